@@ -45,7 +45,8 @@ target_compile_features(dlcache_runtime PUBLIC cxx_std_20)
 target_include_directories(dlcache_runtime PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(dlcache_runtime PRIVATE
   $<BUILD_INTERFACE:dlcache_private> $<BUILD_INTERFACE:dlcache_highway>
-  fmt::fmt PkgConfig::libhwy PkgConfig::libzstd PkgConfig::libxxhash Threads::Threads)
+  fmt::fmt PkgConfig::libhwy PkgConfig::libjpeg PkgConfig::libzstd PkgConfig::libxxhash
+  Threads::Threads)
 if(DLCACHE_CUDA)
   # Apart from the runtime, whose compiler options nvcc does not take.
   add_library(dlcache_kernels OBJECT lib/device/cuda/launch.cu)

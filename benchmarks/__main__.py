@@ -10,11 +10,12 @@ from typing import Any
 
 from benchmarks import report, runner
 from benchmarks.workload import Context, Workload
-from benchmarks.workloads import classify, detect, pose
+from benchmarks.workloads import classify, detect, jpeg, pose
 
 WORKLOADS: dict[str, Workload] = {
     "classify": classify.WORKLOAD,
     "detect": detect.WORKLOAD,
+    "jpeg": jpeg.WORKLOAD,
     "pose": pose.WORKLOAD,
 }
 

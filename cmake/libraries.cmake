@@ -10,7 +10,7 @@ macro(dlcache_find_modules)
   endforeach()
 endmacro()
 
-dlcache_find_modules(libhwy libzstd libxxhash)
+dlcache_find_modules(libhwy libjpeg libzstd libxxhash)
 
 # The kernels use vectors of 16 or 32 bytes, which rules out the wider and the scalable targets.
 # Highway distrusts its emulated target under GCC 12.2; the kernels' tests run it.
@@ -27,7 +27,7 @@ check_cxx_symbol_exists(XXH3_64bits_dispatch xxh_x86dispatch.h DLCACHE_XXH_DISPA
 unset(CMAKE_REQUIRED_LIBRARIES)
 
 if(DLCACHE_COMPILER)
-  dlcache_find_modules(libjpeg libpng libwebp libwebpdemux libexif pugixml yaml-cpp)
+  dlcache_find_modules(libpng libwebp libwebpdemux libexif pugixml yaml-cpp)
   find_package(CLI11 REQUIRED)
   find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
   find_path(CSV_INCLUDE_DIR csv.h REQUIRED)

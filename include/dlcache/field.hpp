@@ -23,8 +23,8 @@ enum class Kind : std::uint8_t {
 };
 
 /// `raw` is read in place and is the fastest. `zstd` is lossless, and about half the size on
-/// photos.
-enum class Codec : std::uint8_t { raw, zstd };
+/// photos. `jpeg` is lossy and about a tenth, and holds only uint8 images with 1 or 3 channels.
+enum class Codec : std::uint8_t { raw, zstd, jpeg };
 
 /// In a field's shape: an axis whose length differs between samples.
 inline constexpr std::int64_t kRagged = -1;
@@ -39,6 +39,8 @@ struct Field {
   bool per_instance = false;
   /// Unset, images, masks, arrays and bytes take the writer's codec, and the rest are raw.
   std::optional<Codec> codec = std::nullopt;
+  /// From 1 to 100, and only with `Codec::jpeg`. Unset, it is the writer's.
+  std::optional<int> quality = std::nullopt;
 
   bool operator==(const Field&) const = default;
 };

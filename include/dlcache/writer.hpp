@@ -4,6 +4,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -15,7 +16,8 @@
 namespace dlcache {
 
 struct WriterOptions {
-  /// For the fields that name no codec of their own.
+  /// For the fields that name no codec of their own. With `jpeg`, masks, arrays and bytes take
+  /// `zstd`.
   Codec codec = Codec::raw;
   /// The names of the labels 0, 1, ... When given, a label outside them is refused.
   std::vector<std::string> classes = {};
@@ -26,6 +28,8 @@ struct WriterOptions {
   bool prune = false;
   /// Called about ten times a second while another writer holds the cache. It may throw to give up.
   std::function<void()> on_wait = {};
+  /// From 1 to 100, for the `jpeg` fields that name none of their own. Unset, it is 90.
+  std::optional<int> quality = std::nullopt;
 };
 
 /// Nothing is visible until `commit`, which replaces any earlier cache in one step. A Writer that

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "codec/jpeg.hpp"
 #include "codec/zstd.hpp"
 
 namespace dlcache {
@@ -22,11 +23,13 @@ bool decode_raw(const ChunkLayout& /*layout*/, Bytes stored, std::span<std::byte
 struct Functions {
   decltype(&encode_raw) encode;
   decltype(&decode_raw) decode;
+  decltype(&decode_jpeg_window) decode_window = nullptr;
 };
 
 /// In the order of Codec.
 constexpr std::array kCodecs = {Functions{encode_raw, decode_raw},
-                                Functions{encode_zstd, decode_zstd}};
+                                Functions{encode_zstd, decode_zstd},
+                                Functions{encode_jpeg, decode_jpeg_chunk, decode_jpeg_window}};
 
 }  // namespace
 
@@ -38,6 +41,14 @@ void encode_chunk(Codec codec, const ChunkLayout& layout, Bytes values,
 bool decode_chunk(Codec codec, const ChunkLayout& layout, Bytes stored,
                   std::span<std::byte> values) {
   return kCodecs.at(static_cast<std::size_t>(codec)).decode(layout, stored, values);
+}
+
+bool decodes_windows(Codec codec) {
+  return kCodecs.at(static_cast<std::size_t>(codec)).decode_window != nullptr;
+}
+
+bool decode_window(Codec codec, const ChunkLayout& layout, Bytes stored, const Window& window) {
+  return kCodecs.at(static_cast<std::size_t>(codec)).decode_window(layout, stored, window);
 }
 
 }  // namespace dlcache

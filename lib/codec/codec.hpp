@@ -13,8 +13,11 @@ namespace dlcache {
 
 template <>
 struct Names<Codec> {
-  static constexpr std::array kAll = {"raw", "zstd"};
+  static constexpr std::array kAll = {"raw", "zstd", "jpeg"};
 };
+
+inline constexpr int kDefaultQuality = 90;
+inline constexpr int kBestQuality = 100;
 
 /// What a codec knows of a chunk.
 struct ChunkLayout {
@@ -22,6 +25,17 @@ struct ChunkLayout {
   DType dtype = DType::uint8;
   /// H×W×C for an image; other kinds are flat to a codec.
   std::span<const std::int64_t> shape;
+  /// Only encoding with `jpeg` uses it.
+  int quality = kDefaultQuality;
+};
+
+/// A part of an image's chunk, which is not empty, and where its pixels go.
+struct Window {
+  Slice rows, columns, channels;
+  /// The place of the part's first element. Strides are in bytes.
+  std::byte* out = nullptr;
+  std::int64_t row_stride = 0;
+  std::int64_t pixel_stride = 0;
 };
 
 /// Appends the stored form of `values` to `out`.
@@ -31,5 +45,13 @@ void encode_chunk(Codec codec, const ChunkLayout& layout, Bytes values,
 /// False unless `stored` decodes to exactly `values.size()` bytes.
 [[nodiscard]] bool decode_chunk(Codec codec, const ChunkLayout& layout, Bytes stored,
                                 std::span<std::byte> values);
+
+/// Whether a part of a chunk can be decoded, for less than the whole costs.
+bool decodes_windows(Codec codec);
+
+/// For such a codec. The pixels are exactly those that `decode_chunk` gives. False if `stored` is
+/// not that chunk, as far as it had to be read.
+[[nodiscard]] bool decode_window(Codec codec, const ChunkLayout& layout, Bytes stored,
+                                 const Window& window);
 
 }  // namespace dlcache

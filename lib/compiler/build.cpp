@@ -70,7 +70,7 @@ class Assembler {
  private:
   CacheWriter& start(const CompiledImage& image) {
     Manifest manifest;
-    manifest.fields = stored_fields(image.fields, options_->codec);
+    manifest.fields = stored_fields(image.fields, options_->codec, options_->quality);
     manifest.classes = summary_->classes;
     const auto add_lists = [&](const auto& lists) {
       for (const auto& [name, list] : lists) {
@@ -136,8 +136,9 @@ void check_room(const Path& cache, const CodecEstimate& estimate, std::uint64_t 
       fmt::format("the cache needs about {}, and the disk of {} has {} free",
                   human_bytes(estimate.bytes), quote(cache.native()), human_bytes(free_bytes));
   if (estimate.bytes - std::min(estimate.margin, estimate.bytes / 2) > free_bytes) {
-    fail("{}. Free some space, or shrink it with --short-side{}; --dry-run compares", sizes,
-         estimate.codec == Codec::raw ? " or --codec zstd" : "");
+    constexpr std::array kSmaller = {"--codec zstd", "--codec jpeg", "a lower --quality"};
+    fail("{}. Free some space, or shrink it with --short-side or {}; --dry-run compares", sizes,
+         kSmaller.at(static_cast<std::size_t>(estimate.codec)));
   }
   if (estimate.bytes + estimate.margin > free_bytes) {
     observer.notice(sizes + ", so it may not fit");

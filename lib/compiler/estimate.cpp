@@ -40,6 +40,10 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
   std::vector<Tally> tallies(codecs.size());
   const auto consume = [&](CompiledImage& image) {
     ++estimate.sampled;
+    if (image.item.problem.empty()) {
+      tallies.resize(
+          image.encoded.size());  // The same for all, since they have one depth and count.
+    }
     for (std::size_t i = 0; i < image.encoded.size(); ++i) {
       auto bytes = static_cast<double>(image.item.key.size() + kSampleOverhead);
       for (const EncodedValue& value : image.encoded[i]) {
@@ -65,7 +69,7 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
 
   const auto count = static_cast<double>(std::max<std::int64_t>(estimate.sampled, 1));
   const auto total = static_cast<double>(source.summary().items);
-  for (std::size_t i = 0; i < codecs.size(); ++i) {
+  for (std::size_t i = 0; i < tallies.size(); ++i) {
     const double mean = tallies[i].bytes / count;
     const double variance = std::max((tallies[i].squares / count) - (mean * mean), 0.0);
     const double error = std::sqrt(variance / count * std::max(1 - (count / total), 0.0));

@@ -6,6 +6,7 @@
 #include "compiler/fit_labels.hpp"
 #include "compiler/label_values.hpp"
 #include "decode/mask.hpp"
+#include "store/schema.hpp"
 
 namespace dlcache {
 namespace {
@@ -52,11 +53,14 @@ std::vector<int> distinct_values(const cv::Mat& mask) {
 
 }  // namespace
 
-std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec) {
+std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int quality) {
   for (Field& field : fields) {
-    field.codec = field.kind == Kind::image || field.kind == Kind::mask ? codec : Codec::raw;
+    if (field.kind != Kind::image && field.kind != Kind::mask) {
+      field.codec = Codec::raw;
+    }
   }
-  return fields;
+  return with_codecs(std::move(fields), codec,
+                     codec == Codec::jpeg ? std::optional(quality) : std::nullopt);
 }
 
 /// The stream outlives its running jobs.
@@ -114,7 +118,10 @@ class ImageStream::ImageJob final : public Job {
     }
     const std::array<std::int64_t, 3> shape = {pixels_.rows, pixels_.cols, pixels_.channels()};
     for (const Codec codec : stream_->codecs_) {
-      const std::vector<Field> fields = stored_fields(image.fields, codec);
+      if (codec == Codec::jpeg && !suits_jpeg(image.fields[0])) {
+        break;
+      }
+      const std::vector<Field> fields = stored_fields(image.fields, codec, stream_->quality_);
       std::vector<EncodedValue>& values = image.encoded.emplace_back();
       values.emplace_back(fields[0], Extents(shape),
                           std::as_bytes(std::span(pixels_.data, image.raw_bytes)));
@@ -160,6 +167,8 @@ ImageStream::ImageStream(const BuildOptions& options, LabelKinds kinds, std::vec
     : pixels_(options.pixels),
       kinds_(std::move(kinds)),
       codecs_(std::move(codecs)),
+      quality_(options.quality),
+      needs_jpeg_(options.codec == Codec::jpeg),
       consume_(std::move(consume)),
       tick_(std::move(tick)),
       window_(std::size_t{128} * static_cast<std::size_t>(options.jobs)),
@@ -198,12 +207,24 @@ void ImageStream::hand_over_oldest() {
     fail("could not compile {}: {}", quote(job.image.item.file), quote(error.what()));
   }
   if (job.image.item.problem.empty()) {
+    check_codec(job.image);
     check_like_first(job.image);
   }
   consume_(job.image);
   const std::size_t held = job.held;
   jobs_.pop_front();
   budget_.give_back(held, true);
+}
+
+void ImageStream::check_codec(const CompiledImage& image) const {
+  const Field& field = image.fields[0];
+  if (needs_jpeg_ && !suits_jpeg(field)) {
+    fail(
+        "{} is {} with {} channel(s), but --codec jpeg holds only uint8 with 1 or 3. "
+        "Convert it with {}, or keep it whole with --codec zstd",
+        quote(image.item.file), name_of(field.dtype), field.shape[2],
+        field.dtype == DType::uint8 ? "--channels rgb" : "--dtype uint8");
+  }
 }
 
 void ImageStream::check_like_first(const CompiledImage& image) {

@@ -20,7 +20,8 @@ struct CompiledImage {
   std::vector<Field> fields;
   std::size_t raw_bytes = 0;
   double decode_seconds = 0;
-  /// For every codec asked for: a value for each field, and the time that they took.
+  /// For every codec asked for: a value for each field, and the time that they took. They end
+  /// before jpeg if that cannot hold the image.
   std::vector<std::vector<EncodedValue>> encoded;
   std::vector<double> encode_seconds;
   /// What is counted of its labels.
@@ -29,8 +30,8 @@ struct CompiledImage {
   std::map<Change, std::int64_t> changes;
 };
 
-/// Images and masks get `codec`, and the other labels stay raw.
-std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec);
+/// Images and masks get what a Writer with `codec` gives them, and the other labels stay raw.
+std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int quality);
 
 class ImageStream {
  public:
@@ -51,11 +52,15 @@ class ImageStream {
   class ImageJob;
 
   void hand_over_oldest();
+  void check_codec(const CompiledImage& image) const;
   void check_like_first(const CompiledImage& image);
 
   PixelOptions pixels_;
   LabelKinds kinds_;
   std::vector<Codec> codecs_;
+  int quality_;
+  /// An image that jpeg cannot hold ends the stream.
+  bool needs_jpeg_;
   std::function<void(CompiledImage&)> consume_;
   Tick tick_;
   std::size_t window_;

@@ -20,6 +20,9 @@ Json record_options(BuildOptions options) {
   members("channels", options.pixels.channels);
   members("dtype", options.pixels.dtype);
   members("codec", options.codec);
+  if (options.codec == Codec::jpeg) {
+    members("quality", options.quality);
+  }
   members("on_error", options.on_error);
   return members.written();
 }

@@ -23,6 +23,8 @@ struct BuildOptions {
   SourceOptions source;
   PixelOptions pixels;
   Codec codec = Codec::raw;
+  /// For the jpeg codec.
+  int quality = kDefaultQuality;
   OnError on_error = OnError::fail;
   /// These two have no effect on what is stored.
   int jobs = 1;

@@ -1,62 +1,12 @@
-// libjpeg's error handler must not return. It throws here: on Linux, C frames can be unwound.
 #include <algorithm>
-#include <array>
-#include <cstdio>
 #include <vector>
 
-// These need <cstdio> first, and this order.
-#include <jpeglib.h>
-
-#include <jerror.h>
-
 #include "base/errors.hpp"
+#include "codec/libjpeg.hpp"
 #include "decode/decoders.hpp"
 
 namespace dlcache {
 namespace {
-
-class Decompressor {
- public:
-  explicit Decompressor(Bytes file) {
-    info.err = jpeg_std_error(&errors_);
-    errors_.error_exit = on_error;
-    errors_.emit_message = on_message;
-    jpeg_create_decompress(&info);
-    info.client_data = this;
-    jpeg_mem_src(&info, reinterpret_cast<const unsigned char*>(file.data()), file.size());
-  }
-  Decompressor(const Decompressor&) = delete;
-  Decompressor& operator=(const Decompressor&) = delete;
-  ~Decompressor() { jpeg_destroy_decompress(&info); }
-
-  jpeg_decompress_struct info = {};
-  /// The file ended without its end marker, and libjpeg made one up.
-  bool ran_out = false;
-
- private:
-  [[noreturn]] static void on_error(j_common_ptr common) {
-    if (static_cast<Decompressor*>(common->client_data) != nullptr &&
-        static_cast<Decompressor*>(common->client_data)->ran_out) {
-      fail("the JPEG is truncated");
-    }
-    std::array<char, JMSG_LENGTH_MAX> message = {};
-    common->err->format_message(common, message.data());
-    fail("the JPEG cannot be decoded: {}", message.data());
-  }
-
-  /// All warnings have one severity, whether or not pixels were lost.
-  static void on_message(j_common_ptr common, int level) {
-    const int code = common->err->msg_code;
-    if (code == JWRN_JPEG_EOF) {
-      static_cast<Decompressor*>(common->client_data)->ran_out = true;
-    } else if (level < 0 && code != JWRN_EXTRANEOUS_DATA && code != JWRN_JFIF_MAJOR &&
-               code != JWRN_ADOBE_XFORM && code != JWRN_NOT_SEQUENTIAL) {
-      on_error(common);
-    }
-  }
-
-  jpeg_error_mgr errors_ = {};
-};
 
 int find_orientation(const jpeg_decompress_struct& info) {
   for (const auto* marker = info.marker_list; marker != nullptr; marker = marker->next) {
@@ -98,7 +48,7 @@ cv::Mat inks_to_rgb(const cv::Mat& inks) {
 }  // namespace
 
 DecodedImage decode_jpeg(Bytes file, const OnHeader& on_header) {
-  Decompressor jpeg(file);
+  JpegReader jpeg(file);
   jpeg_decompress_struct& info = jpeg.info;
   jpeg_save_markers(&info, JPEG_APP0 + 1, 0xffff);
   jpeg_read_header(&info, TRUE);
@@ -130,7 +80,7 @@ DecodedImage decode_jpeg(Bytes file, const OnHeader& on_header) {
     jpeg_read_scanlines(&info, &rows[info.output_scanline],
                         info.output_height - info.output_scanline);
   }
-  if (jpeg.ran_out && !has_every_scan(info)) {
+  if (jpeg.errors.ran_out && !has_every_scan(info)) {
     fail("the JPEG is truncated");
   }
   image.pixels = pixels.channels() == 4 ? inks_to_rgb(pixels) : pixels;

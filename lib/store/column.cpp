@@ -117,8 +117,12 @@ void Column::decode(std::uint64_t number, const Extents& shape, std::span<std::b
   for (std::size_t at = 0; at < bytes.size(); at += 64) {
     __builtin_prefetch(&bytes[at], 0, 2);
   }
-  require(decode_chunk(field_->codec.value_or(Codec::raw), {field_->kind, field_->dtype, shape},
-                       bytes, out),
+  require(decode_chunk(codec(), {field_->kind, field_->dtype, shape}, bytes, out),
+          "has a chunk that does not decode");
+}
+
+void Column::decode(std::uint64_t number, const Extents& shape, const Window& window) const {
+  require(decode_window(codec(), {field_->kind, field_->dtype, shape}, stored(number), window),
           "has a chunk that does not decode");
 }
 
@@ -157,6 +161,8 @@ void StoredValue::read(const Box& region, std::byte* out) const {
     column.require(column.index_.chunks[number].size == bytes, "has a chunk of the wrong size");
     if (column.raw()) {
       copy_overlap(column.stored(number).data(), box, out, region, size_of(dtype));
+    } else if (decodes_windows(column.codec())) {
+      column.decode(number, lengths, window_of(box, region, out, size_of(dtype)));
     } else if (box == region) {
       column.decode(number, lengths, {out, bytes});
     } else {

@@ -85,6 +85,8 @@ class Column {
   /// Checked unless it is raw pixels, and those are trusted.
   [[nodiscard]] Bytes stored(std::uint64_t number) const;
   void decode(std::uint64_t number, const Extents& shape, std::span<std::byte> out) const;
+  void decode(std::uint64_t number, const Extents& shape, const Window& window) const;
+  [[nodiscard]] Codec codec() const { return field_->codec.value_or(Codec::raw); }
   [[nodiscard]] bool raw() const { return field_->codec == Codec::raw; }
 
   const Field* field_;

@@ -26,7 +26,9 @@ EncodedValue::EncodedValue(const Field& field, const Extents& shape, Bytes value
     if (!in_order) {
       tile.resize(size);
       copy_overlap(values.data(), all, tile.data(), box, size_of(field.dtype));
-      encode_chunk(codec, {field.kind, field.dtype, lengths}, tile, owned_);
+      encode_chunk(codec,
+                   {field.kind, field.dtype, lengths, field.quality.value_or(kDefaultQuality)},
+                   tile, owned_);
     }
     const Bytes stored = in_order ? values.subspan(offset, size) : Bytes(owned_).subspan(offset);
     chunks_.push_back({offset, stored.size(), size, checksum64(stored)});

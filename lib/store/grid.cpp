@@ -1,5 +1,6 @@
 #include "store/grid.hpp"
 
+#include <array>
 #include <cstring>
 
 namespace dlcache {
@@ -12,6 +13,11 @@ constexpr std::size_t kOrdinaryImageBytes = std::size_t{48} << 20U;
 /// Smaller tiles waste less on a crop's edges, but each pays for its own entropy tables.
 constexpr std::int64_t kCompressedTile = 128;
 constexpr std::int64_t kRawTile = 256;
+/// The rows above a crop, and the columns beside it, still cost their entropy decoding. Below this
+/// size each tile's tables cost more than cutting those saves.
+constexpr std::int64_t kJpegTile = 384;
+/// Tiles that start at multiples of this have the blocks that one JPEG of the image would have.
+constexpr std::int64_t kJpegBlock = 16;
 
 /// The smallest step that cuts `length` into as few pieces as `most` does.
 std::int64_t even_step(std::int64_t length, std::int64_t most) {
@@ -81,6 +87,21 @@ void copy_overlap(const std::byte* from, const Box& from_box, std::byte* to, con
   walk.copy(from, to, walk.counts.size());
 }
 
+Window window_of(const Box& chunk, const Box& region, std::byte* out, std::size_t element_bytes) {
+  std::array<Slice, 3> part = {};
+  std::array<std::int64_t, 3> strides = {};
+  auto stride = static_cast<std::int64_t>(element_bytes);
+  for (std::size_t axis = part.size(); axis-- > 0;) {
+    const std::int64_t start = std::max(chunk[axis].start, region[axis].start);
+    const std::int64_t stop = std::min(chunk[axis].stop, region[axis].stop);
+    part[axis] = {start - chunk[axis].start, stop - chunk[axis].start};
+    out += (start - region[axis].start) * stride;
+    strides[axis] = stride;
+    stride *= region[axis].size();
+  }
+  return {part[0], part[1], part[2], out, strides[0], strides[1]};
+}
+
 std::int64_t Grid::chunks() const {
   std::int64_t count = 1;
   for (std::size_t axis = 0; axis < shape.size(); ++axis) {
@@ -96,6 +117,13 @@ bool is_large(const Field& field, std::size_t bytes) {
 Grid choose_grid(const Field& field, const Extents& shape) {
   Grid grid{shape, shape};
   const bool raw = field.codec == Codec::raw;
+  if (field.codec == Codec::jpeg) {
+    for (const std::size_t axis : {0U, 1U}) {
+      const std::int64_t blocks = divide_up(even_step(shape[axis], kJpegTile), kJpegBlock);
+      grid.chunk[axis] = std::min(blocks * kJpegBlock, shape[axis]);
+    }
+    return grid;
+  }
   if (field.kind == Kind::image || field.kind == Kind::mask) {
     if (!raw || byte_size(field.dtype, shape) > kOrdinaryImageBytes) {
       // A thin image gets longer tiles of the same area.

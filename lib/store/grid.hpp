@@ -8,6 +8,7 @@
 #include <span>
 
 #include "base/arrays.hpp"
+#include "codec/codec.hpp"
 #include "dlcache/field.hpp"
 
 namespace dlcache {
@@ -44,6 +45,9 @@ Extents shape_of(const Box& box);
 /// Copies the elements that two boxes share. `from` and `to` each hold their box in C order.
 void copy_overlap(const std::byte* from, const Box& from_box, std::byte* to, const Box& to_box,
                   std::size_t element_bytes);
+
+/// What an image's `chunk` shares with `region`, which `out` holds in C order. They must overlap.
+Window window_of(const Box& chunk, const Box& region, std::byte* out, std::size_t element_bytes);
 
 /// Chunks are numbered in C order. Those at the far edges are cut short.
 struct Grid {

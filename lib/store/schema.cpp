@@ -80,6 +80,18 @@ void walk(Members& members, Field& field, std::vector<std::optional<std::int64_t
   members.required("shape", shape);
   members("per_instance", field.per_instance);
   members("codec", field.codec);
+  if (members.reading() || field.quality) {
+    members("quality", field.quality);
+  }
+}
+
+void check_quality(std::optional<int> quality, bool has_jpeg) {
+  if (quality && !has_jpeg) {
+    reject("a quality needs the jpeg codec, since the others are lossless");
+  }
+  if (quality && (*quality < 1 || *quality > kBestQuality)) {
+    reject("quality must be from 1 to {}, not {}", kBestQuality, *quality);
+  }
 }
 
 }  // namespace
@@ -117,6 +129,7 @@ void check_field(const Field& field) {
           "the first axis of a per-instance field must be ragged");
   Field expected = canonical(field);
   expected.codec = field.codec;
+  expected.quality = field.quality;
   require(field == expected, "that does not fit its kind");
   if (field.kind == Kind::image) {
     require(small_integer || field.dtype == DType::float32,
@@ -126,6 +139,9 @@ void check_field(const Field& field) {
     require(small_integer || field.dtype == DType::int32,
             "masks are uint8, uint16, int16 or int32");
   }
+  require(field.codec != Codec::jpeg || suits_jpeg(field),
+          "the jpeg codec holds only uint8 images with 1 or 3 channels. Give this field zstd");
+  check_quality(field.quality, field.codec == Codec::jpeg);
 }
 
 void check_fields(std::span<const Field> fields) {
@@ -147,11 +163,25 @@ void check_fields(std::span<const Field> fields) {
   }
 }
 
-std::vector<Field> with_codecs(std::vector<Field> fields, Codec codec) {
+bool suits_jpeg(const Field& field) {
+  return field.kind == Kind::image && field.dtype == DType::uint8 &&
+         (field.shape[2] == 1 || field.shape[2] == 3);
+}
+
+std::vector<Field> with_codecs(std::vector<Field> fields, Codec codec, std::optional<int> quality) {
+  check_quality(quality,
+                codec == Codec::jpeg ||
+                    std::ranges::count(fields, std::optional(Codec::jpeg), &Field::codec) > 0);
+  const Codec lossless = codec == Codec::jpeg ? Codec::zstd : codec;
   for (Field& field : fields) {
-    const bool bulky = field.kind == Kind::image || field.kind == Kind::mask ||
-                       field.kind == Kind::array || field.kind == Kind::bytes;
-    field.codec = field.codec.value_or(bulky ? codec : Codec::raw);
+    const bool bulky =
+        field.kind == Kind::mask || field.kind == Kind::array || field.kind == Kind::bytes;
+    const Codec otherwise = bulky ? lossless : Codec::raw;
+    field.codec = field.codec.value_or(field.kind == Kind::image ? codec : otherwise);
+    if (field.codec == Codec::jpeg && !field.quality) {
+      field.quality = quality.value_or(kDefaultQuality);
+    }
+    check_field(field);
   }
   return fields;
 }

@@ -15,7 +15,7 @@ Manifest start_manifest(std::vector<Field> fields, std::vector<std::string> clas
     check_name("class", name);
   }
   Manifest manifest;
-  manifest.fields = with_codecs(std::move(fields), options.codec);
+  manifest.fields = with_codecs(std::move(fields), options.codec, options.quality);
   manifest.classes = std::move(classes);
   manifest.metadata = parse_json(options.metadata, "metadata");
   if (!manifest.metadata.is_object()) {

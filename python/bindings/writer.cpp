@@ -19,6 +19,7 @@ class PythonWriter {
     Members members(json, "Writer");
     members("fields", described);
     members("codec", options.codec);
+    members("quality", options.quality);
     members("classes", options.classes);
     members("prune", options.prune);
     options.metadata = std::move(metadata);

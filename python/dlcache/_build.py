@@ -35,7 +35,8 @@ def build(
     interpolation: Literal["area", "bilinear", "bicubic", "lanczos", "nearest"] | None = None,
     channels: Literal["rgb", "gray", "all"] | None = None,
     dtype: Any = None,
-    codec: Literal["raw", "zstd"] | None = None,
+    codec: Literal["raw", "zstd", "jpeg"] | None = None,
+    quality: int | None = None,
     on_error: Literal["fail", "skip"] | None = None,
     jobs: int | None = None,
     prune: bool = False,
@@ -61,6 +62,7 @@ def build(
         "channels": channels,
         "dtype": None if dtype is None else _values.dtype_name(dtype),
         "codec": codec,
+        "quality": quality,
         "on-error": on_error,
         "jobs": jobs,
     }

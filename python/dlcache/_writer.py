@@ -66,7 +66,9 @@ class Writer:
     Args:
         path: A new or empty folder, or a cache to replace. Waits for any other writer of it.
         schema: The fields by name, from `dlcache.fields`.
-        codec: For the images, masks, arrays and bytes that name none of their own.
+        codec: For the images, masks, arrays and bytes that name none of their own. "jpeg" is
+            lossy and for images alone, so with it the others take "zstd".
+        quality: From 1 to 100, for the "jpeg" images that name none of their own. None is 90.
         classes: The names of the labels 0, 1, ... When given, a label outside them is refused.
         metadata: Anything that JSON can hold, kept for `Dataset.metadata`.
         prune: Removes the shards of earlier versions. On a network filesystem that kills any
@@ -80,7 +82,8 @@ class Writer:
         path: _values.PathLike,
         schema: Mapping[str, Field],
         *,
-        codec: Literal["raw", "zstd"] = "raw",
+        codec: Literal["raw", "zstd", "jpeg"] = "raw",
+        quality: int | None = None,
         classes: Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,
         prune: bool = False,
@@ -95,6 +98,7 @@ class Writer:
         options = {
             "fields": [{"name": name, **dataclasses.asdict(f)} for name, f in schema.items()],
             "codec": codec,
+            "quality": quality,
             "classes": _values.as_strings(() if classes is None else classes, "classes"),
             "prune": prune,
         }

@@ -27,9 +27,15 @@ class Field:
     shape: tuple[int | None, ...]
     per_instance: bool
     codec: str | None
+    quality: int | None
 
     def _define(
-        self, dtype: Any, shape: _Shape, codec: str | None, per_instance: bool = False
+        self,
+        dtype: Any,
+        shape: _Shape,
+        codec: str | None,
+        per_instance: bool = False,
+        quality: int | None = None,
     ) -> None:
         wanted = {
             "name": "",
@@ -38,12 +44,13 @@ class Field:
             "shape": shape,
             "per_instance": per_instance,
             "codec": codec,
+            "quality": quality,
         }
         self._adopt(json.loads(_core.check_field(_values.to_json(wanted, "the field"))))
 
     def _adopt(self, described: dict[str, Any]) -> None:
         for member in dataclasses.fields(self):
-            object.__setattr__(self, member.name, described[member.name])
+            object.__setattr__(self, member.name, described.get(member.name))
         object.__setattr__(self, "shape", tuple(self.shape))
 
     @staticmethod
@@ -54,10 +61,20 @@ class Field:
 
 
 class Image(Field):
-    """Height x width x channels, upright, in RGB order: uint8, uint16, int16 or float32."""
+    """Height x width x channels, upright, in RGB order: uint8, uint16, int16 or float32.
 
-    def __init__(self, dtype: Any = "uint8", channels: int = 3, *, codec: str | None = None):
-        self._define(dtype, (None, None, channels), codec)
+    The lossy codec "jpeg" takes uint8 with 1 or 3 channels. Its `quality` overrides the writer's.
+    """
+
+    def __init__(
+        self,
+        dtype: Any = "uint8",
+        channels: int = 3,
+        *,
+        codec: str | None = None,
+        quality: int | None = None,
+    ):
+        self._define(dtype, (None, None, channels), codec, quality=quality)
 
 
 class Mask(Field):

@@ -1,5 +1,6 @@
 """A reader written from formats/README.md alone. It uses nothing of dlcache."""
 
+import io
 import itertools
 import json
 import math
@@ -7,6 +8,7 @@ import math
 import numpy as np
 import xxhash
 import zstandard
+from PIL import Image
 
 LARGE = 2**63
 VERSION = (1).to_bytes(8, "little")
@@ -78,6 +80,11 @@ def decode(field, chunk, shape=None):
     stored, size = chunk
     if field["codec"] == "raw":
         return stored
+    if field["codec"] == "jpeg":
+        image = Image.open(io.BytesIO(stored), formats=["JPEG"])
+        assert (image.height, image.width, len(image.getbands())) == shape
+        assert "progressive" not in image.info
+        return image.tobytes()
     data = np.frombuffer(zstandard.decompress(stored, size), np.uint8)
     dtype = np.dtype(field["dtype"])
     if field["kind"] == "image" and dtype.kind in "iu":

@@ -51,6 +51,13 @@ def test_it_reads_a_raw_image_that_is_large_enough_for_tiles(tmp_path):
     assert np.array_equal(values["image"], scene)
 
 
+def test_the_schema_describes_a_jpeg_field(tmp_path):
+    image_dataset(tmp_path, [np.zeros((1, 1, 3), "uint8")], codec="jpeg")
+    manifest = reference_reader.read_manifest(tmp_path)
+    jsonschema.validate(manifest, SCHEMA)
+    assert (manifest["fields"][0]["codec"], manifest["fields"][0]["quality"]) == ("jpeg", 90)
+
+
 def test_it_reads_what_the_compiler_writes(tmp_path):
     pixels = noise(np.random.default_rng(0), (150, 200, 3))
     (tmp_path / "source/cat").mkdir(parents=True)

@@ -18,6 +18,7 @@ its YAML, JSON or CSV file. Images are JPEG, PNG, WebP or BMP.
 Examples:
   dlcache build photos photos.dlcache --short-side 256
   dlcache build photos photos.dlcache --short-side 256 --dry-run
+  dlcache build photos photos.dlcache --short-side 256 --codec jpeg --quality 85
   dlcache build scans scans.dlcache --size 512x384 --channels gray --codec zstd)";
 
 constexpr int kLongestSide = 65535;
@@ -49,8 +50,9 @@ std::array<int, 2> parse_size(std::string_view text) {
 Report dry_run(const Arguments& arguments, Progress& progress) {
   check_cache_target(arguments.cache);
   const auto source = scan_source(arguments.source, arguments.options.source, progress);
-  const Estimate estimate = estimate_build(*source, arguments.options, {Codec::raw, Codec::zstd},
-                                           kImagesForDryRun, progress);
+  const Estimate estimate =
+      estimate_build(*source, arguments.options, {Codec::raw, Codec::zstd, Codec::jpeg},
+                     kImagesForDryRun, progress);
   if (estimate.sampled > 0 && std::ssize(estimate.unreadable) == estimate.sampled) {
     fail("none of the {} sampled files can be read, so there is no estimate. One is {}: {}",
          estimate.sampled, quote(estimate.unreadable[0].key), estimate.unreadable[0].problem);
@@ -78,8 +80,14 @@ Report dry_run(const Arguments& arguments, Progress& progress) {
         kRow, name_of(codec.codec), human_bytes(codec.bytes) + " +/- " + human_bytes(codec.margin),
         human_duration(codec.seconds), on_disk ? "yes" : "no", in_ram ? "yes" : "no");
   }
+  report.text += '\n';
+  if (report.json["codecs"].contains("jpeg")) {
+    report.json["codecs"]["jpeg"]["quality"] = arguments.options.quality;
+    report.text +=
+        fmt::format("jpeg is lossy, and was tried at quality {}.\n", arguments.options.quality);
+  }
   report.text += fmt::format(
-      "\nEstimated from {} of {} images; the time assumes that the disks keep up.\n"
+      "Estimated from {} of {} images; the time assumes that the disks keep up.\n"
       "The disk has {} free. {} of memory is available, and a cache may take half.\n",
       estimate.sampled, source->summary().items, human_bytes(disk), human_bytes(memory));
   for (const SourceItem& item : estimate.unreadable) {
@@ -164,8 +172,11 @@ Command add_build(CLI::App& program) {
   add_choice<ClassOrder>(app, "--class-order", options.source.class_order,
                          "Default: text, where 10 comes before 2");
   add_pixel_options(app, options.pixels);
-  add_choice<Codec>(app, "--codec", options.codec,
-                    "Default: raw. zstd is lossless and about half the size");
+  add_choice<Codec>(
+      app, "--codec", options.codec,
+      "Default: raw. zstd is lossless and about half the size, jpeg lossy and a tenth");
+  const auto* quality = add_count(app, "--quality", options.quality, kBestQuality,
+                                  "For --codec jpeg, from 1 to 100. Default: 90");
   add_choice<OnError>(app, "--on-error", options.on_error,
                       "What an unreadable file or a bad label does. Default: fail");
   add_count(app, "--jobs", options.jobs, kMostJobs,
@@ -173,7 +184,14 @@ Command add_build(CLI::App& program) {
   app.add_flag("--prune", options.prune, "Remove the shards of earlier builds");
   app.add_flag("--dry-run", arguments->dry_run, "Only estimate each codec's size and time");
   app.add_flag("--quiet", arguments->quiet, "Show no progress or notices");
-  const auto run = [arguments] {
+  const auto run = [arguments, quality] {
+    const bool jpeg = arguments->options.codec == Codec::jpeg;
+    if (!jpeg && quality->count() > 0) {
+      reject("--quality needs --codec jpeg, since the other codecs are lossless");
+    }
+    if (jpeg && arguments->options.pixels.dtype == DType::uint16) {
+      reject("--codec jpeg cannot hold --dtype uint16. Use --codec zstd");
+    }
     Progress progress(arguments->quiet, "images");
     return arguments->dry_run ? dry_run(*arguments, progress) : build(*arguments, progress);
   };

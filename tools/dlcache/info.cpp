@@ -130,9 +130,10 @@ Report describe_cache(const Path& cache, const Manifest& manifest) {
   for (const Field& field : manifest.fields) {
     report.json["fields"].push_back(field_to_json(field));
     add_line(report, std::exchange(heading, ""),
-             fmt::format("{}: {}, {} {}, {}", quote(field.name), name_of(field.kind),
+             fmt::format("{}: {}, {} {}, {}{}", quote(field.name), name_of(field.kind),
                          name_of(field.dtype), describe_shape(field.shape),
-                         name_of(field.codec.value_or(Codec::raw))));
+                         name_of(field.codec.value_or(Codec::raw)),
+                         field.quality ? fmt::format(" at quality {}", *field.quality) : ""));
   }
   add_line(
       report, "size",

@@ -38,10 +38,8 @@ def stock(context: Context, decoder: str, extra_workers: int, small: bool = Fals
     return time_loader(context, folder, open_loader, lambda batch: batch[0])
 
 
-def ffcv(context: Context, flip: bool, batches_ahead: int) -> Measures:
-    from ffcv import fields, transforms
-    from ffcv.fields import decoders
-    from ffcv.loader import Loader, OrderOption
+def ffcv_file(context: Context, mode: str, **options: Any) -> Path:
+    from ffcv import fields
     from ffcv.writer import DatasetWriter
 
     paths = photos.files(photos.originals(context))
@@ -54,10 +52,17 @@ def ffcv(context: Context, flip: bool, batches_ahead: int) -> Measures:
             return np.asarray(photos.load_small(paths[i])), int(paths[i].parent.name)
 
     def write(path: Path) -> None:
-        schema = {"image": fields.RGBImageField(write_mode="raw"), "label": fields.IntField()}
+        schema = {"image": fields.RGBImageField(mode, **options), "label": fields.IntField()}
         DatasetWriter(str(path), schema, num_workers=context.threads).from_indexed_dataset(Photos())
 
-    beton = made(context.work / "raw.beton", write)
+    return made(context.work / f"{mode}.beton", write)
+
+
+def time_ffcv(context: Context, beton: Path, flip: bool, batches_ahead: int) -> Measures:
+    from ffcv import transforms
+    from ffcv.fields import decoders
+    from ffcv.loader import Loader, OrderOption
+
     image = [decoders.RandomResizedCropRGBImageDecoder((CROP, CROP))]
     image += [transforms.RandomHorizontalFlip()] if flip else []
 
@@ -73,6 +78,10 @@ def ffcv(context: Context, flip: bool, batches_ahead: int) -> Measures:
         )
 
     return time_loader(context, beton, open_loader, lambda batch: batch[0])
+
+
+def ffcv(context: Context, flip: bool, batches_ahead: int) -> Measures:
+    return time_ffcv(context, ffcv_file(context, "raw"), flip, batches_ahead)
 
 
 def dali(context: Context, queue: int) -> Measures:
