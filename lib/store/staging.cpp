@@ -60,13 +60,35 @@ UnusedFiles find_unused_files(const Path& cache, const Manifest& manifest) {
   return unused;
 }
 
+void remove_unused_files(const UnusedFiles& unused) {
+  for (const Path& path : unused.paths) {
+    if (std::error_code error; !fs::remove(path, error) && error) {
+      fail("the cache was published, but {} could not be pruned: {}", quote(path.native()),
+           error.message());
+    }
+  }
+}
+
+void publish_manifest(const File& file, const Path& cache,
+                      const std::function<void()>& on_renamed) {
+  file.sync();
+  File(cache / kShardFolder, O_RDONLY | O_DIRECTORY).sync();
+  rename_file(file.path(), cache / kManifestName);
+  on_renamed();
+  File(cache, O_RDONLY | O_DIRECTORY).sync();
+}
+
+void create_folder(const Path& path) {
+  std::error_code error;
+  if (fs::create_directories(path, error); error) {
+    fail("cannot create {}: {}", quote(path.native()), error.message());
+  }
+}
+
 Staging::Staging(const Path& path, const std::function<void()>& on_wait)
     : lock_(fs::absolute(path), on_wait) {
   remove_temporaries();
-  std::error_code error;
-  if (fs::create_directory(this->path() / kShardFolder, error); error) {
-    fail("cannot create {}: {}", quote((path / kShardFolder).native()), error.message());
-  }
+  create_folder(this->path() / kShardFolder);
 }
 
 Staging::~Staging() {
@@ -112,11 +134,7 @@ void Staging::keep(const File& file, const FileRef& ref) {
 void Staging::publish(Manifest& manifest) {
   File file = create();
   file.write(bytes_of(write_manifest(manifest)));
-  file.sync();
-  File(path() / kShardFolder, O_RDONLY | O_DIRECTORY).sync();
-  rename_file(file.path(), path() / kManifestName);
-  added_.clear();
-  File(path(), O_RDONLY | O_DIRECTORY).sync();
+  publish_manifest(file, path(), [&] { added_.clear(); });
 }
 
 }  // namespace dlcache

@@ -18,6 +18,16 @@ struct UnusedFiles {
 
 UnusedFiles find_unused_files(const Path& cache, const Manifest& manifest);
 
+void remove_unused_files(const UnusedFiles& unused);
+
+/// Makes `file` the cache's manifest in one rename, once it and the shard folder are on the disk.
+/// `on_renamed` is called as soon as readers can see it.
+void publish_manifest(
+    const File& file, const Path& cache, const std::function<void()>& on_renamed = [] {});
+
+/// With its parents. It may exist already.
+void create_folder(const Path& path);
+
 class Staging {
  public:
   /// Takes the build lock, and removes what a killed builder left unfinished.

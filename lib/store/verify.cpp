@@ -1,6 +1,7 @@
 #include "store/verify.hpp"
 
 #include <deque>
+#include <set>
 
 #include "base/thread_pool.hpp"
 #include "store/rows.hpp"
@@ -9,6 +10,14 @@ namespace dlcache {
 namespace {
 
 constexpr std::int64_t kMostListed = 1000;
+
+void check_row(const ShardFile& file, std::size_t fields, std::int64_t row) {
+  for (std::size_t field = 0; field <= fields; ++field) {
+    if (const Column* column = file.column(field)) {
+      column->value(row).check();
+    }
+  }
+}
 
 /// Checks one file through a mapping of its own, which is gone when it is done.
 class FileCheck final : public Job {
@@ -43,13 +52,7 @@ class FileCheck final : public Job {
     std::optional<ShardFile> file;
     passes([&] { file.emplace(cache_->path(), ref_, samples.size(), fields, true, groups); });
     for (std::int64_t row = 0; row < samples.size(); ++row) {
-      const bool sound = file && passes([&] {
-                           for (std::size_t field = 0; field <= fields.size(); ++field) {
-                             if (const Column* column = file->column(field)) {
-                               column->value(row).check();
-                             }
-                           }
-                         });
+      const bool sound = file && passes([&] { check_row(*file, fields.size(), row); });
       if (!sound && damage_.count++ < kMostListed) {
         DamagedSample& sample =
             damage_.samples.emplace_back(DamagedSample{samples.start + row, {}});
@@ -103,6 +106,46 @@ std::vector<DamagedFile> verify_cache(const std::shared_ptr<const Cache>& cache,
     }
   }
   return damaged;
+}
+
+std::vector<CacheFile> distinct_files(const Manifest& manifest) {
+  std::vector<CacheFile> files;
+  std::set<Path> seen;
+  const auto add = [&](const std::optional<FileRef>& ref, std::int64_t samples) {
+    if (ref && seen.insert(ref->in({})).second) {
+      files.push_back({*ref, samples});
+    }
+  };
+  for (const ShardRef& shard : manifest.shards) {
+    add(shard.pixels, shard.samples);
+    add(shard.annotations, shard.samples);
+  }
+  for (const auto& [name, split] : manifest.splits) {
+    add(split.list, split.samples);
+  }
+  return files;
+}
+
+std::optional<std::string> find_damage(const Path& cache, const Manifest& manifest,
+                                       const CacheFile& file, const StopPoint& stop, bool pixels) {
+  try {
+    if (file.ref.extension == FileRef::kSplit) {
+      Rows::of_split(cache, {file.samples, {}, file.ref}, manifest.samples());
+      return std::nullopt;
+    }
+    GroupCache groups;
+    const ShardFile shard(cache, file.ref, file.samples, manifest.fields, true, groups);
+    if (pixels || file.ref.extension != FileRef::kPixels) {
+      for (std::int64_t row = 0; row < file.samples; ++row) {
+        stop();
+        check_row(shard, manifest.fields.size(), row);
+      }
+      shard.check_padding();
+    }
+    return std::nullopt;
+  } catch (const Error& error) {
+    return error.what();
+  }
 }
 
 }  // namespace dlcache

@@ -5,7 +5,18 @@ from dlcache._build import build
 from dlcache._core import Error
 from dlcache._dataset import Dataset
 from dlcache._loader import Loader
+from dlcache._stage import stage
 from dlcache._writer import Writer
 
 __version__: str = _core.version
-__all__ = ["Dataset", "Error", "Loader", "Writer", "build", "fields", "presets", "transforms"]
+__all__ = [
+    "Dataset",
+    "Error",
+    "Loader",
+    "Writer",
+    "build",
+    "fields",
+    "presets",
+    "stage",
+    "transforms",
+]

@@ -43,7 +43,7 @@ int run(std::span<char*> arguments) {
   program.footer(kFooter);
   program.get_formatter()->column_width(34);
   const std::array commands = {add_build(program), add_info(program), add_verify(program),
-                               add_preview(program)};
+                               add_preview(program), add_stage(program)};
   for (const Command& command : commands) {
     command.app->add_flag("--json")->description("Print the result, or the error, as JSON");
   }
@@ -74,7 +74,7 @@ int run(std::span<char*> arguments) {
     return report_error(error.what(), kWrongUsage, json);
   } catch (const Interrupted& interrupted) {
     const int status =
-        report_error("interrupted; nothing was changed", 128 + interrupted.signal, json);
+        report_error("interrupted; no cache was changed", 128 + interrupted.signal, json);
     // Dying of the signal tells a calling script to stop too.
     std::cout.flush();
     static_cast<void>(std::signal(interrupted.signal, SIG_DFL));

@@ -1,0 +1,24 @@
+// Long work on many files at once, which an error or the caller can stop within moments.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+
+namespace dlcache {
+
+/// A task calls this often. It throws once the work is given up, and the task lets that pass.
+using StopPoint = std::function<void()>;
+
+/// Runs `task` for each number below `count`, on at most `jobs` threads. `tick` is called on this
+/// thread about ten times a second. If either throws, so does this, once no task is running.
+void run_file_tasks(std::size_t count, int jobs,
+                    const std::function<void(std::size_t, const StopPoint&)>& task,
+                    const std::function<void()>& tick);
+
+/// The unit in which such work shows its progress.
+inline std::int64_t megabytes(std::uint64_t bytes) {
+  return static_cast<std::int64_t>(bytes / 1'000'000);
+}
+
+}  // namespace dlcache

@@ -1,0 +1,188 @@
+#include "store/local_copy.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <atomic>
+#include <set>
+
+#include "base/machine.hpp"
+#include "store/verify.hpp"
+
+namespace dlcache {
+namespace fs = std::filesystem;
+namespace {
+
+/// Laid out like a cache, so that a file in it can be checked before it gets its place.
+constexpr std::string_view kIncomingFolder = "incoming.unfinished";
+constexpr std::size_t kPieceBytes = std::size_t{4} << 20U;
+
+/// Such as "photos.dlcache-5f0c2a9e71b3". It needs no quoting in a shell.
+std::string name_of_copy(const Path& real_path) {
+  constexpr std::string_view kPlain =
+      "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
+  std::string name = real_path.filename().native().substr(0, 64);
+  std::ranges::replace_if(
+      name, [&](char letter) { return kPlain.find(letter) == std::string_view::npos; }, '_');
+  const std::string identity = fmt::format("{}:{}", ::geteuid(), real_path.native());
+  return name + "-" + digest(bytes_of(identity)).substr(0, 12);
+}
+
+bool has_file(const Path& cache, const FileRef& ref) {
+  std::error_code error;
+  return fs::file_size(ref.in(cache), error) == ref.size && !error;
+}
+
+/// Cleaners of scratch disks remove single files, so the manifest alone does not tell.
+bool is_up_to_date(const Path& copy, const Cache& source) {
+  std::error_code error;
+  return fs::file_size(copy / kManifestName, error) == source.manifest_text().size() &&
+         read_manifest_text(copy) == source.manifest_text() &&
+         std::ranges::all_of(source.manifest().files(),
+                             [&](const FileRef& ref) { return has_file(copy, ref); });
+}
+
+/// The files that the copy's readers may be using.
+std::set<Path> published_files(const Path& copy) {
+  std::set<Path> paths;
+  try {
+    for (const FileRef& ref : parse_manifest(read_manifest_text(copy), copy).files()) {
+      paths.insert(ref.in(copy));
+    }
+  } catch (const Error&) {
+    return {};  // Without a sound manifest, nothing is published.
+  }
+  return paths;
+}
+
+/// One update of a copy, whose lock the caller holds.
+class Copier {
+ public:
+  Copier(const Cache& source, Path copy, const CopyOptions& options)
+      : source_(&source),
+        options_(&options),
+        copy_(std::move(copy)),
+        incoming_(copy_ / kIncomingFolder) {
+    remove_incoming();
+  }
+  Copier(const Copier&) = delete;
+  Copier& operator=(const Copier&) = delete;
+
+  ~Copier() {
+    remove_incoming();
+    std::error_code error;
+    fs::remove(copy_ / kShardFolder, error);  // Only if it is empty.
+  }
+
+  /// Returns the bytes copied.
+  std::uint64_t update() {
+    source_->check_files();
+    const std::vector<CacheFile> files = files_to_do();
+    std::uint64_t total = 0;
+    std::uint64_t missing = source_->manifest_text().size();
+    for (const CacheFile& file : files) {
+      total += file.ref.size;
+      missing += has_file(copy_, file.ref) ? 0 : file.ref.size;
+    }
+    if (const std::uint64_t free_bytes = free_disk_space(copy_); missing > free_bytes) {
+      fail(
+          "copying {} needs {}, and the disk of {} has {} free. "
+          "Free some space, name another folder, or read the cache where it is",
+          quote(source_->path().native()), human_bytes(missing),
+          quote(copy_.parent_path().native()), human_bytes(free_bytes));
+    }
+    create_folder(copy_ / kShardFolder);
+    create_folder(incoming_ / kShardFolder);
+    run_file_tasks(
+        files.size(), options_->jobs,
+        [&](std::size_t number, const StopPoint& stop) { provide(files[number], stop); },
+        [&] { options_->on_progress(done_, total); });
+    File manifest(incoming_ / kManifestName, O_WRONLY | O_CREAT | O_EXCL);
+    manifest.write(bytes_of(source_->manifest_text()));
+    publish_manifest(manifest, copy_);
+    return copied_;
+  }
+
+ private:
+  void remove_incoming() const {
+    std::error_code error;
+    fs::remove_all(incoming_, error);
+  }
+
+  /// The largest first, so that the jobs end together.
+  [[nodiscard]] std::vector<CacheFile> files_to_do() const {
+    const std::set<Path> published = published_files(copy_);
+    std::vector<CacheFile> files = distinct_files(source_->manifest());
+    std::erase_if(files, [&](const CacheFile& file) {
+      return published.contains(file.ref.in(copy_)) && has_file(copy_, file.ref);
+    });
+    std::ranges::stable_sort(files, std::greater(),
+                             [](const CacheFile& file) { return file.ref.size; });
+    return files;
+  }
+
+  void provide(const CacheFile& file, const StopPoint& stop) {
+    const Manifest& manifest = source_->manifest();
+    if (has_file(copy_, file.ref) && !find_damage(copy_, manifest, file, stop)) {
+      done_ += file.ref.size;
+      return;
+    }
+    const File in = File::open_regular(file.ref.in(source_->path()));
+    File out(file.ref.in(incoming_), O_WRONLY | O_CREAT | O_EXCL);
+    std::vector<std::byte> buffer(std::min<std::uint64_t>(kPieceBytes, file.ref.size));
+    for (std::uint64_t at = 0; at < file.ref.size; at += buffer.size()) {
+      stop();
+      const std::size_t count = in.read_at(at, buffer);
+      out.write(std::span(buffer).first(count));
+      out.start_sync();
+      done_ += count;
+    }
+    if (find_damage(incoming_, manifest, file, stop)) {
+      if (const auto damage = find_damage(source_->path(), manifest, file, stop)) {
+        fail("{}", *damage);
+      }
+      fail("{} is sound, but its copy in {} came out damaged. Try again, or use another disk",
+           quote(in.path().native()), quote(copy_.native()));
+    }
+    out.sync();
+    rename_file(out.path(), file.ref.in(copy_));
+    copied_ += file.ref.size;
+  }
+
+  const Cache* source_;
+  const CopyOptions* options_;
+  Path copy_;
+  Path incoming_;
+  std::atomic<std::uint64_t> done_ = 0;
+  std::atomic<std::uint64_t> copied_ = 0;
+};
+
+}  // namespace
+
+LocalCopy update_local_copy(const Path& cache, const Path& folder, const CopyOptions& options) {
+  std::optional<Cache> source(std::in_place, cache, read_manifest_text(cache), true);
+  if (is_cache_directory(folder)) {
+    fail("{} is a cache, so it is left untouched. Name the folder that is to hold the copy",
+         quote(folder.native()));
+  }
+  LocalCopy copy;
+  copy.path = fs::absolute(folder) / name_of_copy(fs::canonical(cache));
+  std::optional<BuildLock> lock;
+  if (options.prune || !is_up_to_date(copy.path, *source)) {
+    lock.emplace(copy.path, options.on_wait);
+    // It may have been rebuilt during the wait.
+    source.emplace(cache, read_manifest_text(cache), true);
+    if (!is_up_to_date(copy.path, *source)) {
+      copy.copied_bytes = Copier(*source, copy.path, options).update();
+    }
+  }
+  copy.manifest = source->manifest();
+  copy.unused = find_unused_files(copy.path, copy.manifest);
+  if (options.prune) {
+    remove_unused_files(copy.unused);
+  }
+  return copy;
+}
+
+}  // namespace dlcache

@@ -1,0 +1,37 @@
+// Keeps a checked copy of a cache on a node's own storage, for `dlcache stage`.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "store/staging.hpp"
+
+namespace dlcache {
+
+struct CopyOptions {
+  /// Files copied at once. They wait for storage more than for a core.
+  int jobs = 8;
+  /// Removes the copy's files of earlier versions.
+  bool prune = false;
+  /// Both are called about ten times a second, and may throw to give up. The first while another
+  /// process copies, and the second with the bytes done and to do.
+  std::function<void()> on_wait = [] {};
+  std::function<void(std::uint64_t, std::uint64_t)> on_progress = [](auto, auto) {};
+};
+
+struct LocalCopy {
+  /// Absolute.
+  Path path;
+  Manifest manifest;
+  /// Of shard and split files, by this call.
+  std::uint64_t copied_bytes = 0;
+  /// Already removed, if the call pruned.
+  UnusedFiles unused;
+};
+
+/// Brings the copy of `cache` up to date. It lies in a folder of its own within `folder`, whose
+/// name depends only on the cache's real path and the user. If this throws, the copy's readers see
+/// no change, and the files that were finished are kept for the next call.
+LocalCopy update_local_copy(const Path& cache, const Path& folder, const CopyOptions& options);
+
+}  // namespace dlcache

@@ -1,0 +1,48 @@
+"""Running the executable. It does the compiling, so a training process never loads OpenCV."""
+
+import json
+import os
+import pathlib
+import signal
+import subprocess
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from dlcache import _core, _values
+
+EXECUTABLE = pathlib.Path(_core.__file__).with_name("bin") / "dlcache"
+_WRONG_USAGE = 2
+
+
+def absolute(path: _values.PathLike) -> str:
+    """An absolute path cannot be taken for an option."""
+    return os.path.join(os.getcwd(), os.fsdecode(_values.encode_path(path)))
+
+
+def run(
+    subcommand: str,
+    paths: Sequence[_values.PathLike],
+    values: Mapping[str, object],
+    flags: Mapping[str, bool],
+) -> dict[str, Any]:
+    """Returns what `--json` prints. A value of None leaves its option out."""
+    command = [str(EXECUTABLE), subcommand, "--json"]
+    for name, value in values.items():
+        command += [] if value is None else [f"--{name}", str(value)]
+    command += [f"--{name}" for name, given in flags.items() if given]
+    command += map(absolute, paths)
+
+    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
+        try:
+            output = process.communicate()[0]
+        except BaseException:
+            process.send_signal(signal.SIGTERM)  # It removes what it has left unfinished.
+            process.communicate()
+            raise
+    if not output:
+        status = process.returncode
+        raise _core.Error(f"`dlcache {subcommand}` ended with status {status} and no result")
+    result: dict[str, Any] = json.loads(output)
+    if process.returncode != 0:
+        raise (ValueError if process.returncode == _WRONG_USAGE else _core.Error)(result["error"])
+    return result

@@ -1,0 +1,79 @@
+#include <unistd.h>
+
+#include "arguments.hpp"
+#include "command.hpp"
+#include "progress.hpp"
+#include "sources/escape.hpp"
+#include "store/file_tasks.hpp"
+#include "store/local_copy.hpp"
+
+namespace dlcache::cli {
+namespace {
+
+constexpr const char* kFooter =
+    R"(The copy gets a folder of its own in DIR, and its path is printed. Any number of processes may run
+this at once: one copies what is missing, and the others wait for it.
+
+Examples:
+  data=$(dlcache stage photos.dlcache "$TMPDIR")
+  dlcache stage photos.dlcache /scratch/me --prune)";
+
+struct Arguments {
+  std::string cache;
+  std::string folder;
+  CopyOptions options;
+  bool quiet = false;
+};
+
+Report stage(const Arguments& arguments) {
+  const auto start = std::chrono::steady_clock::now();
+  Progress progress(arguments.quiet, "MB");
+  CopyOptions options = arguments.options;
+  options.on_wait = [&] { progress.progress("waiting for another process to copy it", 0, 0); };
+  options.on_progress = [&](std::uint64_t done, std::uint64_t total) {
+    progress.progress("copying", megabytes(done), megabytes(total));
+  };
+  const LocalCopy copy = update_local_copy(arguments.cache, arguments.folder, options);
+  const double seconds =
+      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  const std::uint64_t bytes = cache_bytes(copy.manifest);
+  if (copy.copied_bytes > 0) {
+    progress.notice(fmt::format("copied and checked {} of {}, in {}",
+                                human_bytes(copy.copied_bytes), human_bytes(bytes),
+                                human_duration(seconds)));
+  }
+  if (!copy.unused.paths.empty()) {
+    progress.notice(describe_unused(copy.unused, options.prune));
+  }
+  Report report;
+  // A script needs the path's own bytes.
+  report.text =
+      (::isatty(STDOUT_FILENO) != 0 ? printable(copy.path.native()) : copy.path.native()) + "\n";
+  report.json = {
+      {"path", as_utf8(copy.path)},
+      {"id", copy.manifest.id},
+      {"bytes", bytes},
+      {"copied_bytes", copy.copied_bytes},
+      {"unused_bytes", options.prune ? 0 : copy.unused.bytes},
+      {"pruned_bytes", options.prune ? copy.unused.bytes : 0},
+      {"seconds", seconds},
+  };
+  return report;
+}
+
+}  // namespace
+
+Command add_stage(CLI::App& program) {
+  CLI::App& app = *program.add_subcommand("stage", "Copy a cache to this node's own storage");
+  app.footer(kFooter);
+  const auto arguments = std::make_shared<Arguments>();
+  add_path(app, "CACHE", arguments->cache, "The cache's folder, which is only read");
+  add_path(app, "DIR", arguments->folder, "The folder that is to hold the copy");
+  add_count(app, "--jobs", arguments->options.jobs, kMostJobs,
+            fmt::format("Files copied at once. Default: {}", arguments->options.jobs));
+  app.add_flag("--prune", arguments->options.prune, "Remove the copy's shards of earlier builds");
+  app.add_flag("--quiet", arguments->quiet, "Show no progress or notices");
+  return {&app, [arguments] { return stage(*arguments); }};
+}
+
+}  // namespace dlcache::cli
