@@ -2,10 +2,13 @@
 #pragma once
 
 #include <array>
+#include <cstdint>
 #include <span>
 #include <vector>
 
 namespace dlcache {
+
+inline double real(std::int64_t value) { return static_cast<double>(value); }
 
 struct Point {
   double x = 0;
@@ -40,6 +43,8 @@ struct Matrix {
 
   static Matrix shift(double x, double y) { return {{1, 0, x, 0, 1, y, 0, 0, 1}}; }
   static Matrix scale(double x, double y) { return {{x, 0, 0, 0, y, 0, 0, 0, 1}}; }
+
+  static Matrix transposition() { return {{0, 1, 0, 1, 0, 0, 0, 0, 1}}; }
 
   /// Within a picture of this size.
   static Matrix flip(bool vertically, double height, double width) {

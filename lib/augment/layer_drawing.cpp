@@ -13,8 +13,6 @@ namespace {
 /// A centre this near a limit is within it, so that rounding leaves no gap between two layers.
 constexpr double kSlack = 1e-6;
 
-double real(std::int64_t value) { return static_cast<double>(value); }
-
 /// The pixels of `all` whose centres lie from `low` to `high`.
 Slice centres_between(double low, double high, Slice all) {
   const double start = std::clamp(std::ceil(low - 0.5 - kSlack), real(all.start), real(all.stop));
@@ -27,21 +25,6 @@ Slice tapped_between(double low, double high, Slice clip) {
   const double start = std::clamp(std::floor(low) - 1, real(clip.start), real(clip.stop - 1));
   const double stop = std::clamp(std::ceil(high) + 1, start + 1, real(clip.stop));
   return {static_cast<std::int64_t>(start), static_cast<std::int64_t>(stop)};
-}
-
-/// Output i is centred on `scale` × (i + 0.5) + `offset`, among `size` inputs.
-void line_taps(double scale, double offset, std::int64_t count, std::int64_t size, bool bilinear,
-               Taps& taps) {
-  taps.reset(static_cast<std::size_t>(count), 2);
-  for (std::size_t i = 0; i < taps.size(); ++i) {
-    const double centre = (scale * (static_cast<double>(i) + 0.5)) + offset;
-    const double place = std::clamp(bilinear ? centre - 0.5 : centre, 0.0, real(size - 1));
-    taps.first[i] = static_cast<std::int32_t>(place);
-    const float share = bilinear ? static_cast<float>(place - taps.first[i]) : 0;
-    taps.count[i] = share > 0 ? 2 : 1;
-    taps.table[2 * i] = 1 - share;
-    taps.table[(2 * i) + 1] = share;
-  }
 }
 
 /// The columns of each of the footprint's rows that are within the limits, from its corner.
@@ -96,8 +79,8 @@ void draw_layer(const Layer& layer, const Footprint& footprint, const PixelView&
   const auto upright = [](const HalfPlane& limit) { return limit.a == 0 || limit.b == 0; };
   if (local.keeps_axes() && std::ranges::all_of(layer.limits, upright)) {
     // Several times as fast as a warp.
-    line_taps(m[4] / m[8], m[5] / m[8], part.height, pixels.height, bilinear, rows);
-    line_taps(m[0] / m[8], m[2] / m[8], part.width, pixels.width, bilinear, columns);
+    line_taps(m[4] / m[8], m[5] / m[8], {0, 1, part.height}, pixels.height, bilinear, rows);
+    line_taps(m[0] / m[8], m[2] / m[8], {0, 1, part.width}, pixels.width, bilinear, columns);
     resample(pixels, rows, columns, target_of(part));
   } else {
     find_spans(layer, footprint, spans);

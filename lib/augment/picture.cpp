@@ -10,8 +10,6 @@ namespace {
 using transforms::Interpolation;
 using transforms::PaddingMode;
 
-double real(std::int64_t value) { return static_cast<double>(value); }
-
 Slice pixels_under(double start, double stop) {
   return {std::llrint(std::floor(start + 1e-6)), std::llrint(std::ceil(stop - 1e-6))};
 }
@@ -63,8 +61,10 @@ bool Picture::try_layers() {
   }
   bilinear_ = y->bilinear ? y->bilinear : x->bilinear;
   resized_ = bilinear_.has_value();
+  const Matrix forward = (separable_->transposed ? Matrix::transposition() : Matrix()) *
+                         Matrix::shift(x->offset, y->offset) * Matrix::scale(x->scale, y->scale);
   Layer layer{separable_->source,
-              (Matrix::shift(x->offset, y->offset) * Matrix::scale(x->scale, y->scale)).inverse(),
+              forward.inverse(),
               pixels_under(y->start, y->stop),
               pixels_under(x->start, x->stop),
               {}};
@@ -95,8 +95,8 @@ void Picture::crop(Slice rows, Slice columns) {
     end_pass();
   }
   if (separable_) {
-    separable_->y.crop(rows.start, rows.size());
-    separable_->x.crop(columns.start, columns.size());
+    separable_->down().crop(rows.start, rows.size());
+    separable_->across().crop(columns.start, columns.size());
   } else if (!bilinear_.value_or(false)) {
     // A later resize must not read what is cropped away.
     for (Layer& layer : layers_) {
@@ -124,7 +124,7 @@ void Picture::flip(bool vertically) {
     end_pass();
   }
   if (separable_) {
-    (vertically ? separable_->y : separable_->x).flip();
+    (vertically ? separable_->down() : separable_->across()).flip();
   }
   move(Matrix::flip(vertically, real(height_), real(width_)), height_, width_);
 }
@@ -140,8 +140,8 @@ void Picture::pad(Slice rows, Slice columns, PaddingMode mode, Fill fill) {
     end_pass();
   }
   if (separable_) {
-    separable_->y.pad(-rows.start, rows.stop - height_, mode);
-    separable_->x.pad(-columns.start, columns.stop - width_, mode);
+    separable_->down().pad(-rows.start, rows.stop - height_, mode);
+    separable_->across().pad(-columns.start, columns.stop - width_, mode);
   }
   fill_ = constant ? fill : fill_;
   height_ = rows.size();
@@ -156,8 +156,8 @@ void Picture::resize(std::int64_t height, std::int64_t width, Interpolation inte
     end_pass();
   }
   if (separable_) {
-    separable_->y.resize(height, interpolation, antialias);
-    separable_->x.resize(width, interpolation, antialias);
+    separable_->down().resize(height, interpolation, antialias);
+    separable_->across().resize(width, interpolation, antialias);
   } else {
     bilinear_ = bilinear;
     resized_ = true;
@@ -165,10 +165,31 @@ void Picture::resize(std::int64_t height, std::int64_t width, Interpolation inte
   move(Matrix::scale(real(width) / real(width_), real(height) / real(height_)), height, width);
 }
 
+void Picture::turn(const Matrix& forward) {
+  const auto& m = forward.m;
+  if (separable_) {
+    separable_->transposed = separable_->transposed == forward.keeps_axes();
+    if (m[0] + m[1] < 0) {
+      separable_->across().flip();
+    }
+    if (m[3] + m[4] < 0) {
+      separable_->down().flip();
+    }
+  }
+}
+
 void Picture::warp(const Matrix& forward, std::int64_t height, std::int64_t width,
                    std::optional<bool> bilinear, Fill fill) {
   const bool follows_effects =
       effects_.empty() || (fill.empty() && effects_allow(Effect::Reach::histogram));
+  if (fill.empty() && (separable_ || !follows_effects)) {
+    if (!follows_effects) {
+      end_pass();
+    }
+    turn(forward);
+    move(forward, height, width);
+    return;
+  }
   // Tried on a copy, since a pass that has to end is best left separable.
   Picture layered = *this;
   if (follows_effects && takes(fill) && layered.try_layers() && layered.takes(bilinear)) {

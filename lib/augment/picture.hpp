@@ -93,7 +93,13 @@ class Picture {
  private:
   struct Separable {
     PixelSource source;
+    /// The source's axes.
     Axis y, x;
+    /// The picture's rows are the columns that they give.
+    bool transposed = false;
+
+    Axis& down() { return transposed ? x : y; }
+    Axis& across() { return transposed ? y : x; }
   };
 
   [[nodiscard]] bool effects_allow(Effect::Reach reach) const;
@@ -102,6 +108,7 @@ class Picture {
     return !bilinear || !bilinear_ || bilinear == bilinear_;
   }
   void end_pass();
+  void turn(const Matrix& forward);
   bool try_layers();
   void move(const Matrix& forward, std::int64_t height, std::int64_t width);
   void draw_separable(const Separable& axes, const PixelTarget& target) const;

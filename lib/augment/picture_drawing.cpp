@@ -64,7 +64,7 @@ void Picture::draw_separable(const Separable& axes, const PixelTarget& target) c
     tap_fill_border(columns, source.width);
     source = with_border(source, fill_);
   }
-  resample(source, rows, columns, target);
+  (axes.transposed ? resample_transposed : resample)(source, rows, columns, target);
 }
 
 Surface Picture::draw() const {

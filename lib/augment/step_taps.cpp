@@ -50,27 +50,6 @@ std::int64_t padded_source(std::int64_t position, std::int64_t size, PaddingMode
   return phase < size ? phase : period - phase - (repeats_edge ? 1 : 0);
 }
 
-void linear_taps(const Step& step, Run outputs, Taps& taps) {
-  taps.reset(static_cast<std::size_t>(outputs.count), 2);
-  const double scale = scale_of(step);
-  const auto last = static_cast<double>(step.in - 1);
-  // In 32 bits and without branches, so that it vectorises.
-  const auto start = static_cast<std::int32_t>(outputs.start);
-  const auto direction = static_cast<std::int32_t>(outputs.direction);
-  const auto count = static_cast<std::int32_t>(outputs.count);
-  for (std::int32_t i = 0; i < count; ++i) {
-    const double centre = ((start + (direction * i) + 0.5) * scale) - 0.5;
-    const double place = std::min(std::max(centre, 0.0), last);
-    const auto first = static_cast<std::int32_t>(place);
-    const auto share = static_cast<float>(place - first);
-    const auto at = static_cast<std::size_t>(i);
-    taps.first[at] = first;
-    taps.count[at] = share > 0 ? 2 : 1;
-    taps.table[2 * at] = 1 - share;
-    taps.table[(2 * at) + 1] = share;
-  }
-}
-
 float cubic(float distance, float a) {
   const float x = std::abs(distance);
   if (x < 1) {
@@ -151,7 +130,7 @@ void resize_taps(const Step& step, Run outputs, Taps& taps) {
   if (filter == nearest || filter == nearest_exact) {
     nearest_taps(step, outputs, taps);
   } else if (filter == bilinear && (!step.antialias || step.in < step.out)) {
-    linear_taps(step, outputs, taps);
+    line_taps(scale_of(step), 0, outputs, step.in, true, taps);
   } else if (filter == bilinear) {
     antialiased_taps(step, outputs, taps, [](float x) { return std::max(1 - std::abs(x), 0.0F); });
   } else if (filter == bicubic && !step.antialias) {
@@ -164,6 +143,29 @@ void resize_taps(const Step& step, Run outputs, Taps& taps) {
 }
 
 }  // namespace
+
+void line_taps(double scale, double offset, Run outputs, std::int64_t size, bool bilinear,
+               Taps& taps) {
+  taps.reset(static_cast<std::size_t>(outputs.count), 2);
+  const double back = bilinear ? 0.5 : 0;
+  const float blends = bilinear ? 1 : 0;
+  const auto last = static_cast<double>(size - 1);
+  // In 32 bits and without branches, so that it vectorises.
+  const auto start = static_cast<std::int32_t>(outputs.start);
+  const auto direction = static_cast<std::int32_t>(outputs.direction);
+  const auto count = static_cast<std::int32_t>(outputs.count);
+  for (std::int32_t i = 0; i < count; ++i) {
+    const double centre = ((start + (direction * i) + 0.5) * scale) + offset - back;
+    const double place = std::min(std::max(centre, 0.0), last);
+    const auto first = static_cast<std::int32_t>(place);
+    const auto share = static_cast<float>(place - first) * blends;
+    const auto at = static_cast<std::size_t>(i);
+    taps.first[at] = first;
+    taps.count[at] = share > 0 ? 2 : 1;
+    taps.table[2 * at] = 1 - share;
+    taps.table[(2 * at) + 1] = share;
+  }
+}
 
 void step_taps(const Step& step, Run outputs, Taps& taps) {
   if (step.kind == Step::Kind::resize) {

@@ -45,6 +45,11 @@ struct Run {
   }
 };
 
+/// Output i is centred on `scale` × (i + 0.5) + `offset`, among `size` inputs. Unless `bilinear`,
+/// it copies the input that lies there.
+void line_taps(double scale, double offset, Run outputs, std::int64_t size, bool bilinear,
+               Taps& taps);
+
 /// The taps of some outputs of a step other than a flip. They never reach outside its input.
 void step_taps(const Step& step, Run outputs, Taps& taps);
 

@@ -3,7 +3,11 @@
 #include <algorithm>
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <vector>
+
+#include "base/per_thread.hpp"
+#include "kernels/transpose.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/gradient.cpp"
@@ -52,73 +56,116 @@ void filter(const T* HWY_RESTRICT pixels, TileShape shape, std::uint8_t* HWY_RES
 }
 
 template <typename T>
-void unfilter(const std::uint8_t* planes, TileShape shape, T* pixels) {
-  const std::size_t area = shape.height * shape.width;
-  const std::size_t row_length = shape.width * shape.channels;
-  for (std::size_t channel = 0; channel < shape.channels; ++channel) {
-    const std::uint8_t* in = planes + (channel * sizeof(T) * area);
-    T* out = pixels + channel;
-    for (std::size_t y = 0; y < shape.height; ++y) {
-      T sum = 0;
-      for (std::size_t x = 0; x < shape.width; ++x, ++in, out += shape.channels) {
-        sum = static_cast<T>(sum + in[0] + (sizeof(T) == 2 ? in[area] << 8U : 0));
-        *out = static_cast<T>(sum + (y > 0 ? *(out - row_length) : 0));
-      }
-    }
-  }
-  if (shape.channels >= 3) {
-    for (T* pixel = pixels; pixel != pixels + (area * shape.channels); pixel += shape.channels) {
-      pixel[0] = static_cast<T>(pixel[0] + pixel[1]);
-      pixel[2] = static_cast<T>(pixel[2] + pixel[1]);
-    }
-  }
-}
-
-HWY_INLINE U8 running_sum(U8 v) {
+HWY_INLINE hn::Vec<Tag<T>> running_sum(hn::Vec<Tag<T>> v) {
+  const Tag<T> d;
   const Tag<std::uint64_t> u64;
-  v = hn::Add(v, hn::BitCast(u8, hn::ShiftLeft<8>(hn::BitCast(u64, v))));
-  v = hn::Add(v, hn::BitCast(u8, hn::ShiftLeft<16>(hn::BitCast(u64, v))));
-  v = hn::Add(v, hn::BitCast(u8, hn::ShiftLeft<32>(hn::BitCast(u64, v))));
-  v = hn::Add(v, hn::ShiftLeftBytes<8>(u8, hn::TableLookupBytes(v, hn::Set(u8, 7))));
+  // Fills each block with its element that ends at byte `end`.
+  const auto spread = [&](std::size_t end) HWY_ATTR {
+    const auto bytes = static_cast<T>(sizeof(T) == 1 ? end - 1 : ((end - 1) << 8U) + end - 2);
+    return hn::TableLookupBytes(v, hn::Set(d, bytes));
+  };
+  if constexpr (sizeof(T) == 1) {
+    v = hn::Add(v, hn::BitCast(d, hn::ShiftLeft<8>(hn::BitCast(u64, v))));
+  }
+  v = hn::Add(v, hn::BitCast(d, hn::ShiftLeft<16>(hn::BitCast(u64, v))));
+  v = hn::Add(v, hn::BitCast(d, hn::ShiftLeft<32>(hn::BitCast(u64, v))));
+  v = hn::Add(v, hn::ShiftLeftBytes<8>(d, spread(8)));
 #if HWY_TARGET == HWY_AVX2
-  v = hn::Add(v, hn::ConcatLowerLower(u8, hn::TableLookupBytes(v, hn::Set(u8, 15)), hn::Zero(u8)));
+  v = hn::Add(v, hn::ConcatLowerLower(d, spread(16), hn::Zero(d)));
 #endif
   return v;
 }
 
-/// Grey or RGB bytes, in strips one vector wide, so that the row above stays in registers. A last
-/// strip overlaps the one before. Each row continues from the finished pixel left of the strip.
-template <std::size_t kChannels>
-void unfilter_bytes(const std::uint8_t* planes, TileShape shape, std::uint8_t* pixels) {
+/// The high bytes, if any, lie `area` after the low ones.
+template <typename T>
+HWY_INLINE hn::Vec<Tag<T>> load_residuals(const std::uint8_t* low, std::size_t area) {
+  if constexpr (sizeof(T) == 1) {
+    return hn::LoadU(u8, low);
+  } else {
+    const hn::Half<Tag<std::uint8_t>> half;
+    return hn::Or(hn::PromoteTo(u16, hn::LoadU(half, low)),
+                  hn::ShiftLeft<8>(hn::PromoteTo(u16, hn::LoadU(half, low + area))));
+  }
+}
+
+/// Grey or RGB, in strips one vector wide, so that the row above stays in registers. A last strip
+/// overlaps the one before. Each row continues from the finished pixel left of the strip.
+template <typename T, std::size_t kChannels>
+void unfilter_strips(const std::uint8_t* planes, TileShape shape, T* pixels) {
+  using Vector = hn::Vec<Tag<T>>;
+  constexpr std::size_t kLanes = kVectorBytes / sizeof(T);
+  const Tag<T> d;
   const std::size_t area = shape.height * shape.width;
-  for (std::size_t next = 0; next < shape.width; next += kVectorBytes) {
-    const std::size_t x = std::min(next, shape.width - kVectorBytes);
+  for (std::size_t next = 0; next < shape.width; next += kLanes) {
+    const std::size_t x = std::min(next, shape.width - kLanes);
     // Summing down the columns first leaves each row's differences from the pixel on the left.
-    std::array<U8, kChannels> steps;
-    steps.fill(hn::Zero(u8));
+    std::array<Vector, kChannels> steps;
+    steps.fill(hn::Zero(d));
     for (std::size_t at = x; at < area; at += shape.width) {
-      std::uint8_t* out = pixels + (at * kChannels);
-      std::array<U8, kChannels> values;
+      T* out = pixels + (at * kChannels);
+      std::array<Vector, kChannels> values;
 #pragma GCC unroll 3
       for (std::size_t c = 0; c < kChannels; ++c) {
-        steps[c] = hn::Add(steps[c], hn::LoadU(u8, planes + (c * area) + at));
+        steps[c] = hn::Add(steps[c], load_residuals<T>(planes + (c * sizeof(T) * area) + at, area));
       }
 #pragma GCC unroll 3
       for (std::size_t c = 0; c < kChannels; ++c) {
-        const U8 step =
+        const Vector step =
             minus_green(c, kChannels) ? hn::Add(steps[c], steps[kChannels / 2]) : steps[c];
-        values[c] = running_sum(step);
+        values[c] = running_sum<T>(step);
         if (x > 0) {
-          values[c] = hn::Add(values[c], hn::Set(u8, (out - kChannels)[c]));
+          values[c] = hn::Add(values[c], hn::Set(d, (out - kChannels)[c]));
         }
       }
       if constexpr (kChannels == 3) {
-        hn::StoreInterleaved3(values[0], values[1], values[2], u8, out);
+        hn::StoreInterleaved3(values[0], values[1], values[2], d, out);
       } else {
-        hn::StoreU(values[0], u8, out);
+        hn::StoreU(values[0], d, out);
       }
     }
   }
+}
+
+/// One channel that is narrower than a vector.
+template <typename T>
+void unfilter_thin(const std::uint8_t* in, TileShape shape, T* out) {
+  const std::size_t area = shape.height * shape.width;
+  for (std::size_t y = 0; y < shape.height; ++y) {
+    T sum = 0;
+    for (std::size_t x = 0; x < shape.width; ++x, ++in, ++out) {
+      sum = static_cast<T>(sum + in[0] + (sizeof(T) == 2 ? in[area] << 8U : 0));
+      *out = static_cast<T>(sum + (y > 0 ? *(out - shape.width) : 0));
+    }
+  }
+}
+
+template <typename T>
+void unfilter(const std::uint8_t* planes, TileShape shape, T* pixels) {
+  const bool thin = shape.width * sizeof(T) < kVectorBytes;
+  const auto unfilter_channel = thin ? unfilter_thin<T> : unfilter_strips<T, 1>;
+  if (shape.channels == 1 || (shape.channels == 3 && !thin)) {
+    (shape.channels == 1 ? unfilter_channel : unfilter_strips<T, 3>)(planes, shape, pixels);
+    return;
+  }
+  struct Scratch {
+    std::vector<T> channels;
+  };
+  std::vector<T>& channels = per_thread<Scratch>().channels;
+  const std::size_t area = shape.height * shape.width;
+  // The gap keeps the channels in different cache sets.
+  const std::size_t stride = area + (64 / sizeof(T));
+  channels.resize(std::max(channels.size(), stride * shape.channels));
+  for (std::size_t c = 0; c < shape.channels; ++c) {
+    unfilter_channel(planes + (c * sizeof(T) * area), shape, &channels[c * stride]);
+  }
+  for (std::size_t c = 0; minus_green(c, shape.channels); c += 2) {
+    T* channel = &channels[c * stride];
+    std::transform(channel, channel + area, &channels[stride], channel, std::plus<T>());
+  }
+  const auto bytes = [](std::size_t count) { return static_cast<std::int64_t>(count * sizeof(T)); };
+  transpose({channels.data(), bytes(stride), pixels, bytes(shape.channels),
+             static_cast<std::int64_t>(shape.channels), static_cast<std::int64_t>(area),
+             sizeof(T)});
 }
 
 }  // namespace
@@ -139,10 +186,6 @@ void unfilter_tile(const std::byte* planes, TileShape shape, std::byte* pixels) 
   auto* out = reinterpret_cast<std::uint8_t*>(pixels);
   if (shape.element_bytes == 2) {
     unfilter(in, shape, reinterpret_cast<std::uint16_t*>(pixels));
-  } else if (shape.channels == 3 && shape.width >= kVectorBytes) {
-    unfilter_bytes<3>(in, shape, out);
-  } else if (shape.channels == 1 && shape.width >= kVectorBytes) {
-    unfilter_bytes<1>(in, shape, out);
   } else {
     unfilter(in, shape, out);
   }

@@ -24,9 +24,17 @@ struct PixelView {
     return reinterpret_cast<const T*>(data + (y * stride));
   }
 
+  [[nodiscard]] std::int64_t pixel_bytes() const {
+    return channels * static_cast<std::int64_t>(size_of(dtype));
+  }
+
+  /// Bytes from the start of the first row to the end of the last.
+  [[nodiscard]] std::int64_t extent() const {
+    return ((height - 1) * stride) + (width * pixel_bytes());
+  }
+
   [[nodiscard]] PixelView crop(Slice rows, Slice columns) const {
-    const auto pixel = channels * static_cast<std::int64_t>(size_of(dtype));
-    return {data + (rows.start * stride) + (columns.start * pixel),
+    return {data + (rows.start * stride) + (columns.start * pixel_bytes()),
             dtype,
             rows.size(),
             columns.size(),

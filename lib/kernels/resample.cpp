@@ -5,10 +5,13 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 #include <vector>
 
 #include "base/per_thread.hpp"
+#include "kernels/band.hpp"
 #include "kernels/fixed_taps.hpp"
+#include "kernels/gather.hpp"
 #include "kernels/store_rows.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -21,21 +24,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace dlcache::HWY_NAMESPACE {
 namespace {
-
-constexpr std::size_t kBandRows = 8;
-
-/// Rows with room after each for whole vectors to be read and written past the end.
-struct Band {
-  std::uint8_t* data;
-  /// An odd number of cache lines, so that rows use different cache sets.
-  std::size_t stride;
-
-  Band(std::vector<std::uint8_t>& memory, std::size_t row_bytes)
-      : stride(((row_bytes + 127) / 64 * 64) | 64U) {
-    memory.resize(std::max(memory.size(), (stride * kBandRows) + 64));
-    data = memory.data() + (-reinterpret_cast<std::uintptr_t>(memory.data()) % 64);
-  }
-};
 
 /// Divides sums of narrow weights by -128, rounding.
 HWY_INLINE U8 round_narrow(I16 a, I16 b) {
@@ -331,10 +319,8 @@ void resample_bytes(PixelView source, const Taps& rows, const Taps& columns,
             tall, scratch.shuffles, channels, finished, ahead, lines / 2);
       }
     }
-    store_rows({reinterpret_cast<const std::byte*>(finished.data), DType::uint8,
-                static_cast<std::int64_t>(height), static_cast<std::int64_t>(columns.size()),
-                source.channels, static_cast<std::int64_t>(finished.stride)},
-               static_cast<std::int64_t>(top), target);
+    store_rows(finished.view(source, height, columns.size()), static_cast<std::int64_t>(top),
+               target);
   }
 }
 
@@ -348,14 +334,41 @@ HWY_EXPORT(resample_bytes);
 
 void resample(const PixelView& source, const Taps& rows, const Taps& columns,
               const PixelTarget& target) {
-  if (source.dtype != DType::uint8 || source.channels > 4) {
-    resample_floats(source, rows, columns, target);
-  } else if (rows.is_identity() && columns.is_identity()) {
-    store_rows(source.crop({0, static_cast<std::int64_t>(rows.size())},
-                           {0, static_cast<std::int64_t>(columns.size())}),
-               0, target);
-  } else {
+  // Shuffles move small pixels along a row faster than `gather` does.
+  const bool bytes = source.dtype == DType::uint8 && source.channels <= 4;
+  if (bytes ? rows.is_identity() && columns.is_identity()
+            : rows.only_copies() && columns.only_copies()) {
+    gather(source, rows.first, columns.first, false, target);
+  } else if (bytes) {
     HWY_DYNAMIC_DISPATCH(resample_bytes)(source, rows, columns, target);
+  } else {
+    resample_floats(source, rows, columns, target);
+  }
+  hwy::FlushStream();
+}
+
+void resample_transposed(const PixelView& source, const Taps& rows, const Taps& columns,
+                         const PixelTarget& target) {
+  if (rows.only_copies() && columns.only_copies()) {
+    gather(source, rows.first, columns.first, true, target);
+  } else {
+    struct Scratch {
+      std::vector<std::uint8_t> upright;
+      std::vector<std::int32_t> places;
+    };
+    auto& [memory, places] = per_thread<Scratch>();
+    const Band upright(memory, columns.size() * static_cast<std::size_t>(source.pixel_bytes()),
+                       rows.size());
+    const PixelView view = upright.view(source, rows.size(), columns.size());
+    resample(source, rows, columns,
+             {.data = upright.row<std::byte>(0),
+              .dtype = view.dtype,
+              .height = view.height,
+              .stride = view.stride});
+    places.resize(std::max(rows.size(), columns.size()));
+    std::iota(places.begin(), places.end(), 0);
+    gather(view, std::span(places).first(rows.size()), std::span(places).first(columns.size()),
+           true, target);
   }
   hwy::FlushStream();
 }

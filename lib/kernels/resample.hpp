@@ -15,7 +15,12 @@ namespace dlcache {
 void resample(const PixelView& source, const Taps& rows, const Taps& columns,
               const PixelTarget& target);
 
-/// The same in single precision, for any source.
+/// The same, with the result's rows as the target's columns.
+void resample_transposed(const PixelView& source, const Taps& rows, const Taps& columns,
+                         const PixelTarget& target);
+
+/// How `resample` filters any other source: in single precision, and rounded once. A NaN or an
+/// infinity reaches only the outputs whose weight on it is not 0.
 void resample_floats(const PixelView& source, const Taps& rows, const Taps& columns,
                      const PixelTarget& target);
 

@@ -6,26 +6,24 @@
 #include <vector>
 
 #include "base/per_thread.hpp"
+#include "kernels/transpose.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/store_rows.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd-inl.hpp"
+#include "kernels/floats-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace dlcache::HWY_NAMESPACE {
 namespace {
 
-constexpr std::size_t kFloats = kVectorBytes / sizeof(float);
-
 template <typename T>
 using Narrow = hn::Rebind<T, Tag<float>>;
 
-HWY_INLINE F32 load(const float* from) { return hn::LoadU(f32, from); }
-
-HWY_INLINE F32 load(const std::uint8_t* from) {
-  return hn::ConvertTo(f32, hn::PromoteTo(i32, hn::LoadU(Narrow<std::uint8_t>(), from)));
+template <typename T>
+HWY_INLINE F32 load(const T* from) {
+  return load_floats(f32, from);
 }
 
 /// Drops the low kBits bits, rounding to the nearest even value.
@@ -65,11 +63,6 @@ HWY_INLINE void store(F32 value, hwy::float16_t* to) {
   result = hn::IfThenElse(hn::RebindMask(i32, hn::IsNaN(value)), hn::Set(i32, 0x7e00), result);
   store_words(hn::Or(result, hn::ShiftLeft<15>(hn::ShiftRight<31>(hn::BitCast(i32, value)))), to);
 #endif
-}
-
-template <typename Integer>
-HWY_INLINE void store(F32 value, Integer* to) {
-  hn::StoreU(hn::DemoteTo(Narrow<Integer>(), hn::NearestInt(value)), Narrow<Integer>(), to);
 }
 
 /// Scales and biases that repeat every `period` elements, written out far enough for a vector to be
@@ -120,25 +113,25 @@ void convert(const In* in, std::size_t count, Pattern pattern, Out* out) {
 template <typename T>
 void split_channels(const T* in, std::size_t width, std::size_t channels, T* out,
                     std::size_t plane) {
-  if constexpr (std::is_same_v<T, std::uint8_t>) {
-    if (channels == 3 && width >= kVectorBytes) {
-      for (std::size_t next = 0; next < width; next += kVectorBytes) {
-        const std::size_t x = std::min(next, width - kVectorBytes);
-        U8 red;
-        U8 green;
-        U8 blue;
-        hn::LoadInterleaved3(u8, in + (3 * x), red, green, blue);
-        hn::StoreU(red, u8, out + x);
-        hn::StoreU(green, u8, out + plane + x);
-        hn::StoreU(blue, u8, out + (2 * plane) + x);
-      }
-      return;
-    }
+  constexpr std::size_t kLanes = kVectorBytes / sizeof(T);
+  if (channels != 3 || width < kLanes) {
+    const auto bytes = [](std::size_t count) {
+      return static_cast<std::int64_t>(count * sizeof(T));
+    };
+    transpose({in, bytes(channels), out, bytes(plane), static_cast<std::int64_t>(width),
+               static_cast<std::int64_t>(channels), sizeof(T)});
+    return;
   }
-  for (std::size_t channel = 0; channel < channels; ++channel) {
-    for (std::size_t x = 0; x < width; ++x) {
-      out[(channel * plane) + x] = in[(x * channels) + channel];
-    }
+  const Tag<T> d;
+  for (std::size_t next = 0; next < width; next += kLanes) {
+    const std::size_t x = std::min(next, width - kLanes);
+    hn::Vec<Tag<T>> red;
+    hn::Vec<Tag<T>> green;
+    hn::Vec<Tag<T>> blue;
+    hn::LoadInterleaved3(d, in + (3 * x), red, green, blue);
+    hn::StoreU(red, d, out + x);
+    hn::StoreU(green, d, out + plane + x);
+    hn::StoreU(blue, d, out + (2 * plane) + x);
   }
 }
 
@@ -172,15 +165,15 @@ struct Scratch {
     bias.clear();
     for (std::size_t i = 0; i < (planar ? channels * kFloats : channels + kFloats); ++i) {
       const std::size_t channel = planar ? i / kFloats : i % channels;
-      scale.push_back(std::is_integral_v<Out> || target.scale.empty() ? 1 : target.scale[channel]);
-      bias.push_back(std::is_integral_v<Out> || target.bias.empty() ? 0 : target.bias[channel]);
+      scale.push_back(target.scale.empty() ? 1 : target.scale[channel]);
+      bias.push_back(target.bias.empty() ? 0 : target.bias[channel]);
     }
   }
 };
 
 template <typename In, typename Out>
 void convert_rows(const PixelView& rows, std::size_t top, const PixelTarget& target) {
-  constexpr bool kCopies = std::is_same_v<In, Out> && std::is_integral_v<Out>;
+  constexpr bool kCopies = std::is_integral_v<Out>;
   constexpr std::size_t kRowsAtOnce = 8;
   const auto width = static_cast<std::size_t>(rows.width);
   const auto height = static_cast<std::size_t>(rows.height);
@@ -212,7 +205,8 @@ void convert_rows(const PixelView& rows, std::size_t top, const PixelTarget& tar
     }
     return;
   }
-  const std::size_t plane = kRowsAtOnce * width;
+  // The gap keeps the planes in different cache sets.
+  const std::size_t plane = (kRowsAtOnce * width) + (64 / sizeof(In));
   scratch.planes.resize(plane * channels);
   for (std::size_t y = 0; y < height; y += kRowsAtOnce) {
     const std::size_t count = std::min(kRowsAtOnce, height - y);
@@ -227,33 +221,20 @@ void convert_rows(const PixelView& rows, std::size_t top, const PixelTarget& tar
   }
 }
 
-template <typename In>
-void convert_to_floats(const PixelView& rows, std::size_t top, const PixelTarget& target) {
-  if (target.dtype == DType::float16) {
-    convert_rows<In, hwy::float16_t>(rows, top, target);
-  } else if (target.dtype == DType::bfloat16) {
-    convert_rows<In, hwy::bfloat16_t>(rows, top, target);
-  } else {
-    convert_rows<In, float>(rows, top, target);
-  }
-}
-
 }  // namespace
 
 void store_any_rows(const PixelView& rows, std::size_t top, const PixelTarget& target) {
-  if (rows.dtype == DType::uint8 && target.dtype == DType::uint8) {
-    convert_rows<std::uint8_t, std::uint8_t>(rows, top, target);
-  } else if (rows.dtype == DType::uint8) {
-    convert_to_floats<std::uint8_t>(rows, top, target);
-  } else if (target.dtype == DType::uint8) {
-    convert_rows<float, std::uint8_t>(rows, top, target);
-  } else if (target.dtype == DType::uint16) {
-    convert_rows<float, std::uint16_t>(rows, top, target);
-  } else if (target.dtype == DType::int16) {
-    convert_rows<float, std::int16_t>(rows, top, target);
-  } else {
-    convert_to_floats<float>(rows, top, target);
-  }
+  with_pixel_type(rows.dtype, [&]<typename In>(In /*type*/) {
+    if (target.dtype == DType::float16) {
+      convert_rows<In, hwy::float16_t>(rows, top, target);
+    } else if (target.dtype == DType::bfloat16) {
+      convert_rows<In, hwy::bfloat16_t>(rows, top, target);
+    } else if (target.dtype == DType::float32) {
+      convert_rows<In, float>(rows, top, target);
+    } else {
+      convert_rows<In, In>(rows, top, target);
+    }
+  });
 }
 
 }  // namespace dlcache::HWY_NAMESPACE

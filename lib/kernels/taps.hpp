@@ -1,6 +1,7 @@
 // Resampling along one axis, as a banded matrix.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <span>
@@ -34,6 +35,11 @@ struct Taps {
 
   [[nodiscard]] std::span<float> weights(std::size_t i) {
     return {table.data() + (i * width), static_cast<std::size_t>(count[i])};
+  }
+
+  /// Each output is one input.
+  [[nodiscard]] bool only_copies() const {
+    return std::ranges::all_of(count, [](std::int32_t inputs) { return inputs == 1; });
   }
 
   /// Output i is input i.

@@ -1,15 +1,14 @@
 // Cuts the target into tiles. Each gets coordinates of its own, small enough for single precision
-// and 32-bit offsets however large the source. A plain loop serves whatever has no fast path.
+// and 32-bit offsets however large the source. The rest, and blends of anything but a few channels
+// of uint8, take `warp_run`.
 #include "kernels/warp.hpp"
 
 #include <algorithm>
 #include <cmath>
-#include <cstring>
 #include <limits>
 #include <vector>
 
 #include "base/per_thread.hpp"
-#include "kernels/rounding.hpp"
 #include "kernels/warp_tile.hpp"
 
 namespace dlcache {
@@ -45,60 +44,22 @@ double clamp_to_axis(double coordinate, std::int64_t size) {
   return std::min(std::max(0.0, coordinate), static_cast<double>(size - 1));
 }
 
-struct Tap {
-  std::int64_t first;
-  /// The weight of the next pixel, which exists unless this is 0.
-  float share;
-
-  /// Rounding first keeps a quarter turn exact, although its cosine is not quite 0.
-  Tap(double coordinate, std::int64_t size) {
-    const auto fixed =
-        static_cast<std::int64_t>((clamp_to_axis(coordinate, size) + 0x1p-25) * 0x1p24);
-    first = fixed >> 24U;
-    share = static_cast<float>(fixed & 0xffffff) * 0x1p-24F;
-  }
-};
-
-template <typename T>
-void blend_pixel(const PixelView& source, Tap across, Tap down, T* out) {
-  const auto along = [&](std::int64_t y, std::int64_t channel) {
-    const T* taps = source.row<T>(y) + (across.first * source.channels) + channel;
-    const auto left = static_cast<float>(taps[0]);
-    return across.share == 0 ? left
-                             : (left * (1 - across.share)) +
-                                   (static_cast<float>(taps[source.channels]) * across.share);
-  };
-  for (std::int64_t channel = 0; channel < source.channels; ++channel) {
-    const float above = along(down.first, channel);
-    out[channel] = to_pixel<T>(down.share == 0 ? above
-                                               : (above * (1 - down.share)) +
-                                                     (along(down.first + 1, channel) * down.share));
-  }
-}
-
-template <typename T>
-void warp_plainly(const PixelView& source, const Matrix& m, bool bilinear, const WarpTile& tile,
-                  std::span<const Slice> spans, const Canvas& target) {
+void warp_runs(const PixelView& source, const Matrix& m, bool bilinear, const WarpTile& tile,
+               std::span<const Slice> spans, const Canvas& target, const PixelView& next) {
+  const std::int64_t share = (next.height + tile.rows.size() - 1) / tile.rows.size();
   for (std::int64_t y = tile.rows.start; y < tile.rows.stop; ++y) {
+    prefetch_rows(next, (y - tile.rows.start) * share, share);
     const Slice span = spans[static_cast<std::size_t>(y)];
-    const std::int64_t stop = std::min(span.stop, tile.columns.stop);
-    for (std::int64_t x = std::max(span.start, tile.columns.start); x < stop; ++x) {
-      const auto [u, v, w] = multiply(m, x, y);
-      const Tap across(u / w, source.width);
-      const Tap down(v / w, source.height);
-      T* out = target.row<T>(y) + (x * source.channels);
-      if (bilinear) {
-        blend_pixel(source, across, down, out);
-      } else {
-        std::copy_n(source.row<T>(down.first) + (across.first * source.channels), source.channels,
-                    out);
-      }
+    const Slice run{std::max(span.start, tile.columns.start),
+                    std::min(span.stop, tile.columns.stop)};
+    if (run.size() > 0) {
+      warp_run(source, m, bilinear, y, run, target);
     }
   }
 }
 
 struct Step {
-  /// Its footprint is empty if it needs the plain loop.
+  /// Its footprint is empty if it is too large, or too near the horizon.
   WarpTile tile;
   /// Whether `warp_tile` would read outside the source, or overflow an offset.
   bool needs_copy = false;
@@ -106,9 +67,6 @@ struct Step {
 
 Step plan_tile(const PixelView& source, const Matrix& m, Slice rows, Slice columns) {
   Step step{{rows, columns, {}, {}}};
-  if (source.dtype != DType::uint8 || source.channels > 4) {
-    return step;
-  }
   std::array<std::array<double, 4>, 3> corners = {};
   for (std::size_t i = 0; i < 4; ++i) {
     const auto [u, v, w] = multiply(m, i % 2 == 0 ? columns.start : columns.stop - 1,
@@ -174,15 +132,21 @@ Slice columns_of(std::span<const Slice> spans, Slice rows) {
   return all;
 }
 
+/// A pixel that is only copied is so many bytes.
+template <typename View>
+View as_bytes(View view) {
+  view.channels *= static_cast<std::int64_t>(size_of(view.dtype));
+  view.dtype = DType::uint8;
+  return view;
+}
+
 struct WarpScratch {
   std::vector<Step> steps;
   std::vector<std::byte> footprint;
 };
 
-}  // namespace
-
-void warp(const PixelView& source, const Matrix& to_source, bool bilinear,
-          std::span<const Slice> spans, const Canvas& target) {
+void warp_tiles(const PixelView& source, const Matrix& to_source, bool bilinear,
+                std::span<const Slice> spans, const Canvas& target) {
   const Matrix m = to_taps(to_source, bilinear);
   // Where a pixel covers several of the source's, narrower tiles keep their footprints in the
   // cache.
@@ -199,21 +163,30 @@ void warp(const PixelView& source, const Matrix& to_source, bool bilinear,
     }
   }
 
+  const bool fixed_point = !bilinear || (source.dtype == DType::uint8 && source.channels <= 4);
   for (std::size_t i = 0; i < steps.size(); ++i) {
     WarpTile& tile = steps[i].tile;
-    if (tile.footprint.height == 0) {
-      with_pixel_type(source.dtype, [&]<typename T>(T /*type*/) {
-        warp_plainly<T>(source, m, bilinear, tile, spans, target);
-      });
+    PixelView next = i + 1 < steps.size() ? as_bytes(steps[i + 1].tile.footprint) : PixelView{};
+    if (next.height * next.width * next.channels > kMaxPrefetchBytes) {
+      next = {};
+    }
+    if (!fixed_point || tile.footprint.height == 0) {
+      warp_runs(source, m, bilinear, tile, spans, target, next);
       continue;
     }
     if (steps[i].needs_copy) {
       tile.footprint = padded_copy(tile.footprint, scratch.footprint);
     }
-    const PixelView next = i + 1 < steps.size() ? steps[i + 1].tile.footprint : PixelView{};
-    warp_tile(tile, bilinear, spans, target,
-              next.height * next.width * next.channels <= kMaxPrefetchBytes ? next : PixelView{});
+    warp_tile(tile, bilinear, spans, target, next);
   }
+}
+
+}  // namespace
+
+void warp(const PixelView& source, const Matrix& to_source, bool bilinear,
+          std::span<const Slice> spans, const Canvas& target) {
+  warp_tiles(bilinear ? source : as_bytes(source), to_source, bilinear, spans,
+             bilinear ? target : as_bytes(target));
 }
 
 }  // namespace dlcache

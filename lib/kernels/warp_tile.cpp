@@ -3,11 +3,13 @@
 #include "kernels/warp_tile.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <vector>
+
+#include "base/per_thread.hpp"
+#include "kernels/gather.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/warp_tile.cpp"
-#include <hwy/cache_control.h>
 #include <hwy/foreach_target.h>
 
 #include "kernels/simd-inl.hpp"
@@ -25,6 +27,10 @@ struct RunTaps {
   HWY_ALIGN std::array<std::int32_t, WarpTile::kWidth> offsets;
   /// The left and right weights as bytes that sum to -128, then the lower weight out of 32768.
   HWY_ALIGN std::array<std::int32_t, WarpTile::kWidth> weights;
+};
+
+struct Scratch {
+  std::vector<std::uint8_t> aside;
 };
 
 using BandTaps = std::array<RunTaps, kBandRows>;
@@ -142,24 +148,14 @@ HWY_INLINE void blend_taps(const PixelView& from, const RunTaps& taps, std::size
   }
 }
 
+template <std::size_t kMove>
 HWY_INLINE void copy_taps(const PixelView& from, const RunTaps& taps, std::size_t count,
                           std::uint8_t* out) {
   const auto channels = static_cast<std::size_t>(from.channels);
   const std::byte* base = from.data;
 #pragma GCC unroll 8
   for (std::size_t i = 0; i < count; ++i, out += channels) {
-    std::memcpy(out, base + taps.offsets[i], 4);
-  }
-}
-
-HWY_INLINE void prefetch_rows(const PixelView& pixels, std::int64_t first, std::int64_t count) {
-  const std::int64_t bytes = pixels.width * pixels.channels;
-  for (std::int64_t y = first; y < std::min(first + count, pixels.height); ++y) {
-    const auto* row = pixels.row<std::uint8_t>(y);
-    for (std::int64_t x = 0; x < bytes; x += 64) {
-      hwy::Prefetch(row + x);
-    }
-    hwy::Prefetch(row + bytes - 1);
+    move_pixel<kMove>(base + taps.offsets[i], channels, out);
   }
 }
 
@@ -170,7 +166,9 @@ void warp_rows(const WarpTile& tile, std::span<const Slice> spans, const Canvas&
   const PixelView from = tile.footprint;
   const Slice columns = tile.columns;
   BandTaps band;
-  std::array<std::uint8_t, 4 * (WarpTile::kWidth + kOverrun)> aside;
+  std::vector<std::uint8_t>& aside = per_thread<Scratch>().aside;
+  aside.resize(std::max(aside.size(),
+                        static_cast<std::size_t>(from.channels * (WarpTile::kWidth + kOverrun))));
   for (std::int64_t row = 0; row < tile.rows.size(); ++row) {
     prefetch_rows(next, row * share, share);
     if (row % kBandRows == 0) {
@@ -187,10 +185,15 @@ void warp_rows(const WarpTile& tile, std::span<const Slice> spans, const Canvas&
     const bool in_place = run.start == columns.start && run.stop + kOverrun <= span.stop;
     const RunTaps& taps = band[static_cast<std::size_t>(row % kBandRows)];
     const auto count = static_cast<std::size_t>(run.stop - columns.start);
+    std::uint8_t* out = in_place ? place : aside.data();
     if constexpr (kBilinear) {
-      blend_taps(from, taps, count, in_place ? place : aside.data());
+      blend_taps(from, taps, count, out);
+    } else if (from.channels <= 4) {
+      copy_taps<4>(from, taps, count, out);
+    } else if (from.channels <= 8) {
+      copy_taps<8>(from, taps, count, out);
     } else {
-      copy_taps(from, taps, count, in_place ? place : aside.data());
+      copy_taps<16>(from, taps, count, out);
     }
     if (!in_place) {
       std::copy_n(aside.begin() + ((run.start - columns.start) * from.channels),

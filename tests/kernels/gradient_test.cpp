@@ -59,7 +59,7 @@ INSTANTIATE_TEST_SUITE_P(Simd, Gradient, SimdTest::targets(), SimdTest::name);
 TEST_P(Gradient, MatchesItsDefinitionAndIsUndoneExactly) {
   Random random{3};
   for (const std::size_t element_bytes : {1U, 2U}) {
-    for (std::size_t channels = 1; channels <= 5; ++channels) {
+    for (const std::size_t channels : {1U, 2U, 3U, 4U, 5U, 8U, 13U, 17U}) {
       for (std::size_t width = 1; width <= 100; ++width) {
         expect_round_trip({1 + (random.bits() % 6), width, channels, element_bytes},
                           kPlacements.at(random.bits() % 3), random);

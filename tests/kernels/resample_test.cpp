@@ -96,6 +96,7 @@ struct Case {
   std::optional<std::byte> flat = std::nullopt;
   /// The reference rounds after each axis, as the fixed-point kernels do.
   bool rounds = false;
+  bool transposed = false;
 };
 
 /// Applies `taps` to the middle axis of `outer` × inputs × `inner` values.
@@ -180,21 +181,30 @@ class Resample : public SimdTest {
 
     const std::size_t pixels = spec.rows.size() * spec.columns.size();
     const Guarded out(pixels * channels * size_of(spec.target), kPlacements.at(random.bits() % 3));
-    const std::vector scale = {0.5F, 1.0F, -0.25F, 0.125F, -1.0F};
-    const std::vector bias = {1.0F, 0.0F, -2.0F, 0.5F, 3.0F};
+    std::vector<float> scale;
+    std::vector<float> bias;
+    for (std::size_t c = 0; c < channels; ++c) {
+      scale.push_back(std::array{0.5F, 1.0F, -0.25F, 0.125F, -1.0F}.at(c % 5));
+      bias.push_back(std::array{1.0F, 0.0F, -2.0F, 0.5F, 3.0F}.at(c % 5));
+    }
     const bool planar = random.below(2) == 0;
-    resample(
+    (spec.transposed ? resample_transposed : resample)(
         source, spec.rows, spec.columns,
-        {out.bytes().data(), spec.target, std::ssize(spec.rows), planar,
-         std::span(scale).first(channels), std::span(bias).first(channels), random.below(2) == 0});
+        {out.bytes().data(), spec.target, std::ssize(spec.transposed ? spec.columns : spec.rows),
+         planar, scale, bias, random.below(2) == 0});
 
     EXPECT_TRUE(out.margins_intact());
     for (std::size_t i = 0; double expected : reference(spec, source)) {
       if (is_floating(spec.target)) {
         expected = round_to(spec.target, (expected * scale[i % channels]) + bias[i % channels]);
       }
-      difference.add(element(spec.target, out.bytes(), place_of(i++, pixels, channels, planar)) -
+      const std::size_t y = i / channels / spec.columns.size();
+      const std::size_t x = i / channels % spec.columns.size();
+      const std::size_t at =
+          spec.transposed ? (((x * spec.rows.size()) + y) * channels) + (i % channels) : i;
+      difference.add(element(spec.target, out.bytes(), place_of(at, pixels, channels, planar)) -
                      expected);
+      ++i;
     }
     return difference.largest;
   }
@@ -213,6 +223,7 @@ class Resample : public SimdTest {
       spec.rows = resize(spec.height);
       spec.columns = resize(spec.width);
       spec.target = target;
+      spec.transposed = trial % 4 == 3;
       run(spec);
     }
     RecordProperty(fmt::format("{}_to_{}_radius_{}", name_of(dtype), name_of(target), radius),
@@ -248,18 +259,30 @@ TEST_P(Resample, BlendsManyExactWeightsExactly) { expect_exact(11, false); }
 
 TEST_P(Resample, SaturatesAfterEachAxisWithNegativeWeights) { expect_exact(4, true); }
 
-TEST_P(Resample, CopiesAndFlipsEveryTypeExactly) {
+TEST_P(Resample, CopiesFlipsAndTransposesEveryTypeExactly) {
   for (const DType dtype : {DType::uint8, DType::uint16, DType::int16, DType::float32}) {
     for (std::int64_t trial = 0; trial < 200; ++trial) {
-      Case spec{dtype, 1 + random.below(18), 1 + random.below(70), 1 + (trial % 5)};
+      Case spec{dtype, 1 + random.below(50), 1 + random.below(50),
+                std::array{1, 2, 3, 4, 13}.at(random.bits() % 5)};
       // Fewer outputs than inputs make a crop.
       spec.rows = identity(static_cast<std::size_t>(1 + random.below(spec.height)));
       spec.columns = identity(static_cast<std::size_t>(1 + random.below(spec.width)));
       spec.rows = trial % 2 == 0 ? spec.rows : flipped(spec.rows, spec.height);
       spec.columns = trial % 4 < 2 ? spec.columns : flipped(spec.columns, spec.width);
       spec.target = dtype;
+      spec.transposed = trial % 8 >= 4;
       ASSERT_EQ(run(spec), 0) << name_of(dtype) << ", trial " << trial;
     }
+  }
+}
+
+TEST_P(Resample, GathersPixelsOfAnySizeFromAnywhere) {
+  for (std::int64_t trial = 0; trial < 200; ++trial) {
+    Case spec{DType::uint8, 1 + random.below(20), 1 + random.below(20), 1 + (trial % 35)};
+    spec.rows = exact_taps(spec.height, 1 + random.below(25), 1, false, random);
+    spec.columns = exact_taps(spec.width, 1 + random.below(25), 1, false, random);
+    spec.transposed = trial % 2 == 0;
+    ASSERT_EQ(run(spec), 0) << "trial " << trial;
   }
 }
 
@@ -306,8 +329,8 @@ TEST_P(Resample, KeepsLanczosBytesWithinTheirTwoRoundings) {
 
 TEST_P(Resample, RoundsOtherIntegersOnceAndClampsThem) {
   for (const int radius : {1, 3}) {
-    run_resizes(DType::uint8, DType::uint8, {5, 6}, radius);
-    run_resizes(DType::uint16, DType::uint16, {1, 6}, radius);
+    run_resizes(DType::uint8, DType::uint8, {5, 14}, radius);
+    run_resizes(DType::uint16, DType::uint16, {1, 14}, radius);
     run_resizes(DType::int16, DType::int16, {1, 6}, radius);
   }
   EXPECT_LT(difference.largest, 0.53);
@@ -320,7 +343,7 @@ TEST_P(Resample, RoundsSixteenBitPixelsForAFloatTargetTooAsAGpuGetsThem) {
 }
 
 TEST_P(Resample, KeepsFloatsWithinSinglePrecision) {
-  run_resizes(DType::float32, DType::float32, {1, 6}, 1);
+  run_resizes(DType::float32, DType::float32, {1, 14}, 1);
   run_resizes(DType::float32, DType::float32, {1, 6}, 3);
   EXPECT_LT(difference.largest, 1e-6);
 }

@@ -26,7 +26,7 @@ std::vector<double> stored(const std::vector<float>& values, DType dtype, float 
 
 class StoreRows : public SimdTest {
  protected:
-  /// Whole numbers up to 255, or for floats quarters, so that the arithmetic is exact.
+  /// Whole numbers, or for floats quarters, so that the arithmetic is exact.
   void fill(DType dtype, std::span<std::byte> bytes) {
     fill_noise(bytes, random);
     for (std::size_t at = 0; dtype == DType::float32 && at < bytes.size(); at += 4) {
@@ -87,16 +87,11 @@ class StoreRows : public SimdTest {
 
 INSTANTIATE_TEST_SUITE_P(Simd, StoreRows, SimdTest::targets(), SimdTest::name);
 
-TEST_P(StoreRows, PutsBytesInTheirRowsAndNowhereElse) {
-  for (const DType to : {DType::uint8, DType::float32, DType::float16, DType::bfloat16}) {
-    expect_every_layout(DType::uint8, to);
-  }
-}
-
-TEST_P(StoreRows, PutsFloatsInTheirRowsAndNowhereElse) {
-  for (const DType to : {DType::uint8, DType::uint16, DType::int16, DType::float32, DType::float16,
-                         DType::bfloat16}) {
-    expect_every_layout(DType::float32, to);
+TEST_P(StoreRows, PutsEveryTypeInItsRowsAndNowhereElse) {
+  for (const DType from : kPixelTypes) {
+    for (const DType to : {from, DType::float32, DType::float16, DType::bfloat16}) {
+      expect_every_layout(from, to);
+    }
   }
 }
 
@@ -104,26 +99,19 @@ TEST_P(StoreRows, FillsARectangleOfACanvasAndNothingAroundIt) {
   const std::vector<float> scale(5, 1);
   const std::vector<float> bias(5, 0);
   for (const Form& form : assorted_forms()) {
-    const GuardedImage rows({DType::float32, form.height, form.width, form.channels}, random);
+    const GuardedImage rows(form, random);
     const GuardedImage whole({form.dtype, form.height + 2, form.width + 2, form.channels}, random);
     const Canvas part = whole.canvas().crop({0, form.height + 1}, {1, form.width + 1});
     std::vector<double> expected = whole.values();
     const std::int64_t row = form.width * form.channels;
     for (std::int64_t i = 0; const double value : rows.values()) {
       const std::int64_t place = (((i / row) + 1) * (row + (2 * form.channels))) + form.channels;
-      expected[static_cast<std::size_t>(place + (i++ % row))] = round_to(form.dtype, value);
+      expected[static_cast<std::size_t>(place + (i++ % row))] = value;
     }
     store_rows(rows.view(), 1,
                {part.data, part.dtype, part.height, false, scale, bias, false, part.stride});
     ASSERT_EQ(whole.error(expected), 0) << form;
   }
-}
-
-TEST_P(StoreRows, RoundsToTheNearestEvenInteger) {
-  using Values = std::vector<double>;
-  EXPECT_EQ(stored({0.5F, 1.5F, 2.5F, 254.5F, 255}, DType::uint8), (Values{0, 2, 2, 254, 255}));
-  EXPECT_EQ(stored({32767.5F, 40000.25F, 65535}, DType::uint16), (Values{32768, 40000, 65535}));
-  EXPECT_EQ(stored({-32768, -1.5F, -0.5F, 32767}, DType::int16), (Values{-32768, -2, 0, 32767}));
 }
 
 TEST_P(StoreRows, RoundsEveryKindOfFloatToTheNearestEvenHalf) {

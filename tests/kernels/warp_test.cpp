@@ -107,9 +107,18 @@ TEST_P(Warp, RepeatsTheEdgesOfSmallSourcesOfEveryType) {
 }
 
 TEST_P(Warp, WritesItsSpansAndNothingElse) {
-  for (const std::int64_t channels : {1, 2, 3, 4, 5}) {
-    const Form from{DType::uint8, 110, 140, channels};
-    const Form to{DType::uint8, 70, 150, channels};
+  using enum DType;
+  for (const auto& [dtype, channels] : {std::pair{uint8, 1},
+                                        {uint8, 2},
+                                        {uint8, 3},
+                                        {uint8, 4},
+                                        {uint8, 5},
+                                        {uint16, 1},
+                                        {int16, 3},
+                                        {uint16, 13},
+                                        {float32, 3}}) {
+    const Form from{dtype, 110, 140, channels};
+    const Form to{dtype, 70, 150, channels};
     std::vector<Slice> spans = whole_rows(to);
     for (Slice& span : spans) {
       span = {random.below(90), 60 + random.below(91)};

@@ -1,0 +1,43 @@
+// A few rows of scratch, which stay in the processor's cache between two stages of a kernel.
+#pragma once
+
+#include <algorithm>
+#include <cstddef>
+#include <cstdint>
+#include <vector>
+
+#include "kernels/pixels.hpp"
+
+namespace dlcache {
+
+inline constexpr std::size_t kBandRows = 8;
+
+/// Rows with room after each for whole vectors to be read and written past the end.
+struct Band {
+  std::uint8_t* data;
+  /// An odd number of cache lines, so that rows use different cache sets.
+  std::size_t stride;
+
+  Band(std::vector<std::uint8_t>& memory, std::size_t row_bytes, std::size_t rows = kBandRows)
+      : stride(((row_bytes + 127) / 64 * 64) | 64U) {
+    memory.resize(std::max(memory.size(), (stride * rows) + 64));
+    data = memory.data() + (-reinterpret_cast<std::uintptr_t>(memory.data()) % 64);
+  }
+
+  template <typename T>
+  [[nodiscard]] T* row(std::size_t y) const {
+    return reinterpret_cast<T*>(data + (y * stride));
+  }
+
+  /// Its corner, as pixels of the dtype and channels that `like` has.
+  [[nodiscard]] PixelView view(const PixelView& like, std::size_t height, std::size_t width) const {
+    return {row<std::byte>(0),
+            like.dtype,
+            static_cast<std::int64_t>(height),
+            static_cast<std::int64_t>(width),
+            like.channels,
+            static_cast<std::int64_t>(stride)};
+  }
+};
+
+}  // namespace dlcache
