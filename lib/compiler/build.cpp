@@ -23,8 +23,8 @@ bool ends_shard(std::string_view key, std::size_t raw_bytes) {
 /// Takes the compiled images in order, and writes them.
 class Assembler {
  public:
-  Assembler(Staging& staging, const SourceSummary& summary, const BuildOptions& options)
-      : staging_(&staging), summary_(&summary), options_(&options), counts_(summary) {}
+  Assembler(Draft& draft, const SourceSummary& summary, const BuildOptions& options)
+      : draft_(&draft), summary_(&summary), options_(&options), counts_(summary) {}
 
   [[nodiscard]] std::int64_t seen() const { return seen_; }
 
@@ -81,7 +81,7 @@ class Assembler {
     };
     add_lists(summary_->name_lists);
     add_lists(summary_->number_lists);
-    return writer_.emplace(*staging_, std::move(manifest));
+    return writer_.emplace(*draft_, std::move(manifest));
   }
 
   [[noreturn]] void fail_unreadable(const Path& source) const {
@@ -96,7 +96,7 @@ class Assembler {
         writer_ ? ", or leave them out with --on-error skip" : "");
   }
 
-  Staging* staging_;
+  Draft* draft_;
   const SourceSummary* summary_;
   const BuildOptions* options_;
   LabelCounts counts_;
@@ -149,13 +149,12 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
                         Observer& observer) {
   check_cache_target(cache);
   const auto source = scan_source(source_path, options.source, observer);
-  Staging staging(cache,
-                  [&] { observer.progress("waiting for another build of this cache", 0, 0); });
+  Draft draft(cache, [&] { observer.progress("waiting for another build of this cache", 0, 0); });
   const Estimate estimate =
       estimate_build(*source, options, {options.codec}, kImagesForRoomCheck, observer);
   check_room(cache, estimate.codecs[0], free_disk_space(cache), observer);
 
-  Assembler assembler(staging, source->summary(), options);
+  Assembler assembler(draft, source->summary(), options);
   const auto tick = [&] {
     observer.progress("compiling", assembler.seen(), source->summary().items);
   };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/estimate.hpp"
-#include "store/staging.hpp"
+#include "store/draft.hpp"
 
 namespace dlcache {
 

@@ -4,24 +4,24 @@
 
 namespace dlcache {
 
-CacheWriter::OpenShard::OpenShard(Staging& staging, std::span<const Field> fields)
-    : annotations(staging, FileRef::kAnnotations) {
+CacheWriter::OpenShard::OpenShard(Draft& draft, std::span<const Field> fields)
+    : annotations(draft, FileRef::kAnnotations) {
   for (const Field& field : fields) {
     ShardFileWriter* file = &annotations;
     if (field.kind == Kind::image) {
-      file = pixels ? &*pixels : &pixels.emplace(staging, FileRef::kPixels);
+      file = pixels ? &*pixels : &pixels.emplace(draft, FileRef::kPixels);
     }
     columns.emplace_back(file, file->add_column(field));
   }
   columns.emplace_back(&annotations, annotations.add_column(key_field()));
 }
 
-CacheWriter::CacheWriter(Staging& staging, Manifest manifest)
-    : staging_(&staging), manifest_(std::move(manifest)) {}
+CacheWriter::CacheWriter(Draft& draft, Manifest manifest)
+    : draft_(&draft), manifest_(std::move(manifest)) {}
 
 void CacheWriter::add(std::span<const EncodedValue> values, std::string_view key,
                       std::span<const std::string> splits) {
-  OpenShard& shard = shard_ ? *shard_ : shard_.emplace(*staging_, manifest_.fields);
+  OpenShard& shard = shard_ ? *shard_ : shard_.emplace(*draft_, manifest_.fields);
   const std::int64_t length = std::ssize(key);
   const EncodedValue key_value(key_field(), Extents({&length, 1}), bytes_of(key));
   for (std::size_t i = 0; i < shard.columns.size(); ++i) {
@@ -64,10 +64,10 @@ FileRef CacheWriter::write_list(std::span<const Slice> ranges) {
       content += text_of(std::as_bytes(std::span(&number, 1)));
     }
   }
-  File file = staging_->create();
+  File file = draft_->create();
   file.write(bytes_of(content));
   const FileRef ref{FileRef::kSplit, digest(bytes_of(content)), content.size()};
-  staging_->keep(file, ref);
+  draft_->keep(file, ref);
   return ref;
 }
 
@@ -80,8 +80,8 @@ UnusedFiles CacheWriter::commit(Json build, bool prune) {
     }
   }
   manifest_.build = std::move(build);
-  staging_->publish(manifest_);
-  UnusedFiles unused = find_unused_files(staging_->path(), manifest_);
+  draft_->publish(manifest_);
+  UnusedFiles unused = find_unused_files(draft_->path(), manifest_);
   for (const Path& path : prune ? unused.paths : std::vector<Path>()) {
     if (std::error_code error; !std::filesystem::remove(path, error) && error) {
       fail("the cache was published, but {} could not be pruned: {}", quote(path.native()),

@@ -18,9 +18,9 @@ class CacheWriter {
   static constexpr std::int64_t kMaxShardRows = std::int64_t{1} << 18U;
   static constexpr std::uint64_t kMaxShardBytes = std::uint64_t{1} << 30U;
 
-  /// `manifest` brings checked fields with their codecs, the classes and the metadata. `staging`
+  /// `manifest` brings checked fields with their codecs, the classes and the metadata. `draft`
   /// must outlive this.
-  CacheWriter(Staging& staging, Manifest manifest);
+  CacheWriter(Draft& draft, Manifest manifest);
   CacheWriter(const CacheWriter&) = delete;
   CacheWriter& operator=(const CacheWriter&) = delete;
   ~CacheWriter() = default;
@@ -40,7 +40,7 @@ class CacheWriter {
 
  private:
   struct OpenShard {
-    OpenShard(Staging& staging, std::span<const Field> fields);
+    OpenShard(Draft& draft, std::span<const Field> fields);
 
     ShardFileWriter annotations;
     std::optional<ShardFileWriter> pixels;
@@ -52,7 +52,7 @@ class CacheWriter {
 
   FileRef write_list(std::span<const Slice> ranges);
 
-  Staging* staging_;
+  Draft* draft_;
   Manifest manifest_;
   std::optional<OpenShard> shard_;
   std::int64_t samples_ = 0;

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "store/staging.hpp"
+#include "store/draft.hpp"
 
 namespace dlcache {
 

@@ -131,8 +131,8 @@ void ColumnWriter::finish(ChunkWriter& out, std::vector<std::uint64_t>& index) {
   append_table(index, entries_);
 }
 
-ShardFileWriter::ShardFileWriter(Staging& staging, std::string_view extension)
-    : staging_(&staging), extension_(extension), out_(staging.create()) {}
+ShardFileWriter::ShardFileWriter(Draft& draft, std::string_view extension)
+    : draft_(&draft), extension_(extension), out_(draft.create()) {}
 
 std::size_t ShardFileWriter::add_column(const Field& field) {
   columns_.emplace_back(field);
@@ -150,7 +150,7 @@ FileRef ShardFileWriter::finish(std::int64_t rows) {
   out_.append(bytes);
   out_.flush();
   const FileRef ref{extension_, digest(bytes), out_.size()};
-  staging_->keep(out_.file(), ref);
+  draft_->keep(out_.file(), ref);
   return ref;
 }
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
+#include "store/draft.hpp"
 #include "store/encoded_value.hpp"
-#include "store/staging.hpp"
 
 namespace dlcache {
 
@@ -59,7 +59,7 @@ class ColumnWriter {
 
 class ShardFileWriter {
  public:
-  ShardFileWriter(Staging& staging, std::string_view extension);
+  ShardFileWriter(Draft& draft, std::string_view extension);
 
   /// Returns its number.
   std::size_t add_column(const Field& field);
@@ -69,7 +69,7 @@ class ShardFileWriter {
   FileRef finish(std::int64_t rows);
 
  private:
-  Staging* staging_;
+  Draft* draft_;
   std::string_view extension_;
   ChunkWriter out_;
   std::vector<ColumnWriter> columns_;

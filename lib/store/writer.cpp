@@ -48,9 +48,7 @@ std::vector<const ArrayView*> in_order(const SampleView& sample, std::span<const
 
 struct Writer::State {
   State(const Path& path, Manifest manifest, const WriterOptions& options)
-      : staging(path, options.on_wait),
-        writer(staging, std::move(manifest)),
-        prune(options.prune) {}
+      : draft(path, options.on_wait), writer(draft, std::move(manifest)), prune(options.prune) {}
 
   /// Checks all `count` samples before it writes any. `fill(row)` puts one into `values`.
   template <typename Fill>
@@ -88,7 +86,7 @@ struct Writer::State {
     failed = false;
   }
 
-  Staging staging;
+  Draft draft;
   CacheWriter writer;
   bool prune;
   std::uint64_t generation = fork_generation();
@@ -115,7 +113,7 @@ Writer::State& Writer::open_state() {
   }
   if (state_->failed) {
     fail("an earlier write to {} failed, so this cache cannot be finished",
-         quote(state_->staging.path().native()));
+         quote(state_->draft.path().native()));
   }
   return *state_;
 }

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/json.hpp"
-#include "store/staging.hpp"
+#include "store/draft.hpp"
 
 namespace CLI {
 class App;

@@ -3,8 +3,8 @@
 #include "command.hpp"
 #include "sources/escape.hpp"
 #include "store/cache.hpp"
+#include "store/draft.hpp"
 #include "store/schema.hpp"
-#include "store/staging.hpp"
 
 namespace dlcache::cli {
 namespace {

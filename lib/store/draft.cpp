@@ -1,4 +1,4 @@
-#include "store/staging.hpp"
+#include "store/draft.hpp"
 
 #include <fcntl.h>
 
@@ -85,13 +85,13 @@ void create_folder(const Path& path) {
   }
 }
 
-Staging::Staging(const Path& path, const std::function<void()>& on_wait)
+Draft::Draft(const Path& path, const std::function<void()>& on_wait)
     : lock_(fs::absolute(path), on_wait) {
   remove_temporaries();
   create_folder(this->path() / kShardFolder);
 }
 
-Staging::~Staging() {
+Draft::~Draft() {
   if (!lock_.held()) {
     return;
   }
@@ -103,7 +103,7 @@ Staging::~Staging() {
   fs::remove(path() / kShardFolder, error);  // Only if it is empty.
 }
 
-void Staging::remove_temporaries() const {
+void Draft::remove_temporaries() const {
   std::error_code error;
   for (const Path& file : shard_files(path())) {
     if (file.extension() == kTemporary) {
@@ -112,12 +112,12 @@ void Staging::remove_temporaries() const {
   }
 }
 
-File Staging::create() {
+File Draft::create() {
   return {path() / kShardFolder / fmt::format("{}{}", created_++, kTemporary),
           O_WRONLY | O_CREAT | O_EXCL};
 }
 
-void Staging::keep(const File& file, const FileRef& ref) {
+void Draft::keep(const File& file, const FileRef& ref) {
   const Path target = ref.in(path());
   std::error_code error;
   if (!fs::exists(target, error)) {
@@ -131,7 +131,7 @@ void Staging::keep(const File& file, const FileRef& ref) {
   rename_file(file.path(), target);
 }
 
-void Staging::publish(Manifest& manifest) {
+void Draft::publish(Manifest& manifest) {
   File file = create();
   file.write(bytes_of(write_manifest(manifest)));
   publish_manifest(file, path(), [&] { added_.clear(); });

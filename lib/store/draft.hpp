@@ -28,13 +28,13 @@ void publish_manifest(
 /// With its parents. It may exist already.
 void create_folder(const Path& path);
 
-class Staging {
+class Draft {
  public:
   /// Takes the build lock, and removes what a killed builder left unfinished.
-  Staging(const Path& path, const std::function<void()>& on_wait);
-  Staging(const Staging&) = delete;
-  Staging& operator=(const Staging&) = delete;
-  ~Staging();
+  Draft(const Path& path, const std::function<void()>& on_wait);
+  Draft(const Draft&) = delete;
+  Draft& operator=(const Draft&) = delete;
+  ~Draft();
 
   [[nodiscard]] const Path& path() const { return lock_.directory(); }
 
