@@ -1,6 +1,7 @@
 #include "compiler/build.hpp"
 
 #include "base/machine.hpp"
+#include "compiler/cuts.hpp"
 #include "compiler/label_counts.hpp"
 #include "sources/escape.hpp"
 #include "store/cache_writer.hpp"
@@ -10,15 +11,6 @@ namespace {
 
 /// Enough to tell whether a build fits, and too few to delay it.
 constexpr std::size_t kImagesForRoomCheck = 24;
-
-/// Whether a shard ends after this sample. That depends on the sample alone, so adding another
-/// moves no boundary. Shards average 256 MiB of raw pixels, and one in fifty meets a limit.
-bool ends_shard(std::string_view key, std::size_t raw_bytes) {
-  constexpr std::uint64_t kMeanBytes = CacheWriter::kMaxShardBytes / 4;
-  constexpr std::uint64_t kLeastBytes = CacheWriter::kMaxShardBytes / CacheWriter::kMaxShardRows;
-  return checksum64(bytes_of(key)) / (UINT64_MAX / kMeanBytes) <
-         std::max<std::uint64_t>(raw_bytes, kLeastBytes);
-}
 
 /// Takes the compiled images in order, and writes them.
 class Assembler {
@@ -35,7 +27,7 @@ class Assembler {
       skipped_.emplace_back(item.key, item.problem);
       return;
     }
-    CacheWriter& writer = writer_ ? *writer_ : start(image);
+    CacheWriter& writer = writer_ ? *writer_ : start(image.fields);
     if (options_->on_error == OnError::fail && !skipped_.empty()) {
       return;  // The build is lost, and goes on only to list every unreadable file.
     }
@@ -46,10 +38,12 @@ class Assembler {
     }
   }
 
-  BuildResult commit(const Path& source) {
-    if (!writer_ || (options_->on_error == OnError::fail && !skipped_.empty())) {
+  BuildResult commit(const Path& source, std::optional<PartPlan> plan) {
+    if ((!writer_ && !plan) || (options_->on_error == OnError::fail && !skipped_.empty())) {
       fail_unreadable(source);
     }
+    // A part may be empty, but a manifest needs a field.
+    CacheWriter& writer = writer_ ? *writer_ : start({fields::image("image")});
     Json skipped = Json::array();
     for (const auto& [key, reason] : skipped_) {
       skipped.push_back({{"key", as_utf8(key)}, {"reason", reason}});
@@ -63,14 +57,19 @@ class Assembler {
         {"notices", summary_->notices},
     };
     counts_.record(record);
-    UnusedFiles unused = writer_->commit(record, options_->prune);
-    return {writer_->manifest(), std::move(unused)};
+    if (plan) {
+      Members members;
+      plan->walk(members);
+      record["part"] = members.written();
+    }
+    UnusedFiles unused = writer.commit(record, options_->prune || plan.has_value());
+    return {writer.manifest(), std::move(unused)};
   }
 
  private:
-  CacheWriter& start(const CompiledImage& image) {
+  CacheWriter& start(const std::vector<Field>& fields) {
     Manifest manifest;
-    manifest.fields = stored_fields(image.fields, options_->codec, options_->quality);
+    manifest.fields = stored_fields(fields, options_->codec, options_->quality);
     manifest.classes = summary_->classes;
     const auto add_lists = [&](const auto& lists) {
       for (const auto& [name, list] : lists) {
@@ -85,15 +84,17 @@ class Assembler {
   }
 
   [[noreturn]] void fail_unreadable(const Path& source) const {
+    const std::optional<Part>& part = options_->part;
     std::string list;
     for (const auto& [key, reason] : skipped_) {
       list += fmt::format("  {}: {}\n", quote(key), reason);
     }
     fail(
-        "{} of the {} files under {} cannot be read:\n{}"
-        "No cache was written. Mend or remove them{}",
-        skipped_.size(), seen_, quote(source.native()), list,
-        writer_ ? ", or leave them out with --on-error skip" : "");
+        "{} of the {} files {}under {} cannot be read:\n{}"
+        "No {} was written. Mend or remove them{}",
+        skipped_.size(), seen_, part ? "of part " + part->name() + " " : "", quote(source.native()),
+        list, part ? "part" : "cache",
+        writer_ || part ? ", or leave them out with --on-error skip" : "");
   }
 
   Draft* draft_;
@@ -149,24 +150,51 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
                         Observer& observer) {
   check_cache_target(cache);
   const auto source = scan_source(source_path, options.source, observer);
-  Draft draft(cache, [&] { observer.progress("waiting for another build of this cache", 0, 0); });
-  const Estimate estimate =
-      estimate_build(*source, options, {options.codec}, kImagesForRoomCheck, observer);
-  check_room(cache, estimate.codecs[0], free_disk_space(cache), observer);
+  const SourceSummary& summary = source->summary();
+  const auto wait = [&] { observer.progress("waiting for another build of this cache", 0, 0); };
+  std::optional<BuildLock> among_parts;
+  if (options.part) {
+    among_parts.emplace(cache, wait, BuildLock::Mode::shared);
+  }
+  Draft draft(options.part ? options.part->in(cache) : cache, wait);
+  std::optional<PartPlan> plan;
+  if (options.part) {
+    plan = plan_part(*source, *options.part, options, observer);
+  }
+  const Slice range = plan ? Slice{plan->start, plan->stop} : Slice{0, INT64_MAX};
+  const std::int64_t items = plan ? range.size() : summary.items;
+  CodecEstimate estimate =
+      estimate_build(*source, options, {options.codec}, kImagesForRoomCheck, observer).codecs[0];
+  // The other parts may have taken their room already, so a part asks only for its own.
+  for (std::uint64_t* bytes : {&estimate.bytes, &estimate.margin}) {
+    *bytes = static_cast<std::uint64_t>(static_cast<double>(*bytes) * static_cast<double>(items) /
+                                        static_cast<double>(summary.items));
+  }
+  check_room(draft.path(), estimate, free_disk_space(cache), observer);
 
-  Assembler assembler(draft, source->summary(), options);
-  const auto tick = [&] {
-    observer.progress("compiling", assembler.seen(), source->summary().items);
-  };
+  Assembler assembler(draft, summary, options);
+  const auto tick = [&] { observer.progress("compiling", assembler.seen(), items); };
   const auto consume = [&](CompiledImage& image) {
     assembler.add(image);
     tick();
   };
-  ImageStream stream(options, source->summary().kinds, {options.codec}, consume, tick);
-  tick();
-  source->for_each([&](SourceItem item) { stream.push(std::move(item)); });
+  ImageStream stream(options, summary.kinds, {options.codec}, consume, tick);
+  ListingDigest listing(summary);
+  std::int64_t position = 0;
+  source->for_each([&](SourceItem item) {
+    tick();
+    listing.add(item);
+    if (position >= range.start && position < range.stop) {
+      stream.push(std::move(item));
+    }
+    ++position;
+  });
   stream.finish();
-  return assembler.commit(source_path);
+  if (plan && plan->listing != listing.value()) {
+    fail("the files under {} changed while this part was built. Build all parts again",
+         quote(source_path.native()));
+  }
+  return assembler.commit(source_path, plan);
 }
 
 }  // namespace dlcache

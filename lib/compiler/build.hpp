@@ -20,7 +20,8 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
 void check_room(const Path& cache, const CodecEstimate& estimate, std::uint64_t free_bytes,
                 Observer& observer);
 
-/// Publishes the whole cache, or throws and leaves `cache` as it was.
+/// Publishes the whole cache, or throws and leaves `cache` as it was. With `options.part`, it
+/// publishes only that, in the part's own folder, where it replaces an earlier run.
 BuildResult build_cache(const Path& source, const Path& cache, const BuildOptions& options,
                         Observer& observer);
 

@@ -39,4 +39,32 @@ void LabelCounts::record(Json& build) const {
   }
 }
 
+void add_label_counts(Json& build, const Json& later) {
+  const auto add = [](Json& sum, const Json& count) {
+    sum = sum.get<std::int64_t>() + count.get<std::int64_t>();
+  };
+  for (const auto& entry : later.at("counts").items()) {
+    Json& sum = build.at("counts").at(entry.key());
+    if (entry.key() == "mask_values") {
+      auto masks = sum.get<std::map<int, std::int64_t>>();
+      for (const auto& [value, count] : entry.value().get<std::map<int, std::int64_t>>()) {
+        masks[value] += count;
+      }
+      sum = masks;
+    } else if (sum.is_array()) {
+      for (std::size_t i = 0; i < sum.size(); ++i) {
+        add(sum[i], entry.value().at(i));
+      }
+    } else {
+      add(sum, entry.value());
+    }
+  }
+  for (const auto& change : later.at("changes").items()) {
+    if (const auto [sum, added] = build.at("changes").emplace(change.key(), change.value());
+        !added) {
+      add(sum->at("count"), change.value().at("count"));
+    }
+  }
+}
+
 }  // namespace dlcache

@@ -31,4 +31,7 @@ class LabelCounts {
   std::map<Change, Changed> changes_;
 };
 
+/// Adds what `LabelCounts::record` set in `later` to what it set in `build`, for the same source.
+void add_label_counts(Json& build, const Json& later);
+
 }  // namespace dlcache

@@ -9,6 +9,7 @@
 #include "codec/codec.hpp"
 #include "decode/prepare.hpp"
 #include "sources/source.hpp"
+#include "store/parts.hpp"
 
 namespace dlcache {
 
@@ -29,6 +30,8 @@ struct BuildOptions {
   /// These two have no effect on what is stored.
   int jobs = 1;
   bool prune = false;
+  /// Compiles only this share of the source, for `merge_parts`.
+  std::optional<Part> part;
 };
 
 /// The options that decide what is stored.

@@ -64,8 +64,8 @@ void check_cache_target(const Path& path) {
   }
 }
 
-BuildLock::BuildLock(Path directory, const std::function<void()>& on_wait)
-    : directory_(std::move(directory)), generation_(fork_generation()) {
+BuildLock::BuildLock(Path directory, const std::function<void()>& on_wait, Mode mode)
+    : directory_(std::move(directory)), mode_(mode), generation_(fork_generation()) {
   check_cache_target(directory_);
   while (!try_lock()) {
     std::unique_lock lock(fork_safe_mutex());
@@ -89,7 +89,7 @@ BuildLock::BuildLock(Path directory, const std::function<void()>& on_wait)
 
 bool BuildLock::try_lock() {
   File file = open_lock(directory_, created_);
-  if (::flock(file.descriptor(), LOCK_EX | LOCK_NB) != 0) {
+  if (::flock(file.descriptor(), (mode_ == Mode::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0) {
     if (errno != EWOULDBLOCK && errno != EINTR) {
       fail_errno("lock", file.path());
     }
@@ -118,7 +118,8 @@ BuildLock::~BuildLock() {
   }
   std::error_code error;
   fs::directory_iterator entry(directory_, error);
-  if (entry != fs::directory_iterator() && entry.increment(error) == fs::directory_iterator()) {
+  if (mode_ == Mode::exclusive && entry != fs::directory_iterator() &&
+      entry.increment(error) == fs::directory_iterator()) {
     fs::remove(file_->path(), error);
     if (created_) {
       fs::remove(directory_, error);

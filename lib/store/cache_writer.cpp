@@ -1,5 +1,6 @@
 #include "store/cache_writer.hpp"
 
+#include "store/rows.hpp"
 #include "store/shard_file.hpp"
 
 namespace dlcache {
@@ -30,18 +31,34 @@ void CacheWriter::add(std::span<const EncodedValue> values, std::string_view key
     shard.bytes += value.bytes().size();
   }
   for (const std::string& name : splits) {
-    SplitRef& split = manifest_.splits[name];
-    if (split.ranges.empty() || split.ranges.back().stop < samples_) {
-      split.ranges.push_back({samples_, samples_});
-    }
-    if (split.ranges.back().stop == samples_) {
-      ++split.ranges.back().stop;
-      ++split.samples;
-    }
+    add_to_split(name, samples_);
   }
   ++samples_;
   if (++shard.rows == kMaxShardRows || shard.bytes >= kMaxShardBytes) {
     end_shard();
+  }
+}
+
+void CacheWriter::add_shards(const Path& cache, const Manifest& other) {
+  end_shard();
+  for (const auto& [name, split] : other.splits) {
+    const Rows rows = Rows::of_split(cache, split, other.samples());
+    for (std::int64_t i = 0; i < rows.size(); ++i) {
+      add_to_split(name, samples_ + rows[i]);
+    }
+  }
+  manifest_.shards.insert(manifest_.shards.end(), other.shards.begin(), other.shards.end());
+  samples_ += other.samples();
+}
+
+void CacheWriter::add_to_split(const std::string& name, std::int64_t sample) {
+  SplitRef& split = manifest_.splits[name];
+  if (split.ranges.empty() || split.ranges.back().stop < sample) {
+    split.ranges.push_back({sample, sample});
+  }
+  if (split.ranges.back().stop == sample) {
+    ++split.ranges.back().stop;
+    ++split.samples;
   }
 }
 
@@ -82,11 +99,8 @@ UnusedFiles CacheWriter::commit(Json build, bool prune) {
   manifest_.build = std::move(build);
   draft_->publish(manifest_);
   UnusedFiles unused = find_unused_files(draft_->path(), manifest_);
-  for (const Path& path : prune ? unused.paths : std::vector<Path>()) {
-    if (std::error_code error; !std::filesystem::remove(path, error) && error) {
-      fail("the cache was published, but {} could not be pruned: {}", quote(path.native()),
-           error.message());
-    }
+  if (prune) {
+    remove_unused_files(unused);
   }
   return unused;
 }

@@ -32,6 +32,10 @@ class CacheWriter {
   void add(std::span<const EncodedValue> values, std::string_view key,
            std::span<const std::string> splits);
 
+  /// Appends the shards and splits of `other`, the manifest of `cache`, which has the same fields.
+  /// The caller moves its shard files here before the commit.
+  void add_shards(const Path& cache, const Manifest& other);
+
   /// Ends the open shard here, before it reaches a limit.
   void end_shard();
 
@@ -50,6 +54,7 @@ class CacheWriter {
     std::uint64_t bytes = 0;
   };
 
+  void add_to_split(const std::string& name, std::int64_t sample);
   FileRef write_list(std::span<const Slice> ranges);
 
   Draft* draft_;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <set>
 
+#include "store/parts.hpp"
+
 namespace dlcache {
 namespace fs = std::filesystem;
 namespace {
@@ -85,8 +87,14 @@ void create_folder(const Path& path) {
   }
 }
 
-Draft::Draft(const Path& path, const std::function<void()>& on_wait)
+Draft::Draft(const Path& path, const std::function<void()>& on_wait, PendingParts pending)
     : lock_(fs::absolute(path), on_wait) {
+  if (const auto parts = pending_parts(path); pending == PendingParts::refuse && !parts.empty()) {
+    fail(
+        "{} has parts that wait for their merge: {}. "
+        "Finish that build with `dlcache merge`, or give it up by removing {}",
+        quote(path.native()), name_parts(parts), quote((path / kPartFolder).native()));
+  }
   remove_temporaries();
   create_folder(this->path() / kShardFolder);
 }

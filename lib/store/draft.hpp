@@ -28,10 +28,14 @@ void publish_manifest(
 /// With its parents. It may exist already.
 void create_folder(const Path& path);
 
+/// What to do about parts that wait for their merge, which a new version or a prune would spoil.
+enum class PendingParts : std::uint8_t { refuse, merge };
+
 class Draft {
  public:
   /// Takes the build lock, and removes what a killed builder left unfinished.
-  Draft(const Path& path, const std::function<void()>& on_wait);
+  Draft(const Path& path, const std::function<void()>& on_wait,
+        PendingParts pending = PendingParts::refuse);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft();

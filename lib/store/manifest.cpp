@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/arrays.hpp"
+#include "store/parts.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache {
@@ -157,6 +158,12 @@ std::string read_manifest_text(const Path& cache) {
   std::error_code error;
   if (!std::filesystem::exists(cache / kManifestName, error) &&
       error != std::errc::permission_denied) {
+    if (const std::vector<Part> parts = pending_parts(cache); !parts.empty()) {
+      fail(
+          "{} is not a cache yet: it has the parts {}. "
+          "Once all {} are built, run `dlcache merge` on it",
+          quote(cache.native()), name_parts(parts), parts.back().count);
+    }
     fail("{} {}. Make one with `dlcache build SOURCE CACHE`", quote(cache.native()),
          std::filesystem::exists(cache, error) ? "is not a cache: it has no manifest.json"
                                                : "does not exist, so there is no cache to open");

@@ -1,7 +1,7 @@
 """Compile an image dataset once, and train from it at memory speed."""
 
 from dlcache import _core, fields, presets, transforms
-from dlcache._build import build
+from dlcache._build import build, merge
 from dlcache._core import Error
 from dlcache._dataset import Dataset
 from dlcache._loader import Loader
@@ -16,6 +16,7 @@ __all__ = [
     "Writer",
     "build",
     "fields",
+    "merge",
     "presets",
     "stage",
     "transforms",

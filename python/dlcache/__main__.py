@@ -3,7 +3,7 @@
 import os
 import sys
 
-from dlcache._build import EXECUTABLE
+from dlcache._command import EXECUTABLE
 
 
 def main() -> None:

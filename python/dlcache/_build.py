@@ -1,24 +1,12 @@
-"""Compiling from Python. The executable does it, so a training process never loads OpenCV."""
+"""Compiling from Python, in one piece or in parts."""
 
-import json
-import os
-import pathlib
-import signal
-import subprocess
 from typing import Any, Literal
 
-from dlcache import _core, _values
+from dlcache import _command, _values
 
-EXECUTABLE = pathlib.Path(_core.__file__).with_name("bin") / "dlcache"
-_WRONG_USAGE = 2
 _Format = Literal[
     "classes", "splits", "images", "yolo", "coco", "voc", "deeplabcut", "masks", "csv"
 ]
-
-
-def _absolute(path: _values.PathLike) -> str:
-    """An absolute path cannot be taken for an option."""
-    return os.path.join(os.getcwd(), os.fsdecode(_values.encode_path(path)))
 
 
 def build(
@@ -42,18 +30,20 @@ def build(
     prune: bool = False,
     dry_run: bool = False,
     quiet: bool = False,
+    part: tuple[int, int] | str | None = None,
 ) -> dict[str, Any]:
     """Runs `dlcache build` with these options, and returns what its `--json` prints.
 
     None leaves an option at the command's default. `size` is "WIDTHxHEIGHT", as there; a pair would
-    be height and width to torch users, and width and height to OpenCV's.
+    be height and width to torch users, and width and height to OpenCV's. `part` is `(K, N)` or
+    "K/N", where K counts from 0; `merge` then joins the parts.
     """
     if not isinstance(size, str | None):
         raise TypeError(f'size must be "WIDTHxHEIGHT", such as "640x480", not {size!r}')
     values = {
         "format": format,
-        "images": None if images is None else _absolute(images),
-        "mask-colors": None if mask_colors is None else _absolute(mask_colors),
+        "images": None if images is None else _command.absolute(images),
+        "mask-colors": None if mask_colors is None else _command.absolute(mask_colors),
         "class-order": class_order,
         "short-side": short_side,
         "long-side": long_side,
@@ -65,24 +55,23 @@ def build(
         "quality": quality,
         "on-error": on_error,
         "jobs": jobs,
+        "part": "/".join(map(str, part)) if isinstance(part, tuple | list) else part,
     }
-    flags = {"prune": prune, "dry-run": dry_run, "quiet": quiet, "json": True}
-    command = [str(EXECUTABLE), "build"]
-    for name, value in values.items():
-        command += [] if value is None else [f"--{name}", str(value)]
-    command += [f"--{name}" for name, given in flags.items() if given]
-    command += [_absolute(source), _absolute(cache)]
+    flags = {"prune": prune, "dry-run": dry_run, "quiet": quiet}
+    return _command.run("build", [source, cache], values, flags)
 
-    with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:
-        try:
-            output = process.communicate()[0]
-        except BaseException:
-            process.send_signal(signal.SIGTERM)  # It removes what it has written.
-            process.communicate()
-            raise
-    if not output:
-        raise _core.Error(f"`dlcache build` ended with status {process.returncode} and no result")
-    result: dict[str, Any] = json.loads(output)
-    if process.returncode != 0:
-        raise (ValueError if process.returncode == _WRONG_USAGE else _core.Error)(result["error"])
-    return result
+
+def merge(
+    cache: _values.PathLike,
+    *,
+    jobs: int | None = None,
+    quick: bool = False,
+    prune: bool = False,
+    quiet: bool = False,
+) -> dict[str, Any]:
+    """Runs `dlcache merge` with these options, and returns what its `--json` prints.
+
+    One process calls it, after every part has been built.
+    """
+    flags = {"quick": quick, "prune": prune, "quiet": quiet}
+    return _command.run("merge", [cache], {"jobs": jobs}, flags)

@@ -4,6 +4,7 @@
 #include "base/machine.hpp"
 #include "command.hpp"
 #include "progress.hpp"
+#include "results.hpp"
 #include "sources/escape.hpp"
 #include "store/residency.hpp"
 
@@ -19,7 +20,8 @@ Examples:
   dlcache build photos photos.dlcache --short-side 256
   dlcache build photos photos.dlcache --short-side 256 --dry-run
   dlcache build photos photos.dlcache --short-side 256 --codec jpeg --quality 85
-  dlcache build scans scans.dlcache --size 512x384 --channels gray --codec zstd)";
+  dlcache build scans scans.dlcache --size 512x384 --channels gray --codec zstd
+  dlcache build photos shared.dlcache --short-side 256 --part 0/8)";
 
 constexpr int kLongestSide = 65535;
 constexpr int kLargestSquare = 16384;
@@ -97,31 +99,32 @@ Report dry_run(const Arguments& arguments, Progress& progress) {
   return report;
 }
 
+Part parse_part(std::string_view text) {
+  const std::size_t slash = std::min(text.find('/'), text.size());
+  Part part;
+  const auto [end, error] = std::from_chars(text.begin(), text.begin() + slash, part.number);
+  if (slash == text.size() || error != std::errc() || *end != '/' || part.number < 0) {
+    reject("--part must be K/N, such as 0/8 for the first of 8 parts, not {}", quote(text));
+  }
+  part.count = parse_count(text.substr(slash + 1), kMostParts, "the N in --part K/N");
+  if (part.number >= part.count) {
+    reject("there is no --part {}: K counts from 0, so the last of {} parts is {}", part.name(),
+           part.count, Part{part.count, part.count - 1}.name());
+  }
+  return part;
+}
+
 Report build(const Arguments& arguments, Progress& progress) {
-  const auto start = std::chrono::steady_clock::now();
-  const auto [manifest, unused] =
+  const std::optional<Part>& part = arguments.options.part;
+  const BuildResult result =
       build_cache(arguments.source, arguments.cache, arguments.options, progress);
-  const double seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
-  Report report = describe_cache(arguments.cache, manifest);
-  report.json["seconds"] = seconds;
-  report.json["pruned_bytes"] = arguments.options.prune ? unused.bytes : 0;
-  report.text =
-      fmt::format("built {}: {} samples, {}, in {}\n", quote(arguments.cache), manifest.samples(),
-                  human_bytes(cache_bytes(manifest)), human_duration(seconds));
-  if (const std::size_t skipped = report.json["build"]["skipped"].size(); skipped > 0) {
-    progress.notice(
-        fmt::format("left out {} unreadable file(s); `dlcache info` lists them", skipped));
+  if (!part) {
+    return describe_result("built", arguments.cache, result, arguments.options.prune, progress);
   }
-  for (const std::string& change : describe_changes(manifest.build)) {
-    progress.notice(change);
-  }
-  if (!unused.paths.empty()) {
-    progress.notice(fmt::format(
-        "earlier builds' shards {} {}{}", arguments.options.prune ? "were pruned, freeing" : "take",
-        human_bytes(unused.bytes),
-        arguments.options.prune ? "" : "; --prune removes them, once nothing reads them"));
-  }
+  // What an earlier run of the part left is gone, and nobody was reading it.
+  Report report = describe_result("built part " + part->name() + " as", part->in(arguments.cache),
+                                  {result.manifest, {}}, false, progress);
+  report.json["part"] = part->name();
   return report;
 }
 
@@ -182,7 +185,13 @@ Command add_build(CLI::App& program) {
   add_count(app, "--jobs", options.jobs, kMostJobs,
             "Images decoded at once. Default: the usable cores");
   app.add_flag("--prune", options.prune, "Remove the shards of earlier builds");
-  app.add_flag("--dry-run", arguments->dry_run, "Only estimate each codec's size and time");
+  auto* estimate =
+      app.add_flag("--dry-run", arguments->dry_run, "Only estimate each codec's size and time");
+  app.add_option_function<std::string>(
+         "--part", [&options](const std::string& text) { options.part = parse_part(text); },
+         "Compile one of N parts, for `dlcache merge`. K counts from 0")
+      ->type_name("K/N")
+      ->excludes(estimate);
   app.add_flag("--quiet", arguments->quiet, "Show no progress or notices");
   const auto run = [arguments, quality] {
     const bool jpeg = arguments->options.codec == Codec::jpeg;
@@ -191,6 +200,9 @@ Command add_build(CLI::App& program) {
     }
     if (jpeg && arguments->options.pixels.dtype == DType::uint16) {
       reject("--codec jpeg cannot hold --dtype uint16. Use --codec zstd");
+    }
+    if (arguments->options.part && arguments->options.prune) {
+      reject("a part leaves the cache as it is, so give --prune to `dlcache merge`");
     }
     Progress progress(arguments->quiet, "images");
     return arguments->dry_run ? dry_run(*arguments, progress) : build(*arguments, progress);

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "base/json.hpp"
-#include "store/draft.hpp"
+#include "store/manifest.hpp"
 
 namespace CLI {
 class App;
@@ -31,6 +31,7 @@ struct Command {
 
 Command add_build(CLI::App& program);
 Command add_info(CLI::App& program);
+Command add_merge(CLI::App& program);
 Command add_preview(CLI::App& program);
 Command add_stage(CLI::App& program);
 Command add_verify(CLI::App& program);
@@ -40,9 +41,6 @@ Report describe_cache(const Path& cache, const Manifest& manifest);
 
 /// A line for each way in which a build changed labels.
 std::vector<std::string> describe_changes(const Json& build);
-
-/// A notice of the files of earlier builds.
-std::string describe_unused(const UnusedFiles& unused, bool pruned);
 
 std::uint64_t cache_bytes(const Manifest& manifest);
 

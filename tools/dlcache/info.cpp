@@ -4,6 +4,7 @@
 #include "sources/escape.hpp"
 #include "store/cache.hpp"
 #include "store/draft.hpp"
+#include "store/parts.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache::cli {
@@ -141,6 +142,14 @@ Report describe_cache(const Path& cache, const Manifest& manifest) {
   if (unused > 0) {
     add_line(report, "unused",
              human_bytes(unused) + " from earlier builds, which `build --prune` removes");
+  }
+  const std::vector<Part> parts = pending_parts(cache);
+  report.json["pending_parts"] = Json::array();
+  for (const Part& part : parts) {
+    report.json["pending_parts"].push_back(part.name());
+  }
+  if (!parts.empty()) {
+    add_line(report, "parts", name_parts(parts) + ", waiting for `dlcache merge`");
   }
   if (!manifest.metadata.empty()) {
     add_line(report, "metadata", printable(dump_json(manifest.metadata)));

@@ -30,6 +30,11 @@ class Progress final : public Observer {
   void progress(std::string_view stage, std::int64_t done, std::int64_t total) override;
   void notice(std::string_view text) override;
 
+  /// Since this was made.
+  [[nodiscard]] double seconds() const {
+    return std::chrono::duration<double>(Clock::now() - made_).count();
+  }
+
  private:
   using Clock = std::chrono::steady_clock;
 
@@ -39,7 +44,8 @@ class Progress final : public Observer {
   bool terminal_;
   std::string unit_;
   std::string stage_;
-  Clock::time_point last_call_ = Clock::now();
+  Clock::time_point made_ = Clock::now();
+  Clock::time_point last_call_ = made_;
   Clock::time_point started_;
   Clock::time_point next_;
   bool bar_shown_ = false;

@@ -1,5 +1,4 @@
-// What the subcommands that publish a cache say afterwards.
-#include "command.hpp"
+#include "results.hpp"
 
 namespace dlcache::cli {
 
@@ -7,6 +6,29 @@ std::string describe_unused(const UnusedFiles& unused, bool pruned) {
   return fmt::format("earlier builds' shards {} {}{}", pruned ? "were pruned, freeing" : "take",
                      human_bytes(unused.bytes),
                      pruned ? "" : "; --prune removes them, once nothing reads them");
+}
+
+Report describe_result(std::string_view verb, const Path& cache, const BuildResult& result,
+                       bool pruned, Progress& progress) {
+  const auto& [manifest, unused] = result;
+  const double seconds = progress.seconds();
+  Report report = describe_cache(cache, manifest);
+  report.json["seconds"] = seconds;
+  report.json["pruned_bytes"] = pruned ? unused.bytes : 0;
+  report.text =
+      fmt::format("{} {}: {} samples, {}, in {}\n", verb, quote(cache.native()), manifest.samples(),
+                  human_bytes(cache_bytes(manifest)), human_duration(seconds));
+  if (const std::size_t skipped = report.json["build"]["skipped"].size(); skipped > 0) {
+    progress.notice(
+        fmt::format("left out {} unreadable file(s); `dlcache info` lists them", skipped));
+  }
+  for (const std::string& change : describe_changes(manifest.build)) {
+    progress.notice(change);
+  }
+  if (!unused.paths.empty()) {
+    progress.notice(describe_unused(unused, pruned));
+  }
+  return report;
 }
 
 }  // namespace dlcache::cli

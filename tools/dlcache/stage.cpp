@@ -3,6 +3,7 @@
 #include "arguments.hpp"
 #include "command.hpp"
 #include "progress.hpp"
+#include "results.hpp"
 #include "sources/escape.hpp"
 #include "store/file_tasks.hpp"
 #include "store/local_copy.hpp"
@@ -15,8 +16,8 @@ constexpr const char* kFooter =
 this at once: one copies what is missing, and the others wait for it.
 
 Examples:
-  data=$(dlcache stage photos.dlcache "$TMPDIR")
-  dlcache stage photos.dlcache /scratch/me --prune)";
+  dlcache stage photos.dlcache scratch
+  dlcache stage photos.dlcache scratch --prune)";
 
 struct Arguments {
   std::string cache;
@@ -26,7 +27,6 @@ struct Arguments {
 };
 
 Report stage(const Arguments& arguments) {
-  const auto start = std::chrono::steady_clock::now();
   Progress progress(arguments.quiet, "MB");
   CopyOptions options = arguments.options;
   options.on_wait = [&] { progress.progress("waiting for another process to copy it", 0, 0); };
@@ -34,8 +34,7 @@ Report stage(const Arguments& arguments) {
     progress.progress("copying", megabytes(done), megabytes(total));
   };
   const LocalCopy copy = update_local_copy(arguments.cache, arguments.folder, options);
-  const double seconds =
-      std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count();
+  const double seconds = progress.seconds();
   const std::uint64_t bytes = cache_bytes(copy.manifest);
   if (copy.copied_bytes > 0) {
     progress.notice(fmt::format("copied and checked {} of {}, in {}",

@@ -43,14 +43,12 @@ void describe_damage(Report& report, const DamagedFile& file) {
 }
 
 Report verify(const Arguments& arguments) {
-  constexpr std::int64_t kMegabyte = 1'000'000;
   const auto cache =
       std::make_shared<const Cache>(arguments.cache, read_manifest_text(arguments.cache), true);
   const std::uint64_t bytes = cache_bytes(cache->manifest());
   Progress progress(arguments.quiet, "MB");
   const auto damaged = verify_cache(cache, arguments.jobs, [&](std::uint64_t done) {
-    progress.progress("verifying", static_cast<std::int64_t>(done) / kMegabyte,
-                      static_cast<std::int64_t>(bytes) / kMegabyte);
+    progress.progress("verifying", megabytes(done), megabytes(bytes));
   });
   const std::int64_t samples = cache->manifest().samples();
   Report report;

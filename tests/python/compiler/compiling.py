@@ -13,7 +13,7 @@ import pytest
 from PIL import Image, ImageOps
 
 import dlcache
-from dlcache._build import EXECUTABLE
+from dlcache._command import EXECUTABLE
 
 ORIENTATION_TAG = 0x0112
 

@@ -17,7 +17,7 @@ def test_the_version_is_that_of_the_package():
     assert shown == f"dlcache {importlib.metadata.version('dlcache')}\n"
 
 
-@pytest.mark.parametrize("subcommand", [[], ["build"], ["info"], ["verify"]])
+@pytest.mark.parametrize("subcommand", [[], ["build"], ["info"], ["verify"], ["stage"], ["merge"]])
 def test_help_has_examples_that_work(tmp_path, subcommand):
     for folder in ("photos", "scans"):
         write_files(tmp_path / folder, ["a.png"])

@@ -1,0 +1,137 @@
+#include "compiler/cuts.hpp"
+
+#include <bit>
+#include <map>
+
+#include "compiler/image_stream.hpp"
+#include "store/cache_writer.hpp"
+
+namespace dlcache {
+namespace {
+
+/// Looks for the cut in front of one part. Whether a sample ends a shard depends on its decoded
+/// size, but those that do have the smallest hashes. So it compiles only the one with the smallest
+/// in each stretch, and the stretches double in length away from the even cut.
+class CutFinder {
+ public:
+  CutFinder(std::int64_t items, std::int64_t number, std::int64_t count)
+      : even_(items * number / count), position_(even_) {
+    if (number > 0 && number < count) {
+      reach_ = {items * ((2 * number) - 1) / (2 * count), items * ((2 * number) + 1) / (2 * count)};
+    }
+    at_boundary_ = even_ == 0 || even_ == items;
+  }
+
+  /// `end` is the position just after the item.
+  void offer(const SourceItem& item, std::int64_t end) {
+    if (end <= reach_.start || end > reach_.stop || !item.problem.empty()) {
+      return;
+    }
+    const auto distance = static_cast<std::uint64_t>(std::abs(end - even_));
+    const std::uint64_t hash = checksum64(bytes_of(item.key));
+    Candidate& best = stretches_[{static_cast<int>(std::bit_width(distance)), end > even_}];
+    if (hash <= best.hash) {
+      best = {hash, end, item};
+    }
+  }
+
+  void decide(const LabelKinds& kinds, const BuildOptions& options, const Tick& tick) {
+    for (auto& [stretch, candidate] : stretches_) {
+      if (at_boundary_) {
+        return;
+      }
+      const auto consume = [&, end = candidate.end](const CompiledImage& image) {
+        if (image.item.problem.empty() && ends_shard(image.item.key, image.raw_bytes)) {
+          position_ = end;
+          at_boundary_ = true;
+        }
+      };
+      tick();
+      ImageStream stream(options, kinds, {Codec::raw}, consume, tick);
+      stream.push(std::move(candidate.item));
+      stream.finish();
+    }
+  }
+
+  [[nodiscard]] std::int64_t position() const { return position_; }
+  [[nodiscard]] bool at_boundary() const { return at_boundary_; }
+
+ private:
+  struct Candidate {
+    std::uint64_t hash = UINT64_MAX;
+    std::int64_t end = 0;
+    SourceItem item;
+  };
+
+  std::int64_t even_;
+  std::int64_t position_;
+  bool at_boundary_ = false;
+  /// The items that the cut may follow. No two cuts share any.
+  Slice reach_ = {0, 0};
+  /// By distance, and then side.
+  std::map<std::pair<int, bool>, Candidate> stretches_;
+};
+
+}  // namespace
+
+bool ends_shard(std::string_view key, std::size_t raw_bytes) {
+  // Shards average 256 MiB of raw pixels, and one in fifty meets a limit.
+  constexpr std::uint64_t kMeanBytes = CacheWriter::kMaxShardBytes / 4;
+  constexpr std::uint64_t kLeastBytes = CacheWriter::kMaxShardBytes / CacheWriter::kMaxShardRows;
+  return checksum64(bytes_of(key)) / (UINT64_MAX / kMeanBytes) <
+         std::max<std::uint64_t>(raw_bytes, kLeastBytes);
+}
+
+ListingDigest::ListingDigest(const SourceSummary& summary) {
+  add_text(dump_json(Json::array(
+      {summary.items, summary.classes, summary.splits, summary.name_lists, summary.number_lists})));
+}
+
+void ListingDigest::add(const SourceItem& item) {
+  add_text(item.key);
+  add_text(fmt::format("{} {} {}", item.label, item.image_id, item.splits.size()));
+  for (const std::string& split : item.splits) {
+    add_text(split);
+  }
+}
+
+void ListingDigest::add_text(std::string_view text) {
+  text_ += fmt::format("{}:{}", text.size(), text);
+  if (text_.size() > std::size_t{1} << 16U) {
+    text_ = value();
+  }
+}
+
+std::string ListingDigest::value() const { return digest(bytes_of(text_)); }
+
+void PartPlan::walk(Members& members) {
+  members.required("listing", listing);
+  members.required("start", start);
+  members.required("stop", stop);
+  members.required("ends_with_shard", ends_with_shard);
+}
+
+PartPlan plan_part(const Source& source, Part part, const BuildOptions& options,
+                   Observer& observer) {
+  const SourceSummary& summary = source.summary();
+  const auto tick = [&] { observer.progress("finding where the part lies", 0, 0); };
+  CutFinder start(summary.items, part.number, part.count);
+  CutFinder stop(summary.items, part.number + 1, part.count);
+  ListingDigest listing(summary);
+  std::int64_t seen = 0;
+  source.for_each([&](const SourceItem& item) {
+    tick();
+    listing.add(item);
+    start.offer(item, ++seen);
+    stop.offer(item, seen);
+  });
+  if (seen != summary.items) {
+    fail("the source had {} images and now has {}. Build the parts once it has stopped changing",
+         summary.items, seen);
+  }
+  start.decide(summary.kinds, options, tick);
+  stop.decide(summary.kinds, options, tick);
+  return {listing.value(), start.position(), stop.position(), stop.at_boundary()};
+}
+
+}  // namespace dlcache

@@ -1,0 +1,47 @@
+// Where shards end, and where the parts of a build do.
+#pragma once
+
+#include <string>
+
+#include "compiler/options.hpp"
+
+namespace dlcache {
+
+/// Whether a shard ends after this sample. That depends on the sample alone, so adding another
+/// moves no boundary.
+bool ends_shard(std::string_view key, std::size_t raw_bytes);
+
+/// A digest of what a source lists: its keys, labels, splits, classes and metadata. No image or
+/// annotation is read for it.
+class ListingDigest {
+ public:
+  explicit ListingDigest(const SourceSummary& summary);
+
+  void add(const SourceItem& item);
+  [[nodiscard]] std::string value() const;
+
+ private:
+  void add_text(std::string_view text);
+
+  /// The digest so far, and what has come since.
+  std::string text_;
+};
+
+/// What a part is of its source. Its manifest records this for the merge.
+struct PartPlan {
+  std::string listing;
+  /// Positions among all of the source's items, readable or not.
+  std::int64_t start = 0;
+  std::int64_t stop = 0;
+  /// False if one build would not end a shard at `stop`.
+  bool ends_with_shard = true;
+
+  void walk(Members& members);
+};
+
+/// Neighbours find the same cut between them without hearing of each other: a shard boundary near
+/// the even cut, or if there is none within half a part's length, the even cut itself.
+PartPlan plan_part(const Source& source, Part part, const BuildOptions& options,
+                   Observer& observer);
+
+}  // namespace dlcache

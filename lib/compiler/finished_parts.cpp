@@ -1,0 +1,165 @@
+#include "compiler/finished_parts.hpp"
+
+#include <algorithm>
+
+#include "base/arrays.hpp"
+#include "sources/escape.hpp"
+
+namespace dlcache {
+namespace {
+
+/// Returns N.
+int check_complete(const Path& cache) {
+  const std::vector<Part> parts = pending_parts(cache);
+  std::error_code error;
+  if (parts.empty()) {
+    fail("{} has no parts to merge{}. Make them with `dlcache build SOURCE CACHE --part K/N`",
+         quote(cache.native()),
+         std::filesystem::exists(cache / kManifestName, error)
+             ? ", and the cache in it stays as it is. They were merged already, or never built"
+             : "");
+  }
+  const int count = parts.front().count;
+  if (parts.back().count != count) {
+    fail(
+        "{} has parts of builds with different N: {}. "
+        "Remove the folders of those that you do not want, such as {}",
+        quote(cache.native()), name_parts(parts), quote(parts.front().in(cache).native()));
+  }
+  std::vector<Part> missing;
+  for (Part part{count, 0}; part.number < count; ++part.number) {
+    if (!std::filesystem::exists(part.in(cache) / kManifestName, error)) {
+      missing.push_back(part);
+    }
+  }
+  if (!missing.empty()) {
+    fail("{} lacks {} of its {} parts: {}. Run `dlcache build` with --part for each, then merge",
+         quote(cache.native()), missing.size(), count, name_parts(missing));
+  }
+  return count;
+}
+
+FinishedPart read_part(const Path& cache, Part part) {
+  FinishedPart finished{part, part.in(cache), {}, {}};
+  try {
+    finished.manifest = parse_manifest(read_manifest_text(finished.path), finished.path);
+    Json record;
+    Members(finished.manifest.build, "its manifest").required("part", record);
+    Members members(record, "its manifest");
+    finished.plan.walk(members);
+  } catch (const std::exception& error) {
+    fail("part {} of {} must be built again: {}", part.name(), quote(cache.native()), error.what());
+  }
+  return finished;
+}
+
+/// The most common value of `aspect`, or the first of those, is taken for the right one.
+template <typename Aspect, typename Explain>
+void check_alike(std::span<const FinishedPart* const> parts, const Aspect& aspect,
+                 const Explain& explain) {
+  std::map<std::string, std::vector<const FinishedPart*>> groups;
+  for (const FinishedPart* part : parts) {
+    groups[aspect(*part)].push_back(part);
+  }
+  if (groups.size() < 2) {
+    return;
+  }
+  const auto usual = std::ranges::max_element(groups, {}, [](const auto& group) {
+    return std::pair(group.second.size(), -group.second[0]->part.number);
+  });
+  std::vector<Part> odd;
+  const FinishedPart* example = nullptr;
+  for (const FinishedPart* part : parts) {
+    if (aspect(*part) != usual->first) {
+      odd.push_back(part->part);
+      example = example == nullptr ? part : example;
+    }
+  }
+  fail("{} cannot be merged: {} {} not match part {}. {}",
+       quote(example->path.parent_path().parent_path().native()),
+       (odd.size() > 1 ? "parts " : "part ") + name_parts(odd), odd.size() > 1 ? "do" : "does",
+       usual->second[0]->part.name(), explain(*example, *usual->second[0]));
+}
+
+Json options_of(const FinishedPart& part) {
+  return part.manifest.build.value("options", Json::object());
+}
+
+std::string explain_options(const FinishedPart& odd, const FinishedPart& usual) {
+  const Json mine = options_of(odd);
+  const Json theirs = options_of(usual);
+  Json all = mine;
+  all.update(theirs);
+  std::string list;
+  for (const auto& option : all.items()) {
+    const Json one = mine.value(option.key(), Json());
+    const Json other = theirs.value(option.key(), Json());
+    if (one != other) {
+      std::string flag = option.key();
+      std::ranges::replace(flag, '_', '-');
+      const auto show = [](const Json& value) {
+        return value.is_null() ? "unset" : dump_json(value);
+      };
+      list += fmt::format("{}--{} is {}, not {}", list.empty() ? "" : "; ", flag, show(one),
+                          show(other));
+    }
+  }
+  return fmt::format("In {}, {}. Build all parts with the same options", odd.part.name(),
+                     printable(list));
+}
+
+std::string explain_listing(const FinishedPart& odd, const FinishedPart& usual) {
+  return fmt::format(
+      "The files, labels or splits that {} found in {} differ from those that {} found in {}. "
+      "Build again the parts that ran before the source changed",
+      odd.part.name(), quote(odd.manifest.build.value("source", "")), usual.part.name(),
+      quote(usual.manifest.build.value("source", "")));
+}
+
+std::string describe_fields(const FinishedPart& part) {
+  std::string list;
+  for (const Field& field : part.manifest.fields) {
+    list += fmt::format("{}{} {} {}", list.empty() ? "" : ", ", quote(field.name),
+                        name_of(field.dtype), describe_shape(field.shape));
+  }
+  return list;
+}
+
+std::string explain_fields(const FinishedPart& odd, const FinishedPart& usual) {
+  return fmt::format(
+      "The fields of {} are {}; those of {} are {}. A cache has one depth and one count of "
+      "channels: choose them with --dtype and --channels, and build all parts again",
+      odd.part.name(), describe_fields(odd), usual.part.name(), describe_fields(usual));
+}
+
+}  // namespace
+
+std::vector<FinishedPart> read_finished_parts(const Path& cache) {
+  const int count = check_complete(cache);
+  std::vector<FinishedPart> parts;
+  parts.reserve(static_cast<std::size_t>(count));
+  std::vector<const FinishedPart*> compared;
+  compared.reserve(parts.capacity());
+  for (int number = 0; number < count; ++number) {
+    compared.push_back(&parts.emplace_back(read_part(cache, {count, number})));
+  }
+  check_alike(
+      compared, [](const FinishedPart& part) { return dump_json(options_of(part)); },
+      explain_options);
+  check_alike(
+      compared, [](const FinishedPart& part) { return part.plan.listing; }, explain_listing);
+  std::erase_if(compared, [](const FinishedPart* part) { return part->manifest.shards.empty(); });
+  check_alike(compared, describe_fields, explain_fields);
+  for (std::size_t i = 1; i < parts.size(); ++i) {
+    if (parts[i - 1].plan.stop != parts[i].plan.start) {
+      fail(
+          "{} cannot be merged: part {} ends before image {}, but part {} starts with image {}, "
+          "so an image changed between their runs. Build both again",
+          quote(cache.native()), parts[i - 1].part.name(), parts[i - 1].plan.stop,
+          parts[i].part.name(), parts[i].plan.start);
+    }
+  }
+  return parts;
+}
+
+}  // namespace dlcache

@@ -1,0 +1,132 @@
+#include "compiler/merge.hpp"
+
+#include <atomic>
+
+#include "compiler/finished_parts.hpp"
+#include "compiler/label_counts.hpp"
+#include "sources/escape.hpp"
+#include "store/cache_writer.hpp"
+#include "store/verify.hpp"
+
+namespace dlcache {
+namespace fs = std::filesystem;
+namespace {
+
+struct PartFile {
+  const FinishedPart* owner = nullptr;
+  CacheFile file;
+  /// The cache has it already, from an earlier build or a merge that was cut short.
+  bool in_place = false;
+  std::optional<std::string> damage;
+};
+
+/// Checks each file that the merged cache needs, and names all parts that have a damaged one.
+std::vector<PartFile> check_files(const Path& cache, std::span<const FinishedPart> parts,
+                                  const MergeOptions& options, Observer& observer) {
+  std::vector<PartFile> files;
+  std::uint64_t total = 0;
+  for (const FinishedPart& part : parts) {
+    for (const CacheFile& file : distinct_files(part.manifest)) {
+      files.push_back({&part, file, false, {}});
+      total += file.ref.size;
+    }
+  }
+  std::atomic<std::uint64_t> done = 0;
+  const auto check = [&](std::size_t number, const StopPoint& stop) {
+    PartFile& entry = files[number];
+    const auto& [ref, samples] = entry.file;
+    const auto damage_in = [&](const Path& folder) {
+      return find_damage(folder, entry.owner->manifest, entry.file, stop, !options.quick);
+    };
+    entry.in_place = ref.extension != FileRef::kSplit && !damage_in(cache);
+    entry.damage = entry.in_place ? std::nullopt : damage_in(entry.owner->path);
+    done += ref.size;
+  };
+  run_file_tasks(files.size(), options.jobs, check,
+                 [&] { observer.progress("checking", megabytes(done), megabytes(total)); });
+  std::vector<Part> damaged;
+  std::string faults;
+  for (const PartFile& entry : files) {
+    if (entry.damage && (damaged.empty() || damaged.back() != entry.owner->part)) {
+      damaged.push_back(entry.owner->part);
+      faults += fmt::format("  {}\n", *entry.damage);
+    }
+  }
+  if (!damaged.empty()) {
+    fail("{} has damaged parts:\n{}Run `dlcache build` again with --part {}, then merge",
+         quote(cache.native()), faults, name_parts(damaged));
+  }
+  return files;
+}
+
+/// What one build would have recorded.
+Json join_records(std::span<const FinishedPart> parts) {
+  Json record = parts[0].manifest.build;
+  record.erase("part");
+  for (const FinishedPart& part : parts.subspan(1)) {
+    for (const Json& file : part.manifest.build.at("skipped")) {
+      record["skipped"].push_back(file);
+    }
+    add_label_counts(record, part.manifest.build);
+  }
+  return record;
+}
+
+void remove_parts(const Path& cache, std::span<const FinishedPart> parts) {
+  std::error_code error;
+  for (const FinishedPart& part : parts) {
+    if (fs::remove_all(part.path, error); error) {
+      fail("the cache was published, but {} could not be removed: {}", quote(part.path.native()),
+           error.message());
+    }
+  }
+  fs::remove(cache / kPartFolder, error);  // Only if it is empty.
+}
+
+}  // namespace
+
+BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer& observer) {
+  if (!is_cache_directory(cache)) {
+    fail("{} has no parts to merge. Make them with `dlcache build SOURCE CACHE --part K/N`",
+         quote(cache.native()));
+  }
+  Draft draft(
+      cache, [&] { observer.progress("waiting for the builds of this cache", 0, 0); },
+      PendingParts::merge);
+  const std::vector<FinishedPart> parts = read_finished_parts(cache);
+  const auto first = std::ranges::find_if(
+      parts, [](const FinishedPart& part) { return !part.manifest.shards.empty(); });
+  const Json record = join_records(parts);
+  if (first == parts.end()) {
+    fail("no part of {} could read any image. One is {}. Mend them, and build the parts again",
+         quote(cache.native()), printable(dump_json(record.at("skipped").at(0))));
+  }
+  const std::vector<PartFile> files = check_files(cache, parts, options, observer);
+
+  Manifest manifest = first->manifest;
+  manifest.shards.clear();
+  manifest.splits.clear();
+  CacheWriter writer(draft, std::move(manifest));
+  for (const FinishedPart& part : parts) {
+    writer.add_shards(part.path, part.manifest);
+  }
+  for (const PartFile& entry : files) {
+    const FileRef& ref = entry.file.ref;
+    if (!entry.in_place && ref.extension != FileRef::kSplit) {
+      rename_file(ref.in(entry.owner->path), ref.in(cache));
+    }
+  }
+  UnusedFiles unused = writer.commit(record, false);
+  remove_parts(cache, parts);
+  if (options.prune) {
+    remove_unused_files(unused);
+  }
+  if (!std::ranges::all_of(parts, [](const auto& part) { return part.plan.ends_with_shard; })) {
+    observer.notice(
+        "some parts were too small to end with a shard, "
+        "so the cache has the samples of one build but another id");
+  }
+  return {writer.manifest(), std::move(unused)};
+}
+
+}  // namespace dlcache

@@ -1,0 +1,52 @@
+#include "store/parts.hpp"
+
+#include <algorithm>
+#include <sstream>
+
+#include "base/errors.hpp"
+
+namespace dlcache {
+namespace fs = std::filesystem;
+
+std::string Part::name() const { return fmt::format("{}/{}", number, count); }
+
+Path Part::in(const Path& cache) const {
+  return cache / kPartFolder / fmt::format("{}-of-{}", number, count);
+}
+
+std::vector<Part> pending_parts(const Path& cache) {
+  std::vector<Part> parts;
+  std::error_code error;
+  for (fs::directory_iterator entry(cache / kPartFolder, error); entry != fs::directory_iterator();
+       entry.increment(error)) {
+    Part part;
+    std::istringstream name(entry->path().filename());
+    (name >> part.number).ignore(4) >> part.count;
+    if (part.in(cache) == entry->path() && part.number >= 0 && part.number < part.count &&
+        part.count <= kMostParts) {
+      parts.push_back(part);
+    }
+  }
+  std::ranges::sort(parts);
+  return parts;
+}
+
+std::string name_parts(std::span<const Part> parts) {
+  constexpr std::size_t kLongest = 400;
+  std::string list;
+  for (auto first = parts.begin(); first != parts.end();) {
+    if (list.size() > kLongest) {
+      return list + ", ...";
+    }
+    auto last = first;
+    while (last + 1 != parts.end() && last[1] == Part{last->count, last->number + 1}) {
+      ++last;
+    }
+    list +=
+        (list.empty() ? "" : ", ") + first->name() + (last > first ? " to " + last->name() : "");
+    first = last + 1;
+  }
+  return list;
+}
+
+}  // namespace dlcache
