@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/per_thread.hpp"
+#include "kernels/band.hpp"
 #include "kernels/transpose.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -153,11 +154,9 @@ void emit(const T* values, std::size_t count, const PixelTarget& target, std::si
   std::copy(from + x, from + bytes, to + x);
 }
 
-template <typename In, typename Out>
 struct Scratch {
   std::vector<float> scale, bias;
-  std::vector<In> planes;
-  std::vector<Out> converted;
+  std::vector<std::uint8_t> planes, converted;
 
   /// Planar: one vector for each channel. Interleaved: the channels in turn.
   void write_factors(const PixelTarget& target, std::size_t channels, bool planar) {
@@ -179,11 +178,12 @@ void convert_rows(const PixelView& rows, std::size_t top, const PixelTarget& tar
   const auto height = static_cast<std::size_t>(rows.height);
   const auto channels = static_cast<std::size_t>(rows.channels);
   const bool planar = target.planar && channels > 1;
-  auto& scratch = per_thread<Scratch<In, Out>>();
+  auto& scratch = per_thread<Scratch>();
+  // Aligned, since stores that straddle cache lines take twice as long.
+  const Band converted(scratch.converted, width * std::max(channels, kRowsAtOnce) * sizeof(Out), 1);
 
   if constexpr (!kCopies) {
     scratch.write_factors(target, channels, planar);
-    scratch.converted.resize(width * std::max(channels, kRowsAtOnce));
   }
   const auto finish = [&](const In* in, std::size_t count, std::size_t plane,
                           std::size_t place) HWY_ATTR {
@@ -192,8 +192,8 @@ void convert_rows(const PixelView& rows, std::size_t top, const PixelTarget& tar
     } else {
       const Pattern pattern{&scratch.scale[plane * kFloats], &scratch.bias[plane * kFloats],
                             planar ? 1 : static_cast<std::uint32_t>(channels)};
-      convert(in, count, pattern, scratch.converted.data());
-      emit(scratch.converted.data(), count, target, place);
+      convert(in, count, pattern, converted.row<Out>(0));
+      emit(converted.row<Out>(0), count, target, place);
     }
   };
 
@@ -205,17 +205,15 @@ void convert_rows(const PixelView& rows, std::size_t top, const PixelTarget& tar
     }
     return;
   }
-  // The gap keeps the planes in different cache sets.
-  const std::size_t plane = (kRowsAtOnce * width) + (64 / sizeof(In));
-  scratch.planes.resize(plane * channels);
+  const Band planes(scratch.planes, kRowsAtOnce * width * sizeof(In), channels);
   for (std::size_t y = 0; y < height; y += kRowsAtOnce) {
     const std::size_t count = std::min(kRowsAtOnce, height - y);
     for (std::size_t i = 0; i < count; ++i) {
       split_channels(rows.row<In>(static_cast<std::int64_t>(y + i)), width, channels,
-                     &scratch.planes[i * width], plane);
+                     planes.row<In>(0) + (i * width), planes.stride / sizeof(In));
     }
     for (std::size_t c = 0; c < channels; ++c) {
-      finish(&scratch.planes[c * plane], count * width, c,
+      finish(planes.row<In>(c), count * width, c,
              ((c * static_cast<std::size_t>(target.height)) + top + y) * width * sizeof(Out));
     }
   }
