@@ -17,5 +17,8 @@ if(SKBUILD)
   target_link_libraries(simulated_core PRIVATE dlcache_runtime dlcache_private)
 endif()
 
+add_library(filesystem_shim MODULE python/filesystem_shim.cpp)
+target_link_libraries(filesystem_shim PRIVATE ${CMAKE_DL_LIBS})
+
 add_test(NAME runtime COMMAND dlcache_tests --gtest_brief=1)
 set_tests_properties(runtime PROPERTIES TIMEOUT 600)

@@ -17,11 +17,13 @@
 namespace dlcache {
 
 enum class CacheMode : std::uint8_t {
-  /// `ram` if the data takes at most half of the available memory, and otherwise `disk`.
+  /// `ram` if the data takes at most half of the available memory, and otherwise `disk` with that
+  /// half
+  /// as its budget.
   automatic,
   /// Reads the data into the page cache in the background: one copy for all processes.
   ram,
-  /// Reads only what batches need, ahead of their use.
+  /// Reads only what batches need, ahead of their use and past the page cache.
   disk,
 };
 
@@ -32,6 +34,8 @@ struct DatasetOptions {
   /// Also checks raw pixels against their checksum on first use, which slows the first epoch.
   /// Everything else is always checked.
   bool verify = false;
+  /// Holds at most this many bytes as `ram` does, whatever the mode, and reads the rest as `disk`.
+  std::optional<std::uint64_t> ram_budget = std::nullopt;
 };
 
 class Selection;

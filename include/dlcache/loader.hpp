@@ -16,6 +16,7 @@
 
 #include "dlcache/array.hpp"
 #include "dlcache/dataset.hpp"
+#include "dlcache/samplers.hpp"
 #include "dlcache/transforms.hpp"
 #include "dlcache/upload.hpp"
 
@@ -27,11 +28,8 @@ enum class MemoryFormat : std::uint8_t { contiguous, channels_last };
 /// "cpu" or "cuda:N" for every numeric array of a batch; or that by name, with the rest on the CPU.
 using Device = std::variant<std::string, std::map<std::string, std::string>>;
 
-/// For each batch of an epoch, the indices of its samples.
-using BatchSampler = std::vector<std::vector<std::int64_t>>;
-
-/// A batch depends on the dataset and on the options down to `memory_format`; the rest only trade
-/// speed against memory. What is left unset is chosen, and shown by `Loader::config`.
+/// The options from `num_workers` to `allocate_pinned` only trade speed against memory, and change
+/// no batch's values. What is left unset is chosen, and shown by `Loader::config`.
 struct LoaderOptions {
   std::int64_t batch_size = 1;
   bool shuffle = false;
@@ -39,7 +37,8 @@ struct LoaderOptions {
   bool drop_last = false;
   /// Replaces the three options above.
   std::optional<BatchSampler> batch_sampler = std::nullopt;
-  /// Decides the order and every random draw.
+  /// Decides the order and every random draw. Ranks need the same, so with several it is 0 if
+  /// unset.
   std::optional<std::uint64_t> seed = std::nullopt;
   std::vector<Transform> transforms = {};
   /// The fields to load; unset, all of them.
@@ -62,6 +61,12 @@ struct LoaderOptions {
   /// Workers call it at once, until the loader is closed. Where it returns null, ordinary memory is
   /// used. The DataLoader of torch.hpp supplies it.
   std::function<std::shared_ptr<std::byte>(std::size_t bytes)> allocate_pinned = {};
+  /// Replaces `shuffle`.
+  std::optional<Sampler> sampler = std::nullopt;
+  /// Each rank takes its slice of a global batch, which has `world_size` times `batch_size`
+  /// samples. A random order's last one is padded, so that all ranks take equal steps; no other is.
+  int rank = 0;
+  int world_size = 1;
 };
 
 /// Each field stacked over the samples, and "index", their positions in the dataset. A field `f`
@@ -120,8 +125,21 @@ class Loader {
   /// Applies from the next batch on.
   void set_transforms(std::vector<Transform> transforms);
 
-  /// Ends the current epoch if the batches differ from those that the loader had.
+  /// Each ends the current epoch if it differs from what the loader had.
+  void set_sampler(Sampler sampler);
   void set_batch_sampler(BatchSampler batches);
+
+  /// The loader's place in its run, as a small JSON object that is the same on all ranks. An epoch
+  /// is over once `next` has shown its end.
+  [[nodiscard]] std::string state_dict() const;
+
+  /// Ends the current epoch. The next `start_epoch` goes on from that place, with that seed. The
+  /// number of ranks may differ if the global batch size does not.
+  void load_state_dict(std::string_view state);
+
+  /// How long the caller has waited and what for, with a verdict in words, as JSON. `reset` starts
+  /// the count afresh.
+  std::string stats(bool reset = false);
 
   /// Passes over this many of the started epoch's remaining batches.
   void skip(std::int64_t batches);

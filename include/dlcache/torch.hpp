@@ -38,13 +38,17 @@ class DataLoader : private Loader {
   using Loader::close;
   using Loader::config;
   using Loader::dataset;
+  using Loader::load_state_dict;
   using Loader::remaining;
   using Loader::set_batch_sampler;
   using Loader::set_epoch;
+  using Loader::set_sampler;
   using Loader::set_transforms;
   using Loader::size;
   using Loader::skip;
   using Loader::start_epoch;
+  using Loader::state_dict;
+  using Loader::stats;
   using Loader::wait;
 
   std::optional<Batch> next() {
@@ -82,7 +86,7 @@ class DataLoader : private Loader {
   };
 
   static LoaderOptions settle(LoaderOptions options) {
-    if (!options.seed) {
+    if (!options.seed && options.world_size == 1) {
       options.seed = at::randint(std::int64_t{1} << 53, {}, at::kLong).item<std::int64_t>();
     }
     if (auto* all = std::get_if<std::string>(&options.device)) {

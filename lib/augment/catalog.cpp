@@ -51,18 +51,20 @@ auto with_rules(Variant& transform, const Body& body) {
 
 /// A function that takes random numbers makes the pipeline random.
 template <typename Function>
-Action as_action(Function function, Setting& setting) {
-  if constexpr (std::is_invocable_v<Function, Plan&>) {
-    return [own = std::move(function)](Plan& plan, Random, const Another&) { own(plan); };
-  } else if constexpr (std::is_invocable_v<Function, Plan&, Random>) {
-    setting.is_random = true;
-    return [own = std::move(function)](Plan& plan, Random random, const Another&) {
+Action as_action(Function function, std::string_view name, Setting& setting) {
+  constexpr bool kFixed = std::is_invocable_v<Function, Plan&>;
+  setting.is_random |= !kFixed && !std::is_same_v<Function, Action>;
+  return [own = std::move(function), name](Plan& plan, [[maybe_unused]] Random random,
+                                           [[maybe_unused]] const Another& another) {
+    if constexpr (kFixed) {
+      own(plan);
+    } else if constexpr (std::is_invocable_v<Function, Plan&, Random>) {
       own(plan, random);
-    };
-  } else {
-    setting.is_random |= !std::is_same_v<Function, Action>;
-    return function;
-  }
+    } else {
+      own(plan, random, another);
+    }
+    plan.name_effects(name);
+  };
 }
 
 template <typename... T>
@@ -110,7 +112,7 @@ Action bind_transform(const Transform& transform, Setting& setting) {
       rules.bind(value, setting);
       return Action();
     } else {
-      return as_action(rules.bind(value, setting), setting);
+      return as_action(rules.bind(value, setting), rules.kName, setting);
     }
   });
 }

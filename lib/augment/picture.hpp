@@ -31,6 +31,8 @@ struct Effect {
   std::shared_ptr<const Picture> uses = nullptr;
   /// The channels that it leaves, if it may change their number.
   std::int64_t channels = 0;
+  /// Under which its time is counted.
+  std::string_view name = {};
 };
 
 /// Stored pixels, or an earlier pass.
@@ -82,7 +84,13 @@ class Picture {
 
   void add(Effect effect) { effects_.push_back(std::move(effect)); }
 
-  /// Starts reading the stored pixels that it needs, and returns about how many bytes drawing
+  void name_effects(std::string_view name) {
+    for (Effect& effect : effects_) {
+      effect.name = effect.name.empty() ? name : effect.name;
+    }
+  }
+
+  /// Asks for the stored pixels that it needs, and returns about how many bytes drawing
   /// touches.
   [[nodiscard]] std::size_t read_ahead() const;
 

@@ -3,6 +3,7 @@
 #include "augment/picture.hpp"
 #include "augment/source_pixels.hpp"
 #include "base/per_thread.hpp"
+#include "base/stopwatch.hpp"
 #include "kernels/levels.hpp"
 #include "kernels/resample.hpp"
 
@@ -68,6 +69,7 @@ void Picture::draw_separable(const Separable& axes, const PixelTarget& target) c
 }
 
 Surface Picture::draw() const {
+  const Timed moving(kGeometry);  // An effect may draw another picture.
   Surface surface(dtype_, height_, width_, channels_);
   if (separable_) {
     draw_separable(*separable_, target_of(surface.canvas()));
@@ -83,6 +85,7 @@ Surface Picture::draw() const {
     }
   }
   for (const Effect& effect : effects_) {
+    const Timed timed(effect.name);
     effect.apply(surface);
   }
   return surface;

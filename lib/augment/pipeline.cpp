@@ -52,6 +52,7 @@ Pipeline::Pipeline(std::shared_ptr<const Selection> selection, std::span<const s
       field.shape = {*classes};
     }
   }
+  others_ = counts[static_cast<std::size_t>(From::stored)];
   if (setting.rendering) {
     rendering_ = *setting.rendering;
     outputs_.push_back({rendering_.merged ? fields::mask("instance_map", DType::int32)
@@ -68,18 +69,21 @@ std::optional<std::int64_t> Pipeline::padded_instances() const {
   return padding_ ? std::optional(padding_->count) : std::nullopt;
 }
 
-Plan Pipeline::load(std::int64_t index) const {
+Plan Pipeline::load(std::int64_t index, Reads* reads, std::span<StoredValue> others) const {
   const Cache& cache = *selection_->cache;
   const Record record = selection_->find(index);
   Plan plan;
+  plan.index = index;
+  plan.others = others;
   for (const Output& output : outputs_) {
-    if (output.from > From::stored) {
+    if (output.from > From::stored || (output.from == From::stored && others.empty())) {
       continue;
     }
-    const StoredValue value = cache.value(record, output.stored_number);
+    const StoredValue value = cache.value(record, output.stored_number,
+                                          output.from == From::annotation ? nullptr : reads);
     const Field& stored = cache.manifest().fields[output.stored_number];
     if (output.from == From::stored) {
-      plan.others.push_back(value);
+      others[output.number] = value;
     } else if (output.from == From::annotation) {
       plan.labels.add(output.field, value);
     } else if (stored.kind == Kind::mask) {
@@ -105,14 +109,16 @@ Plan Pipeline::load(std::int64_t index) const {
   return plan;
 }
 
-Plan Pipeline::plan(std::int64_t index, const Random& draws) const {
-  const auto another = [this](Random random) {
-    const std::int64_t other = random.below(selection_->rows.size());
-    return selection_->for_sample(other, [&] { return load(other); });
+Plan Pipeline::plan(const Epoch& epoch, std::int64_t position, std::uint64_t attempt, Reads* reads,
+                    std::span<StoredValue> others) const {
+  const auto another = [&](Random random) {
+    const std::int64_t other = epoch.another(position, random);
+    return selection_->for_sample(other, [&] { return load(other, reads, {}); });
   };
+  const std::int64_t index = epoch.index(position, attempt);
   return selection_->for_sample(index, [&] {
-    Plan plan = load(index);
-    action_(plan, draws, another);
+    Plan plan = load(index, reads, others);
+    action_(plan, epoch.draws(position, attempt), std::cref(another));
     if (padding_ && std::cmp_greater(plan.labels.instances(), padding_->count)) {
       if (!padding_->truncate) {
         fail("it has {} instances, and PadInstances has room for {}. Raise that, or set truncate",
@@ -133,6 +139,11 @@ std::size_t Pipeline::read_ahead(const Plan& plan) {
     value.read_ahead(whole(value.shape()));
   }
   return bytes;
+}
+
+void Pipeline::read_all_ahead(std::int64_t index, Reads& reads) const {
+  std::vector<StoredValue> others(others_);
+  read_ahead(load(index, &reads, others));
 }
 
 MaskGrid Pipeline::mask_grid(const Plan& plan) const {

@@ -1,11 +1,11 @@
 // A list of transforms, bound to the fields that are loaded. Immutable, so any thread may use it.
 #pragma once
 
-#include <deque>
 #include <vector>
 
 #include "augment/instance_masks.hpp"
 #include "augment/setting.hpp"
+#include "sampling/epoch.hpp"
 #include "store/selection.hpp"
 
 namespace dlcache {
@@ -42,11 +42,20 @@ class Pipeline {
   /// The rows that per-instance values are padded to in a batch, if they are.
   [[nodiscard]] std::optional<std::int64_t> padded_instances() const;
 
-  /// Throws Error, naming the sample, if it cannot go through. The plan refers to the pipeline.
-  [[nodiscard]] Plan plan(std::int64_t index, const Random& draws) const;
+  /// The fields that no transform changes.
+  [[nodiscard]] std::size_t others() const { return others_; }
 
-  /// Starts reading all that the plan needs, and returns about how many bytes drawing it touches.
+  /// Throws Error, naming the sample, if it cannot go through. The plan refers to the pipeline, to
+  /// `others`, which it fills, and to `reads`, without which it reads from the mapping.
+  [[nodiscard]] Plan plan(const Epoch& epoch, std::int64_t position, std::uint64_t attempt,
+                          Reads* reads, std::span<StoredValue> others) const;
+
+  /// Adds all that the plan needs to its reads, and returns about how many bytes drawing it
+  /// touches.
   static std::size_t read_ahead(const Plan& plan);
+
+  /// Adds all that any plan of the sample could need.
+  void read_all_ahead(std::int64_t index, Reads& reads) const;
 
   /// Images are H×W×C.
   [[nodiscard]] Extents shape(const Output& output, const Plan& plan) const;
@@ -55,11 +64,13 @@ class Pipeline {
   void write(const Output& output, const Plan& plan, PixelTarget target) const;
 
  private:
-  [[nodiscard]] Plan load(std::int64_t index) const;
+  /// Without `others`, leaves those out.
+  [[nodiscard]] Plan load(std::int64_t index, Reads* reads, std::span<StoredValue> others) const;
   [[nodiscard]] MaskGrid mask_grid(const Plan& plan) const;
 
   std::shared_ptr<const Selection> selection_;
   std::vector<Output> outputs_;
+  std::size_t others_ = 0;
   Action action_;
   bool is_random_ = false;
   bool mixes_ = false;

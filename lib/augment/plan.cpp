@@ -85,6 +85,12 @@ void Plan::add(const Effect& effect) {
   }
 }
 
+void Plan::name_effects(std::string_view transform) {
+  for (Part& part : parts) {
+    part.picture.name_effects(transform);
+  }
+}
+
 void Plan::require_size_of(const Plan& other, std::string_view transform) const {
   if (height() != other.height() || width() != other.width()) {
     fail(

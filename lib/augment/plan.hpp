@@ -23,8 +23,9 @@ class Plan {
 
   std::vector<Part> parts;
   Labels labels;
-  /// The fields that no transform changes.
-  std::vector<StoredValue> others;
+  /// The sample's own, and its fields that no transform changes.
+  std::int64_t index = 0;
+  std::span<const StoredValue> others;
   /// From the stored pixels of the sample itself, not of any that is mixed into it.
   Matrix matrix;
 
@@ -52,6 +53,9 @@ class Plan {
 
   /// For each image.
   void add(const Effect& effect);
+
+  /// Gives the effects that have no name yet this transform's.
+  void name_effects(std::string_view transform);
 
   /// Throws Error, naming the transform, unless the two have one size.
   void require_size_of(const Plan& other, std::string_view transform) const;

@@ -47,8 +47,9 @@ Box region_of(const StoredValue& image, Slice rows, Slice columns) {
 PixelView read_pixels(const StoredValue& image, DType dtype, std::int64_t channels, Slice rows,
                       Slice columns) {
   const Extents& shape = image.shape();
-  if (const std::byte* pixels = image.in_place()) {
-    return dense_view(pixels, dtype, shape[0], shape[1], channels).crop(rows, columns);
+  if (const std::byte* pixels = image.in_place(rows)) {
+    return dense_view(pixels, dtype, rows.size(), shape[1], channels)
+        .crop({0, rows.size()}, columns);
   }
   thread_local std::vector<std::byte> memory;
   PixelView view = dense_view(nullptr, dtype, rows.size(), columns.size(), channels);

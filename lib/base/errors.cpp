@@ -6,6 +6,12 @@
 
 namespace dlcache {
 
+void check_range(std::int64_t value, std::int64_t low, std::int64_t high, std::string_view name) {
+  if (value < low || value > high) {
+    reject("{} must be from {} to {}, not {}", name, low, high, value);
+  }
+}
+
 void fail_errno(std::string_view action, const std::filesystem::path& path) {
   const std::string cause = std::generic_category().message(errno);
   fail("cannot {} {}: {}", action, quote(path.native()), cause);

@@ -25,6 +25,9 @@ template <typename... Args>
   throw std::invalid_argument(fmt::format(message, std::forward<Args>(args)...));
 }
 
+/// Rejects a value outside the bounds.
+void check_range(std::int64_t value, std::int64_t low, std::int64_t high, std::string_view name);
+
 /// Throws `cannot <action> "<path>": <what errno says>`.
 [[noreturn]] void fail_errno(std::string_view action, const std::filesystem::path& path);
 

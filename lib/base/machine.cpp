@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 #include <cmath>
 #include <cstdlib>
 #include <fstream>
@@ -48,6 +49,40 @@ void read_group(const Path& group, GroupLimits& limits) {
   }
 }
 
+std::atomic<int>& sharers() {
+  static constinit std::atomic<int> ranks = 1;
+  return ranks;
+}
+
+std::istringstream variable(const char* name) {
+  // NOLINTNEXTLINE(concurrency-mt-unsafe): dlcache never changes the environment.
+  const char* text = std::getenv(name);
+  return std::istringstream(text == nullptr ? "" : text);
+}
+
+/// 0 if it is not set.
+int count_in(const char* name) {
+  int count = 0;
+  variable(name) >> count;
+  return std::max(count, 0);
+}
+
+/// Slurm lists the step's tasks node by node, such as "4(x2),3". 0 outside a step.
+int tasks_on_this_node() {
+  std::istringstream list = variable("SLURM_STEP_TASKS_PER_NODE");
+  std::int64_t node = count_in("SLURM_NODEID");
+  for (std::string entry; std::getline(list, entry, ',');) {
+    std::istringstream words(entry);
+    int tasks = 0;
+    int nodes = 1;
+    (words >> tasks).ignore(2) >> nodes;
+    if ((node -= nodes) < 0) {
+      return tasks;
+    }
+  }
+  return 0;
+}
+
 }  // namespace
 
 GroupLimits group_limits(const Path& root) {
@@ -77,13 +112,19 @@ int usable_cores() {
   return std::max(cores, 1);
 }
 
-int cores_for_this_rank() {
-  int ranks = 1;
-  // NOLINTNEXTLINE(concurrency-mt-unsafe): dlcache never changes the environment.
-  if (const char* text = std::getenv("LOCAL_WORLD_SIZE")) {
-    std::istringstream(text) >> ranks;
+void share_cores(int ranks) { sharers() = std::max(ranks, 1); }
+
+int cores_for_this_rank(int cores) {
+  // Slurm may have bound each task to its own cores already, so its figures only cap the share.
+  int task_cores = cores;
+  if (const int given = count_in("SLURM_CPUS_PER_TASK"); given > 0) {
+    task_cores = std::min(cores, given);
+  } else if (const int tasks = tasks_on_this_node(), all = count_in("SLURM_CPUS_ON_NODE");
+             tasks > 0 && all > 0) {
+    task_cores = std::min(cores, all / tasks);
   }
-  return std::max(usable_cores() / std::max(ranks, 1), 1);
+  const int ranks = std::max(count_in("LOCAL_WORLD_SIZE"), 1);
+  return std::max(std::min(task_cores / ranks, cores / sharers()), 1);
 }
 
 std::uint64_t available_memory() {

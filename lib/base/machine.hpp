@@ -21,8 +21,12 @@ GroupLimits group_limits(const Path& root = "/");
 /// From the CPU affinity and the group's quota.
 int usable_cores();
 
-/// `usable_cores`, divided among the ranks that torchrun started on this node.
-int cores_for_this_rank();
+/// This process's share of `cores`, among the tasks that Slurm and the ranks that torchrun started
+/// on this node.
+int cores_for_this_rank(int cores = usable_cores());
+
+/// Tells that how many ranks run on this process's cores, which the environment may not say.
+void share_cores(int ranks);
 
 /// Bytes that can be filled without swapping, counting the page cache as free.
 std::uint64_t available_memory();

@@ -50,6 +50,8 @@ void read_ahead(Bytes part) {
 
 void prefer_huge_pages(Bytes part) { advise(part, MADV_HUGEPAGE); }
 
+void release(Bytes part) { advise(part, MADV_DONTNEED); }
+
 bool populate(Bytes part) {
   if (part.empty() || advise(part, kPopulateRead) == 0) {
     return true;

@@ -30,4 +30,7 @@ void prefer_huge_pages(Bytes part);
 /// would raise SIGBUS. Kernels before 5.14 only start the reading, and report nothing.
 bool populate(Bytes part);
 
+/// Unmaps the pages, so that the page cache can let go of them. They come back when touched.
+void release(Bytes part);
+
 }  // namespace dlcache

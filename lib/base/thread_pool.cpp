@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <algorithm>
+#include <array>
 #include <condition_variable>
 #include <csignal>
 #include <deque>
@@ -13,22 +14,39 @@
 
 #include "base/errors.hpp"
 #include "base/fork.hpp"
+#include "base/stopwatch.hpp"
 
 namespace dlcache {
 
-using Clock = std::chrono::steady_clock;
+namespace {
+
 using Lock = std::unique_lock<std::mutex>;
 
+enum Stage : std::uint8_t { kPreparing, kReading, kRunning };
+enum Role : std::uint8_t { kWorker, kReader };
+
+}  // namespace
+
 struct JobQueue::Lane {
-  int workers = 0;
-  int running = 0;
+  /// For each role: the threads that may serve the lane, and those that do.
+  std::array<int, 2> most = {}, busy = {};
   const Job* awaited = nullptr;
-  /// Jobs not yet started, and those with tasks left to hand out, each with its order of arrival.
-  std::deque<std::pair<std::uint64_t, std::shared_ptr<Job>>> fresh, prepared;
+  /// For each stage: the jobs with steps left to hand out, in their order of arrival.
+  std::array<std::deque<std::pair<std::uint64_t, std::shared_ptr<Job>>>, 3> jobs;
   std::uint64_t arrivals = 0;
   std::condition_variable progress;
 
-  [[nodiscard]] bool has_work() const { return !fresh.empty() || !prepared.empty(); }
+  /// Preparing comes before running, since it starts a job's reads.
+  [[nodiscard]] Stage stage_for(Role role) const {
+    if (role == kReader) {
+      return kReading;
+    }
+    return jobs[kPreparing].empty() ? kRunning : kPreparing;
+  }
+
+  [[nodiscard]] bool has_work(Role role) const { return !jobs[stage_for(role)].empty(); }
+  [[nodiscard]] bool wants(Role role) const { return has_work(role) && busy[role] < most[role]; }
+  [[nodiscard]] bool idle() const { return busy[kWorker] + busy[kReader] == 0; }
 };
 
 /// Never destroyed, because its threads may still be working while the process exits.
@@ -49,8 +67,8 @@ class Pool {
 
   void attach(const std::shared_ptr<Lane>& lane) {
     const Lock lock(mutex_);
-    for (; threads_ < lane->workers; ++threads_) {
-      start_thread("dlcache-worker", [this] { work(); });
+    for (; threads_[kWorker] < lane->most[kWorker]; ++threads_[kWorker]) {
+      start_thread("dlcache-worker", [this] { serve(kWorker); });
     }
     lanes_.push_back(lane);
   }
@@ -62,11 +80,11 @@ class Pool {
 
   void push(Lane& lane, std::shared_ptr<Job> job) {
     Lock lock(mutex_);
-    lane.fresh.emplace_back(lane.arrivals++, std::move(job));
-    const bool has_room = lane.running < lane.workers;
+    lane.jobs[kPreparing].emplace_back(lane.arrivals++, std::move(job));
+    const bool wanted = lane.wants(kWorker);
     lock.unlock();
-    if (has_room) {
-      work_.notify_one();
+    if (wanted) {
+      work_[kWorker].notify_one();
     }
   }
 
@@ -74,45 +92,42 @@ class Pool {
   void cancel(Lane& lane, Job& job) {
     const Lock lock(mutex_);
     job.cancelled_ = true;
-    for (auto* list : {&lane.fresh, &lane.prepared}) {
-      std::erase_if(*list, [&](const auto& entry) { return entry.second.get() == &job; });
+    for (auto& list : lane.jobs) {
+      std::erase_if(list, [&](const auto& entry) { return entry.second.get() == &job; });
     }
   }
 
   bool wait(Lane& lane, Job& job, Clock::time_point deadline) {
     Lock lock(mutex_);
-    if (lane.workers == 0) {
-      while (!job.done_ && lane.has_work()) {
-        step(lock, lane);
-        if (Clock::now() >= deadline) {
-          break;
-        }
+    const auto can_work = [&] { return lane.most[kWorker] == 0 && lane.has_work(kWorker); };
+    lane.awaited = &job;
+    while (lane.progress.wait_until(lock, deadline, [&] { return job.done_ || can_work(); }) &&
+           !job.done_) {
+      step(lock, lane, kWorker);
+      if (Clock::now() >= deadline) {
+        break;
       }
-    } else if (!job.done_) {
-      lane.awaited = &job;
-      lane.progress.wait_until(lock, deadline, [&] { return job.done_; });
-      lane.awaited = nullptr;
     }
+    lane.awaited = nullptr;
     return job.done_;
   }
 
   void drain(Lane& lane) {
     Lock lock(mutex_);
-    const int workers = std::exchange(lane.workers, 0);
-    lane.progress.wait(lock, [&] { return lane.running == 0; });
-    lane.workers = workers;
-    const auto dropped = std::pair(std::exchange(lane.fresh, {}), std::exchange(lane.prepared, {}));
+    const auto most = std::exchange(lane.most, {});
+    lane.progress.wait(lock, [&] { return lane.idle(); });
+    lane.most = most;
+    const auto dropped = std::exchange(lane.jobs, {});
     lock.unlock();
   }
 
  private:
-  /// A lane with work and room for a worker: an awaited one if possible, or else each in turn.
-  std::shared_ptr<Lane> pick() {
+  /// A lane that wants such a thread: an awaited one if possible, or else each in turn.
+  std::shared_ptr<Lane> pick(Role role) {
     const std::shared_ptr<Lane>* best = nullptr;
-    ++turn_;
+    const std::size_t turn = ++turns_[role];
     for (std::size_t i = 0; i < lanes_.size(); ++i) {
-      const auto& lane = lanes_[(turn_ + i) % lanes_.size()];
-      if (lane->has_work() && lane->running < lane->workers) {
+      if (const auto& lane = lanes_[(turn + i) % lanes_.size()]; lane->wants(role)) {
         if (lane->awaited != nullptr) {
           return lane;
         }
@@ -122,78 +137,119 @@ class Pool {
     return best != nullptr ? *best : nullptr;
   }
 
-  [[noreturn]] void work() {
+  [[noreturn]] void serve(Role role) {
     Lock lock(mutex_);
     while (true) {
-      if (const std::shared_ptr<Lane> lane = pick()) {
-        step(lock, *lane);
+      if (const std::shared_ptr<Lane> lane = pick(role)) {
+        step(lock, *lane, role);
       } else {
-        work_.wait(lock);
+        work_[role].wait(lock);
       }
     }
   }
 
-  /// Prepares a job or runs one task. Preparing comes first, since it starts the job's reads.
-  void step(Lock& lock, Lane& lane) {
-    const bool preparing = !lane.fresh.empty();
-    auto& list = preparing ? lane.fresh : lane.prepared;
-    auto [arrival, job] = list.front();
-    const std::size_t task = preparing ? 0 : job->next_task_++;
-    if (preparing || job->next_task_ == job->tasks_) {
-      list.pop_front();
+  /// Starts a reader if all are busy. Throws only if there is none, and none can be started.
+  void provide_reader() {
+    if (busy_readers_ < threads_[kReader] || threads_[kReader] == kMostReaders) {
+      return;
+    }
+    try {
+      start_thread("dlcache-reader", [this] { serve(kReader); });
+      ++threads_[kReader];
+    } catch (const Error&) {
+      if (threads_[kReader] == 0) {
+        throw;
+      }
+    }
+  }
+
+  /// Prepares a job, or does one of its reads or tasks.
+  void step(Lock& lock, Lane& lane, Role role) {
+    const Stage stage = lane.stage_for(role);
+    auto [arrival, job] = lane.jobs[stage].front();
+    const std::size_t number = job->next_step_++;
+    if (job->next_step_ == job->steps_) {
+      lane.jobs[stage].pop_front();
     }
     ++job->running_;
-    ++lane.running;
-    // Each worker wakes the next while work is left, so that no push has to wake them all.
-    const bool more = std::ranges::any_of(lanes_, [](const auto& other) {
-      return other->has_work() && other->running < other->workers;
-    });
+    ++lane.busy[role];
+    busy_readers_ += role;
+    // Each thread wakes the next while work is left, so that no push has to wake them all.
+    const bool more =
+        std::ranges::any_of(lanes_, [&](const auto& other) { return other->wants(role); });
+    if (more && role == kReader) {
+      provide_reader();
+    }
     lock.unlock();
     if (more) {
-      work_.notify_one();
+      work_[role].notify_one();
     }
 
-    std::size_t tasks = 0;
-    std::exception_ptr error;
+    std::size_t reads = 0;
     try {
-      if (preparing) {
-        tasks = job->prepare();
+      if (stage == kPreparing) {
+        job->tasks_ = job->prepare();
+        reads = job->reads();
       } else {
-        job->run(task);
+        stage == kReading ? job->read(number) : job->run(number);
+      }
+      lock.lock();
+      if (reads > 0) {
+        provide_reader();
       }
     } catch (...) {
-      error = std::current_exception();
+      if (!lock.owns_lock()) {
+        lock.lock();
+      }
+      if (!job->error_ || number < job->failed_step_) {
+        job->error_ = std::current_exception();
+        job->failed_step_ = number;
+      }
     }
 
-    lock.lock();
-    if (error && (!job->error_ || task < job->failed_task_)) {
-      job->error_ = std::exchange(error, nullptr);
-      job->failed_task_ = task;
+    if (--job->running_ == 0 && job->next_step_ == job->steps_) {
+      advance(lane, arrival, job, stage, reads);
     }
-    if (preparing && tasks > 0 && !job->cancelled_) {
-      job->tasks_ = tasks;
-      const auto later = std::ranges::find_if(
-          lane.prepared, [order = arrival](const auto& entry) { return entry.first > order; });
-      lane.prepared.emplace(later, arrival, job);
-    }
-    job->done_ = --job->running_ == 0 && job->next_task_ == job->tasks_;
-    const bool awaited = job->done_ && lane.awaited == job.get();
+    // Without workers, the one who waits may have something to do now.
+    const bool awaited = lane.awaited != nullptr &&
+                         (lane.most[kWorker] == 0 || (lane.awaited == job.get() && job->done_));
     if (job.use_count() == 1) {
       lock.unlock();  // Freeing an abandoned job's buffers takes a while.
       job.reset();
       lock.lock();
     }
-    if (--lane.running == 0 || awaited) {
+    busy_readers_ -= role;
+    --lane.busy[role];
+    if (awaited || (lane.idle() && lane.awaited == nullptr)) {
       lane.progress.notify_one();
+    }
+  }
+
+  /// Takes a job on from a stage that it has finished.
+  void advance(Lane& lane, std::uint64_t arrival, const std::shared_ptr<Job>& job, Stage finished,
+               std::size_t reads) {
+    job->next_step_ = 0;
+    job->steps_ = reads > 0 ? reads : job->tasks_;
+    job->done_ = finished == kRunning || job->steps_ == 0 || job->error_ || job->cancelled_;
+    if (job->done_) {
+      return;
+    }
+    auto& list = lane.jobs[reads > 0 ? kReading : kRunning];
+    list.emplace(std::ranges::find_if(list, [&](const auto& e) { return e.first > arrival; }),
+                 arrival, job);
+    // Within one role, the thread that is here goes on with the job.
+    if (reads > 0 || finished == kReading) {
+      work_[reads > 0 ? kReader : kWorker].notify_one();
     }
   }
 
   const std::uint64_t generation_ = fork_generation();
   std::mutex mutex_;
-  std::condition_variable work_;
+  std::array<std::condition_variable, 2> work_;
   std::vector<std::shared_ptr<Lane>> lanes_;
-  std::size_t turn_ = 0;
-  int threads_ = 0;
+  std::array<std::size_t, 2> turns_ = {};
+  std::array<int, 2> threads_ = {};
+  int busy_readers_ = 0;
 };
 
 void Job::rethrow() const {
@@ -202,8 +258,9 @@ void Job::rethrow() const {
   }
 }
 
-JobQueue::JobQueue(int workers) : pool_(&Pool::current()), lane_(std::make_shared<Lane>()) {
-  lane_->workers = workers;
+JobQueue::JobQueue(int workers, int readers)
+    : pool_(&Pool::current()), lane_(std::make_shared<Lane>()) {
+  lane_->most = {workers, readers};
   pool_->attach(lane_);
 }
 

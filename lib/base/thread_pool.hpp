@@ -1,5 +1,6 @@
-// The process's one pool of worker threads, and the queues through which it is given work. The pool
-// grows to the largest worker count asked for, and its idle threads sleep.
+// The process's one pool of threads, and the queues through which it is given work. Its workers
+// compute, and grow to the largest count asked for. Its readers wait for the storage, and are
+// started as reads need them. Idle threads sleep.
 #pragma once
 
 #include <chrono>
@@ -10,8 +11,12 @@
 
 namespace dlcache {
 
-/// Work in two stages: `prepare` runs once and returns a number of tasks, which then run in
-/// parallel. A job owns all that it uses, since it may outlive whoever queued it.
+/// Enough to keep an NVMe drive or a network filesystem busy.
+inline constexpr int kMostReaders = 32;
+
+/// Work in stages: `prepare` runs once and returns a number of tasks. Then any reads run in
+/// parallel on the readers, and then the tasks on the workers. A job owns all that it uses, since
+/// it may outlive whoever queued it.
 class Job {
  public:
   Job() = default;
@@ -19,11 +24,14 @@ class Job {
   Job& operator=(const Job&) = delete;
   virtual ~Job() = default;
 
-  /// Once the job is done: throws what `prepare` threw, or else what the lowest failed task did.
+  /// Once the job is done: throws what `prepare` threw, or else the lowest failed read or task.
   void rethrow() const;
 
  protected:
   virtual std::size_t prepare() = 0;
+  /// Asked once, after `prepare`.
+  [[nodiscard]] virtual std::size_t reads() const { return 0; }
+  virtual void read(std::size_t /*number*/) {}
   virtual void run(std::size_t /*task*/) {}
 
  private:
@@ -31,19 +39,21 @@ class Job {
 
   // All guarded by the pool's mutex.
   std::size_t tasks_ = 0;
-  std::size_t next_task_ = 0;
+  /// The reads or tasks of the present stage, and the next of them to hand out.
+  std::size_t steps_ = 1;
+  std::size_t next_step_ = 0;
   int running_ = 0;
   bool cancelled_ = false;
   bool done_ = false;
   std::exception_ptr error_;
-  std::size_t failed_task_ = 0;
+  std::size_t failed_step_ = 0;
 };
 
 /// One client's jobs, started in the order of their arrival. One thread uses a queue at a time.
 class JobQueue {
  public:
-  /// At most `workers` threads serve the queue at once. With 0, `wait` does the work.
-  explicit JobQueue(int workers);
+  /// At most this many threads serve the queue at once. With no workers, `wait` does their part.
+  explicit JobQueue(int workers, int readers = kMostReaders);
   JobQueue(const JobQueue&) = delete;
   JobQueue& operator=(const JobQueue&) = delete;
 

@@ -83,6 +83,16 @@ std::shared_ptr<Parcel> Ring::reserve(std::size_t slots) {
   return std::make_shared<Parcel>(shared_from_this(), oldest);
 }
 
+Backlog Ring::backlog() {
+  const std::scoped_lock lock(mutex_);
+  for (const Slot* slot : idle_) {
+    if (!slot->queued && !gpu_->reached(slot->consumed.get())) {
+      return gpu_->reached(slot->uploaded.get()) ? Backlog::model : Backlog::upload;
+    }
+  }
+  return Backlog::none;
+}
+
 void Ring::upload_until_stopped() {
   std::unique_lock lock(mutex_);
   while (sent_.wait(lock, [&] { return stopping_ || !outbox_.empty(); }), !stopping_) {

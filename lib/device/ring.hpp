@@ -22,6 +22,9 @@ namespace dlcache {
 
 class Parcel;
 
+/// Why a GPU has not yet come to all the batches that it was given.
+enum class Backlog : std::uint8_t { none, model, upload };
+
 class Ring : public std::enable_shared_from_this<Ring> {
  public:
   static std::shared_ptr<Ring> open(int device);
@@ -32,6 +35,8 @@ class Ring : public std::enable_shared_from_this<Ring> {
   /// A slot that can be filled now. Null if the ring has `slots` already, and must wait for the GPU
   /// to reuse one. It grows past that only while every slot is held.
   std::shared_ptr<Parcel> reserve(std::size_t slots);
+
+  Backlog backlog();
 
  private:
   friend class Parcel;

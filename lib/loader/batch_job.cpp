@@ -1,9 +1,6 @@
 #include "loader/batch_job.hpp"
 
 #include <algorithm>
-#include <cstring>
-
-#include "sampling/epoch.hpp"
 
 namespace dlcache {
 namespace {
@@ -11,176 +8,102 @@ namespace {
 /// About 200 µs: long beside taking the pool's lock, and short beside a batch.
 constexpr std::size_t kTaskBytes = std::size_t{2} << 20U;
 
-/// A few batches of this size overflow the last-level cache while they wait.
-constexpr std::size_t kStreamedBytes = std::size_t{4} << 20U;
-
 }  // namespace
 
-BatchJob::BatchJob(std::shared_ptr<const Recipe> recipe, BatchMemory memory, BatchNumber number)
-    : recipe_(std::move(recipe)), memory_(std::move(memory)), number_(number) {}
+BatchJob::BatchJob(std::shared_ptr<const Recipe> recipe, Supplies supplies, Request request)
+    : recipe_(std::move(recipe)), supplies_(std::move(supplies)), request_(request) {}
 
-StagedBatch& BatchJob::result() {
+std::vector<StagedBatch>& BatchJob::result() {
   rethrow();
-  return memory_.batch();
-}
-
-std::size_t BatchJob::prepare() {
-  const LoaderOptions& options = recipe_->options;
-  const Pipeline& pipeline = recipe_->pipeline;
-  const Epoch epoch(recipe_->selection->rows.size(), options.shuffle, options.seed.value_or(0),
-                    number_.epoch);
-  const Slice positions = recipe_->positions(number_.batch);
-  plans_.reserve(static_cast<std::size_t>(positions.size()));
-  for (std::int64_t at = positions.start; at < positions.stop; ++at) {
-    indices_.push_back(
-        options.batch_sampler
-            ? (*options.batch_sampler)[static_cast<std::size_t>(number_.batch)][indices_.size()]
-            : epoch.index(at));
-    plans_.push_back(pipeline.plan(indices_.back(), epoch.draws(at)));
-    for_sample(plans_.size() - 1, [&] { work_ += Pipeline::read_ahead(plans_.back()); });
-  }
-  numbers_["index"] = indices_;
-
-  for (const Output& output : pipeline.outputs()) {
-    std::vector<Extents> shapes;
-    shapes.reserve(plans_.size());
-    for (const Plan& plan : plans_) {
-      shapes.push_back(pipeline.shape(output, plan));
-    }
-    Part& part = parts_.emplace_back();
-    part.output = &output;
-    output.field.kind == Kind::image ? lay_out_images(part, shapes) : lay_out_values(part, shapes);
-  }
-  allocate();
-  const std::size_t samples = indices_.size();
-  samples_per_task_ = std::clamp<std::size_t>(kTaskBytes * samples / (work_ + 1), 1, samples);
-  return tasks_left_ = (samples + samples_per_task_ - 1) / samples_per_task_;
+  return result_;
 }
 
 template <typename Body>
-void BatchJob::for_sample(std::size_t i, const Body& body) const {
+void BatchJob::for_sample(const Plan& plan, const Body& body) const {
   try {
     body();
   } catch (const Error& error) {
-    fail("{}{}: {}", recipe_->selection->describe(indices_[i]),
+    fail("{}{}: {}", recipe_->selection->describe(plan.index),
          recipe_->pipeline.mixes() ? ", or one mixed into it" : "", error.what());
   }
 }
 
-void BatchJob::allocate() {
-  std::vector<std::size_t> arrays;
-  arrays.reserve(numbers_.size());
-  for (const auto& [name, numbers] : numbers_) {
-    arrays.push_back(memory_.add({name, DType::int64, {std::ssize(numbers)}, {1}}));
+std::size_t BatchJob::prepare() {
+  const Stopwatch watch(cost_.effort, kPlanning);
+  const Pipeline& pipeline = recipe_->pipeline;
+  const Epoch epoch = recipe_->epoch(request_.epoch);
+  const auto samples = static_cast<std::size_t>(request_.positions.size());
+  const bool windowed = !supplies_.windows.empty();
+  Reads* reads =
+      windowed && std::ranges::all_of(supplies_.windows, &WindowJob::is_read) ? nullptr : &reads_;
+  std::size_t work = 0;
+  others_.resize(samples * pipeline.others());
+  plans_.reserve(samples);
+  for (std::int64_t at = request_.positions.start; at < request_.positions.stop; ++at) {
+    const auto others =
+        std::span(others_).subspan(plans_.size() * pipeline.others(), pipeline.others());
+    const Plan& plan =
+        plans_.emplace_back(pipeline.plan(epoch, at, request_.attempt, reads, others));
+    for_sample(plan, [&] { work += Pipeline::read_ahead(plan); });
   }
-  memory_.allocate();
-  for (std::size_t i = 0; const auto& [name, numbers] : numbers_) {
-    std::ranges::copy(std::as_bytes(std::span(numbers)), memory_.data(arrays[i++]));
+  const std::size_t together = recipe_->apart ? 1 : samples;
+  for (std::size_t first = 0; first < samples; first += together) {
+    BatchMemory memory(*recipe_, supplies_.for_batches, std::exchange(supplies_.parcels, {}));
+    work +=
+        collations_
+            .emplace_back(*recipe_, std::move(memory), std::span(plans_).subspan(first, together))
+            .bytes();
   }
+
+  // A window is on its way into the page cache, where its samples' reads then meet it.
+  reads_left_ = reads_.arrange(windowed ? Reads::Allocate() : [&](std::size_t bytes) {
+    return supplies_.for_reads->take(bytes);
+  });
+  cost_.bytes_read = windowed ? 0 : reads_.bytes();
+  cost_.reads_began = cost_.reads_ended = Clock::now();
+
+  samples_per_task_ = std::clamp<std::size_t>(kTaskBytes * samples / (work + 1), 1, samples);
+  efforts_.resize((samples + samples_per_task_ - 1) / samples_per_task_);
+  return tasks_left_ = efforts_.size();
 }
 
-void BatchJob::lay_out_images(Part& part, std::span<const Extents> shapes) {
-  const Output& output = *part.output;
-  const std::int64_t height = shapes[0][0];
-  const std::int64_t width = shapes[0][1];
-  const std::int64_t channels = shapes[0][2];
-  for (std::size_t i = 1; i < shapes.size(); ++i) {
-    if (shapes[i] != shapes[0]) {
-      fail(
-          "the images of a batch need one size, but in field {}, {} has height and width ({}, {}) "
-          "and {} has ({}, {}). End the transforms with a crop or Resize((height, width)), or use "
-          "batch_size=1",
-          quote(output.field.name), recipe_->selection->describe(indices_[0]), height, width,
-          recipe_->selection->describe(indices_[i]), shapes[i][0], shapes[i][1]);
-    }
-  }
-  const Shape shape = {std::ssize(shapes), channels, height, width};
-  const bool planar = recipe_->options.memory_format == MemoryFormat::contiguous;
-  ArrayLayout layout{output.field.name, output.field.dtype, shape,
-                     planar ? c_order_strides(shape)
-                            : Shape{height * width * channels, 1, width * channels, channels}};
-  if (recipe_->placement.gpu_of(output.field.name)) {
-    part.target.dtype = output.drawn_dtype;
-    part.array =
-        memory_.add(std::move(layout), PackedImages{output.drawn_dtype, output.scale, output.bias});
-  } else {
-    part.target = {
-        .dtype = output.field.dtype, .planar = planar, .scale = output.scale, .bias = output.bias};
-    part.array = memory_.add(std::move(layout));
-  }
-  const std::size_t bytes = byte_size(part.target.dtype, shape);
-  part.target.streaming = bytes >= kStreamedBytes;
-  work_ += bytes;
-  for (std::size_t i = 0; i < shapes.size(); ++i) {
-    part.places.push_back(i * (bytes / shapes.size()));
-  }
-}
-
-Shape BatchJob::common_shape(const Field& field, std::span<const Extents> shapes,
-                             std::size_t axis) const {
-  // A sample without rows has nothing to disagree with.
-  const auto has_rows = [&](const Extents& shape) { return axis == 0 || shape[0] > 0; };
-  const auto model =
-      static_cast<std::size_t>(std::ranges::find_if(shapes, has_rows) - shapes.begin()) %
-      shapes.size();
-  const Shape common(shapes[model].begin() + axis, shapes[model].end());
-  for (std::size_t i = 0; i < shapes.size(); ++i) {
-    if (has_rows(shapes[i]) &&
-        !std::equal(common.begin(), common.end(), shapes[i].begin() + axis)) {
-      fail(
-          "field {} cannot be batched: {} has the shape {} and {} has {}. Use batch_size=1, or "
-          "leave it out with `fields`",
-          quote(field.name), recipe_->selection->describe(indices_[model]),
-          describe_shape(shapes[model]), recipe_->selection->describe(indices_[i]),
-          describe_shape(shapes[i]));
-    }
-  }
-  return common;
-}
-
-void BatchJob::lay_out_values(Part& part, std::span<const Extents> shapes) {
-  const Field& field = part.output->field;
-  const std::string companion = recipe_->companion_of(field);
-  const auto padded = field.per_instance ? recipe_->pipeline.padded_instances() : std::nullopt;
-  Shape shape = common_shape(field, shapes, companion.empty() ? 0 : 1);
-  const std::size_t row_bytes = byte_size(field.dtype, shape);
-  std::vector<std::int64_t> offsets = {0};
-  std::vector<std::int64_t> counts;
-  for (const Extents& own : shapes) {
-    counts.push_back(companion.empty() ? 1 : own[0]);
-    part.places.push_back(static_cast<std::size_t>(offsets.back()) * row_bytes);
-    offsets.push_back(offsets.back() + padded.value_or(counts.back()));
-  }
-  if (padded) {
-    shape.insert(shape.begin(), {std::ssize(shapes), *padded});
-    part.padded_bytes = static_cast<std::size_t>(*padded) * row_bytes;
-  } else {
-    shape.insert(shape.begin(), offsets.back());
-  }
-  work_ += byte_size(field.dtype, shape);
-  part.array = memory_.add({field.name, field.dtype, shape, c_order_strides(shape)});
-  if (!companion.empty()) {
-    numbers_[companion] = std::move(padded ? counts : offsets);
+void BatchJob::read(std::size_t number) {
+  reads_.run(number);
+  if (--reads_left_ == 0) {
+    cost_.reads_ended = Clock::now();
   }
 }
 
 void BatchJob::run(std::size_t task) {
-  const std::size_t end = std::min((task + 1) * samples_per_task_, indices_.size());
-  for (std::size_t i = task * samples_per_task_; i < end; ++i) {
-    for_sample(i, [&] {
-      for (const Part& part : parts_) {
-        PixelTarget target = part.target;
-        target.data = memory_.data(part.array) + part.places[i];
-        std::memset(target.data, part.output->field.kind == Kind::label ? -1 : 0,
-                    part.padded_bytes);
-        recipe_->pipeline.write(*part.output, plans_[i], target);
-      }
-    });
-    plans_[i] = {};  // Here, and not on the thread that takes the batch.
+  {
+    const Stopwatch watch(efforts_[task], kGeometry);
+    const std::size_t end = std::min((task + 1) * samples_per_task_, plans_.size());
+    for (std::size_t i = task * samples_per_task_; i < end; ++i) {
+      for_sample(plans_[i], [&] {
+        recipe_->apart ? collations_[i].write(0, plans_[i]) : collations_[0].write(i, plans_[i]);
+      });
+      plans_[i] = {};
+    }
   }
   if (--tasks_left_ == 0) {
-    memory_.finish();
+    finish();
   }
+}
+
+void BatchJob::finish() {
+  for (Collation& collation : collations_) {
+    result_.push_back(collation.memory().finish());
+  }
+  for (const Effort& effort : efforts_) {
+    cost_.effort.add(effort);
+  }
+  // Here, and not on the thread that takes the batch.
+  collations_ = std::vector<Collation>();
+  efforts_ = {};
+  plans_ = {};
+  others_ = {};
+  reads_.clear();
+  supplies_ = {};
 }
 
 }  // namespace dlcache

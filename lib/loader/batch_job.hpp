@@ -1,70 +1,73 @@
-// Makes one batch. Preparing plans every sample, starts its reads and allocates the arrays; the
-// tasks then each fill a run of samples.
+// Makes one batch. Preparing plans every sample, lists what it needs from the storage and allocates
+// the arrays. Once that is read, the tasks each fill a run of samples.
 #pragma once
 
 #include <atomic>
-#include <map>
 #include <memory>
 #include <vector>
 
 #include "base/thread_pool.hpp"
-#include "loader/batch_memory.hpp"
-#include "loader/recipe.hpp"
+#include "loader/collation.hpp"
+#include "loader/meter.hpp"
+#include "loader/window_reader.hpp"
+#include "store/reads.hpp"
 
 namespace dlcache {
 
-struct BatchNumber {
+/// The positions of an epoch that make a batch, after so many attempts.
+struct Request {
   std::int64_t epoch = 0;
-  std::int64_t batch = 0;
+  Slice positions;
+  std::uint64_t attempt = 0;
 
-  bool operator==(const BatchNumber&) const = default;
+  bool operator==(const Request&) const = default;
+};
+
+/// What a job works with.
+struct Supplies {
+  std::shared_ptr<BufferPool> for_batches, for_reads;
+  /// One for each of the recipe's GPUs.
+  std::vector<std::shared_ptr<Parcel>> parcels = {};
+  /// Those that the positions lie in, if the loader reads windows.
+  Windows windows = {};
 };
 
 class BatchJob final : public Job {
  public:
-  BatchJob(std::shared_ptr<const Recipe> recipe, BatchMemory memory, BatchNumber number);
+  BatchJob(std::shared_ptr<const Recipe> recipe, Supplies supplies, Request request);
 
-  /// Once the job is done. Throws what went wrong instead, if anything did.
-  StagedBatch& result();
+  /// Once the job is done: the batch, or one for each sample if the recipe keeps those apart.
+  /// Throws what went wrong instead, if anything did.
+  std::vector<StagedBatch>& result();
+
+  /// Once the job is done.
+  [[nodiscard]] const Cost& cost() const { return cost_; }
 
  private:
-  /// One field of the batch.
-  struct Part {
-    const Output* output = nullptr;
-    PixelTarget target;
-    /// The array's number in the memory, and each sample's offset in it.
-    std::size_t array = 0;
-    std::vector<std::size_t> places;
-    /// The room that each sample has, if instances are padded.
-    std::size_t padded_bytes = 0;
-  };
-
   std::size_t prepare() override;
+  [[nodiscard]] std::size_t reads() const override { return reads_.size(); }
+  void read(std::size_t number) override;
   void run(std::size_t task) override;
+  void finish();
 
   /// Names the sample in any Error.
   template <typename Body>
-  void for_sample(std::size_t i, const Body& body) const;
-
-  /// From `axis` on, where all samples must agree.
-  [[nodiscard]] Shape common_shape(const Field& field, std::span<const Extents> shapes,
-                                   std::size_t axis) const;
-  void lay_out_images(Part& part, std::span<const Extents> shapes);
-  void lay_out_values(Part& part, std::span<const Extents> shapes);
-  void allocate();
+  void for_sample(const Plan& plan, const Body& body) const;
 
   std::shared_ptr<const Recipe> recipe_;
-  BatchMemory memory_;
-  BatchNumber number_;
-  std::vector<std::int64_t> indices_;
+  Supplies supplies_;
+  Request request_;
+  Reads reads_;
+  /// What the plans' `others` refer to.
+  std::vector<StoredValue> others_;
   std::vector<Plan> plans_;
-  std::vector<Part> parts_;
-  /// The arrays that are not fields, by name.
-  std::map<std::string, std::vector<std::int64_t>> numbers_;
-  /// Bytes to read and write, as a measure of the work.
-  std::size_t work_ = 0;
+  std::vector<Collation> collations_;
+  std::vector<StagedBatch> result_;
   std::size_t samples_per_task_ = 1;
-  /// The task that brings this to 0 starts the uploads.
+  /// One for each task.
+  std::vector<Effort> efforts_;
+  Cost cost_;
+  std::atomic<std::size_t> reads_left_ = 0;
   std::atomic<std::size_t> tasks_left_ = 0;
 };
 

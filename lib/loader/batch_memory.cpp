@@ -34,10 +34,11 @@ void BatchMemory::allocate() {
   }
 }
 
-void BatchMemory::finish() {
+StagedBatch BatchMemory::finish() {
   for (const auto& [gpu, cargo] : cargoes_) {
     batch_.uploads.push_back(cargo->send());
   }
+  return std::move(batch_);
 }
 
 }  // namespace dlcache

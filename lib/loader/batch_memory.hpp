@@ -26,10 +26,8 @@ class BatchMemory {
   /// Where to write an array, once allocated.
   [[nodiscard]] std::byte* data(std::size_t array) const { return places_[array].data; }
 
-  /// Once all is written: starts the uploads.
-  void finish();
-
-  StagedBatch& batch() { return batch_; }
+  /// Once all is written: starts the uploads, and gives the batch up.
+  StagedBatch finish();
 
  private:
   struct Place {

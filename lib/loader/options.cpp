@@ -9,30 +9,35 @@
 namespace dlcache {
 namespace {
 
-constexpr std::int64_t kLargestBatch = std::int64_t{1} << 31;
 constexpr int kMostWorkers = 1024;
 constexpr int kMostPrefetched = 1024;
 
-void check_range(std::int64_t value, std::int64_t low, std::int64_t high, std::string_view name) {
-  if (value < low || value > high) {
-    reject("{} must be from {} to {}, not {}", name, low, high, value);
-  }
+void walk(Members& members, samplers::Weighted& weighted) {
+  members.required("weights", weighted.weights);
+  members("count", weighted.count);
 }
 
-void check_batch_sampler(const LoaderOptions& options, std::int64_t samples) {
-  if (!options.batch_sampler) {
-    return;
-  }
-  if (options.batch_size != 1 || options.shuffle || options.drop_last) {
-    reject("batch_sampler decides the batches, so leave out batch_size, shuffle and drop_last");
-  }
-  for (const auto& batch : *options.batch_sampler) {
-    if (batch.empty()) {
-      reject("batch_sampler has an empty batch");
-    }
-    for (const std::int64_t index : batch) {
-      check_range(index, 0, samples - 1, "an index in batch_sampler");
-    }
+void walk(Members& members, samplers::BlockShuffle& blocks) {
+  members("block", blocks.block);
+  members("mix", blocks.mix);
+}
+
+Json write_sampler(std::vector<std::int64_t>& indices) { return indices; }
+
+template <typename Own>
+Json write_sampler(Own& sampler) {
+  Members members;
+  std::string name = std::is_same_v<Own, samplers::Weighted> ? "Weighted" : "BlockShuffle";
+  members("name", name);
+  walk(members, sampler);
+  return members.written();
+}
+
+void walk_sampler(Members& members, std::optional<Sampler>& sampler) {
+  Json json = sampler ? std::visit([](auto& own) { return write_sampler(own); }, *sampler) : Json();
+  members("sampler", json);
+  if (members.reading() && !json.is_null()) {
+    sampler = read_sampler(json);
   }
 }
 
@@ -55,6 +60,9 @@ void walk(Members& members, LoaderOptions& options, Json& dataset) {
   members("shuffle", options.shuffle);
   members("drop_last", options.drop_last);
   members("batch_sampler", options.batch_sampler);
+  walk_sampler(members, options.sampler);
+  members("rank", options.rank);
+  members("world_size", options.world_size);
   members("seed", options.seed);
   walk_transforms(members, options.transforms);
   members("fields", options.fields);
@@ -86,14 +94,42 @@ void walk(Members& members, DatasetConfig& dataset) {
 
 }  // namespace
 
+Sampler read_sampler(const Json& json) {
+  if (json.is_array()) {
+    std::vector<std::int64_t> indices;
+    read_json(json, "an index in sampler", indices);
+    return indices;
+  }
+  Members members(json, "sampler");
+  std::string name;
+  members.required("name", name);
+  const auto read = [&](auto sampler) {
+    walk(members, sampler);
+    members.refuse_unknown();
+    return Sampler(std::move(sampler));
+  };
+  if (name != "Weighted" && name != "BlockShuffle") {
+    reject("there is no sampler {}; there are Weighted and BlockShuffle", quote(name));
+  }
+  return name == "Weighted" ? read(samplers::Weighted()) : read(samplers::BlockShuffle());
+}
+
+OrderOptions take_order(LoaderOptions& options) {
+  return {options.batch_size,
+          options.shuffle,
+          options.drop_last,
+          std::exchange(options.batch_sampler, std::nullopt),
+          std::exchange(options.sampler, std::nullopt),
+          options.rank,
+          options.world_size};
+}
+
 void settle_options(LoaderOptions& options, const Dataset& dataset) {
-  check_range(options.batch_size, 1, kLargestBatch, "batch_size");
   check_range(options.num_workers.value_or(0), 0, kMostWorkers, "num_workers");
   check_range(options.prefetch_factor.value_or(1), 1, kMostPrefetched, "prefetch_factor");
   if (options.num_workers == 0 && options.prefetch_factor) {
     reject("prefetch_factor needs workers, but num_workers is 0");
   }
-  check_batch_sampler(options, dataset.size());
   if (options.pin_memory && !options.allocate_pinned) {
     reject("pin_memory needs allocate_pinned, which the DataLoader for torch supplies");
   }
@@ -101,7 +137,7 @@ void settle_options(LoaderOptions& options, const Dataset& dataset) {
     options.num_workers = std::min(cores_for_this_rank(), kMostWorkers);
   }
   if (!options.seed) {
-    options.seed = std::random_device()();
+    options.seed = options.world_size > 1 ? 0 : std::random_device()();
   }
   if (!options.fields) {
     auto& names = options.fields.emplace();
@@ -139,6 +175,8 @@ LoaderOptions read_options(const Json& config) {
   Json dataset;
   Members members(config, "the configuration");
   walk(members, options, dataset);
+  bool distributed = false;
+  members("distributed", distributed);
   members.refuse_unknown();
   return options;
 }

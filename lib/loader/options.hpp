@@ -3,6 +3,7 @@
 
 #include "base/json.hpp"
 #include "dlcache/loader.hpp"
+#include "sampling/order.hpp"
 
 namespace dlcache {
 
@@ -10,6 +11,11 @@ template <>
 struct Names<MemoryFormat> {
   static constexpr std::array kAll = {"contiguous", "channels_last"};
 };
+
+Sampler read_sampler(const Json& json);
+
+/// Moves the samplers out of the options.
+OrderOptions take_order(LoaderOptions& options);
 
 /// Refuses wrong values, and makes every choice that does not depend on a batch's size.
 void settle_options(LoaderOptions& options, const Dataset& dataset);
@@ -20,7 +26,7 @@ int choose_prefetch(const LoaderOptions& options, std::int64_t batch_size,
 
 Json write_config(LoaderOptions options, const Dataset& dataset);
 
-/// Everything in a configuration but its dataset.
+/// Everything in a configuration but its dataset, and what only Python uses.
 LoaderOptions read_options(const Json& config);
 
 /// Opens the dataset that a configuration names.

@@ -25,21 +25,31 @@ JobQueue& Prefetcher::queue() {
     return *queue_;
   }
   expected_.clear();  // After a fork, nobody is making them.
+  windows_.reset();
   return queue_.emplace(workers_);
 }
 
 void Prefetcher::expect(const std::shared_ptr<const Recipe>& recipe,
-                        std::span<const BatchNumber> numbers) {
+                        std::span<const Request> requests) {
   JobQueue& work = queue();
+  const bool same_recipe = recipe_ == recipe;
+  if (same_recipe && std::ranges::equal(expected_, requests, {}, &Expected::request)) {
+    start_jobs();
+    return;
+  }
+  if (!same_recipe) {
+    recipe_ = recipe;
+    windows_.reset();
+    resting_ = true;
+  }
   auto earlier = std::exchange(expected_, {});
-  const bool same_recipe = std::exchange(recipe_, recipe) == recipe;
-  for (const BatchNumber number : numbers) {
-    const auto kept = std::ranges::find(earlier, number, &Expected::number);
+  for (const Request& request : requests) {
+    const auto kept = std::ranges::find(earlier, request, &Expected::request);
     if (same_recipe && kept != earlier.end()) {
       expected_.push_back(std::move(*kept));
       earlier.erase(kept);
     } else {
-      expected_.push_back({number, nullptr});
+      expected_.push_back({request, nullptr});
     }
   }
   // Unwanted buffers go back to the pool before the new jobs ask for theirs.
@@ -48,24 +58,65 @@ void Prefetcher::expect(const std::shared_ptr<const Recipe>& recipe,
       work.cancel(*earlier.back().job);
     }
   }
+  if (recipe->reads_windows && !requests.empty()) {
+    (windows_ ? *windows_ : windows_.emplace(recipe))
+        .advance_to(requests[0].epoch, requests[0].positions.start);
+  }
   start_jobs();
 }
 
 void Prefetcher::start_jobs() {
   JobQueue& work = queue();
-  for (auto& [number, job] : expected_) {
+  for (auto& [request, job] : expected_) {
     if (job) {
       continue;
     }
-    std::vector<std::shared_ptr<Parcel>> parcels;
+    Supplies supplies = supplies_;
     for (const auto& ring : rings_) {
-      if (!parcels.emplace_back(ring->reserve(slots_))) {
+      if (!supplies.parcels.emplace_back(ring->reserve(slots_))) {
         return;
       }
     }
-    job = std::make_shared<BatchJob>(recipe_, BatchMemory(*recipe_, buffers_, parcels), number);
+    if (windows_) {
+      supplies.windows = windows_->covering(request.epoch, request.positions);
+    }
+    job = std::make_shared<BatchJob>(recipe_, std::move(supplies), request);
     work.push(job);
   }
+}
+
+std::shared_ptr<BatchJob> Prefetcher::make(const std::shared_ptr<const Recipe>& recipe,
+                                           Request request) {
+  auto job = std::make_shared<BatchJob>(recipe, supplies_, request);
+  JobQueue own(0);
+  own.push(job);
+  own.wait(*job, std::chrono::milliseconds::max());
+  return job;
+}
+
+void Prefetcher::rest(bool resting) {
+  if (resting) {
+    windows_.reset();
+  } else if (!resting_) {
+    return;
+  }
+  resting_ = resting;
+  std::size_t buffers = 0;
+  if (!resting && recipe_->order->batches() > 0) {
+    const auto samples = static_cast<std::size_t>(recipe_->order->positions(0).size());
+    // A field may bring its offsets.
+    buffers = slots_ * (recipe_->pipeline.outputs().size() + 1) * (recipe_->apart ? samples : 1);
+  }
+  supplies_.for_batches->keep(buffers);
+  supplies_.for_reads->keep(resting ? 0 : slots_ - 1);
+}
+
+Backlog Prefetcher::backlog() const {
+  Backlog worst = Backlog::none;
+  for (const auto& ring : rings_) {
+    worst = std::max(worst, ring->backlog());
+  }
+  return worst;
 }
 
 bool Prefetcher::wait(std::chrono::milliseconds timeout) {
@@ -102,7 +153,7 @@ void Prefetcher::stop() {
   queue_.reset();
   expected_.clear();
   rings_.clear();
-  keep_buffers(0);
+  rest(true);
 }
 
 }  // namespace dlcache

@@ -19,22 +19,31 @@ class Prefetcher {
   ~Prefetcher();
 
   /// Makes these the batches in the making, in this order. Work that is still wanted is kept.
-  void expect(const std::shared_ptr<const Recipe>& recipe, std::span<const BatchNumber> numbers);
+  void expect(const std::shared_ptr<const Recipe>& recipe, std::span<const Request> requests);
 
   /// These three need an expected batch, and concern the first.
   bool wait(std::chrono::milliseconds timeout);
   BatchJob& finished();
   std::shared_ptr<BatchJob> take();
 
-  /// Keeps at most this many idle buffers for later batches.
-  void keep_buffers(std::size_t count) { buffers_->keep(count); }
+  /// Makes one that was not expected, on this thread. The recipe has no GPU.
+  std::shared_ptr<BatchJob> make(const std::shared_ptr<const Recipe>& recipe, Request request);
+
+  /// With `resting`, keeps no memory for later batches.
+  void rest(bool resting);
+
+  /// What keeps the GPUs from the batches that they were given, if anything does.
+  [[nodiscard]] Backlog backlog() const;
+
+  /// Of windows, since the last call.
+  std::uint64_t take_bytes_read() { return windows_ ? windows_->take_bytes_read() : 0; }
 
   /// Drops all work, and waits for the workers and the GPUs to let go of it.
   void stop();
 
  private:
   struct Expected {
-    BatchNumber number;
+    Request request;
     /// Null while a GPU's ring has no room for it.
     std::shared_ptr<BatchJob> job;
   };
@@ -46,9 +55,11 @@ class Prefetcher {
   std::size_t slots_;
   /// Whether workers touch memory that goes away with the loader or its owner.
   bool borrows_memory_;
+  bool resting_ = true;
   std::vector<std::shared_ptr<Ring>> rings_;
-  std::shared_ptr<BufferPool> buffers_ = std::make_shared<BufferPool>();
+  Supplies supplies_ = {std::make_shared<BufferPool>(), std::make_shared<BufferPool>()};
   std::optional<JobQueue> queue_;
+  std::optional<WindowReader> windows_;
   std::shared_ptr<const Recipe> recipe_;
   std::deque<Expected> expected_;
 };

@@ -13,12 +13,15 @@ LoaderOptions with_checked_transforms(LoaderOptions options) {
 
 }  // namespace
 
-Recipe::Recipe(const Dataset& dataset, LoaderOptions settled)
+Recipe::Recipe(const Dataset& dataset, std::shared_ptr<const Order> its_order,
+               LoaderOptions settled, bool keep_apart)
     : selection(Selection::of(dataset)),
+      order(std::move(its_order)),
       options(with_checked_transforms(std::move(settled))),
+      apart(keep_apart),
       pipeline(selection, options.fields.value_or(std::vector<std::string>()), options.transforms,
                options.matrix),
-      varies(options.shuffle || pipeline.is_random()) {
+      varies(order->is_random() || pipeline.is_random()) {
   std::set<std::string> names = {"index"};
   std::set<std::string> numeric = names;
   for (const Output& output : pipeline.outputs()) {
@@ -33,28 +36,9 @@ Recipe::Recipe(const Dataset& dataset, LoaderOptions settled)
   }
   numeric.erase("");
   placement = Placement(options.device, numeric);
-  if (options.batch_sampler) {
-    starts_.push_back(0);
-    for (const auto& batch : *options.batch_sampler) {
-      starts_.push_back(starts_.back() + std::ssize(batch));
-    }
+  if (apart) {
+    placement = {};
   }
-}
-
-std::int64_t Recipe::batches() const {
-  if (options.batch_sampler) {
-    return std::ssize(*options.batch_sampler);
-  }
-  const std::int64_t samples = selection->rows.size();
-  return options.drop_last ? samples / options.batch_size : divide_up(samples, options.batch_size);
-}
-
-Slice Recipe::positions(std::int64_t batch) const {
-  if (options.batch_sampler) {
-    return {starts_[static_cast<std::size_t>(batch)], starts_[static_cast<std::size_t>(batch + 1)]};
-  }
-  return {batch * options.batch_size,
-          std::min((batch + 1) * options.batch_size, selection->rows.size())};
 }
 
 std::string Recipe::companion_of(const Field& field) const {
@@ -71,7 +55,8 @@ std::string Recipe::companion_of(const Field& field) const {
 std::size_t Recipe::estimate_sample_bytes() const {
   std::size_t bytes = 0;
   try {
-    const Plan plan = pipeline.plan(0, Random{});
+    std::vector<StoredValue> others(pipeline.others());
+    const Plan plan = pipeline.plan(epoch(0), 0, 0, nullptr, others);
     for (const Output& output : pipeline.outputs()) {
       const bool packed = output.field.kind == Kind::image && placement.gpu_of(output.field.name);
       bytes +=

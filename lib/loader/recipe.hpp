@@ -8,18 +8,20 @@
 #include "augment/pipeline.hpp"
 #include "dlcache/loader.hpp"
 #include "loader/placement.hpp"
+#include "sampling/epoch.hpp"
 #include "store/selection.hpp"
 
 namespace dlcache {
 
 struct Recipe {
   /// Takes settled options. Throws std::invalid_argument if the fields and transforms do not suit.
-  Recipe(const Dataset& dataset, LoaderOptions settled);
+  Recipe(const Dataset& dataset, std::shared_ptr<const Order> its_order, LoaderOptions settled,
+         bool keep_apart);
 
-  [[nodiscard]] std::int64_t batches() const;
-
-  /// A batch's places in its epoch.
-  [[nodiscard]] Slice positions(std::int64_t batch) const;
+  /// It lasts as long as the recipe.
+  [[nodiscard]] Epoch epoch(std::int64_t number) const {
+    return {*order, options.seed.value_or(0), number};
+  }
 
   /// The name of the offsets or counts that come with a field whose first axis is ragged, or "".
   [[nodiscard]] std::string companion_of(const Field& field) const;
@@ -31,22 +33,24 @@ struct Recipe {
 
   /// Null unless the options ask for pinned memory and some is to be had.
   [[nodiscard]] std::shared_ptr<std::byte> pinned(std::size_t bytes) const {
-    return options.pin_memory ? options.allocate_pinned(bytes) : nullptr;
+    return options.pin_memory && !apart ? options.allocate_pinned(bytes) : nullptr;
   }
 
   /// Judged from the first, which must exist, and 0 if that cannot be read.
   [[nodiscard]] std::size_t estimate_sample_bytes() const;
 
   std::shared_ptr<const Selection> selection;
+  std::shared_ptr<const Order> order;
+  /// Without the samplers, which may be large and are in the order.
   LoaderOptions options;
+  /// Each sample is a channels-last batch of its own on the host, for the caller to change and
+  /// collate.
+  bool apart;
   Pipeline pipeline;
   Placement placement;
   /// Whether one epoch's batches differ from another's.
-  bool varies = false;
-
- private:
-  /// With a batch sampler: each batch's first position, and then the total.
-  std::vector<std::int64_t> starts_;
+  bool varies;
+  bool reads_windows = false;
 };
 
 }  // namespace dlcache

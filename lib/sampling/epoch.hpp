@@ -1,39 +1,56 @@
-// An epoch as a function: which sample comes at each position, and its random numbers.
+// An epoch as a function: which sample comes at each position, and its random numbers. It decides
+// users' batches, and must stay the same in all releases.
 #pragma once
 
 #include <cstdint>
 #include <optional>
 
+#include "sampling/block_shuffle.hpp"
+#include "sampling/order.hpp"
 #include "sampling/permutation.hpp"
 
 namespace dlcache {
 
 class Epoch {
  public:
-  Epoch(std::int64_t samples, bool shuffle, std::uint64_t seed, std::int64_t number)
-      : seed_(seed), number_(static_cast<std::uint64_t>(number)) {
-    if (shuffle) {
-      order_.emplace(samples, Random{kOrder, seed_, number_});
-    }
-  }
+  /// `order` must outlive this.
+  Epoch(const Order& order, std::uint64_t seed, std::int64_t number);
 
-  [[nodiscard]] std::int64_t index(std::int64_t position) const {
-    return order_ ? (*order_)(position) : position;
-  }
+  /// Padding starts again with the epoch's first samples.
+  [[nodiscard]] std::int64_t index(std::int64_t position) const;
 
-  /// Each transform takes its own branch of this. `attempt` counts redraws of the position.
+  /// A sample to mix into the one at `position`, or to replace it. It is one that the order can
+  /// give, so that none is let in that a sampler leaves out.
+  [[nodiscard]] std::int64_t another(std::int64_t position, Random random) const;
+
+  /// The sample for a position whose own was refused `attempt` times.
+  [[nodiscard]] std::int64_t index(std::int64_t position, std::uint64_t attempt) const;
+
+  /// Each transform takes its own branch of this.
   [[nodiscard]] Random draws(std::int64_t position, std::uint64_t attempt = 0) const {
-    return {kDraws, seed_, number_, static_cast<std::uint64_t>(position), attempt};
+    return key(kDraws, position, attempt);
   }
+
+  /// Null unless the sampler is BlockShuffle.
+  [[nodiscard]] const BlockOrder* blocks() const { return blocks_ ? &*blocks_ : nullptr; }
 
  private:
   /// The first word of a key says what its numbers are for.
   static constexpr std::uint64_t kOrder = 1;
   static constexpr std::uint64_t kDraws = 2;
+  static constexpr std::uint64_t kPicks = 3;
 
+  [[nodiscard]] Random key(std::uint64_t use, std::int64_t position, std::uint64_t attempt) const {
+    return {use, seed_, number_, static_cast<std::uint64_t>(position), attempt};
+  }
+
+  [[nodiscard]] std::int64_t weighted(Random random) const;
+
+  const Order* order_;
   std::uint64_t seed_;
   std::uint64_t number_;
-  std::optional<Permutation> order_;
+  std::optional<Permutation> shuffle_;
+  std::optional<BlockOrder> blocks_;
 };
 
 }  // namespace dlcache

@@ -3,6 +3,11 @@
 #include <algorithm>
 
 namespace dlcache {
+namespace {
+
+std::size_t slot_of(std::size_t shard, bool pixels) { return (2 * shard) + (pixels ? 1 : 0); }
+
+}  // namespace
 
 Cache::Cache(const Path& path, std::string manifest_text, bool verify)
     : path_(std::filesystem::absolute(path)),
@@ -10,7 +15,8 @@ Cache::Cache(const Path& path, std::string manifest_text, bool verify)
       manifest_(parse_manifest(manifest_text_, path_)),
       verify_(verify),
       starts_{0},
-      files_(2 * manifest_.shards.size()) {
+      files_(2 * manifest_.shards.size()),
+      held_(files_.size()) {
   for (const ShardRef& shard : manifest_.shards) {
     starts_.push_back(starts_.back() + shard.samples);
   }
@@ -29,14 +35,18 @@ Record Cache::find(std::int64_t number) const {
 
 Slice Cache::samples_of(std::size_t shard) const { return {starts_[shard], starts_[shard + 1]}; }
 
+void Cache::hold(std::size_t shard, bool pixels, std::uint64_t bytes) {
+  held_[slot_of(shard, pixels)] = bytes;
+}
+
 const ShardFile& Cache::file(std::size_t shard, bool pixels) const {
-  auto& slot = files_[(2 * shard) + (pixels ? 1 : 0)];
+  auto& slot = files_[slot_of(shard, pixels)];
   const ShardFile* file = slot.load(std::memory_order_acquire);
   if (file == nullptr) {
     const ShardRef& ref = manifest_.shards[shard];
     auto opened = std::make_unique<const ShardFile>(
         path_, pixels && ref.pixels ? *ref.pixels : ref.annotations, ref.samples, manifest_.fields,
-        verify_, groups_);
+        verify_, groups_, held_[slot_of(shard, pixels)]);
     if (slot.compare_exchange_strong(file, opened.get())) {
       file = opened.release();
     }
@@ -44,10 +54,10 @@ const ShardFile& Cache::file(std::size_t shard, bool pixels) const {
   return *file;
 }
 
-StoredValue Cache::value(Record record, std::size_t field) const {
+StoredValue Cache::value(Record record, std::size_t field, Reads* reads) const {
   return file(record.shard, manifest_.fields[field].kind == Kind::image)
       .column(field)
-      ->value(record.row);
+      ->value(record.row, reads);
 }
 
 std::string Cache::key(Record record) const {

@@ -37,7 +37,10 @@ class Cache {
   /// The numbers of a shard's samples.
   [[nodiscard]] Slice samples_of(std::size_t shard) const;
 
-  [[nodiscard]] StoredValue value(Record record, std::size_t field) const;
+  /// Says how many of a file's first bytes are to stay in memory, before any is used.
+  void hold(std::size_t shard, bool pixels, std::uint64_t bytes);
+
+  [[nodiscard]] StoredValue value(Record record, std::size_t field, Reads* reads = nullptr) const;
   [[nodiscard]] std::string key(Record record) const;
 
   /// `pixels` needs a shard that has them.
@@ -56,6 +59,7 @@ class Cache {
   mutable GroupCache groups_;
   /// Owned. Two for each shard: its annotations, then its pixels.
   mutable std::vector<std::atomic<const ShardFile*>> files_;
+  std::vector<std::uint64_t> held_;
 };
 
 /// The key in one row of a shard's annotations; empty if it has none.

@@ -4,10 +4,32 @@
 
 #include "base/errors.hpp"
 #include "base/mapping.hpp"
+#include "base/stopwatch.hpp"
 #include "codec/codec.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache {
+namespace {
+
+constexpr std::uint64_t kLightBytesPerRow = 128;
+constexpr std::uint64_t kMostLightBytes = std::uint64_t{32} << 20U;
+
+bool is_light(const Field& field, std::span<const Chunk> chunks, std::uint64_t rows) {
+  if (field.kind == Kind::image || field.kind == Kind::mask) {
+    return false;
+  }
+  const bool annotation = field.per_instance || field.name.empty() ||
+                          field.kind == Kind::keypoints || field.kind == Kind::polygons;
+  std::uint64_t bytes = 0;
+  for (const Chunk& chunk : chunks) {
+    bytes += std::min(chunk.stored_size, kMostLightBytes + 1);
+  }
+  return bytes <= kMostLightBytes && (annotation || bytes <= rows * kLightBytesPerRow);
+}
+
+Slice overlap(Slice a, Slice b) { return {std::max(a.start, b.start), std::min(a.stop, b.stop)}; }
+
+}  // namespace
 
 Column::Column(const Field& field, const ColumnFile& file, const ColumnIndex& index,
                std::uint64_t rows)
@@ -15,6 +37,7 @@ Column::Column(const Field& field, const ColumnFile& file, const ColumnIndex& in
       file_(&file),
       index_(index),
       entry_words_(2 + static_cast<std::size_t>(std::ranges::count(field.shape, kRagged))),
+      light_(is_light(field, index.chunks, rows)),
       states_(index.chunks.size()) {
   require(index.group_rows == 0 ? index.entries.size() == rows * entry_words_ : !is_ragged(field),
           "has the wrong number of entries");
@@ -22,10 +45,11 @@ Column::Column(const Field& field, const ColumnFile& file, const ColumnIndex& in
 
 void Column::require(bool holds, std::string_view what) const {
   if (!holds) {
-    fail_damaged(file_->path, fmt::format("{} {}",
-                                          field_->name.empty() ? "the list of keys"
-                                                               : "field " + quote(field_->name),
-                                          what));
+    fail_damaged(
+        file_->pages->path(),
+        fmt::format("{} {}",
+                    field_->name.empty() ? "the list of keys" : "field " + quote(field_->name),
+                    what));
   }
 }
 
@@ -60,9 +84,10 @@ void Column::place(StoredValue& value, std::uint64_t row) const {
   }
 }
 
-StoredValue Column::value(std::int64_t row) const {
+StoredValue Column::value(std::int64_t row, Reads* reads) const {
   StoredValue value;
   value.column_ = this;
+  value.reads_ = light_ ? nullptr : reads;
   value.grid_.shape = Extents(field_->shape);
   place(value, static_cast<std::uint64_t>(row));
   const bool small = value.grid_.chunk.empty();
@@ -83,20 +108,42 @@ StoredValue Column::value(std::int64_t row) const {
   return value;
 }
 
-Bytes Column::unchecked(std::uint64_t number) const {
+void Column::read_ahead_if_light() const {
+  for (std::uint64_t number = 0; light_ && number < index_.chunks.size(); ++number) {
+    read_ahead(fetch(locate(number), nullptr));
+  }
+}
+
+Slice Column::locate(std::uint64_t number) const {
   const Chunk& chunk = index_.chunks[number];
-  const std::uint64_t room = file_->chunks.size();
+  const std::uint64_t room = file_->chunks_end;
   require(chunk.offset % kChunkAlignment == 0 && chunk.offset <= room &&
               chunk.stored_size <= room - chunk.offset &&
               (!raw() || chunk.size == chunk.stored_size),
           "has a chunk outside the file");
-  return file_->chunks.subspan(chunk.offset, chunk.stored_size);
+  return {static_cast<std::int64_t>(chunk.offset),
+          static_cast<std::int64_t>(chunk.offset + chunk.stored_size)};
 }
 
-Bytes Column::checked(std::uint64_t number) const {
-  const Bytes bytes = unchecked(number);
+Bytes Column::fetch(Slice range, const Reads* reads) const {
+  const Pages& pages = *file_->pages;
+  return {reads != nullptr ? reads->find(pages, range) : pages.bytes().data() + range.start,
+          static_cast<std::size_t>(range.size())};
+}
+
+bool Column::needs_check(std::uint64_t number) const {
+  return (!raw() || file_->check_raw) &&
+         states_[number].load(std::memory_order_relaxed) != State::sound;
+}
+
+void Column::check(std::uint64_t number, const Reads* reads) const {
   State state = states_[number].load(std::memory_order_relaxed);
-  if (state < State::sound) {
+  if (state == State::unchecked) {
+    const Slice range = locate(number);
+    const Bytes bytes = fetch(range, reads);
+    if (reads == nullptr && range.stop > file_->pages->loaded()) {
+      read_ahead(bytes);  // Page faults would read far more.
+    }
     state = checksum64(bytes) == index_.chunks[number].checksum ? State::sound : State::damaged;
     states_[number].store(state, std::memory_order_relaxed);
   }
@@ -104,16 +151,28 @@ Bytes Column::checked(std::uint64_t number) const {
     require(false, fmt::format("fails its checksum in the chunk at byte {}",
                                index_.chunks[number].offset));
   }
-  return bytes;
 }
 
-Bytes Column::stored(std::uint64_t number) const {
-  return raw() && !file_->check_raw ? unchecked(number) : checked(number);
+Bytes Column::stored(std::uint64_t number, Slice part, const Reads* reads) const {
+  const std::int64_t start = locate(number).start;
+  if (needs_check(number)) {
+    check(number, reads);
+  }
+  return fetch({start + part.start, start + part.stop}, reads);
 }
 
-void Column::decode(std::uint64_t number, const Extents& shape, std::span<std::byte> out) const {
+void Column::want(std::uint64_t number, Slice part, Reads& reads) const {
+  const Slice chunk = locate(number);
+  reads.want(*file_->pages, needs_check(number)
+                                ? chunk
+                                : Slice{chunk.start + part.start, chunk.start + part.stop});
+}
+
+void Column::decode(std::uint64_t number, const Extents& shape, std::span<std::byte> out,
+                    const Reads* reads) const {
+  const Timed timed(kDecoding);
   // A decoder jumps about in its input, which defeats the processor's own prefetching.
-  const Bytes bytes = stored(number);
+  const Bytes bytes = stored(number, all_of(number), reads);
   for (std::size_t at = 0; at < bytes.size(); at += 64) {
     __builtin_prefetch(&bytes[at], 0, 2);
   }
@@ -121,92 +180,102 @@ void Column::decode(std::uint64_t number, const Extents& shape, std::span<std::b
           "has a chunk that does not decode");
 }
 
-void Column::decode(std::uint64_t number, const Extents& shape, const Window& window) const {
-  require(decode_window(codec(), {field_->kind, field_->dtype, shape}, stored(number), window),
+void Column::decode(std::uint64_t number, const Extents& shape, const Window& window,
+                    const Reads* reads) const {
+  const Timed timed(kDecoding);
+  require(decode_window(codec(), {field_->kind, field_->dtype, shape},
+                        stored(number, all_of(number), reads), window),
           "has a chunk that does not decode");
 }
 
-const std::byte* StoredValue::in_place() const {
-  if (!column_->raw() || bytes_ == 0 || (!grid_.chunk.empty() && grid_.chunks() > 1)) {
+Slice StoredValue::bytes_of(std::uint64_t number, const Box& box, Slice rows) const {
+  const std::size_t bytes = byte_size(column_->field_->dtype, shape_of(box));
+  column_->require(column_->index_.chunks[number].size == bytes, "has a chunk of the wrong size");
+  const std::int64_t row = static_cast<std::int64_t>(bytes) / box[0].size();
+  return {(rows.start - box[0].start) * row, (rows.stop - box[0].start) * row};
+}
+
+const std::byte* StoredValue::in_place(Slice rows) const {
+  if (!column_->raw() || grid_.chunks() > 1) {
     return nullptr;
   }
-  const Bytes chunk = column_->stored(chunk_);
-  column_->require(offset_ + bytes_ <= chunk.size(), "has a chunk of the wrong size");
-  return chunk.data() + offset_;
+  return column_->stored(chunk_, bytes_of(chunk_, whole(shape()), rows), reads_).data();
+}
+
+void StoredValue::read_small(const Box& region, std::byte* out) const {
+  const Column& column = *column_;
+  const std::size_t element = size_of(column.field_->dtype);
+  const auto start = static_cast<std::int64_t>(offset_);
+  if (column.raw()) {
+    const Slice part = {start, start + static_cast<std::int64_t>(bytes_)};
+    copy_overlap(column.stored(chunk_, part, reads_).data(), whole(shape()), out, region, element);
+    return;
+  }
+  const Chunk& chunk = column.index_.chunks[chunk_];
+  column.require(chunk.size <= GroupCache::kLargestGroup && chunk.size % element == 0,
+                 "has an impossible row group");
+  const auto group = column.file_->groups->get(&chunk, chunk.size, [&](std::span<std::byte> bytes) {
+    column.decode(chunk_, {}, bytes, reads_);
+  });
+  copy_overlap(group.get() + start, whole(shape()), out, region, element);
 }
 
 void StoredValue::read(const Box& region, std::byte* out) const {
   const Column& column = *column_;
-  const DType dtype = column.field_->dtype;
+  const std::size_t element = size_of(column.field_->dtype);
   if (bytes_ == 0) {
     return;
   }
-  if (const std::byte* value = in_place()) {
-    copy_overlap(value, whole(shape()), out, region, size_of(dtype));
-    return;
-  }
   if (grid_.chunk.empty()) {
-    const Chunk& chunk = column.index_.chunks[chunk_];
-    column.require(chunk.size <= GroupCache::kLargestGroup && chunk.size % size_of(dtype) == 0,
-                   "has an impossible row group");
-    const auto group = column.file_->groups->get(
-        &chunk, chunk.size, [&](std::span<std::byte> bytes) { column.decode(chunk_, {}, bytes); });
-    copy_overlap(group.get() + offset_, whole(shape()), out, region, size_of(dtype));
+    read_small(region, out);
     return;
   }
   grid_.for_each(region, [&](std::int64_t step, const Box& box) {
     const std::uint64_t number = chunk_ + static_cast<std::uint64_t>(step);
-    const Extents lengths = shape_of(box);
-    const std::size_t bytes = byte_size(dtype, lengths);
-    column.require(column.index_.chunks[number].size == bytes, "has a chunk of the wrong size");
     if (column.raw()) {
-      copy_overlap(column.stored(number).data(), box, out, region, size_of(dtype));
-    } else if (decodes_windows(column.codec())) {
-      column.decode(number, lengths, window_of(box, region, out, size_of(dtype)));
+      Box rows = box;
+      rows[0] = overlap(box[0], region[0]);
+      copy_overlap(column.stored(number, bytes_of(number, box, rows[0]), reads_).data(), rows, out,
+                   region, element);
+      return;
+    }
+    const Extents lengths = shape_of(box);
+    const auto bytes = static_cast<std::size_t>(bytes_of(number, box, box[0]).size());
+    if (decodes_windows(column.codec())) {
+      column.decode(number, lengths, window_of(box, region, out, element), reads_);
     } else if (box == region) {
-      column.decode(number, lengths, {out, bytes});
+      column.decode(number, lengths, {out, bytes}, reads_);
     } else {
       thread_local std::vector<std::byte> decoded;
       decoded.resize(std::max(decoded.size(), bytes));
-      column.decode(number, lengths, {decoded.data(), bytes});
-      copy_overlap(decoded.data(), box, out, region, size_of(dtype));
+      column.decode(number, lengths, {decoded.data(), bytes}, reads_);
+      copy_overlap(decoded.data(), box, out, region, element);
     }
   });
 }
 
 void StoredValue::read_ahead(const Box& region) const {
   const Column& column = *column_;
-  if (bytes_ == 0 || column.file_->resident.load(std::memory_order_relaxed)) {
+  if (reads_ == nullptr || bytes_ == 0 ||
+      std::cmp_greater_equal(column.file_->pages->loaded(), column.file_->chunks_end)) {
     return;
   }
   if (grid_.chunk.empty()) {
-    // A row group is read whole once, to be checked. Later, a system call for each row would cost
-    // more than the rare miss.
-    auto expected = Column::State::unchecked;
-    if (column.states_[chunk_].load(std::memory_order_relaxed) == expected &&
-        column.states_[chunk_].compare_exchange_strong(expected, Column::State::advised)) {
-      dlcache::read_ahead(column.unchecked(chunk_));
+    const auto start = static_cast<std::int64_t>(offset_);
+    if (column.raw()) {
+      column.want(chunk_, {start, start + static_cast<std::int64_t>(bytes_)}, *reads_);
+    } else if (!column.file_->groups->has(&column.index_.chunks[chunk_])) {
+      column.want(chunk_, column.all_of(chunk_), *reads_);
     }
     return;
   }
-  Bytes run;
   grid_.for_each(region, [&](std::int64_t step, const Box& box) {
-    Bytes part = column.unchecked(chunk_ + static_cast<std::uint64_t>(step));
-    if (column.raw() && !column.file_->check_raw) {
-      const std::size_t row = part.size() / static_cast<std::size_t>(box[0].size());
-      const std::int64_t first = std::max(region[0].start, box[0].start);
-      part = part.subspan(
-          static_cast<std::size_t>(first - box[0].start) * row,
-          static_cast<std::size_t>(std::min(region[0].stop, box[0].stop) - first) * row);
-    }
-    const std::ptrdiff_t gap = run.empty() ? -1 : part.data() - (run.data() + run.size());
-    if (gap >= 0 && std::cmp_less(gap, kChunkAlignment)) {
-      run = {run.data(), part.data() + part.size()};
-    } else {
-      dlcache::read_ahead(std::exchange(run, part));
-    }
+    const std::uint64_t number = chunk_ + static_cast<std::uint64_t>(step);
+    column.want(
+        number,
+        column.raw() ? bytes_of(number, box, overlap(box[0], region[0])) : column.all_of(number),
+        *reads_);
   });
-  dlcache::read_ahead(run);
 }
 
 void StoredValue::check() const {
@@ -215,7 +284,7 @@ void StoredValue::check() const {
   }
   const std::int64_t count = grid_.chunk.empty() ? 1 : grid_.chunks();
   for (std::int64_t i = 0; i < count; ++i) {
-    static_cast<void>(column_->checked(chunk_ + static_cast<std::uint64_t>(i)));
+    column_->check(chunk_ + static_cast<std::uint64_t>(i), nullptr);
   }
 }
 

@@ -10,6 +10,7 @@
 #include "store/format.hpp"
 #include "store/grid.hpp"
 #include "store/group_cache.hpp"
+#include "store/reads.hpp"
 
 namespace dlcache {
 
@@ -24,19 +25,18 @@ struct ColumnIndex {
 
 /// What the columns of a file share. It outlives them.
 struct ColumnFile {
-  Path path;
-  /// The file up to its index.
-  Bytes chunks;
+  Pages* pages = nullptr;
+  /// The file's bytes up to its index.
+  std::uint64_t chunks_end = 0;
   /// Whether raw chunks are checked too.
   bool check_raw = true;
-  /// The file has been read into memory, so that reading ahead is wasted.
-  std::atomic<bool> resident = false;
   GroupCache* groups = nullptr;
 };
 
 class Column;
 
-/// Where one sample's value lies. It is valid for as long as its cache is open.
+/// Where one sample's value lies. It is valid for as long as its cache is open, and any Reads that
+/// it was given exists.
 class StoredValue {
  public:
   [[nodiscard]] const Extents& shape() const { return grid_.shape; }
@@ -44,10 +44,10 @@ class StoredValue {
   /// Copies `region`, which must lie within the shape, to `out` in C order.
   void read(const Box& region, std::byte* out) const;
 
-  /// The whole value inside the mapping; null if it is compressed or in several chunks.
-  [[nodiscard]] const std::byte* in_place() const;
+  /// These rows of a large value, where they lie; null if it is compressed or in several chunks.
+  [[nodiscard]] const std::byte* in_place(Slice rows) const;
 
-  /// Starts reading what `read(region)` needs from the disk.
+  /// Adds what `read(region)` needs to the value's Reads, if it has any.
   void read_ahead(const Box& region) const;
 
   /// Throws Error unless every chunk of the value matches its checksum.
@@ -56,7 +56,12 @@ class StoredValue {
  private:
   friend class Column;
 
+  /// Where some rows of `box` are in the raw chunk that holds it.
+  [[nodiscard]] Slice bytes_of(std::uint64_t number, const Box& box, Slice rows) const;
+  void read_small(const Box& region, std::byte* out) const;
+
   const Column* column_ = nullptr;
+  Reads* reads_ = nullptr;
   /// A small value's grid has no chunk shape.
   Grid grid_;
   std::size_t bytes_ = 0;
@@ -70,22 +75,34 @@ class Column {
   /// `field` and `file` must outlive the column.
   Column(const Field& field, const ColumnFile& file, const ColumnIndex& index, std::uint64_t rows);
 
-  [[nodiscard]] StoredValue value(std::int64_t row) const;
+  /// Without `reads`, and always for a light column, the value is read from the mapping.
+  [[nodiscard]] StoredValue value(std::int64_t row, Reads* reads = nullptr) const;
+
+  /// Starts bringing a light column into the page cache.
+  void read_ahead_if_light() const;
 
   [[nodiscard]] std::span<const Chunk> chunks() const { return index_.chunks; }
 
  private:
   friend class StoredValue;
-  enum class State : std::uint8_t { unchecked, advised, sound, damaged };
+  enum class State : std::uint8_t { unchecked, sound, damaged };
 
   void require(bool holds, std::string_view what) const;
   void place(StoredValue& value, std::uint64_t row) const;
-  [[nodiscard]] Bytes unchecked(std::uint64_t number) const;
-  [[nodiscard]] Bytes checked(std::uint64_t number) const;
-  /// Checked unless it is raw pixels, and those are trusted.
-  [[nodiscard]] Bytes stored(std::uint64_t number) const;
-  void decode(std::uint64_t number, const Extents& shape, std::span<std::byte> out) const;
-  void decode(std::uint64_t number, const Extents& shape, const Window& window) const;
+  /// A chunk's place in the file.
+  [[nodiscard]] Slice locate(std::uint64_t number) const;
+  [[nodiscard]] Bytes fetch(Slice range, const Reads* reads) const;
+  /// False once it has passed, and for raw pixels that are trusted.
+  [[nodiscard]] bool needs_check(std::uint64_t number) const;
+  void check(std::uint64_t number, const Reads* reads) const;
+  /// A part of a chunk, checked if need be; and asking for all that this takes.
+  [[nodiscard]] Bytes stored(std::uint64_t number, Slice part, const Reads* reads) const;
+  void want(std::uint64_t number, Slice part, Reads& reads) const;
+  [[nodiscard]] Slice all_of(std::uint64_t number) const { return {0, locate(number).size()}; }
+  void decode(std::uint64_t number, const Extents& shape, std::span<std::byte> out,
+              const Reads* reads) const;
+  void decode(std::uint64_t number, const Extents& shape, const Window& window,
+              const Reads* reads) const;
   [[nodiscard]] Codec codec() const { return field_->codec.value_or(Codec::raw); }
   [[nodiscard]] bool raw() const { return field_->codec == Codec::raw; }
 
@@ -93,6 +110,8 @@ class Column {
   const ColumnFile* file_;
   ColumnIndex index_;
   std::size_t entry_words_;
+  /// Labels and the like, which cost less to keep in the page cache than to read for each sample.
+  bool light_;
   mutable std::vector<std::atomic<State>> states_;
 };
 

@@ -62,11 +62,13 @@ Array Dataset::read(std::int64_t index, std::string_view field,
                     std::span<const Slice> region) const {
   const std::size_t column = find_field(fields(), field);
   return selection_->for_sample(index, [&] {
-    const StoredValue value = selection_->cache->value(selection_->find(index), column);
+    Reads reads;
+    const StoredValue value = selection_->cache->value(selection_->find(index), column, &reads);
     const Box box = limit(value.shape(), region);
     const Extents shape = shape_of(box);
     Array array = make_array(fields()[column].dtype, Shape(shape.begin(), shape.end()));
     value.read_ahead(box);
+    reads.run_all(allocate);
     value.read(box, array.data.get());
     return array;
   });

@@ -8,70 +8,81 @@
 namespace dlcache {
 namespace {
 
-/// False if the cache was closed meanwhile.
-bool hold(const std::weak_ptr<const Cache>& weak, std::size_t shard, bool pixels) {
-  // Any other thread's mmap waits for the piece in progress, and without a pause for all of them.
-  constexpr std::size_t kPiece = std::size_t{4} << 20U;
-  for (std::size_t at = 0;; at += kPiece) {
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
-    const auto cache = weak.lock();
-    if (!cache) {
-      return false;
-    }
-    const ShardFile& file = cache->file(shard, pixels);
-    if (at == 0) {
-      prefer_huge_pages(file.bytes());
-    }
-    if (at >= file.bytes().size()) {
-      file.mark_resident();
-      return true;
-    }
-    if (!populate(file.bytes().subspan(at, std::min(kPiece, file.bytes().size() - at)))) {
-      return true;
+struct HeldFile {
+  std::size_t shard;
+  bool pixels;
+  std::uint64_t size;
+};
+
+/// Calls `step` on each file until it returns false, and holds the cache only meanwhile.
+void for_each_file(const std::weak_ptr<const Cache>& weak, std::span<const HeldFile> files,
+                   bool (*step)(const ShardFile&)) {
+  for (const HeldFile& file : files) {
+    for (bool more = true; more;) {
+      // Without a pause, another thread's mmap would wait for all the steps.
+      std::this_thread::sleep_for(std::chrono::microseconds(100));
+      const auto cache = weak.lock();
+      if (!cache) {
+        return;
+      }
+      try {
+        more = step(cache->file(file.shard, file.pixels));
+      } catch (const std::exception&) {
+        more = false;  // Whoever needs this file meets the same error, and can report it.
+      }
     }
   }
 }
 
+std::uint64_t bytes_to_hold(const DatasetOptions& options, std::uint64_t size,
+                            std::uint64_t available) {
+  const std::uint64_t usual = options.cache == CacheMode::ram ? size : usual_budget(available);
+  return std::min(size, options.ram_budget.value_or(options.cache == CacheMode::disk ? 0 : usual));
+}
+
 }  // namespace
 
-CacheMode apply_cache_mode(const std::shared_ptr<const Cache>& cache, const Rows& rows,
-                           CacheMode mode) {
-  if (mode == CacheMode::disk) {
-    return mode;
-  }
-  std::vector<std::pair<std::size_t, bool>> files;
-  std::uint64_t bytes = 0;
+std::uint64_t apply_cache_mode(const std::shared_ptr<Cache>& cache, const Rows& rows,
+                               DatasetOptions& options) {
+  std::vector<HeldFile> files;
   const auto& shards = cache->manifest().shards;
   for (std::size_t shard = 0; shard < shards.size(); ++shard) {
     if (rows.overlaps(cache->samples_of(shard))) {
-      files.emplace_back(shard, false);
-      bytes += shards[shard].annotations.size;
+      files.push_back({shard, false, shards[shard].annotations.size});
       if (const auto& pixels = shards[shard].pixels) {
-        files.emplace_back(shard, true);
-        bytes += pixels->size;
+        files.push_back({shard, true, pixels->size});
       }
     }
+  }
+  std::uint64_t size = 0;
+  for (const HeldFile& file : files) {
+    size += file.size;
   }
   const std::uint64_t available = available_memory();
-  if (mode == CacheMode::automatic && !fits_in_ram(bytes, available)) {
-    return CacheMode::disk;
+  const std::uint64_t held = bytes_to_hold(options, size, available);
+  if (held > available) {
+    fail(R"({} needs {} with {}, and only {} of memory is available. Use cache="auto", or a )"
+         "ram_budget that fits",
+         quote(cache->path().native()), human_bytes(held),
+         options.ram_budget ? "this ram_budget" : R"(cache="ram")", human_bytes(available));
   }
-  if (bytes > available) {
-    fail(R"({} needs {} with cache="ram", and only {} of memory is available. Use cache="disk")",
-         quote(cache->path().native()), human_bytes(bytes), human_bytes(available));
+  const bool whole = held == size && (size > 0 || options.cache != CacheMode::disk);
+  options.cache = whole ? CacheMode::ram : CacheMode::disk;
+  options.ram_budget = whole ? std::nullopt : std::optional(held);
+  for (const HeldFile& file : files) {
+    const double share = static_cast<double>(held) / static_cast<double>(size);
+    const auto pages =
+        static_cast<std::uint64_t>(share * static_cast<double>(file.size)) / Pages::kAlignment;
+    cache->hold(file.shard, file.pixels, whole ? file.size : pages * Pages::kAlignment);
   }
-  start_thread("dlcache-reader", [weak = std::weak_ptr(cache), files = std::move(files)] {
-    for (const auto& [shard, pixels] : files) {
-      try {
-        if (!hold(weak, shard, pixels)) {
-          return;
-        }
-      } catch (const std::exception&) {
-        continue;  // Whoever needs this file meets the same error, and can report it.
-      }
-    }
+  start_thread("dlcache-holder", [weak = std::weak_ptr(cache), files = std::move(files)] {
+    for_each_file(weak, files, [](const ShardFile& file) {
+      file.read_light_columns_ahead();
+      return false;
+    });
+    for_each_file(weak, files, [](const ShardFile& file) { return file.pages().load_more(); });
   });
-  return CacheMode::ram;
+  return size;
 }
 
 }  // namespace dlcache

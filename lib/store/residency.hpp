@@ -1,4 +1,4 @@
-// Whether a dataset is held in memory.
+// How much of a dataset is held in memory.
 #pragma once
 
 #include <cstdint>
@@ -10,14 +10,17 @@
 
 namespace dlcache {
 
-/// Whether `automatic` holds a dataset of this size. Half is left for the model and the batches.
+/// The most that `automatic` holds. Half is left for the model and the batches.
+constexpr std::uint64_t usual_budget(std::uint64_t available) { return available / 2; }
+
 constexpr bool fits_in_ram(std::uint64_t bytes, std::uint64_t available) {
-  return bytes <= available / 2;
+  return bytes <= usual_budget(available);
 }
 
-/// Returns `ram` or `disk`. For `ram` it starts a thread that reads the shards of `rows`, a split,
-/// and ends when they are read or the cache is closed. Throws Error if `ram` cannot fit.
-CacheMode apply_cache_mode(const std::shared_ptr<const Cache>& cache, const Rows& rows,
-                           CacheMode mode);
+/// Settles the options as `ram`, or as `disk` with a budget. The same share of each file with any
+/// of `rows`, a split, is held, and a thread reads that until it is done or the cache is closed.
+/// Returns the size of those files. Throws Error if what is to be held cannot fit.
+std::uint64_t apply_cache_mode(const std::shared_ptr<Cache>& cache, const Rows& rows,
+                               DatasetOptions& options);
 
 }  // namespace dlcache

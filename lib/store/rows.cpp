@@ -57,6 +57,12 @@ std::int64_t Rows::operator[](std::int64_t index) const {
   return ranges_[static_cast<std::size_t>(end - ends_.begin())].stop - (*end - index);
 }
 
+Rows Rows::first(std::int64_t count) const {
+  Rows rows = *this;
+  rows.size_ = count;
+  return rows;
+}
+
 bool Rows::overlaps(Slice range) const {
   const auto indices = std::views::iota(std::int64_t{0}, size_);
   const auto first = std::ranges::partition_point(

@@ -23,6 +23,9 @@ class Rows {
   /// `index` must be below the size.
   [[nodiscard]] std::int64_t operator[](std::int64_t index) const;
 
+  /// `count` is at most the size.
+  [[nodiscard]] Rows first(std::int64_t count) const;
+
   /// Whether any number lies in `range`. The numbers must ascend, as a split's do.
   [[nodiscard]] bool overlaps(Slice range) const;
 

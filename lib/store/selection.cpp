@@ -9,12 +9,14 @@ namespace dlcache {
 void walk(Members& members, DatasetOptions& options) {
   members("split", options.split);
   members("cache", options.cache);
+  members("ram_budget", options.ram_budget);
   members("verify", options.verify);
 }
 
-Dataset Selection::open(const Path& path, std::string manifest_text, DatasetOptions options) {
+Dataset Selection::open(const Path& path, std::string manifest_text, DatasetOptions options,
+                        std::optional<std::int64_t> first) {
   auto selection = std::make_shared<Selection>();
-  const auto cache = std::make_shared<const Cache>(path, std::move(manifest_text), options.verify);
+  const auto cache = std::make_shared<Cache>(path, std::move(manifest_text), options.verify);
   cache->check_files();
   const Manifest& manifest = cache->manifest();
   if (!options.split) {
@@ -26,7 +28,11 @@ Dataset Selection::open(const Path& path, std::string manifest_text, DatasetOpti
     reject("{} has no split {}; its splits are {}", quote(path.native()), quote(*options.split),
            quote_all(std::views::keys(manifest.splits)));
   }
-  options.cache = apply_cache_mode(cache, selection->rows, options.cache);
+  if (first) {
+    selection->rows = selection->rows.first(*first);
+  }
+  selection->stored_bytes = apply_cache_mode(cache, selection->rows, options);
+  selection->identity = options.split ? "split " + *options.split : "all";
   selection->cache = cache;
   selection->options = std::move(options);
   return Dataset(std::move(selection));
@@ -34,6 +40,7 @@ Dataset Selection::open(const Path& path, std::string manifest_text, DatasetOpti
 
 Dataset Selection::with_rows(std::vector<std::int64_t> numbers) const {
   auto subset = std::make_shared<Selection>(*this);
+  subset->identity = "subset " + digest(std::as_bytes(std::span(numbers)));
   subset->rows = Rows::of_list(std::move(numbers));
   subset->is_subset = true;
   return Dataset(std::move(subset));

@@ -21,7 +21,9 @@ void walk(Members& members, DatasetOptions& options);
 class Selection {
  public:
   /// Opens the version of the cache that `manifest_text` describes, which need not be the newest.
-  static Dataset open(const Path& path, std::string manifest_text, DatasetOptions options);
+  /// With `first`, only so many of the split's samples are selected and held.
+  static Dataset open(const Path& path, std::string manifest_text, DatasetOptions options,
+                      std::optional<std::int64_t> first = std::nullopt);
 
   static const std::shared_ptr<const Selection>& of(const Dataset& dataset) {
     return dataset.selection_;
@@ -53,6 +55,10 @@ class Selection {
   /// With the cache mode decided.
   DatasetOptions options;
   bool is_subset = false;
+  /// The size of the files that hold the split.
+  std::uint64_t stored_bytes = 0;
+  /// Tells which of the cache's samples these are, in words that stay the same in all releases.
+  std::string identity;
 };
 
 }  // namespace dlcache

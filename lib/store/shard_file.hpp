@@ -4,7 +4,6 @@
 #include <optional>
 #include <vector>
 
-#include "base/mapping.hpp"
 #include "store/column.hpp"
 
 namespace dlcache {
@@ -16,7 +15,7 @@ class ShardFile {
  public:
   /// `fields` are all of the cache's; they and `groups` must outlive this.
   ShardFile(const Path& cache, const FileRef& ref, std::int64_t rows, std::span<const Field> fields,
-            bool verify, GroupCache& groups);
+            bool verify, GroupCache& groups, std::uint64_t held = 0);
 
   /// Null for a field that lives in the shard's other file.
   [[nodiscard]] const Column* column(std::size_t field) const;
@@ -24,8 +23,10 @@ class ShardFile {
   /// Null if none of the shard's samples has a key.
   [[nodiscard]] const Column* keys() const { return column(columns_.size() - 1); }
 
-  [[nodiscard]] Bytes bytes() const { return mapping_.bytes(); }
-  void mark_resident() const { file_.resident = true; }
+  [[nodiscard]] Bytes bytes() const { return pages_.bytes(); }
+  [[nodiscard]] Pages& pages() const { return pages_; }
+
+  void read_light_columns_ahead() const;
 
   /// Throws Error unless the bytes that no checksum covers are all zero.
   void check_padding() const;
@@ -33,8 +34,8 @@ class ShardFile {
  private:
   void read_index(Bytes index, std::uint64_t rows, std::span<const Field> fields);
 
-  Mapping mapping_;
-  mutable ColumnFile file_;
+  mutable Pages pages_;
+  ColumnFile file_;
   /// One for each field, and then the keys.
   std::vector<std::optional<Column>> columns_;
 };

@@ -1,9 +1,9 @@
-#include "dlcache/loader.hpp"
-
 #include <mutex>
 
 #include "augment/catalog.hpp"
+#include "base/machine.hpp"
 #include "bindings.hpp"
+#include "loader/engine.hpp"
 #include "loader/options.hpp"
 #include "pinned_stock.hpp"
 
@@ -35,14 +35,39 @@ void bind_upload(nb::module_& module) {
       });
 }
 
+/// A sampler's weights or indices, which come apart from its JSON.
+using Numbers = std::optional<InputArray>;
+
+void fill(Sampler& sampler, const Numbers& numbers) {
+  const auto assign = [&]<typename T>(std::vector<T>& list) {
+    const auto* first = static_cast<const T*>(numbers->data());
+    list.assign(first, first + (numbers->nbytes() / sizeof(T)));
+  };
+  if (auto* weighted = std::get_if<samplers::Weighted>(&sampler); weighted != nullptr && numbers) {
+    assign(weighted->weights);
+  } else if (numbers) {
+    assign(std::get<std::vector<std::int64_t>>(sampler));
+  }
+}
+
+void check_sampler(std::string_view json, const Numbers& numbers) {
+  OrderOptions options;
+  fill(options.sampler.emplace(read_sampler(parse_json(json, "the sampler"))), numbers);
+  const Order checked(std::move(options), numbers ? static_cast<std::int64_t>(numbers->size()) : 0);
+}
+
 class PythonLoader {
  public:
-  PythonLoader(std::string_view config, const std::optional<Dataset>& dataset)
+  PythonLoader(std::string_view config, const std::optional<Dataset>& dataset,
+               const Numbers& numbers, bool apart)
       : loader_(without_gil([&] {
           const Json json = parse_json(config, "the configuration");
           LoaderOptions options = read_options(json);
+          if (options.sampler) {
+            fill(*options.sampler, numbers);
+          }
           options.allocate_pinned = [this](std::size_t bytes) { return stock_.take(bytes); };
-          return Loader(dataset ? *dataset : read_dataset(json), std::move(options));
+          return Engine(dataset ? *dataset : read_dataset(json), std::move(options), apart);
         })) {}
 
   /// Runs `body` without the GIL, and with no other Python thread inside the loader.
@@ -53,14 +78,15 @@ class PythonLoader {
     return body(loader_);
   }
 
-  /// The next batch or a copy of it, or None at the epoch's end. It handles signals meanwhile.
+  /// The next batch or a copy of it, with its epoch and first position; or None at the epoch's end.
+  /// It handles signals meanwhile.
   nb::object fetch(bool advance) {
-    std::optional<StagedBatch> batch;
-    const auto attempt = [&](Loader& loader) {
+    std::optional<Delivery> delivery;
+    const auto attempt = [&](Engine& loader) {
       const bool ready =
           (advance && loader.remaining() == 0) || loader.wait(std::chrono::milliseconds(50));
       if (ready) {
-        batch = advance ? loader.next_staged() : loader.peek_staged();
+        delivery = advance ? loader.next() : loader.peek();
       }
       return ready;
     };
@@ -69,7 +95,18 @@ class PythonLoader {
         throw nb::python_error();
       }
     }
-    return batch ? nb::object(to_python(*batch)) : nb::none();
+    if (!delivery) {
+      return nb::none();
+    }
+    nb::list batches;
+    for (const StagedBatch& batch : delivery->batches) {
+      batches.append(to_python(batch));
+    }
+    return nb::make_tuple(delivery->epoch, delivery->positions.start, batches);
+  }
+
+  nb::tuple redraw(std::int64_t epoch, std::int64_t position, std::uint64_t attempt) {
+    return to_python(use([&](Engine& loader) { return loader.redraw(epoch, position, attempt); }));
   }
 
   void stock(nb::object owner, std::uintptr_t address, std::size_t size, std::size_t most) {
@@ -77,7 +114,7 @@ class PythonLoader {
   }
 
   void close() {
-    use([](Loader& loader) { loader.close(); });
+    use([](Engine& loader) { loader.close(); });
     stock_.clear();
   }
 
@@ -96,35 +133,53 @@ class PythonLoader {
 
   PinnedStock stock_;
   std::mutex mutex_;
-  Loader loader_;
+  Engine loader_;
 };
 
-/// A method of Loader as a method of the Python class.
+/// A method of Engine as a method of the Python class.
 template <auto kMethod, typename... Arguments>
 auto forward(PythonLoader& self, Arguments... arguments) {
-  return self.use([&](Loader& loader) { return (loader.*kMethod)(arguments...); });
+  return self.use([&](Engine& loader) { return (loader.*kMethod)(arguments...); });
 }
 
 }  // namespace
 
 void bind_loader(nb::module_& module) {
   bind_upload(module);
+  module.def("check_sampler", check_sampler, nb::arg(), nb::arg().none());
+  module.def("share_cores", share_cores);
   nb::class_<PythonLoader>(module, "Loader")
-      .def(nb::init<std::string_view, const std::optional<Dataset>&>(), nb::arg(), nb::arg().none())
+      .def(nb::init<std::string_view, const std::optional<Dataset>&, const Numbers&, bool>(),
+           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
       .def("fetch", &PythonLoader::fetch)
-      .def("config", &forward<&Loader::config>)
-      .def("dataset", &forward<&Loader::dataset>)
-      .def("size", &forward<&Loader::size>)
-      .def("remaining", &forward<&Loader::remaining>)
-      .def("skip", &forward<&Loader::skip, std::int64_t>)
+      .def("redraw", &PythonLoader::redraw)
+      .def("charge",
+           [](PythonLoader& self, double python, double upload, double patience) {
+             return self.use([&](Engine& loader) {
+               loader.charge(python, upload);
+               return loader.complaint(patience);
+             });
+           })
+      .def("config", &forward<&Engine::config, bool>)
+      .def("dataset", &forward<&Engine::dataset>)
+      .def("size", &forward<&Engine::size>)
+      .def("state_dict", &forward<&Engine::state_dict>)
+      .def("load_state_dict", &forward<&Engine::load_state_dict, std::string_view>)
+      .def("stats", &forward<&Engine::stats, bool>)
+      .def("set_sampler",
+           [](PythonLoader& self, const InputArray& indices) {
+             Sampler sampler;
+             fill(sampler, indices);
+             self.use([&](Engine& loader) { loader.set_sampler(std::move(sampler)); });
+           })
       .def("set_batch_sampler",
            [](PythonLoader& self, std::string_view json) {
              BatchSampler batches;
              read_json(parse_json(json, "batch_sampler"), "batch_sampler", batches);
-             self.use([&](Loader& loader) { loader.set_batch_sampler(std::move(batches)); });
+             self.use([&](Engine& loader) { loader.set_batch_sampler(std::move(batches)); });
            })
-      .def("start_epoch", &forward<&Loader::start_epoch>)
-      .def("set_epoch", &forward<&Loader::set_epoch, std::int64_t>)
+      .def("start_epoch", &forward<&Engine::start_epoch>)
+      .def("set_epoch", &forward<&Engine::set_epoch, std::int64_t>)
       .def("stock", &PythonLoader::stock)
       .def("close", &PythonLoader::close)
       .def("set_transforms", [](PythonLoader& self, std::string_view json) {
@@ -132,7 +187,7 @@ void bind_loader(nb::module_& module) {
         read_json(parse_json(json, "transforms"), "transforms", list);
         std::vector<Transform> transforms(list.size());
         std::ranges::transform(list, transforms.begin(), transform_from_json);
-        forward<&Loader::set_transforms>(self, transforms);
+        forward<&Engine::set_transforms>(self, transforms);
       });
 }
 

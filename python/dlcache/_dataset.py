@@ -28,8 +28,9 @@ class Dataset:
         path: The cache's folder.
         split: The split's name, or None for every sample.
         cache: "ram" reads the data into the page cache in the background, one copy for all
-            processes. "disk" reads only what is needed. "auto" is "ram" if the data takes at most
-            half of the available memory.
+            processes. "disk" reads only what is needed, and keeps none of it. "auto" holds as much
+            as half of the available memory takes, and reads the rest as "disk" does.
+        ram_budget: Holds at most this much instead, whatever the mode: bytes, or such as "200GB".
         verify: Also checks raw pixels on their first use. Everything else is always checked.
     """
 
@@ -39,9 +40,13 @@ class Dataset:
         split: str | None = "train",
         *,
         cache: Literal["auto", "ram", "disk"] = "auto",
+        ram_budget: float | str | None = None,
         verify: bool = False,
     ) -> None:
-        options = _values.to_json({"split": split, "cache": cache, "verify": verify}, "Dataset")
+        budget = None if ram_budget is None else _values.as_bytes(ram_budget, "ram_budget")
+        options = _values.to_json(
+            {"split": split, "cache": cache, "ram_budget": budget, "verify": verify}, "Dataset"
+        )
         self._adopt(_core.Dataset.open(_values.encode_path(path), options, None))
 
     def _adopt(self, core: _core.Dataset) -> None:

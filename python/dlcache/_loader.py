@@ -2,22 +2,43 @@
 
 import itertools
 import json
+import logging
 import operator
+import time
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dlcache import _core, _values
+from dlcache import _core, _ranks, _values
 from dlcache._dataset import STRING_KINDS, Dataset, as_string
-from dlcache._mapped import MapFunction, MappedSamples
+from dlcache._mapped import HostArrays, MapFunction, MappedSamples
+from dlcache.samplers import BlockShuffle, Weighted
 from dlcache.transforms._base import Transform, describe
 
 _Self = TypeVar("_Self", bound="Loader")
 
 # Any JSON reader holds a drawn seed exactly.
 SEED_LIMIT = 2**53
+# Seconds for which training must be starved before that is logged.
+_PATIENCE = 10.0
+
+
+def _list_indices(sampler: Iterable[int]) -> NDArray[np.int64]:
+    if isinstance(sampler, Iterator):
+        raise TypeError("sampler is read again for each epoch, so it cannot be an iterator")
+    try:
+        if not hasattr(sampler, "__array__"):
+            return np.fromiter(map(operator.index, sampler), np.int64)
+        indices = np.asarray(sampler)
+        if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
+            raise TypeError(f"it holds {indices.dtype} in the shape {indices.shape}")
+        return np.ascontiguousarray(indices, np.int64)
+    except (TypeError, OverflowError) as error:
+        raise TypeError(
+            f"sampler must be one of dlcache.samplers or a sequence of integers: {error}"
+        ) from None
 
 
 def _list_batches(batch_sampler: Iterable[Iterable[int]]) -> list[list[int]]:
@@ -54,7 +75,9 @@ class Loader:
         batch_size: Samples in a batch.
         shuffle: Draws a new order for each epoch.
         drop_last: Leaves out an epoch's last batch if it is not full.
-        batch_sampler: Gives the indices of each batch, in place of the three options above. It is
+        sampler: In place of `shuffle`: one of `dlcache.samplers`, or the indices of an epoch, which
+            are read again for each.
+        batch_sampler: Gives the indices of each batch, in place of the four options above. It is
             read again for each epoch.
         seed: Decides the order and every random draw. None draws it from the global generator.
         transforms: A list from `dlcache.transforms`, applied to all fields at once.
@@ -71,6 +94,10 @@ class Loader:
         device: For `dlcache.torch.DataLoader`. Where every tensor of a batch goes, such as "cuda";
             or a dict of that by name, with the rest on the CPU.
         pin_memory: For `dlcache.torch.DataLoader`. Pins the tensors that stay on the CPU.
+        distributed: Gives each rank of torch.distributed its own part of every global batch. All
+            ranks must then make the loader at the same point. `batch_size` is for one rank.
+        rank: With `world_size`, does the same without torch.distributed. An unset seed is then 0.
+        world_size: The number of ranks.
     """
 
     def __init__(
@@ -80,6 +107,7 @@ class Loader:
         shuffle: bool = False,
         *,
         drop_last: bool = False,
+        sampler: Weighted | BlockShuffle | Iterable[int] | None = None,
         batch_sampler: Iterable[Iterable[int]] | None = None,
         seed: int | None = None,
         transforms: Sequence[Transform] | None = None,
@@ -92,13 +120,24 @@ class Loader:
         persistent_workers: bool = True,
         device: Any = None,
         pin_memory: bool | None = None,
+        distributed: bool | None = None,
+        rank: int | None = None,
+        world_size: int | None = None,
     ) -> None:
         _core_of(dataset)
+        indices: Iterable[int] | None = None
+        described: Any = None
+        numbers: NDArray[Any] | None = None
+        if isinstance(sampler, Weighted | BlockShuffle):
+            described, numbers = sampler._describe()
+        elif sampler is not None:
+            indices, described, numbers = sampler, [], _list_indices(sampler)
         config = {
             "batch_size": batch_size,
             "shuffle": shuffle,
             "drop_last": drop_last,
             "batch_sampler": None if batch_sampler is None else _list_batches(batch_sampler),
+            "sampler": described,
             "matrix": matrix,
             "seed": seed,
             "transforms": describe(transforms),
@@ -109,9 +148,10 @@ class Loader:
             "persistent_workers": persistent_workers,
             "device": "cpu" if device is None else device,
             "pin_memory": False if pin_memory is None else pin_memory,
+            **_ranks.describe(distributed, rank, world_size),
         }
-        self._start(config, dataset, map)
-        self._batch_sampler = batch_sampler
+        self._start(config, dataset, map, numbers)
+        self._sampler, self._batch_sampler = indices, batch_sampler
 
     @classmethod
     def from_config(
@@ -129,30 +169,33 @@ class Loader:
         return loader
 
     def _start(
-        self, config: dict[str, Any], dataset: Dataset | None, map: MapFunction | None
+        self,
+        config: dict[str, Any],
+        dataset: Dataset | None,
+        map: MapFunction | None,
+        numbers: NDArray[Any] | None = None,
     ) -> None:
-        if config.get("seed") is None:
+        """`numbers` are the sampler's indices or weights, which would be slow as JSON."""
+        seed = config.get("seed")
+        if seed is None and config.get("world_size", 1) == 1:
             config["seed"] = self._draw_seed()
+        self._distributed = config.get("distributed") is True
+        if self._distributed:
+            samples = None if dataset is None else len(dataset)
+            config |= _ranks.agree(seed, config.get("seed") or 0, samples)
         if map is not None and not callable(map):
             raise TypeError(f"map must be a function of a sample and an rng, not {map!r:.80}")
-        self._batch_sampler = None
-        self._mapped: MappedSamples | None = None
+        self._sampler = self._batch_sampler = None
         self._check_supported(config, map is not None)
-        # With a map, this loader only checks and keeps the options, and must prefetch nothing.
-        resting = (
-            {"persistent_workers": False}
-            if map is not None and config.get("persistent_workers", True) is True
-            else {}
-        )
         self._core = _core.Loader(
-            _values.to_json(config | resting, type(self).__name__),
+            _values.to_json(config, type(self).__name__),
             None if dataset is None else _core_of(dataset),
+            numbers,
+            map is not None,
         )
         self._dataset = Dataset._of(self._core.dataset()) if dataset is None else dataset
-        self._overrides = dict.fromkeys(resting, True)
-        settled = self.config()
-        if map is not None:
-            self._mapped = MappedSamples(map, settled, self._dataset)
+        settled = self._settings()
+        self._mapped = map and MappedSamples(map, self._core, self._dataset)
         schema = self._dataset.fields
         kinds = {name: schema[name].kind for name in settled["fields"]}
         self._strings = {name: kind for name, kind in kinds.items() if kind in STRING_KINDS}
@@ -165,11 +208,11 @@ class Loader:
 
     @property
     def batch_size(self) -> int:
-        return int(self.config()["batch_size"])
+        return int(self._settings()["batch_size"])
 
     @property
     def num_workers(self) -> int:
-        return int(self.config()["num_workers"])
+        return int(self._settings()["num_workers"])
 
     def __len__(self) -> int:
         return self._core.size()
@@ -178,8 +221,9 @@ class Loader:
         """Ends any earlier iteration, and starts the next epoch or the one `set_epoch` named."""
         if self._batch_sampler is not None:
             self._core.set_batch_sampler(json.dumps(_list_batches(self._batch_sampler)))
-            self._tell_mapped()
-        (self._mapped or self._core).start_epoch()
+        if self._sampler is not None:
+            self._core.set_sampler(_list_indices(self._sampler))
+        self._core.start_epoch()
         self._epochs_started += 1
         return _Epoch(self)
 
@@ -189,25 +233,44 @@ class Loader:
 
     def set_epoch(self, epoch: int) -> None:
         """Names the epoch that the next iteration runs. Without it, epochs count up from 0."""
-        (self._mapped or self._core).set_epoch(operator.index(epoch))
+        self._core.set_epoch(operator.index(epoch))
 
     def set_transforms(self, transforms: Sequence[Transform] | None) -> None:
         """Replaces the transforms, from the next batch on."""
         described = describe(transforms)
         self._check_supported({"transforms": described}, self._mapped is not None)
         self._core.set_transforms(_values.to_json(described, "transforms"))
-        self._tell_mapped()
+        if self._mapped:
+            self._mapped.follow()
+
+    def state_dict(self) -> dict[str, Any]:
+        """The loader's place in its run: a few numbers and names, the same on all ranks."""
+        return dict(json.loads(self._core.state_dict()))
+
+    def load_state_dict(self, state: Mapping[str, Any]) -> None:
+        """Has the next iteration go on from that place, with that seed.
+
+        The number of ranks may differ, if `batch_size` times that number is the same.
+        """
+        self._core.load_state_dict(_values.to_json(dict(state), "the state"))
+        if self._mapped:
+            self._mapped.follow()
+
+    def stats(self, *, reset: bool = False) -> dict[str, Any]:
+        """How long training has waited for batches and what for, with a "verdict" in words.
+
+        `reset` starts the count afresh afterwards.
+        """
+        return dict(json.loads(self._core.stats(reset)))
 
     def config(self) -> dict[str, Any]:
         """The effective configuration, ready for JSON, with every automatic choice filled in."""
-        config = dict(json.loads(self._core.config())) | self._overrides
+        config = dict(json.loads(self._core.config(True))) | {"distributed": self._distributed}
         return config | {"map": True} if self._mapped else config
 
     def close(self) -> None:
         """Stops the work and frees the buffers. Batches that are still held stay valid."""
         self._core.close()
-        if self._mapped:
-            self._mapped.close()
 
     def __enter__(self: _Self) -> _Self:
         return self
@@ -215,23 +278,33 @@ class Loader:
     def __exit__(self, *details: object) -> None:
         self.close()
 
-    def _tell_mapped(self) -> None:
-        if self._mapped:
-            self._mapped.follow(json.loads(self._core.config()) | self._overrides)
+    def _settings(self) -> dict[str, Any]:
+        """The configuration without the samplers, which may be large."""
+        return dict(json.loads(self._core.config(False)))
 
     def _fetch(self, advance: bool) -> dict[str, Any] | None:
+        delivery = self._core.fetch(advance)
+        if delivery is None:
+            return None
+        epoch, position, parts = delivery
+        begun = time.perf_counter()
         if self._mapped:
-            batch = self._mapped.next() if advance else self._mapped.peek()
-            return batch and self._place(batch)
-        staged = self._core.fetch(advance)
-        return None if staged is None else self._to_batch(*staged)
+            batch = self._mapped.make(epoch, position, parts)
+            made = time.perf_counter()
+            batch = self._place(batch)
+        else:
+            arrays, uploads = parts[0]
+            batch = self._to_batch(arrays)
+            made = time.perf_counter()
+            for upload in uploads:
+                batch.update(self._receive(upload))
+        upload_seconds = time.perf_counter() - made
+        if advance and (words := self._core.charge(made - begun, upload_seconds, _PATIENCE)):
+            logging.getLogger("dlcache").warning("dlcache: %s See loader.stats().", words)
+        return batch
 
-    def _to_batch(
-        self, arrays: dict[str, tuple[NDArray[Any], bool, Any]], uploads: list[_core.Upload]
-    ) -> dict[str, Any]:
+    def _to_batch(self, arrays: HostArrays) -> dict[str, Any]:
         batch: dict[str, Any] = dict.fromkeys(self._names)
-        for upload in uploads:
-            batch.update(self._receive(upload))
         for name, kind in self._strings.items():
             data, offsets = arrays.pop(name)[0], arrays.pop(f"{name}_offsets")[0]
             batch[name] = [as_string(kind, data[a:b]) for a, b in itertools.pairwise(offsets)]

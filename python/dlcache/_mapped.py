@@ -1,10 +1,9 @@
 """Batches whose samples pass through a user's Python function.
 
-A native loader makes single samples, at the positions and so with the draws that they would have in
-a batch. The function runs on the thread that asks for the batch, which is collated here.
+The native loader keeps a batch's samples apart. The function runs on the thread that asks for the
+batch, which is collated here.
 """
 
-import itertools
 import json
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -17,96 +16,32 @@ from dlcache._dataset import STRING_KINDS, Dataset, as_string
 
 MapFunction = Callable[[dict[str, Any], np.random.Generator], Mapping[str, Any] | None]
 
+# By name: an array, whether it stands for bfloat16, and the owner of its pinned memory.
+HostArrays = dict[str, tuple[NDArray[Any], bool, Any]]
+
 _ATTEMPTS = 100
-_MOST_PREFETCHED = 1024
 
 
 class MappedSamples:
     """One thread uses it at a time."""
 
-    def __init__(self, function: MapFunction, config: dict[str, Any], dataset: Dataset) -> None:
-        """Takes a settled configuration."""
-        self._function, self._config, self._dataset = function, config, dataset
-        self._schema = dataset.fields
-        depth = config["prefetch_factor"]
-        largest = max(map(len, config["batch_sampler"] or [range(config["batch_size"])]))
-        self._samples = self._open(prefetch_factor=depth and min(depth * largest, _MOST_PREFETCHED))
-        self._epoch = self._next_epoch = self._position = 0
-        # The sizes of the epoch's batches that are still to come, last first.
-        self._sizes: list[int] = []
+    def __init__(self, function: MapFunction, core: _core.Loader, dataset: Dataset) -> None:
+        self._function, self._core, self._schema = function, core, dataset.fields
+        self.follow()
 
-    def _open(self, **changes: Any) -> _core.Loader:
-        single: dict[str, Any] = {
-            "batch_size": 1,
-            "drop_last": False,
-            "memory_format": "channels_last",
-        }
-        single |= {"device": "cpu", "pin_memory": False}
-        if "batch_sampler" not in changes:
-            single["batch_sampler"] = self._single_indices()
-        return _core.Loader(json.dumps(self._config | single | changes), self._dataset._core)
+    def follow(self) -> None:
+        """Takes over new transforms, or a new seed."""
+        self._config = json.loads(self._core.config(False))
 
-    def _single_indices(self) -> list[list[int]] | None:
-        batches = self._config["batch_sampler"]
-        return None if batches is None else [[i] for i in itertools.chain(*batches)]
+    def make(self, epoch: int, first: int, parts: list[tuple[HostArrays, Any]]) -> dict[str, Any]:
+        """From the samples of an epoch's positions, from `first` on."""
+        samples = [self._as_sample(arrays) for arrays, _ in parts]
+        return self._collate([self._map(s, epoch, first + i) for i, s in enumerate(samples)])
 
-    def batch_sizes(self) -> list[int]:
-        if self._config["batch_sampler"] is not None:
-            return [len(batch) for batch in self._config["batch_sampler"]]
-        full, rest = divmod(len(self._dataset), self._config["batch_size"])
-        last = [rest] if rest and not self._config["drop_last"] else []
-        return [self._config["batch_size"]] * full + last
-
-    def follow(self, config: dict[str, Any]) -> None:
-        """Takes over new transforms or a new batch sampler."""
-        earlier, self._config = self._config, config
-        self._samples.set_transforms(json.dumps(config["transforms"]))
-        if config["batch_sampler"] != earlier["batch_sampler"]:
-            self._samples.set_batch_sampler(json.dumps(self._single_indices()))
-            self._sizes = []
-
-    def set_epoch(self, epoch: int) -> None:
-        self._samples.set_epoch(epoch)
-        self._next_epoch = epoch
-
-    def start_epoch(self) -> None:
-        self._samples.start_epoch()
-        self._epoch, self._position, self._sizes = self._next_epoch, 0, self.batch_sizes()[::-1]
-        self._next_epoch += 1
-
-    def close(self) -> None:
-        self._samples.close()
-
-    def next(self) -> dict[str, Any] | None:
-        if not self._sizes:
-            return None
-        start = self._position
-        self._position += self._sizes.pop()
-        return self._make(self._samples, self._epoch, range(start, self._position))
-
-    def peek(self) -> dict[str, Any]:
-        sizes = self._sizes or self.batch_sizes()[::-1]
-        if not sizes:
-            raise ValueError("the loader has no batches")
-        epoch, start = (self._epoch, self._position) if self._sizes else (self._next_epoch, 0)
-        samples = self._open(num_workers=0, prefetch_factor=None)
-        samples.set_epoch(epoch)
-        samples.start_epoch()
-        samples.skip(start)
-        return self._make(samples, epoch, range(start, start + sizes[-1]))
-
-    def _make(self, samples: _core.Loader, epoch: int, positions: range) -> dict[str, Any]:
-        left = samples.remaining() - len(positions)
-        try:
-            return self._collate([self._map(self._take(samples), epoch, at) for at in positions])
-        finally:
-            samples.skip(samples.remaining() - left)  # A batch that fails spoils no other.
-
-    def _take(self, samples: _core.Loader) -> dict[str, Any]:
-        """One sample, shaped as a Dataset gives it."""
-        arrays = {name: held[0] for name, held in (samples.fetch(True) or ({}, []))[0].items()}
+    def _as_sample(self, held: HostArrays) -> dict[str, Any]:
+        """Shaped as a Dataset gives it."""
         sample: dict[str, Any] = {}
-        for name, array in arrays.items():
+        for name, (array, _, _) in held.items():
             kind = self._schema[name].kind if name in self._schema else None
             if kind in STRING_KINDS:
                 sample[name] = as_string(kind, array)
@@ -120,15 +55,7 @@ class MappedSamples:
         for attempt in range(_ATTEMPTS):
             rng = np.random.default_rng([self._config["seed"], epoch, position, attempt])
             if attempt:
-                other = self._open(
-                    batch_sampler=[[int(rng.integers(len(self._dataset)))]],
-                    seed=int(rng.integers(2**63)),
-                    shuffle=False,
-                    num_workers=0,
-                    prefetch_factor=None,
-                )
-                other.start_epoch()
-                sample = self._take(other)
+                sample = self._as_sample(self._core.redraw(epoch, position, attempt)[0])
             index = sample["index"]
             try:
                 result = self._function(sample, rng)

@@ -1,7 +1,10 @@
 """Python, NumPy and torch values in the forms that the native library takes."""
 
 import json
+import math
+import numbers
 import os
+import re
 from typing import Any
 
 import numpy as np
@@ -30,6 +33,21 @@ def dtype_name(dtype: Any) -> str:
     if name.startswith("torch.") or name == "bfloat16":
         return name.removeprefix("torch.")
     return str(np.dtype(dtype).name)
+
+
+def as_bytes(size: Any, what: str) -> int:
+    """From a number, or from text with a unit. "1GB" is 10^9, and "1GiB" and "1G" are 2^30."""
+    if isinstance(size, bool) or not isinstance(size, str | numbers.Real):
+        raise TypeError(f'{what} must be a number of bytes, or such as "200GB", not {size!r:.80}')
+    count = math.nan if isinstance(size, str) else float(size)
+    if found := re.fullmatch(
+        r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(ib|b|)|b?)\s*", str(size).lower()
+    ):
+        power = "_kmgt".index(found[2] or "_")
+        count = float(found[1]) * (1000 if found[3] == "b" else 1024) ** power
+    if not (count == 0 or 1 < count < math.inf):
+        raise ValueError(f'{what} must be a number of bytes, or such as "200GB", not {size!r:.80}')
+    return int(count)
 
 
 def encode_path(path: PathLike) -> bytes:

@@ -49,7 +49,11 @@ class DataLoader(_loader.Loader):
     """
 
     def _start(
-        self, config: dict[str, Any], dataset: Dataset | None, map: MapFunction | None
+        self,
+        config: dict[str, Any],
+        dataset: Dataset | None,
+        map: MapFunction | None,
+        numbers: NDArray[Any] | None = None,
     ) -> None:
         device = config.get("device")
         if isinstance(device, Mapping):
@@ -59,9 +63,9 @@ class DataLoader(_loader.Loader):
         if config.get("pin_memory") is True and not torch.cuda.is_available():
             warnings.warn("pin_memory has no effect, since torch finds no GPU", stacklevel=3)
             config["pin_memory"] = False
-        super()._start(config, dataset, map)
+        super()._start(config, dataset, map, numbers)
 
-        settled = self.config()
+        settled = self._settings()
         self._pin_memory: bool = settled["pin_memory"]
         self._device: str | dict[str, str] = settled["device"]
         self._stock_size = ((settled["prefetch_factor"] or 0) + 2) * len(settled["fields"])

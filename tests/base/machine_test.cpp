@@ -56,6 +56,34 @@ TEST(GroupLimits, AreAbsentWhenUnlimitedOrUnreadable) {
   }
 }
 
+/// Of 64 usable cores, with these variables set.
+int share_with(const std::map<std::string, std::string>& variables) {
+  // NOLINTBEGIN(concurrency-mt-unsafe): no other thread reads the environment.
+  for (const auto& [name, value] : variables) {
+    ::setenv(name.c_str(), value.c_str(), 1);
+  }
+  const int cores = cores_for_this_rank(64);
+  for (const auto& [name, value] : variables) {
+    ::unsetenv(name.c_str());
+  }
+  // NOLINTEND(concurrency-mt-unsafe)
+  return cores;
+}
+
+TEST(Machine, DividesItsCoresAmongTasksAndRanks) {
+  EXPECT_EQ(share_with({{"LOCAL_WORLD_SIZE", "8"}}), 8);
+  EXPECT_EQ(share_with({{"LOCAL_WORLD_SIZE", "100"}}), 1);
+  EXPECT_EQ(share_with({{"SLURM_CPUS_PER_TASK", "12"}}), 12);
+  EXPECT_EQ(share_with({{"SLURM_CPUS_PER_TASK", "128"}, {"LOCAL_WORLD_SIZE", "4"}}), 16);
+  for (const auto& [node, cores] : {std::pair("0", 6), {"1", 6}, {"2", 8}, {"3", 24}}) {
+    EXPECT_EQ(share_with({{"SLURM_STEP_TASKS_PER_NODE", "4(x2),3,1"},
+                          {"SLURM_NODEID", node},
+                          {"SLURM_CPUS_ON_NODE", "24"}}),
+              cores);
+  }
+  EXPECT_EQ(share_with({{"SLURM_STEP_TASKS_PER_NODE", "x"}, {"LOCAL_WORLD_SIZE", "-1"}}), 64);
+}
+
 TEST(Machine, HasSomeCoresMemoryAndDiskSpace) {
   const Folder folder;
   EXPECT_GE(cores_for_this_rank(), 1);

@@ -56,6 +56,35 @@ struct Gate {
   }
 };
 
+/// Its reads end only once all have begun, and its task notes how many had ended.
+class Reading final : public Job {
+ public:
+  static constexpr int kReads = 8;
+  std::atomic<int> ended = 0;
+  int ended_before_task = -1;
+
+ private:
+  std::size_t prepare() override { return 1; }
+  [[nodiscard]] std::size_t reads() const override { return kReads; }
+  void read(std::size_t /*number*/) override {
+    begun_.arrive_and_wait();
+    ++ended;
+  }
+  void run(std::size_t /*task*/) override { ended_before_task = ended; }
+
+  std::latch begun_{kReads};
+};
+
+TEST(JobQueue, RunsReadsAtOnceOffTheWorkersAndBeforeTheTasks) {
+  for (const int workers : {0, 1, 3}) {
+    JobQueue queue(workers);
+    const auto job = std::make_shared<Reading>();
+    queue.push(job);
+    ASSERT_TRUE(queue.wait(*job, std::chrono::seconds(30)));
+    EXPECT_EQ(job->ended_before_task, Reading::kReads);
+  }
+}
+
 TEST(JobQueue, RunsEveryTaskOnceWithAnyNumberOfWorkers) {
   for (const int workers : {0, 1, 2, 7}) {
     JobQueue queue(workers);

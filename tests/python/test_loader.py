@@ -131,7 +131,7 @@ def test_two_loaders_run_at_once(photos):
 def test_the_configuration_fills_in_every_choice_and_rebuilds_the_loader(photos):
     loader = make(photos, seed=None)
     config = json.loads(json.dumps(loader.config()))
-    assert [name for name, value in config.items() if value is None] == ["batch_sampler"]
+    assert [name for name, value in config.items() if value is None] == ["batch_sampler", "sampler"]
     assert config["dataset"]["cache"] == "ram"
     rebuilt = dlcache.Loader.from_config(config)
     assert rebuilt.config() == config

@@ -8,12 +8,21 @@
 #include <set>
 #include <vector>
 
+#include "base/arrays.hpp"
 #include "sampling/epoch.hpp"
 
 namespace dlcache::test {
 namespace {
 
 using Indices = std::vector<std::int64_t>;
+
+struct Shuffled {
+  Shuffled(std::int64_t samples, bool shuffle, std::uint64_t seed, std::int64_t number)
+      : order({.shuffle = shuffle}, samples), epoch(order, seed, number) {}
+
+  Order order;
+  Epoch epoch;
+};
 
 Indices first(const Epoch& epoch, std::int64_t count) {
   Indices indices;
@@ -22,6 +31,8 @@ Indices first(const Epoch& epoch, std::int64_t count) {
   }
   return indices;
 }
+
+Indices first(const Shuffled& shuffled, std::int64_t count) { return first(shuffled.epoch, count); }
 
 /// Pearson's statistic against equal counts in `cells`, in standard deviations from its mean.
 double unevenness(const std::map<std::int64_t, int>& counts, double cells) {
@@ -55,7 +66,8 @@ TEST(Random, GivesNeighbouringKeysStreamsThatNeverMeet) {
 }
 
 TEST(Random, DrawsEvenlyAndIndependentlyAcrossPositions) {
-  const Epoch epoch(1, false, 0, 0);
+  const Order order({}, 1);
+  const Epoch epoch(order, 0, 0);
   std::map<std::int64_t, int> pairs;
   for (std::int64_t position = 0; position < 40000; position += 2) {
     const double x = epoch.draws(position).uniform(-3, 7);
@@ -71,8 +83,8 @@ TEST(Epoch, KeepsItsPinnedOrderAndDraws) {
   EXPECT_EQ(first({(std::int64_t{1} << 40) + 1, true, 42, 3}, 3),
             (Indices{1013894643597, 991287332864, 462769567499}));
   EXPECT_EQ(first({10, false, 42, 3}, 4), (Indices{0, 1, 2, 3}));
-  EXPECT_EQ(Epoch(10, true, 42, 3).draws(5).bits(), 0x4b03439e6578ff5aU);
-  EXPECT_EQ(Epoch(10, true, 42, 3).draws(5, 1).bits(), 0xe9c8b871ea893329U);
+  EXPECT_EQ(Shuffled(10, true, 42, 3).epoch.draws(5).bits(), 0x4b03439e6578ff5aU);
+  EXPECT_EQ(Shuffled(10, true, 42, 3).epoch.draws(5, 1).bits(), 0xe9c8b871ea893329U);
 }
 
 TEST(Permutation, GivesEveryIndexOnceAtAnySize) {
@@ -108,6 +120,79 @@ TEST(Permutation, PlacesNeighboursIndependently) {
       ++pairs[(two[0] * 10 / size * 10) + (two[1] % 10)];
     }
     EXPECT_LT(unevenness(pairs, 100), 4) << size;
+  }
+}
+
+TEST(Samplers, KeepTheirPinnedOrders) {
+  const Order blocks({.sampler = samplers::BlockShuffle{3, 2}}, 14);
+  EXPECT_EQ(first(Epoch(blocks, 42, 3), 14),
+            (Indices{2, 4, 3, 0, 1, 5, 9, 7, 6, 10, 11, 8, 12, 13}));
+  EXPECT_EQ(Epoch(blocks, 42, 3).index(7, 1), 8);
+  const Order many({.sampler = samplers::BlockShuffle{100, 7}}, 100003);
+  EXPECT_EQ(first(Epoch(many, 42, 3), 5), (Indices{88975, 90697, 37873, 37832, 35069}));
+  const Order weighted({.sampler = samplers::Weighted{{1, 0, 2, 5}}}, 4);
+  EXPECT_EQ(first(Epoch(weighted, 42, 3), 12), (Indices{3, 2, 3, 3, 2, 3, 3, 0, 2, 2, 0, 2}));
+}
+
+TEST(BlockShuffle, GivesEveryIndexOnceInWindowsOfWholeBlocks) {
+  Random random{3};
+  for (int trial = 0; trial < 1000; ++trial) {
+    const std::int64_t samples = 1 + random.below(200);
+    const samplers::BlockShuffle options{1 + random.below(20), 1 + random.below(9)};
+    const BlockOrder order(samples, options, random.branch(0));
+    std::set<std::int64_t> seen;
+    for (std::int64_t number = 0; number < order.windows(); ++number) {
+      const Slice positions = order.window(number);
+      ASSERT_LE(positions.size(), options.block * options.mix);
+      std::set<std::int64_t> own;
+      for (std::int64_t at = positions.start; at < positions.stop; ++at) {
+        ASSERT_EQ(order.window_of(at), number);
+        own.insert(order.index(at));
+      }
+      const auto runs = std::ranges::count_if(
+          own, [&](std::int64_t index) { return !own.contains((index + 1) % samples); });
+      ASSERT_LE(runs, options.mix);
+      seen.merge(own);
+    }
+    ASSERT_TRUE(std::ssize(seen) == samples && *seen.rbegin() == samples - 1);
+  }
+}
+
+TEST(BlockShuffle, PutsEachSampleFirstEquallyOften) {
+  const Order order({.sampler = samplers::BlockShuffle{8, 2}}, 50);
+  std::map<std::int64_t, int> counts;
+  for (std::int64_t number = 0; number < 5000; ++number) {
+    ++counts[Epoch(order, 1, number).index(0)];
+  }
+  EXPECT_LT(unevenness(counts, 50), 4);
+}
+
+TEST(Order, DealsEveryPositionToOneRankAndPadsOnlyWhenRandom) {
+  for (int code = 0; code < 2 * 30 * 4 * 5; ++code) {
+    const bool shuffle = code % 2 == 1;
+    const std::int64_t samples = code / 2 % 30;
+    const std::int64_t batch_size = 1 + (code / 60 % 4);
+    const int ranks = 1 + (code / 240);
+    Indices positions;
+    std::set<std::int64_t> steps;
+    for (int rank = 0; rank < ranks; ++rank) {
+      const Order order(
+          {.batch_size = batch_size, .shuffle = shuffle, .rank = rank, .world_size = ranks},
+          samples);
+      steps.insert(order.batches());
+      for (std::int64_t batch = 0; batch < order.batches(); ++batch) {
+        const Slice own = order.positions(batch);
+        ASSERT_TRUE(own.size() >= 1 && own.size() <= batch_size);
+        for (std::int64_t at = own.start; at < own.stop; ++at) {
+          positions.push_back(at);
+        }
+      }
+    }
+    Indices expected(static_cast<std::size_t>(shuffle ? round_up(samples, ranks) : samples));
+    std::iota(expected.begin(), expected.end(), 0);
+    std::ranges::sort(positions);
+    ASSERT_EQ(positions, expected) << code;
+    ASSERT_TRUE(!shuffle || steps.size() == 1) << code;
   }
 }
 

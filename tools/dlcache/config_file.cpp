@@ -4,6 +4,7 @@
 
 #include <charconv>
 
+#include "dlcache/dataset.hpp"
 #include "sources/settings.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
@@ -101,6 +102,23 @@ Json read_config_file(const Path& path) {
   } catch (const Error& error) {
     throw std::invalid_argument(error.what());
   }
+}
+
+std::optional<std::string> choose_split(const Path& cache, const std::optional<std::string>& given,
+                                        const Json& config) {
+  if (given) {
+    return given;
+  }
+  if (const Json dataset = config.value("dataset", Json()); dataset.contains("split")) {
+    const Json& split = dataset["split"];
+    if (split.is_null()) {
+      return std::nullopt;
+    }
+    return split.is_string() ? split.get<std::string>() : dump_json(split);
+  }
+  const auto splits = Dataset(cache, {std::nullopt, CacheMode::disk}).splits();
+  return std::ranges::count(splits, "train") > 0 ? std::optional<std::string>("train")
+                                                 : std::nullopt;
 }
 
 }  // namespace dlcache::cli

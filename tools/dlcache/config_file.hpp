@@ -10,4 +10,8 @@ namespace dlcache::cli {
 /// what aliases expand to are limited. Every failure throws std::invalid_argument.
 Json read_config_file(const Path& path);
 
+/// The one given, or else the configuration's, or else train. Nothing stands for every sample.
+std::optional<std::string> choose_split(const Path& cache, const std::optional<std::string>& given,
+                                        const Json& config);
+
 }  // namespace dlcache::cli

@@ -20,10 +20,21 @@ constexpr int kLargestTile = 4096;
 constexpr std::int64_t kMostPixels = std::int64_t{1} << 27U;
 
 /// A configuration's keys that say how batches are made, and not what a sample looks like.
-constexpr std::array kIgnoredKeys = {
-    "batch_sampler",   "batch_size",    "device",      "drop_last",          "map",
-    "matrix",          "memory_format", "num_workers", "persistent_workers", "pin_memory",
-    "prefetch_factor", "shuffle"};
+constexpr std::array kIgnoredKeys = {"batch_sampler",
+                                     "batch_size",
+                                     "device",
+                                     "drop_last",
+                                     "map",
+                                     "matrix",
+                                     "memory_format",
+                                     "num_workers",
+                                     "persistent_workers",
+                                     "pin_memory",
+                                     "prefetch_factor",
+                                     "rank",
+                                     "sampler",
+                                     "shuffle",
+                                     "world_size"};
 
 struct Arguments {
   std::string cache;
@@ -42,23 +53,6 @@ std::uint64_t parse_seed(std::string_view text) {
     reject("--seed must be a whole number from 0 to 2^64 - 1, not {}", quote(text));
   }
   return seed;
-}
-
-/// Nothing stands for every sample.
-std::optional<std::string> choose_split(const Arguments& arguments, const Json& config) {
-  if (arguments.split) {
-    return arguments.split;
-  }
-  if (const Json dataset = config.value("dataset", Json()); dataset.contains("split")) {
-    const Json& split = dataset["split"];
-    if (split.is_null()) {
-      return std::nullopt;
-    }
-    return split.is_string() ? split.get<std::string>() : dump_json(split);
-  }
-  const auto splits = Dataset(arguments.cache, {std::nullopt, CacheMode::disk}).splits();
-  return std::ranges::count(splits, "train") > 0 ? std::optional<std::string>("train")
-                                                 : std::nullopt;
 }
 
 /// One sample to a batch, so that images may differ in size.
@@ -143,7 +137,7 @@ Report preview(const Arguments& arguments) {
   }
   const Json config = arguments.config ? read_config_file(*arguments.config) : Json::object();
   const LoaderOptions options = choose_options(arguments, config);
-  const auto split = choose_split(arguments, config);
+  const auto split = choose_split(arguments.cache, arguments.split, config);
   const Dataset dataset(arguments.cache, {split, CacheMode::disk});
   const Tiles drawn = draw_tiles(arguments, dataset, options);
   std::vector<Tile> tiles;

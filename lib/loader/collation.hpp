@@ -1,0 +1,56 @@
+// Lays some planned samples out as one batch, and writes them into it.
+#pragma once
+
+#include <map>
+#include <span>
+#include <vector>
+
+#include "loader/batch_memory.hpp"
+#include "loader/recipe.hpp"
+
+namespace dlcache {
+
+class Collation {
+ public:
+  /// Allocates the arrays. `recipe` must outlive this. Throws Error if the samples do not fit
+  /// together.
+  Collation(const Recipe& recipe, BatchMemory memory, std::span<const Plan> plans);
+
+  /// Any threads may write different samples at once.
+  void write(std::size_t sample, const Plan& plan) const;
+
+  /// Of the arrays.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+
+  BatchMemory& memory() { return memory_; }
+
+ private:
+  /// One field of the batch.
+  struct Part {
+    const Output* output = nullptr;
+    PixelTarget target;
+    /// The array's number in the memory, and each sample's offset in it.
+    std::size_t array = 0;
+    std::vector<std::size_t> places;
+    /// The room that each sample has, if instances are padded.
+    std::size_t padded_bytes = 0;
+  };
+
+  [[nodiscard]] std::string describe(std::size_t sample) const;
+
+  /// From `axis` on, where all samples must agree.
+  [[nodiscard]] Shape common_shape(const Field& field, std::span<const Extents> shapes,
+                                   std::size_t axis) const;
+  void lay_out_images(Part& part, std::span<const Extents> shapes);
+  void lay_out_values(Part& part, std::span<const Extents> shapes);
+  void allocate();
+
+  const Recipe* recipe_;
+  BatchMemory memory_;
+  std::vector<Part> parts_;
+  /// The arrays that are not fields, by name.
+  std::map<std::string, std::vector<std::int64_t>> numbers_;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace dlcache

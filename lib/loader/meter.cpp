@@ -1,0 +1,135 @@
+#include "loader/meter.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace dlcache {
+
+void Histogram::add(double time) {
+  const auto bucket = static_cast<std::size_t>(16 * std::log2(std::max(time * 1e6, 1.0)));
+  ++counts_[std::min(bucket, kBuckets - 1)];
+  sums_[std::min(bucket, kBuckets - 1)] += time;
+  ++count_;
+  largest_ = std::max(largest_, time);
+}
+
+double Histogram::quantile(double share) const {
+  double left = share * static_cast<double>(count_);
+  for (std::size_t i = 0; i < kBuckets; ++i) {
+    if (const auto count = static_cast<double>(counts_[i]); count > 0 && (left -= count) <= 0) {
+      return std::min(sums_[i] / count, largest_);
+    }
+  }
+  return largest_;
+}
+
+double Histogram::sum_of_largest(double share) const {
+  double left = share * static_cast<double>(count_);
+  double sum = 0;
+  for (std::size_t i = kBuckets; i-- > 0 && left > 0;) {
+    if (const auto count = static_cast<double>(counts_[i]); count > 0) {
+      sum += sums_[i] * std::min(left / count, 1.0);
+      left -= count;
+    }
+  }
+  return sum;
+}
+
+template <typename Change>
+void Meter::count(const Change& change) {
+  change(total_);
+  change(recent_);
+}
+
+void Meter::advance_to(Clock::time_point now) {
+  const double passed = seconds(now - std::exchange(counted_until_, now));
+  count([&](Figures& figures) { figures.elapsed += started_ ? passed : 0; });
+}
+
+void Meter::close_batch() {
+  if (const auto wait = std::exchange(open_wait_, std::nullopt)) {
+    count([&](Figures& figures) { figures.waits.add(*wait); });
+  }
+}
+
+void Meter::start_epoch(Clock::time_point now) {
+  counted_until_ = now;
+  begins_epoch_ = true;
+  waiting_ = 0;
+}
+
+void Meter::end_epoch(Clock::time_point now) { advance_to(now); }
+
+void Meter::deliver(std::int64_t samples, const Cost& cost, std::uint64_t more_bytes,
+                    Backlog backlog, Clock::time_point now) {
+  close_batch();
+  advance_to(now);
+  const double waited = backlog == Backlog::model ? 0 : waiting_;
+  // The wait is taken to have ended now, in one piece.
+  const double before_reads = seconds(now - cost.reads_began);
+  const double for_storage = backlog == Backlog::upload
+                                 ? 0
+                                 : std::min(waited, before_reads) - seconds(now - cost.reads_ended);
+  const double reading = seconds(cost.reads_ended - std::max(cost.reads_began, read_until_));
+  read_until_ = std::max(read_until_, cost.reads_ended);
+  count([&](Figures& figures) {
+    ++figures.batches;
+    figures.samples += samples;
+    figures.bytes_read += cost.bytes_read + more_bytes;
+    figures.reading += std::max(reading, 0.0);
+    figures.effort.add(cost.effort);
+    if (!started_) {
+      figures.first_wait = waited;
+      return;
+    }
+    figures.waited += waited;
+    figures.for_storage += std::max(for_storage, 0.0);
+    figures.for_upload += backlog == Backlog::upload ? waited : 0;
+    figures.epoch_starts += begins_epoch_ ? 1 : 0;
+    figures.at_epoch_starts += begins_epoch_ ? waited : 0;
+  });
+  open_wait_ = std::exchange(started_, true) ? std::optional(waited) : std::nullopt;
+  begins_epoch_ = false;
+  waiting_ = 0;
+}
+
+void Meter::charge(double python, double upload, Clock::time_point now) {
+  if (!open_wait_) {
+    total_.first_wait += python + upload;
+    counted_until_ = now;
+    return;
+  }
+  advance_to(now);
+  *open_wait_ += python + upload;
+  count([&](Figures& figures) {
+    figures.waited += python + upload;
+    figures.for_python += python;
+    figures.for_upload += upload;
+  });
+}
+
+Figures Meter::total() const {
+  Figures figures = total_;
+  if (open_wait_) {
+    figures.waits.add(*open_wait_);
+  }
+  return figures;
+}
+
+void Meter::reset(Clock::time_point now) {
+  close_batch();
+  total_ = {};
+  counted_until_ = now;
+  waiting_ = 0;
+}
+
+std::optional<Figures> Meter::take_recent(double length) {
+  constexpr std::int64_t kEnoughBatches = 10;
+  if (recent_.elapsed < length || recent_.batches < kEnoughBatches) {
+    return std::nullopt;
+  }
+  close_batch();
+  return std::exchange(recent_, {});
+}
+
+}  // namespace dlcache

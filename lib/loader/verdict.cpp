@@ -1,0 +1,243 @@
+#include "loader/verdict.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/machine.hpp"
+
+namespace dlcache {
+namespace {
+
+/// Shares of the time spent waiting.
+constexpr double kHarmless = 0.05;
+constexpr double kStarved = 0.2;
+
+double time_in(const Effort& effort, std::string_view activity) {
+  const auto found = std::ranges::find_if(
+      effort.activities, [&](const auto& entry) { return entry.first == activity; });
+  return found == effort.activities.end() ? 0 : found->second;
+}
+
+class Judge {
+ public:
+  Judge(const Figures& figures, const Circumstances& circumstances)
+      : f_(figures), c_(circumstances), work_(f_.effort.total()) {}
+
+  [[nodiscard]] Verdict verdict() const {
+    if (f_.for_python >= f_.waited / 2) {
+      return python();
+    }
+    if (f_.for_upload >= f_.waited / 2) {
+      return {"upload",
+              "Uploads to the GPU take too long. Use smaller images, load fewer `fields`, or keep "
+              "what the model does not need on the CPU with a dict for `device`."};
+    }
+    if (c_.workers > 0 && f_.at_epoch_starts >= f_.waited / 2 &&
+        f_.epoch_starts * 4 <= f_.batches) {
+      return epoch_starts();
+    }
+    const bool for_storage = f_.for_storage >= (f_.waited - f_.for_python) / 2;
+    // Between stalls there is time to spare, where a slow loader never rests.
+    const double occupied = for_storage ? f_.reading : work_ / std::max(c_.workers, 1);
+    if (c_.workers > 0 && f_.waits.sum_of_largest(0.1) >= 0.8 * f_.waited &&
+        occupied - f_.waited < (f_.elapsed - f_.waited) * 0.8) {
+      return stalls(for_storage);
+    }
+    if (for_storage) {
+      return storage();
+    }
+    if (f_.effort.on_core < 0.6 * work_) {
+      return f_.effort.misses > f_.batches ? evicted() : cores();
+    }
+    return time_in(f_.effort, kDecoding) >= work_ / 2 ? decoding() : transforms();
+  }
+
+ private:
+  [[nodiscard]] Verdict python() const {
+    return {"python", c_.maps ? "Your `map` function is the bottleneck, since it runs on the "
+                                "training thread. Move its steps into `transforms`, or do them on "
+                                "the whole batch."
+                              : "Handing batches to Python is the bottleneck. Use larger batches, "
+                                "or load fewer `fields`."};
+  }
+
+  [[nodiscard]] Verdict epoch_starts() const {
+    return {
+        "epoch_starts",
+        c_.persistent
+            ? "Most of that is for each epoch's first batch, since what was prefetched no longer "
+              "fits. Call set_epoch with consecutive numbers or not at all, and prefer shuffle "
+              "or dlcache.samplers to a sampler of your own."
+            : "Most of that is for each epoch's first batch. Use persistent_workers=True."};
+  }
+
+  [[nodiscard]] Verdict stalls(bool for_storage) const {
+    const double step = (f_.elapsed - f_.waited) / static_cast<double>(f_.batches);
+    const double depth = c_.prefetch + std::ceil(f_.waits.largest() / std::max(step, 1e-6));
+    const std::string absorb =
+        depth <= 1024
+            ? fmt::format("prefetch_factor={} would absorb them, memory permitting.", depth)
+            : "They are too long for prefetching to absorb.";
+    return {"stalls",
+            fmt::format(
+                "The loader keeps up, but a few batches stall for up to {:.3g} s {}. {}{}",
+                f_.waits.largest(),
+                for_storage ? "on the storage" : "in the workers, on large samples or busy cores",
+                absorb, for_storage ? " On a shared filesystem, use `dlcache stage`." : ""),
+            for_storage && is_loading()};
+  }
+
+  [[nodiscard]] bool is_loading() const { return c_.held_bytes == c_.stored_bytes; }
+
+  [[nodiscard]] Verdict storage() const {
+    const std::string rate = human_bytes(static_cast<std::uint64_t>(
+        static_cast<double>(f_.bytes_read) / std::max(f_.reading, 1e-6)));
+    if (is_loading()) {
+      return {"storage",
+              fmt::format("The cache was still being read into RAM, at {}/s. That ends within the "
+                          "first epoch.",
+                          rate),
+              true};
+    }
+    std::vector<std::string> remedies;
+    if (c_.stored_bytes <= c_.available_bytes / 4 * 3) {
+      remedies.push_back(
+          fmt::format(R"(cache="ram", since its {} fit)", human_bytes(c_.stored_bytes)));
+    } else if (c_.held_bytes < c_.available_bytes / 3 * 2) {
+      remedies.push_back(
+          fmt::format("a larger ram_budget, as {} is available", human_bytes(c_.available_bytes)));
+    }
+    if (c_.codec && c_.codec != Codec::jpeg) {
+      remedies.emplace_back(c_.codec == Codec::raw ? "a cache built with --codec zstd or jpeg"
+                                                   : "a cache built with --codec jpeg");
+    }
+    if (!c_.reads_runs) {
+      remedies.emplace_back(c_.mixes ? "samplers.BlockShuffle, which reads a mosaic's samples once"
+                                     : "samplers.BlockShuffle on a spinning or network disk");
+    }
+    remedies.emplace_back("`dlcache stage` to a faster disk");
+    return {"storage", fmt::format("The storage is the bottleneck, at {}/s. Try {}.", rate,
+                                   fmt::join(remedies, "; or "))};
+  }
+
+  [[nodiscard]] static Verdict evicted() {
+    return {"storage",
+            "What the loader holds in RAM is being pushed out, and read again. Set a smaller "
+            "ram_budget, or give the job more memory."};
+  }
+
+  [[nodiscard]] Verdict cores() const {
+    return {"cores",
+            fmt::format("The workers had a core for only {:.0f}% of their working time. {}",
+                        100 * f_.effort.on_core / work_,
+                        c_.workers > c_.cores
+                            ? fmt::format("Ask for more cores than this process's {}: more workers "
+                                          "do not help.",
+                                          c_.cores)
+                            : "Other threads or processes are using the cores: lower "
+                              "OMP_NUM_THREADS, or ask for more cores.")};
+  }
+
+  [[nodiscard]] std::string more_workers() const {
+    return c_.workers < c_.cores || c_.workers == 0
+               ? fmt::format("Raise num_workers from {} to {}", c_.workers, c_.cores)
+               : fmt::format("Ask for more cores than this process's {}", c_.cores);
+  }
+
+  [[nodiscard]] Verdict decoding() const {
+    return {"decoding",
+            fmt::format("Decoding is the bottleneck, with {:.0f}% of the workers' time. "
+                        "{}, or build the cache with --codec raw.",
+                        100 * time_in(f_.effort, kDecoding) / work_, more_workers())};
+  }
+
+  [[nodiscard]] Verdict transforms() const {
+    std::pair<std::string_view, double> largest(kGeometry, 0);
+    for (const auto& entry : f_.effort.activities) {
+      largest = entry.first != kDecoding && entry.second > largest.second ? entry : largest;
+    }
+    const bool named = largest.first != kGeometry && largest.first != kPlanning;
+    return {"transforms",
+            fmt::format("The transforms are the bottleneck, led by {} with {:.0f}% of the workers' "
+                        "time. {}, or {}.",
+                        largest.first, 100 * largest.second / std::max(work_, 1e-9), more_workers(),
+                        named ? "apply that step less often or after a crop"
+                              : "store the images nearer to the size that you train at")};
+  }
+
+  const Figures& f_;
+  const Circumstances& c_;
+  double work_;
+};
+
+}  // namespace
+
+Circumstances Circumstances::of(const Recipe& recipe) {
+  const Selection& selection = *recipe.selection;
+  Circumstances found{
+      .workers = recipe.options.num_workers.value_or(0),
+      .cores = cores_for_this_rank(),
+      .prefetch = recipe.options.prefetch_factor.value_or(0),
+      .persistent = recipe.options.persistent_workers,
+      .maps = recipe.apart,
+      .mixes = recipe.pipeline.mixes(),
+      .codec = std::nullopt,
+      .reads_runs = recipe.order->sampler<samplers::BlockShuffle>() != nullptr ||
+                    (recipe.order->name() == "sequential" && !recipe.pipeline.mixes()),
+      .stored_bytes = selection.stored_bytes,
+      .held_bytes = selection.options.ram_budget.value_or(selection.stored_bytes),
+      .available_bytes = available_memory()};
+  for (const Output& output : recipe.pipeline.outputs()) {
+    found.codec = output.field.kind == Kind::image ? output.field.codec : found.codec;
+  }
+  return found;
+}
+
+bool is_starved(const Figures& figures) { return figures.share_waited() >= kStarved; }
+
+Verdict judge(const Figures& figures, const Circumstances& circumstances) {
+  if (figures.batches < 2 || figures.elapsed <= 0) {
+    return {"unknown", "Too few batches have been taken to tell."};
+  }
+  const std::string waited =
+      fmt::format("Training waited for batches {:.1f}% of the time.", 100 * figures.share_waited());
+  if (figures.share_waited() < kHarmless) {
+    return {"none", "The loader is not the bottleneck. " + waited +
+                        " If the GPU idles, profile the training step itself."};
+  }
+  Verdict verdict = Judge(figures, circumstances).verdict();
+  verdict.words = waited + " " + verdict.words;
+  return verdict;
+}
+
+Json write_stats(const Figures& figures, const Circumstances& circumstances) {
+  Json passes = {{kGeometry, 0.0}};
+  for (const auto& [activity, time] : figures.effort.activities) {
+    if (activity != kPlanning && activity != kDecoding) {
+      passes[std::string(activity)] = time;
+    }
+  }
+  const Verdict verdict = judge(figures, circumstances);
+  return {{"bottleneck", verdict.bottleneck},
+          {"verdict", verdict.words},
+          {"batches", figures.batches},
+          {"samples", figures.samples},
+          {"bytes_read", figures.bytes_read},
+          {"wait",
+           {{"share", figures.share_waited()},
+            {"first_ms", 1e3 * figures.first_wait},
+            {"median_ms", 1e3 * figures.waits.quantile(0.5)},
+            {"p99_ms", 1e3 * figures.waits.quantile(0.99)},
+            {"worst_ms", 1e3 * figures.waits.largest()}}},
+          {"seconds",
+           {{"elapsed", figures.elapsed},
+            {"waiting", figures.waited},
+            {"reading", figures.reading},
+            {"planning", time_in(figures.effort, kPlanning)},
+            {"decoding", time_in(figures.effort, kDecoding)},
+            {"transforms", passes},
+            {"python", figures.for_python},
+            {"upload", figures.for_upload}}}};
+}
+
+}  // namespace dlcache

@@ -1,0 +1,129 @@
+#include "loader/window_reader.hpp"
+
+#include <algorithm>
+
+#include "base/machine.hpp"
+
+namespace dlcache {
+namespace {
+
+/// Blocks in progress at once. More would have a spinning disk seek between them.
+constexpr int kReaders = 8;
+
+}  // namespace
+
+WindowJob::WindowJob(std::shared_ptr<const Recipe> recipe, Number number, Windows retired,
+                     Counter bytes_read)
+    : recipe_(std::move(recipe)),
+      epoch_(recipe_->epoch(number.first)),
+      places_(epoch_.blocks()->window(number.second)),
+      retired_(std::move(retired)),
+      bytes_read_(std::move(bytes_read)),
+      blocks_left_(divide_up(places_.size(), epoch_.blocks()->block())) {}
+
+std::size_t WindowJob::prepare() {
+  blocks_.resize(static_cast<std::size_t>(blocks_left_));
+  return 0;
+}
+
+void WindowJob::read(std::size_t number) {
+  if (number == 0) {
+    retired_.clear();
+  }
+  const BlockOrder& order = *epoch_.blocks();
+  const std::int64_t first = places_.start + (static_cast<std::int64_t>(number) * order.block());
+  Reads& reads = blocks_[number];
+  for (std::int64_t at = first; at < std::min(first + order.block(), places_.stop); ++at) {
+    recipe_->pipeline.read_all_ahead(order.at(at), reads);
+  }
+  reads.run_all({});
+  *bytes_read_ += reads.bytes();
+  blocks_left_ -= reads.failed() ? 0 : 1;
+}
+
+bool WindowReader::suits(const Recipe& recipe) {
+  const Selection& selection = *recipe.selection;
+  const Epoch epoch = recipe.epoch(0);
+  if (epoch.blocks() == nullptr || selection.options.cache == CacheMode::ram) {
+    return false;
+  }
+  const OrderOptions& options = recipe.order->options();
+  const std::int64_t window = epoch.blocks()->window(0).size();
+  if (window < options.batch_size * options.world_size) {
+    return false;  // A batch's own reads take in whole blocks.
+  }
+  const std::uint64_t held = selection.options.ram_budget.value_or(0);
+  const Manifest& manifest = selection.cache->manifest();
+  double sample_bytes = 0;
+  for (const FileRef& file : manifest.files()) {
+    sample_bytes += static_cast<double>(file.size) / static_cast<double>(manifest.samples());
+  }
+  const double share = std::min(
+      2 * static_cast<double>(window) * sample_bytes / static_cast<double>(selection.stored_bytes),
+      1.0);
+  const auto needed =
+      static_cast<std::uint64_t>(share * static_cast<double>(selection.stored_bytes - held));
+  if (const std::uint64_t available = available_memory(); held + needed > available) {
+    fail(
+        "{} keeps two windows of {} samples in memory, about {}, and only {} is available beside "
+        "the ram_budget. Lower its block or mix",
+        recipe.order->name(), window, human_bytes(needed),
+        human_bytes(available - std::min(held, available)));
+  }
+  return true;
+}
+
+WindowReader::WindowReader(std::shared_ptr<const Recipe> recipe)
+    : recipe_(std::move(recipe)), any_epoch_(recipe_->epoch(0)), queue_(1, kReaders) {}
+
+std::int64_t WindowReader::window_of(std::int64_t position) const {
+  return any_epoch_.blocks()->window_of(position % recipe_->order->positions());
+}
+
+WindowJob::Number WindowReader::after(WindowJob::Number number) const {
+  return number.second + 1 < any_epoch_.blocks()->windows()
+             ? WindowJob::Number(number.first, number.second + 1)
+             : WindowJob::Number(number.first + 1, 0);
+}
+
+const std::shared_ptr<WindowJob>& WindowReader::start(WindowJob::Number number) {
+  auto& job = jobs_[number];
+  if (!job) {
+    job = std::make_shared<WindowJob>(recipe_, number, std::exchange(retired_, {}), bytes_read_);
+    queue_.push(job);
+  }
+  return job;
+}
+
+void WindowReader::advance_to(std::int64_t epoch, std::int64_t position) {
+  const WindowJob::Number present(epoch, window_of(position));
+  for (auto entry = jobs_.begin(); entry != jobs_.end();) {
+    const auto& [number, job] = *entry;
+    // A batch in the making holds its windows too, and so does the pool while it reads them.
+    const bool wanted = number == present || number == after(present) ||
+                        (number > present && number.first <= epoch + 1 && job.use_count() > 1);
+    if (wanted) {
+      ++entry;
+    } else {
+      queue_.cancel(*job);
+      retired_.push_back(job);
+      entry = jobs_.erase(entry);
+    }
+  }
+  start(present);
+  start(after(present));
+  retired_.clear();
+}
+
+Windows WindowReader::covering(std::int64_t epoch, Slice positions) {
+  if (positions.stop > recipe_->order->positions()) {
+    return {};  // Padding is from a window that is long gone.
+  }
+  Windows windows;
+  for (auto at = window_of(positions.start); at <= window_of(positions.stop - 1); ++at) {
+    windows.push_back(start({epoch, at}));
+  }
+  return windows;
+}
+
+}  // namespace dlcache

@@ -1,0 +1,79 @@
+// Reads the windows of a block shuffle into the page cache, block by block and ahead of their
+// batches, and lets go of them afterwards. One thread uses a WindowReader at a time.
+#pragma once
+
+#include <atomic>
+#include <deque>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "base/thread_pool.hpp"
+#include "loader/recipe.hpp"
+#include "store/reads.hpp"
+
+namespace dlcache {
+
+class WindowJob;
+using Windows = std::vector<std::shared_ptr<WindowJob>>;
+
+/// Its window stays in memory for as long as it exists.
+class WindowJob final : public Job {
+ public:
+  /// An epoch, and a window of it.
+  using Number = std::pair<std::int64_t, std::int64_t>;
+  using Counter = std::shared_ptr<std::atomic<std::uint64_t>>;
+
+  /// It lets go of `retired` first, since that takes too long for the thread that asks for batches.
+  WindowJob(std::shared_ptr<const Recipe> recipe, Number number, Windows retired,
+            Counter bytes_read);
+
+  /// Any thread may ask. It stays false if a read fails.
+  [[nodiscard]] bool is_read() const { return blocks_left_ == 0; }
+
+ private:
+  std::size_t prepare() override;
+  [[nodiscard]] std::size_t reads() const override { return blocks_.size(); }
+  void read(std::size_t number) override;
+
+  std::shared_ptr<const Recipe> recipe_;
+  Epoch epoch_;
+  Slice places_;
+  Windows retired_;
+  Counter bytes_read_;
+  std::deque<Reads> blocks_;
+  std::atomic<std::int64_t> blocks_left_;
+};
+
+class WindowReader {
+ public:
+  /// Whether a recipe's batches gain by it. Throws Error if its windows cannot fit in memory.
+  static bool suits(const Recipe& recipe);
+
+  explicit WindowReader(std::shared_ptr<const Recipe> recipe);
+
+  /// Keeps and reads the windows from this position's on: one more, and any that `covering` was
+  /// asked for.
+  void advance_to(std::int64_t epoch, std::int64_t position);
+
+  /// Those that some positions lie in.
+  Windows covering(std::int64_t epoch, Slice positions);
+
+  /// Since the last call.
+  std::uint64_t take_bytes_read() { return bytes_read_->exchange(0); }
+
+ private:
+  [[nodiscard]] WindowJob::Number after(WindowJob::Number number) const;
+  [[nodiscard]] std::int64_t window_of(std::int64_t position) const;
+  const std::shared_ptr<WindowJob>& start(WindowJob::Number number);
+
+  std::shared_ptr<const Recipe> recipe_;
+  /// Every epoch has its windows at the same positions.
+  Epoch any_epoch_;
+  JobQueue queue_;
+  std::map<WindowJob::Number, std::shared_ptr<WindowJob>> jobs_;
+  Windows retired_;
+  WindowJob::Counter bytes_read_ = std::make_shared<std::atomic<std::uint64_t>>(0);
+};
+
+}  // namespace dlcache

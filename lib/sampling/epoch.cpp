@@ -1,0 +1,60 @@
+#include "sampling/epoch.hpp"
+
+#include <algorithm>
+
+namespace dlcache {
+
+Epoch::Epoch(const Order& order, std::uint64_t seed, std::int64_t number)
+    : order_(&order), seed_(seed), number_(static_cast<std::uint64_t>(number)) {
+  const Random random{kOrder, seed_, number_};
+  if (order.options().shuffle) {
+    shuffle_.emplace(order.samples_, random);
+  } else if (const auto* blocks = order.sampler<samplers::BlockShuffle>();
+             blocks != nullptr && order.samples_ > 0) {
+    blocks_.emplace(order.samples_, *blocks, random);
+  }
+}
+
+std::int64_t Epoch::weighted(Random random) const {
+  // The draw stays below the total, so that trailing weights of 0 are never reached.
+  const auto& sums = order_->sums_;
+  return std::ranges::upper_bound(sums, random.uniform(0, sums.back())) - sums.begin();
+}
+
+std::int64_t Epoch::index(std::int64_t position) const {
+  const Order& order = *order_;
+  if (!order.sums_.empty()) {
+    return weighted(key(kPicks, position, 0));
+  }
+  position %= order.positions();
+  if (const auto& batches = order.options().batch_sampler) {
+    const auto start = std::ranges::upper_bound(order.starts_, position) - 1;
+    return (*batches)[static_cast<std::size_t>(start - order.starts_.begin())]
+                     [static_cast<std::size_t>(position - *start)];
+  }
+  if (const auto* indices = order.sampler<std::vector<std::int64_t>>()) {
+    return (*indices)[static_cast<std::size_t>(position)];
+  }
+  if (blocks_) {
+    return blocks_->index(position);
+  }
+  return shuffle_ ? (*shuffle_)(position) : position;
+}
+
+std::int64_t Epoch::another(std::int64_t position, Random random) const {
+  if (!order_->sums_.empty()) {
+    return weighted(random);
+  }
+  if (blocks_) {
+    const Slice places = blocks_->window(blocks_->window_of(position % order_->positions()));
+    return blocks_->at(places.start + random.below(places.size()));
+  }
+  const std::int64_t drawn = random.below(order_->positions());
+  return shuffle_ ? drawn : index(drawn);
+}
+
+std::int64_t Epoch::index(std::int64_t position, std::uint64_t attempt) const {
+  return attempt == 0 ? index(position) : another(position, key(kPicks, position, attempt));
+}
+
+}  // namespace dlcache

@@ -1,0 +1,112 @@
+// The meter on a pretend clock. tests/python/test_stats.py brings about real bottlenecks.
+#include "loader/verdict.hpp"
+
+#include <gtest/gtest.h>
+
+#include "device/simulation.hpp"
+
+namespace dlcache::test {
+namespace {
+
+constexpr std::uint64_t kGigabyte = 1'000'000'000;
+
+class Training : public testing::Test {
+ protected:
+  /// The consumer waits, `reading` of that for the storage, and then computes for 100 ms.
+  void step(double wait, double reading = 0, Backlog backlog = Backlog::none) {
+    Cost cost{.effort = {}, .bytes_read = 1000, .reads_began = now_, .reads_ended = now_};
+    pass(reading);
+    cost.reads_ended = now_;
+    pass(wait - reading);
+    cost.effort.add(kGeometry, cost.effort.on_core = 0.01);
+    meter_.wait(wait);
+    meter_.deliver(8, cost, 0, backlog, now_);
+    pass(0.1);
+  }
+
+  void pass(double time) {
+    now_ += std::chrono::round<Clock::duration>(std::chrono::duration<double>(time));
+  }
+
+  [[nodiscard]] Json stats() const {
+    return write_stats(meter_.total(), {.workers = 4,
+                                        .cores = 4,
+                                        .prefetch = 4,
+                                        .codec = Codec::raw,
+                                        .stored_bytes = 900 * kGigabyte,
+                                        .available_bytes = 100 * kGigabyte});
+  }
+
+  [[nodiscard]] bool says(std::string_view words) const {
+    return stats()["verdict"].get<std::string>().find(words) != std::string::npos;
+  }
+
+  Meter meter_;
+  Clock::time_point now_;
+};
+
+TEST_F(Training, CountsNeitherTheFirstWaitNorTheTimeBetweenEpochs) {
+  for (int epoch = 0; epoch < 2; ++epoch) {
+    meter_.start_epoch(now_);
+    for (int batch = 0; batch < 100; ++batch) {
+      step(epoch + batch == 0 ? 7 : 0.001 * (batch + 1));
+    }
+    meter_.end_epoch(now_);
+    pass(1000);
+  }
+  const Json wait = stats()["wait"];
+  EXPECT_NEAR(wait["share"], 10.099 / 30.099, 1e-6);
+  EXPECT_NEAR(wait["first_ms"], 7000, 1e-6);
+  EXPECT_NEAR(wait["median_ms"], 51, 2.5);
+  EXPECT_NEAR(wait["p99_ms"], 100, 5);
+  EXPECT_NEAR(wait["worst_ms"], 100, 1e-6);
+  EXPECT_EQ(stats()["samples"], 1600);
+}
+
+TEST_F(Training, IsToldOfRareStallsAndOfThePrefetchThatAbsorbsThem) {
+  for (int batch = 1; batch <= 100; ++batch) {
+    batch % 20 == 0 ? step(3, 3) : step(0);
+  }
+  EXPECT_EQ(stats()["bottleneck"], "stalls");
+  EXPECT_TRUE(says("up to 3 s on the storage. prefetch_factor=35")) << stats();
+}
+
+TEST_F(Training, IsToldWhatToTryWhenTheStorageIsAlwaysLate) {
+  for (int batch = 0; batch < 50; ++batch) {
+    step(0.3, 0.25);
+  }
+  EXPECT_EQ(stats()["bottleneck"], "storage");
+  EXPECT_TRUE(says("a larger ram_budget") && says("--codec zstd or jpeg") &&
+              !says("cache=\"ram\""));
+}
+
+TEST_F(Training, DoesNotBlameTheLoaderForWaitsWhileTheGpuIsBusyWithTheModel) {
+  for (int batch = 0; batch < 50; ++batch) {
+    step(0.3, 0, Backlog::model);
+  }
+  EXPECT_EQ(stats()["bottleneck"], "none");
+  meter_.reset(now_);
+  for (int batch = 0; batch < 50; ++batch) {
+    step(0.3, 0, Backlog::upload);
+  }
+  EXPECT_EQ(stats()["bottleneck"], "upload");
+}
+
+TEST(Backlog, TellsASlowUploadFromASlowModel) {
+  for (const auto& [conditions, expected] : {std::pair(Conditions{}, Backlog::none),
+                                             {{.callers = Pace::stalled}, Backlog::model},
+                                             {{.uploads = Pace::stalled}, Backlog::upload}}) {
+    simulate(conditions);
+    const auto ring = Ring::open(0);
+    {
+      const auto parcel = ring->reserve(2);
+      parcel->allocate(64);
+      parcel->send();
+      parcel->unpack(nullptr, [](Gpu& /*gpu*/, const std::byte* /*uploaded*/) {});
+    }
+    EXPECT_EQ(ring->backlog(), expected);
+  }
+}
+
+}  // namespace
+}  // namespace dlcache::test
