@@ -29,6 +29,7 @@ struct Command {
   std::function<Report()> run;
 };
 
+Command add_bench(CLI::App& program);
 Command add_build(CLI::App& program);
 Command add_info(CLI::App& program);
 Command add_merge(CLI::App& program);

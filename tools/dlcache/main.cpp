@@ -43,7 +43,8 @@ int run(std::span<char*> arguments) {
   program.footer(kFooter);
   program.get_formatter()->column_width(34);
   const std::array commands = {add_build(program),  add_merge(program),   add_info(program),
-                               add_verify(program), add_preview(program), add_stage(program)};
+                               add_verify(program), add_preview(program), add_bench(program),
+                               add_stage(program)};
   for (const Command& command : commands) {
     command.app->add_flag("--json")->description("Print the result, or the error, as JSON");
   }

@@ -1,0 +1,233 @@
+#include <algorithm>
+#include <cmath>
+
+#include "arguments.hpp"
+#include "base/machine.hpp"
+#include "command.hpp"
+#include "config_file.hpp"
+#include "loader/options.hpp"
+#include "progress.hpp"
+#include "storage_probe.hpp"
+#include "store/residency.hpp"
+#include "trials.hpp"
+
+namespace dlcache::cli {
+namespace {
+
+constexpr const char* kFooter = R"(Examples:
+  dlcache bench photos.dlcache
+  dlcache bench photos.dlcache --config loader.json --step-ms 120)";
+
+constexpr std::int64_t kUsualBatch = 64;
+constexpr std::int64_t kLongRead = std::int64_t{4} << 20;
+/// Workers are recommended for this much more than the step needs, since their speed varies.
+constexpr double kMargin = 1.5;
+
+struct Arguments {
+  std::string cache;
+  std::optional<std::string> config;
+  std::optional<std::string> split;
+  std::optional<double> step_ms;
+  double seconds = 2;
+  bool quiet = false;
+};
+
+LoaderOptions choose_options(Json config, const Dataset& dataset, Progress& progress) {
+  if (config.empty()) {
+    LoaderOptions usual{.batch_size = kUsualBatch, .shuffle = true};
+    if (std::ranges::count(dataset.fields(), Kind::image, &Field::kind) > 0) {
+      usual.transforms = {transforms::RandomResizedCrop{{224}}};
+    }
+    progress.notice(fmt::format("without --config, this tries shuffled batches of {}{}",
+                                kUsualBatch,
+                                usual.transforms.empty() ? "" : " with RandomResizedCrop(224)"));
+    return usual;
+  }
+  if (config.contains("map")) {
+    progress.notice("the configuration's map function is not run, so add its time to --step-ms");
+  }
+  if (config.value("device", Json("cpu")) != "cpu") {
+    progress.notice("the CPU does the casting and normalising here, which a GPU would do for it");
+  }
+  for (const char* key : {"map", "device", "pin_memory", "num_workers", "persistent_workers"}) {
+    config.erase(key);
+  }
+  return read_options(config);
+}
+
+struct Machine {
+  int cores = cores_for_this_rank();
+  std::uint64_t memory = available_memory();
+  std::string filesystem;
+  /// Bytes a second.
+  double scattered = 0, sequential = 0;
+};
+
+struct Advice {
+  int workers = 1;
+  std::uint64_t held = 0;
+  /// 0 unless a block shuffle would help.
+  std::int64_t block = 0;
+  /// The loader's own, with all of this.
+  double rate = 0;
+  std::string bottleneck;
+};
+
+/// `needed` is in samples a second.
+Advice advise(std::span<const Trial> trials, const Machine& machine, const Selection& data,
+              double needed, bool may_shuffle_blocks) {
+  const Trial& disk = trials.back();
+  const auto from_ram = trials.first(trials.size() - 1);
+  const double best = std::ranges::max(from_ram, {}, &Trial::rate).rate;
+  const Trial& enough = *std::ranges::find_if(from_ram, [&](const Trial& trial) {
+    return trial.rate >= std::min(kMargin * needed, 0.95 * best);
+  });
+  Advice advice{enough.workers, std::min(data.stored_bytes, usual_budget(machine.memory)), 0,
+                enough.rate, enough.bottleneck};
+  if (advice.held == data.stored_bytes) {
+    return advice;
+  }
+  const double streamed =
+      1 - (static_cast<double>(advice.held) / static_cast<double>(data.stored_bytes));
+  const double sample =
+      static_cast<double>(data.stored_bytes) / static_cast<double>(data.rows.size());
+  double limit = disk.rate / streamed;
+  if (const double in_blocks = machine.sequential / sample / streamed;
+      may_shuffle_blocks && limit < std::min(needed, advice.rate) && in_blocks > 2 * limit) {
+    advice.block = static_cast<std::int64_t>(std::ceil(4 * kLongRead / sample));
+    limit = in_blocks;
+  }
+  if (limit < advice.rate) {
+    advice.rate = limit;
+    advice.bottleneck = "storage";
+  }
+  return advice;
+}
+
+void describe_trials(Report& report, const Machine& machine, const Selection& data,
+                     std::span<const Trial> trials) {
+  const auto whole = [](double rate) { return static_cast<std::uint64_t>(rate); };
+  report.json = {{"cores", machine.cores},
+                 {"available_memory_bytes", machine.memory},
+                 {"filesystem", machine.filesystem},
+                 {"scattered_bytes_per_second", whole(machine.scattered)},
+                 {"sequential_bytes_per_second", whole(machine.sequential)},
+                 {"samples", data.rows.size()},
+                 {"bytes", data.stored_bytes}};
+  report.text = fmt::format(
+      "cores    {} usable\nmemory   {} available\nstorage  {}: {}/s a sample at a time, {}/s in "
+      "long "
+      "reads\ndata     {} samples, {}\n\n",
+      machine.cores, human_bytes(machine.memory), machine.filesystem,
+      human_bytes(whole(machine.scattered)), human_bytes(whole(machine.sequential)),
+      data.rows.size(), human_bytes(data.stored_bytes));
+  constexpr std::string_view kRow = "{:<7}{:<9}{:<11}{}\n";
+  report.text += fmt::format(kRow, "cache", "workers", "samples/s", "limited by");
+  for (const Trial& trial : trials) {
+    report.text +=
+        fmt::format(kRow, name_of(trial.mode), trial.workers, whole(trial.rate), trial.bottleneck);
+    report.json["trials"].push_back({{"cache", name_of(trial.mode)},
+                                     {"num_workers", trial.workers},
+                                     {"samples_per_second", trial.rate},
+                                     {"bottleneck", trial.bottleneck}});
+  }
+}
+
+void describe_advice(Report& report, const Advice& advice, bool in_ram) {
+  Json& json = report.json["recommended"];
+  json = {{"cache", in_ram ? "ram" : "disk"},
+          {"ram_budget", in_ram ? Json() : Json(advice.held)},
+          {"num_workers", advice.workers},
+          {"sampler", nullptr}};
+  report.text += fmt::format(
+      "\nrecommended  {}, num_workers={}",
+      in_ram ? R"(cache="ram")" : fmt::format(R"(ram_budget="{}")", human_bytes(advice.held)),
+      advice.workers);
+  if (advice.block > 0) {
+    json["sampler"] = {{"name", "BlockShuffle"}, {"block", advice.block}};
+    report.text += fmt::format(", sampler=samplers.BlockShuffle(block={})", advice.block);
+  }
+  report.text += "\n";
+}
+
+Report bench(const Arguments& arguments) {
+  const Json config = arguments.config ? read_config_file(*arguments.config) : Json::object();
+  const Dataset disk(arguments.cache,
+                     {choose_split(arguments.cache, arguments.split, config), CacheMode::disk});
+  const Selection& data = *Selection::of(disk);
+  Progress progress(arguments.quiet, "trials");
+  const LoaderOptions options = choose_options(config, disk, progress);
+  LoaderOptions spent = options;
+  const Order order(take_order(spent), disk.size());
+  if (order.batches() == 0) {
+    fail("{} has {} samples, which make no batch", quote(arguments.cache), disk.size());
+  }
+
+  Machine machine{.filesystem = filesystem_of(arguments.cache)};
+  const auto sample = static_cast<std::int64_t>(data.stored_bytes) / disk.size();
+  machine.scattered = measure_reads(*data.cache, std::clamp<std::int64_t>(sample, 1, kLongRead),
+                                    arguments.seconds / 2);
+  machine.sequential = measure_reads(*data.cache, kLongRead, arguments.seconds / 2);
+  const auto trials = run_trials(disk, options, arguments.seconds, [&](auto done, auto all) {
+    progress.progress("measuring", done, all);
+  });
+
+  const auto batches = static_cast<double>(order.batches());
+  const double samples = std::min(
+      static_cast<double>(order.positions()) / options.world_size,
+      options.batch_sampler ? INFINITY : batches * static_cast<double>(options.batch_size));
+  const double stepping = batches * arguments.step_ms.value_or(0) / 1000;
+  const Advice advice = advise(trials, machine, data, samples / stepping, options.shuffle);
+  const double loading = samples / advice.rate;
+  const bool starved = loading > stepping;
+
+  Report report;
+  describe_trials(report, machine, data, trials);
+  describe_advice(report, advice, advice.held == data.stored_bytes);
+  report.json["epoch_seconds"] = std::max(loading, stepping);
+  report.json["bottleneck"] = starved ? advice.bottleneck : "none";
+  report.text += fmt::format("epoch        {} for {} batches",
+                             human_duration(std::max(loading, stepping)), order.batches());
+  if (!arguments.step_ms) {
+    report.text += ", if training costs nothing. Give its time with --step-ms\n";
+  } else if (starved) {
+    report.text += fmt::format(", of which {:.0f}% is waiting, for {}\n",
+                               100 * (1 - (stepping / loading)), advice.bottleneck);
+  } else {
+    report.text += ". The loader is not the bottleneck\n";
+  }
+  return report;
+}
+
+template <typename Target>
+void add_time(CLI::App& app, const std::string& name, Target& target, const std::string& help) {
+  const auto set = [&target, name](const std::string& text) {
+    double time = 0;
+    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), time);
+    if (error != std::errc() || end != text.data() + text.size() || !(time > 0 && time <= 1e6)) {
+      reject("{} must be a number above 0 and up to a million, not {}", name, quote(text));
+    }
+    target = time;
+  };
+  app.add_option_function<std::string>(name, set, help)->type_name("N");
+}
+
+}  // namespace
+
+Command add_bench(CLI::App& program) {
+  CLI::App& app =
+      *program.add_subcommand("bench", "Find the loader settings that suit this machine");
+  app.footer(kFooter);
+  const auto arguments = std::make_shared<Arguments>();
+  add_path(app, "CACHE", arguments->cache, "The cache's folder");
+  add_path(app, "--config", arguments->config, "A loader's configuration, in JSON or YAML")
+      ->type_name("FILE");
+  app.add_option("--split", arguments->split, "Default: the configuration's, or train")
+      ->type_name("NAME");
+  add_time(app, "--step-ms", arguments->step_ms, "What training takes for one batch");
+  add_time(app, "--seconds", arguments->seconds, "The length of each trial. Default: 2");
+  app.add_flag("--quiet", arguments->quiet, "Show no progress");
+  return {&app, [arguments] { return bench(*arguments); }};
+}
+
+}  // namespace dlcache::cli

@@ -1,0 +1,91 @@
+#include "trials.hpp"
+
+#include <algorithm>
+#include <numeric>
+
+#include "base/machine.hpp"
+#include "base/stopwatch.hpp"
+#include "loader/options.hpp"
+#include "store/selection.hpp"
+
+namespace dlcache::cli {
+namespace {
+
+/// Far beyond a processor's cache, and quick to read.
+constexpr std::uint64_t kMostHeld = std::uint64_t{1} << 30U;
+
+Trial run_trial(const Dataset& dataset, LoaderOptions options, int workers, double time) {
+  options.num_workers = workers;
+  Loader loader(dataset, std::move(options));
+  const auto run = [&](double length, std::int64_t batches) {
+    const auto start = Clock::now();
+    for (; batches > 0 || seconds(Clock::now() - start) < length; --batches) {
+      if (loader.remaining() == 0) {
+        loader.start_epoch();
+      }
+      loader.next();
+    }
+    return parse_json(loader.stats(true), "the statistics");
+  };
+  run(time / 4, 2);
+  const Json stats = run(time, 4);
+  const double samples = stats["samples"];
+  return {Selection::of(dataset)->options.cache, workers,
+          samples / stats["seconds"]["elapsed"].get<double>(),
+          stats["bytes_read"].get<double>() / samples, stats["bottleneck"]};
+}
+
+/// The dataset's first samples in RAM, repeated up to `size`, and read by the time that it returns.
+Dataset held_part(const Selection& disk, std::int64_t size) {
+  const double share = static_cast<double>(std::min(kMostHeld, available_memory() / 4)) /
+                       static_cast<double>(disk.stored_bytes);
+  const auto count = static_cast<std::int64_t>(
+      std::ceil(std::min(share, 1.0) * static_cast<double>(disk.rows.size())));
+  const Dataset part =
+      Selection::open(disk.cache->path(), disk.cache->manifest_text(),
+                      {.split = disk.options.split, .cache = CacheMode::ram}, count);
+  const Selection& held = *Selection::of(part);
+  for (std::int64_t index = 0; index < count; ++index) {
+    const std::size_t shard = held.find(index).shard;
+    for (const bool pixels : {false, held.cache->manifest().shards[shard].pixels.has_value()}) {
+      for (Pages& pages = held.cache->file(shard, pixels).pages(); pages.load_more();) {
+      }
+    }
+  }
+  std::vector<std::int64_t> rows(static_cast<std::size_t>(std::max(size, count)));
+  std::ranges::generate(rows, [&, at = std::int64_t{0}]() mutable { return at++ % count; });
+  return part.subset(rows);
+}
+
+}  // namespace
+
+std::vector<Trial> run_trials(const Dataset& disk, const LoaderOptions& options, double time,
+                              const std::function<void(std::int64_t, std::int64_t)>& report) {
+  const int cores = cores_for_this_rank();
+  std::vector<int> counts;
+  for (int workers = 1; workers < cores; workers *= 2) {
+    counts.push_back(workers);
+  }
+  counts.push_back(cores);
+
+  // From RAM the order costs nothing, and the user's may name samples that are not in the part.
+  LoaderOptions plain = options;
+  plain.batch_size = Order(take_order(plain), disk.size()).positions(0).size();
+  plain.shuffle = plain.drop_last = true;
+  plain.rank = 0;
+  plain.world_size = 1;
+
+  std::vector<Trial> trials;
+  report(0, std::ssize(counts) + 1);
+  const Trial streamed = run_trial(disk, options, cores, time);
+  const Dataset part = held_part(*Selection::of(disk), plain.batch_size);
+  for (const int workers : counts) {
+    report(std::ssize(trials) + 1, std::ssize(counts) + 1);
+    trials.push_back(run_trial(part, plain, workers, time));
+  }
+  trials.push_back(streamed);
+  report(std::ssize(trials), std::ssize(trials));
+  return trials;
+}
+
+}  // namespace dlcache::cli
