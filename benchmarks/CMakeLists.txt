@@ -4,3 +4,6 @@ target_link_libraries(bare_copy PRIVATE dlcache_private Threads::Threads)
 
 add_executable(bare_decode limits/bare_decode.cpp)
 target_link_libraries(bare_decode PRIVATE dlcache_private dlcache_opencv PkgConfig::libjpeg Threads::Threads)
+
+add_executable(bare_read limits/bare_read.cpp)
+target_link_libraries(bare_read PRIVATE dlcache_private Threads::Threads)

@@ -10,13 +10,17 @@ from typing import Any
 
 from benchmarks import report, runner
 from benchmarks.workload import Context, Workload
-from benchmarks.workloads import classify, detect, jpeg, pose
+from benchmarks.workloads import classify, detect, jpeg, modes, pose, steady
 
 WORKLOADS: dict[str, Workload] = {
     "classify": classify.WORKLOAD,
     "detect": detect.WORKLOAD,
     "jpeg": jpeg.WORKLOAD,
     "pose": pose.WORKLOAD,
+    "cold": modes.COLD,
+    "partial": modes.PARTIAL,
+    "shared": modes.SHARED,
+    "steady": steady.WORKLOAD,
 }
 
 
@@ -28,7 +32,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=2, help="cores for each contender")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=4, help="for each timed run")
-    parser.add_argument("--work", type=Path, default=Path("build/bench"), help="needs 22 GB")
+    parser.add_argument("--work", type=Path, default=Path("build/bench"), help="needs 24 GB")
     parser.add_argument("--peers", type=Path, default=Path("build/peers"), help="their environment")
     parser.add_argument("--programs", type=Path, default=Path("build/native/benchmarks"))
     arguments = parser.parse_args()
@@ -60,7 +64,8 @@ def main() -> None:
             results["workloads"][name] = {"not_run": reason}
             print(f"\n## {name}\n\nNot run: {reason}")
             continue
-        work = arguments.work.resolve() / f"{name}-{hashlib.sha256(bytes(data)).hexdigest()[:8]}"
+        folder = workload.folder or name
+        work = arguments.work.resolve() / f"{folder}-{hashlib.sha256(bytes(data)).hexdigest()[:8]}"
         work.mkdir(parents=True, exist_ok=True)
         context = Context(data, work, arguments.programs, arguments.threads, arguments.seconds)
         workload.prepare(context)

@@ -62,6 +62,8 @@ class Workload:
     prepare: Callable[[Context], None]
     contenders: Sequence[Contender]
     targets: Sequence[Target]
+    # The name of another workload, whose prepared files it shares.
+    folder: str | None = None
 
 
 def made(path: Path, make: Callable[[Path], object]) -> Path:
