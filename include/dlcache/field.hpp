@@ -41,6 +41,9 @@ struct Field {
   std::optional<Codec> codec = std::nullopt;
   /// From 1 to 100, and only with `Codec::jpeg`. Unset, it is the writer's.
   std::optional<int> quality = std::nullopt;
+  /// Cuts an image or a mask into squares of this side, from 16 to 4096, so that a window reads
+  /// only those that it touches. Unset, the codec and the value's size decide.
+  std::optional<int> tile = std::nullopt;
 
   bool operator==(const Field&) const = default;
 };
