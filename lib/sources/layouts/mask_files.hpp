@@ -1,0 +1,23 @@
+// What the layouts that pair images with mask files share.
+#pragma once
+
+#include "sources/listing.hpp"
+
+namespace dlcache {
+
+inline constexpr std::array kImageFolders = {"images", "image",   "imgs",
+                                             "img",    "img_dir", "jpegimages"};
+inline constexpr std::array kMaskFolders = {
+    "masks", "mask", "segmentationclass", "ann_dir", "labels", "annotations", "gt", "ground_truth"};
+
+/// Gives the samples a mask, and reads any colour table for its classes.
+void expect_masks(const SourceOptions& options, SourceSummary& facts);
+
+/// A file that cannot be read is reported when its image is compiled.
+bool has_16_bits(const Path& mask);
+
+/// Visits the keys of the images under `folder`.
+void for_each_image(const Path& folder, const Tick& tick, Listing& listing,
+                    const std::function<void(const std::string&)>& visit);
+
+}  // namespace dlcache
