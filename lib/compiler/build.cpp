@@ -3,6 +3,7 @@
 #include "base/machine.hpp"
 #include "compiler/cuts.hpp"
 #include "compiler/label_counts.hpp"
+#include "compiler/sequences.hpp"
 #include "sources/escape.hpp"
 #include "store/cache_writer.hpp"
 
@@ -174,8 +175,16 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
 
   Assembler assembler(draft, summary, options);
   const auto tick = [&] { observer.progress("compiling", assembler.seen(), items); };
+  Sequences sequences(summary);
+  LeadIn lead_in(options.on_error);
+  std::size_t leading = 0;
   const auto consume = [&](CompiledImage& image) {
-    assembler.add(image);
+    sequences.follow(image);
+    if (leading > 0) {
+      --leading;
+    } else {
+      assembler.add(image);
+    }
     tick();
   };
   ImageStream stream(options, summary.kinds, {options.codec}, consume, tick);
@@ -184,7 +193,13 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
   source->for_each([&](SourceItem item) {
     tick();
     listing.add(item);
-    if (position >= range.start && position < range.stop) {
+    if (position < range.start) {
+      lead_in.offer(std::move(item));
+    } else if (position < range.stop) {
+      for (SourceItem& frame : lead_in.take(item)) {
+        ++leading;
+        stream.push(std::move(frame));
+      }
       stream.push(std::move(item));
     }
     ++position;

@@ -99,7 +99,9 @@ void Listing::merge_splits() {
 }
 
 void Listing::finish() {
-  std::ranges::stable_sort(items, {}, &SourceItem::key);
+  if (facts.format != SourceFormat::frames) {
+    std::ranges::stable_sort(items, {}, &SourceItem::key);
+  }
   std::set<std::string> splits;
   for (const SourceItem& item : items) {
     splits.insert(item.splits.begin(), item.splits.end());

@@ -39,7 +39,7 @@ class Listing final : public Source {
   /// Makes one sample of an image that is listed in several splits.
   void merge_splits();
 
-  /// Sorts the items and counts them.
+  /// Sorts the items, unless they are frames, and counts them.
   void finish();
 
   Path root;

@@ -24,6 +24,7 @@ constexpr std::array kLayouts = {
     Layout{SourceFormat::voc, find_voc, read_voc, "an XML file for each image"},
     Layout{SourceFormat::masks, find_masks, read_masks, "the folders images and masks"},
     Layout{SourceFormat::csv, find_csv, read_csv, "a CSV file with the columns path and label"},
+    Layout{SourceFormat::frames, find_frames, read_frames, "a folder for each sequence"},
 };
 
 /// "." and ".." are resolved as the system does, but a link keeps its name unless ".." follows it.
@@ -41,12 +42,16 @@ Path absolute_path(const Path& path) {
 
 void check_options(SourceFormat format, const SourceOptions& options) {
   using enum SourceFormat;
-  if (options.images && format != coco && format != voc && format != masks && format != csv) {
-    reject("--images is for the formats coco, voc, masks and csv, but the source is read as {}",
-           name_of(format));
+  const bool has_masks = format == masks || format == frames;
+  if (options.images && format != coco && format != voc && format != csv && !has_masks) {
+    reject(
+        "--images is for the formats coco, voc, masks, csv and frames, but the source is read as "
+        "{}",
+        name_of(format));
   }
-  if (options.mask_colors && format != masks) {
-    reject("--mask-colors is for --format masks, but the source is read as {}", name_of(format));
+  if (options.mask_colors && !has_masks) {
+    reject("--mask-colors is for --format masks or frames, but the source is read as {}",
+           name_of(format));
   }
 }
 
@@ -83,7 +88,8 @@ std::unique_ptr<Listing> recognise(Request request) {
 
 std::unique_ptr<Listing> read_as(const Layout& layout, Request request) {
   const bool masks = layout.format == SourceFormat::masks;
-  const bool wants_folder = masks || layout.format == SourceFormat::voc;
+  const bool wants_folder =
+      masks || layout.format == SourceFormat::voc || layout.format == SourceFormat::frames;
   const bool folder = is_folder(request.path);
   if (wants_folder && !folder) {
     fail("--format {} needs a folder, and {} is not one", name_of(layout.format),

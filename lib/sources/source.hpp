@@ -26,7 +26,8 @@ enum class SourceFormat : std::uint8_t {
   voc,
   deeplabcut,
   masks,
-  csv
+  csv,
+  frames
 };
 
 enum class ClassOrder : std::uint8_t { text, numeric };
@@ -34,7 +35,7 @@ enum class ClassOrder : std::uint8_t { text, numeric };
 template <>
 struct Names<SourceFormat> {
   static constexpr std::array kAll = {"classes", "splits",     "images", "yolo", "coco",
-                                      "voc",     "deeplabcut", "masks",  "csv"};
+                                      "voc",     "deeplabcut", "masks",  "csv",  "frames"};
 };
 
 template <>
@@ -63,6 +64,8 @@ struct SourceItem {
   std::string problem;
   std::string mask_file;
   std::int64_t image_id = -1;
+  /// The number of the sequence that it is a frame of, or -1.
+  std::int64_t video = -1;
   /// The image's size according to its labels, or zeros.
   FrameSize declared_size;
   /// Given the size of the frame that was labelled. Any thread may call it, and it throws Error for
@@ -114,7 +117,7 @@ class Source {
 
   [[nodiscard]] virtual const SourceSummary& summary() const = 0;
 
-  /// In the byte order of their keys.
+  /// In the byte order of their keys; but frames come by sequence, and in their order in it.
   virtual void for_each(const std::function<void(SourceItem)>& visit) const = 0;
 };
 

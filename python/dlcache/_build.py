@@ -5,7 +5,7 @@ from typing import Any, Literal
 from dlcache import _command, _values
 
 _Format = Literal[
-    "classes", "splits", "images", "yolo", "coco", "voc", "deeplabcut", "masks", "csv"
+    "classes", "splits", "images", "yolo", "coco", "voc", "deeplabcut", "masks", "csv", "frames"
 ]
 
 

@@ -167,7 +167,7 @@ Command add_build(CLI::App& program) {
   add_choice<SourceFormat>(app, "--format", options.source.format,
                            "SOURCE's layout. Default: recognised");
   add_path(app, "--images", options.source.images,
-           "The images of a coco, voc, masks or csv source. Default: found near it")
+           "The images of a coco, voc, masks, csv or frames source. Default: found near it")
       ->type_name("DIR");
   add_path(app, "--mask-colors", options.source.mask_colors,
            "A CSV of name,r,g,b for colour-coded masks")

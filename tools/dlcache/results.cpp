@@ -21,6 +21,11 @@ Report describe_result(std::string_view verb, const Path& cache, const BuildResu
   if (const std::size_t skipped = report.json["build"]["skipped"].size(); skipped > 0) {
     progress.notice(
         fmt::format("left out {} unreadable file(s); `dlcache info` lists them", skipped));
+    if (manifest.metadata.contains("videos")) {
+      progress.notice(fmt::format(
+          "a sequence is cut where a frame is left out: `video` rises by {} after each gap",
+          manifest.metadata["videos"].size()));
+    }
   }
   for (const std::string& change : describe_changes(manifest.build)) {
     progress.notice(change);

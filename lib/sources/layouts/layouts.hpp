@@ -15,6 +15,9 @@ void read_csv(const Request& request, Listing& listing);
 std::vector<Path> find_deeplabcut(const Path& path);
 void read_deeplabcut(const Request& request, Listing& listing);
 
+std::vector<Path> find_frames(const Path& path);
+void read_frames(const Request& request, Listing& listing);
+
 std::vector<Path> find_masks(const Path& path);
 void read_masks(const Request& request, Listing& listing);
 
