@@ -1,6 +1,7 @@
 #include "arguments.hpp"
 #include "base/arrays.hpp"
 #include "command.hpp"
+#include "info_stats.hpp"
 #include "sources/escape.hpp"
 #include "store/cache.hpp"
 #include "store/draft.hpp"
@@ -12,6 +13,7 @@ namespace {
 
 constexpr const char* kFooter = R"(Examples:
   dlcache info photos.dlcache
+  dlcache info photos.dlcache --stats
   dlcache info photos.dlcache --json)";
 
 /// Appends a line, with its heading in a column of its own.
@@ -163,10 +165,24 @@ Command add_info(CLI::App& program) {
   app.footer(kFooter);
   const auto path = std::make_shared<std::string>();
   add_path(app, "CACHE", *path, "The cache's folder");
-  const auto run = [path] {
+  const auto options = std::make_shared<StatsOptions>();
+  CLI::Option* stats = app.add_flag("--stats")->description(
+      "Read the images, for each band's mean, standard deviation and range");
+  app.add_option("--split", options->split, "The split that --stats reads. Default: train")
+      ->type_name("NAME")
+      ->needs(stats);
+  add_count(app, "--jobs", options->jobs, kMostJobs,
+            "Threads for --stats. Default: the usable cores")
+      ->needs(stats);
+  app.add_flag("--quiet", options->quiet, "Show no progress");
+  const auto run = [path, options, stats] {
     const Cache cache(*path, read_manifest_text(*path), false);
     cache.check_files();
-    return describe_cache(*path, cache.manifest());
+    Report report = describe_cache(*path, cache.manifest());
+    if (stats->count() > 0) {
+      describe_bands(report, *path, cache.manifest(), *options);
+    }
+    return report;
   };
   return {&app, run};
 }

@@ -1,0 +1,164 @@
+#include "band_statistics.hpp"
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <cmath>
+
+#include "augment/rules.hpp"
+#include "kernels/pixels.hpp"
+#include "store/file_tasks.hpp"
+
+namespace dlcache::cli {
+namespace {
+
+constexpr std::int64_t kRegionBytes = std::int64_t{16} << 20U;
+/// Regions seldom end where tiles do. Taller ones decode fewer tiles twice.
+constexpr std::int64_t kLeastRegionRows = 512;
+/// Results that wait to be added in order, counted in bands.
+constexpr std::size_t kMostWaiting = 16384;
+
+using Bands = std::vector<BandStatistics>;
+
+struct Region {
+  std::int64_t sample = 0;
+  std::array<Slice, 2> slices;
+  bool is_last = false;
+};
+
+/// Calls `visit(lane, value)`, where a value's lane is its position modulo `lanes`.
+template <typename T, typename Visit>
+void for_each_lane(std::span<const T> values, std::size_t lanes, const Visit& visit) {
+  for (std::size_t start = 0; start < values.size(); start += lanes) {
+    const T* run = values.data() + start;
+    const std::size_t count = std::min(lanes, values.size() - start);
+    for (std::size_t lane = 0; lane < count; ++lane) {
+      visit(lane, static_cast<float>(run[lane]));  // Exact for every type of pixel.
+    }
+  }
+}
+
+/// Two passes, so that a large mean costs no precision. Each band has several lanes, which lets the
+/// loops vectorise. `nodata` is NaN if there is none.
+template <typename T>
+Bands measure(std::span<const T> values, std::size_t bands, float nodata) {
+  constexpr std::size_t kLanes = 128;
+  constexpr float kInfinity = std::numeric_limits<float>::infinity();
+  const std::size_t lanes = bands * std::max<std::size_t>(kLanes / bands, 1);
+  std::vector<std::int32_t> counts(lanes);
+  std::vector<double> means(lanes);
+  std::vector<double> squares(lanes);
+  std::vector<float> least(lanes, kInfinity);
+  std::vector<float> most(lanes, -kInfinity);
+  const auto counts_as_data = [nodata](float value) {
+    return !std::isnan(value == nodata ? std::numeric_limits<float>::quiet_NaN() : value);
+  };
+  for_each_lane(values, lanes, [&](std::size_t lane, float value) {
+    const bool kept = counts_as_data(value);
+    counts[lane] += kept ? 1 : 0;
+    means[lane] += kept ? value : 0.0F;
+    least[lane] = std::min(least[lane], kept ? value : kInfinity);
+    most[lane] = std::max(most[lane], kept ? value : -kInfinity);
+  });
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    means[lane] /= std::max(counts[lane], 1);
+  }
+  for_each_lane(values, lanes, [&](std::size_t lane, float value) {
+    const double difference = value - means[lane];
+    squares[lane] += counts_as_data(value) ? difference * difference : 0.0;
+  });
+  Bands result(bands);
+  for (std::size_t lane = 0; lane < lanes; ++lane) {
+    result[lane % bands].add({counts[lane], means[lane], squares[lane], least[lane], most[lane]});
+  }
+  return result;
+}
+
+Bands measure(const Array& pixels, std::optional<double> nodata) {
+  Bands result;
+  with_pixel_type(pixels.dtype, [&]<typename T>(T /*type*/) {
+    // A float's nodata is often written with fewer digits than name it exactly as a double.
+    const bool applies = nodata && (!std::is_integral_v<T> || *nodata == std::floor(*nodata));
+    result =
+        measure<T>(pixels.values<T>(), static_cast<std::size_t>(pixels.shape[2]),
+                   applies ? static_cast<float>(*nodata) : std::numeric_limits<float>::quiet_NaN());
+  });
+  return result;
+}
+
+template <typename Visit>
+void for_each_region(const Dataset& data, const Field& field, const Visit& visit) {
+  const std::int64_t pixels =
+      kRegionBytes / (field.shape[2] * static_cast<std::int64_t>(size_of(field.dtype)));
+  const auto side = static_cast<std::int64_t>(std::sqrt(static_cast<double>(pixels)));
+  for (std::int64_t sample = 0; sample < data.size(); ++sample) {
+    const Shape shape = data.shape(sample, field.name);
+    const std::int64_t width =
+        std::min(shape[1], pixels / std::min({shape[0], side, kLeastRegionRows}));
+    const std::int64_t height = pixels / width;
+    for (std::int64_t y = 0; y < shape[0]; y += height) {
+      for (std::int64_t x = 0; x < shape[1]; x += width) {
+        const Slice rows = {y, std::min(y + height, shape[0])};
+        const Slice columns = {x, std::min(x + width, shape[1])};
+        visit(Region{sample, {rows, columns}, rows.stop == shape[0] && columns.stop == shape[1]});
+      }
+    }
+  }
+}
+
+}  // namespace
+
+void BandStatistics::add(const BandStatistics& other) {
+  if (other.count == 0) {
+    return;
+  }
+  // Chan's rule for joining two groups.
+  const double share = static_cast<double>(other.count) / static_cast<double>(count + other.count);
+  const double shift = other.mean - mean;
+  squares += other.squares + (shift * shift * static_cast<double>(count) * share);
+  mean += shift * share;
+  count += other.count;
+  least = std::min(least, other.least);
+  most = std::max(most, other.most);
+}
+
+std::vector<BandStatistics> measure_bands(const Dataset& data, const Field& field,
+                                          std::optional<double> nodata, int jobs,
+                                          const std::function<void(std::int64_t)>& progress) {
+  Bands totals(static_cast<std::size_t>(field.shape[2]));
+  std::atomic<std::int64_t> done = 0;
+  std::vector<Region> regions;
+  const auto measure_regions = [&] {
+    std::vector<Bands> results(regions.size());
+    const auto task = [&](std::size_t number, const StopPoint& /*stop*/) {
+      const Region& region = regions[number];
+      results[number] = measure(data.read(region.sample, field.name, region.slices), nodata);
+      done += region.is_last ? 1 : 0;
+    };
+    run_file_tasks(regions.size(), jobs, task, [&] { progress(done); });
+    for (const Bands& result : results) {
+      for (std::size_t band = 0; band < totals.size(); ++band) {
+        totals[band].add(result[band]);
+      }
+    }
+    regions.clear();
+  };
+  const std::size_t most = std::max(kMostWaiting / totals.size(), static_cast<std::size_t>(jobs));
+  for_each_region(data, field, [&](const Region& region) {
+    if (regions.size() == most) {
+      measure_regions();
+    }
+    regions.push_back(region);
+  });
+  measure_regions();
+  return totals;
+}
+
+std::vector<double> scaled(std::vector<double> values, DType dtype) {
+  for (double& value : values) {
+    value /= full_scale(dtype);
+  }
+  return values;
+}
+
+}  // namespace dlcache::cli
