@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from dlcache import _core, _loader
 from dlcache._dataset import Dataset
-from dlcache._mapped import MapFunction
+from dlcache._mapped import HostArrays, MapFunction
 
 __all__ = ["DataLoader"]
 
@@ -69,6 +69,8 @@ class DataLoader(_loader.Loader):
         self._pin_memory: bool = settled["pin_memory"]
         self._device: str | dict[str, str] = settled["device"]
         self._stock_size = ((settled["prefetch_factor"] or 0) + 2) * len(settled["fields"])
+        # The next batch is begun before this one has left a spare, so the first leaves one more.
+        self._spares = 2
         if self._pin_memory or settled["device"] != "cpu":
             # At exit, the workers must stop before CUDA takes its memory away.
             weakref.finalize(self, self._core.close)
@@ -91,6 +93,11 @@ class DataLoader(_loader.Loader):
                 batch[name] = tensor.to(device, non_blocking=True)
         return batch
 
+    def _to_batch(self, arrays: HostArrays) -> dict[str, Any]:
+        batch = super()._to_batch(arrays)
+        self._spares = 1
+        return batch
+
     def _convert(self, array: NDArray[Any], bfloat16: bool, owner: Any) -> torch.Tensor:
         tensor = torch.from_numpy(array)
         tensor = tensor.view(torch.bfloat16) if bfloat16 else tensor
@@ -103,7 +110,7 @@ class DataLoader(_loader.Loader):
         )
         if owner is None:
             pinned.copy_(tensor)
-        if array.nbytes >= _SMALLEST_STOCKED:
+        for _ in range(self._spares if array.nbytes >= _SMALLEST_STOCKED else 0):
             spare = _pinned_bytes(array.nbytes)  # A later batch is made right in it.
             self._core.stock(spare, spare.data_ptr(), array.nbytes, self._stock_size)
         return pinned
