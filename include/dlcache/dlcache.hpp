@@ -8,4 +8,5 @@
 #include "dlcache/loader.hpp"
 #include "dlcache/transforms.hpp"
 #include "dlcache/upload.hpp"
+#include "dlcache/views.hpp"
 #include "dlcache/writer.hpp"

@@ -102,16 +102,16 @@ void for_each_ring(const Annotation& polygons,
   }
 }
 
-void Labels::add(const Field& field, const StoredValue& stored) {
+void Labels::add(const Field& field, const Excerpt& stored) {
   const bool counted =
       std::ranges::any_of(annotations_, [](const Annotation& a) { return a.field->per_instance; });
   Annotation& added = annotations_.emplace_back(
       Annotation{&field, is_shares(field) ? Extents(field.shape) : stored.shape(), {}});
   added.bytes.resize(byte_size(field.dtype, added.shape));
   if (!is_shares(field)) {
-    stored.read(whole(added.shape), added.bytes.data());
+    stored.read(added.bytes.data());
   } else if (std::int64_t label = 0;
-             stored.read({}, reinterpret_cast<std::byte*>(&label)), label >= field.shape[0]) {
+             stored.read(reinterpret_cast<std::byte*>(&label)), label >= field.shape[0]) {
     fail("field {} has the label {}, but num_classes is {}", quote(field.name), label,
          field.shape[0]);
   } else if (label >= 0) {

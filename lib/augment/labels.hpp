@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "augment/geometry.hpp"
-#include "store/column.hpp"
+#include "store/lens.hpp"
 
 namespace dlcache {
 
@@ -57,7 +57,7 @@ class Labels {
   enum class Boxes : std::uint8_t { as_given, from_polygons };
 
   /// Reads one more field, which must outlive this.
-  void add(const Field& field, const StoredValue& stored);
+  void add(const Field& field, const Excerpt& stored);
 
   [[nodiscard]] const Annotation& operator[](std::size_t number) const {
     return annotations_[number];

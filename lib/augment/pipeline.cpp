@@ -22,13 +22,23 @@ Pipeline::Pipeline(std::shared_ptr<const Selection> selection, std::span<const s
                    const std::vector<Transform>& transforms, bool with_matrix)
     : selection_(std::move(selection)) {
   const Manifest& manifest = selection_->cache->manifest();
+  const Lens* lens = selection_->lens.get();
+  const std::vector<Field>& all = selection_->fields();
   std::vector<const Field*> loaded;
   for (const std::string& name : fields) {
-    const std::size_t number = find_field(manifest.fields, name);
-    loaded.push_back(&manifest.fields[number]);
-    outputs_.push_back({.field = manifest.fields[number], .stored_number = number});
+    const std::size_t number = find_field(all, name);
+    loaded.push_back(&all[number]);
+    outputs_.push_back({.field = all[number],
+                        .from = number < manifest.fields.size() ? From::stored : From::place,
+                        .stored_number = number,
+                        .is_track = lens != nullptr && lens->tracks.contains(name)});
   }
-  Setting setting(manifest, loaded);
+  Setting setting(manifest, lens, loaded);
+  if (lens != nullptr) {
+    frames_ = static_cast<std::size_t>(lens->frames.value_or(1));
+    window_fills_ = lens->has_windows ? setting.cut_windows() : Fills();
+    setting.is_random = lens->is_random;
+  }
   action_ = setting.bind(transforms);
   is_random_ = setting.is_random;
   mixes_ = setting.samples > 1;
@@ -36,7 +46,7 @@ Pipeline::Pipeline(std::shared_ptr<const Selection> selection, std::span<const s
   padding_ = setting.padding;
 
   const auto classes = setting.shared_classes();
-  std::array<std::size_t, 3> counts = {};
+  std::array<std::size_t, 4> counts = {};
   for (Output& output : outputs_) {
     Field& field = output.field;
     if (field.kind == Kind::image || field.kind == Kind::mask) {
@@ -69,23 +79,35 @@ std::optional<std::int64_t> Pipeline::padded_instances() const {
   return padding_ ? std::optional(padding_->count) : std::nullopt;
 }
 
-Plan Pipeline::load(std::int64_t index, Reads* reads, std::span<StoredValue> others) const {
-  const Cache& cache = *selection_->cache;
-  const Record record = selection_->find(index);
+Plan Pipeline::start(std::int64_t index, std::size_t frame, const Random& draws) const {
   Plan plan;
   plan.index = index;
+  plan.place = selection_->lens
+                   ? selection_->lens->place(selection_->number(index),
+                                             static_cast<std::int64_t>(frame), placing(draws))
+                   : Place{index};
+  return plan;
+}
+
+void Pipeline::load(Plan& plan, Reads* reads, std::span<Excerpt> others) const {
+  const Cache& cache = *selection_->cache;
+  const Place& place = plan.place;
+  const Record record = selection_->stored().find(place.row);
   plan.others = others;
   for (const Output& output : outputs_) {
     if (output.from > From::stored || (output.from == From::stored && others.empty())) {
       continue;
     }
-    const StoredValue value = cache.value(record, output.stored_number,
-                                          output.from == From::annotation ? nullptr : reads);
+    const Excerpt excerpt{
+        cache.value(output.is_track ? selection_->stored().find(place.sequence.start) : record,
+                    output.stored_number, output.from == From::annotation ? nullptr : reads),
+        output.is_track ? std::optional(place.row - place.sequence.start) : std::nullopt};
+    const StoredValue& value = excerpt.value;
     const Field& stored = cache.manifest().fields[output.stored_number];
     if (output.from == From::stored) {
-      others[output.number] = value;
+      others[output.number] = excerpt;
     } else if (output.from == From::annotation) {
-      plan.labels.add(output.field, value);
+      plan.labels.add(output.field, excerpt);
     } else if (stored.kind == Kind::mask) {
       plan.parts.push_back(
           {{value, DType::uint8, static_cast<std::int64_t>(size_of(stored.dtype))}, true});
@@ -106,28 +128,46 @@ Plan Pipeline::load(std::int64_t index, Reads* reads, std::span<StoredValue> oth
     plan.labels.clip(plan.frame(), Labels::Boxes::as_given);
   }
   plan.labels.forget_cuts();
-  return plan;
+  if (place.window) {
+    plan.cut_out(*place.window, window_fills_);
+  }
 }
 
-Plan Pipeline::plan(const Epoch& epoch, std::int64_t position, std::uint64_t attempt, Reads* reads,
-                    std::span<StoredValue> others) const {
-  const auto another = [&](Random random) {
-    const std::int64_t other = epoch.another(position, random);
-    return selection_->for_sample(other, [&] { return load(other, reads, {}); });
-  };
-  const std::int64_t index = epoch.index(position, attempt);
-  return selection_->for_sample(index, [&] {
-    Plan plan = load(index, reads, others);
-    action_(plan, epoch.draws(position, attempt), std::cref(another));
-    if (padding_ && std::cmp_greater(plan.labels.instances(), padding_->count)) {
-      if (!padding_->truncate) {
-        fail("it has {} instances, and PadInstances has room for {}. Raise that, or set truncate",
-             plan.labels.instances(), padding_->count);
-      }
-      plan.labels.keep_first(static_cast<std::size_t>(padding_->count));
+void Pipeline::limit_instances(Plan& plan) const {
+  if (padding_ && std::cmp_greater(plan.labels.instances(), padding_->count)) {
+    if (!padding_->truncate) {
+      fail("it has {} instances, and PadInstances has room for {}. Raise that, or set truncate",
+           plan.labels.instances(), padding_->count);
     }
-    return plan;
-  });
+    plan.labels.keep_first(static_cast<std::size_t>(padding_->count));
+  }
+}
+
+void Pipeline::plan(const Turn& turn, std::span<Plan> plans, std::span<Excerpt> others) const {
+  const auto naming = [&](const Plan& plan, const auto& body) {
+    try {
+      body();
+    } catch (const Error& error) {
+      fail("{}: {}", describe(plan), error.what());
+    }
+  };
+  Choices choices;
+  for (std::size_t frame = 0; frame < frames_; ++frame) {
+    const auto another = [&](Random random) {
+      Plan other = start(turn.pick(random), frame, random);
+      other.choices = &choices;
+      naming(other, [&] { load(other, turn.reads, {}); });
+      return other;
+    };
+    Plan& plan = plans[frame] = start(turn.index, frame, turn.draws);
+    plan.choices = &choices;
+    choices.next = 0;
+    naming(plan, [&] {
+      load(plan, turn.reads, others.subspan(frame * others_, others_));
+      action_(plan, turn.draws, std::cref(another));
+      limit_instances(plan);
+    });
+  }
 }
 
 std::size_t Pipeline::read_ahead(const Plan& plan) {
@@ -135,15 +175,22 @@ std::size_t Pipeline::read_ahead(const Plan& plan) {
   for (const Plan::Part& part : plan.parts) {
     bytes += part.picture.read_ahead();
   }
-  for (const StoredValue& value : plan.others) {
-    value.read_ahead(whole(value.shape()));
+  for (const Excerpt& other : plan.others) {
+    other.value.read_ahead(other.region());
   }
   return bytes;
 }
 
 void Pipeline::read_all_ahead(std::int64_t index, Reads& reads) const {
-  std::vector<StoredValue> others(others_);
-  read_ahead(load(index, &reads, others));
+  std::vector<Excerpt> others(others_);
+  const Lens* lens = selection_->lens.get();
+  for (const Place& place :
+       lens != nullptr ? lens->reach(selection_->number(index)) : std::vector{Place{index}}) {
+    Plan plan;
+    plan.place = place;
+    load(plan, &reads, others);
+    read_ahead(plan);
+  }
 }
 
 MaskGrid Pipeline::mask_grid(const Plan& plan) const {
@@ -186,8 +233,17 @@ void Pipeline::write(const Output& output, const Plan& plan, PixelTarget target)
       std::ranges::copy(plan.labels[output.number].bytes, target.data);
       return;
     case From::stored:
-      plan.others[output.number].read(whole(shape(output, plan)), target.data);
+      plan.others[output.number].read(target.data);
       return;
+    case From::place: {
+      auto* numbers = reinterpret_cast<std::int64_t*>(target.data);
+      if (output.field.shape.empty()) {
+        numbers[0] = plan.place.row;
+      } else if (plan.place.window) {
+        std::ranges::transform(*plan.place.window, numbers, &Slice::start);
+      }
+      return;
+    }
     case From::polygons:
       rendering_.merged ? draw_instance_map(plan.labels, mask_grid(plan),
                                             reinterpret_cast<std::int32_t*>(target.data))

@@ -5,14 +5,13 @@
 
 #include "augment/instance_masks.hpp"
 #include "augment/setting.hpp"
-#include "sampling/epoch.hpp"
 #include "store/selection.hpp"
 
 namespace dlcache {
 
 /// One of the values that a pipeline gives for each sample.
 struct Output {
-  enum class From : std::uint8_t { picture, annotation, stored, polygons, matrix };
+  enum class From : std::uint8_t { picture, annotation, stored, place, polygons, matrix };
 
   /// As it is after the transforms.
   Field field;
@@ -20,10 +19,22 @@ struct Output {
   /// Its place in the plan's list of that kind, and among the cache's fields.
   std::size_t number = 0;
   std::size_t stored_number = 0;
+  /// A clip has one slice of it for each frame, all of one shape.
+  bool is_track = false;
   /// For an image: the dtype in which it is drawn, and the factors of its last step.
   DType drawn_dtype = DType::uint8;
   std::vector<float> scale = {};
   std::vector<float> bias = {};
+};
+
+/// A sample to plan.
+struct Turn {
+  std::int64_t index = 0;
+  Random draws;
+  /// Gives the index of a sample to mix in.
+  std::function<std::int64_t(Random)> pick;
+  /// Without it, all is read from the mapping.
+  Reads* reads = nullptr;
 };
 
 class Pipeline {
@@ -45,10 +56,27 @@ class Pipeline {
   /// The fields that no transform changes.
   [[nodiscard]] std::size_t others() const { return others_; }
 
-  /// Throws Error, naming the sample, if it cannot go through. The plan refers to the pipeline, to
-  /// `others`, which it fills, and to `reads`, without which it reads from the mapping.
-  [[nodiscard]] Plan plan(const Epoch& epoch, std::int64_t position, std::uint64_t attempt,
-                          Reads* reads, std::span<StoredValue> others) const;
+  /// The plans of a sample: 1, unless it is a clip.
+  [[nodiscard]] std::size_t frames() const { return frames_; }
+
+  /// Fills a plan for each frame, and `others()` excerpts for each plan. The plans refer to those,
+  /// to the turn's reads and to the pipeline. Throws Error, naming the sample, if it cannot go
+  /// through.
+  void plan(const Turn& turn, std::span<Plan> plans, std::span<Excerpt> others) const;
+
+  /// Runs `body`, and names the plan's sample in any Error that it throws.
+  template <typename Body>
+  void for_frame(const Plan& plan, const Body& body) const {
+    try {
+      body();
+    } catch (const Error& error) {
+      fail("{}{}: {}", describe(plan), mixes_ ? ", or one mixed into it" : "", error.what());
+    }
+  }
+
+  [[nodiscard]] std::string describe(const Plan& plan) const {
+    return selection_->describe(plan.index, plan.place.row);
+  }
 
   /// Adds all that the plan needs to its reads, and returns about how many bytes drawing it
   /// touches.
@@ -64,13 +92,19 @@ class Pipeline {
   void write(const Output& output, const Plan& plan, PixelTarget target) const;
 
  private:
+  /// A plan with only its index and place.
+  [[nodiscard]] Plan start(std::int64_t index, std::size_t frame, const Random& draws) const;
+
   /// Without `others`, leaves those out.
-  [[nodiscard]] Plan load(std::int64_t index, Reads* reads, std::span<StoredValue> others) const;
+  void load(Plan& plan, Reads* reads, std::span<Excerpt> others) const;
+  void limit_instances(Plan& plan) const;
   [[nodiscard]] MaskGrid mask_grid(const Plan& plan) const;
 
   std::shared_ptr<const Selection> selection_;
   std::vector<Output> outputs_;
   std::size_t others_ = 0;
+  std::size_t frames_ = 1;
+  Fills window_fills_;
   Action action_;
   bool is_random_ = false;
   bool mixes_ = false;

@@ -11,6 +11,25 @@ void Plan::follow(const Matrix& forward) {
   labels.move(forward);
 }
 
+void Plan::cut_out(const std::array<Slice, 2>& window, const Fills& fills) {
+  const auto [rows, columns] = window;
+  for (std::size_t i = 0; i < parts.size(); ++i) {
+    Picture& picture = parts[i].picture;
+    const Slice down = {std::max<std::int64_t>(rows.start, 0),
+                        std::min(rows.stop, picture.height())};
+    const Slice across = {std::max<std::int64_t>(columns.start, 0),
+                          std::min(columns.stop, picture.width())};
+    picture.crop(down, across);
+    if (down != rows || across != columns) {
+      picture.pad({rows.start - down.start, rows.stop - down.start},
+                  {columns.start - across.start, columns.stop - across.start},
+                  transforms::PaddingMode::constant, fills[i]);
+    }
+  }
+  follow(Matrix::shift(real(-columns.start), real(-rows.start)));
+  labels.clip({0, 0, real(columns.size()), real(rows.size())});
+}
+
 void Plan::crop(std::int64_t top, std::int64_t left, std::int64_t height, std::int64_t width) {
   if (height == this->height() && width == this->width()) {
     return;

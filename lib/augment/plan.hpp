@@ -13,6 +13,12 @@ namespace dlcache {
 /// The stored value of padding, for each of a plan's pictures. It must outlive the plan.
 using Fills = std::vector<std::vector<float>>;
 
+/// What transforms chose by the labels of a clip's first frame, for the others to follow.
+struct Choices {
+  std::vector<Point> points;
+  std::size_t next = 0;
+};
+
 class Plan {
  public:
   /// Geometry needs all pictures to have one size. A mask is uint8, with a channel for each byte.
@@ -23,9 +29,12 @@ class Plan {
 
   std::vector<Part> parts;
   Labels labels;
-  /// The sample's own, and its fields that no transform changes.
+  /// The sample's own, with its place and its fields that no transform changes.
   std::int64_t index = 0;
-  std::span<const StoredValue> others;
+  Place place;
+  std::span<const Excerpt> others;
+  /// While the transforms run.
+  Choices* choices = nullptr;
   /// From the stored pixels of the sample itself, not of any that is mixed into it.
   Matrix matrix;
 
@@ -34,6 +43,18 @@ class Plan {
   [[nodiscard]] Rect frame() const {
     return {0, 0, static_cast<double>(width()), static_cast<double>(height())};
   }
+
+  /// The result of `choose`, or the one that the clip's first frame had.
+  template <typename Choose>
+  Point choose_once(const Choose& choose) {
+    if (choices->next == choices->points.size()) {
+      choices->points.push_back(choose());
+    }
+    return choices->points[choices->next++];
+  }
+
+  /// A crop that may overhang, which is the first step. It needs no pictures.
+  void cut_out(const std::array<Slice, 2>& window, const Fills& fills);
 
   void crop(std::int64_t top, std::int64_t left, std::int64_t height, std::int64_t width);
   void flip(bool vertically);

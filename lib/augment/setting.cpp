@@ -97,8 +97,8 @@ bool is_annotation(const Field& field) {
          field.kind == Kind::label;
 }
 
-Setting::Setting(const Manifest& manifest, std::vector<const Field*> loaded)
-    : manifest_(&manifest), loaded_(std::move(loaded)) {
+Setting::Setting(const Manifest& manifest, const Lens* lens, std::vector<const Field*> loaded)
+    : manifest_(&manifest), lens_(lens), loaded_(std::move(loaded)) {
   for (const Field* field : loaded_) {
     if (field->kind == Kind::image || field->kind == Kind::mask) {
       const auto channels =
@@ -127,7 +127,35 @@ void Setting::move_pixels() {
     reject("it acts on images, and none of the loaded fields is one");
   }
   needs_one_size = true;
-  changes_labels |= has(Kind::boxes) || has(Kind::keypoints) || has(Kind::polygons);
+  changes_labels |= has_coordinates();
+}
+
+bool Setting::has_coordinates() const {
+  return has(Kind::boxes) || has(Kind::keypoints) || has(Kind::polygons);
+}
+
+Fills Setting::cut_windows() {
+  for (const auto& [name, values] : lens_->fill) {
+    const Field& field = lens_->fields[find_field(lens_->fields, name)];
+    const bool whole =
+        values.size() == 1 && std::abs(values[0]) < 0x1p32 && values[0] == std::rint(values[0]);
+    if (field.kind != Kind::image && (field.kind != Kind::mask || !whole)) {
+      reject("fill can give an image numbers and a mask one integer, but not {} these",
+             quote(name));
+    }
+  }
+  needs_one_size = !rasters.empty();
+  changes_labels = has_coordinates();
+  Fills fills;
+  for (const Raster& raster : rasters) {
+    const auto given = lens_->fill.find(raster.field->name);
+    const std::vector<double> values =
+        given == lens_->fill.end() ? std::vector{0.0} : given->second;
+    fills.push_back(raster.is_mask()
+                        ? mask_bytes(*raster.field, static_cast<std::int64_t>(values[0]))
+                        : raster.stored(values, "fill"));
+  }
+  return fills;
 }
 
 Fills Setting::move_pixels(std::span<const double> fill, std::int64_t mask_fill) {
@@ -218,7 +246,11 @@ std::vector<KeypointSwap> Setting::keypoint_swaps(
   std::vector<KeypointSwap> swaps;
   std::size_t number = 0;
   for (const Field* field : loaded_) {
-    if (field->kind == Kind::keypoints && field->shape.size() > (field->per_instance ? 2 : 1)) {
+    // Tracked points have no left and right, unless they are told so.
+    const bool nameless = lens_ != nullptr && lens_->tracks.contains(field->name) &&
+                          field->shape.size() == 2 && !flip_index;
+    if (field->kind == Kind::keypoints && field->shape.size() > (field->per_instance ? 2 : 1) &&
+        !nameless) {
       auto order = find_twins(*manifest_, flip_index, instances && !field->per_instance);
       if (!order.empty()) {
         swaps.push_back({number, std::move(order)});

@@ -52,7 +52,8 @@ bool is_annotation(const Field& field);
 
 class Setting {
  public:
-  Setting(const Manifest& manifest, std::vector<const Field*> loaded);
+  /// `lens` is null unless the dataset is a view.
+  Setting(const Manifest& manifest, const Lens* lens, std::vector<const Field*> loaded);
 
   /// In the order of a plan's parts.
   std::vector<Raster> rasters;
@@ -82,6 +83,9 @@ class Setting {
   void move_pixels();
   Fills move_pixels(std::span<const double> fill, std::int64_t mask_fill);
 
+  /// For a lens with windows, before any transform.
+  Fills cut_windows();
+
   /// For a transform that takes in `more` other samples.
   void mix(std::int64_t more, std::optional<std::int64_t> num_classes);
 
@@ -97,7 +101,9 @@ class Setting {
       const std::optional<std::vector<std::int64_t>>& flip_index) const;
 
  private:
+  [[nodiscard]] bool has_coordinates() const;
   const Manifest* manifest_;
+  const Lens* lens_;
   std::vector<const Field*> loaded_;
 };
 

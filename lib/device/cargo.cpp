@@ -37,19 +37,20 @@ std::size_t Cargo::add(ArrayLayout layout, const std::optional<PackedImages>& pa
   Item& item = items_.emplace_back();
   item.bytes = byte_size(packed ? packed->dtype : layout.dtype, layout.shape);
   item.offset = take(item.bytes);
-  const bool planar = packed && layout.strides[1] != 1;
+  // Images end in C×H×W, after an axis for the samples and perhaps one for time.
+  const bool planar = packed && *(layout.strides.end() - 3) != 1;
   if (packed && (planar || is_floating(layout.dtype))) {
-    const auto length = [&](std::size_t axis) {
-      return static_cast<std::size_t>(layout.shape[axis]);
+    const auto product = [&](std::ptrdiff_t from, std::ptrdiff_t to) {
+      return byte_size(DType::uint8, {layout.shape.end() - from, layout.shape.end() - to});
     };
     item.conversion = {.from = nullptr,
                        .to = nullptr,
                        .from_type = element_of(packed->dtype),
                        .to_type = element_of(layout.dtype),
                        .planar = planar,
-                       .images = length(0),
-                       .pixels = length(2) * length(3),
-                       .channels = length(1),
+                       .images = product(std::ssize(layout.shape), 3),
+                       .pixels = product(2, 0),
+                       .channels = product(3, 2),
                        .factors = nullptr};
     item.factors.assign(packed->scale.begin(), packed->scale.end());
     item.factors.insert(item.factors.end(), packed->bias.begin(), packed->bias.end());

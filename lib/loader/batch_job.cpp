@@ -18,36 +18,31 @@ std::vector<StagedBatch>& BatchJob::result() {
   return result_;
 }
 
-template <typename Body>
-void BatchJob::for_sample(const Plan& plan, const Body& body) const {
-  try {
-    body();
-  } catch (const Error& error) {
-    fail("{}{}: {}", recipe_->selection->describe(plan.index),
-         recipe_->pipeline.mixes() ? ", or one mixed into it" : "", error.what());
-  }
-}
-
 std::size_t BatchJob::prepare() {
   const Stopwatch watch(cost_.effort, kPlanning);
   const Pipeline& pipeline = recipe_->pipeline;
   const Epoch epoch = recipe_->epoch(request_.epoch);
-  const auto samples = static_cast<std::size_t>(request_.positions.size());
+  const std::size_t frames = pipeline.frames();
+  const std::size_t others = frames * pipeline.others();
+  const std::size_t count = frames * static_cast<std::size_t>(request_.positions.size());
   const bool windowed = !supplies_.windows.empty();
   Reads* reads =
       windowed && std::ranges::all_of(supplies_.windows, &WindowJob::is_read) ? nullptr : &reads_;
   std::size_t work = 0;
-  others_.resize(samples * pipeline.others());
-  plans_.reserve(samples);
-  for (std::int64_t at = request_.positions.start; at < request_.positions.stop; ++at) {
-    const auto others =
-        std::span(others_).subspan(plans_.size() * pipeline.others(), pipeline.others());
-    const Plan& plan =
-        plans_.emplace_back(pipeline.plan(epoch, at, request_.attempt, reads, others));
-    for_sample(plan, [&] { work += Pipeline::read_ahead(plan); });
+  others_.resize(count * pipeline.others());
+  plans_.resize(count);
+  for (std::size_t i = 0; i * frames < count; ++i) {
+    const std::int64_t at = request_.positions.start + static_cast<std::int64_t>(i);
+    pipeline.plan({epoch.index(at, request_.attempt), epoch.draws(at, request_.attempt),
+                   [&epoch, at](Random random) { return epoch.another(at, random); }, reads},
+                  std::span(plans_).subspan(i * frames, frames),
+                  std::span(others_).subspan(i * others, others));
   }
-  const std::size_t together = recipe_->apart ? 1 : samples;
-  for (std::size_t first = 0; first < samples; first += together) {
+  for (const Plan& plan : plans_) {
+    pipeline.for_frame(plan, [&] { work += Pipeline::read_ahead(plan); });
+  }
+  const std::size_t together = recipe_->apart ? frames : count;
+  for (std::size_t first = 0; first < count; first += together) {
     BatchMemory memory(*recipe_, supplies_.for_batches, std::exchange(supplies_.parcels, {}));
     work +=
         collations_
@@ -62,8 +57,8 @@ std::size_t BatchJob::prepare() {
   cost_.bytes_read = windowed ? 0 : reads_.bytes();
   cost_.reads_began = cost_.reads_ended = Clock::now();
 
-  samples_per_task_ = std::clamp<std::size_t>(kTaskBytes * samples / (work + 1), 1, samples);
-  efforts_.resize((samples + samples_per_task_ - 1) / samples_per_task_);
+  plans_per_task_ = std::clamp<std::size_t>(kTaskBytes * count / (work + 1), 1, count);
+  efforts_.resize((count + plans_per_task_ - 1) / plans_per_task_);
   return tasks_left_ = efforts_.size();
 }
 
@@ -77,11 +72,11 @@ void BatchJob::read(std::size_t number) {
 void BatchJob::run(std::size_t task) {
   {
     const Stopwatch watch(efforts_[task], kGeometry);
-    const std::size_t end = std::min((task + 1) * samples_per_task_, plans_.size());
-    for (std::size_t i = task * samples_per_task_; i < end; ++i) {
-      for_sample(plans_[i], [&] {
-        recipe_->apart ? collations_[i].write(0, plans_[i]) : collations_[0].write(i, plans_[i]);
-      });
+    const std::size_t together = plans_.size() / collations_.size();
+    const std::size_t end = std::min((task + 1) * plans_per_task_, plans_.size());
+    for (std::size_t i = task * plans_per_task_; i < end; ++i) {
+      recipe_->pipeline.for_frame(plans_[i],
+                                  [&] { collations_[i / together].write(i % together); });
       plans_[i] = {};
     }
   }

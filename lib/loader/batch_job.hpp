@@ -50,20 +50,17 @@ class BatchJob final : public Job {
   void run(std::size_t task) override;
   void finish();
 
-  /// Names the sample in any Error.
-  template <typename Body>
-  void for_sample(const Plan& plan, const Body& body) const;
-
   std::shared_ptr<const Recipe> recipe_;
   Supplies supplies_;
   Request request_;
   Reads reads_;
   /// What the plans' `others` refer to.
-  std::vector<StoredValue> others_;
+  std::vector<Excerpt> others_;
+  /// One for each frame of each sample.
   std::vector<Plan> plans_;
   std::vector<Collation> collations_;
   std::vector<StagedBatch> result_;
-  std::size_t samples_per_task_ = 1;
+  std::size_t plans_per_task_ = 1;
   /// One for each task.
   std::vector<Effort> efforts_;
   Cost cost_;

@@ -12,10 +12,12 @@ constexpr std::size_t kStreamedBytes = std::size_t{4} << 20U;
 }  // namespace
 
 Collation::Collation(const Recipe& recipe, BatchMemory memory, std::span<const Plan> plans)
-    : recipe_(&recipe), memory_(std::move(memory)) {
+    : recipe_(&recipe), memory_(std::move(memory)), plans_(plans) {
   std::vector<std::int64_t>& indices = numbers_["index"];
-  indices.resize(plans.size());
-  std::ranges::transform(plans, indices.begin(), &Plan::index);
+  indices.resize(plans.size() / recipe.pipeline.frames());
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    indices[i] = plans[i * recipe.pipeline.frames()].index;
+  }
   std::vector<Extents> shapes(plans.size());
   for (const Output& output : recipe.pipeline.outputs()) {
     std::ranges::transform(plans, shapes.begin(),
@@ -28,15 +30,26 @@ Collation::Collation(const Recipe& recipe, BatchMemory memory, std::span<const P
   allocate();
 }
 
-std::string Collation::describe(std::size_t sample) const {
-  return recipe_->selection->describe(numbers_.at("index")[sample]);
+std::string Collation::describe(std::size_t plan) const {
+  return recipe_->pipeline.describe(plans_[plan]);
+}
+
+std::size_t Collation::add_stacked(ArrayLayout layout, const std::optional<PackedImages>& packed) {
+  if (const auto& lens = recipe_->selection->lens; lens && lens->frames) {
+    const std::int64_t clips = std::exchange(layout.shape[0], *lens->frames) / *lens->frames;
+    layout.shape.insert(layout.shape.begin(), clips);
+    layout.strides.insert(layout.strides.begin(), layout.strides[0] * *lens->frames);
+  }
+  return memory_.add(std::move(layout), packed);
 }
 
 void Collation::allocate() {
   std::vector<std::size_t> arrays;
   arrays.reserve(numbers_.size());
   for (const auto& [name, numbers] : numbers_) {
-    arrays.push_back(memory_.add({name, DType::int64, {std::ssize(numbers)}, {1}}));
+    ArrayLayout layout{name, DType::int64, {std::ssize(numbers)}, {1}};
+    arrays.push_back(name == "instance_counts" ? add_stacked(std::move(layout))
+                                               : memory_.add(std::move(layout)));
   }
   memory_.allocate();
   for (std::size_t i = 0; const auto& [name, numbers] : numbers_) {
@@ -67,11 +80,11 @@ void Collation::lay_out_images(Part& part, std::span<const Extents> shapes) {
   if (recipe_->placement.gpu_of(output.field.name)) {
     part.target.dtype = output.drawn_dtype;
     part.array =
-        memory_.add(std::move(layout), PackedImages{output.drawn_dtype, output.scale, output.bias});
+        add_stacked(std::move(layout), PackedImages{output.drawn_dtype, output.scale, output.bias});
   } else {
     part.target = {
         .dtype = output.field.dtype, .planar = planar, .scale = output.scale, .bias = output.bias};
-    part.array = memory_.add(std::move(layout));
+    part.array = add_stacked(std::move(layout));
   }
   const std::size_t bytes = byte_size(part.target.dtype, shape);
   part.target.streaming = bytes >= kStreamedBytes;
@@ -104,7 +117,7 @@ Shape Collation::common_shape(const Field& field, std::span<const Extents> shape
 
 void Collation::lay_out_values(Part& part, std::span<const Extents> shapes) {
   const Field& field = part.output->field;
-  const std::string companion = recipe_->companion_of(field);
+  const std::string companion = recipe_->companion_of(*part.output);
   const auto padded = field.per_instance ? recipe_->pipeline.padded_instances() : std::nullopt;
   Shape shape = common_shape(field, shapes, companion.empty() ? 0 : 1);
   const std::size_t row_bytes = byte_size(field.dtype, shape);
@@ -124,18 +137,20 @@ void Collation::lay_out_values(Part& part, std::span<const Extents> shapes) {
     shape.insert(shape.begin(), offsets.back());
   }
   bytes_ += byte_size(field.dtype, shape);
-  part.array = memory_.add({field.name, field.dtype, shape, c_order_strides(shape)});
+  ArrayLayout layout{field.name, field.dtype, shape, c_order_strides(shape)};
+  part.array =
+      padded || companion.empty() ? add_stacked(std::move(layout)) : memory_.add(std::move(layout));
   if (!companion.empty()) {
     numbers_[companion] = std::move(padded ? counts : offsets);
   }
 }
 
-void Collation::write(std::size_t sample, const Plan& plan) const {
+void Collation::write(std::size_t plan) const {
   for (const Part& part : parts_) {
     PixelTarget target = part.target;
-    target.data = memory_.data(part.array) + part.places[sample];
+    target.data = memory_.data(part.array) + part.places[plan];
     std::memset(target.data, part.output->field.kind == Kind::label ? -1 : 0, part.padded_bytes);
-    recipe_->pipeline.write(*part.output, plan, target);
+    recipe_->pipeline.write(*part.output, plans_[plan], target);
   }
 }
 

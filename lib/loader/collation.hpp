@@ -12,12 +12,13 @@ namespace dlcache {
 
 class Collation {
  public:
-  /// Allocates the arrays. `recipe` must outlive this. Throws Error if the samples do not fit
+  /// Allocates the arrays. It takes a plan for each frame, which must outlive it, as must `recipe`.
+  /// Throws Error if the samples do not fit
   /// together.
   Collation(const Recipe& recipe, BatchMemory memory, std::span<const Plan> plans);
 
-  /// Any threads may write different samples at once.
-  void write(std::size_t sample, const Plan& plan) const;
+  /// Any threads may write different plans at once.
+  void write(std::size_t plan) const;
 
   /// Of the arrays.
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
@@ -29,14 +30,17 @@ class Collation {
   struct Part {
     const Output* output = nullptr;
     PixelTarget target;
-    /// The array's number in the memory, and each sample's offset in it.
+    /// The array's number in the memory, and each plan's offset in it.
     std::size_t array = 0;
     std::vector<std::size_t> places;
     /// The room that each sample has, if instances are padded.
     std::size_t padded_bytes = 0;
   };
 
-  [[nodiscard]] std::string describe(std::size_t sample) const;
+  [[nodiscard]] std::string describe(std::size_t plan) const;
+
+  /// Adds an array whose first axis counts the plans. For clips, that becomes two.
+  std::size_t add_stacked(ArrayLayout layout, const std::optional<PackedImages>& packed = {});
 
   /// From `axis` on, where all samples must agree.
   [[nodiscard]] Shape common_shape(const Field& field, std::span<const Extents> shapes,
@@ -47,6 +51,7 @@ class Collation {
 
   const Recipe* recipe_;
   BatchMemory memory_;
+  std::span<const Plan> plans_;
   std::vector<Part> parts_;
   /// The arrays that are not fields, by name.
   std::map<std::string, std::vector<std::int64_t>> numbers_;

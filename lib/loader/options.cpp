@@ -3,6 +3,7 @@
 #include <random>
 
 #include "augment/catalog.hpp"
+#include "augment/views.hpp"
 #include "base/machine.hpp"
 #include "store/selection.hpp"
 
@@ -83,6 +84,7 @@ struct DatasetConfig {
   std::string id;
   bool subset = false;
   DatasetOptions options;
+  Json view;
 };
 
 void walk(Members& members, DatasetConfig& dataset) {
@@ -90,6 +92,7 @@ void walk(Members& members, DatasetConfig& dataset) {
   members("id", dataset.id);
   members("subset", dataset.subset);
   walk(members, dataset.options);
+  members("view", dataset.view);
 }
 
 }  // namespace
@@ -160,8 +163,10 @@ int choose_prefetch(const LoaderOptions& options, std::int64_t batch_size,
 
 Json write_config(LoaderOptions options, const Dataset& dataset) {
   const Selection& selection = *Selection::of(dataset);
-  DatasetConfig source{selection.cache->path(), selection.cache->manifest().id, selection.is_subset,
-                       selection.options};
+  DatasetConfig source{
+      selection.cache->path(), selection.cache->manifest().id,
+      selection.is_subset || selection.stored().is_subset, selection.options,
+      selection.lens ? parse_json(selection.lens->description, "the view") : Json()};
   Members inner;
   walk(inner, source);
   Json described = inner.written();
@@ -191,7 +196,12 @@ Dataset read_dataset(const Json& config) {
   if (source.subset) {
     reject("the configuration is of a subset, whose rows it does not hold. Pass the dataset too");
   }
-  return Dataset(source.path, source.options);
+  return with_view(Dataset(source.path, source.options), config);
+}
+
+Dataset with_view(const Dataset& dataset, const Json& config) {
+  const Json view = config.value(Json::json_pointer("/dataset/view"), Json());
+  return view.is_null() ? dataset : make_view(dataset, view_from_json(view));
 }
 
 }  // namespace dlcache

@@ -32,4 +32,7 @@ LoaderOptions read_options(const Json& config);
 /// Opens the dataset that a configuration names.
 Dataset read_dataset(const Json& config);
 
+/// Through the view that a configuration names, if it names one.
+Dataset with_view(const Dataset& dataset, const Json& config);
+
 }  // namespace dlcache

@@ -31,7 +31,7 @@ Recipe::Recipe(const Dataset& dataset, std::shared_ptr<const Order> its_order,
       reject("a batch would have {} twice. Choose with `fields`", quote(field.name));
     }
     if (field.kind != Kind::text && field.kind != Kind::bytes) {
-      numeric.insert({field.name, companion_of(field)});
+      numeric.insert({field.name, companion_of(output)});
     }
   }
   numeric.erase("");
@@ -41,9 +41,10 @@ Recipe::Recipe(const Dataset& dataset, std::shared_ptr<const Order> its_order,
   }
 }
 
-std::string Recipe::companion_of(const Field& field) const {
-  if (field.kind == Kind::image || field.kind == Kind::mask || field.shape.empty() ||
-      field.shape[0] != kRagged) {
+std::string Recipe::companion_of(const Output& output) const {
+  const Field& field = output.field;
+  if (output.is_track || field.kind == Kind::image || field.kind == Kind::mask ||
+      field.shape.empty() || field.shape[0] != kRagged) {
     return {};
   }
   if (field.per_instance) {
@@ -55,8 +56,10 @@ std::string Recipe::companion_of(const Field& field) const {
 std::size_t Recipe::estimate_sample_bytes() const {
   std::size_t bytes = 0;
   try {
-    std::vector<StoredValue> others(pipeline.others());
-    const Plan plan = pipeline.plan(epoch(0), 0, 0, nullptr, others);
+    std::vector<Plan> plans(pipeline.frames());
+    std::vector<Excerpt> others(plans.size() * pipeline.others());
+    pipeline.plan({0, Random{}, [](Random /*random*/) { return 0; }}, plans, others);
+    const Plan& plan = plans[0];
     for (const Output& output : pipeline.outputs()) {
       const bool packed = output.field.kind == Kind::image && placement.gpu_of(output.field.name);
       bytes +=
@@ -65,7 +68,7 @@ std::size_t Recipe::estimate_sample_bytes() const {
   } catch (const Error&) {
     return 0;  // It is reported when a batch needs that sample.
   }
-  return bytes;
+  return bytes * pipeline.frames();
 }
 
 }  // namespace dlcache

@@ -24,7 +24,7 @@ struct Recipe {
   }
 
   /// The name of the offsets or counts that come with a field whose first axis is ragged, or "".
-  [[nodiscard]] std::string companion_of(const Field& field) const;
+  [[nodiscard]] std::string companion_of(const Output& output) const;
 
   /// Those prefetched, and the two that the consumer holds for a moment at each step.
   [[nodiscard]] std::size_t batches_alive() const {

@@ -44,7 +44,8 @@ void WindowJob::read(std::size_t number) {
 bool WindowReader::suits(const Recipe& recipe) {
   const Selection& selection = *recipe.selection;
   const Epoch epoch = recipe.epoch(0);
-  if (epoch.blocks() == nullptr || selection.options.cache == CacheMode::ram) {
+  if (epoch.blocks() == nullptr || selection.options.cache == CacheMode::ram ||
+      (selection.lens && selection.lens->reach(0).empty())) {
     return false;
   }
   const OrderOptions& options = recipe.order->options();
@@ -57,6 +58,10 @@ bool WindowReader::suits(const Recipe& recipe) {
   double sample_bytes = 0;
   for (const FileRef& file : manifest.files()) {
     sample_bytes += static_cast<double>(file.size) / static_cast<double>(manifest.samples());
+  }
+  if (selection.lens) {
+    sample_bytes *= static_cast<double>(selection.stored().rows.size()) /
+                    static_cast<double>(selection.lens->size);
   }
   const double share = std::min(
       2 * static_cast<double>(window) * sample_bytes / static_cast<double>(selection.stored_bytes),

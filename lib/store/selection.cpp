@@ -28,10 +28,8 @@ Dataset Selection::open(const Path& path, std::string manifest_text, DatasetOpti
     reject("{} has no split {}; its splits are {}", quote(path.native()), quote(*options.split),
            quote_all(std::views::keys(manifest.splits)));
   }
-  if (first) {
-    selection->rows = selection->rows.first(*first);
-  }
-  selection->stored_bytes = apply_cache_mode(cache, selection->rows, options);
+  selection->stored_bytes = apply_cache_mode(
+      cache, selection->rows.first(first.value_or(selection->rows.size())), options);
   selection->identity = options.split ? "split " + *options.split : "all";
   selection->cache = cache;
   selection->options = std::move(options);
@@ -40,7 +38,8 @@ Dataset Selection::open(const Path& path, std::string manifest_text, DatasetOpti
 
 Dataset Selection::with_rows(std::vector<std::int64_t> numbers) const {
   auto subset = std::make_shared<Selection>(*this);
-  subset->identity = "subset " + digest(std::as_bytes(std::span(numbers)));
+  subset->identity = "subset " + digest(std::as_bytes(std::span(numbers))) +
+                     (lens ? " of " + stored().identity + " through " + lens->description : "");
   subset->rows = Rows::of_list(std::move(numbers));
   subset->is_subset = true;
   return Dataset(std::move(subset));
@@ -54,10 +53,17 @@ std::int64_t Selection::number(std::int64_t index) const {
   return rows[index];
 }
 
-std::string Selection::describe(std::int64_t index) const {
+Record Selection::find(std::int64_t index) const {
+  const std::int64_t own = number(index);
+  return lens ? stored().find(
+                    lens->place(own, 0, placing(Random{static_cast<std::uint64_t>(own)})).row)
+              : cache->find(own);
+}
+
+std::string Selection::describe(std::int64_t index, std::optional<std::int64_t> row) const {
   std::string key;
   try {
-    key = cache->key(find(index));
+    key = cache->key(row ? stored().find(*row) : find(index));
   } catch (const Error&) {
     key.clear();  // The damage being reported may have reached the keys too.
   }

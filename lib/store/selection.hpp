@@ -1,4 +1,5 @@
-// What is behind a Dataset: some rows of an open cache, and how they are held. Immutable.
+// What is behind a Dataset: some rows of an open cache or of a view, and how they are held.
+// Immutable.
 #pragma once
 
 #include <memory>
@@ -6,6 +7,7 @@
 
 #include "dlcache/dataset.hpp"
 #include "store/cache.hpp"
+#include "store/lens.hpp"
 #include "store/rows.hpp"
 
 namespace dlcache {
@@ -21,7 +23,7 @@ void walk(Members& members, DatasetOptions& options);
 class Selection {
  public:
   /// Opens the version of the cache that `manifest_text` describes, which need not be the newest.
-  /// With `first`, only so many of the split's samples are selected and held.
+  /// With `first`, only the shards of so many of the split's samples are held.
   static Dataset open(const Path& path, std::string manifest_text, DatasetOptions options,
                       std::optional<std::int64_t> first = std::nullopt);
 
@@ -29,12 +31,24 @@ class Selection {
     return dataset.selection_;
   }
 
-  /// The same dataset, holding these samples of the cache instead.
+  static Dataset as_dataset(std::shared_ptr<const Selection> selection) {
+    return Dataset(std::move(selection));
+  }
+
+  [[nodiscard]] const std::vector<Field>& fields() const {
+    return lens ? lens->fields : cache->manifest().fields;
+  }
+
+  /// The dataset whose rows places name: this one, unless it is a view.
+  [[nodiscard]] const Selection& stored() const { return lens ? *lens->beneath : *this; }
+
+  /// The same dataset, holding these samples of the cache or the view instead.
   [[nodiscard]] Dataset with_rows(std::vector<std::int64_t> numbers) const;
 
   /// Throws std::out_of_range for an index that the dataset lacks.
   [[nodiscard]] std::int64_t number(std::int64_t index) const;
-  [[nodiscard]] Record find(std::int64_t index) const { return cache->find(number(index)); }
+  /// For a view, that of the sample's first frame when it is read directly.
+  [[nodiscard]] Record find(std::int64_t index) const;
 
   /// Runs `body`, and names the sample in any Error that it throws.
   template <typename Body>
@@ -47,8 +61,9 @@ class Selection {
     }
   }
 
-  /// Such as `sample 3 ("cat/1.jpg")`.
-  [[nodiscard]] std::string describe(std::int64_t index) const;
+  /// Such as `sample 3 ("cat/1.jpg")`. The key is that of `row` in `stored()`, if one is given.
+  [[nodiscard]] std::string describe(std::int64_t index,
+                                     std::optional<std::int64_t> row = {}) const;
 
   std::shared_ptr<const Cache> cache;
   Rows rows;
@@ -59,6 +74,9 @@ class Selection {
   std::uint64_t stored_bytes = 0;
   /// Tells which of the cache's samples these are, in words that stay the same in all releases.
   std::string identity;
+  /// For a view; and for each of its fields, what gives a sample's frames from its number.
+  std::shared_ptr<const Lens> lens;
+  std::vector<std::function<std::vector<Array>(std::int64_t)>> readers;
 };
 
 }  // namespace dlcache

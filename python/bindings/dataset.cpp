@@ -1,3 +1,4 @@
+#include "augment/views.hpp"
 #include "bindings.hpp"
 #include "store/schema.hpp"
 #include "store/selection.hpp"
@@ -26,6 +27,8 @@ std::string describe(const Dataset& dataset) {
   walk(members, options);
   Json json = {
       {"options", members.written()}, {"classes", dataset.classes()}, {"splits", dataset.splits()}};
+  const auto& lens = Selection::of(dataset)->lens;
+  json["view"] = lens ? parse_json(lens->description, "the view") : Json();
   for (const Field& field : dataset.fields()) {
     json["fields"].push_back(field_to_json(field));
   }
@@ -55,6 +58,16 @@ nb::object read(const Dataset& dataset, std::int64_t index, std::string_view fie
   return to_numpy(without_gil([&] { return dataset.read(index, field, region); }));
 }
 
+nb::list read_frames(const Dataset& dataset, std::int64_t index, std::string_view field) {
+  const Selection& view = *Selection::of(dataset);
+  const auto& reader = view.readers.at(find_field(view.fields(), field));
+  nb::list frames;
+  for (const Array& frame : without_gil([&] { return reader(view.number(index)); })) {
+    frames.append(to_numpy(frame));
+  }
+  return frames;
+}
+
 }  // namespace
 
 void bind_dataset(nb::module_& module) {
@@ -79,6 +92,16 @@ void bind_dataset(nb::module_& module) {
       .def("key", [](const Dataset& self, std::int64_t index) { return to_bytes(self.key(index)); })
       .def("shape", &Dataset::shape)
       .def("read", read)
+      .def("read_frames", read_frames)
+      .def("view",
+           [](const Dataset& self, std::string_view json) {
+             return without_gil(
+                 [&] { return make_view(self, view_from_json(parse_json(json, "the view"))); });
+           })
+      .def("beneath",
+           [](const Dataset& self) {
+             return Selection::as_dataset(Selection::of(self)->lens->beneath);
+           })
       .def("column", [](const Dataset& self, std::string_view field) {
         return to_numpy(without_gil([&] { return self.column(field); }));
       });

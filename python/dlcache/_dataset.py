@@ -54,6 +54,22 @@ class Dataset:
         self._size = core.size()
         self._described = json.loads(core.describe())
         self._fields = {field["name"]: Field._of(field) for field in self._described["fields"]}
+        view = self._described["view"] or {}
+        # For clips.
+        self._frames: int | None = view.get("length")
+        self._tracks: list[str] = view.get("tracks", [])
+
+    def _by_sample(self, values: list[Any]) -> list[Any]:
+        """From a list with a value for each frame."""
+        step = self._frames
+        return [values[at : at + step] for at in range(0, len(values), step)] if step else values
+
+    def _varies_in_time(self, name: str) -> bool:
+        """Whether a clip has a list for this field, since its frames may differ in shape."""
+        field = self._fields.get(name)
+        if not self._frames or not field or name in self._tracks:
+            return False
+        return field.kind not in ("image", "mask") and None in field.shape
 
     @classmethod
     def _of(cls, core: _core.Dataset) -> "Dataset":
@@ -101,6 +117,11 @@ class Dataset:
         """A copy of one field. `region` slices its first axes, and only those chunks are read."""
         position = self._position(index)
         slices = [region] if isinstance(region, slice) else list(region)
+        if self._varies_in_time(field):
+            if slices:
+                raise ValueError(f"a clip has a list for {field!r}, which takes no region")
+            kind, frames = self._fields[field].kind, self._core.read_frames(position, field)
+            return [as_string(kind, frame) if kind in STRING_KINDS else frame for frame in frames]
         shape = self._core.shape(position, field) if slices else []
         if not all(isinstance(part, slice) for part in slices):
             raise TypeError(f"region must be slices, not {region!r}")
@@ -139,15 +160,30 @@ class Dataset:
 
     def __repr__(self) -> str:
         split = self._described["options"]["split"]
-        return f"<Dataset {str(self.path)!r}, split {split!r}: {len(self)} x {list(self._fields)}>"
+        name = (self._described["view"] or {}).get("name", "Dataset")
+        return f"<{name} {str(self.path)!r}, split {split!r}: {len(self)} x {list(self._fields)}>"
 
     def __getstate__(self) -> dict[str, Any]:
         core = self._core
         opened = (core.path(), json.dumps(self._described["options"]), core.manifest())
-        return {**vars(self), "_core": (opened, core.subset_rows())}
+        stored = core.beneath() if self._described["view"] else core
+        rows = None if stored is core else core.subset_rows()
+        return {**vars(self), "_core": (opened, stored.subset_rows(), rows)}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         vars(self).update(state)
-        opened, rows = state["_core"]
+        opened, stored_rows, rows = state["_core"]
         core = _core.Dataset.open(*opened)
+        core = core if stored_rows is None else core.with_rows(stored_rows)
+        if view := self._described["view"]:
+            core = core.view(json.dumps(view))
         self._core = core if rows is None else core.with_rows(rows)
+
+
+def core_of(dataset: Dataset) -> _core.Dataset:
+    if not isinstance(dataset, Dataset):
+        raise TypeError(
+            f"dataset must be a dlcache.Dataset, not a {type(dataset).__name__}. "
+            "For part of one, use its subset()"
+        )
+    return dataset._core

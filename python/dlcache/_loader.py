@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dlcache import _core, _ranks, _values
-from dlcache._dataset import STRING_KINDS, Dataset, as_string
+from dlcache._dataset import STRING_KINDS, Dataset, as_string, core_of
 from dlcache._mapped import HostArrays, MapFunction, MappedSamples
 from dlcache.samplers import BlockShuffle, Weighted
 from dlcache.transforms._base import Transform, describe
@@ -53,15 +53,6 @@ def _list_batches(batch_sampler: Iterable[Iterable[int]]) -> list[list[int]]:
 def ends_in_bfloat16(config: Mapping[str, Any]) -> bool:
     casts = _values.find_steps(config.get("transforms"), "ToDtype")
     return bool(casts) and casts[-1].get("dtype") == "bfloat16"
-
-
-def _core_of(dataset: Dataset) -> _core.Dataset:
-    if not isinstance(dataset, Dataset):
-        raise TypeError(
-            f"dataset must be a dlcache.Dataset, not a {type(dataset).__name__}. "
-            "For part of one, use its subset()"
-        )
-    return dataset._core
 
 
 class Loader:
@@ -124,7 +115,7 @@ class Loader:
         rank: int | None = None,
         world_size: int | None = None,
     ) -> None:
-        _core_of(dataset)
+        core_of(dataset)
         indices: Iterable[int] | None = None
         described: Any = None
         numbers: NDArray[Any] | None = None
@@ -189,7 +180,7 @@ class Loader:
         self._check_supported(config, map is not None)
         self._core = _core.Loader(
             _values.to_json(config, type(self).__name__),
-            None if dataset is None else _core_of(dataset),
+            None if dataset is None else core_of(dataset),
             numbers,
             map is not None,
         )
@@ -307,7 +298,8 @@ class Loader:
         batch: dict[str, Any] = dict.fromkeys(self._names)
         for name, kind in self._strings.items():
             data, offsets = arrays.pop(name)[0], arrays.pop(f"{name}_offsets")[0]
-            batch[name] = [as_string(kind, data[a:b]) for a, b in itertools.pairwise(offsets)]
+            strings = [as_string(kind, data[a:b]) for a, b in itertools.pairwise(offsets)]
+            batch[name] = self._dataset._by_sample(strings)
         for name, (array, bfloat16, owner) in arrays.items():
             batch[name] = self._convert(array, bfloat16, owner)
         return batch

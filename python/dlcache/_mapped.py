@@ -4,6 +4,7 @@ The native loader keeps a batch's samples apart. The function runs on the thread
 batch, which is collated here.
 """
 
+import itertools
 import json
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -27,6 +28,7 @@ class MappedSamples:
 
     def __init__(self, function: MapFunction, core: _core.Loader, dataset: Dataset) -> None:
         self._function, self._core, self._schema = function, core, dataset.fields
+        self._dataset = dataset
         self.follow()
 
     def follow(self) -> None:
@@ -43,12 +45,15 @@ class MappedSamples:
         sample: dict[str, Any] = {}
         for name, (array, _, _) in held.items():
             kind = self._schema[name].kind if name in self._schema else None
-            if kind in STRING_KINDS:
-                sample[name] = as_string(kind, array)
+            if companion := self._offsets_of(name):
+                parts: list[Any] = [array[a:b] for a, b in itertools.pairwise(held[companion][0])]
+                if kind in STRING_KINDS:
+                    parts = [as_string(kind, part) for part in parts]
+                sample[name] = self._dataset._by_sample(parts)[0]
             elif kind == "image":
-                sample[name] = array[0].transpose(1, 2, 0)
+                sample[name] = np.moveaxis(array[0], -3, -1)
             elif kind or not name.endswith("_offsets"):
-                sample[name] = array if self._offsets_of(name) else array[0]
+                sample[name] = array[0]
         return sample
 
     def _map(self, sample: dict[str, Any], epoch: int, position: int) -> Mapping[str, Any]:
@@ -80,6 +85,8 @@ class MappedSamples:
             )
         if field is None or field.kind in ("image", "mask") or field.shape[:1] != (None,):
             return None
+        if name in self._dataset._tracks:
+            return None
         return f"{name}_offsets"
 
     def _collate(self, samples: list[Mapping[str, Any]]) -> dict[str, Any]:
@@ -92,6 +99,11 @@ class MappedSamples:
                 batch[name] = (
                     values
                     if isinstance(values[0], str | bytes)
+                    or (
+                        name in self._schema
+                        and self._schema[name].kind in STRING_KINDS
+                        and self._dataset._frames
+                    )
                     else self._join(name, values, batch)
                 )
             except (TypeError, ValueError) as error:
@@ -100,6 +112,7 @@ class MappedSamples:
 
     def _join(self, name: str, values: list[Any], batch: dict[str, Any]) -> NDArray[Any]:
         if companion := self._offsets_of(name):
+            values = list(itertools.chain(*values)) if self._dataset._frames else values
             offsets = np.cumsum([0, *map(len, values)])
             if not np.array_equal(batch.setdefault(companion, offsets), offsets):
                 raise ValueError("it has another number of instances than the other fields")
@@ -114,7 +127,7 @@ class MappedSamples:
             raise TypeError("it is not numbers or a string")
         if name not in self._schema or self._schema[name].kind != "image":
             return stacked
-        if stacked.ndim != 4:
+        if stacked.ndim != (5 if self._dataset._frames else 4):
             raise ValueError("an image must stay height x width x channels")
-        images = stacked.transpose(0, 3, 1, 2)
+        images = np.moveaxis(stacked, -1, -3)
         return images if self._config["memory_format"] == "channels_last" else images.copy()

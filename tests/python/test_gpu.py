@@ -66,6 +66,17 @@ def copied(batch):
     return {name: tensor.clone() for name, tensor in batch.items()}
 
 
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last])
+def test_clips_equal_the_cpus(tmp_path, memory_format):
+    schema = {"image": dlcache.fields.Image(), "video": dlcache.fields.Label()}
+    with dlcache.Writer(tmp_path, schema) as out:
+        images = noise(np.random.default_rng(0), (12, 20, 30, 3))
+        out.add_batch({"image": images, "video": np.arange(12) // 6})
+    clips = dlcache.views.Clips(dlcache.Dataset(tmp_path), 4)
+    options = {"batch_size": 4, "memory_format": memory_format}
+    assert_same(list(make(clips, **options)), list(make(clips, "cpu", **options)))
+
+
 @pytest.mark.parametrize(
     ("stored", "channels"), [("uint8", 3), ("uint16", 5), ("int16", 1), ("float32", 2)]
 )

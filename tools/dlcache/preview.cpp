@@ -136,9 +136,18 @@ Report preview(const Arguments& arguments) {
     reject("--output must end in .png, and {} does not", quote(arguments.output));
   }
   const Json config = arguments.config ? read_config_file(*arguments.config) : Json::object();
-  const LoaderOptions options = choose_options(arguments, config);
+  LoaderOptions options = choose_options(arguments, config);
   const auto split = choose_split(arguments.cache, arguments.split, config);
-  const Dataset dataset(arguments.cache, {split, CacheMode::disk});
+  const Dataset stored(arguments.cache, {split, CacheMode::disk});
+  const bool clips = config.value(Json::json_pointer("/dataset/view/name"), Json()) == "Clips";
+  const Dataset dataset = clips ? stored : with_view(stored, config);
+  if (clips && options.fields) {  // Single frames are shown, without what only a clip has.
+    const Json tracks = config.value(Json::json_pointer("/dataset/view/tracks"), Json::array());
+    std::erase_if(*options.fields, [&](const std::string& name) {
+      return std::ranges::count(stored.fields(), name, &Field::name) == 0 ||
+             std::count(tracks.begin(), tracks.end(), Json(name)) > 0;
+    });
+  }
   const Tiles drawn = draw_tiles(arguments, dataset, options);
   std::vector<Tile> tiles;
   for (const auto& [index, named] : drawn) {

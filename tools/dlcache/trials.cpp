@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "augment/views.hpp"
 #include "base/machine.hpp"
 #include "base/stopwatch.hpp"
 #include "loader/options.hpp"
@@ -39,11 +40,17 @@ Trial run_trial(const Dataset& dataset, LoaderOptions options, int workers, doub
 Dataset held_part(const Selection& disk, std::int64_t size) {
   const double share = static_cast<double>(std::min(kMostHeld, available_memory() / 4)) /
                        static_cast<double>(disk.stored_bytes);
-  const auto count = static_cast<std::int64_t>(
-      std::ceil(std::min(share, 1.0) * static_cast<double>(disk.rows.size())));
-  const Dataset part =
-      Selection::open(disk.cache->path(), disk.cache->manifest_text(),
-                      {.split = disk.options.split, .cache = CacheMode::ram}, count);
+  const auto share_of = [&](const Selection& all) {
+    return static_cast<std::int64_t>(
+        std::ceil(std::min(share, 1.0) * static_cast<double>(all.rows.size())));
+  };
+  const std::int64_t count = share_of(disk);
+  Dataset part = Selection::open(disk.cache->path(), disk.cache->manifest_text(),
+                                 {.split = disk.options.split, .cache = CacheMode::ram},
+                                 share_of(disk.stored()));
+  if (disk.lens) {
+    part = make_view(part, view_from_json(parse_json(disk.lens->description, "the view")));
+  }
   const Selection& held = *Selection::of(part);
   for (std::int64_t index = 0; index < count; ++index) {
     const std::size_t shard = held.find(index).shard;

@@ -39,13 +39,14 @@ struct Rules<transforms::RandomKeypointCrop> {
       plan.pad_to(t.size[0], t.size[1], true, transforms::PaddingMode::constant, fills);
       const Rect frame = plan.frame();
       // The crop goes as far along its range as the point is along the image.
-      Point along = {random.uniform(), random.uniform()};
-      if (const auto point = choose_point(t, plan, random)) {
-        along.x = (point->x + (random.uniform(0, t.max_shift) * static_cast<double>(t.size[1]))) /
-                  frame.right;
-        along.y = (point->y + (random.uniform(0, t.max_shift) * static_cast<double>(t.size[0]))) /
-                  frame.bottom;
-      }
+      const Point along = plan.choose_once([&] {
+        Point share = {random.uniform(), random.uniform()};
+        if (const auto point = choose_point(t, plan, random)) {
+          share.x = (point->x + (random.uniform(0, t.max_shift) * real(t.size[1]))) / frame.right;
+          share.y = (point->y + (random.uniform(0, t.max_shift) * real(t.size[0]))) / frame.bottom;
+        }
+        return share;
+      });
       const auto origin = [](double share, std::int64_t room) {
         return std::min(static_cast<std::int64_t>(share * static_cast<double>(room + 1)), room);
       };

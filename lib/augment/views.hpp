@@ -1,0 +1,12 @@
+// Views as JSON.
+#pragma once
+
+#include "base/json.hpp"
+#include "dlcache/views.hpp"
+
+namespace dlcache {
+
+/// From a lens's description, or the like.
+View view_from_json(const Json& json);
+
+}  // namespace dlcache
