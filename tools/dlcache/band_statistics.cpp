@@ -18,6 +18,8 @@ constexpr std::int64_t kLeastRegionRows = 512;
 /// Results that wait to be added in order, counted in bands.
 constexpr std::size_t kMostWaiting = 16384;
 
+constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+
 using Bands = std::vector<BandStatistics>;
 
 struct Region {
@@ -25,18 +27,6 @@ struct Region {
   std::array<Slice, 2> slices;
   bool is_last = false;
 };
-
-/// Calls `visit(lane, value)`, where a value's lane is its position modulo `lanes`.
-template <typename T, typename Visit>
-void for_each_lane(std::span<const T> values, std::size_t lanes, const Visit& visit) {
-  for (std::size_t start = 0; start < values.size(); start += lanes) {
-    const T* run = values.data() + start;
-    const std::size_t count = std::min(lanes, values.size() - start);
-    for (std::size_t lane = 0; lane < count; ++lane) {
-      visit(lane, static_cast<float>(run[lane]));  // Exact for every type of pixel.
-    }
-  }
-}
 
 /// Two passes, so that a large mean costs no precision. Each band has several lanes, which lets the
 /// loops vectorise. `nodata` is NaN if there is none.
@@ -50,22 +40,33 @@ Bands measure(std::span<const T> values, std::size_t bands, float nodata) {
   std::vector<double> squares(lanes);
   std::vector<float> least(lanes, kInfinity);
   std::vector<float> most(lanes, -kInfinity);
-  const auto counts_as_data = [nodata](float value) {
-    return !std::isnan(value == nodata ? std::numeric_limits<float>::quiet_NaN() : value);
+  std::vector<float> run(lanes);
+  const auto for_each_value = [&](const auto& visit) {
+    for (std::size_t start = 0; start < values.size(); start += lanes) {
+      const std::size_t count = std::min(lanes, values.size() - start);
+      for (std::size_t lane = 0; lane < count; ++lane) {
+        const auto value = static_cast<float>(values[start + lane]);  // Exact for every dtype.
+        run[lane] = value == nodata ? kNan : value;
+      }
+      for (std::size_t lane = 0; lane < count; ++lane) {
+        visit(lane, run[lane]);
+      }
+    }
   };
-  for_each_lane(values, lanes, [&](std::size_t lane, float value) {
-    const bool kept = counts_as_data(value);
-    counts[lane] += kept ? 1 : 0;
-    means[lane] += kept ? value : 0.0F;
-    least[lane] = std::min(least[lane], kept ? value : kInfinity);
-    most[lane] = std::max(most[lane], kept ? value : -kInfinity);
+  for_each_value([&](std::size_t lane, float value) {
+    const double wide = value;
+    counts[lane] += std::isnan(value) ? 0 : 1;
+    means[lane] += std::isnan(wide) ? 0.0 : wide;
+    // Of a number and then NaN, these give the number.
+    least[lane] = std::min(least[lane], value);
+    most[lane] = std::max(most[lane], value);
   });
   for (std::size_t lane = 0; lane < lanes; ++lane) {
     means[lane] /= std::max(counts[lane], 1);
   }
-  for_each_lane(values, lanes, [&](std::size_t lane, float value) {
+  for_each_value([&](std::size_t lane, double value) {
     const double difference = value - means[lane];
-    squares[lane] += counts_as_data(value) ? difference * difference : 0.0;
+    squares[lane] += std::isnan(value) ? 0.0 : difference * difference;
   });
   Bands result(bands);
   for (std::size_t lane = 0; lane < lanes; ++lane) {
@@ -79,9 +80,8 @@ Bands measure(const Array& pixels, std::optional<double> nodata) {
   with_pixel_type(pixels.dtype, [&]<typename T>(T /*type*/) {
     // A float's nodata is often written with fewer digits than name it exactly as a double.
     const bool applies = nodata && (!std::is_integral_v<T> || *nodata == std::floor(*nodata));
-    result =
-        measure<T>(pixels.values<T>(), static_cast<std::size_t>(pixels.shape[2]),
-                   applies ? static_cast<float>(*nodata) : std::numeric_limits<float>::quiet_NaN());
+    result = measure<T>(pixels.values<T>(), static_cast<std::size_t>(pixels.shape[2]),
+                        applies ? static_cast<float>(*nodata) : kNan);
   });
   return result;
 }
