@@ -10,13 +10,16 @@ from typing import Any
 
 from benchmarks import report, runner
 from benchmarks.workload import Context, Workload
-from benchmarks.workloads import classify, detect, jpeg, modes, pose, steady
+from benchmarks.workloads import classify, clips, detect, jpeg, modes, pose, rows, steady, windows
 
 WORKLOADS: dict[str, Workload] = {
     "classify": classify.WORKLOAD,
     "detect": detect.WORKLOAD,
     "jpeg": jpeg.WORKLOAD,
     "pose": pose.WORKLOAD,
+    "windows": windows.WORKLOAD,
+    "clips": clips.WORKLOAD,
+    "rows": rows.WORKLOAD,
     "cold": modes.COLD,
     "partial": modes.PARTIAL,
     "shared": modes.SHARED,
@@ -32,7 +35,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=2, help="cores for each contender")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=4, help="for each timed run")
-    parser.add_argument("--work", type=Path, default=Path("build/bench"), help="needs 24 GB")
+    parser.add_argument("--work", type=Path, default=Path("build/bench"), help="needs 33 GB")
     parser.add_argument("--peers", type=Path, default=Path("build/peers"), help="their environment")
     parser.add_argument("--programs", type=Path, default=Path("build/native/benchmarks"))
     arguments = parser.parse_args()

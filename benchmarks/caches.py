@@ -54,13 +54,18 @@ def repeat_samples(context: Context, source: Path, **options: Any) -> list[tuple
 
 
 def open_loader(
-    context: Context, codec: str, batch_size: int, transforms: Sequence[Any], **options: Any
+    context: Context,
+    codec: str,
+    batch_size: int,
+    transforms: Sequence[Any],
+    view: Callable[[Any], Any] = lambda data: data,
+    **options: Any,
 ) -> Any:
     import dlcache
     from dlcache.torch import DataLoader
 
     return DataLoader(
-        dlcache.Dataset(cache_path(context, codec)),
+        view(dlcache.Dataset(cache_path(context, codec))),
         batch_size,
         shuffle=True,
         transforms=transforms,
@@ -69,9 +74,11 @@ def open_loader(
     )
 
 
-def time_cache(context: Context, codec: str, opener: Callable[[], Any]) -> Measures:
+def time_cache(
+    context: Context, codec: str, opener: Callable[[], Any], field: str = "image"
+) -> Measures:
     import dlcache.torch  # noqa: F401 (imported before the clock starts, as for every contender)
 
     cache = cache_path(context, codec)
-    measures = time_loader(context, cache, opener, lambda batch: batch["image"])
+    measures = time_loader(context, cache, opener, lambda batch: batch[field])
     return {**measures, "cache_mb": sum(p.stat().st_size for p in cache.glob("shards/*")) / 1e6}

@@ -10,6 +10,7 @@ from PIL import Image
 
 JPEG = (".jpg", ".jpeg")
 IMAGE = (*JPEG, ".png")
+TIFF = (".tif", ".tiff")
 
 
 def files_below(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
@@ -18,6 +19,19 @@ def files_below(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
         for path in folder.rglob("*")
         if path.suffix.lower() in suffixes and not path.name.startswith(".") and path.is_file()
     )
+
+
+def files_in(folder: Path, suffixes: tuple[str, ...]) -> list[Path]:
+    return [path for path in files_below(folder, suffixes) if path.parent == folder]
+
+
+def mode_and_size(file: Path) -> tuple[str, tuple[int, int]]:
+    """Pillow's mode, which is empty for a file that it does not read."""
+    try:
+        with Image.open(file) as image:
+            return image.mode, image.size
+    except (OSError, Image.DecompressionBombError):
+        return "", (0, 0)
 
 
 def read_settings(path: Path) -> dict[str, Any]:
@@ -85,3 +99,30 @@ def find_poses(data: Path) -> Path | None:
             with Image.open(frames[0]) as frame:
                 areas[file] = frame.width * frame.height
     return max(areas, key=areas.__getitem__, default=None)
+
+
+def mask_beside(scene: Path) -> Path | None:
+    wanted = ("L", mode_and_size(scene)[1])
+    return next((f for f in files_in(scene.parent, TIFF) if mode_and_size(f) == wanted), None)
+
+
+def find_scene(data: Path) -> Path | None:
+    """A TIFF of one 16-bit band, larger than any tile, that has a mask."""
+    for file in files_below(data, TIFF):
+        mode, size = mode_and_size(file)
+        if mode == "I;16" and min(size) >= 512 and mask_beside(file):
+            return file
+    return None
+
+
+def find_frames(data: Path) -> Path | None:
+    """A folder of at least eight JPEGs of one size at 480p, numbered from 0 or 1 without a gap."""
+    for folder in sorted({file.parent for file in files_below(data, JPEG)}):
+        files = files_in(folder, JPEG)
+        numbers = sorted(int(file.stem) if file.stem.isdecimal() else -1 for file in files)
+        if len(files) < 8 or numbers not in [list(range(n, n + len(files))) for n in (0, 1)]:
+            continue
+        (_, (width, height)), *others = set(map(mode_and_size, files))
+        if not others and height == 480 and width >= 512:
+            return folder
+    return None

@@ -118,3 +118,15 @@ def time_loader(
     first_batch = time.perf_counter() - opened
     rate(context.seconds / 2)  # Warms up, and empties what was prefetched.
     return {"rate": rate(context.seconds), "first_batch_ms": 1000 * first_batch}
+
+
+def time_stock_loader(
+    context: Context, data: Path, dataset: Any, workers: int, **options: Any
+) -> Measures:
+    """Times torch's DataLoader over a dataset of tuples whose first item is the largest."""
+    from torch.utils.data import DataLoader
+
+    def open_loader() -> Any:
+        return DataLoader(dataset, num_workers=workers, persistent_workers=workers > 0, **options)
+
+    return time_loader(context, data, open_loader, lambda batch: batch[0])
