@@ -69,7 +69,7 @@ if(DLCACHE_COMPILER)
   target_link_libraries(dlcache_compiler
     PUBLIC dlcache_runtime dlcache_private dlcache_opencv
     PRIVATE PkgConfig::libjpeg PkgConfig::libpng PkgConfig::libwebp PkgConfig::libwebpdemux
-            PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp ${CSV_LIBRARY})
+            PkgConfig::libtiff-4 PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp ${CSV_LIBRARY})
 
   dlcache_sources(command tools/dlcache)
   add_executable(dlcache ${command})

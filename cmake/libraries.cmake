@@ -28,6 +28,7 @@ unset(CMAKE_REQUIRED_LIBRARIES)
 
 if(DLCACHE_COMPILER)
   dlcache_find_modules(libpng libwebp libwebpdemux libexif pugixml yaml-cpp)
+  pkg_check_modules(libtiff-4 REQUIRED IMPORTED_TARGET libtiff-4>=4.5)
   find_package(CLI11 REQUIRED)
   find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
   find_path(CSV_INCLUDE_DIR csv.h REQUIRED)

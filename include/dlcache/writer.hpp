@@ -3,6 +3,7 @@
 
 #include <filesystem>
 #include <functional>
+#include <map>
 #include <memory>
 #include <optional>
 #include <span>
@@ -32,6 +33,17 @@ struct WriterOptions {
   std::optional<int> quality = std::nullopt;
 };
 
+/// A value that need not fit in memory, because the writer asks for a band of rows at a time.
+struct RowSource {
+  DType dtype = DType::uint8;
+  Shape shape;
+  /// Fills `out` with these indices of the first axis, in C order. It is asked for each row once,
+  /// in order, on the thread that adds the sample.
+  std::function<void(Slice rows, std::span<std::byte> out)> read;
+};
+
+using RowSources = std::map<std::string, RowSource, std::less<>>;
+
 /// Nothing is visible until `commit`, which replaces any earlier cache in one step. A Writer that
 /// is destroyed without it leaves the directory as it was.
 class Writer {
@@ -47,7 +59,15 @@ class Writer {
   void add(const SampleView& sample, std::string_view key = {},
            const std::vector<std::string>& splits = {"train"});
 
+  /// As `add`, with some of the values in `sources`. If one of those throws, the sample is left
+  /// out and the writer stays usable.
+  void add_streamed(const SampleView& sample, const RowSources& sources, std::string_view key = {},
+                    const std::vector<std::string>& splits = {"train"});
+
   /// Appends one sample for each index of the arrays' first axis, or none if any is refused.
+  /// A field `f` whose first axis is ragged may instead have its samples' values joined along that
+  /// axis, beside `f_offsets`: int64, one for each sample's start and then the total length.
+  /// `instance_offsets` serves all per-instance fields.
   void add_batch(const SampleView& columns, std::span<const std::string> keys = {},
                  const std::vector<std::string>& splits = {"train"});
 

@@ -3,6 +3,8 @@
 #include <zstd.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <memory>
 #include <new>
 
@@ -10,6 +12,9 @@
 
 namespace dlcache {
 namespace {
+
+/// A smaller block does not pay for its entropy table.
+constexpr std::size_t kLeastBlockBytes = 2048;
 
 enum class Filter : std::uint8_t { none, gradient, byte_planes };
 
@@ -25,15 +30,24 @@ TileShape tile_of(const ChunkLayout& layout) {
           static_cast<std::size_t>(layout.shape[2]), size_of(layout.dtype)};
 }
 
-/// From `rows` × `columns` bytes to `columns` × `rows`, walking the long side innermost.
-void transpose(const std::byte* from, std::size_t rows, std::size_t columns, std::byte* to) {
-  const bool tall = rows > columns;
-  const auto [outer, inner] = std::minmax(rows, columns);
-  for (std::size_t i = 0; i < outer; ++i) {
-    for (std::size_t j = 0; j < inner; ++j) {
-      to[tall ? (i * inner) + j : (j * outer) + i] = from[tall ? (j * outer) + i : (i * inner) + j];
+/// From `count` elements to their byte planes, or back. A constant width lets it vectorise.
+template <std::size_t kWidth, bool kToPlanes>
+void move_bytes(const std::byte* __restrict from, std::size_t count, std::byte* __restrict to) {
+  for (std::size_t i = 0; i < count; ++i) {
+    for (std::size_t byte = 0; byte < kWidth; ++byte) {
+      const std::size_t in_plane = (byte * count) + i;
+      const std::size_t in_element = (i * kWidth) + byte;
+      to[kToPlanes ? in_plane : in_element] = from[kToPlanes ? in_element : in_plane];
     }
   }
+}
+
+template <bool kToPlanes>
+void move_planes(Bytes from, std::size_t width, std::byte* to) {
+  constexpr std::array kByWidth = {move_bytes<2, kToPlanes>, move_bytes<4, kToPlanes>,
+                                   move_bytes<8, kToPlanes>, move_bytes<16, kToPlanes>};
+  const auto move = kByWidth.at(static_cast<std::size_t>(std::countr_zero(width)) - 1);
+  move(from.data(), from.size() / width, to);
 }
 
 std::span<std::byte> filtered_bytes(std::size_t size) {
@@ -52,6 +66,25 @@ auto* thread_context() {
   return context.get();
 }
 
+/// Appends one frame, in which a block ends after every `step` bytes.
+void compress(ZSTD_CCtx* context, Bytes values, std::size_t step, std::vector<std::byte>& out) {
+  const std::size_t start = out.size();
+  const std::size_t steps = step == 0 ? 1 : values.size() / step;
+  out.resize(start + (steps * ZSTD_compressBound(step)));
+  ZSTD_outBuffer frame = {out.data() + start, out.size() - start, 0};
+  ZSTD_CCtx_setPledgedSrcSize(context, values.size());
+  for (std::size_t i = 0; i < steps; ++i) {
+    ZSTD_inBuffer part = {values.data() + (i * step), step, 0};
+    const std::size_t left =
+        ZSTD_compressStream2(context, &frame, &part, i + 1 == steps ? ZSTD_e_end : ZSTD_e_flush);
+    if (left != 0) {
+      ZSTD_CCtx_reset(context, ZSTD_reset_session_only);
+      fail("zstd could not compress a chunk: {}", ZSTD_getErrorName(left));
+    }
+  }
+  out.resize(start + frame.pos);
+}
+
 }  // namespace
 
 void encode_zstd(const ChunkLayout& layout, Bytes values, std::vector<std::byte>& out) {
@@ -62,7 +95,7 @@ void encode_zstd(const ChunkLayout& layout, Bytes values, std::vector<std::byte>
     if (filter == Filter::gradient) {
       gradient_filter(values, tile_of(layout), filtered);
     } else {
-      transpose(values.data(), values.size() / width, width, filtered.data());
+      move_planes<true>(values, width, filtered.data());
     }
     values = filtered;
   }
@@ -73,14 +106,11 @@ void encode_zstd(const ChunkLayout& layout, Bytes values, std::vector<std::byte>
   ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, residuals ? 7 : 0);
   ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, residuals ? 6 : 0);
-  const std::size_t start = out.size();
-  out.resize(start + ZSTD_compressBound(values.size()));
-  const std::size_t size =
-      ZSTD_compress2(context, out.data() + start, out.size() - start, values.data(), values.size());
-  if (ZSTD_isError(size) != 0) {
-    fail("zstd could not compress a chunk: {}", ZSTD_getErrorName(size));
-  }
-  out.resize(start + size);
+  // Low bytes are nearly noise and high bytes nearly constant. A block for each plane gives each
+  // its own entropy table, which is smaller and decodes faster.
+  const bool two_planes = residuals && size_of(layout.dtype) == 2;
+  const std::size_t plane = two_planes ? tile_of(layout).height * tile_of(layout).width : 0;
+  compress(context, values, plane >= kLeastBlockBytes ? plane : values.size(), out);
 }
 
 bool decode_zstd(const ChunkLayout& layout, Bytes stored, std::span<std::byte> values) {
@@ -93,8 +123,7 @@ bool decode_zstd(const ChunkLayout& layout, Bytes stored, std::span<std::byte> v
   if (filter == Filter::gradient) {
     gradient_unfilter(filtered, tile_of(layout), values);
   } else if (filter == Filter::byte_planes) {
-    const std::size_t width = size_of(layout.dtype);
-    transpose(filtered.data(), width, values.size() / width, values.data());
+    move_planes<false>(filtered, size_of(layout.dtype), values.data());
   }
   return true;
 }

@@ -3,7 +3,9 @@
 #include "base/machine.hpp"
 #include "compiler/cuts.hpp"
 #include "compiler/label_counts.hpp"
+#include "compiler/scene.hpp"
 #include "compiler/sequences.hpp"
+#include "decode/nodata.hpp"
 #include "sources/escape.hpp"
 #include "store/cache_writer.hpp"
 
@@ -21,18 +23,26 @@ class Assembler {
 
   [[nodiscard]] std::int64_t seen() const { return seen_; }
 
-  void add(const CompiledImage& image) {
+  void add(CompiledImage& image, const Tick& tick) {
     ++seen_;
     const SourceItem& item = image.item;
     if (!item.problem.empty()) {
       skipped_.emplace_back(item.key, item.problem);
       return;
     }
-    CacheWriter& writer = writer_ ? *writer_ : start(image.fields);
+    CacheWriter& writer = writer_ ? *writer_ : start(image.fields, image.prepared.nodata);
     if (options_->on_error == OnError::fail && !skipped_.empty()) {
       return;  // The build is lost, and goes on only to list every unreadable file.
     }
-    writer.add(image.encoded[0], item.key, item.splits);
+    if (image.prepared.is_scene()) {
+      add_scene(writer, image, options_->pixels, summary_->kinds, tick);
+    } else {
+      writer.add(image.encoded[0], item.key, item.splits);
+    }
+    if (!item.problem.empty()) {
+      skipped_.emplace_back(item.key, item.problem);
+      return;
+    }
     counts_.add(image);
     if (ends_shard(item.key, image.raw_bytes)) {
       writer.end_shard();
@@ -40,11 +50,12 @@ class Assembler {
   }
 
   BuildResult commit(const Path& source, std::optional<PartPlan> plan) {
-    if ((!writer_ && !plan) || (options_->on_error == OnError::fail && !skipped_.empty())) {
+    const bool empty = !writer_ || writer_->samples() == 0;
+    if ((empty && !plan) || (options_->on_error == OnError::fail && !skipped_.empty())) {
       fail_unreadable(source);
     }
     // A part may be empty, but a manifest needs a field.
-    CacheWriter& writer = writer_ ? *writer_ : start({fields::image("image")});
+    CacheWriter& writer = writer_ ? *writer_ : start({fields::image("image")}, {});
     Json skipped = Json::array();
     for (const auto& [key, reason] : skipped_) {
       skipped.push_back({{"key", as_utf8(key)}, {"reason", reason}});
@@ -68,7 +79,7 @@ class Assembler {
   }
 
  private:
-  CacheWriter& start(const std::vector<Field>& fields) {
+  CacheWriter& start(const std::vector<Field>& fields, std::optional<double> nodata) {
     Manifest manifest;
     manifest.fields = stored_fields(fields, options_->codec, options_->quality);
     manifest.classes = summary_->classes;
@@ -81,6 +92,9 @@ class Assembler {
     };
     add_lists(summary_->name_lists);
     add_lists(summary_->number_lists);
+    if (nodata) {
+      manifest.metadata["nodata"] = nodata_to_json(nodata);
+    }
     return writer_.emplace(*draft_, std::move(manifest));
   }
 
@@ -183,7 +197,7 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
     if (leading > 0) {
       --leading;
     } else {
-      assembler.add(image);
+      assembler.add(image, tick);
     }
     tick();
   };

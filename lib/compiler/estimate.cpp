@@ -46,13 +46,16 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
     }
     for (std::size_t i = 0; i < image.encoded.size(); ++i) {
       auto bytes = static_cast<double>(image.item.key.size() + kSampleOverhead);
+      // Only some of a scene's rows were compiled.
+      const double scale =
+          image.prepared.size.height / static_cast<double>(image.prepared.rows.size());
       for (const EncodedValue& value : image.encoded[i]) {
-        bytes +=
-            static_cast<double>(value.bytes().size() + (value.chunks().size() * kChunkOverhead));
+        bytes += scale * static_cast<double>(value.bytes().size() +
+                                             (value.chunks().size() * kChunkOverhead));
       }
       tallies[i].bytes += bytes;
       tallies[i].squares += bytes * bytes;
-      tallies[i].seconds += image.decode_seconds + image.encode_seconds[i];
+      tallies[i].seconds += scale * (image.decode_seconds + image.encode_seconds[i]);
     }
     if (!image.item.problem.empty()) {
       estimate.unreadable.push_back(std::move(image.item));

@@ -132,6 +132,18 @@ std::string explain_fields(const FinishedPart& odd, const FinishedPart& usual) {
       odd.part.name(), describe_fields(odd), usual.part.name(), describe_fields(usual));
 }
 
+std::string describe_nodata(const FinishedPart& part) {
+  const Json nodata = part.manifest.metadata.value("nodata", Json());
+  return nodata.is_null() ? "none" : printable(dump_json(nodata));
+}
+
+std::string explain_nodata(const FinishedPart& odd, const FinishedPart& usual) {
+  return fmt::format(
+      "The nodata value of {} is {}; that of {} is {}. A cache has one: choose it with --nodata, "
+      "and build all parts again",
+      odd.part.name(), describe_nodata(odd), usual.part.name(), describe_nodata(usual));
+}
+
 }  // namespace
 
 std::vector<FinishedPart> read_finished_parts(const Path& cache) {
@@ -150,6 +162,7 @@ std::vector<FinishedPart> read_finished_parts(const Path& cache) {
       compared, [](const FinishedPart& part) { return part.plan.listing; }, explain_listing);
   std::erase_if(compared, [](const FinishedPart* part) { return part->manifest.shards.empty(); });
   check_alike(compared, describe_fields, explain_fields);
+  check_alike(compared, describe_nodata, explain_nodata);
   for (std::size_t i = 1; i < parts.size(); ++i) {
     if (parts[i - 1].plan.stop != parts[i].plan.start) {
       fail(

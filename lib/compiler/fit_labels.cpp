@@ -124,7 +124,7 @@ Annotations fit_labels(const SourceItem& item, const PreparedImage& image) {
          upright.width, upright.height, frame.width, frame.height);
   }
   Annotations labels = item.annotations(frame);
-  Fitter(frame, turned ? image.orientation : 1, image.pixels.size()).fit(labels);
+  Fitter(frame, turned ? image.orientation : 1, image.size).fit(labels);
   return labels;
 }
 

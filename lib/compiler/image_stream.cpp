@@ -5,16 +5,18 @@
 
 #include "compiler/fit_labels.hpp"
 #include "compiler/label_values.hpp"
+#include "compiler/mask_values.hpp"
 #include "decode/mask.hpp"
+#include "decode/nodata.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache {
 namespace {
 
-constexpr std::uint64_t kLargestFile = std::uint64_t{2} << 30U;
 constexpr std::size_t kBaseBudget = std::size_t{128} << 20U;
 /// Room for every job to work on a 12-megapixel photo.
 constexpr std::size_t kBudgetPerJob = std::size_t{64} << 20U;
+constexpr int kRawSceneTile = 256;
 
 class Stopwatch {
  public:
@@ -28,39 +30,27 @@ class Stopwatch {
   std::chrono::steady_clock::time_point start_ = std::chrono::steady_clock::now();
 };
 
-/// A large file that is no image is read only as far as the decoder needs to say so.
-std::string read_image_file(const Path& path) {
-  const File file = File::open_regular(path);
-  std::array<std::byte, kSignatureBytes> memory = {};
-  const Bytes start = std::span(memory).first(file.read_at(0, memory));
-  return looks_like_image(start) ? file.read_all(kLargestFile) : std::string(text_of(start));
-}
-
-template <typename T>
-std::vector<int> distinct_values(const cv::Mat& mask) {
-  std::vector<std::uint8_t> seen(std::size_t{std::numeric_limits<T>::max()} + 1);
-  for (const T value : std::span(mask.ptr<T>(), mask.total())) {
-    seen[value] = 1;
-  }
-  std::vector<int> values;
-  for (std::size_t value = 0; value < seen.size(); ++value) {
-    if (seen[value] != 0) {
-      values.push_back(static_cast<int>(value));
-    }
-  }
-  return values;
-}
+bool is_pixels(const Field& field) { return field.kind == Kind::image || field.kind == Kind::mask; }
 
 }  // namespace
 
 std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int quality) {
   for (Field& field : fields) {
-    if (field.kind != Kind::image && field.kind != Kind::mask) {
+    if (!is_pixels(field)) {
       field.codec = Codec::raw;
     }
   }
   return with_codecs(std::move(fields), codec,
                      codec == Codec::jpeg ? std::optional(quality) : std::nullopt);
+}
+
+std::vector<Field> with_scene_tiles(std::vector<Field> fields) {
+  for (Field& field : fields) {
+    if (is_pixels(field) && !field.tile && field.codec == Codec::raw) {
+      field.tile = kRawSceneTile;
+    }
+  }
+  return fields;
 }
 
 /// The stream outlives its running jobs.
@@ -99,32 +89,40 @@ class ImageStream::ImageJob final : public Job {
 
   void compile() {
     Stopwatch watch;
-    PreparedImage prepared = prepare_image(bytes_of(read_image_file(image.item.file)),
-                                           stream_->pixels_, [&](std::size_t bytes) {
-                                             image.decode_seconds = watch.lap();
-                                             bytes *= stream_->kinds_.mask ? 2U : 1U;
-                                             stream_->budget_.take(number_, bytes);
-                                             held = bytes;
-                                             watch.lap();
-                                           });
+    PreparedImage& prepared = image.prepared;
+    prepared = prepare_image(image.item.file, stream_->pixels_, [&](std::size_t bytes) {
+      image.decode_seconds = watch.lap();
+      bytes *= stream_->kinds_.mask ? 2U : 1U;
+      stream_->budget_.take(number_, bytes);
+      held = bytes;
+      watch.lap();
+    });
     add_labels(prepared);
     image.decode_seconds += watch.lap();
     pixels_ = std::move(prepared.pixels);
-    image.raw_bytes = pixels_.total() * pixels_.elemSize();
-    image.fields = {fields::image("image", pixels_.depth() == CV_8U ? DType::uint8 : DType::uint16,
-                                  pixels_.channels())};
+    const Bytes bytes =
+        std::as_bytes(std::span(pixels_.data, pixels_.total() * pixels_.elemSize()));
+    image.raw_bytes = bytes.size() / static_cast<std::size_t>(pixels_.rows) *
+                      static_cast<std::size_t>(prepared.size.height);
+    image.fields = {fields::image("image", dtype_of_depth(pixels_.depth()), prepared.channels)};
     for (const LabelValue& value : labels_) {
       image.fields.push_back(value.field);
     }
-    const std::array<std::int64_t, 3> shape = {pixels_.rows, pixels_.cols, pixels_.channels()};
+    for (Field& field : image.fields) {
+      field.tile = is_pixels(field) ? stream_->tile_ : std::nullopt;
+    }
+    const std::array<std::int64_t, 3> shape = {pixels_.rows, prepared.size.width,
+                                               prepared.channels};
     for (const Codec codec : stream_->codecs_) {
       if (codec == Codec::jpeg && !suits_jpeg(image.fields[0])) {
         break;
       }
-      const std::vector<Field> fields = stored_fields(image.fields, codec, stream_->quality_);
+      std::vector<Field> fields = stored_fields(image.fields, codec, stream_->quality_);
+      if (prepared.wants_tiles) {
+        fields = with_scene_tiles(std::move(fields));
+      }
       std::vector<EncodedValue>& values = image.encoded.emplace_back();
-      values.emplace_back(fields[0], Extents(shape),
-                          std::as_bytes(std::span(pixels_.data, image.raw_bytes)));
+      values.emplace_back(fields[0], Extents(shape), bytes);
       for (const LabelValue& value : labels_) {
         values.emplace_back(fields[values.size()], value.shape, value.bytes);
       }
@@ -141,13 +139,14 @@ class ImageStream::ImageJob final : public Job {
     cv::Mat mask;
     if (kinds.mask) {
       try {
-        mask = prepare_mask(bytes_of(read_image_file(image.item.mask_file)), prepared,
-                            kinds.mask_colors, *kinds.mask);
+        mask = open_mask(image.item.mask_file, prepared, kinds.mask_colors,
+                         *kinds.mask)(prepared.rows);
       } catch (const Error& error) {
         fail("its mask {}: {}", quote(image.item.mask_file), error.what());
       }
-      image.mask_values = mask.depth() == CV_8U ? distinct_values<std::uint8_t>(mask)
-                                                : distinct_values<std::uint16_t>(mask);
+      MaskValues seen;
+      seen.add(mask);
+      image.mask_values = seen.list();
     }
     labels_ = label_values(kinds, image.item, labels, mask, prepared.original_size);
     for (const Instance& instance : labels.instances) {
@@ -168,6 +167,7 @@ ImageStream::ImageStream(const BuildOptions& options, LabelKinds kinds, std::vec
       kinds_(std::move(kinds)),
       codecs_(std::move(codecs)),
       quality_(options.quality),
+      tile_(options.tile),
       needs_jpeg_(options.codec == Codec::jpeg),
       consume_(std::move(consume)),
       tick_(std::move(tick)),
@@ -219,32 +219,46 @@ void ImageStream::hand_over_oldest() {
 void ImageStream::check_codec(const CompiledImage& image) const {
   const Field& field = image.fields[0];
   if (needs_jpeg_ && !suits_jpeg(field)) {
+    std::string_view remedy = "Keep";
+    if (field.dtype == DType::uint8) {
+      remedy = "Convert it with --channels rgb or --bands, or keep";
+    } else if (field.dtype == DType::uint16) {
+      remedy = "Convert it with --dtype uint8, or keep";
+    }
     fail(
         "{} is {} with {} channel(s), but --codec jpeg holds only uint8 with 1 or 3. "
-        "Convert it with {}, or keep it whole with --codec zstd",
-        quote(image.item.file), name_of(field.dtype), field.shape[2],
-        field.dtype == DType::uint8 ? "--channels rgb" : "--dtype uint8");
+        "{} it whole with --codec zstd",
+        quote(image.item.file), name_of(field.dtype), field.shape[2], remedy);
   }
 }
 
 void ImageStream::check_like_first(const CompiledImage& image) {
   const std::string& file = image.item.file;
   const Field& field = image.fields[0];
+  const Json nodata = nodata_to_json(image.prepared.nodata);
   if (first_file_.empty()) {
     first_file_ = file;
     first_field_ = field;
+    first_nodata_ = nodata;
   }
   if (first_field_.dtype != field.dtype) {
-    fail(
-        "{} is {} and {} is {}, but a cache has one depth. "
-        "Choose it with --dtype uint8 or --dtype uint16",
-        quote(first_file_), name_of(first_field_.dtype), quote(file), name_of(field.dtype));
+    const bool scales = std::max(depth_of(first_field_.dtype), depth_of(field.dtype)) == CV_16U;
+    fail("{} is {} and {} is {}, but a cache has one depth. Choose it with {}", quote(first_file_),
+         name_of(first_field_.dtype), quote(file), name_of(field.dtype),
+         scales ? "--dtype uint8 or --dtype uint16" : "--dtype float32");
   }
   if (first_field_.shape != field.shape) {
     fail(
         "{} has {} channel(s) and {} has {}, but a cache has one count. "
-        "Choose it with --channels rgb or --channels gray",
+        "Choose it with --channels rgb, --channels gray or --bands",
         quote(first_file_), first_field_.shape[2], quote(file), field.shape[2]);
+  }
+  if (first_nodata_ != nodata) {
+    const auto show = [](const Json& value) { return value.is_null() ? "none" : dump_json(value); };
+    fail(
+        "{} has the nodata value {} and {} has {}, but a cache has one. "
+        "Choose it with --nodata V, which rewrites each file's own to V",
+        quote(first_file_), show(first_nodata_), quote(file), show(nodata));
   }
 }
 

@@ -18,6 +18,9 @@ struct CompiledImage {
   SourceItem item;
   /// Without codecs. The image is the first.
   std::vector<Field> fields;
+  /// Without its pixels. For a scene, the image and the mask below have only the sampled rows.
+  PreparedImage prepared;
+  /// Of the whole image.
   std::size_t raw_bytes = 0;
   double decode_seconds = 0;
   /// For every codec asked for: a value for each field, and the time that they took. They end
@@ -33,6 +36,9 @@ struct CompiledImage {
 /// Images and masks get what a Writer with `codec` gives them, and the other labels stay raw.
 std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int quality);
 
+/// Gives raw images and masks a tile size, if they have none. The other codecs always cut tiles.
+std::vector<Field> with_scene_tiles(std::vector<Field> fields);
+
 class ImageStream {
  public:
   /// Both functions are called from `push` and `finish`; `tick` while they wait.
@@ -42,7 +48,7 @@ class ImageStream {
   ImageStream& operator=(const ImageStream&) = delete;
   ~ImageStream();
 
-  /// Like `finish`, it throws Error if two images differ in depth or channels.
+  /// Like `finish`, it throws Error if two images differ in depth, channels or nodata.
   void push(SourceItem item);
 
   /// Hands over all that is left.
@@ -59,6 +65,7 @@ class ImageStream {
   LabelKinds kinds_;
   std::vector<Codec> codecs_;
   int quality_;
+  std::optional<int> tile_;
   /// An image that jpeg cannot hold ends the stream.
   bool needs_jpeg_;
   std::function<void(CompiledImage&)> consume_;
@@ -71,6 +78,7 @@ class ImageStream {
   /// Of the first readable image; the path is empty until there is one.
   std::string first_file_;
   Field first_field_;
+  Json first_nodata_;
 };
 
 }  // namespace dlcache

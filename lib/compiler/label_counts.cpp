@@ -15,7 +15,7 @@ void LabelCounts::add(const CompiledImage& image) {
   backgrounds_ += image.categories.empty() ? 1 : 0;
   for (const int value : image.mask_values) {
     ++mask_values_[value];
-    if (std::cmp_less(value, classes_.size())) {
+    if (value >= 0 && std::cmp_less(value, classes_.size())) {
       ++classes_[static_cast<std::size_t>(value)];
     }
   }

@@ -1,5 +1,6 @@
 #include "compiler/options.hpp"
 
+#include "decode/nodata.hpp"
 #include "sources/escape.hpp"
 
 namespace dlcache {
@@ -17,7 +18,18 @@ Json record_options(BuildOptions options) {
   members("long_side", options.pixels.long_side);
   members("size", options.pixels.size);
   members("interpolation", options.pixels.interpolation);
-  members("channels", options.pixels.channels);
+  Channels channels = options.pixels.channels.value_or(Channels::rgb);
+  if (options.pixels.bands.empty()) {
+    members("channels", channels);
+  } else {
+    members("bands", options.pixels.bands);
+  }
+  if (Json nodata = nodata_to_json(options.pixels.nodata); !nodata.is_null()) {
+    members("nodata", nodata);
+  }
+  if (options.tile) {
+    members("tile", options.tile);
+  }
   members("dtype", options.pixels.dtype);
   members("codec", options.codec);
   if (options.codec == Codec::jpeg) {

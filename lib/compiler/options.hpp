@@ -32,6 +32,8 @@ struct BuildOptions {
   bool prune = false;
   /// Compiles only this share of the source, for `merge_parts`.
   std::optional<Part> part;
+  /// For images and masks.
+  std::optional<int> tile;
 };
 
 /// The options that decide what is stored.

@@ -23,10 +23,6 @@ constexpr std::array kFormats = {
     Format{"PNG", "\x89PNG", decode_png},
     Format{"WebP", "RIFF????WEBP", decode_webp},
     Format{"BMP", "BM?????????????\0\0\0"sv, decode_bmp},
-    Format{"TIFF", "II*\0"sv},
-    Format{"TIFF", "MM\0*"sv},
-    Format{"BigTIFF", "II+\0"sv},
-    Format{"BigTIFF", "MM\0+"sv},
     Format{"GIF", "GIF8?a"},
     Format{"AVIF", "????ftypavi"},
     Format{"HEIC", "????ftyphe"},
@@ -48,7 +44,26 @@ const Format* find_format(Bytes file) {
 
 }  // namespace
 
-bool looks_like_image(Bytes start) { return find_format(start) != nullptr; }
+bool looks_like_tiff(Bytes start) {
+  const std::string_view text = text_of(start).substr(0, 4);
+  return text == "II*\0"sv || text == "MM\0*"sv || text == "II+\0"sv || text == "MM\0+"sv;
+}
+
+bool looks_like_image(Bytes start) {
+  return find_format(start) != nullptr || looks_like_tiff(start);
+}
+
+std::string read_signature(const File& file) {
+  std::string start(kSignatureBytes, '\0');
+  start.resize(file.read_at(0, std::as_writable_bytes(std::span(start))));
+  return start;
+}
+
+std::string read_image_file(const File& file) {
+  constexpr std::uint64_t kLargestFile = std::uint64_t{2} << 30U;
+  const std::string start = read_signature(file);
+  return find_format(bytes_of(start)) != nullptr ? file.read_all(kLargestFile) : start;
+}
 
 DecodedImage decode_image(Bytes file, const OnHeader& on_header) {
   const Format* format = find_format(file);
@@ -56,7 +71,7 @@ DecodedImage decode_image(Bytes file, const OnHeader& on_header) {
     fail("the file is empty");
   }
   if (format == nullptr) {
-    fail("it is not a JPEG, PNG, WebP or BMP image: it starts with {}",
+    fail("it is not a JPEG, PNG, TIFF, WebP or BMP image: it starts with {}",
          quote(text_of(file).substr(0, 16)));
   }
   if (format->decode == nullptr) {

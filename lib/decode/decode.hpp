@@ -6,7 +6,7 @@
 #include <opencv2/core.hpp>
 #include <string_view>
 
-#include "base/checksum.hpp"
+#include "base/file.hpp"
 
 namespace dlcache {
 
@@ -42,6 +42,15 @@ using OnHeader = std::function<int(const ImageHeader&)>;
 
 /// Also true for formats that are recognised only to be refused by name.
 bool looks_like_image(Bytes start);
+
+/// A TIFF is read in place by `TiffImage`, and not by `decode_image`.
+bool looks_like_tiff(Bytes start);
+
+/// The first kSignatureBytes.
+std::string read_signature(const File& file);
+
+/// For `decode_image`. A large file that is no image is read only as far as that needs to say so.
+std::string read_image_file(const File& file);
 
 /// Throws Error, saying what is wrong but not naming the file, unless every pixel could be decoded.
 /// Of several frames, it gives the first.

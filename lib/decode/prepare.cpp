@@ -3,9 +3,25 @@
 #include <algorithm>
 #include <cstring>
 #include <opencv2/imgproc.hpp>
+#include <utility>
+
+#include "decode/nodata.hpp"
+#include "decode/tiff_image.hpp"
 
 namespace dlcache {
 namespace {
+
+/// A larger TIFF is a scene.
+constexpr std::size_t kLargestHeldBytes = std::size_t{128} << 20U;
+constexpr std::size_t kSampleBytes = std::size_t{16} << 20U;
+constexpr std::size_t kLargestResizedBytes = std::size_t{4} << 30U;
+constexpr int kLargestUntiledSide = 1024;
+
+using Depth = std::pair<DType, int>;
+constexpr std::array kDepths = {
+    Depth{DType::uint8, CV_8U},  Depth{DType::uint16, CV_16U},  Depth{DType::int16, CV_16S},
+    Depth{DType::int32, CV_32S}, Depth{DType::float32, CV_32F},
+};
 
 /// With Pillow's weights and rounding.
 template <typename T>
@@ -19,32 +35,6 @@ cv::Mat to_gray(const cv::Mat& colour) {
         static_cast<T>(((in[0] * 19595U) + (in[1] * 38470U) + (in[2] * 7471U) + 32768U) >> 16U);
   }
   return gray;
-}
-
-/// Drops what `channels` does not keep. Grey stays one channel, to be resized as such.
-cv::Mat drop_channels(const cv::Mat& pixels, Channels channels) {
-  cv::Mat kept = pixels;
-  if (channels == Channels::all) {
-    return kept;
-  }
-  if (pixels.channels() == 2) {
-    cv::extractChannel(pixels, kept, 0);
-  } else if (channels == Channels::gray && pixels.channels() > 1) {
-    kept = pixels.depth() == CV_8U ? to_gray<std::uint8_t>(pixels) : to_gray<std::uint16_t>(pixels);
-  } else if (pixels.channels() == 4) {
-    cv::cvtColor(pixels, kept, cv::COLOR_RGBA2RGB);
-  }
-  return kept;
-}
-
-cv::Mat to_depth(const cv::Mat& pixels, std::optional<DType> dtype) {
-  cv::Mat cast = pixels;
-  if (dtype == DType::uint8 && pixels.depth() != CV_8U) {
-    pixels.convertTo(cast, CV_8U, 1.0 / 256, -255.0 / 512);  // The high byte.
-  } else if (dtype == DType::uint16 && pixels.depth() != CV_16U) {
-    pixels.convertTo(cast, CV_16U, 257);
-  }
-  return cast;
 }
 
 /// `extent` is the picture's size in `pixels`, of which a reduced decode's last are only part.
@@ -77,6 +67,32 @@ cv::Mat resize(const cv::Mat& pixels, cv::Size2d extent, cv::Size size, ResizeFi
   return resized;
 }
 
+/// Where the filter would touch a sample that is `nodata` or NaN, the nearest one is taken instead.
+cv::Mat resize_bands(const cv::Mat& pixels, cv::Size2d extent, cv::Size size, ResizeFilter filter,
+                     std::optional<double> nodata) {
+  const bool has_gaps = nodata || pixels.depth() == CV_32F;
+  // OpenCV's area filter stops at four channels.
+  if (pixels.size() == size || (!has_gaps && pixels.channels() <= 4)) {
+    return resize(pixels, extent, size, filter);
+  }
+  std::vector<cv::Mat> planes;
+  cv::split(pixels, planes);
+  for (cv::Mat& plane : planes) {
+    cv::Mat values;
+    plane.convertTo(values, CV_32F);
+    if (nodata) {
+      values.setTo(NAN, find_nodata(plane, *nodata));
+    }
+    values = resize(values, extent, size, filter);
+    const cv::Mat nearest = resize_nearest(plane, size);
+    values.convertTo(plane, plane.depth());
+    nearest.copyTo(plane, find_nodata(values, NAN));
+  }
+  cv::Mat resized;
+  cv::merge(planes, resized);
+  return resized;
+}
+
 /// The stored size in the file's own frame.
 cv::Size target_size(const ImageHeader& header, const PixelOptions& options) {
   const cv::Size size = stored_size(header.upright_size(), options);
@@ -87,7 +103,117 @@ cv::Size target_size(const ImageHeader& header, const PixelOptions& options) {
   return ImageHeader{size, header.type, header.orientation}.upright_size();
 }
 
+using Reserve = std::function<void(std::size_t)>;
+
+std::size_t area_of(cv::Size size) {
+  return static_cast<std::size_t>(size.width) * static_cast<std::size_t>(size.height);
+}
+
+PreparedImage whole_image(const cv::Mat& pixels, const ImageHeader& header,
+                          std::optional<double> nodata) {
+  return {pixels,
+          pixels.size(),
+          pixels.channels(),
+          {0, pixels.rows},
+          header.upright_size(),
+          header.orientation,
+          nodata};
+}
+
+PreparedImage prepare_tiff(File file, const PixelOptions& options, const Reserve& reserve) {
+  TiffImage tiff(std::move(file), options);
+  const ImageHeader header = {tiff.header().size, tiff.depth(), tiff.header().orientation};
+  const cv::Size size = header.size;
+  const bool resized = stored_size(header.upright_size(), options) != header.upright_size();
+  const auto pixel =
+      static_cast<std::size_t>(tiff.channels()) * size_of(dtype_of_depth(tiff.depth()));
+  const std::size_t bytes = area_of(size) * pixel;
+  const bool unwieldy = tiff.channels() > CV_CN_MAX;
+  if (!resized && header.orientation == 1 && (bytes > kLargestHeldBytes || unwieldy)) {
+    const std::size_t row_bytes = pixel * static_cast<std::size_t>(size.width);
+    const std::int64_t count = std::clamp<std::int64_t>(
+        static_cast<std::int64_t>(kSampleBytes / row_bytes), 1, size.height);
+    // A scene's edges are often empty.
+    const std::int64_t start = tiff.sequential() ? 0 : (size.height - count) / 2;
+    const Slice rows = {start, start + count};
+    reserve(4 * kSampleBytes);
+    return {tiff.read(rows), size, tiff.channels(), rows, size, 1, tiff.nodata(), true};
+  }
+  if (std::cmp_greater(area_of(size), kMaxPixels) || bytes > kLargestResizedBytes || unwieldy) {
+    fail(
+        "it is {}x{} with {} band(s), but an image that is resized or turned may have at most {} "
+        "pixels, {} bands and {}. Compile it as it is, or shrink it first",
+        size.width, size.height, tiff.channels(), kMaxPixels, CV_CN_MAX,
+        human_bytes(kLargestResizedBytes));
+  }
+  const cv::Size target = target_size(header, options);
+  reserve(2 * (bytes + (resized ? bytes + (area_of(target) * pixel) : 0)));
+  cv::Mat pixels = tiff.read({0, size.height}).reshape(tiff.channels());
+  pixels = resize_bands(pixels, size, target, options.interpolation, tiff.nodata());
+  PreparedImage image =
+      whole_image(turn_upright(pixels, header.orientation), header, tiff.nodata());
+  image.wants_tiles = std::min(target.width, target.height) > kLargestUntiledSide;
+  return image;
+}
+
+cv::Mat pick_bands(const cv::Mat& pixels, std::span<const int> bands) {
+  std::vector<cv::Mat> all;
+  std::vector<cv::Mat> picked;
+  cv::split(pixels, all);
+  for (const int band : band_indices(bands, pixels.channels())) {
+    picked.push_back(all[static_cast<std::size_t>(band)]);
+  }
+  if (picked.size() > CV_CN_MAX) {
+    fail("only a TIFF can give more than {} bands", CV_CN_MAX);
+  }
+  cv::Mat merged;
+  cv::merge(picked, merged);
+  return merged;
+}
+
 }  // namespace
+
+int depth_of(DType dtype) { return std::ranges::find(kDepths, dtype, &Depth::first)->second; }
+
+DType dtype_of_depth(int depth) { return std::ranges::find(kDepths, depth, &Depth::second)->first; }
+
+std::vector<int> band_indices(std::span<const int> bands, int count) {
+  std::vector<int> indices;
+  for (const int band : bands) {
+    if (band > count) {
+      fail("it has {} band(s), and --bands asks for number {}", count, band);
+    }
+    indices.push_back(band - 1);
+  }
+  return indices;
+}
+
+cv::Mat drop_channels(const cv::Mat& pixels, Channels channels) {
+  cv::Mat kept = pixels;
+  if (channels == Channels::all) {
+    return kept;
+  }
+  if (pixels.channels() == 2) {
+    cv::extractChannel(pixels, kept, 0);
+  } else if (channels == Channels::gray && pixels.channels() > 1) {
+    kept = pixels.depth() == CV_8U ? to_gray<std::uint8_t>(pixels) : to_gray<std::uint16_t>(pixels);
+  } else if (pixels.channels() == 4) {
+    cv::cvtColor(pixels, kept, cv::COLOR_RGBA2RGB);
+  }
+  return kept;
+}
+
+cv::Mat to_depth(const cv::Mat& pixels, std::optional<DType> dtype) {
+  cv::Mat cast = pixels;
+  if (dtype == DType::uint8 && pixels.depth() != CV_8U) {
+    pixels.convertTo(cast, CV_8U, 1.0 / 256, -255.0 / 512);  // The high byte.
+  } else if (dtype == DType::uint16 && pixels.depth() != CV_16U) {
+    pixels.convertTo(cast, CV_16U, 257);
+  } else if (dtype == DType::float32 && pixels.depth() != CV_32F) {
+    pixels.convertTo(cast, CV_32F);
+  }
+  return cast;
+}
 
 cv::Mat resize_nearest(const cv::Mat& pixels, cv::Size size) {
   const auto under = [](std::int64_t index, std::int64_t from, std::int64_t to) {
@@ -141,30 +267,40 @@ cv::Size stored_size(cv::Size upright, const PixelOptions& options) {
   return upright.width <= upright.height ? tall : cv::Size(tall.height, tall.width);
 }
 
-PreparedImage prepare_image(Bytes file, const PixelOptions& options,
-                            const std::function<void(std::size_t)>& reserve) {
-  DecodedImage image = decode_image(file, [&](const ImageHeader& header) {
-    const cv::Size target = target_size(header, options);
-    const std::size_t pixel = std::max<std::size_t>(CV_ELEM_SIZE(header.type), 3);
-    reserve(
-        2 * pixel *
-        (static_cast<std::size_t>(header.size.area()) + static_cast<std::size_t>(target.area())));
-    // A reduced decode is itself an area filter, and close to OpenCV's down to twice the target.
-    const int shrink =
-        std::min(header.size.width / target.width, header.size.height / target.height);
-    return options.interpolation == ResizeFilter::area ? shrink / 2 : 1;
-  });
+PreparedImage prepare_image(const Path& path, const PixelOptions& options, const Reserve& reserve) {
+  File file = File::open_regular(path);
+  if (looks_like_tiff(bytes_of(read_signature(file)))) {
+    return prepare_tiff(std::move(file), options, reserve);
+  }
+  DecodedImage image =
+      decode_image(bytes_of(read_image_file(file)), [&](const ImageHeader& header) {
+        const cv::Size target = target_size(header, options);
+        const int type = options.dtype == DType::float32 ? CV_32FC4 : header.type;
+        const std::size_t pixel = std::max<std::size_t>(CV_ELEM_SIZE(type), 3);
+        reserve(2 * pixel * (area_of(header.size) + area_of(target)));
+        // A reduced decode is itself an area filter, and close to OpenCV's down to twice the
+        // target.
+        const int shrink =
+            std::min(header.size.width / target.width, header.size.height / target.height);
+        return options.interpolation == ResizeFilter::area && !options.nodata ? shrink / 2 : 1;
+      });
   const ImageHeader& header = image.header;
   cv::Mat pixels = std::move(image.pixels);
-  pixels = drop_channels(pixels, options.channels);
+  const Channels channels = options.channels.value_or(Channels::rgb);
+  const bool picks = !options.bands.empty();
+  pixels = picks ? pick_bands(pixels, options.bands) : drop_channels(pixels, channels);
   pixels = to_depth(pixels, options.dtype);
-  pixels = resize(pixels, cv::Size2d(header.size) / static_cast<double>(image.reduction),
-                  target_size(header, options), options.interpolation);
+  std::optional<double> nodata;
+  if (options.nodata) {
+    nodata = checked_nodata(*options.nodata, pixels.depth());
+  }
+  pixels = resize_bands(pixels, cv::Size2d(header.size) / static_cast<double>(image.reduction),
+                        target_size(header, options), options.interpolation, nodata);
   pixels = turn_upright(pixels, header.orientation);
-  if (options.channels == Channels::rgb && pixels.channels() == 1) {
+  if (!picks && channels == Channels::rgb && pixels.channels() == 1) {
     cv::cvtColor(pixels, pixels, cv::COLOR_GRAY2RGB);
   }
-  return {pixels, header.upright_size(), header.orientation};
+  return whole_image(pixels, header, nodata);
 }
 
 }  // namespace dlcache

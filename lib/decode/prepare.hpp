@@ -1,9 +1,11 @@
-// From a file's bytes to the pixels that are stored: converted, resized and upright.
+// From a file to the pixels that are stored: converted, resized and upright.
 #pragma once
 
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <span>
+#include <vector>
 
 #include "base/names.hpp"
 #include "decode/decode.hpp"
@@ -31,19 +33,48 @@ struct PixelOptions {
   /// Width and height.
   std::optional<std::array<int, 2>> size;
   ResizeFilter interpolation = ResizeFilter::area;
-  Channels channels = Channels::rgb;
-  /// uint8 or uint16; unset, the file's own.
+  /// Unset, it is `rgb` for pictures, and a raster keeps all its bands but alpha.
+  std::optional<Channels> channels;
+  /// uint8, uint16 or float32; unset, the file's own.
   std::optional<DType> dtype;
+  /// Instead of `channels`: the file's bands, from 1.
+  std::vector<int> bands;
+  /// Replaces each file's own.
+  std::optional<double> nodata;
 };
 
 struct PreparedImage {
-  /// Dense.
+  /// Dense, and only its `rows`. A scene's has one channel, with a column for each band of a pixel.
   cv::Mat pixels;
+  /// As it is stored.
+  cv::Size size;
+  int channels = 0;
+  /// All of them, unless it is a scene: a TIFF that is too large to hold, of which these are a
+  /// sample.
+  Slice rows;
   /// Upright, before resizing.
   cv::Size original_size;
   /// The EXIF value that was applied.
   int orientation = 1;
+  std::optional<double> nodata;
+  /// It is a large TIFF, which is likely to be read in windows.
+  bool wants_tiles = false;
+
+  [[nodiscard]] bool is_scene() const { return rows.size() < size.height; }
 };
+
+/// For uint8, uint16, int16, int32 and float32.
+int depth_of(DType dtype);
+DType dtype_of_depth(int depth);
+
+/// From 0. Throws Error if a file with `count` bands lacks one of them.
+std::vector<int> band_indices(std::span<const int> bands, int count);
+
+/// Drops what `channels` does not keep of a picture. Grey stays one channel, to be resized as such.
+cv::Mat drop_channels(const cv::Mat& pixels, Channels channels);
+
+/// Scales between uint8 and uint16. For float32 the values stay as they are.
+cv::Mat to_depth(const cv::Mat& pixels, std::optional<DType> dtype);
 
 /// Takes the pixel under each centre. OpenCV's own drifts, and overflows beyond 32,767 pixels.
 cv::Mat resize_nearest(const cv::Mat& pixels, cv::Size size);
@@ -55,7 +86,7 @@ cv::Size stored_size(cv::Size upright, const PixelOptions& options);
 
 /// `reserve` is told about how many bytes the work will take, before any are taken. Throws Error as
 /// `decode_image` does.
-PreparedImage prepare_image(Bytes file, const PixelOptions& options,
+PreparedImage prepare_image(const Path& path, const PixelOptions& options,
                             const std::function<void(std::size_t)>& reserve);
 
 }  // namespace dlcache

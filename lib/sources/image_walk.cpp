@@ -29,6 +29,13 @@ constexpr std::array kImageExtensions = {
 constexpr std::array kOtherExtensions = {".txt", ".json", ".xml", ".csv", ".npy",
                                          ".md",  ".yaml", ".yml", ".tsv", ".jsonl"};
 
+/// GDAL's overviews and validity masks are TIFFs, and its statistics are no annotations.
+bool is_sidecar(const Path& path) {
+  const std::string extension = extension_of(path);
+  return is_among(std::array{".ovr", ".msk", ".tfw", ".prj"}, extension) ||
+         (extension == ".xml" && extension_of(path.stem()) == ".aux");
+}
+
 bool starts_like_image(const Path& path) {
   try {
     std::array<std::byte, kSignatureBytes> start = {};
@@ -80,13 +87,14 @@ class Walker {
     for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator();
          entry.increment(error)) {
       std::string name = entry->path().filename();
-      if (name.starts_with('.') || is_among(kLitter, name)) {
+      std::error_code broken;
+      if (name.starts_with('.') || is_among(kLitter, name) ||
+          (is_sidecar(entry->path()) && !entry->is_directory(broken))) {
         continue;
       }
       const std::string extension = extension_of(entry->path());
       const bool image = is_among(kImageExtensions, extension);
       const bool unknown = !image && !is_among(kOtherExtensions, extension);
-      std::error_code broken;
       // A dangling link may have stood for a folder, whose loss would shift the labels.
       if (entry->is_directory(broken) || (broken && unknown)) {
         names.push_back(name + "/");

@@ -19,8 +19,9 @@ struct WalkEntry {
 
 /// Visits folders and images in the byte order of their keys. An image is a file with an image's
 /// extension or first bytes, even one that dlcache cannot decode. Links are followed, but not back
-/// into a folder that is being walked. Hidden files, system litter and caches are passed over.
-/// `visit_text` is given the keys of text files, such as XML and JSON, in no particular order.
+/// into a folder that is being walked. Hidden files, system litter, GDAL's sidecars and caches are
+/// passed over. `visit_text` is given the keys of text files, such as XML and JSON, in no
+/// particular order.
 void walk_images(const Path& root, const std::function<void(WalkEntry)>& visit,
                  const std::function<void(const std::string&)>& visit_text = {});
 

@@ -17,12 +17,33 @@ CacheWriter::OpenShard::OpenShard(Draft& draft, std::span<const Field> fields)
   columns.emplace_back(&annotations, annotations.add_column(key_field()));
 }
 
+void CacheWriter::OpenShard::pull(std::span<const EncodedValue> values) {
+  std::vector<std::pair<ShardFileWriter*, std::uint64_t>> marks;
+  std::uint64_t pulled = 0;
+  try {
+    for (std::size_t i = 0; i < values.size(); ++i) {
+      if (const auto [file, column] = columns[i]; values[i].streamed()) {
+        marks.emplace_back(file, file->size());
+        file->pull(column, values[i]);
+        pulled += file->size() - marks.back().second;
+      }
+    }
+  } catch (...) {
+    for (; !marks.empty(); marks.pop_back()) {
+      marks.back().first->rewind(marks.back().second);
+    }
+    throw;
+  }
+  bytes += pulled;
+}
+
 CacheWriter::CacheWriter(Draft& draft, Manifest manifest)
     : draft_(&draft), manifest_(std::move(manifest)) {}
 
 void CacheWriter::add(std::span<const EncodedValue> values, std::string_view key,
                       std::span<const std::string> splits) {
   OpenShard& shard = shard_ ? *shard_ : shard_.emplace(*draft_, manifest_.fields);
+  shard.pull(values);
   const std::int64_t length = std::ssize(key);
   const EncodedValue key_value(key_field(), Extents({&length, 1}), bytes_of(key));
   for (std::size_t i = 0; i < shard.columns.size(); ++i) {
@@ -63,7 +84,7 @@ void CacheWriter::add_to_split(const std::string& name, std::int64_t sample) {
 }
 
 void CacheWriter::end_shard() {
-  if (!shard_) {
+  if (!shard_ || shard_->rows == 0) {
     return;
   }
   ShardRef ref{shard_->rows, std::nullopt, shard_->annotations.finish(shard_->rows)};

@@ -1,5 +1,5 @@
 // Puts encoded samples into shards and splits, and publishes them. One thread uses it at a time,
-// and after it has thrown only its destructor may run.
+// and after it has thrown only its destructor may run, unless a streamed value's source threw.
 #pragma once
 
 #include <map>
@@ -28,7 +28,7 @@ class CacheWriter {
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] std::int64_t samples() const { return samples_; }
 
-  /// One value for each field, in order.
+  /// One value for each field, in order. If the source of a streamed one throws, nothing is added.
   void add(std::span<const EncodedValue> values, std::string_view key,
            std::span<const std::string> splits);
 
@@ -45,6 +45,9 @@ class CacheWriter {
  private:
   struct OpenShard {
     OpenShard(Draft& draft, std::span<const Field> fields);
+
+    /// Writes the chunks of all the streamed values, or of none.
+    void pull(std::span<const EncodedValue> values);
 
     ShardFileWriter annotations;
     std::optional<ShardFileWriter> pixels;

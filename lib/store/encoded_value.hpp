@@ -1,6 +1,7 @@
 // A value made ready for a shard. Encoding is the slow part of writing, and any thread may do it.
 #pragma once
 
+#include <functional>
 #include <vector>
 
 #include "store/format.hpp"
@@ -8,10 +9,22 @@
 
 namespace dlcache {
 
+/// Fills `out` with these indices of a value's first axis, in C order.
+using ReadRows = std::function<void(Slice rows, std::span<std::byte> out)>;
+
 class EncodedValue {
  public:
   /// `values` must suit the field, which has a codec. Unless `copies`, they must outlive this.
   EncodedValue(const Field& field, const Extents& shape, Bytes values);
+
+  /// A large value that is only read and encoded by `stream`. `field` and `read` must outlive this.
+  EncodedValue(const Field& field, const Extents& shape, const ReadRows& read);
+
+  /// If so, it has no `chunks` or `bytes`.
+  [[nodiscard]] bool streamed() const { return read_ != nullptr; }
+
+  /// Reads the rows in order, holding one band of chunks at a time, and hands over each chunk.
+  void stream(const std::function<void(const Chunk&, Bytes)>& write) const;
 
   /// A small value's grid has no chunk shape.
   [[nodiscard]] const Grid& grid() const { return grid_; }
@@ -29,6 +42,8 @@ class EncodedValue {
   std::vector<Chunk> chunks_;
   Bytes borrowed_;
   std::vector<std::byte> owned_;
+  const Field* field_ = nullptr;
+  const ReadRows* read_ = nullptr;
 };
 
 }  // namespace dlcache

@@ -22,7 +22,8 @@ void check_layout(const Field& field, const Value& value) {
            describe_shape(field.shape), name_of(value.dtype), describe_shape(value.shape),
            field.kind == Kind::image && !fits ? ". Images are height, width, channels" : "");
   }
-  if ((field.kind == Kind::image || field.kind == Kind::mask) && value.bytes.empty()) {
+  if ((field.kind == Kind::image || field.kind == Kind::mask) &&
+      std::ranges::count(value.shape, 0) > 0) {
     reject("field {} needs at least one pixel, not the shape {}", quote(field.name),
            describe_shape(value.shape));
   }
@@ -55,6 +56,14 @@ void check_polygons(const Field& field, const Value& value, std::optional<std::i
 }
 
 }  // namespace
+
+void check_view(std::string_view name, const ArrayView& array, std::size_t most_axes) {
+  if (array.shape.size() > most_axes ||
+      checked_byte_size(array.dtype, array.shape) != array.bytes.size()) {
+    reject("field {} cannot take {} bytes as {} {}", quote(name), array.bytes.size(),
+           name_of(array.dtype), describe_shape(array.shape));
+  }
+}
 
 void check_sample(const Manifest& manifest, std::span<const Value> values) {
   const auto& fields = manifest.fields;

@@ -12,8 +12,12 @@ namespace dlcache {
 struct Value {
   DType dtype = DType::uint8;
   Extents shape;
+  /// Only those of labels and polygons are looked at.
   Bytes bytes;
 };
+
+/// Throws std::invalid_argument unless the array has its shape's bytes, and at most `most_axes`.
+void check_view(std::string_view name, const ArrayView& array, std::size_t most_axes);
 
 /// Takes one value for each of the manifest's fields. Throws std::invalid_argument, naming the
 /// field.

@@ -46,6 +46,9 @@ Field bytes(std::string name) { return {std::move(name), Kind::bytes, DType::uin
 
 namespace {
 
+constexpr int kLeastTile = 16;
+constexpr int kMostTile = 4096;
+
 /// The field that its kind's constructor would make of the parts that the kind leaves free.
 Field canonical(const Field& field) {
   const Shape& shape = field.shape;
@@ -82,6 +85,9 @@ void walk(Members& members, Field& field, std::vector<std::optional<std::int64_t
   members("codec", field.codec);
   if (members.reading() || field.quality) {
     members("quality", field.quality);
+  }
+  if (members.reading() || field.tile) {
+    members("tile", field.tile);
   }
 }
 
@@ -130,6 +136,7 @@ void check_field(const Field& field) {
   Field expected = canonical(field);
   expected.codec = field.codec;
   expected.quality = field.quality;
+  expected.tile = field.tile;
   require(field == expected, "that does not fit its kind");
   if (field.kind == Kind::image) {
     require(small_integer || field.dtype == DType::float32,
@@ -142,6 +149,13 @@ void check_field(const Field& field) {
   require(field.codec != Codec::jpeg || suits_jpeg(field),
           "the jpeg codec holds only uint8 images with 1 or 3 channels. Give this field zstd");
   check_quality(field.quality, field.codec == Codec::jpeg);
+  if (field.tile) {
+    require(field.kind == Kind::image || field.kind == Kind::mask,
+            "only images and masks have tiles");
+    if (*field.tile < kLeastTile || *field.tile > kMostTile) {
+      reject("tile must be from {} to {}, not {}", kLeastTile, kMostTile, *field.tile);
+    }
+  }
 }
 
 void check_fields(std::span<const Field> fields) {

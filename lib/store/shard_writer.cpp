@@ -1,5 +1,7 @@
 #include "store/shard_writer.hpp"
 
+#include <unistd.h>
+
 #include <array>
 #include <cstring>
 
@@ -44,11 +46,11 @@ std::uint64_t ChunkWriter::append(Bytes bytes) {
 
 void ChunkWriter::write(Bytes bytes) {
   while (!bytes.empty()) {
-    const Bytes part = bytes.first(std::min(bytes.size(), kWriteBytes - buffer_.size()));
+    const Bytes part = bytes.first(std::min(bytes.size(), kWriteBytes - (size_ % kWriteBytes)));
     buffer_.insert(buffer_.end(), part.begin(), part.end());
     size_ += part.size();
     bytes = bytes.subspan(part.size());
-    if (buffer_.size() == kWriteBytes) {
+    if (size_ % kWriteBytes == 0) {
       flush();
       if (size_ % (8 * kWriteBytes) == 0) {
         file_.start_sync();
@@ -62,6 +64,15 @@ void ChunkWriter::flush() {
   buffer_.clear();
 }
 
+void ChunkWriter::rewind(std::uint64_t size) {
+  flush();
+  const auto end = static_cast<off_t>(size);
+  if (::ftruncate(file_.descriptor(), end) != 0 || ::lseek(file_.descriptor(), end, SEEK_SET) < 0) {
+    fail_errno("shorten", file_.path());
+  }
+  size_ = size;
+}
+
 ColumnWriter::ColumnWriter(const Field& field)
     : field_(&field),
       group_bytes_(field.codec == Codec::raw ? kRawGroupBytes : kCompressedGroupBytes) {
@@ -70,6 +81,13 @@ ColumnWriter::ColumnWriter(const Field& field)
       group_rows_ = group_bytes_ / std::max<std::size_t>(bytes, 1);
     }
   }
+}
+
+void ColumnWriter::pull(const EncodedValue& value, ChunkWriter& out) {
+  pulled_.clear();
+  value.stream([&](const Chunk& chunk, Bytes stored) {
+    pulled_.emplace_back(chunk).offset = out.append(stored);
+  });
 }
 
 void ColumnWriter::add(const EncodedValue& value, ChunkWriter& out) {
@@ -83,6 +101,9 @@ void ColumnWriter::add(const EncodedValue& value, ChunkWriter& out) {
       chunk_shapes_.insert(chunk_shapes_.end(), grid.chunk.begin(), grid.chunk.end());
     }
     where = {chunks_.size(), kLargeValue + shape->second};
+    if (value.streamed()) {
+      chunks_.insert(chunks_.end(), pulled_.begin(), pulled_.end());
+    }
     for (Chunk chunk : value.chunks()) {
       chunk.offset = out.append(bytes.subspan(chunk.offset, chunk.stored_size));
       chunks_.push_back(chunk);

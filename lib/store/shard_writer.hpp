@@ -18,6 +18,9 @@ class ChunkWriter {
   std::uint64_t append(Bytes bytes);
   void flush();
 
+  /// Takes back all that was appended since the file had this size.
+  void rewind(std::uint64_t size);
+
   [[nodiscard]] const File& file() const { return file_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
@@ -33,6 +36,9 @@ class ColumnWriter {
  public:
   /// `field` must outlive this.
   explicit ColumnWriter(const Field& field);
+
+  /// Writes a streamed value's chunks, ahead of its `add`. Without that they are never referred to.
+  void pull(const EncodedValue& value, ChunkWriter& out);
 
   void add(const EncodedValue& value, ChunkWriter& out);
 
@@ -52,6 +58,7 @@ class ColumnWriter {
   std::vector<std::byte> group_;
   std::size_t group_number_ = 0;
   std::vector<Chunk> chunks_;
+  std::vector<Chunk> pulled_;
   std::map<Shape, std::uint64_t> shape_numbers_;
   std::vector<std::uint64_t> chunk_shapes_;
   std::vector<std::uint64_t> entries_;
@@ -64,7 +71,13 @@ class ShardFileWriter {
   /// Returns its number.
   std::size_t add_column(const Field& field);
 
+  void pull(std::size_t column, const EncodedValue& value) { columns_[column].pull(value, out_); }
   void add(std::size_t column, const EncodedValue& value) { columns_[column].add(value, out_); }
+
+  [[nodiscard]] std::uint64_t size() const { return out_.size(); }
+
+  /// Takes back what was pulled since the file had this size. Nothing may have been added since.
+  void rewind(std::uint64_t size) { out_.rewind(size); }
 
   FileRef finish(std::int64_t rows);
 

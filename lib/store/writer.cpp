@@ -1,6 +1,7 @@
 #include "dlcache/writer.hpp"
 
 #include "base/fork.hpp"
+#include "store/batch_columns.hpp"
 #include "store/cache_writer.hpp"
 #include "store/sample_check.hpp"
 #include "store/schema.hpp"
@@ -24,24 +25,33 @@ Manifest start_manifest(std::vector<Field> fields, std::vector<std::string> clas
   return manifest;
 }
 
-/// The sample's arrays in the order of the fields. With `stacked`, each has an extra first axis.
-std::vector<const ArrayView*> in_order(const SampleView& sample, std::span<const Field> fields,
-                                       bool stacked) {
-  std::vector<const ArrayView*> arrays(fields.size());
+std::string_view key_of(std::span<const std::string> keys, std::int64_t row) {
+  return keys.empty() ? std::string_view() : keys[static_cast<std::size_t>(row)];
+}
+
+/// Puts a sample's values in the order of the fields. Those of `sources` get no bytes.
+void place(const SampleView& sample, const RowSources& sources, std::span<const Field> fields,
+           std::span<Value> values) {
   for (const auto& [name, array] : sample) {
-    arrays[find_field(fields, name)] = &array;
-    if (array.shape.size() > kMaxAxes + (stacked ? 1 : 0) || (stacked && array.shape.empty()) ||
-        checked_byte_size(array.dtype, array.shape) != array.bytes.size()) {
-      reject("field {} cannot take {} bytes as {} {}", quote(name), array.bytes.size(),
-             name_of(array.dtype), describe_shape(array.shape));
+    check_view(name, array, kMaxAxes);
+    values[find_field(fields, name)] = {array.dtype, Extents(array.shape), array.bytes};
+  }
+  for (const auto& [name, source] : sources) {
+    if (sample.contains(name)) {
+      reject("field {} is given twice", quote(name));
+    }
+    if (source.shape.empty() || source.shape.size() > kMaxAxes || !source.read ||
+        !checked_byte_size(source.dtype, source.shape)) {
+      reject("field {} cannot be read by rows as {} {}", quote(name), name_of(source.dtype),
+             describe_shape(source.shape));
+    }
+    values[find_field(fields, name)] = {source.dtype, Extents(source.shape), {}};
+  }
+  for (const Field& field : fields) {
+    if (!sample.contains(field.name) && !sources.contains(field.name)) {
+      reject("field {} is missing", quote(field.name));
     }
   }
-  for (std::size_t i = 0; i < fields.size(); ++i) {
-    if (arrays[i] == nullptr) {
-      reject("field {} is missing", quote(fields[i].name));
-    }
-  }
-  return arrays;
 }
 
 }  // namespace
@@ -50,39 +60,43 @@ struct Writer::State {
   State(const Path& path, Manifest manifest, const WriterOptions& options)
       : draft(path, options.on_wait), writer(draft, std::move(manifest)), prune(options.prune) {}
 
-  /// Checks all `count` samples before it writes any. `fill(row)` puts one into `values`.
+  /// Checks `count` samples. `fill(row)` puts one into `values`.
   template <typename Fill>
-  void add(std::int64_t count, const Fill& fill, std::span<const std::string> keys,
-           std::span<const std::string> splits) {
+  void check(std::int64_t count, const Fill& fill, std::span<const std::string> keys,
+             std::span<const std::string> splits) {
     for (const std::string& name : splits) {
       if (name.empty()) {
         reject("a split's name cannot be empty");
       }
       check_name("split", name);
     }
-    const auto& fields = writer.manifest().fields;
-    values.resize(fields.size());
-    const auto key = [&](std::int64_t row) {
-      return keys.empty() ? std::string_view() : keys[static_cast<std::size_t>(row)];
-    };
+    values.resize(writer.manifest().fields.size());
     for (std::int64_t row = 0; row < count; ++row) {
       try {
         fill(row);
         check_sample(writer.manifest(), values);
       } catch (const std::invalid_argument& error) {
+        const std::string_view key = key_of(keys, row);
         reject("sample {}{}: {}", writer.samples() + row,
-               key(row).empty() ? "" : " (" + quote(key(row)) + ")", error.what());
+               key.empty() ? "" : " (" + quote(key) + ")", error.what());
       }
     }
+  }
+
+  /// Writes the checked sample in `values`. A field that has one of `readers` is streamed.
+  void write(std::string_view key, std::span<const std::string> splits,
+             std::span<const ReadRows> readers) {
+    const auto& fields = writer.manifest().fields;
     failed = true;
-    for (std::int64_t row = 0; row < count; ++row) {
-      fill(row);
-      encoded.clear();
-      for (std::size_t i = 0; i < fields.size(); ++i) {
+    encoded.clear();
+    for (std::size_t i = 0; i < fields.size(); ++i) {
+      if (!readers.empty() && readers[i]) {
+        encoded.emplace_back(fields[i], values[i].shape, readers[i]);
+      } else {
         encoded.emplace_back(fields[i], values[i].shape, values[i].bytes);
       }
-      writer.add(encoded, key(row), splits);
     }
+    writer.add(encoded, key, splits);
     failed = false;
   }
 
@@ -120,40 +134,57 @@ Writer::State& Writer::open_state() {
 
 void Writer::add(const SampleView& sample, std::string_view key,
                  const std::vector<std::string>& splits) {
+  add_streamed(sample, {}, key, splits);
+}
+
+void Writer::add_streamed(const SampleView& sample, const RowSources& sources, std::string_view key,
+                          const std::vector<std::string>& splits) {
   State& state = open_state();
+  const auto& fields = state.writer.manifest().fields;
   const std::string keys(key);
+  std::vector<ReadRows> readers(sources.empty() ? 0 : fields.size());
+  std::vector<std::vector<std::byte>> held;
+  bool source_threw = false;
   const auto fill = [&](std::int64_t /*row*/) {
-    const auto arrays = in_order(sample, state.writer.manifest().fields, false);
-    for (std::size_t i = 0; i < arrays.size(); ++i) {
-      state.values[i] = {arrays[i]->dtype, Extents(arrays[i]->shape), arrays[i]->bytes};
+    place(sample, sources, fields, state.values);
+    for (const auto& [name, source] : sources) {
+      const std::size_t i = find_field(fields, name);
+      const std::size_t bytes = byte_size(source.dtype, source.shape);
+      if (is_large(fields[i], bytes) && fields[i].kind != Kind::label &&
+          fields[i].kind != Kind::polygons) {
+        readers[i] = [&, &read = source.read](Slice rows, std::span<std::byte> out) {
+          source_threw = true;
+          read(rows, out);
+          source_threw = false;
+        };
+      } else if (bytes > 0) {
+        source.read({0, source.shape[0]}, held.emplace_back(bytes));
+        state.values[i].bytes = held.back();
+      }
     }
   };
-  state.add(1, fill, {&keys, 1}, splits);
+  state.check(1, fill, {&keys, 1}, splits);
+  try {
+    state.write(key, splits, readers);
+  } catch (...) {
+    state.failed = !source_threw;
+    throw;
+  }
 }
 
 void Writer::add_batch(const SampleView& columns, std::span<const std::string> keys,
                        const std::vector<std::string>& splits) {
   State& state = open_state();
-  const auto& fields = state.writer.manifest().fields;
-  const auto arrays = in_order(columns, fields, true);
-  const std::int64_t count = arrays[0]->shape[0];
-  for (std::size_t i = 0; i < arrays.size(); ++i) {
-    if (arrays[i]->shape[0] != count) {
-      reject("field {} has {} rows, but field {} has {}", quote(fields[i].name),
-             arrays[i]->shape[0], quote(fields[0].name), count);
-    }
+  const BatchColumns batch(columns, state.writer.manifest().fields);
+  if (!keys.empty() && std::ssize(keys) != batch.rows()) {
+    reject("there are {} keys for {} rows", keys.size(), batch.rows());
   }
-  if (!keys.empty() && std::ssize(keys) != count) {
-    reject("there are {} keys for {} rows", keys.size(), count);
+  const auto fill = [&](std::int64_t row) { batch.get(row, state.values); };
+  state.check(batch.rows(), fill, keys, splits);
+  for (std::int64_t row = 0; row < batch.rows(); ++row) {
+    fill(row);
+    state.write(key_of(keys, row), splits, {});
   }
-  const auto fill = [&](std::int64_t row) {
-    for (std::size_t i = 0; i < arrays.size(); ++i) {
-      const std::size_t bytes = arrays[i]->bytes.size() / static_cast<std::size_t>(count);
-      state.values[i] = {arrays[i]->dtype, Extents(std::span(arrays[i]->shape).subspan(1)),
-                         arrays[i]->bytes.subspan(static_cast<std::size_t>(row) * bytes, bytes)};
-    }
-  };
-  state.add(count, fill, keys, splits);
 }
 
 void Writer::commit() {

@@ -1,5 +1,7 @@
 #include "dlcache/writer.hpp"
 
+#include <nanobind/stl/tuple.h>
+
 #include <mutex>
 
 #include "bindings.hpp"
@@ -9,6 +11,20 @@ namespace dlcache::python {
 namespace {
 
 using NamedArrays = std::vector<std::pair<std::string, InputArray>>;
+/// A field's name, dtype and shape, and a function from a start and a stop to an array of those
+/// rows.
+using NamedSources = std::vector<std::tuple<std::string, std::string, Shape, nb::callable>>;
+
+/// Called without the GIL.
+void read_rows(nb::handle read, Slice rows, std::span<std::byte> out) {
+  const nb::gil_scoped_acquire held;
+  const auto array = nb::cast<InputArray>(read(rows.start, rows.stop));
+  const Bytes bytes = view_of(array).bytes;
+  if (bytes.size() != out.size()) {
+    reject("rows {} to {} have {} bytes, not {}", rows.start, rows.stop, bytes.size(), out.size());
+  }
+  std::ranges::copy(bytes, out.begin());
+}
 
 class PythonWriter {
  public:
@@ -31,10 +47,15 @@ class PythonWriter {
     writer_.emplace(folder, std::move(fields), options);
   }
 
-  void add(const NamedArrays& arrays, const nb::bytes& key,
+  void add(const NamedArrays& arrays, const NamedSources& named, const nb::bytes& key,
            const std::vector<std::string>& splits) {
     const std::string text = from_bytes(key);
-    use([&](Writer& writer) { writer.add(views_of(arrays), text, splits); });
+    RowSources sources;
+    for (const auto& [name, dtype, shape, read] : named) {
+      sources[name] = {parse_name<DType>(dtype, "dtype"), shape,
+                       std::bind_front(read_rows, nb::handle(read))};
+    }
+    use([&](Writer& writer) { writer.add_streamed(views_of(arrays), sources, text, splits); });
   }
 
   void add_batch(const NamedArrays& arrays, const std::vector<nb::bytes>& keys,
@@ -47,13 +68,30 @@ class PythonWriter {
   /// Does nothing if it is closed already.
   void close(bool publish) {
     const WithoutGil released;
-    const std::scoped_lock lock(mutex_);
+    const Turn turn(*this);
     if (auto writer = std::exchange(writer_, std::nullopt); writer && publish) {
       writer->commit();
     }
   }
 
  private:
+  /// Waits for other threads. A call from within a source's function would wait for itself.
+  class Turn {
+   public:
+    explicit Turn(PythonWriter& writer) : lock_(writer.mutex_), busy_(&writer.busy_) {
+      if (std::exchange(*busy_, true)) {
+        reject("a writer cannot be used while it reads a value's rows");
+      }
+    }
+    Turn(const Turn&) = delete;
+    Turn& operator=(const Turn&) = delete;
+    ~Turn() { *busy_ = false; }
+
+   private:
+    std::scoped_lock<std::recursive_mutex> lock_;
+    bool* busy_;
+  };
+
   static SampleView views_of(const NamedArrays& arrays) {
     SampleView sample;
     for (const auto& [name, array] : arrays) {
@@ -65,14 +103,15 @@ class PythonWriter {
   template <typename Body>
   void use(const Body& body) {
     const WithoutGil released;
-    const std::scoped_lock lock(mutex_);
+    const Turn turn(*this);
     if (!writer_) {
       reject("the writer is closed");
     }
     body(*writer_);
   }
 
-  std::mutex mutex_;
+  std::recursive_mutex mutex_;
+  bool busy_ = false;
   std::optional<Writer> writer_;
 };
 

@@ -4,6 +4,7 @@ from dlcache import _core, fields, presets, samplers, transforms, views
 from dlcache._build import build, merge
 from dlcache._core import Error
 from dlcache._dataset import Dataset
+from dlcache._inputs import RowSource
 from dlcache._loader import Loader
 from dlcache._stage import stage
 from dlcache._writer import Writer
@@ -13,6 +14,7 @@ __all__ = [
     "Dataset",
     "Error",
     "Loader",
+    "RowSource",
     "Writer",
     "build",
     "fields",

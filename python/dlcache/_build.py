@@ -1,5 +1,6 @@
 """Compiling from Python, in one piece or in parts."""
 
+from collections.abc import Sequence
 from typing import Any, Literal
 
 from dlcache import _command, _values
@@ -22,7 +23,10 @@ def build(
     size: str | None = None,
     interpolation: Literal["area", "bilinear", "bicubic", "lanczos", "nearest"] | None = None,
     channels: Literal["rgb", "gray", "all"] | None = None,
+    bands: Sequence[int] | None = None,
+    nodata: float | Literal["nan"] | None = None,
     dtype: Any = None,
+    tile: int | None = None,
     codec: Literal["raw", "zstd", "jpeg"] | None = None,
     quality: int | None = None,
     on_error: Literal["fail", "skip"] | None = None,
@@ -36,7 +40,7 @@ def build(
 
     None leaves an option at the command's default. `size` is "WIDTHxHEIGHT", as there; a pair would
     be height and width to torch users, and width and height to OpenCV's. `part` is `(K, N)` or
-    "K/N", where K counts from 0; `merge` then joins the parts.
+    "K/N", where K counts from 0; `merge` then joins the parts. `bands` count from 1.
     """
     if not isinstance(size, str | None):
         raise TypeError(f'size must be "WIDTHxHEIGHT", such as "640x480", not {size!r}')
@@ -51,6 +55,9 @@ def build(
         "interpolation": interpolation,
         "channels": channels,
         "dtype": None if dtype is None else _values.dtype_name(dtype),
+        "bands": bands if bands is None or isinstance(bands, str) else ",".join(map(str, bands)),
+        "nodata": nodata,
+        "tile": tile,
         "codec": codec,
         "quality": quality,
         "on-error": on_error,

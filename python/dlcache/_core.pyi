@@ -1,3 +1,4 @@
+from collections.abc import Callable
 from typing import Any
 
 from numpy.typing import NDArray
@@ -33,7 +34,12 @@ class Dataset:
 class Writer:
     def __init__(self, path: bytes, options: str, metadata: str, /) -> None: ...
     def add(
-        self, arrays: list[tuple[str, NDArray[Any]]], key: bytes, splits: list[str], /
+        self,
+        arrays: list[tuple[str, NDArray[Any]]],
+        sources: list[tuple[str, str, tuple[int, ...], Callable[[int, int], NDArray[Any]]]],
+        key: bytes,
+        splits: list[str],
+        /,
     ) -> None: ...
     def add_batch(
         self, arrays: list[tuple[str, NDArray[Any]]], keys: list[bytes], splits: list[str], /

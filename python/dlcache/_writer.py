@@ -5,49 +5,10 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, Literal
 
-import numpy as np
 from numpy.typing import NDArray
 
-from dlcache import _core, _values
-from dlcache._dataset import STRING_KINDS
+from dlcache import _core, _inputs, _values
 from dlcache.fields import Field
-
-
-def _string_bytes(name: str, field: Field, value: Any) -> NDArray[Any]:
-    if not isinstance(value, str if field.kind == "text" else bytes | bytearray | memoryview):
-        raise TypeError(f"field {name!r} holds {field.kind}, not a {type(value).__name__}")
-    data = _values.encode_text(value) if isinstance(value, str) else bytes(value)
-    return np.frombuffer(data, np.uint8)
-
-
-def _cast(name: str, field: Field, array: NDArray[Any]) -> NDArray[Any]:
-    """Floats may lose precision. Nothing else about a value may change."""
-    dtype = np.dtype(field.dtype)
-    if array.dtype.kind not in ("biufc" if dtype.kind == "c" else "biuf"):
-        raise TypeError(f"field {name!r} holds {dtype}, not {array.dtype}")
-    with np.errstate(all="ignore"):
-        cast = array.astype(dtype, order="C", copy=False)
-    if array.dtype != dtype:
-        changed = np.isinf(cast) & ~np.isinf(array) if dtype.kind in "fc" else cast != array
-        if np.any(changed):
-            raise ValueError(
-                f"field {name!r} holds {dtype}, which {array[changed][0]} does not fit"
-            )
-    return cast
-
-
-def _to_array(name: str, field: Field, value: Any, batch_axes: int = 0) -> NDArray[Any]:
-    if field.kind in STRING_KINDS:
-        return _string_bytes(name, field, value)
-    try:
-        array = np.asarray(value)
-    except ValueError as error:
-        raise ValueError(f"field {name!r} needs one rectangular array: {error}") from None
-    if field.kind == "image" and field.shape[2] == 1 and array.ndim == batch_axes + 2:
-        array = array[..., None]
-    elif array.shape == (0,) and field.shape[:1] == (None,) and not batch_axes:
-        array = array.reshape([length or 0 for length in field.shape])  # [] means no rows.
-    return _cast(name, field, array)
 
 
 def _encode_key(key: Any) -> bytes:
@@ -115,8 +76,19 @@ class Writer:
         key: str | None = None,
         split: str | Iterable[str] = "train",
     ) -> None:
-        """Appends a sample to one split or several. A refused one leaves the writer usable."""
-        self._core.add(self._arrays(sample), _encode_key(key), _split_names(split))
+        """Appends a sample to one split or several. A refused one leaves the writer usable.
+
+        A large value with a `shape` and slices of rows, such as a `numpy.memmap`, an HDF5 or Zarr
+        array or a `RowSource`, is read a band at a time, and need not fit in memory.
+        """
+        arrays, sources = [], []
+        for name, value in sample.items():
+            field = self._field(name)
+            if _inputs.is_streamed(field, value):
+                sources.append((name, field.dtype, *_inputs.to_source(name, field, value)))
+            else:
+                arrays.append((name, _inputs.to_array(name, field, value)))
+        self._core.add(arrays, sources, _encode_key(key), _split_names(split))
 
     def add_batch(
         self,
@@ -126,11 +98,20 @@ class Writer:
     ) -> None:
         """Appends one sample for each row of the columns.
 
-        A column is an array with the samples along its first axis. For text, bytes and values of
-        differing shapes it is a list; the rows are then added one at a time, so those before a
-        refused one stay.
+        A column is an array with the samples along its first axis, or a list of their values. A
+        field `f` whose first axis is ragged may instead have the values joined along that axis,
+        beside `f_offsets`: where each sample starts, and then the total length. `instance_offsets`
+        serves all per-instance fields.
+
+        If a row is refused, none is added. But lists of images, of masks and of values that differ
+        along a later axis are added one at a time, so the rows before a refused one stay.
         """
-        lengths = {name: len(column) for name, column in columns.items()}
+        given = dict(columns)
+        offsets = self._take_offsets(given)
+        lengths = {
+            name: len(offsets[name]) - 1 if name in offsets else _inputs.count_rows(name, column)
+            for name, column in given.items()
+        }
         counts = {*lengths.values(), *([] if keys is None else [len(keys)])}
         if len(counts) > 1:
             raise ValueError(f"the columns and keys differ in length: {lengths}")
@@ -138,12 +119,18 @@ class Writer:
         encoded = [] if keys is None else [_encode_key(key) for key in keys]
         if counts == {0}:
             return
-        if all(self._is_stacked(name, column) for name, column in columns.items()):
-            self._core.add_batch(self._arrays(columns, batch_axes=1), encoded, splits)
-            return
-        for row, values in enumerate(zip(*columns.values(), strict=True)):
-            sample = dict(zip(columns, values, strict=True))
-            self._core.add(self._arrays(sample), encoded[row] if encoded else b"", splits)
+        arrays: list[tuple[str, NDArray[Any]]] = []
+        for name, column in given.items():
+            packed = _inputs.pack(name, self._field(name), column, offsets.get(name))
+            if packed is None:
+                for joined, bounds in offsets.items():
+                    given[joined] = _inputs.cut(given[joined], bounds)
+                for row, values in enumerate(zip(*given.values(), strict=True)):
+                    key = _values.decode_text(encoded[row]) if encoded else None
+                    self.add(dict(zip(given, values, strict=True)), key, splits)
+                return
+            arrays += packed
+        self._core.add_batch(arrays, encoded, splits)
 
     def close(self) -> None:
         """Publishes the cache."""
@@ -168,16 +155,16 @@ class Writer:
             raise ValueError(f"there is no field {name!r}; the fields are {list(self._schema)}")
         return self._schema[name]
 
-    def _is_stacked(self, name: str, column: Any) -> bool:
-        field = self._field(name)
-        if field.kind in STRING_KINDS or str(getattr(column, "dtype", "")) == "object":
-            return False
-        return None not in field.shape or hasattr(column, "shape")
-
-    def _arrays(
-        self, values: Mapping[str, Any], batch_axes: int = 0
-    ) -> list[tuple[str, NDArray[Any]]]:
-        return [
-            (name, _to_array(name, self._field(name), value, batch_axes))
-            for name, value in values.items()
-        ]
+    def _take_offsets(self, columns: dict[str, Any]) -> dict[str, NDArray[Any]]:
+        """Moves the offsets out of `columns`, and gives them by the field that they cut."""
+        offsets, used = {}, set()
+        for name, field in self._schema.items():
+            labels = [f"{name}_offsets", *(["instance_offsets"] if field.per_instance else [])]
+            label = next((label for label in labels if label in columns), None)
+            if label and name in columns and field.shape[:1] == (None,):
+                length = _inputs.count_rows(name, columns[name])
+                offsets[name] = _inputs.to_offsets(label, columns[label], length)
+                used.add(label)
+        for label in used:
+            del columns[label]
+        return offsets

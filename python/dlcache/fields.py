@@ -28,6 +28,7 @@ class Field:
     per_instance: bool
     codec: str | None
     quality: int | None
+    tile: int | None
 
     def _define(
         self,
@@ -36,6 +37,7 @@ class Field:
         codec: str | None,
         per_instance: bool = False,
         quality: int | None = None,
+        tile: int | None = None,
     ) -> None:
         wanted = {
             "name": "",
@@ -45,6 +47,7 @@ class Field:
             "per_instance": per_instance,
             "codec": codec,
             "quality": quality,
+            "tile": tile,
         }
         self._adopt(json.loads(_core.check_field(_values.to_json(wanted, "the field"))))
 
@@ -64,6 +67,7 @@ class Image(Field):
     """Height x width x channels, upright, in RGB order: uint8, uint16, int16 or float32.
 
     The lossy codec "jpeg" takes uint8 with 1 or 3 channels. Its `quality` overrides the writer's.
+    `tile` cuts it into squares of that side, so that a window reads only those that it touches.
     """
 
     def __init__(
@@ -73,15 +77,19 @@ class Image(Field):
         *,
         codec: str | None = None,
         quality: int | None = None,
+        tile: int | None = None,
     ):
-        self._define(dtype, (None, None, channels), codec, quality=quality)
+        self._define(dtype, (None, None, channels), codec, quality=quality, tile=tile)
 
 
 class Mask(Field):
-    """Height x width class or instance numbers: uint8, uint16, int16 or int32."""
+    """Height x width class or instance numbers: uint8, uint16, int16 or int32.
 
-    def __init__(self, dtype: Any = "uint8", *, codec: str | None = None):
-        self._define(dtype, (None, None), codec)
+    `tile` is as for `Image`.
+    """
+
+    def __init__(self, dtype: Any = "uint8", *, codec: str | None = None, tile: int | None = None):
+        self._define(dtype, (None, None), codec, tile=tile)
 
 
 class Label(Field):

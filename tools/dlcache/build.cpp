@@ -3,10 +3,12 @@
 #include "arguments.hpp"
 #include "base/machine.hpp"
 #include "command.hpp"
+#include "decode/nodata.hpp"
 #include "progress.hpp"
 #include "results.hpp"
 #include "sources/escape.hpp"
 #include "store/residency.hpp"
+#include "store/schema.hpp"
 
 namespace dlcache::cli {
 namespace {
@@ -14,13 +16,14 @@ namespace {
 constexpr const char* kFooter =
     R"(SOURCE is a folder with class/image, split/class/image, or images and masks; or a dataset in the
 YOLO, COCO, Pascal VOC or DeepLabCut layout, or with a CSV of paths and labels. Give its folder, or
-its YAML, JSON or CSV file. Images are JPEG, PNG, WebP or BMP.
+its YAML, JSON or CSV file. Images are JPEG, PNG, TIFF, WebP or BMP.
 
 Examples:
   dlcache build photos photos.dlcache --short-side 256
   dlcache build photos photos.dlcache --short-side 256 --dry-run
   dlcache build photos photos.dlcache --short-side 256 --codec jpeg --quality 85
   dlcache build scans scans.dlcache --size 512x384 --channels gray --codec zstd
+  dlcache build scans scans.dlcache --bands 3,2,1 --nodata 0 --tile 256
   dlcache build photos shared.dlcache --short-side 256 --part 0/8)";
 
 constexpr int kLongestSide = 65535;
@@ -47,6 +50,18 @@ std::array<int, 2> parse_size(std::string_view text) {
     reject("--size {} is above the limit of {} pixels", text, kMaxPixels);
   }
   return {width, height};
+}
+
+std::vector<int> parse_bands(std::string_view text) {
+  constexpr int kMostBands = 65535;
+  std::vector<int> bands;
+  for (std::size_t start = 0; start <= text.size();) {
+    const std::size_t comma = std::min(text.find(',', start), text.size());
+    bands.push_back(
+        parse_count(text.substr(start, comma - start), kMostBands, "a band in --bands"));
+    start = comma + 1;
+  }
+  return bands;
 }
 
 Report dry_run(const Arguments& arguments, Progress& progress) {
@@ -142,16 +157,31 @@ void add_pixel_options(CLI::App& app, PixelOptions& pixels) {
       ->excludes(long_side);
   add_choice<ResizeFilter>(app, "--interpolation", pixels.interpolation,
                            "Default: area, the only one that antialiases");
-  add_choice<Channels>(app, "--channels", pixels.channels,
-                       "Default: rgb. all keeps the files' own, with alpha");
+  auto* channels =
+      add_choice<Channels>(app, "--channels", pixels.channels,
+                           "Default: rgb, but a raster keeps its bands. all also keeps alpha");
+  app.add_option_function<std::string>(
+         "--bands", [&pixels](const std::string& text) { pixels.bands = parse_bands(text); },
+         "Store these bands in this order, counting from 1")
+      ->type_name("N,N,...")
+      ->excludes(channels);
+  const auto set_nodata = [&pixels](const std::string& text) {
+    pixels.nodata = parse_nodata(text);
+    if (!pixels.nodata) {
+      reject("--nodata must be a number or nan, not {}", quote(text));
+    }
+  };
+  app.add_option_function<std::string>("--nodata", set_nodata,
+                                       "Rewrite each file's nodata pixels to V, and record it")
+      ->type_name("V");
   const auto set_dtype = [&pixels](const std::string& word) {
-    if (word != "uint8" && word != "uint16") {
-      reject("--dtype must be uint8 or uint16, not {}", quote(word));
+    if (word != "uint8" && word != "uint16" && word != "float32") {
+      reject("--dtype must be uint8, uint16 or float32, not {}", quote(word));
     }
     pixels.dtype = parse_name<DType>(word, "--dtype");
   };
   app.add_option_function<std::string>("--dtype", set_dtype, "Default: the files' own depth")
-      ->type_name("uint8|uint16");
+      ->type_name("uint8|uint16|float32");
 }
 
 }  // namespace
@@ -180,6 +210,15 @@ Command add_build(CLI::App& program) {
       "Default: raw. zstd is lossless and about half the size, jpeg lossy and a tenth");
   const auto* quality = add_count(app, "--quality", options.quality, kBestQuality,
                                   "For --codec jpeg, from 1 to 100. Default: 90");
+  const auto set_tile = [&options](const std::string& text) {
+    Field field = fields::image("");
+    field.tile = options.tile = parse_count(text, kLongestSide, "--tile");
+    check_field(field);
+  };
+  app.add_option_function<std::string>(
+         "--tile", set_tile,
+         "Cut images and masks into squares, for reading windows. Default: large TIFFs")
+      ->type_name("N");
   add_choice<OnError>(app, "--on-error", options.on_error,
                       "What an unreadable file or a bad label does. Default: fail");
   add_count(app, "--jobs", options.jobs, kMostJobs,
@@ -198,8 +237,9 @@ Command add_build(CLI::App& program) {
     if (!jpeg && quality->count() > 0) {
       reject("--quality needs --codec jpeg, since the other codecs are lossless");
     }
-    if (jpeg && arguments->options.pixels.dtype == DType::uint16) {
-      reject("--codec jpeg cannot hold --dtype uint16. Use --codec zstd");
+    if (const DType dtype = arguments->options.pixels.dtype.value_or(DType::uint8);
+        jpeg && dtype != DType::uint8) {
+      reject("--codec jpeg cannot hold --dtype {}. Use --codec zstd", name_of(dtype));
     }
     if (arguments->options.part && arguments->options.prune) {
       reject("a part leaves the cache as it is, so give --prune to `dlcache merge`");

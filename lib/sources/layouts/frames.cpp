@@ -214,9 +214,7 @@ class FrameReader {
     } else {
       paired_ = true;
       item.mask_file = folder / masks[0];
-      if (has_16_bits(item.mask_file)) {
-        listing_->facts.kinds.mask = DType::uint16;
-      }
+      fit_mask_dtype(item.mask_file, listing_->facts);
     }
   }
 

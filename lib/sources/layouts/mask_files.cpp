@@ -2,6 +2,9 @@
 
 #include <charconv>
 
+#include "decode/prepare.hpp"
+#include "decode/tiff_file.hpp"
+#include "decode/tiff_header.hpp"
 #include "sources/image_walk.hpp"
 #include "sources/table.hpp"
 #include "sources/text.hpp"
@@ -100,6 +103,22 @@ void read_colors(const Path& table, SourceSummary& facts) {
   }
 }
 
+DType dtype_of_mask(const Path& mask) {
+  constexpr std::size_t kDepthAt = 24;
+  try {
+    const File file = File::open_regular(mask);
+    const std::string start = read_signature(file);
+    if (looks_like_tiff(bytes_of(start))) {
+      return dtype_of_depth(std::min(read_tiff_header(file, TiffFile(file)).depth, CV_32S));
+    }
+    const bool deep =
+        start.starts_with("\x89PNG") && start.size() > kDepthAt && start[kDepthAt] == 16;
+    return deep ? DType::uint16 : DType::uint8;
+  } catch (const Error&) {
+    return DType::uint8;
+  }
+}
+
 }  // namespace
 
 void expect_masks(const SourceOptions& options, SourceSummary& facts) {
@@ -109,10 +128,12 @@ void expect_masks(const SourceOptions& options, SourceSummary& facts) {
   facts.kinds.mask = facts.classes.size() > 256 ? DType::uint16 : DType::uint8;
 }
 
-bool has_16_bits(const Path& mask) {
-  constexpr std::size_t kDepthAt = 24;
-  const std::string start = read_start(mask, kDepthAt + 1);
-  return start.starts_with("\x89PNG") && start.size() > kDepthAt && start[kDepthAt] == 16;
+void fit_mask_dtype(const Path& mask, SourceSummary& facts) {
+  const DType own = dtype_of_mask(mask);
+  const DType others = facts.kinds.mask.value_or(DType::uint8);
+  if (own != others && own != DType::uint8) {
+    facts.kinds.mask = others == DType::uint8 ? own : DType::int32;
+  }
 }
 
 void for_each_image(const Path& folder, const Tick& tick, Listing& listing,

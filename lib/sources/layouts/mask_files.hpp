@@ -13,8 +13,9 @@ inline constexpr std::array kMaskFolders = {
 /// Gives the samples a mask, and reads any colour table for its classes.
 void expect_masks(const SourceOptions& options, SourceSummary& facts);
 
-/// A file that cannot be read is reported when its image is compiled.
-bool has_16_bits(const Path& mask);
+/// Widens the masks' dtype, if it cannot hold this file's values. A file that cannot be read is
+/// reported when its image is compiled.
+void fit_mask_dtype(const Path& mask, SourceSummary& facts);
 
 /// Visits the keys of the images under `folder`.
 void for_each_image(const Path& folder, const Tick& tick, Listing& listing,

@@ -89,9 +89,7 @@ void add_pair(const Path& images, const Path& masks, const Request& request, Lis
     paired = true;
     unused.erase(found[0]);
     item.mask_file = masks / found[0];
-    if (has_16_bits(item.mask_file)) {
-      listing.facts.kinds.mask = DType::uint16;
-    }
+    fit_mask_dtype(item.mask_file, listing.facts);
   });
   if (!paired) {
     fail("no image under {} has a mask of the same name, in the same place under {}",

@@ -34,7 +34,7 @@ def test_relative_paths_are_never_taken_for_options(tmp_path, monkeypatch, kind)
         ({"codec": "gzip"}, ValueError, "gzip"),
         ({"codec": ""}, ValueError, "codec"),
         ({"codec": "--prune"}, ValueError, "codec"),
-        ({"dtype": "float32"}, ValueError, "dtype"),
+        ({"dtype": "float64"}, ValueError, "dtype"),
         ({"size": (8, 8)}, TypeError, "WIDTHxHEIGHT"),
     ],
 )

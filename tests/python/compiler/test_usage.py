@@ -62,7 +62,7 @@ def test_no_arguments_show_the_help_as_wrong_usage():
         ("build a b --codec gzip", "zstd"),
         ("build a b --interpolation cubic", "bicubic"),
         ("build a b --channels grey", "gray"),
-        ("build a b --dtype float32", "--dtype"),
+        ("build a b --dtype float64", "--dtype"),
         ("build a b --format kitti", "--format"),
         ("build a b --on-error ignore", "--on-error"),
         ("build a b --jobs 0", "--jobs"),

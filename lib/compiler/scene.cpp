@@ -1,0 +1,92 @@
+#include "compiler/scene.hpp"
+
+#include "compiler/mask_values.hpp"
+#include "decode/mask.hpp"
+#include "decode/tiff_image.hpp"
+
+namespace dlcache {
+namespace {
+
+constexpr std::size_t kPieceBytes = std::size_t{4} << 20U;
+
+/// A fault of the scene's files, and not of the cache's disk.
+struct Unreadable : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+/// Fills a band a piece at a time, so that only one copy of it is held. `prefix` starts a problem.
+ReadRows in_pieces(std::function<cv::Mat(Slice)> read, std::string prefix, const Tick& tick) {
+  return [read = std::move(read), prefix = std::move(prefix), &tick](Slice rows,
+                                                                     std::span<std::byte> out) {
+    const std::size_t row_bytes = out.size() / static_cast<std::size_t>(rows.size());
+    const auto step = static_cast<std::int64_t>(std::max<std::size_t>(kPieceBytes / row_bytes, 1));
+    for (std::int64_t start = rows.start; start < rows.stop; start += step) {
+      tick();
+      try {
+        const cv::Mat piece = read({start, std::min(start + step, rows.stop)});
+        if (piece.step[0] != row_bytes) {
+          fail("it changed while it was compiled");
+        }
+        const Bytes bytes = std::as_bytes(std::span(piece.data, piece.total() * piece.elemSize()));
+        std::ranges::copy(bytes, out.begin());
+        out = out.subspan(bytes.size());
+      } catch (const Error& error) {
+        throw Unreadable(prefix + error.what());
+      }
+    }
+  };
+}
+
+}  // namespace
+
+void add_scene(CacheWriter& writer, CompiledImage& image, const PixelOptions& options,
+               const LabelKinds& kinds, const Tick& tick) {
+  SourceItem& item = image.item;
+  const PreparedImage& scene = image.prepared;
+  std::optional<TiffImage> tiff;
+  const auto read_pixels = [&](Slice rows) {
+    TiffImage& open = tiff ? *tiff : tiff.emplace(File::open_regular(item.file), options);
+    if (open.header().size != scene.size) {
+      fail("it changed while it was compiled");
+    }
+    return open.read(rows);
+  };
+  MaskRows mask;
+  MaskValues seen;
+  const auto read_mask = [&](Slice rows) {
+    if (!mask) {
+      tiff.reset();
+      mask = open_mask(item.mask_file, scene, kinds.mask_colors, kinds.mask.value_or(DType::uint8));
+    }
+    cv::Mat values = mask(rows);
+    seen.add(values);
+    return values;
+  };
+  const ReadRows pixel_rows = in_pieces(read_pixels, "", tick);
+  const ReadRows mask_rows =
+      in_pieces(read_mask, fmt::format("its mask {}: ", quote(item.mask_file)), tick);
+
+  const std::vector<Field> fields = with_scene_tiles(writer.manifest().fields);
+  std::vector<EncodedValue>& values = image.encoded[0];
+  for (std::size_t i = 0; i < fields.size(); ++i) {
+    if (const Kind kind = fields[i].kind; kind == Kind::image || kind == Kind::mask) {
+      Extents shape = values[i].grid().shape;
+      shape[0] = scene.size.height;
+      values[i] = EncodedValue(fields[i], shape, kind == Kind::image ? pixel_rows : mask_rows);
+    }
+  }
+  try {
+    writer.add(values, item.key, item.splits);
+  } catch (const Unreadable& error) {
+    if (item.video >= 0) {
+      // Its neighbours have been numbered as if there were no gap.
+      fail("cannot read {}: {}. Mend or remove it, since a sequence cannot skip so large a frame",
+           quote(item.file), error.what());
+    }
+    item.problem = error.what();
+  }
+  image.encoded.clear();
+  image.mask_values = seen.list();
+}
+
+}  // namespace dlcache

@@ -1,0 +1,184 @@
+#include "decode/tiff_image.hpp"
+
+#include <numeric>
+
+#include "decode/nodata.hpp"
+
+namespace dlcache {
+namespace {
+
+using Planes = std::vector<cv::Mat>;
+
+void look_up(Planes& planes, const std::vector<cv::Vec3b>& palette) {
+  cv::Mat indices;
+  planes[0].convertTo(indices, CV_16U);
+  cv::Mat colours(indices.size(), CV_8UC3);
+  // The holes of a sparse file may have a nodata value that its bits cannot.
+  std::ranges::transform(
+      std::span(indices.ptr<std::uint16_t>(), indices.total()), colours.ptr<cv::Vec3b>(),
+      [&](std::size_t index) { return palette[std::min(index, palette.size() - 1)]; });
+  Planes rgb;
+  cv::split(colours, rgb);
+  planes.erase(planes.begin());
+  planes.insert(planes.begin(), rgb.begin(), rgb.end());
+}
+
+/// The rounding is Pillow's.
+void mix_inks(Planes& planes, double full) {
+  const cv::Mat white = full - planes[3];
+  planes.erase(planes.begin() + 3);
+  for (cv::Mat& plane : std::span(planes).first(3)) {
+    cv::multiply(plane, white, plane, 1 / full);
+    plane = white - plane;
+  }
+}
+
+/// Rounds down, as Pillow does.
+template <typename T>
+void divide_by_alpha(Planes& planes) {
+  constexpr std::uint32_t kFull = std::numeric_limits<T>::max();
+  const T* alpha = planes.back().ptr<T>();
+  for (cv::Mat& plane : std::span(planes).first(planes.size() - 1)) {
+    T* values = plane.ptr<T>();
+    for (std::size_t i = 0, count = plane.total(); i < count; ++i) {
+      values[i] = static_cast<T>(alpha[i] == 0 ? 0 : std::min(values[i] * kFull / alpha[i], kFull));
+    }
+  }
+}
+
+}  // namespace
+
+TiffImage::TiffImage(File file, const PixelOptions& options) : samples_(std::move(file)) {
+  const std::vector<int> bands = choose_bands(options);
+  bands_ = static_cast<int>(bands.size());
+  samples_.select(bands);
+  choose_depth(options);
+}
+
+std::vector<int> TiffImage::choose_bands(const PixelOptions& options) {
+  const TiffHeader& file = header();
+  if (!options.bands.empty()) {
+    channels_ = static_cast<int>(options.bands.size());
+    return band_indices(options.bands, file.bands);
+  }
+  std::vector<int> bands = file.data_bands;
+  if (options.channels == Channels::all) {
+    bands.resize(static_cast<std::size_t>(file.bands));
+    std::iota(bands.begin(), bands.end(), 0);
+  } else if (options.channels && file.tones == Tones::rgb) {
+    bands.resize(3);
+  }
+  const bool expands = file.tones == Tones::palette || file.tones == Tones::inks;
+  const int more = file.tones == Tones::palette ? 2 : -1;
+  const int colours = static_cast<int>(file.data_bands.size()) + (expands ? more : 0);
+  channels_ = static_cast<int>(bands.size()) + (expands ? more : 0);
+  // Anything else is a raster, whose numbers are measurements and stay as they are.
+  const bool picture = !file.georeferenced && !file.nodata && file.depth <= CV_16U &&
+                       (colours == 1 || colours == 3) && file.bands <= 5;
+  tones_ = expands || (picture && file.tones == Tones::inverted) ? file.tones : Tones::plain;
+  stretches_ = picture && file.bits < 8 && !expands;
+  divides_ = picture && file.premultiplied && file.tones != Tones::palette;
+  if (divides_ && options.channels != Channels::all) {
+    bands.push_back(file.bands - 1);
+  }
+  if (tones_ == Tones::palette && bands.size() > (file.bits == 8 ? 2U : 1U)) {
+    fail("it has other bands beside a palette's indices. Choose among them with --bands");
+  }
+  choose_channels(options.channels, picture);
+  return bands;
+}
+
+void TiffImage::choose_channels(std::optional<Channels> wanted, bool picture) {
+  to_gray_ = wanted == Channels::gray && channels_ > 1;
+  to_rgb_ = channels_ == 1 && (wanted ? wanted == Channels::rgb : picture);
+  if ((to_gray_ && (channels_ != 3 || header().depth > CV_16U)) ||
+      (wanted == Channels::rgb && channels_ != 1 && channels_ != 3)) {
+    fail("its {} bands do not make a {} picture. Choose among them with --bands", header().bands,
+         to_gray_ ? "grey" : "colour");
+  }
+  if (to_gray_ || to_rgb_) {
+    channels_ = to_gray_ ? 1 : 3;
+  }
+}
+
+void TiffImage::choose_depth(const PixelOptions& options) {
+  const int own = tones_ == Tones::palette ? CV_8U : header().depth;
+  dtype_ = options.dtype;
+  if (dtype_ != DType::float32 && (own == CV_32S || own == CV_64F)) {
+    fail("it has {}-bit samples that no image field holds. Convert them with --dtype float32",
+         header().bits);
+  }
+  if (dtype_ && dtype_ != DType::float32 && own > CV_16U) {
+    fail("it is {}, which has no range to scale to --dtype {}. Leave that out, or choose float32",
+         name_of(dtype_of_depth(own)), name_of(*dtype_));
+  }
+  const cv::Mat converted = to_depth({1, 1, own, cv::Scalar(header().nodata.value_or(0))}, dtype_);
+  depth_ = converted.depth();
+  if (options.nodata) {
+    nodata_ = checked_nodata(*options.nodata, depth_);
+  } else if (header().nodata && tones_ == Tones::plain) {
+    nodata_ = cv::Mat_<double>(converted)(0);
+  }
+}
+
+cv::Mat TiffImage::to_colours(const cv::Mat& samples) const {
+  const bool deep = samples.depth() == CV_16U;
+  const double full = deep ? (1 << header().bits) - 1 : 255;
+  Planes planes;
+  cv::split(samples, planes);
+  if (stretches_) {
+    for (cv::Mat& plane : planes) {
+      plane *= full / ((1 << header().bits) - 1);
+    }
+  }
+  if (divides_) {
+    (deep ? divide_by_alpha<std::uint16_t> : divide_by_alpha<std::uint8_t>)(planes);
+  }
+  if (tones_ == Tones::palette) {
+    look_up(planes, header().palette);
+  } else if (tones_ == Tones::inks) {
+    mix_inks(planes, full);
+  } else if (tones_ == Tones::inverted) {
+    for (cv::Mat& plane : std::span(planes).first(header().data_bands.size())) {
+      plane = full - plane;
+    }
+  }
+  // An alpha that was read only to divide by goes now.
+  const int kept = to_rgb_ ? 1 : channels_;
+  planes.resize(static_cast<std::size_t>(to_gray_ ? 3 : kept));
+  cv::Mat colours;
+  cv::merge(planes, colours);
+  return colours;
+}
+
+cv::Mat TiffImage::read(Slice rows) {
+  cv::Mat pixels = samples_.read(rows);
+  const std::optional<double> own = header().nodata;
+  cv::Mat missing;
+  if (own && nodata_ &&
+      (nodata_to_json(own) != nodata_to_json(nodata_) || to_gray_ || tones_ != Tones::plain)) {
+    missing = find_nodata(pixels, *own);
+  }
+  if (stretches_ || divides_ || tones_ != Tones::plain) {
+    pixels = to_colours(pixels.reshape(bands_)).reshape(1);
+  }
+  if (to_gray_) {
+    pixels = drop_channels(pixels.reshape(3), Channels::gray);
+  }
+  pixels = to_depth(pixels, dtype_);
+  if (to_rgb_) {
+    cv::merge(Planes(3, pixels), pixels);
+    pixels = pixels.reshape(1);
+  }
+  if (nodata_ && !missing.empty()) {
+    if (bands_ != channels_) {
+      // A pixel that is made from a missing sample is missing.
+      cv::reduce(missing.reshape(1, pixels.rows * header().size.width), missing, 1, cv::REDUCE_MAX);
+      missing = cv::repeat(missing, 1, channels_).reshape(1, pixels.rows);
+    }
+    pixels.setTo(*nodata_, missing);
+  }
+  return pixels;
+}
+
+}  // namespace dlcache

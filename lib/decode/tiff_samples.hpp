@@ -1,0 +1,72 @@
+// A TIFF's samples, a few rows at a time and in bounded memory, however the file cuts and orders
+// them. One thread uses it at a time. Every failure throws Error, without naming the file.
+#pragma once
+
+#include <map>
+#include <vector>
+
+#include "base/mapping.hpp"
+#include "decode/tiff_file.hpp"
+#include "decode/tiff_header.hpp"
+#include "dlcache/array.hpp"
+
+namespace dlcache {
+
+class TiffSamples {
+ public:
+  explicit TiffSamples(File file);
+
+  [[nodiscard]] const TiffHeader& header() const { return header_; }
+
+  /// Whether a row may cost as much as all those above it, unless they were just read.
+  [[nodiscard]] bool sequential() const { return mapping_.has_value(); }
+
+  /// Chooses the bands that `read` gives, from 0, and their order. It comes first.
+  void select(std::span<const int> bands);
+
+  /// One channel of the header's depth, in which each pixel has a column for each band.
+  cv::Mat read(Slice rows);
+
+ private:
+  /// Decodes the rows of a compressed strip that is too large to hold, for one plane.
+  struct Cursor {
+    Cursor(const File& file, Bytes mapped) : tiff(file, mapped) {}
+
+    TiffFile tiff;
+    int next_row = 0;
+  };
+
+  /// Fills `held_` with the row of blocks that has this row.
+  void load(int row);
+  void load_converted();
+  /// Into `block_`. False for a hole in a sparse file.
+  bool decode_block(cv::Rect area, int plane);
+  void decode_stored_row(std::uint32_t strip, int row);
+  void decode_compressed_row(int row, int plane);
+  /// One of the block's rows, with samples of the header's depth.
+  const std::uint8_t* widen(std::uint8_t* row);
+  /// From a row of the block to `out`. `picks` are pairs of a band there and its place here.
+  void scatter(const std::uint8_t* row, int width, std::span<const cv::Vec2i> picks,
+               std::uint8_t* out) const;
+
+  File file_;
+  TiffFile tiff_;
+  TiffHeader header_;
+  /// A tile, a strip, or one row of a large strip.
+  cv::Size block_size_;
+  int strip_rows_ = 0;
+  bool by_rows_ = false;
+  /// In each pixel of a block.
+  int block_bands_ = 1;
+  std::optional<Mapping> mapping_;
+  std::map<int, Cursor> cursors_;
+  int selected_ = 0;
+  /// By plane.
+  std::map<int, std::vector<cv::Vec2i>> picks_;
+  cv::Mat block_;
+  cv::Mat wide_;
+  cv::Mat held_;
+  Slice held_rows_;
+};
+
+}  // namespace dlcache

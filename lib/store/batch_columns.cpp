@@ -1,0 +1,91 @@
+#include "store/batch_columns.hpp"
+
+#include <set>
+
+#include "store/schema.hpp"
+
+namespace dlcache {
+namespace {
+
+SampleView::const_iterator find_offsets(const SampleView& columns, const Field& field) {
+  if (field.shape.empty() || field.shape[0] != kRagged) {
+    return columns.end();
+  }
+  const auto own = columns.find(field.name + "_offsets");
+  return own == columns.end() && field.per_instance ? columns.find("instance_offsets") : own;
+}
+
+std::vector<std::int64_t> read_offsets(const std::string& name, const ArrayView& array,
+                                       std::int64_t length) {
+  check_view(name, array, 1);
+  if (array.dtype != DType::int64 || array.shape.empty() || array.bytes.empty()) {
+    reject("{} must be a row of int64, not {} {}", quote(name), name_of(array.dtype),
+           describe_shape(array.shape));
+  }
+  std::vector<std::int64_t> offsets(static_cast<std::size_t>(array.shape[0]));
+  std::ranges::copy(array.bytes, std::as_writable_bytes(std::span(offsets)).begin());
+  if (offsets.front() != 0 || offsets.back() != length || !std::ranges::is_sorted(offsets)) {
+    reject("{} must rise from 0 to {}, the length of the joined values", quote(name), length);
+  }
+  return offsets;
+}
+
+}  // namespace
+
+BatchColumns::BatchColumns(const SampleView& columns, std::span<const Field> fields) {
+  std::set<std::string_view> offset_names;
+  for (const Field& field : fields) {
+    if (const auto offsets = find_offsets(columns, field); offsets != columns.end()) {
+      offset_names.insert(offsets->first);
+    }
+  }
+  for (const auto& [name, array] : columns) {
+    if (!offset_names.contains(name)) {
+      find_field(fields, name);
+    }
+  }
+  for (const Field& field : fields) {
+    const auto found = columns.find(field.name);
+    if (found == columns.end()) {
+      reject("field {} is missing", quote(field.name));
+    }
+    const ArrayView& array = found->second;
+    const auto offsets = find_offsets(columns, field);
+    const std::size_t stacked = offsets == columns.end() ? 1 : 0;
+    check_view(field.name, array, kMaxAxes + stacked);
+    if (array.shape.empty()) {
+      reject("field {} cannot take a single number: it needs a value for each row",
+             quote(field.name));
+    }
+    std::int64_t rows = array.shape[0];
+    Part& part = parts_.emplace_back();
+    part.all = {array.dtype, Extents(std::span(array.shape).subspan(stacked)), array.bytes};
+    part.step = rows == 0 ? 0 : array.bytes.size() / static_cast<std::size_t>(rows);
+    if (stacked == 0) {
+      part.offsets = read_offsets(offsets->first, offsets->second, rows);
+      rows = std::ssize(part.offsets) - 1;
+    }
+    if (parts_.size() > 1 && rows != rows_) {
+      reject("field {} has {} rows, but field {} has {}", quote(field.name), rows,
+             quote(fields[0].name), rows_);
+    }
+    rows_ = rows;
+  }
+}
+
+void BatchColumns::get(std::int64_t row, std::span<Value> values) const {
+  const auto at = static_cast<std::size_t>(row);
+  for (std::size_t i = 0; i < parts_.size(); ++i) {
+    const Part& part = parts_[i];
+    Slice range = {row, row + 1};
+    values[i] = part.all;
+    if (!part.offsets.empty()) {
+      range = {part.offsets[at], part.offsets[at + 1]};
+      values[i].shape[0] = range.size();
+    }
+    values[i].bytes = part.all.bytes.subspan(static_cast<std::size_t>(range.start) * part.step,
+                                             static_cast<std::size_t>(range.size()) * part.step);
+  }
+}
+
+}  // namespace dlcache
