@@ -30,12 +30,12 @@ class Fitter {
           is_outside(instance.box.high, {kRounding, kRounding})) {
         ++labels.changes[Change::boxes_clipped];
       }
-      const Point a = move(box.low);
-      const Point b = move(box.high);
+      const Position a = move(box.low);
+      const Position b = move(box.high);
       instance.box = {{std::min(a.x, b.x), std::min(a.y, b.y)},
                       {std::max(a.x, b.x), std::max(a.y, b.y)}};
       for (Ring& ring : instance.rings) {
-        std::ranges::transform(ring, ring.begin(), [&](Point point) { return move(point); });
+        std::ranges::transform(ring, ring.begin(), [&](Position point) { return move(point); });
       }
       fit(instance.keypoints, labels);
       kept.push_back(std::move(instance));
@@ -45,19 +45,19 @@ class Fitter {
   }
 
  private:
-  void fit(std::vector<Keypoint>& points, Annotations& labels) const {
-    for (Keypoint& point : points) {
+  void fit(std::vector<Landmark>& points, Annotations& labels) const {
+    for (Landmark& point : points) {
       if (point.visibility > 0 && is_outside(point.at, {kRounding, kRounding})) {
         ++labels.changes[Change::outside_keypoints_left_out];
         point.visibility = 0;
       }
-      point.at = point.visibility > 0 ? move(clamp(point.at)) : Point();
+      point.at = point.visibility > 0 ? move(clamp(point.at)) : Position();
     }
   }
 
   void check(const Instance& instance, const std::string& place) const {
-    const Point slack = {std::max(size_.x / 100, 1.0F) + kRounding,
-                         std::max(size_.y / 100, 1.0F) + kRounding};
+    const Position slack = {std::max(size_.x / 100, 1.0F) + kRounding,
+                            std::max(size_.y / 100, 1.0F) + kRounding};
     const auto check_inside = [&](const Corners& extent, std::string_view what) {
       if (is_outside(extent.low, slack) || is_outside(extent.high, slack)) {
         fail(
@@ -81,18 +81,18 @@ class Fitter {
     }
   }
 
-  [[nodiscard]] bool is_outside(Point point, Point slack) const {
+  [[nodiscard]] bool is_outside(Position point, Position slack) const {
     return point.x < -slack.x || point.y < -slack.y || point.x > size_.x + slack.x ||
            point.y > size_.y + slack.y;
   }
 
-  [[nodiscard]] Point clamp(Point point) const {
+  [[nodiscard]] Position clamp(Position point) const {
     return {std::clamp(point.x, 0.0F, size_.x), std::clamp(point.y, 0.0F, size_.y)};
   }
 
   /// Turns as `turn_upright` does, and rescales.
-  [[nodiscard]] Point move(Point point) const {
-    Point size = size_;
+  [[nodiscard]] Position move(Position point) const {
+    Position size = size_;
     if (orientation_ >= 5) {
       std::swap(point.x, point.y);
       std::swap(size.x, size.y);
@@ -104,7 +104,7 @@ class Fitter {
             static_cast<float>(y * stored_.height / size.y)};
   }
 
-  Point size_;
+  Position size_;
   int orientation_;
   cv::Size stored_;
 };

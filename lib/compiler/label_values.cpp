@@ -6,7 +6,7 @@ namespace {
 /// In one sample. It also keeps instance and ring numbers exact as floats.
 constexpr std::int64_t kMostPoints = std::int64_t{1} << 24U;
 
-static_assert(sizeof(Corners) == 4 * sizeof(float) && sizeof(Keypoint) == 3 * sizeof(float));
+static_assert(sizeof(Corners) == 4 * sizeof(float) && sizeof(Landmark) == 3 * sizeof(float));
 
 template <typename Range>
 LabelValue value_of(Field field, const Shape& shape, const Range& elements) {
@@ -34,7 +34,7 @@ void check_points(std::int64_t count) {
 
 LabelValue keypoints_of(const Annotations& labels, std::int64_t count) {
   check_points(std::ssize(labels.instances) * count);
-  std::vector<Keypoint> points;
+  std::vector<Landmark> points;
   for (const Instance& instance : labels.instances) {
     const std::size_t end = points.size() + static_cast<std::size_t>(count);
     points.insert(points.end(), instance.keypoints.begin(), instance.keypoints.end());
@@ -50,7 +50,7 @@ LabelValue polygons_of(const Annotations& labels) {
     const std::vector<Ring>& rings = labels.instances[owner].rings;
     for (std::size_t ring = 0; ring < rings.size(); ++ring) {
       check_points(std::ssize(vertices) + std::ssize(rings[ring]));
-      for (const Point point : rings[ring]) {
+      for (const Position point : rings[ring]) {
         vertices.push_back({point.x, point.y, static_cast<float>(owner), static_cast<float>(ring)});
       }
     }
@@ -88,7 +88,7 @@ std::vector<LabelValue> label_values(const LabelKinds& kinds, const SourceItem& 
                          : each<std::int64_t>(*kinds.tag, labels, &Instance::tag));
   }
   if (const std::int64_t count = kinds.unique_keypoints; count > 0) {
-    std::vector<Keypoint> points = labels.unique_keypoints;
+    std::vector<Landmark> points = labels.unique_keypoints;
     points.resize(static_cast<std::size_t>(count));
     values.push_back(
         value_of(fields::keypoints("unique_keypoints", {count}, false), {count, 3}, points));

@@ -39,7 +39,7 @@ bool names_a_side(const std::string& name) {
 
 Corners extent_of(const Instance& instance) {
   std::optional<Corners> extent;
-  const auto cover = [&](Point point) {
+  const auto cover = [&](Position point) {
     const auto [low, high] = extent.value_or(Corners{point, point});
     extent = {{std::min(low.x, point.x), std::min(low.y, point.y)},
               {std::max(high.x, point.x), std::max(high.y, point.y)}};
@@ -47,7 +47,7 @@ Corners extent_of(const Instance& instance) {
   for (const Ring& ring : instance.rings) {
     std::ranges::for_each(ring, cover);
   }
-  for (const Keypoint& point : instance.keypoints) {
+  for (const Landmark& point : instance.keypoints) {
     if (instance.rings.empty() && point.visibility > 0) {
       cover(point.at);
     }

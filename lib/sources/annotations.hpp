@@ -22,26 +22,26 @@ struct FrameSize {
   bool operator==(const FrameSize&) const = default;
 };
 
-struct Point {
+struct Position {
   float x = 0;
   float y = 0;
 
-  auto operator<=>(const Point&) const = default;
+  auto operator<=>(const Position&) const = default;
 };
 
-using Ring = std::vector<Point>;
+using Ring = std::vector<Position>;
 
 /// All zero where it is absent.
-struct Keypoint {
-  Point at;
+struct Landmark {
+  Position at;
   float visibility = 0;
 
-  auto operator<=>(const Keypoint&) const = default;
+  auto operator<=>(const Landmark&) const = default;
 };
 
 struct Corners {
-  Point low;
-  Point high;
+  Position low;
+  Position high;
 
   [[nodiscard]] bool empty() const { return low.x >= high.x || low.y >= high.y; }
   auto operator<=>(const Corners&) const = default;
@@ -55,7 +55,7 @@ struct Instance {
   std::int64_t tag = 0;
   Corners box;
   /// Those past the end are absent.
-  std::vector<Keypoint> keypoints;
+  std::vector<Landmark> keypoints;
   std::vector<Ring> rings;
 };
 
@@ -83,7 +83,7 @@ struct Annotations {
   /// The layout has checked the coordinates' range by a rule of its own.
   bool range_checked = false;
   std::vector<Instance> instances;
-  std::vector<Keypoint> unique_keypoints;
+  std::vector<Landmark> unique_keypoints;
   std::map<Change, std::int64_t> changes;
 };
 

@@ -77,7 +77,7 @@ const Json& list(const Json& value, std::string_view name, std::size_t group = 1
   return value;  // NOLINT(bugprone-return-const-ref-from-parameter): always part of an entry.
 }
 
-Point point_at(const Json& numbers, std::size_t at, std::string_view name) {
+Position point_at(const Json& numbers, std::size_t at, std::string_view name) {
   return {static_cast<float>(number(numbers[at], name)),
           static_cast<float>(number(numbers[at + 1], name))};
 }
@@ -89,8 +89,8 @@ void read_box(const Json& box, CocoAnnotation& annotation) {
   if (box.size() != 4) {
     fail_value(box, "bbox", "x, y, width and height");
   }
-  const Point low = point_at(box, 0, "bbox");
-  const Point size = point_at(box, 2, "bbox");
+  const Position low = point_at(box, 0, "bbox");
+  const Position size = point_at(box, 2, "bbox");
   if (size.x < 0 || size.y < 0) {
     fail("`bbox` has a negative width or height");
   }
@@ -152,7 +152,7 @@ void read_keypoints(const Json& numbers, Instance& instance) {
       fail("a keypoint's visibility is {}, not 0, 1 or 2", visibility);
     }
     instance.keypoints.push_back(
-        {visibility > 0 ? point_at(numbers, at, "keypoints") : Point(), visibility});
+        {visibility > 0 ? point_at(numbers, at, "keypoints") : Position(), visibility});
   }
 }
 

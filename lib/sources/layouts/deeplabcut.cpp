@@ -72,7 +72,7 @@ struct Project {
 
 /// An individual, or kUnique, and a bodypart.
 using Slot = std::pair<std::int64_t, std::size_t>;
-using Marks = std::vector<std::pair<Slot, Point>>;
+using Marks = std::vector<std::pair<Slot, Position>>;
 
 Annotations annotate(const Marks& marks, FrameSize size) {
   const auto width = static_cast<float>(size.width);
@@ -213,7 +213,7 @@ class TableReader {
       const auto x = coordinate(row, pair[0]);
       const auto y = coordinate(row, pair[1]);
       if (x && y) {
-        marks.emplace_back(slot, Point{*x, *y});
+        marks.emplace_back(slot, Position{*x, *y});
       }
     }
     return marks;

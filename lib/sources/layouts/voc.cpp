@@ -115,8 +115,8 @@ class RecordReader {
     } catch (const Error& error) {
       refuse(object, error.what());
     }
-    const Point low = {number(box, "xmin"), number(box, "ymin")};
-    const Point high = {number(box, "xmax"), number(box, "ymax")};
+    const Position low = {number(box, "xmin"), number(box, "ymin")};
+    const Position high = {number(box, "xmax"), number(box, "ymax")};
     if (high.x < low.x || high.y < low.y) {
       refuse(box, "the box's maximum is below its minimum");
     }

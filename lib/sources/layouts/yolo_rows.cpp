@@ -66,7 +66,7 @@ class RowReader {
   }
 
  private:
-  [[nodiscard]] Point pixel(double x, double y) const {
+  [[nodiscard]] Position pixel(double x, double y) const {
     return {static_cast<float>(x * size_.width), static_cast<float>(y * size_.height)};
   }
 
@@ -81,14 +81,14 @@ class RowReader {
     }
   }
 
-  [[nodiscard]] Keypoint keypoint_of(std::span<const double> values) const {
+  [[nodiscard]] Landmark keypoint_of(std::span<const double> values) const {
     const double present = values[0] < 0 || values[1] < 0 ? 0 : 1;
     const double visibility = values.size() == 3 ? values[2] : present;
     if (visibility < 0 || visibility > 2) {
       fail("a keypoint's visibility is {}, not 0, 1 or 2", visibility);
     }
-    return visibility == 0 ? Keypoint()
-                           : Keypoint{pixel(fraction(values[0]), fraction(values[1])),
+    return visibility == 0 ? Landmark()
+                           : Landmark{pixel(fraction(values[0]), fraction(values[1])),
                                       static_cast<float>(visibility)};
   }
 
