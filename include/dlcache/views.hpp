@@ -54,6 +54,8 @@ struct Clips {
   std::int64_t drift = 0;
   /// Keypoints or arrays that a sequence's first sample holds for all its frames, time first.
   std::vector<std::string> tracks = {};
+  /// Leaves out a sequence that is shorter than a clip, which is otherwise an error.
+  bool skip_short = false;
 };
 
 }  // namespace views

@@ -2,12 +2,19 @@
 
 #include <algorithm>
 
+#include "base/per_thread.hpp"
+#include "kernels/stack_rows.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache {
 namespace {
 
 using From = Output::From;
+
+bool is_plain(const Field& field) {
+  const std::size_t bytes = is_ragged(field) ? 0 : byte_size(field.dtype, field.shape);
+  return field.codec == Codec::raw && bytes > 0 && !is_large(field, bytes);
+}
 
 void describe_image(Output& output, const Raster& raster) {
   output.drawn_dtype = std::exchange(output.field.dtype, raster.dtype);
@@ -46,13 +53,15 @@ Pipeline::Pipeline(std::shared_ptr<const Selection> selection, std::span<const s
   padding_ = setting.padding;
 
   const auto classes = setting.shared_classes();
-  std::array<std::size_t, 4> counts = {};
+  std::array<std::size_t, 5> counts = {};
   for (Output& output : outputs_) {
     Field& field = output.field;
     if (field.kind == Kind::image || field.kind == Kind::mask) {
       output.from = From::picture;
     } else if (setting.changes_labels && is_annotation(field)) {
       output.from = From::annotation;
+    } else if (output.from == From::stored && !output.is_track && is_plain(field)) {
+      output.from = From::column;
     }
     output.number = counts.at(static_cast<std::size_t>(output.from))++;
     if (field.kind == Kind::image) {
@@ -92,7 +101,8 @@ Plan Pipeline::start(std::int64_t index, std::size_t frame, const Random& draws)
 void Pipeline::load(Plan& plan, Reads* reads, std::span<Excerpt> others) const {
   const Cache& cache = *selection_->cache;
   const Place& place = plan.place;
-  const Record record = selection_->stored().find(place.row);
+  const Record record = plan.record = selection_->stored().find(place.row);
+  plan.reads = reads;
   plan.others = others;
   for (const Output& output : outputs_) {
     if (output.from > From::stored || (output.from == From::stored && others.empty())) {
@@ -170,13 +180,22 @@ void Pipeline::plan(const Turn& turn, std::span<Plan> plans, std::span<Excerpt> 
   }
 }
 
-std::size_t Pipeline::read_ahead(const Plan& plan) {
+std::size_t Pipeline::read_ahead(const Plan& plan) const {
   std::size_t bytes = 0;
   for (const Plan::Part& part : plan.parts) {
     bytes += part.picture.read_ahead();
   }
   for (const Excerpt& other : plan.others) {
     other.value.read_ahead(other.region());
+  }
+  for (const Output& output : outputs_) {
+    if (output.from == From::column && plan.reads != nullptr) {
+      if (const Column& column = selection_->cache->column(plan.record.shard, output.stored_number);
+          !column.is_at_hand()) {
+        const Excerpt whole{column.value(plan.record.row, plan.reads)};
+        whole.value.read_ahead(whole.region());
+      }
+    }
   }
   return bytes;
 }
@@ -235,6 +254,10 @@ void Pipeline::write(const Output& output, const Plan& plan, PixelTarget target)
     case From::stored:
       plan.others[output.number].read(target.data);
       return;
+    case From::column:
+      Excerpt{selection_->cache->value(plan.record, output.stored_number, plan.reads)}.read(
+          target.data);
+      return;
     case From::place: {
       auto* numbers = reinterpret_cast<std::int64_t*>(target.data);
       if (output.field.shape.empty()) {
@@ -255,6 +278,24 @@ void Pipeline::write(const Output& output, const Plan& plan, PixelTarget target)
           plan.matrix.m, reinterpret_cast<float*>(target.data),
           [&](double value) { return static_cast<float>(value / plan.matrix.m[8]); });
   }
+}
+
+void Pipeline::gather(const Output& output, std::span<const Plan> plans,
+                      const PixelTarget& target) const {
+  const std::size_t bytes = byte_size(output.field.dtype, output.field.shape);
+  auto& rows = per_thread<std::vector<const std::byte*>>();
+  rows.resize(plans.size());
+  for (std::size_t i = 0; const Plan& plan : plans) {
+    for_frame(plan, [&] {
+      rows[i] = selection_->cache->column(plan.record.shard, output.stored_number)
+                    .plain_row(plan.record.row, bytes, plan.reads);
+      if (rows[i] == nullptr) {
+        write(output, plan, {target.data + (i * bytes)});
+      }
+    });
+    ++i;
+  }
+  stack_rows(rows, bytes, target.data, target.streaming);
 }
 
 }  // namespace dlcache

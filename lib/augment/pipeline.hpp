@@ -11,7 +11,8 @@ namespace dlcache {
 
 /// One of the values that a pipeline gives for each sample.
 struct Output {
-  enum class From : std::uint8_t { picture, annotation, stored, place, polygons, matrix };
+  /// `column` is a stored value that is small, raw and of one size, and so can be gathered.
+  enum class From : std::uint8_t { picture, annotation, stored, column, place, polygons, matrix };
 
   /// As it is after the transforms.
   Field field;
@@ -80,7 +81,7 @@ class Pipeline {
 
   /// Adds all that the plan needs to its reads, and returns about how many bytes drawing it
   /// touches.
-  static std::size_t read_ahead(const Plan& plan);
+  std::size_t read_ahead(const Plan& plan) const;
 
   /// Adds all that any plan of the sample could need.
   void read_all_ahead(std::int64_t index, Reads& reads) const;
@@ -90,6 +91,10 @@ class Pipeline {
 
   /// Only an image takes more from the target than its memory.
   void write(const Output& output, const Plan& plan, PixelTarget target) const;
+
+  /// The same for a column and many plans, whose values follow each other. It names the sample in
+  /// any Error.
+  void gather(const Output& output, std::span<const Plan> plans, const PixelTarget& target) const;
 
  private:
   /// A plan with only its index and place.

@@ -7,6 +7,7 @@
 
 #include "augment/labels.hpp"
 #include "augment/picture.hpp"
+#include "store/cache.hpp"
 
 namespace dlcache {
 
@@ -32,6 +33,8 @@ class Plan {
   /// The sample's own, with its place and its fields that no transform changes.
   std::int64_t index = 0;
   Place place;
+  Record record;
+  Reads* reads = nullptr;
   std::span<const Excerpt> others;
   /// While the transforms run.
   Choices* choices = nullptr;

@@ -44,6 +44,7 @@ void walk(Members& members, views::Clips& view) {
   members("reverse", view.reverse);
   members("drift", view.drift);
   members("tracks", view.tracks);
+  members("skip_short", view.skip_short);
 }
 
 void check(views::Windows& view) {
@@ -86,7 +87,9 @@ class FieldReader {
     pipeline_.plan({index, Random{static_cast<std::uint64_t>(index)}, {}, &reads}, plans, others);
     const Output& output = pipeline_.outputs()[0];
     if (output.from != Output::From::annotation) {
-      std::ranges::for_each(plans, Pipeline::read_ahead);
+      for (const Plan& plan : plans) {
+        pipeline_.read_ahead(plan);
+      }
       reads.run_all(allocate);
     }
     std::vector<Array> frames;

@@ -10,6 +10,16 @@ namespace dlcache {
 /// while holding it.
 std::mutex& fork_safe_mutex();
 
+/// A fork waits while any of these exists. Older kernels can lose a direct read that a fork
+/// overtakes.
+class NoFork {
+ public:
+  NoFork();
+  NoFork(const NoFork&) = delete;
+  NoFork& operator=(const NoFork&) = delete;
+  ~NoFork();
+};
+
 /// Differs between a process and its forked children.
 std::uint64_t fork_generation();
 

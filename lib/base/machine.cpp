@@ -49,8 +49,9 @@ void read_group(const Path& group, GroupLimits& limits) {
   }
 }
 
+/// 0 if that is not known.
 std::atomic<int>& sharers() {
-  static constinit std::atomic<int> ranks = 1;
+  static constinit std::atomic<int> ranks = 0;
   return ranks;
 }
 
@@ -112,19 +113,21 @@ int usable_cores() {
   return std::max(cores, 1);
 }
 
-void share_cores(int ranks) { sharers() = std::max(ranks, 1); }
+void share_cores(int ranks) { sharers() = ranks; }
 
 int cores_for_this_rank(int cores) {
   // Slurm may have bound each task to its own cores already, so its figures only cap the share.
+  const int tasks = tasks_on_this_node();
   int task_cores = cores;
   if (const int given = count_in("SLURM_CPUS_PER_TASK"); given > 0) {
     task_cores = std::min(cores, given);
-  } else if (const int tasks = tasks_on_this_node(), all = count_in("SLURM_CPUS_ON_NODE");
-             tasks > 0 && all > 0) {
+  } else if (const int all = count_in("SLURM_CPUS_ON_NODE"); tasks > 0 && all > 0) {
     task_cores = std::min(cores, all / tasks);
   }
-  const int ranks = std::max(count_in("LOCAL_WORLD_SIZE"), 1);
-  return std::max(std::min(task_cores / ranks, cores / sharers()), 1);
+  // A launcher may count Slurm's tasks as local ranks, or have bound each rank to its own cores.
+  const int local = count_in("LOCAL_WORLD_SIZE") / std::max(tasks, 1);
+  const int in_task = std::max(sharers() > 0 ? std::min<int>(local, sharers()) : local, 1);
+  return std::max(std::min(task_cores / in_task, cores / std::max<int>(sharers(), 1)), 1);
 }
 
 std::uint64_t available_memory() {

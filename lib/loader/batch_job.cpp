@@ -10,7 +10,7 @@ constexpr std::size_t kTaskBytes = std::size_t{2} << 20U;
 
 }  // namespace
 
-BatchJob::BatchJob(std::shared_ptr<const Recipe> recipe, Supplies supplies, Request request)
+BatchJob::BatchJob(std::shared_ptr<const Recipe> recipe, Supplies supplies, BatchRequest request)
     : recipe_(std::move(recipe)), supplies_(std::move(supplies)), request_(request) {}
 
 std::vector<StagedBatch>& BatchJob::result() {
@@ -25,9 +25,7 @@ std::size_t BatchJob::prepare() {
   const std::size_t frames = pipeline.frames();
   const std::size_t others = frames * pipeline.others();
   const std::size_t count = frames * static_cast<std::size_t>(request_.positions.size());
-  const bool windowed = !supplies_.windows.empty();
-  Reads* reads =
-      windowed && std::ranges::all_of(supplies_.windows, &WindowJob::is_read) ? nullptr : &reads_;
+  Reads* reads = supplies_.windows.empty() ? &reads_ : nullptr;
   std::size_t work = 0;
   others_.resize(count * pipeline.others());
   plans_.resize(count);
@@ -39,7 +37,7 @@ std::size_t BatchJob::prepare() {
                   std::span(others_).subspan(i * others, others));
   }
   for (const Plan& plan : plans_) {
-    pipeline.for_frame(plan, [&] { work += Pipeline::read_ahead(plan); });
+    pipeline.for_frame(plan, [&] { work += pipeline.read_ahead(plan); });
   }
   const std::size_t together = recipe_->apart ? frames : count;
   for (std::size_t first = 0; first < count; first += together) {
@@ -50,11 +48,12 @@ std::size_t BatchJob::prepare() {
             .bytes();
   }
 
-  // A window is on its way into the page cache, where its samples' reads then meet it.
-  reads_left_ = reads_.arrange(windowed ? Reads::Allocate() : [&](std::size_t bytes) {
-    return supplies_.for_reads->take(bytes);
-  });
-  cost_.bytes_read = windowed ? 0 : reads_.bytes();
+  read_count_ = reads_.arrange([&](std::size_t bytes) { return supplies_.for_reads->take(bytes); });
+  if (!std::ranges::all_of(supplies_.windows, &WindowJob::is_read)) {
+    read_count_ = 1;
+  }
+  reads_left_ = read_count_;
+  cost_.bytes_read = reads_.bytes();
   cost_.reads_began = cost_.reads_ended = Clock::now();
 
   plans_per_task_ = std::clamp<std::size_t>(kTaskBytes * count / (work + 1), 1, count);
@@ -63,7 +62,12 @@ std::size_t BatchJob::prepare() {
 }
 
 void BatchJob::read(std::size_t number) {
-  reads_.run(number);
+  if (supplies_.windows.empty()) {
+    reads_.run(number);
+  }
+  for (const auto& window : supplies_.windows) {
+    window->finish();
+  }
   if (--reads_left_ == 0) {
     cost_.reads_ended = Clock::now();
   }
@@ -74,10 +78,12 @@ void BatchJob::run(std::size_t task) {
     const Stopwatch watch(efforts_[task], kGeometry);
     const std::size_t together = plans_.size() / collations_.size();
     const std::size_t end = std::min((task + 1) * plans_per_task_, plans_.size());
-    for (std::size_t i = task * plans_per_task_; i < end; ++i) {
-      recipe_->pipeline.for_frame(plans_[i],
-                                  [&] { collations_[i / together].write(i % together); });
-      plans_[i] = {};
+    for (std::size_t at = task * plans_per_task_; at < end;) {
+      const std::size_t count = std::min(end - at, together - (at % together));
+      collations_[at / together].write(at % together, count);
+      for (const std::size_t done = at + count; at < done; ++at) {
+        plans_[at] = {};
+      }
     }
   }
   if (--tasks_left_ == 0) {

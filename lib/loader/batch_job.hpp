@@ -15,12 +15,12 @@
 namespace dlcache {
 
 /// The positions of an epoch that make a batch, after so many attempts.
-struct Request {
+struct BatchRequest {
   std::int64_t epoch = 0;
   Slice positions;
   std::uint64_t attempt = 0;
 
-  bool operator==(const Request&) const = default;
+  bool operator==(const BatchRequest&) const = default;
 };
 
 /// What a job works with.
@@ -28,13 +28,14 @@ struct Supplies {
   std::shared_ptr<BufferPool> for_batches, for_reads;
   /// One for each of the recipe's GPUs.
   std::vector<std::shared_ptr<Parcel>> parcels = {};
-  /// Those that the positions lie in, if the loader reads windows.
+  /// Those that the positions lie in, if the loader reads windows. The job then waits for them,
+  /// since reads of its own would be scattered.
   Windows windows = {};
 };
 
 class BatchJob final : public Job {
  public:
-  BatchJob(std::shared_ptr<const Recipe> recipe, Supplies supplies, Request request);
+  BatchJob(std::shared_ptr<const Recipe> recipe, Supplies supplies, BatchRequest request);
 
   /// Once the job is done: the batch, or one for each sample if the recipe keeps those apart.
   /// Throws what went wrong instead, if anything did.
@@ -45,14 +46,14 @@ class BatchJob final : public Job {
 
  private:
   std::size_t prepare() override;
-  [[nodiscard]] std::size_t reads() const override { return reads_.size(); }
+  [[nodiscard]] std::size_t reads() const override { return read_count_; }
   void read(std::size_t number) override;
   void run(std::size_t task) override;
   void finish();
 
   std::shared_ptr<const Recipe> recipe_;
   Supplies supplies_;
-  Request request_;
+  BatchRequest request_;
   Reads reads_;
   /// What the plans' `others` refer to.
   std::vector<Excerpt> others_;
@@ -60,6 +61,7 @@ class BatchJob final : public Job {
   std::vector<Plan> plans_;
   std::vector<Collation> collations_;
   std::vector<StagedBatch> result_;
+  std::size_t read_count_ = 0;
   std::size_t plans_per_task_ = 1;
   /// One for each task.
   std::vector<Effort> efforts_;

@@ -18,12 +18,17 @@ Collation::Collation(const Recipe& recipe, BatchMemory memory, std::span<const P
   for (std::size_t i = 0; i < indices.size(); ++i) {
     indices[i] = plans[i * recipe.pipeline.frames()].index;
   }
-  std::vector<Extents> shapes(plans.size());
+  std::vector<Extents> shapes;
   for (const Output& output : recipe.pipeline.outputs()) {
-    std::ranges::transform(plans, shapes.begin(),
-                           [&](const Plan& plan) { return recipe.pipeline.shape(output, plan); });
     Part& part = parts_.emplace_back();
     part.output = &output;
+    if (output.from == Output::From::column) {
+      lay_out_column(part);
+      continue;
+    }
+    shapes.resize(plans.size());
+    std::ranges::transform(plans, shapes.begin(),
+                           [&](const Plan& plan) { return recipe.pipeline.shape(output, plan); });
     part.places.reserve(plans.size());
     output.field.kind == Kind::image ? lay_out_images(part, shapes) : lay_out_values(part, shapes);
   }
@@ -145,12 +150,31 @@ void Collation::lay_out_values(Part& part, std::span<const Extents> shapes) {
   }
 }
 
-void Collation::write(std::size_t plan) const {
+void Collation::lay_out_column(Part& part) {
+  const Field& field = part.output->field;
+  Shape shape = field.shape;
+  shape.insert(shape.begin(), std::ssize(plans_));
+  const std::size_t bytes = byte_size(field.dtype, shape);
+  bytes_ += bytes;
+  part.target.streaming = bytes >= kStreamedBytes;
+  part.array = add_stacked({field.name, field.dtype, shape, c_order_strides(shape)});
+}
+
+void Collation::write(std::size_t first, std::size_t count) const {
+  const Pipeline& pipeline = recipe_->pipeline;
   for (const Part& part : parts_) {
+    const Field& field = part.output->field;
     PixelTarget target = part.target;
-    target.data = memory_.data(part.array) + part.places[plan];
-    std::memset(target.data, part.output->field.kind == Kind::label ? -1 : 0, part.padded_bytes);
-    recipe_->pipeline.write(*part.output, plans_[plan], target);
+    if (part.output->from == Output::From::column) {
+      target.data = memory_.data(part.array) + (first * byte_size(field.dtype, field.shape));
+      pipeline.gather(*part.output, plans_.subspan(first, count), target);
+      continue;
+    }
+    for (std::size_t i = first; i < first + count; ++i) {
+      target.data = memory_.data(part.array) + part.places[i];
+      std::memset(target.data, field.kind == Kind::label ? -1 : 0, part.padded_bytes);
+      pipeline.for_frame(plans_[i], [&] { pipeline.write(*part.output, plans_[i], target); });
+    }
   }
 }
 

@@ -17,8 +17,8 @@ class Collation {
   /// together.
   Collation(const Recipe& recipe, BatchMemory memory, std::span<const Plan> plans);
 
-  /// Any threads may write different plans at once.
-  void write(std::size_t plan) const;
+  /// Any threads may write different plans at once. It names the sample in any Error.
+  void write(std::size_t first, std::size_t count) const;
 
   /// Of the arrays.
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
@@ -30,7 +30,7 @@ class Collation {
   struct Part {
     const Output* output = nullptr;
     PixelTarget target;
-    /// The array's number in the memory, and each plan's offset in it.
+    /// The array's number in the memory, and each plan's offset in it unless it is a column.
     std::size_t array = 0;
     std::vector<std::size_t> places;
     /// The room that each sample has, if instances are padded.
@@ -47,6 +47,7 @@ class Collation {
                                    std::size_t axis) const;
   void lay_out_images(Part& part, std::span<const Extents> shapes);
   void lay_out_values(Part& part, std::span<const Extents> shapes);
+  void lay_out_column(Part& part);
   void allocate();
 
   const Recipe* recipe_;

@@ -80,7 +80,7 @@ class Engine {
   Bookmark next_;
   bool complained_ = false;
   bool closed_ = false;
-  std::vector<Request> requests_;
+  std::vector<BatchRequest> requests_;
 };
 
 }  // namespace dlcache

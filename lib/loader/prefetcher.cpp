@@ -30,7 +30,7 @@ JobQueue& Prefetcher::queue() {
 }
 
 void Prefetcher::expect(const std::shared_ptr<const Recipe>& recipe,
-                        std::span<const Request> requests) {
+                        std::span<const BatchRequest> requests) {
   JobQueue& work = queue();
   const bool same_recipe = recipe_ == recipe;
   if (same_recipe && std::ranges::equal(expected_, requests, {}, &Expected::request)) {
@@ -43,7 +43,7 @@ void Prefetcher::expect(const std::shared_ptr<const Recipe>& recipe,
     resting_ = true;
   }
   auto earlier = std::exchange(expected_, {});
-  for (const Request& request : requests) {
+  for (const BatchRequest& request : requests) {
     const auto kept = std::ranges::find(earlier, request, &Expected::request);
     if (same_recipe && kept != earlier.end()) {
       expected_.push_back(std::move(*kept));
@@ -86,7 +86,7 @@ void Prefetcher::start_jobs() {
 }
 
 std::shared_ptr<BatchJob> Prefetcher::make(const std::shared_ptr<const Recipe>& recipe,
-                                           Request request) {
+                                           BatchRequest request) {
   auto job = std::make_shared<BatchJob>(recipe, supplies_, request);
   JobQueue own(0);
   own.push(job);
@@ -147,6 +147,7 @@ std::shared_ptr<BatchJob> Prefetcher::take() {
 }
 
 void Prefetcher::stop() {
+  windows_.reset();  // A batch may be waiting for one.
   if (queue_ && !queue_->orphaned()) {
     queue_->drain();
   }

@@ -19,7 +19,7 @@ class Prefetcher {
   ~Prefetcher();
 
   /// Makes these the batches in the making, in this order. Work that is still wanted is kept.
-  void expect(const std::shared_ptr<const Recipe>& recipe, std::span<const Request> requests);
+  void expect(const std::shared_ptr<const Recipe>& recipe, std::span<const BatchRequest> requests);
 
   /// These three need an expected batch, and concern the first.
   bool wait(std::chrono::milliseconds timeout);
@@ -27,7 +27,7 @@ class Prefetcher {
   std::shared_ptr<BatchJob> take();
 
   /// Makes one that was not expected, on this thread. The recipe has no GPU.
-  std::shared_ptr<BatchJob> make(const std::shared_ptr<const Recipe>& recipe, Request request);
+  std::shared_ptr<BatchJob> make(const std::shared_ptr<const Recipe>& recipe, BatchRequest request);
 
   /// With `resting`, keeps no memory for later batches.
   void rest(bool resting);
@@ -43,7 +43,7 @@ class Prefetcher {
 
  private:
   struct Expected {
-    Request request;
+    BatchRequest request;
     /// Null while a GPU's ring has no room for it.
     std::shared_ptr<BatchJob> job;
   };

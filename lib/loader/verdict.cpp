@@ -37,22 +37,30 @@ class Judge {
       return epoch_starts();
     }
     const bool for_storage = f_.for_storage >= (f_.waited - f_.for_python) / 2;
-    // Between stalls there is time to spare, where a slow loader never rests.
-    const double occupied = for_storage ? f_.reading : work_ / std::max(c_.workers, 1);
-    if (c_.workers > 0 && f_.waits.sum_of_largest(0.1) >= 0.8 * f_.waited &&
-        occupied - f_.waited < (f_.elapsed - f_.waited) * 0.8) {
+    if (is_stalling(for_storage)) {
       return stalls(for_storage);
     }
     if (for_storage) {
       return storage();
     }
     if (f_.effort.on_core < 0.6 * work_) {
-      return f_.effort.misses > f_.batches ? evicted() : cores();
+      return f_.effort.misses > f_.batches && c_.held_bytes > 0 ? evicted() : cores();
     }
     return time_in(f_.effort, kDecoding) >= work_ / 2 ? decoding() : transforms();
   }
 
  private:
+  /// Between stalls there is time to spare, where a slow loader never rests. Windows come in bursts
+  /// however slow the storage is, and so do the batches of many workers.
+  [[nodiscard]] bool is_stalling(bool for_storage) const {
+    if (c_.workers == 0 || (for_storage ? c_.reads_windows : f_.share_waited() >= 0.5)) {
+      return false;
+    }
+    const double occupied = for_storage ? f_.reading : work_ / c_.workers;
+    return f_.waits.sum_of_largest(0.1) >= 0.8 * f_.waited &&
+           occupied - f_.waited < 0.8 * (f_.elapsed - f_.waited);
+  }
+
   [[nodiscard]] Verdict python() const {
     return {"python", c_.maps ? "Your `map` function is the bottleneck, since it runs on the "
                                 "training thread. Move its steps into `transforms`, or do them on "
@@ -90,8 +98,9 @@ class Judge {
   [[nodiscard]] bool is_loading() const { return c_.held_bytes == c_.stored_bytes; }
 
   [[nodiscard]] Verdict storage() const {
-    const std::string rate = human_bytes(static_cast<std::uint64_t>(
-        static_cast<double>(f_.bytes_read) / std::max(f_.reading, 1e-6)));
+    const std::string rate = human_bytes(
+        static_cast<std::uint64_t>(static_cast<double>(f_.bytes_read) /
+                                   std::max(c_.reads_windows ? f_.elapsed : f_.reading, 1e-6)));
     if (is_loading()) {
       return {"storage",
               fmt::format("The cache was still being read into RAM, at {}/s. That ends within the "
@@ -184,6 +193,7 @@ Circumstances Circumstances::of(const Recipe& recipe) {
       .codec = std::nullopt,
       .reads_runs = recipe.order->sampler<samplers::BlockShuffle>() != nullptr ||
                     (recipe.order->name() == "sequential" && !recipe.pipeline.mixes()),
+      .reads_windows = recipe.reads_windows,
       .stored_bytes = selection.stored_bytes,
       .held_bytes = selection.options.ram_budget.value_or(selection.stored_bytes),
       .available_bytes = available_memory()};

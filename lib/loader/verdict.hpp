@@ -22,6 +22,7 @@ struct Circumstances {
   std::optional<Codec> codec;
   /// Whether neighbouring samples are read together.
   bool reads_runs = false;
+  bool reads_windows = false;
   std::uint64_t stored_bytes = 0;
   std::uint64_t held_bytes = 0;
   std::uint64_t available_bytes = 0;

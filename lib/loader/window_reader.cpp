@@ -19,26 +19,50 @@ WindowJob::WindowJob(std::shared_ptr<const Recipe> recipe, Number number, Window
       places_(epoch_.blocks()->window(number.second)),
       retired_(std::move(retired)),
       bytes_read_(std::move(bytes_read)),
-      blocks_left_(divide_up(places_.size(), epoch_.blocks()->block())) {}
+      blocks_(static_cast<std::size_t>(divide_up(places_.size(), epoch_.blocks()->block()))),
+      blocks_left_(blocks_.size()) {}
 
-std::size_t WindowJob::prepare() {
-  blocks_.resize(static_cast<std::size_t>(blocks_left_));
-  return 0;
-}
+std::size_t WindowJob::reads() const { return std::min<std::size_t>(blocks_.size(), kReaders); }
 
 void WindowJob::read(std::size_t number) {
   if (number == 0) {
     retired_.clear();
   }
+  read_blocks();
+}
+
+void WindowJob::read_blocks() {
   const BlockOrder& order = *epoch_.blocks();
-  const std::int64_t first = places_.start + (static_cast<std::int64_t>(number) * order.block());
-  Reads& reads = blocks_[number];
-  for (std::int64_t at = first; at < std::min(first + order.block(), places_.stop); ++at) {
-    recipe_->pipeline.read_all_ahead(order.at(at), reads);
+  for (std::size_t number = next_block_++; number < blocks_.size(); number = next_block_++) {
+    const std::int64_t first = places_.start + (static_cast<std::int64_t>(number) * order.block());
+    const std::int64_t end = abandoned_ ? first : std::min(first + order.block(), places_.stop);
+    Reads& reads = blocks_[number];
+    for (std::int64_t at = first; at < end; ++at) {
+      try {
+        recipe_->pipeline.read_all_ahead(order.at(at), reads);
+      } catch (const Error&) {
+        continue;  // Its own batch reports it.
+      }
+    }
+    try {
+      reads.run_all({});
+      reads.rethrow();
+    } catch (const std::exception&) {
+      failed_ = true;
+    }
+    *bytes_read_ += reads.bytes();
+    if (--blocks_left_ == 0) {
+      blocks_left_.notify_all();
+    }
   }
-  reads.run_all({});
-  *bytes_read_ += reads.bytes();
-  blocks_left_ -= reads.failed() ? 0 : 1;
+}
+
+void WindowJob::finish() {
+  read_blocks();
+  for (std::size_t left = blocks_left_; left > 0; left = blocks_left_) {
+    blocks_left_.wait(left);
+  }
+  std::ranges::for_each(blocks_, &Reads::rethrow);
 }
 
 bool WindowReader::suits(const Recipe& recipe) {
@@ -54,18 +78,9 @@ bool WindowReader::suits(const Recipe& recipe) {
     return false;  // A batch's own reads take in whole blocks.
   }
   const std::uint64_t held = selection.options.ram_budget.value_or(0);
-  const Manifest& manifest = selection.cache->manifest();
-  double sample_bytes = 0;
-  for (const FileRef& file : manifest.files()) {
-    sample_bytes += static_cast<double>(file.size) / static_cast<double>(manifest.samples());
-  }
-  if (selection.lens) {
-    sample_bytes *= static_cast<double>(selection.stored().rows.size()) /
-                    static_cast<double>(selection.lens->size);
-  }
-  const double share = std::min(
-      2 * static_cast<double>(window) * sample_bytes / static_cast<double>(selection.stored_bytes),
-      1.0);
+  const double share = std::min(2 * static_cast<double>(window) * selection.bytes_per_sample() /
+                                    static_cast<double>(selection.stored_bytes),
+                                1.0);
   const auto needed =
       static_cast<std::uint64_t>(share * static_cast<double>(selection.stored_bytes - held));
   if (const std::uint64_t available = available_memory(); held + needed > available) {
@@ -80,6 +95,12 @@ bool WindowReader::suits(const Recipe& recipe) {
 
 WindowReader::WindowReader(std::shared_ptr<const Recipe> recipe)
     : recipe_(std::move(recipe)), any_epoch_(recipe_->epoch(0)), queue_(1, kReaders) {}
+
+WindowReader::~WindowReader() {
+  for (const auto& [number, job] : jobs_) {
+    job->abandon();
+  }
+}
 
 std::int64_t WindowReader::window_of(std::int64_t position) const {
   return any_epoch_.blocks()->window_of(position % recipe_->order->positions());
@@ -110,6 +131,7 @@ void WindowReader::advance_to(std::int64_t epoch, std::int64_t position) {
     if (wanted) {
       ++entry;
     } else {
+      job->abandon();
       queue_.cancel(*job);
       retired_.push_back(job);
       entry = jobs_.erase(entry);

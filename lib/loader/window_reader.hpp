@@ -3,7 +3,6 @@
 #pragma once
 
 #include <atomic>
-#include <deque>
 #include <map>
 #include <memory>
 #include <vector>
@@ -28,21 +27,31 @@ class WindowJob final : public Job {
   WindowJob(std::shared_ptr<const Recipe> recipe, Number number, Windows retired,
             Counter bytes_read);
 
-  /// Any thread may ask. It stays false if a read fails.
-  [[nodiscard]] bool is_read() const { return blocks_left_ == 0; }
+  /// Any thread may call these three.
+  [[nodiscard]] bool is_read() const { return blocks_left_ == 0 && !failed_; }
+
+  /// Helps with the blocks that are left, and waits for the rest. Throws Error if one failed.
+  void finish();
+
+  /// Passes over the blocks that are left.
+  void abandon() { abandoned_ = true; }
 
  private:
-  std::size_t prepare() override;
-  [[nodiscard]] std::size_t reads() const override { return blocks_.size(); }
+  std::size_t prepare() override { return 0; }
+  [[nodiscard]] std::size_t reads() const override;
   void read(std::size_t number) override;
+  void read_blocks();
 
   std::shared_ptr<const Recipe> recipe_;
   Epoch epoch_;
   Slice places_;
   Windows retired_;
   Counter bytes_read_;
-  std::deque<Reads> blocks_;
-  std::atomic<std::int64_t> blocks_left_;
+  std::vector<Reads> blocks_;
+  std::atomic<std::size_t> next_block_ = 0;
+  std::atomic<std::size_t> blocks_left_;
+  std::atomic<bool> abandoned_ = false;
+  std::atomic<bool> failed_ = false;
 };
 
 class WindowReader {
@@ -51,6 +60,9 @@ class WindowReader {
   static bool suits(const Recipe& recipe);
 
   explicit WindowReader(std::shared_ptr<const Recipe> recipe);
+  WindowReader(const WindowReader&) = delete;
+  WindowReader& operator=(const WindowReader&) = delete;
+  ~WindowReader();
 
   /// Keeps and reads the windows from this position's on: one more, and any that `covering` was
   /// asked for.

@@ -50,6 +50,9 @@ class ClipLens final : public Lens {
     has_windows = options_.drift > 0;
     is_random = has_windows || options_.reverse > 0 || options_.strides.size() > 1;
     for (const Slice rows : find_sequences(stored, options_.group)) {
+      if (options_.skip_short && rows.size() < span(options_.strides[0])) {
+        continue;
+      }
       sequences_.push_back({size, rows, check_sequence(stored, rows)});
       size += ((rows.size() - span(options_.strides[0])) / options_.step) + 1;
     }
@@ -129,7 +132,7 @@ class ClipLens final : public Lens {
       fail(
           "the sequence that starts at {} has {} frames, and a clip spans {}. Use shorter clips, "
           "or "
-          "leave it out with subset()",
+          "leave such sequences out with skip_short",
           stored.describe(rows.start), rows.size(), needed);
     }
     for (const std::string& name : tracks) {

@@ -54,10 +54,12 @@ const ShardFile& Cache::file(std::size_t shard, bool pixels) const {
   return *file;
 }
 
+const Column& Cache::column(std::size_t shard, std::size_t field) const {
+  return *file(shard, manifest_.fields[field].kind == Kind::image).column(field);
+}
+
 StoredValue Cache::value(Record record, std::size_t field, Reads* reads) const {
-  return file(record.shard, manifest_.fields[field].kind == Kind::image)
-      .column(field)
-      ->value(record.row, reads);
+  return column(record.shard, field).value(record.row, reads);
 }
 
 std::string Cache::key(Record record) const {

@@ -40,6 +40,7 @@ class Cache {
   /// Says how many of a file's first bytes are to stay in memory, before any is used.
   void hold(std::size_t shard, bool pixels, std::uint64_t bytes);
 
+  [[nodiscard]] const Column& column(std::size_t shard, std::size_t field) const;
   [[nodiscard]] StoredValue value(Record record, std::size_t field, Reads* reads = nullptr) const;
   [[nodiscard]] std::string key(Record record) const;
 

@@ -108,6 +108,24 @@ StoredValue Column::value(std::int64_t row, Reads* reads) const {
   return value;
 }
 
+const std::byte* Column::plain_row(std::int64_t row, std::size_t bytes, const Reads* reads) const {
+  if (index_.group_rows == 0 || !raw()) {
+    return nullptr;
+  }
+  const std::uint64_t number = static_cast<std::uint64_t>(row) / index_.group_rows;
+  const std::uint64_t place = static_cast<std::uint64_t>(row) % index_.group_rows;
+  if (number >= index_.chunks.size() || place >= index_.chunks[number].size / bytes) {
+    return nullptr;  // The other way names the damage.
+  }
+  const Slice part = {static_cast<std::int64_t>(place * bytes),
+                      static_cast<std::int64_t>((place + 1) * bytes)};
+  return stored(number, part, light_ ? nullptr : reads).data();
+}
+
+bool Column::is_at_hand() const {
+  return light_ || std::cmp_greater_equal(file_->pages->loaded(), file_->chunks_end);
+}
+
 void Column::read_ahead_if_light() const {
   for (std::uint64_t number = 0; light_ && number < index_.chunks.size(); ++number) {
     read_ahead(fetch(locate(number), nullptr));
@@ -256,17 +274,13 @@ void StoredValue::read(const Box& region, std::byte* out) const {
 
 void StoredValue::read_ahead(const Box& region) const {
   const Column& column = *column_;
-  if (reads_ == nullptr || bytes_ == 0 ||
-      std::cmp_greater_equal(column.file_->pages->loaded(), column.file_->chunks_end)) {
+  if (reads_ == nullptr || bytes_ == 0 || column.is_at_hand()) {
     return;
   }
   if (grid_.chunk.empty()) {
     const auto start = static_cast<std::int64_t>(offset_);
-    if (column.raw()) {
-      column.want(chunk_, {start, start + static_cast<std::int64_t>(bytes_)}, *reads_);
-    } else if (!column.file_->groups->has(&column.index_.chunks[chunk_])) {
-      column.want(chunk_, column.all_of(chunk_), *reads_);
-    }
+    const Slice own = {start, start + static_cast<std::int64_t>(bytes_)};
+    column.want(chunk_, column.raw() ? own : column.all_of(chunk_), *reads_);
     return;
   }
   grid_.for_each(region, [&](std::int64_t step, const Box& box) {

@@ -78,6 +78,14 @@ class Column {
   /// Without `reads`, and always for a light column, the value is read from the mapping.
   [[nodiscard]] StoredValue value(std::int64_t row, Reads* reads = nullptr) const;
 
+  /// Where a row's value lies, if it is raw and in a group of equal rows; or else null. It is the
+  /// same as reading `value(row, reads)`, for far less.
+  [[nodiscard]] const std::byte* plain_row(std::int64_t row, std::size_t bytes,
+                                           const Reads* reads) const;
+
+  /// Whether none of its values needs reading ahead.
+  [[nodiscard]] bool is_at_hand() const;
+
   /// Starts bringing a light column into the page cache.
   void read_ahead_if_light() const;
 

@@ -29,6 +29,8 @@ std::int64_t even_step(std::int64_t length, std::int64_t most) {
 }
 
 struct Walk {
+  static constexpr std::int64_t kRowsAhead = 4;
+  static constexpr std::size_t kPrefetchedBytes = 2048;
   Extents counts, from_steps, to_steps;
   std::size_t run = 0;
 
@@ -39,6 +41,12 @@ struct Walk {
     }
     const std::size_t axis = axes - 1;
     for (std::int64_t i = 0; i < counts[axis]; ++i) {
+      // Rows that lie apart defeat the processor's own prefetching.
+      for (std::size_t at = 0;
+           axis == 0 && i + kRowsAhead < counts[0] && at < std::min(run, kPrefetchedBytes);
+           at += 64) {
+        __builtin_prefetch(from + ((i + kRowsAhead) * from_steps[0]) + at);
+      }
       copy(from + (i * from_steps[axis]), to + (i * to_steps[axis]), axis);
     }
   }

@@ -26,9 +26,4 @@ std::shared_ptr<const std::byte> GroupCache::get(
   return group;
 }
 
-bool GroupCache::has(const void* key) const {
-  const std::scoped_lock lock(fork_safe_mutex());
-  return groups_.contains(key);
-}
-
 }  // namespace dlcache

@@ -18,8 +18,6 @@ class GroupCache {
   std::shared_ptr<const std::byte> get(const void* key, std::size_t size,
                                        const std::function<void(std::span<std::byte>)>& decode);
 
-  [[nodiscard]] bool has(const void* key) const;
-
  private:
   std::unordered_map<const void*, std::shared_ptr<const std::byte>> groups_;
   /// Keys and sizes, oldest first.

@@ -9,6 +9,7 @@
 
 #include "base/arrays.hpp"
 #include "base/errors.hpp"
+#include "base/fork.hpp"
 
 namespace dlcache {
 namespace {
@@ -132,6 +133,7 @@ void Pages::unpin(Slice range) {
 void Pages::copy(Slice range, std::byte* out) {
   const Bytes wanted = part(range);
   const auto read_directly = [&](int descriptor) {
+    const NoFork until_read;
     const auto size = static_cast<std::size_t>(range.size());
     const auto count =
         direct_ ? TEMP_FAILURE_RETRY(::pread(descriptor, out, size, range.start)) : 0;

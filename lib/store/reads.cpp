@@ -110,6 +110,14 @@ const std::byte* Reads::find(const Pages& pages, Slice range) const {
   return pages.bytes().data() + range.start;
 }
 
+void Reads::rethrow() const {
+  if (failed_) {
+    std::rethrow_exception(std::ranges::find_if(pieces_, [](const Piece& piece) {
+                             return piece.error != nullptr;
+                           })->error);
+  }
+}
+
 void Reads::clear() {
   for (const Piece& piece : pieces_) {
     if (piece.copy == nullptr) {

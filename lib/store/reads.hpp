@@ -37,9 +37,9 @@ class Reads {
   /// Where a range is: in a copy, or else in the mapping. Throws Error if it could not be read.
   [[nodiscard]] const std::byte* find(const Pages& pages, Slice range) const;
 
-  [[nodiscard]] std::size_t size() const { return pieces_.size(); }
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
-  [[nodiscard]] bool failed() const { return failed_; }
+  /// Throws Error if anything could not be read.
+  void rethrow() const;
 
   /// Lets go of all that was read.
   void clear();

@@ -53,6 +53,16 @@ std::int64_t Selection::number(std::int64_t index) const {
   return rows[index];
 }
 
+double Selection::bytes_per_sample() const {
+  double bytes = 0;
+  for (const FileRef& file : cache->manifest().files()) {
+    bytes += static_cast<double>(file.size);
+  }
+  const double shared =
+      lens ? static_cast<double>(stored().rows.size()) / static_cast<double>(lens->size) : 1;
+  return shared * bytes / static_cast<double>(cache->manifest().samples());
+}
+
 Record Selection::find(std::int64_t index) const {
   const std::int64_t own = number(index);
   return lens ? stored().find(

@@ -50,6 +50,9 @@ class Selection {
   /// For a view, that of the sample's first frame when it is read directly.
   [[nodiscard]] Record find(std::int64_t index) const;
 
+  /// On average over the cache, with a view's samples sharing those beneath it. There is a sample.
+  [[nodiscard]] double bytes_per_sample() const;
+
   /// Runs `body`, and names the sample in any Error that it throws.
   template <typename Body>
   // NOLINTNEXTLINE(modernize-use-nodiscard): some bodies return nothing.

@@ -15,7 +15,7 @@ namespace {
 constexpr std::size_t kWriteBytes = std::size_t{2} << 20U;
 constexpr std::size_t kRawGroupBytes = std::size_t{2} << 20U;
 /// Smaller, since reading one row decodes its whole group.
-constexpr std::size_t kCompressedGroupBytes = std::size_t{256} << 10U;
+constexpr std::size_t kCompressedGroupBytes = std::size_t{64} << 10U;
 
 void append_words(std::vector<std::uint64_t>& index, std::uint64_t count, Bytes bytes) {
   index.push_back(count);

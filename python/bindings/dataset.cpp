@@ -28,6 +28,8 @@ std::string describe(const Dataset& dataset) {
   Json json = {
       {"options", members.written()}, {"classes", dataset.classes()}, {"splits", dataset.splits()}};
   const auto& lens = Selection::of(dataset)->lens;
+  json["identity"] =
+      Selection::of(dataset)->cache->manifest().id + ", " + Selection::of(dataset)->identity;
   json["view"] = lens ? parse_json(lens->description, "the view") : Json();
   for (const Field& field : dataset.fields()) {
     json["fields"].push_back(field_to_json(field));

@@ -5,6 +5,7 @@ import json
 import logging
 import operator
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
@@ -139,7 +140,9 @@ class Loader:
             "persistent_workers": persistent_workers,
             "device": "cpu" if device is None else device,
             "pin_memory": False if pin_memory is None else pin_memory,
-            **_ranks.describe(distributed, rank, world_size),
+            **_ranks.describe(
+                distributed, rank, world_size, batch_sampler if indices is None else indices
+            ),
         }
         self._start(config, dataset, map, numbers)
         self._sampler, self._batch_sampler = indices, batch_sampler
@@ -172,8 +175,13 @@ class Loader:
             config["seed"] = self._draw_seed()
         self._distributed = config.get("distributed") is True
         if self._distributed:
-            samples = None if dataset is None else len(dataset)
-            config |= _ranks.agree(seed, config.get("seed") or 0, samples)
+            common = {key: config.get(key) for key in ("batch_size", "shuffle", "drop_last")}
+            common["dataset"] = None if dataset is None else dataset._described["identity"]
+            common["sampler's checksum"] = zlib.crc32(
+                b"" if numbers is None else numbers.tobytes(),
+                zlib.crc32(json.dumps(config.get("sampler"), default=int).encode()),
+            )
+            config |= _ranks.agree(seed, config.get("seed") or 0, common)
         if map is not None and not callable(map):
             raise TypeError(f"map must be a function of a sample and an rng, not {map!r:.80}")
         self._sampler = self._batch_sampler = None

@@ -14,12 +14,27 @@ def _process_group() -> Any:
     return module if module and module.is_available() and module.is_initialized() else None
 
 
-def describe(distributed: bool | None, rank: int | None, world_size: int | None) -> dict[str, Any]:
-    """A loader's arguments, as members of its configuration."""
+def describe(
+    distributed: bool | None, rank: int | None, world_size: int | None, own_order: Any
+) -> dict[str, Any]:
+    """A loader's arguments, as members of its configuration.
+
+    `own_order` is its sampler or batch sampler, if that is the user's own.
+    """
     if not isinstance(distributed, bool | None):
         raise TypeError(f"distributed must be True or False, not {distributed!r:.80}")
     if (rank is None) != (world_size is None):
         raise ValueError("give rank and world_size together, or just distributed=True")
+    if (
+        (distributed or rank is not None)
+        and own_order is not None
+        and not hasattr(own_order, "__getitem__")
+    ):
+        raise ValueError(
+            f"a {type(own_order).__name__} may give each rank other indices, so it cannot be "
+            "divided among them. If it is for this rank alone, pass distributed=False. Or use "
+            "shuffle=True, one of dlcache.samplers, or a list"
+        )
     if rank is not None:
         return {"distributed": False, "rank": rank, "world_size": world_size}
     if distributed and not _process_group():
@@ -27,29 +42,34 @@ def describe(distributed: bool | None, rank: int | None, world_size: int | None)
             "distributed=True needs a process group. Call torch.distributed.init_process_group() "
             "first, or pass rank= and world_size="
         )
-    if distributed is None and _process_group():
+    # torch's DistributedSampler, alone or inside a BatchSampler, has divided the dataset already.
+    divided = hasattr(getattr(own_order, "sampler", own_order), "num_replicas")
+    if distributed is None and _process_group() and not divided:
         warnings.warn(
-            "a process group exists but `distributed` is unset, so every rank loads the whole "
-            "dataset. Pass distributed=True to divide it, or False if that is meant",
+            "a process group exists but `distributed` is unset, so dlcache does not divide the "
+            "data among the ranks. Pass distributed=True to have it do so, or False if not",
             stacklevel=3,
         )
     return {"distributed": bool(distributed)}
 
 
-def agree(seed: int | None, drawn_seed: int, samples: int | None) -> dict[str, Any]:
-    """This rank's place and the common seed, if there is a process group. Every rank calls it."""
+def agree(seed: int | None, drawn_seed: int, common: dict[str, Any]) -> dict[str, Any]:
+    """This rank's place and the seed of all, if there is a process group. Every rank calls it.
+
+    `common` is what else must be the same on all ranks, by name.
+    """
     group = _process_group()
     if not group:
         return {}
     own = {
+        **common,
         "seed": seed,
-        "dataset's length": samples,
         "drawn": drawn_seed,
         "cores": (socket.gethostname(), sorted(os.sched_getaffinity(0))),
     }
     everyone: list[Any] = [None] * group.get_world_size()
     group.all_gather_object(everyone, own)
-    for name in ("seed", "dataset's length"):
+    for name in ("seed", *common):
         for rank, other in enumerate(everyone):
             if other[name] != everyone[0][name]:
                 raise ValueError(

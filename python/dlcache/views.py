@@ -75,6 +75,7 @@ class Clips(Dataset):
         drift: Takes this many pixels off each edge, and lets what is left glide within the frame.
         tracks: Keypoints or arrays that a sequence's first sample holds for all its frames, with
             time as their first axis. They are sliced to the clip.
+        skip_short: Leaves out sequences that are shorter than a clip, which are otherwise an error.
     """
 
     def __init__(
@@ -88,7 +89,17 @@ class Clips(Dataset):
         reverse: float = 0.0,
         drift: int = 0,
         tracks: str | Sequence[str] = (),
+        skip_short: bool = False,
     ) -> None:
         strides = list(strides) if isinstance(strides, range) else strides
         timing = {"length": length, "step": step, "strides": strides, "reverse": reverse}
-        _open(self, dataset, "Clips", group=group, drift=drift, tracks=tracks, **timing)
+        _open(
+            self,
+            dataset,
+            "Clips",
+            group=group,
+            drift=drift,
+            tracks=tracks,
+            skip_short=skip_short,
+            **timing,
+        )

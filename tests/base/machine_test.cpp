@@ -75,6 +75,14 @@ TEST(Machine, DividesItsCoresAmongTasksAndRanks) {
   EXPECT_EQ(share_with({{"LOCAL_WORLD_SIZE", "100"}}), 1);
   EXPECT_EQ(share_with({{"SLURM_CPUS_PER_TASK", "12"}}), 12);
   EXPECT_EQ(share_with({{"SLURM_CPUS_PER_TASK", "128"}, {"LOCAL_WORLD_SIZE", "4"}}), 16);
+  EXPECT_EQ(share_with({{"SLURM_CPUS_PER_TASK", "8"},
+                        {"SLURM_STEP_TASKS_PER_NODE", "8"},
+                        {"LOCAL_WORLD_SIZE", "8"}}),
+            8);
+  for (const auto& [sharers, cores] : {std::pair(1, 64), {2, 32}, {8, 8}, {0, 16}}) {
+    share_cores(sharers);
+    EXPECT_EQ(share_with({{"LOCAL_WORLD_SIZE", "4"}}), cores);
+  }
   for (const auto& [node, cores] : {std::pair("0", 6), {"1", 6}, {"2", 8}, {"3", 24}}) {
     EXPECT_EQ(share_with({{"SLURM_STEP_TASKS_PER_NODE", "4(x2),3,1"},
                           {"SLURM_NODEID", node},

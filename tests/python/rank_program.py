@@ -36,12 +36,20 @@ def main(cache, folder):
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")
         DataLoader(data, distributed=False)
+        DataLoader(data, sampler=torch.utils.data.DistributedSampler(data))
         DataLoader(data)
     report["warnings"] = [(warning.filename, str(warning.message)) for warning in caught]
-    try:
-        DataLoader(data, seed=rank, distributed=True)
-    except ValueError as error:
-        report["refusal"] = str(error)
+    report["refusals"] = []
+    for dataset, options in [
+        (data, {"seed": rank}),
+        (data, {"sampler": [rank]}),
+        (data.subset([rank]), {}),
+        (data, {"sampler": torch.utils.data.DistributedSampler(data)}),
+    ]:
+        try:
+            DataLoader(dataset, distributed=True, **options)
+        except ValueError as error:
+            report["refusals"].append(str(error))
     (folder / f"{rank}-of-{ranks}.json").write_text(json.dumps(report))
     dist.destroy_process_group()
 

@@ -174,3 +174,31 @@ def test_streaming_goes_on_after_its_shards_are_deleted(tmp_path):
     for path in storage.files(tmp_path):
         os.remove(path)
     assert np.array_equal(dlcache.Loader(data, 4).peek()["image"].transpose(0, 2, 3, 1), images)
+
+
+@pytest.mark.parametrize("codec", ["raw", "zstd"])
+@pytest.mark.parametrize("cache", ["ram", "disk"])
+def test_rows_are_gathered_as_numpy_indexes_them(tmp_path, codec, cache):
+    rng = np.random.default_rng(0)
+    shapes = {"signal": ((2, 541), "float32"), "odd": ((67,), "uint8"), "one": ((), "int16")}
+    columns = {name: noise(rng, (1500, *shape), dtype) for name, (shape, dtype) in shapes.items()}
+    schema = {name: fields.Array(dtype, shape) for name, (shape, dtype) in shapes.items()}
+    with dlcache.Writer(tmp_path, schema, codec=codec) as out:
+        out.add_batch(columns)
+    data = dlcache.Dataset(tmp_path, cache=cache)
+    for order in [{"shuffle": True}, {"sampler": samplers.BlockShuffle(100, 12)}]:
+        loader = dlcache.Loader(data, 1100, **order)  # One batch of over 4 MiB.
+        for batch in [*loader, *loader]:
+            assert all(
+                np.array_equal(batch[name], columns[name][batch["index"]]) for name in shapes
+            )
+
+
+def test_streamed_zstd_rows_leave_nothing_resident(cold, tmp_path):
+    with dlcache.Writer(tmp_path, {"x": fields.Array("uint8", (5000,))}, codec="zstd") as out:
+        out.add_batch({"x": np.random.default_rng(0).integers(0, 2, (12_000, 5000), np.uint8)})
+    storage.make_cold(tmp_path)
+    batches = iter(dlcache.Loader(_disk(tmp_path), 64, shuffle=True))
+    for _ in range(30):
+        next(batches)
+    assert storage.resident(tmp_path) < 0.05 * storage.size(tmp_path)

@@ -173,6 +173,8 @@ def test_tracks_are_sliced_without_reading_the_whole_array(tmp_path):
 def test_data_that_does_not_make_clips_is_named(frames, tmp_path):
     with pytest.raises(dlcache.Error, match=r'"1/0.jpg"\) has 5 frames, and a clip spans 7'):
         views.Clips(frames, 4, strides=[2, 3])
+    longer = views.Clips(frames, 7, step=9, skip_short=True)
+    assert longer.column("frame")[:, 0].tolist() == [0, 17]
     with pytest.raises(dlcache.Error, match=r'sequence of 11 frames, but its field "tracks" has 0'):
         views.Clips(frames.subset(range(1, 12)), 2, tracks="tracks")
     with pytest.raises(dlcache.Error, match=r'sample 4 \("7/0.jpg"\) returns to an earlier value'):

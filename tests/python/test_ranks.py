@@ -65,12 +65,16 @@ def test_ranks_share_a_seed_and_the_cores(runs, photos, ranks):
         assert report["rebuilt_rank"] == rank
 
 
-def test_an_unset_option_is_warned_of_and_differing_seeds_are_refused(runs):
+def test_an_unset_option_is_warned_of_and_ranks_that_differ_are_refused(runs):
     for report in runs[2]:
         [(where, warning)] = report["warnings"]
         assert where == str(PROGRAM)
         assert "distributed=True" in warning
-        assert "the seed is 0 on rank 0 and 1 on rank 1" in report["refusal"]
+        seed, sampler, dataset, divided = report["refusals"]
+        assert "the seed is 0 on rank 0 and 1 on rank 1" in seed
+        assert sampler.startswith("the sampler's checksum is")
+        assert dataset.startswith("the dataset is")
+        assert "a DistributedSampler may give each rank other indices" in divided
 
 
 def test_ranks_that_are_named_agree_without_a_seed(photos):

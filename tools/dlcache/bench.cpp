@@ -49,6 +49,13 @@ LoaderOptions choose_options(Json config, const Dataset& dataset, Progress& prog
   if (config.value("device", Json("cpu")) != "cpu") {
     progress.notice("the CPU does the casting and normalising here, which a GPU would do for it");
   }
+  if (config.value(Json::json_pointer("/dataset/subset"), Json()) == true) {
+    progress.notice(
+        "the configuration does not hold its subset's rows, so the whole split is shuffled");
+    config["shuffle"] = true;
+    config.erase("sampler");
+    config.erase("batch_sampler");
+  }
   for (const char* key : {"map", "device", "pin_memory", "num_workers", "persistent_workers"}) {
     config.erase(key);
   }
@@ -89,8 +96,7 @@ Advice advise(std::span<const Trial> trials, const Machine& machine, const Selec
   }
   const double streamed =
       1 - (static_cast<double>(advice.held) / static_cast<double>(data.stored_bytes));
-  const double sample =
-      static_cast<double>(data.stored_bytes) / static_cast<double>(data.rows.size());
+  const double sample = data.bytes_per_sample();
   double limit = disk.rate / streamed;
   if (const double in_blocks = machine.sequential / sample / streamed;
       may_shuffle_blocks && limit < std::min(needed, advice.rate) && in_blocks > 2 * limit) {
@@ -164,7 +170,7 @@ Report bench(const Arguments& arguments) {
   }
 
   Machine machine{.filesystem = filesystem_of(arguments.cache)};
-  const auto sample = static_cast<std::int64_t>(data.stored_bytes) / disk.size();
+  const auto sample = static_cast<std::int64_t>(data.bytes_per_sample());
   machine.scattered = measure_reads(*data.cache, std::clamp<std::int64_t>(sample, 1, kLongRead),
                                     arguments.seconds / 2);
   machine.sequential = measure_reads(*data.cache, kLongRead, arguments.seconds / 2);
