@@ -1,5 +1,6 @@
 #include "codec/zstd.hpp"
 
+#define ZSTD_STATIC_LINKING_ONLY  // For the number of one parameter, which a library may refuse.
 #include <zstd.h>
 
 #include <algorithm>
@@ -85,6 +86,23 @@ void compress(ZSTD_CCtx* context, Bytes values, std::size_t step, std::vector<st
   out.resize(start + frame.pos);
 }
 
+/// In a noisy scene the high bytes are a coin's tosses, full of chance matches that take twice as
+/// long to decode as entropy coding alone. So that replaces the frame from `start` on, if it is no
+/// larger.
+void prefer_no_matches(ZSTD_CCtx* context, Bytes values, std::size_t step, std::size_t start,
+                       std::vector<std::byte>& out) {
+  const std::size_t second = out.size();
+  ZSTD_CCtx_setParameter(context, ZSTD_c_targetLength, ZSTD_TARGETLENGTH_MAX);
+  ZSTD_CCtx_setParameter(context, ZSTD_c_literalCompressionMode, 1);
+  compress(context, values, step, out);
+  if (out.size() - second <= second - start) {
+    out.erase(out.begin() + static_cast<std::ptrdiff_t>(start),
+              out.begin() + static_cast<std::ptrdiff_t>(second));
+  } else {
+    out.resize(second);
+  }
+}
+
 }  // namespace
 
 void encode_zstd(const ChunkLayout& layout, Bytes values, std::vector<std::byte>& out) {
@@ -103,6 +121,7 @@ void encode_zstd(const ChunkLayout& layout, Bytes values, std::vector<std::byte>
   // is smaller, and faster both ways. Zero asks for the level's default.
   ZSTD_CCtx* context = thread_context<ZSTD_createCCtx, ZSTD_freeCCtx>();
   const bool residuals = filter == Filter::gradient;
+  ZSTD_CCtx_reset(context, ZSTD_reset_parameters);
   ZSTD_CCtx_setParameter(context, ZSTD_c_compressionLevel, 1);
   ZSTD_CCtx_setParameter(context, ZSTD_c_minMatch, residuals ? 7 : 0);
   ZSTD_CCtx_setParameter(context, ZSTD_c_hashLog, residuals ? 6 : 0);
@@ -110,7 +129,12 @@ void encode_zstd(const ChunkLayout& layout, Bytes values, std::vector<std::byte>
   // its own entropy table, which is smaller and decodes faster.
   const bool two_planes = residuals && size_of(layout.dtype) == 2;
   const std::size_t plane = two_planes ? tile_of(layout).height * tile_of(layout).width : 0;
-  compress(context, values, plane >= kLeastBlockBytes ? plane : values.size(), out);
+  const std::size_t step = plane >= kLeastBlockBytes ? plane : values.size();
+  const std::size_t start = out.size();
+  compress(context, values, step, out);
+  if (two_planes) {
+    prefer_no_matches(context, values, step, start, out);
+  }
 }
 
 bool decode_zstd(const ChunkLayout& layout, Bytes stored, std::span<std::byte> values) {
