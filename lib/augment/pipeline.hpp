@@ -81,6 +81,7 @@ class Pipeline {
 
   /// Adds all that the plan needs to its reads, and returns about how many bytes drawing it
   /// touches.
+  // NOLINTNEXTLINE(modernize-use-nodiscard): only a batch needs the size.
   std::size_t read_ahead(const Plan& plan) const;
 
   /// Adds all that any plan of the sample could need.

@@ -81,8 +81,9 @@ std::vector<float> Raster::stored(std::span<const double> values, std::string_vi
   with_pixel_type(field->dtype, [&]<typename T>(T /*type*/) {
     for (const double value : per_channel(values, name)) {
       double level = (value - bias[result.size()]) / scale[result.size()];
-      level = std::is_integral_v<T> ? std::rint(level) : level;
-      if (level < std::numeric_limits<T>::lowest() || level > std::numeric_limits<T>::max()) {
+      level = std::is_integral_v<T> ? std::rint(level) : static_cast<float>(level);
+      if (level < std::numeric_limits<T>::lowest() || level > std::numeric_limits<T>::max() ||
+          (std::is_integral_v<T> && std::isnan(level))) {
         reject("{} must be a value that the images can have at this step, and {} is not", name,
                value);
       }
@@ -143,6 +144,12 @@ Fills Setting::cut_windows() {
       reject("fill can give an image numbers and a mask one integer, but not {} these",
              quote(name));
     }
+  }
+  const auto boxes = std::ranges::find(lens_->fields, Kind::boxes, &Field::kind);
+  if (!lens_->frames && boxes != lens_->fields.end() && !has(Kind::boxes) &&
+      std::ranges::any_of(loaded_, &Field::per_instance)) {
+    reject("only their boxes tell which instances are in a window, so add {} to `fields`",
+           quote(boxes->name));
   }
   needs_one_size = !rasters.empty();
   changes_labels = has_coordinates();

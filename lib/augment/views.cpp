@@ -1,5 +1,7 @@
 #include "augment/views.hpp"
 
+#include <cmath>
+
 #include "augment/pipeline.hpp"
 #include "augment/rules.hpp"
 #include "sampling/lenses.hpp"
@@ -12,14 +14,25 @@ constexpr std::array kNames = {"Windows", "RandomWindows", "Clips"};
 constexpr std::int64_t kLongestClip = 1 << 16;
 constexpr std::int64_t kMostSteps = std::int64_t{1} << 31;
 
+/// JSON has no NaN, so that is "nan", as in a cache's nodata.
 void walk_fill(Members& members, views::Fill& fill) {
-  Json json = fill;
+  Json json = Json::object();
+  for (const auto& [name, values] : fill) {
+    for (const double value : values) {
+      json[name].push_back(std::isnan(value) ? Json("nan") : Json(value));
+    }
+  }
   members("fill", json);
   if (!json.is_object()) {
     throw WrongType("fill", "an object", json);
   }
   for (const auto& member : json.items()) {
-    read_json(member.value(), "fill", fill[member.key()]);
+    std::vector<Json> values;
+    read_json(member.value(), "fill", values);
+    std::vector<double>& numbers = fill[member.key()] = {};
+    for (const Json& value : values) {
+      read_json(value == "nan" ? Json(NAN) : value, "fill", numbers.emplace_back());
+    }
   }
 }
 

@@ -77,7 +77,8 @@ int tasks_on_this_node() {
     int tasks = 0;
     int nodes = 1;
     (words >> tasks).ignore(2) >> nodes;
-    if ((node -= nodes) < 0) {
+    node -= nodes;
+    if (node < 0) {
       return tasks;
     }
   }

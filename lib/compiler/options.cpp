@@ -18,9 +18,8 @@ Json record_options(BuildOptions options) {
   members("long_side", options.pixels.long_side);
   members("size", options.pixels.size);
   members("interpolation", options.pixels.interpolation);
-  Channels channels = options.pixels.channels.value_or(Channels::rgb);
   if (options.pixels.bands.empty()) {
-    members("channels", channels);
+    members("channels", options.pixels.channels);
   } else {
     members("bands", options.pixels.bands);
   }

@@ -16,7 +16,9 @@ void Histogram::add(double time) {
 double Histogram::quantile(double share) const {
   double left = share * static_cast<double>(count_);
   for (std::size_t i = 0; i < kBuckets; ++i) {
-    if (const auto count = static_cast<double>(counts_[i]); count > 0 && (left -= count) <= 0) {
+    const auto count = static_cast<double>(counts_[i]);
+    left -= count;
+    if (count > 0 && left <= 0) {
       return std::min(sums_[i] / count, largest_);
     }
   }
@@ -99,8 +101,8 @@ void Meter::charge(double python, double upload, Clock::time_point now) {
     counted_until_ = now;
     return;
   }
-  advance_to(now);
   *open_wait_ += python + upload;
+  advance_to(now);
   count([&](Figures& figures) {
     figures.waited += python + upload;
     figures.for_python += python;

@@ -24,7 +24,8 @@ std::vector<Slice> find_sequences(const Selection& frames, const std::string& gr
     std::string value(byte_size(spec.dtype, stored.shape()), '\0');
     frames.for_sample(row, [&] { stored.read(reinterpret_cast<std::byte*>(value.data())); });
     if (row == 0 || value != last) {
-      if (!seen.insert(last = value).second) {
+      last = value;
+      if (!seen.insert(value).second) {
         fail(
             "{} returns to an earlier value of field {}. A sequence's frames must follow each "
             "other",

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "sampling/lenses.hpp"
+#include "sampling/permutation.hpp"
 
 namespace dlcache {
 namespace {
@@ -19,7 +20,7 @@ class Places {
       }
       const auto [top, down] = range((*sides)[0], 0);
       const auto [left, across] = range((*sides)[1], 1);
-      if (static_cast<double>(down) * static_cast<double>(across) + static_cast<double>(count_) >
+      if ((static_cast<double>(down) * static_cast<double>(across)) + static_cast<double>(count_) >
           0x1p62) {
         reject("the scenes have more than 2^62 places for a window");
       }
@@ -97,11 +98,14 @@ class GridLens final : public Lens {
 class RandomLens final : public Lens {
  public:
   RandomLens(const Selection& scenes, const views::RandomWindows& options)
-      : places_(scenes, as_sides(options.size), {1, 1}, [&](std::int64_t side, std::size_t axis) {
-          const std::int64_t rest = side - options.size[axis];
-          const std::int64_t first = std::min(-options.overhang, rest);
-          return Sides{first, std::max<std::int64_t>(rest + options.overhang, 0) - first + 1};
-        }) {
+      : places_(scenes, as_sides(options.size), {1, 1},
+                [&](std::int64_t side, std::size_t axis) {
+                  const std::int64_t rest = side - options.size[axis];
+                  const std::int64_t first = std::min(-options.overhang, rest);
+                  return Sides{first,
+                               std::max<std::int64_t>(rest + options.overhang, 0) - first + 1};
+                }),
+        shares_(options.count, Random{}) {
     if (places_.count() == 0) {
       reject("the dataset has no scenes");
     }
@@ -111,11 +115,12 @@ class RandomLens final : public Lens {
   }
 
   /// Each sample picks a scene from its own share of all places, so that every scene has its due in
-  /// each epoch, and then a place anywhere in that scene.
+  /// each epoch, and then a place anywhere in that scene. The shares are scrambled, so that even an
+  /// unshuffled batch has many scenes.
   [[nodiscard]] Place place(std::int64_t sample, std::int64_t /*frame*/,
                             Random random) const override {
     const double share =
-        (static_cast<double>(sample) + random.uniform()) / static_cast<double>(size);
+        (static_cast<double>(shares_(sample)) + random.uniform()) / static_cast<double>(size);
     const auto number = static_cast<std::int64_t>(share * static_cast<double>(places_.count()));
     const Slice scene = places_.scene_of(std::min(number, places_.count() - 1)).second;
     return places_.at(scene.start + random.below(scene.size()));
@@ -125,6 +130,7 @@ class RandomLens final : public Lens {
 
  private:
   Places places_;
+  Permutation shares_;
 };
 
 }  // namespace

@@ -7,6 +7,8 @@ indexing it always gives the same.
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+import numpy as np
+
 from dlcache import _values
 from dlcache._dataset import Dataset, core_of
 
@@ -21,6 +23,11 @@ def _open(view: Dataset, dataset: Dataset, name: str, **options: Any) -> None:
     if "fill" in options and not isinstance(options["fill"], Mapping):
         images = [key for key, field in dataset.fields.items() if field.kind == "image"]
         options["fill"] = dict.fromkeys(images, options["fill"])
+    if "fill" in options:
+        options["fill"] = {
+            key: ["nan" if x != x else x for x in np.ravel(np.array(values, object))]
+            for key, values in options["fill"].items()
+        }
     view._adopt(core.view(_values.to_json({"name": name, **options}, name)))
 
 

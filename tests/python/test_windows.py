@@ -101,6 +101,7 @@ def test_random_windows_are_new_in_each_epoch_and_even_over_all_places(scenes):
     assert not np.array_equal(first["origin"], second["origin"])
     places = np.array([41 * 71, 11 * 4, 35 * 3])  # The second is overhung, being too low.
     assert np.allclose(np.bincount(first["scene"]), len(view) * places / places.sum(), atol=2)
+    assert set(first["scene"][:400]) == {0, 1, 2}
     for number, ranges in enumerate([[(0, 40), (0, 70)], [(-10, 0), (0, 3)]]):
         origins = first["origin"][first["scene"] == number]
         assert [(along.min(), along.max()) for along in origins.T] == ranges
@@ -163,6 +164,20 @@ def test_a_field_of_the_datasets_own_keeps_its_name(tmp_path):
     assert (sample["scene"], sample["view_scene"]) == ("Paris", 0)
 
 
+@pytest.mark.parametrize("nodata", [np.nan, -3.4028235e38])
+def test_a_float_scenes_overhang_can_be_its_nodata(tmp_path, nodata):
+    data = image_dataset(tmp_path, [np.ones((3, 3, 1), np.float32)])
+    loader = dlcache.Loader(
+        views.Windows(data, 4, fill=nodata), transforms=[T.RandomHorizontalFlip(1)]
+    )
+    expected = np.pad(np.ones((3, 3), np.float32), [(0, 1), (1, 0)], constant_values=nodata)
+    for each in (
+        loader,
+        dlcache.Loader.from_config(json.loads(json.dumps(loader.config(), allow_nan=False))),
+    ):
+        assert np.array_equal(each.peek()["image"][0, 0], expected, equal_nan=True)
+
+
 def test_a_mask_of_another_size_is_named(tmp_path):
     with dlcache.Writer(tmp_path, {"image": fields.Image(), "mask": fields.Mask()}) as out:
         out.add(
@@ -178,6 +193,8 @@ def test_a_mask_of_another_size_is_named(tmp_path):
         (lambda data: views.Windows(data, 0), "size"),
         (lambda data: views.Windows(data, 8, 0), "stride must be from 1"),
         (lambda data: views.Windows(data, 8, fill=-1), "fill must be a value"),
+        (lambda data: views.Windows(data, 8, fill=np.nan), "fill must be a value"),
+        (lambda data: dlcache.Loader(views.Windows(data, 8), fields=["categories"]), 'add "boxes"'),
         (lambda data: views.Windows(data, 8, fill=[1, 2]), "2 values, but the images have 5"),
         (lambda data: views.Windows(data, 8, fill={"mask": 0.5}), "a mask one integer"),
         (lambda data: views.Windows(data, 8, fill={"maks": 1}), '"maks"'),

@@ -153,7 +153,7 @@ void describe_advice(Report& report, const Advice& advice, bool in_ram) {
     json["sampler"] = {{"name", "BlockShuffle"}, {"block", advice.block}};
     report.text += fmt::format(", sampler=samplers.BlockShuffle(block={})", advice.block);
   }
-  report.text += "\n";
+  report.text += '\n';
 }
 
 Report bench(const Arguments& arguments) {
@@ -210,7 +210,8 @@ void add_time(CLI::App& app, const std::string& name, Target& target, const std:
   const auto set = [&target, name](const std::string& text) {
     double time = 0;
     const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), time);
-    if (error != std::errc() || end != text.data() + text.size() || !(time > 0 && time <= 1e6)) {
+    if (error != std::errc() || end != text.data() + text.size() || std::isnan(time) || time <= 0 ||
+        time > 1e6) {
       reject("{} must be a number above 0 and up to a million, not {}", name, quote(text));
     }
     target = time;

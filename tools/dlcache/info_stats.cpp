@@ -54,13 +54,13 @@ void describe_field(Report& report, const Field& field, const Columns& bands) {
                              "band", "mean", "std", "min", "max", "values");
   for (std::size_t i = 0; i < bands.count.size(); ++i) {
     report.text +=
-        fmt::format("{:>6}{:>15.7g}{:>15.7g}{:>15.7g}{:>15.7g}{:>17}\n", i, bands.mean[i],
+        fmt::format("{:>6}{:>15.7g}{:>15.7g}{:>15.7g}{:>15.7g}{:>17}\n", i + 1, bands.mean[i],
                     bands.deviation[i], bands.least[i], bands.most[i], bands.count[i]);
   }
   const auto odd = std::ranges::find_if(bands.deviation, [](double value) { return !(value > 0); });
   if (odd != bands.deviation.end()) {
     report.text +=
-        fmt::format("T.Normalize cannot use these: band {} {}\n", odd - bands.deviation.begin(),
+        fmt::format("T.Normalize cannot use these: band {} {}\n", odd - bands.deviation.begin() + 1,
                     *odd == 0 ? "is constant" : "has no values, or infinite ones");
     return;
   }

@@ -180,6 +180,8 @@ Report preview(const Arguments& arguments) {
                             std::min<std::int64_t>(arguments.count, dataset.size()), dataset.size(),
                             split ? "split " + quote(*split) : "all splits",
                             options.transforms.empty() ? "as stored" : "transformed");
+  report.text +=
+      clips ? "These are single frames: clips, their drift and their tracks are not shown\n" : "";
   return report;
 }
 

@@ -1,7 +1,7 @@
 #include "trials.hpp"
 
 #include <algorithm>
-#include <numeric>
+#include <cmath>
 
 #include "augment/views.hpp"
 #include "base/machine.hpp"
@@ -14,6 +14,7 @@ namespace {
 
 /// Far beyond a processor's cache, and quick to read.
 constexpr std::uint64_t kMostHeld = std::uint64_t{1} << 30U;
+constexpr std::int64_t kMostSamples = 1 << 20;
 
 Trial run_trial(const Dataset& dataset, LoaderOptions options, int workers, double time) {
   options.num_workers = workers;
@@ -40,27 +41,30 @@ Trial run_trial(const Dataset& dataset, LoaderOptions options, int workers, doub
 Dataset held_part(const Selection& disk, std::int64_t size) {
   const double share = static_cast<double>(std::min(kMostHeld, available_memory() / 4)) /
                        static_cast<double>(disk.stored_bytes);
-  const auto share_of = [&](const Selection& all) {
-    return static_cast<std::int64_t>(
-        std::ceil(std::min(share, 1.0) * static_cast<double>(all.rows.size())));
-  };
-  const std::int64_t count = share_of(disk);
+  const double count =
+      std::ceil(std::min(share, 1.0) * static_cast<double>(disk.stored().rows.size()));
   Dataset part = Selection::open(disk.cache->path(), disk.cache->manifest_text(),
                                  {.split = disk.options.split, .cache = CacheMode::ram},
-                                 share_of(disk.stored()));
+                                 static_cast<std::int64_t>(count));
   if (disk.lens) {
     part = make_view(part, view_from_json(parse_json(disk.lens->description, "the view")));
   }
   const Selection& held = *Selection::of(part);
-  for (std::int64_t index = 0; index < count; ++index) {
+  std::vector<std::int64_t> rows;
+  for (std::int64_t index = 0; index < part.size() && (index < kMostSamples || rows.empty());
+       ++index) {
     const std::size_t shard = held.find(index).shard;
-    for (const bool pixels : {false, held.cache->manifest().shards[shard].pixels.has_value()}) {
-      for (Pages& pages = held.cache->file(shard, pixels).pages(); pages.load_more();) {
+    if (held.cache->file(shard, false).pages().held() > 0) {
+      rows.push_back(index);
+      for (const bool pixels : {false, held.cache->manifest().shards[shard].pixels.has_value()}) {
+        for (Pages& pages = held.cache->file(shard, pixels).pages(); pages.load_more();) {
+        }
       }
     }
   }
-  std::vector<std::int64_t> rows(static_cast<std::size_t>(std::max(size, count)));
-  std::ranges::generate(rows, [&, at = std::int64_t{0}]() mutable { return at++ % count; });
+  for (std::size_t at = 0; std::ssize(rows) < size; ++at) {
+    rows.push_back(rows.empty() ? 0 : rows[at]);
+  }
   return part.subset(rows);
 }
 

@@ -92,7 +92,7 @@ def test_a_band_that_cannot_be_normalised_is_named(cache, value, mean):
     image[..., 1] = value
     found = measured(write(cache, [image]))["image"]
     assert (found["mean"][1], found["normalize"]) == (mean, None)
-    assert "T.Normalize cannot use these: band 1" in run("info", cache, "--stats").stdout
+    assert "T.Normalize cannot use these: band 2" in run("info", cache, "--stats").stdout
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float32"])
