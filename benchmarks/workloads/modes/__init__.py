@@ -6,7 +6,9 @@ from benchmarks.workloads.classify import photos
 from benchmarks.workloads.modes import ours
 
 DISK = "dlcache disk"
-DIRECT = "direct reads"
+LIGHT = "dlcache disk, to thumbnails"
+DIRECT = "direct reads of 4 MiB"
+SCATTERED = "direct reads of single photos"
 MMAP = "plain mmap"
 BUDGET = "dlcache, a budget of 40%"
 FOUR = "four processes"
@@ -28,21 +30,24 @@ COLD = _workload(
     "nothing resident",
     [
         Contender(DISK, ours.cold),
-        Contender(
-            DIRECT,
-            ours.bare_read,
-            [
-                {"how": "direct", "threads": threads, "record": record}
-                for threads in (4, 16, 64)
-                for record in (None, 4 << 20)
-            ],
+        Contender(LIGHT, ours.cold, [{"thumbnails": True}]),
+        *(
+            Contender(
+                name,
+                ours.bare_read,
+                [{"how": "direct", "threads": n, "record": record} for n in (2, 8, 32)],
+            )
+            for name, record in [(DIRECT, 4 << 20), (SCATTERED, None)]
         ),
         Contender(MMAP, ours.bare_read, [{"how": "mmap", "share": 0.1}]),
     ],
     [
         Target(DISK, baseline=DIRECT, at_least=0.8),
         Target(DISK, baseline=MMAP, at_least=3),
-        Target(DISK, "read_over_needed", at_most=1.1),
+        Target(DISK, "read_over_size", at_most=1.1),
+        Target(DISK, baseline=SCATTERED),
+        Target(LIGHT, "read_mb_s", baseline=DIRECT),
+        Target(LIGHT, "read_mb_s", baseline=SCATTERED),
     ],
 )
 PARTIAL = _workload(

@@ -26,14 +26,18 @@ def prepare(context: Context) -> None:
     )
 
 
-def open_loader(context: Context, **mode: Any) -> Any:
+def open_loader(context: Context, thumbnails: bool = False, **mode: Any) -> Any:
+    """`thumbnails` reads all but the outermost rows, and computes next to nothing."""
     import dlcache
+    from dlcache.transforms import Resize
 
     return dlcache.Loader(
         dlcache.Dataset(cache_path(context, "raw"), **mode),
         photos.BATCH,
         shuffle=True,
-        transforms=[dlcache.transforms.Resize((photos.CROP, photos.CROP))],
+        transforms=[
+            Resize((32, 32), "nearest-exact") if thumbnails else Resize((photos.CROP, photos.CROP))
+        ],
         memory_format="channels_last",
         num_workers=context.threads,
         prefetch_factor=PREFETCH,
@@ -44,19 +48,19 @@ def run_epoch(loader: Any) -> int:
     return sum(touch(batch["image"]) for batch in loader)
 
 
-def cold(context: Context) -> Measures:
+def cold(context: Context, thumbnails: bool = False) -> Measures:
     """From opening the cache to the end of the first epoch."""
     import dlcache  # noqa: F401 (imported before the clock starts)
 
     cache = cache_path(context, "raw")
     storage.make_cold(cache)
     before, start = storage.bytes_read(), time.perf_counter()
-    samples = run_epoch(open_loader(context, cache="disk"))
+    samples = run_epoch(open_loader(context, thumbnails, cache="disk"))
     seconds = time.perf_counter() - start
     return {
         "rate": samples / seconds,
-        "needed_mb_s": storage.size(cache) / seconds / 1e6,
-        "read_over_needed": (storage.bytes_read() - before) / storage.size(cache),
+        "read_mb_s": (storage.bytes_read() - before) / seconds / 1e6,
+        "read_over_size": (storage.bytes_read() - before) / storage.size(cache),
     }
 
 
@@ -71,7 +75,7 @@ def bare_read(
     words = [context.programs / "bare_read", how, threads or context.threads, record or average]
     words += [int(share * size), *cache.glob("shards/*.pixels")]
     rate = float(subprocess.check_output([str(word) for word in words]))
-    return {"rate": rate / average, "needed_mb_s": rate / 1e6}
+    return {"rate": rate / average, "read_mb_s": rate / 1e6}
 
 
 def partial(context: Context) -> Measures:
