@@ -8,6 +8,7 @@
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "base/thread_pool.hpp"
+#include "loader/buffer_pool.hpp"
 
 namespace dlcache::cli {
 namespace {
@@ -15,7 +16,12 @@ namespace {
 class Probe final : public Job {
  public:
   Probe(const Cache& cache, std::int64_t piece, Clock::time_point end)
-      : cache_(&cache), piece_(round_up(piece, Pages::kAlignment)), end_(end) {}
+      : cache_(&cache),
+        piece_(round_up(piece, Pages::kAlignment)),
+        end_(end),
+        memory_(
+            std::make_shared<BufferPool>()->take(static_cast<std::size_t>(kMostReaders * piece_))) {
+  }
 
   [[nodiscard]] std::int64_t bytes() const { return bytes_; }
 
@@ -25,10 +31,7 @@ class Probe final : public Job {
 
   void read(std::size_t number) override {
     const Manifest& manifest = cache_->manifest();
-    auto room = static_cast<std::size_t>(piece_ + Pages::kAlignment);
-    const auto memory = allocate(room);
-    void* start = memory.get();
-    auto* out = static_cast<std::byte*>(std::align(Pages::kAlignment, 1, start, room));
+    std::byte* out = memory_.get() + (static_cast<std::int64_t>(number) * piece_);
     Random random{number};
     do {
       const std::size_t shard = cache_->find(random.below(manifest.samples())).shard;
@@ -43,6 +46,8 @@ class Probe final : public Job {
   const Cache* cache_;
   std::int64_t piece_;
   Clock::time_point end_;
+  /// In huge pages as a loader's is, which matters to the rate. It is large enough to be aligned.
+  std::shared_ptr<std::byte> memory_;
   std::atomic<std::int64_t> bytes_ = 0;
 };
 
