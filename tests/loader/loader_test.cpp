@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "dlcache/views.hpp"
 #include "dlcache/writer.hpp"
 #include "support/folder.hpp"
 #include "support/values.hpp"
@@ -99,6 +100,42 @@ TEST(Loader, LeavesBatchesValidAfterItAndItsCacheAreGone) {
   const Folder folder;
   Loader loader(photos(folder.path()), training(2));
   EXPECT_TRUE(identical(kept, run(loader, 2)));
+}
+
+TEST(Loader, StreamsTheBatchesOfRamForARestlessUser) {
+  const Folder folder;
+  const Dataset held = photos(folder.path(), Codec::zstd);
+  Random random{3};
+  for (int trial = 0; trial < 24; ++trial) {
+    const auto budget = static_cast<std::uint64_t>(trial % 2) * 300'000;
+    const auto open = [&](const Dataset& data, int workers) {
+      LoaderOptions options = training(workers);
+      options.shuffle = trial % 3 == 0;
+      options.sampler =
+          options.shuffle ? std::nullopt : std::optional<Sampler>(samplers::BlockShuffle{3, 4});
+      return Loader(trial % 4 == 0 ? make_view(data, views::Windows{{64}}) : data, options);
+    };
+    Loader streamed = open(Dataset(folder.path(), {.ram_budget = budget}), trial % 5);
+    Loader reference = open(held, 0);
+    for (int step = 0; step < 12; ++step) {
+      if (random.below(5) == 0) {
+        const std::int64_t epoch = random.below(3);
+        streamed.set_epoch(epoch);
+        reference.set_epoch(epoch);
+      }
+      if (random.below(5) == 0 || reference.remaining() == 0) {
+        streamed.load_state_dict(reference.state_dict());
+        reference.load_state_dict(reference.state_dict());
+        streamed.start_epoch();
+        reference.start_epoch();
+      }
+      ASSERT_TRUE(same(streamed.next().value_or(Batch()), reference.next().value_or(Batch())))
+          << trial;
+    }
+    if (random.below(2) == 0) {
+      streamed.close();
+    }
+  }
 }
 
 }  // namespace
