@@ -123,7 +123,8 @@ def test_slow_and_stalling_storage_are_told_apart(caches, shim, step, bottleneck
 
 def test_starved_training_is_logged_once_and_fed_training_never(caches, caplog, monkeypatch):
     monkeypatch.setattr(_loader, "_PATIENCE", 0.05)
-    train(caches["raw"], 0.03, transforms=[T.CenterCrop(8)])
+    for _ in dlcache.Loader(caches["raw"], 2, transforms=[T.CenterCrop(8)]):
+        time.sleep(0.05)
     assert not caplog.records
     train(caches["raw"], epochs=4, transforms=[T.CenterCrop(8)], map=slow_map)
     [record] = caplog.records
