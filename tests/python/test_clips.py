@@ -197,3 +197,13 @@ def test_data_that_does_not_make_clips_is_named(frames, tmp_path):
 def test_wrong_options_are_refused_by_name(frames, options, message):
     with pytest.raises(ValueError, match=message):
         views.Clips(frames, **{"length": 2} | options)
+
+
+def test_clips_keep_their_pinned_draws(frames):
+    view = views.Clips(frames, 2, step=5, strides=[1, 2, 3], reverse=0.5, drift=9)
+    corners = load(view)["image"][:3, :, :, 0, 0]
+    assert corners.reshape(3, 6).tolist() == [
+        [2, 11, 2, 0, 18, 0],
+        [7, 16, 12, 5, 8, 1],
+        [10, 5, 6, 11, 13, 4],
+    ]

@@ -207,3 +207,13 @@ def test_a_mask_of_another_size_is_named(tmp_path):
 def test_wrong_options_are_refused_by_name(scenes, make, message):
     with pytest.raises(ValueError, match=message):
         make(scenes)
+
+
+def test_random_windows_keep_their_pinned_draws(scenes):
+    batch = dlcache.Loader(views.RandomWindows(scenes, 8, count=1000), 4, seed=42).peek()
+    assert np.c_[batch["scene"], batch["origin"]].tolist() == [
+        [0, 62, 42],
+        [0, 9, 9],
+        [2, 19, 0],
+        [0, 33, 73],
+    ]
