@@ -98,11 +98,11 @@ void BatchJob::finish() {
   for (const Effort& effort : efforts_) {
     cost_.effort.add(effort);
   }
-  // Here, and not on the thread that takes the batch.
+  // Freed here, and not on the thread that takes the batch. Assigning {} would keep their memory.
   collations_ = std::vector<Collation>();
-  efforts_ = {};
-  plans_ = {};
-  others_ = {};
+  efforts_ = std::vector<Effort>();
+  plans_ = std::vector<Plan>();
+  others_ = std::vector<Excerpt>();
   reads_.clear();
   supplies_ = {};
 }
