@@ -37,6 +37,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--seconds", type=float, default=4, help="for each timed run")
     parser.add_argument("--work", type=Path, default=Path("build/bench"), help="needs 33 GB")
     parser.add_argument("--peers", type=Path, default=Path("build/peers"), help="their environment")
+    parser.add_argument("--trainers", type=Path, default=Path("build/trainers"), help="theirs")
     parser.add_argument("--programs", type=Path, default=Path("build/native/benchmarks"))
     arguments = parser.parse_args()
     if not 1 <= arguments.threads <= len(os.sched_getaffinity(0)) or arguments.rounds < 1:
@@ -73,7 +74,8 @@ def main() -> None:
         context = Context(data, work, arguments.programs, arguments.threads, arguments.seconds)
         workload.prepare(context)
         chosen = [c for c in workload.contenders if re.search(arguments.only, c.name)]
-        measured = runner.run_all(chosen, context, arguments.peers, arguments.rounds)
+        environments = runner.Environments(arguments.peers, arguments.trainers)
+        measured = runner.run_all(chosen, context, environments, arguments.rounds)
         verdicts = [report.judge(t, measured) for t in workload.targets if t.contender in measured]
         results["workloads"][name] = {
             "input": str(data),

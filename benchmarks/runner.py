@@ -20,8 +20,20 @@ class ContenderError(Exception):
     pass
 
 
+@dataclasses.dataclass(frozen=True)
+class Environments:
+    peers: Path
+    # Holds one for each trainer.
+    trainers: Path
+
+    def python(self, contender: Contender) -> Path:
+        if contender.environment:
+            return self.trainers / contender.environment / "bin/python"
+        return self.peers / "bin/python" if contender.peer else Path(sys.executable)
+
+
 def run_once(
-    contender: Contender, settings: dict[str, Any], context: Context, peers: Path
+    contender: Contender, settings: dict[str, Any], context: Context, environments: Environments
 ) -> Measures:
     request = {
         "module": contender.run.__module__,
@@ -29,7 +41,7 @@ def run_once(
         "settings": settings,
         "context": dataclasses.asdict(context),
     }
-    python = peers / "bin/python" if contender.peer else Path(sys.executable)
+    python = environments.python(contender)
     if not python.exists():
         raise ContenderError(f"{python} does not exist")
     with tempfile.NamedTemporaryFile("r") as result, tempfile.TemporaryFile("w+") as log:
@@ -48,25 +60,29 @@ def run_once(
         return dict(json.loads(result.read()))
 
 
-def choose_settings(contender: Contender, context: Context, peers: Path) -> dict[str, Any]:
+def choose_settings(
+    contender: Contender, context: Context, environments: Environments
+) -> dict[str, Any]:
     """Also lets a peer write its own files, and leaves them in the page cache."""
     if len(contender.settings) == 1 and not contender.peer:
         return contender.settings[0]
-    return max(contender.settings, key=lambda s: run_once(contender, s, context, peers)["rate"])
+    return max(
+        contender.settings, key=lambda s: run_once(contender, s, context, environments)["rate"]
+    )
 
 
 def run_all(
-    contenders: Sequence[Contender], context: Context, peers: Path, rounds: int
+    contenders: Sequence[Contender], context: Context, environments: Environments, rounds: int
 ) -> dict[str, dict[str, Any]]:
     """For each contender: its settings, every run and the medians; or why it did not run."""
     results: dict[str, dict[str, Any]] = {}
     for contender in contenders:
         print(f"tuning {contender.name}", file=sys.stderr)
         try:
-            settings = choose_settings(contender, context, peers)
+            settings = choose_settings(contender, context, environments)
             results[contender.name] = {"settings": settings, "runs": []}
         except ContenderError as error:
-            if not contender.peer:
+            if not contender.peer and environments.python(contender).exists():
                 raise
             results[contender.name] = {"not_run": str(error).splitlines()[-1]}
     running = [contender for contender in contenders if "runs" in results[contender.name]]
@@ -76,7 +92,9 @@ def run_all(
             result = results[contender.name]
             if not (contender.once and result["runs"]):
                 os.sync()  # Nobody pays for what another wrote.
-                result["runs"].append(run_once(contender, result["settings"], context, peers))
+                result["runs"].append(
+                    run_once(contender, result["settings"], context, environments)
+                )
     for contender in running:
         runs = results[contender.name]["runs"]
         results[contender.name]["median"] = {

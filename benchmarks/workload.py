@@ -40,6 +40,8 @@ class Contender:
     peer: bool = False
     # What it measures does not vary between rounds.
     once: bool = False
+    # It runs in this trainer's environment, which has dlcache too, and is left out without that.
+    environment: str | None = None
 
 
 @dataclasses.dataclass(frozen=True)

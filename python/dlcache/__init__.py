@@ -1,6 +1,6 @@
 """Compile an image dataset once, and train from it at memory speed."""
 
-from dlcache import _core, fields, presets, samplers, transforms, views
+from dlcache import _core, fields, integrations, presets, samplers, transforms, views
 from dlcache._build import build, merge
 from dlcache._core import Error
 from dlcache._dataset import Dataset
@@ -18,6 +18,7 @@ __all__ = [
     "Writer",
     "build",
     "fields",
+    "integrations",
     "merge",
     "presets",
     "samplers",

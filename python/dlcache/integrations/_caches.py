@@ -1,0 +1,203 @@
+"""The caches that integrations keep for themselves, written from a trainer's own reading."""
+
+import collections
+import contextlib
+import dataclasses
+import functools
+import hashlib
+import logging
+import os
+import shutil
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from dlcache import _core, _values, fields
+from dlcache._dataset import STRING_KINDS, Dataset
+from dlcache._inputs import RowSource
+from dlcache._writer import Writer
+
+_STAMP = "stamp"
+_STAMP_BYTES = 16
+# A kept value of more elements than this is copied a band of rows at a time.
+_LARGE = 1 << 24
+_SECONDS_BETWEEN_REPORTS = 10
+# Samples written before the size of the whole is judged, to within a factor of two.
+_ENOUGH_TO_JUDGE = 32
+
+_Sample = dict[str, Any]
+
+
+@dataclasses.dataclass(frozen=True)
+class Item:
+    """One sample of a cache."""
+
+    key: str
+    # Their sizes and times decide whether `load` must run again. One may be absent.
+    files: Sequence[_values.PathLike]
+    # Gives the costly fields, as `Writer.add` takes them. Several run at once, on threads.
+    load: Callable[[], Mapping[str, Any]]
+    # The cheap fields, which are compared by content.
+    labels: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    # Anything else that `load` depends on: what JSON holds, and arrays.
+    depends: Any = None
+
+
+@functools.cache
+def notice(text: str) -> None:
+    """Warns once for each text."""
+    logging.getLogger("dlcache").warning("dlcache: %s", text)
+
+
+def ensure(
+    name: str,
+    origin: Any,
+    schema: Mapping[str, fields.Field],
+    items: Sequence[Item],
+    *,
+    classes: Sequence[str] | None = None,
+    metadata: Mapping[str, Any] | None = None,
+) -> Dataset:
+    """A cache whose sample i is `items[i]`, with one more field for its own use.
+
+    There is one for each `name`, `origin` and schema. If it is stale, one process writes it again
+    while the others wait, and only the items that have changed are loaded.
+    """
+    codec: Any = os.environ.get("DLCACHE_CODEC") or "raw"
+    if codec not in ("raw", "zstd", "jpeg"):
+        raise ValueError(f"DLCACHE_CODEC must be raw, zstd or jpeg, not {codec!r}")
+    described = {field: dataclasses.asdict(kind) for field, kind in schema.items()}
+    path = _folder() / f"{name}-{_digest([origin, described, codec]).hex()[:12]}.dlcache"
+    stamps = [_digest([item.key, item.depends, [*map(_state, item.files)]]) for item in items]
+    labels = [_digest(item.labels) for item in items]
+    version = _digest([np.frombuffer(b"".join(stamps + labels), np.uint8), classes, metadata]).hex()
+    options: dict[str, Any] = {
+        "codec": codec,
+        "classes": classes,
+        "metadata": {**(metadata or {}), _STAMP: version},
+    }
+    stamped = {**schema, _STAMP: fields.Array("uint8", (_STAMP_BYTES,), codec="raw")}
+
+    # Another job with other labels may replace the cache between the writing and the opening.
+    while _version_of(path) != version or (data := Dataset(path)).metadata[_STAMP] != version:
+        with contextlib.suppress(_WrittenMeanwhileError), Writer(path, stamped, **options) as out:
+            if _version_of(path) == version:
+                raise _WrittenMeanwhileError
+            # Lossy pixels would lose more with each copy.
+            earlier = None if codec == "jpeg" else _open_checked(path)
+            samples = _samples(items, stamps, earlier)
+            _write(out, path, items, samples, needs_room=codec == "raw" and earlier is None)
+    return data
+
+
+class _WrittenMeanwhileError(Exception):
+    pass
+
+
+def _folder() -> Path:
+    if chosen := os.environ.get("DLCACHE_DIR"):
+        return Path(chosen).expanduser()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dlcache"
+
+
+def _digest(value: Any) -> bytes:
+    digest = hashlib.blake2b(digest_size=_STAMP_BYTES)
+
+    def add(part: Any) -> None:
+        if isinstance(part, Mapping):
+            add(sorted(part.items(), key=lambda pair: str(pair[0])))
+        elif isinstance(part, list | tuple):
+            digest.update(b"[%d" % len(part))
+            for member in part:
+                add(member)
+        elif isinstance(part, np.ndarray | np.generic):
+            digest.update(f"{part.dtype.str}{part.shape}".encode() + part.tobytes())
+        elif isinstance(part, str | bytes | int | float | None):
+            digest.update(f"{part!a},".encode())
+        else:
+            raise TypeError(f"a {type(part).__name__} cannot be compared between runs")
+
+    add(value)
+    return digest.digest()
+
+
+def _state(file: _values.PathLike) -> tuple[int, int, int] | None:
+    """The change time shows an edit even if the modification time was put back."""
+    try:
+        state = os.stat(file)
+    except FileNotFoundError:
+        return None
+    return state.st_size, state.st_mtime_ns, state.st_ctime_ns
+
+
+def _open_checked(path: Path) -> Dataset | None:
+    try:
+        return Dataset(path, cache="disk", verify=True)
+    except _core.Error:
+        return None
+
+
+def _version_of(path: Path) -> Any:
+    data = _open_checked(path)
+    return None if data is None else data.metadata.get(_STAMP)
+
+
+def _kept_value(earlier: Dataset, row: int, name: str) -> Any:
+    field = earlier.fields[name]
+    shape = tuple(earlier._core.shape(row, name))
+    if field.kind in STRING_KINDS or np.prod(shape) <= _LARGE:
+        return earlier.read(row, name)
+    return RowSource(shape, lambda start, stop: earlier.read(row, name, slice(start, stop)))
+
+
+def _samples(
+    items: Sequence[Item], stamps: Sequence[bytes], earlier: Dataset | None
+) -> Iterator[_Sample]:
+    """In order, with a few being made ahead."""
+    rows: dict[bytes, int] = {}
+    with contextlib.suppress(_core.Error):
+        if earlier is not None:
+            rows = {stamp.tobytes(): row for row, stamp in enumerate(earlier.column(_STAMP))}
+
+    def make(item: Item, stamp: bytes) -> _Sample:
+        cheap = {**item.labels, _STAMP: np.frombuffer(stamp, np.uint8)}
+        if earlier is not None and stamp in rows:
+            with contextlib.suppress(_core.Error):  # What is damaged is loaded again.
+                names = earlier.fields.keys() - cheap.keys()
+                return {name: _kept_value(earlier, rows[stamp], name) for name in names} | cheap
+        return {**item.load(), **cheap}
+
+    threads = min(len(os.sched_getaffinity(0)), 32)
+    with ThreadPoolExecutor(threads) as pool:
+        begun: collections.deque[Future[_Sample]] = collections.deque()
+        for item, stamp in zip(items, stamps, strict=True):
+            begun.append(pool.submit(make, item, stamp))
+            if len(begun) > 2 * threads:
+                yield begun.popleft().result()
+        while begun:
+            yield begun.popleft().result()
+
+
+def _write(
+    out: Writer, path: Path, items: Sequence[Item], samples: Iterator[_Sample], needs_room: bool
+) -> None:
+    print(f"dlcache: writing {len(items)} samples to {str(path)!r}", file=sys.stderr)
+    free, reported, size = shutil.disk_usage(path).free, time.monotonic(), 0
+    for done, (item, sample) in enumerate(zip(items, samples, strict=True), 1):
+        out.add(sample, key=item.key)
+        size += sum(getattr(value, "nbytes", 0) for value in sample.values())
+        whole = size * len(items) / done
+        if needs_room and done == _ENOUGH_TO_JUDGE and whole > 2 * free:
+            raise _core.Error(
+                f"the cache needs about {whole / 1e9:.1f} GB, and the disk of {str(path)!r} has "
+                f"{free / 1e9:.1f} GB free. Set DLCACHE_DIR to a larger disk, or DLCACHE_CODEC to "
+                "zstd or jpeg"
+            )
+        if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
+            print(f"dlcache: {done} of {len(items)} written", file=sys.stderr)
+            reported = time.monotonic()

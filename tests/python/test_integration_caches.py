@@ -1,0 +1,129 @@
+"""The caches that the integrations keep for themselves."""
+
+import os
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import dlcache
+from dlcache import fields
+from dlcache.integrations import _caches
+
+SCHEMA = {"image": fields.Image(), "label": fields.Label()}
+
+
+class Files:
+    """Each holds one byte, which fills its image."""
+
+    def __init__(self, folder, count=5, side=8):
+        self.paths = [folder / f"{number}.bin" for number in range(count)]
+        for number, path in enumerate(self.paths):
+            path.write_bytes(bytes([number]))
+        self.labels = list(range(count))
+        self.side = side
+        self.loaded = []
+
+    def load(self, path):
+        self.loaded.append(path.name)
+        return {"image": np.full((self.side, self.side, 3), path.read_bytes()[0], np.uint8)}
+
+    def ensure(self, origin="here", depends=None):
+        self.loaded.clear()
+        items = [
+            _caches.Item(path.name, [path], lambda p=path: self.load(p), {"label": label}, depends)
+            for path, label in zip(self.paths, self.labels, strict=True)
+        ]
+        return _caches.ensure("test", origin, SCHEMA, items)
+
+
+def levels(data):
+    return [int(data[i]["image"].max()) for i in range(len(data))]
+
+
+@pytest.fixture
+def files(tmp_path, monkeypatch):
+    monkeypatch.setenv("DLCACHE_DIR", str(tmp_path / "caches"))
+    monkeypatch.delenv("DLCACHE_CODEC", raising=False)
+    return Files(tmp_path)
+
+
+def test_an_unchanged_source_is_neither_loaded_nor_written(files, capsys):
+    assert levels(files.ensure()) == [0, 1, 2, 3, 4]
+    assert "writing 5 samples" in capsys.readouterr().err
+    assert levels(files.ensure()) == [0, 1, 2, 3, 4]
+    assert files.loaded == []
+    assert capsys.readouterr().err == ""
+
+
+def test_an_edit_of_the_same_size_and_time_loads_that_file_alone(files):
+    files.ensure()
+    before = files.paths[2].stat()
+    while files.paths[2].stat().st_ctime_ns == before.st_ctime_ns:
+        files.paths[2].write_bytes(bytes([9]))
+    os.utime(files.paths[2], ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert levels(files.ensure()) == [0, 1, 9, 3, 4]
+    assert files.loaded == ["2.bin"]
+
+
+@pytest.mark.parametrize("side", [8, 2400])
+def test_new_labels_and_a_new_order_load_nothing(files, side):
+    files.paths, files.labels, files.side = files.paths[:2], [0, 1], side
+    earlier = files.ensure()
+    files.paths.reverse()
+    files.labels = [7, 8]
+    data = files.ensure()
+    assert (levels(data), data.column("label").tolist(), files.loaded) == ([1, 0], [7, 8], [])
+    assert levels(earlier) == [0, 1]
+
+
+def test_what_loading_depends_on_is_compared_by_content(files):
+    files.ensure(depends={"a": np.arange(2000), "b": [1, "2"]})
+    files.ensure(depends={"b": [1, "2"], "a": np.arange(2000)})
+    assert files.loaded == []
+    files.ensure(depends={"b": [1, "2"], "a": np.where(np.arange(2000) == 999, 0, np.arange(2000))})
+    assert len(files.loaded) == 5
+
+
+def test_damaged_pixels_are_loaded_again_and_not_copied(files):
+    shard = next((files.ensure().path / "shards").glob("*.pixels"))
+    content = shard.read_bytes()
+    shard.write_bytes(content.replace(bytes([3] * 192), bytes([4] * 192)))
+    files.paths, files.labels = files.paths[1:], files.labels[1:]
+    assert levels(files.ensure()) == [1, 2, 3, 4]
+    assert files.loaded == ["3.bin"]
+
+
+def test_lossy_pixels_are_never_encoded_twice(files, monkeypatch):
+    monkeypatch.setenv("DLCACHE_CODEC", "jpeg")
+    assert files.ensure().fields["image"].codec == "jpeg"
+    files.labels[0] = 9
+    files.ensure()
+    assert len(files.loaded) == 5
+
+
+def test_of_several_jobs_one_writes(files, capsys):
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(lambda _: files.ensure(), range(3)))
+    assert [levels(data) for data in results] == [[0, 1, 2, 3, 4]] * 3
+    assert capsys.readouterr().err.count("writing") == 1
+
+
+def test_each_origin_has_its_own_cache(files):
+    assert files.ensure("train").path != files.ensure("val").path
+
+
+def test_a_cache_that_cannot_fit_is_refused_early(files, tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(free=1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    many = Files(tmp_path, count=200)
+    with pytest.raises(dlcache.Error, match="Set DLCACHE_DIR to a larger disk"):
+        many.ensure()
+    assert len(many.loaded) < 100
+
+
+def test_an_unknown_codec_names_the_variable(files, monkeypatch):
+    monkeypatch.setenv("DLCACHE_CODEC", "png")
+    with pytest.raises(ValueError, match="DLCACHE_CODEC must be"):
+        files.ensure()
