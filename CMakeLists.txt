@@ -65,11 +65,13 @@ include(cmake/package.cmake)
 if(DLCACHE_COMPILER)
   dlcache_sources(compiler lib/decode lib/sources lib/sources/layouts lib/compiler)
   add_library(dlcache_compiler STATIC ${compiler})
-  target_include_directories(dlcache_compiler SYSTEM PRIVATE ${STB_INCLUDE_DIR} ${CSV_INCLUDE_DIR})
+  target_include_directories(dlcache_compiler SYSTEM PRIVATE
+    ${STB_INCLUDE_DIR} ${CSV_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
   target_link_libraries(dlcache_compiler
     PUBLIC dlcache_runtime dlcache_private dlcache_opencv
     PRIVATE PkgConfig::libjpeg PkgConfig::libpng PkgConfig::libwebp PkgConfig::libwebpdemux
-            PkgConfig::libtiff-4 PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp ${CSV_LIBRARY})
+            PkgConfig::libtiff-4 PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp
+            ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
 
   dlcache_sources(command tools/dlcache)
   add_executable(dlcache ${command})

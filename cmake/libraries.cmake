@@ -33,6 +33,8 @@ if(DLCACHE_COMPILER)
   find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
   find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
   find_library(CSV_LIBRARY csv REQUIRED)
+  find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
+  find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
 
   # Debian ships OpenCV's CMake files only with all of its modules, and two are needed.
   find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4 opencv5 REQUIRED)

@@ -26,6 +26,9 @@ Json record_options(BuildOptions options) {
   if (Json nodata = nodata_to_json(options.pixels.nodata); !nodata.is_null()) {
     members("nodata", nodata);
   }
+  if (options.pixels.max_pixels) {
+    members("max_pixels", options.pixels.max_pixels);
+  }
   if (options.tile) {
     members("tile", options.tile);
   }

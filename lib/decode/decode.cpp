@@ -79,8 +79,8 @@ DecodedImage decode_image(Bytes file, const OnHeader& on_header) {
   }
   return format->decode(file, [&](const ImageHeader& header) {
     const auto [width, height] = header.size;
-    if (width < 1 || height < 1 || std::int64_t{width} * height > kMaxPixels) {
-      fail("it declares {}x{} pixels, and an image needs from 1 to {}", width, height, kMaxPixels);
+    if (width < 1 || height < 1) {
+      fail("it declares {}x{} pixels, and an image needs at least one", width, height);
     }
     return on_header(header);
   });

@@ -10,8 +10,12 @@
 
 namespace dlcache {
 
-/// 268 megapixels. A file that declares more is refused before any memory is taken for it.
+/// The usual limit of an image that is held whole: 268 megapixels.
 inline constexpr std::int64_t kMaxPixels = std::int64_t{16384} * 16384;
+/// How far that may be raised. OpenCV counts a plane's pixels in an int.
+inline constexpr std::int64_t kMostHeldPixels = std::int64_t{1} << 30U;
+/// Of a TIFF that is read in pieces.
+inline constexpr std::int64_t kMostScenePixels = std::int64_t{1} << 36U;
 
 /// Enough of a file's start for `looks_like_image`.
 inline constexpr std::size_t kSignatureBytes = 32;
@@ -37,7 +41,8 @@ struct DecodedImage {
   int reduction = 1;
 };
 
-/// Called before the pixels are allocated. Returns the largest reduction that the caller can use.
+/// Called before the pixels are allocated, and must throw if they are too many. Returns the largest
+/// reduction that the caller can use.
 using OnHeader = std::function<int(const ImageHeader&)>;
 
 /// Also true for formats that are recognised only to be refused by name.

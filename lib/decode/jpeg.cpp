@@ -8,6 +8,15 @@
 namespace dlcache {
 namespace {
 
+/// Encoders write about ten. Each costs a pass over the image, however few bytes it has.
+constexpr int kMostScans = 500;
+
+void check_scans(j_common_ptr common) {
+  if (reinterpret_cast<j_decompress_ptr>(common)->input_scan_number > kMostScans) {
+    fail("the JPEG has more than {} scans", kMostScans);
+  }
+}
+
 int find_orientation(const jpeg_decompress_struct& info) {
   for (const auto* marker = info.marker_list; marker != nullptr; marker = marker->next) {
     const Bytes block = std::as_bytes(std::span(marker->data, marker->data_length));
@@ -48,8 +57,11 @@ cv::Mat inks_to_rgb(const cv::Mat& inks) {
 }  // namespace
 
 DecodedImage decode_jpeg(Bytes file, const OnHeader& on_header) {
+  jpeg_progress_mgr monitor = {};
+  monitor.progress_monitor = check_scans;
   JpegReader jpeg(file);
   jpeg_decompress_struct& info = jpeg.info;
+  info.progress = &monitor;
   jpeg_save_markers(&info, JPEG_APP0 + 1, 0xffff);
   jpeg_read_header(&info, TRUE);
   if (info.data_precision != 8 || info.out_color_space == JCS_UNKNOWN) {

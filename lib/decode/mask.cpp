@@ -140,8 +140,9 @@ MaskRows open_mask(const Path& path, const PreparedImage& image, const ColorTabl
   const auto check_whole = [&](cv::Size size) {
     check_size(size, original,
                size == original || size == cv::Size(original.height, original.width));
-    if (std::int64_t{size.width} * size.height > kMaxPixels) {
-      fail("a mask of over {} pixels must be an upright TIFF of its image's size", kMaxPixels);
+    if (std::int64_t{size.width} * size.height > image.held_limit) {
+      fail("a mask of over {} pixels must be an upright TIFF of its image's size",
+           image.held_limit);
     }
     return 1;
   };

@@ -1,6 +1,7 @@
 // libpng's error handler must not return. It throws here: on Linux, C frames can be unwound.
 #include <png.h>
 
+#include <algorithm>
 #include <cstring>
 #include <new>
 #include <vector>
@@ -10,6 +11,8 @@
 
 namespace dlcache {
 namespace {
+
+constexpr int kLongestSide = 1 << 20U;
 
 class Reader {
  public:
@@ -64,7 +67,15 @@ DecodedImage decode(Bytes file, const OnHeader& on_header, bool indices) {
   constexpr std::string_view kUnused("iCCP\0iTXt\0tEXt\0zTXt\0sPLT\0", 25);
   png_set_keep_unknown_chunks(png, PNG_HANDLE_CHUNK_NEVER,
                               reinterpret_cast<png_const_bytep>(kUnused.data()), 5);
+  // libpng's own limit would only call the header invalid.
+  png_set_user_limits(png, PNG_UINT_31_MAX, PNG_UINT_31_MAX);
   png_read_info(png, reader.info);
+  const cv::Size size(static_cast<int>(png_get_image_width(png, reader.info)),
+                      static_cast<int>(png_get_image_height(png, reader.info)));
+  if (std::max(size.width, size.height) > kLongestSide) {
+    fail("it declares {}x{} pixels, above a PNG's limit of {} along a side", size.width,
+         size.height, kLongestSide);
+  }
   indices ? png_set_packing(png) : png_set_expand(png);
   png_set_swap(png);
   png_set_interlace_handling(png);
@@ -72,8 +83,6 @@ DecodedImage decode(Bytes file, const OnHeader& on_header, bool indices) {
 
   DecodedImage image;
   const int depth = png_get_bit_depth(png, reader.info) == 16 ? CV_16U : CV_8U;
-  const cv::Size size(static_cast<int>(png_get_image_width(png, reader.info)),
-                      static_cast<int>(png_get_image_height(png, reader.info)));
   const int type = CV_MAKETYPE(depth, png_get_channels(png, reader.info));
   image.header = {size, type, reader.orientation()};
   on_header(image.header);

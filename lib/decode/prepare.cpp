@@ -16,6 +16,8 @@ constexpr std::size_t kLargestHeldBytes = std::size_t{128} << 20U;
 constexpr std::size_t kSampleBytes = std::size_t{16} << 20U;
 constexpr std::size_t kLargestResizedBytes = std::size_t{4} << 30U;
 constexpr int kLargestUntiledSide = 1024;
+/// Even a file of nothing but holes lists its tiles, which takes more than this.
+constexpr std::uint64_t kMostPixelsInAByte = 65536;
 
 using Depth = std::pair<DType, int>;
 constexpr std::array kDepths = {
@@ -93,21 +95,44 @@ cv::Mat resize_bands(const cv::Mat& pixels, cv::Size2d extent, cv::Size size, Re
   return resized;
 }
 
+std::size_t area_of(cv::Size size) {
+  return static_cast<std::size_t>(size.width) * static_cast<std::size_t>(size.height);
+}
+
+std::int64_t held_limit(const PixelOptions& options) {
+  return std::min(options.max_pixels.value_or(kMaxPixels), kMostHeldPixels);
+}
+
+/// `ceiling` is how far the limit can be raised.
+void check_pixels(cv::Size size, std::int64_t limit, std::int64_t ceiling) {
+  if (std::cmp_greater(area_of(size), limit)) {
+    fail("it declares {}x{} pixels, above the limit of {}. {}", size.width, size.height, limit,
+         std::cmp_greater(area_of(size), ceiling)
+             ? "Only a TIFF that is neither resized nor turned can be so large"
+             : fmt::format("To read it, give --max-pixels {}", area_of(size)));
+  }
+}
+
+void check_scene(cv::Size size, std::uint64_t file_bytes, const PixelOptions& options) {
+  if (options.max_pixels) {
+    check_pixels(size, *options.max_pixels, kMostScenePixels);
+  } else if (area_of(size) / kMostPixelsInAByte > file_bytes) {
+    check_pixels(size, kMaxPixels, kMostScenePixels);
+  }
+}
+
 /// The stored size in the file's own frame.
 cv::Size target_size(const ImageHeader& header, const PixelOptions& options) {
   const cv::Size size = stored_size(header.upright_size(), options);
-  if (std::int64_t{size.width} * size.height > kMaxPixels) {
+  if (const std::int64_t limit = std::max(kMaxPixels, held_limit(options));
+      std::cmp_greater(area_of(size), limit)) {
     fail("it would be stored as {}x{} pixels, above the limit of {}", size.width, size.height,
-         kMaxPixels);
+         limit);
   }
   return ImageHeader{size, header.type, header.orientation}.upright_size();
 }
 
 using Reserve = std::function<void(std::size_t)>;
-
-std::size_t area_of(cv::Size size) {
-  return static_cast<std::size_t>(size.width) * static_cast<std::size_t>(size.height);
-}
 
 PreparedImage whole_image(const cv::Mat& pixels, const ImageHeader& header,
                           std::optional<double> nodata) {
@@ -121,6 +146,7 @@ PreparedImage whole_image(const cv::Mat& pixels, const ImageHeader& header,
 }
 
 PreparedImage prepare_tiff(File file, const PixelOptions& options, const Reserve& reserve) {
+  const std::uint64_t file_bytes = file.size();
   TiffImage tiff(std::move(file), options);
   const ImageHeader header = {tiff.header().size, tiff.depth(), tiff.header().orientation};
   const cv::Size size = header.size;
@@ -130,6 +156,7 @@ PreparedImage prepare_tiff(File file, const PixelOptions& options, const Reserve
   const std::size_t bytes = area_of(size) * pixel;
   const bool unwieldy = tiff.channels() > CV_CN_MAX;
   if (!resized && header.orientation == 1 && (bytes > kLargestHeldBytes || unwieldy)) {
+    check_scene(size, file_bytes, options);
     const std::size_t row_bytes = pixel * static_cast<std::size_t>(size.width);
     const std::int64_t count = std::clamp<std::int64_t>(
         static_cast<std::int64_t>(kSampleBytes / row_bytes), 1, size.height);
@@ -139,12 +166,12 @@ PreparedImage prepare_tiff(File file, const PixelOptions& options, const Reserve
     reserve(4 * kSampleBytes);
     return {tiff.read(rows), size, tiff.channels(), rows, size, 1, tiff.nodata(), true};
   }
-  if (std::cmp_greater(area_of(size), kMaxPixels) || bytes > kLargestResizedBytes || unwieldy) {
+  check_pixels(size, held_limit(options), kMostHeldPixels);
+  if (bytes > kLargestResizedBytes || unwieldy) {
     fail(
         "it is {}x{} with {} band(s), but an image that is resized or turned may have at most {} "
-        "pixels, {} bands and {}. Compile it as it is, or shrink it first",
-        size.width, size.height, tiff.channels(), kMaxPixels, CV_CN_MAX,
-        human_bytes(kLargestResizedBytes));
+        "bands and {}. Compile it as it is, or shrink it first",
+        size.width, size.height, tiff.channels(), CV_CN_MAX, human_bytes(kLargestResizedBytes));
   }
   const cv::Size target = target_size(header, options);
   reserve(2 * (bytes + (resized ? bytes + (area_of(target) * pixel) : 0)));
@@ -169,6 +196,40 @@ cv::Mat pick_bands(const cv::Mat& pixels, std::span<const int> bands) {
   cv::Mat merged;
   cv::merge(picked, merged);
   return merged;
+}
+
+PreparedImage prepare_picture(const File& file, const PixelOptions& options,
+                              const Reserve& reserve) {
+  DecodedImage image =
+      decode_image(bytes_of(read_image_file(file)), [&](const ImageHeader& header) {
+        check_pixels(header.size, held_limit(options), kMostHeldPixels);
+        const cv::Size target = target_size(header, options);
+        const int type = options.dtype == DType::float32 ? CV_32FC4 : header.type;
+        const std::size_t pixel = std::max<std::size_t>(CV_ELEM_SIZE(type), 3);
+        reserve(2 * pixel * (area_of(header.size) + area_of(target)));
+        // A reduced decode is itself an area filter, and close to OpenCV's down to twice the
+        // target.
+        const int shrink =
+            std::min(header.size.width / target.width, header.size.height / target.height);
+        return options.interpolation == ResizeFilter::area && !options.nodata ? shrink / 2 : 1;
+      });
+  const ImageHeader& header = image.header;
+  cv::Mat pixels = std::move(image.pixels);
+  const Channels channels = options.channels.value_or(Channels::rgb);
+  const bool picks = !options.bands.empty();
+  pixels = picks ? pick_bands(pixels, options.bands) : drop_channels(pixels, channels);
+  pixels = to_depth(pixels, options.dtype);
+  std::optional<double> nodata;
+  if (options.nodata) {
+    nodata = checked_nodata(*options.nodata, pixels.depth());
+  }
+  pixels = resize_bands(pixels, cv::Size2d(header.size) / static_cast<double>(image.reduction),
+                        target_size(header, options), options.interpolation, nodata);
+  pixels = turn_upright(pixels, header.orientation);
+  if (!picks && channels == Channels::rgb && pixels.channels() == 1) {
+    cv::cvtColor(pixels, pixels, cv::COLOR_GRAY2RGB);
+  }
+  return whole_image(pixels, header, nodata);
 }
 
 }  // namespace
@@ -269,38 +330,11 @@ cv::Size stored_size(cv::Size upright, const PixelOptions& options) {
 
 PreparedImage prepare_image(const Path& path, const PixelOptions& options, const Reserve& reserve) {
   File file = File::open_regular(path);
-  if (looks_like_tiff(bytes_of(read_signature(file)))) {
-    return prepare_tiff(std::move(file), options, reserve);
-  }
-  DecodedImage image =
-      decode_image(bytes_of(read_image_file(file)), [&](const ImageHeader& header) {
-        const cv::Size target = target_size(header, options);
-        const int type = options.dtype == DType::float32 ? CV_32FC4 : header.type;
-        const std::size_t pixel = std::max<std::size_t>(CV_ELEM_SIZE(type), 3);
-        reserve(2 * pixel * (area_of(header.size) + area_of(target)));
-        // A reduced decode is itself an area filter, and close to OpenCV's down to twice the
-        // target.
-        const int shrink =
-            std::min(header.size.width / target.width, header.size.height / target.height);
-        return options.interpolation == ResizeFilter::area && !options.nodata ? shrink / 2 : 1;
-      });
-  const ImageHeader& header = image.header;
-  cv::Mat pixels = std::move(image.pixels);
-  const Channels channels = options.channels.value_or(Channels::rgb);
-  const bool picks = !options.bands.empty();
-  pixels = picks ? pick_bands(pixels, options.bands) : drop_channels(pixels, channels);
-  pixels = to_depth(pixels, options.dtype);
-  std::optional<double> nodata;
-  if (options.nodata) {
-    nodata = checked_nodata(*options.nodata, pixels.depth());
-  }
-  pixels = resize_bands(pixels, cv::Size2d(header.size) / static_cast<double>(image.reduction),
-                        target_size(header, options), options.interpolation, nodata);
-  pixels = turn_upright(pixels, header.orientation);
-  if (!picks && channels == Channels::rgb && pixels.channels() == 1) {
-    cv::cvtColor(pixels, pixels, cv::COLOR_GRAY2RGB);
-  }
-  return whole_image(pixels, header, nodata);
+  PreparedImage image = looks_like_tiff(bytes_of(read_signature(file)))
+                            ? prepare_tiff(std::move(file), options, reserve)
+                            : prepare_picture(file, options, reserve);
+  image.held_limit = held_limit(options);
+  return image;
 }
 
 }  // namespace dlcache

@@ -12,7 +12,6 @@ namespace dlcache {
 namespace {
 
 constexpr std::uint64_t kLongestSide = std::uint64_t{1} << 20U;
-constexpr std::uint64_t kMostPixels = std::uint64_t{1} << 36U;
 /// A band of 256 rows then fits in 2 GiB.
 constexpr std::uint64_t kLongestRowBytes = std::uint64_t{8} << 20U;
 
@@ -137,9 +136,9 @@ TiffHeader read_tiff_header(const File& file, const TiffFile& tiff) {
   const std::uint64_t width = tiff.number<std::uint32_t>(TIFFTAG_IMAGEWIDTH, 0);
   const std::uint64_t height = tiff.number<std::uint32_t>(TIFFTAG_IMAGELENGTH, 0);
   if (width * height == 0 || std::max(width, height) > kLongestSide ||
-      width * height > kMostPixels) {
+      std::cmp_greater(width * height, kMostScenePixels)) {
     fail("it declares {}x{} pixels, and a TIFF needs from 1 to {}, and at most {} along a side",
-         width, height, kMostPixels, kLongestSide);
+         width, height, kMostScenePixels, kLongestSide);
   }
   if (tiff.number<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) != 1) {
     fail("it is a volume. Save its slices as bands, or each in its own file");

@@ -97,7 +97,7 @@ TiffSamples::TiffSamples(File file)
     return row_bytes > 0 &&
            row_bytes == (tiled ? TIFFTileRowSize(tiff_.get()) : TIFFScanlineSize(tiff_.get()));
   });
-  block_.create(block_size_.height, static_cast<int>(row_bytes), CV_8U);
+  block_row_bytes_ = static_cast<int>(row_bytes);
 }
 
 void TiffSamples::select(std::span<const int> bands) {
@@ -135,6 +135,7 @@ void TiffSamples::load(int row) {
   const auto [width, height] = header_.size;
   const int top = row - (row % block_size_.height);
   held_rows_ = {};
+  block_.create(block_size_.height, block_row_bytes_, CV_8U);
   held_.create(std::min(block_size_.height, height), width * selected_, header_.depth);
   const int rows = std::min(block_size_.height, height - top);
   const cv::Mat hole(1, 1, header_.depth, cv::Scalar(header_.nodata.value_or(0)));

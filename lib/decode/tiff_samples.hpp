@@ -14,6 +14,7 @@ namespace dlcache {
 
 class TiffSamples {
  public:
+  /// It takes no memory for pixels yet, so the caller can still refuse their number.
   explicit TiffSamples(File file);
 
   [[nodiscard]] const TiffHeader& header() const { return header_; }
@@ -54,6 +55,7 @@ class TiffSamples {
   TiffHeader header_;
   /// A tile, a strip, or one row of a large strip.
   cv::Size block_size_;
+  int block_row_bytes_ = 0;
   int strip_rows_ = 0;
   bool by_rows_ = false;
   /// In each pixel of a block.

@@ -35,6 +35,7 @@ def build(
     dry_run: bool = False,
     quiet: bool = False,
     part: tuple[int, int] | str | None = None,
+    max_pixels: int | None = None,
 ) -> dict[str, Any]:
     """Runs `dlcache build` with these options, and returns what its `--json` prints.
 
@@ -58,6 +59,7 @@ def build(
         "bands": bands if bands is None or isinstance(bands, str) else ",".join(map(str, bands)),
         "nodata": nodata,
         "tile": tile,
+        "max-pixels": max_pixels,
         "codec": codec,
         "quality": quality,
         "on-error": on_error,

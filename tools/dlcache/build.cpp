@@ -182,6 +182,16 @@ void add_pixel_options(CLI::App& app, PixelOptions& pixels) {
   };
   app.add_option_function<std::string>("--dtype", set_dtype, "Default: the files' own depth")
       ->type_name("uint8|uint16|float32");
+  const auto set_limit = [&pixels](std::string_view text) {
+    std::int64_t& limit = pixels.max_pixels.emplace();
+    if (std::from_chars(text.begin(), text.end(), limit).ptr != text.end() || limit < 1) {
+      reject("--max-pixels must be a whole number above 0, not {}", quote(text));
+    }
+  };
+  app.add_option_function<std::string>(
+         "--max-pixels", set_limit,
+         "Refuse larger images. Default: 268435456, and more for a TIFF that is not resized")
+      ->type_name("N");
 }
 
 }  // namespace
