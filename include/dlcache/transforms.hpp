@@ -212,6 +212,8 @@ struct RandomHSV {
   Range hue = {0.015};
   Range saturation = {0.7};
   Range value = {0.4};
+  /// Multiplies the hue, counted from red, by 1 + `hue` instead. That is then within ±0.08.
+  bool scale_hue = false;
 };
 
 struct ColorJitter {
@@ -268,6 +270,17 @@ struct RandomErasing {
   std::optional<std::vector<double>> value = std::vector{0.0};
 };
 
+/// Applies `num_ops` of torchvision's fourteen steps, each drawn anew.
+struct RandAugment {
+  std::int64_t num_ops = 2;
+  /// From 0 to `num_magnitude_bins` - 1.
+  std::int64_t magnitude = 9;
+  std::int64_t num_magnitude_bins = 31;
+  Interpolation interpolation = Interpolation::nearest;
+  std::vector<double> fill = {0};
+  std::int64_t mask_fill = 0;
+};
+
 /// These two mix in another sample, and make a label a float32 share for each class.
 struct MixUp {
   double alpha = 1;
@@ -291,7 +304,8 @@ using Transform =
                  RandomRotation, RandomRotate90, RandomPerspective, Mosaic, RandomKeypointCrop,
                  SanitizeBoundingBoxes, PadInstances, RenderPolygons, RandomHSV, ColorJitter,
                  RandomEqualize, Grayscale, RandomGrayscale, GaussianBlur, MotionBlur,
-                 GaussianNoise, RandomErasing, MixUp, CutMix, Compose, RandomApply, RandomChoice>;
+                 GaussianNoise, RandomErasing, MixUp, CutMix, RandAugment, Compose, RandomApply,
+                 RandomChoice>;
 
 struct Compose {
   std::vector<Transform> transforms;

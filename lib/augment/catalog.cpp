@@ -16,6 +16,7 @@
 #include "augment/transforms/mosaic.hpp"
 #include "augment/transforms/normalize.hpp"
 #include "augment/transforms/pads.hpp"
+#include "augment/transforms/rand_augment.hpp"
 #include "augment/transforms/random_affine.hpp"
 #include "augment/transforms/random_crop.hpp"
 #include "augment/transforms/random_equalize.hpp"

@@ -1,6 +1,7 @@
-// adjust_hsv never computes a hue. It works on each channel's depth below the pixel's largest:
-// saturation and value scale all three depths by one factor, whole sixths of a turn swap and invert
-// them, and what is left of the turn moves each by an amount that the next channel decides.
+// adjust_hsv never divides to find a hue. It works on each channel's depth below the pixel's
+// largest: saturation and value scale all three depths by one factor, whole sixths of a turn swap
+// and invert them, and what is left of the turn moves each by an amount that the next channel
+// decides.
 #include "kernels/colour.hpp"
 
 #include <algorithm>
@@ -51,10 +52,32 @@ HWY_INLINE Scaling scaling_of(U16 largest, U16 chroma, F32 value, F32 inverse_sa
   return {hn::Add(to_words(top[0], top[1]), hn::Set(u16, 128)), to_words(gain[0], gain[1])};
 }
 
-/// `turn` is up to half of a sixth of a turn, in 65536ths of that sixth.
-HWY_INLINE Words turn_hue(Words depths, U16 chroma, const Scaling& scaling, U16 turn) {
+/// How far the hue moves if it is multiplied, as the change of one depth. `depths` are in the order
+/// of the turn, and `gain` is in units of 2^-19.
+HWY_INLINE U16 scaled_turn(const Words& depths, bool backwards, U16 chroma, const Scaling& scaling,
+                           U16 gain) {
+  const U16 red = depths[0];
+  const U16 green = depths[backwards ? 2 : 1];
+  const U16 blue = depths[backwards ? 1 : 2];
+  const U16 third = hn::Add(chroma, chroma);
+  const U16 two_thirds = hn::Add(third, third);
+  // The hue in sixths of a turn, times the chroma.
+  const U16 near_red = hn::Add(hn::Sub(blue, green),
+                               hn::IfThenElseZero(hn::Lt(blue, green), hn::Add(third, two_thirds)));
+  const U16 near_green = hn::Add(third, hn::Sub(red, blue));
+  const U16 near_blue = hn::Add(two_thirds, hn::Sub(green, red));
+  const U16 hue =
+      hn::IfThenElse(hn::Eq(red, hn::Zero(u16)), near_red,
+                     hn::IfThenElse(hn::Eq(green, hn::Zero(u16)), near_green, near_blue));
+  const U16 levels = hn::MulHigh(hn::ShiftLeft<5>(hue), gain);
+  return hn::Or(hn::ShiftLeft<8>(hn::MulHigh(levels, scaling.gain)),
+                hn::ShiftRight<8>(hn::Mul(levels, scaling.gain)));
+}
+
+/// `shallow` is the turn as the change of one depth: up to half of the deepest, for half of a
+/// sixth.
+HWY_INLINE Words turn_hue(Words depths, U16 chroma, const Scaling& scaling, U16 shallow) {
   const U16 deepest = hn::Mul(chroma, scaling.gain);
-  const U16 shallow = hn::MulHigh(deepest, turn);
   const U16 deep = hn::Sub(deepest, shallow);
   for (U16& depth : depths) {
     depth = hn::Mul(depth, scaling.gain);
@@ -101,9 +124,8 @@ std::array<double, 3> sum_thirds(const PixelView& pixels) {
   return thirds;
 }
 
-}  // namespace
-
-void adjust_rgb_hsv(const Canvas& canvas, float turn, float saturation, float value) {
+template <bool kScalesHue>
+void change_hsv(const Canvas& canvas, float turn, float saturation, float value) {
   const double sixths = 6 * (double{turn} - std::floor(turn));
   const auto whole = static_cast<std::size_t>(std::lround(sixths));
   const double rest = sixths - static_cast<double>(whole);
@@ -112,7 +134,13 @@ void adjust_rgb_hsv(const Canvas& canvas, float turn, float saturation, float va
   const std::size_t thirds = (whole + (inverts ? 3 : 0)) / 2;
   const std::array<std::size_t, 3> from = {0, rest < 0 ? 2U : 1U, rest < 0 ? 1U : 2U};
   const std::array to = {thirds % 3, (from[1] + thirds) % 3, (from[2] + thirds) % 3};
-  const U16 small_turn = hn::Set(u16, static_cast<std::uint16_t>(std::abs(rest) * 65536));
+  const U16 small_turn =
+      hn::Set(u16, static_cast<std::uint16_t>(std::abs(rest) * 65536 * (kScalesHue ? 8.0 / 6 : 1)));
+  const auto turned = [&](const Words& depths, U16 chroma, const Scaling& scaling) HWY_ATTR {
+    const U16 shallow = kScalesHue ? scaled_turn(depths, rest < 0, chroma, scaling, small_turn)
+                                   : hn::MulHigh(hn::Mul(chroma, scaling.gain), small_turn);
+    return turn_hue(depths, chroma, scaling, shallow);
+  };
   const F32 value_gain = hn::Set(f32, 256 * std::clamp(value, 0.0F, 255.0F));
   const F32 inverse_saturation = hn::Set(f32, 1 / std::max(saturation, 1e-6F));
 
@@ -137,15 +165,23 @@ void adjust_rgb_hsv(const Canvas& canvas, float turn, float saturation, float va
     }
     for (std::size_t i = 0; i < batch.size(); ++i) {
       const Planes depths = {batch[i][from[0]], batch[i][from[1]], batch[i][from[2]]};
-      const Words even =
-          turn_hue(even_words(depths), even_bytes(chroma[i]), scalings[i][0], small_turn);
-      const Words odd =
-          turn_hue(odd_words(depths), odd_bytes(chroma[i]), scalings[i][1], small_turn);
+      const Words even = turned(even_words(depths), even_bytes(chroma[i]), scalings[i][0]);
+      const Words odd = turned(odd_words(depths), odd_bytes(chroma[i]), scalings[i][1]);
       for (std::size_t plane = 0; plane < 3; ++plane) {
         batch[i][to[plane]] = join_high_bytes(even[plane], odd[plane]);
       }
     }
   });
+}
+
+}  // namespace
+
+void adjust_rgb_hsv(const Canvas& canvas, float turn, float saturation, float value) {
+  change_hsv<false>(canvas, turn, saturation, value);
+}
+
+void scale_rgb_hsv(const Canvas& canvas, float gain, float saturation, float value) {
+  change_hsv<true>(canvas, gain, saturation, value);
 }
 
 void scale_rgb_chroma(const Canvas& canvas, float factor) {
@@ -192,11 +228,16 @@ HWY_AFTER_NAMESPACE();
 namespace dlcache {
 
 HWY_EXPORT(adjust_rgb_hsv);
+HWY_EXPORT(scale_rgb_hsv);
 HWY_EXPORT(scale_rgb_chroma);
 HWY_EXPORT(mean_any_gray);
 
 void adjust_hsv(const Canvas& canvas, float turn, float saturation, float value) {
   HWY_DYNAMIC_DISPATCH(adjust_rgb_hsv)(canvas, turn, saturation, value);
+}
+
+void scale_hsv(const Canvas& canvas, float gain, float saturation, float value) {
+  HWY_DYNAMIC_DISPATCH(scale_rgb_hsv)(canvas, gain, saturation, value);
 }
 
 void scale_chroma(const Canvas& canvas, float factor) {

@@ -10,6 +10,11 @@ namespace dlcache {
 /// level of the exact one.
 void adjust_hsv(const Canvas& canvas, float turn, float saturation, float value);
 
+constexpr double kLargestHueGain = 0.08;
+
+/// As `adjust_hsv`, but the hue, counted from red, is multiplied by 1 + `gain`.
+void scale_hsv(const Canvas& canvas, float gain, float saturation, float value);
+
 /// For uint8 RGB: gray + (value - gray) × factor, so that 0 leaves gray in each channel.
 void scale_chroma(const Canvas& canvas, float factor);
 

@@ -82,6 +82,33 @@ def test_hsv_gains_equal_opencvs_in_floating_point(data, hue, saturation, value)
     assert difference(ours, 255 * cv2.cvtColor(changed, cv2.COLOR_HSV2RGB)).max() <= 2
 
 
+@pytest.mark.parametrize(("gain", "saturation"), [(0.015, 1.7), (-0.08, 1), (0.08, 0.4), (0, 1)])
+def test_a_scaled_hue_equals_opencvs_in_floating_point(data, gain, saturation):
+    h, s, v = cv2.split(cv2.cvtColor(NOISE.astype("f4") / 255, cv2.COLOR_RGB2HSV))
+    changed = cv2.merge([h * (1 + gain) % 360, (s * saturation).clip(0, 1), (v * 1.2).clip(0, 1)])
+    step = T.RandomHSV((gain, gain), (saturation, saturation), (1.2, 1.2), scale_hue=True)
+    theirs = 255 * cv2.cvtColor(changed, cv2.COLOR_HSV2RGB)
+    assert difference(one(data, step)["image"], theirs).max() <= 2
+
+
+@pytest.mark.parametrize("magnitude", [9, 26])
+def test_rand_augment_draws_torchvisions_steps_as_often_as_it_does(tmp_path, magnitude):
+    image = smooth_image(48, 64) // 2 + NOISE[:48, :64] // 16 + 90
+    bilinear = v2.InterpolationMode.BILINEAR
+    step = v2.RandAugment(1, magnitude, interpolation=bilinear)
+    torch.manual_seed(0)
+    theirs = np.unique([torchvision(step, image) for _ in range(300)], axis=0)
+    data = image_dataset(tmp_path, [image]).subset([0] * 700)
+    ours = [s["image"] for s in transformed(data, [T.RandAugment(1, magnitude, 31, bilinear)])]
+    ours, counts = np.unique(ours, axis=0, return_counts=True)
+    assert len(ours) == len(theirs) == 23
+    # Warps differ along their edges, and sharpening on the outermost pixels.
+    gaps = np.array([[np.quantile(difference(a, b), 0.88) for b in theirs] for a in ours])
+    assert gaps.min(axis=0).max() <= 2
+    assert gaps.min(axis=1).max() <= 2
+    assert stats.chisquare(np.sort(counts), [25] * 18 + [50] * 5).pvalue > LEVEL
+
+
 @pytest.mark.parametrize(
     "image", [NOISE // 3 + 9, smooth_image(70, 90), np.full((5, 5, 3), 7, "uint8")]
 )
@@ -227,6 +254,8 @@ def test_random_apply_and_random_choice_have_their_odds(flats):
         (lambda: [T.RandomApply([T.Grayscale()])], "cannot be inside RandomApply"),
         (lambda: [T.GaussianNoise(sigma=12.75)], "Divide levels by 255"),
         (lambda: [T.GaussianBlur(4)], "odd numbers"),
+        (lambda: [T.RandomHSV(0.1, scale_hue=True)], "hue"),
+        (lambda: [T.RandAugment(magnitude=31)], "magnitude"),
         (lambda: [T.MixUp()], "names no classes"),
         (lambda: [T.MixUp(num_classes=2)] * 7, "more than 64 samples"),
         (lambda: [T.RandomChoice([T.MixUp()], [1, 2])], "a weight for each"),

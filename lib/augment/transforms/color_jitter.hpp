@@ -47,7 +47,6 @@ struct Rules<transforms::ColorJitter> {
     };
   }
 
- private:
   static constexpr std::size_t kBrightness = 0, kContrast = 1, kSaturation = 2, kHue = 3;
 
   static void adjust(const Canvas& image, std::size_t which, float factor) {

@@ -37,7 +37,6 @@ struct Rules<transforms::RandomEqualize> {
     };
   }
 
- private:
   static void equalize(const Canvas& image, transforms::Equalization method) {
     std::vector<LevelCounts> counts(static_cast<std::size_t>(image.channels));
     std::vector<LevelTable> tables(counts.size());
@@ -47,6 +46,7 @@ struct Rules<transforms::RandomEqualize> {
     look_up_levels(image, tables);
   }
 
+ private:
   /// Pillow leaves the brightest level out of the total, and OpenCV the darkest.
   static LevelTable table_of(const LevelCounts& counts, transforms::Equalization method) {
     const bool pillow = method == transforms::Equalization::pillow;

@@ -15,10 +15,12 @@ struct Rules<transforms::RandomHSV> {
     members("hue", t.hue);
     members("saturation", t.saturation);
     members("value", t.value);
+    members("scale_hue", t.scale_hue);
   }
 
   static void check(T& t) {
-    check_reach(t.hue, 0, -1, 1, "hue");
+    const double reach = t.scale_hue ? kLargestHueGain : 1;
+    check_reach(t.hue, 0, -reach, reach, "hue");
     check_reach(t.saturation, 1, 0, 16, "saturation");
     check_reach(t.value, 1, 0, 16, "value");
   }
@@ -29,8 +31,9 @@ struct Rules<transforms::RandomHSV> {
       const auto turn = static_cast<float>(draw_from(t.hue, random));
       const auto saturation = static_cast<float>(draw_from(t.saturation, random));
       const auto value = static_cast<float>(draw_from(t.value, random));
+      const auto adjust = t.scale_hue ? scale_hsv : adjust_hsv;
       plan.add({Effect::Reach::pixel, [=](Surface& image) {
-                  image.canvas().channels == 3 ? adjust_hsv(image.canvas(), turn, saturation, value)
+                  image.canvas().channels == 3 ? adjust(image.canvas(), turn, saturation, value)
                                                : scale_levels(image.canvas(), value, 0);
                 }});
     };

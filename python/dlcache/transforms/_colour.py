@@ -4,7 +4,7 @@ import dataclasses
 from collections.abc import Sequence
 from typing import Any
 
-from dlcache.transforms._base import Numbers, Size, Transform
+from dlcache.transforms._base import Interpolation, Numbers, Size, Transform
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,11 +35,27 @@ class RandomHSV(Transform):
     """Adds to the hue, where 1 is a full circle, and multiplies saturation and value.
 
     One number is a reach either way, about 0 for the hue and 1 for the others. Two are a range.
+    `scale_hue` multiplies the hue, counted from red, by 1 + `hue`, which is then within ±0.08.
     """
 
     hue: Numbers = 0.015
     saturation: Numbers = 0.7
     value: Numbers = 0.4
+    _: dataclasses.KW_ONLY
+    scale_hue: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class RandAugment(Transform):
+    """Applies `num_ops` of torchvision's fourteen steps of geometry and colour, each drawn anew."""
+
+    num_ops: int = 2
+    magnitude: int = 9
+    num_magnitude_bins: int = 31
+    interpolation: Interpolation = "nearest"
+    fill: Numbers = 0
+    _: dataclasses.KW_ONLY
+    mask_fill: int = 0
 
 
 @dataclasses.dataclass(frozen=True)
