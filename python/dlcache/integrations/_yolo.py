@@ -1,0 +1,185 @@
+"""What Ultralytics and YOLOv5 share. Their datasets hold BGR images, and labels from 0 to 1."""
+
+import dataclasses
+import os
+import random
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+
+from dlcache import fields
+from dlcache import transforms as T
+from dlcache._dataset import Dataset
+from dlcache.integrations import _caches
+from dlcache.integrations._stand_in import NotNativeError
+
+GREY = 114
+# What both trainers add, each to one image in a hundred, if Albumentations is installed.
+_RARE_STEPS = ("Blur", "MedianBlur", "ToGray", "CLAHE")
+_RARE = 0.02
+
+
+def swap_red_and_blue(image: NDArray[Any]) -> NDArray[Any]:
+    import cv2  # Several times as fast as NumPy at this, and both trainers need it.
+
+    return cv2.cvtColor(image, cv2.COLOR_BGR2RGB) if image.shape[2] == 3 else image
+
+
+def cache_for(
+    name: str,
+    place: Any,
+    settings: Any,
+    schema: Mapping[str, fields.Field],
+    files: Sequence[str],
+    load: Callable[[int], Mapping[str, Any]],
+    depends: Callable[[int], Any],
+) -> Dataset:
+    """`place` is the path of the images, or a list of those. Each place and `settings` has a cache.
+
+    Both trainers read an image from a .npy file beside it, if there is one.
+    """
+
+    def item(number: int, file: str) -> _caches.Item:
+        read = [file, os.path.splitext(file)[0] + ".npy"]
+        return _caches.Item(file, read, lambda: load(number), depends=depends(number))
+
+    places = [os.path.abspath(path) for path in (place if isinstance(place, list) else [place])]
+    items = [item(number, file) for number, file in enumerate(files)]
+    return _caches.ensure(name, [places, settings], schema, items)
+
+
+@dataclasses.dataclass(frozen=True)
+class Instances:
+    """One image's labels. Boxes are centres and sizes."""
+
+    classes: NDArray[Any]
+    boxes: NDArray[Any]
+    outlines: Sequence[NDArray[Any]] = ()
+    keypoints: NDArray[Any] | None = None
+
+    def in_pixels(self, height: int, width: int) -> dict[str, Any]:
+        size = np.array([width, height], np.float32)
+        centres, halves = self.boxes[:, :2] * size, self.boxes[:, 2:] * size / 2
+        vertices = [
+            np.column_stack([outline * size, np.full((len(outline), 2), (number, 0))])
+            for number, outline in enumerate(self.outlines)
+        ]
+        values = {
+            "classes": self.classes.reshape(-1, 1),
+            "boxes": np.hstack([centres - halves, centres + halves]),
+            "polygons": np.concatenate([np.empty((0, 4)), *vertices]),
+        }
+        if self.keypoints is not None:
+            values["keypoints"] = self.keypoints * (width, height, 1)
+        return values
+
+
+def training_cache(
+    name: str,
+    dataset: Any,
+    place: Any,
+    settings: Any,
+    instances: Callable[[int], Instances],
+    *,
+    channels: int = 3,
+    keypoints: int = 0,
+) -> Dataset:
+    """The images as `dataset.load_image` gives them. From then on, that reads the cache."""
+    schema = {
+        "image": fields.Image(channels=channels),
+        # Of the file, and of the image.
+        "sizes": fields.Array("int64", (2, 2)),
+        "classes": fields.Array("float32", (None, 1), per_instance=True),
+        "boxes": fields.Boxes(),
+        "polygons": fields.Polygons(),
+    } | ({"keypoints": fields.Keypoints((None, keypoints))} if keypoints else {})
+
+    def load(number: int) -> dict[str, Any]:
+        image, original, size = dataset.load_image(number)
+        labels = instances(number).in_pixels(*size)
+        return {"image": swap_red_and_blue(image), "sizes": (original, size), **labels}
+
+    data = cache_for(
+        name, place, settings, schema, dataset.im_files, load, lambda n: vars(instances(n))
+    )
+    sizes = data.column("sizes").tolist()
+    dataset.ims = CachedImages(data)
+    dataset.im_hw0, dataset.im_hw = ([tuple(pair[i]) for pair in sizes] for i in (0, 1))
+    return data
+
+
+class CachedImages:
+    """Takes the place of the list in which a trainer's dataset holds decoded images."""
+
+    def __init__(self, data: Dataset) -> None:
+        self._data = data
+
+    def __len__(self) -> int:
+        return len(self._data)
+
+    def __getitem__(self, index: int) -> NDArray[Any]:
+        return swap_red_and_blue(self._data.read(index, "image"))
+
+
+def sometimes(p: float, step: T.Transform) -> list[T.Transform]:
+    return [] if p <= 0 else [step if p >= 1 else T.RandomApply([step], p)]
+
+
+def warp(
+    size: int, degrees: float, translate: float, scale: float | Sequence[float], shear: float
+) -> list[T.Transform]:
+    """The random affine step, and the filter of boxes that follows it."""
+    low, high = scale if isinstance(scale, Sequence) else (1 - scale, 1 + scale)
+    try:
+        affine = T.RandomAffine(
+            abs(degrees),
+            (translate, translate),
+            (max(low, 0.001), high),
+            (-abs(shear), abs(shear)) * 2,
+            "bilinear",
+            fill=GREY,
+            size=size,
+        )
+    except ValueError as error:
+        raise NotNativeError(f"this range of a warp ({error})") from None
+    keep = T.SanitizeBoundingBoxes(
+        2, min_visibility=0.1, min_polygon_visibility=0.01, max_aspect_ratio=100
+    )
+    return [affine, keep]
+
+
+def rare_steps(composed: Any) -> list[Any]:
+    """From a trainer's Albumentations pipeline, which may be None."""
+    steps = [step for step in getattr(composed, "transforms", ()) if step.p > 0]
+    for step in steps:
+        if type(step).__name__ not in _RARE_STEPS or step.p > _RARE:
+            raise NotNativeError(f"Albumentations' {type(step).__name__}")
+    return steps
+
+
+def apply_rare_steps(steps: Sequence[Any], images: torch.Tensor) -> None:
+    """Changes a few of a batch's images in place."""
+    import cv2
+
+    for planes in images.numpy() if steps and images.shape[1] in (1, 3) else ():
+        if drawn := [step for step in steps if random.random() < step.p]:
+            image = cv2.merge(list(planes[::-1])).reshape(*planes.shape[1:], -1)
+            for step in drawn:
+                image = step(image=image, force_apply=True)["image"]
+            np.stack(cv2.split(image)[::-1], out=planes)
+
+
+def image_numbers(batch: Mapping[str, Any]) -> NDArray[np.int64]:
+    """For each instance of a native batch, its image's place in the batch."""
+    counts = np.diff(batch["instance_offsets"].numpy())
+    return np.repeat(np.arange(len(counts)), counts)
+
+
+def relative_boxes(batch: Mapping[str, Any]) -> NDArray[np.float32]:
+    """Centres and sizes, as shares of the image."""
+    height, width = batch["image"].shape[2:]
+    boxes = batch["boxes"].numpy() / np.array([width, height] * 2, np.float32)
+    return np.hstack([(boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]])

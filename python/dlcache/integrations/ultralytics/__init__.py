@@ -1,0 +1,58 @@
+"""Ultralytics' trainers, reading from a cache: `model.train(..., trainer=DetectionTrainer)`."""
+
+from typing import Any
+
+from ultralytics.data.dataset import ClassificationDataset, YOLODataset
+from ultralytics.models import yolo
+
+from dlcache.integrations._caches import notice
+from dlcache.integrations.ultralytics._classify import Classification
+from dlcache.integrations.ultralytics._training import Training
+from dlcache.integrations.ultralytics._validation import Validation, is_fixed
+
+__all__ = [
+    "ClassificationTrainer",
+    "DetectionTrainer",
+    "OBBTrainer",
+    "PoseTrainer",
+    "SegmentationTrainer",
+]
+
+
+class _FromCache:
+    """Lets the stock trainer make its dataset and loader, and stands in for that loader."""
+
+    args: Any
+
+    def get_dataloader(
+        self, dataset_path: Any, batch_size: int = 16, rank: int = 0, mode: str = "train"
+    ) -> Any:
+        self.args.cache = False
+        stock = super().get_dataloader(dataset_path, batch_size, rank, mode)  # type: ignore[misc]
+        dataset = stock.dataset
+        if type(dataset) is ClassificationDataset:
+            return Classification(stock)
+        if type(dataset) is YOLODataset:
+            return Validation(stock) if is_fixed(dataset) else Training(stock)
+        notice(f"a {type(dataset).__name__} may read in a way of its own, so it is not cached")
+        return stock
+
+
+class DetectionTrainer(_FromCache, yolo.detect.DetectionTrainer):
+    """Boxes."""
+
+
+class SegmentationTrainer(_FromCache, yolo.segment.SegmentationTrainer):
+    """Instance masks."""
+
+
+class PoseTrainer(_FromCache, yolo.pose.PoseTrainer):
+    """Keypoints."""
+
+
+class OBBTrainer(_FromCache, yolo.obb.OBBTrainer):
+    """Oriented boxes."""
+
+
+class ClassificationTrainer(_FromCache, yolo.classify.ClassificationTrainer):
+    """Whole images."""

@@ -1,0 +1,90 @@
+"""Batches for classification, whose transforms in Ultralytics are torchvision's."""
+
+import math
+from typing import Any
+
+import cv2
+import numpy as np
+from PIL import Image
+from torchvision import transforms as stock_steps
+
+from dlcache import fields
+from dlcache import transforms as T
+from dlcache.integrations import _yolo
+from dlcache.integrations._stand_in import NotNativeError, StandIn
+
+# For each of torchvision's transforms that has a native twin, its parameters.
+_TWINS = {
+    "RandomResizedCrop": ("size", "scale", "ratio", "interpolation"),
+    "RandomHorizontalFlip": ("p",),
+    "RandomVerticalFlip": ("p",),
+    "RandAugment": ("num_ops", "magnitude", "num_magnitude_bins", "interpolation", "fill"),
+    "ColorJitter": ("brightness", "contrast", "saturation", "hue"),
+    "Normalize": ("mean", "std"),
+    "RandomErasing": ("p", "scale", "ratio", "value"),
+}
+_VALIDATION = ["Resize", "CenterCrop", "ToTensor", "Normalize"]
+_MOST_ZOOM = 4
+
+
+def _native(step: Any) -> T.Transform:
+    name = type(step).__name__
+    if type(step) is stock_steps.ToTensor:
+        return T.ToDtype("float32", scale=True)
+    if name not in _TWINS or type(step) is not getattr(stock_steps, name):
+        raise NotNativeError(name)
+    given = {key: value for key in _TWINS[name] if (value := getattr(step, key)) is not None}
+    try:
+        twin: T.Transform = getattr(T, name)(**given)
+    except (TypeError, ValueError) as error:
+        raise NotNativeError(f"this {name} ({error})") from None
+    return twin
+
+
+def _short_side(first: Any) -> int | None:
+    """The least that leaves the smallest crop as many pixels as the model sees."""
+    if type(first) is not stock_steps.RandomResizedCrop:
+        return None
+    share = math.sqrt(first.scale[0] * min(first.ratio[0], 1 / first.ratio[1]))
+    return math.ceil(int(max(first.size)) / max(share, 1 / _MOST_ZOOM))
+
+
+class Classification(StandIn):
+    def __init__(self, stock: Any) -> None:
+        dataset = stock.dataset
+        steps = getattr(dataset.torch_transforms, "transforms", [None])
+        # The first steps of validation are done once, and their result is cached.
+        self._done = steps[:2] if [type(step).__name__ for step in steps] == _VALIDATION else []
+        side = _short_side(steps[0])
+
+        def load(number: int) -> dict[str, Any]:
+            file, label = dataset.samples[number][:2]
+            image = _yolo.swap_red_and_blue(dataset.imread(file))
+            if self._done:
+                image = np.asarray(stock_steps.Compose(self._done)(Image.fromarray(image)))
+            elif side and (ratio := side / min(image.shape[:2])) < 1:
+                image = cv2.resize(image, None, fx=ratio, fy=ratio, interpolation=cv2.INTER_AREA)
+            return {"image": image, "label": label}
+
+        data = _yolo.cache_for(
+            "ultralytics-classify",
+            dataset.root,
+            [side, repr(self._done)],
+            {"image": fields.Image(), "label": fields.Label()},
+            [sample[0] for sample in dataset.samples],
+            load,
+            lambda number: dataset.samples[number][1],
+        )
+        if not self._done:
+            dataset.cache_ram, dataset.img_cache = True, _yolo.CachedImages(data)
+        super().__init__(stock, data)
+
+    def _steps(self) -> list[T.Transform]:
+        composed = self._stock.dataset.torch_transforms
+        steps = composed.transforms if type(composed) is stock_steps.Compose else [composed]
+        if steps[: len(self._done)] != self._done:
+            raise NotNativeError("a change to the validation's transforms")
+        return [_native(step) for step in steps[len(self._done) :]]
+
+    def _convert(self, batch: dict[str, Any]) -> dict[str, Any]:
+        return {"img": batch["image"], "cls": batch["label"]}

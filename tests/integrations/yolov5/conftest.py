@@ -1,0 +1,23 @@
+"""YOLOv5 is a checkout, not a package. DLCACHE_TEST_YOLOV5 names its folder."""
+
+import os
+import sys
+import tempfile
+
+import pytest
+import yolo_sets
+
+from dlcache.integrations import _caches
+
+SETTINGS = tempfile.TemporaryDirectory()
+yolo_sets.stay_offline(SETTINGS.name)
+
+
+@pytest.fixture(autouse=True)
+def checkout(tmp_path, monkeypatch):
+    if not (folder := os.environ.get("DLCACHE_TEST_YOLOV5")):
+        pytest.skip("DLCACHE_TEST_YOLOV5 names no checkout of YOLOv5")
+    monkeypatch.setattr(sys, "path", [os.path.abspath(folder), *sys.path])
+    monkeypatch.setenv("DLCACHE_DIR", str(tmp_path / "caches"))
+    _caches.notice.cache_clear()
+    return sys.path[0]

@@ -1,0 +1,123 @@
+"""Our create_dataloader against YOLOv5's."""
+
+import csv
+import importlib
+import inspect
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+import torch
+import yaml
+import yolo_sets
+
+from dlcache.integrations.yolov5 import create_dataloader
+
+
+def stock(*arguments, **options):
+    return importlib.import_module("utils.dataloaders").create_dataloader(*arguments, **options)
+
+
+@pytest.fixture
+def images(tmp_path, request):
+    yolo_sets.write_set(tmp_path / "set", getattr(request, "param", "detect"))
+    return tmp_path / "set/images"
+
+
+@pytest.fixture
+def hyp(checkout):
+    return yaml.safe_load(Path(checkout, "data/hyps/hyp.scratch-low.yaml").read_text())
+
+
+def training(make, images, hyp, **options):
+    usual = {"hyp": hyp, "augment": True, "shuffle": True, "workers": 0}
+    return make(images / "train", 64, 8, 32, **usual | options)[0]
+
+
+def test_the_signature_is_the_same():
+    theirs = importlib.import_module("utils.dataloaders").create_dataloader
+    ours, theirs = (inspect.signature(f).parameters.values() for f in (create_dataloader, theirs))
+    assert [(p.name, p.default) for p in ours] == [(p.name, p.default) for p in theirs]
+
+
+@pytest.mark.parametrize("options", [{"rect": True, "pad": 0.5}, {"single_cls": True}])
+def test_validation_batches_are_equal(images, options):
+    ours, theirs = (
+        make(images / "val", 96, 3, 32, workers=0, **options)[0]
+        for make in (create_dataloader, stock)
+    )
+    for mine, expected in zip(ours, theirs, strict=True):
+        torch.testing.assert_close(mine[:2], expected[:2], atol=0, rtol=0)
+        assert mine[2:] == expected[2:]
+    assert ours.stats()["batches"] == len(theirs) == 4
+
+
+def measures(batch):
+    pixels, targets = batch[:2]
+    boxes = yolo_sets.box_measures(targets[:, 2:], targets[:, 0], len(pixels))
+    return yolo_sets.pixel_measures(pixels) | boxes
+
+
+@pytest.mark.parametrize(
+    ("images", "changes"),
+    [
+        ("detect", {}),
+        ("detect", {"mosaic": 0.5, "hsv_h": 0.08, "flipud": 0.5, "shear": 5}),
+        ("segment", {"mixup": 0.3, "degrees": 30, "scale": 0.9}),
+    ],
+    indirect=["images"],
+)
+def test_training_batches_agree_in_form_and_distribution(images, hyp, changes):
+    ours, theirs = (training(make, images, hyp | changes) for make in (create_dataloader, stock))
+    forms = [[(part.dtype, part.shape[1:]) for part in next(iter(x))[:2]] for x in (ours, theirs)]
+    assert forms[0] == forms[1]
+    yolo_sets.assert_alike(*(yolo_sets.gather(one, measures, 1000) for one in (ours, theirs)))
+    assert ours.stats()["batches"] > 100
+
+
+def test_image_weights_choose_the_samples_and_their_partners(images, hyp):
+    loader = training(create_dataloader, images, hyp, image_weights=True)
+    dataset = loader.dataset
+    chosen = next(i for i, rows in enumerate(dataset.labels) if len(rows) == 1)
+    dataset.indices = [chosen] * dataset.n
+    for _, targets, paths, _ in loader:
+        assert set(paths) == {dataset.im_files[chosen]}
+        assert set(targets[:, 1].tolist()) == {dataset.labels[chosen][0, 0]}
+
+
+@pytest.mark.parametrize(
+    ("changes", "options", "named"),
+    [
+        ({"perspective": 0.001}, {"workers": 2}, "perspective"),
+        ({}, {"quad": True}, "--quad"),
+        ({}, {"rect": True}, "--rect"),
+    ],
+)
+def test_other_settings_run_on_cached_pixels(images, hyp, caplog, changes, options, named):
+    loader = training(create_dataloader, images, hyp | changes, **options)
+    shutil.rmtree(images)
+    assert np.all([batch[0].dtype == torch.uint8 for batch in loader])
+    (message,) = [record.message for record in caplog.records if record.name == "dlcache"]
+    assert named in message
+
+
+def test_train_py_runs_with_its_import_changed(images, checkout, tmp_path):
+    copy = shutil.copytree(checkout, tmp_path / "yolov5", ignore=shutil.ignore_patterns(".git"))
+    script = (copy / "train.py").read_text()
+    changed = script.replace("from utils.dataloaders", "from dlcache.integrations.yolov5")
+    (copy / "train.py").write_text(changed)
+    model = {"nc": 3, "depth_multiple": 1, "width_multiple": 1, "anchors": [[8, 8, 16, 16]] * 3}
+    model["backbone"] = [[-1, 1, "Conv", [8, 3, 2]]] * 5
+    model["head"] = [[[2, 3, 4], 1, "Detect", ["nc", "anchors"]]]
+    (copy / "tiny.yaml").write_text(json.dumps(model))
+    options = ["--cfg=tiny.yaml", "--weights=", "--imgsz=64", "--epochs=2", "--image-weights"]
+    command = [sys.executable, "train.py", f"--data={images.parent}/data.yaml", *options]
+    run = subprocess.run(command, cwd=copy, capture_output=True, text=True, timeout=250)
+    assert run.returncode == 0, run.stderr
+    assert run.stderr.count("dlcache: writing") == 2
+    with (copy / "runs/train/exp/results.csv").open() as results:
+        assert len(list(csv.DictReader(results))) == 2
