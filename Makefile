@@ -7,15 +7,21 @@ NATIVE := build/native
 PEERS := build/peers
 BUNDLE := build/gpu-bundle
 WHEEL := build/wheel
+ENVS := build/trainers
+TRAINERS ?= $(basename $(notdir $(wildcard requirements/trainers/*.txt)))
+# It shares one copy of torch among the environments.
+UV = $(BIN)/uv --quiet --cache-dir $(ENVS)/downloads
 
 SOURCES = $(shell find benchmarks examples include lib python tests tools -name '*.[ch]pp' -o -name '*.cu')
 INSTALL = $(BIN)/pip install --quiet --no-build-isolation --no-deps . -Cbuild-dir=$(NATIVE)
+RUNTIME_WHEEL = $(WHEEL)/venv/bin/pip wheel --quiet --no-build-isolation --no-deps . \
+  -Cbuild-dir=$(WHEEL)/native -Ccmake.define.DLCACHE_COMPILER=OFF
 
 # clang-tidy's arguments for each of the project's C++ files that a build folder compiles.
 compiled = sed -n 's|^ *"file": "$(CURDIR)/\([a-z].*\.cpp\)".*|-p $(1) \1|p' \
   $(1)/compile_commands.json | sort -u
 
-.PHONY: demo test lint format bench gpu-bundle packages develop libtorch clean
+.PHONY: demo test test-integrations trainers lint format bench gpu-bundle packages develop libtorch clean
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/demo.installed
@@ -26,6 +32,12 @@ demo: $(VENV)/demo.installed
 test: develop libtorch
 	ctest --test-dir $(NATIVE) --output-on-failure --no-tests=error
 	$(BIN)/pytest
+	$(BIN)/pytest tests/integrations/ultralytics
+
+test-integrations: trainers
+	@failed=; for trainer in $(TRAINERS); do \
+	  $(ENVS)/$$trainer/bin/pytest tests/integrations/$$trainer || failed="$$failed $$trainer"; done; \
+	  test -z "$$failed" || { echo "failed:$$failed"; exit 1; }
 
 lint: develop libtorch
 	@$(BIN)/clang-format --dry-run --Werror $(SOURCES)
@@ -40,13 +52,14 @@ format: $(VENV)/develop.installed
 	$(BIN)/ruff format
 
 # ARGS takes the options of `python -m benchmarks --help`.
+bench: TRAINERS = ultralytics deeplabcut rastervision
 bench: develop $(PEERS)/installed
+	$(MAKE) trainers TRAINERS="$(TRAINERS)"
 	$(BIN)/python -m benchmarks "$${DATA:?name a folder of datasets: make bench DATA=folder}" $(ARGS)
 
 gpu-bundle: $(WHEEL)/installed
 	rm -rf $(BUNDLE) $(WHEEL)/*.whl
-	$(WHEEL)/venv/bin/pip wheel --quiet --no-build-isolation --no-deps . -w $(WHEEL) \
-	  -Cbuild-dir=$(WHEEL)/native -Ccmake.define.DLCACHE_COMPILER=OFF -Ccmake.define.DLCACHE_CUDA=ON
+	$(RUNTIME_WHEEL) -w $(WHEEL) -Ccmake.define.DLCACHE_CUDA=ON
 	PATH="$(CURDIR)/$(WHEEL)/venv/bin:$$PATH" auditwheel repair --strip -w $(BUNDLE) $(WHEEL)/*.whl
 	cp tools/gpu_check.py tests/python/test_gpu.py tests/python/samples.py $(BUNDLE)
 	cp benchmarks/gpu.py $(BUNDLE)/benchmark.py
@@ -58,6 +71,14 @@ clean:
 develop: $(VENV)/develop.installed
 	@echo "Compiling dlcache and its tests"
 	$(INSTALL) -Ccmake.define.DLCACHE_DEVELOPER=ON
+
+# An environment for each trainer, with this dlcache in it. leech needs Python 3.12.
+trainers: develop $(TRAINERS:%=$(ENVS)/%/installed) $(if $(filter leech,$(TRAINERS)),$(WHEEL)/installed)
+	rm -rf $(ENVS)/wheels
+	$(if $(filter leech,$(TRAINERS)),$(RUNTIME_WHEEL) -w $(ENVS)/wheels)
+	$(BIN)/pip wheel --quiet --no-build-isolation --no-deps . -w $(ENVS)/wheels -Cbuild-dir=$(NATIVE)
+	for trainer in $(TRAINERS); do $(UV) pip install --python $(ENVS)/$$trainer --reinstall --no-deps \
+	  --no-index --find-links $(ENVS)/wheels dlcache || exit; done
 
 # As a user builds it: against an installed copy of the library.
 libtorch: develop
@@ -88,4 +109,9 @@ $(PEERS)/installed: requirements/peers.txt | packages
 	$(PYTHON) -m venv $(PEERS)
 	grep -v '^#' $< | while read -r peer; do \
 	  $(PEERS)/bin/pip install --quiet $$peer || echo "left out: $$peer"; done
+	@touch $@
+
+$(ENVS)/%/installed: requirements/trainers/%.txt | $(VENV)/develop.installed
+	$(if $(filter leech,$*),$(PYTHON312),$(PYTHON)) -m venv --without-pip $(@D)
+	$(UV) pip install --python $(@D) -r $<
 	@touch $@

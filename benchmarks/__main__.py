@@ -10,7 +10,18 @@ from typing import Any
 
 from benchmarks import report, runner
 from benchmarks.workload import Context, Workload
-from benchmarks.workloads import classify, clips, detect, jpeg, modes, pose, rows, steady, windows
+from benchmarks.workloads import (
+    classify,
+    clips,
+    detect,
+    jpeg,
+    modes,
+    pose,
+    rows,
+    steady,
+    ultralytics,
+    windows,
+)
 
 WORKLOADS: dict[str, Workload] = {
     "classify": classify.WORKLOAD,
@@ -24,6 +35,7 @@ WORKLOADS: dict[str, Workload] = {
     "partial": modes.PARTIAL,
     "shared": modes.SHARED,
     "steady": steady.WORKLOAD,
+    "ultralytics": ultralytics.WORKLOAD,
 }
 
 
