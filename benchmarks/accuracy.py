@@ -14,7 +14,6 @@ from typing import Any
 
 def train(arguments: argparse.Namespace, seed: int, cached: bool) -> tuple[float, float]:
     """The last epoch's mAP50, and that of the same weights in a run with the other loader."""
-    from ultralytics.cfg import DEFAULT_CFG
     from ultralytics.models.yolo.detect import DetectionTrainer as Stock
 
     from dlcache.integrations.ultralytics import DetectionTrainer as Cached
@@ -34,9 +33,9 @@ def train(arguments: argparse.Namespace, seed: int, cached: bool) -> tuple[float
         "project": os.environ["DLCACHE_DIR"],
     }
     own, other = (Cached, Stock) if cached else (Stock, Cached)
-    trainer: Any = own(DEFAULT_CFG, settings.copy())
+    trainer: Any = own(overrides=settings.copy())
     trainer.train()
-    second: Any = other(DEFAULT_CFG, settings.copy())
+    second: Any = other(overrides=settings.copy())
     second.setup_model()
     validator, scores = trainer.validator, []
     for loader in (trainer.test_loader, second.get_dataloader(second.data["val"], 32, -1, "val")):

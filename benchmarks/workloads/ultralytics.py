@@ -43,6 +43,8 @@ def make_trainer(context: Context, folder: Path, cached: bool, casts: bool) -> A
     from dlcache.integrations.ultralytics import DetectionTrainer as Cached
 
     class Model(DetectionModel):
+        criterion = None
+
         def loss(self, batch: dict[str, Any], preds: Any = None) -> Any:
             """Reads a byte of every page of the images, and the boxes."""
             seen = batch["img"].flatten()[::4096].float().mean() + batch["bboxes"].mean()
@@ -53,7 +55,7 @@ def make_trainer(context: Context, folder: Path, cached: bool, casts: bool) -> A
 
     class Trainer(base):  # type: ignore[misc]
         def get_model(self, cfg: Any = None, weights: Any = None, verbose: bool = True) -> Any:
-            return Model(cfg, nc=self.data["nc"], verbose=False)
+            return Model(cfg, nc=self.data["nc"], verbose=False)  # type: ignore[no-untyped-call]
 
         def preprocess_batch(self, batch: dict[str, Any]) -> Any:
             return super().preprocess_batch(batch) if casts else batch
