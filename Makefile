@@ -44,6 +44,7 @@ lint: develop libtorch
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
+	$(BIN)/python tools/check_layers.py
 	@echo clang-tidy; { $(call compiled,build/libtorch); $(call compiled,$(NATIVE)); } | \
 	  xargs -L 1 -P "$$(nproc)" $(BIN)/clang-tidy --quiet
 
