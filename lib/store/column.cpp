@@ -27,6 +27,12 @@ bool is_light(const Field& field, std::span<const Chunk> chunks, std::uint64_t r
   return bytes <= kMostLightBytes && (annotation || bytes <= rows * kLightBytesPerRow);
 }
 
+/// Checked before memory is taken for a size that the index gives. Four bytes of zstd can be a
+/// block of 128 KiB, and JPEG comes nowhere near that.
+bool can_hold(Codec codec, std::uint64_t stored_bytes, std::uint64_t bytes) {
+  return (codec == Codec::raw ? bytes : bytes >> 15U) <= stored_bytes;
+}
+
 Slice overlap(Slice a, Slice b) { return {std::max(a.start, b.start), std::min(a.stop, b.stop)}; }
 
 }  // namespace
@@ -97,6 +103,7 @@ StoredValue Column::value(std::int64_t row, Reads* reads) const {
   if (value.bytes_ == 0) {
     return value;
   }
+  require(can_hold(codec(), file_->chunks_end, value.bytes_), "has a value larger than its file");
   const auto needed = static_cast<std::uint64_t>(small ? 1 : value.grid_.chunks());
   require(value.chunk_ < index_.chunks.size() && needed <= index_.chunks.size() - value.chunk_,
           "names a chunk that it lacks");
@@ -137,7 +144,8 @@ Slice Column::locate(std::uint64_t number) const {
   const std::uint64_t room = file_->chunks_end;
   require(chunk.offset % kChunkAlignment == 0 && chunk.offset <= room &&
               chunk.stored_size <= room - chunk.offset &&
-              (!raw() || chunk.size == chunk.stored_size),
+              (raw() ? chunk.size == chunk.stored_size
+                     : can_hold(codec(), chunk.stored_size, chunk.size)),
           "has a chunk outside the file");
   return {static_cast<std::int64_t>(chunk.offset),
           static_cast<std::int64_t>(chunk.offset + chunk.stored_size)};

@@ -110,8 +110,9 @@ Shape Dataset::shape(std::int64_t index, std::string_view field) const {
   if (selection_->lens) {
     return read(index, field).shape;
   }
-  const StoredValue value =
-      selection_->cache->value(selection_->find(index), find_field(fields(), field));
+  const StoredValue value = selection_->for_sample(index, [&] {
+    return selection_->cache->value(selection_->find(index), find_field(fields(), field));
+  });
   return {value.shape().begin(), value.shape().end()};
 }
 
@@ -137,7 +138,8 @@ Array Dataset::column(std::string_view field) const {
     if (lens) {
       std::copy_n(read_through_lens(*selection_, index, column).data.get(), bytes, out);
     } else {
-      selection_->cache->value(selection_->find(index), column).read(box, out);
+      selection_->for_sample(
+          index, [&] { selection_->cache->value(selection_->find(index), column).read(box, out); });
     }
   }
   return array;

@@ -35,6 +35,14 @@ T member(const Json& object, const char* name) {
   return value;
 }
 
+Json object_member(const Json& object, const char* name) {
+  auto value = member<Json>(object, name);
+  if (!value.is_object()) {
+    throw WrongType(name, "an object", value);
+  }
+  return value;
+}
+
 FileRef parse_file(const Json& json, std::string_view extension) {
   FileRef file{extension, member<std::string>(json, "checksum"),
                member<std::uint64_t>(json, "size")};
@@ -68,8 +76,8 @@ Manifest parse_content(const Json& json) {
   manifest.id = member<std::string>(json, "id");
   require(is_digest(manifest.id), "the id is not 32 hexadecimal digits");
   manifest.classes = member<std::vector<std::string>>(json, "classes");
-  manifest.metadata = member<Json>(json, "metadata");
-  manifest.build = member<Json>(json, "build");
+  manifest.metadata = object_member(json, "metadata");
+  manifest.build = object_member(json, "build");
   bool has_images = false;
   for (const Json& entry : member<std::vector<Json>>(json, "fields")) {
     const Field& field = manifest.fields.emplace_back(field_from_json(entry));
@@ -89,7 +97,7 @@ Manifest parse_content(const Json& json) {
       shard.pixels = parse_file(member<Json>(entry, "pixels"), FileRef::kPixels);
     }
   }
-  const auto splits = member<Json>(json, "splits");
+  const Json splits = object_member(json, "splits");
   for (const auto& split : splits.items()) {
     manifest.splits[split.key()] = parse_split(split.value(), total);
   }

@@ -1,6 +1,7 @@
 #include "store/rows.hpp"
 
 #include <algorithm>
+#include <functional>
 #include <ranges>
 
 #include "base/mapping.hpp"
@@ -42,7 +43,8 @@ Rows Rows::of_split(const Path& cache, const SplitRef& split, std::int64_t total
                 (bytes.size() - kHeaderBytes) / 8};
   rows.list_owner_ = mapping;
   const auto& list = rows.list_;
-  if (std::ssize(list) != split.samples || !std::ranges::is_sorted(list) ||
+  if (std::ssize(list) != split.samples ||
+      std::ranges::adjacent_find(list, std::greater_equal()) != list.end() ||
       (!list.empty() && (list.front() < 0 || list.back() >= total))) {
     fail_damaged(path, "it does not list the split's samples in order");
   }

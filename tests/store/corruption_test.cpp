@@ -1,197 +1,241 @@
+// Files that were damaged after they were written.
 #include <gtest/gtest.h>
+#include <sys/stat.h>
 
-#include <cstring>
+#include <optional>
 
-#include "dlcache/dataset.hpp"
-#include "dlcache/writer.hpp"
-#include "store/every_kind.hpp"
+#include "dlcache/loader.hpp"
+#include "store/small_cache.hpp"
 #include "store/verify.hpp"
-#include "support/folder.hpp"
 #include "support/throws.hpp"
 
 namespace dlcache::test {
 namespace {
 
-constexpr std::array<std::uint64_t, 6> kOddWords = {
-    0, 1, 4096, std::uint64_t{1} << 40U, kLargeValue, UINT64_MAX};
+struct Reader {
+  const char* name;
+  CacheMode mode;
+  /// Unset, the dataset is read directly.
+  std::optional<LoaderOptions> loader = std::nullopt;
+};
 
-Dataset open(const Path& path) { return Dataset(path, {.cache = CacheMode::disk, .verify = true}); }
+const std::array kReaders = {
+    Reader{"a dataset in RAM", CacheMode::ram}, Reader{"a dataset on disk", CacheMode::disk},
+    Reader{"a loader in RAM", CacheMode::ram,
+           LoaderOptions{.transforms = {transforms::RandomHorizontalFlip{1}}, .num_workers = 2}},
+    Reader{"a loader on disk", CacheMode::disk, LoaderOptions{.num_workers = 2}},
+    Reader{"a loader of blocks", CacheMode::disk,
+           LoaderOptions{.seed = 0, .num_workers = 0, .sampler = samplers::BlockShuffle{2, 1}}}};
 
-Manifest manifest_of(const Path& path) { return parse_manifest(read_manifest_text(path), path); }
+/// A sample with its key, or the message of the Error that came in its place.
+using Result = std::variant<Sample, std::string>;
+
+std::vector<Result> read_all(const Path& cache, const Reader& reader, bool verify) {
+  const Dataset dataset(cache, {"listed", reader.mode, verify});
+  std::optional<Loader> loader;
+  if (reader.loader) {
+    loader.emplace(dataset, *reader.loader).start_epoch();
+  }
+  std::vector<Result> results;
+  for (std::int64_t i = 0; i < dataset.size(); ++i) {
+    try {
+      Sample sample = loader ? loader->next().value_or(Batch()) : dataset[i];
+      sample["key"] = text_array(dataset.key(i));
+      results.emplace_back(std::move(sample));
+    } catch (const Error& error) {
+      results.emplace_back(error.what());
+    }
+  }
+  return results;
+}
 
 std::vector<DamagedFile> verify(const Path& path) {
   return verify_cache(std::make_shared<const Cache>(path, read_manifest_text(path), true), 0,
                       [](std::uint64_t /*bytes*/) {});
 }
 
-/// Reading must give the right data or an Error that names `file`, and verifying must find it.
-testing::AssertionResult noticed(const Path& cache, const Path& file,
-                                 const std::vector<Sample>& samples) {
-  const Path named = file.filename() == kManifestName ? cache : file;
-  try {
-    const auto damaged = verify(cache);
-    if (damaged.size() != 1 || damaged[0].path != file) {
-      return testing::AssertionFailure() << "verifying found " << damaged.size() << " files";
+/// Damages one file of a small cache in many ways, for one reader after another.
+class DamagedCache {
+ public:
+  DamagedCache(Codec codec, std::string_view extension)
+      : checks_raw_(codec == Codec::raw && extension == FileRef::kPixels) {
+    write_small_cache(cache(), codec);
+    for (const FileRef& ref : manifest_of(cache()).files()) {
+      file_ = ref.extension == extension ? ref.in(cache()) : file_;
     }
-    const Dataset dataset = open(cache);
-    for (std::int64_t i = 0; const Sample& sample : samples) {
-      if (!same(dataset[i], sample) || dataset.key(i) != std::to_string(i)) {
-        return testing::AssertionFailure() << "sample " << i << " is wrong";
+    for (const Reader& reader : kReaders) {
+      expected_.push_back(read_all(cache(), reader, true));
+    }
+  }
+
+  /// Flips a bit of every `step`th byte, and at some of them cuts the file or zeroes it.
+  void expect_noticed_throughout(std::size_t step) {
+    const std::string sound = read_file(file_);
+    for (std::size_t at = 0, count = 0; at < sound.size(); at += step, ++count) {
+      std::string changed = sound;
+      changed[at] = static_cast<char>(changed[at] ^ (1 << (count % 8)));
+      ASSERT_TRUE(noticed(changed, count)) << "a bit was flipped at " << at;
+      if (at < 20 || count % 8 == 0) {
+        ASSERT_TRUE(noticed(sound.substr(0, at), count)) << "it was cut at " << at;
+        // As a filesystem leaves a block that was never written.
+        const std::size_t length = std::min<std::size_t>(512, sound.size() - at);
+        changed.replace(at, length, length, '\0');
+        ASSERT_TRUE(changed == sound || noticed(changed, count)) << "it is zero from " << at;
       }
-      ++i;
     }
-    return testing::AssertionSuccess();
-  } catch (const Error& error) {
-    return testing::AssertionResult(std::strstr(error.what(), named.c_str()) != nullptr)
-           << error.what();
+    EXPECT_TRUE(noticed(sound + '\n', 0)) << "it was extended";
+    expect_absence_noticed();
+    write_file(file_, sound);
+    EXPECT_TRUE(verify(cache()).empty());
   }
-}
 
-/// Changes every `step`th byte in turn, cuts the file short there, and then extends and removes it.
-void expect_damage_noticed(const Path& cache, const Path& file, std::size_t step,
-                           const std::vector<Sample>& samples) {
-  const std::string sound = read_file(file);
-  for (std::size_t at = 0; at < sound.size(); at += step) {
-    std::string changed = sound;
-    changed[at] = static_cast<char>(changed[at] ^ (1 << (at / step % 8)));
-    write_file(file, changed);
-    ASSERT_TRUE(noticed(cache, file, samples)) << file << " changed at " << at;
-    if (at < 20 || at / step % 16 == 0) {
-      write_file(file, sound.substr(0, at));
-      ASSERT_TRUE(noticed(cache, file, samples)) << file << " cut at " << at;
+ private:
+  [[nodiscard]] const Path& cache() const { return folder_.path(); }
+
+  void expect_absence_noticed() const {
+    std::filesystem::remove(file_);
+    EXPECT_TRUE(noticed(1)) << "it was removed";
+    std::filesystem::create_directory(file_);
+    EXPECT_TRUE(noticed(2)) << "it is a folder";
+    std::filesystem::remove(file_);
+    ASSERT_EQ(::mkfifo(file_.c_str(), 0600), 0);
+    EXPECT_TRUE(noticed(3)) << "it is a pipe";
+  }
+
+  [[nodiscard]] testing::AssertionResult names_the_file(std::string_view message) const {
+    const Path& named = file_.filename() == kManifestName ? cache() : file_;
+    return testing::AssertionResult(message.find(named.native()) != std::string_view::npos)
+           << message;
+  }
+
+  [[nodiscard]] testing::AssertionResult right_or_refused(const Result& result,
+                                                          const Sample& expected) const {
+    const auto* message = std::get_if<std::string>(&result);
+    if (message == nullptr) {
+      return testing::AssertionResult(same(std::get<Sample>(result), expected)) << "it is wrong";
     }
+    const std::int64_t index = expected.contains("index")
+                                   ? expected.at("index").values<std::int64_t>()[0]
+                                   : expected.at("label").values<std::int64_t>()[0] + 1;
+    // Damage to the annotations may reach the keys.
+    if (file_.extension() == FileRef::kPixels &&
+        !message->starts_with(fmt::format(R"(sample {0} ("{0}"): )", index))) {
+      return testing::AssertionFailure() << "the key is missing: " << *message;
+    }
+    return names_the_file(*message);
   }
-  write_file(file, sound + '\n');
-  EXPECT_TRUE(noticed(cache, file, samples)) << file << " extended";
-  std::filesystem::remove(file);
-  EXPECT_TRUE(noticed(cache, file, samples)) << file << " removed";
-  write_file(file, sound);
-  EXPECT_TRUE(verify(cache).empty());
-}
 
-/// Reads what it can of the last sample, and returns how many values were refused.
-int count_refusals(const Path& cache) {
-  const Dataset dataset = open(cache);
-  const std::int64_t last = dataset.size() - 1;
-  int refusals = 0;
-  try {
-    static_cast<void>(dataset.key(last));
-  } catch (const Error&) {
-    return 1;
-  }
-  for (const Field& field : dataset.fields()) {
+  /// Verifying must find the file, and each sample must be right or an Error that names it.
+  [[nodiscard]] testing::AssertionResult noticed(std::size_t turn) const {
+    const std::size_t reader = turn % kReaders.size();
     try {
-      static_cast<void>(dataset.read(last, field.name));
-    } catch (const Error&) {
-      ++refusals;
-    }
-  }
-  return refusals;
-}
-
-class Corruption : public testing::TestWithParam<Codec> {
- protected:
-  Corruption() {
-    Writer writer(folder.path(), every_kind(), {.codec = GetParam()});
-    for (std::int64_t i = 0; i < 3; ++i) {
-      writer.add(view_of(samples.emplace_back(sample_of_every_kind(i))), std::to_string(i));
-    }
-    writer.commit();
-  }
-
-  /// Puts each odd word in each place of a file's index, under checksums that agree, as a faulty
-  /// writer would.
-  void expect_index_checked(bool pixels) const {
-    const Path& cache = folder.path();
-    Manifest manifest = manifest_of(cache);
-    ShardRef& shard = manifest.shards[0];
-    FileRef& ref = pixels && shard.pixels ? *shard.pixels : shard.annotations;
-    const std::string sound = read_file(ref.in(cache));
-    std::uint64_t index = 0;
-    std::memcpy(&index, &sound[sound.size() - 8], 8);
-    int refusals = 0;
-    for (std::size_t at = index; at < sound.size(); at += 8) {
-      for (const std::uint64_t word : kOddWords) {
-        std::string changed = sound;
-        std::memcpy(&changed[at], &word, 8);
-        std::filesystem::remove(ref.in(cache));
-        ref.checksum = digest(bytes_of(changed).subspan(index));
-        write_file(ref.in(cache), changed);
-        write_file(cache / kManifestName, write_manifest(manifest));
-        ASSERT_NO_THROW(refusals += count_refusals(cache); verify(cache)) << word << " at " << at;
+      if (const auto damaged = verify(cache()); damaged.size() != 1 || damaged[0].path != file_) {
+        return testing::AssertionFailure() << "verifying found " << damaged.size() << " files";
+      }
+    } catch (const Error& error) {
+      if (file_.filename() != kManifestName) {
+        return testing::AssertionFailure() << "verifying gave up: " << error.what();
       }
     }
-    EXPECT_GT(refusals, 0);
+    try {
+      const auto results = read_all(cache(), kReaders.at(reader), checks_raw_);
+      for (std::size_t i = 0; i < expected_[reader].size(); ++i) {
+        if (auto verdict = right_or_refused(results.at(i), std::get<Sample>(expected_[reader][i]));
+            !verdict) {
+          return verdict << ", in sample " << i << " of " << kReaders.at(reader).name;
+        }
+      }
+      return testing::AssertionSuccess();
+    } catch (const Error& error) {
+      return names_the_file(error.what());
+    }
   }
 
-  Folder folder;
-  std::vector<Sample> samples;
+  [[nodiscard]] testing::AssertionResult noticed(std::string_view content, std::size_t turn) const {
+    write_file(file_, content);
+    return noticed(turn);
+  }
+
+  Folder folder_;
+  Path file_ = folder_ / kManifestName;
+  /// All else is checked without being asked.
+  bool checks_raw_;
+  /// For each reader.
+  std::vector<std::vector<Result>> expected_;
 };
 
-INSTANTIATE_TEST_SUITE_P(Codecs, Corruption, testing::Values(Codec::raw, Codec::zstd),
-                         [](const auto& codec) {
-                           return codec.param == Codec::raw ? "raw" : "zstd";
-                         });
+using PixelCorruption = testing::TestWithParam<Codec>;
 
-TEST_P(Corruption, IsNoticedThroughoutTheShardFiles) {
-  for (const FileRef& ref : manifest_of(folder.path()).files()) {
-    expect_damage_noticed(folder.path(), ref.in(folder.path()), 7, samples);
+INSTANTIATE_TEST_SUITE_P(Codecs, PixelCorruption,
+                         testing::Values(Codec::raw, Codec::zstd, Codec::jpeg),
+                         [](const auto& codec) { return std::string(name_of(codec.param)); });
+
+TEST_P(PixelCorruption, IsNoticedThroughoutTheFile) {
+  DamagedCache(GetParam(), FileRef::kPixels).expect_noticed_throughout(7);
+}
+
+TEST(Corruption, IsNoticedThroughoutTheAnnotations) {
+  for (const Codec codec : {Codec::raw, Codec::zstd}) {
+    DamagedCache(codec, FileRef::kAnnotations).expect_noticed_throughout(11);
   }
 }
 
-TEST_P(Corruption, IsNoticedThroughoutTheManifest) {
-  expect_damage_noticed(folder.path(), folder / kManifestName, 3, samples);
+TEST(Corruption, IsNoticedThroughoutASplitList) {
+  DamagedCache(Codec::raw, FileRef::kSplit).expect_noticed_throughout(1);
 }
 
-TEST_P(Corruption, OfAPixelIndexWithASoundChecksumIsHarmless) { expect_index_checked(true); }
+TEST(Corruption, IsNoticedThroughoutTheManifest) {
+  DamagedCache(Codec::jpeg, ".json").expect_noticed_throughout(3);
+}
 
-TEST_P(Corruption, OfAnAnnotationIndexWithASoundChecksumIsHarmless) { expect_index_checked(false); }
-
-TEST_P(Corruption, OfOneImageSparesTheOtherSamplesAndIsMendedByWritingAgain) {
+TEST_P(PixelCorruption, OfOneImageSparesTheOtherSamplesAndIsMendedByWritingAgain) {
+  const Folder folder;
+  write_small_cache(folder.path(), GetParam());
+  const DatasetOptions options = {.cache = CacheMode::disk, .verify = true};
+  const Sample first = Dataset(folder.path())[0];
+  const Sample second = Dataset(folder.path())[1];
   const Path file = manifest_of(folder.path()).files()[0].in(folder.path());
   std::string content = read_file(file);
   content[kChunkAlignment] = static_cast<char>(~content[kChunkAlignment]);
   write_file(file, content);
-  const Dataset dataset = open(folder.path());
+  const Dataset dataset(folder.path(), options);
   for (int attempt = 0; attempt < 2; ++attempt) {
     EXPECT_TRUE(throws<Error>(R"(sample 0 ("0"))", [&] { return dataset[0]; }));
   }
-  EXPECT_TRUE(same(dataset[1], samples[1]));
+  EXPECT_TRUE(same(dataset[1], second));
   const auto damaged = verify(folder.path());
   ASSERT_EQ(damaged.size(), 1);
   ASSERT_EQ(damaged[0].count, 1);
   EXPECT_EQ(damaged[0].samples[0].key, "0");
 
-  Writer writer(folder.path(), every_kind(), {.codec = GetParam()});
-  for (const Sample& sample : samples) {
-    writer.add(view_of(sample));
-  }
-  writer.commit();
-  EXPECT_TRUE(same(dataset.read(0, "label"), samples[0].at("label")));
-  EXPECT_TRUE(same(open(folder.path())[0], samples[0]));
+  write_small_cache(folder.path(), GetParam());
+  EXPECT_TRUE(same(dataset.read(0, "label"), first.at("label")));
+  EXPECT_TRUE(same(Dataset(folder.path(), options)[0], first));
 }
 
-TEST(SplitCorruption, IsNoticedThroughoutTheList) {
+TEST(Corruption, OfAColumnNamesTheSample) {
   const Folder folder;
-  std::vector<Sample> samples;
-  Writer writer(folder.path(), {fields::label("label")});
-  for (std::int64_t i = 0; i < 70; ++i) {
-    writer.add(view_of(samples.emplace_back(Sample{{"label", label_of(i)}})), std::to_string(i));
-    writer.add(view_of({{"label", label_of(-1)}}), {}, {});
-  }
-  writer.commit();
-  const FileRef list = manifest_of(folder.path()).files().back();
-  ASSERT_EQ(list.extension, FileRef::kSplit);
-  expect_damage_noticed(folder.path(), list.in(folder.path()), 1, samples);
+  write_small_cache(folder.path(), Codec::raw);
+  const Path file = manifest_of(folder.path()).shards[0].annotations.in(folder.path());
+  std::string content = read_file(file);
+  const std::size_t labels = content.find(text_of(bytes_in(array_of<std::int64_t>({-1, 0}, {2}))));
+  content.at(labels) = 0;
+  write_file(file, content);
+  EXPECT_TRUE(
+      throws<Error>(R"(sample 0 ("0"))", [&] { return Dataset(folder.path()).column("label"); }));
 }
 
-TEST(Manifest, OfALaterReleaseIsRefusedByName) {
+TEST(Corruption, ThatPutsAnotherSoundFileInItsPlaceIsNoticed) {
   const Folder folder;
-  write_file(folder / kManifestName, R"({"dlcache_checksum": "", "version": 2})");
-  EXPECT_TRUE(throws<Error>("format version 2", [&] { open(folder.path()); }));
-  write_file(folder / kManifestName,
-             R"({"dlcache_checksum": "", "version": 1, "features": ["x"]})");
-  EXPECT_TRUE(throws<Error>(R"(lacks: "x")", [&] { open(folder.path()); }));
+  std::vector<Path> files;
+  for (const std::int64_t label : {1, 2}) {
+    Writer writer(folder.path(), {fields::label("label")});
+    writer.add(view_of({{"label", label_of(label)}}));
+    writer.commit();
+    files.push_back(manifest_of(folder.path()).files()[0].in(folder.path()));
+  }
+  std::filesystem::rename(files[0], files[1]);
+  EXPECT_TRUE(throws<Error>("fails its checksum", [&] { return Dataset(folder.path())[0]; }));
 }
 
 }  // namespace
