@@ -110,3 +110,50 @@ def test_loading_brings_in_neither_opencv_nor_torch(run):
         total(make())
         print("opencv" in open("/proc/self/maps").read(), "torch" in sys.modules)
     """) == ["False", "False"]
+
+
+def test_a_thousand_loaders_leave_nothing_behind(run):
+    assert run("""
+        import gc, pathlib, time
+        own = pathlib.Path("/proc/self")
+
+        def holdings():
+            names = [(task / "comm").read_text() for task in own.glob("task/*")]
+            threads = len(names) - names.count("dlcache-reader\\n")
+            files = (own / "maps").read_text().count(sys.argv[1])
+            return threads, len(os.listdir(own / "fd")), files
+
+        def fail(sample, rng):
+            raise KeyError
+
+        def live_and_die(fate, mode):
+            few = dlcache.Dataset(sys.argv[1], cache=mode).subset(range(4))
+            function = {3: fail, 4: lambda sample, rng: sample}.get(fate)
+            steps = [T.CenterCrop(8)]
+            loader = dlcache.Loader(few, 1, transforms=steps, num_workers=2, map=function)
+            batches = iter(loader)
+            try:
+                list(batches) if fate == 0 else next(batches)
+            except KeyError:
+                assert fate == 3
+            if fate == 1:
+                loader.close()
+
+        def settled(wanted):
+            for _ in range(3000):
+                try:
+                    if wanted(now := holdings()):
+                        return now
+                except OSError:  # A thread ended meanwhile.
+                    pass
+                time.sleep(0.01)
+            sys.exit(f"it holds {now}")
+
+        del data
+        gc.disable()
+        live_and_die(0, "ram")
+        before = settled(lambda now: now[2] == 0)
+        for i in range(1000):
+            live_and_die(i % 5, ["ram", "disk"][i % 2])
+        print(settled(lambda now: all(a <= b for a, b in zip(now, before)))[2])
+    """) == ["0"]
