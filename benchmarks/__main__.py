@@ -18,6 +18,7 @@ from benchmarks.workloads import (
     modes,
     pose,
     rows,
+    shards,
     steady,
     ultralytics,
     windows,
@@ -34,6 +35,7 @@ WORKLOADS: dict[str, Workload] = {
     "cold": modes.COLD,
     "partial": modes.PARTIAL,
     "shared": modes.SHARED,
+    "shards": shards.WORKLOAD,
     "steady": steady.WORKLOAD,
     "ultralytics": ultralytics.WORKLOAD,
 }

@@ -1,7 +1,9 @@
 #include "store/residency.hpp"
 
+#include <fstream>
 #include <thread>
 
+#include "base/fork.hpp"
 #include "base/machine.hpp"
 #include "base/thread_pool.hpp"
 
@@ -34,6 +36,30 @@ void for_each_file(const std::weak_ptr<const Cache>& weak, std::span<const HeldF
   }
 }
 
+/// Each file takes a mapping for as long as its cache is open. A process that has used up its
+/// mappings cannot even allocate memory, so an eighth of them is left to the rest of it.
+void claim_mappings(const std::shared_ptr<Cache>& cache, std::size_t count) {
+  using Claim = std::pair<std::weak_ptr<const Cache>, std::size_t>;
+  static constinit std::vector<Claim>* claims = nullptr;  // Threads may use it during the exit.
+  std::size_t limit = SIZE_MAX;
+  std::ifstream("/proc/sys/vm/max_map_count") >> limit;
+  const std::scoped_lock lock(fork_safe_mutex());
+  claims = claims != nullptr ? claims : new std::vector<Claim>;
+  std::erase_if(*claims, [](const Claim& claim) { return claim.first.expired(); });
+  std::size_t taken = 0;
+  for (const Claim& claim : *claims) {
+    taken += claim.second;
+  }
+  if (taken + count > limit - (limit / 8)) {
+    fail(
+        "{} has {} files to map, beside {} of other open datasets, which is too many for a "
+        "vm.max_map_count of {}. Raise that with `sysctl -w vm.max_map_count={}`, or open fewer "
+        "datasets at once",
+        quote(cache->path().native()), count, taken, limit, 2 * (taken + count));
+  }
+  claims->emplace_back(cache, count);
+}
+
 std::uint64_t bytes_to_hold(const DatasetOptions& options, std::uint64_t size,
                             std::uint64_t available) {
   const std::uint64_t usual = options.cache == CacheMode::ram ? size : usual_budget(available);
@@ -54,6 +80,7 @@ std::uint64_t apply_cache_mode(const std::shared_ptr<Cache>& cache, const Rows& 
       }
     }
   }
+  claim_mappings(cache, files.size());
   std::uint64_t size = 0;
   for (const HeldFile& file : files) {
     size += file.size;
