@@ -16,6 +16,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 include(cmake/libraries.cmake)
 include(cmake/cuda.cmake)
+include(cmake/sanitizers.cmake)
 
 # For the project's own targets: the private headers, and the warnings.
 add_library(dlcache_private INTERFACE)

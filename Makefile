@@ -7,6 +7,9 @@ NATIVE := build/native
 PEERS := build/peers
 BUNDLE := build/gpu-bundle
 WHEEL := build/wheel
+CLANG ?= clang++-16
+FUZZERS ?= $(patsubst tests/fuzz/%_fuzzer.cpp,%,$(wildcard tests/fuzz/*_fuzzer.cpp))
+MINUTES ?= 10
 ENVS := build/trainers
 TRAINERS ?= $(basename $(notdir $(wildcard requirements/trainers/*.txt)))
 # It shares one copy of torch among the environments.
@@ -22,6 +25,7 @@ compiled = sed -n 's|^ *"file": "$(CURDIR)/\([a-z].*\.cpp\)".*|-p $(1) \1|p' \
   $(1)/compile_commands.json | sort -u
 
 .PHONY: demo test test-integrations trainers lint format bench gpu-bundle packages develop libtorch clean
+.PHONY: test-sanitizers test-sanitizers-quick fuzz clang
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/demo.installed
@@ -38,6 +42,26 @@ test-integrations: trainers
 	@failed=; for trainer in $(TRAINERS); do \
 	  $(ENVS)/$$trainer/bin/pytest tests/integrations/$$trainer || failed="$$failed $$trainer"; done; \
 	  test -z "$$failed" || { echo "failed:$$failed"; exit 1; }
+
+test-sanitizers: build/address/build.ninja build/thread/build.ninja
+	cmake --build build/address --target dlcache_tests $(FUZZERS:%=seed_%)
+	ctest --test-dir build/address --output-on-failure --no-tests=error
+	cmake --build build/thread --target dlcache_tests
+	ctest --test-dir build/thread --output-on-failure --no-tests=error
+
+test-sanitizers-quick: develop
+	cmake --build $(NATIVE) --target quick_address quick_thread
+	$(NATIVE)/tests/quick_address --gtest_brief=1 \
+	  --gtest_filter='*PixelCorruption.*:*Stored.*:Reading.*:Jpeg.*:Loader.*-*/jpeg'
+	$(NATIVE)/tests/quick_thread --gtest_brief=1
+
+# Each input is written to a file, which is far quicker in memory.
+fuzz: build/address/build.ninja
+	cmake --build build/address --target $(FUZZERS:%=seed_%) $(FUZZERS:%=fuzz_%)
+	set -e; cd build/address; for name in $(FUZZERS); do \
+	  ctest --output-on-failure --no-tests=error -R "^seed_$$name$$"; \
+	  TMPDIR=/dev/shm tests/fuzz/fuzz_$$name corpus/$$name -max_total_time=$$((60 * $(MINUTES))) \
+	    -max_len=8192 -len_control=0 -timeout=60 -artifact_prefix=$$name- -print_final_stats=1; done
 
 lint: develop libtorch
 	@$(BIN)/clang-format --dry-run --Werror $(SOURCES)
@@ -90,6 +114,13 @@ libtorch: develop
 
 packages:
 	@tools/install-packages requirements/debian.txt
+
+clang: packages
+	@tools/install-packages requirements/debian-sanitizers.txt
+
+build/address/build.ninja build/thread/build.ninja: build/%/build.ninja: | clang
+	cmake -S . -B build/$* -G Ninja -DCMAKE_CXX_COMPILER=$(CLANG) -DDLCACHE_SANITIZE=$* \
+	  -DDLCACHE_DEVELOPER=ON -DDLCACHE_CUDA=OFF
 
 $(BIN)/pip: | packages
 	$(PYTHON) -m venv $(VENV)

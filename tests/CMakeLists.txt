@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/python/[^/]*$")
+list(FILTER sources EXCLUDE REGEX "/(fuzz|python)/[^/]*$")
 add_executable(dlcache_tests ${sources})
 target_include_directories(dlcache_tests PRIVATE .)
 # The code under test is optimised as usual. The tests themselves only need to compile quickly.
@@ -22,3 +22,8 @@ target_link_libraries(filesystem_shim PRIVATE ${CMAKE_DL_LIBS})
 
 add_test(NAME runtime COMMAND dlcache_tests --gtest_brief=1)
 set_tests_properties(runtime PROPERTIES TIMEOUT 600)
+
+add_subdirectory(fuzz)
+if(NOT DLCACHE_SANITIZE)
+  include(quick_sanitizers.cmake)
+endif()
