@@ -2,32 +2,43 @@
 
 namespace dlcache {
 
+namespace {
+
+/// Before parsing, which takes a hundred bytes for each bracket. Copying and printing recurse.
+bool is_nested_past(std::string_view text, int max_depth) {
+  std::int64_t depth = 0;
+  bool quoted = false;
+  for (std::size_t i = 0; i < text.size() && depth <= max_depth; ++i) {
+    const char c = text[i];
+    if (c == '"') {
+      quoted = !quoted;
+    } else if (quoted) {
+      i += c == '\\' ? 1 : 0;
+    } else if (c == '[' || c == '{') {
+      ++depth;
+    } else if (c == ']' || c == '}') {
+      --depth;
+    }
+  }
+  return depth > max_depth;
+}
+
+}  // namespace
+
 Json parse_json(std::string_view text, std::string_view what, int max_depth) {
   // The parser would take it for the end, and ignore the rest.
   if (text.find('\0') != std::string_view::npos) {
     reject("{} is not valid JSON: it has a zero byte", what);
   }
-  Json root;
+  if (is_nested_past(text, max_depth)) {
+    reject("{} is nested more than {} levels deep", what, max_depth);
+  }
   try {
-    root = Json::parse(text);
+    return Json::parse(text);
   } catch (const Json::exception& error) {
-    reject("{} is not valid JSON: {}", what, quote(error.what()));
+    const std::string_view cause = error.what();
+    reject("{} is not valid JSON: {}", what, quote(cause.substr(cause.find(' ') + 1, 300)));
   }
-  // Parsing does not recurse, but copying and printing do.
-  std::vector<std::pair<const Json*, int>> open = {{&root, 1}};
-  while (!open.empty()) {
-    const auto [value, depth] = open.back();
-    open.pop_back();
-    if (depth > max_depth) {
-      reject("{} is nested more than {} levels deep", what, max_depth);
-    }
-    for (const Json& child : *value) {
-      if (child.is_structured()) {
-        open.emplace_back(&child, depth + 1);
-      }
-    }
-  }
-  return root;
 }
 
 std::string dump_json(const Json& value, int indent) {

@@ -5,6 +5,7 @@
 #include "sources/escape.hpp"
 #include "sources/image_walk.hpp"
 #include "sources/paths.hpp"
+#include "sources/spelling.hpp"
 #include "sources/stray_labels.hpp"
 #include "sources/text_order.hpp"
 
@@ -56,7 +57,8 @@ ClassFolders::ClassFolders(Path root, const SourceOptions& options, const Tick& 
   };
   walk_images(root_, count, [&](const std::string& key) { strays.add_text_file(key); });
   if (census.total + unreadable == 0) {
-    fail("found no images under {}. dlcache reads JPEG, PNG, WebP and BMP", quote(root_.native()));
+    fail("found no images under {}. dlcache reads JPEG, PNG, TIFF, WebP and BMP",
+         quote(root_.native()));
   }
   if (!options.format) {
     strays.check(root_, summary_.notices);
@@ -92,11 +94,13 @@ void ClassFolders::notice_missing_labels(const Census& census) {
     }
   }
   if (summary_.format == SourceFormat::splits && train != parts_.end()) {
-    const auto trained =
+    auto trained =
         census.folders.at(std::string(without_slash(train->first))).folders_with_images();
+    std::ranges::transform(trained, trained.begin(), composed);
+    std::ranges::sort(trained);
     std::vector<std::string> unseen;
     std::ranges::copy_if(summary_.classes, std::back_inserter(unseen), [&](const auto& name) {
-      return !std::ranges::binary_search(trained, name);
+      return !std::ranges::binary_search(trained, composed(name));
     });
     if (!unseen.empty()) {
       summary_.notices.push_back("these classes have no training images: " + quote_all(unseen));
@@ -173,8 +177,12 @@ void ClassFolders::add_part(const std::string& prefix, const std::string& split,
 
 void ClassFolders::number_classes(ClassOrder order) {
   auto& classes = summary_.classes;
+  // The splits may spell a name in both of Unicode's ways. The first stands for the class.
+  std::map<std::string, std::int64_t> numbers;
   for (const auto& [name, label] : labels_) {
-    classes.push_back(name);
+    if (numbers.emplace(composed(name), 0).second) {
+      classes.push_back(name);
+    }
   }
   if (order == ClassOrder::numeric) {
     std::ranges::sort(classes, numeric_less);
@@ -186,8 +194,12 @@ void ClassFolders::number_classes(ClassOrder order) {
                     quote_all(classes, 4)));
   }
   for (std::int64_t label = 0; const std::string& name : classes) {
-    labels_[name] = label++;
+    numbers[composed(name)] = label++;
   }
+  for (auto& [name, label] : labels_) {
+    label = numbers[composed(name)];
+  }
+  notice_alike(classes, summary_.notices);
 }
 
 void ClassFolders::for_each(const std::function<void(SourceItem)>& visit) const {

@@ -4,6 +4,7 @@
 
 #include "sources/image_walk.hpp"
 #include "sources/paths.hpp"
+#include "sources/spelling.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
 
@@ -73,6 +74,15 @@ std::map<std::string, Path> Listing::files_by_split(std::span<const Path> files)
   return chosen;
 }
 
+void Listing::notice_lost_splits(std::vector<Path> candidates,
+                                 const std::map<std::string, Path>& chosen) {
+  std::erase_if(candidates, [&](const Path& file) {
+    const auto split = split_of_file(file);
+    return !split || chosen.contains(*split);
+  });
+  notice_paths("found no labels in", candidates, "file(s) of other splits, which are left out");
+}
+
 void Listing::root_at_images(const Path& images, const std::optional<Path>& given) {
   root = given.value_or(key_of(images).starts_with("..") ? folder_of(root) : root);
 }
@@ -108,6 +118,7 @@ void Listing::finish() {
   }
   facts.splits.assign(splits.begin(), splits.end());
   facts.items = std::ssize(items);
+  notice_alike(facts.classes, facts.notices);
 }
 
 Path choose_file(std::span<const Path> files, std::string_view usual) {
@@ -138,7 +149,7 @@ std::map<std::string, std::vector<std::string>> read_image_sets(const Path& fold
       continue;
     }
     for_each_line(read_text(list, kLargestListFile), [&](std::string_view line, std::int64_t) {
-      const Path name = written_path(line);
+      const Path name = written_path(composed(line));
       auto& splits = sets[has_image_extension(name) ? name.stem() : name.filename()];
       if (!is_among(splits, split)) {
         splits.push_back(split);

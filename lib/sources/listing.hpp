@@ -33,6 +33,10 @@ class Listing final : public Source {
   /// not settle which to read.
   std::map<std::string, Path> files_by_split(std::span<const Path> files);
 
+  /// Tells of those `candidates` that were not recognised, though they name a split that `chosen`
+  /// lacks. One may be empty or cut short.
+  void notice_lost_splits(std::vector<Path> candidates, const std::map<std::string, Path>& chosen);
+
   /// Moves the root to `given`, or else up a level if the images lie outside it.
   void root_at_images(const Path& images, const std::optional<Path>& given);
 
@@ -57,8 +61,8 @@ Path choose_file(std::span<const Path> files, std::string_view usual);
 std::map<std::string, std::int64_t> sort_classes(std::vector<std::string>& classes,
                                                  ClassOrder order);
 
-/// The splits of each image, by its name without the extension, from lists such as `train.txt` in
-/// `folder`. Empty without such lists.
+/// The splits of each image, by its `composed` name without the extension, from lists such as
+/// `train.txt` in `folder`. Empty without such lists.
 std::map<std::string, std::vector<std::string>> read_image_sets(const Path& folder);
 
 }  // namespace dlcache

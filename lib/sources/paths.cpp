@@ -5,6 +5,7 @@
 
 #include "base/errors.hpp"
 #include "sources/image_walk.hpp"
+#include "sources/spelling.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
 
@@ -82,6 +83,16 @@ Path written_path(std::string_view text) {
   return path;
 }
 
+Path file_in(const Path& folder, const Path& name) {
+  for (const auto respell : {composed, decomposed}) {
+    const std::string other = respell(name.native());
+    if (other != name.native() && !may_exist(folder / name) && may_exist(folder / other)) {
+      return folder / other;
+    }
+  }
+  return folder / name;
+}
+
 Path folder_of(const Path& path) {
   return (path.has_filename() ? path : path.parent_path()).parent_path();
 }
@@ -157,11 +168,11 @@ std::optional<std::string> split_in_path(const Path& key) {
 }
 
 Path image_named(const Path& folder, const Path& name) {
-  Path file = folder / name;
+  Path file = file_in(folder, name);
   if (!has_image_extension(name) && !is_file(file)) {
     for (const char* extension : {".jpg", ".png", ".jpeg", ".JPG", ".JPEG", ".webp", ".bmp"}) {
-      if (is_file(file.native() + extension)) {
-        return file.native() + extension;
+      if (Path longer = file_in(folder, name.native() + extension); is_file(longer)) {
+        return longer;
       }
     }
   }
@@ -194,9 +205,10 @@ Path find_image_folder(const Path& labels, const std::optional<Path>& given,
   if (most == 0) {
     fail(
         "cannot find the images that {} names, such as {}. Looked in {}. Give their folder with "
-        "--images",
+        "--images{}",
         quote(labels.native()), excerpt(names.empty() ? "" : names[0]),
-        quote_all(std::vector<std::string>(places.begin(), places.end()), 6));
+        quote_all(std::vector<std::string>(places.begin(), places.end()), 6),
+        encoding_hint(names.empty() ? "" : names[0]));
   }
   return best;
 }

@@ -29,6 +29,9 @@ std::string extension_of(const Path& path);
 /// A path as a label file gives it, perhaps with backslashes.
 Path written_path(std::string_view text);
 
+/// `folder / name`, but in Unicode's other spelling of `name` if only that exists.
+Path file_in(const Path& folder, const Path& name);
+
 /// The folder that holds `path`, found without following links.
 Path folder_of(const Path& path);
 

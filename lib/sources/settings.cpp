@@ -16,6 +16,16 @@ namespace {
 constexpr std::uint64_t kLargestFile = 1'000'000;
 constexpr std::size_t kLongestKey = 256;
 
+/// What an editor does not show.
+std::string_view invisible_fault(std::string_view lines) {
+  if (lines.find("\n\t") != std::string_view::npos) {
+    return ". Some lines are indented with tabs, where YAML needs spaces";
+  }
+  return lines.find("\u00a0") != std::string_view::npos
+             ? ". It has no-break spaces, which YAML does not take for spaces"
+             : "";
+}
+
 }  // namespace
 
 YAML::Node load_yaml(const Path& path) {
@@ -31,7 +41,9 @@ YAML::Node load_yaml(const Path& path) {
   } catch (const YAML::DeepRecursion& error) {
     fail_at(path, error.mark.line + 1, "it is nested too deeply");
   } catch (const YAML::Exception& error) {
-    fail_at(path, error.mark.line + 1, "it is not valid YAML: " + printable(error.msg));
+    fail_at(
+        path, error.mark.line + 1,
+        fmt::format("it is not valid YAML: {}{}", printable(error.msg), invisible_fault(lines)));
   }
 }
 

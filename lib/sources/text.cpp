@@ -6,6 +6,7 @@
 
 #include "base/errors.hpp"
 #include "sources/escape.hpp"
+#include "sources/spelling.hpp"
 
 namespace dlcache {
 namespace {
@@ -18,11 +19,16 @@ std::string without_mark(std::string text) {
 
 }  // namespace
 
+void check_not_utf16(const Path& path, std::string_view text) {
+  if (text.find('\0') != std::string_view::npos) {
+    fail("{} has zero bytes, so it is damaged or is UTF-16. Save it as UTF-8",
+         quote(path.native()));
+  }
+}
+
 std::string read_text(const Path& path, std::uint64_t limit) {
   std::string text = File::open_regular(path).read_all(limit);
-  if (text.find('\0') != std::string::npos) {
-    fail("{} is not UTF-8 text; it may be UTF-16. Save it as UTF-8", quote(path.native()));
-  }
+  check_not_utf16(path, text);
   return without_mark(std::move(text));
 }
 
@@ -31,6 +37,9 @@ std::string read_start(const Path& path, std::size_t bytes) {
     const File file = File::open_regular(path);
     std::string text(std::min<std::uint64_t>(bytes, file.size()), '\0');
     text.resize(file.read_at(0, std::as_writable_bytes(std::span(text))));
+    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+      std::erase(text.erase(0, 2), '\0');
+    }
     return without_mark(std::move(text));
   } catch (const Error&) {
     return {};
@@ -90,10 +99,18 @@ std::string checked_name(std::string_view name) {
   if (text.empty()) {
     fail("a name is empty");
   }
+  if (text.find('\0') != std::string::npos) {
+    fail("the name {} has a zero byte", excerpt(text));
+  }
   if (as_utf8(text) != text) {
     fail("the name {} is not UTF-8. Save the file as UTF-8", excerpt(text));
   }
-  return text;
+  return composed(text);
+}
+
+std::string_view encoding_hint(const std::string& name) {
+  return as_utf8(name) == name ? ""
+                               : ". That name is not UTF-8: save the file that gives it as UTF-8";
 }
 
 void fail_at(const Path& file, std::int64_t line, std::string_view problem) {

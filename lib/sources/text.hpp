@@ -7,17 +7,18 @@
 #include <string_view>
 
 #include "base/file.hpp"
+#include "sources/label_limits.hpp"
 
 namespace dlcache {
 
-/// For one image's labels, and for a list or table of all images.
-inline constexpr std::uint64_t kLargestLabelFile = 64'000'000;
-inline constexpr std::uint64_t kLargestListFile = 4'000'000'000;
+/// Throws Error if `text`, which is from this file, has a NUL byte, as UTF-16 does.
+void check_not_utf16(const Path& path, std::string_view text);
 
-/// Without a byte order mark. Throws Error for a file that has a NUL byte, as UTF-16 does.
+/// Without a byte order mark. It passes `check_not_utf16`.
 std::string read_text(const Path& path, std::uint64_t limit);
 
-/// For recognising a file. Empty if it cannot be read.
+/// For recognising a file. Empty if it cannot be read. The NUL bytes of a file that is marked as
+/// UTF-16 are dropped, so that it is recognised, and its reader says what is wrong with it.
 std::string read_start(const Path& path, std::size_t bytes = std::size_t{1} << 20U);
 
 std::string_view trimmed(std::string_view text);
@@ -38,8 +39,12 @@ std::optional<std::int64_t> to_integer(std::string_view text, char mark = '.');
 /// Quoted, and cut short if it is long.
 std::string excerpt(std::string_view text);
 
-/// Returns a class's or keypoint's name, trimmed. Throws Error if it is empty or not UTF-8.
+/// Returns a class's or keypoint's name, trimmed and `composed`. Throws Error if it is empty, has a
+/// NUL or is not UTF-8.
 std::string checked_name(std::string_view name);
+
+/// A sentence to end the message that something of this name is missing. Empty if it is UTF-8.
+std::string_view encoding_hint(const std::string& name);
 
 /// Throws Error, as `"file", line 3: problem`.
 [[noreturn]] void fail_at(const Path& file, std::int64_t line, std::string_view problem);

@@ -60,6 +60,11 @@ TEST(Json, RefusesNestingPastTheLimitWithoutRecursing) {
   }
 }
 
+TEST(Json, CountsNoBracketsInsideText) {
+  const std::string text = "\\\"" + std::string(100, '[');
+  EXPECT_EQ(parse_json(dump_json({text, text}), "it"), Json({text, text}));
+}
+
 TEST(Json, NamesWhatHasBadSyntax) {
   using namespace std::string_view_literals;
   for (const auto text : {""sv, "{"sv, "1e999"sv, "\"\xff\""sv, "{} x"sv, "{}\0x"sv}) {

@@ -1,5 +1,6 @@
 // COCO JSON: one file for each split, with its images, categories and annotations.
 #include <charconv>
+#include <set>
 #include <utility>
 
 #include "base/mapping.hpp"
@@ -17,13 +18,19 @@ using Categories = std::map<std::int64_t, CocoCategory>;
 bool looks_like_coco(const Path& path) {
   try {
     const File file = File::open_regular(path);
-    if (file.size() == 0) {
-      return false;
+    const auto count_lists = [](std::string_view text) {
+      return std::ranges::count_if(
+          std::array{"\"images\"", "\"annotations\""},
+          [&](const char* name) { return text.find(name) != std::string_view::npos; });
+    };
+    // For a file that will be refused, as too large or as UTF-16, its start is enough.
+    std::array<std::byte, 4> start = {};
+    if (file.read_at(0, start) < start.size() || file.size() > kLargestJsonFile ||
+        std::ranges::count(start, std::byte{0}) > 0) {
+      return count_lists(read_start(path)) > 0;
     }
     const Mapping mapping(file);
-    const std::string_view text = text_of(mapping.bytes());
-    return text.find("\"images\"") != std::string_view::npos &&
-           text.find("\"annotations\"") != std::string_view::npos;
+    return count_lists(text_of(mapping.bytes())) == 2;
   } catch (const Error&) {
     return false;
   }
@@ -33,6 +40,13 @@ Annotations annotate(const std::vector<CocoAnnotation>& all, const std::string& 
                      FrameSize size) {
   Annotations labels;
   labels.place = place;
+  std::size_t runs = 0;
+  for (const CocoAnnotation& annotation : all) {
+    if (runs += annotation.runs.size(); runs > kMostRunsInAll) {
+      fail("{} {}: the image's masks have more than {} runs in all", place,
+           annotation.instance.origin, kMostRunsInAll);
+    }
+  }
   for (const CocoAnnotation& annotation : all) {
     Instance& instance = labels.instances.emplace_back(annotation.instance);
     if (annotation.runs_size != FrameSize()) {
@@ -157,19 +171,25 @@ std::vector<Path> preferring_instances(std::vector<Path> files, Listing& listing
   return files;
 }
 
+std::vector<Path> json_files_in(const Path& path) {
+  std::vector<Path> folders = split_folders(path);
+  std::ranges::copy(folders_named(path, std::array{"annotations"}), std::back_inserter(folders));
+  folders.push_back(path);
+  std::vector<Path> files;
+  for (const Path& folder : folders) {
+    std::ranges::copy(files_in(folder, {".json"}), std::back_inserter(files));
+  }
+  return files;
+}
+
 }  // namespace
 
 std::vector<Path> find_coco(const Path& path) {
   if (!is_folder(path)) {
     return extension_of(path) == ".json" ? std::vector{path} : std::vector<Path>();
   }
-  std::vector<Path> folders = split_folders(path);
-  std::ranges::copy(folders_named(path, std::array{"annotations"}), std::back_inserter(folders));
-  folders.push_back(path);
-  std::vector<Path> files;
-  for (const Path& folder : folders) {
-    std::ranges::copy_if(files_in(folder, {".json"}), std::back_inserter(files), looks_like_coco);
-  }
+  std::vector<Path> files = json_files_in(path);
+  std::erase_if(files, std::not_fn(looks_like_coco));
   return files;
 }
 
@@ -178,8 +198,12 @@ void read_coco(const Request& request, Listing& listing) {
   std::vector<std::string> names;
   Categories categories;
   std::int64_t annotations = 0;
-  for (const auto& [split, path] :
-       listing.files_by_split(preferring_instances(request.found, listing))) {
+  const auto chosen = listing.files_by_split(preferring_instances(request.found, listing));
+  std::vector<Path> others = json_files_in(request.path);
+  std::erase_if(others, [found = std::set(request.found.begin(), request.found.end())](
+                            const Path& file) { return found.contains(file); });
+  listing.notice_lost_splits(std::move(others), chosen);
+  for (const auto& [split, path] : chosen) {
     const Part& part = parts.emplace_back(read_part(split, path, request));
     names.push_back(path.lexically_relative(listing.root));
     annotations += part.file.annotations;

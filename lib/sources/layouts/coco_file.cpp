@@ -1,17 +1,13 @@
 #include "sources/layouts/coco_file.hpp"
 
-#include "base/json.hpp"
-#include "base/mapping.hpp"
 #include "sources/escape.hpp"
+#include "sources/json_entries.hpp"
 #include "sources/layouts/run_lengths.hpp"
+#include "sources/spelling.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {
 namespace {
-
-constexpr std::uint64_t kLargestFile = 32'000'000'000;
-/// In one image, category or annotation, which is held whole.
-constexpr std::int64_t kMostValues = std::int64_t{1} << 24U;
 
 /// Null if it is absent.
 const Json& member(const Json& object, const char* name) {
@@ -156,61 +152,29 @@ void read_keypoints(const Json& numbers, Instance& instance) {
   }
 }
 
-/// The parser's callback. It takes each entry of the top-level lists, and has the parser drop it.
 class Reader {
  public:
-  Reader(const Path& path, const Tick& tick) : name_(quote(path.native())), tick_(&tick) {}
-
-  bool take(int depth, Json::parse_event_t event, const Json& parsed) {
-    using enum Json::parse_event_t;
-    if (depth > kMaxJsonDepth) {
-      fail("{} is nested more than {} levels deep", name_, kMaxJsonDepth);
+  void add(const std::string& section, std::int64_t place, const Json& entry) {
+    if (section == "images") {
+      add_image(entry);
+    } else if (section == "categories") {
+      add_category(entry);
+    } else if (section == "annotations") {
+      add_annotation(entry, place);
     }
-    if (depth == 0 && event == array_start) {
-      fail("{} is a list, but COCO JSON is an object with images, annotations and categories",
-           name_);
-    }
-    if (++values_ > kMostValues) {
-      fail("{}: an entry of {} has more than {} values", name_, excerpt(section_), kMostValues);
-    }
-    if (depth == 1 && event == key) {
-      section_ = parsed.get<std::string>();
-      entries_ = 0;
-    }
-    if (depth != 2 || event == object_start || event == array_start || event == key) {
-      return true;
-    }
-    (*tick_)();
-    values_ = 0;
-    ++entries_;
-    try {
-      add(parsed);
-    } catch (const Error& error) {
-      fail("{}, entry {} of `{}`: {}", name_, entries_, section_, error.what());
-    }
-    return false;
   }
 
   CocoFile file;
 
  private:
-  void add(const Json& entry) {
-    if (section_ == "images") {
-      add_image(entry);
-    } else if (section_ == "categories") {
-      add_category(entry);
-    } else if (section_ == "annotations") {
-      add_annotation(entry);
-    }
-  }
-
   void add_image(const Json& entry) {
     const std::string id = text(member(entry, "id"), "id");
     CocoImage& image = file.images[id];
     if (!image.name.empty()) {
       fail("an earlier image also has the id {}", excerpt(id));
     }
-    image.name = checked_name(text(member(entry, "file_name"), "file_name"));
+    image.name = trimmed(text(member(entry, "file_name"), "file_name"));
+    checked_name(image.name);  // It keeps its own spelling, which may be the file's.
     const Json& width = member(entry, "width");
     const Json& height = member(entry, "height");
     if (!width.is_null() && !height.is_null()) {
@@ -221,7 +185,7 @@ class Reader {
   void add_category(const Json& entry) {
     CocoCategory category{checked_name(text(member(entry, "name"), "name")), {}};
     for (const Json& name : list(member(entry, "keypoints"), "keypoints")) {
-      category.keypoints.push_back(text(name, "keypoints"));
+      category.keypoints.push_back(composed(text(name, "keypoints")));
     }
     if (category.keypoints.size() > kMostKeypoints) {
       fail("it has more than {} keypoints", kMostKeypoints);
@@ -232,15 +196,18 @@ class Reader {
     }
   }
 
-  void add_annotation(const Json& entry) {
+  void add_annotation(const Json& entry, std::int64_t place) {
     ++file.annotations;
     CocoImage& image = file.images[text(member(entry, "image_id"), "image_id")];
     CocoAnnotation annotation;
     Instance& instance = annotation.instance;
     const Json& id = member(entry, "id");
     instance.origin =
-        id.is_null() ? fmt::format("number {}", entries_) : "id " + printable(dump_json(id));
+        id.is_null() ? fmt::format("number {}", place) : "id " + printable(dump_json(id));
     try {
+      if (image.annotations.size() == kMostInstances) {
+        fail("an image may have at most {} instances", kMostInstances);
+      }
       instance.category = category_id(entry, "category_id");
       const Json& crowd = member(entry, "iscrowd");
       instance.tag =
@@ -260,34 +227,20 @@ class Reader {
       }
     }
   }
-
-  std::string name_;
-  const Tick* tick_;
-  std::string section_;
-  std::int64_t entries_ = 0;
-  std::int64_t values_ = 0;
 };
 
 }  // namespace
 
 CocoFile read_coco_file(const Path& path, const Tick& tick) {
-  const File file = File::open_regular(path);
-  if (file.size() == 0 || file.size() > kLargestFile) {
-    fail("{} is empty, or above the limit of {}", quote(path.native()), human_bytes(kLargestFile));
-  }
-  const Mapping mapping(file);
-  const std::string_view content = text_of(mapping.bytes());
-  Reader reader(path, tick);
-  try {
-    const Json rest = Json::parse(content.begin(), content.end(),
-                                  [&](int depth, Json::parse_event_t event, const Json& value) {
-                                    return reader.take(depth, event, value);
-                                  });
-  } catch (const Json::exception& error) {
-    const std::string_view cause = error.what();
-    fail("{} is not valid JSON in UTF-8: {}", quote(path.native()),
-         printable(cause.substr(cause.find(' ') + 1, 200)));
-  }
+  Reader reader;
+  read_json_entries(path, [&](const std::string& section, std::int64_t place, const Json& entry) {
+    tick();
+    try {
+      reader.add(section, place, entry);
+    } catch (const Error& error) {
+      fail("{}, entry {} of `{}`: {}", quote(path.native()), place, section, error.what());
+    }
+  });
   return std::move(reader.file);
 }
 

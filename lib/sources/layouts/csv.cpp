@@ -20,6 +20,8 @@ constexpr std::array kLabelNames = {"label",   "labels",    "class",    "classna
                                     "classid", "labelname", "category", "target"};
 constexpr std::array kSplitNames = {"split", "subset", "set", "dataset", "partition"};
 constexpr std::array kBoxNames = {"xmin", "x1", "bbox"};
+constexpr std::array kSpreadsheetErrors = {"#DIV/0!", "#NAME?", "#NULL!",
+                                           "#NUM!",   "#REF!",  "#VALUE!"};
 /// Larger whole numbers are names, such as product codes.
 constexpr std::int64_t kMostNumberedClasses = 65536;
 
@@ -43,6 +45,14 @@ bool is_full_header(const Row& row) {
 bool is_first_row(const Row& row) {
   return is_full_header(row) ||
          (row.width() == 2 && (path_columns(row).size() == 1 || has_image_extension(row.cells[0])));
+}
+
+/// Such as "1,000", unless the delimiter implies that this is the decimal mark.
+bool could_be_grouped(std::string_view cell, char delimiter) {
+  const std::size_t at = cell.find_first_not_of("0123456789");
+  return at >= 1 && at <= 3 && cell.size() == at + 4 && cell[0] != '0' &&
+         cell.find_last_not_of("0123456789") == at &&
+         ((cell[at] == '.' && delimiter != ',') || (cell[at] == ',' && delimiter != ';'));
 }
 
 class TableReader {
@@ -123,8 +133,15 @@ class TableReader {
     if (cell.empty() || is_among(std::array{"NaN", "#N/A"}, cell)) {
       return {};
     }
-    // "1.0" is 1, but "007" is a name.
-    if (cell.find_first_of(".,") != std::string_view::npos) {
+    if (is_among(kSpreadsheetErrors, cell)) {
+      fail("the label {} is a spreadsheet's error", excerpt(cell));
+    }
+    // "1.0" and "1E+00" are 1, but "007" is a name.
+    if (cell.find_first_of(".,+", cell.starts_with('+') ? 1 : 0) != std::string_view::npos) {
+      if (could_be_grouped(cell, row.delimiter)) {
+        fail("the label {} may be a fraction or have its thousands grouped. Write plain digits",
+             excerpt(cell));
+      }
       if (const auto whole = to_integer(cell, ',')) {
         return std::to_string(*whole);
       }
@@ -183,14 +200,13 @@ std::map<std::string, std::int64_t> number_classes(const std::set<std::string>& 
     }
     return numbers;
   }
-  std::map<std::string, std::string> spellings;
-  for (const std::string& name : names) {
-    const std::string plain = heading(name.substr(0, name.find_last_not_of('.') + 1));
-    if (const auto [other, is_new] = spellings.emplace(plain, name); !is_new) {
-      facts.notices.push_back(
-          fmt::format("{} and {} are different classes", excerpt(other->second), excerpt(name)));
-      break;
-    }
+  if (!numbers.empty()) {
+    const auto odd =
+        std::ranges::find_if(names, [&](const auto& name) { return !numbers.contains(name); });
+    facts.notices.push_back(fmt::format(
+        "the label {} is not a plain whole number below {}, so all labels are names, and those "
+        "such as {} do not keep their values",
+        excerpt(*odd), kMostNumberedClasses, excerpt(numbers.begin()->first)));
   }
   facts.classes.assign(names.begin(), names.end());
   return sort_classes(facts.classes, order);
@@ -212,6 +228,16 @@ void notice_odd_rows(Listing& listing) {
   listing.notice_paths("gave the label -1 to", unlabelled, "image(s) without one");
 }
 
+std::vector<Path> tables_in(const Path& path) {
+  std::vector<Path> folders = split_folders(path);
+  folders.push_back(path);
+  std::vector<Path> files;
+  for (const Path& folder : folders) {
+    std::ranges::copy(files_in(folder, {".csv", ".tsv"}), std::back_inserter(files));
+  }
+  return files;
+}
+
 }  // namespace
 
 std::vector<Path> find_csv(const Path& path) {
@@ -219,16 +245,11 @@ std::vector<Path> find_csv(const Path& path) {
     return is_among(std::array{".csv", ".tsv"}, extension_of(path)) ? std::vector{path}
                                                                     : std::vector<Path>();
   }
-  std::vector<Path> folders = split_folders(path);
-  folders.push_back(path);
-  std::vector<Path> files;
-  for (const Path& folder : folders) {
-    std::ranges::copy_if(files_in(folder, {".csv", ".tsv"}), std::back_inserter(files),
-                         [](const Path& file) {
-                           return !file.filename().native().starts_with("sample_submission") &&
-                                  has_table(file, is_full_header);
-                         });
-  }
+  std::vector<Path> files = tables_in(path);
+  std::erase_if(files, [](const Path& file) {
+    return file.filename().native().starts_with("sample_submission") ||
+           !has_table(file, is_full_header);
+  });
   return files;
 }
 
@@ -236,7 +257,9 @@ void read_csv(const Request& request, Listing& listing) {
   SourceSummary& facts = listing.facts;
   std::vector<std::string> tables;
   std::vector<std::string> labels;
-  for (const auto& [split, table] : listing.files_by_split(request.found)) {
+  const auto chosen = listing.files_by_split(request.found);
+  listing.notice_lost_splits(tables_in(request.path), chosen);
+  for (const auto& [split, table] : chosen) {
     TableReader reader(table, split);
     reader.read(request.tick, facts.notices);
     const Path images = find_image_folder(table, request.options.images, reader.paths);
@@ -250,8 +273,8 @@ void read_csv(const Request& request, Listing& listing) {
       SourceItem& item = listing.add(image_named(images, written), std::move(entry.split));
       item.problem = std::move(entry.problem);
       if (item.problem.empty() && !is_file(item.file)) {
-        item.problem = fmt::format("{}, line {}: there is no file {}", quote(table.native()),
-                                   entry.line, quote(item.file));
+        item.problem = fmt::format("{}, line {}: there is no file {}{}", quote(table.native()),
+                                   entry.line, quote(item.file), encoding_hint(written));
       }
       // A missing image keeps its class, but a row such as "Total" adds none.
       labels.push_back(item.problem.empty() || has_image_extension(written) ? std::move(entry.label)

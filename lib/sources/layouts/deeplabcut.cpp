@@ -6,6 +6,7 @@
 #include "sources/layouts/layouts.hpp"
 #include "sources/paths.hpp"
 #include "sources/settings.hpp"
+#include "sources/spelling.hpp"
 #include "sources/table.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
@@ -34,10 +35,11 @@ class NameList {
   }
 
   /// A name in another letter case counts, unless the list has both.
-  std::optional<std::size_t> number(std::string_view name) {
+  std::optional<std::size_t> number(std::string_view written) {
+    const std::string name = checked_name(written);
     auto found = std::ranges::find(names, name);
     if (found == names.end() && closed_) {
-      found = std::ranges::find(names, lower_case(std::string(name)), lower_case);
+      found = std::ranges::find(names, lower_case(name), lower_case);
       if (found == names.end()) {
         return std::nullopt;
       }
@@ -52,11 +54,11 @@ class NameList {
   std::vector<std::string> names;
 
  private:
-  void append(std::string_view name) {
+  void append(const std::string& name) {
     if (names.size() == kMostKeypoints) {
       fail("there are more than {} bodyparts or individuals", kMostKeypoints);
     }
-    names.push_back(checked_name(name));
+    names.push_back(name);
   }
 
   bool closed_ = false;
@@ -209,6 +211,9 @@ class TableReader {
       fail("the row has {} cells, but the header has {}", row.cells.size(), width_);
     }
     Marks marks;
+    if (row.width() <= index_width_) {
+      return marks;
+    }
     for (const auto& [slot, pair] : columns_) {
       const auto x = coordinate(row, pair[0]);
       const auto y = coordinate(row, pair[1]);
@@ -222,13 +227,12 @@ class TableReader {
   /// Only the video's folder and the file's name count, since the rest may be another machine's.
   [[nodiscard]] Path frame_of(const Row& row) const {
     Path written;
-    for (std::size_t column = 0; column < index_width_; ++column) {
+    for (std::size_t column = 0; column < std::min(index_width_, row.cells.size()); ++column) {
       written /= written_path(row.cell(column));
     }
-    const Path named =
-        listing_->root / kFrames / written.parent_path().filename() / written.filename();
-    const Path beside = folder_of(table_) / written.filename();
-    return !is_folder(named.parent_path()) || !written.has_parent_path() ? beside : named;
+    const Path named = file_in(listing_->root / kFrames, written.parent_path().filename());
+    return file_in(!is_folder(named) || !written.has_parent_path() ? folder_of(table_) : named,
+                   written.filename());
   }
 
   void add_frame(const Row& row) {
@@ -270,17 +274,18 @@ void read_names(const Settings& settings, Project& project) {
 
 /// The scorer's table in each folder.
 std::vector<Path> find_tables(const Settings& settings, Listing& listing) {
-  const std::string wanted = std::string(kTablePrefix) + lower_case(settings.text("scorer"));
+  const std::string wanted =
+      std::string(kTablePrefix) + lower_case(composed(settings.text("scorer")));
   std::set<Path> videos;
   for (const std::string& video : settings.keys("video_sets")) {
-    videos.insert(written_path(video).stem());
+    videos.insert(written_path(composed(video)).stem());
   }
   std::vector<Path> tables;
   std::vector<Path> others;
   std::vector<Path> unlisted;
   for (const Path& folder : folders_in(listing.root / kFrames)) {
     for (const Path& file : files_in(folder, {".csv", ".h5"})) {
-      const std::string stem = lower_case(file.stem());
+      const std::string stem = lower_case(composed(file.stem().native()));
       const bool csv = extension_of(file) == ".csv";
       if (stem == wanted && csv) {
         tables.push_back(file);
@@ -291,13 +296,15 @@ std::vector<Path> find_tables(const Settings& settings, Listing& listing) {
       }
     }
     if (!tables.empty() && folder_of(tables.back()) == folder &&
-        !videos.contains(folder.filename())) {
+        !videos.contains(composed(folder.filename().native()))) {
       unlisted.push_back(folder);
     }
   }
   if (tables.empty() && listing.items.empty()) {
-    fail("found no labels at {}", quote((listing.root / kFrames / "*" / "CollectedData_").native() +
-                                        settings.text("scorer") + ".csv"));
+    fail("found no labels at {}{}",
+         quote((listing.root / kFrames / "*" / "CollectedData_").native() +
+               settings.text("scorer") + ".csv"),
+         encoding_hint(settings.text("scorer")));
   }
   listing.notice_paths("passed over", others, "table(s) of other scorers");
   listing.notice_paths("read", unlisted,

@@ -8,6 +8,7 @@
 #include "sources/layouts/mask_files.hpp"
 #include "sources/layouts/sequence_folders.hpp"
 #include "sources/paths.hpp"
+#include "sources/spelling.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
 
@@ -102,7 +103,7 @@ SplitLists read_lists(const Path& folder) {
     for_each_line(read_text(list, kLargestListFile), [&](std::string_view line, std::int64_t) {
       const Path first = written_path(line.substr(0, line.find_first_of(" \t")));
       const Path name = has_image_extension(first) ? first.parent_path() : written_path(line);
-      splits[name.filename()].insert(split);
+      splits[composed(name.filename().native())].insert(split);
     });
   }
   return splits;
@@ -165,7 +166,7 @@ class FrameReader {
   /// A sequence may well be called "train", so its own name counts only if all are splits'.
   [[nodiscard]] std::vector<std::string> splits_of(const Path& name) const {
     if (!lists_.empty()) {
-      const auto listed = lists_.find(name.filename());
+      const auto listed = lists_.find(composed(name.filename().native()));
       return listed == lists_.end() ? std::vector<std::string>()
                                     : std::vector(listed->second.begin(), listed->second.end());
     }

@@ -6,6 +6,7 @@
 #include "decode/tiff_file.hpp"
 #include "decode/tiff_header.hpp"
 #include "sources/image_walk.hpp"
+#include "sources/paths.hpp"
 #include "sources/table.hpp"
 #include "sources/text.hpp"
 
@@ -13,6 +14,9 @@ namespace dlcache {
 namespace {
 
 constexpr std::size_t kMostColors = 65536;
+constexpr std::array kTotals = {"total",  "totals",   "grandtotal", "sum",    "summe",
+                                "gesamt", "ergebnis", "totale",     "totaal", "合計",
+                                "合计",   "总计",     "합계"};
 
 class ColorReader {
  public:
@@ -35,6 +39,7 @@ class ColorReader {
     if (row.width() > width_) {
       fail("the row has {} cells, but the header has {}", row.width(), width_);
     }
+    check_not_a_total(row);
     const auto [entry, is_new] = values_.emplace(checked_name(row.cell(names_[0])), values_.size());
     const auto& [name, value] = *entry;
     if (value >= kMostColors) {
@@ -57,6 +62,22 @@ class ColorReader {
   }
 
  private:
+  /// Neither sign is enough: receipts have a class "total", and VOC's fourth colour is such a sum.
+  void check_not_a_total(const Row& row) {
+    bool sums = rgb_.size() == 3;
+    for (std::size_t i = 0; sums_.size() == rgb_.size() && i < sums_.size(); ++i) {
+      const std::int64_t level = to_integer(row.cell(rgb_[i]), ',').value_or(-1);
+      sums = sums && level == sums_.at(i);
+      sums_.at(i) += level;
+    }
+    if (sums && values_.size() > 1 && is_among(kTotals, heading(row.cell(names_[0])))) {
+      fail(
+          "{} is the sum of the rows above, as a spreadsheet adds it. Remove the row or, if it is "
+          "a class, rename it",
+          excerpt(row.cell(names_[0])));
+    }
+  }
+
   [[nodiscard]] std::uint32_t color_of(const Row& row) const {
     std::uint32_t color = 0;
     if (rgb_.size() != 3) {
@@ -83,6 +104,7 @@ class ColorReader {
   std::vector<std::size_t> hex_;
   std::vector<std::size_t> rgb_;
   std::size_t width_;
+  std::array<std::int64_t, 3> sums_ = {};
   std::map<std::string, std::size_t> values_;
 };
 

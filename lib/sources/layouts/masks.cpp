@@ -5,6 +5,8 @@
 #include "sources/layouts/layouts.hpp"
 #include "sources/layouts/mask_files.hpp"
 #include "sources/paths.hpp"
+#include "sources/spelling.hpp"
+#include "sources/text.hpp"
 
 namespace dlcache {
 namespace {
@@ -68,13 +70,16 @@ void add_pair(const Path& images, const Path& masks, const Request& request, Lis
   });
   const auto sets = read_image_sets(folder_of(masks) / "ImageSets" / "Segmentation");
   std::vector<Path> unlisted;
+  auto lacking = sets;
   bool paired = false;
   for_each_image(images, request.tick, listing, [&](const std::string& key) {
-    const auto set = sets.find(Path(key).stem());
+    const std::string stem = composed(Path(key).stem().native());
+    const auto set = sets.find(stem);
     if (!sets.empty() && set == sets.end()) {
       unlisted.push_back(images / key);
       return;
     }
+    lacking.erase(stem);
     SourceItem& item = listing.add(images / key, "train");
     item.splits =
         sets.empty() ? std::vector{split_in_path(item.key).value_or("train")} : set->second;
@@ -91,6 +96,14 @@ void add_pair(const Path& images, const Path& masks, const Request& request, Lis
     item.mask_file = masks / found[0];
     fit_mask_dtype(item.mask_file, listing.facts);
   });
+  std::vector<Path> absent;
+  for (const auto& [name, splits] : lacking) {
+    if (!encoding_hint(name).empty() || lacking.size() == sets.size()) {
+      fail("ImageSets lists {} for {}, but there is no such image under {}{}", excerpt(name),
+           quote(splits[0]), quote(images.native()), encoding_hint(name));
+    }
+    absent.push_back(images / name);
+  }
   if (!paired) {
     fail("no image under {} has a mask of the same name, in the same place under {}",
          quote(images.native()), quote(masks.native()));
@@ -100,6 +113,7 @@ void add_pair(const Path& images, const Path& masks, const Request& request, Lis
                          [&](const std::string& key) { return masks / key; });
   listing.notice_paths("passed over", files, "mask(s) without an image");
   listing.notice_paths("left out", unlisted, "image(s) that ImageSets does not list");
+  listing.notice_paths("found no image for", absent, "name(s) that ImageSets lists");
 }
 
 }  // namespace

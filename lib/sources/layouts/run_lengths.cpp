@@ -4,8 +4,16 @@
 #include <numeric>
 #include <utility>
 
+#include "sources/label_limits.hpp"
+
 namespace dlcache {
 namespace {
+
+void check_runs(std::size_t count) {
+  if (count > kMostRuns) {
+    fail("its `counts` have more than {} runs", kMostRuns);
+  }
+}
 
 /// Takes the object's runs column by column, and continues a piece with the first that touches it.
 class Tracer {
@@ -31,6 +39,13 @@ class Tracer {
     }
     extend(pieces_[current_.back()].top, left, upper);
     extend(pieces_[current_.back()].bottom, left, lower);
+  }
+
+  /// Repeats the last column, which has one piece.
+  void repeat(std::int64_t times) {
+    column_ += times;
+    Piece& piece = pieces_[current_.back()];
+    piece.top.back().x = piece.bottom.back().x = static_cast<float>(column_ + 1);
   }
 
   std::vector<Ring> take_rings() {
@@ -87,6 +102,7 @@ std::vector<std::uint32_t> decode_run_lengths(std::string_view text) {
     if (!std::in_range<std::uint32_t>(value)) {
       fail("its compressed `counts` are damaged");
     }
+    check_runs(runs.size() + 1);
     runs.push_back(static_cast<std::uint32_t>(std::exchange(value, 0)));
     bits = 0;
   }
@@ -97,6 +113,7 @@ std::vector<std::uint32_t> decode_run_lengths(std::string_view text) {
 }
 
 std::vector<Ring> trace_run_lengths(std::span<const std::uint32_t> runs, FrameSize size) {
+  check_runs(runs.size());
   const std::int64_t height = size.height;
   const std::int64_t total = std::accumulate(runs.begin(), runs.end(), std::int64_t{0});
   if (total != height * size.width) {
@@ -111,6 +128,10 @@ std::vector<Ring> trace_run_lengths(std::span<const std::uint32_t> runs, FrameSi
       const std::int64_t bottom = std::min(height, top + end - at);
       tracer.add(at / height, top, bottom);
       at += bottom - top;
+      if (const std::int64_t columns = (end - at) / height; top == 0 && columns > 0) {
+        tracer.repeat(columns);
+        at += columns * height;
+      }
     }
     at = end;
   }

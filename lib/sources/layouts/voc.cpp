@@ -4,13 +4,29 @@
 #include <utility>
 
 #include "sources/image_walk.hpp"
+#include "sources/layouts/image_index.hpp"
 #include "sources/layouts/layouts.hpp"
 #include "sources/paths.hpp"
+#include "sources/spelling.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
 
 namespace dlcache {
 namespace {
+
+/// Each takes up to 128 bytes of memory.
+constexpr std::ptrdiff_t kMostTags = 4'000'000;
+constexpr int kDeepestTag = 64;
+
+/// Finds the first element that is nested too deeply.
+struct DepthGuard : pugi::xml_tree_walker {
+  bool for_each(pugi::xml_node& node) override {
+    found = depth() >= kDeepestTag && node.type() == pugi::node_element ? node : found;
+    return found.empty();
+  }
+
+  pugi::xml_node found;
+};
 
 struct Record {
   std::string filename;
@@ -27,12 +43,7 @@ class RecordReader {
 
   Record read() {
     pugi::xml_document document;
-    const auto parsed = document.load_buffer(text_.data(), text_.size(),
-                                             pugi::parse_default | pugi::parse_trim_pcdata);
-    if (!parsed) {
-      fail_at(path_, line_at(parsed.offset),
-              fmt::format("it is not valid XML: {}", parsed.description()));
-    }
+    load(document);
     const pugi::xml_node root = document.document_element();
     if (tag_of(root) != "annotation") {
       refuse(root, fmt::format("its root is {}, not VOC's \"annotation\"", excerpt(root.name())));
@@ -59,6 +70,29 @@ class RecordReader {
   }
 
  private:
+  void load(pugi::xml_document& document) {
+    if (std::ranges::count(text_, '<') > kMostTags) {
+      fail("{} has more than {} tags", quote(path_.native()), kMostTags);
+    }
+    const auto parsed =
+        document.load_buffer(text_.data(), text_.size(),
+                             pugi::parse_default | pugi::parse_trim_pcdata | pugi::parse_doctype);
+    if (!parsed) {
+      fail_at(path_, line_at(parsed.offset),
+              fmt::format("it is not valid XML: {}", parsed.description()));
+    }
+    // pugixml expands none, so a reference to one would pass for a class's name.
+    for (const pugi::xml_node node : document.children()) {
+      if (node.type() == pugi::node_doctype &&
+          std::string_view(node.value()).find("<!ENTITY") != std::string_view::npos) {
+        refuse(node, "it declares entities, which are not expanded. Write their text out");
+      }
+    }
+    if (DepthGuard guard; !document.traverse(guard)) {
+      refuse(guard.found, fmt::format("it is nested more than {} levels deep", kDeepestTag));
+    }
+  }
+
   /// In lower case, and without a namespace.
   static std::string tag_of(pugi::xml_node node) {
     const std::string_view name = node.name();
@@ -131,54 +165,6 @@ class RecordReader {
   std::string text_;
   std::ptrdiff_t counted_ = 0;
   std::int64_t line_ = 1;
-};
-
-/// The images that XML files may belong to, by their names without the extension.
-class ImageIndex {
- public:
-  void add(const std::string& key) { keys_[Path(key).stem()].push_back(key); }
-
-  /// The image with the XML file's own name, since `filename` is often out of date. Of several,
-  /// the one whose folders are most like the XML file's.
-  std::string find(const Path& xml, const std::string& filename) {
-    auto named = keys_.find(xml.stem());
-    named = named != keys_.end() ? named : keys_.find(Path(xml.stem()).stem());
-    named = named != keys_.end() ? named : keys_.find(written_path(filename).stem());
-    if (named == keys_.end()) {
-      fail("found no image of this name, nor the one that it names, {}", excerpt(filename));
-    }
-    std::multimap<std::int64_t, std::string, std::greater<>> ranked;
-    const Path folders = xml.parent_path();
-    for (const std::string& key : named->second) {
-      const Path image = key;
-      std::int64_t likeness = image.filename() == written_path(filename).filename() ? 1 : 0;
-      for (const Path& folder : image.parent_path()) {
-        likeness += std::ranges::find(folders, folder) != folders.end() ? 2 : 0;
-      }
-      ranked.emplace(likeness + (image.parent_path() == folders ? 2 : 0), key);
-    }
-    if (ranked.count(ranked.begin()->first) > 1) {
-      fail("it could belong to any of {}. Choose their folder with --images",
-           quote_all(named->second, 4));
-    }
-    return *used_.insert(ranked.begin()->second).first;
-  }
-
-  [[nodiscard]] std::vector<Path> unused(const Path& root) const {
-    std::vector<Path> files;
-    for (const auto& [stem, keys] : keys_) {
-      for (const std::string& key : keys) {
-        if (!used_.contains(key)) {
-          files.push_back(root / key);
-        }
-      }
-    }
-    return files;
-  }
-
- private:
-  std::map<std::string, std::vector<std::string>> keys_;
-  std::set<std::string> used_;
 };
 
 /// Returns the keys of the XML files, and fills `index` from `images`.
@@ -261,12 +247,13 @@ void read_voc(const Request& request, Listing& listing) {
   for (const Path& key : scan(request, images, index, listing)) {
     request.tick();
     const Path xml = request.path / key;
-    const auto set = sets.find(key.stem());
+    const std::string stem = composed(key.stem().native());
+    const auto set = sets.find(stem);
     if (!sets.empty() && set == sets.end()) {
       unlisted.push_back(xml);
       continue;
     }
-    listed.insert(key.stem());
+    listed.insert(stem);
     try {
       const auto record = std::make_shared<Record>(RecordReader(xml).read());
       const std::string image = index.find(key, record->filename);
@@ -284,9 +271,9 @@ void read_voc(const Request& request, Listing& listing) {
   }
   for (const auto& [name, splits] : sets) {
     if (!listed.contains(name)) {
-      listing.add_problem(
-          images / name,
-          fmt::format("ImageSets lists it for {}, but it has no XML file", quote(splits[0])));
+      listing.add_problem(images / name,
+                          fmt::format("ImageSets lists it for {}, but it has no XML file{}",
+                                      quote(splits[0]), encoding_hint(name)));
     }
   }
   SourceSummary& facts = listing.facts;

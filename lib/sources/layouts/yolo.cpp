@@ -69,9 +69,9 @@ void read_keypoints(const Settings& settings, YoloRules& rules, SourceSummary& f
 /// Roboflow writes "../train/images" for what lies beside the YAML file.
 Path resolve(const Path& root, const std::string& entry) {
   const Path written = written_path(entry);
-  const Path path = (root / written).lexically_normal();
+  const Path path = file_in(root, written).lexically_normal();
   return !may_exist(path) && written.native().starts_with("../")
-             ? (root / written.native().substr(3)).lexically_normal()
+             ? file_in(root, written.native().substr(3)).lexically_normal()
              : path;
 }
 
@@ -103,18 +103,22 @@ Path find_root(const Settings& settings, std::vector<std::string>& notices) {
 }
 
 void add_list(const Path& list, const std::string& split, Listing& listing) {
-  for_each_line(read_text(list, kLargestListFile), [&](std::string_view line, std::int64_t) {
+  for_each_line(read_text(list, kLargestListFile), [&](std::string_view line, std::int64_t number) {
     const Path entry = written_path(line);
-    Path file = folder_of(list) / entry;
+    Path file = file_in(folder_of(list), entry);
     if (!entry.native().starts_with("./") && !may_exist(file)) {
-      for (const Path& other : {listing.root / entry, std::filesystem::absolute(entry)}) {
+      for (const Path& other : {file_in(listing.root, entry), std::filesystem::absolute(entry)}) {
         if (may_exist(other)) {
           file = other;
           break;
         }
       }
     }
-    listing.add(file.lexically_normal(), split);
+    SourceItem& item = listing.add(file.lexically_normal(), split);
+    if (const std::string_view hint = encoding_hint(entry); !hint.empty() && !may_exist(file)) {
+      item.problem =
+          fmt::format("{}, line {}: there is no such file{}", quote(list.native()), number, hint);
+    }
   });
 }
 
@@ -139,8 +143,10 @@ void add_split(const Settings& settings, const std::string& key, const Tick& tic
       add_list(path, split, listing);
     }
     if (listing.items.size() == before) {
-      const std::string problem = fmt::format("names {}, which {}", quote(path.native()),
-                                              may_exist(path) ? "has no images" : "does not exist");
+      const std::string problem =
+          fmt::format("names {}, which {}", quote(path.native()),
+                      may_exist(path) ? "has no images"
+                                      : fmt::format("does not exist{}", encoding_hint(entry)));
       if (split != "test") {  // Exports often name a test set that they lack.
         settings.refuse(key, problem);
       }
@@ -154,7 +160,8 @@ Path label_file(std::string image) {
   if (const std::size_t at = image.rfind(kImages); at != std::string::npos) {
     image.replace(at, kImages.size(), "/labels/");
   }
-  return Path(image).replace_extension(".txt");
+  const Path file = Path(image).replace_extension(".txt");
+  return file_in(file.parent_path(), file.filename());
 }
 
 /// A bad file is reported when its image is compiled.
@@ -188,6 +195,9 @@ void attach_labels(const YoloRules& rules, const Tick& tick, Listing& listing) {
   bool& polygons = listing.facts.kinds.polygons;
   for (SourceItem& item : listing.items) {
     tick();
+    if (!item.problem.empty()) {
+      continue;
+    }
     const Path file = label_file(item.file);
     folders.insert(file.parent_path());
     if (!may_exist(file)) {

@@ -140,7 +140,14 @@ Annotations read_yolo_rows(const Path& file, const YoloRules& rules, FrameSize s
   };
   std::set<std::size_t, decltype(before)> seen(before);
   const RowReader reader(rules, size);
-  for_each_line(read_text(file, kLargestLabelFile), [&](std::string_view text, std::int64_t line) {
+  const std::string content = read_text(file, kLargestLabelFile);
+  std::size_t rows = 0;
+  for_each_line(content, [&](std::string_view /*text*/, std::int64_t line) {
+    if (++rows > kMostInstances) {
+      fail_at(file, line, fmt::format("an image may have at most {} instances", kMostInstances));
+    }
+  });
+  for_each_line(content, [&](std::string_view text, std::int64_t line) {
     try {
       instances.push_back(reader.read(text));
     } catch (const Error& error) {

@@ -4,6 +4,7 @@ import io
 import json
 import os
 import pathlib
+import resource
 import struct
 import subprocess
 import zlib
@@ -108,6 +109,12 @@ def run(*arguments, **options):
     return subprocess.run(
         command(*arguments), capture_output=True, encoding="utf-8", timeout=120, **options
     )
+
+
+def capped(*arguments):
+    """Runs the command in 1 GB of address space."""
+    cap = (10**9, 10**9)
+    return run(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, cap))
 
 
 def run_json(*arguments, status=0):

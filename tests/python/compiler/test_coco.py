@@ -179,6 +179,7 @@ BAD_FILES = {
     "has no `categories`": document(categories=[]),
     "also has the id 3": document(categories=[*CATEGORIES, {"id": 3, "name": "cow"}]),
     "entry 1 of `images`: `file_name` is missing": document(file_name=None),
+    "has a zero byte": document(file_name="a.png\0.jpg"),
     "found no labels": document() | {"annotations": []},
 }
 

@@ -14,7 +14,11 @@ from compiling import (
     png_chunk,
     png_of_rows,
     unlike_pillow,
+    write_files,
 )
+
+import dlcache
+from dlcache import presets
 
 
 def jpeg_files():
@@ -31,6 +35,10 @@ def jpeg_files():
     inks = bytearray(files["CMYK-0-False.jpg"])
     inks[inks.index(b"Adobe") + 11] = 2  # The colour transform.
     files["ycck.jpg"] = bytes(inks)
+    files["arithmetic.jpg"] = bytes.fromhex(
+        f"ffd8 ffdb004300{'10' * 64} ffc9000b080008001001011100 ffcc000600101005"
+        "ffda0008010100003f00 ff003ea171959b06a09c09 ffd9"
+    )
     return files
 
 
@@ -173,3 +181,16 @@ def test_single_pixels_and_slivers_are_stored(tmp_path, codec):
         for format in ("JPEG", "PNG", "WEBP", "BMP")
     }
     assert unlike_pillow(compile_files(tmp_path, files, codec=codec), files) == []
+
+
+@pytest.mark.parametrize("preset", [presets.imagenet, presets.yolo])
+@pytest.mark.parametrize("train", [False, True])
+def test_images_smaller_than_the_crop_are_loaded(source, cache, preset, train):
+    write_files(source, {"data.yaml": b"train: images\nnc: 1"})
+    for name, size in {"a": (1, 1), "b": (1, 5000), "c": (5000, 1), "d": (13, 9)}.items():
+        files = {f"images/{name}.png": encode(noise(*size)), f"labels/{name}.txt": b"0 .5 .5 1 1"}
+        write_files(source, files)
+    dlcache.build(source, cache)
+    (batch,) = dlcache.Loader(dlcache.Dataset(cache), 4, transforms=preset(64, train), seed=0)
+    assert batch["image"].shape == (4, 3, 64, 64)
+    assert np.isfinite(batch["image"]).all()

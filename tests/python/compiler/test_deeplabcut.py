@@ -1,9 +1,11 @@
 import csv
+import shutil
 
 import numpy as np
 import pytest
-from compiling import real_data
+from compiling import encode, real_data
 from labelling import assert_near, changes, compiled, notices, refusal, write
+from PIL import Image
 
 CONFIG = "scorer: Ann\nproject_path: D:\\mice\nbodyparts: [nose, tail]\n"
 HEADER = "scorer,Ann,Ann,Ann,Ann\nbodyparts,nose,nose,tail,tail\ncoords,x,y,x,y\n"
@@ -120,13 +122,30 @@ def test_tables_that_are_not_read_are_reported(source, cache):
     assert "CollectedData_Bob.csv" in notices(report)
 
 
-@pytest.mark.parametrize(("name", "headers"), [("dlc-reaching", 3), ("dlc-montblanc", 4)])
-def test_real_points_equal_the_cells_of_the_table(cache, name, headers):
-    data = compiled(real_data(name), cache, size="64x64")[1]
-    table = next(real_data(name).glob("labeled-data/*/*.csv"))
-    rows = list(csv.reader(table.read_text().splitlines()))[headers:]
-    assert len(rows) == len(data)
-    for key, *cells in rows:
+@pytest.mark.parametrize(
+    "config",
+    [
+        "dlc-reaching/config.yaml",
+        "dlc-montblanc/config.yaml",
+        "dlc-csv-variants/golden_mouse-shaokai-2022-10-19/config.yaml",
+        "dlc-csv-variants/sleap-fixtures/madlc_230_config.yaml",
+    ],
+)
+def test_real_points_equal_the_cells_of_the_table(source, cache, config):
+    shutil.copytree(real_data(config).parent, source, copy_function=shutil.copyfile)
+    table = next(source.glob("labeled-data/*/CollectedData_*.csv"))
+    lines = list(csv.reader(table.read_text().splitlines()))
+    index = next(line for line in lines if line[0] == "coords").index("x")
+    end = lines[1].index("single") if "single" in lines[1] else None
+    rows = {"/".join(r[:index]): r[index:end] for r in lines if r[0].startswith("labeled-data")}
+    frame = encode(Image.new("L", (1500, 1350)))
+    write(source, {key: frame for key in rows if not (source / key).exists()})
+    report, data = compiled(source, cache, size="64x64")
+    owners = (
+        list(dict.fromkeys(lines[1][index:end])) if lines[1][0] == "individuals" else ["animal"]
+    )
+    assert rows.keys() == data.keys()
+    for key, cells in rows.items():
         sample = data[key]
         size = sample["original_size"][::-1]
         points = np.array([float(cell or "nan") for cell in cells])
@@ -134,7 +153,8 @@ def test_real_points_equal_the_cells_of_the_table(cache, name, headers):
         seen = ((points > 0) & (points < size)).all(2, keepdims=True)
         expected = np.where(seen, (points + 0.5) * 64 / size, 0)[seen.any((1, 2))]
         assert_near(sample["keypoints"][..., :2], expected)
-        assert_near(sample["individuals"], np.flatnonzero(seen.any((1, 2))))
+        names = [report["metadata"]["individuals"][number] for number in sample["individuals"]]
+        assert names == [owners[number] for number in np.flatnonzero(seen.any((1, 2)))]
 
 
 @pytest.mark.parametrize("name", ["dlc", "madlc", "maudlc"])

@@ -38,6 +38,17 @@ def test_whole_numbers_keep_their_values(source, cache):
     assert (labels(data), report["classes"][10]) == ([10, 2], "10")
 
 
+@pytest.mark.parametrize("cell", ["1E+01", "1.000000e+01", "10,0", "10,000"])
+def test_a_whole_number_may_be_formatted(source, cache, cell):
+    assert labels(compiled(table(source, f"path;label\na.png;{cell}"), cache)[1]) == [10]
+
+
+@pytest.mark.parametrize("cell", ["n/a", "\uff11", "1\u00a0200"])
+def test_a_name_among_numbers_gets_a_notice(source, cache, cell):
+    report = compiled(table(source, f"path;label\na.png;7\nb, c.png;{cell}"), cache)[0]
+    assert 'such as "7" do not keep their values' in notices(report)
+
+
 def test_a_column_gives_the_split_and_an_empty_label_is_none(source, cache):
     table(source, "path;label;split\na.png;dog;Validation\nb, c.png;;test")
     report, data = compiled(source, cache)
@@ -59,6 +70,9 @@ def test_a_table_for_each_split_is_read_from_their_folder(source, cache):
         ("path,label\na.png,dog\n\nx.png,cat", "line 4: there is no file"),
         ("path,label\na.png,dog,cat", "line 2: the row has 3 cell(s)"),
         ("path,label\na.png,0.5", 'line 2: the label "0.5" is a fraction'),
+        ('path,label\na.png,"1,000"', "thousands grouped"),
+        ("path;label\na.png;1.000", "thousands grouped"),
+        ("path,label\na.png,#REF!", "a spreadsheet's error"),
         ("path,label\na.png,café".encode("cp1252"), "line 2: the name"),
         ("path,label\na.png,dog".encode("utf-16"), "UTF-16"),
         ('path,label\na.png,"dog\n', "line 2: a quotation mark"),

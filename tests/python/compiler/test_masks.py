@@ -54,11 +54,19 @@ def test_a_colour_coded_mask_needs_a_table(source, cache, table):
     assert "value 0 in 1, value 1 in 1, value 2 in 1" in run("info", cache).stdout
 
 
+@pytest.mark.parametrize("row", ["total,1,2,3", "bird,128,128,255"])
+def test_a_class_may_be_called_total_or_have_the_sum_of_the_colours(source, cache, row):
+    table = f"name,r,g,b\nsky,0,0,0\nroad,128,0,0\ncar,0,128,255\n{row}"
+    pair(source, paletted(), **{"colors.csv": table})
+    assert len(compiled(source, cache, mask_colors=source / "colors.csv")[0]["classes"]) == 4
+
+
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
         ("sky,0,0,0\nroad,128,0,0", "the colour 0, 128, 255 at x"),
         ("sky,0,0,0\nroad,0,0,0", "line 3: an earlier class has the same colour"),
+        ("sky,0,0,0\nroad,128,0,0\ncar,0,128,255\nTotal,128,128,255", 'line 5: "Total" is the sum'),
         ("sky,0,0,256", 'line 2: "256" is not a level'),
     ],
 )
@@ -90,8 +98,10 @@ def test_folders_of_any_name_can_be_given(source, cache):
 
 def test_voc_image_sets_choose_the_images(source, cache):
     files = {"JPEGImages/a.jpg": None, "JPEGImages/b.jpg": None, "SegmentationClass/a.png": GRAY}
-    write(source, files | {"ImageSets/Segmentation/val.txt": "a"})
-    assert compiled(source, cache)[0]["splits"] == {"val": 1}
+    write(source, files | {"ImageSets/Segmentation/val.txt": "a\nc"})
+    report = compiled(source, cache)[0]
+    assert report["splits"] == {"val": 1}
+    assert 'ImageSets lists: "JPEGImages/c"' in notices(report)
 
 
 @pytest.mark.parametrize("frame", ["file", "upright"])

@@ -1,5 +1,6 @@
 """Public image files, from the folder that DLCACHE_TEST_DATA names."""
 
+import cv2
 import numpy as np
 import pytest
 from compiling import column, difference, read_files, real_data, unlike_pillow, upright
@@ -9,13 +10,33 @@ import dlcache
 
 
 def images_in(folder):
-    return {n: content for n, content in read_files(folder).items() if not n.endswith(".txt")}
+    suffixes = (".jpg", ".mpo", ".png", ".webp", ".bmp")
+    return {
+        name: content for name, content in read_files(folder).items() if name.endswith(suffixes)
+    }
 
 
-@pytest.mark.parametrize("name", ["webp-bmp", "exif-orientation", "coco/images"])
+# With the JPEG variants, the PNG suite and the rasters, these are all the folders.
+@pytest.mark.filterwarnings("ignore:Palette images with Transparency")
+@pytest.mark.parametrize(
+    "name",
+    [
+        "webp-bmp",
+        "exif-orientation",
+        "frames",
+        "coco",
+        "coco8-seg",
+        "coco8-pose",
+        "dlc-reaching",
+        "dlc-montblanc",
+        "dlc-csv-variants",
+    ],
+)
 def test_real_files_are_stored_as_pillow_reads_them(cache, name):
     dlcache.build(real_data(name), cache, format="images")
-    assert unlike_pillow(column(cache), images_in(real_data(name))) == []
+    stored, files = column(cache), images_in(real_data(name))
+    assert stored.keys() == files.keys()
+    assert unlike_pillow(stored, files) == []
 
 
 def test_every_jpeg_variant_but_twelve_bits_is_stored_as_pillow_reads_it(cache):
@@ -38,9 +59,22 @@ def test_the_png_suite_is_stored_as_pillow_reads_it(cache):
     assert unlike_pillow(stored, files) == []
 
 
-def test_every_corrupt_file_of_the_png_suite_is_refused(cache):
-    with pytest.raises(dlcache.Error, match="14 of the 14 files"):
-        dlcache.build(real_data("pngsuite-corrupt"), cache)
+def test_the_png_suite_keeps_all_sixteen_bits_as_opencv_does(cache):
+    files = images_in(real_data("pngsuite"))
+    dlcache.build(real_data("pngsuite"), cache, dtype="uint16")
+    stored = column(cache)
+    assert len(stored) == len(files) == 161
+    for name in [name for name in files if name.endswith("16.png")]:
+        flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
+        expected = cv2.imdecode(np.frombuffer(files[name], np.uint8), flags)[..., ::-1]
+        np.testing.assert_array_equal(stored[name], expected, strict=True, err_msg=name)
+
+
+def test_every_corrupt_file_of_the_png_suite_is_refused_by_name(cache):
+    folder = real_data("pngsuite-corrupt")
+    with pytest.raises(dlcache.Error, match="14 of the 14 files") as caught:
+        dlcache.build(folder, cache)
+    assert [name for name in images_in(folder) if f'"{name}": ' not in str(caught.value)] == []
 
 
 @pytest.mark.parametrize(("short_side", "mean"), [(256, 4), (48, 5)])

@@ -48,6 +48,8 @@ def test_folders_give_the_splits(source, cache, xml, image):
         "\ufeff" + XML.replace("\n", "\r\n"),
         XML.encode("utf-16"),
         XML.replace(">11<", ">\n 11.0 <").replace(">dog<", "><![CDATA[dog]]><"),
+        f'<?xml version="1.0" encoding="ISO-8859-1"?><!-- é -->{XML}'.encode("latin-1"),
+        '<!DOCTYPE annotation SYSTEM "voc.dtd">' + XML,
         XML.replace(">11<", ">11,0<"),
         XML.replace(">200<", ">0<"),
     ],
@@ -56,6 +58,18 @@ def test_a_file_as_people_save_it_gives_the_same_box(source, cache, xml):
     report, data = compiled(write(source, {"a.xml": xml, "a.png": None}), cache, format="voc")
     assert_near(data["a.png"]["boxes"], [[10, 20, 40, 60]])
     assert report["classes"] == ["dog"]
+
+
+def test_frames_of_one_name_go_with_the_files_in_folders_like_theirs(source, cache):
+    videos = [f"{split}/{video}" for split in ("train", "val") for video in "abc"]
+    for video in videos:
+        xml = XML.replace("dog", video)
+        write(source, {f"Annotations/{video}/0.xml": xml, f"Data/{video}/0.png": None})
+    report, data = compiled(source, cache, format="voc")
+    found = {key: report["classes"][sample["categories"][0]] for key, sample in data.items()}
+    assert found == {f"Data/{video}/0.png": video for video in videos}
+    write(source, {"Copy/val/c/0.png": None})
+    assert "could belong to any of" in refusal(source, cache, format="voc")
 
 
 def test_a_box_in_the_frame_of_a_turned_file_is_turned_too(source, cache):

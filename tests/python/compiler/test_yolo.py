@@ -164,6 +164,8 @@ BAD_YAML = {
     "`names` is missing": "train: images/train",
     "`train` is missing": "names: [cat]",
     "not valid YAML": "names: [cat\ntrain: x",
+    "indented with tabs": "train: images/train\nnames:\n\t0: cat",
+    "no-break spaces": "train:\u00a0images/train\nnames: [cat]",
     "mirror twin": YAML + "kpt_shape: [2, 3]\nflip_idx: [1, 2]",
     "calls for 11": POSE,
     "itself a list": LAUGHS + "train: images/train\nnames: *a60",

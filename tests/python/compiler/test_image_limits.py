@@ -1,24 +1,17 @@
-"""Files past a limit are refused by name, in little memory."""
+"""Images past a limit are refused by name, in little memory."""
 
 import json
 import os
-import resource
 import struct
 
 import numpy as np
 import pytest
-from compiling import column, encode, noise, png_of_rows, run, write_files
+from compiling import capped, column, encode, noise, png_of_rows, write_files
 from labelling import refusal, write
 
 import dlcache
 
 SIDE = 100_000
-
-
-def capped(*arguments):
-    """Runs the command in 1 GB of address space."""
-    cap = (10**9, 10**9)
-    return run(*arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, cap))
 
 
 def reasons(source, cache):

@@ -1,0 +1,19 @@
+// A JSON object of long lists, read one entry at a time, so that memory does not grow with the
+// file.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "base/file.hpp"
+#include "base/json.hpp"
+
+namespace dlcache {
+
+/// Gets the list's name, the entry's number in it from 1, and the entry.
+using VisitEntry = std::function<void(const std::string&, std::int64_t, const Json&)>;
+
+/// Throws Error, naming the file, for bad syntax and past the limits of size and nesting.
+void read_json_entries(const Path& path, const VisitEntry& visit);
+
+}  // namespace dlcache

@@ -1,0 +1,20 @@
+// How large labels may be. docs/limits.md lists these.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace dlcache {
+
+/// For one image's labels, and for a list or table of all images.
+inline constexpr std::uint64_t kLargestLabelFile = 64'000'000;
+inline constexpr std::uint64_t kLargestListFile = 4'000'000'000;
+inline constexpr std::uint64_t kLargestJsonFile = 32'000'000'000;
+
+/// In one image.
+inline constexpr std::size_t kMostInstances = 1'000'000;
+/// Of all its run-length masks, and of each.
+inline constexpr std::size_t kMostRunsInAll = std::size_t{1} << 23U;
+inline constexpr std::size_t kMostRuns = std::size_t{1} << 22U;
+
+}  // namespace dlcache

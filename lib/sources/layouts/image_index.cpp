@@ -1,0 +1,103 @@
+#include "sources/layouts/image_index.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "base/errors.hpp"
+#include "sources/paths.hpp"
+#include "sources/spelling.hpp"
+#include "sources/text.hpp"
+
+namespace dlcache {
+namespace {
+
+std::string stem_of(const Path& path) { return composed(path.stem().native()); }
+
+std::set<std::string> names_in(const Path& folders) { return {folders.begin(), folders.end()}; }
+
+/// Two for each folder's name in common, two for the very same folder, and one for the file's name.
+std::size_t likeness(const Path& image, const Path& folders, const Path& filename) {
+  std::size_t score = image.filename() == filename ? 1 : 0;
+  for (const std::string& name : names_in(image.parent_path())) {
+    score += std::ranges::find(folders, Path(name)) != folders.end() ? 2U : 0U;
+  }
+  return score + (image.parent_path() == folders ? 2 : 0);
+}
+
+}  // namespace
+
+void ImageIndex::add(const std::string& key) {
+  Namesakes& images = by_stem_[stem_of(key)];
+  images.keys.push_back(key);
+  images.used.push_back(false);
+}
+
+std::size_t ImageIndex::choose(Namesakes& images, const Path& folders, const Path& filename) {
+  if (images.by_folder.empty()) {
+    for (std::size_t i = 0; i < images.keys.size(); ++i) {
+      for (const std::string& name : names_in(Path(images.keys[i]).parent_path())) {
+        images.by_folder[name].push_back(i);
+      }
+      images.by_folder[""].push_back(i);
+    }
+  }
+  // The rarest folder first. An image in none of the lists so far shares at most the others' names.
+  std::vector<const std::vector<std::size_t>*> lists;
+  for (const std::string& name : names_in(folders)) {
+    if (const auto found = images.by_folder.find(name); found != images.by_folder.end()) {
+      lists.push_back(&found->second);
+    }
+  }
+  std::ranges::sort(lists, {}, [](const auto* list) { return list->size(); });
+  lists.push_back(&images.by_folder[""]);
+  std::size_t best = 0;
+  std::set<std::size_t> winners;
+  for (std::size_t done = 0; done < lists.size();) {
+    for (const std::size_t i : *lists[done++]) {
+      const std::size_t score = likeness(images.keys[i], folders, filename);
+      if (score > best) {
+        best = score;
+        winners.clear();
+      }
+      if (score == best) {
+        winners.insert(i);
+      }
+    }
+    if (best >= 2 * (lists.size() - done)) {
+      break;
+    }
+  }
+  if (winners.size() > 1) {
+    fail("it could belong to any of {}. Choose their folder with --images",
+         quote_all(images.keys, 4));
+  }
+  return *winners.begin();
+}
+
+std::string ImageIndex::find(const Path& labels, const std::string& filename) {
+  const Path written = written_path(filename);
+  for (const Path& name : {labels, labels.stem(), written}) {
+    if (const auto named = by_stem_.find(stem_of(name)); named != by_stem_.end()) {
+      Namesakes& images = named->second;
+      const std::size_t chosen =
+          images.keys.size() == 1 ? 0 : choose(images, labels.parent_path(), written.filename());
+      images.used[chosen] = true;
+      return images.keys[chosen];
+    }
+  }
+  fail("found no image of this name, nor the one that it names, {}", excerpt(filename));
+}
+
+std::vector<Path> ImageIndex::unused(const Path& root) const {
+  std::vector<Path> files;
+  for (const auto& [stem, images] : by_stem_) {
+    for (std::size_t i = 0; i < images.keys.size(); ++i) {
+      if (!images.used[i]) {
+        files.push_back(root / images.keys[i]);
+      }
+    }
+  }
+  return files;
+}
+
+}  // namespace dlcache
