@@ -11,6 +11,7 @@ from typing import Any
 from benchmarks import report, runner
 from benchmarks.workload import Context, Workload
 from benchmarks.workloads import (
+    annotations,
     classify,
     clips,
     detect,
@@ -36,6 +37,7 @@ WORKLOADS: dict[str, Workload] = {
     "partial": modes.PARTIAL,
     "shared": modes.SHARED,
     "shards": shards.WORKLOAD,
+    "annotations": annotations.WORKLOAD,
     "steady": steady.WORKLOAD,
     "ultralytics": ultralytics.WORKLOAD,
 }
