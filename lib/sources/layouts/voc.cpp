@@ -244,6 +244,8 @@ void read_voc(const Request& request, Listing& listing) {
   std::vector<std::shared_ptr<Record>> records;
   std::vector<Path> unlisted;
   std::set<std::string> listed;
+  std::set<std::string> labelled;
+  std::vector<Path> repeated;
   for (const Path& key : scan(request, images, index, listing)) {
     request.tick();
     const Path xml = request.path / key;
@@ -257,6 +259,9 @@ void read_voc(const Request& request, Listing& listing) {
     try {
       const auto record = std::make_shared<Record>(RecordReader(xml).read());
       const std::string image = index.find(key, record->filename);
+      if (!labelled.insert(image).second) {
+        repeated.push_back(images / image);
+      }
       SourceItem& item = listing.add(
           images / image, split_in_path(key).value_or(split_in_path(image).value_or("train")));
       item.splits = sets.empty() ? item.splits : set->second;
@@ -284,6 +289,7 @@ void read_voc(const Request& request, Listing& listing) {
   facts.description = "Pascal VOC labels";
   facts.kinds.instances = true;
   facts.kinds.tag = fields::array("difficult", DType::boolean, {kRagged}, true);
+  listing.notice_paths("kept", repeated, "repeat(s) of an image that several XML files claim");
   listing.notice_paths("left out", unlisted, "XML file(s) that ImageSets does not list");
   listing.notice_paths("left out", index.unused(images), "image(s) for which no XML file was read");
 }

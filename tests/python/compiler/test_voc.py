@@ -72,6 +72,11 @@ def test_frames_of_one_name_go_with_the_files_in_folders_like_theirs(source, cac
     assert "could belong to any of" in refusal(source, cache, format="voc")
 
 
+def test_an_image_that_two_files_claim_gets_a_notice(source, cache):
+    write(source, {"old.xml": XML, "old - Copy.xml": XML, "old.png": None})
+    assert 'several XML files claim: "old.png"' in notices(compiled(source, cache)[0])
+
+
 def test_a_box_in_the_frame_of_a_turned_file_is_turned_too(source, cache):
     write(source, {"a.xml": XML, "a.jpg": encode(noise(200, 100), "JPEG", orientation=6)})
     assert_near(compiled(source, cache)[1]["a.jpg"]["boxes"], [[40, 10, 80, 40]])
