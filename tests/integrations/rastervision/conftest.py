@@ -1,0 +1,28 @@
+import os
+import pathlib
+import sys
+
+import pytest
+import torch
+
+from dlcache.integrations import _caches
+
+os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
+# With its parent on the path, this folder would join the namespace of the trainer's plugins.
+sys.path[:] = [path for path in sys.path if pathlib.Path(path) != pathlib.Path(__file__).parents[1]]
+# torch's threads spin, which is very slow beside other work.
+torch.set_num_threads(1)
+
+
+@pytest.fixture(autouse=True)
+def own_caches(tmp_path, monkeypatch):
+    monkeypatch.setenv("DLCACHE_DIR", str(tmp_path / "caches"))
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.delenv("DLCACHE_CODEC", raising=False)
+    _caches.notice.cache_clear()
+    torch.manual_seed(0)
+
+
+@pytest.fixture
+def notices(caplog):
+    return lambda: [record.getMessage() for record in caplog.records if record.name == "dlcache"]
