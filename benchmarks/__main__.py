@@ -18,6 +18,7 @@ from benchmarks.workloads import (
     jpeg,
     modes,
     pose,
+    rastervision,
     rows,
     shards,
     steady,
@@ -39,6 +40,7 @@ WORKLOADS: dict[str, Workload] = {
     "shards": shards.WORKLOAD,
     "annotations": annotations.WORKLOAD,
     "steady": steady.WORKLOAD,
+    "rastervision": rastervision.WORKLOAD,
     "ultralytics": ultralytics.WORKLOAD,
 }
 
