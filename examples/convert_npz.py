@@ -12,6 +12,7 @@ import math
 import sys
 import zipfile
 import zlib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -66,7 +67,7 @@ class Ragged:
         return self.values.take(int(offsets[-1])), offsets
 
 
-def open_columns(archive: zipfile.ZipFile, skipped: list[str]) -> dict[str, Member | Ragged]:
+def open_columns(archive: zipfile.ZipFile, skipped: Sequence[str]) -> dict[str, Member | Ragged]:
     names = [name.removesuffix(".npy") for name in archive.namelist()]
     members = {name: Member(archive, name) for name in names if name not in skipped}
     columns: dict[str, Member | Ragged] = {}
@@ -82,18 +83,27 @@ def field_of(column: Member | Ragged) -> fields.Field:
     return fields.Array(column.dtype, column.shape[1:])
 
 
-def convert(options: argparse.Namespace) -> int:
-    with zipfile.ZipFile(options.npz) as archive:
-        columns = open_columns(archive, options.skip)
+def convert(
+    npz: Path,
+    cache: Path,
+    *,
+    label: str | None = None,
+    skip: Sequence[str] = (),
+    split: str = "train",
+    **options: Any,
+) -> int:
+    """Returns the number of rows. `options` are those of `dlcache.Writer`."""
+    with zipfile.ZipFile(npz) as archive:
+        columns = open_columns(archive, skip)
         lengths = {name: column.shape[0] for name, column in columns.items()}
         if len(set(lengths.values())) != 1:
             raise ValueError(f"the members differ in length: {lengths}. Leave some out with --skip")
         count = next(iter(lengths.values())) or 0
         schema = {name: field_of(column) for name, column in columns.items()}
-        if options.label:
-            schema[options.label] = fields.Label()
+        if label:
+            schema[label] = fields.Label()
         step = max(BATCH_BYTES // (64 + sum(column.row_bytes for column in columns.values())), 1)
-        with dlcache.Writer(options.cache, schema, codec=options.codec) as out:
+        with dlcache.Writer(cache, schema, **options) as out:
             for start in range(0, count, step):
                 rows = min(step, count - start)
                 batch = {}
@@ -102,7 +112,7 @@ def convert(options: argparse.Namespace) -> int:
                         batch[name], batch[f"{name}_offsets"] = column.take(rows)
                     else:
                         batch[name] = column.take(rows)
-                out.add_batch(batch, split=options.split)
+                out.add_batch(batch, split=split)
             for name, column in columns.items():
                 if isinstance(column, Ragged) and column.taken != column.values.shape[0]:
                     raise ValueError(f"the offsets of {name!r} do not reach the end of its values")
@@ -119,7 +129,7 @@ def main() -> None:
     parser.add_argument("--codec", choices=["raw", "zstd"], default="raw")
     options = parser.parse_args()
     try:
-        print(f"wrote {convert(options)} rows to {options.cache}")
+        print(f"wrote {convert(**vars(options))} rows to {options.cache}")
     except (OSError, TypeError, ValueError, zipfile.BadZipFile, zlib.error, dlcache.Error) as error:
         sys.exit(f"{options.npz}: {error}")
 
