@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -178,6 +179,8 @@ struct RandomKeypointCrop {
   CropSampling sampling = CropSampling::hybrid;
   std::vector<double> fill = {0};
   std::int64_t mask_fill = 0;
+  /// False also aims at hidden points, and at those of every field, as DeepLabCut does.
+  bool visible_only = true;
 };
 
 /// Drops the instances whose boxes fall short of these.
@@ -197,6 +200,8 @@ struct PadInstances {
   std::int64_t count = 0;
   /// Drops a sample's later instances if it has too many, which is otherwise an error.
   bool truncate = false;
+  /// An instance whose box leaves the picture keeps its row, with an empty box.
+  bool keep_lost = false;
 };
 
 /// Adds "instance_masks", a uint8 plane for each instance. It acts last, wherever it stands.
@@ -205,6 +210,31 @@ struct RenderPolygons {
   std::int64_t stride = 1;
   /// Adds "instance_map" instead: one int32 plane of instance numbers from 1, the smaller on top.
   bool merged = false;
+};
+
+enum class MapStyle : std::uint8_t { gaussian, plateau, dekr, limbs };
+
+/// Adds DeepLabCut's training targets, as float32 planes: "heatmaps", "heatmap_weights", "vectors"
+/// and "vector_weights", or those that the style has. It acts last, wherever it stands.
+struct RenderKeypoints {
+  MapStyle style = MapStyle::gaussian;
+  /// Pixels along the side of a cell.
+  double stride = 4;
+  /// In pixels: how far a point's targets reach, or half a limb's width.
+  double radius = 17;
+  /// In cells; empty, as many as cover the picture.
+  Size size = {};
+  std::string keypoints = "keypoints";
+  /// Goes before the names.
+  std::string prefix = {};
+  /// The weight of a heatmap that has a hidden point; for dekr, of the cells far from any point.
+  std::optional<double> background = std::nullopt;
+  /// Adds the steps from the cells to the points, in pixels times this.
+  std::optional<double> vector_scale = std::nullopt;
+  /// A label for each instance. There is then a heatmap for each identity, not for each point.
+  std::optional<std::string> identities = std::nullopt;
+  /// Pairs of points.
+  std::vector<std::array<std::int64_t, 2>> limbs = {};
 };
 
 /// Adds to the hue, where 1 is a full circle, and multiplies saturation and value.
@@ -305,7 +335,7 @@ using Transform =
                  SanitizeBoundingBoxes, PadInstances, RenderPolygons, RandomHSV, ColorJitter,
                  RandomEqualize, Grayscale, RandomGrayscale, GaussianBlur, MotionBlur,
                  GaussianNoise, RandomErasing, MixUp, CutMix, RandAugment, Compose, RandomApply,
-                 RandomChoice>;
+                 RandomChoice, RenderKeypoints>;
 
 struct Compose {
   std::vector<Transform> transforms;

@@ -26,6 +26,7 @@
 #include "augment/transforms/random_resized_crop.hpp"
 #include "augment/transforms/random_rotate90.hpp"
 #include "augment/transforms/random_rotation.hpp"
+#include "augment/transforms/render_keypoints.hpp"
 #include "augment/transforms/resize.hpp"
 #include "augment/transforms/to_dtype.hpp"
 

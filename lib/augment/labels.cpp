@@ -135,6 +135,11 @@ void Labels::add(const Field& field, const Excerpt& stored) {
   whole_areas_.resize(first(Kind::boxes) != nullptr ? instances_ : 0);
 }
 
+const Annotation& Labels::named(std::string_view name) const {
+  return *std::ranges::find_if(annotations_,
+                               [&](const Annotation& a) { return a.field->name == name; });
+}
+
 const Annotation* Labels::first(Kind kind) const {
   const auto found =
       std::ranges::find(annotations_, kind, [](const Annotation& a) { return a.field->kind; });
@@ -223,7 +228,7 @@ void Labels::clip(const Rect& frame, Boxes boxes) {
       box.set(cut.empty() ? Rect() : cut);
     }
   }
-  keep_if([](const InstanceFacts& facts) { return !facts.box.empty(); });
+  keep_if([&](const InstanceFacts& facts) { return keeps_lost_ || !facts.box.empty(); });
 }
 
 void Labels::cover(const Rect& rect) {

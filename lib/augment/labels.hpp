@@ -63,6 +63,11 @@ class Labels {
     return annotations_[number];
   }
 
+  [[nodiscard]] std::span<const Annotation> all() const { return annotations_; }
+
+  /// It must be there.
+  [[nodiscard]] const Annotation& named(std::string_view name) const;
+
   /// Null if there is none.
   [[nodiscard]] const Annotation* first(Kind kind) const;
 
@@ -77,6 +82,9 @@ class Labels {
   /// Cuts boxes and polygons, and makes the keypoints outside invisible. An instance goes when
   /// nothing is left of its box, which may first become the extent of what is left of its polygon.
   void clip(const Rect& frame, Boxes boxes = Boxes::from_polygons);
+
+  /// From here on, `clip` drops no instance.
+  void keep_lost() { keeps_lost_ = true; }
 
   /// Something else is drawn over this. Keypoints under it become invisible, polygons get a hole,
   /// and boxes are less visible.
@@ -99,6 +107,7 @@ class Labels {
 
   std::vector<Annotation> annotations_;
   std::size_t instances_ = 0;
+  bool keeps_lost_ = false;
   /// For each box of the first field: its area if it had never been cut.
   std::vector<double> whole_areas_;
 };

@@ -1,8 +1,10 @@
 #include "augment/pipeline.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/per_thread.hpp"
+#include "base/stopwatch.hpp"
 #include "kernels/stack_rows.hpp"
 #include "store/schema.hpp"
 
@@ -79,6 +81,11 @@ Pipeline::Pipeline(std::shared_ptr<const Selection> selection, std::span<const s
                                                           {kRagged, kRagged, kRagged}, true),
                         From::polygons});
   }
+  keypoint_maps_ = std::move(setting.keypoint_maps);
+  for (std::size_t number = 0; const auto& [transform, map] : keypoint_maps_) {
+    outputs_.push_back({fields::array(map.name, DType::float32, {map.planes, kRagged, kRagged}),
+                        From::keypoints, number++});
+  }
   if (with_matrix) {
     outputs_.push_back({fields::array("matrix", DType::float32, {3, 3}), From::matrix});
   }
@@ -132,6 +139,9 @@ void Pipeline::load(Plan& plan, Reads* reads, std::span<Excerpt> others) const {
           "`fields`",
           quote(stored.name), describe_shape(value.shape()), plan.height(), plan.width());
     }
+  }
+  if (padding_ && padding_->keep_lost) {
+    plan.labels.keep_lost();
   }
   if (needs_one_size_) {
     // What is outside the image would otherwise be moved onto padding, or onto another sample.
@@ -234,6 +244,15 @@ Extents Pipeline::shape(const Output& output, const Plan& plan) const {
                                   grid.width};
       return Extents(std::span(lengths).last(output.field.shape.size()));
     }
+    case From::keypoints: {
+      const auto& [t, map] = keypoint_maps_[output.number];
+      const auto cells = [&stride = t.stride](std::int64_t pixels) {
+        return static_cast<std::int64_t>(std::ceil(real(pixels) / stride));
+      };
+      const std::array lengths = {map.planes, t.size.empty() ? cells(plan.height()) : t.size[0],
+                                  t.size.empty() ? cells(plan.width()) : t.size[1]};
+      return Extents(lengths);
+    }
     default:
       return Extents(output.field.shape);
   }
@@ -273,6 +292,15 @@ void Pipeline::write(const Output& output, const Plan& plan, PixelTarget target)
                         : draw_instance_masks(plan.labels, mask_grid(plan),
                                               reinterpret_cast<std::uint8_t*>(target.data));
       return;
+    case From::keypoints: {
+      const Timed timed("RenderKeypoints");
+      const auto& [t, map] = keypoint_maps_[output.number];
+      const Extents lengths = shape(output, plan);
+      draw_keypoint_map(
+          t, map, read_poses(t, plan.labels, padded_instances()),
+          {reinterpret_cast<float*>(target.data), lengths[1], lengths[2], target.streaming});
+      return;
+    }
     case From::matrix:
       std::ranges::transform(
           plan.matrix.m, reinterpret_cast<float*>(target.data),

@@ -12,7 +12,16 @@ namespace dlcache {
 /// One of the values that a pipeline gives for each sample.
 struct Output {
   /// `column` is a stored value that is small, raw and of one size, and so can be gathered.
-  enum class From : std::uint8_t { picture, annotation, stored, column, place, polygons, matrix };
+  enum class From : std::uint8_t {
+    picture,
+    annotation,
+    stored,
+    column,
+    place,
+    polygons,
+    keypoints,
+    matrix
+  };
 
   /// As it is after the transforms.
   Field field;
@@ -90,7 +99,7 @@ class Pipeline {
   /// Images are H×W×C.
   [[nodiscard]] Extents shape(const Output& output, const Plan& plan) const;
 
-  /// Only an image takes more from the target than its memory.
+  /// Only an image and the maps of keypoints take more from the target than its memory.
   void write(const Output& output, const Plan& plan, PixelTarget target) const;
 
   /// The same for a column and many plans, whose values follow each other. It names the sample in
@@ -117,6 +126,7 @@ class Pipeline {
   bool needs_one_size_ = false;
   std::optional<transforms::PadInstances> padding_;
   transforms::RenderPolygons rendering_;
+  std::vector<std::pair<transforms::RenderKeypoints, KeypointMap>> keypoint_maps_;
 };
 
 }  // namespace dlcache

@@ -123,6 +123,11 @@ Action Setting::bind(const std::vector<Transform>& transforms) {
 
 bool Setting::has(Kind kind) const { return std::ranges::count(loaded_, kind, &Field::kind) > 0; }
 
+const Field* Setting::find(std::string_view name) const {
+  const auto found = std::ranges::find(loaded_, name, &Field::name);
+  return found == loaded_.end() ? nullptr : *found;
+}
+
 void Setting::move_pixels() {
   if (rasters.empty()) {
     reject("it acts on images, and none of the loaded fields is one");

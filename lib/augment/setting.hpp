@@ -9,6 +9,7 @@
 #include <string_view>
 #include <vector>
 
+#include "augment/keypoint_maps.hpp"
 #include "augment/plan.hpp"
 #include "base/random.hpp"
 #include "dlcache/transforms.hpp"
@@ -70,6 +71,7 @@ class Setting {
   std::optional<std::int64_t> classes;
   std::optional<transforms::PadInstances> padding;
   std::optional<transforms::RenderPolygons> rendering;
+  std::vector<std::pair<transforms::RenderKeypoints, KeypointMap>> keypoint_maps;
 
   /// Runs them in order. Each gets its own branch of the random numbers.
   Action bind(const std::vector<Transform>& transforms);
@@ -78,6 +80,9 @@ class Setting {
   [[nodiscard]] std::optional<std::int64_t> shared_classes() const;
 
   [[nodiscard]] bool has(Kind kind) const;
+
+  /// Null unless it is loaded.
+  [[nodiscard]] const Field* find(std::string_view name) const;
 
   /// Every geometric transform calls one of these two. An empty fill is grey.
   void move_pixels();

@@ -142,6 +142,7 @@ void Collation::lay_out_values(Part& part, std::span<const Extents> shapes) {
     shape.insert(shape.begin(), offsets.back());
   }
   bytes_ += byte_size(field.dtype, shape);
+  part.target.streaming = byte_size(field.dtype, shape) >= kStreamedBytes;
   ArrayLayout layout{field.name, field.dtype, shape, c_order_strides(shape)};
   part.array =
       padded || companion.empty() ? add_stacked(std::move(layout)) : memory_.add(std::move(layout));

@@ -34,6 +34,7 @@ void bind(nb::module_& module) {
   bind_dataset(module);
   bind_writer(module);
   bind_loader(module);
+  bind_keypoint_maps(module);
 }
 
 }  // namespace

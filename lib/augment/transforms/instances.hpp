@@ -51,6 +51,7 @@ struct Rules<transforms::PadInstances> {
   static void walk(Members& members, T& t) {
     members.required("count", t.count);
     members("truncate", t.truncate);
+    members("keep_lost", t.keep_lost);
   }
 
   static void check(T& t) { check_between(static_cast<double>(t.count), 1, 1e6, "count"); }

@@ -23,6 +23,7 @@ struct Rules<transforms::RandomKeypointCrop> {
     members("sampling", t.sampling);
     members("fill", t.fill);
     members("mask_fill", t.mask_fill);
+    members("visible_only", t.visible_only);
   }
 
   static void check(T& t) {
@@ -48,7 +49,8 @@ struct Rules<transforms::RandomKeypointCrop> {
         return share;
       });
       const auto origin = [](double share, std::int64_t room) {
-        return std::min(static_cast<std::int64_t>(share * static_cast<double>(room + 1)), room);
+        return std::min(static_cast<std::int64_t>(std::clamp(share, 0.0, 1.0) * real(room + 1)),
+                        room);
       };
       plan.crop(origin(along.y, plan.height() - t.size[0]),
                 origin(along.x, plan.width() - t.size[1]), t.size[0], t.size[1]);
@@ -60,9 +62,16 @@ struct Rules<transforms::RandomKeypointCrop> {
     using enum transforms::CropSampling;
     const Rect frame = plan.frame();
     std::vector<Point> points;
-    for (const Keypoint& point : plan.labels.first(Kind::keypoints)->as<Keypoint>()) {
-      if (point.visibility > 0 && frame.holds({point.x, point.y})) {
-        points.push_back({point.x, point.y});
+    for (const Annotation& annotation : plan.labels.all()) {
+      if (t.visible_only ? &annotation != plan.labels.first(Kind::keypoints)
+                         : annotation.field->kind != Kind::keypoints) {
+        continue;
+      }
+      for (const Keypoint& point : annotation.as<Keypoint>()) {
+        if (t.visible_only ? point.visibility > 0 && frame.holds({point.x, point.y})
+                           : std::isfinite(point.x) && std::isfinite(point.y)) {
+          points.push_back({point.x, point.y});
+        }
       }
     }
     if (points.empty() || t.sampling == uniform ||

@@ -35,7 +35,12 @@ from dlcache.transforms._geometry import (
     RandomVerticalFlip,
     Resize,
 )
-from dlcache.transforms._instances import PadInstances, RenderPolygons, SanitizeBoundingBoxes
+from dlcache.transforms._instances import (
+    PadInstances,
+    RenderKeypoints,
+    RenderPolygons,
+    SanitizeBoundingBoxes,
+)
 from dlcache.transforms._mixing import CutMix, MixUp, Mosaic
 
 __all__ = [
@@ -70,6 +75,7 @@ __all__ = [
     "RandomRotate90",
     "RandomRotation",
     "RandomVerticalFlip",
+    "RenderKeypoints",
     "RenderPolygons",
     "Resize",
     "SanitizeBoundingBoxes",

@@ -174,6 +174,7 @@ class RandomKeypointCrop(Transform):
     `sampling` is "uniform"; "keypoints"; "density", which favours points with close neighbours; or
     "hybrid", which is "uniform" or "density" at even odds. The chosen point moves right and down by
     up to `max_shift` of the crop, which then lies as far along its range as the point in the image.
+    `visible_only=False` also aims at hidden points and at those of every field, as DeepLabCut does.
     """
 
     size: Size
@@ -182,3 +183,4 @@ class RandomKeypointCrop(Transform):
     _: dataclasses.KW_ONLY
     fill: Numbers = 0
     mask_fill: int = 0
+    visible_only: bool = True
