@@ -9,7 +9,7 @@ FALLBACK = "dlcache, its own transforms"
 STOCK = "Raster Vision"
 
 WORKLOAD = Workload(
-    f"{scenes.COUNT} three-band uint16 GeoTIFFs of {scenes.SIDE} px with GeoJSON buildings, "
+    f"{scenes.COUNT} three-band uint16 TIFFs of {scenes.SIDE} px with GeoJSON buildings, "
     f"scaled by a StatsTransformer; random windows of {learners.WINDOW} px, resized to 256 and "
     f"back, as in its quickstart; its default augmentation; batch {learners.BATCH}; warm. "
     "`train_epoch` runs a model and a loss that read one pixel of each sample.",

@@ -71,7 +71,7 @@ def train(context: Context, cached: bool, native: bool = True, extra_workers: in
 
     def loss(scores: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         steps.append(time.perf_counter())
-        if steps[-1] - steps[0] > 2 * context.seconds and len(steps) > 4 * data.num_workers:
+        if steps[-1] - steps[0] > 2 * context.seconds and len(steps) > 5 * data.num_workers:
             raise _TimeIsUpError
         return torch.nn.functional.cross_entropy(scores, labels[:, 0, 0])
 
@@ -84,7 +84,9 @@ def train(context: Context, cached: bool, native: bool = True, extra_workers: in
         warm(context.work / ("caches" if cached else "scenes"))
         with contextlib.suppress(_TimeIsUpError):
             learner.train_epoch(learner.opt, step_scheduler=learner.step_scheduler)
-    # Workers deliver in turns, so whole turns are counted, after a quarter of the steps.
-    turns = steps[len(steps) // 4 :: 1 if cached and native else data.num_workers]
+    # Workers deliver in turns, so whole turns are counted. The first two are slow, since the
+    # progress bar starts a second set of workers, and abandons it.
+    first = max(len(steps) // 4, 3 * data.num_workers - 1)
+    turns = steps[first :: 1 if cached and native else data.num_workers]
     batches = steps.index(turns[-1]) - steps.index(turns[0])
     return {"rate": BATCH * batches / (turns[-1] - turns[0])}
