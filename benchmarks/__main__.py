@@ -14,6 +14,7 @@ from benchmarks.workloads import (
     annotations,
     classify,
     clips,
+    deeplabcut,
     detect,
     jpeg,
     modes,
@@ -42,6 +43,7 @@ WORKLOADS: dict[str, Workload] = {
     "steady": steady.WORKLOAD,
     "rastervision": rastervision.WORKLOAD,
     "ultralytics": ultralytics.WORKLOAD,
+    "deeplabcut": deeplabcut.WORKLOAD,
 }
 
 

@@ -1,0 +1,168 @@
+"""Validation batches against the trainer's own, and the distributions of training batches."""
+
+import collections
+import itertools
+import random
+
+import numpy as np
+import pytest
+import torch
+from deeplabcut.pose_estimation_pytorch import Task, fix_seeds
+from pose_projects import CROP, flat, layout, open_stage, stock_batches
+from scipy import stats
+
+from dlcache.integrations.deeplabcut._native import NativeBatches
+
+PADDING = {"pad_height_divisor": 32, "pad_width_divisor": 16}
+
+
+def assert_same_batches(ours, stock, monkeypatch, pixels=1e-5):
+    """Both place their padding by the same draws."""
+    listed = []
+    for batches in (ours, stock):
+        fix_seeds(0)
+        monkeypatch.setattr(random, "randint", random.Random(0).randint)
+        listed.append(list(batches))
+    assert listed[1]
+    for own, expected in zip(*listed, strict=True):
+        assert layout(own) == layout(expected)
+        own = flat(own)
+        for key, value in flat(expected).items():
+            if not torch.is_tensor(value):
+                assert own[key] == value
+            elif key == "annotations.area":
+                torch.testing.assert_close(own[key], value, rtol=1e-4, atol=0)
+            else:
+                tolerance = pixels if key == "image" else 0.01 * value.is_floating_point()
+                torch.testing.assert_close(own[key], value, rtol=0, atol=tolerance, equal_nan=True)
+
+
+@pytest.mark.parametrize(
+    ("name", "net_type", "inference"),
+    [
+        ("single", "resnet_50", {}),
+        ("single", "resnet_50", {"normalize_images": False, "auto_padding": PADDING}),
+        ("single", "resnet_50", {"scale_to_unit_range": True}),
+        ("single", "resnet_50", {"scale_to_unit_range": True, "normalize_images": False}),
+        ("multi", "resnet_50", {"auto_padding": PADDING | {"position": "center"}}),
+        ("multi", "resnet_50", {"auto_padding": PADDING | {"border_mode": "constant"}}),
+        ("multi", "dekr_w18", {}),
+        ("dlc-reaching", "resnet_50", {}),
+        ("dlc-montblanc", "dekr_w18", {}),
+    ],
+)
+def test_validation_batches_are_the_trainers(projects, name, net_type, inference, monkeypatch):
+    updates = {f"data.inference.{key}": value for key, value in inference.items()}
+    stage = open_stage(projects(name, net_type), updates)
+    ours = stage.open("test", "cpu")
+    assert isinstance(ours, NativeBatches)
+    assert_same_batches(ours, stock_batches(stage, "test"), monkeypatch)
+
+
+def test_flipped_labels_are_the_trainers(projects):
+    updates = {"data.inference.hflip": {"p": 1.0, "symmetries": [[1, 2]]}}
+    stage = open_stage(projects("single", "resnet_50"), updates)
+    ours, stock = stage.open("test", "cpu"), stock_batches(stage, "test")
+    assert isinstance(ours, NativeBatches)
+    for own, expected in zip(ours, stock, strict=True):
+        torch.testing.assert_close(own["image"], expected["image"], rtol=0, atol=1e-5)
+        points, wanted = own["annotations"]["keypoints"], expected["annotations"]["keypoints"]
+        inside = wanted[..., 0] >= 0
+        torch.testing.assert_close(points[inside], wanted[inside], rtol=0, atol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("net_type", "updates", "words"),
+    [
+        ("resnet_50", {"data.train.covering": True}, "`covering`"),
+        ("resnet_50", {"data.train.resize": {"height": 99, "width": 120}}, "`resize`"),
+        ("resnet_50", {"data.train.hflip": {"symmetries": [[1, 2]]}}, "`hflip` with symmetries"),
+        ("resnet_50", {"data.train.affine.translation": 9}, "`affine.translation`"),
+        ("top_down_resnet_50", {}, "top-down"),
+        ("ctd_prenet_hrnet_w32", {}, "conditional top-down"),
+    ],
+)
+def test_a_fallback_gives_the_trainers_batches_and_one_notice(
+    projects, net_type, updates, words, caplog, monkeypatch
+):
+    updates = updates and updates | CROP
+    stage = open_stage(projects("multi", net_type), updates, num_workers=0)
+    ours = stage.open("train", "cpu")
+    stage.open("test", "cpu")
+    [notice] = [record.message for record in caplog.records if record.name == "dlcache"]
+    assert words in notice
+    assert_same_batches(ours, stock_batches(stage, "train"), monkeypatch, pixels=0)
+
+
+def test_a_detector_gets_the_trainers_validation_batches(projects, monkeypatch):
+    stage = open_stage(projects("multi", "top_down_resnet_50"))
+    stage.task, stage.config = Task.DETECT, stage.config["detector"]
+    assert_same_batches(stage.open("test", "cpu"), stock_batches(stage, "test"), monkeypatch, 0)
+
+
+def measures(batches, count):
+    """One value of each kind for each sample, so that they are independent."""
+    found, rng = collections.defaultdict(list), np.random.default_rng(0)
+    endless = itertools.chain.from_iterable(itertools.repeat(batches))
+    while len(found["count"]) < count:
+        batch = next(endless)
+        labels = {key: value.numpy() for key, value in flat(batch["annotations"]).items()}
+        for i, image in enumerate(batch["image"].numpy()):
+            points = labels["keypoints"][i].reshape(-1, 3)
+            seen = points[points[:, 2] > 0]
+            found["count"].append(len(seen))
+            found["lost"].append(np.isnan(points[:, 0]).sum())
+            found["unique"].append((labels["keypoints_unique"][i].reshape(-1, 3)[:, 2] > 0).sum())
+            found["area"].append(labels["area"][i].sum().round())
+            found["mean"].append(image.mean())
+            found["variance"].append(image.var())
+            # Blur and noise barely change the variance.
+            found["roughness"].append(np.abs(np.diff(image)).mean())
+            found["colour"].append(np.abs(image[0] - image[2]).mean())
+            if len(seen):
+                x, y, _ = rng.choice(seen)
+                found["x"].append(x), found["y"].append(y)
+                found["size"].append(np.ptp(seen[:, :2], axis=0).max().round(2))
+    return found
+
+
+def differing(ours, stock):
+    """The kinds that fail a Kolmogorov-Smirnov test."""
+    chances = {
+        kind: stats.ks_2samp(ours[kind], stock[kind], method="asymp").pvalue for kind in stock
+    }
+    return {kind: chance for kind, chance in chances.items() if chance < 1e-3}
+
+
+@pytest.mark.parametrize(
+    ("name", "net_type", "train", "count"),
+    [
+        ("single", "resnet_50", {"hflip": True, "grayscale": True}, 1000),
+        ("single", "resnet_50", {"crop_sampling.method": "keypoints", "affine.p": 1}, 1000),
+        ("multi", "dekr_w18", {"hist_eq": True}, 1000),
+        ("dlc-reaching", "resnet_50", {}, 300),
+        ("dlc-montblanc", "dekr_w18", {"hist_eq": True, "affine.translation": 200}, 300),
+    ],
+)
+def test_training_batches_have_the_trainers_distributions(projects, name, net_type, train, count):
+    updates = {f"data.train.{key}": value for key, value in train.items()}
+    stage = open_stage(projects(name, net_type), updates | ({} if name.startswith("dlc") else CROP))
+    ours, stock = stage.open("train", "cpu"), stock_batches(stage, "train")
+    assert isinstance(ours, NativeBatches)
+    fix_seeds(0)
+    assert len(ours) == len(stock)
+    assert layout(next(iter(ours))) == layout(next(iter(stock)))
+    paths = [path for batch in ours for path in batch["path"]]
+    assert sorted(paths) == sorted(stage.project.image_filenames("train"))
+    assert not differing(measures(ours, count), measures(stock, count))
+
+
+@pytest.mark.parametrize(
+    "wrong",
+    [{"affine.scaling": [0.8, 1.25]}, {"crop_sampling.method": "uniform"}, {"gaussian_noise": 6}],
+)
+def test_the_distributions_show_a_wrong_setting(projects, wrong):
+    config = projects("multi", "dekr_w18")
+    updates = {f"data.train.{key}": value for key, value in wrong.items()}
+    right, other = (open_stage(config, CROP | own).open("train", "cpu") for own in ({}, updates))
+    assert differing(measures(right, 1000), measures(other, 1500))
