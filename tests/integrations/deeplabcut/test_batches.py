@@ -1,6 +1,7 @@
 """Validation batches against the trainer's own, and the distributions of training batches."""
 
 import collections
+import dataclasses
 import itertools
 import random
 
@@ -166,3 +167,10 @@ def test_the_distributions_show_a_wrong_setting(projects, wrong):
     updates = {f"data.train.{key}": value for key, value in wrong.items()}
     right, other = (open_stage(config, CROP | own).open("train", "cpu") for own in ({}, updates))
     assert differing(measures(right, 1000), measures(other, 1500))
+
+
+def test_a_shuffle_may_have_no_test_frames(projects):
+    stage = open_stage(projects("single", "resnet_50"))
+    split = stage.splits["test"]
+    stage.splits["test"] = dataclasses.replace(split, frames=[], data=split.data.subset([]))
+    assert list(stage.open("test", "cpu")) == []
