@@ -12,7 +12,7 @@ inline constexpr std::uint64_t kLargestListFile = 4'000'000'000;
 inline constexpr std::uint64_t kLargestJsonFile = 32'000'000'000;
 
 /// In one image.
-inline constexpr std::size_t kMostInstances = 1'000'000;
+inline constexpr std::size_t kMostInstances = 200'000;
 /// Of all its run-length masks, and of each.
 inline constexpr std::size_t kMostRunsInAll = std::size_t{1} << 23U;
 inline constexpr std::size_t kMostRuns = std::size_t{1} << 22U;
