@@ -94,7 +94,7 @@ def time_steps(trainer: Any, seconds: float) -> Measures:
     trainer.add_callback("on_train_batch_end", count)
     with contextlib.suppress(TimeIsUpError):
         trainer.train()
-    if not trainer.args.cache and trainer.train_loader.stats() is None:
+    if getattr(trainer.train_loader, "stats", dict)() is None:
         raise RuntimeError("dlcache fell back to the trainer's transforms")
     if trainer.train_loader.dataset.cache != "ram":
         raise RuntimeError("Ultralytics found too little memory to cache the images")

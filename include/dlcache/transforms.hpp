@@ -210,6 +210,8 @@ struct RenderPolygons {
   std::int64_t stride = 1;
   /// Adds "instance_map" instead: one int32 plane of instance numbers from 1, the smaller on top.
   bool merged = false;
+  /// A cell also counts if the polygon is this many pixels above, below or beside its centre.
+  double margin = 0;
 };
 
 enum class MapStyle : std::uint8_t { gaussian, plateau, dekr, limbs };

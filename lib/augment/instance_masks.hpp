@@ -10,6 +10,8 @@ struct MaskGrid {
   std::int64_t height = 0;
   std::int64_t width = 0;
   std::int64_t stride = 1;
+  /// As in RenderPolygons.
+  double margin = 0;
 };
 
 /// One plane of 0 and 1 for each instance.

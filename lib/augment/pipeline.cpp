@@ -224,7 +224,7 @@ void Pipeline::read_all_ahead(std::int64_t index, Reads& reads) const {
 
 MaskGrid Pipeline::mask_grid(const Plan& plan) const {
   return {divide_up(plan.height(), rendering_.stride), divide_up(plan.width(), rendering_.stride),
-          rendering_.stride};
+          rendering_.stride, rendering_.margin};
 }
 
 Extents Pipeline::shape(const Output& output, const Plan& plan) const {

@@ -123,6 +123,18 @@ def test_a_cache_that_cannot_fit_is_refused_early(files, tmp_path, monkeypatch):
     assert len(many.loaded) < 100
 
 
+def test_what_jpeg_cannot_hold_takes_zstd(files, monkeypatch):
+    monkeypatch.setenv("DLCACHE_CODEC", "jpeg")
+    item = _caches.Item("", [], lambda: {"image": np.zeros((2, 2, 4), np.uint8)})
+    data = _caches.ensure("test", "", {"image": fields.Image(channels=4)}, [item])
+    assert data.fields["image"].codec == "zstd"
+
+
+def test_the_environment_sets_the_ram_budget(files, monkeypatch):
+    monkeypatch.setenv("DLCACHE_RAM_BUDGET", "0GB")
+    assert dlcache.Loader(files.ensure()).config()["dataset"]["ram_budget"] == 0
+
+
 def test_an_unknown_codec_names_the_variable(files, monkeypatch):
     monkeypatch.setenv("DLCACHE_CODEC", "png")
     with pytest.raises(ValueError, match="DLCACHE_CODEC must be"):

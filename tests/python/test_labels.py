@@ -258,6 +258,21 @@ def test_polygons_are_rendered_where_opencv_finds_cell_centres_inside(data, stri
     )
 
 
+def test_a_margin_adds_the_cells_whose_centres_lie_that_near_a_polygon(data):
+    sample = one(data, T.RenderPolygons(4, margin=1))
+    near = [(0, -1), (0, 1), *((step, 0) for step in np.linspace(-1, 1, 41))]
+    for mask, points in zip(sample["instance_masks"][:3], sample["keypoints"], strict=False):
+        triangle = points[:, :2].copy()
+        inside = [
+            any(
+                cv2.pointPolygonTest(triangle, (4 * x + 2 + dx, 4 * y + 2 + dy), False) > 0
+                for dx, dy in np.array(near).tolist()
+            )
+            for y, x in np.ndindex(mask.shape)
+        ]
+        assert mask.ravel().tolist() == inside
+
+
 def test_padded_instances_are_the_concatenated_ones_in_rows(data):
     steps = [T.RandomCrop(50), T.RenderPolygons(2)]
     joined = dlcache.Loader(data, 6, transforms=steps, seed=0).peek()

@@ -73,9 +73,13 @@ struct Rules<transforms::RenderPolygons> {
   static void walk(Members& members, T& t) {
     members("stride", t.stride);
     members("merged", t.merged);
+    members("margin", t.margin);
   }
 
-  static void check(T& t) { check_side(t.stride, "stride"); }
+  static void check(T& t) {
+    check_side(t.stride, "stride");
+    check_between(t.margin, 0, real(t.stride), "margin");
+  }
 
   static void bind(const T& t, Setting& setting) {
     setting.require_unconditional();

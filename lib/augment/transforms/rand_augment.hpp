@@ -91,18 +91,24 @@ struct Rules<transforms::RandAugment> {
     const auto factor = static_cast<float>(1 + (0.9 * amount));
     switch (op) {
       case Op::brightness:
-        return Jitter::adjust(image.canvas(), Jitter::kBrightness, factor);
+        Jitter::adjust(image.canvas(), Jitter::kBrightness, factor);
+        break;
       case Op::saturation:
-        return Jitter::adjust(image.canvas(), Jitter::kSaturation, factor);
+        Jitter::adjust(image.canvas(), Jitter::kSaturation, factor);
+        break;
       case Op::contrast:
-        return Jitter::adjust(image.canvas(), Jitter::kContrast, factor);
+        Jitter::adjust(image.canvas(), Jitter::kContrast, factor);
+        break;
       case Op::sharpness:
-        return sharpen(image, factor);
+        sharpen(image, factor);
+        break;
       case Op::equalize:
-        return Rules<transforms::RandomEqualize>::equalize(image.canvas(),
-                                                           transforms::Equalization::pillow);
+        Rules<transforms::RandomEqualize>::equalize(image.canvas(),
+                                                    transforms::Equalization::pillow);
+        break;
       default:
-        return remap(image.canvas(), op, std::abs(amount));
+        remap(image.canvas(), op, std::abs(amount));
+        break;
     }
   }
 

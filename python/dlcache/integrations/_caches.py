@@ -27,7 +27,7 @@ _STAMP_BYTES = 16
 # A kept value of more elements than this is copied a band of rows at a time.
 _LARGE = 1 << 24
 _SECONDS_BETWEEN_REPORTS = 10
-# Samples written before the size of the whole is judged, to within a factor of two.
+# The size of the whole is judged from this many samples on, or from a hundredth of them.
 _ENOUGH_TO_JUDGE = 32
 
 _Sample = dict[str, Any]
@@ -62,15 +62,15 @@ def ensure(
     *,
     classes: Sequence[str] | None = None,
     metadata: Mapping[str, Any] | None = None,
+    exact: bool = False,
 ) -> Dataset:
     """A cache whose sample i is `items[i]`, with one more field for its own use.
 
     There is one for each `name`, `origin` and schema. If it is stale, one process writes it again
-    while the others wait, and only the items that have changed are loaded.
+    while the others wait, and only the items that have changed are loaded. `exact` rules out a
+    lossy codec, as validation needs.
     """
-    codec: Any = os.environ.get("DLCACHE_CODEC") or "raw"
-    if codec not in ("raw", "zstd", "jpeg"):
-        raise ValueError(f"DLCACHE_CODEC must be raw, zstd or jpeg, not {codec!r}")
+    codec = _codec(schema, exact)
     described = {field: dataclasses.asdict(kind) for field, kind in schema.items()}
     path = _folder() / f"{name}-{_digest([origin, described, codec]).hex()[:12]}.dlcache"
     stamps = [_digest([item.key, item.depends, [*map(_state, item.files)]]) for item in items]
@@ -84,7 +84,7 @@ def ensure(
     stamped = {**schema, _STAMP: fields.Array("uint8", (_STAMP_BYTES,), codec="raw")}
 
     # Another job with other labels may replace the cache between the writing and the opening.
-    while _version_of(path) != version or (data := Dataset(path)).metadata[_STAMP] != version:
+    while _version_of(path) != version or (data := _open(path)).metadata[_STAMP] != version:
         with contextlib.suppress(_WrittenMeanwhileError), Writer(path, stamped, **options) as out:
             if _version_of(path) == version:
                 raise _WrittenMeanwhileError
@@ -103,6 +103,21 @@ def _folder() -> Path:
     if chosen := os.environ.get("DLCACHE_DIR"):
         return Path(chosen).expanduser()
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dlcache"
+
+
+def _codec(schema: Mapping[str, fields.Field], exact: bool) -> str:
+    codec = os.environ.get("DLCACHE_CODEC") or "raw"
+    if codec not in ("raw", "zstd", "jpeg"):
+        raise ValueError(f"DLCACHE_CODEC must be raw, zstd or jpeg, not {codec!r}")
+    images = [field for field in schema.values() if field.kind == "image" and not field.codec]
+    suits = all(field.dtype == "uint8" and field.shape[2] in (1, 3) for field in images)
+    return "zstd" if codec == "jpeg" and (exact or not suits) else codec
+
+
+def _open(path: Path) -> Dataset:
+    budget = os.environ.get("DLCACHE_RAM_BUDGET")
+    size = _values.as_bytes(budget, "DLCACHE_RAM_BUDGET") if budget else None
+    return Dataset(path, ram_budget=size)
 
 
 def _digest(value: Any) -> bytes:
@@ -192,7 +207,7 @@ def _write(
         out.add(sample, key=item.key)
         size += sum(getattr(value, "nbytes", 0) for value in sample.values())
         whole = size * len(items) / done
-        if needs_room and done == _ENOUGH_TO_JUDGE and whole > 2 * free:
+        if needs_room and done >= max(_ENOUGH_TO_JUDGE, len(items) / 100) and whole > 1.1 * free:
             raise _core.Error(
                 f"the cache needs about {whole / 1e9:.1f} GB, and the disk of {str(path)!r} has "
                 f"{free / 1e9:.1f} GB free. Set DLCACHE_DIR to a larger disk, or DLCACHE_CODEC to "

@@ -20,19 +20,27 @@ class NotNativeError(Exception):
 class StandIn(abc.ABC):
     """Has the stock loader's attributes, length and order, and makes its batches natively.
 
-    The trainer's settings are read again for each epoch. While one of them is not native, the
-    batches are the stock loader's.
+    The trainer's samples and settings are read again for each epoch. While a setting is not
+    native, the batches are the stock loader's.
     """
 
-    def __init__(self, stock: Any, data: Dataset) -> None:
+    def __init__(self, stock: Any) -> None:
         self._stock = stock
-        self._data = data
         self._native: DataLoader | None = None
+        self._cached = self._checksum(), self._cache()
         self._prepare()
 
     @abc.abstractmethod
+    def _cache(self) -> Dataset:
+        """Sample i is that of the trainer's dataset."""
+
+    @abc.abstractmethod
+    def _checksum(self) -> int:
+        """Of the files and labels that the dataset lists, which a callback may change."""
+
+    @abc.abstractmethod
     def _steps(self) -> Sequence[Transform]:
-        """Raises NotNativeError if there are none that do what the trainer's would."""
+        """Raises NotNativeError or ValueError if none would do what the trainer's do."""
 
     @abc.abstractmethod
     def _convert(self, batch: dict[str, Any]) -> Any:
@@ -47,27 +55,32 @@ class StandIn(abc.ABC):
         return self._stock
 
     def _prepare(self) -> DataLoader | None:
+        if (checksum := self._checksum()) != self._cached[0]:
+            self.close()
+            self._cached = checksum, self._cache()
         try:
             steps = self._steps()
-        except NotNativeError as lack:
+            self._native = self._native if self._native is not None else self._open(steps)
+            self._native.set_transforms(steps)
+        except (NotNativeError, ValueError) as lack:
+            named = lack if isinstance(lack, NotNativeError) else f"a setting ({lack})"
             notice(
-                f"{lack} has no native form, so the trainer's own transforms run on cached pixels"
+                f"{named} has no native form, so the trainer's own transforms run on cached pixels"
             )
             self._close_native()
-            return None
-        if self._native is None:
-            self._native = DataLoader(
-                self._data,
-                self._stock.batch_size,
-                sampler=self._order(),
-                drop_last=self._stock.drop_last,
-                seed=torch.initial_seed() % SEED_LIMIT,  # The trainer gives each rank its own.
-                transforms=steps,
-                pin_memory=self._stock.pin_memory and torch.cuda.is_available(),
-                distributed=False,
-            )
-        self._native.set_transforms(steps)
         return self._native
+
+    def _open(self, steps: Sequence[Transform]) -> DataLoader:
+        return DataLoader(
+            self._cached[1],
+            self._stock.batch_size,
+            sampler=self._order(),
+            drop_last=self._stock.drop_last,
+            seed=torch.initial_seed() % SEED_LIMIT,  # The trainer gives each rank its own.
+            transforms=steps,
+            pin_memory=self._stock.pin_memory and torch.cuda.is_available(),
+            distributed=False,
+        )
 
     def _close_native(self) -> None:
         if self._native is not None:
@@ -96,4 +109,4 @@ class StandIn(abc.ABC):
     def close(self) -> None:
         """Frees the workers and the buffers. Another iteration starts them again."""
         self._close_native()
-        getattr(self._stock, "close", lambda: None)()
+        getattr(self._stock, "reset", lambda: None)()

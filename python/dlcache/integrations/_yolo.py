@@ -1,9 +1,11 @@
 """What Ultralytics and YOLOv5 share. Their datasets hold BGR images, and labels from 0 to 1."""
 
 import dataclasses
+import inspect
 import os
 import random
-from collections.abc import Callable, Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -36,6 +38,8 @@ def cache_for(
     files: Sequence[str],
     load: Callable[[int], Mapping[str, Any]],
     depends: Callable[[int], Any],
+    *,
+    exact: bool,
 ) -> Dataset:
     """`place` is the path of the images, or a list of those. Each place and `settings` has a cache.
 
@@ -48,7 +52,20 @@ def cache_for(
 
     places = [os.path.abspath(path) for path in (place if isinstance(place, list) else [place])]
     items = [item(number, file) for number, file in enumerate(files)]
-    return _caches.ensure(name, [places, settings], schema, items)
+    return _caches.ensure(name, [places, settings], schema, items, exact=exact)
+
+
+def source_of(*code: Any) -> int:
+    """A checksum of the trainer's functions or modules, which people edit."""
+    return zlib.crc32("".join(map(inspect.getsource, code)).encode())
+
+
+def checksum(files: Sequence[str], labels: Iterable[NDArray[Any]]) -> int:
+    """Quick enough for each epoch, and valid within one process."""
+    total = hash(tuple(files)) % 2**32
+    for array in labels:
+        total = zlib.crc32(array.tobytes() + b",", total)
+    return total
 
 
 @dataclasses.dataclass(frozen=True)
@@ -88,6 +105,8 @@ def training_cache(
     keypoints: int = 0,
 ) -> Dataset:
     """The images as `dataset.load_image` gives them. From then on, that reads the cache."""
+    dataset.ims = [None] * len(dataset.im_files)
+    code = source_of(dataset.load_image)
     schema = {
         "image": fields.Image(channels=channels),
         # Of the file, and of the image.
@@ -102,9 +121,11 @@ def training_cache(
         labels = instances(number).in_pixels(*size)
         return {"image": swap_red_and_blue(image), "sizes": (original, size), **labels}
 
-    data = cache_for(
-        name, place, settings, schema, dataset.im_files, load, lambda n: vars(instances(n))
-    )
+    def depends(number: int) -> Any:
+        return vars(instances(number)), code
+
+    files, exact = dataset.im_files, not dataset.augment
+    data = cache_for(name, place, settings, schema, files, load, depends, exact=exact)
     sizes = data.column("sizes").tolist()
     dataset.ims = CachedImages(data)
     dataset.im_hw0, dataset.im_hw = ([tuple(pair[i]) for pair in sizes] for i in (0, 1))
@@ -133,18 +154,15 @@ def warp(
 ) -> list[T.Transform]:
     """The random affine step, and the filter of boxes that follows it."""
     low, high = scale if isinstance(scale, Sequence) else (1 - scale, 1 + scale)
-    try:
-        affine = T.RandomAffine(
-            abs(degrees),
-            (translate, translate),
-            (max(low, 0.001), high),
-            (-abs(shear), abs(shear)) * 2,
-            "bilinear",
-            fill=GREY,
-            size=size,
-        )
-    except ValueError as error:
-        raise NotNativeError(f"this range of a warp ({error})") from None
+    affine = T.RandomAffine(
+        abs(degrees),
+        (translate, translate),
+        (max(low, 0.001), high),
+        (-abs(shear), abs(shear)) * 2,
+        "bilinear",
+        fill=GREY,
+        size=size,
+    )
     keep = T.SanitizeBoundingBoxes(
         2, min_visibility=0.1, min_polygon_visibility=0.01, max_aspect_ratio=100
     )
@@ -157,6 +175,8 @@ def rare_steps(composed: Any) -> list[Any]:
     for step in steps:
         if type(step).__name__ not in _RARE_STEPS or step.p > _RARE:
             raise NotNativeError(f"Albumentations' {type(step).__name__}")
+    if getattr(composed, "seed", 0) is None:
+        composed.set_random_seed(torch.initial_seed())
     return steps
 
 

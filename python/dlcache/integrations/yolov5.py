@@ -1,6 +1,5 @@
 """YOLOv5's `create_dataloader`, reading from a cache. Its checkout must be on the import path."""
 
-import functools
 import importlib
 import os
 from collections.abc import Iterable, Iterator
@@ -59,47 +58,56 @@ class _Indices:
         return (indices[position] for position in self._stock.sampler)
 
 
-class _Training(StandIn):
+class _Loader(StandIn):
+    def _checksum(self) -> int:
+        return _yolo.checksum(self._stock.dataset.im_files, self._stock.dataset.labels)
+
+
+class _Training(_Loader):
     def __init__(self, stock: Any, workers: int, quad: bool) -> None:
-        dataset = stock.dataset
         self._workers, self._quad = workers, quad
         self._rare: list[Any] = []
+        self._with_workers: Any = None
+        super().__init__(stock)
+
+    def _cache(self) -> Dataset:
+        dataset = self._stock.dataset
 
         def instances(number: int) -> _yolo.Instances:
             rows = dataset.labels[number]
             return _yolo.Instances(rows[:, 0], rows[:, 1:], dataset.segments[number])
 
+        self._with_workers = None
         settings = [dataset.img_size, dataset.augment]
-        data = _yolo.training_cache("yolov5", dataset, dataset.path, settings, instances)
-        super().__init__(stock, data)
+        return _yolo.training_cache("yolov5", dataset, dataset.path, settings, instances)
 
     def _order(self) -> Iterable[int]:
         return _Indices(self._stock)
 
     def _fallback(self) -> Any:
-        return self._with_workers
-
-    @functools.cached_property
-    def _with_workers(self) -> Any:
         """YOLOv5 starts its workers as it makes a loader, so that must follow the caching."""
         stock = self._stock
         kept = ("sampler", "drop_last", "pin_memory", "collate_fn", "worker_init_fn", "generator")
-        return type(stock)(
-            stock.dataset,
-            stock.batch_size,
-            num_workers=min(self._workers, len(os.sched_getaffinity(0))),
-            **{name: getattr(stock, name) for name in kept},
-        )
+        if self._with_workers is None:
+            self._with_workers = type(stock)(
+                stock.dataset,
+                stock.batch_size,
+                num_workers=min(self._workers, len(os.sched_getaffinity(0))),
+                **{name: getattr(stock, name) for name in kept},
+            )
+        return self._with_workers
 
     def _steps(self) -> list[T.Transform]:
         dataset = self._stock.dataset
         hyp, size = dataset.hyp or {}, dataset.img_size
+        polygons = any(map(len, dataset.segments))
         lacking = {
             "--quad": self._quad,
             "a weighted or distributed loader without augmentation": not dataset.augment,
             "training with --rect": dataset.rect,
             "perspective": hyp.get("perspective"),
-            "copy_paste": hyp.get("copy_paste") and any(map(len, dataset.segments)),
+            "copy_paste": hyp.get("copy_paste") and polygons,
+            "mosaic below 1 with polygons": polygons and hyp.get("mosaic", 1) < 1,
             "mixup with mosaic below 1": hyp.get("mixup") and 0 < hyp["mosaic"] < 1,
             "hsv_h above 0.08": hyp.get("hsv_h", 0) > 0.08,
             "a changed mosaic_border": dataset.mosaic_border != [-size // 2] * 2,
@@ -126,14 +134,13 @@ class _Training(StandIn):
         return batch["image"], targets, paths, (None,) * len(paths)
 
 
-class _Validation(StandIn):
+class _Validation(_Loader):
     """Nothing in it is random, so the cache holds the samples just as YOLOv5 makes them."""
 
-    def __init__(self, stock: Any) -> None:
-        super().__init__(stock, self._cache(stock.dataset))
-
-    @staticmethod
-    def _cache(dataset: Any) -> Dataset:
+    def _cache(self) -> Dataset:
+        dataset = self._stock.dataset
+        letterbox = importlib.import_module("utils.dataloaders").letterbox
+        code = _yolo.source_of(dataset.load_image, dataset.__getitem__, letterbox)
         schema = {
             "image": fields.Image(),
             "targets": fields.Array("float32", (None, 6), per_instance=True),
@@ -148,11 +155,10 @@ class _Validation(StandIn):
 
         def depends(number: int) -> Any:
             shape = dataset.batch_shapes[dataset.batch[number]] if dataset.rect else None
-            return dataset.labels[number], shape
+            return dataset.labels[number], shape, code
 
-        return _yolo.cache_for(
-            "yolov5-val", dataset.path, dataset.img_size, schema, dataset.im_files, load, depends
-        )
+        place, size, files = dataset.path, dataset.img_size, dataset.im_files
+        return _yolo.cache_for("yolov5-val", place, size, schema, files, load, depends, exact=True)
 
     def _steps(self) -> list[T.Transform]:
         return []

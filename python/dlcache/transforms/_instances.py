@@ -41,12 +41,14 @@ class RenderPolygons(Transform):
     """Adds "instance_masks": a uint8 plane for each instance, in cells of `stride` pixels a side.
 
     `merged` adds "instance_map" instead: one int32 plane of instance numbers from 1, with the
-    smaller instances on top.
+    smaller instances on top. A cell counts if its centre is inside the polygon, or at most `margin`
+    pixels above, below or beside it.
     """
 
     stride: int = 1
     _: dataclasses.KW_ONLY
     merged: bool = False
+    margin: float = 0
 
 
 @dataclasses.dataclass(frozen=True)

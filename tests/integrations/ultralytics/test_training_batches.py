@@ -94,6 +94,35 @@ def test_masks_cover_their_instances(sets, merged):
     assert right / cells > 0.9
 
 
+@pytest.mark.parametrize("ratio", [1, 2, 4])
+def test_the_masks_of_tiny_objects_are_as_large_as_ultralytics(sets, ratio):
+    changes = {"scale": (0.25, 0.35), "overlap_mask": False, "mask_ratio": ratio}
+    ours, theirs = (
+        yolo_sets.gather(loader, lambda batch: {"": batch["masks"].sum((1, 2))}, 200)[""]
+        for loader in trainers.both("segment", sets("segment"), **changes)
+    )
+    assert ours.mean() == pytest.approx(theirs.mean(), rel=0.12)
+    assert (ours == 0).mean() == pytest.approx((theirs == 0).mean(), abs=0.06)
+
+
+def test_labels_that_a_callback_changes_are_served(sets):
+    loader = trainers.loader("detect", sets("detect"), True)
+    for label in loader.dataset.labels:
+        label["cls"][:] = 2
+    assert {number for batch in loader for number in batch["cls"].ravel().tolist()} == {2}
+    assert loader.stats()["batches"] == 6
+
+
+def test_a_flip_idx_that_is_no_permutation_falls_back(sets, tmp_path, caplog):
+    settings = json.loads(Path(sets("pose")).read_text()) | {"flip_idx": [1, 0, 2, 2]}
+    (tmp_path / "data.yaml").write_text(json.dumps(settings))
+    loader = trainers.loader("pose", str(tmp_path / "data.yaml"), True)
+    next(iter(loader))
+    loader.close()
+    assert len(list(loader)) == 6
+    assert "flip_index" in caplog.text
+
+
 def test_oriented_boxes_are_the_smallest_rectangles_of_whole_outlines():
     corners = np.random.default_rng(0).uniform(0, 99, (200, 4, 2)).astype(np.float32)
     ours = _targets.oriented_boxes(corners, corners.reshape(-1, 2), np.arange(800) // 4)
@@ -186,10 +215,11 @@ def test_a_dataset_of_the_users_own_class_is_left_alone(sets, caplog):
 
     class Trainer(DetectionTrainer):
         def build_dataset(self, path, mode, batch):
-            return Own(path, imgsz=64, data=self.data)
+            return Own(path, imgsz=64, data=self.data, cache=self.args.cache)
 
-    trainer = Trainer(overrides=trainers.settings(sets("detect"), model="unused.yaml"))
-    assert len(list(trainer.get_dataloader(trainer.data["train"], 8, rank=-1))) == 1
+    trainer = Trainer(overrides=trainers.settings(sets("detect"), model="unused.yaml", cache="ram"))
+    loader = trainer.get_dataloader(trainer.data["train"], 8, rank=-1)
+    assert (len(list(loader)), loader.dataset.cache) == (1, "ram")
     assert "is not cached" in caplog.text
 
 
@@ -203,6 +233,12 @@ def test_albumentations_rare_steps_are_run_and_others_fall_back(sets, caplog):
 
     assert 0.05 < yolo_sets.gather(loader, greys, SAMPLES)["grey"].mean() < 0.15
     assert "dlcache" not in caplog.text
+    blurs = [albumentations.Blur((3, 15), p=0.02) for _ in range(20)]
+    runs = [
+        [b["img"] for b in trainers.loader("detect", sets("detect"), True, augmentations=blurs)]
+        for _ in range(2)
+    ]
+    torch.testing.assert_close(*runs)
     always = [albumentations.ToGray(p=1)]
     loader = trainers.loader("detect", sets("detect"), True, augmentations=always)
     assert yolo_sets.gather(loader, greys, 1)["grey"].all()

@@ -51,6 +51,11 @@ def test_images_to_classify_are_equal(sets):
         torch.testing.assert_close(*in_order, atol=2e-7, rtol=0)
 
 
+def test_validation_stays_exact_with_a_lossy_codec(sets, monkeypatch):
+    monkeypatch.setenv("DLCACHE_CODEC", "jpeg")
+    assert_same_batches(*trainers.both("detect", sets("detect"), "val"))
+
+
 def test_batches_are_rectangles_of_several_shapes(sets):
     loader = trainers.loader("detect", sets("detect"), True, "val", batch=3, imgsz=160)
     assert len({batch["img"].shape[2:] for batch in loader}) > 2

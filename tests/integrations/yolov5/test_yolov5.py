@@ -105,6 +105,21 @@ def test_other_settings_run_on_cached_pixels(images, hyp, caplog, changes, optio
     assert named in message
 
 
+@pytest.mark.parametrize("images", ["segment"], indirect=True)
+def test_polygons_outside_a_mosaic_fall_back(images, hyp, caplog):
+    assert training(create_dataloader, images, hyp | {"mosaic": 0}).stats() is None
+    assert "with polygons" in caplog.text
+
+
+def test_an_edit_of_load_image_is_noticed(images, hyp, monkeypatch):
+    def load_image(self, i):
+        return np.full((64, 64, 3), 7, np.uint8), (64, 64), (64, 64)
+
+    create_dataloader(images / "val", 64, 3, 32)
+    monkeypatch.setattr("utils.dataloaders.LoadImagesAndLabels.load_image", load_image)
+    assert next(iter(create_dataloader(images / "val", 64, 3, 32)[0]))[0].max() == 7
+
+
 def test_train_py_runs_with_its_import_changed(images, checkout, tmp_path):
     copy = shutil.copytree(checkout, tmp_path / "yolov5", ignore=shutil.ignore_patterns(".git"))
     script = (copy / "train.py").read_text()

@@ -32,9 +32,7 @@ def entities():
 
 
 PAST_A_LIMIT = {
-    'a.txt", line 200001: an image may': lambda: (
-        YOLO | {"labels/a.txt": "0 0 0 0 0\n" * 2 * 10**6}
-    ),
+    'a.txt", line 200001: an image may': lambda: YOLO | {"labels/a.txt": "0 0 0 0 0\n" * 2 * 10**6},
     "it is nested too deeply": lambda: YOLO | {"data.yaml": "a: " + "[" * 990_000},
     'a.json" is nested more than 64': lambda: coco(info="[" * 10**7),
     "1048576 other values": lambda: coco(info='{"a": [' + "{}," * 3 * 10**6),

@@ -90,9 +90,8 @@ def cache_scenes(datasets: Sequence[Any], split: str) -> dict[int, CachedScene]:
     }
     items = [plan.item for _, plan in plans]
     folders = [os.path.dirname(file) for item in items for file in map(os.fsdecode, item.files)]
-    data = _caches.ensure(
-        "rastervision", [os.path.commonpath(folders or ["/"]), split], schema, items
-    )
+    origin = [os.path.commonpath(folders or ["/"]), split]
+    data = _caches.ensure("rastervision", origin, schema, items, exact=split != "train")
     return {
         id(dataset): CachedScene(
             dataset.scene, data, row, plan.region, plan.transformers, plan.label_dtype

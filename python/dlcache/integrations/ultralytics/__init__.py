@@ -1,5 +1,6 @@
 """Ultralytics' trainers, reading from a cache: `model.train(..., trainer=DetectionTrainer)`."""
 
+import functools
 from typing import Any
 
 from ultralytics.data.dataset import ClassificationDataset, YOLODataset
@@ -27,15 +28,20 @@ class _FromCache:
     def get_dataloader(
         self, dataset_path: Any, batch_size: int = 16, rank: int = 0, mode: str = "train"
     ) -> Any:
-        self.args.cache = False
-        stock = super().get_dataloader(dataset_path, batch_size, rank, mode)  # type: ignore[misc]
-        dataset = stock.dataset
-        if type(dataset) is ClassificationDataset:
-            return Classification(stock)
-        if type(dataset) is YOLODataset:
-            return Validation(stock) if is_fixed(dataset) else Training(stock)
-        notice(f"a {type(dataset).__name__} may read in a way of its own, so it is not cached")
-        return stock
+        make = functools.partial(super().get_dataloader, dataset_path, batch_size, rank, mode)  # type: ignore[misc]
+        own_cache, self.args.cache = self.args.cache, False
+        try:
+            stock = make()
+        finally:
+            self.args.cache = own_cache
+        kind = type(stock.dataset)
+        selection = [self.args.fraction, self.args.classes, self.args.single_cls]
+        if kind is ClassificationDataset:
+            return Classification(stock, selection)
+        if kind is YOLODataset:
+            return (Validation if is_fixed(stock.dataset) else Training)(stock, selection)
+        notice(f"a {kind.__name__} may read in a way of its own, so it is not cached by dlcache")
+        return make() if own_cache else stock
 
 
 class DetectionTrainer(_FromCache, yolo.detect.DetectionTrainer):

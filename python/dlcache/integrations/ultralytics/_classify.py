@@ -10,6 +10,7 @@ from torchvision import transforms as stock_steps
 
 from dlcache import fields
 from dlcache import transforms as T
+from dlcache._dataset import Dataset
 from dlcache.integrations import _yolo
 from dlcache.integrations._stand_in import NotNativeError, StandIn
 
@@ -34,10 +35,7 @@ def _native(step: Any) -> T.Transform:
     if name not in _TWINS or type(step) is not getattr(stock_steps, name):
         raise NotNativeError(name)
     given = {key: value for key in _TWINS[name] if (value := getattr(step, key)) is not None}
-    try:
-        twin: T.Transform = getattr(T, name)(**given)
-    except (TypeError, ValueError) as error:
-        raise NotNativeError(f"this {name} ({error})") from None
+    twin: T.Transform = getattr(T, name)(**given)
     return twin
 
 
@@ -50,8 +48,15 @@ def _short_side(first: Any) -> int | None:
 
 
 class Classification(StandIn):
-    def __init__(self, stock: Any) -> None:
-        dataset = stock.dataset
+    def __init__(self, stock: Any, selection: Any) -> None:
+        self._selection = selection
+        super().__init__(stock)
+
+    def _checksum(self) -> int:
+        return hash(tuple((file, label) for file, label, *_ in self._stock.dataset.samples))
+
+    def _cache(self) -> Dataset:
+        dataset = self._stock.dataset
         steps = getattr(dataset.torch_transforms, "transforms", [None])
         # The first steps of validation are done once, and their result is cached.
         self._done = steps[:2] if [type(step).__name__ for step in steps] == _VALIDATION else []
@@ -69,15 +74,16 @@ class Classification(StandIn):
         data = _yolo.cache_for(
             "ultralytics-classify",
             dataset.root,
-            [side, repr(self._done)],
+            [side, repr(self._done), self._selection],
             {"image": fields.Image(), "label": fields.Label()},
             [sample[0] for sample in dataset.samples],
             load,
             lambda number: dataset.samples[number][1],
+            exact=bool(self._done),
         )
         if not self._done:
             dataset.cache_ram, dataset.img_cache = True, _yolo.CachedImages(data)
-        super().__init__(stock, data)
+        return data
 
     def _steps(self) -> list[T.Transform]:
         composed = self._stock.dataset.torch_transforms

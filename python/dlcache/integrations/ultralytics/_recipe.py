@@ -72,7 +72,9 @@ def _rendering(last: Any, dataset: Any) -> list[T.Transform]:
     if not last.return_mask:
         return []
     _unless(dataset.imgsz % last.mask_ratio, "a mask_ratio that does not divide imgsz")
-    return [T.RenderPolygons(last.mask_ratio, merged=last.mask_overlap)]
+    # Ultralytics fills each pixel that a polygon touches, and then rounds half a cell up.
+    margin = 0.75 if last.mask_ratio % 2 else 1
+    return [T.RenderPolygons(last.mask_ratio, merged=last.mask_overlap, margin=margin)]
 
 
 def _unless(used: object, setting: str) -> list[T.Transform]:

@@ -9,9 +9,10 @@ from numpy.typing import NDArray
 from ultralytics.data import augment
 
 from dlcache import transforms as T
+from dlcache._dataset import Dataset
 from dlcache.integrations import _yolo
-from dlcache.integrations._stand_in import StandIn
 from dlcache.integrations.ultralytics import _recipe, _targets
+from dlcache.integrations.ultralytics._loader import Loader
 
 
 def _corners(outline: NDArray[Any], shape: NDArray[Any]) -> NDArray[Any]:
@@ -30,9 +31,11 @@ def _draw_partners_from_all(transform: Any) -> None:
             _draw_partners_from_all(step.pre_transform)
 
 
-class Training(StandIn):
-    def __init__(self, stock: Any) -> None:
-        dataset = stock.dataset
+class Training(Loader):
+    _plan = _recipe.Recipe()
+
+    def _cache(self) -> Dataset:
+        dataset = self._stock.dataset
         points = dataset.data["kpt_shape"][0] if dataset.use_keypoints else 4 * dataset.use_obb
 
         def instances(number: int) -> _yolo.Instances:
@@ -46,32 +49,30 @@ class Training(StandIn):
 
         dataset.cache = "ram"
         _draw_partners_from_all(dataset.transforms)
-        data = _yolo.training_cache(
+        return _yolo.training_cache(
             "ultralytics",
             dataset,
             dataset.img_path,
-            dataset.imgsz,
+            self._origin,
             instances,
             channels=dataset.channels,
             keypoints=points,
         )
-        self._recipe = _recipe.Recipe()
-        super().__init__(stock, data)
 
     def _steps(self) -> list[T.Transform]:
-        self._recipe = _recipe.translate(self._stock.dataset)
-        return self._recipe.steps
+        self._plan = _recipe.translate(self._stock.dataset)
+        return self._plan.steps
 
     def _convert(self, batch: dict[str, Any]) -> dict[str, Any]:
-        wanted, images = self._recipe.format, batch["image"]
-        _yolo.apply_rare_steps(self._recipe.rare, images)
+        wanted, images = self._plan.format, batch["image"]
+        _yolo.apply_rare_steps(self._plan.rare, images)
         height, width = images.shape[2:]
         sizes, offsets = batch["sizes"].tolist(), batch["instance_offsets"].numpy()
         converted = {
             "batch_idx": torch.from_numpy(_yolo.image_numbers(batch).astype(np.float32)),
             "bboxes": torch.from_numpy(_yolo.relative_boxes(batch)),
             "cls": batch["classes"],
-            "im_file": tuple(self._stock.dataset.im_files[i] for i in batch["index"].tolist()),
+            "im_file": self._files(batch),
             "img": images,
             "ori_shape": tuple(tuple(original) for original, _ in sizes),
             "ratio_pad": tuple((h / h0, w / w0) for (h0, w0), (h, w) in sizes),

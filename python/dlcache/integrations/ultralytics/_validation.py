@@ -9,9 +9,10 @@ from ultralytics.data import augment
 
 from dlcache import fields
 from dlcache import transforms as T
+from dlcache._dataset import Dataset
 from dlcache.integrations import _yolo
-from dlcache.integrations._stand_in import StandIn
 from dlcache.integrations.ultralytics import _recipe, _targets
+from dlcache.integrations.ultralytics._loader import Loader
 
 
 def is_fixed(dataset: Any) -> bool:
@@ -35,9 +36,9 @@ def _label_fields(dataset: Any, wanted: Any) -> dict[str, fields.Field]:
     return schema
 
 
-class Validation(StandIn):
-    def __init__(self, stock: Any) -> None:
-        dataset = stock.dataset
+class Validation(Loader):
+    def _cache(self) -> Dataset:
+        dataset = self._stock.dataset
         steps = _recipe.flattened(dataset.transforms)
         labels = _label_fields(dataset, steps[1])
         self._labels, self._merged = list(labels), steps[1].mask_overlap
@@ -53,17 +54,15 @@ class Validation(StandIn):
             values["shapes"] = (sample["ori_shape"], *sample["ratio_pad"])
             return values | {"image": sample["img"].permute(1, 2, 0).numpy()}
 
-        shared = [ultralytics.__version__, *map(vars, steps)]
+        shared = [ultralytics.__version__, _yolo.source_of(dataset.load_image), *map(vars, steps)]
 
         def depends(number: int) -> Any:
             shape = dataset.batch_shapes[dataset.batch[number]] if dataset.rect else None
             return dataset.labels[number], shape, shared
 
         place, files = dataset.img_path, dataset.im_files
-        data = _yolo.cache_for(
-            "ultralytics-val", place, dataset.imgsz, schema, files, load, depends
-        )
-        super().__init__(stock, data)
+        name = "ultralytics-val"
+        return _yolo.cache_for(name, place, self._origin, schema, files, load, depends, exact=True)
 
     def _steps(self) -> list[T.Transform]:
         return []
@@ -72,7 +71,7 @@ class Validation(StandIn):
         shapes, images = batch["shapes"].tolist(), batch["image"]
         converted = {name: batch[name] for name in self._labels} | {
             "batch_idx": torch.from_numpy(_yolo.image_numbers(batch).astype(np.float32)),
-            "im_file": tuple(self._stock.dataset.im_files[i] for i in batch["index"].tolist()),
+            "im_file": self._files(batch),
             "img": images,
             "ori_shape": tuple(tuple(map(int, size)) for size, _, _ in shapes),
             "ratio_pad": tuple((tuple(ratios), tuple(map(int, pad))) for _, ratios, pad in shapes),

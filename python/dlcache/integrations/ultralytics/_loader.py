@@ -1,0 +1,22 @@
+"""What the loaders of labelled instances share."""
+
+from typing import Any
+
+from dlcache.integrations import _yolo
+from dlcache.integrations._stand_in import StandIn
+
+
+class Loader(StandIn):
+    """`selection` is the settings that choose samples and classes. Each has its own cache."""
+
+    def __init__(self, stock: Any, selection: Any) -> None:
+        self._origin = [stock.dataset.imgsz, selection]
+        super().__init__(stock)
+
+    def _checksum(self) -> int:
+        dataset = self._stock.dataset
+        arrays = (label[name] for label in dataset.labels for name in ("cls", "bboxes"))
+        return _yolo.checksum(dataset.im_files, arrays)
+
+    def _files(self, batch: dict[str, Any]) -> tuple[str, ...]:
+        return tuple(self._stock.dataset.im_files[i] for i in batch["index"].tolist())
