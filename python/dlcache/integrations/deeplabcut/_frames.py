@@ -71,6 +71,7 @@ def open_splits(project: Any) -> dict[str, Split]:
         [str(project.project_root.resolve()), project.model_cfg["data"]["bbox_margin"]],
         schema,
         [_item(listed[mode][i]) for _, mode, i in places],
+        exact=True,  # Any frame may be another shuffle's test frame.
     )
     rows = {(mode, i): row for row, (_, mode, i) in enumerate(places)}
     return {
