@@ -72,7 +72,7 @@ if(DLCACHE_COMPILER)
     PUBLIC dlcache_runtime dlcache_private dlcache_opencv
     PRIVATE PkgConfig::libjpeg PkgConfig::libpng PkgConfig::libwebp PkgConfig::libwebpdemux
             PkgConfig::libtiff-4 PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp
-            ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
+            PkgConfig::lmdb PkgConfig::libxxhash ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
 
   dlcache_sources(command tools/dlcache)
   add_executable(dlcache ${command})

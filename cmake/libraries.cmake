@@ -27,7 +27,7 @@ check_cxx_symbol_exists(XXH3_64bits_dispatch xxh_x86dispatch.h DLCACHE_XXH_DISPA
 unset(CMAKE_REQUIRED_LIBRARIES)
 
 if(DLCACHE_COMPILER)
-  dlcache_find_modules(libpng libwebp libwebpdemux libexif pugixml yaml-cpp)
+  dlcache_find_modules(libpng libwebp libwebpdemux libexif lmdb pugixml yaml-cpp)
   pkg_check_modules(libtiff-4 REQUIRED IMPORTED_TARGET libtiff-4>=4.5)
   find_package(CLI11 REQUIRED)
   find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)

@@ -19,6 +19,8 @@ endif()
 
 add_library(filesystem_shim MODULE python/filesystem_shim.cpp)
 target_link_libraries(filesystem_shim PRIVATE ${CMAKE_DL_LIBS})
+add_library(fault_shim MODULE python/fault_shim.cpp)
+target_link_libraries(fault_shim PRIVATE ${CMAKE_DL_LIBS})
 
 add_test(NAME runtime COMMAND dlcache_tests --gtest_brief=1)
 set_tests_properties(runtime PROPERTIES TIMEOUT 600)

@@ -1,13 +1,10 @@
 #include "compiler/build.hpp"
 
 #include "base/machine.hpp"
-#include "compiler/cuts.hpp"
-#include "compiler/label_counts.hpp"
-#include "compiler/scene.hpp"
+#include "compiler/assembler.hpp"
 #include "compiler/sequences.hpp"
-#include "decode/nodata.hpp"
-#include "sources/escape.hpp"
-#include "store/cache_writer.hpp"
+#include "compiler/survey.hpp"
+#include "store/damage.hpp"
 
 namespace dlcache {
 namespace {
@@ -15,112 +12,177 @@ namespace {
 /// Enough to tell whether a build fits, and too few to delay it.
 constexpr std::size_t kImagesForRoomCheck = 24;
 
-/// Takes the compiled images in order, and writes them.
-class Assembler {
+/// Empty if there is none to read.
+std::string published_manifest(const Path& cache) try {
+  return read_manifest_text(cache);
+} catch (const Error&) {
+  return {};
+}
+
+/// A build that holds its cache's lock.
+class Build {
  public:
-  Assembler(Draft& draft, const SourceSummary& summary, const BuildOptions& options)
-      : draft_(&draft), summary_(&summary), options_(&options), counts_(summary) {}
-
-  [[nodiscard]] std::int64_t seen() const { return seen_; }
-
-  void add(CompiledImage& image, const Tick& tick) {
-    ++seen_;
-    const SourceItem& item = image.item;
-    if (!item.problem.empty()) {
-      skipped_.emplace_back(item.key, item.problem);
-      return;
-    }
-    CacheWriter& writer = writer_ ? *writer_ : start(image.fields, image.prepared.nodata);
-    if (options_->on_error == OnError::fail && !skipped_.empty()) {
-      return;  // The build is lost, and goes on only to list every unreadable file.
-    }
-    if (image.prepared.is_scene()) {
-      add_scene(writer, image, options_->pixels, summary_->kinds, tick);
-    } else {
-      writer.add(image.encoded[0], item.key, item.splits);
-    }
-    if (!item.problem.empty()) {
-      skipped_.emplace_back(item.key, item.problem);
-      return;
-    }
-    counts_.add(image);
-    if (ends_shard(item.key, image.raw_bytes)) {
-      writer.end_shard();
+  /// All of these must outlive it.
+  Build(const Path& path, const Source& source, Draft& draft, const BuildOptions& options,
+        Observer& observer)
+      : path_(&path), source_(&source), draft_(&draft), options_(&options), observer_(&observer) {
+    if (options.part) {
+      plan_ = plan_part(source, *options.part, options, observer);
     }
   }
 
-  BuildResult commit(const Path& source, std::optional<PartPlan> plan) {
-    const bool empty = !writer_ || writer_->samples() == 0;
-    if ((empty && !plan) || (options_->on_error == OnError::fail && !skipped_.empty())) {
-      fail_unreadable(source);
+  /// A shard that turns out to be damaged is marked, and the build starts again. It then reuses
+  /// what it has finished, and checks that shard's chunks before it takes them.
+  Manifest run(const Path& cache) {
+    const std::string before = published_manifest(draft_->path());
+    for (;;) {
+      try {
+        Manifest manifest = attempt(cache);
+        work_.bytes_written = draft_->written_bytes();
+        work_.unchanged = work_.bytes_written == 0 && published_manifest(draft_->path()) == before;
+        return manifest;
+      } catch (const DamagedShard& damage) {
+        if (is_marked_damaged(damage.file()) || !mark_damaged(damage.file())) {
+          throw;
+        }
+        observer_->notice(
+            fmt::format("{} is damaged, so the samples that it lost are compiled again",
+                        quote(damage.file().native())));
+      }
     }
-    // A part may be empty, but a manifest needs a field.
-    CacheWriter& writer = writer_ ? *writer_ : start({fields::image("image")}, {});
-    Json skipped = Json::array();
-    for (const auto& [key, reason] : skipped_) {
-      skipped.push_back({{"key", as_utf8(key)}, {"reason", reason}});
-    }
-    BuildOptions effective = *options_;
-    effective.source.format = summary_->format;
-    Json record = {
-        {"source", as_utf8(std::filesystem::absolute(source))},
-        {"options", record_options(effective)},
-        {"skipped", std::move(skipped)},
-        {"notices", summary_->notices},
-    };
-    counts_.record(record);
-    if (plan) {
-      Members members;
-      plan->walk(members);
-      record["part"] = members.written();
-    }
-    UnusedFiles unused = writer.commit(record, options_->prune || plan.has_value());
-    return {writer.manifest(), std::move(unused)};
   }
+
+  [[nodiscard]] const Work& work() const { return work_; }
 
  private:
-  CacheWriter& start(const std::vector<Field>& fields, std::optional<double> nodata) {
-    Manifest manifest;
-    manifest.fields = stored_fields(fields, options_->codec, options_->quality);
-    manifest.classes = summary_->classes;
-    const auto add_lists = [&](const auto& lists) {
-      for (const auto& [name, list] : lists) {
-        if (!list.empty()) {
-          manifest.metadata[name] = list;
-        }
+  Manifest attempt(const Path& cache) {
+    std::vector<Path> folders = {draft_->path()};
+    if (plan_) {
+      folders.push_back(std::filesystem::absolute(cache));
+    }
+    Ledger ledger(folders, *options_, *observer_);
+    const Fingerprint setting = fingerprint_setting(*path_, source_->summary(), *options_);
+    if (!plan_) {
+      if (auto manifest =
+              find_current(draft_->path(), *source_, setting, ledger, *options_, *observer_)) {
+        return std::move(*manifest);
       }
+    }
+    check_room(draft_->path(), estimate_room(ledger.stock()), free_disk_space(cache), *observer_);
+    draft_->trust(ledger.trusted_files());
+    Assembler assembler(*draft_, ledger, source_->summary(), *options_);
+    Survey survey(setting);
+    compile(Reuse(ledger, source_->summary().kinds), assembler, survey);
+    Manifest manifest = assembler.commit(*path_, plan_);
+    ledger.finish(published_manifest(draft_->path()), plan_ ? Fingerprint() : survey.value());
+    return manifest;
+  }
+
+  /// The positions of the items to compile.
+  [[nodiscard]] Slice range() const {
+    return plan_ ? Slice{plan_->start, plan_->stop} : Slice{0, source_->summary().items};
+  }
+
+  /// Shards that are already there tell an image's size, without decoding one.
+  [[nodiscard]] CodecEstimate estimate_room(const Ledger::Stock& stock) const {
+    CodecEstimate estimate{options_->codec, stock.bytes, stock.bytes / 4};
+    std::int64_t images = stock.images;
+    if (images == 0) {
+      estimate =
+          estimate_build(*source_, *options_, {options_->codec}, kImagesForRoomCheck, *observer_)
+              .codecs[0];
+      images = source_->summary().items;
+    }
+    // The other parts may have taken their room already, so a part asks only for its own.
+    const std::int64_t missing = std::max<std::int64_t>(range().size() - stock.in_place, 0);
+    for (std::uint64_t* bytes : {&estimate.bytes, &estimate.margin}) {
+      *bytes = static_cast<std::uint64_t>(
+          static_cast<double>(*bytes) * static_cast<double>(missing) / static_cast<double>(images));
+    }
+    return estimate;
+  }
+
+  void compile(const Reuse& reuse, Assembler& assembler, Survey& survey) {
+    const SourceSummary& summary = source_->summary();
+    const Slice wanted = range();
+    const auto tick = [&] { observer_->progress("compiling", assembler.seen(), wanted.size()); };
+    Sequences sequences(summary);
+    LeadIn lead_in(options_->on_error);
+    std::size_t leading = 0;
+    last_stored_.reset();
+    const auto consume = [&](CompiledImage& image) {
+      sequences.follow(image);
+      if (leading > 0) {
+        --leading;
+      } else {
+        assembler.add(image, tick);
+        survey.add(image);
+        count(image);
+      }
+      tick();
     };
-    add_lists(summary_->name_lists);
-    add_lists(summary_->number_lists);
-    if (nodata) {
-      manifest.metadata["nodata"] = nodata_to_json(nodata);
+    ImageStream stream(*options_, summary.kinds, {options_->codec}, consume, tick, &reuse);
+    ListingDigest listing(summary);
+    std::int64_t position = 0;
+    source_->for_each([&](SourceItem item) {
+      tick();
+      if (plan_) {
+        listing.add(item);
+      }
+      if (position < wanted.start) {
+        lead_in.offer(std::move(item));
+      } else if (position < wanted.stop) {
+        for (SourceItem& frame : lead_in.take(item)) {
+          ++leading;
+          stream.push(std::move(frame));
+        }
+        stream.push(std::move(item));
+      }
+      ++position;
+    });
+    stream.finish();
+    // Otherwise a source that vanished would pass for many files to skip.
+    const bool vanished =
+        ends_unreadable_ && last_stored_ && !is_readable(*last_stored_, reuse, tick);
+    if (vanished || position != summary.items || (plan_ && plan_->listing != listing.value())) {
+      fail(
+          "the files under {} changed or vanished while they were compiled, so no {} was written. "
+          "{}",
+          quote(path_->native()), plan_ ? "part" : "cache",
+          plan_ ? "Build all parts again" : "Build again, which goes on from the finished shards");
     }
-    return writer_.emplace(*draft_, std::move(manifest));
+    assembler.check_readable(*path_);
   }
 
-  [[noreturn]] void fail_unreadable(const Path& source) const {
-    const std::optional<Part>& part = options_->part;
-    std::string list;
-    for (const auto& [key, reason] : skipped_) {
-      list += fmt::format("  {}: {}\n", quote(key), reason);
+  /// Takes the image's item.
+  void count(CompiledImage& image) {
+    ends_unreadable_ = !image.item.problem.empty();
+    if (!ends_unreadable_) {
+      work_.images_decoded += image.origin.reused ? 0 : 1;
+      work_.masks_decoded += source_->summary().kinds.mask && !image.mask_origin.reused ? 1 : 0;
+      last_stored_ = std::move(image.item);
     }
-    fail(
-        "{} of the {} files {}under {} cannot be read:\n{}"
-        "No {} was written. Mend or remove them{}",
-        skipped_.size(), seen_, part ? "of part " + part->name() + " " : "", quote(source.native()),
-        list, part ? "part" : "cache",
-        writer_ || part ? ", or leave them out with --on-error skip" : "");
   }
 
+  [[nodiscard]] bool is_readable(const SourceItem& item, const Reuse& reuse,
+                                 const Tick& tick) const {
+    bool readable = false;
+    const auto note = [&](const CompiledImage& image) { readable = image.item.problem.empty(); };
+    ImageStream stream(*options_, source_->summary().kinds, {options_->codec}, note, tick, &reuse);
+    stream.push(item);
+    stream.finish();
+    return readable;
+  }
+
+  const Path* path_;
+  const Source* source_;
   Draft* draft_;
-  const SourceSummary* summary_;
   const BuildOptions* options_;
-  LabelCounts counts_;
-  /// Opened with the first readable image, which decides the depth and channels.
-  std::optional<CacheWriter> writer_;
-  std::int64_t seen_ = 0;
-  /// Keys, and why.
-  std::vector<std::pair<std::string, std::string>> skipped_;
+  Observer* observer_;
+  std::optional<PartPlan> plan_;
+  Work work_;
+  std::optional<SourceItem> last_stored_;
+  bool ends_unreadable_ = false;
 };
 
 }  // namespace
@@ -165,65 +227,19 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
                         Observer& observer) {
   check_cache_target(cache);
   const auto source = scan_source(source_path, options.source, observer);
-  const SourceSummary& summary = source->summary();
   const auto wait = [&] { observer.progress("waiting for another build of this cache", 0, 0); };
   std::optional<BuildLock> among_parts;
   if (options.part) {
     among_parts.emplace(cache, wait, BuildLock::Mode::shared);
   }
   Draft draft(options.part ? options.part->in(cache) : cache, wait);
-  std::optional<PartPlan> plan;
-  if (options.part) {
-    plan = plan_part(*source, *options.part, options, observer);
+  Build build(source_path, *source, draft, options, observer);
+  Manifest manifest = build.run(cache);
+  UnusedFiles unused = find_unused_files(draft.path(), manifest);
+  if (options.prune || options.part) {
+    remove_unused_files(unused);
   }
-  const Slice range = plan ? Slice{plan->start, plan->stop} : Slice{0, INT64_MAX};
-  const std::int64_t items = plan ? range.size() : summary.items;
-  CodecEstimate estimate =
-      estimate_build(*source, options, {options.codec}, kImagesForRoomCheck, observer).codecs[0];
-  // The other parts may have taken their room already, so a part asks only for its own.
-  for (std::uint64_t* bytes : {&estimate.bytes, &estimate.margin}) {
-    *bytes = static_cast<std::uint64_t>(static_cast<double>(*bytes) * static_cast<double>(items) /
-                                        static_cast<double>(summary.items));
-  }
-  check_room(draft.path(), estimate, free_disk_space(cache), observer);
-
-  Assembler assembler(draft, summary, options);
-  const auto tick = [&] { observer.progress("compiling", assembler.seen(), items); };
-  Sequences sequences(summary);
-  LeadIn lead_in(options.on_error);
-  std::size_t leading = 0;
-  const auto consume = [&](CompiledImage& image) {
-    sequences.follow(image);
-    if (leading > 0) {
-      --leading;
-    } else {
-      assembler.add(image, tick);
-    }
-    tick();
-  };
-  ImageStream stream(options, summary.kinds, {options.codec}, consume, tick);
-  ListingDigest listing(summary);
-  std::int64_t position = 0;
-  source->for_each([&](SourceItem item) {
-    tick();
-    listing.add(item);
-    if (position < range.start) {
-      lead_in.offer(std::move(item));
-    } else if (position < range.stop) {
-      for (SourceItem& frame : lead_in.take(item)) {
-        ++leading;
-        stream.push(std::move(frame));
-      }
-      stream.push(std::move(item));
-    }
-    ++position;
-  });
-  stream.finish();
-  if (plan && plan->listing != listing.value()) {
-    fail("the files under {} changed while this part was built. Build all parts again",
-         quote(source_path.native()));
-  }
-  return assembler.commit(source_path, plan);
+  return {std::move(manifest), std::move(unused), build.work()};
 }
 
 }  // namespace dlcache

@@ -6,10 +6,21 @@
 
 namespace dlcache {
 
+/// Of the samples that a build stored.
+struct Work {
+  std::int64_t images_decoded = 0;
+  std::int64_t masks_decoded = 0;
+  /// Of shard and split files.
+  std::uint64_t bytes_written = 0;
+  /// The cache was already what the build would make of it.
+  bool unchanged = false;
+};
+
 struct BuildResult {
   Manifest manifest;
   /// Already removed, if the build pruned.
   UnusedFiles unused;
+  Work work;
 };
 
 /// Opens the source, and tells the observer what it holds.
@@ -20,8 +31,9 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
 void check_room(const Path& cache, const CodecEstimate& estimate, std::uint64_t free_bytes,
                 Observer& observer);
 
-/// Publishes the whole cache, or throws and leaves `cache` as it was. With `options.part`, it
-/// publishes only that, in the part's own folder, where it replaces an earlier run.
+/// Publishes the whole cache, or throws and leaves what readers see as it was; the shards that it
+/// finished then stay for the next build. With `options.part`, it publishes only that, in the
+/// part's own folder, where it replaces an earlier run.
 BuildResult build_cache(const Path& source, const Path& cache, const BuildOptions& options,
                         Observer& observer);
 

@@ -72,6 +72,18 @@ class CutFinder {
   std::map<std::pair<int, bool>, Candidate> stretches_;
 };
 
+/// Of an item's annotations, without its image. None if they are bad.
+Fingerprint fingerprint_unseen(const SourceItem& item) try {
+  // Large enough that a layout cuts nothing off.
+  constexpr FrameSize kAnyFrame = {1 << 16, 1 << 16};
+  const FrameSize declared = item.declared_size;
+  const FrameSize frame = declared.width > 0 && declared.height > 0 ? declared : kAnyFrame;
+  return fingerprint(
+      declared, item.annotations ? fingerprint_labels(item.annotations(frame)) : Fingerprint());
+} catch (const Error&) {
+  return {};
+}
+
 }  // namespace
 
 bool ends_shard(std::string_view key, std::size_t raw_bytes) {
@@ -106,6 +118,7 @@ std::string ListingDigest::value() const { return digest(bytes_of(text_)); }
 
 void PartPlan::walk(Members& members) {
   members.required("listing", listing);
+  members("annotations", annotations);
   members.required("start", start);
   members.required("stop", stop);
   members.required("ends_with_shard", ends_with_shard);
@@ -118,10 +131,12 @@ PartPlan plan_part(const Source& source, Part part, const BuildOptions& options,
   CutFinder start(summary.items, part.number, part.count);
   CutFinder stop(summary.items, part.number + 1, part.count);
   ListingDigest listing(summary);
+  Fingerprint annotations;
   std::int64_t seen = 0;
   source.for_each([&](const SourceItem& item) {
     tick();
     listing.add(item);
+    annotations += fingerprint(seen, fingerprint_unseen(item));
     start.offer(item, ++seen);
     stop.offer(item, seen);
   });
@@ -131,7 +146,8 @@ PartPlan plan_part(const Source& source, Part part, const BuildOptions& options,
   }
   start.decide(summary.kinds, options, tick);
   stop.decide(summary.kinds, options, tick);
-  return {listing.value(), start.position(), stop.position(), stop.at_boundary()};
+  return {listing.value(), fmt::format("{:016x}{:016x}", annotations.high, annotations.low),
+          start.position(), stop.position(), stop.at_boundary()};
 }
 
 }  // namespace dlcache

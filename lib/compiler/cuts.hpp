@@ -30,6 +30,8 @@ class ListingDigest {
 /// What a part is of its source. Its manifest records this for the merge.
 struct PartPlan {
   std::string listing;
+  /// A digest of the annotations of all of the source's items.
+  std::string annotations;
   /// Positions among all of the source's items, readable or not.
   std::int64_t start = 0;
   std::int64_t stop = 0;

@@ -116,6 +116,13 @@ std::string explain_listing(const FinishedPart& odd, const FinishedPart& usual) 
       quote(usual.manifest.build.value("source", "")));
 }
 
+std::string explain_annotations(const FinishedPart& odd, const FinishedPart& usual) {
+  return fmt::format(
+      "Annotations in {} were edited between the runs of {} and {}. "
+      "Build again the parts that ran before that; they reuse their pixels",
+      quote(odd.manifest.build.value("source", "")), odd.part.name(), usual.part.name());
+}
+
 std::string describe_fields(const FinishedPart& part) {
   std::string list;
   for (const Field& field : part.manifest.fields) {
@@ -160,6 +167,9 @@ std::vector<FinishedPart> read_finished_parts(const Path& cache) {
       explain_options);
   check_alike(
       compared, [](const FinishedPart& part) { return part.plan.listing; }, explain_listing);
+  check_alike(
+      compared, [](const FinishedPart& part) { return part.plan.annotations; },
+      explain_annotations);
   std::erase_if(compared, [](const FinishedPart* part) { return part->manifest.shards.empty(); });
   check_alike(compared, describe_fields, explain_fields);
   check_alike(compared, describe_nodata, explain_nodata);

@@ -8,6 +8,7 @@
 #include "compiler/mask_values.hpp"
 #include "decode/mask.hpp"
 #include "decode/nodata.hpp"
+#include "store/damage.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache {
@@ -16,6 +17,8 @@ namespace {
 constexpr std::size_t kBaseBudget = std::size_t{128} << 20U;
 /// Room for every job to work on a 12-megapixel photo.
 constexpr std::size_t kBudgetPerJob = std::size_t{64} << 20U;
+/// A colour-coded one, its values, and their resized copy.
+constexpr std::size_t kBytesPerMaskPixel = 8;
 constexpr int kRawSceneTile = 256;
 
 class Stopwatch {
@@ -70,6 +73,8 @@ class ImageStream::ImageJob final : public Job {
       if (image.item.problem.empty()) {
         compile();
       }
+    } catch (const DamagedShard&) {
+      throw;
     } catch (const Error& error) {
       image.item.problem = error.what();
     }
@@ -89,43 +94,25 @@ class ImageStream::ImageJob final : public Job {
 
   void compile() {
     Stopwatch watch;
-    PreparedImage& prepared = image.prepared;
-    prepared = prepare_image(image.item.file, stream_->pixels_, [&](std::size_t bytes) {
-      image.decode_seconds = watch.lap();
-      bytes *= stream_->kinds_.mask ? 2U : 1U;
-      stream_->budget_.take(number_, bytes);
-      held = bytes;
-      watch.lap();
-    });
-    add_labels(prepared);
+    const ImageFacts facts = read_image(watch);
+    const PreparedImage& prepared = image.prepared = facts.prepared;
+    add_labels(facts);
     image.decode_seconds += watch.lap();
-    pixels_ = std::move(prepared.pixels);
-    const Bytes bytes =
-        std::as_bytes(std::span(pixels_.data, pixels_.total() * pixels_.elemSize()));
-    image.raw_bytes = bytes.size() / static_cast<std::size_t>(pixels_.rows) *
-                      static_cast<std::size_t>(prepared.size.height);
-    image.fields = {fields::image("image", dtype_of_depth(pixels_.depth()), prepared.channels)};
+    const std::array<std::int64_t, 3> whole = {prepared.size.height, prepared.size.width,
+                                               prepared.channels};
+    image.raw_bytes = byte_size(facts.dtype, whole);
+    image.fields = {fields::image("image", facts.dtype, prepared.channels)};
     for (const LabelValue& value : labels_) {
       image.fields.push_back(value.field);
     }
     for (Field& field : image.fields) {
       field.tile = is_pixels(field) ? stream_->tile_ : std::nullopt;
     }
-    const std::array<std::int64_t, 3> shape = {pixels_.rows, prepared.size.width,
-                                               prepared.channels};
     for (const Codec codec : stream_->codecs_) {
       if (codec == Codec::jpeg && !suits_jpeg(image.fields[0])) {
         break;
       }
-      std::vector<Field> fields = stored_fields(image.fields, codec, stream_->quality_);
-      if (prepared.wants_tiles) {
-        fields = with_scene_tiles(std::move(fields));
-      }
-      std::vector<EncodedValue>& values = image.encoded.emplace_back();
-      values.emplace_back(fields[0], Extents(shape), bytes);
-      for (const LabelValue& value : labels_) {
-        values.emplace_back(fields[values.size()], value.shape, value.bytes);
-      }
+      encode(codec);
       image.encode_seconds.push_back(watch.lap());
     }
     if (std::ranges::all_of(image.encoded, [](const auto& values) { return values[0].copies(); })) {
@@ -133,36 +120,125 @@ class ImageStream::ImageJob final : public Job {
     }
   }
 
-  void add_labels(const PreparedImage& prepared) {
+  /// Sets `reused_image_` or `pixels_`.
+  ImageFacts read_image(Stopwatch& watch) {
+    const std::string& file = image.item.file;
+    const Reuse* reuse = stream_->reuse_;
+    ImageFacts facts;
+    if (reuse != nullptr) {
+      image.origin = reuse->identify_image(file, stop_point_);
+      reused_image_ = reuse->find_image(image.origin, facts);
+      image.origin.reused = reused_image_.has_value();
+    }
+    if (reused_image_) {
+      return facts;
+    }
+    facts.prepared = prepare_image(file, stream_->pixels_, [&](std::size_t bytes) {
+      image.decode_seconds = watch.lap();
+      take(bytes * (stream_->kinds_.mask ? 2U : 1U));
+      watch.lap();
+    });
+    pixels_ = std::move(facts.prepared.pixels);
+    facts.dtype = dtype_of_depth(pixels_.depth());
+    if (reuse != nullptr && !facts.prepared.is_scene()) {
+      image.origin.check_unchanged(file, stop_point_);
+    }
+    return facts;
+  }
+
+  /// Sets `reused_mask_` instead, if it can.
+  cv::Mat read_mask(const ImageFacts& facts, DType dtype) {
+    const std::string& file = image.item.mask_file;
+    const PreparedImage& prepared = facts.prepared;
+    const Reuse* reuse = stream_->reuse_;
+    if (reuse != nullptr) {
+      image.mask_origin = reuse->identify_mask(file, facts, stop_point_);
+      reused_mask_ = reuse->find_mask(image.mask_origin, facts, image.mask_values);
+      image.mask_origin.reused = reused_mask_.has_value();
+    }
+    if (reused_mask_) {
+      return {};
+    }
+    if (reused_image_) {
+      const cv::Size size = prepared.original_size;
+      const std::int64_t rows = prepared.is_scene() ? prepared.rows.size() : size.height;
+      take(static_cast<std::size_t>(rows * size.width) * kBytesPerMaskPixel);
+    }
+    cv::Mat mask = open_mask(file, prepared, stream_->kinds_.mask_colors, dtype)(prepared.rows);
+    if (reuse != nullptr && !prepared.is_scene()) {
+      image.mask_origin.check_unchanged(file, stop_point_);
+    }
+    MaskValues seen;
+    seen.add(mask);
+    image.mask_values = seen.list();
+    return mask;
+  }
+
+  void add_labels(const ImageFacts& facts) {
     const LabelKinds& kinds = stream_->kinds_;
-    Annotations labels = fit_labels(image.item, prepared);
+    Annotations labels = fit_labels(image.item, facts.prepared);
     cv::Mat mask;
     if (kinds.mask) {
       try {
-        mask = open_mask(image.item.mask_file, prepared, kinds.mask_colors,
-                         *kinds.mask)(prepared.rows);
+        mask = read_mask(facts, *kinds.mask);
+      } catch (const DamagedShard&) {
+        throw;
       } catch (const Error& error) {
         fail("its mask {}: {}", quote(image.item.mask_file), error.what());
       }
-      MaskValues seen;
-      seen.add(mask);
-      image.mask_values = seen.list();
     }
-    labels_ = label_values(kinds, image.item, labels, mask, prepared.original_size);
+    labels_ = label_values(kinds, image.item, labels, mask, facts.prepared.original_size);
     for (const Instance& instance : labels.instances) {
       image.categories.push_back(instance.category);
     }
+    if (stream_->reuse_ != nullptr && image.item.annotations) {
+      image.labels = fingerprint_labels(labels);
+    }
     image.changes = std::move(labels.changes);
+  }
+
+  void encode(Codec codec) {
+    const PreparedImage& prepared = image.prepared;
+    std::vector<Field> fields = stored_fields(image.fields, codec, stream_->quality_);
+    if (prepared.wants_tiles) {
+      fields = with_scene_tiles(std::move(fields));
+    }
+    std::vector<EncodedValue>& values = image.encoded.emplace_back();
+    if (reused_image_) {
+      values.push_back(std::move(*reused_image_));
+    } else {
+      const std::array<std::int64_t, 3> shape = {pixels_.rows, prepared.size.width,
+                                                 prepared.channels};
+      values.emplace_back(
+          fields[0], Extents(shape),
+          std::as_bytes(std::span(pixels_.data, pixels_.total() * pixels_.elemSize())));
+    }
+    for (const LabelValue& value : labels_) {
+      if (reused_mask_ && value.field.kind == Kind::mask) {
+        values.push_back(std::move(*reused_mask_));
+      } else {
+        values.emplace_back(fields[values.size()], value.shape, value.bytes);
+      }
+    }
+  }
+
+  void take(std::size_t bytes) {
+    stream_->budget_.take(number_, bytes);
+    held += bytes;
   }
 
   ImageStream* stream_;
   std::uint64_t number_;
   cv::Mat pixels_;
   std::vector<LabelValue> labels_;
+  std::optional<EncodedValue> reused_image_;
+  std::optional<EncodedValue> reused_mask_;
+  /// Throws once the stream is given up.
+  Tick stop_point_ = [this] { stream_->budget_.take(number_, 0); };
 };
 
 ImageStream::ImageStream(const BuildOptions& options, LabelKinds kinds, std::vector<Codec> codecs,
-                         std::function<void(CompiledImage&)> consume, Tick tick)
+                         std::function<void(CompiledImage&)> consume, Tick tick, const Reuse* reuse)
     : pixels_(options.pixels),
       kinds_(std::move(kinds)),
       codecs_(std::move(codecs)),
@@ -171,6 +247,7 @@ ImageStream::ImageStream(const BuildOptions& options, LabelKinds kinds, std::vec
       needs_jpeg_(options.codec == Codec::jpeg),
       consume_(std::move(consume)),
       tick_(std::move(tick)),
+      reuse_(reuse),
       window_(std::size_t{128} * static_cast<std::size_t>(options.jobs)),
       budget_(kBaseBudget + (kBudgetPerJob * static_cast<std::size_t>(options.jobs))),
       queue_(options.jobs) {
@@ -202,6 +279,8 @@ void ImageStream::hand_over_oldest() {
   }
   try {
     job.rethrow();
+  } catch (const DamagedShard&) {
+    throw;
   } catch (const std::exception& error) {
     // Not the file's fault, such as running out of memory, so it is never skipped.
     fail("could not compile {}: {}", quote(job.image.item.file), quote(error.what()));

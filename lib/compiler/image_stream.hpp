@@ -9,7 +9,7 @@
 #include "base/thread_pool.hpp"
 #include "compiler/memory_budget.hpp"
 #include "compiler/options.hpp"
-#include "store/encoded_value.hpp"
+#include "compiler/reuse.hpp"
 
 namespace dlcache {
 
@@ -31,6 +31,10 @@ struct CompiledImage {
   std::vector<std::int64_t> categories;
   std::vector<int> mask_values;
   std::map<Change, std::int64_t> changes;
+  /// These three are set only by a stream that reuses. The last is none without annotations.
+  Origin origin;
+  Origin mask_origin;
+  Fingerprint labels;
 };
 
 /// Images and masks get what a Writer with `codec` gives them, and the other labels stay raw.
@@ -41,9 +45,10 @@ std::vector<Field> with_scene_tiles(std::vector<Field> fields);
 
 class ImageStream {
  public:
-  /// Both functions are called from `push` and `finish`; `tick` while they wait.
+  /// Both functions are called from `push` and `finish`; `tick` while they wait. `reuse` must
+  /// outlive this, and needs the one codec of `options`.
   ImageStream(const BuildOptions& options, LabelKinds kinds, std::vector<Codec> codecs,
-              std::function<void(CompiledImage&)> consume, Tick tick);
+              std::function<void(CompiledImage&)> consume, Tick tick, const Reuse* reuse = nullptr);
   ImageStream(const ImageStream&) = delete;
   ImageStream& operator=(const ImageStream&) = delete;
   ~ImageStream();
@@ -70,6 +75,7 @@ class ImageStream {
   bool needs_jpeg_;
   std::function<void(CompiledImage&)> consume_;
   Tick tick_;
+  const Reuse* reuse_;
   std::size_t window_;
   MemoryBudget budget_;
   JobQueue queue_;

@@ -4,8 +4,10 @@
 
 #include "compiler/finished_parts.hpp"
 #include "compiler/label_counts.hpp"
+#include "compiler/ledger.hpp"
 #include "sources/escape.hpp"
 #include "store/cache_writer.hpp"
+#include "store/damage.hpp"
 #include "store/verify.hpp"
 
 namespace dlcache {
@@ -36,7 +38,8 @@ std::vector<PartFile> check_files(const Path& cache, std::span<const FinishedPar
     PartFile& entry = files[number];
     const auto& [ref, samples] = entry.file;
     const auto damage_in = [&](const Path& folder) {
-      return find_damage(folder, entry.owner->manifest, entry.file, stop, !options.quick);
+      return find_damage(folder, entry.owner->manifest, entry.file, stop,
+                         !options.quick || is_marked_damaged(entry.file.ref.in(folder)));
     };
     entry.in_place = ref.extension != FileRef::kSplit && !damage_in(cache);
     entry.damage = entry.in_place ? std::nullopt : damage_in(entry.owner->path);
@@ -72,15 +75,22 @@ Json join_records(std::span<const FinishedPart> parts) {
   return record;
 }
 
+/// They vanish in one rename, since a few that a kill left could be neither merged nor built over.
+/// The next builder removes what lies under that name.
 void remove_parts(const Path& cache, std::span<const FinishedPart> parts) {
+  const Path leaving = cache / kShardFolder / "parts.unfinished";
   std::error_code error;
-  for (const FinishedPart& part : parts) {
-    if (fs::remove_all(part.path, error); error) {
-      fail("the cache was published, but {} could not be removed: {}", quote(part.path.native()),
-           error.message());
-    }
+  fs::rename(cache / kPartFolder, leaving, error);
+  for (auto part = parts.begin(); !error && part != parts.end(); ++part) {
+    fs::remove_all(leaving / part->path.filename(), error);
   }
-  fs::remove(cache / kPartFolder, error);  // Only if it is empty.
+  if (error) {
+    fail("the cache was published, but {} could not be removed: {}",
+         quote((cache / kPartFolder).native()), error.message());
+  }
+  if (!fs::is_empty(leaving, error)) {
+    fs::rename(leaving, cache / kPartFolder, error);  // The rest is somebody else's.
+  }
 }
 
 }  // namespace
@@ -103,6 +113,12 @@ BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer
   }
   const std::vector<PartFile> files = check_files(cache, parts, options, observer);
 
+  std::vector<Path> folders = {draft.path()};
+  for (const FinishedPart& part : parts) {
+    folders.push_back(part.part.in(draft.path()));
+  }
+  Ledger ledger(folders, {}, observer);
+
   Manifest manifest = first->manifest;
   manifest.shards.clear();
   manifest.splits.clear();
@@ -114,9 +130,12 @@ BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer
     const FileRef& ref = entry.file.ref;
     if (!entry.in_place && ref.extension != FileRef::kSplit) {
       rename_file(ref.in(entry.owner->path), ref.in(cache));
+      unmark_damaged(ref.in(cache));
     }
   }
   UnusedFiles unused = writer.commit(record, false);
+  ledger.adopt_others();
+  ledger.finish({}, {});
   remove_parts(cache, parts);
   if (options.prune) {
     remove_unused_files(unused);
@@ -126,7 +145,7 @@ BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer
         "some parts were too small to end with a shard, "
         "so the cache has the samples of one build but another id");
   }
-  return {writer.manifest(), std::move(unused)};
+  return {writer.manifest(), std::move(unused), {}};
 }
 
 }  // namespace dlcache

@@ -41,4 +41,48 @@ Json record_options(BuildOptions options) {
   return members.written();
 }
 
+BuildOptions recorded_options(const Json& record, const Path& cache) try {
+  BuildOptions options;
+  Members members(record, "its record of options");
+  members("format", options.source.format);
+  members("class_order", options.source.class_order);
+  for (const auto& [name, path] : {std::pair("images", &options.source.images),
+                                   std::pair("mask_colors", &options.source.mask_colors)}) {
+    std::optional<std::string> text;
+    members(name, text);
+    *path = text;
+  }
+  members("short_side", options.pixels.short_side);
+  members("long_side", options.pixels.long_side);
+  members("size", options.pixels.size);
+  members("interpolation", options.pixels.interpolation);
+  members("channels", options.pixels.channels);
+  members("bands", options.pixels.bands);
+  Json nodata;
+  members("nodata", nodata);
+  if (!nodata.is_null()) {
+    options.pixels.nodata =
+        parse_nodata(nodata.is_string() ? nodata.get<std::string>() : dump_json(nodata));
+  }
+  members("max_pixels", options.pixels.max_pixels);
+  members("tile", options.tile);
+  members("dtype", options.pixels.dtype);
+  members("codec", options.codec);
+  members("quality", options.quality);
+  members("on_error", options.on_error);
+  members.refuse_unknown();
+  const PixelOptions& pixels = options.pixels;
+  const auto [width, height] = pixels.size.value_or(std::array{1, 1});
+  for (const int side : {pixels.short_side.value_or(1), pixels.long_side.value_or(1), width, height,
+                         options.tile.value_or(1)}) {
+    check_range(side, 1, UINT16_MAX, "a side");
+  }
+  for (const int band : pixels.bands) {
+    check_range(band, 1, UINT16_MAX, "a band");
+  }
+  return options;
+} catch (const std::invalid_argument& error) {
+  fail("cannot repeat the build of {}: {}", quote(cache.native()), error.what());
+}
+
 }  // namespace dlcache

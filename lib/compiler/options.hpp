@@ -39,6 +39,9 @@ struct BuildOptions {
 /// The options that decide what is stored.
 Json record_options(BuildOptions options);
 
+/// Its inverse. Throws Error, naming `cache`, for a record that it does not understand.
+BuildOptions recorded_options(const Json& record, const Path& cache);
+
 /// Called on the thread that builds.
 class Observer {
  public:

@@ -39,17 +39,25 @@ ReadRows in_pieces(std::function<cv::Mat(Slice)> read, std::string prefix, const
 
 }  // namespace
 
-void add_scene(CacheWriter& writer, CompiledImage& image, const PixelOptions& options,
-               const LabelKinds& kinds, const Tick& tick) {
+void use_values(CompiledImage& image, const BuildOptions& options, const LabelKinds& kinds,
+                const Tick& tick, const std::function<void(std::span<const EncodedValue>)>& use) {
   SourceItem& item = image.item;
   const PreparedImage& scene = image.prepared;
+  if (!scene.is_scene()) {
+    use(image.encoded[0]);
+    return;
+  }
   std::optional<TiffImage> tiff;
   const auto read_pixels = [&](Slice rows) {
-    TiffImage& open = tiff ? *tiff : tiff.emplace(File::open_regular(item.file), options);
+    TiffImage& open = tiff ? *tiff : tiff.emplace(File::open_regular(item.file), options.pixels);
     if (open.header().size != scene.size) {
       fail("it changed while it was compiled");
     }
-    return open.read(rows);
+    cv::Mat pixels = open.read(rows);
+    if (rows.stop == scene.size.height) {
+      image.origin.check_unchanged(item.file, tick);
+    }
+    return pixels;
   };
   MaskRows mask;
   MaskValues seen;
@@ -60,23 +68,29 @@ void add_scene(CacheWriter& writer, CompiledImage& image, const PixelOptions& op
     }
     cv::Mat values = mask(rows);
     seen.add(values);
+    if (rows.stop == scene.size.height) {
+      image.mask_origin.check_unchanged(item.mask_file, tick);
+      image.mask_values = seen.list();
+    }
     return values;
   };
   const ReadRows pixel_rows = in_pieces(read_pixels, "", tick);
   const ReadRows mask_rows =
       in_pieces(read_mask, fmt::format("its mask {}: ", quote(item.mask_file)), tick);
 
-  const std::vector<Field> fields = with_scene_tiles(writer.manifest().fields);
+  const std::vector<Field> fields =
+      with_scene_tiles(stored_fields(image.fields, options.codec, options.quality));
   std::vector<EncodedValue>& values = image.encoded[0];
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    if (const Kind kind = fields[i].kind; kind == Kind::image || kind == Kind::mask) {
+    if (const Kind kind = fields[i].kind;
+        (kind == Kind::image || kind == Kind::mask) && !values[i].home()) {
       Extents shape = values[i].grid().shape;
       shape[0] = scene.size.height;
       values[i] = EncodedValue(fields[i], shape, kind == Kind::image ? pixel_rows : mask_rows);
     }
   }
   try {
-    writer.add(values, item.key, item.splits);
+    use(values);
   } catch (const Unreadable& error) {
     if (item.video >= 0) {
       // Its neighbours have been numbered as if there were no gap.
@@ -86,7 +100,6 @@ void add_scene(CacheWriter& writer, CompiledImage& image, const PixelOptions& op
     item.problem = error.what();
   }
   image.encoded.clear();
-  image.mask_values = seen.list();
 }
 
 }  // namespace dlcache

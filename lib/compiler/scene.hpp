@@ -1,14 +1,14 @@
-// Writes an image that is too large to hold, and its mask, straight from their files.
+// Streams an image that is too large to hold, and its mask, straight from their files.
 #pragma once
 
 #include "compiler/image_stream.hpp"
-#include "store/cache_writer.hpp"
 
 namespace dlcache {
 
-/// Sets the image's mask values. If a file turns out to be damaged, it adds nothing and sets the
-/// item's problem instead.
-void add_scene(CacheWriter& writer, CompiledImage& image, const PixelOptions& options,
-               const LabelKinds& kinds, const Tick& tick);
+/// Calls `use` with the image's values, of which a scene's read their files as they are streamed.
+/// That sets its mask values. If a file turns out to be damaged, the stream throws out of `use`,
+/// and the item gets its problem.
+void use_values(CompiledImage& image, const BuildOptions& options, const LabelKinds& kinds,
+                const Tick& tick, const std::function<void(std::span<const EncodedValue>)>& use);
 
 }  // namespace dlcache

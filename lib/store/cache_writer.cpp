@@ -49,7 +49,7 @@ void CacheWriter::add(std::span<const EncodedValue> values, std::string_view key
   for (std::size_t i = 0; i < shard.columns.size(); ++i) {
     const EncodedValue& value = i < values.size() ? values[i] : key_value;
     shard.columns[i].first->add(shard.columns[i].second, value);
-    shard.bytes += value.bytes().size();
+    shard.bytes += value.streamed() ? 0 : value.stored_size();
   }
   for (const std::string& name : splits) {
     add_to_split(name, samples_);

@@ -221,6 +221,13 @@ Slice StoredValue::bytes_of(std::uint64_t number, const Box& box, Slice rows) co
   return {(rows.start - box[0].start) * row, (rows.stop - box[0].start) * row};
 }
 
+std::span<const Chunk> StoredValue::chunks() const {
+  if (bytes_ == 0 || grid_.chunk.empty()) {
+    return {};
+  }
+  return column_->chunks().subspan(chunk_, static_cast<std::size_t>(grid_.chunks()));
+}
+
 const std::byte* StoredValue::in_place(Slice rows) const {
   if (!column_->raw() || grid_.chunks() > 1) {
     return nullptr;

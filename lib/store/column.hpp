@@ -41,6 +41,12 @@ class StoredValue {
  public:
   [[nodiscard]] const Extents& shape() const { return grid_.shape; }
 
+  /// A small value's grid has no chunk shape.
+  [[nodiscard]] const Grid& grid() const { return grid_; }
+
+  /// A large value's, in the order of its grid. Their places in the file are not checked.
+  [[nodiscard]] std::span<const Chunk> chunks() const;
+
   /// Copies `region`, which must lie within the shape, to `out` in C order.
   void read(const Box& region, std::byte* out) const;
 

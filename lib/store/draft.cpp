@@ -3,8 +3,9 @@
 #include <fcntl.h>
 
 #include <algorithm>
-#include <set>
+#include <array>
 
+#include "store/damage.hpp"
 #include "store/parts.hpp"
 
 namespace dlcache {
@@ -23,10 +24,11 @@ std::vector<Path> shard_files(const Path& cache) {
   return paths;
 }
 
-bool same_content(const Path& one, const Path& other) {
+/// False if either cannot be read.
+bool same_content(const Path& one, const Path& other) try {
   const File first = File::open_regular(one);
   const File second = File::open_regular(other);
-  std::vector<std::byte> a(std::size_t{1} << 20U);
+  std::vector<std::byte> a(std::min<std::uint64_t>(first.size() + 1, std::uint64_t{1} << 20U));
   std::vector<std::byte> b(a.size());
   for (std::uint64_t at = 0;; at += a.size()) {
     const std::size_t count = first.read_at(at, a);
@@ -34,10 +36,27 @@ bool same_content(const Path& one, const Path& other) {
         text_of(a).substr(0, count) != text_of(b).substr(0, count)) {
       return false;
     }
-    if (count == 0) {
+    if (count < a.size()) {
       return true;
     }
   }
+} catch (const Error&) {
+  return false;
+}
+
+/// Whether it is named as a shard or a split is, and starts like one.
+bool is_ours(const Path& path) try {
+  const std::string extension = path.extension();
+  const bool split = extension == FileRef::kSplit;
+  if (!is_digest(path.stem().native()) ||
+      !(split || extension == FileRef::kPixels || extension == FileRef::kAnnotations)) {
+    return false;
+  }
+  std::array<std::byte, kShardMagic.size()> start = {};
+  const std::size_t count = File(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK).read_at(0, start);
+  return text_of(start).substr(0, count) == (split ? kSplitMagic : kShardMagic);
+} catch (const Error&) {
+  return false;
 }
 
 }  // namespace
@@ -49,12 +68,11 @@ UnusedFiles find_unused_files(const Path& cache, const Manifest& manifest) {
   }
   UnusedFiles unused;
   for (Path& path : shard_files(cache)) {
-    const std::string extension = path.extension();
-    const bool ours = is_digest(path.stem().native()) &&
-                      (extension == FileRef::kPixels || extension == FileRef::kAnnotations ||
-                       extension == FileRef::kSplit);
+    if (used.contains(path) || !is_ours(path)) {
+      continue;
+    }
     std::error_code error;
-    if (const auto size = fs::file_size(path, error); ours && !error && !used.contains(path)) {
+    if (const auto size = fs::file_size(path, error); !error) {
       unused.bytes += size;
       unused.paths.push_back(std::move(path));
     }
@@ -68,6 +86,7 @@ void remove_unused_files(const UnusedFiles& unused) {
       fail("the cache was published, but {} could not be pruned: {}", quote(path.native()),
            error.message());
     }
+    unmark_damaged(path);
   }
 }
 
@@ -114,8 +133,10 @@ Draft::~Draft() {
 void Draft::remove_temporaries() const {
   std::error_code error;
   for (const Path& file : shard_files(path())) {
-    if (file.extension() == kTemporary) {
-      fs::remove(file, error);
+    const std::string stem = file.stem();
+    if (file.extension() == kTemporary &&
+        (stem == kPartFolder || stem.find_first_not_of("0123456789") == std::string::npos)) {
+      fs::remove_all(file, error);
     }
   }
 }
@@ -128,21 +149,36 @@ File Draft::create() {
 void Draft::keep(const File& file, const FileRef& ref) {
   const Path target = ref.in(path());
   std::error_code error;
-  if (!fs::exists(target, error)) {
-    added_.push_back(target);
-  } else if (same_content(file.path(), target)) {
-    // Replacing it would kill its readers on a network filesystem. A damaged one is replaced.
+  if (trusts(ref)) {
     fs::remove(file.path(), error);
     return;
   }
-  file.sync();
-  rename_file(file.path(), target);
+  if (!fs::exists(target, error) && !error) {
+    added_.push_back(target);
+  }
+  if (same_content(file.path(), target)) {
+    // Replacing it would kill its readers on a network filesystem. A damaged one is replaced.
+    fs::remove(file.path(), error);
+  } else {
+    file.sync();
+    rename_file(file.path(), target);
+    written_bytes_ += ref.size;
+  }
+  unmark_damaged(target);
 }
 
 void Draft::publish(Manifest& manifest) {
   File file = create();
   file.write(bytes_of(write_manifest(manifest)));
-  publish_manifest(file, path(), [&] { added_.clear(); });
+  if (!same_content(file.path(), path() / kManifestName)) {
+    publish_manifest(file, path(), [&] { spare(); });
+    return;
+  }
+  // Files that it names may have been mended, and its own rename may never have been synced.
+  spare();
+  for (const Path& folder : {path() / kShardFolder, path()}) {
+    File(folder, O_RDONLY | O_DIRECTORY).sync();
+  }
 }
 
 }  // namespace dlcache

@@ -1,8 +1,9 @@
 // A cache directory while a new version is put into it. Readers see nothing until `publish`;
-// without that, the destructor removes all that was added.
+// without that, the destructor removes all that was added and not spared.
 #pragma once
 
 #include <functional>
+#include <set>
 #include <vector>
 
 #include "store/build_lock.hpp"
@@ -10,7 +11,7 @@
 
 namespace dlcache {
 
-/// Files of earlier versions, which the current manifest does not name.
+/// Files that dlcache wrote for earlier versions, and that the current manifest does not name.
 struct UnusedFiles {
   std::vector<Path> paths;
   std::uint64_t bytes = 0;
@@ -45,10 +46,22 @@ class Draft {
   /// A new temporary file.
   File create();
 
-  /// Syncs a file from `create`, and gives it the name in `ref`.
+  /// Takes these files of the cache for sound, so that they need not be written again.
+  void trust(std::set<Path> files) { trusted_ = std::move(files); }
+  [[nodiscard]] bool trusts(const FileRef& ref) const { return trusted_.contains(ref.in(path())); }
+  [[nodiscard]] bool trusts_any() const { return !trusted_.empty(); }
+
+  /// Syncs a file from `create`, and gives it the name in `ref`. If that is trusted, the file is
+  /// dropped instead, and may be incomplete.
   void keep(const File& file, const FileRef& ref);
 
-  /// Replaces the manifest in one rename, and sets its id.
+  /// What has been kept so far stays even if nothing is published, for a later build to use.
+  void spare() { added_.clear(); }
+
+  /// The bytes of the kept files that were missing or damaged before.
+  [[nodiscard]] std::uint64_t written_bytes() const { return written_bytes_; }
+
+  /// Replaces the manifest in one rename, if it differs, and sets its id.
   void publish(Manifest& manifest);
 
  private:
@@ -58,6 +71,8 @@ class Draft {
   std::size_t created_ = 0;
   /// Kept files that were not there before.
   std::vector<Path> added_;
+  std::set<Path> trusted_;
+  std::uint64_t written_bytes_ = 0;
 };
 
 }  // namespace dlcache

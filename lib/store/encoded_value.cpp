@@ -48,7 +48,22 @@ EncodedValue::EncodedValue(const Field& field, const Extents& shape, Bytes value
 }
 
 EncodedValue::EncodedValue(const Field& field, const Extents& shape, const ReadRows& read)
-    : grid_(choose_grid(field, shape)), field_(&field), read_(&read) {}
+    : grid_(choose_grid(field, shape)), field_(&field), read_(&read), streamed_(true) {}
+
+EncodedValue::EncodedValue(std::shared_ptr<const Path> home, const Grid& grid,
+                           std::span<const Chunk> chunks, bool streamed)
+    : grid_(grid),
+      chunks_(chunks.begin(), chunks.end()),
+      home_(std::move(home)),
+      streamed_(streamed) {}
+
+std::uint64_t EncodedValue::stored_size() const {
+  std::uint64_t size = chunks_.empty() ? bytes().size() : 0;
+  for (const Chunk& chunk : chunks_) {
+    size += chunk.stored_size;
+  }
+  return size;
+}
 
 void EncodedValue::stream(const std::function<void(const Chunk&, Bytes)>& write) const {
   const std::int64_t rows = grid_.shape[0];

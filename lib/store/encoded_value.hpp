@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "store/format.hpp"
@@ -20,22 +21,34 @@ class EncodedValue {
   /// A large value that is only read and encoded by `stream`. `field` and `read` must outlive this.
   EncodedValue(const Field& field, const Extents& shape, const ReadRows& read);
 
-  /// If so, it has no `chunks` or `bytes`.
-  [[nodiscard]] bool streamed() const { return read_ != nullptr; }
+  /// A large value whose chunks lie in the shard file `home`. It is laid out in its new shard as it
+  /// was when it was encoded, for which it must say whether it was `streamed` then.
+  EncodedValue(std::shared_ptr<const Path> home, const Grid& grid, std::span<const Chunk> chunks,
+               bool streamed);
 
-  /// Reads the rows in order, holding one band of chunks at a time, and hands over each chunk.
+  /// If so, it has no `bytes`, and no `chunks` without a `home`.
+  [[nodiscard]] bool streamed() const { return streamed_; }
+
+  /// Null unless it lies in a shard file.
+  [[nodiscard]] const std::shared_ptr<const Path>& home() const { return home_; }
+
+  /// Reads the rows in order, holding one band of chunks at a time, and hands over each chunk. Not
+  /// for a value with a `home`.
   void stream(const std::function<void(const Chunk&, Bytes)>& write) const;
 
   /// A small value's grid has no chunk shape.
   [[nodiscard]] const Grid& grid() const { return grid_; }
 
-  /// A large value's chunks, with offsets into `bytes`.
+  /// A large value's chunks, with offsets into `bytes` or its `home`.
   [[nodiscard]] const std::vector<Chunk>& chunks() const { return chunks_; }
 
   /// A large value's stored chunks, or a small value's elements.
   [[nodiscard]] Bytes bytes() const { return copies() ? Bytes(owned_) : borrowed_; }
 
   [[nodiscard]] bool copies() const { return !owned_.empty(); }
+
+  /// The size of its `bytes`, or of its chunks in its `home`.
+  [[nodiscard]] std::uint64_t stored_size() const;
 
  private:
   Grid grid_;
@@ -44,6 +57,8 @@ class EncodedValue {
   std::vector<std::byte> owned_;
   const Field* field_ = nullptr;
   const ReadRows* read_ = nullptr;
+  std::shared_ptr<const Path> home_;
+  bool streamed_ = false;
 };
 
 }  // namespace dlcache

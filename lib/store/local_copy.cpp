@@ -8,6 +8,7 @@
 #include <set>
 
 #include "base/machine.hpp"
+#include "store/damage.hpp"
 #include "store/verify.hpp"
 
 namespace dlcache {
@@ -31,7 +32,8 @@ std::string name_of_copy(const Path& real_path) {
 
 bool has_file(const Path& cache, const FileRef& ref) {
   std::error_code error;
-  return fs::file_size(ref.in(cache), error) == ref.size && !error;
+  return fs::file_size(ref.in(cache), error) == ref.size && !error &&
+         !is_marked_damaged(ref.in(cache));
 }
 
 /// Cleaners of scratch disks remove single files, so the manifest alone does not tell.
@@ -147,6 +149,7 @@ class Copier {
     }
     out.sync();
     rename_file(out.path(), file.ref.in(copy_));
+    unmark_damaged(file.ref.in(copy_));
     copied_ += file.ref.size;
   }
 

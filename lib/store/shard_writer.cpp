@@ -13,6 +13,8 @@ namespace {
 
 /// Whole, aligned huge pages, which lets the page cache keep and map them as such.
 constexpr std::size_t kWriteBytes = std::size_t{2} << 20U;
+/// Room for the labels of nearly any shard.
+constexpr std::size_t kMostHeldBytes = std::size_t{32} << 20U;
 constexpr std::size_t kRawGroupBytes = std::size_t{2} << 20U;
 /// Smaller, since reading one row decodes its whole group.
 constexpr std::size_t kCompressedGroupBytes = std::size_t{64} << 10U;
@@ -31,12 +33,44 @@ void append_table(std::vector<std::uint64_t>& index, const T& table) {
 
 }  // namespace
 
-ChunkWriter::ChunkWriter(File file) : file_(std::move(file)) {
+ChunkWriter::ChunkWriter(File file, bool hold_back)
+    : file_(std::move(file)), holds_back_(hold_back) {
   buffer_.reserve(kWriteBytes);
   write(bytes_of(file_header(kShardMagic)));
 }
 
 std::uint64_t ChunkWriter::append(Bytes bytes) {
+  if (!holds_back_ || held_bytes_.size() + bytes.size() > kMostHeldBytes) {
+    write_held();
+    return write_aligned(bytes);
+  }
+  held_bytes_.insert(held_bytes_.end(), bytes.begin(), bytes.end());
+  return hold({nullptr, {held_bytes_.size() - bytes.size(), bytes.size(), 0, 0}});
+}
+
+std::uint64_t ChunkWriter::append(const std::shared_ptr<const Path>& home, const Chunk& chunk) {
+  return holds_back_ ? hold({home, chunk}) : write_aligned(reader_.read(*home, chunk));
+}
+
+std::uint64_t ChunkWriter::hold(Held held) {
+  const std::uint64_t offset = size_ + (-size_ % kChunkAlignment);
+  size_ = offset + held_.emplace_back(std::move(held)).chunk.stored_size;
+  return offset;
+}
+
+void ChunkWriter::write_held() {
+  if (!std::exchange(holds_back_, false)) {
+    return;
+  }
+  size_ = kHeaderBytes;
+  const std::vector<std::byte> bytes = std::exchange(held_bytes_, {});
+  for (const auto& [home, chunk] : std::exchange(held_, {})) {
+    write_aligned(home ? reader_.read(*home, chunk)
+                       : Bytes(bytes).subspan(chunk.offset, chunk.stored_size));
+  }
+}
+
+std::uint64_t ChunkWriter::write_aligned(Bytes bytes) {
   constexpr std::array<std::byte, kChunkAlignment> kZeros = {};
   write(Bytes(kZeros).first(-size_ % kChunkAlignment));
   const std::uint64_t offset = size_;
@@ -51,7 +85,7 @@ void ChunkWriter::write(Bytes bytes) {
     size_ += part.size();
     bytes = bytes.subspan(part.size());
     if (size_ % kWriteBytes == 0) {
-      flush();
+      write_buffer();
       if (size_ % (8 * kWriteBytes) == 0) {
         file_.start_sync();
       }
@@ -59,9 +93,14 @@ void ChunkWriter::write(Bytes bytes) {
   }
 }
 
-void ChunkWriter::flush() {
+void ChunkWriter::write_buffer() {
   file_.write(buffer_);
   buffer_.clear();
+}
+
+void ChunkWriter::flush() {
+  write_held();
+  write_buffer();
 }
 
 void ChunkWriter::rewind(std::uint64_t size) {
@@ -84,7 +123,13 @@ ColumnWriter::ColumnWriter(const Field& field)
 }
 
 void ColumnWriter::pull(const EncodedValue& value, ChunkWriter& out) {
-  pulled_.clear();
+  pulled_ = value.chunks();
+  if (value.home()) {
+    for (Chunk& chunk : pulled_) {
+      chunk.offset = out.append(value.home(), chunk);
+    }
+    return;
+  }
   value.stream([&](const Chunk& chunk, Bytes stored) {
     pulled_.emplace_back(chunk).offset = out.append(stored);
   });
@@ -103,10 +148,12 @@ void ColumnWriter::add(const EncodedValue& value, ChunkWriter& out) {
     where = {chunks_.size(), kLargeValue + shape->second};
     if (value.streamed()) {
       chunks_.insert(chunks_.end(), pulled_.begin(), pulled_.end());
-    }
-    for (Chunk chunk : value.chunks()) {
-      chunk.offset = out.append(bytes.subspan(chunk.offset, chunk.stored_size));
-      chunks_.push_back(chunk);
+    } else {
+      for (Chunk chunk : value.chunks()) {
+        chunk.offset = value.home() ? out.append(value.home(), chunk)
+                                    : out.append(bytes.subspan(chunk.offset, chunk.stored_size));
+        chunks_.push_back(chunk);
+      }
     }
   } else if (!bytes.empty()) {
     if (group_.size() + bytes.size() > group_bytes_) {
@@ -153,7 +200,7 @@ void ColumnWriter::finish(ChunkWriter& out, std::vector<std::uint64_t>& index) {
 }
 
 ShardFileWriter::ShardFileWriter(Draft& draft, std::string_view extension)
-    : draft_(&draft), extension_(extension), out_(draft.create()) {}
+    : draft_(&draft), extension_(extension), out_(draft.create(), draft.trusts_any()) {}
 
 std::size_t ShardFileWriter::add_column(const Field& field) {
   columns_.emplace_back(field);
@@ -168,9 +215,11 @@ FileRef ShardFileWriter::finish(std::int64_t rows) {
   }
   index.push_back(out_.append({}));
   const Bytes bytes = std::as_bytes(std::span(index));
-  out_.append(bytes);
-  out_.flush();
-  const FileRef ref{extension_, digest(bytes), out_.size()};
+  const FileRef ref{extension_, digest(bytes), out_.size() + bytes.size()};
+  if (!draft_->trusts(ref)) {
+    out_.append(bytes);
+    out_.flush();
+  }
   draft_->keep(out_.file(), ref);
   return ref;
 }

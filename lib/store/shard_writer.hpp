@@ -4,6 +4,7 @@
 #include <map>
 #include <vector>
 
+#include "store/damage.hpp"
 #include "store/draft.hpp"
 #include "store/encoded_value.hpp"
 
@@ -12,10 +13,16 @@ namespace dlcache {
 /// The chunk area of a shard file.
 class ChunkWriter {
  public:
-  explicit ChunkWriter(File file);
+  /// With `hold_back`, chunks are only noted until `flush`, or until many new bytes have come. So a
+  /// file that turns out to exist already is neither read nor written.
+  ChunkWriter(File file, bool hold_back);
 
   /// Pads the file to the next chunk boundary, appends `bytes`, and returns their offset.
   std::uint64_t append(Bytes bytes);
+
+  /// The same for a chunk of another shard file. Copying it throws DamagedShard if it is damaged.
+  std::uint64_t append(const std::shared_ptr<const Path>& home, const Chunk& chunk);
+
   void flush();
 
   /// Takes back all that was appended since the file had this size.
@@ -25,11 +32,25 @@ class ChunkWriter {
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
  private:
+  /// Without a home, the chunk lies in `held_bytes_`.
+  struct Held {
+    std::shared_ptr<const Path> home;
+    Chunk chunk;
+  };
+
+  std::uint64_t hold(Held held);
+  void write_held();
+  std::uint64_t write_aligned(Bytes bytes);
   void write(Bytes bytes);
+  void write_buffer();
 
   File file_;
   std::vector<std::byte> buffer_;
   std::uint64_t size_ = 0;
+  bool holds_back_;
+  std::vector<Held> held_;
+  std::vector<std::byte> held_bytes_;
+  ChunkReader reader_;
 };
 
 class ColumnWriter {

@@ -129,17 +129,42 @@ Part parse_part(std::string_view text) {
   return part;
 }
 
+void describe_work(Report& report, const BuildResult& result) {
+  const Work& work = result.work;
+  const std::int64_t images = result.manifest.samples();
+  const bool has_masks = std::ranges::count(result.manifest.fields, Kind::mask, &Field::kind) > 0;
+  // A build that met damage and started again has decoded some twice.
+  const std::int64_t decoded = std::min(work.images_decoded, images);
+  const std::int64_t masks = std::min(work.masks_decoded, images);
+  report.json["work"] = {
+      {"unchanged", work.unchanged},
+      {"images_decoded", decoded},
+      {"images_reused", images - decoded},
+      {"masks_decoded", masks},
+      {"masks_reused", has_masks ? images - masks : 0},
+      {"bytes_written", work.bytes_written},
+  };
+  if (!work.unchanged && decoded < images) {
+    report.text += fmt::format("reused {} image(s), decoded {}{}, and wrote {}\n", images - decoded,
+                               decoded, has_masks ? fmt::format(" and {} mask(s)", masks) : "",
+                               human_bytes(work.bytes_written));
+  }
+}
+
 Report build(const Arguments& arguments, Progress& progress) {
   const std::optional<Part>& part = arguments.options.part;
-  const BuildResult result =
-      build_cache(arguments.source, arguments.cache, arguments.options, progress);
-  if (!part) {
-    return describe_result("built", arguments.cache, result, arguments.options.prune, progress);
+  BuildResult result = build_cache(arguments.source, arguments.cache, arguments.options, progress);
+  Report report;
+  if (part) {
+    result.unused = {};  // What an earlier run of the part left is gone, and nobody was reading it.
+    report = describe_result("built part " + part->name() + " as", part->in(arguments.cache),
+                             result, false, progress);
+    report.json["part"] = part->name();
+  } else {
+    report = describe_result(result.work.unchanged ? "nothing changed in" : "built",
+                             arguments.cache, result, arguments.options.prune, progress);
   }
-  // What an earlier run of the part left is gone, and nobody was reading it.
-  Report report = describe_result("built part " + part->name() + " as", part->in(arguments.cache),
-                                  {result.manifest, {}}, false, progress);
-  report.json["part"] = part->name();
+  describe_work(report, result);
   return report;
 }
 
@@ -203,7 +228,7 @@ Command add_build(CLI::App& program) {
   BuildOptions& options = arguments->options;
   options.jobs = usable_cores();
   add_path(app, "SOURCE", arguments->source, "The dataset's folder, or the file that describes it");
-  add_path(app, "CACHE", arguments->cache, "A new or empty folder, or a cache to replace");
+  add_path(app, "CACHE", arguments->cache, "A new or empty folder, or a cache to update");
   add_choice<SourceFormat>(app, "--format", options.source.format,
                            "SOURCE's layout. Default: recognised");
   add_path(app, "--images", options.source.images,

@@ -10,7 +10,8 @@ std::string describe_unused(const UnusedFiles& unused, bool pruned) {
 
 Report describe_result(std::string_view verb, const Path& cache, const BuildResult& result,
                        bool pruned, Progress& progress) {
-  const auto& [manifest, unused] = result;
+  const Manifest& manifest = result.manifest;
+  const UnusedFiles& unused = result.unused;
   const double seconds = progress.seconds();
   Report report = describe_cache(cache, manifest);
   report.json["seconds"] = seconds;

@@ -3,24 +3,30 @@
 #include "arguments.hpp"
 #include "base/machine.hpp"
 #include "command.hpp"
+#include "compiler/staleness.hpp"
 #include "progress.hpp"
 #include "sources/escape.hpp"
+#include "store/damage.hpp"
 
 namespace dlcache::cli {
 namespace {
 
 constexpr const char* kFooter = R"(Examples:
   dlcache verify photos.dlcache
-  dlcache verify photos.dlcache --json)";
+  dlcache verify photos.dlcache --source
+  dlcache verify photos.dlcache --source --json)";
+
+constexpr std::int64_t kMostShown = 20;
 
 struct Arguments {
   std::string cache;
   int jobs = usable_cores();
   bool quiet = false;
+  /// Empty for the one that the cache records.
+  std::optional<std::string> source;
 };
 
 void describe_damage(Report& report, const DamagedFile& file) {
-  constexpr std::int64_t kMostShown = 20;
   Json samples = Json::array();
   report.text += file.message + "\n";
   for (const DamagedSample& sample : file.samples) {
@@ -42,13 +48,65 @@ void describe_damage(Report& report, const DamagedFile& file) {
   });
 }
 
+void describe_staleness(Report& report, const Staleness& found) {
+  Json& json = report.json["source"] = {
+      {"path", as_utf8(found.source)},
+      {"stale", found.stale()},
+      {"settings", found.settings},
+      {"samples", Json::array()},
+  };
+  std::vector<std::string> summary;
+  for (std::size_t i = 0; i < found.counts.size(); ++i) {
+    const char* name = Names<Drift>::kAll.at(i);
+    json[name] = found.counts.at(i);
+    if (found.counts.at(i) > 0) {
+      summary.push_back(fmt::format("{} {}", found.counts.at(i), name));
+    }
+  }
+  for (const std::string& name : found.settings) {
+    summary.push_back("other " + name);
+  }
+  for (const StaleSample& sample : found.samples) {
+    Json entry = {{"key", as_utf8(sample.key)}, {"state", name_of(sample.drift)}};
+    std::string detail;
+    if (sample.drift == Drift::changed) {
+      entry["fields"] = sample.fields;
+      detail = fmt::format(": {}", fmt::join(sample.fields, ", "));
+    } else if (sample.drift == Drift::unreadable) {
+      entry["reason"] = sample.problem;
+      detail = ": " + sample.problem;
+    }
+    if (std::cmp_less(json["samples"].size(), kMostShown)) {
+      report.text += fmt::format("  {} {}{}\n", name_of(sample.drift), quote(sample.key), detail);
+    }
+    json["samples"].push_back(std::move(entry));
+  }
+  const std::string source = quote(found.source.native());
+  report.text += found.stale()
+                     ? fmt::format("it is stale against {}: {}. `dlcache build` updates it\n",
+                                   source, fmt::join(summary, ", "))
+                     : fmt::format("it is up to date with {}\n", source);
+}
+
+/// Leaves word for the next build, which would otherwise take the files for sound.
+void mark_for_mending(Report& report, const std::vector<DamagedFile>& damaged) {
+  bool marked = true;
+  for (const DamagedFile& file : damaged) {
+    std::error_code error;
+    marked &= !std::filesystem::exists(file.path, error) || mark_damaged(file.path);
+  }
+  report.text += marked ? "Running the build or the staging that made it again mends them\n"
+                        : "It is read-only here. Run `dlcache verify` where it is writable, and "
+                          "then the build that made it, which mends them\n";
+}
+
 Report verify(const Arguments& arguments) {
   const auto cache =
       std::make_shared<const Cache>(arguments.cache, read_manifest_text(arguments.cache), true);
   const std::uint64_t bytes = cache_bytes(cache->manifest());
-  Progress progress(arguments.quiet, "MB");
+  std::optional<Progress> progress(std::in_place, arguments.quiet, "MB");
   const auto damaged = verify_cache(cache, arguments.jobs, [&](std::uint64_t done) {
-    progress.progress("verifying", megabytes(done), megabytes(bytes));
+    progress->progress("verifying", megabytes(done), megabytes(bytes));
   });
   const std::int64_t samples = cache->manifest().samples();
   Report report;
@@ -61,11 +119,20 @@ Report verify(const Arguments& arguments) {
   for (const DamagedFile& file : damaged) {
     describe_damage(report, file);
   }
-  report.status = damaged.empty() ? 0 : kDataProblem;
   report.text += damaged.empty() ? fmt::format("{} is sound: {} samples, {}\n",
                                                quote(arguments.cache), samples, human_bytes(bytes))
                                  : fmt::format("{} has {} damaged file(s)\n",
                                                quote(arguments.cache), damaged.size());
+  if (!damaged.empty()) {
+    mark_for_mending(report, damaged);
+  } else if (const auto& source = arguments.source) {
+    const Staleness found =
+        find_staleness(*cache, source->empty() ? std::nullopt : std::optional<Path>(*source),
+                       arguments.jobs, progress.emplace(arguments.quiet, "images"));
+    describe_staleness(report, found);
+    report.json["ok"] = !found.stale();
+  }
+  report.status = report.json["ok"] == true ? 0 : kDataProblem;
   return report;
 }
 
@@ -79,8 +146,19 @@ Command add_verify(CLI::App& program) {
   add_path(app, "CACHE", arguments->cache, "The cache's folder");
   add_count(app, "--jobs", arguments->jobs, kMostJobs,
             "Files checked at once. Default: the usable cores");
+  const auto* source =
+      app.add_flag("--source")
+          ->description("Also compare it with its source, or with --source=PATH if that has moved");
   app.add_flag("--quiet", arguments->quiet, "Show no progress");
-  return {&app, [arguments] { return verify(*arguments); }};
+  const auto run = [arguments, source] {
+    if (source->count() > 0) {
+      // CLI11 gives a flag without a value this one.
+      const std::string& path = source->results().back();
+      arguments->source = path == "true" ? "" : path;
+    }
+    return verify(*arguments);
+  };
+  return {&app, run};
 }
 
 }  // namespace dlcache::cli

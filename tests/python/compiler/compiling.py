@@ -1,6 +1,8 @@
 """Making image folders, running the command on them, and reading the result back."""
 
+import functools
 import io
+import itertools
 import json
 import os
 import pathlib
@@ -11,6 +13,7 @@ import zlib
 
 import numpy as np
 import pytest
+import xxhash
 from PIL import Image, ImageOps
 
 import dlcache
@@ -84,11 +87,19 @@ def write_links(folder, content, count):
     return folder
 
 
+@functools.cache
+def key_that_ends_a_shard(prefix):
+    """Of an image with at least 30,000 bytes, but not of a tiny one."""
+    keys = (f"{prefix}-{number}.png" for number in itertools.count())
+    return next(key for key in keys if 5000 < xxhash.xxh3_64_intdigest(key.encode()) >> 36 < 30_000)
+
+
 def read_files(folder):
+    """Without a cache's ledger, which holds times."""
     return {
         str(path.relative_to(folder)): path.read_bytes()
         for path in folder.rglob("*")
-        if path.is_file()
+        if path.is_file() and path.parent.name != "ledger"
     }
 
 

@@ -2,18 +2,17 @@
 
 import concurrent.futures
 import fcntl
-import itertools
 import json
 import shutil
 import subprocess
 
 import numpy as np
 import pytest
-import xxhash
 from compiling import (
     column,
     command,
     encode,
+    key_that_ends_a_shard,
     noise,
     png16,
     read_files,
@@ -65,12 +64,6 @@ def is_locked(cache):
         except BlockingIOError:
             return True
     return False
-
-
-def key_that_ends_a_shard(prefix):
-    """Of an image with at least 30,000 bytes, but not of a tiny one."""
-    keys = (f"{prefix}-{number}.png" for number in itertools.count())
-    return next(key for key in keys if 5000 < xxhash.xxh3_64_intdigest(key.encode()) >> 36 < 30_000)
 
 
 def test_parts_that_can_end_with_shards_give_the_very_same_files(tmp_path, source, cache):

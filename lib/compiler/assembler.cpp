@@ -1,0 +1,115 @@
+#include "compiler/assembler.hpp"
+
+#include "compiler/scene.hpp"
+#include "decode/nodata.hpp"
+#include "sources/escape.hpp"
+
+namespace dlcache {
+
+Manifest start_manifest(const SourceSummary& summary, const BuildOptions& options,
+                        const CompiledImage& image) {
+  Manifest manifest;
+  manifest.fields = stored_fields(image.fields, options.codec, options.quality);
+  manifest.classes = summary.classes;
+  const auto add_lists = [&](const auto& lists) {
+    for (const auto& [name, list] : lists) {
+      if (!list.empty()) {
+        manifest.metadata[name] = list;
+      }
+    }
+  };
+  add_lists(summary.name_lists);
+  add_lists(summary.number_lists);
+  if (image.prepared.nodata) {
+    manifest.metadata["nodata"] = nodata_to_json(image.prepared.nodata);
+  }
+  return manifest;
+}
+
+// Even a build that an unreadable file has doomed goes on writing, for the next one to reuse.
+void Assembler::add(CompiledImage& image, const Tick& tick) {
+  ++seen_;
+  const SourceItem& item = image.item;
+  if (!item.problem.empty()) {
+    skipped_.emplace_back(item.key, item.problem);
+    return;
+  }
+  CacheWriter& writer =
+      writer_ ? *writer_ : writer_.emplace(*draft_, start_manifest(*summary_, *options_, image));
+  use_values(image, *options_, summary_->kinds, tick, [&](std::span<const EncodedValue> values) {
+    writer.add(values, item.key, item.splits);
+  });
+  if (!item.problem.empty()) {
+    skipped_.emplace_back(item.key, item.problem);
+    return;
+  }
+  counts_.add(image);
+  images_.add(image.origin, bytes_of(ImageFacts{image.prepared, image.fields[0].dtype}.pack()));
+  if (summary_->kinds.mask) {
+    masks_.add(image.mask_origin, std::as_bytes(std::span(image.mask_values)));
+  }
+  if (ends_shard(item.key, image.raw_bytes)) {
+    writer.end_shard();
+  }
+  record_finished_shard();
+}
+
+void Assembler::record_finished_shard() {
+  if (writer_ && writer_->manifest().shards.size() > recorded_shards_) {
+    ledger_->record(writer_->manifest().shards[recorded_shards_++], std::exchange(images_, {}),
+                    std::exchange(masks_, {}));
+    draft_->spare();
+  }
+}
+
+void Assembler::check_readable(const Path& source) const {
+  const std::optional<Part>& part = options_->part;
+  const bool empty = !writer_ || writer_->samples() == 0;
+  if ((!empty || part) && (options_->on_error == OnError::skip || skipped_.empty())) {
+    return;
+  }
+  std::string list;
+  for (const auto& [key, reason] : skipped_) {
+    list += fmt::format("  {}: {}\n", quote(key), reason);
+  }
+  fail(
+      "{} of the {} files {}under {} cannot be read:\n{}"
+      "No {} was written. Mend or remove them{}",
+      skipped_.size(), seen_, part ? "of part " + part->name() + " " : "", quote(source.native()),
+      list, part ? "part" : "cache",
+      writer_ || part ? ", or leave them out with --on-error skip" : "");
+}
+
+Manifest Assembler::commit(const Path& source, std::optional<PartPlan> plan) {
+  if (!writer_) {
+    // A part may be empty, but a manifest needs a field.
+    CompiledImage none;
+    none.fields = {fields::image("image")};
+    writer_.emplace(*draft_, start_manifest(*summary_, *options_, none));
+  }
+  CacheWriter& writer = *writer_;
+  writer.end_shard();
+  record_finished_shard();
+  Json skipped = Json::array();
+  for (const auto& [key, reason] : skipped_) {
+    skipped.push_back({{"key", as_utf8(key)}, {"reason", reason}});
+  }
+  BuildOptions effective = *options_;
+  effective.source.format = summary_->format;
+  Json record = {
+      {"source", as_utf8(std::filesystem::absolute(source))},
+      {"options", record_options(effective)},
+      {"skipped", std::move(skipped)},
+      {"notices", summary_->notices},
+  };
+  counts_.record(record);
+  if (plan) {
+    Members members;
+    plan->walk(members);
+    record["part"] = members.written();
+  }
+  writer.commit(record, false);
+  return writer.manifest();
+}
+
+}  // namespace dlcache

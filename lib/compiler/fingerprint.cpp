@@ -1,0 +1,94 @@
+// Structures are taken apart by structured bindings, so that one with a new member does not compile
+// until its fingerprint covers that member too.
+#include "compiler/fingerprint.hpp"
+
+#include <link.h>
+#include <xxhash.h>
+
+#include <algorithm>
+
+#include "base/mapping.hpp"
+#include "store/schema.hpp"
+
+namespace dlcache {
+namespace {
+
+/// Lossless decompressors are left out, since all their versions give the same.
+constexpr std::array kLibraries = {"libjpeg", "libpng",  "libwebp", "libtiff",
+                                   "libLerc", "libexif", "libzstd", "libopencv"};
+
+std::string digest_file(const Path& file) {
+  return digest(Mapping(File::open_regular(file)).bytes());
+}
+
+std::vector<std::string> loaded_libraries() {
+  std::vector<std::string> files;
+  const auto note = [](dl_phdr_info* info, std::size_t /*size*/, void* list) {
+    static_cast<std::vector<std::string>*>(list)->emplace_back(info->dlpi_name);
+    return 0;
+  };
+  ::dl_iterate_phdr(note, &files);
+  return files;
+}
+
+}  // namespace
+
+Fingerprint fingerprint_bytes(Bytes bytes) {
+  const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
+  return {hash.high64, hash.low64};
+}
+
+Fingerprint fingerprint_software() {
+  // OpenCV's filters may round otherwise with these instructions.
+  Fingerprinter all;
+  all.add(cv::checkHardwareSupport(CV_CPU_AVX2), digest_file("/proc/self/exe"));
+  for (const Path file : loaded_libraries()) {
+    const auto names = [&](const char* name) { return file.filename().native().starts_with(name); };
+    if (std::ranges::any_of(kLibraries, names)) {
+      all.add(digest_file(file));
+    }
+  }
+  return all.value();
+}
+
+Fingerprint fingerprint_recipe(const BuildOptions& options) {
+  Json record = record_options(options);
+  for (const char* name : {"format", "class_order", "images", "mask_colors", "on_error"}) {
+    record.erase(name);
+  }
+  return fingerprint(dump_json(record));
+}
+
+Fingerprint fingerprint_setting(const Path& source, const SourceSummary& summary,
+                                const BuildOptions& options) {
+  const auto& [format, description, kinds, name_lists, number_lists, items, classes, splits,
+               notices] = summary;
+  const auto& [label, mask, mask_colors, instances, polygons, keypoints, unique_keypoints, tag,
+               image_id] = kinds;
+  BuildOptions effective = options;
+  effective.source.format = format;
+  return fingerprint(std::filesystem::absolute(source).native(),
+                     dump_json(record_options(effective)), name_lists, number_lists, items, classes,
+                     splits, notices, label, mask ? static_cast<int>(*mask) : -1, mask_colors,
+                     instances, polygons, keypoints, unique_keypoints,
+                     tag ? dump_json(field_to_json(*tag)) : "", image_id);
+}
+
+Fingerprint fingerprint_item(std::int64_t position, const SourceItem& item) {
+  const auto& [file, key, splits, label, problem, mask_file, image_id, video, declared_size,
+               annotations] = item;
+  return fingerprint(position, key, splits, label, image_id, video, declared_size,
+                     static_cast<bool>(annotations));
+}
+
+Fingerprint fingerprint_labels(const Annotations& labels) {
+  const auto& [place, range_checked, instances, unique_keypoints, changes] = labels;
+  Fingerprinter all;
+  all.add(unique_keypoints, changes, instances.size());
+  for (const auto& [origin, category, tag, box, keypoints, rings] : instances) {
+    all.add(category, tag, box, keypoints, rings);
+  }
+  return all.value();
+}
+
+}  // namespace dlcache

@@ -1,0 +1,175 @@
+#include "compiler/reuse.hpp"
+
+#include <bit>
+#include <cstring>
+
+#include "store/damage.hpp"
+#include "store/shard_file.hpp"
+
+namespace dlcache {
+namespace {
+
+constexpr std::size_t kMostOpenFiles = 16;
+
+struct PackedFacts {
+  std::array<int, 2> size;
+  std::array<int, 2> original_size;
+  Slice rows;
+  std::int64_t held_limit;
+  std::uint64_t nodata;
+  int channels;
+  std::uint8_t orientation;
+  DType dtype;
+  bool has_nodata;
+  bool wants_tiles;
+};
+static_assert(std::has_unique_object_representations_v<PackedFacts>);
+
+}  // namespace
+
+std::string ImageFacts::pack() const {
+  // A new member of PreparedImage stops this from compiling, until it is packed too.
+  const auto& [pixels, size, channels, rows, original_size, orientation, nodata, wants_tiles,
+               held_limit] = prepared;
+  const PackedFacts packed = {
+      {size.width, size.height},
+      {original_size.width, original_size.height},
+      rows,
+      held_limit,
+      std::bit_cast<std::uint64_t>(nodata.value_or(0)),
+      channels,
+      static_cast<std::uint8_t>(orientation),
+      dtype,
+      nodata.has_value(),
+      wants_tiles,
+  };
+  return std::string(text_of(std::as_bytes(std::span(&packed, 1))));
+}
+
+ImageFacts ImageFacts::unpack(Bytes bytes) {
+  PackedFacts packed = {};
+  std::memcpy(&packed, bytes.data(), sizeof(packed));
+  const PreparedImage prepared = {
+      {},
+      {packed.size[0], packed.size[1]},
+      packed.channels,
+      packed.rows,
+      {packed.original_size[0], packed.original_size[1]},
+      packed.orientation,
+      packed.has_nodata ? std::optional(std::bit_cast<double>(packed.nodata)) : std::nullopt,
+      packed.wants_tiles,
+      packed.held_limit,
+  };
+  return {prepared, packed.dtype};
+}
+
+struct Reuse::OpenFile {
+  const KnownFile* known = nullptr;
+  Field field;
+  GroupCache groups;
+  /// Unset if its index is damaged.
+  std::optional<ShardFile> shard;
+};
+
+Reuse::Reuse(const Ledger& ledger, const LabelKinds& kinds)
+    : ledger_(&ledger),
+      mask_dtype_(kinds.mask.value_or(DType::uint8)),
+      mask_recipe_(fingerprint(ledger.recipe(), mask_dtype_, kinds.mask_colors)) {}
+
+Origin Reuse::identify(const std::string& file, const Tick& tick) const {
+  Origin origin;
+  origin.stamp = stamp_source(file);
+  origin.content = ledger_->content_of(origin.stamp.value);
+  if (origin.content == Fingerprint()) {
+    origin.content = fingerprint_content(file, tick);
+  }
+  return origin;
+}
+
+Origin Reuse::identify_image(const std::string& file, const Tick& tick) const {
+  Origin origin = identify(file, tick);
+  origin.product = fingerprint(ledger_->recipe(), origin.content);
+  return origin;
+}
+
+Origin Reuse::identify_mask(const std::string& file, const ImageFacts& image,
+                            const Tick& tick) const {
+  Origin origin = identify(file, tick);
+  origin.product = fingerprint(mask_recipe_, origin.content, image.pack());
+  return origin;
+}
+
+std::shared_ptr<const Reuse::OpenFile> Reuse::open(const KnownFile& file,
+                                                   const Field& field) const {
+  const std::scoped_lock lock(mutex_);
+  if (const auto found = std::ranges::find(open_, &file, &OpenFile::known); found != open_.end()) {
+    open_.splice(open_.begin(), open_, found);
+    return open_.front();
+  }
+  const auto opened = std::make_shared<OpenFile>();
+  opened->known = &file;
+  opened->field = field;
+  opened->field.codec = Codec::zstd;  // Nothing is decoded, and this one allows any size of chunk.
+  try {
+    opened->shard.emplace(file.cache, file.ref, file.rows, std::span(&opened->field, 1), false,
+                          opened->groups);
+  } catch (const Error&) {
+    if (file.trusted) {
+      throw DamagedShard(*file.path, "its index cannot be read");
+    }
+  }
+  open_.push_front(opened);
+  open_.resize(std::min(open_.size(), kMostOpenFiles));
+  return opened;
+}
+
+std::optional<EncodedValue> Reuse::fetch(const KnownValue& known, const Field& field,
+                                         const PreparedImage& image) const {
+  const auto file = open(*known.file, field);
+  if (!file->shard) {
+    return std::nullopt;
+  }
+  const StoredValue value = file->shard->column(0)->value(known.row);
+  if (!known.file->trusted) {
+    try {
+      ChunkReader reader;
+      for (const Chunk& chunk : value.chunks()) {
+        reader.read(*known.file->path, chunk);
+      }
+    } catch (const DamagedShard&) {
+      return std::nullopt;
+    }
+  }
+  return EncodedValue(known.file->path, value.grid(), value.chunks(), image.is_scene());
+}
+
+std::optional<EncodedValue> Reuse::find_image(const Origin& origin, ImageFacts& facts) const {
+  for (const KnownValue& known : ledger_->find(origin)) {
+    facts = ImageFacts::unpack(known.facts);
+    const Field field = fields::image("image", facts.dtype, facts.prepared.channels);
+    if (auto value = fetch(known, field, facts.prepared)) {
+      return value;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<EncodedValue> Reuse::find_mask(const Origin& origin, const ImageFacts& image,
+                                             std::vector<int>& values) const {
+  for (const KnownValue& known : ledger_->find(origin)) {
+    if (auto value = fetch(known, fields::mask("mask", mask_dtype_), image.prepared)) {
+      values.resize(known.facts.size() / sizeof(int));
+      std::ranges::copy(known.facts, reinterpret_cast<std::byte*>(values.data()));
+      return value;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<ImageFacts> Reuse::facts_of(const Stamp& stamp) const {
+  const Fingerprint content = ledger_->content_of(stamp.value);
+  const auto known = ledger_->find({stamp, content, fingerprint(ledger_->recipe(), content)});
+  return known.empty() ? std::nullopt : std::optional(ImageFacts::unpack(known[0].facts));
+}
+
+}  // namespace dlcache

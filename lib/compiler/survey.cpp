@@ -1,0 +1,163 @@
+#include "compiler/survey.hpp"
+
+#include "compiler/fit_labels.hpp"
+#include "sources/escape.hpp"
+#include "store/rows.hpp"
+
+namespace dlcache {
+namespace {
+
+constexpr std::size_t kBatchItems = 512;
+
+/// A survey is the sum of these, and of `fingerprint_item` for the items that are skipped.
+Fingerprint share_of(std::int64_t position, const SourceItem& item, const Stamp& image,
+                     const Stamp& mask, const Fingerprint& labels) {
+  return fingerprint(fingerprint_item(position, item), image.value, mask.value, labels);
+}
+
+/// Sums items' shares on the pool, since examining a file may wait for a server.
+class Surveyor {
+ public:
+  Surveyor(const Reuse& reuse, int jobs, Tick tick)
+      : reuse_(&reuse),
+        window_(std::size_t{4} * static_cast<std::size_t>(jobs)),
+        tick_(std::move(tick)),
+        queue_(jobs) {}
+  Surveyor(const Surveyor&) = delete;
+  Surveyor& operator=(const Surveyor&) = delete;
+  ~Surveyor() { queue_.drain(); }
+
+  void add(std::int64_t position, SourceItem item) {
+    items_.emplace_back(position, std::move(item));
+    if (items_.size() == kBatchItems) {
+      start_batch(window_);
+    }
+  }
+
+  Fingerprint finish() {
+    start_batch(0);
+    return sum_;
+  }
+
+ private:
+  using Items = std::vector<std::pair<std::int64_t, SourceItem>>;
+
+  struct Batch final : Job {
+    Batch(const Reuse& known, Items all) : reuse(&known), items(std::move(all)) {}
+
+    std::size_t prepare() override {
+      for (const auto& [position, item] : items) {
+        const Stamp image = stamp_source(item.file);
+        const Stamp mask = item.mask_file.empty() ? Stamp() : stamp_source(item.mask_file);
+        const auto facts = item.annotations ? reuse->facts_of(image) : std::nullopt;
+        if (item.problem.empty()) {
+          sum += share_of(
+              position, item, image, mask,
+              facts ? fingerprint_labels(fit_labels(item, facts->prepared)) : Fingerprint());
+        }
+      }
+      return 0;
+    }
+
+    const Reuse* reuse;
+    Items items;
+    Fingerprint sum;
+  };
+
+  /// Then waits until at most `running` are left.
+  void start_batch(std::size_t running) {
+    queue_.push(batches_.emplace_back(std::make_shared<Batch>(*reuse_, std::exchange(items_, {}))));
+    items_.reserve(kBatchItems);
+    for (; batches_.size() > running; batches_.pop_front()) {
+      while (!queue_.wait(*batches_.front(), std::chrono::milliseconds(100))) {
+        tick_();
+      }
+      batches_.front()->rethrow();
+      sum_ += batches_.front()->sum;
+    }
+  }
+
+  const Reuse* reuse_;
+  std::size_t window_;
+  Tick tick_;
+  JobQueue queue_;
+  Items items_;
+  std::deque<std::shared_ptr<Batch>> batches_;
+  Fingerprint sum_;
+};
+
+/// Throws Error for a damaged list of a split.
+bool has_sound_files(const Path& cache, const Manifest& manifest, const Ledger& ledger) {
+  for (const auto& [name, split] : manifest.splits) {
+    Rows::of_split(cache, split, manifest.samples());
+  }
+  const std::set<Path> trusted = ledger.trusted_files();
+  return std::ranges::all_of(manifest.files(), [&](const FileRef& ref) {
+    return ref.extension == FileRef::kSplit || trusted.contains(ref.in(cache));
+  });
+}
+
+/// None if the files that were `skipped` would not be skipped again, for the same reasons.
+Fingerprint survey_source(const Source& source, const Json& skipped, Fingerprint sum,
+                          const Ledger& ledger, const BuildOptions& options, Observer& observer) {
+  const SourceSummary& summary = source.summary();
+  std::int64_t position = 0;
+  const auto tick = [&] { observer.progress("comparing", position, summary.items); };
+  const Reuse reuse(ledger, summary.kinds);
+  Surveyor surveyor(reuse, options.jobs, tick);
+  std::size_t found = 0;
+  std::size_t tried = 0;
+  std::size_t alike = 0;
+  const auto compare = [&](const CompiledImage& image) {
+    alike += skipped[tried++].at("reason") == image.item.problem ? 1U : 0U;
+  };
+  ImageStream retry(options, summary.kinds, {options.codec}, compare, tick, &reuse);
+  source.for_each([&](SourceItem item) {
+    if (found < skipped.size() && skipped[found].at("key") == as_utf8(item.key)) {
+      ++found;
+      sum += fingerprint_item(position, item);
+      retry.push(std::move(item));
+    } else {
+      surveyor.add(position, std::move(item));
+    }
+    ++position;
+    tick();
+  });
+  retry.finish();
+  sum += surveyor.finish();
+  return alike == skipped.size() && position == summary.items ? sum : Fingerprint();
+}
+
+}  // namespace
+
+void Survey::add(const CompiledImage& image) {
+  const SourceItem& item = image.item;
+  if (!item.problem.empty()) {
+    sum_ += fingerprint_item(position_++, item);
+    return;
+  }
+  sum_ += share_of(position_++, item, image.origin.stamp, image.mask_origin.stamp, image.labels);
+  settled_ &=
+      image.origin.stamp.settled && (item.mask_file.empty() || image.mask_origin.stamp.settled);
+}
+
+std::optional<Manifest> find_current(const Path& cache, const Source& source,
+                                     const Fingerprint& setting, const Ledger& ledger,
+                                     const BuildOptions& options, Observer& observer) try {
+  const std::string text = read_manifest_text(cache);
+  const Fingerprint then = ledger.survey_of(text);
+  if (then == Fingerprint()) {
+    return std::nullopt;
+  }
+  Manifest manifest = parse_manifest(text, cache);
+  if (!has_sound_files(cache, manifest, ledger) ||
+      survey_source(source, manifest.build.at("skipped"), setting, ledger, options, observer) !=
+          then) {
+    return std::nullopt;
+  }
+  return manifest;
+} catch (const Error&) {
+  return std::nullopt;  // The build mends it, or says what is wrong.
+}
+
+}  // namespace dlcache

@@ -1,0 +1,51 @@
+#include "store/damage.hpp"
+
+#include <fcntl.h>
+
+namespace dlcache {
+namespace {
+
+Path mark_of(const Path& file) { return file.native() + ".damaged"; }
+
+}  // namespace
+
+DamagedShard::DamagedShard(const Path& file, std::string_view how)
+    : Error(fmt::format("{} is damaged: {}. Build the cache again", quote(file.native()), how)),
+      file_(file) {}
+
+Bytes ChunkReader::read(const Path& file, const Chunk& chunk) {
+  try {
+    if (!file_ || file_->path().native() != file.native()) {
+      file_ = File::open_regular(file);
+    }
+    bytes_.resize(chunk.stored_size);
+    bytes_.resize(file_->read_at(chunk.offset, bytes_));
+  } catch (const Error& error) {
+    throw DamagedShard(file, error.what());
+  }
+  if (checksum64(bytes_) != chunk.checksum) {
+    throw DamagedShard(file, fmt::format("the chunk at byte {} fails its checksum", chunk.offset));
+  }
+  return bytes_;
+}
+
+bool mark_damaged(const Path& file) {
+  try {
+    const File mark(mark_of(file), O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK);
+    return true;
+  } catch (const Error&) {
+    return false;
+  }
+}
+
+bool is_marked_damaged(const Path& file) {
+  std::error_code error;
+  return std::filesystem::exists(mark_of(file), error);
+}
+
+void unmark_damaged(const Path& file) {
+  std::error_code error;  // A mark that stays only has the file checked again.
+  std::filesystem::remove(mark_of(file), error);
+}
+
+}  // namespace dlcache

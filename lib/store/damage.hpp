@@ -1,0 +1,38 @@
+// Damage that one command finds in a shard file, and leaves for the next build or copy to mend.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/errors.hpp"
+#include "store/format.hpp"
+
+namespace dlcache {
+
+class DamagedShard : public Error {
+ public:
+  DamagedShard(const Path& file, std::string_view how);
+
+  [[nodiscard]] const Path& file() const { return file_; }
+
+ private:
+  Path file_;
+};
+
+/// Reads chunks out of shard files, and keeps the last file open.
+class ChunkReader {
+ public:
+  /// The stored bytes, until the next call. Throws DamagedShard unless they match their checksum.
+  Bytes read(const Path& file, const Chunk& chunk);
+
+ private:
+  std::optional<File> file_;
+  std::vector<std::byte> bytes_;
+};
+
+/// The mark is an empty file beside the damaged one. Returns false if it cannot be made.
+bool mark_damaged(const Path& file);
+bool is_marked_damaged(const Path& file);
+void unmark_damaged(const Path& file);
+
+}  // namespace dlcache
