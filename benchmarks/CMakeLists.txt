@@ -7,3 +7,6 @@ target_link_libraries(bare_decode PRIVATE dlcache_private dlcache_opencv PkgConf
 
 add_executable(bare_read limits/bare_read.cpp)
 target_link_libraries(bare_read PRIVATE dlcache_private Threads::Threads)
+
+add_executable(bare_stat limits/bare_stat.cpp)
+target_link_libraries(bare_stat PRIVATE dlcache_private)
