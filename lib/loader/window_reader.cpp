@@ -62,7 +62,16 @@ void WindowJob::finish() {
   for (std::size_t left = blocks_left_; left > 0; left = blocks_left_) {
     blocks_left_.wait(left);
   }
-  std::ranges::for_each(blocks_, &Reads::rethrow);
+  const BlockOrder& order = *epoch_.blocks();
+  for (std::int64_t first = places_.start; const Reads& reads : blocks_) {
+    try {
+      reads.rethrow();
+    } catch (const Error& error) {
+      fail("{}, or another of its block: {}", recipe_->selection->describe(order.at(first)),
+           error.what());
+    }
+    first += order.block();
+  }
 }
 
 bool WindowReader::suits(const Recipe& recipe) {

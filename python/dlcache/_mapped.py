@@ -66,6 +66,11 @@ class MappedSamples:
                 result = self._function(sample, rng)
             except StopIteration as error:
                 raise RuntimeError("map raised StopIteration") from error
+            except Exception as error:
+                # As add_note does, from Python 3.11 on.
+                note = f"map was given sample {index} ({self._dataset.key(int(index))!r})"
+                vars(error).setdefault("__notes__", []).append(note)
+                raise
             if result is not None:
                 if not isinstance(result, Mapping):
                     raise TypeError(f"map must return a dict or None, not {result!r:.80}")

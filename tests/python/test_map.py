@@ -89,12 +89,13 @@ def test_a_map_that_never_returns_a_sample_ends_in_an_error(photos):
         make(photos, map=lambda sample, rng: None).peek()
 
 
-def test_an_exception_spoils_only_its_own_batch(photos):
+def test_an_exception_names_its_sample_and_spoils_only_its_own_batch(photos):
     batches = iter(
         make(photos, shuffle=False, map=lambda s, rng: s | {"x": 1 / (int(s["label"]) - 1)})
     )
-    with pytest.raises(ZeroDivisionError):
+    with pytest.raises(ZeroDivisionError) as raised:
         next(batches)
+    assert raised.value.__notes__ == ["map was given sample 1 ('1.png')"]
     assert next(batches)["label"].tolist() == [4, 5, 6, 7]
 
 

@@ -1,10 +1,13 @@
 // Files that were damaged after they were written.
 #include <gtest/gtest.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include <optional>
 
 #include "dlcache/loader.hpp"
+#include "store/selection.hpp"
 #include "store/small_cache.hpp"
 #include "store/verify.hpp"
 #include "support/throws.hpp"
@@ -223,6 +226,25 @@ TEST(Corruption, OfAColumnNamesTheSample) {
   write_file(file, content);
   EXPECT_TRUE(
       throws<Error>(R"(sample 0 ("0"))", [&] { return Dataset(folder.path()).column("label"); }));
+}
+
+TEST(Corruption, OfTheStorageUnderABlockNamesASample) {
+  const Folder folder;
+  Random random{0};
+  Writer writer(folder / "cache", {fields::image("image")});
+  writer.add(view_of({{"image", noise(DType::uint8, {256, 256, 3}, random)}}), "only");
+  writer.commit();
+  const Dataset dataset(folder / "cache", {.cache = CacheMode::disk});
+  // A page past the end of a file fails as one on a bad sector does.
+  write_file(folder / "empty", "");
+  const auto page = static_cast<std::size_t>(::getpagesize());
+  const std::byte* second = &Selection::of(dataset)->cache->file(0, true).bytes()[page];
+  ASSERT_EQ(::mmap(const_cast<std::byte*>(second), page, PROT_READ, MAP_SHARED | MAP_FIXED,
+                   File::open_regular(folder / "empty").descriptor(), 0),
+            second);
+  Loader loader(dataset, {.sampler = samplers::BlockShuffle{}});
+  EXPECT_TRUE(throws<Error>(R"(sample 0 ("only"), or another of its block: cannot read)",
+                            [&] { loader.peek(); }));
 }
 
 TEST(Corruption, ThatPutsAnotherSoundFileInItsPlaceIsNoticed) {
