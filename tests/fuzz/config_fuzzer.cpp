@@ -1,4 +1,6 @@
-// An input is a loader's configuration, or its saved state. The cache is always the fuzzer's own.
+// An input is a loader's configuration, in JSON or else in YAML, or its saved state. The cache is
+// always the fuzzer's own.
+#include "config_file.hpp"
 #include "fuzz/fuzzer.hpp"
 #include "loader/options.hpp"
 #include "loader/recipe.hpp"
@@ -24,8 +26,14 @@ constexpr std::array kSteps = {
     R"({"name": "Mosaic", "size": 6}, {"name": "SanitizeBoundingBoxes", "max_aspect_ratio": 9})",
     R"({"name": "RandomKeypointCrop", "size": 4})",
     R"({"name": "PadInstances", "count": 3}, {"name": "RenderPolygons", "stride": 2})",
+    R"({"name": "PadInstances", "count": 3}, {"name": "RenderKeypoints", "style": "plateau",
+        "identities": "categories", "vector_scale": 2, "background": 0.1})",
+    R"({"name": "RenderKeypoints", "style": "gaussian", "size": 5, "radius": 1.5})",
+    R"({"name": "RenderKeypoints", "style": "dekr", "stride": 2})",
+    R"({"name": "RenderKeypoints", "style": "limbs", "limbs": [[0, 1]]})",
     R"({"name": "RandomHSV"}, {"name": "RandomEqualize", "p": 1})",
     R"({"name": "ColorJitter", "brightness": 0.4, "contrast": 0.4, "saturation": 1, "hue": 0.1})",
+    R"({"name": "RandAugment", "num_ops": 3})",
     R"({"name": "RandomGrayscale"}, {"name": "Grayscale"})",
     R"({"name": "GaussianBlur", "kernel_size": 3}, {"name": "MotionBlur", "kernel_size": 3})",
     R"({"name": "GaussianNoise"}, {"name": "RandomErasing", "p": 1, "value": null})",
@@ -43,6 +51,18 @@ constexpr std::array kOptions = {
     R"("dataset": {"view": {"name": "Windows", "size": 4, "stride": 3, "fill": {"image": 9}}})",
     R"("dataset": {"view": {"name": "RandomWindows", "size": 3, "count": 4, "overhang": 1}})",
     R"("dataset": {"view": {"name": "Clips", "length": 1, "group": "label", "reverse": 0.5}})"};
+
+constexpr const char* kYaml = R"(batch_size: +2
+shuffle: yes
+seed: 18446744073709551615
+fields: [image, "label"]
+transforms:
+  - &resize {name: Resize, size: [4, 4], antialias: off}
+  - name: RandomApply
+    p: 5e-1
+    transforms: [*resize]
+sampler: ~
+)";
 
 const Path& cache() {
   static const test::Folder folder;
@@ -112,13 +132,13 @@ void configure(Json config) {
 
 std::vector<std::string> seeds() {
   const Dataset dataset(cache());
-  std::vector<std::string> all = {plain_loader().state_dict()};
+  std::vector<std::string> all = {plain_loader().state_dict(), kYaml};
   for (const char* steps : kSteps) {
     // As the loader writes it, it has every option of every step.
     const bool blends = std::string_view(steps).find("MixUp") != std::string_view::npos;
     const std::string config = fmt::format(
-        R"({{"fields": ["image", {} "label", "boxes", "keypoints", "polygons"], "seed": 1,
-            "num_workers": 0, "transforms": [{}]}})",
+        R"({{"fields": ["image", {} "label", "boxes", "keypoints", "polygons", "categories"],
+            "seed": 1, "num_workers": 0, "transforms": [{}]}})",
         blends ? "" : R"("mask",)", steps);
     Json full = Json::parse(Loader::from_config(config, dataset).config());
     all.push_back(Json{{"fields", full["fields"]}, {"transforms", full["transforms"]}}.dump());
@@ -137,6 +157,11 @@ std::vector<std::string> seeds() {
 
 bool accepts(std::string_view input) {
   return passes<Error, std::invalid_argument>([&] {
+    if (!input.starts_with('{')) {
+      test::write_file(cache() / "config.yaml", input);
+      configure(cli::read_config_file(cache() / "config.yaml"));
+      return;
+    }
     Json json = parse_json(input, "the input");
     json.contains("version") ? resume(input) : configure(std::move(json));
   });
