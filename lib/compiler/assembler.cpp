@@ -3,6 +3,7 @@
 #include "compiler/scene.hpp"
 #include "decode/nodata.hpp"
 #include "sources/escape.hpp"
+#include "store/shard_ends.hpp"
 
 namespace dlcache {
 

@@ -4,7 +4,7 @@
 #include <map>
 
 #include "compiler/image_stream.hpp"
-#include "store/cache_writer.hpp"
+#include "store/shard_ends.hpp"
 
 namespace dlcache {
 namespace {
@@ -85,14 +85,6 @@ Fingerprint fingerprint_unseen(const SourceItem& item) try {
 }
 
 }  // namespace
-
-bool ends_shard(std::string_view key, std::size_t raw_bytes) {
-  // Shards average 256 MiB of raw pixels, and one in fifty meets a limit.
-  constexpr std::uint64_t kMeanBytes = CacheWriter::kMaxShardBytes / 4;
-  constexpr std::uint64_t kLeastBytes = CacheWriter::kMaxShardBytes / CacheWriter::kMaxShardRows;
-  return checksum64(bytes_of(key)) / (UINT64_MAX / kMeanBytes) <
-         std::max<std::uint64_t>(raw_bytes, kLeastBytes);
-}
 
 ListingDigest::ListingDigest(const SourceSummary& summary) {
   add_text(dump_json(Json::array(

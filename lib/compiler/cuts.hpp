@@ -1,4 +1,4 @@
-// Where shards end, and where the parts of a build do.
+// Where the parts of a build end.
 #pragma once
 
 #include <string>
@@ -6,10 +6,6 @@
 #include "compiler/options.hpp"
 
 namespace dlcache {
-
-/// Whether a shard ends after this sample. That depends on the sample alone, so adding another
-/// moves no boundary.
-bool ends_shard(std::string_view key, std::size_t raw_bytes);
 
 /// A digest of what a source lists: its keys, labels, splits, classes and metadata. No image or
 /// annotation is read for it.

@@ -5,6 +5,7 @@
 #include "store/cache_writer.hpp"
 #include "store/sample_check.hpp"
 #include "store/schema.hpp"
+#include "store/shard_ends.hpp"
 
 namespace dlcache {
 namespace {
@@ -89,7 +90,9 @@ struct Writer::State {
     const auto& fields = writer.manifest().fields;
     failed = true;
     encoded.clear();
+    std::size_t pixels = 0;
     for (std::size_t i = 0; i < fields.size(); ++i) {
+      pixels += fields[i].kind == Kind::image ? byte_size(fields[i].dtype, values[i].shape) : 0;
       if (!readers.empty() && readers[i]) {
         encoded.emplace_back(fields[i], values[i].shape, readers[i]);
       } else {
@@ -97,6 +100,11 @@ struct Writer::State {
       }
     }
     writer.add(encoded, key, splits);
+    // Keys need not be unique, and a run of one key must not become a shard for each sample.
+    if (pixels > 0 && !key.empty() && key != last_key && ends_shard(key, pixels)) {
+      writer.end_shard();
+    }
+    last_key = key;
     failed = false;
   }
 
@@ -106,6 +114,7 @@ struct Writer::State {
   std::uint64_t generation = fork_generation();
   /// A write threw, so the open shard is in no known state.
   bool failed = false;
+  std::string last_key;
   std::vector<Value> values;
   std::vector<EncodedValue> encoded;
 };

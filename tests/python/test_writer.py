@@ -1,6 +1,9 @@
+import itertools
+
 import numpy as np
 import pytest
 import torch
+import xxhash
 from samples import noise
 
 import dlcache
@@ -106,3 +109,17 @@ def test_a_folder_of_other_files_is_refused_untouched(tmp_path):
 def test_a_field_cannot_take_a_name_that_batches_use(tmp_path, name):
     with pytest.raises(ValueError, match="reserved"):
         dlcache.Writer(tmp_path, {name: fields.Label(), "boxes": fields.Boxes()})
+
+
+def test_an_image_added_before_a_keyed_boundary_leaves_the_later_shards_as_they_were(tmp_path):
+    candidates = map(str, itertools.count())
+    last = next(key for key in candidates if xxhash.xxh3_64_intdigest(key.encode()) < 2**48)
+
+    def shards(keys):
+        with dlcache.Writer(tmp_path, {"image": fields.Image()}, prune=True) as out:
+            for key in keys:
+                out.add({"image": np.full((2, 2, 3), len(key), np.uint8)}, key=key)
+        return set((tmp_path / "shards").glob("*.pixels"))
+
+    before, after = shards([last, last, last, "z"]), shards(["a", last, last, last, "z"])
+    assert (len(before), len(after), len(before & after)) == (2, 2, 1)

@@ -1,0 +1,21 @@
+// Where shards of images end.
+#pragma once
+
+#include <algorithm>
+
+#include "base/checksum.hpp"
+#include "store/cache_writer.hpp"
+
+namespace dlcache {
+
+/// Whether a shard ends after this sample. That depends on the sample alone, so adding another
+/// moves no boundary.
+inline bool ends_shard(std::string_view key, std::size_t raw_bytes) {
+  // Shards average 256 MiB of raw pixels, and one in fifty meets a limit.
+  constexpr std::uint64_t kMeanBytes = CacheWriter::kMaxShardBytes / 4;
+  constexpr std::uint64_t kLeastBytes = CacheWriter::kMaxShardBytes / CacheWriter::kMaxShardRows;
+  return checksum64(bytes_of(key)) / (UINT64_MAX / kMeanBytes) <
+         std::max<std::uint64_t>(raw_bytes, kLeastBytes);
+}
+
+}  // namespace dlcache
