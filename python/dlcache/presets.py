@@ -4,16 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from dlcache import transforms as T
+from dlcache.transforms._base import sometimes
 
 __all__ = ["deeplabcut", "imagenet", "yolo"]
 
 
 def _normalized(dtype: Any) -> list[T.Transform]:
     return [T.ToDtype(dtype, scale=True), T.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))]
-
-
-def _sometimes(p: float, step: T.Transform) -> list[T.Transform]:
-    return [] if p == 0 else [step if p == 1 else T.RandomApply([step], p)]
 
 
 def imagenet(size: int = 224, train: bool = True, *, dtype: Any = "float32") -> list[T.Transform]:
@@ -67,7 +64,7 @@ def yolo(
         T.SanitizeBoundingBoxes(
             2, min_visibility=0.1, min_polygon_visibility=0.01, max_aspect_ratio=100
         ),
-        *_sometimes(mixup, T.MixUp(32)),
+        *sometimes(mixup, T.MixUp(32)),
         *([T.RandomHSV(hsv_h, hsv_s, hsv_v)] if hsv_h or hsv_s or hsv_v else []),
         T.RandomVerticalFlip(flipud, flip_index=flip_index),
         T.RandomHorizontalFlip(fliplr, flip_index=flip_index),
@@ -97,10 +94,10 @@ def deeplabcut(
             *_normalized(dtype),
         ]
     return [
-        *_sometimes(affine, T.RandomAffine(rotation, scale=scaling, interpolation="bilinear")),
+        *sometimes(affine, T.RandomAffine(rotation, scale=scaling, interpolation="bilinear")),
         T.RandomKeypointCrop(size, max_shift),
         *([T.RandomEqualize(method="opencv")] if hist_eq else []),
-        *_sometimes(0.5 if motion_blur else 0, T.MotionBlur(allow_shifted=True)),
-        *_sometimes(0.5 if gaussian_noise else 0, T.GaussianNoise(sigma=(0, gaussian_noise / 255))),
+        *sometimes(0.5 if motion_blur else 0, T.MotionBlur(allow_shifted=True)),
+        *sometimes(0.5 if gaussian_noise else 0, T.GaussianNoise(sigma=(0, gaussian_noise / 255))),
         *_normalized(dtype),
     ]

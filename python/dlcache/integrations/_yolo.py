@@ -145,10 +145,6 @@ class CachedImages:
         return swap_red_and_blue(self._data.read(index, "image"))
 
 
-def sometimes(p: float, step: T.Transform) -> list[T.Transform]:
-    return [] if p <= 0 else [step if p >= 1 else T.RandomApply([step], p)]
-
-
 def warp(
     size: int, degrees: float, translate: float, scale: float | Sequence[float], shear: float
 ) -> list[T.Transform]:

@@ -13,6 +13,7 @@ from dlcache import transforms as T
 from dlcache._dataset import Dataset
 from dlcache.integrations import _yolo
 from dlcache.integrations._stand_in import NotNativeError, StandIn
+from dlcache.transforms._base import sometimes
 
 __all__ = ["create_dataloader"]
 
@@ -118,10 +119,10 @@ class _Training(_Loader):
         mosaic = hyp["mosaic"] if dataset.mosaic else 0
         gains = hyp["hsv_h"], hyp["hsv_s"], hyp["hsv_v"]
         return [
-            *_yolo.sometimes(mosaic, T.Mosaic(size)),
+            *sometimes(mosaic, T.Mosaic(size)),
             *_yolo.warp(size, hyp["degrees"], hyp["translate"], hyp["scale"], hyp["shear"]),
-            *_yolo.sometimes(mosaic * hyp["mixup"], T.MixUp(32)),
-            *_yolo.sometimes(any(gains), T.RandomHSV(*gains, scale_hue=True)),
+            *sometimes(mosaic * hyp["mixup"], T.MixUp(32)),
+            *sometimes(any(gains), T.RandomHSV(*gains, scale_hue=True)),
             T.RandomVerticalFlip(hyp["flipud"]),
             T.RandomHorizontalFlip(hyp["fliplr"]),
         ]

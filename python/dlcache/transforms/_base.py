@@ -73,3 +73,8 @@ class RandomChoice(Transform):
 
     transforms: Sequence[Transform]
     p: Sequence[float] | None = None
+
+
+def sometimes(p: float, step: Transform) -> list[Transform]:
+    """The fewest steps that run this one with probability `p`."""
+    return [] if p == 0 else [step if p == 1 else RandomApply([step], p)]

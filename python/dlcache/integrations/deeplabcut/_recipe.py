@@ -9,6 +9,7 @@ import cv2
 from deeplabcut.pose_estimation_pytorch.data import transforms as stock
 
 from dlcache import transforms as T
+from dlcache.integrations._stand_in import NotNativeError
 from dlcache.integrations.deeplabcut._frames import Split
 
 # What asks for each step that has no native form.
@@ -20,10 +21,6 @@ _SETTINGS = {
     "RandomBBoxTransform": "random_bbox_transform",
     "Resize": "resize",
 }
-
-
-class NotNativeError(Exception):
-    """Its text names what the native path lacks."""
 
 
 @dataclasses.dataclass

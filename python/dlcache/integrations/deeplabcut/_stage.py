@@ -21,11 +21,12 @@ from deeplabcut.pose_estimation_pytorch.utils import resolve_device
 
 import dlcache
 from dlcache.integrations._caches import notice
+from dlcache.integrations._stand_in import NotNativeError
 from dlcache.integrations.deeplabcut._fallback import FallbackBatches
 from dlcache.integrations.deeplabcut._frames import Split
 from dlcache.integrations.deeplabcut._native import NativeBatches
 from dlcache.integrations.deeplabcut._options import Options
-from dlcache.integrations.deeplabcut._recipe import NotNativeError, Recipe, translate
+from dlcache.integrations.deeplabcut._recipe import Recipe, translate
 from dlcache.integrations.deeplabcut._targets import Generator, replace_generators
 
 _NOT_NATIVE = {

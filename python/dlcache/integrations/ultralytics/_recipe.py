@@ -8,6 +8,7 @@ from ultralytics.data import augment
 from dlcache import transforms as T
 from dlcache.integrations import _yolo
 from dlcache.integrations._stand_in import NotNativeError
+from dlcache.transforms._base import sometimes
 
 
 @dataclasses.dataclass
@@ -44,13 +45,13 @@ def translate(dataset: Any) -> Recipe:
 def _native(step: Any, earlier: list[Any], dataset: Any) -> list[T.Transform]:
     kind, size = type(step), dataset.imgsz
     if kind is augment.Mosaic and step.n == 4:
-        return _yolo.sometimes(step.p, T.Mosaic(step.imgsz))
+        return sometimes(step.p, T.Mosaic(step.imgsz))
     if kind is augment.RandomPerspective:
         if step.perspective or tuple(getattr(step, "size", (size, size)) or ()) != (size, size):
             raise NotNativeError("perspective" if step.perspective else "a warp to another size")
         return _yolo.warp(size, step.degrees, step.translate, step.scale, step.shear)
     if kind is augment.MixUp and (step.p == 0 or flattened(step.pre_transform) == earlier):
-        return _yolo.sometimes(step.p, T.MixUp(32))
+        return sometimes(step.p, T.MixUp(32))
     if kind is augment.CutMix:
         return _unless(step.p > 0, "cutmix")
     if kind is augment.CopyPaste:
@@ -58,7 +59,7 @@ def _native(step: Any, earlier: list[Any], dataset: Any) -> list[T.Transform]:
         return _unless(pastes, "copy_paste")
     if kind is augment.RandomHSV:
         gains = step.hgain, step.sgain, step.vgain
-        return _yolo.sometimes(dataset.channels == 3 and any(gains), T.RandomHSV(*gains))
+        return sometimes(dataset.channels == 3 and any(gains), T.RandomHSV(*gains))
     if kind is augment.RandomFlip:
         flip = T.RandomVerticalFlip if step.direction == "vertical" else T.RandomHorizontalFlip
         return [flip(step.p, flip_index=(step.flip_idx or ()) if dataset.use_keypoints else ())]
