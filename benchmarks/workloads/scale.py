@@ -27,6 +27,8 @@ class Run:
     seconds: float
     cpu_seconds: float
     peak_rss_mb: float
+    # From the disk, which a warm run should not need.
+    read_mb: float
 
 
 def run(*command: object) -> Run:
@@ -38,7 +40,10 @@ def run(*command: object) -> Run:
     if status != 0:
         raise RuntimeError(f"{command[0]} failed: {output!r}")
     cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Run(output, time.perf_counter() - start, cpu_seconds, usage.ru_maxrss * 1024 / 1e6)
+    seconds = time.perf_counter() - start
+    return Run(
+        output, seconds, cpu_seconds, usage.ru_maxrss * 1024 / 1e6, usage.ru_inblock * 512 / 1e6
+    )
 
 
 def noise_png(rng: random.Random) -> bytes:
@@ -87,6 +92,7 @@ def measure(context: Context, count: int) -> Measures:
         "rate": count / first.seconds,
         "build_s": first.seconds,
         "build_cpu_s": first.cpu_seconds,
+        "build_read_mb": first.read_mb,
         "peak_rss_mb": max(first.peak_rss_mb, added.peak_rss_mb, pairs[0][1].peak_rss_mb),
         "unchanged_s": statistics.median(ours.seconds for _, ours in pairs),
         "unchanged_over_stat": statistics.median(

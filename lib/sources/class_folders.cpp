@@ -203,13 +203,14 @@ void ClassFolders::number_classes(ClassOrder order) {
 }
 
 void ClassFolders::for_each(const std::function<void(SourceItem)>& visit) const {
+  const std::string folder_path = root_ / "";
   walk_images(root_, [&](WalkEntry entry) {
     const std::string_view key = entry.key;
     if (key.empty() || entry.is_readable_folder()) {
       return;
     }
     SourceItem item;
-    item.file = root_ / key;
+    item.file = folder_path + entry.key;
     item.key = entry.key;
     item.problem = std::move(entry.problem);
     if (item.problem.empty()) {

@@ -1,14 +1,18 @@
 #include "sources/image_walk.hpp"
 
+#include <dirent.h>
 #include <sys/stat.h>
 
 #include <algorithm>
 #include <array>
+#include <cerrno>
+#include <memory>
 #include <set>
 #include <vector>
 
 #include "decode/decode.hpp"
 #include "sources/paths.hpp"
+#include "sources/text_order.hpp"
 #include "store/manifest.hpp"
 
 namespace dlcache {
@@ -30,10 +34,10 @@ constexpr std::array kOtherExtensions = {".txt", ".json", ".xml", ".csv", ".npy"
                                          ".md",  ".yaml", ".yml", ".tsv", ".jsonl"};
 
 /// GDAL's overviews and validity masks are TIFFs, and its statistics are no annotations.
-bool is_sidecar(const Path& path) {
-  const std::string extension = extension_of(path);
-  return is_among(std::array{".ovr", ".msk", ".tfw", ".prj"}, extension) ||
-         (extension == ".xml" && extension_of(path.stem()) == ".aux");
+bool is_sidecar(std::string_view name, std::string_view extension) {
+  constexpr std::array<std::string_view, 4> kSidecars = {".ovr", ".msk", ".tfw", ".prj"};
+  return is_among(kSidecars, extension) ||
+         (extension == ".xml" && extension_of(Path(name).stem()) == ".aux");
 }
 
 bool starts_like_image(const Path& path) {
@@ -44,6 +48,10 @@ bool starts_like_image(const Path& path) {
     return false;  // Nothing suggests that it is an image.
   }
 }
+
+struct CloseFolder {
+  void operator()(DIR* listing) const { ::closedir(listing); }
+};
 
 class Walker {
  public:
@@ -84,27 +92,37 @@ class Walker {
   std::vector<std::string> list(const Path& folder, std::vector<std::string>& texts,
                                 std::error_code& error) const {
     std::vector<std::string> names;
-    for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator();
-         entry.increment(error)) {
-      std::string name = entry->path().filename();
-      std::error_code broken;
-      if (name.starts_with('.') || is_among(kLitter, name) ||
-          (is_sidecar(entry->path()) && !entry->is_directory(broken))) {
+    // std::filesystem would parse each whole path, which slows the rebuild of an unchanged source.
+    const std::unique_ptr<DIR, CloseFolder> listing(::opendir(folder.c_str()));
+    const auto next = [&] {
+      errno = 0;
+      return ::readdir(listing.get());  // NOLINT(concurrency-mt-unsafe): the listing is our own.
+    };
+    while (const dirent* entry = listing ? next() : nullptr) {
+      std::string name = entry->d_name;
+      if (name.starts_with('.') || is_among(kLitter, name)) {
         continue;
       }
-      const std::string extension = extension_of(entry->path());
+      std::error_code broken;
+      const fs::file_type type = entry->d_type == DT_REG ? fs::file_type::regular
+                                                         : fs::status(folder / name, broken).type();
+      const std::string extension = lower_case(name.substr(std::min(name.rfind('.'), name.size())));
+      if (type != fs::file_type::directory && is_sidecar(name, extension)) {
+        continue;
+      }
       const bool image = is_among(kImageExtensions, extension);
       const bool unknown = !image && !is_among(kOtherExtensions, extension);
       // A dangling link may have stood for a folder, whose loss would shift the labels.
-      if (entry->is_directory(broken) || (broken && unknown)) {
+      if (type == fs::file_type::directory || (broken && unknown)) {
         names.push_back(name + "/");
       } else if (image ||
-                 (unknown && entry->is_regular_file(broken) && starts_like_image(entry->path()))) {
+                 (unknown && type == fs::file_type::regular && starts_like_image(folder / name))) {
         names.push_back(std::move(name));
       } else if (!unknown && *visit_text_) {
         texts.push_back(std::move(name));
       }
     }
+    error.assign(errno, std::generic_category());
     std::ranges::sort(names);
     return names;
   }
