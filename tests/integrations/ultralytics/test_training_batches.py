@@ -105,6 +105,18 @@ def test_the_masks_of_tiny_objects_are_as_large_as_ultralytics(sets, ratio):
     assert (ours == 0).mean() == pytest.approx((theirs == 0).mean(), abs=0.06)
 
 
+def test_batches_are_prepared_as_ultralytics_does_and_stay_their_holders_own(sets):
+    ours, theirs = (
+        trainers.trainer("segment", sets("segment"), cached) for cached in (True, False)
+    )
+    loader = ours.get_dataloader(ours.data["train"], 10, rank=-1)
+    held = [
+        [trainer.preprocess_batch(dict(batch))["img"][1:] for trainer in (ours, theirs)]
+        for batch in loader
+    ]
+    torch.testing.assert_close(*zip(*held, strict=True), atol=0, rtol=0)
+
+
 def test_labels_that_a_callback_changes_are_served(sets):
     loader = trainers.loader("detect", sets("detect"), True)
     for label in loader.dataset.labels:

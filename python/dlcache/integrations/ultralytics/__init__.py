@@ -8,6 +8,7 @@ from ultralytics.models import yolo
 
 from dlcache.integrations._caches import notice
 from dlcache.integrations.ultralytics._classify import Classification
+from dlcache.integrations.ultralytics._floats import scaled
 from dlcache.integrations.ultralytics._training import Training
 from dlcache.integrations.ultralytics._validation import Validation, is_fixed
 
@@ -44,19 +45,29 @@ class _FromCache:
         return make() if own_cache else stock
 
 
-class DetectionTrainer(_FromCache, yolo.detect.DetectionTrainer):
+class _OfInstances(_FromCache):
+    device: Any
+
+    def preprocess_batch(self, batch: dict[str, Any]) -> Any:
+        if self.device.type != "cpu" or self.args.multi_scale:
+            return super().preprocess_batch(batch)  # type: ignore[misc]
+        batch["img"] = scaled(batch["img"])
+        return batch
+
+
+class DetectionTrainer(_OfInstances, yolo.detect.DetectionTrainer):
     """Boxes."""
 
 
-class SegmentationTrainer(_FromCache, yolo.segment.SegmentationTrainer):
+class SegmentationTrainer(_OfInstances, yolo.segment.SegmentationTrainer):
     """Instance masks."""
 
 
-class PoseTrainer(_FromCache, yolo.pose.PoseTrainer):
+class PoseTrainer(_OfInstances, yolo.pose.PoseTrainer):
     """Keypoints."""
 
 
-class OBBTrainer(_FromCache, yolo.obb.OBBTrainer):
+class OBBTrainer(_OfInstances, yolo.obb.OBBTrainer):
     """Oriented boxes."""
 
 
