@@ -108,7 +108,7 @@ def measure(context: Context, count: int) -> Measures:
 FEW, MANY = (f"dlcache, {count:,} images" for count in COUNTS)
 
 WORKLOAD = Workload(
-    f"dlcache build of {SIDE} px PNGs in class folders of {PER_CLASS:,}; warm. Then unchanged, "
+    f"dlcache build of {SIDE} px PNGs in new class folders of {PER_CLASS:,}. Then unchanged, "
     "beside one thread that lists and examines the files; then with one image added. "
     "The files take 5 GB for a while.",
     "nothing",

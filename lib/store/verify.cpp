@@ -52,7 +52,7 @@ class FileCheck final : public Job {
     std::optional<ShardFile> file;
     passes([&] { file.emplace(cache_->path(), ref_, samples.size(), fields, true, groups); });
     for (std::int64_t row = 0; row < samples.size(); ++row) {
-      if (!file && std::cmp_greater_equal(damage_.count, kMostListed)) {
+      if (!file && damage_.count >= kMostListed) {
         damage_.count += samples.size() - row;  // Only the manifest vouches for that many.
         break;
       }

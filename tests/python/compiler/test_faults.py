@@ -185,7 +185,7 @@ for at, path in enumerate(sys.argv[1:]):
 def test_a_writer_names_every_call_that_fails(tmp_path, cache, fault):
     with dlcache.Writer(cache, {"label": dlcache.fields.Label()}) as out:
         out.add({"label": 0})
-    copies = [shutil.copytree(cache, tmp_path / str(at)) for at in range(28)]
+    copies = [shutil.copytree(cache, tmp_path / str(at)) for at in range(40)]
     program = [sys.executable, "-c", WRITER, *copies]
     output = subprocess.check_output(program, env=shimmed(fault=fault), timeout=120)
     errors = list(map(json.loads, output.splitlines()))
