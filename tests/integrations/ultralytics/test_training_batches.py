@@ -125,6 +125,13 @@ def test_labels_that_a_callback_changes_are_served(sets):
     assert loader.stats()["batches"] == 6
 
 
+def test_keypoints_that_a_callback_hides_stay_hidden(sets):
+    loader = trainers.loader("pose", sets("pose"), True)
+    for label in loader.dataset.labels:
+        label["keypoints"][..., 2] = 0
+    assert not any(batch["keypoints"][..., 2].any() for batch in loader)
+
+
 def test_a_flip_idx_that_is_no_permutation_falls_back(sets, tmp_path, caplog):
     settings = json.loads(Path(sets("pose")).read_text()) | {"flip_idx": [1, 0, 2, 2]}
     (tmp_path / "data.yaml").write_text(json.dumps(settings))

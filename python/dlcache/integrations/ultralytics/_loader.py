@@ -15,7 +15,12 @@ class Loader(StandIn):
 
     def _checksum(self) -> int:
         dataset = self._stock.dataset
-        arrays = (label[name] for label in dataset.labels for name in ("cls", "bboxes"))
+        arrays = (
+            array
+            for label in dataset.labels
+            for array in (label["cls"], label["bboxes"], label["keypoints"], *label["segments"])
+            if array is not None
+        )
         return _yolo.checksum(dataset.im_files, arrays)
 
     def _files(self, batch: dict[str, Any]) -> tuple[str, ...]:
