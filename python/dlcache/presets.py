@@ -13,6 +13,25 @@ def _normalized(dtype: Any) -> list[T.Transform]:
     return [T.ToDtype(dtype, scale=True), T.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))]
 
 
+def _yolo_warp(
+    size: int, degrees: float, translate: float, scale: tuple[float, float], shear: float
+) -> list[T.Transform]:
+    """The random affine step, and the filter of boxes that follows it."""
+    affine = T.RandomAffine(
+        degrees,
+        (translate, translate),
+        (max(scale[0], 0.001), scale[1]),
+        (-shear, shear, -shear, shear),
+        "bilinear",
+        fill=114,
+        size=size,
+    )
+    keep = T.SanitizeBoundingBoxes(
+        2, min_visibility=0.1, min_polygon_visibility=0.01, max_aspect_ratio=100
+    )
+    return [affine, keep]
+
+
 def imagenet(size: int = 224, train: bool = True, *, dtype: Any = "float32") -> list[T.Transform]:
     """A random resized crop and a flip, or for validation the central 87.5%; then normalising."""
     if train:
@@ -52,18 +71,7 @@ def yolo(
     return [
         T.Resize(None, max_size=size, antialias=False),
         canvas,
-        T.RandomAffine(
-            degrees,
-            (translate, translate),
-            (max(1 - scale, 0.001), 1 + scale),
-            (-shear, shear, -shear, shear),
-            "bilinear",
-            fill=114,
-            size=size,
-        ),
-        T.SanitizeBoundingBoxes(
-            2, min_visibility=0.1, min_polygon_visibility=0.01, max_aspect_ratio=100
-        ),
+        *_yolo_warp(size, degrees, translate, (1 - scale, 1 + scale), shear),
         *sometimes(mixup, T.MixUp(32)),
         *([T.RandomHSV(hsv_h, hsv_s, hsv_v)] if hsv_h or hsv_s or hsv_v else []),
         T.RandomVerticalFlip(flipud, flip_index=flip_index),

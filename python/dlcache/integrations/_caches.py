@@ -60,8 +60,6 @@ def ensure(
     schema: Mapping[str, fields.Field],
     items: Sequence[Item],
     *,
-    classes: Sequence[str] | None = None,
-    metadata: Mapping[str, Any] | None = None,
     exact: bool = False,
 ) -> Dataset:
     """A cache whose sample i is `items[i]`, with one more field for its own use.
@@ -75,12 +73,8 @@ def ensure(
     path = _folder() / f"{name}-{_digest([origin, described, codec]).hex()[:12]}.dlcache"
     stamps = [_digest([item.key, item.depends, [*map(_state, item.files)]]) for item in items]
     labels = [_digest(item.labels) for item in items]
-    version = _digest([np.frombuffer(b"".join(stamps + labels), np.uint8), classes, metadata]).hex()
-    options: dict[str, Any] = {
-        "codec": codec,
-        "classes": classes,
-        "metadata": {**(metadata or {}), _STAMP: version},
-    }
+    version = _digest(np.frombuffer(b"".join(stamps + labels), np.uint8)).hex()
+    options: dict[str, Any] = {"codec": codec, "metadata": {_STAMP: version}}
     stamped = {**schema, _STAMP: fields.Array("uint8", (_STAMP_BYTES,), codec="raw")}
 
     # Another job with other labels may replace the cache between the writing and the opening.

@@ -12,13 +12,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dlcache import fields
+from dlcache import fields, presets
 from dlcache import transforms as T
 from dlcache._dataset import Dataset
 from dlcache.integrations import _caches
 from dlcache.integrations._stand_in import NotNativeError
 
-GREY = 114
 # What both trainers add, each to one image in a hundred, if Albumentations is installed.
 _RARE_STEPS = ("Blur", "MedianBlur", "ToGray", "CLAHE")
 _RARE = 0.02
@@ -148,21 +147,9 @@ class CachedImages:
 def warp(
     size: int, degrees: float, translate: float, scale: float | Sequence[float], shear: float
 ) -> list[T.Transform]:
-    """The random affine step, and the filter of boxes that follows it."""
+    """From the trainers' settings, whose angles may have either sign."""
     low, high = scale if isinstance(scale, Sequence) else (1 - scale, 1 + scale)
-    affine = T.RandomAffine(
-        abs(degrees),
-        (translate, translate),
-        (max(low, 0.001), high),
-        (-abs(shear), abs(shear)) * 2,
-        "bilinear",
-        fill=GREY,
-        size=size,
-    )
-    keep = T.SanitizeBoundingBoxes(
-        2, min_visibility=0.1, min_polygon_visibility=0.01, max_aspect_ratio=100
-    )
-    return [affine, keep]
+    return presets._yolo_warp(size, abs(degrees), translate, (low, high), abs(shear))
 
 
 def rare_steps(composed: Any) -> list[Any]:
