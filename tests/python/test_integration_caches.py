@@ -135,6 +135,20 @@ def test_the_environment_sets_the_ram_budget(files, monkeypatch):
     assert dlcache.Loader(files.ensure()).config()["dataset"]["ram_budget"] == 0
 
 
+def test_a_ram_budget_beyond_the_memory_is_not_taken_for_a_stale_cache(files, monkeypatch):
+    files.ensure()
+
+    def refuse_to_hold(path, **options):
+        if options.get("cache") != "disk":
+            raise dlcache.Error("too little memory")
+        return dlcache.Dataset(path, **options)
+
+    monkeypatch.setattr(_caches, "Dataset", refuse_to_hold)
+    with pytest.raises(dlcache.Error, match="too little memory"):
+        files.ensure()
+    assert files.loaded == []
+
+
 def test_an_unknown_codec_names_the_variable(files, monkeypatch):
     monkeypatch.setenv("DLCACHE_CODEC", "png")
     with pytest.raises(ValueError, match="DLCACHE_CODEC must be"):

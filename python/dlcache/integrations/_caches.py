@@ -77,15 +77,20 @@ def ensure(
     options: dict[str, Any] = {"codec": codec, "metadata": {_STAMP: version}}
     stamped = {**schema, _STAMP: fields.Array("uint8", (_STAMP_BYTES,), codec="raw")}
 
+    data = None
+    with contextlib.suppress(_core.Error):  # What writing does not mend is raised below.
+        data = _open_if_current(path, version)
     # Another job with other labels may replace the cache between the writing and the opening.
-    while _version_of(path) != version or (data := _open(path)).metadata[_STAMP] != version:
+    while data is None:
         with contextlib.suppress(_WrittenMeanwhileError), Writer(path, stamped, **options) as out:
-            if _version_of(path) == version:
+            earlier = _open_checked(path)
+            if earlier is not None and earlier.metadata.get(_STAMP) == version:
                 raise _WrittenMeanwhileError
-            # Lossy pixels would lose more with each copy.
-            earlier = None if codec == "jpeg" else _open_checked(path)
+            if codec == "jpeg":
+                earlier = None  # Lossy pixels would lose more with each copy.
             samples = _samples(items, stamps, earlier)
             _write(out, path, items, samples, needs_room=codec == "raw" and earlier is None)
+        data = _open_if_current(path, version)
     return data
 
 
@@ -108,10 +113,11 @@ def _codec(schema: Mapping[str, fields.Field], exact: bool) -> str:
     return "zstd" if codec == "jpeg" and (exact or not suits) else codec
 
 
-def _open(path: Path) -> Dataset:
+def _open_if_current(path: Path, version: str) -> Dataset | None:
     budget = os.environ.get("DLCACHE_RAM_BUDGET")
     size = _values.as_bytes(budget, "DLCACHE_RAM_BUDGET") if budget else None
-    return Dataset(path, ram_budget=size)
+    data = Dataset(path, ram_budget=size)
+    return data if data.metadata.get(_STAMP) == version else None
 
 
 def _digest(value: Any) -> bytes:
@@ -149,11 +155,6 @@ def _open_checked(path: Path) -> Dataset | None:
         return Dataset(path, cache="disk", verify=True)
     except _core.Error:
         return None
-
-
-def _version_of(path: Path) -> Any:
-    data = _open_checked(path)
-    return None if data is None else data.metadata.get(_STAMP)
 
 
 def _kept_value(earlier: Dataset, row: int, name: str) -> Any:
