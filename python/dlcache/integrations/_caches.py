@@ -3,9 +3,7 @@
 import collections
 import contextlib
 import dataclasses
-import functools
 import hashlib
-import logging
 import os
 import shutil
 import sys
@@ -46,12 +44,6 @@ class Item:
     labels: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     # Anything else that `load` depends on: what JSON holds, and arrays.
     depends: Any = None
-
-
-@functools.cache
-def notice(text: str) -> None:
-    """Warns once for each text."""
-    logging.getLogger("dlcache").warning("dlcache: %s", text)
 
 
 def ensure(

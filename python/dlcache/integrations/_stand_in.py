@@ -8,13 +8,9 @@ import torch
 
 from dlcache._dataset import Dataset
 from dlcache._loader import SEED_LIMIT
-from dlcache.integrations._caches import notice
+from dlcache.integrations._notices import NotNativeError, notice_fallback
 from dlcache.torch import DataLoader
 from dlcache.transforms import Transform
-
-
-class NotNativeError(Exception):
-    """Names a setting that the native transforms lack."""
 
 
 class StandIn(abc.ABC):
@@ -60,13 +56,11 @@ class StandIn(abc.ABC):
             self._cached = checksum, self._cache()
         try:
             steps = self._steps()
-            self._native = self._native if self._native is not None else self._open(steps)
+            if self._native is None:
+                self._native = self._open(steps)
             self._native.set_transforms(steps)
         except (NotNativeError, ValueError) as lack:
-            named = lack if isinstance(lack, NotNativeError) else f"a setting ({lack})"
-            notice(
-                f"{named} has no native form, so the trainer's own transforms run on cached pixels"
-            )
+            notice_fallback(lack if isinstance(lack, NotNativeError) else f"a setting ({lack})")
             self._close_native()
         return self._native
 

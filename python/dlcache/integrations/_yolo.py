@@ -16,7 +16,7 @@ from dlcache import fields, presets
 from dlcache import transforms as T
 from dlcache._dataset import Dataset
 from dlcache.integrations import _caches
-from dlcache.integrations._stand_in import NotNativeError
+from dlcache.integrations._notices import NotNativeError
 
 # What both trainers add, each to one image in a hundred, if Albumentations is installed.
 _RARE_STEPS = ("Blur", "MedianBlur", "ToGray", "CLAHE")

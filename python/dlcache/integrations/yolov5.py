@@ -12,7 +12,8 @@ from dlcache import fields
 from dlcache import transforms as T
 from dlcache._dataset import Dataset
 from dlcache.integrations import _yolo
-from dlcache.integrations._stand_in import NotNativeError, StandIn
+from dlcache.integrations._notices import NotNativeError
+from dlcache.integrations._stand_in import StandIn
 from dlcache.transforms._base import sometimes
 
 __all__ = ["create_dataloader"]

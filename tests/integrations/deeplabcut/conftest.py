@@ -8,13 +8,13 @@ os.environ.update(HF_HUB_OFFLINE="1", NO_ALBUMENTATIONS_UPDATE="1")
 
 import pose_projects
 
-from dlcache.integrations import _caches
+from dlcache.integrations import _notices
 
 
 @pytest.fixture(autouse=True)
 def own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("DLCACHE_DIR", str(tmp_path / "caches"))
-    _caches.notice.cache_clear()
+    _notices.notice.cache_clear()
     torch.set_num_threads(1)
 
 

@@ -5,7 +5,7 @@ import sys
 import pytest
 import torch
 
-from dlcache.integrations import _caches
+from dlcache.integrations import _notices
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
 # With its parent on the path, this folder would join the namespace of the trainer's plugins.
@@ -19,7 +19,7 @@ def own_caches(tmp_path, monkeypatch):
     monkeypatch.setenv("DLCACHE_DIR", str(tmp_path / "caches"))
     monkeypatch.setenv("TMPDIR", str(tmp_path))
     monkeypatch.delenv("DLCACHE_CODEC", raising=False)
-    _caches.notice.cache_clear()
+    _notices.notice.cache_clear()
     torch.manual_seed(0)
 
 

@@ -5,7 +5,7 @@ import pytest
 import torch
 import yolo_sets
 
-from dlcache.integrations import _caches
+from dlcache.integrations import _notices
 
 SETTINGS = tempfile.TemporaryDirectory()
 yolo_sets.stay_offline(SETTINGS.name)
@@ -15,7 +15,7 @@ yolo_sets.stay_offline(SETTINGS.name)
 def own_folders(tmp_path, monkeypatch):
     monkeypatch.setenv("DLCACHE_DIR", str(tmp_path / "caches"))
     monkeypatch.chdir(tmp_path)
-    _caches.notice.cache_clear()
+    _notices.notice.cache_clear()
     torch.set_num_threads(1)
 
 

@@ -7,7 +7,7 @@ import tempfile
 import pytest
 import yolo_sets
 
-from dlcache.integrations import _caches
+from dlcache.integrations import _notices
 
 SETTINGS = tempfile.TemporaryDirectory()
 yolo_sets.stay_offline(SETTINGS.name)
@@ -19,5 +19,5 @@ def checkout(tmp_path, monkeypatch):
         pytest.skip("DLCACHE_TEST_YOLOV5 names no checkout of YOLOv5")
     monkeypatch.setattr(sys, "path", [os.path.abspath(folder), *sys.path])
     monkeypatch.setenv("DLCACHE_DIR", str(tmp_path / "caches"))
-    _caches.notice.cache_clear()
+    _notices.notice.cache_clear()
     return sys.path[0]

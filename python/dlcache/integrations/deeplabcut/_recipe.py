@@ -9,7 +9,7 @@ import cv2
 from deeplabcut.pose_estimation_pytorch.data import transforms as stock
 
 from dlcache import transforms as T
-from dlcache.integrations._stand_in import NotNativeError
+from dlcache.integrations._notices import NotNativeError
 from dlcache.integrations.deeplabcut._frames import Split
 
 # What asks for each step that has no native form.

@@ -20,8 +20,7 @@ from deeplabcut.pose_estimation_pytorch.runners.logger import LOGGER
 from deeplabcut.pose_estimation_pytorch.utils import resolve_device
 
 import dlcache
-from dlcache.integrations._caches import notice
-from dlcache.integrations._stand_in import NotNativeError
+from dlcache.integrations._notices import NotNativeError, notice_fallback
 from dlcache.integrations.deeplabcut._fallback import FallbackBatches
 from dlcache.integrations.deeplabcut._frames import Split
 from dlcache.integrations.deeplabcut._native import NativeBatches
@@ -95,9 +94,7 @@ class Stage:
         try:
             recipe = self._translate(transform, collate, split)
         except NotNativeError as error:
-            notice(
-                f"{error} has no native form, so DeepLabCut's own transforms run on cached pixels."
-            )
+            notice_fallback(error)
             stock = self.project.create_dataset(transform, mode, self.task)
             collate = COLLATE_FUNCTIONS.build(collate) if collate else None
             return FallbackBatches(stock, split, str(error), collate, **options)

@@ -9,7 +9,7 @@ from deeplabcut.pose_estimation_pytorch.models import target_generators as stock
 
 from dlcache import _core, _values
 from dlcache import transforms as T
-from dlcache.integrations._caches import notice
+from dlcache.integrations._notices import notice
 
 # The key of a batch's annotations under which the workers' maps lie, by name.
 PREPARED = "dlcache_targets"

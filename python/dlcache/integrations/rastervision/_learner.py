@@ -5,11 +5,10 @@ from typing import Any
 from rastervision import pytorch_learner
 from torch.utils.data import DataLoader
 
-from dlcache.integrations import _caches
+from dlcache.integrations._notices import NotNativeError, notice_fallback
 from dlcache.integrations.rastervision import _datasets
 from dlcache.integrations.rastervision._loader import WindowLoader
 from dlcache.integrations.rastervision._scenes import cache_scenes
-from dlcache.integrations.rastervision._sources import UnsupportedError
 
 # The options of a torch loader that say how its batches are made, and not which.
 _WORKER_OPTIONS = (
@@ -31,10 +30,8 @@ class SemanticSegmentationLearner(pytorch_learner.SemanticSegmentationLearner): 
             return stock
         try:
             return WindowLoader(stock, scenes, self.device)
-        except UnsupportedError as error:
-            _caches.notice(
-                f"{error} has no native form, so Raster Vision's own code runs on cached pixels"
-            )
+        except NotNativeError as error:
+            notice_fallback(error)
         return DataLoader(
             _datasets.on_cached_pixels(stock.dataset, scenes),
             stock.batch_size,

@@ -20,9 +20,9 @@ from torch.utils.data import default_collate
 from dlcache import Error, views
 from dlcache import transforms as T
 from dlcache._loader import SEED_LIMIT
+from dlcache.integrations._notices import NotNativeError
 from dlcache.integrations.rastervision import _datasets
 from dlcache.integrations.rastervision._scenes import CachedScene
-from dlcache.integrations.rastervision._sources import UnsupportedError
 from dlcache.integrations.rastervision._transforms import transform_of, translate
 from dlcache.torch import DataLoader
 
@@ -35,18 +35,18 @@ _ROUNDS_OF_ATTEMPTS = 20
 class WindowLoader:
     """Gives the pairs of images and labels that the torch loader `stock` would, on `device`.
 
-    Raises `UnsupportedError` if some setting has no native form.
+    Raises `NotNativeError` if some setting has no native form.
     """
 
     def __init__(self, stock: Any, scenes: Mapping[int, CachedScene], device: Any) -> None:
         if stock.collate_fn is not default_collate or stock.worker_init_fn is not None:
-            raise UnsupportedError("a collate_fn or worker_init_fn")
+            raise NotNativeError("a collate_fn or worker_init_fn")
         leaves = _datasets.leaves(stock.dataset)
         if len(leaves) != len(scenes):
-            raise UnsupportedError("a mix of cached and other data")
+            raise NotNativeError("a mix of cached and other data")
         settings = [_settings(leaf, scenes[id(leaf)]) for leaf in leaves]
         if any(other != settings[0] for other in settings):
-            raise UnsupportedError("a window size or transform that differs between scenes")
+            raise NotNativeError("a window size or transform that differs between scenes")
         (height, width), self._image_steps, self._mask_steps = settings[0]
 
         self.dataset, self.sampler = stock.dataset, stock.sampler
@@ -131,16 +131,16 @@ def _settings(dataset: Any, scene: CachedScene) -> tuple[Any, ...]:
     elif type(dataset) is SemanticSegmentationRandomWindowGeoDataset:
         sizes = {tuple(dataset.min_size), tuple(side - 1 for side in dataset.max_size)}
     else:
-        raise UnsupportedError(type(dataset).__name__)
+        raise NotNativeError(type(dataset).__name__)
     if len(sizes) > 1:
-        raise UnsupportedError("a range of window sizes")
+        raise NotNativeError("a range of window sizes")
     if scene.transformers:
-        raise UnsupportedError(type(scene.transformers[0]).__name__)
+        raise NotNativeError(type(scene.transformers[0]).__name__)
     if dataset.return_window or not dataset.to_pytorch:
-        raise UnsupportedError("return_window=True or to_pytorch=False")
+        raise NotNativeError("return_window=True or to_pytorch=False")
     image = scene.data.fields["image"]
     if image.kind != "image":
-        raise UnsupportedError(f"imagery of {image.dtype}")
+        raise NotNativeError(f"imagery of {image.dtype}")
     transform = transform_of(dataset)
     cast = T.ToDtype("float32", scale=bool(dataset.normalize) and np.dtype(image.dtype).kind == "u")
     return (

@@ -19,11 +19,8 @@ from rastervision.pytorch_learner.dataset import RandomWindowGeoDataset, Sliding
 
 from dlcache import Dataset, RowSource, fields
 from dlcache.integrations import _caches
-from dlcache.integrations.rastervision._sources import (
-    UnsupportedError,
-    fingerprint,
-    split_transformers,
-)
+from dlcache.integrations._notices import NotNativeError, notice
+from dlcache.integrations.rastervision._sources import fingerprint, split_transformers
 
 _IMAGE_DTYPES = ("uint8", "uint16", "int16", "float32")
 _TILE = 256
@@ -72,14 +69,14 @@ def cache_scenes(datasets: Sequence[Any], split: str) -> dict[int, CachedScene]:
     for dataset in datasets:
         try:
             plans.append((dataset, _plan(dataset)))
-        except UnsupportedError as error:
-            _caches.notice(f"{error} cannot be cached, so Raster Vision reads that data itself")
+        except NotNativeError as error:
+            notice(f"{error} cannot be cached, so Raster Vision reads that data itself")
     if not plans:
         return {}
     forms = collections.Counter(plan.form for _, plan in plans)
     dtype, bands, label_dtype = form = forms.most_common(1)[0][0]
     if len(forms) > 1:
-        _caches.notice("the scenes differ in dtype or bands, so only the commonest kind is cached")
+        notice("the scenes differ in dtype or bands, so only the commonest kind is cached")
         plans = [(dataset, plan) for dataset, plan in plans if plan.form == form]
     schema = {
         "image": fields.Image(dtype, bands, tile=_TILE)
@@ -102,12 +99,12 @@ def cache_scenes(datasets: Sequence[Any], split: str) -> dict[int, CachedScene]:
 
 def _plan(dataset: Any) -> _Planned:
     if not isinstance(dataset, SlidingWindowGeoDataset | RandomWindowGeoDataset):
-        raise UnsupportedError(type(dataset).__name__)
+        raise NotNativeError(type(dataset).__name__)
     scene = dataset.orig_dataset
     if type(scene) is not Scene:
-        raise UnsupportedError(type(scene).__name__)
+        raise NotNativeError(type(scene).__name__)
     if type(scene.label_source) is not SemanticSegmentationLabelSource:
-        raise UnsupportedError("a scene without a plain SemanticSegmentationLabelSource")
+        raise NotNativeError("a scene without a plain SemanticSegmentationLabelSource")
     pixels, transformers = split_transformers(scene.raster_source)
     labels = scene.label_source
     prints = [fingerprint(pixels), fingerprint(labels.raster_source)]
@@ -146,7 +143,7 @@ def _reach(dataset: Any) -> Any:
     if isinstance(dataset, SlidingWindowGeoDataset):
         corners = np.array([tuple(window) for window in dataset.windows])
         if corners.dtype.kind != "i":
-            raise UnsupportedError("a window between pixels")
+            raise NotNativeError("a window between pixels")
         return Box(*corners[:, :2].min(0).tolist(), *corners[:, 2:].max(0).tolist())
     if not dataset.has_aoi_polygons:
         return Box(*map(int, dataset.extent))

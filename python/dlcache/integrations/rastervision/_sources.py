@@ -11,6 +11,8 @@ import numpy as np
 import rasterio
 from rastervision.core import data as rv
 
+from dlcache.integrations._notices import NotNativeError
+
 # Those whose result for a pixel depends on that pixel alone, each with all that it depends on.
 _PER_PIXEL: dict[type, Callable[[Any], Any]] = {
     rv.CastTransformer: lambda step: step.to_dtype.str,
@@ -19,10 +21,6 @@ _PER_PIXEL: dict[type, Callable[[Any], Any]] = {
     rv.RGBClassTransformer: lambda step: list(step.rgb_int_to_class_tf.mapping.items()),
     rv.StatsTransformer: lambda step: [step.means, step.stds, step.max_stds],
 }
-
-
-class UnsupportedError(Exception):
-    """Its text names what stands in the way."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +42,7 @@ def fingerprint(source: Any) -> Fingerprint:
     steps = []
     for step in source.raster_transformers:
         if type(step) not in _PER_PIXEL:
-            raise UnsupportedError(f"{type(step).__name__} on labels or in a MultiRasterSource")
+            raise NotNativeError(f"{type(step).__name__} on labels or in a MultiRasterSource")
         steps.append([type(step).__name__, _PER_PIXEL[type(step)](step)])
     if type(source) is rv.RasterioSource:
         own = Fingerprint(_files_of(source), source.bands_to_read)
@@ -55,7 +53,7 @@ def fingerprint(source: Any) -> Fingerprint:
     elif type(source) is rv.MultiRasterSource:
         own = _of_stack(source)
     else:
-        raise UnsupportedError(type(source).__name__)
+        raise NotNativeError(type(source).__name__)
     return Fingerprint(own.files, [own.files, own.depends, list(source.bbox), steps])
 
 
@@ -66,7 +64,7 @@ def _of_stack(source: Any) -> Fingerprint:
         for part in source.raster_sources
     ]
     if any(grid != grids[0] for grid in grids):
-        raise UnsupportedError("a MultiRasterSource that resamples each window to one grid")
+        raise NotNativeError("a MultiRasterSource that resamples each window to one grid")
     order = [np.asarray(source.channel_order), source.primary_source_idx]
     return Fingerprint(
         [f for part in parts for f in part.files], [order, [p.depends for p in parts]]
@@ -78,12 +76,12 @@ def _files_of(source: Any) -> list[str]:
     files = list(source.image_dataset.files)
     for file in files:  # The list grows.
         if not os.path.isfile(file):
-            raise UnsupportedError("a raster that is streamed or in an archive")
+            raise NotNativeError("a raster that is streamed or in an archive")
         if file.lower().endswith(".vrt"):
             with rasterio.open(file) as mosaic:
                 files += [member for member in mosaic.files if member not in files]
     if len(source.uris) > 1:
         files.remove(source.imagery_path)  # Raster Vision writes that mosaic anew in each run.
     if not files:
-        raise UnsupportedError("a raster that is streamed or in an archive")
+        raise NotNativeError("a raster that is streamed or in an archive")
     return [os.path.abspath(file) for file in files]

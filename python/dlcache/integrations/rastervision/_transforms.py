@@ -7,7 +7,7 @@ import albumentations as A
 import cv2
 
 from dlcache import transforms as T
-from dlcache.integrations.rastervision._sources import UnsupportedError
+from dlcache.integrations._notices import NotNativeError
 from dlcache.transforms._base import Transform
 
 _INTERPOLATIONS = {cv2.INTER_NEAREST: "nearest", cv2.INTER_LINEAR: "bilinear"}
@@ -19,7 +19,7 @@ def transform_of(dataset: Any) -> Any:
         getattr(dataset.transform, "__qualname__", "")
         != "AlbumentationsDataset.__init__.<locals>.<lambda>"
     ):
-        raise UnsupportedError("a function set as a dataset's transform")
+        raise NotNativeError("a function set as a dataset's transform")
     return inspect.getclosurevars(dataset.transform).nonlocals["transform"]
 
 
@@ -54,12 +54,12 @@ def _when_applied(transform: Any, for_mask: bool) -> list[Transform]:
             return [T.RandomRotate90(1), T.RandomVerticalFlip(1)]
         case "D4" | "SquareSymmetry":
             return [T.RandomRotate90(), T.RandomHorizontalFlip()]
-    raise UnsupportedError(f"the transform {kind.__name__}")
+    raise NotNativeError(f"the transform {kind.__name__}")
 
 
 def _resize(transform: Any, for_mask: bool) -> Transform:
     of_mask = getattr(transform, "mask_interpolation", cv2.INTER_NEAREST)
     method = _INTERPOLATIONS.get(of_mask if for_mask else transform.interpolation)
     if not method or of_mask != cv2.INTER_NEAREST or getattr(transform, "area_for_downscale", None):
-        raise UnsupportedError("a Resize that is neither linear nor nearest")
+        raise NotNativeError("a Resize that is neither linear nor nearest")
     return T.Resize((transform.height, transform.width), method, antialias=False)

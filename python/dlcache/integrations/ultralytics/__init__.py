@@ -6,7 +6,7 @@ from typing import Any
 from ultralytics.data.dataset import ClassificationDataset, YOLODataset
 from ultralytics.models import yolo
 
-from dlcache.integrations._caches import notice
+from dlcache.integrations._notices import notice
 from dlcache.integrations.ultralytics._classify import Classification
 from dlcache.integrations.ultralytics._floats import scaled
 from dlcache.integrations.ultralytics._training import Training

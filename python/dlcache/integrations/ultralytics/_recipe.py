@@ -7,7 +7,7 @@ from ultralytics.data import augment
 
 from dlcache import transforms as T
 from dlcache.integrations import _yolo
-from dlcache.integrations._stand_in import NotNativeError
+from dlcache.integrations._notices import NotNativeError
 from dlcache.transforms._base import sometimes
 
 
