@@ -175,6 +175,10 @@ def apply_rare_steps(steps: Sequence[Any], images: torch.Tensor) -> None:
             np.stack(cv2.split(image)[::-1], out=planes)
 
 
+def image_files(batch: Mapping[str, Any], dataset: Any) -> tuple[str, ...]:
+    return tuple(dataset.im_files[i] for i in batch["index"].tolist())
+
+
 def image_numbers(batch: Mapping[str, Any]) -> NDArray[np.int64]:
     """For each instance of a native batch, its image's place in the batch."""
     counts = np.diff(batch["instance_offsets"].numpy())

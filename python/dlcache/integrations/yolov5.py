@@ -131,7 +131,7 @@ class _Training(_Loader):
     def _convert(self, batch: dict[str, Any]) -> Any:
         _yolo.apply_rare_steps(self._rare, batch["image"])
         columns = _yolo.image_numbers(batch), batch["classes"].numpy(), _yolo.relative_boxes(batch)
-        paths = tuple(self._stock.dataset.im_files[i] for i in batch["index"].tolist())
+        paths = _yolo.image_files(batch, self._stock.dataset)
         targets = torch.from_numpy(np.column_stack(columns).astype(np.float32))
         return batch["image"], targets, paths, (None,) * len(paths)
 
@@ -167,7 +167,7 @@ class _Validation(_Loader):
 
     def _convert(self, batch: dict[str, Any]) -> Any:
         batch["targets"][:, 0] = torch.from_numpy(_yolo.image_numbers(batch))
-        paths = tuple(self._stock.dataset.im_files[i] for i in batch["index"].tolist())
+        paths = _yolo.image_files(batch, self._stock.dataset)
         shapes = tuple(
             ((int(height), int(width)), (tuple(ratios), tuple(padding)))
             for (height, width), ratios, padding in batch["shapes"].tolist()

@@ -22,6 +22,3 @@ class Loader(StandIn):
             if array is not None
         )
         return _yolo.checksum(dataset.im_files, arrays)
-
-    def _files(self, batch: dict[str, Any]) -> tuple[str, ...]:
-        return tuple(self._stock.dataset.im_files[i] for i in batch["index"].tolist())

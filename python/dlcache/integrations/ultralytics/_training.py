@@ -72,7 +72,7 @@ class Training(Loader):
             "batch_idx": torch.from_numpy(_yolo.image_numbers(batch).astype(np.float32)),
             "bboxes": torch.from_numpy(_yolo.relative_boxes(batch)),
             "cls": batch["classes"],
-            "im_file": self._files(batch),
+            "im_file": _yolo.image_files(batch, self._stock.dataset),
             "img": images,
             "ori_shape": tuple(tuple(original) for original, _ in sizes),
             "ratio_pad": tuple((h / h0, w / w0) for (h0, w0), (h, w) in sizes),

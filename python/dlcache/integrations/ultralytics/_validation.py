@@ -71,7 +71,7 @@ class Validation(Loader):
         shapes, images = batch["shapes"].tolist(), batch["image"]
         converted = {name: batch[name] for name in self._labels} | {
             "batch_idx": torch.from_numpy(_yolo.image_numbers(batch).astype(np.float32)),
-            "im_file": self._files(batch),
+            "im_file": _yolo.image_files(batch, self._stock.dataset),
             "img": images,
             "ori_shape": tuple(tuple(map(int, size)) for size, _, _ in shapes),
             "ratio_pad": tuple((tuple(ratios), tuple(map(int, pad))) for _, ratios, pad in shapes),
