@@ -16,7 +16,7 @@ TIMED_STEPS = 5
 
 
 class TimeIsUpError(Exception):
-    pass
+    """Ends a trainer's own loop from within."""
 
 
 def make_project(context: Context, folder: Path) -> None:

@@ -11,14 +11,11 @@ from typing import Any
 
 from benchmarks import inputs
 from benchmarks.workload import Contender, Context, Measures, Target, Workload
+from benchmarks.workloads.deeplabcut import TimeIsUpError
 from benchmarks.workloads.detect import photos
 from benchmarks.workloads.detect.photos import BATCH, SIZE
 
 MODEL = {"nc": 1, "backbone": [[-1, 1, "Conv", [8, 3, 2]]], "head": [[[0], 1, "Detect", ["nc"]]]}
-
-
-class TimeIsUpError(Exception):
-    pass
 
 
 def train(context: Context, cached: bool, casts: bool, extra_workers: int = 0) -> Measures:
