@@ -12,8 +12,6 @@ namespace dlcache {
 
 /// The usual limit of an image that is held whole: 268 megapixels.
 inline constexpr std::int64_t kMaxPixels = std::int64_t{16384} * 16384;
-/// How far that may be raised. OpenCV counts a plane's pixels in an int.
-inline constexpr std::int64_t kMostHeldPixels = std::int64_t{1} << 30U;
 /// Of a TIFF that is read in pieces.
 inline constexpr std::int64_t kMostScenePixels = std::int64_t{1} << 36U;
 

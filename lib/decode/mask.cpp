@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "decode/convert.hpp"
 #include "decode/decoders.hpp"
 #include "decode/tiff_image.hpp"
 

@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
-#include <span>
 #include <vector>
 
 #include "base/names.hpp"
@@ -70,23 +69,6 @@ struct PreparedImage {
 /// For uint8, uint16, int16, int32 and float32.
 int depth_of(DType dtype);
 DType dtype_of_depth(int depth);
-
-/// From 0. Throws Error if a file with `count` bands lacks one of them.
-std::vector<int> band_indices(std::span<const int> bands, int count);
-
-/// Drops what `channels` does not keep of a picture. Grey stays one channel, to be resized as such.
-cv::Mat drop_channels(const cv::Mat& pixels, Channels channels);
-
-/// Scales between uint8 and uint16. For float32 the values stay as they are.
-cv::Mat to_depth(const cv::Mat& pixels, std::optional<DType> dtype);
-
-/// Takes the pixel under each centre. OpenCV's own drifts, and overflows beyond 32,767 pixels.
-cv::Mat resize_nearest(const cv::Mat& pixels, cv::Size size);
-
-/// Applies an EXIF orientation, perhaps in place.
-cv::Mat turn_upright(const cv::Mat& pixels, int orientation);
-
-cv::Size stored_size(cv::Size upright, const PixelOptions& options);
 
 /// `reserve` is told about how many bytes the work will take, before any are taken. Throws Error as
 /// `decode_image` does.

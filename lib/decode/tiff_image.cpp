@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "decode/convert.hpp"
 #include "decode/nodata.hpp"
 
 namespace dlcache {
