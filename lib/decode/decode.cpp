@@ -54,6 +54,7 @@ bool looks_like_image(Bytes start) {
 }
 
 std::string read_signature(const File& file) {
+  constexpr std::size_t kSignatureBytes = 32;
   std::string start(kSignatureBytes, '\0');
   start.resize(file.read_at(0, std::as_writable_bytes(std::span(start))));
   return start;

@@ -15,9 +15,6 @@ inline constexpr std::int64_t kMaxPixels = std::int64_t{16384} * 16384;
 /// Of a TIFF that is read in pieces.
 inline constexpr std::int64_t kMostScenePixels = std::int64_t{1} << 36U;
 
-/// Enough of a file's start for `looks_like_image`.
-inline constexpr std::size_t kSignatureBytes = 32;
-
 struct ImageHeader {
   /// In the file's own frame.
   cv::Size size;
@@ -49,7 +46,7 @@ bool looks_like_image(Bytes start);
 /// A TIFF is read in place by `TiffImage`, and not by `decode_image`.
 bool looks_like_tiff(Bytes start);
 
-/// The first kSignatureBytes.
+/// Enough of the file's start to tell its format.
 std::string read_signature(const File& file);
 
 /// For `decode_image`. A large file that is no image is read only as far as that needs to say so.

@@ -42,15 +42,15 @@ bool has_every_scan(const jpeg_decompress_struct& info) {
 
 /// JPEG files hold their inks inverted. The rounding is Pillow's.
 cv::Mat inks_to_rgb(const cv::Mat& inks) {
-  cv::Mat rgb(inks.size(), CV_8UC3);
-  for (std::size_t i = 0; i < inks.total(); ++i) {
-    const int white = inks.data[(4 * i) + 3];
-    for (std::size_t c = 0; c < 3; ++c) {
-      const int product = ((255 - inks.data[(4 * i) + c]) * white) + 128;
-      rgb.data[(3 * i) + c] =
-          static_cast<std::uint8_t>(white - ((product + (product / 256)) / 256));
-    }
+  std::vector<cv::Mat> planes;
+  cv::split(inks, planes);
+  const cv::Mat white = planes.back();
+  planes.pop_back();
+  for (cv::Mat& plane : planes) {
+    cv::multiply(plane, white, plane, 1.0 / 255);
   }
+  cv::Mat rgb;
+  cv::merge(planes, rgb);
   return rgb;
 }
 

@@ -1,7 +1,5 @@
 #include "decode/tiff_samples.hpp"
 
-#include <sys/mman.h>
-
 #include <array>
 #include <bit>
 #include <cstring>
@@ -125,8 +123,7 @@ cv::Mat TiffSamples::read(Slice rows) {
                 held_.ptr(row - static_cast<int>(held_rows_.start)), samples.step[0]);
   }
   if (mapping_) {
-    const Bytes mapped = mapping_->bytes();
-    ::madvise(const_cast<std::byte*>(mapped.data()), mapped.size(), MADV_DONTNEED);
+    release(mapping_->bytes());
   }
   return samples;
 }

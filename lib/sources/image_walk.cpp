@@ -42,8 +42,7 @@ bool is_sidecar(std::string_view name, std::string_view extension) {
 
 bool starts_like_image(const Path& path) {
   try {
-    std::array<std::byte, kSignatureBytes> start = {};
-    return looks_like_image(std::span(start).first(File::open_regular(path).read_at(0, start)));
+    return looks_like_image(bytes_of(read_signature(File::open_regular(path))));
   } catch (const Error&) {
     return false;  // Nothing suggests that it is an image.
   }

@@ -8,6 +8,7 @@
 #include <opencv2/imgproc.hpp>
 #include <utility>
 
+#include "decode/prepare.hpp"
 #include "lettering.hpp"
 
 namespace dlcache::cli {
@@ -59,19 +60,6 @@ std::vector<Array> arrays_of(const Batch& sample, const Dataset& dataset, Kind k
     }
   }
   return arrays;
-}
-
-int depth_of(DType dtype) {
-  switch (dtype) {
-    case DType::uint8:
-      return CV_8U;
-    case DType::uint16:
-      return CV_16U;
-    case DType::int16:
-      return CV_16S;
-    default:
-      return CV_32S;
-  }
 }
 
 class Painter {
