@@ -135,6 +135,18 @@ OpenMask open_picture(Bytes file, const OnHeader& on_header, const ColorTable& c
 
 }  // namespace
 
+DType dtype_of_mask(const Path& path) {
+  constexpr std::size_t kPngDepthAt = 24;
+  const File file = File::open_regular(path);
+  const std::string start = read_signature(file);
+  if (looks_like_tiff(bytes_of(start))) {
+    return dtype_of_depth(std::min(read_tiff_header(file, TiffFile(file)).depth, CV_32S));
+  }
+  const bool deep =
+      start.starts_with("\x89PNG") && start.size() > kPngDepthAt && start[kPngDepthAt] == 16;
+  return deep ? DType::uint16 : DType::uint8;
+}
+
 MaskRows open_mask(const Path& path, const PreparedImage& image, const ColorTable& colors,
                    DType dtype) {
   const cv::Size original = image.original_size;

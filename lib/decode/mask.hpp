@@ -7,6 +7,9 @@
 
 namespace dlcache {
 
+/// The least that holds the file's values, judged by its header.
+DType dtype_of_mask(const Path& path);
+
 /// Gives these rows as one dense channel.
 using MaskRows = std::function<cv::Mat(Slice rows)>;
 
