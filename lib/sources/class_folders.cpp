@@ -44,7 +44,7 @@ ClassFolders::ClassFolders(Path root, const SourceOptions& options, const Tick& 
     tick();
     strays.add_entry(entry.key);
     unreadable += entry.problem.empty() ? 0 : 1;
-    const int images = entry.key.empty() || entry.key.ends_with('/') ? 0 : 1;
+    const int images = entry.key.ends_with('/') ? 0 : 1;
     std::string_view rest = entry.key;
     Census* level = &census;
     level->total += images;
@@ -206,7 +206,7 @@ void ClassFolders::for_each(const std::function<void(SourceItem)>& visit) const 
   const std::string folder_path = root_ / "";
   walk_images(root_, [&](WalkEntry entry) {
     const std::string_view key = entry.key;
-    if (key.empty() || entry.is_readable_folder()) {
+    if (entry.is_readable_folder()) {
       return;
     }
     SourceItem item;

@@ -75,7 +75,9 @@ class Walker {
     if (error) {
       (*visit_)({prefix, "the folder cannot be listed: " + error.message()});
     } else if (!is_cache_directory(folder)) {
-      (*visit_)({prefix, {}});
+      if (!prefix.empty()) {
+        (*visit_)({prefix, {}});
+      }
       for (const std::string& name : texts) {
         (*visit_text_)(prefix + name);
       }

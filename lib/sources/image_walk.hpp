@@ -17,11 +17,11 @@ struct WalkEntry {
   [[nodiscard]] bool is_readable_folder() const { return key.ends_with('/') && problem.empty(); }
 };
 
-/// Visits folders and images in the byte order of their keys. An image is a file with an image's
-/// extension or first bytes, even one that dlcache cannot decode. Links are followed, but not back
-/// into a folder that is being walked. Hidden files, system litter, GDAL's sidecars and caches are
-/// passed over. `visit_text` is given the keys of text files, such as XML and JSON, in no
-/// particular order.
+/// Visits the folders and images below `root` in the byte order of their keys. An image is a file
+/// with an image's extension or first bytes, even one that dlcache cannot decode. Links are
+/// followed, but not back into a folder that is being walked. Hidden files, system litter, GDAL's
+/// sidecars and caches are passed over. `visit_text` is given the keys of text files, such as XML
+/// and JSON, in no particular order.
 void walk_images(const Path& root, const std::function<void(WalkEntry)>& visit,
                  const std::function<void(const std::string&)>& visit_text = {});
 

@@ -40,6 +40,18 @@ void Listing::add_problem(const Path& file, std::string problem) {
   item.problem = std::move(problem);
 }
 
+void Listing::for_each_image(const Path& folder, const Tick& tick,
+                             const std::function<void(const std::string&)>& visit) {
+  walk_images(folder, [&](const WalkEntry& entry) {
+    tick();
+    if (!entry.problem.empty()) {
+      add_problem(folder / entry.key, entry.problem);
+    } else if (!entry.is_readable_folder()) {
+      visit(entry.key);
+    }
+  });
+}
+
 void Listing::notice_paths(std::string_view before, std::span<const Path> paths,
                            std::string_view after) {
   constexpr std::size_t kShown = 3;

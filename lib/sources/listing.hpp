@@ -26,6 +26,10 @@ class Listing final : public Source {
   /// Adds something that cannot become a sample, for `--on-error` to decide on.
   void add_problem(const Path& file, std::string problem);
 
+  /// Visits the keys of the images under `folder`, and adds what cannot be listed as a problem.
+  void for_each_image(const Path& folder, const Tick& tick,
+                      const std::function<void(const std::string&)>& visit);
+
   /// Tells of `paths`, if there are any, as in "left out 2 mask(s) without an image: ...".
   void notice_paths(std::string_view before, std::span<const Path> paths, std::string_view after);
 

@@ -25,7 +25,7 @@ void StrayLabels::add_entry(const std::string& key) {
     if (label_folder_.empty() && (is_among(kLabelFolders, name) || name.ends_with("_masks"))) {
       label_folder_ = key;
     }
-  } else if (!key.empty() && images_.size() < kMostKept) {
+  } else if (images_.size() < kMostKept) {
     images_.emplace(Path(key).stem(), key);
   }
 }

@@ -1,7 +1,6 @@
 #include "sources/layouts/mask_files.hpp"
 
 #include "decode/mask.hpp"
-#include "sources/image_walk.hpp"
 #include "sources/layouts/mask_colors.hpp"
 
 namespace dlcache {
@@ -24,18 +23,6 @@ void fit_mask_dtype(const Path& mask, SourceSummary& facts) {
   if (own != others && own != DType::uint8) {
     facts.kinds.mask = others == DType::uint8 ? own : DType::int32;
   }
-}
-
-void for_each_image(const Path& folder, const Tick& tick, Listing& listing,
-                    const std::function<void(const std::string&)>& visit) {
-  walk_images(folder, [&](const WalkEntry& entry) {
-    tick();
-    if (!entry.problem.empty()) {
-      listing.add_problem(folder / entry.key, entry.problem);
-    } else if (!entry.key.empty() && !entry.key.ends_with('/')) {
-      visit(entry.key);
-    }
-  });
 }
 
 }  // namespace dlcache

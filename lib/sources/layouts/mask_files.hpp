@@ -1,7 +1,7 @@
 // What the layouts that pair images with mask files share.
 #pragma once
 
-#include "sources/listing.hpp"
+#include "sources/source.hpp"
 
 namespace dlcache {
 
@@ -16,9 +16,5 @@ void expect_masks(const SourceOptions& options, SourceSummary& facts);
 /// Widens the masks' dtype, if it cannot hold this file's values. A file that cannot be read is
 /// reported when its image is compiled.
 void fit_mask_dtype(const Path& mask, SourceSummary& facts);
-
-/// Visits the keys of the images under `folder`.
-void for_each_image(const Path& folder, const Tick& tick, Listing& listing,
-                    const std::function<void(const std::string&)>& visit);
 
 }  // namespace dlcache

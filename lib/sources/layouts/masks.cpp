@@ -64,7 +64,7 @@ std::vector<std::string> masks_of(const std::string& image, const MaskIndex& ind
 void add_pair(const Path& images, const Path& masks, const Request& request, Listing& listing) {
   MaskIndex index;
   std::set<std::string> unused;
-  for_each_image(masks, request.tick, listing, [&](const std::string& key) {
+  listing.for_each_image(masks, request.tick, [&](const std::string& key) {
     index[Path(key).replace_extension()].push_back(key);
     unused.insert(key);
   });
@@ -72,7 +72,7 @@ void add_pair(const Path& images, const Path& masks, const Request& request, Lis
   std::vector<Path> unlisted;
   auto lacking = sets;
   bool paired = false;
-  for_each_image(images, request.tick, listing, [&](const std::string& key) {
+  listing.for_each_image(images, request.tick, [&](const std::string& key) {
     const std::string stem = composed(Path(key).stem().native());
     const auto set = sets.find(stem);
     if (!sets.empty() && set == sets.end()) {

@@ -35,7 +35,7 @@ struct Tree {
 Tree read_tree(const Path& path, const Tick& tick, Listing& listing) {
   Tree root;
   root.own.path = path;
-  for_each_image(path, tick, listing, [&](const Path& key) {
+  listing.for_each_image(path, tick, [&](const Path& key) {
     Tree* folder = &root;
     for (const Path& name : key.parent_path()) {
       const auto [child, is_new] = folder->folders.try_emplace(name);

@@ -170,22 +170,17 @@ class RecordReader {
 /// Returns the keys of the XML files, and fills `index` from `images`.
 std::vector<Path> scan(const Request& request, const Path& images, ImageIndex& index,
                        Listing& listing) {
-  const auto add_image = [&](const WalkEntry& entry) {
-    request.tick();
-    if (!entry.problem.empty()) {
-      listing.add_problem(images / entry.key, entry.problem);
-    } else if (!entry.key.empty() && !entry.key.ends_with('/') &&
-               !entry.key.starts_with("Segmentation")) {
-      index.add(entry.key);
+  listing.for_each_image(images, request.tick, [&](const std::string& key) {
+    if (!key.starts_with("Segmentation")) {
+      index.add(key);
     }
-  };
+  });
   std::vector<Path> files;
   const auto add_xml = [&](const std::string& key) {
     if (extension_of(key) == ".xml") {
       files.emplace_back(key);
     }
   };
-  walk_images(images, add_image);
   walk_images(request.path, [&](const WalkEntry& /*entry*/) { request.tick(); }, add_xml);
   if (files.empty()) {
     fail("found no XML files under {}", quote(request.path.native()));

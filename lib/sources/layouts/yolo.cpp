@@ -135,7 +135,7 @@ void add_split(const Settings& settings, const std::string& key, const Tick& tic
     if (is_folder(path)) {
       walk_images(path, [&](WalkEntry found) {
         tick();
-        if (!found.key.empty() && !found.is_readable_folder()) {
+        if (!found.is_readable_folder()) {
           listing.add(path / found.key, split).problem = std::move(found.problem);
         }
       });
