@@ -4,8 +4,8 @@
 
 #include "sources/escape.hpp"
 #include "sources/image_walk.hpp"
-#include "sources/paths.hpp"
 #include "sources/spelling.hpp"
+#include "sources/splits.hpp"
 #include "sources/stray_labels.hpp"
 #include "sources/text_order.hpp"
 

@@ -5,7 +5,7 @@
 #include "sources/image_walk.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
-#include "sources/text.hpp"
+#include "sources/splits.hpp"
 #include "sources/text_order.hpp"
 
 namespace dlcache {
@@ -151,24 +151,6 @@ std::map<std::string, std::int64_t> sort_classes(std::vector<std::string>& class
     numbers.emplace(name, std::ssize(numbers));
   }
   return numbers;
-}
-
-std::map<std::string, std::vector<std::string>> read_image_sets(const Path& folder) {
-  std::map<std::string, std::vector<std::string>> sets;
-  for (const Path& list : files_in(folder, {".txt"})) {
-    const std::string split = usual_split(list.stem()).value_or(lower_case(list.stem()));
-    if (!usual_split(split) && split != "trainval") {
-      continue;
-    }
-    for_each_line(read_text(list, kLargestListFile), [&](std::string_view line, std::int64_t) {
-      const Path name = written_path(composed(line));
-      auto& splits = sets[has_image_extension(name) ? name.stem() : name.filename()];
-      if (!is_among(splits, split)) {
-        splits.push_back(split);
-      }
-    });
-  }
-  return sets;
 }
 
 }  // namespace dlcache

@@ -65,8 +65,4 @@ Path choose_file(std::span<const Path> files, std::string_view usual);
 std::map<std::string, std::int64_t> sort_classes(std::vector<std::string>& classes,
                                                  ClassOrder order);
 
-/// The splits of each image, by its `composed` name without the extension, from lists such as
-/// `train.txt` in `folder`. Empty without such lists.
-std::map<std::string, std::vector<std::string>> read_image_sets(const Path& folder);
-
 }  // namespace dlcache

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "sources/paths.hpp"
+#include "sources/splits.hpp"
 #include "sources/text_order.hpp"
 
 namespace dlcache {

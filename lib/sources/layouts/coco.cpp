@@ -5,9 +5,11 @@
 
 #include "base/mapping.hpp"
 #include "sources/layouts/coco_file.hpp"
+#include "sources/layouts/image_search.hpp"
 #include "sources/layouts/layouts.hpp"
 #include "sources/layouts/run_lengths.hpp"
 #include "sources/paths.hpp"
+#include "sources/splits.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {

@@ -3,8 +3,10 @@
 #include <utility>
 
 #include "sources/image_walk.hpp"
+#include "sources/layouts/image_search.hpp"
 #include "sources/layouts/layouts.hpp"
 #include "sources/paths.hpp"
+#include "sources/splits.hpp"
 #include "sources/table.hpp"
 #include "sources/text.hpp"
 

@@ -9,6 +9,7 @@
 #include "sources/layouts/sequence_folders.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
+#include "sources/splits.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
 

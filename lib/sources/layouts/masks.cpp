@@ -6,6 +6,7 @@
 #include "sources/layouts/mask_files.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
+#include "sources/splits.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {

@@ -8,6 +8,7 @@
 #include "sources/layouts/layouts.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
+#include "sources/splits.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
 

@@ -7,6 +7,7 @@
 #include "sources/layouts/yolo_rows.hpp"
 #include "sources/paths.hpp"
 #include "sources/settings.hpp"
+#include "sources/splits.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {

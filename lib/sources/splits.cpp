@@ -1,0 +1,81 @@
+#include "sources/splits.hpp"
+
+#include <utility>
+
+#include "sources/image_walk.hpp"
+#include "sources/paths.hpp"
+#include "sources/spelling.hpp"
+#include "sources/text.hpp"
+#include "sources/text_order.hpp"
+
+namespace dlcache {
+
+std::optional<std::string> usual_split(const std::string& folder) {
+  const std::string name = lower_case(folder);
+  if (name == "train" || name == "training") {
+    return "train";
+  }
+  if (name == "val" || name == "valid" || name == "validation") {
+    return "val";
+  }
+  if (name == "test" || name == "testing") {
+    return "test";
+  }
+  return std::nullopt;
+}
+
+std::vector<Path> split_folders(const Path& folder) {
+  std::vector<Path> found = folders_in(folder);
+  std::erase_if(found, [](const Path& path) { return !usual_split(path.filename()); });
+  return found;
+}
+
+std::optional<std::string> split_in_name(const std::string& name) {
+  std::optional<std::string> split;
+  std::string word;
+  for (const char c : lower_case(name) + ".") {
+    if (c >= 'a' && c <= 'z') {
+      word += c;
+    } else if (auto named = usual_split(std::exchange(word, {}))) {
+      if (split && split != named) {
+        return std::nullopt;
+      }
+      split = std::move(named);
+    }
+  }
+  return split;
+}
+
+std::optional<std::string> split_of_file(const Path& file) {
+  const auto split = split_in_name(file.stem());
+  return split ? split : usual_split(folder_of(file).filename());
+}
+
+std::optional<std::string> split_in_path(const Path& key) {
+  for (const Path& folder : key.parent_path()) {
+    if (auto split = usual_split(folder)) {
+      return split;
+    }
+  }
+  return std::nullopt;
+}
+
+std::map<std::string, std::vector<std::string>> read_image_sets(const Path& folder) {
+  std::map<std::string, std::vector<std::string>> sets;
+  for (const Path& list : files_in(folder, {".txt"})) {
+    const std::string split = usual_split(list.stem()).value_or(lower_case(list.stem()));
+    if (!usual_split(split) && split != "trainval") {
+      continue;
+    }
+    for_each_line(read_text(list, kLargestListFile), [&](std::string_view line, std::int64_t) {
+      const Path name = written_path(composed(line));
+      auto& splits = sets[has_image_extension(name) ? name.stem() : name.filename()];
+      if (!is_among(splits, split)) {
+        splits.push_back(split);
+      }
+    });
+  }
+  return sets;
+}
+
+}  // namespace dlcache
