@@ -41,22 +41,21 @@ class ClassFolders final : public Source {
     [[nodiscard]] std::vector<std::string> folders_with_images() const;
   };
 
-  /// The folder of one split.
-  struct Part {
+  struct SplitFolder {
     std::string split;
     bool has_classes = false;
   };
 
   [[nodiscard]] SourceFormat recognise(const Census& root) const;
   [[nodiscard]] bool uses_folders(const std::string& prefix, const Census& census);
-  void add_part(const std::string& prefix, const std::string& split, const Census& census);
+  void add_split(const std::string& prefix, const std::string& split, const Census& census);
   void number_classes(ClassOrder order);
   void notice_missing_labels(const Census& census);
 
   Path root_;
   SourceSummary summary_;
   /// By the prefix of their keys.
-  std::map<std::string, Part, std::less<>> parts_;
+  std::map<std::string, SplitFolder, std::less<>> split_folders_;
   std::map<std::string, std::int64_t, std::less<>> labels_;
 };
 
@@ -102,10 +101,10 @@ ClassFolders::ClassFolders(Path root, const SourceOptions& options, const Tick& 
   summary_.format = options.format ? *options.format : recognise(census);
 
   if (summary_.format != SourceFormat::splits) {
-    add_part("", "train", census);
+    add_split("", "train", census);
   } else if (uses_folders("", census)) {
     for (const std::string& name : census.folders_with_images()) {
-      add_part(name + "/", usual_split(name).value_or(as_utf8(name)), census.folders.at(name));
+      add_split(name + "/", usual_split(name).value_or(as_utf8(name)), census.folders.at(name));
     }
   }
   if (options.format && options.format != SourceFormat::images && census.direct == census.total) {
@@ -120,15 +119,15 @@ ClassFolders::ClassFolders(Path root, const SourceOptions& options, const Tick& 
 }
 
 void ClassFolders::notice_missing_labels(const Census& census) {
-  const auto train =
-      std::ranges::find(parts_, "train", [](const auto& part) { return part.second.split; });
-  for (const auto& [prefix, part] : parts_) {
-    if (!labels_.empty() && !part.has_classes) {
+  const auto train = std::ranges::find(
+      split_folders_, "train", [](const auto& split_folder) { return split_folder.second.split; });
+  for (const auto& [prefix, split_folder] : split_folders_) {
+    if (!labels_.empty() && !split_folder.has_classes) {
       summary_.notices.push_back(
           fmt::format("{} has no class folders, so its images get the label -1", quote(prefix)));
     }
   }
-  if (summary_.format == SourceFormat::splits && train != parts_.end()) {
+  if (summary_.format == SourceFormat::splits && train != split_folders_.end()) {
     auto trained =
         census.folders.at(std::string(without_slash(train->first))).folders_with_images();
     std::ranges::transform(trained, trained.begin(), composed);
@@ -191,16 +190,16 @@ bool ClassFolders::uses_folders(const std::string& prefix, const Census& census)
   return true;
 }
 
-void ClassFolders::add_part(const std::string& prefix, const std::string& split,
-                            const Census& census) {
-  for (const auto& [other, part] : parts_) {
-    if (part.split == split) {
+void ClassFolders::add_split(const std::string& prefix, const std::string& split,
+                             const Census& census) {
+  for (const auto& [other, split_folder] : split_folders_) {
+    if (split_folder.split == split) {
       fail("in {}, both {} and {} would be the split {}. Rename or merge them",
            quote(root_.native()), quote(other), quote(prefix), quote(split));
     }
   }
   const bool has_classes = summary_.format != SourceFormat::images && uses_folders(prefix, census);
-  parts_[prefix] = {split, has_classes};
+  split_folders_[prefix] = {split, has_classes};
   summary_.splits.push_back(split);
   summary_.items += census.total - (has_classes ? census.direct : 0);
   if (has_classes) {
@@ -252,16 +251,17 @@ void ClassFolders::for_each(const std::function<void(SourceItem)>& visit) const 
       const bool split = summary_.format == SourceFormat::splits;
       const std::string_view prefix = split ? first_folder(key) : "";
       const std::string_view folder = first_folder(key.substr(prefix.size()));
-      const auto part = parts_.find(prefix);
-      const bool labelled = part != parts_.end() && part->second.has_classes;
+      const auto split_folder = split_folders_.find(prefix);
+      const bool labelled =
+          split_folder != split_folders_.end() && split_folder->second.has_classes;
       if ((split && prefix.empty()) || (labelled && folder.empty())) {
         return;  // The summary has a notice about it.
       }
       const auto label = labels_.find(without_slash(folder));
-      if (part == parts_.end() || (labelled && label == labels_.end())) {
+      if (split_folder == split_folders_.end() || (labelled && label == labels_.end())) {
         fail("{} appeared while the build was running. Run it again", quote(item.file));
       }
-      item.splits = {part->second.split};
+      item.splits = {split_folder->second.split};
       item.label = labelled ? label->second : -1;
     }
     visit(std::move(item));

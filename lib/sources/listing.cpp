@@ -60,7 +60,7 @@ void Listing::notice_paths(std::string_view before, std::span<const Path> paths,
     keys.push_back(key_of(path));
   }
   if (!keys.empty()) {
-    facts.notices.push_back(
+    summary_.notices.push_back(
         fmt::format("{} {} {}: {}", before, paths.size(), after, quote_all(keys, kShown)));
   }
 }
@@ -121,16 +121,16 @@ void Listing::merge_splits() {
 }
 
 void Listing::finish() {
-  if (facts.format != SourceFormat::frames) {
+  if (summary_.format != SourceFormat::frames) {
     std::ranges::stable_sort(items, {}, &SourceItem::key);
   }
   std::set<std::string> splits;
   for (const SourceItem& item : items) {
     splits.insert(item.splits.begin(), item.splits.end());
   }
-  facts.splits.assign(splits.begin(), splits.end());
-  facts.items = std::ssize(items);
-  notice_alike(facts.classes, facts.notices);
+  summary_.splits.assign(splits.begin(), splits.end());
+  summary_.items = std::ssize(items);
+  notice_alike(summary_.classes, summary_.notices);
 }
 
 Path choose_file(std::span<const Path> files, std::string_view usual) {

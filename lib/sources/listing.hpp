@@ -17,7 +17,8 @@ struct Request {
 
 class Listing final : public Source {
  public:
-  [[nodiscard]] const SourceSummary& summary() const override { return facts; }
+  [[nodiscard]] const SourceSummary& summary() const override { return summary_; }
+  SourceSummary& summary() { return summary_; }
   void for_each(const std::function<void(SourceItem)>& visit) const override;
 
   /// Adds an image, with its path from `root` as its key. The reference lasts until the next call.
@@ -51,11 +52,12 @@ class Listing final : public Source {
   void finish();
 
   Path root;
-  SourceSummary facts;
   std::vector<SourceItem> items;
 
  private:
   [[nodiscard]] std::string key_of(const Path& file) const;
+
+  SourceSummary summary_;
 };
 
 /// The only one of `files`, or else the one called `usual`. Throws Error if there is neither.

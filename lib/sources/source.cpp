@@ -58,12 +58,12 @@ void check_options(SourceFormat format, const SourceOptions& options) {
 std::unique_ptr<Listing> read_layout(const Layout& layout, const Request& request) {
   check_options(layout.format, request.options);
   auto listing = std::make_unique<Listing>();
-  listing->facts.format = layout.format;
+  listing->summary().format = layout.format;
   listing->root = is_folder(request.path) ? request.path : folder_of(request.path);
   layout.read(request, *listing);
   listing->finish();
   if (listing->items.empty()) {
-    fail("found no images for {}", listing->facts.description);
+    fail("found no images for {}", listing->summary().description);
   }
   return listing;
 }
@@ -79,7 +79,7 @@ std::unique_ptr<Listing> recognise(Request request) {
     if (!listing) {
       listing = read_layout(layout, request);
     } else if (is_folder(request.path)) {
-      listing->facts.notices.push_back(fmt::format(
+      listing->summary().notices.push_back(fmt::format(
           "the folder also has {}, which --format {} reads", layout.sign, name_of(layout.format)));
     }
   }

@@ -96,59 +96,60 @@ void resolve(CocoImage& image, const Categories& categories, const std::vector<s
   }
 }
 
-void name_keypoints(const Categories& categories, SourceSummary& facts) {
+void name_keypoints(const Categories& categories, SourceSummary& summary) {
   std::vector<std::string> names;
   for (const auto& [id, category] : categories) {
     if (!names.empty() && !category.keypoints.empty() && category.keypoints != names) {
-      facts.notices.emplace_back(
+      summary.notices.emplace_back(
           "the categories name different keypoints, so the cache has no names for them, and no "
           "mirror twins");
       return;
     }
     names = names.empty() ? category.keypoints : names;
   }
-  if (std::ssize(names) == facts.kinds.keypoints) {
-    facts.number_lists["flip_index"] = mirror_twins(names);
-    facts.name_lists["keypoint_names"] = std::move(names);
+  if (std::ssize(names) == summary.kinds.keypoints) {
+    summary.number_lists["flip_index"] = mirror_twins(names);
+    summary.name_lists["keypoint_names"] = std::move(names);
   }
 }
 
-struct Part {
+struct SplitFile {
   std::string split;
   Path path;
-  CocoFile file;
+  CocoFile content;
   Path images;
 };
 
-Part read_part(const std::string& split, const Path& path, const Request& request) {
-  Part part{split, path, read_coco_file(path, request.tick), {}};
+SplitFile read_split_file(const std::string& split, const Path& path, const Request& request) {
+  SplitFile file{split, path, read_coco_file(path, request.tick), {}};
   std::vector<std::string> names;
-  for (const auto& [id, image] : part.file.images) {
+  for (const auto& [id, image] : file.content.images) {
     if (!image.name.empty()) {
       names.push_back(image.name);
     }
   }
-  if (names.empty() || part.file.categories.empty()) {
+  if (names.empty() || file.content.categories.empty()) {
     fail("{} has no `{}`, which COCO's detection and keypoint files have", quote(path.native()),
          names.empty() ? "images" : "categories");
   }
-  part.images = find_image_folder(path, request.options.images, names);
-  return part;
+  file.images = find_image_folder(path, request.options.images, names);
+  return file;
 }
 
-void add_images(Part& part, const Categories& categories, Listing& listing) {
-  const std::string place = quote(part.path.native()) + ", annotation";
-  for (auto& [id, image] : part.file.images) {
+void add_images(SplitFile& file, const Categories& categories, Listing& listing) {
+  const std::string place = quote(file.path.native()) + ", annotation";
+  for (auto& [id, image] : file.content.images) {
     if (image.name.empty()) {
       listing.add_problem(
-          part.path, fmt::format("{} {}: no image has the id {}", place,
+          file.path, fmt::format("{} {}: no image has the id {}", place,
                                  image.annotations.empty() ? image.problem
                                                            : image.annotations[0].instance.origin,
                                  excerpt(id)));
       continue;
     }
-    resolve(image, categories, listing.facts.number_lists["category_ids"], listing.facts.kinds);
-    SourceItem& item = listing.add(image_named(part.images, written_path(image.name)), part.split);
+    resolve(image, categories, listing.summary().number_lists["category_ids"],
+            listing.summary().kinds);
+    SourceItem& item = listing.add(image_named(file.images, written_path(image.name)), file.split);
     item.problem = image.problem.empty() ? "" : place + " " + image.problem;
     item.declared_size = image.size;
     const std::string_view digits = id;
@@ -196,7 +197,7 @@ std::vector<Path> find_coco(const Path& path) {
 }
 
 void read_coco(const Request& request, Listing& listing) {
-  std::vector<Part> parts;
+  std::vector<SplitFile> files;
   std::vector<std::string> names;
   Categories categories;
   std::int64_t annotations = 0;
@@ -206,10 +207,10 @@ void read_coco(const Request& request, Listing& listing) {
                             const Path& file) { return found.contains(file); });
   listing.notice_lost_splits(std::move(others), chosen);
   for (const auto& [split, path] : chosen) {
-    const Part& part = parts.emplace_back(read_part(split, path, request));
+    const SplitFile& file = files.emplace_back(read_split_file(split, path, request));
     names.push_back(path.lexically_relative(listing.root));
-    annotations += part.file.annotations;
-    for (const auto& [id, category] : part.file.categories) {
+    annotations += file.content.annotations;
+    for (const auto& [id, category] : file.content.categories) {
       if (const CocoCategory& known = categories.try_emplace(id, category).first->second;
           known != category) {
         fail(
@@ -222,20 +223,20 @@ void read_coco(const Request& request, Listing& listing) {
   if (annotations == 0) {
     fail("found no labels in the `annotations` of {}", quote_all(names));
   }
-  SourceSummary& facts = listing.facts;
-  facts.description = "COCO labels, from " + quote_all(names);
-  facts.kinds.instances = true;
-  facts.kinds.image_id = true;
-  facts.kinds.tag = fields::array("crowd", DType::boolean, {kRagged}, true);
+  SourceSummary& summary = listing.summary();
+  summary.description = "COCO labels, from " + quote_all(names);
+  summary.kinds.instances = true;
+  summary.kinds.image_id = true;
+  summary.kinds.tag = fields::array("crowd", DType::boolean, {kRagged}, true);
   for (const auto& [id, category] : categories) {
-    facts.classes.push_back(category.name);
-    facts.number_lists["category_ids"].push_back(id);
+    summary.classes.push_back(category.name);
+    summary.number_lists["category_ids"].push_back(id);
   }
-  listing.root_at_images(parts[0].images, request.options.images);
-  for (Part& part : parts) {
-    add_images(part, categories, listing);
+  listing.root_at_images(files[0].images, request.options.images);
+  for (SplitFile& file : files) {
+    add_images(file, categories, listing);
   }
-  name_keypoints(categories, facts);
+  name_keypoints(categories, summary);
 }
 
 }  // namespace dlcache

@@ -186,7 +186,7 @@ class TableReader {
 
 /// Labels that are all small whole numbers keep their values.
 std::map<std::string, std::int64_t> number_classes(const std::set<std::string>& names,
-                                                   ClassOrder order, SourceSummary& facts) {
+                                                   ClassOrder order, SourceSummary& summary) {
   std::map<std::string, std::int64_t> numbers;
   std::int64_t count = 0;
   for (const std::string& name : names) {
@@ -197,21 +197,21 @@ std::map<std::string, std::int64_t> number_classes(const std::set<std::string>& 
     }
   }
   if (numbers.size() == names.size()) {
-    while (std::ssize(facts.classes) < count) {
-      facts.classes.push_back(std::to_string(facts.classes.size()));
+    while (std::ssize(summary.classes) < count) {
+      summary.classes.push_back(std::to_string(summary.classes.size()));
     }
     return numbers;
   }
   if (!numbers.empty()) {
     const auto odd =
         std::ranges::find_if(names, [&](const auto& name) { return !numbers.contains(name); });
-    facts.notices.push_back(fmt::format(
+    summary.notices.push_back(fmt::format(
         "the label {} is not a plain whole number below {}, so all labels are names, and those "
         "such as {} do not keep their values",
         excerpt(*odd), kMostNumberedClasses, excerpt(numbers.begin()->first)));
   }
-  facts.classes.assign(names.begin(), names.end());
-  return sort_classes(facts.classes, order);
+  summary.classes.assign(names.begin(), names.end());
+  return sort_classes(summary.classes, order);
 }
 
 void notice_odd_rows(Listing& listing) {
@@ -256,14 +256,14 @@ std::vector<Path> find_csv(const Path& path) {
 }
 
 void read_csv(const Request& request, Listing& listing) {
-  SourceSummary& facts = listing.facts;
+  SourceSummary& summary = listing.summary();
   std::vector<std::string> tables;
   std::vector<std::string> labels;
   const auto chosen = listing.files_by_split(request.found);
   listing.notice_lost_splits(tables_in(request.path), chosen);
   for (const auto& [split, table] : chosen) {
     TableReader reader(table, split);
-    reader.read(request.tick, facts.notices);
+    reader.read(request.tick, summary.notices);
     const Path images = find_image_folder(table, request.options.images, reader.paths);
     if (tables.empty()) {
       listing.root_at_images(images, request.options.images);
@@ -291,12 +291,12 @@ void read_csv(const Request& request, Listing& listing) {
           &SourceItem::problem)) {
     fail("found no labels in {}", quote_all(tables));
   }
-  const auto numbers = number_classes(names, request.options.class_order, facts);
+  const auto numbers = number_classes(names, request.options.class_order, summary);
   for (std::size_t i = 0; i < labels.size(); ++i) {
     listing.items[i].label = labels[i].empty() ? -1 : numbers.at(labels[i]);
   }
-  facts.description = "paths and labels in " + quote_all(tables);
-  facts.kinds.label = true;
+  summary.description = "paths and labels in " + quote_all(tables);
+  summary.kinds.label = true;
   notice_odd_rows(listing);
 }
 

@@ -323,20 +323,20 @@ Path project_of(const Path& table) {
   return folder_of(table);
 }
 
-void describe(const Project& project, SourceSummary& facts) {
-  facts.classes = {"animal"};
-  facts.kinds.instances = true;
-  facts.kinds.keypoints = std::ssize(project.bodyparts.names);
-  facts.kinds.unique_keypoints = std::ssize(project.unique.names);
-  facts.kinds.tag = fields::array("individuals", DType::int64, {kRagged}, true);
-  facts.name_lists["individuals"] = project.individuals.names;
-  facts.name_lists["keypoint_names"] = project.bodyparts.names;
-  facts.name_lists["unique_keypoint_names"] = project.unique.names;
-  facts.number_lists["flip_index"] = mirror_twins(project.bodyparts.names);
-  facts.number_lists["unique_flip_index"] = mirror_twins(project.unique.names);
+void describe(const Project& project, SourceSummary& summary) {
+  summary.classes = {"animal"};
+  summary.kinds.instances = true;
+  summary.kinds.keypoints = std::ssize(project.bodyparts.names);
+  summary.kinds.unique_keypoints = std::ssize(project.unique.names);
+  summary.kinds.tag = fields::array("individuals", DType::int64, {kRagged}, true);
+  summary.name_lists["individuals"] = project.individuals.names;
+  summary.name_lists["keypoint_names"] = project.bodyparts.names;
+  summary.name_lists["unique_keypoint_names"] = project.unique.names;
+  summary.number_lists["flip_index"] = mirror_twins(project.bodyparts.names);
+  summary.number_lists["unique_flip_index"] = mirror_twins(project.unique.names);
   if (!project.dropped.empty()) {
-    facts.notices.push_back("left out bodyparts that the configuration lacks: " +
-                            quote_all(project.dropped));
+    summary.notices.push_back("left out bodyparts that the configuration lacks: " +
+                              quote_all(project.dropped));
   }
 }
 
@@ -366,7 +366,7 @@ std::vector<Path> find_deeplabcut(const Path& path) {
 
 void read_deeplabcut(const Request& request, Listing& listing) {
   const Path file = choose_file(request.found, "config.yaml");
-  listing.facts.description = "DeepLabCut labels, from " + quote(file.filename().native());
+  listing.summary().description = "DeepLabCut labels, from " + quote(file.filename().native());
   Project project;
   std::vector<Path> tables = {file};
   if (is_yaml(file)) {
@@ -379,7 +379,7 @@ void read_deeplabcut(const Request& request, Listing& listing) {
   for (const Path& table : tables) {
     TableReader(table, project, listing).read(request.tick);
   }
-  describe(project, listing.facts);
+  describe(project, listing.summary());
 }
 
 }  // namespace dlcache

@@ -145,18 +145,18 @@ class FrameReader {
            quote(unlisted[0].native()));
     }
     if (std::ranges::any_of(sequences_, [](const auto& one) { return one.masks.has_value(); })) {
-      expect_masks(options, listing_->facts);
+      expect_masks(options, listing_->summary());
     } else if (options.mask_colors) {
       reject("--mask-colors needs masks, and the frames have none");
     }
     for (SequenceFolder& sequence : sequences_) {
       add(sequence);
     }
-    if (listing_->facts.kinds.mask && !paired_) {
+    if (listing_->summary().kinds.mask && !paired_) {
       fail("no frame has a mask with the same number. One is {}: {}",
            quote(listing_->items.back().key), listing_->items.back().problem);
     }
-    listing_->facts.description = fmt::format("{} sequence(s) of frames", sequences_.size());
+    listing_->summary().description = fmt::format("{} sequence(s) of frames", sequences_.size());
     listing_->notice_paths("left out", unlisted, "sequence(s) that are in no split");
     listing_->notice_paths("passed over", unused_masks_, "mask(s) without a frame");
     listing_->notice_paths("kept whole", gaps_,
@@ -190,13 +190,13 @@ class FrameReader {
     for (const std::string& name : masks.names) {
       by_id[frame_id(name)].push_back(name);
     }
-    std::vector<std::string>& videos = listing_->facts.name_lists["videos"];
+    std::vector<std::string>& videos = listing_->summary().name_lists["videos"];
     const std::vector<std::string> splits = splits_of(sequence.name);
     for (const std::string& name : frames.names) {
       SourceItem& item = listing_->add(frames.path / name, {});
       item.splits = splits;
       item.video = std::ssize(videos);
-      if (listing_->facts.kinds.mask) {
+      if (listing_->summary().kinds.mask) {
         const auto found = by_id.extract(frame_id(name));
         pair(item, masks.path, found ? found.mapped() : std::vector<std::string>());
       }
@@ -216,7 +216,7 @@ class FrameReader {
     } else {
       paired_ = true;
       item.mask_file = folder / masks[0];
-      fit_mask_dtype(item.mask_file, listing_->facts);
+      fit_mask_dtype(item.mask_file, listing_->summary());
     }
   }
 

@@ -31,7 +31,7 @@ class ColorReader {
   }
 
   /// Rows with the same name are one class.
-  void add(const Row& row, SourceSummary& facts) {
+  void add(const Row& row, SourceSummary& summary) {
     if (row.width() > width_) {
       fail("the row has {} cells, but the header has {}", row.width(), width_);
     }
@@ -49,9 +49,9 @@ class ColorReader {
           excerpt(row.cell(indices_[0])), value);
     }
     if (is_new) {
-      facts.classes.push_back(name);
+      summary.classes.push_back(name);
     }
-    if (facts.kinds.mask_colors.emplace(color_of(row), static_cast<std::uint16_t>(value))
+    if (summary.kinds.mask_colors.emplace(color_of(row), static_cast<std::uint16_t>(value))
             .first->second != value) {
       fail("an earlier class has the same colour");
     }
@@ -106,18 +106,18 @@ class ColorReader {
 
 }  // namespace
 
-void read_mask_colors(const Path& table, SourceSummary& facts) {
+void read_mask_colors(const Path& table, SourceSummary& summary) {
   std::optional<ColorReader> reader;
   read_table(
       table, [](const Row& row) { return ColorReader(row).fits(); },
       [&](const Row& row) {
         if (reader) {
-          reader->add(row, facts);
+          reader->add(row, summary);
         } else {
           reader.emplace(row);
         }
       });
-  if (facts.classes.empty()) {
+  if (summary.classes.empty()) {
     fail("{} needs the header name,r,g,b or name,color, and a row for each class",
          quote(table.native()));
   }

@@ -6,6 +6,6 @@
 namespace dlcache {
 
 /// Fills in the classes and their colours. Throws Error with the file and the line.
-void read_mask_colors(const Path& table, SourceSummary& facts);
+void read_mask_colors(const Path& table, SourceSummary& summary);
 
 }  // namespace dlcache

@@ -95,7 +95,7 @@ void add_pair(const Path& images, const Path& masks, const Request& request, Lis
     paired = true;
     unused.erase(found[0]);
     item.mask_file = masks / found[0];
-    fit_mask_dtype(item.mask_file, listing.facts);
+    fit_mask_dtype(item.mask_file, listing.summary());
   });
   std::vector<Path> absent;
   for (const auto& [name, splits] : lacking) {
@@ -131,8 +131,8 @@ std::vector<Path> find_masks(const Path& path) {
 }
 
 void read_masks(const Request& request, Listing& listing) {
-  SourceSummary& facts = listing.facts;
-  expect_masks(request.options, facts);
+  SourceSummary& summary = listing.summary();
+  expect_masks(request.options, summary);
   std::vector<Path> folders = request.found;
   if (request.options.images) {
     if (folders.size() > 1) {
@@ -142,7 +142,7 @@ void read_masks(const Request& request, Listing& listing) {
     listing.root = *request.options.images;
     folders = {listing.root, request.path};
   }
-  facts.description =
+  summary.description =
       fmt::format("images in {} and their masks in {}", quote(folders[0].filename().native()),
                   quote(folders[1].filename().native()));
   for (std::size_t i = 0; i < folders.size(); i += 2) {

@@ -277,14 +277,14 @@ void read_voc(const Request& request, Listing& listing) {
                                       quote(splits[0]), encoding_hint(name)));
     }
   }
-  SourceSummary& facts = listing.facts;
-  number_classes(records, request.options.class_order, facts.classes);
-  if (facts.classes.empty() && records.size() == listing.items.size()) {
+  SourceSummary& summary = listing.summary();
+  number_classes(records, request.options.class_order, summary.classes);
+  if (summary.classes.empty() && records.size() == listing.items.size()) {
     fail("found no labels: no XML file under {} has an <object>", quote(request.path.native()));
   }
-  facts.description = "Pascal VOC labels";
-  facts.kinds.instances = true;
-  facts.kinds.tag = fields::array("difficult", DType::boolean, {kRagged}, true);
+  summary.description = "Pascal VOC labels";
+  summary.kinds.instances = true;
+  summary.kinds.tag = fields::array("difficult", DType::boolean, {kRagged}, true);
   listing.notice_paths("kept", repeated, "repeat(s) of an image that several XML files claim");
   listing.notice_paths("left out", unlisted, "XML file(s) that ImageSets does not list");
   listing.notice_paths("left out", index.unused(images), "image(s) for which no XML file was read");

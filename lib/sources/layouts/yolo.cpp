@@ -36,7 +36,7 @@ std::vector<std::string> read_classes(const Settings& settings) {
   return names;
 }
 
-void read_keypoints(const Settings& settings, YoloRules& rules, SourceSummary& facts) {
+void read_keypoints(const Settings& settings, YoloRules& rules, SourceSummary& summary) {
   const std::vector<std::int64_t> shape = settings.integers("kpt_shape");
   std::vector<std::int64_t> twins = settings.integers("flip_idx");
   if (shape.empty() && twins.empty()) {
@@ -62,9 +62,9 @@ void read_keypoints(const Settings& settings, YoloRules& rules, SourceSummary& f
     settings.refuse("kpt_names",
                     fmt::format("has {} names for {} keypoints", names.size(), shape[0]));
   }
-  facts.kinds.keypoints = shape[0];
-  facts.name_lists["keypoint_names"] = names;
-  facts.number_lists["flip_index"] = twins.empty() ? mirror_twins(names) : twins;
+  summary.kinds.keypoints = shape[0];
+  summary.name_lists["keypoint_names"] = names;
+  summary.number_lists["flip_index"] = twins.empty() ? mirror_twins(names) : twins;
 }
 
 /// Roboflow writes "../train/images" for what lies beside the YAML file.
@@ -151,7 +151,7 @@ void add_split(const Settings& settings, const std::string& key, const Tick& tic
       if (split != "test") {  // Exports often name a test set that they lack.
         settings.refuse(key, problem);
       }
-      listing.facts.notices.push_back("`test` " + problem);
+      listing.summary().notices.push_back("`test` " + problem);
     }
   }
 }
@@ -193,7 +193,7 @@ void attach_labels(const YoloRules& rules, const Tick& tick, Listing& listing) {
   std::set<Path> folders;
   std::set<std::string> used;
   std::vector<Path> unlabelled;
-  bool& polygons = listing.facts.kinds.polygons;
+  bool& polygons = listing.summary().kinds.polygons;
   for (SourceItem& item : listing.items) {
     tick();
     if (!item.problem.empty()) {
@@ -237,13 +237,13 @@ std::vector<Path> find_yolo(const Path& path) {
 
 void read_yolo(const Request& request, Listing& listing) {
   const Settings settings(choose_file(request.found, "data.yaml"));
-  SourceSummary& facts = listing.facts;
-  facts.description = "YOLO labels, from " + quote(settings.path().filename().native());
-  facts.classes = read_classes(settings);
-  facts.kinds.instances = true;
-  YoloRules rules{std::ssize(facts.classes)};
-  read_keypoints(settings, rules, facts);
-  listing.root = find_root(settings, facts.notices);
+  SourceSummary& summary = listing.summary();
+  summary.description = "YOLO labels, from " + quote(settings.path().filename().native());
+  summary.classes = read_classes(settings);
+  summary.kinds.instances = true;
+  YoloRules rules{std::ssize(summary.classes)};
+  read_keypoints(settings, rules, summary);
+  listing.root = find_root(settings, summary.notices);
   std::set<std::string> splits;
   for (const char* key : kSplitKeys) {
     if (settings.has(key) && !splits.insert(usual_split(key).value_or(key)).second) {
