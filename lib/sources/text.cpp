@@ -1,7 +1,6 @@
 #include "sources/text.hpp"
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "base/errors.hpp"
@@ -77,10 +76,8 @@ std::optional<double> to_number(std::string_view text, char mark) {
     return to_number(pointed);
   }
   text.remove_prefix(text.starts_with('+') && !text.starts_with("+-") ? 1 : 0);
-  double value = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), value);
-  return error == std::errc() && end == text.end() && std::abs(value) < 1e15 ? std::optional(value)
-                                                                             : std::nullopt;
+  const auto value = parse_number<double>(text);
+  return value && std::abs(*value) < 1e15 ? value : std::nullopt;
 }
 
 std::optional<std::int64_t> to_integer(std::string_view text, char mark) {

@@ -1,6 +1,7 @@
 // Reading label files as text: lines and numbers.
 #pragma once
 
+#include <charconv>
 #include <functional>
 #include <optional>
 #include <string>
@@ -29,6 +30,14 @@ std::string_view take_line(std::string_view& text);
 /// Visits the lines that are not blank, trimmed, and numbered from 1.
 void for_each_line(std::string_view text,
                    const std::function<void(std::string_view, std::int64_t)>& visit);
+
+/// Nothing unless std::from_chars takes all of `text`, with `form` as its base or format.
+template <typename T, typename... Form>
+std::optional<T> parse_number(std::string_view text, Form... form) {
+  T number = 0;
+  const auto [end, error] = std::from_chars(text.begin(), text.end(), number, form...);
+  return error == std::errc() && end == text.end() ? std::optional(number) : std::nullopt;
+}
 
 /// Nothing unless all of `text` is a number below 10^15 in size. `mark` may stand for the point.
 std::optional<double> to_number(std::string_view text, char mark = '.');

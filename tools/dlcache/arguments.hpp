@@ -5,10 +5,10 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
-#include <charconv>
 #include <string>
 
 #include "base/names.hpp"
+#include "sources/text.hpp"
 
 namespace dlcache::cli {
 
@@ -16,9 +16,8 @@ inline constexpr int kMostJobs = 1024;
 
 /// Decimal digits only; CLI11's own reading takes "0256" for octal.
 inline int parse_count(std::string_view text, int most, std::string_view name) {
-  int count = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), count);
-  if (error != std::errc() || end != text.end() || count < 1 || count > most) {
+  const int count = parse_number<int>(text).value_or(0);
+  if (count < 1 || count > most) {
     reject("{} must be a whole number from 1 to {}, not {}", name, most, quote(text));
   }
   return count;

@@ -208,10 +208,8 @@ Report bench(const Arguments& arguments) {
 template <typename Target>
 void add_time(CLI::App& app, const std::string& name, Target& target, const std::string& help) {
   const auto set = [&target, name](const std::string& text) {
-    double time = 0;
-    const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), time);
-    if (error != std::errc() || end != text.data() + text.size() || std::isnan(time) || time <= 0 ||
-        time > 1e6) {
+    const double time = parse_number<double>(text).value_or(0);
+    if (std::isnan(time) || time <= 0 || time > 1e6) {
       reject("{} must be a number above 0 and up to a million, not {}", name, quote(text));
     }
     target = time;

@@ -117,8 +117,8 @@ Report dry_run(const Arguments& arguments, Progress& progress) {
 Part parse_part(std::string_view text) {
   const std::size_t slash = std::min(text.find('/'), text.size());
   Part part;
-  const auto [end, error] = std::from_chars(text.begin(), text.begin() + slash, part.number);
-  if (slash == text.size() || error != std::errc() || *end != '/' || part.number < 0) {
+  part.number = parse_number<int>(text.substr(0, slash)).value_or(-1);
+  if (slash == text.size() || part.number < 0) {
     reject("--part must be K/N, such as 0/8 for the first of 8 parts, not {}", quote(text));
   }
   part.count = parse_count(text.substr(slash + 1), kMostParts, "the N in --part K/N");
@@ -208,8 +208,8 @@ void add_pixel_options(CLI::App& app, PixelOptions& pixels) {
   app.add_option_function<std::string>("--dtype", set_dtype, "Default: the files' own depth")
       ->type_name("uint8|uint16|float32");
   const auto set_limit = [&pixels](std::string_view text) {
-    std::int64_t& limit = pixels.max_pixels.emplace();
-    if (std::from_chars(text.begin(), text.end(), limit).ptr != text.end() || limit < 1) {
+    pixels.max_pixels = parse_number<std::int64_t>(text);
+    if (pixels.max_pixels.value_or(0) < 1) {
       reject("--max-pixels must be a whole number above 0, not {}", quote(text));
     }
   };

@@ -2,8 +2,6 @@
 
 #include <yaml-cpp/yaml.h>
 
-#include <charconv>
-
 #include "dlcache/dataset.hpp"
 #include "sources/settings.hpp"
 #include "sources/text.hpp"
@@ -16,14 +14,6 @@ constexpr std::uint64_t kLargestJson = 64'000'000;
 /// Values, and the bytes of their text.
 constexpr std::size_t kLargestExpansion = 1'000'000;
 
-template <typename T>
-bool read_number(std::string_view text, Json& value) {
-  T number = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), number);
-  value = number;
-  return error == std::errc() && end == text.end() && std::isfinite(static_cast<double>(number));
-}
-
 Json scalar_of(const YAML::Node& node) {
   const std::string& text = node.Scalar();
   if (node.Tag() == "!" || node.Tag() == "tag:yaml.org,2002:str") {  // "!" marks quotes.
@@ -35,11 +25,14 @@ Json scalar_of(const YAML::Node& node) {
     return yes;
   }
   const auto digits = std::string_view(text).substr(text.starts_with('+') ? 1 : 0);
-  Json number;
-  const bool is_number = read_number<std::int64_t>(digits, number) ||
-                         read_number<std::uint64_t>(digits, number) ||
-                         read_number<double>(digits, number);
-  return is_number ? number : Json(text);
+  if (const auto whole = parse_number<std::int64_t>(digits)) {
+    return *whole;
+  }
+  if (const auto large = parse_number<std::uint64_t>(digits)) {
+    return *large;
+  }
+  const auto number = parse_number<double>(digits);
+  return number && std::isfinite(*number) ? Json(*number) : Json(text);
 }
 
 class YamlReader {

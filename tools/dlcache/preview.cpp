@@ -47,12 +47,11 @@ struct Arguments {
 };
 
 std::uint64_t parse_seed(std::string_view text) {
-  std::uint64_t seed = 0;
-  const auto [end, error] = std::from_chars(text.begin(), text.end(), seed);
-  if (error != std::errc() || end != text.end()) {
+  const auto seed = parse_number<std::uint64_t>(text);
+  if (!seed) {
     reject("--seed must be a whole number from 0 to 2^64 - 1, not {}", quote(text));
   }
-  return seed;
+  return *seed;
 }
 
 /// One sample to a batch, so that images may differ in size.

@@ -1,5 +1,4 @@
 // COCO JSON: one file for each split, with its images, categories and annotations.
-#include <charconv>
 #include <set>
 #include <utility>
 
@@ -152,10 +151,7 @@ void add_images(SplitFile& file, const Categories& categories, Listing& listing)
     SourceItem& item = listing.add(image_named(file.images, written_path(image.name)), file.split);
     item.problem = image.problem.empty() ? "" : place + " " + image.problem;
     item.declared_size = image.size;
-    const std::string_view digits = id;
-    if (std::from_chars(digits.begin(), digits.end(), item.image_id).ptr != digits.end()) {
-      item.image_id = -1;
-    }
+    item.image_id = parse_number<std::int64_t>(id).value_or(-1);
     item.annotations =
         [all = std::make_shared<const std::vector<CocoAnnotation>>(std::move(image.annotations)),
          place](FrameSize size) { return annotate(*all, place, size); };

@@ -1,7 +1,5 @@
 #include "sources/layouts/mask_colors.hpp"
 
-#include <charconv>
-
 #include "sources/paths.hpp"
 #include "sources/table.hpp"
 #include "sources/text.hpp"
@@ -75,16 +73,16 @@ class ColorReader {
   }
 
   [[nodiscard]] std::uint32_t color_of(const Row& row) const {
-    std::uint32_t color = 0;
     if (rgb_.size() != 3) {
       std::string_view digits = row.cell(hex_[0]);
       digits.remove_prefix(digits.starts_with('#') ? 1 : 0);
-      if (digits.size() != 6 ||
-          std::from_chars(digits.begin(), digits.end(), color, 16).ptr != digits.end()) {
+      const auto color = parse_number<std::uint32_t>(digits, 16);
+      if (digits.size() != 6 || !color) {
         fail("{} is not a colour such as #80ff00", excerpt(row.cell(hex_[0])));
       }
-      return color;
+      return *color;
     }
+    std::uint32_t color = 0;
     for (const std::size_t column : rgb_) {
       const std::int64_t level = to_integer(row.cell(column), ',').value_or(-1);
       if (level < 0 || level > 255) {
