@@ -1,6 +1,7 @@
 #include "sources/escape.hpp"
 
-#include "base/json.hpp"
+#include "base/errors.hpp"
+#include "sources/spelling.hpp"
 
 namespace dlcache {
 
@@ -16,13 +17,6 @@ std::string printable(std::string_view text) {
   return shown;
 }
 
-std::string as_utf8(const std::string& text) {
-  try {
-    static_cast<void>(Json(text).dump());
-    return text;
-  } catch (const Json::type_error&) {
-    return printable(text);
-  }
-}
+std::string as_utf8(const std::string& text) { return is_utf8(text) ? text : printable(text); }
 
 }  // namespace dlcache

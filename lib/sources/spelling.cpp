@@ -32,6 +32,11 @@ std::string mapped(std::string_view text, int options) {
 
 }  // namespace
 
+bool is_utf8(std::string_view text) {
+  return utf8proc_decompose(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                            std::ssize(text), nullptr, 0, UTF8PROC_STABLE) >= 0;
+}
+
 std::string composed(std::string_view text) { return mapped(text, UTF8PROC_COMPOSE); }
 
 std::string decomposed(std::string_view text) { return mapped(text, UTF8PROC_DECOMPOSE); }

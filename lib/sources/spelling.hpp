@@ -9,6 +9,8 @@
 
 namespace dlcache {
 
+bool is_utf8(std::string_view text);
+
 /// NFC and NFD. Text that is not UTF-8, or is too long for a name, stays as it is.
 std::string composed(std::string_view text);
 std::string decomposed(std::string_view text);

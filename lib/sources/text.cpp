@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "base/errors.hpp"
-#include "sources/escape.hpp"
 #include "sources/spelling.hpp"
 
 namespace dlcache {
@@ -36,9 +35,7 @@ std::string read_start(const Path& path, std::size_t bytes) {
     const File file = File::open_regular(path);
     std::string text(std::min<std::uint64_t>(bytes, file.size()), '\0');
     text.resize(file.read_at(0, std::as_writable_bytes(std::span(text))));
-    if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-      std::erase(text.erase(0, 2), '\0');
-    }
+    std::erase_if(text, [](unsigned char byte) { return byte == 0 || byte >= 0xfe; });
     return without_mark(std::move(text));
   } catch (const Error&) {
     return {};
@@ -99,15 +96,14 @@ std::string checked_name(std::string_view name) {
   if (text.find('\0') != std::string::npos) {
     fail("the name {} has a zero byte", excerpt(text));
   }
-  if (as_utf8(text) != text) {
+  if (!is_utf8(text)) {
     fail("the name {} is not UTF-8. Save the file as UTF-8", excerpt(text));
   }
   return composed(text);
 }
 
 std::string_view encoding_hint(const std::string& name) {
-  return as_utf8(name) == name ? ""
-                               : ". That name is not UTF-8: save the file that gives it as UTF-8";
+  return is_utf8(name) ? "" : ". That name is not UTF-8: save the file that gives it as UTF-8";
 }
 
 void fail_at(const Path& file, std::int64_t line, std::string_view problem) {

@@ -18,8 +18,8 @@ void check_not_utf16(const Path& path, std::string_view text);
 /// Without a byte order mark. It passes `check_not_utf16`.
 std::string read_text(const Path& path, std::uint64_t limit);
 
-/// For recognising a file. Empty if it cannot be read. The NUL bytes of a file that is marked as
-/// UTF-16 are dropped, so that it is recognised, and its reader says what is wrong with it.
+/// For recognising a file. Empty if it cannot be read. Bytes that UTF-8 text never has are
+/// dropped, so that UTF-16 is recognised too, and its reader says what is wrong with it.
 std::string read_start(const Path& path, std::size_t bytes = std::size_t{1} << 20U);
 
 std::string_view trimmed(std::string_view text);

@@ -31,6 +31,12 @@ def test_annotated_data_is_not_taken_for_class_folders_unless_asked(source, cach
     assert dlcache.build(source, cache, format="classes")["classes"]
 
 
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be"])
+def test_a_table_in_utf16_is_recognised_and_its_encoding_named(source, cache, encoding):
+    write(source, {"photos/a.png": None, "pets.csv": "path,label\na.png,cat".encode(encoding)})
+    assert "UTF-16" in refusal(source, cache)
+
+
 def test_a_file_that_may_hold_labels_is_mentioned(source, cache):
     write(source, {"train/a.png": None, "breeds.csv": "id,breed\na,pug", "README.txt": ""})
     assert 'passed over "breeds.csv". If' in notices(compiled(source, cache)[0])
