@@ -7,6 +7,7 @@
 
 #include "base/errors.hpp"
 #include "sources/escape.hpp"
+#include "sources/paths.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
 
@@ -27,6 +28,10 @@ std::string_view invisible_fault(std::string_view lines) {
 }
 
 }  // namespace
+
+bool is_yaml(const Path& file) {
+  return extension_of(file) == ".yaml" || extension_of(file) == ".yml";
+}
 
 YAML::Node load_yaml(const Path& path) {
   // Line ends become LF, since yaml-cpp takes no lone CR for one.

@@ -16,6 +16,9 @@ class Node;
 
 namespace dlcache {
 
+/// By its extension.
+bool is_yaml(const Path& file);
+
 /// Limits the size and the nesting. Whoever follows aliases must limit what they expand to.
 YAML::Node load_yaml(const Path& path);
 

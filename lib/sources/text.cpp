@@ -106,8 +106,12 @@ std::string_view encoding_hint(const std::string& name) {
   return is_utf8(name) ? "" : ". That name is not UTF-8: save the file that gives it as UTF-8";
 }
 
+std::string at_line(const Path& file, std::int64_t line, std::string_view problem) {
+  return fmt::format("{}, line {}: {}", quote(file.native()), line, problem);
+}
+
 void fail_at(const Path& file, std::int64_t line, std::string_view problem) {
-  fail("{}, line {}: {}", quote(file.native()), line, problem);
+  throw Error(at_line(file, line, problem));
 }
 
 }  // namespace dlcache

@@ -55,7 +55,10 @@ std::string checked_name(std::string_view name);
 /// A sentence to end the message that something of this name is missing. Empty if it is UTF-8.
 std::string_view encoding_hint(const std::string& name);
 
-/// Throws Error, as `"file", line 3: problem`.
+/// Such as `"file", line 3: problem`.
+std::string at_line(const Path& file, std::int64_t line, std::string_view problem);
+
+/// Throws that as an Error.
 [[noreturn]] void fail_at(const Path& file, std::int64_t line, std::string_view problem);
 
 }  // namespace dlcache

@@ -3,6 +3,7 @@
 #include <yaml-cpp/yaml.h>
 
 #include "dlcache/dataset.hpp"
+#include "sources/paths.hpp"
 #include "sources/settings.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
@@ -85,7 +86,7 @@ class YamlReader {
 
 Json read_config_file(const Path& path) {
   try {
-    Json config = lower_case(path.extension()) == ".json"
+    Json config = extension_of(path) == ".json"
                       ? parse_json(read_text(path, kLargestJson), quote(path.native()))
                       : YamlReader(path).read();
     if (!config.is_object()) {

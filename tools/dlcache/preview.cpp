@@ -5,7 +5,7 @@
 #include "overlay.hpp"
 #include "sheet.hpp"
 #include "sources/escape.hpp"
-#include "sources/text_order.hpp"
+#include "sources/paths.hpp"
 #include "true_colours.hpp"
 
 namespace dlcache::cli {
@@ -131,7 +131,7 @@ Tiles draw_tiles(const Arguments& arguments, const Dataset& dataset, LoaderOptio
 }
 
 Report preview(const Arguments& arguments) {
-  if (lower_case(Path(arguments.output).extension()) != ".png") {
+  if (extension_of(arguments.output) != ".png") {
     reject("--output must end in .png, and {} does not", quote(arguments.output));
   }
   const Json config = arguments.config ? read_config_file(*arguments.config) : Json::object();

@@ -170,8 +170,7 @@ class TableReader {
       }
       entry.label = label_of(row);
     } catch (const Error& error) {
-      entry.problem =
-          fmt::format("{}, line {}: {}", quote(table_.native()), row.line, error.what());
+      entry.problem = at_line(table_, row.line, error.what());
     }
   }
 
@@ -275,8 +274,9 @@ void read_csv(const Request& request, Listing& listing) {
       SourceItem& item = listing.add(image_named(images, written), std::move(entry.split));
       item.problem = std::move(entry.problem);
       if (item.problem.empty() && !is_file(item.file)) {
-        item.problem = fmt::format("{}, line {}: there is no file {}{}", quote(table.native()),
-                                   entry.line, quote(item.file), encoding_hint(written));
+        item.problem =
+            at_line(table, entry.line,
+                    fmt::format("there is no file {}{}", quote(item.file), encoding_hint(written)));
       }
       // A missing image keeps its class, but a row such as "Total" adds none.
       labels.push_back(item.problem.empty() || has_image_extension(written) ? std::move(entry.label)

@@ -240,7 +240,7 @@ class TableReader {
     try {
       item.annotations = [marks = marks_of(row)](FrameSize size) { return annotate(marks, size); };
     } catch (const Error& error) {
-      item.problem = fmt::format("{}, line {}: {}", quote(table_.native()), row.line, error.what());
+      item.problem = at_line(table_, row.line, error.what());
     }
   }
 
@@ -338,10 +338,6 @@ void describe(const Project& project, SourceSummary& summary) {
     summary.notices.push_back("left out bodyparts that the configuration lacks: " +
                               quote_all(project.dropped));
   }
-}
-
-bool is_yaml(const Path& file) {
-  return extension_of(file) == ".yaml" || extension_of(file) == ".yml";
 }
 
 }  // namespace

@@ -117,8 +117,7 @@ void add_list(const Path& list, const std::string& split, Listing& listing) {
     }
     SourceItem& item = listing.add(file.lexically_normal(), split);
     if (const std::string_view hint = encoding_hint(entry); !hint.empty() && !may_exist(file)) {
-      item.problem =
-          fmt::format("{}, line {}: there is no such file{}", quote(list.native()), number, hint);
+      item.problem = at_line(list, number, fmt::format("there is no such file{}", hint));
     }
   });
 }
@@ -223,8 +222,7 @@ void attach_labels(const YoloRules& rules, const Tick& tick, Listing& listing) {
 
 std::vector<Path> find_yolo(const Path& path) {
   if (!is_folder(path)) {
-    const std::string extension = extension_of(path);
-    return extension == ".yaml" || extension == ".yml" ? std::vector{path} : std::vector<Path>();
+    return is_yaml(path) ? std::vector{path} : std::vector<Path>();
   }
   std::vector<Path> files = files_in(path, {".yaml", ".yml"});
   std::erase_if(files, [](const Path& file) {
