@@ -33,8 +33,7 @@ Trial run_trial(const Dataset& dataset, LoaderOptions options, int workers, doub
   const Json stats = run(time, 4);
   const double samples = stats["samples"];
   return {Selection::of(dataset)->options.cache, workers,
-          samples / stats["seconds"]["elapsed"].get<double>(),
-          stats["bytes_read"].get<double>() / samples, stats["bottleneck"]};
+          samples / stats["seconds"]["elapsed"].get<double>(), stats["bottleneck"]};
 }
 
 /// The dataset's first samples in RAM, repeated up to `size`, and read by the time that it returns.

@@ -12,9 +12,8 @@ namespace dlcache::cli {
 struct Trial {
   CacheMode mode = CacheMode::ram;
   int workers = 1;
-  /// Samples a second, and the bytes read for each.
+  /// Samples a second.
   double rate = 0;
-  double bytes_read = 0;
   /// As the loader's statistics name it.
   std::string bottleneck;
 };
