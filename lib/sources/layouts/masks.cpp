@@ -46,7 +46,7 @@ void find_pair(const Path& parent, std::vector<Path>& found) {
   }
 }
 
-/// Masks' keys, by those keys without the extension.
+/// Masks' keys, by those keys `composed` and without the extension.
 using MaskIndex = std::map<std::string, std::vector<std::string>>;
 
 std::vector<std::string> masks_of(const std::string& image, const MaskIndex& index) {
@@ -55,7 +55,7 @@ std::vector<std::string> masks_of(const std::string& image, const MaskIndex& ind
     names.push_back(Path(image).replace_extension().native() + suffix);
   }
   for (const std::string& name : names) {
-    if (const auto found = index.find(name); found != index.end()) {
+    if (const auto found = index.find(composed(name)); found != index.end()) {
       return found->second;
     }
   }
@@ -66,7 +66,7 @@ void add_pair(const Path& images, const Path& masks, const Request& request, Lis
   MaskIndex index;
   std::set<std::string> unused;
   listing.for_each_image(masks, request.tick, [&](const std::string& key) {
-    index[Path(key).replace_extension()].push_back(key);
+    index[composed(Path(key).replace_extension().native())].push_back(key);
     unused.insert(key);
   });
   const auto sets = read_image_sets(folder_of(masks) / "ImageSets" / "Segmentation");

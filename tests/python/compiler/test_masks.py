@@ -1,3 +1,5 @@
+import unicodedata
+
 import numpy as np
 import pytest
 from compiling import encode, noise, png16, real_data, run
@@ -88,6 +90,13 @@ def test_folders_give_the_splits(source, cache, image, mask):
         write(source, {image.format(split): None, mask.format(split): GRAY})
     report = compiled(source, cache)[0]
     assert (report["splits"], report["classes"]) == ({"train": 1, "val": 1}, [])
+
+
+@pytest.mark.parametrize("forms", [("NFD", "NFC"), ("NFC", "NFD")])
+def test_an_image_and_its_mask_may_spell_their_name_in_unicodes_two_ways(source, cache, forms):
+    image, mask = (unicodedata.normalize(form, "사진/é.png") for form in forms)
+    write(source, {f"images/{image}": None, f"masks/{mask}": GRAY})
+    assert np.array_equal(compiled(source, cache)[1][f"images/{image}"]["mask"], VALUES)
 
 
 def test_folders_of_any_name_can_be_given(source, cache):
