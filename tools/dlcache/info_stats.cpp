@@ -5,6 +5,7 @@
 #include <ranges>
 
 #include "band_statistics.hpp"
+#include "decode/nodata.hpp"
 #include "progress.hpp"
 #include "sources/escape.hpp"
 
@@ -18,6 +19,9 @@ std::optional<double> read_nodata(const Path& cache, const Json& metadata) {
   const Json nodata = metadata.value("nodata", Json());
   if (nodata.is_number()) {
     return nodata.get<double>();
+  }
+  if (nodata == "inf" || nodata == "-inf") {
+    return parse_nodata(nodata.get<std::string>());
   }
   if (!nodata.is_null() && nodata != "nan") {
     fail(R"(the metadata of {} has the nodata {}, and --stats needs a number or "nan")",

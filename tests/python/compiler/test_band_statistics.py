@@ -71,6 +71,7 @@ def test_a_large_mean_does_not_drown_a_small_spread(cache):
         ("int16", -9999.0, -9999),
         ("float32", -3.4e38, -3.4e38),
         ("float32", "nan", np.nan),
+        ("float32", "-inf", -np.inf),
         ("float32", None, np.nan),
     ],
 )
