@@ -105,26 +105,30 @@ Fingerprint survey_source(const Source& source, const Json& skipped, Fingerprint
   const auto tick = [&] { observer.progress("comparing", position, summary.items); };
   const Reuse reuse(ledger, summary.kinds);
   Surveyor surveyor(reuse, options.jobs, tick);
-  std::size_t found = 0;
-  std::size_t tried = 0;
-  std::size_t alike = 0;
-  const auto compare = [&](const CompiledImage& image) {
-    alike += skipped[tried++].at("reason") == image.item.problem ? 1U : 0U;
-  };
-  ImageStream retry(options, summary.kinds, {options.codec}, compare, tick, &reuse);
+  std::vector<SourceItem> retries;
   source.for_each([&](SourceItem item) {
-    if (found < skipped.size() && skipped[found].at("key") == as_utf8(item.key)) {
-      ++found;
+    if (retries.size() < skipped.size() && skipped[retries.size()].at("key") == as_utf8(item.key)) {
       sum += fingerprint_item(position, item);
-      retry.push(std::move(item));
+      retries.push_back(std::move(item));
     } else {
       surveyor.add(position, std::move(item));
     }
     ++position;
     tick();
   });
-  retry.finish();
   sum += surveyor.finish();
+
+  // Only now: a stream's jobs may hold every worker until this thread takes their results.
+  std::size_t tried = 0;
+  std::size_t alike = 0;
+  const auto compare = [&](const CompiledImage& image) {
+    alike += skipped[tried++].at("reason") == image.item.problem ? 1U : 0U;
+  };
+  ImageStream retry(options, summary.kinds, {options.codec}, compare, tick, &reuse);
+  for (SourceItem& item : retries) {
+    retry.push(std::move(item));
+  }
+  retry.finish();
   return alike == skipped.size() && position == summary.items ? sum : Fingerprint();
 }
 

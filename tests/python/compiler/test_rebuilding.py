@@ -15,6 +15,7 @@ from compiling import (
     noise,
     run,
     write_files,
+    write_links,
 )
 from labelling import write
 from rebuilding import (
@@ -193,6 +194,16 @@ def test_skipped_files_are_tried_again(source, cache):
     for content, decoded in [(b"", 0), (picture(99), 1), (b"y", 0)]:
         work = rebuild(write_files(source, {"cat/bad.png": content}), cache, "--on-error=skip")[0]
         assert (work["unchanged"], work["images_decoded"]) == (False, decoded)
+
+
+def test_skipped_files_that_wait_for_memory_do_not_hang_the_rebuild(source, cache):
+    # Its header asks for more than one job's budget, and only the oldest image gets that.
+    large = encode(noise(8, 8), "JPEG").replace(b"\x08\0\x08\0\x08", b"\x08\x27\x10\x27\x10", 1)
+    write_files(source, {"a/0.jpg": b"", "a/1.jpg": large})
+    write_links(source / "b", encode(noise(1, 1), "BMP"), 2600)
+    arguments = ["build", source, cache, "--on-error=skip", "--jobs=1"]
+    succeed(*arguments)
+    assert succeed(*arguments)["work"]["unchanged"]
 
 
 def test_a_build_that_failed_for_a_bad_file_is_not_lost(source, cache):
