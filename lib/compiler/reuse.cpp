@@ -77,13 +77,9 @@ Reuse::Reuse(const Ledger& ledger, const LabelKinds& kinds)
       mask_recipe_(fingerprint(ledger.recipe(), mask_dtype_, kinds.mask_colors)) {}
 
 Origin Reuse::identify(const std::string& file, const Tick& tick) const {
-  Origin origin;
-  origin.stamp = stamp_source(file);
-  origin.content = ledger_->content_of(origin.stamp.value);
-  if (origin.content == Fingerprint()) {
-    origin.content = fingerprint_content(file, tick);
-  }
-  return origin;
+  const Stamp stamp = stamp_source(file);
+  const Fingerprint content = ledger_->content_of(stamp.value);
+  return content == Fingerprint() ? Origin::read(file, tick) : Origin{stamp, content, {}};
 }
 
 Origin Reuse::identify_image(const std::string& file, const Tick& tick) const {

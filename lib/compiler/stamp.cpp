@@ -13,16 +13,15 @@ constexpr std::int64_t kSettlingSeconds = 3;
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
 
 /// A network filesystem must ask its server, and not answer from memory.
-bool examine(const char* file, struct statx& status) {
-  return ::statx(AT_FDCWD, file, AT_STATX_FORCE_SYNC,
+bool examine(int descriptor, const char* path, struct statx& status) {
+  return ::statx(descriptor, path, AT_STATX_FORCE_SYNC | AT_EMPTY_PATH,
                  STATX_INO | STATX_SIZE | STATX_MTIME | STATX_CTIME, &status) == 0;
 }
 
-}  // namespace
-
-Stamp stamp_source(const std::string& file) {
+/// Of what `descriptor` and `path` lead to, under the name `file`.
+Stamp stamp_at(int descriptor, const char* path, const std::string& file) {
   struct statx status = {};
-  if (!examine(file.c_str(), status)) {
+  if (!examine(descriptor, path, status)) {
     return {};
   }
   const statx_timestamp& written = status.stx_mtime;
@@ -35,17 +34,7 @@ Stamp stamp_source(const std::string& file) {
                                                        written.tv_sec > now + kSettlingSeconds)};
 }
 
-Fingerprint stamp_shard(const Path& file) {
-  struct statx status = {};
-  if (!examine(file.c_str(), status)) {
-    return {};
-  }
-  return fingerprint(status.stx_ino, status.stx_size, status.stx_mtime.tv_sec,
-                     status.stx_mtime.tv_nsec);
-}
-
-Fingerprint fingerprint_content(const std::string& file, const Tick& tick) {
-  const File in = File::open_regular(file);
+Fingerprint fingerprint_content(const File& in, const Tick& tick) {
   const std::uint64_t size = in.size();
   if (size <= kPieceBytes) {
     return fingerprint_bytes(bytes_of(in.read_all(UINT64_MAX)));
@@ -62,9 +51,27 @@ Fingerprint fingerprint_content(const std::string& file, const Tick& tick) {
   return all;
 }
 
+}  // namespace
+
+Stamp stamp_source(const std::string& file) { return stamp_at(AT_FDCWD, file.c_str(), file); }
+
+Fingerprint stamp_shard(const Path& file) {
+  struct statx status = {};
+  if (!examine(AT_FDCWD, file.c_str(), status)) {
+    return {};
+  }
+  return fingerprint(status.stx_ino, status.stx_size, status.stx_mtime.tv_sec,
+                     status.stx_mtime.tv_nsec);
+}
+
+Origin Origin::read(const std::string& file, const Tick& tick) {
+  const File in = File::open_regular(file);
+  return {stamp_at(in.descriptor(), "", file), fingerprint_content(in, tick), {}};
+}
+
 void Origin::check_unchanged(const std::string& file, const Tick& tick) const {
   const bool untouched = stamp.settled && stamp_source(file).value == stamp.value;
-  if (!untouched && fingerprint_content(file, tick) != content) {
+  if (!untouched && fingerprint_content(File::open_regular(file), tick) != content) {
     fail("it changed while it was compiled");
   }
 }

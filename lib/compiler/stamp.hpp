@@ -18,9 +18,6 @@ Stamp stamp_source(const std::string& file);
 /// Of a file in a cache. It survives a rename, but not a copy or a write. None if it is missing.
 Fingerprint stamp_shard(const Path& file);
 
-/// Of an image file's bytes. Throws Error as reading it for a decoder does.
-Fingerprint fingerprint_content(const std::string& file, const Tick& tick);
-
 /// The file from which an image or a mask was compiled.
 struct Origin {
   /// Taken before the content was read.
@@ -30,6 +27,10 @@ struct Origin {
   Fingerprint product;
   /// The value came from a shard, and the file was not decoded.
   bool reused = false;
+
+  /// Takes the stamp and the content from one open file, since its path may lead elsewhere at any
+  /// moment. Throws Error as reading it for a decoder does.
+  static Origin read(const std::string& file, const Tick& tick);
 
   /// After decoding. Throws Error if the decoder may have read other bytes than `content` is of.
   void check_unchanged(const std::string& file, const Tick& tick) const;

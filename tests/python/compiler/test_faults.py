@@ -235,6 +235,21 @@ def test_an_image_that_changes_as_it_is_read_is_not_taken_for_what_it_was(source
     assert np.array_equal(column(cache)["cat/x.bmp"], noise(seed=1))
 
 
+def test_a_link_that_is_switched_before_an_image_is_read_misleads_no_later_build(source, cache):
+    write_files(source, {".one/x.png": picture(1), ".other/x.png": picture(2)})
+
+    def point(target):
+        (source / "cat").unlink(missing_ok=True)
+        (source / "cat").symlink_to(target)
+
+    point(".one")
+    # The estimate of the cache's size opens it first.
+    assert build_while(lambda: point(".other"), source, cache, source / "cat/x.png", 1)[0] == 0
+    point(".one")
+    succeed("build", source, cache)
+    assert np.array_equal(column(cache)["cat/x.png"], noise(seed=1))
+
+
 def test_an_image_that_changes_after_it_was_read_is_left_for_the_next_build(source, cache):
     succeed("build", class_folders(source), cache)
     path = write_files(source, {"dog/x.png": picture(98)}) / "dog/x.png"
