@@ -87,8 +87,10 @@ Fingerprint fingerprint_unseen(const SourceItem& item) try {
 }  // namespace
 
 ListingDigest::ListingDigest(const SourceSummary& summary) {
-  add_text(dump_json(Json::array(
-      {summary.items, summary.classes, summary.splits, summary.name_lists, summary.number_lists})));
+  const Fingerprint kinds = fingerprint_kinds(summary.kinds);
+  add_text(
+      dump_json(Json::array({summary.items, summary.classes, summary.splits, summary.name_lists,
+                             summary.number_lists, kinds.high, kinds.low})));
 }
 
 void ListingDigest::add(const SourceItem& item) {

@@ -7,8 +7,8 @@
 
 namespace dlcache {
 
-/// A digest of what a source lists: its keys, labels, splits, classes and metadata. No image or
-/// annotation is read for it.
+/// A digest of what a source lists: its keys, labels, splits, classes, metadata, kinds of label
+/// and mask colours. No image or annotation is read for it.
 class ListingDigest {
  public:
   explicit ListingDigest(const SourceSummary& summary);

@@ -59,19 +59,23 @@ Fingerprint fingerprint_recipe(const BuildOptions& options) {
   return fingerprint(dump_json(record));
 }
 
+Fingerprint fingerprint_kinds(const LabelKinds& kinds) {
+  const auto& [label, mask, mask_colors, instances, polygons, keypoints, unique_keypoints, tag,
+               image_id] = kinds;
+  return fingerprint(label, mask ? static_cast<int>(*mask) : -1, mask_colors, instances, polygons,
+                     keypoints, unique_keypoints, tag ? dump_json(field_to_json(*tag)) : "",
+                     image_id);
+}
+
 Fingerprint fingerprint_setting(const Path& source, const SourceSummary& summary,
                                 const BuildOptions& options) {
   const auto& [format, description, kinds, name_lists, number_lists, items, classes, splits,
                notices] = summary;
-  const auto& [label, mask, mask_colors, instances, polygons, keypoints, unique_keypoints, tag,
-               image_id] = kinds;
   BuildOptions effective = options;
   effective.source.format = format;
   return fingerprint(std::filesystem::absolute(source).native(),
                      dump_json(record_options(effective)), name_lists, number_lists, items, classes,
-                     splits, notices, label, mask ? static_cast<int>(*mask) : -1, mask_colors,
-                     instances, polygons, keypoints, unique_keypoints,
-                     tag ? dump_json(field_to_json(*tag)) : "", image_id);
+                     splits, notices, fingerprint_kinds(kinds));
 }
 
 Fingerprint fingerprint_item(std::int64_t position, const SourceItem& item) {

@@ -69,6 +69,8 @@ Fingerprint fingerprint_software();
 /// Of the options that decide what is stored for an image file.
 Fingerprint fingerprint_recipe(const BuildOptions& options);
 
+Fingerprint fingerprint_kinds(const LabelKinds& kinds);
+
 /// Of all that a build depends on beside the source's items.
 Fingerprint fingerprint_setting(const Path& source, const SourceSummary& summary,
                                 const BuildOptions& options);

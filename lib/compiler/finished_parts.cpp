@@ -110,7 +110,8 @@ std::string explain_options(const FinishedPart& odd, const FinishedPart& usual) 
 
 std::string explain_listing(const FinishedPart& odd, const FinishedPart& usual) {
   return fmt::format(
-      "The files, labels or splits that {} found in {} differ from those that {} found in {}. "
+      "The files, labels, splits or mask colours that {} found in {} differ from those that {} "
+      "found in {}. "
       "Build again the parts that ran before the source changed",
       odd.part.name(), quote(odd.manifest.build.value("source", "")), usual.part.name(),
       quote(usual.manifest.build.value("source", "")));

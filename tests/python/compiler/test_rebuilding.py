@@ -284,3 +284,12 @@ def test_the_merge_notices_annotations_that_were_edited_between_parts(source, ca
     assert succeed("build", source, cache, "--part=0/2")["work"]["images_decoded"] == 0
     succeed("merge", cache)
     assert published(cache) == fresh(source)
+
+
+def test_the_merge_notices_a_colour_table_that_was_edited_between_parts(tmp_path, source, cache):
+    black = encode(noise().point(lambda level: 0))
+    write_files(source, {f"{kind}/{n}.png": black for kind in ("images", "masks") for n in "ab"})
+    for number, rows in enumerate(["a,0,0,0\nb,9,9,9", "a,9,9,9\nb,0,0,0"]):
+        table = write(tmp_path, {"t.csv": f"name,r,g,b\n{rows}\n"}) / "t.csv"
+        succeed("build", source, cache, "--mask-colors", table, f"--part={number}/2")
+    assert "mask colours" in run("merge", cache).stderr
