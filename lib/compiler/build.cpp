@@ -226,13 +226,14 @@ void check_room(const Path& cache, const CodecEstimate& estimate, std::uint64_t 
 BuildResult build_cache(const Path& source_path, const Path& cache, const BuildOptions& options,
                         Observer& observer) {
   check_cache_target(cache);
-  const auto source = scan_source(source_path, options.source, observer);
   const auto wait = [&] { observer.progress("waiting for another build of this cache", 0, 0); };
   std::optional<BuildLock> among_parts;
   if (options.part) {
     among_parts.emplace(cache, wait, BuildLock::Mode::shared);
   }
   Draft draft(options.part ? options.part->in(cache) : cache, wait);
+  // Under the lock, so that labels never replace newer ones that another build has published.
+  const auto source = scan_source(source_path, options.source, observer);
   Build build(source_path, *source, draft, options, observer);
   Manifest manifest = build.run(cache);
   UnusedFiles unused = find_unused_files(draft.path(), manifest);

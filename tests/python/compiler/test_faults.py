@@ -223,6 +223,15 @@ def build_while(change, source, cache, path, at, *options):
     return finish(process)
 
 
+def test_a_build_reads_the_labels_only_once_it_has_the_lock(source, cache):
+    def edit_and_build():
+        overwrite(source / "data.yaml", (source / "data.yaml").read_bytes().replace(b"cat", b"cow"))
+        succeed("build", source, cache)
+
+    assert build_while(edit_and_build, yolo(source), cache, cache / "dlcache.lock", 0)[0] == 0
+    assert dlcache.Dataset(cache).classes[0] == "cow"
+
+
 def test_an_image_that_changes_as_it_is_read_is_not_taken_for_what_it_was(source, cache):
     one, other = (encode(noise(seed=seed), "BMP") for seed in (1, 2))
     succeed("build", class_folders(source), cache)
