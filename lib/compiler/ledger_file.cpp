@@ -8,6 +8,7 @@
 
 #include <algorithm>
 #include <array>
+#include <csignal>
 #include <cstdio>
 #include <cstring>
 
@@ -48,7 +49,13 @@ void send_records(const Path& file, std::FILE* out) {
   }
   MDB_val key = {};
   MDB_val record = {};
-  while (::mdb_cursor_get(cursor, &key, &record, MDB_NEXT) == 0) {
+  std::size_t number = 0;
+  while (::mdb_cursor_get(cursor, &key, &record, MDB_NEXT) == 0 && key.mv_size == sizeof(number)) {
+    const std::size_t previous = number;
+    std::memcpy(&number, key.mv_data, sizeof(number));
+    if (number <= previous) {
+      return;  // A damaged tree can lead the cursor round for ever.
+    }
     if (is_sound({static_cast<const char*>(record.mv_data), record.mv_size}) &&
         (std::fwrite(&record.mv_size, sizeof(record.mv_size), 1, out) != 1 ||
          std::fwrite(record.mv_data, record.mv_size, 1, out) != 1 || std::fflush(out) != 0)) {
@@ -65,8 +72,14 @@ class Reader {
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
       return;
     }
+    const pid_t parent = ::getpid();
     child_ = ::fork();
     if (child_ == 0) {
+      // It shares the cache's lock, which an orphan would keep.
+      ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+      if (::getppid() != parent) {
+        ::_exit(0);
+      }
       // A crash leaves neither a core file nor a message.
       ::prctl(PR_SET_DUMPABLE, 0);
       ::close(STDERR_FILENO);

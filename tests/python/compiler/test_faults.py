@@ -8,6 +8,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pytest
@@ -211,6 +212,18 @@ def test_of_several_builders_at_once_only_one_works(source, cache):
     works = [finish(builder)[1]["work"] for builder in builders]
     assert sorted(work["images_decoded"] for work in works) == [0, 0, 0, 12]
     assert published(cache) == fresh(source)
+
+
+def test_the_ledgers_reader_does_not_keep_the_lock_of_a_killed_build(tmp_path, source, cache):
+    succeed("build", write_files(source, ["a.png"]), cache)
+    log = tmp_path / "log"
+    settings = {"fault": "stop", "fault_at": 0, "fault_reads": 1, "fault_log": log}
+    with start(["build", source, cache], fault_path=cache / "ledger", **settings) as process:
+        while not log.exists():
+            assert process.poll() is None
+            time.sleep(0.01)
+        process.kill()
+    succeed("build", source, cache)
 
 
 def build_while(change, source, cache, path, at, *options):

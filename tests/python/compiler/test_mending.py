@@ -4,6 +4,7 @@ import json
 import os
 import random
 import shutil
+import struct
 
 import pytest
 from compiling import key_that_ends_a_shard, read_files, run, write_files
@@ -25,6 +26,10 @@ def test_a_missing_or_damaged_ledger_costs_only_time(source, cache):
     rng = random.Random(0)
     used = [at for at in range(len(sound)) if any(sound[at : at + 4])]
     versions = [None, b"", rng.randbytes(len(sound)), *(sound[:n] for n in (100, 8192, 12300))]
+    # A leaf without entries, and zeros after it, which LMDB's cursor never leaves.
+    endless = bytearray(sound[: 3 * 4096 + 12].ljust(68 * 4096, b"\0"))
+    struct.pack_into("<Q", endless, 136, 67)
+    versions.append(endless)
     for _ in range(30):
         content = bytearray(sound)
         # Half of them in the headers of LMDB's pages, which it trusts.
