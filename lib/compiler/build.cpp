@@ -19,6 +19,27 @@ std::string published_manifest(const Path& cache) try {
   return {};
 }
 
+/// Throws Error if the new shards surely do not fit, and gives notice if they might not. Shards
+/// that the ledger does not know may come out the same, and then take no further room.
+void check_room(const Path& cache, const CodecEstimate& estimate, std::uint64_t known_bytes,
+                Observer& observer) {
+  const std::uint64_t free_bytes = free_disk_space(cache);
+  if (estimate.bytes + estimate.margin <= free_bytes) {
+    return;
+  }
+  const std::uint64_t held_bytes = find_unused_files(cache, {}).bytes;
+  const std::uint64_t unknown_bytes = held_bytes - std::min(known_bytes, held_bytes);
+  const std::string sizes =
+      fmt::format("the cache needs about {}, and the disk of {} has {} free",
+                  human_bytes(estimate.bytes), quote(cache.native()), human_bytes(free_bytes));
+  if (estimate.bytes - std::min(estimate.margin, estimate.bytes / 2) > free_bytes + unknown_bytes) {
+    constexpr std::array kSmaller = {"--codec zstd", "--codec jpeg", "a lower --quality"};
+    fail("{}. Free some space, or shrink it with --short-side or {}; --dry-run compares", sizes,
+         kSmaller.at(static_cast<std::size_t>(estimate.codec)));
+  }
+  observer.notice(sizes + ", so it may not fit");
+}
+
 /// A build that holds its cache's lock.
 class Build {
  public:
@@ -68,7 +89,8 @@ class Build {
         return std::move(*manifest);
       }
     }
-    check_room(draft_->path(), estimate_room(ledger.stock()), free_disk_space(cache), *observer_);
+    const Ledger::Stock stock = ledger.stock();
+    check_room(draft_->path(), estimate_room(stock), stock.known_bytes, *observer_);
     draft_->trust(ledger.trusted_files());
     Assembler assembler(*draft_, ledger, source_->summary(), *options_);
     Survey survey(setting);
@@ -206,21 +228,6 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
     observer.notice(notice);
   }
   return source;
-}
-
-void check_room(const Path& cache, const CodecEstimate& estimate, std::uint64_t free_bytes,
-                Observer& observer) {
-  const std::string sizes =
-      fmt::format("the cache needs about {}, and the disk of {} has {} free",
-                  human_bytes(estimate.bytes), quote(cache.native()), human_bytes(free_bytes));
-  if (estimate.bytes - std::min(estimate.margin, estimate.bytes / 2) > free_bytes) {
-    constexpr std::array kSmaller = {"--codec zstd", "--codec jpeg", "a lower --quality"};
-    fail("{}. Free some space, or shrink it with --short-side or {}; --dry-run compares", sizes,
-         kSmaller.at(static_cast<std::size_t>(estimate.codec)));
-  }
-  if (estimate.bytes + estimate.margin > free_bytes) {
-    observer.notice(sizes + ", so it may not fit");
-  }
 }
 
 BuildResult build_cache(const Path& source_path, const Path& cache, const BuildOptions& options,

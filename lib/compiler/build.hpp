@@ -27,10 +27,6 @@ struct BuildResult {
 std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& options,
                                     Observer& observer);
 
-/// Throws Error if the cache surely needs more than `free_bytes`, and gives notice if it might.
-void check_room(const Path& cache, const CodecEstimate& estimate, std::uint64_t free_bytes,
-                Observer& observer);
-
 /// Publishes the whole cache, or throws and leaves what readers see as it was; the shards that it
 /// finished then stay for the next build. With `options.part`, it publishes only that, in the
 /// part's own folder, where it replaces an earlier run.

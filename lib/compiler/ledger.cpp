@@ -170,8 +170,12 @@ std::set<Path> Ledger::trusted_files() const {
 Ledger::Stock Ledger::stock() const {
   Stock stock;
   std::set<Path> counted;
+  std::set<Path> known;
   for (const Page& page : pages_) {
     const KnownFile& file = page.file;
+    if (file.present && file.cache == caches_[0] && known.insert(*file.path).second) {
+      stock.known_bytes += file.ref.size;
+    }
     if (file.present && page.head().recipe == recipe_ && counted.insert(*file.path).second) {
       const std::int64_t images = page.head().kind == PageKind::pixels ? file.rows : 0;
       stock.images += images;

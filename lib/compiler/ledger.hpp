@@ -79,6 +79,8 @@ class Ledger {
     std::uint64_t bytes = 0;
     /// The images that lie in the first cache.
     std::int64_t in_place = 0;
+    /// Of the files in the first cache that the ledger knows, whichever recipe made them.
+    std::uint64_t known_bytes = 0;
   };
   [[nodiscard]] Stock stock() const;
 

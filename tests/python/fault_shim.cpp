@@ -9,11 +9,14 @@
 //   FAULT_LOG    A file that gets a line for each counted call, and for each PNG that is decoded.
 //   NOW          The time of day, in seconds.
 //   FILE_TIMES   The time at which every file was last changed, in seconds.
+//   FREE_BYTES   The room that every disk says it has.
 //
-// The system's headers are left out, since they declare these functions with other attributes.
+// The system's other headers are left out, since they declare these functions with other
+// attributes.
 #include <dlfcn.h>
 #include <linux/fcntl.h>
 #include <linux/stat.h>
+#include <sys/statvfs.h>
 #include <sys/types.h>
 
 #include <array>
@@ -176,6 +179,14 @@ int statx(int folder, const char* path, int flags, unsigned mask, struct statx* 
       folder, path, flags, mask, status);
   if (number("FILE_TIMES") >= 0) {
     status->stx_mtime = status->stx_ctime = {number("FILE_TIMES"), 0, 0};
+  }
+  return result;
+}
+
+int statvfs(const char* path, struct statvfs* status) noexcept {
+  const int result = real<int(const char*, struct statvfs*)>("statvfs")(path, status);
+  if (result == 0 && number("FREE_BYTES") >= 0) {
+    status->f_bavail = static_cast<fsblkcnt_t>(number("FREE_BYTES")) / status->f_frsize;
   }
   return result;
 }

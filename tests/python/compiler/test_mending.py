@@ -8,7 +8,7 @@ import struct
 
 import pytest
 from compiling import key_that_ends_a_shard, read_files, run, write_files
-from rebuilding import class_folders, fresh, picture, published, rebuild, rot, succeed
+from rebuilding import class_folders, fresh, picture, published, rebuild, rot, shimmed, succeed
 
 import dlcache
 
@@ -45,6 +45,15 @@ def test_a_missing_or_damaged_ledger_costs_only_time(source, cache):
         decoded.add(succeed("build", source, cache)["work"]["images_decoded"])
         assert published(cache) == expected
     assert (min(decoded), max(decoded)) == (1, 12)
+
+
+def test_a_missing_ledger_needs_no_room_for_a_second_cache(source, cache):
+    tight = {"free_bytes": succeed("build", class_folders(source), cache)["bytes"] // 3}
+    assert (
+        "Free some space" in run("build", source, cache, "--tile=64", env=shimmed(**tight)).stderr
+    )
+    shutil.rmtree(cache / "ledger")
+    assert succeed("build", source, cache, **tight)["work"]["bytes_written"] == 0
 
 
 def test_the_ledger_is_not_trusted_over_the_shards(tmp_path, source, cache):
