@@ -43,6 +43,9 @@ std::vector<PartFile> check_files(const Path& cache, std::span<const FinishedPar
     };
     entry.in_place = ref.extension != FileRef::kSplit && !damage_in(cache);
     entry.damage = entry.in_place ? std::nullopt : damage_in(entry.owner->path);
+    if (entry.damage) {
+      mark_damaged(ref.in(entry.owner->path));
+    }
     done += ref.size;
   };
   run_file_tasks(files.size(), options.jobs, check,

@@ -9,6 +9,13 @@
 
 namespace dlcache {
 
+/// Ends a message about damage, since a build does not read the shards that it keeps.
+inline constexpr std::string_view kMendingAdvice =
+    ". Run `dlcache verify`, then build or stage the cache again";
+
+/// The message, for a command that marks the damage itself and has its own advice.
+std::string without_advice(const Error& error);
+
 class DamagedShard : public Error {
  public:
   DamagedShard(const Path& file, std::string_view how);

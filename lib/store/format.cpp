@@ -1,6 +1,6 @@
 #include "store/format.hpp"
 
-#include "base/errors.hpp"
+#include "store/damage.hpp"
 
 namespace dlcache {
 
@@ -22,7 +22,7 @@ void check_size(const Path& path, std::uint64_t size, const FileRef& ref) {
 }
 
 void fail_damaged(const Path& path, std::string_view how) {
-  fail("{} is damaged: {}. Build or copy the cache again", quote(path.native()), how);
+  fail("{} is damaged: {}{}", quote(path.native()), how, kMendingAdvice);
 }
 
 }  // namespace dlcache

@@ -142,7 +142,8 @@ class Copier {
     }
     if (find_damage(incoming_, manifest, file, stop)) {
       if (const auto damage = find_damage(source_->path(), manifest, file, stop)) {
-        fail("{}", *damage);
+        fail("{}{}", *damage,
+             mark_damaged(in.path()) ? ". Build that cache again, which mends it" : kMendingAdvice);
       }
       fail("{} is sound, but its copy in {} came out damaged. Try again, or use another disk",
            quote(in.path().native()), quote(copy_.native()));

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/thread_pool.hpp"
+#include "store/damage.hpp"
 #include "store/rows.hpp"
 
 namespace dlcache {
@@ -39,7 +40,7 @@ class FileCheck final : public Job {
       return true;
     } catch (const Error& error) {
       if (damage_.message.empty()) {
-        damage_.message = error.what();
+        damage_.message = without_advice(error);
       }
       return false;
     }
@@ -106,7 +107,8 @@ std::vector<DamagedFile> verify_cache(const std::shared_ptr<const Cache>& cache,
     try {
       Rows::of_split(cache->path(), split, manifest.samples());
     } catch (const Error& error) {
-      damaged.push_back({split.list.value_or(FileRef()).in(cache->path()), error.what(), 0, {}});
+      damaged.push_back(
+          {split.list.value_or(FileRef()).in(cache->path()), without_advice(error), 0, {}});
     }
   }
   return damaged;
@@ -148,7 +150,7 @@ std::optional<std::string> find_damage(const Path& cache, const Manifest& manife
     }
     return std::nullopt;
   } catch (const Error& error) {
-    return error.what();
+    return without_advice(error);
   }
 }
 

@@ -118,6 +118,29 @@ def test_staging_mends_what_verify_found_in_the_copy(tmp_path, source, cache):
     assert read_files(dlcache.stage(cache, tmp_path / "node")) == read_files(cache)
 
 
+def test_the_next_build_mends_what_staging_found(tmp_path, source, cache):
+    succeed("build", class_folders(source), cache)
+    rot(first_shard(cache, "pixels"), 100)
+    assert "Build that cache again" in run("stage", cache, tmp_path / "node").stderr
+    assert rebuild(source, cache)[0]["images_decoded"] == 1
+
+
+def test_the_next_build_of_a_part_mends_what_the_merge_found(source, cache):
+    succeed("build", class_folders(source), cache, "--part=0/1")
+    rot(first_shard(cache / "parts/0-of-1", "pixels"), 100)
+    assert "again with --part 0/1" in run("merge", cache).stderr
+    assert succeed("build", source, cache, "--part=0/1")["work"]["images_decoded"] == 1
+    succeed("merge", cache)
+
+
+def test_a_reader_that_finds_damage_says_to_verify_first(source, cache):
+    succeed("build", class_folders(source), cache)
+    rot(first_shard(cache, "pixels"), 100)
+    with pytest.raises(dlcache.Error, match="Run `dlcache verify`, then build"):
+        dlcache.Dataset(cache, verify=True)[0]
+    assert "Run `dlcache verify`" not in run("verify", cache).stdout
+
+
 def test_pruning_removes_only_what_dlcache_wrote(tmp_path, source, cache):
     succeed("build", class_folders(source), cache)
     name = "0" * 32

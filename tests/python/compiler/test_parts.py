@@ -53,7 +53,9 @@ def refusal(cache, *options):
     """The merge's error, which has cost nothing."""
     before = read_files(cache)
     error = run_json("merge", cache, *options, status=1)["error"]
-    assert read_files(cache) == before
+    assert before == {
+        name: content for name, content in read_files(cache).items() if ".damaged" not in name
+    }
     return error
 
 
