@@ -1,9 +1,24 @@
 #include "compiler/options.hpp"
 
+#include <charconv>
+
 #include "decode/nodata.hpp"
 #include "sources/escape.hpp"
 
 namespace dlcache {
+namespace {
+
+/// Of "WIDTHxHEIGHT". A side that is no number is 0.
+std::array<int, 2> sides_of(std::string_view text) {
+  std::array<int, 2> sides = {};
+  const char* end = std::from_chars(text.begin(), text.end(), sides[0]).ptr;
+  if (end != text.end() && *end == 'x') {
+    std::from_chars(end + 1, text.end(), sides[1]);
+  }
+  return sides;
+}
+
+}  // namespace
 
 Json record_options(BuildOptions options) {
   Members members;
@@ -16,7 +31,9 @@ Json record_options(BuildOptions options) {
   }
   members("short_side", options.pixels.short_side);
   members("long_side", options.pixels.long_side);
-  members("size", options.pixels.size);
+  const auto& sides = options.pixels.size;
+  Json size = sides ? Json(fmt::format("{}x{}", (*sides)[0], (*sides)[1])) : Json();
+  members("size", size);
   members("interpolation", options.pixels.interpolation);
   if (options.pixels.bands.empty()) {
     members("channels", options.pixels.channels);
@@ -54,7 +71,11 @@ BuildOptions recorded_options(const Json& record, const Path& cache) try {
   }
   members("short_side", options.pixels.short_side);
   members("long_side", options.pixels.long_side);
-  members("size", options.pixels.size);
+  std::optional<std::string> size;
+  members("size", size);
+  if (size) {
+    options.pixels.size = sides_of(*size);
+  }
   members("interpolation", options.pixels.interpolation);
   members("channels", options.pixels.channels);
   members("bands", options.pixels.bands);

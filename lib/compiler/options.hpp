@@ -36,7 +36,7 @@ struct BuildOptions {
   std::optional<int> tile;
 };
 
-/// The options that decide what is stored.
+/// The options that decide what is stored, as `dlcache.build` takes them.
 Json record_options(BuildOptions options);
 
 /// Its inverse. Throws Error, naming `cache`, for a record that it does not understand.

@@ -18,6 +18,19 @@ def test_it_returns_what_info_says_and_prints_nothing_when_quiet(source, cache, 
     assert capfd.readouterr() == ("", "")
 
 
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"size": "16x8", "codec": "jpeg", "quality": 40, "tile": 16},
+        {"long_side": 8, "bands": [3, 1], "dtype": "float32", "nodata": "nan", "max_pixels": 999},
+    ],
+)
+def test_the_recorded_options_repeat_the_build(source, cache, options):
+    recorded = dlcache.build(write_files(source, ["a.png"]), cache, **options)["build"]["options"]
+    assert options.items() <= recorded.items()
+    assert dlcache.build(source, cache, **recorded)["work"]["unchanged"]
+
+
 @pytest.mark.parametrize("kind", [str, os.fsencode])
 def test_relative_paths_are_never_taken_for_options(tmp_path, monkeypatch, kind):
     write_files(tmp_path / "--prune", ["a.png"])
