@@ -5,6 +5,7 @@
 #include "compiler/scene.hpp"
 #include "compiler/sequences.hpp"
 #include "sources/escape.hpp"
+#include "sources/paths.hpp"
 #include "store/rows.hpp"
 
 namespace dlcache {
@@ -172,6 +173,27 @@ class Comparison {
   Staleness result_;
 };
 
+/// Points the options' paths that lay in the source's folder into its new one.
+void follow_source(SourceOptions& options, const Path& from, const Path& to, Observer& observer) {
+  const auto folder = [&](const Path& source) {
+    const Path plain = std::filesystem::absolute(source).lexically_normal();
+    return is_file(to) ? plain.parent_path() : plain;
+  };
+  for (const auto& [flag, path] :
+       {std::pair("--images", &options.images), std::pair("--mask-colors", &options.mask_colors)}) {
+    if (!*path) {
+      continue;
+    }
+    const Path inside = (*path)->lexically_normal().lexically_relative(folder(from));
+    if (inside.empty() || *inside.begin() == "..") {
+      observer.notice(fmt::format("{} is still {}, which lay outside the source's folder", flag,
+                                  quote((*path)->native())));
+    } else {
+      *path = folder(to) / inside;
+    }
+  }
+}
+
 }  // namespace
 
 Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, int jobs,
@@ -183,8 +205,11 @@ Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, 
   }
   BuildOptions options = recorded_options(build["options"], cache.path());
   options.jobs = jobs;
-  const Path path = source.value_or(build.value("source", ""));
-  if (std::error_code error; !source && !std::filesystem::exists(path, error)) {
+  const Path recorded = build.value("source", "");
+  const Path path = source.value_or(recorded);
+  if (source) {
+    follow_source(options.source, recorded, *source, observer);
+  } else if (std::error_code error; !std::filesystem::exists(path, error)) {
     fail("the source {} is not there. If it has moved, give --source=PATH", quote(path.native()));
   }
   const auto items = scan_source(path, options.source, observer);

@@ -82,6 +82,17 @@ def test_a_source_that_has_moved_can_be_named(tmp_path, source, cache):
     assert succeed("verify", cache, f"--source={moved}")["source"]["path"] == str(moved)
 
 
+@pytest.mark.parametrize("name", ["", "labels.csv"])
+def test_the_images_folder_moves_along_with_the_source(tmp_path, source, cache, name):
+    write_files(source, {"pics/a.png": picture(0), "labels.csv": b"path,label\na.png,cat\n"})
+    succeed("build", source / name, cache, "--images", source / "pics")
+    copy = write_files(shutil.copytree(source, tmp_path / "copy"), {"pics/a.png": picture(1)})
+    assert 'changed "a.png": image' in run("verify", cache, f"--source={copy / name}").stdout
+    succeed("build", source / name, cache, "--images", copy / "pics")
+    result = run("verify", cache, f"--source={source / name}")
+    assert (result.returncode, f'--images is still "{copy}/pics"' in result.stderr) == (0, True)
+
+
 def test_a_writers_cache_has_no_source(cache):
     with dlcache.Writer(cache, {"label": dlcache.fields.Label()}) as out:
         out.add({"label": 0})
