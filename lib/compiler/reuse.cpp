@@ -71,12 +71,16 @@ struct Reuse::OpenFile {
   std::optional<ShardFile> shard;
 };
 
-Reuse::Reuse(const Ledger& ledger, const LabelKinds& kinds)
+Reuse::Reuse(const Ledger& ledger, const LabelKinds& kinds, Stamps stamps)
     : ledger_(&ledger),
+      stamps_(stamps),
       mask_dtype_(kinds.mask.value_or(DType::uint8)),
       mask_recipe_(fingerprint(ledger.recipe(), mask_dtype_, kinds.mask_colors)) {}
 
 Origin Reuse::identify(const std::string& file, const Tick& tick) const {
+  if (stamps_ == Stamps::doubted) {
+    return Origin::read(file, tick);
+  }
   const Stamp stamp = stamp_source(file);
   const Fingerprint content = ledger_->content_of(stamp.value);
   return content == Fingerprint() ? Origin::read(file, tick) : Origin{stamp, content, {}};

@@ -20,10 +20,14 @@ struct ImageFacts {
 
 class Reuse {
  public:
-  /// `ledger` must outlive this.
-  Reuse(const Ledger& ledger, const LabelKinds& kinds);
+  /// Whether a known stamp stands for a file's content. A write through a mapping may not change
+  /// it.
+  enum class Stamps : std::uint8_t { trusted, doubted };
 
-  /// These two read the file unless its stamp is known, and throw Error if they cannot.
+  /// `ledger` must outlive this.
+  Reuse(const Ledger& ledger, const LabelKinds& kinds, Stamps stamps = Stamps::trusted);
+
+  /// These two read the file unless its stamp stands for it, and throw Error if they cannot.
   [[nodiscard]] Origin identify_image(const std::string& file, const Tick& tick) const;
   [[nodiscard]] Origin identify_mask(const std::string& file, const ImageFacts& image,
                                      const Tick& tick) const;
@@ -47,6 +51,7 @@ class Reuse {
                                                   const PreparedImage& image) const;
 
   const Ledger* ledger_;
+  Stamps stamps_;
   DType mask_dtype_;
   Fingerprint mask_recipe_;
   mutable std::mutex mutex_;

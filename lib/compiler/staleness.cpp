@@ -215,7 +215,7 @@ Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, 
   const auto items = scan_source(path, options.source, observer);
   const SourceSummary& summary = items->summary();
   const Ledger ledger({cache.path()}, options, observer);
-  const Reuse reuse(ledger, summary.kinds);
+  const Reuse reuse(ledger, summary.kinds, Reuse::Stamps::doubted);
 
   std::int64_t seen = 0;
   const auto tick = [&] { observer.progress("comparing", seen, summary.items); };

@@ -37,7 +37,8 @@ struct Staleness {
 };
 
 /// With the options that built the cache, which must be sound. `source` replaces the path that it
-/// records. Only the files that the ledger does not know are decoded, and nothing is written.
+/// records. Every file is read, but only those whose bytes the ledger does not know are decoded.
+/// Nothing is written.
 Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, int jobs,
                          Observer& observer);
 

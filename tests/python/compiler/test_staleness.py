@@ -3,8 +3,18 @@
 import shutil
 
 import pytest
-from compiling import run, run_json, write_files
-from rebuilding import class_folders, identities, mask, masked, overwrite, picture, succeed, yolo
+from compiling import encode, noise, run, run_json, write_files
+from rebuilding import (
+    class_folders,
+    identities,
+    mask,
+    masked,
+    overwrite,
+    picture,
+    shimmed,
+    succeed,
+    yolo,
+)
 
 import dlcache
 
@@ -67,6 +77,14 @@ def test_edits_that_keep_the_size_are_named(source, cache):
     }
     succeed("build", source, cache)
     assert succeed("verify", cache, "--source")["ok"]
+
+
+def test_an_edit_that_changes_no_time_is_named(source, cache):
+    one, other = (encode(noise(seed=seed), "BMP") for seed in (1, 2))
+    succeed("build", write_files(source, {"a.bmp": one}), cache, file_times=1000)
+    overwrite(source / "a.bmp", other)
+    result = run("verify", cache, "--source", env=shimmed(file_times=1000))
+    assert 'changed "a.bmp": image' in result.stdout
 
 
 def test_a_changed_mask_is_named(source, cache):
