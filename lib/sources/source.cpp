@@ -139,7 +139,7 @@ std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& optio
          options.format ? "" : ", nor a YAML, JSON or CSV file. If it is one, give its --format");
   }
   check_options(options.format.value_or(SourceFormat::classes), options);
-  return open_class_folders(path, options, tick);
+  return open_class_folders(request.path, options, tick);
 }
 
 }  // namespace dlcache

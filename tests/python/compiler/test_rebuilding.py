@@ -184,6 +184,17 @@ def test_an_edit_that_keeps_the_size_and_the_time_is_noticed(source, cache, how)
     assert np.array_equal(column(cache)["c/x.bmp"], noise(seed=2))
 
 
+def test_a_relative_path_is_not_taken_for_the_same_one_in_another_folder(
+    source, cache, monkeypatch
+):
+    one, other = (encode(noise(seed=seed), "BMP") for seed in (1, 2))
+    monkeypatch.chdir(write_files(source, {"x.bmp": one}))
+    succeed("build", ".", cache, file_times=1000)
+    overwrite(source.rename(source.with_name("next")) / "x.bmp", other)
+    succeed("build", ".", cache, file_times=1000)
+    assert np.array_equal(column(cache)["x.bmp"], noise(seed=2))
+
+
 def test_skipped_files_are_tried_again(source, cache):
     write_files(class_folders(source), {"cat/bad.png": b"x"})
     succeed("build", source, cache, "--on-error=skip")
