@@ -4,6 +4,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "base/file_error.hpp"
+
 namespace dlcache {
 
 void check_range(std::int64_t value, std::int64_t low, std::int64_t high, std::string_view name) {
@@ -13,8 +15,9 @@ void check_range(std::int64_t value, std::int64_t low, std::int64_t high, std::s
 }
 
 void fail_errno(std::string_view action, const std::filesystem::path& path) {
-  const std::string cause = std::generic_category().message(errno);
-  fail("cannot {} {}: {}", action, quote(path.native()), cause);
+  const int code = errno;
+  const std::string cause = std::generic_category().message(code);
+  throw FileError(fmt::format("cannot {} {}: {}", action, quote(path.native()), cause), path, code);
 }
 
 std::string quote(std::string_view text) { return fmt::format("{:?}", text); }

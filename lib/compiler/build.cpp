@@ -163,7 +163,7 @@ class Build {
       ++position;
     });
     stream.finish();
-    // Otherwise a source that vanished would pass for many files to skip.
+    // Otherwise links whose targets vanished would pass for many dangling ones to skip.
     const bool vanished =
         ends_unreadable_ && last_stored_ && !is_readable(*last_stored_, reuse, tick);
     if (vanished || position != summary.items || (plan_ && plan_->listing != listing.value())) {

@@ -8,7 +8,7 @@
 #include "compiler/mask_values.hpp"
 #include "decode/mask.hpp"
 #include "decode/nodata.hpp"
-#include "store/damage.hpp"
+#include "sources/skipping.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache {
@@ -73,9 +73,8 @@ class ImageStream::ImageJob final : public Job {
       if (image.item.problem.empty()) {
         compile();
       }
-    } catch (const DamagedShard&) {
-      throw;
     } catch (const Error& error) {
+      check_skippable(error);
       image.item.problem = error.what();
     }
     std::size_t kept = pixels_.total() * pixels_.elemSize();
@@ -181,9 +180,8 @@ class ImageStream::ImageJob final : public Job {
     if (kinds.mask) {
       try {
         mask = read_mask(facts, *kinds.mask);
-      } catch (const DamagedShard&) {
-        throw;
       } catch (const Error& error) {
+        check_skippable(error);
         fail("its mask {}: {}", quote(image.item.mask_file), error.what());
       }
     }
@@ -279,7 +277,7 @@ void ImageStream::hand_over_oldest() {
   }
   try {
     job.rethrow();
-  } catch (const DamagedShard&) {
+  } catch (const Error&) {
     throw;
   } catch (const std::exception& error) {
     // Not the file's fault, such as running out of memory, so it is never skipped.

@@ -3,6 +3,7 @@
 #include "compiler/mask_values.hpp"
 #include "decode/mask.hpp"
 #include "decode/tiff_image.hpp"
+#include "sources/skipping.hpp"
 
 namespace dlcache {
 namespace {
@@ -31,6 +32,7 @@ ReadRows in_pieces(std::function<cv::Mat(Slice)> read, std::string prefix, const
         std::ranges::copy(bytes, out.begin());
         out = out.subspan(bytes.size());
       } catch (const Error& error) {
+        check_skippable(error);
         throw Unreadable(prefix + error.what());
       }
     }

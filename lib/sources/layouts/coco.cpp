@@ -150,6 +150,9 @@ void add_images(SplitFile& file, const Categories& categories, Listing& listing)
             listing.summary().kinds);
     SourceItem& item = listing.add(image_named(file.images, written_path(image.name)), file.split);
     item.problem = image.problem.empty() ? "" : place + " " + image.problem;
+    if (item.problem.empty() && !may_exist(item.file)) {
+      item.problem = fmt::format("there is no file {}", quote(item.file));
+    }
     item.declared_size = image.size;
     item.image_id = parse_number<std::int64_t>(id).value_or(-1);
     item.annotations =

@@ -237,6 +237,9 @@ class TableReader {
 
   void add_frame(const Row& row) {
     SourceItem& item = listing_->add(frame_of(row), "train");
+    if (!may_exist(item.file)) {
+      item.problem = fmt::format("there is no file {}", quote(item.file));
+    }
     try {
       item.annotations = [marks = marks_of(row)](FrameSize size) { return annotate(marks, size); };
     } catch (const Error& error) {

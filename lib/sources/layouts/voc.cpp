@@ -7,6 +7,7 @@
 #include "sources/layouts/image_index.hpp"
 #include "sources/layouts/layouts.hpp"
 #include "sources/paths.hpp"
+#include "sources/skipping.hpp"
 #include "sources/spelling.hpp"
 #include "sources/splits.hpp"
 #include "sources/text.hpp"
@@ -267,6 +268,7 @@ void read_voc(const Request& request, Listing& listing) {
       };
       records.push_back(record);
     } catch (const Error& error) {
+      check_skippable(error);
       listing.add_problem(xml, error.what());
     }
   }

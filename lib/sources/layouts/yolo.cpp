@@ -116,8 +116,9 @@ void add_list(const Path& list, const std::string& split, Listing& listing) {
       }
     }
     SourceItem& item = listing.add(file.lexically_normal(), split);
-    if (const std::string_view hint = encoding_hint(entry); !hint.empty() && !may_exist(file)) {
-      item.problem = at_line(list, number, fmt::format("there is no such file{}", hint));
+    if (!may_exist(file)) {
+      item.problem =
+          at_line(list, number, fmt::format("there is no such file{}", encoding_hint(entry)));
     }
   });
 }

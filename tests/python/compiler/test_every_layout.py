@@ -192,3 +192,15 @@ def test_classes_that_look_alike_get_a_notice(source, cache, layout, other):
     report = compiled(write(source, two_classes(layout, "é a", other)), cache)[0]
     assert report["build"]["counts"]["classes"] == [1, 1]
     assert "are different classes" in notices(report)
+
+
+@pytest.mark.parametrize("layout", [yolo, coco, deeplabcut])
+def test_an_image_that_is_named_but_was_never_there_can_be_skipped(source, cache, layout):
+    files = layout("a", NAME)
+    for name, content in files.items():
+        if name == "train.json":
+            files[name] = content.replace('png"}', 'png"}, {"id": 2, "file_name": "b.png"}')
+        elif name == "train.txt" or name.endswith(".csv"):
+            files[name] += "\n" + content.splitlines()[-1].replace("a.png", "b.png")
+    report = compiled(write(source, files), cache, on_error="skip")[0]
+    assert (report["samples"], len(report["build"]["skipped"])) == (1, 1)

@@ -18,6 +18,7 @@ from rebuilding import (
     finish,
     fresh,
     logged,
+    masked,
     overwrite,
     picture,
     published,
@@ -290,6 +291,29 @@ def test_a_source_that_vanishes_does_not_replace_the_cache(source, cache, make, 
     status, report = build_while(lambda: shutil.rmtree(source), source, cache, path, 0, option)
     assert (status, published(cache)) == (1, old)
     assert "changed or vanished" in report["error"]
+
+
+@pytest.mark.parametrize(
+    ("make", "name", "options"),
+    [
+        (yolo, "images/a-00.png", []),
+        (yolo, "labels/a-00.txt", []),
+        (masked, "masks/a-00.png", []),
+        (yolo, "images/a-00.png", ["--part=0/2"]),
+    ],
+)
+def test_a_file_that_vanishes_after_the_scan_is_not_skipped(source, cache, make, name, options):
+    first, options = make(source) / "images/a-0.png", ["--on-error=skip", *options]
+    status, report = build_while((source / name).unlink, source, cache, first, 0, *options)
+    assert (status, f'"{source / name}": No such file' in report["error"]) == (1, True)
+    assert not list(cache.rglob("manifest.json"))
+
+
+def test_a_file_whose_storage_fails_is_not_skipped(source, cache):
+    path = write_files(source, ["a.png", "b.png"]) / "a.png"
+    settings = {"fault": "fail", "fault_path": path, "fault_reads": 1, "fault_at": 1}
+    status, report = finish(start(["build", source, cache, "--on-error=skip"], **settings))
+    assert (status, f'"{path}": {MESSAGES["fail"]}' in report["error"]) == (1, True)
 
 
 @pytest.mark.parametrize("mode", ["ram", "disk"])

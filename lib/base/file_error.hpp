@@ -1,0 +1,25 @@
+// What `fail_errno` throws, for the few callers to whom the cause matters.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "dlcache/error.hpp"
+
+namespace dlcache {
+
+class FileError : public Error {
+ public:
+  FileError(const std::string& message, std::filesystem::path file, int code)
+      : Error(message), file_(std::move(file)), code_(code) {}
+
+  [[nodiscard]] const std::filesystem::path& file() const { return file_; }
+  /// The value of errno.
+  [[nodiscard]] int code() const { return code_; }
+
+ private:
+  std::filesystem::path file_;
+  int code_;
+};
+
+}  // namespace dlcache
