@@ -26,9 +26,11 @@ def test_a_missing_or_damaged_ledger_costs_only_time(source, cache):
     rng = random.Random(0)
     used = [at for at in range(len(sound)) if any(sound[at : at + 4])]
     versions = [None, b"", rng.randbytes(len(sound)), *(sound[:n] for n in (100, 8192, 12300))]
-    # A leaf without entries, and zeros after it, which LMDB's cursor never leaves.
-    endless = bytearray(sound[: 3 * 4096 + 12].ljust(68 * 4096, b"\0"))
-    struct.pack_into("<Q", endless, 136, 67)
+    # A root without entries, and zeros after it, which LMDB's cursor never leaves.
+    header = max((128, 4096 + 128), key=lambda at: struct.unpack_from("<3Q", sound, at)[2])
+    root = struct.unpack_from("<Q", sound, header)[0]
+    endless = bytearray(sound[: root * 4096 + 12].ljust((root + 65) * 4096, b"\0"))
+    struct.pack_into("<Q", endless, header + 8, root + 64)
     versions.append(endless)
     for _ in range(30):
         content = bytearray(sound)
