@@ -3,6 +3,7 @@ project(dlcache VERSION 0.1.0 LANGUAGES CXX)
 
 option(DLCACHE_COMPILER "Build the compiler and the dlcache command, which need OpenCV" ON)
 option(DLCACHE_DEVELOPER "Build the tests and benchmarks too" OFF)
+option(DLCACHE_STATIC_OPENCV "Link Debian's archives of OpenCV, as the wheels do" OFF)
 
 if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE Release)
@@ -66,13 +67,11 @@ include(cmake/package.cmake)
 if(DLCACHE_COMPILER)
   dlcache_sources(compiler lib/decode lib/sources lib/sources/layouts lib/compiler)
   add_library(dlcache_compiler STATIC ${compiler})
-  target_include_directories(dlcache_compiler SYSTEM PRIVATE
-    ${STB_INCLUDE_DIR} ${CSV_INCLUDE_DIR} ${UTF8PROC_INCLUDE_DIR})
   target_link_libraries(dlcache_compiler
     PUBLIC dlcache_runtime dlcache_private dlcache_opencv
     PRIVATE PkgConfig::libjpeg PkgConfig::libpng PkgConfig::libwebp PkgConfig::libwebpdemux
             PkgConfig::libtiff-4 PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp
-            PkgConfig::lmdb PkgConfig::libxxhash ${CSV_LIBRARY} ${UTF8PROC_LIBRARY})
+            PkgConfig::libxxhash system::lmdb system::utf8proc)
 
   dlcache_sources(command tools/dlcache)
   add_executable(dlcache ${command})
@@ -82,7 +81,6 @@ if(DLCACHE_COMPILER)
 endif()
 
 if(SKBUILD)
-  find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
   find_package(nanobind CONFIG REQUIRED)
   dlcache_sources(bindings python/bindings)
   set(module_options NOSTRIP NOMINSIZE NB_DOMAIN dlcache NB_SUPPRESS_WARNINGS)

@@ -1,16 +1,76 @@
-# Finds the system's libraries. requirements/debian.txt names their Debian packages.
-find_package(Threads REQUIRED)
-find_package(PkgConfig REQUIRED)
-find_package(fmt 9 REQUIRED)
-find_package(nlohmann_json 3.11 REQUIRED)
-
-macro(dlcache_find_modules)
-  foreach(module ${ARGN})
-    pkg_check_modules(${module} REQUIRED IMPORTED_TARGET ${module})
-  endforeach()
+# Finds the system's libraries, and names the packages of all that are missing in one message.
+# requirements/debian.txt and environment.yml list the same packages.
+macro(dlcache_require found debian conda)
+  if(NOT ${found})
+    string(APPEND missing_debian " ${debian}")
+    string(APPEND missing_conda " ${conda}")
+  endif()
 endmacro()
 
-dlcache_find_modules(libhwy libjpeg libzstd libxxhash)
+macro(dlcache_stop_if_missing)
+  if(missing_debian)
+    message(FATAL_ERROR "dlcache needs packages that are missing or too old.\n"
+      " Debian 12 or Ubuntu 24.04: sudo apt-get install${missing_debian}\n"
+      " Without root: conda install -c conda-forge${missing_conda}\n"
+      " See docs/installing.md.")
+  endif()
+endmacro()
+
+# Defines PkgConfig::<module>. A version such as ">=4.5" may follow.
+macro(dlcache_find_module module debian conda)
+  pkg_check_modules(${module} QUIET IMPORTED_TARGET ${module}${ARGN})
+  dlcache_require(${module}_FOUND ${debian} ${conda})
+endmacro()
+
+macro(dlcache_find_package name debian conda)
+  find_package(${name} ${ARGN} QUIET)
+  dlcache_require(${name}_FOUND ${debian} ${conda})
+endmacro()
+
+# Defines system::<name>, for a library that comes without a description of itself.
+macro(dlcache_find_library name header debian conda)
+  find_path(${name}_INCLUDE_DIR ${header} PATH_SUFFIXES ${ARGN})
+  find_library(${name}_LIBRARY ${name})
+  set(found OFF)
+  if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
+    set(found ON)
+  endif()
+  dlcache_require(found ${debian} ${conda})
+  add_library(system::${name} UNKNOWN IMPORTED)
+  set_target_properties(system::${name} PROPERTIES
+    IMPORTED_LOCATION ${${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
+endmacro()
+
+find_package(Threads REQUIRED)
+dlcache_find_package(PkgConfig pkg-config pkg-config)
+dlcache_stop_if_missing()
+
+dlcache_find_package(fmt libfmt-dev fmt 9)
+dlcache_find_package(nlohmann_json nlohmann-json3-dev nlohmann_json 3.11)
+dlcache_find_module(libhwy libhwy-dev libhwy)
+dlcache_find_module(libjpeg libjpeg-dev libjpeg-turbo)
+dlcache_find_module(libxxhash libxxhash-dev xxhash)
+dlcache_find_module(libzstd libzstd-dev zstd)
+if(DLCACHE_COMPILER)
+  dlcache_find_package(CLI11 libcli11-dev cli11)
+  dlcache_find_module(libexif libexif-dev libexif)
+  dlcache_find_module(libpng libpng-dev libpng)
+  dlcache_find_module(libtiff-4 libtiff-dev libtiff >=4.5)
+  dlcache_find_module(libwebpdemux libwebp-dev libwebp-base)
+  dlcache_find_module(pugixml libpugixml-dev pugixml)
+  dlcache_find_module(yaml-cpp libyaml-cpp-dev yaml-cpp)
+  dlcache_find_library(lmdb lmdb.h liblmdb-dev lmdb)
+  dlcache_find_library(utf8proc utf8proc.h libutf8proc-dev libutf8proc)
+  # Debian ships OpenCV's CMake files only with all of its modules, and two are needed.
+  dlcache_find_library(opencv_imgproc opencv2/imgproc.hpp libopencv-imgproc-dev libopencv opencv4 opencv5)
+endif()
+if(SKBUILD)
+  dlcache_find_package(Python python3-dev python 3.10 COMPONENTS Interpreter Development.Module)
+endif()
+if(DLCACHE_DEVELOPER)
+  dlcache_find_package(GTest libgtest-dev gtest)
+endif()
+dlcache_stop_if_missing()
 
 # The kernels use vectors of 16 or 32 bytes, which rules out the wider and the scalable targets.
 # Highway distrusts its emulated target under GCC 12.2; the kernels' tests run it.
@@ -27,20 +87,19 @@ check_cxx_symbol_exists(XXH3_64bits_dispatch xxh_x86dispatch.h DLCACHE_XXH_DISPA
 unset(CMAKE_REQUIRED_LIBRARIES)
 
 if(DLCACHE_COMPILER)
-  dlcache_find_modules(libpng libwebp libwebpdemux libexif lmdb pugixml yaml-cpp)
-  pkg_check_modules(libtiff-4 REQUIRED IMPORTED_TARGET libtiff-4>=4.5)
-  find_package(CLI11 REQUIRED)
-  find_path(STB_INCLUDE_DIR stb_image.h PATH_SUFFIXES stb REQUIRED)
-  find_path(CSV_INCLUDE_DIR csv.h REQUIRED)
-  find_library(CSV_LIBRARY csv REQUIRED)
-  find_path(UTF8PROC_INCLUDE_DIR utf8proc.h REQUIRED)
-  find_library(UTF8PROC_LIBRARY utf8proc REQUIRED)
-
-  # Debian ships OpenCV's CMake files only with all of its modules, and two are needed.
-  find_path(OPENCV_INCLUDE_DIR opencv2/imgproc.hpp PATH_SUFFIXES opencv4 opencv5 REQUIRED)
-  find_library(OPENCV_CORE opencv_core REQUIRED)
-  find_library(OPENCV_IMGPROC opencv_imgproc REQUIRED)
+  pkg_check_modules(libwebp REQUIRED QUIET IMPORTED_TARGET libwebp)
   add_library(dlcache_opencv INTERFACE)
-  target_include_directories(dlcache_opencv SYSTEM INTERFACE ${OPENCV_INCLUDE_DIR})
-  target_link_libraries(dlcache_opencv INTERFACE ${OPENCV_IMGPROC} ${OPENCV_CORE})
+  if(DLCACHE_STATIC_OPENCV)
+    # Debian's shared OpenCV needs X11, which a wheel may not carry and servers often lack. The
+    # archive needs only one function from there, to start OpenGL, which dlcache never does.
+    find_library(OPENCV_IMGPROC_ARCHIVE libopencv_imgproc.a REQUIRED)
+    find_library(OPENCV_CORE_ARCHIVE libopencv_core.a REQUIRED)
+    target_include_directories(dlcache_opencv SYSTEM INTERFACE ${opencv_imgproc_INCLUDE_DIR})
+    target_link_libraries(dlcache_opencv INTERFACE
+      ${OPENCV_IMGPROC_ARCHIVE} ${OPENCV_CORE_ARCHIVE} -l:liblapack.so.3 -l:libblas.so.3 tbb z)
+    target_link_options(dlcache_opencv INTERFACE LINKER:--gc-sections,--defsym=glXGetProcAddressARB=0)
+  else()
+    find_library(OPENCV_CORE opencv_core REQUIRED)
+    target_link_libraries(dlcache_opencv INTERFACE system::opencv_imgproc ${OPENCV_CORE})
+  endif()
 endif()

@@ -1,5 +1,3 @@
-find_package(GTest REQUIRED)
-
 file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
 list(FILTER sources EXCLUDE REGEX "/(fuzz|python)/[^/]*$")
 add_executable(dlcache_tests ${sources})

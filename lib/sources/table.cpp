@@ -1,7 +1,6 @@
 #include "sources/table.hpp"
 
-#include <csv.h>
-
+#include <algorithm>
 #include <optional>
 
 #include "base/errors.hpp"
@@ -14,21 +13,15 @@ namespace {
 
 constexpr std::size_t kMostColumns = 65536;
 constexpr int kMostTitleRows = 20;
+constexpr const char* kBrokenQuoting = "a quotation mark is out of place, or is never closed";
 
-/// Gives one row at a time. It feeds libcsv line by line, to know where each row starts.
+/// Gives one row at a time, with the line where it starts. Quoting is RFC 4180's, strictly.
 class RowReader {
  public:
   RowReader(std::string_view text, char delimiter, std::int64_t first_line = 1)
-      : rest_(text), lines_(first_line - 1) {
-    csv_init(&parser_, CSV_STRICT | CSV_STRICT_FINI);
-    csv_set_delim(&parser_, static_cast<unsigned char>(delimiter));
-    csv_set_space_func(&parser_, [](unsigned char c) { return c == ' ' ? 1 : 0; });
-    csv_set_blk_size(&parser_, std::size_t{64} << 10U);
+      : rest_(text), line_(first_line) {
     row_.delimiter = delimiter;
   }
-  RowReader(const RowReader&) = delete;
-  RowReader& operator=(const RowReader&) = delete;
-  ~RowReader() { csv_free(&parser_); }
 
   [[nodiscard]] const Row& row() const { return row_; }
 
@@ -46,36 +39,61 @@ class RowReader {
  private:
   void read_row() {
     row_.cells.clear();
-    row_.line = lines_ + 1;
-    ended_ = false;
-    while (!ended_ && !rest_.empty()) {
-      const std::string_view line = take_line(rest_);
-      row_.line += ++lines_ == row_.line && trimmed(line).empty() ? 1 : 0;
-      if (csv_parse(&parser_, line.data(), line.size(), on_cell, on_end, this) != line.size() ||
-          (rest_.empty() && csv_fini(&parser_, on_cell, on_end, this) != 0)) {
-        fail("a quotation mark is out of place, or is never closed");
+    row_.line = line_;
+    do {
+      if (row_.cells.size() == kMostColumns) {
+        fail("the row has more than {} cells", kMostColumns);
       }
+      skip_spaces();
+      row_.cells.emplace_back(take('"') ? trimmed(take_quoted()) : trimmed(take_plain()));
+    } while (take(row_.delimiter));
+    if (!rest_.empty() && rest_.front() != '\n' && rest_.front() != '\r') {
+      throw Error(kBrokenQuoting);
     }
+    take_line(rest_);
+    ++line_;
   }
 
-  /// It may throw: on Linux, C frames can be unwound.
-  static void on_cell(void* data, std::size_t size, void* self) {
-    auto& cells = static_cast<RowReader*>(self)->row_.cells;
-    if (cells.size() == kMostColumns) {
-      fail("the row has more than {} cells", kMostColumns);
+  bool take(char wanted) {
+    const bool found = rest_.starts_with(wanted);
+    rest_.remove_prefix(found ? 1 : 0);
+    return found;
+  }
+
+  void skip_spaces() { rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size())); }
+
+  std::string_view take_plain() {
+    const auto* end = std::ranges::find_if(
+        rest_, [&](char c) { return c == row_.delimiter || c == '\n' || c == '\r' || c == '"'; });
+    const std::string_view cell(rest_.begin(), end);
+    rest_.remove_prefix(cell.size());
+    return cell;
+  }
+
+  /// From after the opening quotation mark.
+  std::string take_quoted() {
+    std::string cell;
+    do {
+      const std::size_t end = rest_.find('"');
+      if (end == std::string_view::npos) {
+        throw Error(kBrokenQuoting);
+      }
+      cell += rest_.substr(0, end + 1);
+      rest_.remove_prefix(end + 1);
+    } while (take('"'));
+    std::string_view lines = cell;
+    while (!take_line(lines).ends_with('"')) {
+      ++line_;
     }
-    cells.emplace_back(trimmed({static_cast<const char*>(data), size}));
+    skip_spaces();
+    cell.pop_back();
+    return cell;
   }
 
-  static void on_end(int /*character*/, void* self) {
-    static_cast<RowReader*>(self)->ended_ = true;
-  }
-
-  csv_parser parser_ = {};
   std::string_view rest_;
   Row row_;
-  std::int64_t lines_;
-  bool ended_ = false;
+  /// Where `rest_` starts.
+  std::int64_t line_;
 };
 
 /// Drops the lines before it from `text`. They need not be valid CSV.

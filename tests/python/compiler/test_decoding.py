@@ -7,10 +7,8 @@ import pytest
 from compiling import (
     column,
     compile_files,
-    difference,
     encode,
     noise,
-    pillow_pixels,
     png_chunk,
     png_of_rows,
     unlike_pillow,
@@ -84,6 +82,11 @@ def bmp_files():
     files["masks-in-the-header.bmp"] = b"BM" + header + masks + random(48)
     header = struct.pack("<I4xIIiiHHI20x", 114, 66, 40, 4, 3, 1, 32, 3)
     files["masks-after-the-header.bmp"] = b"BM" + header + masks[:12] + random(48)
+    words = np.arange(2**16, dtype="<u2").tobytes()
+    files["five-bits.bmp"] = bmp(256, 256, 16, words)
+    header = struct.pack("<I4xIIiiHHI20x3I", 0, 66, 40, 256, 256, 1, 16, 3, 0xF800, 0x7E0, 0x1F)
+    files["six-bits-of-green.bmp"] = b"BM" + header + words
+    files["unpadded-last-row.bmp"] = bmp(3, 2, 24, random(21))
     os2 = struct.pack("<I4xIIHHHH", 806, 794, 12, 4, 3, 1, 8)
     files["os2.bmp"] = b"BM" + os2 + random(768) + bytes(range(244, 256))
     return files
@@ -94,12 +97,6 @@ def bmp_files():
 def test_every_mode_is_stored_as_pillow_converts_it(tmp_path, make_files, channels, mode):
     files = make_files()
     assert unlike_pillow(compile_files(tmp_path, files, channels=channels), files, mode) == []
-
-
-def test_a_bmp_with_five_bits_a_channel_is_within_one_level_of_pillow(tmp_path):
-    content = bmp(256, 128, 16, np.arange(2**15, dtype="<u2").tobytes())
-    stored = compile_files(tmp_path, {"a.bmp": content})["a.bmp"]
-    assert difference(stored, pillow_pixels(content)).max() <= 1
 
 
 @pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP"])
