@@ -86,7 +86,9 @@ def compile_odyssey(root: Path, cache: Path, codec: Literal["raw", "zstd", "jpeg
             split, name = file.parts[-3:-1]
             try:
                 for number, frame in enumerate(read_sequence(file, pool)):
-                    out.add({**frame, "video": video}, f"{split}/{name}/{number:05}", split)
+                    out.add(
+                        {**frame, "video": video}, key=f"{split}/{name}/{number:05}", split=split
+                    )
             except (KeyError, OSError, ValueError, zipfile.BadZipFile) as error:
                 raise ValueError(f"{file.parent}: {error}") from None
     return len(found)

@@ -100,7 +100,7 @@ def pips2(
     steps = [T.RandomChoice([zoom(crop_size, 0.4), plain], [0.7, 0.3]), T.RandomApply(colours, 0.8)]
     moving: dict[str, Any] = {"reverse": 0.5, "drift": DRIFT} if use_augs else {}
     clips = views.Clips(
-        frames, S, step=2, strides=strides, tracks=["tracks", "valid"], skip_short=True, **moving
+        frames, S, stride=2, dilation=strides, tracks=["tracks", "valid"], skip_short=True, **moving
     )
     options.setdefault("transforms", steps if use_augs else [plain])
     return Batches(clips, finish, batch_size=batch_size, **options)

@@ -35,7 +35,9 @@ struct LoaderOptions {
   bool shuffle = false;
   /// Leaves out an epoch's last batch if it is not full.
   bool drop_last = false;
-  /// Replaces the three options above.
+  /// Replaces `shuffle`.
+  std::optional<Sampler> sampler = std::nullopt;
+  /// Replaces the four options above.
   std::optional<BatchSampler> batch_sampler = std::nullopt;
   /// Decides the order and every random draw. Ranks need the same, so with several it is 0 if
   /// unset.
@@ -61,8 +63,6 @@ struct LoaderOptions {
   /// Workers call it at once, until the loader is closed. Where it returns null, ordinary memory is
   /// used. The DataLoader of torch.hpp supplies it.
   std::function<std::shared_ptr<std::byte>(std::size_t bytes)> allocate_pinned = {};
-  /// Replaces `shuffle`.
-  std::optional<Sampler> sampler = std::nullopt;
   /// Each rank takes its slice of a global batch, which has `world_size` times `batch_size`
   /// samples. A random order's last one is padded, so that all ranks take equal steps; no other is.
   int rank = 0;
@@ -125,10 +125,6 @@ class Loader {
   /// Applies from the next batch on.
   void set_transforms(std::vector<Transform> transforms);
 
-  /// Each ends the current epoch if it differs from what the loader had.
-  void set_sampler(Sampler sampler);
-  void set_batch_sampler(BatchSampler batches);
-
   /// The loader's place in its run, as a small JSON object that is the same on all ranks. An epoch
   /// is over once `next` has shown its end.
   [[nodiscard]] std::string state_dict() const;
@@ -140,9 +136,6 @@ class Loader {
   /// How long the caller has waited and what for, with a verdict in words, as JSON. `reset` starts
   /// the count afresh.
   std::string stats(bool reset = false);
-
-  /// Passes over this many of the started epoch's remaining batches.
-  void skip(std::int64_t batches);
 
   /// Stops the work and frees the buffers that no batch holds. No batch can be asked for
   /// afterwards. With a GPU, this and the destructor wait for the deliveries that are queued.

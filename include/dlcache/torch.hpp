@@ -40,12 +40,9 @@ class DataLoader : private Loader {
   using Loader::dataset;
   using Loader::load_state_dict;
   using Loader::remaining;
-  using Loader::set_batch_sampler;
   using Loader::set_epoch;
-  using Loader::set_sampler;
   using Loader::set_transforms;
   using Loader::size;
-  using Loader::skip;
   using Loader::start_epoch;
   using Loader::state_dict;
   using Loader::stats;

@@ -43,9 +43,9 @@ struct RandomWindows {
 struct Clips {
   std::int64_t length = 8;
   /// Frames from the start of one clip to that of the next.
-  std::int64_t step = 1;
+  std::int64_t stride = 1;
   /// Frames from one of a clip to the next. One is drawn, from those that fit in the sequence.
-  std::vector<std::int64_t> strides = {1};
+  std::vector<std::int64_t> dilation = {1};
   /// A sequence is a run of samples with one value in this field.
   std::string group = "video";
   /// The probability that a clip runs backwards.

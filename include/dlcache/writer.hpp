@@ -20,6 +20,8 @@ struct WriterOptions {
   /// For the fields that name no codec of their own. With `jpeg`, masks, arrays and bytes take
   /// `zstd`.
   Codec codec = Codec::raw;
+  /// From 1 to 100, for the `jpeg` fields that name none of their own. Unset, it is 90.
+  std::optional<int> quality = std::nullopt;
   /// The names of the labels 0, 1, ... When given, a label outside them is refused.
   std::vector<std::string> classes = {};
   /// A JSON object, kept for `Dataset::metadata`.
@@ -29,8 +31,6 @@ struct WriterOptions {
   bool prune = false;
   /// Called about ten times a second while another writer holds the cache. It may throw to give up.
   std::function<void()> on_wait = {};
-  /// From 1 to 100, for the `jpeg` fields that name none of their own. Unset, it is 90.
-  std::optional<int> quality = std::nullopt;
 };
 
 /// A value that need not fit in memory, because the writer asks for a band of rows at a time.
@@ -44,7 +44,7 @@ struct RowSource {
 
 using RowSources = std::map<std::string, RowSource, std::less<>>;
 
-/// Nothing is visible until `commit`, which replaces any earlier cache in one step. A Writer that
+/// Nothing is visible until `close`, which replaces any earlier cache in one step. A Writer that
 /// is destroyed without it leaves the directory as it was.
 class Writer {
  public:
@@ -72,7 +72,7 @@ class Writer {
                  const std::vector<std::string>& splits = {"train"});
 
   /// Syncs and publishes the cache. Nothing can be added afterwards.
-  void commit();
+  void close();
 
  private:
   struct State;

@@ -51,8 +51,8 @@ void walk(Members& members, views::RandomWindows& view) {
 
 void walk(Members& members, views::Clips& view) {
   members("length", view.length);
-  members("step", view.step);
-  members("strides", view.strides);
+  members("stride", view.stride);
+  members("dilation", view.dilation);
   members("group", view.group);
   members("reverse", view.reverse);
   members("drift", view.drift);
@@ -78,10 +78,10 @@ void check(views::RandomWindows& view) {
 
 void check(views::Clips& view) {
   check_range(view.length, 1, kLongestClip, "length");
-  check_range(view.step, 1, kMostSteps, "step");
-  check_range(std::ssize(view.strides), 1, kLongestClip, "the count of strides");
-  for (const std::int64_t stride : view.strides) {
-    check_range(stride, 1, kMostSteps, "a stride");
+  check_range(view.stride, 1, kMostSteps, "stride");
+  check_range(std::ssize(view.dilation), 1, kLongestClip, "the count of dilations");
+  for (const std::int64_t dilation : view.dilation) {
+    check_range(dilation, 1, kMostSteps, "a dilation");
   }
   check_between(view.reverse, 0, 1, "reverse");
   check_range(view.drift, 0, kMostSteps, "drift");

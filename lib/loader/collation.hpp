@@ -13,8 +13,7 @@ namespace dlcache {
 class Collation {
  public:
   /// Allocates the arrays. It takes a plan for each frame, which must outlive it, as must `recipe`.
-  /// Throws Error if the samples do not fit
-  /// together.
+  /// Throws Error if the samples do not fit together.
   Collation(const Recipe& recipe, BatchMemory memory, std::span<const Plan> plans);
 
   /// Any threads may write different plans at once. It names the sample in any Error.

@@ -129,14 +129,6 @@ bool Engine::wait(std::chrono::milliseconds timeout) {
   return ready;
 }
 
-void Engine::skip(std::int64_t batches) {
-  if (batches < 0 || batches > left_) {
-    reject("cannot skip {} batches, when {} remain", batches, left_);
-  }
-  left_ -= batches;
-  look_ahead();
-}
-
 StagedBatch Engine::redraw(std::int64_t epoch, std::int64_t position, std::uint64_t attempt) {
   return std::move(
       prefetcher_.make(recipe_, {epoch, {position, position + 1}, attempt})->result()[0]);

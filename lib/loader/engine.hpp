@@ -33,7 +33,6 @@ class Engine {
   std::optional<Delivery> next();
   Delivery peek();
   bool wait(std::chrono::milliseconds timeout);
-  void skip(std::int64_t batches);
 
   /// Another sample for a position whose own was refused `attempt` times.
   StagedBatch redraw(std::int64_t epoch, std::int64_t position, std::uint64_t attempt);

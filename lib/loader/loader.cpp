@@ -52,16 +52,10 @@ std::int64_t Loader::size() const { return state_->size(); }
 std::int64_t Loader::remaining() const { return state_->remaining(); }
 void Loader::start_epoch() { state_->start_epoch(); }
 bool Loader::wait(std::chrono::milliseconds timeout) { return state_->wait(timeout); }
-void Loader::skip(std::int64_t batches) { state_->skip(batches); }
 void Loader::set_epoch(std::int64_t epoch) { state_->set_epoch(epoch); }
-void Loader::set_sampler(Sampler sampler) { state_->set_sampler(std::move(sampler)); }
 
 void Loader::set_transforms(std::vector<Transform> transforms) {
   state_->set_transforms(std::move(transforms));
-}
-
-void Loader::set_batch_sampler(BatchSampler batches) {
-  state_->set_batch_sampler(std::move(batches));
 }
 
 std::string Loader::state_dict() const { return state_->state_dict(); }

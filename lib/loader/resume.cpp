@@ -12,8 +12,8 @@ struct Saved {
   std::int64_t version = kVersion;
   Bookmark bookmark;
   std::uint64_t seed = 0;
-  std::string cache;
-  std::string samples;
+  std::string cache_id;
+  std::string dataset;
   std::string order;
   std::int64_t epoch_size = 0;
   std::int64_t global_batch_size = 0;
@@ -29,8 +29,8 @@ void walk(Members& members, Saved& saved) {
   members.required("batches", saved.bookmark.batches);
   members.required("next_epoch", saved.bookmark.next_epoch);
   members.required("seed", saved.seed);
-  members.required("cache", saved.cache);
-  members.required("samples", saved.samples);
+  members.required("cache_id", saved.cache_id);
+  members.required("dataset", saved.dataset);
   members.required("order", saved.order);
   members.required("epoch_size", saved.epoch_size);
   members.required("global_batch_size", saved.global_batch_size);
@@ -40,8 +40,8 @@ Saved describe(const Recipe& recipe, Bookmark bookmark) {
   const OrderOptions& order = recipe.order->options();
   return {.bookmark = bookmark,
           .seed = recipe.options.seed.value_or(0),
-          .cache = recipe.selection->cache->manifest().id,
-          .samples = recipe.selection->identity,
+          .cache_id = recipe.selection->cache->manifest().id,
+          .dataset = recipe.selection->identity,
           .order = recipe.order->name(),
           .epoch_size = recipe.order->positions(),
           .global_batch_size = order.batch_size * order.world_size};
@@ -71,13 +71,12 @@ std::pair<Bookmark, std::uint64_t> read_state(std::string_view text, const Recip
     if (then != now) {
       reject(
           "the state cannot be resumed exactly: {} was {} and is now {}. To start that epoch "
-          "afresh "
-          "instead, call set_epoch({})",
+          "afresh instead, call set_epoch({})",
           what, then.dump(-1, ' ', true), now.dump(-1, ' ', true), at.epoch);
     }
   };
-  require_same(saved.cache, own.cache, "the cache's id");
-  require_same(saved.samples, own.samples, "the dataset");
+  require_same(saved.cache_id, own.cache_id, "the cache's id");
+  require_same(saved.dataset, own.dataset, "the dataset");
   require_same(saved.order, own.order, "the order");
   require_same(saved.epoch_size, own.epoch_size, "the number of samples in an epoch");
   if (at.batches > 0) {

@@ -41,7 +41,7 @@ std::vector<Slice> find_sequences(const Selection& frames, const std::string& gr
 class ClipLens final : public Lens {
  public:
   ClipLens(const Selection& stored, views::Clips options) : options_(std::move(options)) {
-    std::ranges::sort(options_.strides);
+    std::ranges::sort(options_.dilation);
     fields = stored.fields();
     for (const std::string& name : options_.tracks) {
       take_track(fields[find_field(fields, name)]);
@@ -49,22 +49,23 @@ class ClipLens final : public Lens {
     fields.push_back(fields::array("frame", DType::int64, {}));
     frames = options_.length;
     has_windows = options_.drift > 0;
-    is_random = has_windows || options_.reverse > 0 || options_.strides.size() > 1;
+    is_random = has_windows || options_.reverse > 0 || options_.dilation.size() > 1;
     for (const Slice rows : find_sequences(stored, options_.group)) {
-      if (options_.skip_short && rows.size() < span(options_.strides[0])) {
+      if (options_.skip_short && rows.size() < span(options_.dilation[0])) {
         continue;
       }
       sequences_.push_back({size, rows, check_sequence(stored, rows)});
-      size += ((rows.size() - span(options_.strides[0])) / options_.step) + 1;
+      size += ((rows.size() - span(options_.dilation[0])) / options_.stride) + 1;
     }
   }
 
   [[nodiscard]] Place place(std::int64_t sample, std::int64_t frame, Random random) const override {
     const auto [sequence, start, fitting] = find(sample);
-    const std::int64_t stride = options_.strides[static_cast<std::size_t>(random.below(fitting))];
+    const std::int64_t dilation =
+        options_.dilation[static_cast<std::size_t>(random.below(fitting))];
     const std::int64_t last = options_.length - 1;
     const std::int64_t time = random.uniform() < options_.reverse ? last - frame : frame;
-    Place place{.row = start + (time * stride), .sequence = sequence->rows};
+    Place place{.row = start + (time * dilation), .sequence = sequence->rows};
     if (has_windows) {
       const auto glide = [&](std::int64_t side) {
         const std::int64_t room = 2 * options_.drift;
@@ -83,10 +84,10 @@ class ClipLens final : public Lens {
   [[nodiscard]] std::vector<Place> reach(std::int64_t sample) const override {
     const auto [sequence, start, fitting] = find(sample);
     std::vector<Place> places;
-    for (const std::int64_t stride :
-         std::span(options_.strides).first(static_cast<std::size_t>(fitting))) {
+    for (const std::int64_t dilation :
+         std::span(options_.dilation).first(static_cast<std::size_t>(fitting))) {
       for (std::int64_t time = 0; time < options_.length; ++time) {
-        places.push_back({.row = start + (time * stride), .sequence = sequence->rows});
+        places.push_back({.row = start + (time * dilation), .sequence = sequence->rows});
       }
     }
     return places;
@@ -99,19 +100,19 @@ class ClipLens final : public Lens {
     Sides sides;
   };
 
-  [[nodiscard]] std::int64_t span(std::int64_t stride) const {
-    return ((options_.length - 1) * stride) + 1;
+  [[nodiscard]] std::int64_t span(std::int64_t dilation) const {
+    return ((options_.length - 1) * dilation) + 1;
   }
 
-  /// A clip's sequence, its first row, and how many of the strides fit from there.
+  /// A clip's sequence, its first row, and how many of the dilations fit from there.
   [[nodiscard]] std::tuple<const Sequence*, std::int64_t, std::int64_t> find(
       std::int64_t sample) const {
     const Sequence& sequence =
         *(std::ranges::upper_bound(sequences_, sample, {}, &Sequence::first_clip) - 1);
     const std::int64_t start =
-        sequence.rows.start + ((sample - sequence.first_clip) * options_.step);
-    return {&sequence, start, std::ranges::count_if(options_.strides, [&](std::int64_t stride) {
-              return start + span(stride) <= sequence.rows.stop;
+        sequence.rows.start + ((sample - sequence.first_clip) * options_.stride);
+    return {&sequence, start, std::ranges::count_if(options_.dilation, [&](std::int64_t dilation) {
+              return start + span(dilation) <= sequence.rows.stop;
             })};
   }
 
@@ -129,7 +130,7 @@ class ClipLens final : public Lens {
 
   /// Returns the size of its frames.
   [[nodiscard]] Sides check_sequence(const Selection& stored, Slice rows) const {
-    if (const std::int64_t needed = span(options_.strides[0]); rows.size() < needed) {
+    if (const std::int64_t needed = span(options_.dilation[0]); rows.size() < needed) {
       fail(
           "the sequence that starts at {} has {} frames, and a clip spans {}. Use shorter clips, "
           "or "

@@ -196,7 +196,7 @@ void Writer::add_batch(const SampleView& columns, std::span<const std::string> k
   }
 }
 
-void Writer::commit() {
+void Writer::close() {
   open_state();
   const std::unique_ptr<State> state = std::move(state_);
   state->writer.commit(Json::object(), state->prune);

@@ -70,7 +70,7 @@ class PythonWriter {
     const WithoutGil released;
     const Turn turn(*this);
     if (auto writer = std::exchange(writer_, std::nullopt); writer && publish) {
-      writer->commit();
+      writer->close();
     }
   }
 

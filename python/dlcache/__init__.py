@@ -1,5 +1,8 @@
 """Compile an image dataset once, and train from it at memory speed."""
 
+import importlib as _importlib
+import types as _types
+
 from dlcache import _core, fields, integrations, presets, samplers, transforms, views
 from dlcache._build import build, merge
 from dlcache._core import Error
@@ -26,3 +29,10 @@ __all__ = [
     "transforms",
     "views",
 ]
+
+
+def __getattr__(name: str) -> _types.ModuleType:
+    """`dlcache.torch` is imported, with torch, on first use."""
+    if name != "torch":
+        raise AttributeError(f"module 'dlcache' has no attribute {name!r}")
+    return _importlib.import_module("dlcache.torch")

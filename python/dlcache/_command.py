@@ -29,7 +29,10 @@ def run(
     command = [str(EXECUTABLE), subcommand, "--json"]
     for name, value in values.items():
         command += [] if value is None else [f"--{name}", str(value)]
-    command += [f"--{name}" for name, given in flags.items() if given]
+    for name, given in flags.items():
+        if given not in (False, True):
+            raise TypeError(f"{name.replace('-', '_')} must be True or False, not {given!r:.80}")
+        command += [f"--{name}"] if given else []
     command += map(absolute, paths)
 
     with subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE) as process:

@@ -199,6 +199,9 @@ class Loader:
         kinds = {name: schema[name].kind for name in settled["fields"]}
         self._strings = {name: kind for name, kind in kinds.items() if kind in STRING_KINDS}
         self._names = list(kinds)
+        self._batch_size: int | None = settled["batch_size"]
+        if config.get("batch_sampler") is not None:
+            self._batch_size = None
         self._epochs_started = 0
 
     @property
@@ -206,8 +209,9 @@ class Loader:
         return self._dataset
 
     @property
-    def batch_size(self) -> int:
-        return int(self._settings()["batch_size"])
+    def batch_size(self) -> int | None:
+        """None with a batch sampler."""
+        return self._batch_size
 
     @property
     def num_workers(self) -> int:

@@ -23,7 +23,7 @@ def describe(
     """
     if not isinstance(distributed, bool | None):
         raise TypeError(f"distributed must be True or False, not {distributed!r:.80}")
-    if (rank is None) != (world_size is None):
+    if (rank is None) != (world_size is None) or (distributed and rank is not None):
         raise ValueError("give rank and world_size together, or just distributed=True")
     if (
         (distributed or rank is not None)
@@ -37,11 +37,6 @@ def describe(
         )
     if rank is not None:
         return {"distributed": False, "rank": rank, "world_size": world_size}
-    if distributed and not _process_group():
-        raise ValueError(
-            "distributed=True needs a process group. Call torch.distributed.init_process_group() "
-            "first, or pass rank= and world_size="
-        )
     # torch's DistributedSampler, alone or inside a BatchSampler, has divided the dataset already.
     divided = hasattr(getattr(own_order, "sampler", own_order), "num_replicas")
     if distributed is None and _process_group() and not divided:
@@ -54,13 +49,16 @@ def describe(
 
 
 def agree(seed: int | None, drawn_seed: int, common: dict[str, Any]) -> dict[str, Any]:
-    """This rank's place and the seed of all, if there is a process group. Every rank calls it.
+    """This rank's place and the seed of all. Every rank calls it.
 
     `common` is what else must be the same on all ranks, by name.
     """
     group = _process_group()
     if not group:
-        return {}
+        raise ValueError(
+            "distributed=True needs a process group. Call torch.distributed.init_process_group() "
+            "first, or set rank and world_size in its place"
+        )
     own = {
         **common,
         "seed": seed,

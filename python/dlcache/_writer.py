@@ -26,12 +26,12 @@ class Writer:
 
     Args:
         path: A new or empty folder, or a cache to replace. Waits for any other writer of it.
-        schema: The fields by name, from `dlcache.fields`.
+        schema: The fields by name, from `dlcache.fields`. Those of a `Dataset` bring their codecs.
         codec: For the images, masks, arrays and bytes that name none of their own. "jpeg" is
             lossy and for images alone, so with it the others take "zstd".
         quality: From 1 to 100, for the "jpeg" images that name none of their own. None is 90.
         classes: The names of the labels 0, 1, ... When given, a label outside them is refused.
-        metadata: Anything that JSON can hold, kept for `Dataset.metadata`.
+        metadata: A dict that JSON can hold, kept for `Dataset.metadata`.
         prune: Removes the shards of earlier versions. On a network filesystem that kills any
             process still reading them.
     """
@@ -73,6 +73,7 @@ class Writer:
     def add(
         self,
         sample: Mapping[str, Any],
+        *,
         key: str | None = None,
         split: str | Iterable[str] = "train",
     ) -> None:
@@ -93,6 +94,7 @@ class Writer:
     def add_batch(
         self,
         columns: Mapping[str, Any],
+        *,
         keys: Sequence[str | None] | None = None,
         split: str | Iterable[str] = "train",
     ) -> None:
@@ -127,7 +129,7 @@ class Writer:
                     given[joined] = _inputs.cut(given[joined], bounds)
                 for row, values in enumerate(zip(*given.values(), strict=True)):
                     key = _values.decode_text(encoded[row]) if encoded else None
-                    self.add(dict(zip(given, values, strict=True)), key, splits)
+                    self.add(dict(zip(given, values, strict=True)), key=key, split=splits)
                 return
             arrays += packed
         self._core.add_batch(arrays, encoded, splits)

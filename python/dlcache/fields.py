@@ -30,6 +30,9 @@ class Field:
     quality: int | None
     tile: int | None
 
+    def __init__(self) -> None:
+        raise TypeError("make a field through a subclass, such as fields.Array")
+
     def _define(
         self,
         dtype: Any,

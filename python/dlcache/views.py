@@ -75,8 +75,8 @@ class Clips(Dataset):
     Args:
         dataset: The frames, sequence by sequence.
         length: Frames in a clip.
-        step: Frames from the start of one clip to that of the next.
-        strides: Frames from one of a clip to the next. Of several, one that fits is drawn.
+        stride: Frames from the start of one clip to that of the next.
+        dilation: Frames from one of a clip to the next. Of several, one that fits is drawn.
         group: A sequence is a run of samples with one value in this field.
         reverse: The probability that a clip runs backwards.
         drift: Takes this many pixels off each edge, and lets what is left glide within the frame.
@@ -90,16 +90,16 @@ class Clips(Dataset):
         dataset: Dataset,
         length: int = 8,
         *,
-        step: int = 1,
-        strides: int | Sequence[int] = 1,
+        stride: int = 1,
+        dilation: int | Sequence[int] = 1,
         group: str = "video",
         reverse: float = 0.0,
         drift: int = 0,
         tracks: str | Sequence[str] = (),
         skip_short: bool = False,
     ) -> None:
-        strides = list(strides) if isinstance(strides, range) else strides
-        timing = {"length": length, "step": step, "strides": strides, "reverse": reverse}
+        dilation = list(dilation) if isinstance(dilation, range) else dilation
+        timing = {"length": length, "stride": stride, "dilation": dilation, "reverse": reverse}
         _open(
             self,
             dataset,

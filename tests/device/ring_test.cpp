@@ -22,7 +22,7 @@ class Ring : public testing::Test {
       writer.add(
           view_of({{"image", noise(DType::uint8, {20, 30, 3}, random)}, {"label", label_of(i)}}));
     }
-    writer.commit();
+    writer.close();
     simulate({});
   }
 

@@ -38,7 +38,7 @@ Dataset images(const Folder& folder, DType dtype, std::int64_t channels) {
     }
     writer.add(view_of({{"image", image}}));
   }
-  writer.commit();
+  writer.close();
   return Dataset(folder.path());
 }
 
@@ -114,7 +114,7 @@ TEST(Unpack, ManySmallRaggedAndEmptyFieldsTravelInOneCopy) {
     }
     writer.add(view_of(sample));
   }
-  writer.commit();
+  writer.close();
   const Dataset data(folder.path());
   Loader loader(data, {.batch_size = 3, .num_workers = 0, .device = "cuda:0"});
   const StagedBatch staged = take(loader);

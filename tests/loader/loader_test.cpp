@@ -22,7 +22,7 @@ Dataset photos(const std::filesystem::path& path, Codec codec = Codec::raw) {
     const Shape shape = {20 + random.below(150), 20 + random.below(150), 3};
     writer.add(view_of({{"image", noise(DType::uint8, shape, random)}, {"label", label_of(i)}}));
   }
-  writer.commit();
+  writer.close();
   return Dataset(path);
 }
 

@@ -64,7 +64,7 @@ def load(view, **options):
 
 
 def test_clips_step_through_each_sequence_and_never_cross_into_the_next(frames):
-    view = views.Clips(frames, 3, step=4, strides=2, tracks=TRACKS)
+    view = views.Clips(frames, 3, stride=4, dilation=2, tracks=TRACKS)
     expected = [[start, start + 2, start + 4] for start in (0, 4, 12, 17, 21)]
     batch = load(view)
     assert batch["image"].shape == (5, 3, 3, HEIGHT, WIDTH)
@@ -93,7 +93,7 @@ def test_a_clip_is_read_directly_with_time_first(frames):
 
 
 def test_strides_that_fit_and_reversal_are_drawn_for_each_clip(frames):
-    view = views.Clips(frames, 3, strides=[5, 1, 2], reverse=0.5)
+    view = views.Clips(frames, 3, dilation=[5, 1, 2], reverse=0.5)
     batch = load(view.subset(np.arange(3000) % len(view)), fields=["frame", "video"])
     gaps = np.diff(batch["frame"])
     assert np.array_equal(gaps[:, 0], gaps[:, 1])
@@ -112,7 +112,7 @@ def test_strides_that_fit_and_reversal_are_drawn_for_each_clip(frames):
 )
 @pytest.mark.parametrize("drift", [0, 4])
 def test_one_draw_covers_the_clip_and_tracks_follow_the_pixels(frames, steps, drift):
-    view = views.Clips(frames, 5, strides=[1, 2], reverse=0.5, drift=drift, tracks=TRACKS)
+    view = views.Clips(frames, 5, dilation=[1, 2], reverse=0.5, drift=drift, tracks=TRACKS)
     batch = load(view, transforms=steps)
     corners = batch["image"][:, :, 1:, 0, 0].astype(int)
     moves = np.diff(corners, axis=1)
@@ -143,7 +143,7 @@ def test_a_mosaic_of_clips_takes_each_frame_from_the_same_four(frames):
 def test_map_and_every_cache_mode_give_the_same_clips(frames):
     def batches(cache, **options):
         view = views.Clips(
-            dlcache.Dataset(frames.path, cache=cache), 3, strides=[1, 2], tracks=TRACKS
+            dlcache.Dataset(frames.path, cache=cache), 3, dilation=[1, 2], tracks=TRACKS
         )
         sampler = samplers.BlockShuffle(4, 2)
         return contents(dlcache.Loader(view, 4, sampler=sampler, seed=0, **options))
@@ -172,8 +172,8 @@ def test_tracks_are_sliced_without_reading_the_whole_array(tmp_path):
 
 def test_data_that_does_not_make_clips_is_named(frames, tmp_path):
     with pytest.raises(dlcache.Error, match=r'"1/0.jpg"\) has 5 frames, and a clip spans 7'):
-        views.Clips(frames, 4, strides=[2, 3])
-    longer = views.Clips(frames, 7, step=9, skip_short=True)
+        views.Clips(frames, 4, dilation=[2, 3])
+    longer = views.Clips(frames, 7, stride=9, skip_short=True)
     assert longer.column("frame")[:, 0].tolist() == [0, 17]
     with pytest.raises(dlcache.Error, match=r'sequence of 11 frames, but its field "tracks" has 0'):
         views.Clips(frames.subset(range(1, 12)), 2, tracks="tracks")
@@ -187,7 +187,7 @@ def test_data_that_does_not_make_clips_is_named(frames, tmp_path):
     ("options", "message"),
     [
         ({"length": 0}, "length must be from 1"),
-        ({"strides": []}, "count of strides"),
+        ({"dilation": []}, "count of dilations"),
         ({"group": "clip"}, '"clip"'),
         ({"group": "mask"}, "one number or a text"),
         ({"tracks": "boxes"}, "first axis is time"),
@@ -200,7 +200,7 @@ def test_wrong_options_are_refused_by_name(frames, options, message):
 
 
 def test_clips_keep_their_pinned_draws(frames):
-    view = views.Clips(frames, 2, step=5, strides=[1, 2, 3], reverse=0.5, drift=9)
+    view = views.Clips(frames, 2, stride=5, dilation=[1, 2, 3], reverse=0.5, drift=9)
     corners = load(view)["image"][:3, :, :, 0, 0]
     assert corners.reshape(3, 6).tolist() == [
         [2, 11, 2, 0, 18, 0],

@@ -175,13 +175,13 @@ def test_a_state_that_was_saved_on_it_still_resumes():
     resumed.load_state_dict(
         {
             "batches": 1,
-            "cache": "c1f953d8da549e1ae6939b211d8919e8",
+            "cache_id": "c1f953d8da549e1ae6939b211d8919e8",
             "epoch": 1,
             "epoch_size": 7,
             "global_batch_size": 2,
             "next_epoch": 2,
             "order": "shuffle",
-            "samples": "split train",
+            "dataset": "split train",
             "seed": 0,
             "version": 1,
         }

@@ -119,7 +119,7 @@ def test_a_batch_sampler_is_read_again_for_each_epoch(photos, function):
     for epoch in (3, 4):
         sampler.set_epoch(epoch)
         assert [batch["label"].tolist() for batch in loader] == list(batches)
-    assert len(loader) == 4
+    assert (len(loader), loader.batch_size) == (4, None)
 
 
 @pytest.mark.parametrize(

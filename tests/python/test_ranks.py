@@ -88,6 +88,7 @@ def test_ranks_that_are_named_agree_without_a_seed(photos):
     [
         ({"distributed": True}, "init_process_group"),
         ({"rank": 0}, "together"),
+        ({"distributed": True, "rank": 0, "world_size": 2}, "or just distributed"),
         ({"rank": 2, "world_size": 2}, "rank must be from 0 to 1"),
         ({"rank": 0, "world_size": 2, "batch_sampler": [[0]]}, "not divided among ranks"),
     ],
@@ -95,3 +96,9 @@ def test_ranks_that_are_named_agree_without_a_seed(photos):
 def test_wrong_ranks_are_refused(photos, options, message):
     with pytest.raises(ValueError, match=message):
         dlcache.Loader(photos, **options)
+
+
+def test_a_distributed_configuration_needs_a_process_group_too(photos):
+    config = dlcache.Loader(photos, rank=1, world_size=2).config() | {"distributed": True}
+    with pytest.raises(ValueError, match="init_process_group"):
+        dlcache.Loader.from_config(config)

@@ -120,7 +120,7 @@ def test_a_state_of_version_1_stays_readable(photos):
         "seed": 42,
         "order": "shuffle",
     }
-    state |= {"samples": "split train", "epoch_size": 50, "global_batch_size": 12}
+    state |= {"dataset": "split train", "epoch_size": 50, "global_batch_size": 12}
     loader = make(photos, shuffle=True)
-    loader.load_state_dict(state | {"cache": loader.config()["dataset"]["id"]})
+    loader.load_state_dict(state | {"cache_id": loader.config()["dataset"]["id"]})
     assert [batch["index"].tolist() for batch in loader] == [[30, 21]]

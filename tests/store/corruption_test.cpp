@@ -28,7 +28,7 @@ const std::array kReaders = {
            LoaderOptions{.transforms = {transforms::RandomHorizontalFlip{1}}, .num_workers = 2}},
     Reader{"a loader on disk", CacheMode::disk, LoaderOptions{.num_workers = 2}},
     Reader{"a loader of blocks", CacheMode::disk,
-           LoaderOptions{.seed = 0, .num_workers = 0, .sampler = samplers::BlockShuffle{2, 1}}}};
+           LoaderOptions{.sampler = samplers::BlockShuffle{2, 1}, .seed = 0, .num_workers = 0}}};
 
 /// A sample with its key, or the message of the Error that came in its place.
 using Result = std::variant<Sample, std::string>;
@@ -233,7 +233,7 @@ TEST(Corruption, OfTheStorageUnderABlockNamesASample) {
   Random random{0};
   Writer writer(folder / "cache", {fields::image("image")});
   writer.add(view_of({{"image", noise(DType::uint8, {256, 256, 3}, random)}}), "only");
-  writer.commit();
+  writer.close();
   const Dataset dataset(folder / "cache", {.cache = CacheMode::disk});
   // A page past the end of a file fails as one on a bad sector does.
   write_file(folder / "empty", "");
@@ -253,7 +253,7 @@ TEST(Corruption, ThatPutsAnotherSoundFileInItsPlaceIsNoticed) {
   for (const std::int64_t label : {1, 2}) {
     Writer writer(folder.path(), {fields::label("label")});
     writer.add(view_of({{"label", label_of(label)}}));
-    writer.commit();
+    writer.close();
     files.push_back(manifest_of(folder.path()).files()[0].in(folder.path()));
   }
   std::filesystem::rename(files[0], files[1]);

@@ -50,7 +50,7 @@ class Stored : public testing::TestWithParam<Codec> {
     for (const Array& value : values) {
       writer.add(view_of({{"x", value}}));
     }
-    writer.commit();
+    writer.close();
     return Dataset(folder.path(), {.verify = true});
   }
 
@@ -88,7 +88,7 @@ TEST_P(Stored, EveryKindOfFieldComesBackInEitherCacheMode) {
   for (std::int64_t i = 0; i < 30; ++i) {
     writer.add(view_of(sample_of_every_kind(i)));
   }
-  writer.commit();
+  writer.close();
   for (const CacheMode mode : {CacheMode::ram, CacheMode::disk}) {
     const Dataset dataset(folder.path(), {.cache = mode});
     ASSERT_EQ(dataset.size(), 30);
@@ -106,7 +106,7 @@ TEST_P(Stored, FixedRowsComeBackFromSeveralRowGroups) {
   Writer writer(folder.path(), {fields::array("x", DType::float32, {2, 540})},
                 {.codec = GetParam()});
   writer.add_batch(view_of({{"x", rows}}));
-  writer.commit();
+  writer.close();
   EXPECT_TRUE(same(Dataset(folder.path()).column("x"), rows));
 }
 
@@ -140,7 +140,7 @@ TEST_P(Stored, TheSameSamplesGiveTheSameFiles) {
   for (const auto& path : {folder.path(), other.path()}) {
     Writer writer(path, every_kind(), {.codec = GetParam()});
     writer.add(view_of(sample_of_every_kind(1)), "one");
-    writer.commit();
+    writer.close();
   }
   EXPECT_TRUE(snapshot(folder.path()) == snapshot(other.path()));
 }
@@ -153,7 +153,7 @@ TEST(Dataset, ReadsRegionsOfARawImageThatIsTooLargeForOneChunk) {
   }
   Writer writer(folder.path(), {fields::image("x", DType::float32, 4)});
   writer.add(view_of({{"x", image}}));
-  writer.commit();
+  writer.close();
   const std::vector<Slice> region = {{1500, 1800}, {1570, 1801}, {1, 3}};
   EXPECT_TRUE(same(Dataset(folder.path(), {.cache = CacheMode::disk}).read(0, "x", region),
                    sliced(image, region)));
@@ -175,7 +175,7 @@ TEST(Dataset, HoldsSplitsAsRangesOrListsAndLetsThemOverlap) {
     writer.add({{"label", ArrayView::scalar(i)}}, {}, splits);
   }
   writer.add(view_of({{"label", label_of(300)}}), {}, {});
-  writer.commit();
+  writer.close();
   for (const auto& [name, numbers] : expected) {
     EXPECT_EQ(labels_of(Dataset(folder.path(), {.split = name})), numbers) << name;
   }
@@ -198,7 +198,7 @@ TEST(Dataset, KeepsKeysClassesAndMetadataThroughSubsets) {
   Writer writer(folder.path(), {fields::label("label")},
                 {.classes = classes, .metadata = R"({"x": [1, null]})"});
   writer.add_batch(view_of({{"label", array_of(Numbers{0, 1, 2, 3, 4}, {5})}}), keys);
-  writer.commit();
+  writer.close();
   const Dataset subset = Dataset(folder.path()).subset(Numbers{4, 3, 2, 1, 0, 0});
   EXPECT_EQ(labels_of(subset), (Numbers{4, 3, 2, 1, 0, 0}));
   for (std::size_t i = 0; i < keys.size(); ++i) {
@@ -217,7 +217,7 @@ TEST(Dataset, ReadsAcrossShards) {
   Writer writer(folder.path(), {fields::label("label")});
   writer.add_batch({{"label", ArrayView::of(numbers, {std::ssize(numbers)})}});
   writer.add(view_of({{"label", label_of(7)}}), "last", {"val"});
-  writer.commit();
+  writer.close();
   EXPECT_EQ(snapshot(folder / "shards").size(), 2);
   EXPECT_TRUE(labels_of(Dataset(folder.path())) == numbers);
   EXPECT_EQ(Dataset(folder.path()).key(0), "");
@@ -226,7 +226,7 @@ TEST(Dataset, ReadsAcrossShards) {
 
 TEST(Dataset, OpensACacheWithoutSamples) {
   const Folder folder;
-  Writer(folder.path(), every_kind()).commit();
+  Writer(folder.path(), every_kind()).close();
   EXPECT_EQ(labels_of(Dataset(folder.path(), {.split = std::nullopt})), Numbers{});
 }
 
@@ -236,7 +236,7 @@ TEST(Dataset, RefusesWhatItDoesNotHold) {
   EXPECT_TRUE(throws<Error>("is not a cache", [&] { return Dataset(folder.path()); }));
   Writer writer(folder.path(), every_kind());
   writer.add(view_of(sample_of_every_kind(1)));
-  writer.commit();
+  writer.close();
   const Dataset dataset(folder.path());
   for (const std::int64_t index : {-1, 1}) {
     EXPECT_TRUE(throws<std::out_of_range>("1 samples", [&] { return dataset[index]; }));

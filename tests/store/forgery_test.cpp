@@ -82,7 +82,7 @@ TEST(Forgery, OfAHugeImageIsRefusedBeforeMemoryIsTakenForIt) {
     Writer writer(folder.path(), {fields::image("image")}, {.codec = codec});
     Random random{0};
     writer.add(view_of({{"image", noise(DType::uint8, {11, 11, 3}, random)}}));
-    writer.commit();
+    writer.close();
     const Manifest manifest = manifest_of(folder.path());
     const FileRef ref = manifest.files()[0];
     std::string content = read_file(ref.in(folder.path()));
@@ -103,7 +103,7 @@ TEST(Forgery, IsNotSuspectedOfTheMostCompressibleValues) {
   const Sample sample = {{"mask", array_of(std::vector<std::uint8_t>(1 << 24), {4096, 4096})}};
   Writer writer(folder.path(), {mask}, {.codec = Codec::zstd});
   writer.add(view_of(sample));
-  writer.commit();
+  writer.close();
   EXPECT_LT(manifest_of(folder.path()).files()[0].size, 1024);
   EXPECT_TRUE(same(Dataset(folder.path())[0], sample));
 }

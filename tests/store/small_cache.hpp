@@ -44,7 +44,7 @@ inline void write_small_cache(const Path& path, Codec codec) {
   for (std::int64_t i = 0; i < kSmallCacheSamples; ++i) {
     writer.add(view_of(small_cache_sample(i)), std::to_string(i));
   }
-  writer.commit();
+  writer.close();
   Manifest manifest = manifest_of(path);
   manifest.splits["listed"] = {
       kSmallCacheSamples, {}, write_sealed(path, FileRef::kSplit, split_file({0, 1, 2}))};

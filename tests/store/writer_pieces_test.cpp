@@ -33,7 +33,7 @@ TEST(Writer, TakesAValueByRowsAndSurvivesItsSource) {
                                          [&] { writer.add_streamed(view_of(rest), sources); }));
   readable = 2000;
   writer.add_streamed(view_of(rest), sources);
-  writer.commit();
+  writer.close();
   const Dataset dataset(folder / "cache");
   ASSERT_EQ(dataset.size(), 1);
   EXPECT_TRUE(same(dataset[0], {{"image", image}, {"label", label_of(4)}}));
@@ -51,7 +51,7 @@ TEST(Writer, CutsAJoinedColumnAtItsOffsets) {
     EXPECT_TRUE(throws<std::invalid_argument>("\"name_offsets\" must rise", [&] { add(wrong); }));
   }
   add({0, 2, 2, 5});
-  writer.commit();
+  writer.close();
   const Dataset dataset(folder / "cache");
   ASSERT_EQ(dataset.size(), 3);
   EXPECT_TRUE(same(dataset[1].at("name"), text_array("")));

@@ -40,15 +40,15 @@ TEST(Writer, PublishesNothingBeforeItCommits) {
   const Folder folder;
   Writer writer = start(folder / "cache", 1);
   EXPECT_TRUE(throws<Error>("no manifest.json", [&] { open(folder / "cache"); }));
-  writer.commit();
+  writer.close();
   EXPECT_TRUE(holds(open(folder / "cache"), 1));
-  EXPECT_TRUE(refused("closed", [&] { writer.commit(); }));
+  EXPECT_TRUE(refused("closed", [&] { writer.close(); }));
 }
 
 TEST(Writer, LeavesTheDirectoryAsItWasWhenAbandoned) {
   const Folder folder;
   fs::create_directory(folder / "empty");
-  start(folder / "cache", 1).commit();
+  start(folder / "cache", 1).close();
   const auto before = snapshot(folder.path());
   for (const char* name : {"new", "new/", "empty", "cache"}) {
     start(folder / name, 2);
@@ -69,22 +69,22 @@ TEST(Writer, RemovesFinishedShardsWhenAbandoned) {
 
 TEST(Writer, LeavesAnOpenDatasetItsVersion) {
   const Folder folder;
-  start(folder.path(), 1).commit();
+  start(folder.path(), 1).close();
   const Dataset old = open(folder.path());
   Writer writer = start(folder.path(), 2);
   EXPECT_TRUE(holds(open(folder.path()), 1));
-  writer.commit();
+  writer.close();
   EXPECT_TRUE(holds(old, 1));
   EXPECT_TRUE(holds(open(folder.path()), 2));
 }
 
 TEST(Writer, PrunesOnlyTheShardsOfEarlierVersions) {
   const Folder folder;
-  start(folder.path(), 1).commit();
+  start(folder.path(), 1).close();
   write_file(folder / "shards/notes.pixels", "mine");
-  start(folder.path(), 2).commit();
+  start(folder.path(), 2).close();
   EXPECT_EQ(snapshot(folder / "shards").size(), 5);
-  start(folder.path(), 2, {.prune = true}).commit();
+  start(folder.path(), 2, {.prune = true}).close();
   EXPECT_EQ(snapshot(folder / "shards").size(), 3);
   EXPECT_EQ(read_file(folder / "shards/notes.pixels"), "mine");
   EXPECT_TRUE(holds(open(folder.path()), 2));
@@ -108,12 +108,12 @@ TEST(Writer, WaitsForAnotherToCommitOrGiveUp) {
     std::optional first = start(folder / "cache", 1);
     std::atomic<bool> waiting = false;
     std::jthread second(
-        [&] { start(folder / "cache", 2, {.on_wait = [&] { waiting = true; }}).commit(); });
+        [&] { start(folder / "cache", 2, {.on_wait = [&] { waiting = true; }}).close(); });
     while (!waiting) {
       std::this_thread::yield();
     }
     if (commits) {
-      first->commit();
+      first->close();
     }
     first.reset();
     second.join();
@@ -130,7 +130,7 @@ TEST(Writer, CanStopWaitingAndNeverWaitsForItsOwnThread) {
       start(folder.path(), 2, {.on_wait = [] { throw std::runtime_error("enough"); }});
     }));
   }).join();
-  first.commit();
+  first.close();
   EXPECT_TRUE(holds(open(folder.path()), 1));
 }
 
@@ -183,7 +183,7 @@ TEST(Writer, StaysUsableAfterRefusingSamples) {
   EXPECT_TRUE(refused("split", [&] { writer.add(view_of(good), {}, {""}); }));
   EXPECT_TRUE(refused("UTF-8", [&] { writer.add(view_of(good), {}, {"caf\xe9"}); }));
   writer.add(view_of(good));
-  writer.commit();
+  writer.close();
   EXPECT_TRUE(holds(open(folder.path()), 1));
 }
 
@@ -201,7 +201,7 @@ TEST(Writer, AddsAllOfABatchOrNoneOfIt) {
   EXPECT_TRUE(refused("1 keys for 2 rows", [&] { add(good, good, {"k"}); }));
   add(none, none);
   add(good, good);
-  writer.commit();
+  writer.close();
   EXPECT_TRUE(same(open(folder.path()).column("b"), good));
 }
 
@@ -233,7 +233,7 @@ TEST(Writer, RefusesWrongFieldsAndOptionsBeforeTouchingTheDisk) {
 
 TEST(WriterDeathTest, LeavesTheOldVersionAndNoLockWhenKilled) {
   const Folder folder;
-  start(folder.path(), 1).commit();
+  start(folder.path(), 1).close();
   const auto before = snapshot(folder.path());
   const auto die_writing = [&] {
     const Writer writer = start(folder.path(), 2);
@@ -242,7 +242,7 @@ TEST(WriterDeathTest, LeavesTheOldVersionAndNoLockWhenKilled) {
   EXPECT_EXIT(die_writing(), testing::ExitedWithCode(0), "");
   EXPECT_FALSE(snapshot(folder.path()) == before);
   EXPECT_TRUE(holds(open(folder.path()), 1));
-  start(folder.path(), 1).commit();
+  start(folder.path(), 1).close();
   EXPECT_TRUE(snapshot(folder.path()) == before);
 }
 
@@ -250,12 +250,12 @@ TEST(WriterDeathTest, CannotBeUsedOrSpoiltByAForkedChild) {
   const Folder folder;
   std::optional writer = start(folder.path(), 1);
   const auto child = [&] {
-    const bool stopped = throws<std::invalid_argument>("forked", [&] { writer->commit(); });
+    const bool stopped = throws<std::invalid_argument>("forked", [&] { writer->close(); });
     writer.reset();
     std::_Exit(stopped ? 0 : 1);
   };
   EXPECT_EXIT(child(), testing::ExitedWithCode(0), "");
-  writer->commit();
+  writer->close();
   EXPECT_TRUE(holds(open(folder.path()), 1));
 }
 
@@ -268,7 +268,7 @@ TEST(WriterDeathTest, PublishesNothingAfterAFailedWrite) {
     Writer writer(folder.path(), {fields::bytes("x")});
     const std::string value(3000000, 'x');
     return throws<Error>("cannot write", [&] { writer.add({{"x", ArrayView::text(value)}}); }) &&
-           throws<Error>("an earlier write", [&] { writer.commit(); });
+           throws<Error>("an earlier write", [&] { writer.close(); });
   };
   EXPECT_EXIT(std::_Exit(run_out_of_room() ? 0 : 1), testing::ExitedWithCode(0), "");
   EXPECT_TRUE(fs::is_empty(folder.path()));

@@ -12,7 +12,7 @@ def load(context: Context) -> Measures:
     from dlcache import views
 
     def clips(data: Any) -> Any:
-        return views.Clips(data, length=LENGTH, step=1, strides=1, group="video")
+        return views.Clips(data, length=LENGTH, stride=1, dilation=1, group="video")
 
     steps = [T.RandomCrop(CROP)]
     return caches.time_cache(

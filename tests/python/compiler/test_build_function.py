@@ -49,6 +49,7 @@ def test_relative_paths_are_never_taken_for_options(tmp_path, monkeypatch, kind)
         ({"codec": "--prune"}, ValueError, "codec"),
         ({"dtype": "float64"}, ValueError, "dtype"),
         ({"size": (8, 8)}, TypeError, "WIDTHxHEIGHT"),
+        ({"prune": "no"}, TypeError, "prune must be True or False"),
     ],
 )
 def test_a_wrong_argument_is_named(source, cache, options, error, named):
