@@ -24,8 +24,7 @@ add_test(NAME runtime COMMAND dlcache_tests --gtest_brief=1)
 set_tests_properties(runtime PROPERTIES TIMEOUT 600)
 if(DLCACHE_SANITIZE STREQUAL "thread")
   # A forked child starts threads of its own.
-  set_tests_properties(runtime PROPERTIES ENVIRONMENT
-    "TSAN_OPTIONS=die_after_fork=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/thread.supp'")
+  set_tests_properties(runtime PROPERTIES ENVIRONMENT TSAN_OPTIONS=die_after_fork=0)
 endif()
 
 add_subdirectory(fuzz)

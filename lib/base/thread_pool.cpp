@@ -8,7 +8,6 @@
 #include <csignal>
 #include <deque>
 #include <mutex>
-#include <thread>
 #include <utility>
 #include <vector>
 
@@ -68,7 +67,7 @@ class Pool {
   void attach(const std::shared_ptr<Lane>& lane) {
     const Lock lock(mutex_);
     for (; threads_[kWorker] < lane->most[kWorker]; ++threads_[kWorker]) {
-      start_thread("dlcache-worker", [this] { serve(kWorker); });
+      start_thread("dlcache-worker", [this] { serve(kWorker); }).detach();
     }
     lanes_.push_back(lane);
   }
@@ -154,7 +153,7 @@ class Pool {
       return;
     }
     try {
-      start_thread("dlcache-reader", [this] { serve(kReader); });
+      start_thread("dlcache-reader", [this] { serve(kReader); }).detach();
       ++threads_[kReader];
     } catch (const Error&) {
       if (threads_[kReader] == 0) {
@@ -285,7 +284,7 @@ bool JobQueue::wait(Job& job, std::chrono::milliseconds timeout) {
 
 void JobQueue::drain() { pool_->drain(*lane_); }
 
-void start_thread(const char* name, std::function<void()> body) {
+std::thread start_thread(const char* name, std::function<void()> body) {
   sigset_t blocked;
   sigset_t before;
   sigfillset(&blocked);
@@ -293,12 +292,13 @@ void start_thread(const char* name, std::function<void()> body) {
     sigdelset(&blocked, fault);
   }
   ::pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  std::thread thread;
   std::string failure;
   try {
-    std::thread([name, body = std::move(body)] {
+    thread = std::thread([name, body = std::move(body)] {
       ::pthread_setname_np(::pthread_self(), name);
       body();
-    }).detach();
+    });
   } catch (const std::system_error& error) {
     failure = error.what();
   }
@@ -306,6 +306,7 @@ void start_thread(const char* name, std::function<void()> body) {
   if (!failure.empty()) {
     fail("cannot start a thread: {}. Use fewer workers, or raise `ulimit -u`", failure);
   }
+  return thread;
 }
 
 }  // namespace dlcache

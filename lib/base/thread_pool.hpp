@@ -8,6 +8,7 @@
 #include <exception>
 #include <functional>
 #include <memory>
+#include <thread>
 
 namespace dlcache {
 
@@ -83,7 +84,7 @@ class JobQueue {
   std::shared_ptr<Lane> lane_;
 };
 
-/// Runs `body` on a detached thread that receives no signals.
-void start_thread(const char* name, std::function<void()> body);
+/// Runs `body` on a thread that receives no signals.
+[[nodiscard]] std::thread start_thread(const char* name, std::function<void()> body);
 
 }  // namespace dlcache

@@ -36,12 +36,7 @@ Ring::Ring(int device)
       generation_(fork_generation()),
       gpu_(open_gpu(device)),
       stream_(gpu_->make_stream()) {
-  const auto ended = std::make_shared<std::promise<void>>();
-  thread_ended_ = ended->get_future();
-  start_thread("dlcache-upload", [this, ended] {
-    upload_until_stopped();
-    ended->set_value_at_thread_exit();
-  });
+  uploader_ = start_thread("dlcache-upload", [this] { upload_until_stopped(); });
 }
 
 Ring::~Ring() {
@@ -50,7 +45,7 @@ Ring::~Ring() {
     stopping_ = true;
   }
   sent_.notify_one();
-  thread_ended_.wait();
+  uploader_.join();
   try {
     for (const auto& slot : slots_) {
       gpu_->synchronize(slot->uploaded.get());

@@ -11,9 +11,9 @@
 #include <condition_variable>
 #include <deque>
 #include <functional>
-#include <future>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <vector>
 
 #include "device/gpu.hpp"
@@ -53,7 +53,7 @@ class Ring : public std::enable_shared_from_this<Ring> {
   std::uint64_t generation_;
   std::shared_ptr<Gpu> gpu_;
   std::shared_ptr<void> stream_;
-  std::future<void> thread_ended_;
+  std::thread uploader_;
 
   std::mutex mutex_;
   std::condition_variable sent_, issued_;

@@ -108,7 +108,7 @@ std::uint64_t apply_cache_mode(const std::shared_ptr<Cache>& cache, const Rows& 
       return false;
     });
     for_each_file(weak, files, [](const ShardFile& file) { return file.pages().load_more(); });
-  });
+  }).detach();
   return size;
 }
 
