@@ -19,6 +19,11 @@ void resample(const PixelView& source, const Taps& rows, const Taps& columns,
 void resample_transposed(const PixelView& source, const Taps& rows, const Taps& columns,
                          const PixelTarget& target);
 
+/// How `resample` filters such uint8. Taps of over four weights, or with negative ones, filter the
+/// vertical axis first; others, whichever is quicker for the sizes.
+void resample_bytes(const PixelView& source, const Taps& rows, const Taps& columns,
+                    const PixelTarget& target);
+
 /// How `resample` filters any other source: in single precision, and rounded once. A NaN or an
 /// infinity reaches only the outputs whose weight on it is not 0.
 void resample_floats(const PixelView& source, const Taps& rows, const Taps& columns,

@@ -14,6 +14,7 @@
 #include <hwy/foreach_target.h>
 
 #include "kernels/floats-inl.hpp"
+#include "kernels/planes-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace dlcache::HWY_NAMESPACE {
@@ -154,6 +155,38 @@ void emit(const T* values, std::size_t count, const PixelTarget& target, std::si
   std::copy(from + x, from + bytes, to + x);
 }
 
+/// Streams one channel of uint8 RGB rows into its plane, in whole and aligned vectors. Picking the
+/// channel out costs nothing while the stores drain. Filling the three planes at once would take
+/// twice as long.
+template <std::size_t kChannel, typename Out>
+void stream_channel(const PixelView rows, const PixelTarget& target, std::size_t top) {
+  const PlaneShuffles shuffles;
+  const F32 scale = hn::Set(f32, target.scale.empty() ? 1 : target.scale[kChannel]);
+  const F32 bias = hn::Set(f32, target.bias.empty() ? 0 : target.bias[kChannel]);
+  const auto width = static_cast<std::size_t>(rows.width);
+  Out* out = reinterpret_cast<Out*>(target.data) +
+             (((kChannel * static_cast<std::size_t>(target.height)) + top) * width);
+  for (std::int64_t y = 0; y < rows.height; ++y) {
+    for (std::size_t x = 0; x < width; x += kVectorBytes, out += kVectorBytes) {
+      const std::uint8_t* in = rows.row<std::uint8_t>(y) + (3 * x);
+      // Each channel fetches a third of the next band.
+      __builtin_prefetch(in + (rows.height * rows.stride) + (kChannel * kVectorBytes));
+      Planes planes;
+      shuffles.split(in, {&planes, 1});
+      if constexpr (std::is_same_v<Out, float>) {
+        HWY_ALIGN std::array<std::uint8_t, kVectorBytes> levels;
+        hn::Store(planes[kChannel], u8, levels.data());
+#pragma GCC unroll 4
+        for (std::size_t i = 0; i < kVectorBytes; i += kFloats) {
+          hn::Stream(hn::MulAdd(load(&levels[i]), scale, bias), f32, out + i);
+        }
+      } else {
+        hn::Stream(planes[kChannel], u8, out);
+      }
+    }
+  }
+}
+
 struct Scratch {
   std::vector<float> scale, bias;
   std::vector<std::uint8_t> planes, converted;
@@ -178,6 +211,19 @@ void convert_rows(const PixelView& rows, std::size_t top, const PixelTarget& tar
   const auto height = static_cast<std::size_t>(rows.height);
   const auto channels = static_cast<std::size_t>(rows.channels);
   const bool planar = target.planar && channels > 1;
+  if constexpr (sizeof(In) == 1 && sizeof(Out) != 2) {
+    if (planar && channels == 3 && target.streaming &&
+        (reinterpret_cast<std::uintptr_t>(target.data) | width) % kVectorBytes == 0) {
+      for (std::int64_t y = 0, step = kRowsAtOnce; y < rows.height; y += step) {
+        const PixelView band = rows.crop({y, std::min(y + step, rows.height)}, {0, rows.width});
+        for (const auto stream :
+             {stream_channel<0, Out>, stream_channel<1, Out>, stream_channel<2, Out>}) {
+          stream(band, target, top + static_cast<std::size_t>(y));
+        }
+      }
+      return;
+    }
+  }
   auto& scratch = per_thread<Scratch>();
   // Aligned, since stores that straddle cache lines take twice as long.
   const Band converted(scratch.converted, width * std::max(channels, kRowsAtOnce) * sizeof(Out), 1);

@@ -118,7 +118,7 @@ std::vector<double> blend(const Case& spec, const std::vector<double>& in, const
   return out;
 }
 
-std::vector<double> reference(const Case& spec, const PixelView& source) {
+std::vector<double> reference(const Case& spec, const PixelView& source, bool rows_first) {
   const auto channels = static_cast<std::size_t>(spec.channels);
   const auto row = static_cast<std::size_t>(spec.width) * channels;
   std::vector<double> values;
@@ -128,8 +128,13 @@ std::vector<double> reference(const Case& spec, const PixelView& source) {
           element(spec.dtype, {source.row<std::byte>(y), row * size_of(spec.dtype)}, x));
     }
   }
-  values = blend(spec, values, spec.rows, 1, row);
-  values = blend(spec, values, spec.columns, spec.rows.size(), channels);
+  if (rows_first) {
+    values = blend(spec, values, spec.rows, 1, row);
+    values = blend(spec, values, spec.columns, spec.rows.size(), channels);
+  } else {
+    values = blend(spec, values, spec.columns, static_cast<std::size_t>(spec.height), channels);
+    values = blend(spec, values, spec.rows, 1, spec.columns.size() * channels);
+  }
   with_pixel_type(spec.dtype, [&]<typename T>(T /*type*/) {
     for (double& value : values) {
       value = std::clamp<double>(value, std::numeric_limits<T>::lowest(),
@@ -194,18 +199,27 @@ class Resample : public SimdTest {
          planar, scale, bias, random.below(2) == 0});
 
     EXPECT_TRUE(out.margins_intact());
-    for (std::size_t i = 0; double expected : reference(spec, source)) {
-      if (is_floating(spec.target)) {
-        expected = round_to(spec.target, (expected * scale[i % channels]) + bias[i % channels]);
+    const auto compare = [&](bool rows_first) {
+      Difference total = difference;
+      for (std::size_t i = 0; double expected : reference(spec, source, rows_first)) {
+        if (is_floating(spec.target)) {
+          expected = round_to(spec.target, (expected * scale[i % channels]) + bias[i % channels]);
+        }
+        const std::size_t y = i / channels / spec.columns.size();
+        const std::size_t x = i / channels % spec.columns.size();
+        const std::size_t at =
+            spec.transposed ? (((x * spec.rows.size()) + y) * channels) + (i % channels) : i;
+        total.add(element(spec.target, out.bytes(), place_of(at, pixels, channels, planar)) -
+                  expected);
+        ++i;
       }
-      const std::size_t y = i / channels / spec.columns.size();
-      const std::size_t x = i / channels % spec.columns.size();
-      const std::size_t at =
-          spec.transposed ? (((x * spec.rows.size()) + y) * channels) + (i % channels) : i;
-      difference.add(element(spec.target, out.bytes(), place_of(at, pixels, channels, planar)) -
-                     expected);
-      ++i;
-    }
+      return total;
+    };
+    // Without negative weights, the order of the axes decides only the rounding, and is free.
+    const auto convex = [](const Taps& taps) { return std::ranges::min(taps.table) >= 0; };
+    const Difference usual = compare(true);
+    const bool free = spec.rounds && convex(spec.rows) && convex(spec.columns);
+    difference = free && usual.largest > 0 ? compare(false) : usual;
     return difference.largest;
   }
 
@@ -296,6 +310,18 @@ TEST_P(Resample, ScalesAndCastsBytesForFloatingPointTargets) {
       spec.rounds = true;
       ASSERT_EQ(run(spec), 0) << name_of(target) << ", width " << width;
     }
+  }
+}
+
+// Those have loops of their own, for each layout and with and without streaming.
+TEST_P(Resample, FillsRowsOfWholeVectorsExactly) {
+  for (std::int64_t trial = 0; trial < 200; ++trial) {
+    Case spec{DType::uint8, 1 + random.below(45), 1 + random.below(80), 3};
+    spec.rows = exact_taps(spec.height, 1 + random.below(45), 1 + random.below(4), false, random);
+    spec.columns = exact_taps(spec.width, 32 << (trial % 2), 1 + random.below(4), false, random);
+    spec.target = trial % 4 < 2 ? DType::uint8 : DType::float32;
+    spec.rounds = true;
+    ASSERT_EQ(run(spec), 0) << "trial " << trial;
   }
 }
 

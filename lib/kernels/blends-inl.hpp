@@ -1,0 +1,251 @@
+// The uint8 loops along each axis, in fixed point. Included once for each instruction set, as
+// Highway requires.
+#if defined(DLCACHE_BLENDS_INL) == defined(HWY_TARGET_TOGGLE)
+#ifdef DLCACHE_BLENDS_INL
+#undef DLCACHE_BLENDS_INL
+#else
+#define DLCACHE_BLENDS_INL
+#endif
+
+#include <algorithm>
+#include <array>
+#include <cstring>
+#include <span>
+
+#include "kernels/band.hpp"
+#include "kernels/fixed_taps.hpp"
+#include "kernels/simd-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace dlcache::HWY_NAMESPACE {
+
+/// Divides sums of narrow weights by -128, rounding.
+HWY_INLINE U8 round_narrow(I16 a, I16 b) {
+  const I16 factor = hn::Set(i16, -256);
+  return pack(hn::MulFixedPoint15(a, factor), hn::MulFixedPoint15(b, factor));
+}
+
+HWY_INLINE U8 round_wide(I32 a, I32 b, I32 c, I32 d) {
+  constexpr int kBits = FixedTaps::kWideBits;
+  return pack(pack(hn::ShiftRight<kBits>(a), hn::ShiftRight<kBits>(b)),
+              pack(hn::ShiftRight<kBits>(c), hn::ShiftRight<kBits>(d)));
+}
+
+HWY_INLINE I32 wide_half() { return hn::Set(i32, 1 << (FixedTaps::kWideBits - 1)); }
+
+HWY_INLINE I16 wide_pair(std::uint32_t pair) {
+  return hn::BitCast(i16, hn::Set(i32, static_cast<std::int32_t>(pair)));
+}
+
+/// The rows that narrow taps blend. Those past their count have the weight 0, and may be any.
+using FourRows = std::array<const std::uint8_t*, 4>;
+
+// The row kernels need at least one vector of bytes. Their last vector overlaps the one before.
+// With kStreams, `out` is whole, aligned vectors. For each two vectors, it fetches from `ahead`,
+// which moves by `pace`.
+template <bool kTwoPairs, bool kStreams>
+HWY_INLINE void blend_rows_narrow(const FourRows& rows, const std::uint32_t* weights,
+                                  std::size_t bytes, std::uint8_t* out,
+                                  const std::uint8_t* ahead = nullptr, std::size_t pace = 0) {
+  const U8 first = hn::BitCast(u8, hn::Set(u16, static_cast<std::uint16_t>(weights[0])));
+  const U8 second =
+      hn::BitCast(u8, hn::Set(u16, static_cast<std::uint16_t>(weights[kTwoPairs ? 1 : 0])));
+  const auto blend = [=](std::size_t x) HWY_ATTR {
+    const U8 a = hn::LoadU(u8, rows[0] + x);
+    const U8 b = hn::LoadU(u8, rows[1] + x);
+    I16 low = multiply_pairs(hn::InterleaveLower(u8, a, b), first);
+    I16 high = multiply_pairs(hn::InterleaveUpper(u8, a, b), first);
+    if constexpr (kTwoPairs) {
+      const U8 c = hn::LoadU(u8, rows[2] + x);
+      const U8 d = hn::LoadU(u8, rows[3] + x);
+      low = hn::Add(low, multiply_pairs(hn::InterleaveLower(u8, c, d), second));
+      high = hn::Add(high, multiply_pairs(hn::InterleaveUpper(u8, c, d), second));
+    }
+    kStreams ? hn::Stream(round_narrow(low, high), u8, out + x)
+             : hn::StoreU(round_narrow(low, high), u8, out + x);
+  };
+  const std::size_t last = bytes - kVectorBytes;
+  std::size_t x = 0;
+  for (; x + kVectorBytes < last; x += 2 * kVectorBytes, ahead += pace) {
+    __builtin_prefetch(ahead);
+    blend(x);
+    blend(x + kVectorBytes);
+  }
+  if (x < last) {
+    blend(x);
+  }
+  blend(last);
+}
+
+/// The rows that one output row is blended from.
+struct RowTaps {
+  const std::uint8_t* top;
+  std::int64_t stride;
+  std::int64_t count;
+  const std::uint32_t* weights;
+
+  /// Past the last row, whose weight is 0, the last is read again.
+  [[nodiscard]] const std::uint8_t* row(std::int64_t k) const {
+    return top + (std::min(k, count - 1) * stride);
+  }
+};
+
+inline void blend_rows_wide(const RowTaps& taps, std::size_t bytes, std::uint8_t* out) {
+  const U8 zero = hn::Zero(u8);
+  const std::size_t last = bytes - kVectorBytes;
+  for (std::size_t next = 0; next < bytes; next += kVectorBytes) {
+    const std::size_t x = std::min(next, last);
+    std::array sums = {wide_half(), wide_half(), wide_half(), wide_half()};
+    for (std::int64_t k = 0; k < taps.count; k += 2) {
+      const I16 pair = wide_pair(taps.weights[k / 2]);
+      const U8 a = hn::LoadU(u8, taps.row(k) + x);
+      const U8 b = hn::LoadU(u8, taps.row(k + 1) + x);
+      const U8 low = hn::InterleaveLower(u8, a, b);
+      const U8 high = hn::InterleaveUpper(u8, a, b);
+      const std::array words = {
+          hn::InterleaveLower(u8, low, zero), hn::InterleaveUpper(u8, low, zero),
+          hn::InterleaveLower(u8, high, zero), hn::InterleaveUpper(u8, high, zero)};
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < 4; ++i) {
+        sums[i] = hn::Add(sums[i], multiply_pairs(hn::BitCast(i16, words[i]), pair));
+      }
+    }
+    hn::StoreU(round_wide(sums[0], sums[1], sums[2], sums[3]), u8, out + x);
+  }
+}
+
+inline void blend_rows(const RowTaps& taps, bool narrow, std::size_t bytes, std::uint8_t* out) {
+  const FourRows rows = {taps.row(0), taps.row(1), taps.row(2), taps.row(3)};
+  if (taps.count == 1) {
+    std::memcpy(out, taps.top, bytes);
+  } else if (!narrow) {
+    blend_rows_wide(taps, bytes, out);
+  } else if (taps.count == 2) {
+    blend_rows_narrow<false, false>(rows, taps.weights, bytes, out);
+  } else {
+    blend_rows_narrow<true, false>(rows, taps.weights, bytes, out);
+  }
+}
+
+/// How far past a row's last tap `blend_columns_narrow` may read.
+inline constexpr std::int64_t kColumnOverread = 32;
+
+/// For kBandRows rows of `in`. It calls `ahead.at` with each place that it reads, and `ahead.step`
+/// after each 2 × kBlocks groups.
+template <bool kTwoPairs, bool kFullGroups, typename Ahead>
+[[gnu::noinline]] void blend_columns_as(const PixelView& in, const ShuffleTaps& taps, Band out,
+                                        Ahead ahead) {
+  const std::int64_t channels = in.channels;
+  const auto* const top = in.row<std::uint8_t>(0);
+  const std::int64_t stride = in.stride;
+  // After packing, each block holds two groups of 8 bytes, of which `group_bytes` count.
+  const std::size_t group_bytes = kFullGroups ? 8 : taps.group_bytes;
+  const U8 lanes = hn::And(hn::Iota(u8, 0), hn::Set(u8, 15));
+  const U8 gap = hn::Set(u8, static_cast<std::uint8_t>(8 - group_bytes));
+  const auto in_first = hn::Lt(lanes, hn::Set(u8, static_cast<std::uint8_t>(group_bytes)));
+  const U8 close_gap = hn::And(hn::Add(lanes, hn::IfThenZeroElse(in_first, gap)), hn::Set(u8, 15));
+  const std::span<const std::uint32_t> all_windows = taps.windows;
+  const std::uint8_t* const shuffles = taps.shuffles.data();
+  const std::uint8_t* const first_weights = taps.first_weights.data();
+  const std::uint8_t* const second_weights = taps.second_weights.data();
+
+  for (std::size_t group = 0; group < all_windows.size(); group += 2 * kBlocks) {
+    // Vector `a` takes the even groups and `b` the odd, which packing puts back in order.
+    constexpr std::size_t kFar = 2 * (kBlocks - 1);
+    const std::array<std::size_t, 4> windows = {all_windows[group], all_windows[group + 1],
+                                                all_windows[group + kFar],
+                                                all_windows[group + kFar + 1]};
+    const auto table = [&](const std::uint8_t* bytes, std::size_t odd) HWY_ATTR {
+      return load_blocks(bytes + ((group + odd) * 2 * group_bytes),
+                         bytes + ((group + odd + kFar) * 2 * group_bytes));
+    };
+    const U8 shuffle_a = table(shuffles, 0);
+    const U8 shuffle_b = table(shuffles, 1);
+    const U8 first_a = table(first_weights, 0);
+    const U8 first_b = table(first_weights, 1);
+    const U8 second_a = table(second_weights, 0);
+    const U8 second_b = table(second_weights, 1);
+    const std::array<const std::uint8_t*, 4> starts = {top + windows[0], top + windows[1],
+                                                       top + windows[2], top + windows[3]};
+    const auto blend = [&](std::ptrdiff_t at, std::size_t odd, U8 places, U8 weights) HWY_ATTR {
+      const U8 inputs = load_blocks(starts[odd] + at, starts[odd + 2] + at);
+      return multiply_pairs(hn::TableLookupBytes(inputs, places), weights);
+    };
+    std::ptrdiff_t from = 0;
+    std::uint8_t* to = out.data + (group * group_bytes);
+    // Unrolled, the rows' addresses would not fit in the registers.
+#pragma GCC unroll 1
+    for (std::size_t y = 0; y < kBandRows; ++y, from += stride, to += out.stride) {
+      ahead.at(starts[0] + from);
+      I16 a = blend(from, 0, shuffle_a, first_a);
+      I16 b = blend(from, 1, shuffle_b, first_b);
+      if constexpr (kTwoPairs) {
+        a = hn::Add(a, blend(from + (2 * channels), 0, shuffle_a, second_a));
+        b = hn::Add(b, blend(from + (2 * channels), 1, shuffle_b, second_b));
+      }
+      if constexpr (kFullGroups) {
+        hn::Store(round_narrow(a, b), u8, to);
+      } else {
+        store_blocks(hn::TableLookupBytes(round_narrow(a, b), close_gap), to,
+                     to + (2 * group_bytes));
+      }
+    }
+    ahead.step();
+  }
+}
+
+template <typename Ahead>
+void blend_columns_narrow(const PixelView& in, const FixedTaps& fixed, const ShuffleTaps& taps,
+                          Band out, Ahead ahead) {
+  constexpr std::array kKernels = {
+      blend_columns_as<false, false, Ahead>, blend_columns_as<false, true, Ahead>,
+      blend_columns_as<true, false, Ahead>, blend_columns_as<true, true, Ahead>};
+  kKernels[(2 * (fixed.pairs - 1)) + (taps.group_bytes / 8)](in, taps, out, ahead);
+}
+
+/// One output pixel at a time, with a row of the band in each block. Each is a step.
+template <typename Ahead>
+void blend_columns_wide(Band in, const Taps& taps, const FixedTaps& fixed, std::size_t channels,
+                        Band out, Ahead ahead) {
+  std::array<std::uint8_t, 16> widening = {};
+  widening.fill(0x80);
+  for (std::size_t channel = 0; channel < channels; ++channel) {
+    widening[4 * channel] = static_cast<std::uint8_t>(channel);
+    widening[(4 * channel) + 2] = static_cast<std::uint8_t>(channel + channels);
+  }
+  const U8 pair_up = load_blocks(widening.data(), widening.data());
+  const std::size_t outputs = taps.size();
+  const std::size_t pairs = fixed.pairs;
+  const std::size_t far = 4 * (kBlocks - 1) * in.stride;
+
+  for (std::size_t x = 0; x < outputs; ++x) {
+    const std::uint32_t* weights = &fixed.weights[x * pairs];
+    const std::size_t used = static_cast<std::size_t>(taps.count[x] + 1) / 2;
+    const std::size_t start = static_cast<std::size_t>(taps.first[x]) * channels;
+    for (std::size_t top = 0; top < kBandRows; top += 4 * kBlocks) {
+      std::array sums = {wide_half(), wide_half(), wide_half(), wide_half()};
+      const std::uint8_t* from = in.data + (top * in.stride) + start;
+      for (std::size_t k = 0; k < used; ++k, from += 2 * channels) {
+        const I16 pair = wide_pair(weights[k]);
+#pragma GCC unroll 4
+        for (std::size_t y = 0; y < 4; ++y) {
+          const std::uint8_t* row = from + (y * in.stride);
+          const U8 words = hn::TableLookupBytesOr0(load_blocks(row, row + far), pair_up);
+          sums[y] = hn::Add(sums[y], multiply_pairs(hn::BitCast(i16, words), pair));
+        }
+      }
+      HWY_ALIGN std::array<std::uint8_t, kVectorBytes> pixels;
+      hn::Store(round_wide(sums[0], sums[1], sums[2], sums[3]), u8, pixels.data());
+#pragma GCC unroll 8
+      for (std::size_t y = 0; y < 4 * kBlocks; ++y) {
+        std::memcpy(out.data + ((top + y) * out.stride) + (x * channels), &pixels[4 * y], 4);
+      }
+    }
+    ahead.step();
+  }
+}
+
+}  // namespace dlcache::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#endif

@@ -1,0 +1,273 @@
+// The uint8 path. One axis is blended straight from the source, into a band that stays in the
+// first-level cache, and the other from that band.
+#include <algorithm>
+#include <cstring>
+#include <vector>
+
+#include "base/per_thread.hpp"
+#include "kernels/resample.hpp"
+#include "kernels/store_rows.hpp"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/resample_bytes.cpp"
+#include <hwy/foreach_target.h>
+
+#include "kernels/blends-inl.hpp"
+
+HWY_BEFORE_NAMESPACE();
+namespace dlcache::HWY_NAMESPACE {
+namespace {
+
+/// Fetches source rows ahead of their use, a few lines at a time, so that the wait for memory
+/// overlaps the arithmetic.
+class Prefetcher {
+ public:
+  /// Goes through the source from the top, or from the bottom.
+  Prefetcher(const PixelView& source, std::size_t row_bytes, bool downwards)
+      : row_(source.row<std::uint8_t>(downwards ? 0 : source.height - 1)),
+        stride_(downwards ? source.stride : -source.stride),
+        row_bytes_(row_bytes) {}
+
+  /// Allows it to go on until `rows` rows are fetched, and returns about how many lines that is.
+  std::size_t allow(std::int64_t rows) {
+    limit_ = rows;
+    return static_cast<std::size_t>(std::max<std::int64_t>(limit_ - done_, 0)) *
+           ((row_bytes_ + 126) / 64);
+  }
+
+  HWY_INLINE void advance(std::size_t lines) {
+    for (; lines > 0 && done_ < limit_; --lines) {
+      __builtin_prefetch(row_ + std::min(x_, row_bytes_ - 1));
+      if (x_ >= row_bytes_ - 1) {
+        x_ = 0;
+        row_ += stride_;
+        ++done_;
+      } else {
+        x_ += 64;
+      }
+    }
+  }
+
+ private:
+  const std::uint8_t* row_;
+  std::int64_t stride_;
+  std::size_t row_bytes_;
+  std::size_t x_ = 0;
+  std::int64_t done_ = 0;
+  std::int64_t limit_ = 0;
+};
+
+// The two ways in which a loop along the rows fetches ahead.
+struct InSteps {
+  Prefetcher* prefetcher;
+  std::size_t lines;
+
+  static void at(const std::uint8_t* /*place*/) {}
+  HWY_INLINE void step() const { prefetcher->advance(lines); }
+};
+
+struct InNextBand {
+  std::int64_t offset;
+
+  HWY_INLINE void at(const std::uint8_t* place) const { __builtin_prefetch(place + offset); }
+  static void step() {}
+};
+
+struct Scratch {
+  FixedTaps rows, columns;
+  ShuffleTaps shuffles;
+  std::vector<std::uint8_t> thin, tall, wide, finished;
+};
+
+/// A copy of a source whose rows are shorter than a vector, with rows that can be read as one.
+PixelView widen(PixelView source, std::size_t row_bytes, std::vector<std::uint8_t>& memory) {
+  memory.resize(static_cast<std::size_t>(source.height) * kVectorBytes);
+  for (std::int64_t y = 0; y < source.height; ++y) {
+    std::memcpy(&memory[static_cast<std::size_t>(y) * kVectorBytes], source.row<std::uint8_t>(y),
+                row_bytes);
+  }
+  source.data = reinterpret_cast<const std::byte*>(memory.data());
+  source.stride = kVectorBytes;
+  return source;
+}
+
+/// Serves any taps, and has the least to do where the source has many more rows than the target.
+void resample_rows_first(const PixelView& source, std::size_t row_bytes, const Taps& rows,
+                         const Taps& columns, const PixelTarget& target, Scratch& scratch,
+                         Prefetcher& ahead) {
+  const auto channels = static_cast<std::size_t>(source.channels);
+  const bool same_columns = columns.is_identity();
+  const Band tall(scratch.tall, row_bytes);
+  const Band finished = same_columns ? tall : Band(scratch.finished, columns.size() * channels);
+
+  for (std::size_t top = 0; top < rows.size(); top += kBandRows) {
+    const std::size_t height = std::min(kBandRows, rows.size() - top);
+    // The next band's rows are fetched half in each of this band's two stages.
+    const std::size_t next = std::min(top + (2 * kBandRows), rows.size());
+    const std::size_t lines = ahead.allow(std::min(
+        source.height, (source.height * static_cast<std::int64_t>(next) / std::ssize(rows)) + 2));
+    for (std::size_t y = top; y < top + height; ++y) {
+      ahead.advance(lines / (2 * kBandRows));
+      const RowTaps taps{source.row<std::uint8_t>(rows.first[y]), source.stride, rows.count[y],
+                         &scratch.rows.weights[y * scratch.rows.pairs]};
+      blend_rows(taps, scratch.rows.narrow, row_bytes, tall.data + ((y - top) * tall.stride));
+    }
+    if (!same_columns && scratch.columns.narrow) {
+      const std::size_t steps = scratch.shuffles.windows.size() / (2 * kBlocks);
+      blend_columns_narrow(tall.view(source, kBandRows, 0), scratch.columns, scratch.shuffles,
+                           finished, InSteps{&ahead, (lines / 2 / steps) + 1});
+    } else if (!same_columns) {
+      blend_columns_wide(tall, columns, scratch.columns, channels, finished,
+                         InSteps{&ahead, (lines / 2 / columns.size()) + 1});
+    }
+    store_rows(finished.view(source, height, columns.size()), static_cast<std::int64_t>(top),
+               target);
+  }
+}
+
+/// The source's rows, blended along their length a band at a time. It holds the last two bands.
+class WideRows {
+ public:
+  WideRows(const PixelView& source, std::size_t bytes, bool downwards, Scratch& scratch)
+      : source_(source),
+        ring_(scratch.wide, bytes, 2 * kBandRows),
+        step_(downwards ? kBand : -kBand),
+        next_(downwards ? 0 : (source.height - 1) / kBand * kBand),
+        scratch_(&scratch) {}
+
+  /// The rows that are asked for move one way only.
+  HWY_INLINE FourRows from(std::int64_t first, std::int64_t count) {
+    while (step_ > 0 ? first + count > next_ : first < next_ + kBand) {
+      blend_next();
+    }
+    return {row(first), row(first + 1), row(first + 2), row(first + 3)};
+  }
+
+ private:
+  static constexpr auto kBand = static_cast<std::int64_t>(kBandRows);
+
+  [[nodiscard]] std::uint8_t* row(std::int64_t y) const {
+    return ring_.row<std::uint8_t>(static_cast<std::size_t>(y) % (2 * kBandRows));
+  }
+
+  void blend_next() {
+    PixelView in =
+        source_.crop({next_, std::min(next_ + kBand, source_.height)}, {0, source_.width});
+    if ((source_.height - next_ - kBand) * source_.stride < kColumnOverread) {
+      // Nothing past the source's end may be read.
+      const auto bytes = static_cast<std::size_t>(in.width * in.channels);
+      const Band copy(scratch_->tall, bytes);
+      for (std::int64_t y = 0; y < in.height; ++y) {
+        std::memcpy(copy.row<std::byte>(static_cast<std::size_t>(y)), in.row<std::byte>(y), bytes);
+      }
+      in = copy.view(in, kBandRows, 0);
+    }
+
+    Band out = ring_;
+    out.data = row(next_);
+    blend_columns_narrow(in, scratch_->columns, scratch_->shuffles, out,
+                         InNextBand{step_ * in.stride});
+    next_ += step_;
+  }
+
+  PixelView source_;
+  Band ring_;
+  std::int64_t step_;
+  /// The top of the next band.
+  std::int64_t next_;
+  Scratch* scratch_;
+};
+
+bool runs_one_way(const Taps& taps) {
+  unsigned ways = 0;
+  for (std::size_t i = 1; i < taps.size(); ++i) {
+    const std::int32_t start = taps.first[i] - taps.first[i - 1];
+    ways |= (start > 0 ? 1U : 0U) | (start < 0 ? 2U : 0U);
+  }
+  return ways != 3;
+}
+
+/// For narrow taps. The cheaper loop comes last, and can write straight into the target.
+void resample_columns_first(const PixelView& source, const Taps& rows, std::size_t width,
+                            const PixelTarget& target, Scratch& scratch) {
+  const std::size_t bytes = width * static_cast<std::size_t>(source.channels);
+  const bool plain = target.dtype == DType::uint8 && (!target.planar || source.channels == 1);
+  const bool aligned = (reinterpret_cast<std::uintptr_t>(target.data) | bytes) % kVectorBytes == 0;
+  const bool direct = plain && (aligned || !target.streaming);
+  const bool streams = direct && target.streaming;
+  const std::size_t stride = target.stride == 0 ? bytes : static_cast<std::size_t>(target.stride);
+  const Band finished(scratch.finished, bytes);
+  // The loop along the rows fetches the next band. This one gives it a start, with the left half
+  // of each row after those.
+  const std::size_t pace =
+      static_cast<std::size_t>(source.width * source.channels) * kVectorBytes / bytes;
+  const bool downwards = rows.first.front() <= rows.first.back();
+  const std::int64_t lead = std::int64_t{2 * kBandRows} * (downwards ? 1 : -1);
+  WideRows wide(source, bytes, downwards, scratch);
+  for (std::size_t y = 0; y < rows.size(); ++y) {
+    const FourRows inputs = wide.from(rows.first[y], rows.count[y]);
+    const std::uint8_t* ahead = source.row<std::uint8_t>(
+        std::clamp<std::int64_t>(rows.first[y] + lead, 0, source.height - 1));
+    const std::uint32_t* weights = &scratch.rows.weights[y * scratch.rows.pairs];
+    std::uint8_t* out = direct ? reinterpret_cast<std::uint8_t*>(target.data) + (y * stride)
+                               : finished.row<std::uint8_t>(y % kBandRows);
+    if (scratch.rows.pairs == 1) {
+      streams ? blend_rows_narrow<false, true>(inputs, weights, bytes, out, ahead, pace)
+              : blend_rows_narrow<false, false>(inputs, weights, bytes, out, ahead, pace);
+    } else {
+      streams ? blend_rows_narrow<true, true>(inputs, weights, bytes, out, ahead, pace)
+              : blend_rows_narrow<true, false>(inputs, weights, bytes, out, ahead, pace);
+    }
+    if (const std::size_t done = (y % kBandRows) + 1;
+        !direct && (done == kBandRows || y + 1 == rows.size())) {
+      store_rows(finished.view(source, done, width), static_cast<std::int64_t>(y + 1 - done),
+                 target);
+    }
+  }
+}
+
+}  // namespace
+
+void resample_any_bytes(PixelView source, const Taps& rows, const Taps& columns,
+                        const PixelTarget& target) {
+  auto& scratch = per_thread<Scratch>();
+  const auto channels = static_cast<std::size_t>(source.channels);
+  std::size_t row_bytes = static_cast<std::size_t>(source.width) * channels;
+  if (row_bytes < kVectorBytes) {
+    source = widen(source, row_bytes, scratch.thin);
+    row_bytes = kVectorBytes;
+  }
+  Prefetcher ahead(source, row_bytes, rows.first.front() <= rows.first.back());
+  ahead.advance(ahead.allow(std::min<std::int64_t>(kBandRows, source.height)));
+  const bool same_columns = columns.is_identity();
+  scratch.rows.assign(rows);
+  if (!same_columns) {
+    scratch.columns.assign(columns);
+    if (scratch.columns.narrow) {
+      scratch.shuffles.assign(columns, scratch.columns, channels);
+    }
+  }
+  if (!same_columns && scratch.rows.narrow && scratch.columns.narrow &&
+      columns.size() * channels >= kVectorBytes && 2 * source.height <= 3 * std::ssize(rows) &&
+      runs_one_way(rows)) {
+    resample_columns_first(source, rows, columns.size(), target, scratch);
+  } else {
+    resample_rows_first(source, row_bytes, rows, columns, target, scratch, ahead);
+  }
+}
+
+}  // namespace dlcache::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace dlcache {
+
+HWY_EXPORT(resample_any_bytes);
+
+void resample_bytes(const PixelView& source, const Taps& rows, const Taps& columns,
+                    const PixelTarget& target) {
+  HWY_DYNAMIC_DISPATCH(resample_any_bytes)(source, rows, columns, target);
+}
+
+}  // namespace dlcache
+#endif
