@@ -165,11 +165,7 @@ void Pipeline::limit_instances(Plan& plan) const {
 
 void Pipeline::plan(const Turn& turn, std::span<Plan> plans, std::span<Excerpt> others) const {
   const auto naming = [&](const Plan& plan, const auto& body) {
-    try {
-      body();
-    } catch (const Error& error) {
-      fail("{}: {}", describe(plan), error.what());
-    }
+    selection_->for_sample(plan.index, body, plan.place.row);
   };
   Choices choices;
   for (std::size_t frame = 0; frame < frames_; ++frame) {

@@ -77,11 +77,8 @@ class Pipeline {
   /// Runs `body`, and names the plan's sample in any Error that it throws.
   template <typename Body>
   void for_frame(const Plan& plan, const Body& body) const {
-    try {
-      body();
-    } catch (const Error& error) {
-      fail("{}{}: {}", describe(plan), mixes_ ? ", or one mixed into it" : "", error.what());
-    }
+    selection_->for_sample(plan.index, body, plan.place.row,
+                           mixes_ ? ", or one mixed into it" : "");
   }
 
   [[nodiscard]] std::string describe(const Plan& plan) const {

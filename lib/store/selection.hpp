@@ -53,14 +53,16 @@ class Selection {
   /// On average over the cache, with a view's samples sharing those beneath it. There is a sample.
   [[nodiscard]] double bytes_per_sample() const;
 
-  /// Runs `body`, and names the sample in any Error that it throws.
+  /// Runs `body`, and names the sample in any Error that it throws, as `describe` does, before
+  /// `aside`.
   template <typename Body>
   // NOLINTNEXTLINE(modernize-use-nodiscard): some bodies return nothing.
-  auto for_sample(std::int64_t index, const Body& body) const {
+  auto for_sample(std::int64_t index, const Body& body, std::optional<std::int64_t> row = {},
+                  std::string_view aside = {}) const {
     try {
       return body();
     } catch (const Error& error) {
-      fail("{}: {}", describe(index), error.what());
+      fail("{}{}: {}", describe(index, row), aside, error.what());
     }
   }
 
