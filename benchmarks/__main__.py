@@ -8,7 +8,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from benchmarks import report, runner
+from benchmarks import chart, report, runner
 from benchmarks.workload import Context, Workload
 from benchmarks.workloads import (
     annotations,
@@ -109,7 +109,8 @@ def main() -> None:
     output = arguments.work / "results.json"
     output.parent.mkdir(parents=True, exist_ok=True)
     output.write_text(json.dumps(results, indent=1) + "\n")
-    print(f"\nEvery run is in {output}")
+    chart.draw(results, arguments.work / "speed.png")
+    print(f"\nEvery run is in {output}, and the chart beside it")
 
 
 if __name__ == "__main__":

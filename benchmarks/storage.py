@@ -4,6 +4,7 @@ import ctypes
 import mmap
 import os
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
@@ -17,11 +18,15 @@ def size(cache: Path) -> int:
     return sum(path.stat().st_size for path in files(cache))
 
 
-def make_cold(cache: Path) -> None:
-    """Drops the cache's own files from the page cache, except for what a process has mapped."""
-    for path in files(cache):
+def drop(paths: Iterable[Path]) -> None:
+    """Drops files from the page cache, except for what a process has mapped."""
+    for path in paths:
         with path.open("rb") as file:
             os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+
+
+def make_cold(cache: Path) -> None:
+    drop(files(cache))
 
 
 def resident(cache: Path) -> int:

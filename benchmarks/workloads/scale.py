@@ -12,6 +12,7 @@ import zlib
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from benchmarks import storage
 from benchmarks.workload import Contender, Context, Measures, Target, Workload
 
 COUNTS = (100_000, 1_000_000)
@@ -27,7 +28,7 @@ class Run:
     seconds: float
     cpu_seconds: float
     peak_rss_mb: float
-    # From the disk, which a warm run should not need.
+    # From the disk.
     read_mb: float
 
 
@@ -76,6 +77,9 @@ def measure(context: Context, count: int) -> Measures:
         write_images(source, count, rng)
         os.sync()
         time.sleep(SETTLING_SECONDS)
+        # Some machines would keep the few files in the page cache, and not the many.
+        for class_folder in source.iterdir():
+            storage.drop(class_folder.iterdir())
 
         def build(decoded: int) -> Run:
             options = ["--jobs", context.threads, "--quiet", "--json"]
@@ -108,7 +112,7 @@ def measure(context: Context, count: int) -> Measures:
 FEW, MANY = (f"dlcache, {count:,} images" for count in COUNTS)
 
 WORKLOAD = Workload(
-    f"dlcache build of {SIDE} px PNGs in new class folders of {PER_CLASS:,}. Then unchanged, "
+    f"dlcache build of {SIDE} px PNGs in new class folders of {PER_CLASS:,}, cold. Then unchanged, "
     "beside one thread that lists and examines the files; then with one image added. "
     "The files take 5 GB for a while.",
     "nothing",

@@ -2,13 +2,9 @@
 
 #include <algorithm>
 
+#include "loader/options.hpp"
+
 namespace dlcache {
-namespace {
-
-/// About 200 µs: long beside taking the pool's lock, and short beside a batch.
-constexpr std::size_t kTaskBytes = std::size_t{2} << 20U;
-
-}  // namespace
 
 BatchJob::BatchJob(std::shared_ptr<const Recipe> recipe, Supplies supplies, BatchRequest request)
     : recipe_(std::move(recipe)), supplies_(std::move(supplies)), request_(request) {}
@@ -56,9 +52,9 @@ std::size_t BatchJob::prepare() {
   cost_.bytes_read = reads_.bytes();
   cost_.reads_began = cost_.reads_ended = Clock::now();
 
-  plans_per_task_ = std::clamp<std::size_t>(kTaskBytes * count / (work + 1), 1, count);
+  plans_per_task_ = std::min(plans_per_task(work / count), count);
   efforts_.resize((count + plans_per_task_ - 1) / plans_per_task_);
-  return tasks_left_ = efforts_.size();
+  return tasks_left_ = cost_.tasks = efforts_.size();
 }
 
 void BatchJob::read(std::size_t number) {

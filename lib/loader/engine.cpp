@@ -21,8 +21,10 @@ std::shared_ptr<const Recipe> make_recipe(const Dataset& dataset, LoaderOptions 
   if (LoaderOptions& settled = recipe->options;
       settled.num_workers != 0 && !settled.prefetch_factor) {
     const bool empty = order->batches() == 0;
-    settled.prefetch_factor = choose_prefetch(settled, empty ? 1 : order->positions(0).size(),
-                                              empty ? 0 : recipe->estimate_sample_bytes());
+    settled.prefetch_factor =
+        choose_prefetch(settled.num_workers.value_or(1), empty ? 1 : order->positions(0).size(),
+                        empty ? std::nullopt : recipe->estimate_sample_bytes(),
+                        recipe->selection->options.cache != CacheMode::ram);
   }
   recipe->reads_windows = WindowReader::suits(*recipe);
   return recipe;

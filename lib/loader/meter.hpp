@@ -17,6 +17,8 @@ struct Cost {
   std::uint64_t bytes_read = 0;
   /// From when to when it waited for the storage.
   Clock::time_point reads_began, reads_ended;
+  /// The parts that workers could draw at once.
+  std::size_t tasks = 0;
 };
 
 /// Lengths of time from a microsecond up, each kept to within 5%.

@@ -11,7 +11,6 @@ namespace dlcache {
 namespace {
 
 constexpr int kMostWorkers = 1024;
-constexpr int kMostPrefetched = 1024;
 
 void walk(Members& members, samplers::Weighted& weighted) {
   members.required("weights", weighted.weights);
@@ -150,15 +149,27 @@ void settle_options(LoaderOptions& options, const Dataset& dataset) {
   }
 }
 
-int choose_prefetch(const LoaderOptions& options, std::int64_t batch_size,
-                    std::size_t sample_bytes) {
+std::size_t plans_per_task(std::size_t bytes_each) {
+  // About 200 µs: long beside taking the pool's lock, and short beside a batch.
+  constexpr std::size_t kTaskBytes = std::size_t{2} << 20U;
+  return std::max<std::size_t>(kTaskBytes / (bytes_each + 1), 1);
+}
+
+int choose_prefetch(int workers, std::int64_t batch_size, std::optional<SampleBytes> sample,
+                    bool streamed) {
+  constexpr std::int64_t kUsual = 4;
+  if (!sample) {
+    return kUsual;
+  }
   const std::uint64_t budget = std::min(std::uint64_t{1} << 30U, available_memory() / 8);
-  const auto affordable =
-      static_cast<std::int64_t>(budget / std::max<std::size_t>(sample_bytes, 1)) / batch_size;
-  const std::int64_t busy =
-      divide_up(std::int64_t{2} * options.num_workers.value_or(1), batch_size);
-  return static_cast<int>(std::clamp<std::int64_t>(
-      std::min(std::max<std::int64_t>(busy, 4), affordable), 2, kMostPrefetched));
+  const std::size_t held = sample->written + (streamed ? sample->read : 0);
+  const auto affordable = static_cast<std::int64_t>(budget / (held + 1)) / batch_size;
+  // A batch is drawn for only about a third of its time in the making. The rest goes to planning,
+  // to its slowest task, and to waiting for its turn.
+  const auto per_task = static_cast<std::int64_t>(plans_per_task(sample->written + sample->read));
+  const std::int64_t busy = divide_up(std::int64_t{3} * workers, divide_up(batch_size, per_task));
+  return static_cast<int>(
+      std::clamp<std::int64_t>(std::min(std::max(busy, kUsual), affordable), 2, kMostPrefetched));
 }
 
 Json write_config(LoaderOptions options, const Dataset& dataset) {

@@ -7,6 +7,8 @@
 
 namespace dlcache {
 
+inline constexpr int kMostPrefetched = 1024;
+
 template <>
 struct Names<MemoryFormat> {
   static constexpr std::array kAll = {"contiguous", "channels_last"};
@@ -20,9 +22,19 @@ OrderOptions take_order(LoaderOptions& options);
 /// Refuses wrong values, and makes every choice that does not depend on a batch's size.
 void settle_options(LoaderOptions& options, const Dataset& dataset);
 
-/// Enough batches to occupy the workers and absorb a stall, as far as a byte budget allows.
-int choose_prefetch(const LoaderOptions& options, std::int64_t batch_size,
-                    std::size_t sample_bytes);
+/// How many plans a worker takes at once, if drawing each touches this many bytes.
+std::size_t plans_per_task(std::size_t bytes_each);
+
+/// A sample's bytes in its batch, and those that drawing it reads.
+struct SampleBytes {
+  std::size_t written = 0;
+  std::size_t read = 0;
+};
+
+/// Enough batches to occupy the workers and absorb a stall, as far as a byte budget allows. Where
+/// the data is `streamed`, what a batch reads takes memory too.
+int choose_prefetch(int workers, std::int64_t batch_size, std::optional<SampleBytes> sample,
+                    bool streamed);
 
 Json write_config(LoaderOptions options, const Dataset& dataset);
 

@@ -1,7 +1,6 @@
 #include "loader/recipe.hpp"
 
 #include "augment/catalog.hpp"
-#include "store/schema.hpp"
 
 namespace dlcache {
 namespace {
@@ -53,22 +52,23 @@ std::string Recipe::companion_of(const Output& output) const {
   return field.name + "_offsets";
 }
 
-std::size_t Recipe::estimate_sample_bytes() const {
-  std::size_t bytes = 0;
+std::optional<SampleBytes> Recipe::estimate_sample_bytes() const {
+  SampleBytes bytes;
   try {
     std::vector<Plan> plans(pipeline.frames());
     std::vector<Excerpt> others(plans.size() * pipeline.others());
     pipeline.plan({0, Random{}, [](Random /*random*/) { return 0; }}, plans, others);
     const Plan& plan = plans[0];
+    bytes.read = plans.size() * pipeline.read_ahead(plan);
     for (const Output& output : pipeline.outputs()) {
       const bool packed = output.field.kind == Kind::image && placement.gpu_of(output.field.name);
-      bytes +=
-          byte_size(packed ? output.drawn_dtype : output.field.dtype, pipeline.shape(output, plan));
+      bytes.written += plans.size() * byte_size(packed ? output.drawn_dtype : output.field.dtype,
+                                                pipeline.shape(output, plan));
     }
   } catch (const Error&) {
-    return 0;  // It is reported when a batch needs that sample.
+    return std::nullopt;  // It is reported when a batch needs that sample.
   }
-  return bytes * pipeline.frames();
+  return bytes;
 }
 
 }  // namespace dlcache

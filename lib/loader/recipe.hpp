@@ -7,6 +7,7 @@
 
 #include "augment/pipeline.hpp"
 #include "dlcache/loader.hpp"
+#include "loader/options.hpp"
 #include "loader/placement.hpp"
 #include "sampling/epoch.hpp"
 #include "store/selection.hpp"
@@ -36,8 +37,8 @@ struct Recipe {
     return options.pin_memory && !apart ? options.allocate_pinned(bytes) : nullptr;
   }
 
-  /// Judged from the first, which must exist, and 0 if that cannot be read.
-  [[nodiscard]] std::size_t estimate_sample_bytes() const;
+  /// Judged from the first, which must exist, unless that cannot be read.
+  [[nodiscard]] std::optional<SampleBytes> estimate_sample_bytes() const;
 
   std::shared_ptr<const Selection> selection;
   std::shared_ptr<const Order> order;

@@ -31,12 +31,14 @@ class Ring : public testing::Test {
   }
 
   [[nodiscard]] Loader make(Device device, int workers) const {
-    return Loader(Dataset(folder_.path()), {.batch_size = 4,
-                                            .shuffle = true,
-                                            .seed = 2,
-                                            .transforms = crop(8),
-                                            .num_workers = workers,
-                                            .device = std::move(device)});
+    return Loader(Dataset(folder_.path()),
+                  {.batch_size = 4,
+                   .shuffle = true,
+                   .seed = 2,
+                   .transforms = crop(8),
+                   .num_workers = workers,
+                   .prefetch_factor = workers > 0 ? std::optional(4) : std::nullopt,
+                   .device = std::move(device)});
   }
 
   /// Drives a loader as a restless user would, and says whether every batch equalled the CPU's.

@@ -3,7 +3,7 @@ import json
 
 import numpy as np
 import pytest
-from samples import contents, sample_of_every_kind
+from samples import contents, image_dataset, sample_of_every_kind
 
 import dlcache
 from dlcache import transforms as T
@@ -174,3 +174,16 @@ def test_a_closed_loader_says_so(photos):
 def test_a_wrong_option_is_named_at_construction(photos, options, error, message):
     with pytest.raises(error, match=message):
         make(photos, **options)
+
+
+def test_the_prefetch_grows_with_the_workers_but_not_with_what_is_streamed(tmp_path):
+    path = image_dataset(tmp_path, [np.zeros((2000, 2000, 3), np.uint8)]).path
+
+    def depth(cache, workers, batch_size):
+        data = dlcache.Dataset(path, cache=cache).subset([0] * batch_size)
+        options = {"transforms": [T.Resize((8, 8))], "persistent_workers": False}
+        loader = dlcache.Loader(data, batch_size, num_workers=workers, **options)
+        return loader.config()["prefetch_factor"]
+
+    assert [depth("ram", 2, 4), depth("ram", 8, 4), depth("ram", 8, 64)] == [4, 6, 4]
+    assert depth("disk", 8, 64) == 2  # Each batch reads 768 MB.

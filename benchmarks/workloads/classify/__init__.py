@@ -1,6 +1,6 @@
 """Image classification: a random resized crop and a flip of photos stored at short side 256."""
 
-from benchmarks import inputs
+from benchmarks import inputs, scaling
 from benchmarks.workload import Contender, Target, Workload
 from benchmarks.workloads.classify import ours, peers, photos
 
@@ -49,12 +49,13 @@ WORKLOAD = Workload(
         ),
         Contender(DALI, peers.dali, [{"queue": n} for n in (2, 4)], peer=True),
         Contender(TURBO, peers.turboloader, [{"prefetch": n} for n in (0, 2, 4)], peer=True),
+        Contender(scaling.NAME, ours.scale),
         Contender("bare decode and resize", ours.bare_decode),
         Contender("dlcache build", ours.build, [{"codec": "raw"}]),
         Contender("dlcache memory", ours.memory, once=True),
     ],
     [
-        Target(PLAIN, baseline=FFCV, at_least=7),
+        Target(PLAIN, baseline=FFCV, at_least=10),
         Target(RAW, baseline=FFCV, at_least=5),
         Target(RAW, baseline=STOCK, at_least=45),
         Target(ZSTD, baseline=STOCK, at_least=10),
@@ -65,8 +66,9 @@ WORKLOAD = Workload(
         Target("dlcache build", "peak_mb", at_most=500),
         Target("dlcache memory", "beyond_buffers_mb", at_most=50),
         Target("dlcache memory", "growth_mb", at_most=1),
-        Target(PLAIN, baseline="memcpy"),
+        Target(PLAIN, baseline="memcpy", at_least=0.7),
         Target(RAW, baseline="memcpy"),
         Target(HALF, baseline=TURBO),
+        *scaling.TARGETS,
     ],
 )

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 from typing import Any
 
-from benchmarks import caches
+from benchmarks import caches, scaling
 from benchmarks.caches import cache_path
 from benchmarks.workload import Context, Measures, touch, warm
 from benchmarks.workloads.classify import photos
@@ -49,6 +49,10 @@ def open_loader(
 def load(context: Context, **settings: Any) -> Measures:
     codec = settings.get("codec", "raw")
     return caches.time_cache(context, codec, lambda: open_loader(context, **settings))
+
+
+def scale(context: Context) -> Measures:
+    return scaling.measure(context, lambda: open_loader(context))
 
 
 def private_mb() -> float:

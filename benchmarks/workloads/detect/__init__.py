@@ -1,6 +1,6 @@
 """Object detection: Ultralytics' training recipe, on photos with boxes."""
 
-from benchmarks import inputs
+from benchmarks import inputs, scaling
 from benchmarks.workload import Contender, Target, Workload
 from benchmarks.workloads.detect import ours, peers, photos
 
@@ -18,12 +18,14 @@ WORKLOAD = Workload(
     [
         Contender(RAW, ours.load, [{"codec": "raw"}]),
         Contender(ZSTD, ours.load, [{"codec": "zstd"}]),
+        Contender(scaling.NAME, ours.scale),
         Contender(
             ULTRALYTICS, peers.ultralytics, [{"extra_workers": n} for n in (-1, 0, 1)], peer=True
         ),
     ],
     [
-        Target(RAW, baseline=ULTRALYTICS, at_least=8),
+        Target(RAW, baseline=ULTRALYTICS, at_least=12),
         Target(ZSTD, baseline=ULTRALYTICS, at_least=3),
+        *scaling.TARGETS,
     ],
 )

@@ -1,6 +1,6 @@
 """Pose estimation: DeepLabCut's bottom-up training recipe, on video frames with keypoints."""
 
-from benchmarks import inputs
+from benchmarks import inputs, scaling
 from benchmarks.workload import Contender, Target, Workload
 from benchmarks.workloads.pose import frames, ours, peers
 
@@ -17,6 +17,7 @@ WORKLOAD = Workload(
     [
         Contender(RAW, ours.load, [{"codec": "raw"}]),
         Contender(ZSTD, ours.load, [{"codec": "zstd"}]),
+        Contender(scaling.NAME, ours.scale),
         Contender(
             ALBUMENTATIONS,
             peers.albumentations,
@@ -25,7 +26,8 @@ WORKLOAD = Workload(
         ),
     ],
     [
-        Target(RAW, baseline=ALBUMENTATIONS, at_least=25),
+        Target(RAW, baseline=ALBUMENTATIONS, at_least=35),
         Target(ZSTD, baseline=ALBUMENTATIONS, at_least=12),
+        *scaling.TARGETS,
     ],
 )

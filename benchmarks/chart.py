@@ -1,0 +1,71 @@
+"""Draws the README's chart from the results of a run."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+from matplotlib.figure import Figure
+
+from benchmarks.report import number
+from benchmarks.workloads import classify, clips, detect, pose, rows, windows
+
+# For each workload: its title, and its contenders by their labels.
+PANELS = {
+    "classify": (
+        "Classification, 224 px",
+        {
+            "dlcache": classify.RAW,
+            "dlcache, zstd": classify.ZSTD,
+            "FFCV, without the flip": classify.FFCV,
+            "torch DataLoader": classify.STOCK,
+        },
+    ),
+    "detect": (
+        "Detection with mosaics, 640 px",
+        {
+            "dlcache": detect.RAW,
+            "dlcache, zstd": detect.ZSTD,
+            "Ultralytics, from RAM": detect.ULTRALYTICS,
+        },
+    ),
+    "pose": (
+        "Pose, 736 px crops of 1080p",
+        {"dlcache": pose.RAW, "dlcache, zstd": pose.ZSTD, "Albumentations": pose.ALBUMENTATIONS},
+    ),
+    "windows": (
+        "256 px windows of 16-bit scenes",
+        {"dlcache": windows.RAW, "dlcache, zstd": windows.ZSTD, "rasterio": windows.KEPT_OPEN},
+    ),
+    "clips": ("Clips of 8 frames", {"dlcache": clips.RAW, "torch DataLoader": clips.STOCK}),
+    "rows": (
+        "Rows of 5.3 kB",
+        {
+            "dlcache": rows.RAW,
+            "TensorDataset, by batch": rows.BY_BATCH,
+            "TensorDataset": rows.STOCK,
+        },
+    ),
+}
+
+
+def draw(results: Mapping[str, Any], path: Path) -> None:
+    """Leaves out what was not run."""
+    figure = Figure(figsize=(10, 4.8), layout="constrained")
+    figure.suptitle(f"Samples per second on {results['threads']} cores")
+    for axes, (name, (title, labels)) in zip(
+        figure.subplots(3, 2).flat, PANELS.items(), strict=True
+    ):
+        measured = results["workloads"].get(name, {}).get("contenders", {})
+        rates = {
+            label: measured[contender]["median"]["rate"]
+            for label, contender in labels.items()
+            if "median" in measured.get(contender, {})
+        }
+        colours = ["#1565c0" if label.startswith("dlcache") else "#9e9e9e" for label in rates]
+        bars = axes.barh(list(rates), list(rates.values()), color=colours)
+        axes.bar_label(bars, [number(rate) for rate in rates.values()], padding=3)
+        axes.set(xticks=[], xmargin=0.25, ylim=(3.5, -0.5))
+        axes.set_title(title, loc="left", fontsize="medium", fontweight="bold")
+        axes.tick_params(left=False)
+        axes.spines[:].set_visible(False)
+    figure.savefig(path, dpi=110)
