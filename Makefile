@@ -1,6 +1,10 @@
 # Each goal installs the Debian or Ubuntu packages and the virtual environment that it needs.
+# In the environment of environment.yml, which has those libraries, add APT=no.
+APT ?= yes
 PYTHON ?= python3
-PYTHON312 ?= PYENV_VERSION=3.12 python3.12
+# The versions of Python that `make wheel` serves. uv finds them, or else downloads them.
+PYTHONS ?= 3.10 3.11 3.12 3.13
+CUDA ?= ON
 VENV := .venv
 BIN := $(VENV)/bin
 NATIVE := build/native
@@ -13,19 +17,25 @@ MINUTES ?= 10
 ENVS := build/trainers
 TRAINERS ?= $(basename $(notdir $(wildcard requirements/trainers/*.txt)))
 # It shares one copy of torch among the environments.
-UV = $(BIN)/uv --quiet --cache-dir $(ENVS)/downloads
+UV = $(WHEEL)/venv/bin/uv --quiet --cache-dir $(ENVS)/downloads
 
 SOURCES = $(shell find benchmarks examples include lib python tests tools -name '*.[ch]pp' -o -name '*.cu')
 INSTALL = $(BIN)/pip install --quiet --no-build-isolation --no-deps . -Cbuild-dir=$(NATIVE)
-RUNTIME_WHEEL = $(WHEEL)/venv/bin/pip wheel --quiet --no-build-isolation --no-deps . \
-  -Cbuild-dir=$(WHEEL)/native -Ccmake.define.DLCACHE_COMPILER=OFF
+APT_INSTALL = $(if $(filter no,$(APT)),:,tools/install-packages)
+
+# Builds a wheel for each Python in $(1), into $(2). They share their tools and their build folder,
+# so only the bindings are compiled for each.
+wheels = set -e; for version in $(1); do \
+  PYENV_VERSION=$$version PYTHONPATH="$(CURDIR)/$(WHEEL)/backend" $(UV) build --wheel \
+    --no-build-isolation --python $$version --out-dir $(2) -Cbuild-dir=$(WHEEL)/native \
+    -Ccmake.define.DLCACHE_STATIC_OPENCV=ON $(3); done
 
 # clang-tidy's arguments for each of the project's C++ files that a build folder compiles.
 compiled = sed -n 's|^ *"file": "$(CURDIR)/\([a-z].*\.cpp\)".*|-p $(1) \1|p' \
   $(1)/compile_commands.json | sort -u
 
 .PHONY: demo test test-integrations trainers lint format bench gpu-bundle packages develop libtorch clean
-.PHONY: test-sanitizers test-sanitizers-quick fuzz clang
+.PHONY: test-sanitizers test-sanitizers-quick fuzz clang wheel test-install
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/demo.installed
@@ -82,10 +92,20 @@ bench: develop $(PEERS)/installed
 	$(MAKE) trainers TRAINERS="$(TRAINERS)"
 	$(BIN)/python -m benchmarks "$${DATA:?name a folder of datasets: make bench DATA=folder}" $(ARGS)
 
-gpu-bundle: $(WHEEL)/installed
-	rm -rf $(BUNDLE) $(WHEEL)/*.whl
-	$(RUNTIME_WHEEL) -w $(WHEEL) -Ccmake.define.DLCACHE_CUDA=ON
-	PATH="$(CURDIR)/$(WHEEL)/venv/bin:$$PATH" auditwheel repair --strip -w $(BUNDLE) $(WHEEL)/*.whl
+wheel: OUT = build/dist
+wheel: $(WHEEL)/installed
+	@echo "Compiling wheels for Python $(PYTHONS)"
+	rm -rf $(OUT) $(WHEEL)/plain
+	$(call wheels,$(PYTHONS),$(WHEEL)/plain,-Ccmake.define.DLCACHE_CUDA=$(CUDA))
+	$(WHEEL)/venv/bin/python tools/complete_wheels.py $(WHEEL)/plain $(OUT)
+	@du -h $(OUT)/*.whl
+
+# ARGS takes pytest's options, such as -k wheel.
+test-install: wheel $(VENV)/develop.installed
+	UV_CACHE_DIR="$(CURDIR)/$(ENVS)/downloads" $(BIN)/pytest tests/install $(ARGS)
+
+gpu-bundle:
+	$(MAKE) wheel PYTHONS=3.12 OUT=$(BUNDLE)
 	cp tools/gpu_check.py tests/python/test_gpu.py tests/python/samples.py $(BUNDLE)
 	cp benchmarks/gpu.py $(BUNDLE)/benchmark.py
 	@du -sh $(BUNDLE)
@@ -98,9 +118,9 @@ develop: $(VENV)/develop.installed
 	$(INSTALL) -Ccmake.define.DLCACHE_DEVELOPER=ON
 
 # An environment for each trainer, with this dlcache in it. leech needs Python 3.12.
-trainers: develop $(TRAINERS:%=$(ENVS)/%/installed) $(if $(filter leech,$(TRAINERS)),$(WHEEL)/installed)
+trainers: develop $(TRAINERS:%=$(ENVS)/%/installed)
 	rm -rf $(ENVS)/wheels
-	$(if $(filter leech,$(TRAINERS)),$(RUNTIME_WHEEL) -w $(ENVS)/wheels)
+	$(call wheels,$(if $(filter leech,$(TRAINERS)),3.12),$(ENVS)/wheels)
 	$(BIN)/pip wheel --quiet --no-build-isolation --no-deps . -w $(ENVS)/wheels -Cbuild-dir=$(NATIVE)
 	for trainer in $(TRAINERS); do $(UV) pip install --python $(ENVS)/$$trainer --reinstall --no-deps \
 	  --no-index --find-links $(ENVS)/wheels dlcache || exit; done
@@ -113,10 +133,10 @@ libtorch: develop
 	cmake --build build/libtorch
 
 packages:
-	@tools/install-packages requirements/debian.txt
+	@$(APT_INSTALL) requirements/debian.txt
 
 clang: packages
-	@tools/install-packages requirements/debian-sanitizers.txt
+	@$(APT_INSTALL) requirements/debian-sanitizers.txt
 
 build/address/build.ninja build/thread/build.ninja: build/%/build.ninja: | clang
 	cmake -S . -B build/$* -G Ninja -DCMAKE_CXX_COMPILER=$(CLANG) -DDLCACHE_SANITIZE=$* \
@@ -125,25 +145,28 @@ build/address/build.ninja build/thread/build.ninja: build/%/build.ninja: | clang
 $(BIN)/pip: | packages
 	$(PYTHON) -m venv $(VENV)
 
+$(VENV)/demo.installed: requirements/backend.txt
 $(VENV)/develop.installed: $(VENV)/demo.installed
 
 $(VENV)/%.installed: requirements/%.txt | $(BIN)/pip
 	$(BIN)/pip install --quiet -r requirements/$*.txt
 	@touch $@
 
-$(WHEEL)/installed: requirements/bundle.txt | packages
-	$(PYTHON312) -m venv $(WHEEL)/venv
+$(WHEEL)/installed: requirements/wheel.txt requirements/backend.txt | packages
+	$(PYTHON) -m venv $(WHEEL)/venv
 	$(WHEEL)/venv/bin/pip install --quiet -r $<
+	$(UV) pip install --python $(WHEEL)/venv --python-version 3.10 --target $(WHEEL)/backend \
+	  -r requirements/backend.txt
 	@touch $@
 
 $(PEERS)/installed: requirements/peers.txt | packages
-	@tools/install-packages requirements/debian-peers.txt
+	@$(APT_INSTALL) requirements/debian-peers.txt
 	$(PYTHON) -m venv $(PEERS)
 	grep -v '^#' $< | while read -r peer; do \
 	  $(PEERS)/bin/pip install --quiet $$peer || echo "left out: $$peer"; done
 	@touch $@
 
-$(ENVS)/%/installed: requirements/trainers/%.txt | $(VENV)/develop.installed
-	$(if $(filter leech,$*),$(PYTHON312),$(PYTHON)) -m venv --without-pip $(@D)
+$(ENVS)/%/installed: requirements/trainers/%.txt | $(WHEEL)/installed
+	$(if $(filter leech,$*),PYENV_VERSION=3.12 $(UV) venv --clear --python 3.12,$(PYTHON) -m venv --without-pip) $(@D)
 	$(UV) pip install --python $(@D) -r $<
 	@touch $@
