@@ -68,6 +68,10 @@ class Workload:
     folder: str | None = None
 
 
+class TimeIsUpError(Exception):
+    """Ends a trainer's own loop from within."""
+
+
 def made(path: Path, make: Callable[[Path], object]) -> Path:
     """Has `make` write `path`, unless an earlier run finished doing so."""
     if not path.exists():

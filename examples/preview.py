@@ -62,7 +62,7 @@ def main() -> None:
             dlcache.Dataset(cache), transforms=presets.yolo(WIDTH, flip_index=()), seed=0
         )
         config.write_text(json.dumps(loader.config()))
-        options = ["--config", str(config), "--count", "6", "--tile-size", "280", "-o", output]
+        options = ["--config", str(config), "--count", "6", "--long-side", "280", "-o", output]
         subprocess.run([sys.executable, "-m", "dlcache", "preview", cache, *options], check=True)
 
 

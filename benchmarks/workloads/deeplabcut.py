@@ -8,15 +8,20 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import inputs
-from benchmarks.workload import Contender, Context, Measures, Target, Workload, made, warm
+from benchmarks.workload import (
+    Contender,
+    Context,
+    Measures,
+    Target,
+    TimeIsUpError,
+    Workload,
+    made,
+    warm,
+)
 
 FRAMES, CROP, BATCH = 400, 736, 32
 # Steps of the stock loop take seconds, so a run times at least this many.
 TIMED_STEPS = 5
-
-
-class TimeIsUpError(Exception):
-    """Ends a trainer's own loop from within."""
 
 
 def make_project(context: Context, folder: Path) -> None:

@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from benchmarks import inputs
-from benchmarks.workload import Contender, Context, Measures, Target, Workload
-from benchmarks.workloads.deeplabcut import TimeIsUpError
+from benchmarks.workload import Contender, Context, Measures, Target, TimeIsUpError, Workload
 from benchmarks.workloads.detect import photos
 from benchmarks.workloads.detect.photos import BATCH, SIZE
 

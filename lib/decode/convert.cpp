@@ -27,7 +27,7 @@ cv::Mat resize(const cv::Mat& pixels, cv::Size2d extent, cv::Size size, ResizeFi
   if (pixels.size() == size) {
     return pixels;
   }
-  if (filter == ResizeFilter::nearest) {
+  if (filter == ResizeFilter::nearest_exact) {
     return resize_nearest(pixels, size);
   }
   // If either axis grows, OpenCV's area filter is blocky along it and does not average the other.

@@ -13,7 +13,7 @@ namespace dlcache {
 
 enum class Channels : std::uint8_t { rgb, gray, all };
 
-enum class ResizeFilter : std::uint8_t { area, bilinear, bicubic, lanczos, nearest };
+enum class ResizeFilter : std::uint8_t { area, bilinear, bicubic, lanczos, nearest_exact };
 
 template <>
 struct Names<Channels> {
@@ -22,7 +22,7 @@ struct Names<Channels> {
 
 template <>
 struct Names<ResizeFilter> {
-  static constexpr std::array kAll = {"area", "bilinear", "bicubic", "lanczos", "nearest"};
+  static constexpr std::array kAll = {"area", "bilinear", "bicubic", "lanczos", "nearest-exact"};
 };
 
 struct PixelOptions {

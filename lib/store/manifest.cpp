@@ -114,6 +114,14 @@ std::int64_t Manifest::samples() const {
   return total;
 }
 
+std::uint64_t Manifest::bytes() const {
+  std::uint64_t sum = 0;
+  for (const FileRef& file : files()) {
+    sum += file.size;
+  }
+  return sum;
+}
+
 std::vector<FileRef> Manifest::files() const {
   std::vector<FileRef> all;
   for (const ShardRef& shard : shards) {

@@ -40,6 +40,8 @@ struct Manifest {
 
   [[nodiscard]] std::int64_t samples() const;
   [[nodiscard]] std::vector<FileRef> files() const;
+  /// Of those.
+  [[nodiscard]] std::uint64_t bytes() const;
 };
 
 std::string write_manifest(Manifest& manifest);

@@ -54,10 +54,7 @@ std::int64_t Selection::number(std::int64_t index) const {
 }
 
 double Selection::bytes_per_sample() const {
-  double bytes = 0;
-  for (const FileRef& file : cache->manifest().files()) {
-    bytes += static_cast<double>(file.size);
-  }
+  const auto bytes = static_cast<double>(cache->manifest().bytes());
   const double shared =
       lens ? static_cast<double>(stored().rows.size()) / static_cast<double>(lens->size) : 1;
   return shared * bytes / static_cast<double>(cache->manifest().samples());

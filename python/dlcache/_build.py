@@ -21,7 +21,7 @@ def build(
     short_side: int | None = None,
     long_side: int | None = None,
     size: str | None = None,
-    interpolation: Literal["area", "bilinear", "bicubic", "lanczos", "nearest"] | None = None,
+    interpolation: Literal["area", "bilinear", "bicubic", "lanczos", "nearest-exact"] | None = None,
     channels: Literal["rgb", "gray", "all"] | None = None,
     bands: Sequence[int] | None = None,
     nodata: float | Literal["nan"] | None = None,

@@ -43,6 +43,4 @@ Report describe_cache(const Path& cache, const Manifest& manifest);
 /// A line for each way in which a build changed labels.
 std::vector<std::string> describe_changes(const Json& build);
 
-std::uint64_t cache_bytes(const Manifest& manifest);
-
 }  // namespace dlcache::cli

@@ -97,23 +97,15 @@ std::vector<std::string> describe_changes(const Json& build) {
   return lines;
 }
 
-std::uint64_t cache_bytes(const Manifest& manifest) {
-  std::uint64_t bytes = 0;
-  for (const FileRef& file : manifest.files()) {
-    bytes += file.size;
-  }
-  return bytes;
-}
-
 Report describe_cache(const Path& cache, const Manifest& manifest) {
   const std::uint64_t unused = find_unused_files(cache, manifest).bytes;
   Report report;
   report.json = {
-      {"path", as_utf8(cache)},         {"id", manifest.id},
-      {"version", kFormatVersion},      {"samples", manifest.samples()},
-      {"splits", Json::object()},       {"classes", manifest.classes},
-      {"bytes", cache_bytes(manifest)}, {"shards", manifest.shards.size()},
-      {"unused_bytes", unused},         {"metadata", manifest.metadata},
+      {"path", as_utf8(cache)},           {"id", manifest.id},
+      {"format_version", kFormatVersion}, {"samples", manifest.samples()},
+      {"splits", Json::object()},         {"classes", manifest.classes},
+      {"bytes", manifest.bytes()},        {"shards", manifest.shards.size()},
+      {"unused_bytes", unused},           {"metadata", manifest.metadata},
       {"build", manifest.build},
   };
   add_line(report, "cache",
@@ -138,9 +130,8 @@ Report describe_cache(const Path& cache, const Manifest& manifest) {
                          name_of(field.codec.value_or(Codec::raw)),
                          field.quality ? fmt::format(" at quality {}", *field.quality) : ""));
   }
-  add_line(
-      report, "size",
-      fmt::format("{} in {} shard(s)", human_bytes(cache_bytes(manifest)), manifest.shards.size()));
+  add_line(report, "size",
+           fmt::format("{} in {} shard(s)", human_bytes(manifest.bytes()), manifest.shards.size()));
   if (unused > 0) {
     add_line(report, "unused",
              human_bytes(unused) + " from earlier builds, which `build --prune` removes");

@@ -43,7 +43,7 @@ struct Arguments {
   std::optional<std::string> split;
   std::optional<std::uint64_t> seed;
   int count = 16;
-  int tile_size = 320;
+  int long_side = 320;
 };
 
 std::uint64_t parse_seed(std::string_view text) {
@@ -104,8 +104,8 @@ Tiles draw_tiles(const Arguments& arguments, const Dataset& dataset, LoaderOptio
   if (count == 0) {
     fail("{} has no samples to show", quote(arguments.cache));
   }
-  if (count * std::ssize(images) * arguments.tile_size * arguments.tile_size > kMostPixels) {
-    reject("the sheet would have over {} megapixels. Lower --count or --tile-size",
+  if (count * std::ssize(images) * arguments.long_side * arguments.long_side > kMostPixels) {
+    reject("the sheet would have over {} megapixels. Lower --count or --long-side",
            kMostPixels / 1'000'000);
   }
   const TrueColours colours(options.transforms);
@@ -117,7 +117,7 @@ Tiles draw_tiles(const Arguments& arguments, const Dataset& dataset, LoaderOptio
     const cv::Size frame = size_of_image(sample.at(images[0].name));
     for (const Field& field : images) {
       const Array& image = sample.at(field.name);
-      Tile tile{fit_tile(colours.show(image, field.dtype), arguments.tile_size),
+      Tile tile{fit_tile(colours.show(image, field.dtype), arguments.long_side),
                 caption_of(sample, dataset)};
       // Coordinates can only be those of one size.
       if (size_of_image(image) == frame) {
@@ -163,7 +163,7 @@ Report preview(const Arguments& arguments) {
   };
   for (auto place = sheet.places.begin(); const auto& [index, named] : drawn) {
     const std::string key = dataset.key(index);
-    report.json["tiles"].push_back({
+    report.json["images"].push_back({
         {"index", index},
         {"key", key.empty() ? Json() : Json(as_utf8(key))},
         {"field", named.first},
@@ -203,7 +203,7 @@ Command add_preview(CLI::App& program) {
          "--seed", [arguments](const std::string& text) { arguments->seed = parse_seed(text); },
          "Picks the samples and the transforms' draws. Default: the configuration's, or 0")
       ->type_name("N");
-  add_count(app, "--tile-size", arguments->tile_size, kLargestTile,
+  add_count(app, "--long-side", arguments->long_side, kLargestTile,
             "Each image's long side, in pixels. Default: 320");
   return {&app, [arguments] { return preview(*arguments); }};
 }

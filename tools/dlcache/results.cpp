@@ -18,7 +18,7 @@ Report describe_result(std::string_view verb, const Path& cache, const BuildResu
   report.json["pruned_bytes"] = pruned ? unused.bytes : 0;
   report.text =
       fmt::format("{} {}: {} samples, {}, in {}\n", verb, quote(cache.native()), manifest.samples(),
-                  human_bytes(cache_bytes(manifest)), human_duration(seconds));
+                  human_bytes(manifest.bytes()), human_duration(seconds));
   if (const std::size_t skipped = report.json["build"]["skipped"].size(); skipped > 0) {
     progress.notice(
         fmt::format("left out {} unreadable file(s); `dlcache info` lists them", skipped));

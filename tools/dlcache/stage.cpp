@@ -35,7 +35,7 @@ Report stage(const Arguments& arguments) {
   };
   const LocalCopy copy = update_local_copy(arguments.cache, arguments.folder, options);
   const double seconds = progress.seconds();
-  const std::uint64_t bytes = cache_bytes(copy.manifest);
+  const std::uint64_t bytes = copy.manifest.bytes();
   if (copy.copied_bytes > 0) {
     progress.notice(fmt::format("copied and checked {} of {}, in {}",
                                 human_bytes(copy.copied_bytes), human_bytes(bytes),

@@ -1,5 +1,7 @@
 #include "store/verify.hpp"
 
+#include <fmt/ranges.h>
+
 #include "arguments.hpp"
 #include "base/machine.hpp"
 #include "command.hpp"
@@ -41,8 +43,8 @@ void describe_damage(Report& report, const DamagedFile& file) {
     report.text += fmt::format("  and {} more\n", file.count - kMostShown);
   }
   report.json["damaged"].push_back({
-      {"file", as_utf8(file.path)},
-      {"error", file.message},
+      {"path", as_utf8(file.path)},
+      {"reason", file.message},
       {"count", file.count},
       {"samples", samples},
   });
@@ -103,7 +105,7 @@ void mark_for_mending(Report& report, const std::vector<DamagedFile>& damaged) {
 Report verify(const Arguments& arguments) {
   const auto cache =
       std::make_shared<const Cache>(arguments.cache, read_manifest_text(arguments.cache), true);
-  const std::uint64_t bytes = cache_bytes(cache->manifest());
+  const std::uint64_t bytes = cache->manifest().bytes();
   std::optional<Progress> progress(std::in_place, arguments.quiet, "MB");
   const auto damaged = verify_cache(cache, arguments.jobs, [&](std::uint64_t done) {
     progress->progress("verifying", megabytes(done), megabytes(bytes));

@@ -7,17 +7,13 @@ import tempfile
 import time
 from typing import Any
 
-from benchmarks.workload import Context, Measures, warm
+from benchmarks.workload import Context, Measures, TimeIsUpError, warm
 from benchmarks.workloads.rastervision.scenes import BANDS, COUNT
 
 WINDOW = 300
 BATCH = 32
 # For each scene in an epoch, which is more than any run gets through.
 WINDOWS = 2000
-
-
-class _TimeIsUpError(Exception):
-    pass
 
 
 def open_scenes(context: Context, transform: Any) -> Any:
@@ -72,7 +68,7 @@ def train(context: Context, cached: bool, native: bool = True, extra_workers: in
     def loss(scores: torch.Tensor, labels: torch.Tensor) -> torch.Tensor:
         steps.append(time.perf_counter())
         if steps[-1] - steps[0] > 2 * context.seconds and len(steps) > 5 * data.num_workers:
-            raise _TimeIsUpError
+            raise TimeIsUpError
         return torch.nn.functional.cross_entropy(scores, labels[:, 0, 0])
 
     config = rv.SemanticSegmentationLearnerConfig(
@@ -82,7 +78,7 @@ def train(context: Context, cached: bool, native: bool = True, extra_workers: in
         kind = (ours if cached else rv).SemanticSegmentationLearner
         learner = kind(config, output, dataset, [], model=Model(BANDS, 2), loss=loss)
         warm(context.work / ("caches" if cached else "scenes"))
-        with contextlib.suppress(_TimeIsUpError):
+        with contextlib.suppress(TimeIsUpError):
             learner.train_epoch(learner.opt, step_scheduler=learner.step_scheduler)
     # Workers deliver in turns, so whole turns are counted. The first two are slow, since the
     # progress bar starts a second set of workers, and abandons it.

@@ -54,7 +54,7 @@ def test_verify_names_the_sample_with_a_wrong_pixel(cache, shards):
     (shard,) = (shard for shard in shards if pixels in shard.read_bytes())
     flip(shard, shard.read_bytes().index(pixels) + 100)
     (damaged,) = run_json("verify", cache, status=1)["damaged"]
-    assert (damaged["file"], damaged["samples"]) == (str(shard), [{"index": 1, "key": KEYS[1]}])
+    assert (damaged["path"], damaged["samples"]) == (str(shard), [{"index": 1, "key": KEYS[1]}])
     assert f'sample 1 "{KEYS[1]}"' in run("verify", cache).stdout
 
 
@@ -63,7 +63,7 @@ def test_verify_finds_a_wrong_bit_anywhere_in_a_shard(cache, shards):
         for at in np.linspace(0, shard.stat().st_size - 1, 12, dtype=int):
             flip(shard, at)
             damaged = run_json("verify", cache, status=1)["damaged"]
-            assert [file["file"] for file in damaged] == [str(shard)]
+            assert [file["path"] for file in damaged] == [str(shard)]
             flip(shard, at)
 
 

@@ -63,8 +63,8 @@ def preview(cache, *options, config=None, tile=SIDE, status=0):
         file = cache.with_name("loader.yaml" if isinstance(config, str) else "loader.json")
         file.write_text(text)
         options = (*options, "--config", file)
-    report = run_json("preview", cache, "-o", output, "--tile-size", tile, *options, status=status)
-    for shown in report.get("tiles", []):
+    report = run_json("preview", cache, "-o", output, "--long-side", tile, *options, status=status)
+    for shown in report.get("images", []):
         x, y = shown["x"], shown["y"]
         with Image.open(output) as sheet:
             assert sheet.size == (report["width"], report["height"])
@@ -73,7 +73,7 @@ def preview(cache, *options, config=None, tile=SIDE, status=0):
 
 
 def first_tile(cache, *options, **settings):
-    return preview(cache, *options, **settings)["tiles"][0]["pixels"]
+    return preview(cache, *options, **settings)["images"][0]["pixels"]
 
 
 def config_of(cache, steps, **options):
@@ -83,7 +83,7 @@ def config_of(cache, steps, **options):
 def test_stored_images_of_any_size_keep_their_pixels(cache):
     rng = np.random.default_rng(0)
     images = [rng.integers(0, 256, (*size, 3), np.uint8) for size in [(SIDE, 7), (40, SIDE)]]
-    tiles = preview(write(cache, [{"image": image} for image in images]))["tiles"]
+    tiles = preview(write(cache, [{"image": image} for image in images]))["images"]
     assert [tile["caption"] for tile in tiles] == ["#0 0.png", "#1 1.png"]
     for tile, image in zip(tiles, images, strict=True):
         assert np.array_equal(tile["pixels"], image)
@@ -163,7 +163,7 @@ def test_images_of_any_depth_and_channels_span_black_to_white(cache, dtype, leve
 
 def test_each_image_field_gets_a_tile(cache):
     schema = {"left": fields.Image(), "right": fields.Image()}
-    tiles = preview(write(cache, [{"left": plain(), "right": plain(50)}], schema))["tiles"]
+    tiles = preview(write(cache, [{"left": plain(), "right": plain(50)}], schema))["images"]
     assert [(tile["field"], tile["height"]) for tile in tiles] == [("left", SIDE), ("right", 50)]
 
 
@@ -171,12 +171,12 @@ def test_the_caption_is_the_class_whatever_its_text(cache):
     names = ["猫 {0} %s\n\x1b[31m", "long" * 10_000]
     samples = [{"image": plain(), "label": label} for label in (0, 1, -1)]
     write(cache, samples, {"image": fields.Image(), "label": fields.Label()}, classes=names)
-    captions = [tile["caption"] for tile in preview(cache)["tiles"]]
+    captions = [tile["caption"] for tile in preview(cache)["images"]]
     assert captions == [f"#0 {names[0]}", f"#1 {names[1]}", "#2 2.png"]
 
 
 def test_every_caption_is_light_on_dark_below_its_tile(cache):
-    tiles = preview(write(cache, [{"image": plain()}] * 9))["tiles"]
+    tiles = preview(write(cache, [{"image": plain()}] * 9))["images"]
     with Image.open(cache.with_name("sheet.png")) as sheet:
         for tile in tiles:
             line = np.array(sheet)[tile["y"] + SIDE :, tile["x"] :][:15, :SIDE]
@@ -186,7 +186,7 @@ def test_every_caption_is_light_on_dark_below_its_tile(cache):
 def test_a_mixed_sample_shows_its_shares(cache):
     samples = [{"image": plain(), "label": label % 2} for label in range(16)]
     write(cache, samples, {"image": fields.Image(), "label": fields.Label()}, classes=["a", "b"])
-    tiles = preview(cache, config={"transforms": [{"name": "MixUp"}]})["tiles"]
+    tiles = preview(cache, config={"transforms": [{"name": "MixUp"}]})["images"]
     assert any(" a 0." in tile["caption"] and " + b 0." in tile["caption"] for tile in tiles)
 
 
@@ -194,7 +194,7 @@ def test_the_seed_picks_the_samples(cache):
     write(cache, [{"image": plain(2, 2)}] * 100)
 
     def picked(*options, **settings):
-        return [t["index"] for t in preview(cache, "--count", 5, *options, **settings)["tiles"]]
+        return [t["index"] for t in preview(cache, "--count", 5, *options, **settings)["images"]]
 
     assert len(picked()) == 5
     assert picked() == picked("--seed", 0) != picked("--seed", 1) == picked(config="seed: 1")
@@ -206,7 +206,7 @@ def test_the_split_is_the_flags_or_the_configurations_or_train(cache):
             out.add({"image": plain()}, key=split, split=split)
 
     def keys(*options, **settings):
-        return [tile["key"] for tile in preview(cache, *options, **settings)["tiles"]]
+        return [tile["key"] for tile in preview(cache, *options, **settings)["images"]]
 
     assert keys() == ["train"]
     assert keys(config="dataset: {split: 2017}") == ["2017"]

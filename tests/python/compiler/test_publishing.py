@@ -108,7 +108,7 @@ def test_a_build_that_will_not_fit_says_so_before_it_starts(tmp_path, source, ca
     if count > 200_000:
         pytest.skip("the disk is too large to outgrow")
     write_links(source, encode(noise(1, 1)), count)
-    options = ["--size", "2000x2000", "--dtype", "uint16", "--interpolation", "nearest"]
+    options = ["--size", "2000x2000", "--dtype", "uint16", "--interpolation", "nearest-exact"]
     # With the limit, a build that did start could not fill the disk.
     result = run("build", source, cache, *options, preexec_fn=limit_file_size)
     assert result.returncode == 1

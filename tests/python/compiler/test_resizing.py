@@ -20,7 +20,7 @@ FILTERS = {
     "bilinear": Image.BILINEAR,
     "bicubic": Image.BICUBIC,
     "lanczos": Image.LANCZOS,
-    "nearest": Image.NEAREST,
+    "nearest-exact": Image.NEAREST,
 }
 
 
@@ -91,14 +91,14 @@ def test_each_filter_enlarges_noise_as_its_namesake_does(tmp_path, interpolation
     stored = compile_files(tmp_path, files, short_side=70, interpolation=interpolation)["a.png"]
     errors = {n: difference(stored, image.resize((70, 70), f)).mean() for n, f in FILTERS.items()}
     assert min(errors, key=errors.get) == interpolation
-    assert errors[interpolation] < 5 < errors["nearest"]
+    assert errors[interpolation] < 5 < errors["nearest-exact"]
 
 
 @pytest.mark.parametrize("size", [(333, 251), (31, 7), (192, 128), (40001, 3), (3, 70001)])
 def test_nearest_picks_the_pixels_that_pillow_picks(tmp_path, size):
     image = noise(*size)
     stored = compile_files(
-        tmp_path, {"a.png": encode(image)}, size="128x64", interpolation="nearest"
+        tmp_path, {"a.png": encode(image)}, size="128x64", interpolation="nearest-exact"
     )
     np.testing.assert_array_equal(stored["a.png"], image.resize((128, 64), Image.NEAREST))
 

@@ -30,7 +30,13 @@ def differences(cache):
 @pytest.mark.parametrize(
     "options",
     [
-        ["--size=9x7", "--codec=jpeg", "--quality=40", "--interpolation=nearest", "--tile=16"],
+        [
+            "--size=9x7",
+            "--codec=jpeg",
+            "--quality=40",
+            "--interpolation=nearest-exact",
+            "--tile=16",
+        ],
         ["--long-side=20", "--bands=3,1", "--dtype=float32", "--nodata=nan", "--max-pixels=99999"],
         ["--short-side=5", "--channels=gray", "--nodata=7", "--codec=zstd", "--format=images"],
     ],
