@@ -11,7 +11,7 @@ namespace dlcache {
 namespace {
 
 /// In one entry, which is held whole.
-constexpr std::int64_t kMostValues = std::int64_t{1} << 23U;
+constexpr std::int64_t kMostValues = std::int64_t{1} << 21U;
 /// Anything but a number in a list takes about this many times the memory, and counts so.
 constexpr std::int64_t kOtherValue = 8;
 

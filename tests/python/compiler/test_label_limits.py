@@ -35,7 +35,7 @@ PAST_A_LIMIT = {
     'a.txt", line 200001: an image may': lambda: YOLO | {"labels/a.txt": "0 0 0 0 0\n" * 2 * 10**6},
     "it is nested too deeply": lambda: YOLO | {"data.yaml": "a: " + "[" * 990_000},
     'a.json" is nested more than 64': lambda: coco(info="[" * 10**7),
-    "1048576 other values": lambda: coco(info='{"a": [' + "{}," * 3 * 10**6),
+    "262144 other values": lambda: coco(info='{"a": [' + "{}," * 3 * 10**6),
     "more than 4194304 runs": lambda: coco(mask(f'"{"0" * 10**7}"')),
     "runs in all": lambda: coco(",".join([mask(f'"{"0" * 3 * 10**6}"')] * 3)),
     'a.xml" has more than 4000000 tags': lambda: voc("<a>" * 2 * 10**7),
