@@ -61,8 +61,8 @@ Layout read_layout(Bytes file) {
   const bool known_depth =
       layout.bits == 24 || (std::has_single_bit(layout.bits) && layout.bits <= 32);
   if ((!os2 && header < kWindowsHeader) || end > start || start > file.size() || !known_depth ||
-      layout.width <= 0 || layout.height == 0 ||
-      layout.height == std::numeric_limits<std::int32_t>::min()) {
+      (layout.bits <= 8 && start - end < layout.entry_bytes) || layout.width <= 0 ||
+      layout.height == 0 || layout.height == std::numeric_limits<std::int32_t>::min()) {
     fail("the BMP is truncated or damaged");
   }
   if (compression == kWithMasks) {

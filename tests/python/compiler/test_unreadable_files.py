@@ -15,6 +15,8 @@ def bad_files():
     twelve_bit[jpeg.index(b"\xff\xc0") + 4] = 12
     run_length = bytearray(encode(noise(mode="P"), "BMP"))
     run_length[30] = 1
+    no_palette = bytearray(encode(noise(), "BMP"))
+    no_palette[28] = 8
     return {
         "empty.jpg": (b"", "empty"),
         "page.jpg": (b"<html>Not found</html>", "<html>"),
@@ -24,6 +26,7 @@ def bad_files():
         "flipped.png": (png[:500] + bytes([png[500] ^ 1]) + png[501:], "PNG"),
         "enormous.png": (png_of_rows([], 100_000, 100_000, 8, 2), "100000x100000"),
         "run-length.bmp": (bytes(run_length), "compressed"),
+        "no-palette.bmp": (bytes(no_palette), "damaged"),
         "phone.heic": (b"\0\0\0\x18ftypheic" + bytes(20), "HEIC"),
         "web.avif": (b"\0\0\0\x1cftypavif" + bytes(20), "AVIF"),
         "avif-named.jpg": (b"\0\0\0\x1cftypavif" + bytes(20), "AVIF"),
