@@ -28,9 +28,7 @@ double draw_log_gamma(double alpha, Random& random) {
 }  // namespace
 
 void check_side(std::int64_t side, std::string_view name) {
-  if (side < 1 || side > kLongestSide) {
-    reject("{} must be from 1 to {}, not {}", name, kLongestSide, side);
-  }
+  check_range(side, 1, kLongestSide, name);
 }
 
 void check_size(transforms::Size& size) {

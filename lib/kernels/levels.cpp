@@ -1,8 +1,6 @@
 #include "kernels/levels.hpp"
 
 #include <algorithm>
-#include <cmath>
-#include <cstring>
 
 #include "kernels/rounding.hpp"
 

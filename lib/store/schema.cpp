@@ -95,9 +95,7 @@ void check_quality(std::optional<int> quality, bool has_jpeg) {
   if (quality && !has_jpeg) {
     reject("a quality needs the jpeg codec, since the others are lossless");
   }
-  if (quality && (*quality < 1 || *quality > kBestQuality)) {
-    reject("quality must be from 1 to {}, not {}", kBestQuality, *quality);
-  }
+  check_range(quality.value_or(1), 1, kBestQuality, "quality");
 }
 
 }  // namespace
@@ -152,9 +150,7 @@ void check_field(const Field& field) {
   if (field.tile) {
     require(field.kind == Kind::image || field.kind == Kind::mask,
             "only images and masks have tiles");
-    if (*field.tile < kLeastTile || *field.tile > kMostTile) {
-      reject("tile must be from {} to {}, not {}", kLeastTile, kMostTile, *field.tile);
-    }
+    check_range(*field.tile, kLeastTile, kMostTile, "tile");
   }
 }
 

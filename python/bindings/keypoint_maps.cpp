@@ -24,9 +24,7 @@ nb::dict render_keypoints(std::string_view json, const Input<float, 4>& points,
   const std::int64_t* lengths = points.shape_ptr();
   nb::dict arrays;
   for (const KeypointMap& map : list_keypoint_maps(t, lengths[1], lengths[2])) {
-    const Shape shape = {lengths[0], map.planes, t.size[0], t.size[1]};
-    const Array array{DType::float32, shape, c_order_strides(shape),
-                      allocate(byte_size(DType::float32, shape))};
+    const Array array = make_array(DType::float32, {lengths[0], map.planes, t.size[0], t.size[1]});
     without_gil([&] {
       auto* out = reinterpret_cast<float*>(array.data.get());
       for (std::size_t i = 0; i < points.shape(0); ++i, out += array.strides[0]) {
