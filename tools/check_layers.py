@@ -1,4 +1,4 @@
-"""Checks the C++ sources against the layout in docs/development.md. `make lint` runs this.
+"""Checks the C++ sources against the layout in docs/architecture.md. `make lint` runs this.
 
 It also looks for two types of one name in the shared namespace, which would link without a word.
 """
@@ -51,7 +51,7 @@ def wrong_includes(file: Path, text: str, layers: dict[str, set[str]]) -> Iterat
 
 
 def problems(root: Path) -> Iterator[str]:
-    layers = read_layers(root / "docs/development.md")
+    layers = read_layers(root / "docs/architecture.md")
     homes = collections.defaultdict(list)
     for folder in ("include", "lib", "python", "tools"):
         for path in sorted(p for p in (root / folder).rglob("*") if p.suffix in SUFFIXES):

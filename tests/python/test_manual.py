@@ -21,6 +21,7 @@ from samples import noise
 
 import dlcache
 from dlcache import transforms as T
+from dlcache._command import EXECUTABLE
 from dlcache.torch import DataLoader
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -73,7 +74,7 @@ def readers_own():
     dlcache.build("DAVIS", "davis.dlcache", format="frames", quiet=True)
     data, steps = dlcache.Dataset("photos.dlcache"), [T.Resize((8, 8)), T.ToDtype("float32")]
     loader = DataLoader(data, 4, transforms=steps)
-    pathlib.Path("loader.json").write_text(json.dumps(loader.config()))
+    pathlib.Path("loader.json").write_text(json.dumps(loader.config() | {"fields": None}))
     image = np.zeros((8, 8, 3), np.uint8)
     modules = {name: getattr(dlcache, name) for name in ("fields", "presets", "samplers", "views")}
     return modules | {
@@ -126,10 +127,12 @@ def examples_of(page):
 
 
 @pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
-@pytest.mark.parametrize("page", filter(examples_of, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples_of, PAGES)), ids=lambda page: page.name)
 def test_the_examples_of_a_page_run_in_their_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PATH", os.path.dirname(sys.executable), prepend=":")
+    monkeypatch.setenv(
+        "PATH", f"{EXECUTABLE.parent}:{os.path.dirname(sys.executable)}", prepend=":"
+    )
     lone_rank = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 0, "RANK": 0, "WORLD_SIZE": 1}
     for name, value in (lone_rank | {"GLOO_SOCKET_IFNAME": "lo", "TMPDIR": tmp_path}).items():
         monkeypatch.setenv(name, str(value))
