@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 import torch
 from PIL import Image
+from trainer_pages import check_examples
 
 import dlcache
 from dlcache import transforms as T
@@ -163,3 +164,7 @@ def test_augmented_batches_follow_the_seed(example, odyssey, trainer, options):
         list(make(frames, 2, shuffle=True, num_workers=n, **SIZES, **options)) for n in (0, 2)
     )
     torch.testing.assert_close(first, again, rtol=0, atol=0)
+
+
+def test_the_manuals_examples_fit_the_code():
+    assert "pips_batches" in check_examples("pips")

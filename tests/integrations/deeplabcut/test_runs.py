@@ -17,6 +17,7 @@ import torch
 from deeplabcut.pose_estimation_pytorch import DLCLoader, build_training_runner
 from deeplabcut.pose_estimation_pytorch.models import DETECTORS
 from pose_projects import CROP, open_stage, random_model, stock_batches
+from trainer_pages import check_examples
 
 import dlcache
 from dlcache.integrations.deeplabcut import train_network
@@ -163,3 +164,7 @@ def test_shuffles_share_a_cache_that_follows_the_frames(tmp_path, capsys):
     os.truncate(path, 100)
     with pytest.raises(dlcache.Error, match=f"cannot read the frame .*{os.path.basename(path)}"):
         open_stage(config)
+
+
+def test_the_manuals_examples_fit_the_code():
+    assert "train_network" in check_examples("deeplabcut")

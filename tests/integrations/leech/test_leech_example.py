@@ -13,6 +13,7 @@ from leech.chunking.serialization import save_chunks
 from leech.dataset import LeechDataset, collate_fn
 from leech.model_loading import load_model_from_checkpoint
 from leech.training import Trainer
+from trainer_pages import check_examples
 
 STORED = 120
 SMALL = {"signal_len": 100}
@@ -155,3 +156,7 @@ def test_it_trains_a_model_that_leech_loads_and_scores_the_same(
     history = json.loads((tmp_path / "out" / "metrics.json").read_text())
     assert (accuracy, auc) == pytest.approx((history["val_acc"][-1], history["val_auc"][-1]))
     assert auc > 0.9
+
+
+def test_the_manuals_examples_fit_the_code():
+    assert "Batches" in check_examples("leech")

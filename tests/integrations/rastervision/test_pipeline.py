@@ -11,6 +11,7 @@ from rastervision.core import data as rv
 from rastervision.core import rv_pipeline
 from rastervision.pipeline.config import save_pipeline_config
 from rastervision.pytorch_dlcache import PyTorchSemanticSegmentationConfig
+from trainer_pages import check_examples
 
 HUB = """
 import torch
@@ -80,3 +81,7 @@ assert registry_.get_config("dlcache_semantic_segmentation_backend")
 assert "dlcache" not in sys.modules
 """
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_manuals_examples_fit_the_code():
+    assert "SemanticSegmentationLearner" in check_examples("rastervision")

@@ -7,6 +7,7 @@ from pathlib import Path
 
 import pytest
 import trainers
+from trainer_pages import check_examples
 from ultralytics import YOLO
 
 
@@ -63,3 +64,7 @@ def test_ranks_import_the_trainer_build_one_cache_and_share_the_samples(sets, tm
         assert len(first[name] + second[name]) == len({*first[name], *second[name]}) == count
     assert first["epoch 0"] != first["epoch 1"]
     assert first["seed"] != second["seed"]
+
+
+def test_the_manuals_examples_fit_the_code():
+    assert "DetectionTrainer" in check_examples("ultralytics")

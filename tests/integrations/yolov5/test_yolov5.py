@@ -14,6 +14,7 @@ import pytest
 import torch
 import yaml
 import yolo_sets
+from trainer_pages import check_examples
 
 from dlcache.integrations.yolov5 import create_dataloader
 
@@ -136,3 +137,7 @@ def test_train_py_runs_with_its_import_changed(images, checkout, tmp_path):
     assert run.stderr.count("dlcache: writing") == 2
     with (copy / "runs/train/exp/results.csv").open() as results:
         assert len(list(csv.DictReader(results))) == 2
+
+
+def test_the_manuals_examples_fit_the_code():
+    assert "create_dataloader" in check_examples("yolov5")
