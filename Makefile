@@ -1,10 +1,12 @@
 # Each goal installs the Debian or Ubuntu packages and the virtual environment that it needs.
-# In the environment of environment.yml, which has those libraries, add APT=no.
-APT ?= yes
+# In the environment of environment.yml, add APT=no; there, all goals but those that make
+# wheels work.
+APT = yes
 PYTHON ?= python3
 # The versions of Python that `make wheel` serves. uv finds them, or else downloads them.
-PYTHONS ?= 3.10 3.11 3.12 3.13
-CUDA ?= ON
+PYTHONS = 3.10 3.11 3.12 3.13
+# ON or OFF. Unset, wheels have CUDA, and other builds have it if they find nvcc.
+CUDA =
 VENV := .venv
 BIN := $(VENV)/bin
 NATIVE := build/native
@@ -20,15 +22,16 @@ TRAINERS ?= $(basename $(notdir $(wildcard requirements/trainers/*.txt)))
 UV = $(WHEEL)/venv/bin/uv --quiet --cache-dir $(ENVS)/downloads
 
 SOURCES = $(shell find benchmarks examples include lib python tests tools -name '*.[ch]pp' -o -name '*.cu')
-INSTALL = $(BIN)/pip install --quiet --no-build-isolation --no-deps . -Cbuild-dir=$(NATIVE)
+INSTALL = $(BIN)/pip install --quiet --no-build-isolation --no-deps . -Cbuild-dir=$(NATIVE) \
+  $(CUDA:%=-Ccmake.define.DLCACHE_CUDA=%)
 APT_INSTALL = $(if $(filter no,$(APT)),:,tools/install-packages)
 
-# Builds a wheel for each Python in $(1), into $(2). They share their tools and their build folder,
-# so only the bindings are compiled for each.
+# Builds a wheel for each Python in $(1), into $(2), with static OpenCV if $(3) and CUDA if $(4).
+# They share their tools and their build folder, so only the bindings are compiled for each.
 wheels = set -e; for version in $(1); do \
   PYENV_VERSION=$$version PYTHONPATH="$(CURDIR)/$(WHEEL)/backend" $(UV) build --wheel \
     --no-build-isolation --python $$version --out-dir $(2) -Cbuild-dir=$(WHEEL)/native \
-    -Ccmake.define.DLCACHE_STATIC_OPENCV=ON $(3); done
+    -Ccmake.define.DLCACHE_STATIC_OPENCV=$(3) -Ccmake.define.DLCACHE_CUDA=$(4); done
 
 # clang-tidy's arguments for each of the project's C++ files that a build folder compiles.
 compiled = sed -n 's|^ *"file": "$(CURDIR)/\([a-z].*\.cpp\)".*|-p $(1) \1|p' \
@@ -96,7 +99,7 @@ wheel: OUT = build/dist
 wheel: $(WHEEL)/installed
 	@echo "Compiling wheels for Python $(PYTHONS)"
 	rm -rf $(OUT) $(WHEEL)/plain
-	$(call wheels,$(PYTHONS),$(WHEEL)/plain,-Ccmake.define.DLCACHE_CUDA=$(CUDA))
+	$(call wheels,$(PYTHONS),$(WHEEL)/plain,ON,$(or $(CUDA),ON))
 	$(WHEEL)/venv/bin/python tools/complete_wheels.py $(WHEEL)/plain $(OUT)
 	@du -h $(OUT)/*.whl
 
@@ -120,7 +123,7 @@ develop: $(VENV)/develop.installed
 # An environment for each trainer, with this dlcache in it. leech needs Python 3.12.
 trainers: develop $(TRAINERS:%=$(ENVS)/%/installed)
 	rm -rf $(ENVS)/wheels
-	$(call wheels,$(if $(filter leech,$(TRAINERS)),3.12),$(ENVS)/wheels)
+	$(call wheels,$(if $(filter leech,$(TRAINERS)),3.12),$(ENVS)/wheels,OFF,OFF)
 	$(BIN)/pip wheel --quiet --no-build-isolation --no-deps . -w $(ENVS)/wheels -Cbuild-dir=$(NATIVE)
 	for trainer in $(TRAINERS); do $(UV) pip install --python $(ENVS)/$$trainer --reinstall --no-deps \
 	  --no-index --find-links $(ENVS)/wheels dlcache || exit; done

@@ -15,7 +15,6 @@ dependencies:
   - pkg-config
   - cli11
   - fmt
-  - gmock
   - gtest
   - libexif
   - libhwy

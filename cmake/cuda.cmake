@@ -1,12 +1,14 @@
-# Turns DLCACHE_CUDA on where nvcc works, unless it is set already.
+# Turns DLCACHE_CUDA on where nvcc 12 or later works, unless it is set already.
 if(NOT DEFINED DLCACHE_CUDA)
   include(CheckLanguage)
   check_language(CUDA)
 endif()
+set(found OFF)
 if(CMAKE_CUDA_COMPILER)
-  set(found ON)
-else()
-  set(found OFF)
+  execute_process(COMMAND ${CMAKE_CUDA_COMPILER} --version OUTPUT_VARIABLE about)
+  if(about MATCHES "release ([0-9]+)" AND CMAKE_MATCH_1 GREATER_EQUAL 12)
+    set(found ON)
+  endif()
 endif()
 option(DLCACHE_CUDA "Deliver batches to NVIDIA GPUs, which needs the CUDA Toolkit 12 or later" ${found})
 

@@ -44,4 +44,6 @@ def test_a_wheel_is_small_and_has_all_that_it_needs(tmp_path, wheel):
         outside = {name for name, path in needed.items() if not path.startswith(str(tmp_path))}
         assert "libc" in outside
         assert outside <= EVERYWHERE
-    assert list(tmp_path.glob("*.dist-info/licenses/libjpeg*"))
+    notices = " ".join(path.name for path in tmp_path.glob("*.dist-info/licenses/*"))
+    for library in tmp_path.glob("dlcache.libs/*"):
+        assert library.name[:7].lower().rstrip("-") in notices
