@@ -29,8 +29,10 @@ endmacro()
 
 # Defines system::<name>, for a library that comes without a description of itself.
 macro(dlcache_find_library name header debian conda)
-  find_path(${name}_INCLUDE_DIR ${header} PATH_SUFFIXES ${ARGN})
   find_library(${name}_LIBRARY ${name})
+  # The headers beside that library, since the system may have those of another version.
+  cmake_path(GET ${name}_LIBRARY PARENT_PATH library_folder)
+  find_path(${name}_INCLUDE_DIR ${header} HINTS ${library_folder}/../include PATH_SUFFIXES ${ARGN})
   set(found OFF)
   if(${name}_INCLUDE_DIR AND ${name}_LIBRARY)
     set(found ON)
