@@ -61,12 +61,12 @@ void Plan::pad(std::int64_t left, std::int64_t top, std::int64_t right, std::int
   follow(Matrix::shift(static_cast<double>(left), static_cast<double>(top)));
 }
 
-void Plan::pad_to(std::int64_t height, std::int64_t width, bool centred,
+void Plan::pad_to(std::int64_t height, std::int64_t width, bool centered,
                   transforms::PaddingMode mode, const Fills& fills) {
   const std::int64_t rows = std::max<std::int64_t>(height - this->height(), 0);
   const std::int64_t columns = std::max<std::int64_t>(width - this->width(), 0);
-  const std::int64_t top = centred ? rows / 2 : 0;
-  const std::int64_t left = centred ? columns / 2 : 0;
+  const std::int64_t top = centered ? rows / 2 : 0;
+  const std::int64_t left = centered ? columns / 2 : 0;
   pad(left, top, columns - left, rows - top, mode, fills);
 }
 

@@ -65,7 +65,7 @@ class Plan {
            transforms::PaddingMode mode, const Fills& fills);
 
   /// Pads the sides that are shorter, equally on both ends or only after. An odd pixel goes after.
-  void pad_to(std::int64_t height, std::int64_t width, bool centred, transforms::PaddingMode mode,
+  void pad_to(std::int64_t height, std::int64_t width, bool centered, transforms::PaddingMode mode,
               const Fills& fills);
 
   void resize(std::int64_t height, std::int64_t width, transforms::Interpolation interpolation,

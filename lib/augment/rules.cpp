@@ -71,7 +71,7 @@ void check_between(double value, double low, double high, std::string_view name)
   }
 }
 
-void check_range(std::span<const double> range, double low, double high, std::string_view name) {
+void check_interval(std::span<const double> range, double low, double high, std::string_view name) {
   if (range.size() != 2 || range[0] > range[1]) {
     reject("{} must be a range from low to high", name);
   }
@@ -85,7 +85,7 @@ void check_reach(transforms::Range& range, double centre, double low, double hig
     check_between(range[0], 0, high - centre, name);
     range = {std::max(centre - range[0], low), centre + range[0]};
   }
-  check_range(range, low, high, name);
+  check_interval(range, low, high, name);
 }
 
 double full_scale(DType dtype) {

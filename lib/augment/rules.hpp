@@ -40,7 +40,7 @@ inline void check_probability(double p) { check_between(p, 0, 1, "p"); }
 void check_finite(std::span<const double> values, std::string_view name);
 
 /// Two ascending numbers within the bounds.
-void check_range(std::span<const double> range, double low, double high, std::string_view name);
+void check_interval(std::span<const double> range, double low, double high, std::string_view name);
 
 /// The same, after one number has become a range of that reach about `centre`, cut off at `low`.
 void check_reach(transforms::Range& range, double centre, double low, double high,

@@ -72,7 +72,7 @@ void check(views::Windows& view) {
 
 void check(views::RandomWindows& view) {
   check_size(view.size);
-  check_range(view.count, 1, kMaxBytes, "count");
+  check_range(view.count, 1, kMostBytes, "count");
   check_range(view.overhang, 0, std::ranges::min(view.size) - 1, "overhang");
 }
 

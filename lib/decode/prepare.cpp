@@ -11,7 +11,7 @@
 namespace dlcache {
 namespace {
 
-/// How far kMaxPixels may be raised. OpenCV counts a plane's pixels in an int.
+/// How far kMostPixels may be raised. OpenCV counts a plane's pixels in an int.
 inline constexpr std::int64_t kMostHeldPixels = std::int64_t{1} << 30U;
 /// A larger TIFF is a scene.
 constexpr std::size_t kLargestHeldBytes = std::size_t{128} << 20U;
@@ -32,7 +32,7 @@ std::size_t area_of(cv::Size size) {
 }
 
 std::int64_t held_limit(const PixelOptions& options) {
-  return std::min(options.max_pixels.value_or(kMaxPixels), kMostHeldPixels);
+  return std::min(options.max_pixels.value_or(kMostPixels), kMostHeldPixels);
 }
 
 /// `ceiling` is how far the limit can be raised.
@@ -49,7 +49,7 @@ void check_scene(cv::Size size, std::uint64_t file_bytes, const PixelOptions& op
   if (options.max_pixels) {
     check_pixels(size, *options.max_pixels, kMostScenePixels);
   } else if (area_of(size) / kMostPixelsInAByte > file_bytes) {
-    check_pixels(size, kMaxPixels, kMostScenePixels);
+    check_pixels(size, kMostPixels, kMostScenePixels);
   }
 }
 
@@ -78,7 +78,7 @@ cv::Size stored_size(cv::Size upright, const PixelOptions& options) {
 /// The stored size in the file's own frame.
 cv::Size target_size(const ImageHeader& header, const PixelOptions& options) {
   const cv::Size size = stored_size(header.upright_size(), options);
-  if (const std::int64_t limit = std::max(kMaxPixels, held_limit(options));
+  if (const std::int64_t limit = std::max(kMostPixels, held_limit(options));
       std::cmp_greater(area_of(size), limit)) {
     fail("it would be stored as {}x{} pixels, above the limit of {}", size.width, size.height,
          limit);

@@ -137,7 +137,7 @@ StagedBatch Engine::redraw(std::int64_t epoch, std::int64_t position, std::uint6
 }
 
 void Engine::set_epoch(std::int64_t epoch) {
-  if (epoch < 0 || epoch > kMaxBytes) {
+  if (epoch < 0 || epoch > kMostBytes) {
     reject("an epoch must be from 0 to 2^48, not {}", epoch);
   }
   if (epoch != next_.epoch) {

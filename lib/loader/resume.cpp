@@ -62,8 +62,8 @@ std::pair<Bookmark, std::uint64_t> read_state(std::string_view text, const Recip
   Saved saved;
   walk(members, saved);
   const Bookmark& at = saved.bookmark;
-  check_range(at.epoch, 0, kMaxBytes, "the state's epoch");
-  check_range(at.next_epoch, 0, kMaxBytes, "the state's next_epoch");
+  check_range(at.epoch, 0, kMostBytes, "the state's epoch");
+  check_range(at.next_epoch, 0, kMostBytes, "the state's next_epoch");
   check_range(at.batches, 0, saved.epoch_size, "the state's batches");
 
   const Saved own = describe(recipe, {});

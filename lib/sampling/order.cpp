@@ -37,8 +37,8 @@ Order::Order(OrderOptions options, std::int64_t samples)
   } else if (const auto* weighted = sampler<samplers::Weighted>()) {
     take_weights(*weighted);
   } else if (const auto* blocks = sampler<samplers::BlockShuffle>()) {
-    check_range(blocks->block, 1, kMaxBytes, "BlockShuffle's block");
-    check_range(blocks->mix, 1, kMaxBytes, "BlockShuffle's mix");
+    check_range(blocks->block, 1, kMostBytes, "BlockShuffle's block");
+    check_range(blocks->mix, 1, kMostBytes, "BlockShuffle's mix");
   }
 }
 
@@ -71,7 +71,7 @@ void Order::take_weights(const samplers::Weighted& weighted) {
         weighted.weights.size(), samples_);
   }
   positions_ = weighted.count.value_or(samples_);
-  check_range(positions_, 1, kMaxBytes, "Weighted's count");
+  check_range(positions_, 1, kMostBytes, "Weighted's count");
   sums_.reserve(weighted.weights.size());
   double sum = 0;
   for (const double weight : weighted.weights) {

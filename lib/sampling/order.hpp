@@ -20,8 +20,6 @@ struct OrderOptions {
   std::optional<Sampler> sampler = std::nullopt;
   int rank = 0;
   int world_size = 1;
-
-  bool operator==(const OrderOptions&) const = default;
 };
 
 class Order {

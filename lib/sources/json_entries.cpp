@@ -103,8 +103,8 @@ class EntryBuilder {
       fail("{} is a list, but COCO JSON is an object with images, annotations and categories",
            name_);
     }
-    if (++depth_ > kMaxJsonDepth) {
-      fail("{} is nested more than {} levels deep", name_, kMaxJsonDepth);
+    if (++depth_ > kMostJsonDepth) {
+      fail("{} is nested more than {} levels deep", name_, kMostJsonDepth);
     }
     if (depth_ > kEntryDepth) {
       open_.push_back(&place(std::move(container)));

@@ -63,7 +63,14 @@ StoredValue Cache::value(Record record, std::size_t field, Reads* reads) const {
 }
 
 std::string Cache::key(Record record) const {
-  return read_key(file(record.shard, false), record.row);
+  const auto* keys = file(record.shard, false).keys();
+  if (keys == nullptr) {
+    return {};
+  }
+  const StoredValue stored = keys->value(record.row);
+  std::string key(static_cast<std::size_t>(stored.shape()[0]), '\0');
+  stored.read(whole(stored.shape()), reinterpret_cast<std::byte*>(key.data()));
+  return key;
 }
 
 void Cache::check_files() const {
@@ -77,16 +84,6 @@ void Cache::check_files() const {
     }
     check_size(file, size, ref);
   }
-}
-
-std::string read_key(const ShardFile& annotations, std::int64_t row) {
-  if (annotations.keys() == nullptr) {
-    return {};
-  }
-  const StoredValue value = annotations.keys()->value(row);
-  std::string key(static_cast<std::size_t>(value.shape()[0]), '\0');
-  value.read(whole(value.shape()), reinterpret_cast<std::byte*>(key.data()));
-  return key;
 }
 
 }  // namespace dlcache

@@ -63,7 +63,4 @@ class Cache {
   std::vector<std::uint64_t> held_;
 };
 
-/// The key in one row of a shard's annotations; empty if it has none.
-std::string read_key(const ShardFile& annotations, std::int64_t row);
-
 }  // namespace dlcache

@@ -55,7 +55,7 @@ void CacheWriter::add(std::span<const EncodedValue> values, std::string_view key
     add_to_split(name, samples_);
   }
   ++samples_;
-  if (++shard.rows == kMaxShardRows || shard.bytes >= kMaxShardBytes) {
+  if (++shard.rows == kMostShardRows || shard.bytes >= kMostShardBytes) {
     end_shard();
   }
 }

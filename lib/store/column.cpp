@@ -85,7 +85,7 @@ void Column::place(StoredValue& value, std::uint64_t row) const {
           "names a chunk shape that it lacks");
   for (const std::uint64_t length :
        index_.chunk_shapes.subspan(number * shape.size(), shape.size())) {
-    require(length >= 1 && length <= kMaxBytes, "has an impossible chunk shape");
+    require(length >= 1 && length <= kMostBytes, "has an impossible chunk shape");
     value.grid_.chunk.push_back(static_cast<std::int64_t>(length));
   }
 }

@@ -9,14 +9,17 @@ Path mark_of(const Path& file) { return file.native() + ".damaged"; }
 
 }  // namespace
 
+std::string damage_message(const Path& file, std::string_view how) {
+  return fmt::format("{} is damaged: {}{}", quote(file.native()), how, kMendingAdvice);
+}
+
 std::string without_advice(const Error& error) {
   const std::string_view message = error.what();
   return std::string(message.substr(0, message.rfind(kMendingAdvice)));
 }
 
 DamagedShard::DamagedShard(const Path& file, std::string_view how)
-    : Error(fmt::format("{} is damaged: {}{}", quote(file.native()), how, kMendingAdvice)),
-      file_(file) {}
+    : Error(damage_message(file, how)), file_(file) {}
 
 Bytes ChunkReader::read(const Path& file, const Chunk& chunk) {
   try {

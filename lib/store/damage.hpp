@@ -13,6 +13,8 @@ namespace dlcache {
 inline constexpr std::string_view kMendingAdvice =
     ". Run `dlcache verify`, then build or stage the cache again";
 
+std::string damage_message(const Path& file, std::string_view how);
+
 /// The message, for a command that marks the damage itself and has its own advice.
 std::string without_advice(const Error& error);
 

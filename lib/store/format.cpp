@@ -22,7 +22,7 @@ void check_size(const Path& path, std::uint64_t size, const FileRef& ref) {
 }
 
 void fail_damaged(const Path& path, std::string_view how) {
-  fail("{} is damaged: {}{}", quote(path.native()), how, kMendingAdvice);
+  throw Error(damage_message(path, how));
 }
 
 }  // namespace dlcache

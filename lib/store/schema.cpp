@@ -123,7 +123,7 @@ void check_field(const Field& field) {
   const bool small_integer =
       field.dtype == DType::uint8 || field.dtype == DType::uint16 || field.dtype == DType::int16;
   require(field.dtype != DType::bfloat16, "store float32, and cast it when loading");
-  require(field.shape.size() <= kMaxAxes, "a field has at most eight axes");
+  require(field.shape.size() <= kMostAxes, "a field has at most eight axes");
   require(std::ranges::all_of(field.shape, [](auto length) { return length >= kRagged; }),
           "a length cannot be negative");
   Shape fixed = field.shape;

@@ -28,7 +28,7 @@ Examples:
 
 constexpr int kLongestSide = 65535;
 constexpr int kLargestSquare = 16384;
-static_assert(std::int64_t{kLargestSquare} * kLargestSquare == kMaxPixels);
+static_assert(std::int64_t{kLargestSquare} * kLargestSquare == kMostPixels);
 constexpr std::size_t kImagesForDryRun = 128;
 
 struct Arguments {
@@ -46,8 +46,8 @@ std::array<int, 2> parse_size(std::string_view text) {
   }
   const int width = parse_count(text.substr(0, cross), kLongestSide, "the width in --size");
   const int height = parse_count(text.substr(cross + 1), kLongestSide, "the height in --size");
-  if (std::int64_t{width} * height > kMaxPixels) {
-    reject("--size {} is above the limit of {} pixels", text, kMaxPixels);
+  if (std::int64_t{width} * height > kMostPixels) {
+    reject("--size {} is above the limit of {} pixels", text, kMostPixels);
   }
   return {width, height};
 }

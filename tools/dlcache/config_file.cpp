@@ -53,7 +53,7 @@ class YamlReader {
 
   Json convert(const YAML::Node& node, int depth) {
     spend(node);
-    if (depth > kMaxJsonDepth) {  // So is an alias that holds itself.
+    if (depth > kMostJsonDepth) {  // So is an alias that holds itself.
       fail_at(path_, node.Mark().line + 1, "it is nested too deeply");
     }
     if (node.IsSequence()) {

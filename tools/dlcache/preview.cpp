@@ -17,7 +17,7 @@ constexpr const char* kFooter = R"(Examples:
 
 constexpr int kMostSamples = 1024;
 constexpr int kLargestTile = 4096;
-constexpr std::int64_t kMostPixels = std::int64_t{1} << 27U;
+constexpr std::int64_t kMostSheetPixels = std::int64_t{1} << 27U;
 
 /// A configuration's keys that say how batches are made, and not what a sample looks like.
 constexpr std::array kIgnoredKeys = {"batch_sampler",
@@ -104,9 +104,9 @@ Tiles draw_tiles(const Arguments& arguments, const Dataset& dataset, LoaderOptio
   if (count == 0) {
     fail("{} has no samples to show", quote(arguments.cache));
   }
-  if (count * std::ssize(images) * arguments.long_side * arguments.long_side > kMostPixels) {
+  if (count * std::ssize(images) * arguments.long_side * arguments.long_side > kMostSheetPixels) {
     reject("the sheet would have over {} megapixels. Lower --count or --long-side",
-           kMostPixels / 1'000'000);
+           kMostSheetPixels / 1'000'000);
   }
   const TrueColours colours(options.transforms);
   Loader loader(dataset, std::move(options));

@@ -32,7 +32,7 @@ struct Rules<transforms::GaussianBlur> {
   static void check(T& t) {
     check_kernel_sizes(t.kernel_size, 1);
     t.sigma.resize(t.sigma.size() == 1 ? 2 : t.sigma.size(), t.sigma.empty() ? 0 : t.sigma[0]);
-    check_range(t.sigma, 1e-6, 1e6, "sigma");
+    check_interval(t.sigma, 1e-6, 1e6, "sigma");
   }
 
   static auto bind(const T& t, Setting& setting) {

@@ -20,7 +20,7 @@ struct Rules<transforms::GaussianNoise> {
   static void check(T& t) {
     check_between(t.mean, -1e9, 1e9, "mean");
     t.sigma.resize(t.sigma.size() == 1 ? 2 : t.sigma.size(), t.sigma.empty() ? 0 : t.sigma[0]);
-    check_range(t.sigma, 0, 1e9, "sigma");
+    check_interval(t.sigma, 0, 1e9, "sigma");
   }
 
   static auto bind(const T& t, Setting& setting) {

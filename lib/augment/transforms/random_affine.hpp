@@ -29,7 +29,7 @@ struct Rules<transforms::RandomAffine> {
     for (const double share : t.translate.value_or(std::array{0.0, 0.0})) {
       check_between(share, 0, 1, "translate");
     }
-    check_range(t.scale.value_or(std::array{1.0, 1.0}), 1e-3, 1e3, "scale");
+    check_interval(t.scale.value_or(std::array{1.0, 1.0}), 1e-3, 1e3, "scale");
     transforms::Range across = t.shear.empty() ? transforms::Range{0} : t.shear;
     transforms::Range down = {0, 0};
     if (across.size() == 4) {

@@ -24,8 +24,8 @@ struct Rules<transforms::RandomErasing> {
 
   static void check(T& t) {
     check_probability(t.p);
-    check_range(t.scale, 0, 1, "scale");
-    check_range(t.ratio, 1e-6, 1e6, "ratio");
+    check_interval(t.scale, 0, 1, "scale");
+    check_interval(t.ratio, 1e-6, 1e6, "ratio");
     check_finite(t.value.value_or(std::vector{0.0}), "value");
   }
 
