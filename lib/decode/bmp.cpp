@@ -86,7 +86,7 @@ void look_up_row(const Layout& layout, Bytes row, std::span<std::uint8_t> out) {
   for (std::size_t x = 0; 3 * x < out.size(); ++x) {
     const std::size_t bit = x * layout.bits;
     const unsigned index =
-        (std::to_integer<unsigned>(row[bit / 8]) >> (8 - layout.bits - bit % 8)) &
+        (std::to_integer<unsigned>(row[bit / 8]) >> (8 - layout.bits - (bit % 8))) &
         ((1U << layout.bits) - 1);
     const std::size_t entry = index * layout.entry_bytes;
     for (std::size_t c = 0; c < 3; ++c) {

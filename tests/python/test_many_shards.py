@@ -19,8 +19,9 @@ def cache(tmp_path_factory):
     return path
 
 
-@pytest.fixture(autouse=True)
+@pytest.fixture(autouse=True, scope="module")
 def few_descriptors():
+    """Not lifted between tests: a dropped loader's last reads would keep more files open."""
     with shards.few_descriptors():
         yield
 

@@ -1,5 +1,6 @@
 """Labels past a limit are refused by name in little memory, and those below it are not slow."""
 
+import json
 import os
 
 import pytest
@@ -75,7 +76,7 @@ def test_a_configuration_of_nothing_but_brackets_is_refused(source, cache):
 
 # In quadratic time, each of these would outlast the limit that `run` gives a command.
 def many_objects():
-    return coco(info=f'{{"frames": [{"{}," * 10**6}{{}}]}}')
+    return coco(info=json.dumps({name: [{}] * 250_000 for name in "abcd"}))
 
 
 def many_accents():
