@@ -206,7 +206,7 @@ void resample_columns_first(const PixelView& source, const Taps& rows, std::size
   WideRows wide(source, bytes, downwards, scratch);
   for (std::size_t y = 0; y < rows.size(); ++y) {
     const FourRows inputs = wide.from(rows.first[y], rows.count[y]);
-    const std::uint8_t* ahead = source.row<std::uint8_t>(
+    const auto* ahead = source.row<std::uint8_t>(
         std::clamp<std::int64_t>(rows.first[y] + lead, 0, source.height - 1));
     const std::uint32_t* weights = &scratch.rows.weights[y * scratch.rows.pairs];
     std::uint8_t* out = direct ? reinterpret_cast<std::uint8_t*>(target.data) + (y * stride)

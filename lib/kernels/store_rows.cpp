@@ -19,6 +19,8 @@ HWY_BEFORE_NAMESPACE();
 namespace dlcache::HWY_NAMESPACE {
 namespace {
 
+constexpr std::size_t kRowsAtOnce = 8;
+
 template <typename T>
 using Narrow = hn::Rebind<T, Tag<float>>;
 
@@ -186,6 +188,17 @@ void stream_channel(const PixelView rows, const PixelTarget& target, std::size_t
   }
 }
 
+template <typename Out>
+void stream_planes(const PixelView& rows, const PixelTarget& target, std::size_t top) {
+  for (std::int64_t y = 0, step = kRowsAtOnce; y < rows.height; y += step) {
+    const PixelView band = rows.crop({y, std::min(y + step, rows.height)}, {0, rows.width});
+    for (const auto stream :
+         {stream_channel<0, Out>, stream_channel<1, Out>, stream_channel<2, Out>}) {
+      stream(band, target, top + static_cast<std::size_t>(y));
+    }
+  }
+}
+
 struct Scratch {
   std::vector<float> scale, bias;
   std::vector<std::uint8_t> planes, converted;
@@ -205,7 +218,6 @@ struct Scratch {
 template <typename In, typename Out>
 void convert_rows(const PixelView& rows, std::size_t top, const PixelTarget& target) {
   constexpr bool kCopies = std::is_integral_v<Out>;
-  constexpr std::size_t kRowsAtOnce = 8;
   const auto width = static_cast<std::size_t>(rows.width);
   const auto height = static_cast<std::size_t>(rows.height);
   const auto channels = static_cast<std::size_t>(rows.channels);
@@ -213,13 +225,7 @@ void convert_rows(const PixelView& rows, std::size_t top, const PixelTarget& tar
   if constexpr (sizeof(In) == 1 && sizeof(Out) != 2) {
     if (planar && channels == 3 && target.streaming &&
         (reinterpret_cast<std::uintptr_t>(target.data) | width) % kVectorBytes == 0) {
-      for (std::int64_t y = 0, step = kRowsAtOnce; y < rows.height; y += step) {
-        const PixelView band = rows.crop({y, std::min(y + step, rows.height)}, {0, rows.width});
-        for (const auto stream :
-             {stream_channel<0, Out>, stream_channel<1, Out>, stream_channel<2, Out>}) {
-          stream(band, target, top + static_cast<std::size_t>(y));
-        }
-      }
+      stream_planes<Out>(rows, target, top);
       return;
     }
   }

@@ -22,7 +22,7 @@ std::string bitmap(std::uint32_t header, std::uint32_t bits, std::uint32_t compr
   }
   words.insert(words.end(), extra.begin(), extra.end());
   words[2] = static_cast<std::uint32_t>(2 + (4 * words.size()));
-  for (std::uint32_t i = 0; i < 3 * ((5 * bits + 31) / 32); ++i) {
+  for (std::uint32_t i = 0; i < 3 * (((5 * bits) + 31) / 32); ++i) {
     words.push_back((i + 1) * 0x9e3779b9U);
   }
   return "BM" + std::string(text_of(std::as_bytes(std::span(words))));
