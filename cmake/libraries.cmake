@@ -74,7 +74,7 @@ if(DLCACHE_DEVELOPER)
 endif()
 dlcache_stop_if_missing()
 
-# The kernels use vectors of 16 or 32 bytes, which rules out the wider and the scalable targets.
+# The kernels use vectors of 16 or 32 bytes, or of 64 where they include kernels/avx512.hpp.
 # Highway distrusts its emulated target under GCC 12.2; the kernels' tests run it.
 add_library(dlcache_highway INTERFACE)
 target_link_libraries(dlcache_highway INTERFACE PkgConfig::libhwy)

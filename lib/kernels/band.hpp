@@ -20,7 +20,7 @@ struct Band {
 
   Band(std::vector<std::uint8_t>& memory, std::size_t row_bytes, std::size_t rows = kBandRows)
       : stride(((row_bytes + 127) / 64 * 64) | 64U) {
-    memory.resize(std::max(memory.size(), (stride * rows) + 64));
+    memory.resize(std::max(memory.size(), (stride * rows) + 128));
     data = memory.data() + (-reinterpret_cast<std::uintptr_t>(memory.data()) % 64);
   }
 

@@ -40,8 +40,11 @@ HWY_INLINE I16 wide_pair(std::uint32_t pair) {
 /// The rows that narrow taps blend. Those past their count have the weight 0, and may be any.
 using FourRows = std::array<const std::uint8_t*, 4>;
 
+/// Rows of the usual widths are multiples of this, though not all of 64.
+inline constexpr std::size_t kStreamBytes = std::min<std::size_t>(kVectorBytes, 32);
+
 // The row kernels need at least one vector of bytes. Their last vector overlaps the one before.
-// With kStreams, `out` is whole, aligned vectors. For each two vectors, it fetches from `ahead`,
+// With kStreams, `out` is whole, aligned runs of kStreamBytes. As it goes, it fetches from `ahead`,
 // which moves by `pace`.
 template <bool kTwoPairs, bool kStreams>
 HWY_INLINE void blend_rows_narrow(const FourRows& rows, const std::uint32_t* weights,
@@ -61,20 +64,35 @@ HWY_INLINE void blend_rows_narrow(const FourRows& rows, const std::uint32_t* wei
       low = hn::Add(low, multiply_pairs(hn::InterleaveLower(u8, c, d), second));
       high = hn::Add(high, multiply_pairs(hn::InterleaveUpper(u8, c, d), second));
     }
-    kStreams ? hn::Stream(round_narrow(low, high), u8, out + x)
-             : hn::StoreU(round_narrow(low, high), u8, out + x);
+    return round_narrow(low, high);
   };
+  const auto put = [=](std::size_t x) HWY_ATTR {
+    kStreams ? hn::Stream(blend(x), u8, out + x) : hn::StoreU(blend(x), u8, out + x);
+  };
+  constexpr bool kHalves = kStreams && kStreamBytes < kVectorBytes;
+  const hn::Half<Tag<std::uint8_t>> half;
   const std::size_t last = bytes - kVectorBytes;
   std::size_t x = 0;
-  for (; x + kVectorBytes < last; x += 2 * kVectorBytes, ahead += pace) {
-    __builtin_prefetch(ahead);
-    blend(x);
-    blend(x + kVectorBytes);
+  if (kHalves && reinterpret_cast<std::uintptr_t>(out) % kVectorBytes != 0) {
+    hn::Stream(hn::LowerHalf(half, blend(0)), half, out);
+    x = kStreamBytes;
   }
-  if (x < last) {
-    blend(x);
+  for (; x + kVectorBytes <= last; x += 2 * kVectorBytes) {
+    for (std::size_t line = 0; line < 2 * kVectorBytes; line += 64, ahead += pace) {
+      __builtin_prefetch(ahead);
+    }
+    put(x);
+    put(x + kVectorBytes);
   }
-  blend(last);
+  if (x <= last) {
+    put(x);
+    x += kVectorBytes;
+  }
+  if (kHalves && x < bytes) {
+    hn::Stream(hn::UpperHalf(half, blend(last)), half, out + x);
+  } else if (x < bytes) {
+    put(last);
+  }
 }
 
 /// The rows that one output row is blended from.
@@ -128,22 +146,30 @@ inline void blend_rows(const RowTaps& taps, bool narrow, std::size_t bytes, std:
 }
 
 /// How far past a row's last tap `blend_columns_narrow` may read.
-inline constexpr std::int64_t kColumnOverread = 32;
+inline constexpr std::int64_t kColumnOverread = kBlockBytes + 16;
+
+/// The shuffle that puts a block's two groups one after the other. Packing left them in turns of 8
+/// bytes.
+HWY_INLINE U8 close_groups(std::size_t group_bytes) {
+  const U8 lanes = hn::And(hn::Iota(u8, 0), hn::Set(u8, kBlockBytes - 1));
+  const U8 size = hn::Set(u8, static_cast<std::uint8_t>(group_bytes));
+  const auto in_first = hn::Lt(lanes, size);
+  const U8 place = hn::Sub(lanes, hn::IfThenZeroElse(in_first, size));
+  const U8 spread = hn::Add(place, hn::AndNot(hn::Set(u8, 7), place));
+  return hn::And(hn::Add(spread, hn::IfThenZeroElse(in_first, hn::Set(u8, 8))),
+                 hn::Set(u8, kBlockBytes - 1));
+}
 
 /// For kBandRows rows of `in`. It calls `ahead.at` with each place that it reads, and `ahead.step`
 /// after each 2 × kBlocks groups.
-template <bool kTwoPairs, bool kFullGroups, typename Ahead>
+template <bool kTwoPairs, bool kInOrder, typename Ahead>
 [[gnu::noinline]] void blend_columns_as(const PixelView& in, const ShuffleTaps& taps, Band out,
                                         Ahead ahead) {
   const std::int64_t channels = in.channels;
   const auto* const top = in.row<std::uint8_t>(0);
   const std::int64_t stride = in.stride;
-  // After packing, each block holds two groups of 8 bytes, of which `group_bytes` count.
-  const std::size_t group_bytes = kFullGroups ? 8 : taps.group_bytes;
-  const U8 lanes = hn::And(hn::Iota(u8, 0), hn::Set(u8, 15));
-  const U8 gap = hn::Set(u8, static_cast<std::uint8_t>(8 - group_bytes));
-  const auto in_first = hn::Lt(lanes, hn::Set(u8, static_cast<std::uint8_t>(group_bytes)));
-  const U8 close_gap = hn::And(hn::Add(lanes, hn::IfThenZeroElse(in_first, gap)), hn::Set(u8, 15));
+  const std::size_t group_bytes = kInOrder ? 8 : taps.group_bytes;
+  const U8 closing = close_groups(group_bytes);
   const std::span<const std::uint32_t> all_windows = taps.windows;
   const std::uint8_t* const shuffles = taps.shuffles.data();
   const std::uint8_t* const first_weights = taps.first_weights.data();
@@ -169,7 +195,7 @@ template <bool kTwoPairs, bool kFullGroups, typename Ahead>
                                                        top + windows[2], top + windows[3]};
     const auto blend = [&](std::ptrdiff_t at, std::size_t odd, U8 places, U8 weights) HWY_ATTR {
       const U8 inputs = load_blocks(starts[odd] + at, starts[odd + 2] + at);
-      return multiply_pairs(hn::TableLookupBytes(inputs, places), weights);
+      return multiply_pairs(shuffle(inputs, places), weights);
     };
     std::ptrdiff_t from = 0;
     std::uint8_t* to = out.data + (group * group_bytes);
@@ -177,17 +203,19 @@ template <bool kTwoPairs, bool kFullGroups, typename Ahead>
 #pragma GCC unroll 1
     for (std::size_t y = 0; y < kBandRows; ++y, from += stride, to += out.stride) {
       ahead.at(starts[0] + from);
+      if constexpr (kVectorBytes == 64) {
+        ahead.at(starts[1] + from);
+      }
       I16 a = blend(from, 0, shuffle_a, first_a);
       I16 b = blend(from, 1, shuffle_b, first_b);
       if constexpr (kTwoPairs) {
         a = hn::Add(a, blend(from + (2 * channels), 0, shuffle_a, second_a));
         b = hn::Add(b, blend(from + (2 * channels), 1, shuffle_b, second_b));
       }
-      if constexpr (kFullGroups) {
+      if constexpr (kInOrder) {
         hn::Store(round_narrow(a, b), u8, to);
       } else {
-        store_blocks(hn::TableLookupBytes(round_narrow(a, b), close_gap), to,
-                     to + (2 * group_bytes));
+        store_blocks(shuffle(round_narrow(a, b), closing), to, to + (2 * group_bytes));
       }
     }
     ahead.step();
@@ -200,45 +228,62 @@ void blend_columns_narrow(const PixelView& in, const FixedTaps& fixed, const Shu
   constexpr std::array kKernels = {
       blend_columns_as<false, false, Ahead>, blend_columns_as<false, true, Ahead>,
       blend_columns_as<true, false, Ahead>, blend_columns_as<true, true, Ahead>};
-  kKernels[(2 * (fixed.pairs - 1)) + (taps.group_bytes / 8)](in, taps, out, ahead);
+  const bool in_order = kBlockBytes == 16 && taps.group_bytes == 8;
+  kKernels[(2 * (fixed.pairs - 1)) + (in_order ? 1 : 0)](in, taps, out, ahead);
 }
 
-/// One output pixel at a time, with a row of the band in each block. Each is a step.
+/// Sixteen bytes from `row`, and from each `far` further on for as many as a vector holds.
+HWY_INLINE U8 load_rows(const std::uint8_t* row, std::size_t far) {
+#if HWY_TARGET == HWY_AVX3_DL
+  const auto load = [&](std::size_t i) HWY_ATTR {
+    return _mm_loadu_si128(reinterpret_cast<const __m128i*>(row + (i * far)));
+  };
+  const __m512i two = _mm512_mask_broadcast_i32x4(_mm512_zextsi128_si512(load(0)), 0x00f0, load(1));
+  return U8{_mm512_mask_broadcast_i32x4(_mm512_mask_broadcast_i32x4(two, 0x0f00, load(2)), 0xf000,
+                                        load(3))};
+#else
+  return load_blocks(row, row + far);
+#endif
+}
+
+/// One output pixel at a time, with a row of the band in each 16 bytes. Each is a step.
 template <typename Ahead>
 void blend_columns_wide(Band in, const Taps& taps, const FixedTaps& fixed, std::size_t channels,
                         Band out, Ahead ahead) {
-  std::array<std::uint8_t, 16> widening = {};
+  constexpr std::size_t kInVector = kVectorBytes / 16;
+  constexpr std::size_t kSums = std::min<std::size_t>(4, kBandRows / kInVector);
+  alignas(16) std::array<std::uint8_t, 16> widening = {};
   widening.fill(0x80);
   for (std::size_t channel = 0; channel < channels; ++channel) {
     widening[4 * channel] = static_cast<std::uint8_t>(channel);
     widening[(4 * channel) + 2] = static_cast<std::uint8_t>(channel + channels);
   }
-  const U8 pair_up = load_blocks(widening.data(), widening.data());
+  const U8 pair_up = hn::LoadDup128(u8, widening.data());
   const std::size_t outputs = taps.size();
   const std::size_t pairs = fixed.pairs;
-  const std::size_t far = 4 * (kBlocks - 1) * in.stride;
+  const std::size_t far = kInVector > 1 ? kSums * in.stride : 0;
 
   for (std::size_t x = 0; x < outputs; ++x) {
     const std::uint32_t* weights = &fixed.weights[x * pairs];
     const std::size_t used = static_cast<std::size_t>(taps.count[x] + 1) / 2;
     const std::size_t start = static_cast<std::size_t>(taps.first[x]) * channels;
-    for (std::size_t top = 0; top < kBandRows; top += 4 * kBlocks) {
+    for (std::size_t top = 0; top < kBandRows; top += kSums * kInVector) {
       std::array sums = {wide_half(), wide_half(), wide_half(), wide_half()};
       const std::uint8_t* from = in.data + (top * in.stride) + start;
       for (std::size_t k = 0; k < used; ++k, from += 2 * channels) {
         const I16 pair = wide_pair(weights[k]);
 #pragma GCC unroll 4
-        for (std::size_t y = 0; y < 4; ++y) {
-          const std::uint8_t* row = from + (y * in.stride);
-          const U8 words = hn::TableLookupBytesOr0(load_blocks(row, row + far), pair_up);
+        for (std::size_t y = 0; y < kSums; ++y) {
+          const U8 words = hn::TableLookupBytesOr0(load_rows(from + (y * in.stride), far), pair_up);
           sums[y] = hn::Add(sums[y], multiply_pairs(hn::BitCast(i16, words), pair));
         }
       }
       HWY_ALIGN std::array<std::uint8_t, kVectorBytes> pixels;
       hn::Store(round_wide(sums[0], sums[1], sums[2], sums[3]), u8, pixels.data());
 #pragma GCC unroll 8
-      for (std::size_t y = 0; y < 4 * kBlocks; ++y) {
-        std::memcpy(out.data + ((top + y) * out.stride) + (x * channels), &pixels[4 * y], 4);
+      for (std::size_t y = 0; y < kSums * kInVector; ++y) {
+        std::memcpy(out.data + ((top + y) * out.stride) + (x * channels),
+                    &pixels[(y / kSums * 16) + (y % kSums * 4)], 4);
       }
     }
     ahead.step();

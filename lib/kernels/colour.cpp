@@ -8,6 +8,8 @@
 #include <array>
 #include <cmath>
 
+#include "kernels/avx512.hpp"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/colour.cpp"
 #include <hwy/foreach_target.h>

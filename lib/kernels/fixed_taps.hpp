@@ -25,18 +25,21 @@ struct FixedTaps {
 };
 
 /// Narrow taps along a row, arranged for byte shuffles. The outputs form groups, each of which
-/// gathers its inputs from one 16-byte window. A second pair's window lies two pixels further on.
+/// gathers its inputs from one window, as long as a shuffle reaches. A second pair's window lies
+/// two pixels further on.
 struct ShuffleTaps {
-  /// Output bytes in a group: 8, or fewer whole pixels where the inputs of 8 lie too far apart.
+  /// Output bytes in a group: half a window, or fewer whole pixels where their inputs lie too far
+  /// apart.
   std::size_t group_bytes = 0;
-  /// For each group, the window's byte offset in the row. Padded to a multiple of four groups.
+  /// For each group, the window's byte offset in the row. Padded to whole vectors of output.
   std::vector<std::uint32_t> windows;
   /// Two bytes for each output byte: the places of its two inputs in its group's window.
   std::vector<std::uint8_t> shuffles;
   /// The matching weights, for the first and second pair.
   std::vector<std::uint8_t> first_weights, second_weights;
 
-  void assign(const Taps& taps, const FixedTaps& fixed, std::size_t channels);
+  void assign(const Taps& taps, const FixedTaps& fixed, std::size_t channels,
+              std::size_t window_bytes, std::size_t vector_bytes);
 
  private:
   std::vector<std::uint8_t> offsets_;

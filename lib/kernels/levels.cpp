@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/avx512.hpp"
 #include "kernels/rounding.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -59,7 +60,26 @@ void mix_row(T* row, const T* other, std::size_t count, float share) {
   }
 }
 
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX3_DL
+/// A table as two byte permutes, each of which reads the low seven bits of a level.
+class ShuffleTable {
+ public:
+  explicit ShuffleTable(const LevelTable& table) {
+    for (std::size_t i = 0; i < parts_.size(); ++i) {
+      parts_[i] = hn::LoadU(u8, &table[i * kVectorBytes]);
+    }
+  }
+
+  [[nodiscard]] HWY_INLINE U8 look_up(U8 levels) const {
+    const U8 low{_mm512_permutex2var_epi8(parts_[0].raw, levels.raw, parts_[1].raw)};
+    const U8 high{_mm512_permutex2var_epi8(parts_[2].raw, levels.raw, parts_[3].raw)};
+    return hn::IfThenElse(hn::TestBit(levels, hn::Set(u8, 128)), high, low);
+  }
+
+ private:
+  std::array<U8, 4> parts_;
+};
+#elif HWY_TARGET == HWY_AVX2
 /// A table as sixteen byte shuffles, each of which reads the low four bits of a level.
 class ShuffleTable {
  public:
@@ -109,7 +129,7 @@ void mix_any_pixels(const Canvas& canvas, const PixelView& other, float share) {
 }
 
 void look_up_any_levels(const Canvas& canvas, std::span<const LevelTable> tables) {
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX3_DL || HWY_TARGET == HWY_AVX2
   if (canvas.channels == 3) {
     const std::array shuffles = {ShuffleTable(tables[0]), ShuffleTable(tables[1]),
                                  ShuffleTable(tables[2])};

@@ -9,6 +9,7 @@
 #include <numbers>
 
 #include "base/random.hpp"
+#include "kernels/avx512.hpp"
 #include "kernels/rounding.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -118,19 +119,14 @@ void add_in_words(const Normals& normals, std::size_t count, float mean, float s
                   std::uint8_t* values) {
   const auto gain = to_pixel<std::int16_t>(sigma * (16 * 65536 / kSigma));
   const auto offset = to_pixel<std::int16_t>((mean + 0.5F) * 16);
-  // Bytes are widened within their blocks, so a second block's noise is 16 values further on.
-  const auto noisy = [&](I16 levels, std::size_t at) HWY_ATTR {
-    const auto* from = reinterpret_cast<const std::uint8_t*>(&normals[at]);
-    const I16 noise =
-        hn::MulHigh(hn::BitCast(i16, load_blocks(from, from + 32)), hn::Set(i16, gain));
-    return hn::Add(levels, hn::ShiftRight<4>(hn::Add(noise, hn::Set(i16, offset))));
-  };
+  const hn::Half<Tag<std::uint8_t>> half;
   std::size_t x = 0;
-  for (; x + kVectorBytes <= count; x += kVectorBytes) {
-    const U8 bytes = hn::LoadU(u8, values + x);
-    hn::StoreU(pack(noisy(hn::BitCast(i16, hn::ZipLower(u16, bytes, hn::Zero(u8))), x),
-                    noisy(hn::BitCast(i16, hn::ZipUpper(u16, bytes, hn::Zero(u8))), x + 8)),
-               u8, values + x);
+#pragma GCC unroll 2
+  for (; x + (2 * kPairs) <= count; x += 2 * kPairs) {
+    const I16 noise = hn::MulHigh(hn::Load(i16, &normals[x]), hn::Set(i16, gain));
+    const I16 noisy = hn::Add(hn::PromoteTo(i16, hn::LoadU(half, values + x)),
+                              hn::ShiftRight<4>(hn::Add(noise, hn::Set(i16, offset))));
+    hn::StoreU(hn::DemoteTo(half, noisy), half, values + x);
   }
   for (; x < count; ++x) {
     const int noise = (((normals[x] * gain) >> 16U) + offset) >> 4U;

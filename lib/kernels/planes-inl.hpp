@@ -23,18 +23,18 @@ using Planes = std::array<U8, 3>;
 /// constants in registers, and more vectors in flight, than one long loop would.
 inline constexpr std::size_t kPlaneBatch = 16;
 
-/// Sixteen pixels fill three blocks, and no two values of one channel have the same place within
-/// their blocks. So two blends and a shuffle separate a channel, and as many put it back.
+/// kBlockBytes pixels fill three blocks, and no two values of one channel have the same place
+/// within their blocks. So two blends and a shuffle separate a channel, and as many put it back.
 class PlaneShuffles {
  public:
   PlaneShuffles() {
     for (std::size_t channel = 0; channel < 3; ++channel) {
-      std::array<std::uint8_t, 16> third = {};
-      std::array<std::uint8_t, 16> gather = {};
-      std::array<std::uint8_t, 16> scatter = {};
-      for (std::uint8_t i = 0; i < 16; ++i) {
+      std::array<std::uint8_t, kBlockBytes> third = {};
+      std::array<std::uint8_t, kBlockBytes> gather = {};
+      std::array<std::uint8_t, kBlockBytes> scatter = {};
+      for (std::uint8_t i = 0; i < kBlockBytes; ++i) {
         third[i] = i % 3U == channel ? 255 : 0;
-        gather[i] = static_cast<std::uint8_t>(((std::size_t{3} * i) + channel) % 16);
+        gather[i] = static_cast<std::uint8_t>(((std::size_t{3} * i) + channel) % kBlockBytes);
         scatter[gather[i]] = i;
       }
       thirds_[channel] = load_blocks(third.data(), third.data());
@@ -45,12 +45,15 @@ class PlaneShuffles {
 
   HWY_INLINE void split(const std::uint8_t* pixels, std::span<Planes> batch) const {
     for (Planes& planes : batch) {
-      const U8 a = load_blocks(pixels, pixels + 48);
-      const U8 b = load_blocks(pixels + 16, pixels + 64);
-      const U8 c = load_blocks(pixels + 32, pixels + 80);
+      const auto load = [&](std::size_t i) HWY_ATTR {
+        return load_blocks(pixels + (i * kBlockBytes), pixels + ((i + 3) * kBlockBytes));
+      };
+      const U8 a = load(0);
+      const U8 b = load(1);
+      const U8 c = load(2);
       const Planes mixed = {blend(a, c, b), blend(b, a, c), blend(c, b, a)};
       for (std::size_t i = 0; i < 3; ++i) {
-        planes[i] = hn::TableLookupBytes(mixed[i], gather_[i]);
+        planes[i] = shuffle(mixed[i], gather_[i]);
       }
       pixels += 3 * kVectorBytes;
     }
@@ -58,13 +61,12 @@ class PlaneShuffles {
 
   HWY_INLINE void join(std::span<const Planes> batch, std::uint8_t* pixels) const {
     for (const Planes& planes : batch) {
-      const auto placed = [&](std::size_t i)
-                              HWY_ATTR { return hn::TableLookupBytes(planes[i], scatter_[i]); };
+      const auto placed = [&](std::size_t i) HWY_ATTR { return shuffle(planes[i], scatter_[i]); };
       const Planes blocks = {blend(placed(0), placed(1), placed(2)),
                              blend(placed(1), placed(2), placed(0)),
                              blend(placed(2), placed(0), placed(1))};
       for (std::size_t i = 0; i < 3; ++i) {
-        store_blocks(blocks[i], pixels + (16 * i), pixels + 48 + (16 * i));
+        store_blocks(blocks[i], pixels + (i * kBlockBytes), pixels + ((i + 3) * kBlockBytes));
       }
       pixels += 3 * kVectorBytes;
     }

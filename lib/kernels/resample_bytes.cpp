@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "base/per_thread.hpp"
+#include "kernels/avx512.hpp"
 #include "kernels/resample.hpp"
 #include "kernels/store_rows.hpp"
 
@@ -192,13 +193,13 @@ void resample_columns_first(const PixelView& source, const Taps& rows, std::size
                             const PixelTarget& target, Scratch& scratch) {
   const std::size_t bytes = width * static_cast<std::size_t>(source.channels);
   const bool plain = target.dtype == DType::uint8 && (!target.planar || source.channels == 1);
-  const bool aligned = (reinterpret_cast<std::uintptr_t>(target.data) | bytes) % kVectorBytes == 0;
+  const bool aligned = (reinterpret_cast<std::uintptr_t>(target.data) | bytes) % kStreamBytes == 0;
   const bool direct = plain && (aligned || !target.streaming);
   const bool streams = direct && target.streaming;
   const std::size_t stride = target.stride == 0 ? bytes : static_cast<std::size_t>(target.stride);
   const Band finished(scratch.finished, bytes);
-  // The loop along the rows fetches the next band. This one gives it a start, with the left half
-  // of each row after those.
+  // The loop along the rows fetches the next band. This one gives it a start on each row after
+  // those: on the left half with AVX2, and on all of it with AVX-512.
   const std::size_t pace =
       static_cast<std::size_t>(source.width * source.channels) * kVectorBytes / bytes;
   const bool downwards = rows.first.front() <= rows.first.back();
@@ -244,11 +245,13 @@ void resample_any_bytes(PixelView source, const Taps& rows, const Taps& columns,
   if (!same_columns) {
     scratch.columns.assign(columns);
     if (scratch.columns.narrow) {
-      scratch.shuffles.assign(columns, scratch.columns, channels);
+      scratch.shuffles.assign(columns, scratch.columns, channels, kBlockBytes, kVectorBytes);
     }
   }
+  // The order of the axes decides the rounding, so it is the same for every length of vector.
+  constexpr std::size_t kLongestVector = 64;
   if (!same_columns && scratch.rows.narrow && scratch.columns.narrow &&
-      columns.size() * channels >= kVectorBytes && 2 * source.height <= 3 * std::ssize(rows) &&
+      columns.size() * channels >= kLongestVector && 2 * source.height <= 3 * std::ssize(rows) &&
       runs_one_way(rows)) {
     resample_columns_first(source, rows, columns.size(), target, scratch);
   } else {

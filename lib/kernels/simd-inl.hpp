@@ -1,5 +1,5 @@
-// The instructions that Highway 1.0 lacks, with portable equivalents. All work within 16-byte
-// blocks. Included once for each instruction set, as Highway requires.
+// The instructions that Highway 1.0 lacks, with portable equivalents. Included once for each
+// instruction set, as Highway requires.
 #if defined(DLCACHE_SIMD_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef DLCACHE_SIMD_INL
 #undef DLCACHE_SIMD_INL
@@ -12,15 +12,16 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
-#include <cstring>
 
 HWY_BEFORE_NAMESPACE();
 namespace dlcache::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-inline constexpr std::size_t kVectorBytes = HWY_TARGET == HWY_AVX2 ? 32 : 16;
-inline constexpr std::size_t kBlocks = kVectorBytes / 16;
+/// A block is as far as a shuffle reaches. A vector has one, or two.
+inline constexpr std::size_t kBlockBytes = HWY_TARGET == HWY_AVX3_DL ? 64 : 16;
+inline constexpr std::size_t kBlocks = HWY_TARGET == HWY_AVX2 ? 2 : 1;
+inline constexpr std::size_t kVectorBytes = kBlocks * kBlockBytes;
 
 template <typename T>
 using Tag = hn::FixedTag<T, kVectorBytes / sizeof(T)>;
@@ -31,7 +32,7 @@ inline constexpr Tag<std::int16_t> i16;
 inline constexpr Tag<std::uint32_t> u32;
 inline constexpr Tag<std::int32_t> i32;
 inline constexpr Tag<float> f32;
-inline constexpr hn::FixedTag<std::uint8_t, 16> block;
+inline constexpr hn::FixedTag<std::uint8_t, kBlockBytes> block;
 
 using U8 = hn::Vec<Tag<std::uint8_t>>;
 using U16 = hn::Vec<Tag<std::uint16_t>>;
@@ -41,8 +42,15 @@ using I32 = hn::Vec<Tag<std::int32_t>>;
 using F32 = hn::Vec<Tag<float>>;
 
 // multiply_pairs: each lane of the result is a[2i] × b[2i] + a[2i + 1] × b[2i + 1]. With bytes, `a`
-// is unsigned and `b` signed. pack: each block holds a's lanes and then b's, saturated.
-#if HWY_TARGET == HWY_AVX2
+// is unsigned and `b` signed. pack: each 16 bytes hold a's lanes and then b's, saturated.
+#if HWY_TARGET == HWY_AVX3_DL
+
+HWY_INLINE I16 multiply_pairs(U8 a, U8 b) { return I16{_mm512_maddubs_epi16(a.raw, b.raw)}; }
+HWY_INLINE I32 multiply_pairs(I16 a, I16 b) { return I32{_mm512_madd_epi16(a.raw, b.raw)}; }
+HWY_INLINE U8 pack(I16 a, I16 b) { return U8{_mm512_packus_epi16(a.raw, b.raw)}; }
+HWY_INLINE I16 pack(I32 a, I32 b) { return I16{_mm512_packs_epi32(a.raw, b.raw)}; }
+
+#elif HWY_TARGET == HWY_AVX2
 
 HWY_INLINE I16 multiply_pairs(U8 a, U8 b) { return I16{_mm256_maddubs_epi16(a.raw, b.raw)}; }
 HWY_INLINE I32 multiply_pairs(I16 a, I16 b) { return I32{_mm256_madd_epi16(a.raw, b.raw)}; }
@@ -87,6 +95,15 @@ HWY_INLINE I16 pack(I32 a, I32 b) {
 
 #endif
 
+/// The bytes at `places`, each of which lies within its own block.
+HWY_INLINE U8 shuffle(U8 bytes, U8 places) {
+#if HWY_TARGET == HWY_AVX3_DL
+  return U8{_mm512_permutexvar_epi8(places.raw, bytes.raw)};
+#else
+  return hn::TableLookupBytes(bytes, places);
+#endif
+}
+
 /// The first block from `first`, and the second, where vectors have one, from `second`.
 HWY_INLINE U8 load_blocks(const std::uint8_t* first, [[maybe_unused]] const std::uint8_t* second) {
 #if HWY_TARGET == HWY_AVX2
@@ -106,26 +123,11 @@ HWY_INLINE void store_blocks(U8 value, std::uint8_t* first, [[maybe_unused]] std
 #endif
 }
 
-/// Eight bytes from `base` plus each offset: 0 and 1 for the first block, 4 and 5 for a second.
-HWY_INLINE U8 load_halves(const std::uint8_t* base, const std::int32_t* offsets) {
-#if HWY_TARGET == HWY_AVX2
-  // A broadcast from memory and a blend need no shuffle unit.
-  const auto everywhere = [&](std::size_t i) HWY_ATTR {
-    std::int64_t bytes = 0;
-    std::memcpy(&bytes, base + offsets[i], 8);
-    return _mm256_set1_epi64x(bytes);
-  };
-  return U8{_mm256_blend_epi32(_mm256_blend_epi32(everywhere(0), everywhere(1), 0xcc),
-                               _mm256_blend_epi32(everywhere(4), everywhere(5), 0xcc), 0xf0)};
-#else
-  const hn::Half<Tag<std::uint8_t>> half;
-  return hn::Combine(u8, hn::LoadU(half, base + offsets[1]), hn::LoadU(half, base + offsets[0]));
-#endif
-}
-
 /// NearestInt without its care for values out of range, which give any result.
 HWY_INLINE I32 nearest_int(F32 value) {
-#if HWY_TARGET == HWY_AVX2
+#if HWY_TARGET == HWY_AVX3_DL
+  return I32{_mm512_cvtps_epi32(value.raw)};
+#elif HWY_TARGET == HWY_AVX2
   return I32{_mm256_cvtps_epi32(value.raw)};
 #else
   return hn::NearestInt(value);

@@ -3,6 +3,7 @@
 #include "kernels/warp_tile.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <vector>
 
 #include "base/per_thread.hpp"
@@ -117,6 +118,23 @@ HWY_NOINLINE void find_taps(const WarpTile& tile, float top, BandTaps& band) {
       down = hn::Add(down, next_y);
     }
   }
+}
+
+/// Eight bytes from `base` plus each offset: 0 and 1 for the first block, 4 and 5 for a second.
+HWY_INLINE U8 load_halves(const std::uint8_t* base, const std::int32_t* offsets) {
+#if HWY_TARGET == HWY_AVX2
+  // A broadcast from memory and a blend need no shuffle unit.
+  const auto everywhere = [&](std::size_t i) HWY_ATTR {
+    std::int64_t bytes = 0;
+    std::memcpy(&bytes, base + offsets[i], 8);
+    return _mm256_set1_epi64x(bytes);
+  };
+  return U8{_mm256_blend_epi32(_mm256_blend_epi32(everywhere(0), everywhere(1), 0xcc),
+                               _mm256_blend_epi32(everywhere(4), everywhere(5), 0xcc), 0xf0)};
+#else
+  const hn::Half<Tag<std::uint8_t> > half;
+  return hn::Combine(u8, hn::LoadU(half, base + offsets[1]), hn::LoadU(half, base + offsets[0]));
+#endif
 }
 
 /// Pixels `kFirst` and `kFirst + 1` of each block's four, as four words each.

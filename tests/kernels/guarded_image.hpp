@@ -33,7 +33,7 @@ inline std::vector<Form> assorted_forms() {
   std::vector<Form> forms;
   for (const DType dtype : kPixelTypes) {
     for (const std::int64_t channels : {1, 2, 3, 4, 5}) {
-      for (const std::int64_t width : {1, 2, 11, 16, 31, 32, 33, 75}) {
+      for (const std::int64_t width : {1, 2, 11, 16, 31, 32, 33, 64, 75, 139}) {
         forms.push_back({dtype, 1 + (std::ssize(forms) % 5), width, channels});
       }
     }

@@ -318,7 +318,8 @@ TEST_P(Resample, FillsRowsOfWholeVectorsExactly) {
   for (std::int64_t trial = 0; trial < 200; ++trial) {
     Case spec{DType::uint8, 1 + random.below(45), 1 + random.below(80), 3};
     spec.rows = exact_taps(spec.height, 1 + random.below(45), 1 + random.below(4), false, random);
-    spec.columns = exact_taps(spec.width, 32 << (trial % 2), 1 + random.below(4), false, random);
+    spec.columns =
+        exact_taps(spec.width, 32 * (1 + (trial % 7)), 1 + random.below(4), false, random);
     spec.target = trial % 4 < 2 ? DType::uint8 : DType::float32;
     spec.rounds = true;
     ASSERT_EQ(run(spec), 0) << "trial " << trial;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <gtest/gtest.h>
-#include <hwy/targets.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -14,12 +13,19 @@
 #include <span>
 #include <string>
 
+#include "kernels/avx512.hpp"
+
 namespace dlcache::test {
+
+/// Kernels without AVX-512 use AVX2 in its place, as they do outside the tests.
+inline void choose_target(std::int64_t target) {
+  hwy::SetSupportedTargetsForTest(target == HWY_AVX3_DL ? target | HWY_AVX2 : target);
+}
 
 /// Sends every dispatch to the Highway target that is the test's parameter.
 class SimdTest : public testing::TestWithParam<std::int64_t> {
  public:
-  SimdTest() { hwy::SetSupportedTargetsForTest(GetParam()); }
+  SimdTest() { choose_target(GetParam()); }
   ~SimdTest() override { hwy::SetSupportedTargetsForTest(0); }
 
   static auto targets() { return testing::ValuesIn(hwy::SupportedAndGeneratedTargets()); }

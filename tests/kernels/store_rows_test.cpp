@@ -139,13 +139,13 @@ TEST(SimdDispatch, RunsOtherCodeForEachTarget) {
   const auto targets = hwy::SupportedAndGeneratedTargets();
   std::set<std::size_t> entries;
   for (const std::int64_t target : targets) {
-    hwy::SetSupportedTargetsForTest(target);
+    choose_target(target);
     [[maybe_unused]] const double residue =
         stored({1 + 0x1p-12F}, DType::float32, 1 + 0x1p-12F, -1 - 0x1p-11F)[0];
     entries.insert(hwy::GetChosenTarget().GetIndex());
 #if HWY_ARCH_X86 && !defined(__FMA__)
-    // Only AVX2 multiplies and adds with a single rounding.
-    EXPECT_EQ(residue, target == HWY_AVX2 ? 0x1p-24 : 0) << hwy::TargetName(target);
+    // Only AVX2 and later multiply and add with a single rounding.
+    EXPECT_EQ(residue, target <= HWY_AVX2 ? 0x1p-24 : 0) << hwy::TargetName(target);
 #endif
   }
   hwy::SetSupportedTargetsForTest(0);
