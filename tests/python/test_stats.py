@@ -82,8 +82,10 @@ def test_waits_at_the_start_of_each_epoch_are_named(caches):
     options = {"transforms": [T.GaussianBlur(51, 9)], "persistent_workers": False}
     slow = dlcache.Loader(caches["raw"].subset(range(4)), 1, **options)
     for _ in range(4):
+        start, step = time.perf_counter(), None
         for _ in slow:
-            time.sleep(max(slow.stats()["wait"]["first_ms"] / 500, 0.005))
+            step = step or 2 * (time.perf_counter() - start)
+            time.sleep(step)
     assert slow.stats()["bottleneck"] == "epoch_starts"
     assert "persistent_workers=True" in slow.stats()["verdict"]
 
