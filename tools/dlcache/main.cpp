@@ -20,6 +20,17 @@ constexpr const char* kFooter = R"(Examples:
 
 Exit status: 0 for success, 1 for a problem with the data, 2 for wrong usage.)";
 
+/// Leaves a footer's lines as they are, where CLI11 2.5 and later would wrap and unindent them.
+class Help final : public CLI::Formatter {
+ public:
+  std::string make_footer(const CLI::App* /*app*/) const override { return {}; }
+
+  std::string make_help(const CLI::App* app, std::string name,
+                        CLI::AppFormatMode mode) const override {
+    return Formatter::make_help(app, std::move(name), mode) + Formatter::make_footer(app);
+  }
+};
+
 int report_error(std::string_view message, int status, bool json) {
   std::cerr << "dlcache: " << message << '\n';
   if (json) {
@@ -41,6 +52,7 @@ int run(std::span<char*> arguments) {
   CLI::App program("Compiles image datasets into caches that train fast.", "dlcache");
   program.set_version_flag("--version", "dlcache " DLCACHE_VERSION);
   program.footer(kFooter);
+  program.formatter(std::make_shared<Help>());
   program.get_formatter()->column_width(34);
   const std::array commands = {add_build(program),  add_merge(program),   add_info(program),
                                add_verify(program), add_preview(program), add_bench(program),

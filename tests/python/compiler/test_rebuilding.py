@@ -19,6 +19,7 @@ from compiling import (
 )
 from labelling import write
 from rebuilding import (
+    SHIM,
     class_folders,
     fresh,
     identities,
@@ -156,10 +157,11 @@ def test_other_software_reuses_nothing(tmp_path, source, cache, other):
     library = next(word for word in libraries if "/libjpeg" in word)
     copy = shutil.copy(EXECUTABLE if other == "program" else library, tmp_path)
     command = [copy if other == "program" else EXECUTABLE, "build", source, cache, "--json"]
+    preloaded = f"{SHIM} {copy}" if other == "library" else SHIM
     for appended, decoded in [(b"", 0), (b"\0", 12)]:
         with open(copy, "ab") as file:
             file.write(appended)
-        output = subprocess.check_output(command, env=shimmed(ld_library_path=tmp_path))
+        output = subprocess.check_output(command, env=shimmed(ld_preload=preloaded))
         assert json.loads(output)["work"]["images_decoded"] == decoded
 
 
