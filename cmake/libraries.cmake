@@ -43,6 +43,8 @@ macro(dlcache_find_library name header debian conda)
     IMPORTED_LOCATION ${${name}_LIBRARY} INTERFACE_INCLUDE_DIRECTORIES ${${name}_INCLUDE_DIR})
 endmacro()
 
+# GTest asks for this too, so without it a second run would change every command before glibc 2.34.
+set(THREADS_PREFER_PTHREAD_FLAG ON)
 find_package(Threads REQUIRED)
 dlcache_find_package(PkgConfig pkg-config pkg-config)
 dlcache_stop_if_missing()
