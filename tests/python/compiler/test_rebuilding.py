@@ -152,12 +152,12 @@ def test_every_option_that_decides_pixels_compiles_them_again(source, cache):
 
 @pytest.mark.parametrize("other", ["program", "library"])
 def test_other_software_reuses_nothing(tmp_path, source, cache, other):
-    succeed("build", class_folders(source), cache)
     libraries = subprocess.check_output(["ldd", EXECUTABLE], text=True).split()
     library = next(word for word in libraries if "/libjpeg" in word)
+    succeed("build", class_folders(source), cache, ld_preload=f"{SHIM} {library}")
     copy = shutil.copy(EXECUTABLE if other == "program" else library, tmp_path)
     command = [copy if other == "program" else EXECUTABLE, "build", source, cache, "--json"]
-    preloaded = f"{SHIM} {copy}" if other == "library" else SHIM
+    preloaded = f"{SHIM} {library if other == 'program' else copy}"
     for appended, decoded in [(b"", 0), (b"\0", 12)]:
         with open(copy, "ab") as file:
             file.write(appended)
