@@ -50,6 +50,7 @@ WORKLOAD = Workload(
         Contender(DALI, peers.dali, [{"queue": n} for n in (2, 4)], peer=True),
         Contender(TURBO, peers.turboloader, [{"prefetch": n} for n in (0, 2, 4)], peer=True),
         Contender(scaling.NAME, ours.scale),
+        Contender(f"{scaling.NAME}, batch 256", ours.scale, [{"batch": 256}]),
         Contender("bare decode and resize", ours.bare_decode),
         Contender("dlcache build", ours.build, [{"codec": "raw"}]),
         Contender("dlcache memory", ours.memory, once=True),

@@ -37,13 +37,14 @@ def open_loader(
     antialias: bool = True,
     dtype: str | None = None,
     memory_format: str = "channels_last",
+    batch: int = photos.BATCH,
 ) -> Any:
     from dlcache import transforms as T
 
     steps = [T.RandomResizedCrop(photos.CROP, antialias=antialias), T.RandomHorizontalFlip()]
     if dtype:
         steps += [T.ToDtype(dtype, scale=True), T.Normalize(MEAN, STD)]
-    return caches.open_loader(context, codec, photos.BATCH, steps, memory_format=memory_format)
+    return caches.open_loader(context, codec, batch, steps, memory_format=memory_format)
 
 
 def load(context: Context, **settings: Any) -> Measures:
@@ -51,8 +52,8 @@ def load(context: Context, **settings: Any) -> Measures:
     return caches.time_cache(context, codec, lambda: open_loader(context, **settings))
 
 
-def scale(context: Context) -> Measures:
-    return scaling.measure(context, lambda: open_loader(context))
+def scale(context: Context, batch: int = photos.BATCH) -> Measures:
+    return scaling.measure(context, lambda: open_loader(context, batch=batch))
 
 
 def private_mb() -> float:
