@@ -39,7 +39,7 @@ std::vector<Trace> time_batches(const Engine& engine) {
     const Effort& effort = job->cost().effort;
     const double planning = effort.activities.front().second;
     if (i >= 0) {
-      traces.push_back({planning, effort.total() - planning, job->cost().tasks});
+      traces.push_back({planning, effort.occupied - planning, job->cost().tasks});
     }
   }
   return traces;

@@ -37,6 +37,7 @@ void Effort::add(const Effort& other) {
   for (const auto& [activity, time] : other.activities) {
     add(activity, time);
   }
+  occupied += other.occupied;
   on_core += other.on_core;
   misses += other.misses;
 }
@@ -50,15 +51,17 @@ double Effort::total() const {
 }
 
 Stopwatch::Stopwatch(Effort& effort, std::string_view activity)
-    : effort_(&effort), activity_(activity), since_(Clock::now()) {
+    : effort_(&effort), activity_(activity), started_(Clock::now()) {
   add_usage(effort, -1);
+  since_ = Clock::now();
   per_thread<Stopwatch*>() = this;
 }
 
 Stopwatch::~Stopwatch() {
   per_thread<Stopwatch*>() = nullptr;
-  add_usage(*effort_, 1);
   turn_to({});
+  add_usage(*effort_, 1);
+  effort_->occupied += seconds(Clock::now() - started_);
 }
 
 std::string_view Stopwatch::turn_to(std::string_view activity) {

@@ -16,7 +16,10 @@ inline double seconds(Clock::duration span) { return std::chrono::duration<doubl
 /// In seconds.
 struct Effort {
   std::vector<std::pair<std::string_view, double>> activities;
-  /// Less than their sum if the thread waited for a core, or for a page.
+  /// Their sum, and the system calls that measure `on_core`. The kernel likes to hand a crowded
+  /// core to another thread in those, which no activity is to blame for.
+  double occupied = 0;
+  /// Less than that if the thread waited for a core, or for a page.
   double on_core = 0;
   /// Page faults that waited for the storage.
   std::int64_t misses = 0;
@@ -43,7 +46,7 @@ class Stopwatch {
 
   Effort* effort_;
   std::string_view activity_;
-  Clock::time_point since_;
+  Clock::time_point started_, since_;
 };
 
 /// Does nothing on a thread without a Stopwatch.

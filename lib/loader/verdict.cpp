@@ -46,7 +46,7 @@ class Judge {
     if (for_storage) {
       return storage();
     }
-    if (f_.effort.on_core < 0.6 * work_) {
+    if (f_.effort.on_core < 0.6 * f_.effort.occupied) {
       return f_.effort.misses > f_.batches && c_.held_bytes > 0 ? evicted() : cores();
     }
     return time_in(f_.effort, kDecoding) >= work_ / 2 ? decoding() : transforms();
@@ -59,7 +59,7 @@ class Judge {
     if (c_.workers == 0 || (for_storage ? c_.reads_windows : f_.share_waited() >= 0.5)) {
       return false;
     }
-    const double occupied = for_storage ? f_.reading : work_ / c_.workers;
+    const double occupied = for_storage ? f_.reading : f_.effort.occupied / c_.workers;
     return f_.waits.sum_of_largest(0.1) >= 0.8 * f_.waited &&
            occupied - f_.waited < 0.8 * (f_.elapsed - f_.waited);
   }
@@ -141,7 +141,7 @@ class Judge {
   [[nodiscard]] Verdict cores() const {
     return {"cores",
             fmt::format("The workers had a core for only {:.0f}% of their working time. {}",
-                        100 * f_.effort.on_core / work_,
+                        100 * f_.effort.on_core / f_.effort.occupied,
                         c_.workers > c_.cores
                             ? fmt::format("Ask for more cores than this process's {}: more workers "
                                           "do not help.",

@@ -14,11 +14,10 @@ class Training : public testing::Test {
  protected:
   /// The consumer waits, `reading` of that for the storage, and then computes for 100 ms.
   void step(double wait, double reading = 0, Backlog backlog = Backlog::none) {
-    Cost cost{.effort = {}, .bytes_read = 1000, .reads_began = now_, .reads_ended = now_};
+    Cost cost{.effort = effort_, .bytes_read = 1000, .reads_began = now_, .reads_ended = now_};
     pass(reading);
     cost.reads_ended = now_;
     pass(wait - reading);
-    cost.effort.add(kGeometry, cost.effort.on_core = 0.01);
     meter_.wait(wait);
     meter_.deliver(8, cost, 0, backlog, now_);
     pass(0.1);
@@ -41,6 +40,8 @@ class Training : public testing::Test {
     return stats()["verdict"].get<std::string>().find(words) != std::string::npos;
   }
 
+  /// Of each batch.
+  Effort effort_ = {.activities = {{kGeometry, 0.01}}, .occupied = 0.01, .on_core = 0.01};
   Meter meter_;
   Clock::time_point now_;
 };
@@ -78,6 +79,31 @@ TEST_F(Training, IsToldWhatToTryWhenTheStorageIsAlwaysLate) {
   EXPECT_EQ(stats()["bottleneck"], "storage");
   EXPECT_TRUE(says("a larger ram_budget") && says("--codec zstd or jpeg") &&
               !says("cache=\"ram\""));
+}
+
+TEST_F(Training, IsToldOfWaitsForTheFirstBatchOfEachEpoch) {
+  for (int epoch = 0; epoch < 4; ++epoch) {
+    meter_.start_epoch(now_);
+    for (int batch = 0; batch < 4; ++batch) {
+      step(batch == 0 ? 0.05 : 0);
+    }
+    meter_.end_epoch(now_);
+  }
+  EXPECT_EQ(stats()["bottleneck"], "epoch_starts");
+}
+
+TEST_F(Training, IsToldOfDecodingUntilTheWorkersMostlyWaitForCores) {
+  effort_ = {.activities = {{kGeometry, 0.1}, {kDecoding, 0.3}}, .occupied = 0.6, .on_core = 0.4};
+  for (int batch = 0; batch < 10; ++batch) {
+    step(0.3);
+  }
+  EXPECT_TRUE(says("Decoding is the bottleneck, with 75%")) << stats();
+  meter_.reset(now_);
+  effort_.occupied = 0.8;
+  for (int batch = 0; batch < 10; ++batch) {
+    step(0.3);
+  }
+  EXPECT_TRUE(says("had a core for only 50%")) << stats();
 }
 
 TEST_F(Training, DoesNotBlameTheLoaderForWaitsWhileTheGpuIsBusyWithTheModel) {

@@ -1,5 +1,6 @@
 """Each bottleneck is made to outweigh the others many times over, so that no speed is assumed."""
 
+import gc
 import json
 import logging
 import time
@@ -15,6 +16,14 @@ from dlcache import transforms as T
 
 # Beside other work, the workers may really lack a core.
 CROWDED = "cores"
+
+
+@pytest.fixture(autouse=True)
+def short_collections():
+    """Collecting all that earlier tests have left would pause for longer than any wait here."""
+    gc.freeze()
+    yield
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="module")
@@ -50,7 +59,7 @@ def test_a_slow_step_is_not_blamed_on_the_loader(caches):
 
 
 def test_decoding_is_named(caches):
-    stats = train(caches["zstd"], transforms=[T.Resize(16, "nearest")])
+    stats = train(caches["zstd"], epochs=8, transforms=[T.Resize(16, "nearest")])
     assert stats["bottleneck"] in ("decoding", CROWDED)
     assert stats["seconds"]["decoding"] > sum(stats["seconds"]["transforms"].values())
     assert stats["wait"]["share"] > 0.5
@@ -78,16 +87,12 @@ def test_a_slow_map_is_named(caches):
     assert stats["seconds"]["python"] >= 64 * 0.003
 
 
-def test_waits_at_the_start_of_each_epoch_are_named(caches):
-    options = {"transforms": [T.GaussianBlur(51, 9)], "persistent_workers": False}
-    slow = dlcache.Loader(caches["raw"].subset(range(4)), 1, **options)
-    for _ in range(4):
-        start, step = time.perf_counter(), None
-        for _ in slow:
-            step = step or 2 * (time.perf_counter() - start)
-            time.sleep(step)
-    assert slow.stats()["bottleneck"] == "epoch_starts"
-    assert "persistent_workers=True" in slow.stats()["verdict"]
+def test_waits_at_the_start_of_each_epoch_are_named(tmp_path):
+    images = [np.zeros((side, side, 3), np.uint8) for side in (2048, 32, 32, 32)]
+    data = image_dataset(tmp_path, images)
+    stats = train(data, batch_size=1, transforms=[T.GaussianBlur(51, 9)], persistent_workers=False)
+    assert stats["bottleneck"] == "epoch_starts"
+    assert "persistent_workers=True" in stats["verdict"]
 
 
 def test_too_few_cores_are_named(caches):
