@@ -4,6 +4,7 @@
 #include <map>
 
 #include "compiler/image_stream.hpp"
+#include "sources/skipping.hpp"
 #include "store/shard_ends.hpp"
 
 namespace dlcache {
@@ -80,7 +81,8 @@ Fingerprint fingerprint_unseen(const SourceItem& item) try {
   const FrameSize frame = declared.width > 0 && declared.height > 0 ? declared : kAnyFrame;
   return fingerprint(
       declared, item.annotations ? fingerprint_labels(item.annotations(frame)) : Fingerprint());
-} catch (const Error&) {
+} catch (const Error& error) {
+  check_storage(error);
   return {};
 }
 

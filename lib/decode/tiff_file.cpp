@@ -34,6 +34,7 @@ TiffFile::TiffFile(const File& file, Bytes mapped)
       [](thandle_t) { return 0; },
       [](thandle_t handle) { return toff_t{static_cast<TiffFile*>(handle)->size_}; }, map,
       [](thandle_t, void*, toff_t) {}, options.get()));
+  check_reads();
   if (!tiff_) {
     fail_damaged();
   }
@@ -64,6 +65,12 @@ std::optional<std::string> TiffFile::text(std::uint32_t tag) const {
   return found == 0 || text == nullptr ? std::string() : std::string(text, ::strnlen(text, length));
 }
 
+void TiffFile::check_reads() const {
+  if (failed_read_) {
+    std::rethrow_exception(failed_read_);
+  }
+}
+
 void TiffFile::fail_damaged() const {
   fail("the TIFF cannot be decoded: {}",
        problem_.empty() ? "it is truncated or damaged" : quote(problem_));
@@ -77,8 +84,8 @@ tmsize_t TiffFile::read(thandle_t handle, void* out, tmsize_t size) {
         self.position_ < self.size_ ? self.file_->read_at(self.position_, memory) : 0;
     self.position_ += count;
     return static_cast<tmsize_t>(count);
-  } catch (const Error& error) {
-    self.problem_ = error.what();
+  } catch (const Error&) {
+    self.failed_read_ = std::current_exception();
     return 0;
   }
 }

@@ -4,6 +4,7 @@
 #include <tiffio.h>
 
 #include <cstdint>
+#include <exception>
 #include <memory>
 #include <optional>
 #include <string>
@@ -42,10 +43,15 @@ class TiffFile {
   void check(const Decode& decode) {
     problem_.clear();
     decoding_ = true;
-    if (!decode() || !problem_.empty()) {
+    const bool decoded = decode();
+    check_reads();
+    if (!decoded || !problem_.empty()) {
       fail_damaged();
     }
   }
+
+  /// Throws the error of any read that has failed. libtiff takes that for a missing tag or page.
+  void check_reads() const;
 
  private:
   [[noreturn]] void fail_damaged() const;
@@ -64,6 +70,7 @@ class TiffFile {
   std::uint64_t position_ = 0;
   /// The first that libtiff reported.
   std::string problem_;
+  std::exception_ptr failed_read_;
   bool decoding_ = false;
   bool lacks_blocks_ = false;
   std::unique_ptr<TIFF, decltype(&TIFFClose)> tiff_ = {nullptr, TIFFClose};

@@ -59,6 +59,7 @@ void check_pages(const File& file, const TiffFile& first, cv::Size size) {
       fail("it has several pages. Save them as the bands of one page, or each in its own file");
     }
   }
+  page.check_reads();
 }
 
 void read_alpha(const TiffFile& tiff, TiffHeader& header) {

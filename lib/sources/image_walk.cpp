@@ -12,6 +12,7 @@
 
 #include "decode/decode.hpp"
 #include "sources/paths.hpp"
+#include "sources/skipping.hpp"
 #include "sources/text_order.hpp"
 #include "store/manifest.hpp"
 
@@ -43,7 +44,8 @@ bool is_sidecar(std::string_view name, std::string_view extension) {
 bool starts_like_image(const Path& path) {
   try {
     return looks_like_image(bytes_of(read_signature(File::open_regular(path))));
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    check_storage(error);
     return false;  // Nothing suggests that it is an image.
   }
 }
@@ -61,7 +63,9 @@ class Walker {
   void walk(const std::string& prefix) {
     const Path folder = root_ / prefix;
     struct stat status = {};
-    ::stat(folder.c_str(), &status);  // If that fails, so does the listing.
+    if (::stat(folder.c_str(), &status) != 0) {  // For any other cause, the listing fails too.
+      check_storage({errno, std::generic_category()}, folder);
+    }
     const auto [self, is_new] = open_.emplace(status.st_dev, status.st_ino);
     if (!is_new) {
       return;
@@ -69,6 +73,7 @@ class Walker {
     std::error_code error;
     std::vector<std::string> texts;
     const std::vector<std::string> names = list(folder, texts, error);
+    check_storage(error, folder);
     if (error && prefix.empty()) {
       fail("cannot list {}: {}", quote(root_.native()), error.message());
     }
@@ -107,6 +112,9 @@ class Walker {
       std::error_code broken;
       const fs::file_type type = entry->d_type == DT_REG ? fs::file_type::regular
                                                          : fs::status(folder / name, broken).type();
+      if (broken) {
+        check_storage(broken, folder / name);
+      }
       const std::string extension = lower_case(name.substr(std::min(name.rfind('.'), name.size())));
       if (type != fs::file_type::directory && is_sidecar(name, extension)) {
         continue;

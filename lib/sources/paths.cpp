@@ -1,5 +1,6 @@
 #include "sources/paths.hpp"
 
+#include "sources/skipping.hpp"
 #include "sources/spelling.hpp"
 #include "sources/text_order.hpp"
 
@@ -14,30 +15,35 @@ std::vector<Path> entries_in(const Path& folder, const Wanted& wanted) {
   for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator();
        entry.increment(error)) {
     std::error_code broken;
-    if (!entry->path().filename().native().starts_with('.') &&
-        wanted(entry->path(), entry->is_directory(broken))) {
+    const bool is_a_folder = entry->is_directory(broken);
+    check_storage(broken, entry->path());
+    if (!entry->path().filename().native().starts_with('.') && wanted(entry->path(), is_a_folder)) {
       found.push_back(entry->path());
     }
   }
+  check_storage(error, folder);
   std::ranges::sort(found);
   return found;
 }
 
+fs::file_type type_of(const Path& path) {
+  std::error_code error;
+  const fs::file_type type = fs::status(path, error).type();
+  check_storage(error, path);
+  return type;
+}
+
 }  // namespace
 
-bool is_folder(const Path& path) {
-  std::error_code error;
-  return fs::is_directory(path, error);
-}
+bool is_folder(const Path& path) { return type_of(path) == fs::file_type::directory; }
 
-bool is_file(const Path& path) {
-  std::error_code error;
-  return fs::is_regular_file(path, error);
-}
+bool is_file(const Path& path) { return type_of(path) == fs::file_type::regular; }
 
 bool may_exist(const Path& path) {
   std::error_code error;
-  return fs::symlink_status(path, error).type() != fs::file_type::not_found;
+  const fs::file_type type = fs::symlink_status(path, error).type();
+  check_storage(error, path);
+  return type != fs::file_type::not_found;
 }
 
 std::string extension_of(const Path& path) { return lower_case(path.extension()); }

@@ -1,4 +1,4 @@
-// Paths as people write them, and what a folder holds.
+// Paths as people write them, and what a folder holds. All throw Error if the storage fails.
 #pragma once
 
 #include <algorithm>
@@ -15,11 +15,11 @@ bool is_among(const List& list, std::string_view word) {
   return std::ranges::find(list, word) != list.end();
 }
 
-/// These follow links, and never throw.
+/// These follow links.
 bool is_folder(const Path& path);
 bool is_file(const Path& path);
 
-/// Also true of a dangling link, and where the answer cannot be had.
+/// Also true of a dangling link, and where permission to look is lacking.
 bool may_exist(const Path& path);
 
 /// In lower case, with its dot.

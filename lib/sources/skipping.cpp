@@ -2,6 +2,7 @@
 
 #include <cerrno>
 
+#include "base/errors.hpp"
 #include "base/file_error.hpp"
 #include "store/damage.hpp"
 
@@ -12,28 +13,51 @@ struct LostFile : Error {
   using Error::Error;
 };
 
-bool is_lost(const FileError& error) {
-  const int code = error.code();
-  if (code == ENOENT || code == ENOTDIR) {
-    std::error_code unknown;
-    return !std::filesystem::is_symlink(error.file(), unknown);  // A scan lists a dangling link.
-  }
-  return code == EIO || code == ESTALE || code == ENOTCONN;
+[[noreturn]] void fail_lost(std::string_view cause) {
+  throw LostFile(fmt::format(
+      "{}. The source changed or vanished while it was read, or the system failed to read it, "
+      "which is never skipped. Run this again; if the error stays, mend or remove the file",
+      cause));
+}
+
+bool is_the_systems_fault(int code) {
+  return code == EIO || code == ESTALE || code == ENOTCONN || code == ETIMEDOUT || code == ENOMEM ||
+         code == EMFILE || code == ENFILE;
+}
+
+bool is_gone(const FileError& error) {
+  std::error_code unknown;
+  // A scan lists a dangling link.
+  return (error.code() == ENOENT || error.code() == ENOTDIR) &&
+         !std::filesystem::is_symlink(error.file(), unknown);
 }
 
 }  // namespace
 
-void check_skippable(const Error& error) {
-  if (dynamic_cast<const DamagedShard*>(&error) != nullptr ||
-      dynamic_cast<const LostFile*>(&error) != nullptr) {
+void check_storage(const std::error_code& error, const std::filesystem::path& path) {
+  if (is_the_systems_fault(error.value())) {
+    fail_lost(fmt::format("cannot examine {}: {}", quote(path.native()), error.message()));
+  }
+}
+
+void check_storage(const Error& error) {
+  if (dynamic_cast<const LostFile*>(&error) != nullptr) {
     throw;
   }
   if (const auto* failed = dynamic_cast<const FileError*>(&error);
-      failed != nullptr && is_lost(*failed)) {
-    throw LostFile(fmt::format(
-        "{}. The source changed or vanished while it was read, or its storage failed, which is "
-        "never skipped. Run this again; if the error stays, mend or remove the file",
-        error.what()));
+      failed != nullptr && is_the_systems_fault(failed->code())) {
+    fail_lost(error.what());
+  }
+}
+
+void check_skippable(const Error& error) {
+  check_storage(error);
+  if (dynamic_cast<const DamagedShard*>(&error) != nullptr) {
+    throw;
+  }
+  if (const auto* failed = dynamic_cast<const FileError*>(&error);
+      failed != nullptr && is_gone(*failed)) {
+    fail_lost(error.what());
   }
 }
 

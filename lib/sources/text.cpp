@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "sources/skipping.hpp"
 #include "sources/spelling.hpp"
 
 namespace dlcache {
@@ -37,7 +38,8 @@ std::string read_start(const Path& path, std::size_t bytes) {
     text.resize(file.read_at(0, std::as_writable_bytes(std::span(text))));
     std::erase_if(text, [](unsigned char byte) { return byte == 0 || byte >= 0xfe; });
     return without_mark(std::move(text));
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    check_storage(error);
     return {};
   }
 }

@@ -3,6 +3,7 @@
 //
 //   FAULT_PATH   Calls that change anything whose path starts with this are counted, from 0.
 //   FAULT_READS  If set, so is opening such a file to read it.
+//   FAULT_LOOKS  If set, so is reading it, listing it or asking what it is.
 //   FAULT_AT     The number of the call at which FAULT happens.
 //   FAULT        "kill", "stop" or "interrupt" raise that signal; "fail" fails the call; "full"
 //                fails it and all later ones that need room. A write is first half done.
@@ -113,6 +114,14 @@ class PathOf {
   std::array<char, 4096> path_ = {};
 };
 
+bool look_fails(std::string_view call, std::string_view path) {
+  return !setting("FAULT_LOOKS").empty() && fails(call, path);
+}
+
+bool look_fails(std::string_view call, int descriptor) {
+  return !setting("FAULT_LOOKS").empty() && fails(call, PathOf(descriptor).text());
+}
+
 /// Nothing here loses power, so a sync that succeeds need not wait for the disk.
 int sync_file(int descriptor) { return fails("sync", PathOf(descriptor).text()) ? -1 : 0; }
 
@@ -128,6 +137,24 @@ int open(const char* path, int flags, int mode) {
     return -1;
   }
   return real<int(const char*, int, int)>("open")(path, flags, mode);
+}
+
+ssize_t pread(int descriptor, void* out, size_t size, off_t offset) {
+  auto* call = real<ssize_t(int, void*, size_t, off_t)>("pread");
+  return look_fails("read", descriptor) ? -1 : call(descriptor, out, size, offset);
+}
+
+int stat(const char* path, void* status) {
+  return look_fails("stat", path) ? -1 : real<int(const char*, void*)>("stat")(path, status);
+}
+
+int lstat(const char* path, void* status) {
+  return look_fails("stat", path) ? -1 : real<int(const char*, void*)>("lstat")(path, status);
+}
+
+void* readdir(void* listing) {
+  const int descriptor = real<int(void*)>("dirfd")(listing);
+  return look_fails("list", descriptor) ? nullptr : real<void*(void*)>("readdir")(listing);
 }
 
 ssize_t write(int descriptor, const void* bytes, size_t size) {

@@ -8,6 +8,7 @@
 #include "sources/layouts/layouts.hpp"
 #include "sources/layouts/run_lengths.hpp"
 #include "sources/paths.hpp"
+#include "sources/skipping.hpp"
 #include "sources/splits.hpp"
 #include "sources/text.hpp"
 
@@ -32,7 +33,8 @@ bool looks_like_coco(const Path& path) {
     }
     const Mapping mapping(file);
     return count_lists(text_of(mapping.bytes())) == 2;
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    check_storage(error);
     return false;
   }
 }

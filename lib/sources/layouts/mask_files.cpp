@@ -2,6 +2,7 @@
 
 #include "decode/mask.hpp"
 #include "sources/layouts/mask_colors.hpp"
+#include "sources/skipping.hpp"
 
 namespace dlcache {
 
@@ -16,7 +17,8 @@ void fit_mask_dtype(const Path& mask, SourceSummary& summary) {
   DType own = DType::uint8;
   try {
     own = dtype_of_mask(mask);
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    check_storage(error);
     return;
   }
   const DType others = summary.kinds.mask.value_or(DType::uint8);

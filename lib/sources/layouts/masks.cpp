@@ -5,6 +5,7 @@
 #include "sources/layouts/layouts.hpp"
 #include "sources/layouts/mask_files.hpp"
 #include "sources/paths.hpp"
+#include "sources/skipping.hpp"
 #include "sources/spelling.hpp"
 #include "sources/splits.hpp"
 #include "sources/text.hpp"
@@ -31,6 +32,7 @@ bool has_images(const Path& folder) {
       return true;
     }
   }
+  check_storage(error, folder);
   return false;
 }
 

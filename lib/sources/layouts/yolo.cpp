@@ -7,6 +7,7 @@
 #include "sources/layouts/yolo_rows.hpp"
 #include "sources/paths.hpp"
 #include "sources/settings.hpp"
+#include "sources/skipping.hpp"
 #include "sources/splits.hpp"
 #include "sources/text.hpp"
 
@@ -170,7 +171,8 @@ bool has_polygons(const Path& file, const YoloRules& rules) {
   try {
     return std::ranges::any_of(read_yolo_rows(file, rules, {1, 1}).instances,
                                [](const Instance& instance) { return !instance.rings.empty(); });
-  } catch (const Error&) {
+  } catch (const Error& error) {
+    check_storage(error);
     return false;
   }
 }

@@ -1,5 +1,6 @@
 """Sources of several shards, and running the command under fault_shim.cpp."""
 
+import concurrent.futures
 import json
 import os
 import shutil
@@ -87,6 +88,11 @@ def logged(*arguments, **settings):
     with tempfile.NamedTemporaryFile("r") as log:
         report = succeed(*arguments, fault_log=log.name, **settings)
         return report, [tuple(line.rstrip("\n").split(" ", 1)) for line in log]
+
+
+def in_parallel(check, cases):
+    with concurrent.futures.ThreadPoolExecutor(2) as pool:
+        return list(pool.map(check, cases))
 
 
 def published(cache):

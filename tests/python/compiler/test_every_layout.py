@@ -1,69 +1,16 @@
 """What holds for each annotated layout: odd names, litter, links, pipes and encodings."""
 
 import functools
-import json
 import os
 import unicodedata
 
 import pytest
-from compiling import encode, noise, run
+from compiling import run
 from labelling import compiled, notices, refusal, write
+from layouts import LAYOUTS, coco, csv, deeplabcut, masks, voc, yolo
 
 nfd = functools.partial(unicodedata.normalize, "NFD")
 
-
-# Each makes the files of one image, `stem`, of the class or bodypart `name`. The image is first.
-def yolo(stem, name):
-    return {
-        f"images/{stem}.png": None,
-        f"labels/{stem}.txt": "0 0.5 0.5 0.2 0.4",
-        "pets.yaml": f"train: train.txt\nnames: [{name}]",
-        "train.txt": f"images/{stem}.png",
-    }
-
-
-def coco(stem, name):
-    content = {
-        "images": [{"id": 1, "file_name": f"{stem}.png"}],
-        "annotations": [{"image_id": 1, "category_id": 1, "bbox": [10, 20, 30, 40]}],
-        "categories": [{"id": 1, "name": name}],
-    }
-    return {f"images/{stem}.png": None, "train.json": json.dumps(content, ensure_ascii=False)}
-
-
-def voc(stem, name):
-    box = "<bndbox><xmin>11</xmin><ymin>21</ymin><xmax>40</xmax><ymax>60</ymax></bndbox>"
-    xml = f"<annotation><object><name>{name}</name>{box}</object></annotation>"
-    return {
-        f"JPEGImages/{stem}.png": None,
-        f"Annotations/{stem}.xml": xml,
-        "ImageSets/Main/train.txt": stem,
-    }
-
-
-def deeplabcut(stem, name):
-    table = f"scorer,A,A\nbodyparts,{name},{name}\ncoords,x,y\nlabeled-data/v/{stem}.png,5,6"
-    return {
-        f"labeled-data/v/{stem}.png": None,
-        "labeled-data/v/CollectedData_Zoé.csv": table,
-        "config.yaml": f"scorer: Zoé\nvideo_sets: {{v.avi: 0}}\nbodyparts: [{name}]",
-    }
-
-
-def masks(stem, name):
-    return {
-        f"images/{stem}.png": None,
-        f"masks/{stem}.png": encode(noise(200, 100).point(lambda _: 7)),
-        "ImageSets/Segmentation/train.txt": stem,
-        "colors.csv": f"name,r,g,b\n{name},7,7,7",
-    }
-
-
-def csv(stem, name):
-    return {f"images/{stem}.png": None, "train.csv": f"path,label\n{stem}.png,{name}"}
-
-
-LAYOUTS = [yolo, coco, voc, deeplabcut, masks, csv]
 STEM, NAME = "사진 é", "café"
 EVERY_FILE = [(layout, file) for layout in LAYOUTS for file in layout(STEM, NAME)]
 EVERY_TEXT = [(layout, file) for layout, file in EVERY_FILE if not file.endswith(".png")]

@@ -1,6 +1,5 @@
 """Whatever goes wrong, it leaves the old cache or the new one, and can be run again."""
 
-import concurrent.futures
 import json
 import os
 import random
@@ -17,6 +16,7 @@ from rebuilding import (
     class_folders,
     finish,
     fresh,
+    in_parallel,
     logged,
     masked,
     overwrite,
@@ -32,11 +32,6 @@ from rebuilding import (
 import dlcache
 
 MESSAGES = {"fail": "Input/output error", "full": "No space left on device"}
-
-
-def in_parallel(check, cases):
-    with concurrent.futures.ThreadPoolExecutor(2) as pool:
-        return list(pool.map(check, cases))
 
 
 class Trial:
@@ -307,13 +302,6 @@ def test_a_file_that_vanishes_after_the_scan_is_not_skipped(source, cache, make,
     status, report = build_while((source / name).unlink, source, cache, first, 0, *options)
     assert (status, f'"{source / name}": No such file' in report["error"]) == (1, True)
     assert not list(cache.rglob("manifest.json"))
-
-
-def test_a_file_whose_storage_fails_is_not_skipped(source, cache):
-    path = write_files(source, ["a.png", "b.png"]) / "a.png"
-    settings = {"fault": "fail", "fault_path": path, "fault_reads": 1, "fault_at": 1}
-    status, report = finish(start(["build", source, cache, "--on-error=skip"], **settings))
-    assert (status, f'"{path}": {MESSAGES["fail"]}' in report["error"]) == (1, True)
 
 
 @pytest.mark.parametrize("mode", ["ram", "disk"])
