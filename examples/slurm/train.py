@@ -11,6 +11,10 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 
+# DDP imports this, and if a process group exists by then, the module keeps it for good. gloo's
+# threads then outlive destroy_process_group(), and now and then abort the exit.
+import torch.distributed.nn
+
 import dlcache
 from dlcache import presets
 from dlcache.torch import DataLoader
@@ -78,8 +82,8 @@ def main() -> None:
         if rank == 0:
             stats = loader.stats(reset=True)
             print(f"epoch {epoch}, {stats['batches']} steps. {stats['verdict']}", flush=True)
-    dist.destroy_process_group()
 
 
 if __name__ == "__main__":
     main()
+    dist.destroy_process_group()  # Now that the model, which also holds the group, is gone.

@@ -4,9 +4,11 @@ import json
 import pathlib
 import sys
 import warnings
+import weakref
 
 import torch
 import torch.distributed as dist
+import torch.distributed.nn  # See the Slurm example.
 
 import dlcache
 from dlcache import transforms as T
@@ -51,8 +53,10 @@ def main(cache, folder):
         except ValueError as error:
             report["refusals"].append(str(error))
     (folder / f"{rank}-of-{ranks}.json").write_text(json.dumps(report))
-    dist.destroy_process_group()
 
 
 if __name__ == "__main__":
     main(sys.argv[1], pathlib.Path(sys.argv[2]))
+    group = weakref.ref(dist.group.WORLD)
+    dist.destroy_process_group()
+    assert group() is None, "gloo's threads would run on, and could abort the exit"

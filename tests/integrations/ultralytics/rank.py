@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 import torch.distributed as dist
+import torch.distributed.nn  # noqa: F401 - See the Slurm example.
 
 dist.init_process_group("gloo")
 rank = dist.get_rank()
