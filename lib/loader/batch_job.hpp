@@ -7,21 +7,13 @@
 #include <vector>
 
 #include "base/thread_pool.hpp"
+#include "loader/batch_request.hpp"
 #include "loader/collation.hpp"
 #include "loader/meter.hpp"
 #include "loader/window_reader.hpp"
 #include "store/reads.hpp"
 
 namespace dlcache {
-
-/// The positions of an epoch that make a batch, after so many attempts.
-struct BatchRequest {
-  std::int64_t epoch = 0;
-  Slice positions;
-  std::uint64_t attempt = 0;
-
-  bool operator==(const BatchRequest&) const = default;
-};
 
 /// What a job works with.
 struct Supplies {

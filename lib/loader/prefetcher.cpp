@@ -59,8 +59,7 @@ void Prefetcher::expect(const std::shared_ptr<const Recipe>& recipe,
     }
   }
   if (recipe->reads_windows && !requests.empty()) {
-    (windows_ ? *windows_ : windows_.emplace(recipe))
-        .advance_to(requests[0].epoch, requests[0].positions.start);
+    (windows_ ? *windows_ : windows_.emplace(recipe)).advance_to(requests);
   }
   start_jobs();
 }
@@ -78,7 +77,7 @@ void Prefetcher::start_jobs() {
       }
     }
     if (windows_) {
-      supplies.windows = windows_->covering(request.epoch, request.positions);
+      supplies.windows = windows_->covering(request);
     }
     job = std::make_shared<BatchJob>(recipe_, std::move(supplies), request);
     work.push(job);

@@ -31,26 +31,33 @@ void WindowJob::read(std::size_t number) {
   read_blocks();
 }
 
-void WindowJob::read_blocks() {
+void WindowJob::read_block(std::size_t number) {
   const BlockOrder& order = *epoch_.blocks();
-  for (std::size_t number = next_block_++; number < blocks_.size(); number = next_block_++) {
-    const std::int64_t first = places_.start + (static_cast<std::int64_t>(number) * order.block());
-    const std::int64_t end = abandoned_ ? first : std::min(first + order.block(), places_.stop);
-    Reads& reads = blocks_[number];
-    for (std::int64_t at = first; at < end; ++at) {
-      try {
-        recipe_->pipeline.read_all_ahead(order.at(at), reads);
-      } catch (const Error&) {
-        continue;  // Its own batch reports it.
-      }
-    }
+  const std::int64_t first = places_.start + (static_cast<std::int64_t>(number) * order.block());
+  Reads& reads = blocks_[number];
+  for (std::int64_t at = first; at < std::min(first + order.block(), places_.stop); ++at) {
     try {
-      reads.run_all({});
-      reads.rethrow();
+      recipe_->pipeline.read_all_ahead(order.at(at), reads);
+    } catch (const Error&) {
+      continue;  // Its own batch reports it.
+    }
+  }
+  reads.run_all({});
+  *bytes_read_ += reads.bytes();
+  reads.rethrow();
+}
+
+void WindowJob::read_blocks() {
+  for (std::size_t number = next_block_++; number < blocks_.size(); number = next_block_++) {
+    try {
+      if (abandoned_) {
+        failed_ = true;
+      } else {
+        read_block(number);
+      }
     } catch (const std::exception&) {
       failed_ = true;
     }
-    *bytes_read_ += reads.bytes();
     if (--blocks_left_ == 0) {
       blocks_left_.notify_all();
     }
@@ -71,6 +78,10 @@ void WindowJob::finish() {
            error.what());
     }
     first += order.block();
+  }
+  if (failed_) {
+    fail("a window of {} was left unread: {}", recipe_->order->name(),
+         abandoned_ ? "it is no longer wanted" : "memory ran out");
   }
 }
 
@@ -115,6 +126,13 @@ std::int64_t WindowReader::window_of(std::int64_t position) const {
   return any_epoch_.blocks()->window_of(position % recipe_->order->positions());
 }
 
+Slice WindowReader::windows_of(Slice positions) const {
+  if (positions.stop > recipe_->order->positions()) {
+    return {};  // Padding is from a window that is long gone.
+  }
+  return {window_of(positions.start), window_of(positions.stop - 1) + 1};
+}
+
 WindowJob::Number WindowReader::after(WindowJob::Number number) const {
   return number.second + 1 < any_epoch_.blocks()->windows()
              ? WindowJob::Number(number.first, number.second + 1)
@@ -130,14 +148,19 @@ const std::shared_ptr<WindowJob>& WindowReader::start(WindowJob::Number number) 
   return job;
 }
 
-void WindowReader::advance_to(std::int64_t epoch, std::int64_t position) {
-  const WindowJob::Number present(epoch, window_of(position));
+void WindowReader::advance_to(std::span<const BatchRequest> expected) {
+  const WindowJob::Number present(expected[0].epoch, window_of(expected[0].positions.start));
+  const auto wanted = [&](WindowJob::Number number) {
+    return number == present || number == after(present) ||
+           std::ranges::any_of(expected, [&](const BatchRequest& batch) {
+             const Slice windows = windows_of(batch.positions);
+             return batch.epoch == number.first && windows.start <= number.second &&
+                    number.second < windows.stop;
+           });
+  };
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
     const auto& [number, job] = *entry;
-    // A batch in the making holds its windows too, and so does the pool while it reads them.
-    const bool wanted = number == present || number == after(present) ||
-                        (number > present && number.first <= epoch + 1 && job.use_count() > 1);
-    if (wanted) {
+    if (wanted(number)) {
       ++entry;
     } else {
       job->abandon();
@@ -151,13 +174,11 @@ void WindowReader::advance_to(std::int64_t epoch, std::int64_t position) {
   retired_.clear();
 }
 
-Windows WindowReader::covering(std::int64_t epoch, Slice positions) {
-  if (positions.stop > recipe_->order->positions()) {
-    return {};  // Padding is from a window that is long gone.
-  }
+Windows WindowReader::covering(const BatchRequest& batch) {
+  const Slice numbers = windows_of(batch.positions);
   Windows windows;
-  for (auto at = window_of(positions.start); at <= window_of(positions.stop - 1); ++at) {
-    windows.push_back(start({epoch, at}));
+  for (std::int64_t at = numbers.start; at < numbers.stop; ++at) {
+    windows.push_back(start({batch.epoch, at}));
   }
   return windows;
 }

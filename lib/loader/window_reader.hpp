@@ -5,9 +5,11 @@
 #include <atomic>
 #include <map>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "base/thread_pool.hpp"
+#include "loader/batch_request.hpp"
 #include "loader/recipe.hpp"
 #include "store/reads.hpp"
 
@@ -30,10 +32,11 @@ class WindowJob final : public Job {
   /// Any thread may call these three.
   [[nodiscard]] bool is_read() const { return blocks_left_ == 0 && !failed_; }
 
-  /// Helps with the blocks that are left, and waits for the rest. Throws Error if one failed.
+  /// Helps with the blocks that are left, and waits for the rest. Throws Error unless all were
+  /// read: touching bytes that the storage cannot give would raise SIGBUS.
   void finish();
 
-  /// Passes over the blocks that are left.
+  /// Fails the blocks that are left, so it is only for a window whose batches nobody will take.
   void abandon() { abandoned_ = true; }
 
  private:
@@ -41,6 +44,7 @@ class WindowJob final : public Job {
   [[nodiscard]] std::size_t reads() const override;
   void read(std::size_t number) override;
   void read_blocks();
+  void read_block(std::size_t number);
 
   std::shared_ptr<const Recipe> recipe_;
   Epoch epoch_;
@@ -64,12 +68,12 @@ class WindowReader {
   WindowReader& operator=(const WindowReader&) = delete;
   ~WindowReader();
 
-  /// Keeps and reads the windows from this position's on: one more, and any that `covering` was
-  /// asked for.
-  void advance_to(std::int64_t epoch, std::int64_t position);
+  /// Reads the window where the first of these batches starts, and the next. Of the other windows,
+  /// it keeps those that the batches lie in, and abandons the rest.
+  void advance_to(std::span<const BatchRequest> expected);
 
-  /// Those that some positions lie in.
-  Windows covering(std::int64_t epoch, Slice positions);
+  /// Those that a batch lies in.
+  Windows covering(const BatchRequest& batch);
 
   /// Since the last call.
   std::uint64_t take_bytes_read() { return bytes_read_->exchange(0); }
@@ -77,6 +81,7 @@ class WindowReader {
  private:
   [[nodiscard]] WindowJob::Number after(WindowJob::Number number) const;
   [[nodiscard]] std::int64_t window_of(std::int64_t position) const;
+  [[nodiscard]] Slice windows_of(Slice positions) const;
   const std::shared_ptr<WindowJob>& start(WindowJob::Number number);
 
   std::shared_ptr<const Recipe> recipe_;

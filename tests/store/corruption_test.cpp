@@ -242,9 +242,16 @@ TEST(Corruption, OfTheStorageUnderABlockNamesASample) {
   ASSERT_EQ(::mmap(const_cast<std::byte*>(second), page, PROT_READ, MAP_SHARED | MAP_FIXED,
                    File::open_regular(folder / "empty").descriptor(), 0),
             second);
-  Loader loader(dataset, {.sampler = samplers::BlockShuffle{}});
-  EXPECT_TRUE(throws<Error>(R"(sample 0 ("only"), or another of its block: cannot read)",
-                            [&] { loader.peek(); }));
+  // Each loader ends with later batches in the making, which must not touch the page either.
+  for (int trial = 0; trial < 200; ++trial) {
+    Loader loader(dataset, {.sampler = samplers::BlockShuffle{}, .num_workers = trial % 4});
+    loader.set_epoch(trial % 3);
+    ASSERT_TRUE(throws<Error>(R"(sample 0 ("only"), or another of its block: cannot read)",
+                              [&] { loader.peek(); }));
+    if (trial % 5 == 0) {
+      loader.close();
+    }
+  }
 }
 
 TEST(Corruption, ThatPutsAnotherSoundFileInItsPlaceIsNoticed) {

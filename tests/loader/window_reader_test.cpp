@@ -1,0 +1,62 @@
+#include "loader/window_reader.hpp"
+
+#include <gtest/gtest.h>
+
+#include "dlcache/writer.hpp"
+#include "support/folder.hpp"
+#include "support/throws.hpp"
+#include "support/values.hpp"
+
+namespace dlcache::test {
+namespace {
+
+/// Four windows of four samples, in batches of two.
+std::shared_ptr<const Recipe> blocks_on_disk(const Path& path) {
+  Random random{0};
+  Writer writer(path, {fields::image("image")});
+  for (int i = 0; i < 16; ++i) {
+    writer.add(view_of({{"image", noise(DType::uint8, {8, 8, 3}, random)}}));
+  }
+  writer.close();
+  const Dataset dataset(path, {.cache = CacheMode::disk});
+  LoaderOptions options = {.batch_size = 2, .sampler = samplers::BlockShuffle{2, 2}};
+  auto order = std::make_shared<const Order>(take_order(options), dataset.size());
+  settle_options(options, dataset);
+  return std::make_shared<const Recipe>(dataset, std::move(order), std::move(options), false);
+}
+
+TEST(WindowReader, DoesNotCountAnAbandonedWindowAsRead) {
+  const Folder folder;
+  const auto bytes = std::make_shared<std::atomic<std::uint64_t>>(0);
+  WindowJob window(blocks_on_disk(folder.path()), {0, 0}, {}, bytes);
+  window.abandon();
+  EXPECT_TRUE(throws<Error>("no longer wanted", [&] { window.finish(); }));
+  EXPECT_FALSE(window.is_read());
+  EXPECT_EQ(*bytes, 0);
+}
+
+TEST(WindowReader, KeepsTheWindowsOfEveryExpectedBatchAndNoOthers) {
+  const Folder folder;
+  WindowReader reader(blocks_on_disk(folder.path()));
+  // After `set_epoch`, the next epoch may be any.
+  const std::vector<BatchRequest> batches = {{5, {14, 16}}, {0, {0, 2}}, {9, {6, 10}}};
+  reader.advance_to(batches);
+  const Windows earlier = reader.covering(batches[1]);
+  const Windows later = reader.covering(batches[2]);
+  ASSERT_EQ(later.size(), 2);
+
+  reader.advance_to(batches);
+  EXPECT_EQ(reader.covering(batches[1]), earlier);
+  EXPECT_EQ(reader.covering(batches[2]), later);
+  for (const auto& window : {earlier[0], later[0], later[1]}) {
+    window->finish();
+    EXPECT_TRUE(window->is_read());
+  }
+
+  reader.advance_to(std::span(batches).first(2));
+  EXPECT_EQ(reader.covering(batches[1]), earlier);
+  EXPECT_NE(reader.covering(batches[2])[0], later[0]);
+}
+
+}  // namespace
+}  // namespace dlcache::test
