@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <vector>
 
+#include "base/per_thread.hpp"
+
 namespace dlcache {
 namespace {
 
@@ -51,14 +53,14 @@ PixelView read_pixels(const StoredValue& image, DType dtype, std::int64_t channe
     return dense_view(pixels, dtype, rows.size(), shape[1], channels)
         .crop({0, rows.size()}, columns);
   }
-  thread_local std::vector<std::byte> memory;
+  auto& memory = per_thread<std::vector<std::byte>, struct Decoded>();
   PixelView view = dense_view(nullptr, dtype, rows.size(), columns.size(), channels);
   image.read(region_of(image, rows, columns), back_with(memory, view));
   return view;
 }
 
 PixelView with_border(const PixelView& source, std::span<const float> fill) {
-  thread_local std::vector<std::byte> memory;
+  auto& memory = per_thread<std::vector<std::byte>, struct Bordered>();
   PixelView view =
       dense_view(nullptr, source.dtype, source.height + 2, source.width + 2, source.channels);
   std::byte* out = back_with(memory, view);

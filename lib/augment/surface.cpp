@@ -37,7 +37,11 @@ Surface::Surface(DType dtype, std::int64_t height, std::int64_t width, std::int6
 }
 
 void Surface::Recycle::operator()(Memory* memory) const {
-  per_thread<Memory::Idle>().emplace_back(memory);
+  try {
+    per_thread<Memory::Idle>().emplace_back(memory);
+  } catch (const std::bad_alloc&) {
+    delete memory;
+  }
 }
 
 }  // namespace dlcache

@@ -52,6 +52,9 @@ double Effort::total() const {
 
 Stopwatch::Stopwatch(Effort& effort, std::string_view activity)
     : effort_(&effort), activity_(activity), started_(Clock::now()) {
+  // More than there are activities, since the destructors that add one must not allocate.
+  constexpr std::size_t kMaxActivities = 48;
+  effort.activities.reserve(kMaxActivities);
   add_usage(effort, -1);
   since_ = Clock::now();
   per_thread<Stopwatch*>() = this;

@@ -1,6 +1,7 @@
 #include "base/thread_pool.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
 #include <algorithm>
 #include <array>
@@ -13,6 +14,7 @@
 
 #include "base/errors.hpp"
 #include "base/fork.hpp"
+#include "base/per_thread.hpp"
 #include "base/stopwatch.hpp"
 
 namespace dlcache {
@@ -23,6 +25,16 @@ using Lock = std::unique_lock<std::mutex>;
 
 enum Stage : std::uint8_t { kPreparing, kReading, kRunning };
 enum Role : std::uint8_t { kWorker, kReader };
+
+/// Room for a new thread's first allocations, even if other threads take some of it.
+constexpr std::size_t kStartingRoom = std::size_t{4} << 20U;
+
+/// A thread's thread-local data is allocated at its first use, and the C library aborts the process
+/// if that fails. The C++ library's is first used by a throw, which may be that of std::bad_alloc.
+void allocate_thread_data() {
+  [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
+  thread_possessions();
+}
 
 }  // namespace
 
@@ -155,7 +167,7 @@ class Pool {
     try {
       start_thread("dlcache-reader", [this] { serve(kReader); }).detach();
       ++threads_[kReader];
-    } catch (const Error&) {
+    } catch (const std::exception&) {
       if (threads_[kReader] == 0) {
         throw;
       }
@@ -200,10 +212,7 @@ class Pool {
       if (!lock.owns_lock()) {
         lock.lock();
       }
-      if (!job->error_ || number < job->failed_step_) {
-        job->error_ = std::current_exception();
-        job->failed_step_ = number;
-      }
+      record_failure(*job, number);
     }
 
     if (--job->running_ == 0 && job->next_step_ == job->steps_) {
@@ -224,6 +233,14 @@ class Pool {
     }
   }
 
+  /// Called while an exception is being handled.
+  static void record_failure(Job& job, std::size_t step) {
+    if (!job.error_ || step < job.failed_step_) {
+      job.error_ = std::current_exception();
+      job.failed_step_ = step;
+    }
+  }
+
   /// Takes a job on from a stage that it has finished.
   void advance(Lane& lane, std::uint64_t arrival, const std::shared_ptr<Job>& job, Stage finished,
                std::size_t reads) {
@@ -234,8 +251,14 @@ class Pool {
       return;
     }
     auto& list = lane.jobs[reads > 0 ? kReading : kRunning];
-    list.emplace(std::ranges::find_if(list, [&](const auto& e) { return e.first > arrival; }),
-                 arrival, job);
+    try {
+      list.emplace(std::ranges::find_if(list, [&](const auto& e) { return e.first > arrival; }),
+                   arrival, job);
+    } catch (const std::bad_alloc&) {
+      record_failure(*job, 0);
+      job->done_ = true;
+      return;
+    }
     // Within one role, the thread that is here goes on with the job.
     if (reads > 0 || finished == kReading) {
       work_[reads > 0 ? kReader : kWorker].notify_one();
@@ -259,6 +282,7 @@ void Job::rethrow() const {
 
 JobQueue::JobQueue(int workers, int readers)
     : pool_(&Pool::current()), lane_(std::make_shared<Lane>()) {
+  allocate_thread_data();
   lane_->most = {workers, readers};
   pool_->attach(lane_);
 }
@@ -292,19 +316,31 @@ std::thread start_thread(const char* name, std::function<void()> body) {
     sigdelset(&blocked, fault);
   }
   ::pthread_sigmask(SIG_SETMASK, &blocked, &before);
+  // Under a limit on the address space, the thread's stack must not take the last of it.
+  void* room = ::mmap(nullptr, kStartingRoom, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   std::thread thread;
-  std::string failure;
+  std::error_code failure = std::make_error_code(std::errc::not_enough_memory);
   try {
-    thread = std::thread([name, body = std::move(body)] {
-      ::pthread_setname_np(::pthread_self(), name);
-      body();
-    });
+    if (room != MAP_FAILED) {
+      thread = std::thread([name, room, body = std::move(body)] {
+        ::munmap(room, kStartingRoom);
+        allocate_thread_data();
+        ::pthread_setname_np(::pthread_self(), name);
+        body();
+      });
+    }
   } catch (const std::system_error& error) {
-    failure = error.what();
+    failure = error.code();
+  } catch (const std::bad_alloc&) {
+    failure = std::make_error_code(std::errc::not_enough_memory);
   }
   ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  if (!failure.empty()) {
-    fail("cannot start a thread: {}. Use fewer workers, or raise `ulimit -u`", failure);
+  if (!thread.joinable()) {
+    if (room != MAP_FAILED) {
+      ::munmap(room, kStartingRoom);
+    }
+    fail("cannot start a thread: {}. Use fewer workers, or raise `ulimit -u` or `ulimit -v`",
+         failure.message());
   }
   return thread;
 }

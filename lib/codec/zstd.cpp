@@ -9,6 +9,7 @@
 #include <memory>
 #include <new>
 
+#include "base/per_thread.hpp"
 #include "kernels/gradient.hpp"
 
 namespace dlcache {
@@ -52,7 +53,7 @@ void move_planes(Bytes from, std::size_t width, std::byte* to) {
 }
 
 std::span<std::byte> filtered_bytes(std::size_t size) {
-  thread_local std::vector<std::byte> memory;
+  auto& memory = per_thread<std::vector<std::byte>, struct Filtered>();
   memory.resize(std::max(memory.size(), size));
   return std::span(memory).first(size);
 }
@@ -60,7 +61,10 @@ std::span<std::byte> filtered_bytes(std::size_t size) {
 template <auto kCreate, auto kFree>
 auto* thread_context() {
   using Context = std::remove_pointer_t<decltype(kCreate())>;
-  thread_local const std::unique_ptr<Context, decltype(kFree)> context(kCreate(), kFree);
+  auto& context = per_thread<std::shared_ptr<Context>>();
+  if (!context) {
+    context.reset(kCreate(), kFree);
+  }
   if (!context) {
     throw std::bad_alloc();
   }

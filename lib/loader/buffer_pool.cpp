@@ -76,6 +76,7 @@ void BufferPool::give_back(std::span<std::byte> buffer) {
 
 void BufferPool::keep(std::size_t buffers) {
   std::unique_lock lock(fork_safe_mutex());
+  idle_.reserve(buffers + 1);  // A buffer comes back in a destructor, which must not allocate.
   most_idle_ = buffers;
   const auto end = idle_.end() - static_cast<std::ptrdiff_t>(std::min(buffers, idle_.size()));
   const std::vector surplus(idle_.begin(), end);

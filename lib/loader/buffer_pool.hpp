@@ -11,7 +11,7 @@ namespace dlcache {
 /// Owned through a shared_ptr. Its buffers may outlive it.
 class BufferPool : public std::enable_shared_from_this<BufferPool> {
  public:
-  BufferPool() = default;
+  BufferPool() { keep(0); }
   BufferPool(const BufferPool&) = delete;
   BufferPool& operator=(const BufferPool&) = delete;
   ~BufferPool();

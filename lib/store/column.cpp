@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "base/mapping.hpp"
+#include "base/per_thread.hpp"
 #include "base/stopwatch.hpp"
 #include "codec/codec.hpp"
 #include "store/schema.hpp"
@@ -279,7 +280,7 @@ void StoredValue::read(const Box& region, std::byte* out) const {
     } else if (box == region) {
       column.decode(number, lengths, {out, bytes}, reads_);
     } else {
-      thread_local std::vector<std::byte> decoded;
+      auto& decoded = per_thread<std::vector<std::byte>, struct DecodedChunk>();
       decoded.resize(std::max(decoded.size(), bytes));
       column.decode(number, lengths, {decoded.data(), bytes}, reads_);
       copy_overlap(decoded.data(), box, out, region, element);
