@@ -29,9 +29,8 @@ struct Trace {
 
 std::vector<Trace> time_batches(const Engine& engine) {
   const std::shared_ptr<const Recipe> recipe(std::shared_ptr<void>(), &engine.recipe());
-  Prefetcher maker(*recipe);
-  maker.expect(recipe, {});
-  maker.rest(false);
+  LoaderResources maker(*recipe);
+  maker.fit(*recipe, recipe->options.prefetch_factor.value_or(0));
   std::vector<Trace> traces;
   for (std::int64_t i = -kTimedBatches; i < kTimedBatches; ++i) {
     const auto job = maker.make(recipe, {0, recipe->order->positions(std::abs(i) % engine.size())});

@@ -33,7 +33,7 @@ using Device = std::variant<std::string, std::map<std::string, std::string>>;
 struct LoaderOptions {
   std::int64_t batch_size = 1;
   bool shuffle = false;
-  /// Leaves out an epoch's last batch if it is not full.
+  /// Leaves out an epoch's last batch if it is not full. It is refused if that leaves no batch.
   bool drop_last = false;
   /// Replaces `shuffle`.
   std::optional<Sampler> sampler = std::nullopt;
@@ -64,7 +64,8 @@ struct LoaderOptions {
   /// used. The DataLoader of torch.hpp supplies it.
   std::function<std::shared_ptr<std::byte>(std::size_t bytes)> allocate_pinned = {};
   /// Each rank takes its slice of a global batch, which has `world_size` times `batch_size`
-  /// samples. A random order's last one is padded, so that all ranks take equal steps; no other is.
+  /// samples. So that all ranks take equal steps, a random order pads its last global batch, and a
+  /// fixed order evens out its last two where that is needed and possible.
   int rank = 0;
   int world_size = 1;
 };
@@ -81,8 +82,31 @@ struct StagedBatch {
   std::vector<Upload> uploads;
 };
 
+class Engine;
+
 class Loader {
  public:
+  /// One pass over the loader, which neither ends nor disturbs any other. It counts as an epoch
+  /// once it is asked for a second batch, unless it runs inside another pass. The loader must
+  /// outlive it.
+  class Iterator {
+   public:
+    Iterator(Iterator&& other) noexcept;
+    Iterator& operator=(Iterator&& other) noexcept;
+    ~Iterator();
+
+    /// These behave as the loader's own methods of the same names.
+    std::optional<Batch> next();
+    std::optional<StagedBatch> next_staged();
+
+   private:
+    friend class Loader;
+    explicit Iterator(Engine& engine);
+
+    Engine* engine_;
+    std::uint64_t id_;
+  };
+
   explicit Loader(const Dataset& dataset, LoaderOptions options = {});
   Loader(Loader&&) noexcept;
   Loader& operator=(Loader&&) noexcept;
@@ -99,7 +123,10 @@ class Loader {
   /// Batches in an epoch.
   [[nodiscard]] std::int64_t size() const;
 
-  /// Ends the current epoch and starts the next: 0 at first, or the one that `set_epoch` named.
+  Iterator iterate();
+
+  /// Ends the epoch that the last call started, and starts the next: 0 at first, or the one that
+  /// `set_epoch` named.
   void start_epoch();
 
   /// The started epoch's next batch, or nothing at its end. A batch that could not be made throws;
@@ -125,12 +152,13 @@ class Loader {
   /// Applies from the next batch on.
   void set_transforms(std::vector<Transform> transforms);
 
-  /// The loader's place in its run, as a small JSON object that is the same on all ranks. An epoch
-  /// is over once `next` has shown its end.
+  /// The loader's place in its run, as a small JSON object that any rank can load. After an epoch's
+  /// last batch, that is the start of the next epoch.
   [[nodiscard]] std::string state_dict() const;
 
   /// Ends the current epoch. The next `start_epoch` goes on from that place, with that seed. The
-  /// number of ranks may differ if the global batch size does not.
+  /// number of ranks may differ if the global batch size does not. Inside an epoch, the indices of
+  /// a sampler must be those that it had: if not, starting the epoch throws.
   void load_state_dict(std::string_view state);
 
   /// How long the caller has waited and what for, with a verdict in words, as JSON. `reset` starts

@@ -38,7 +38,7 @@ std::size_t BatchJob::prepare() {
   const std::size_t together = recipe_->apart ? frames : count;
   for (std::size_t first = 0; first < count; first += together) {
     BatchMemory memory(*recipe_, supplies_.for_batches, std::exchange(supplies_.parcels, {}));
-    work +=
+    batch_bytes_ +=
         collations_
             .emplace_back(*recipe_, std::move(memory), std::span(plans_).subspan(first, together))
             .bytes();
@@ -52,7 +52,7 @@ std::size_t BatchJob::prepare() {
   cost_.bytes_read = reads_.bytes();
   cost_.reads_began = cost_.reads_ended = Clock::now();
 
-  plans_per_task_ = std::min(plans_per_task(work / count), count);
+  plans_per_task_ = std::min(plans_per_task((work + batch_bytes_) / count), count);
   efforts_.resize((count + plans_per_task_ - 1) / plans_per_task_);
   return tasks_left_ = cost_.tasks = efforts_.size();
 }

@@ -36,6 +36,9 @@ class BatchJob final : public Job {
   /// Once the job is done.
   [[nodiscard]] const Cost& cost() const { return cost_; }
 
+  /// Once the job is done: the memory that it took for the batch and for its reads.
+  [[nodiscard]] std::uint64_t bytes() const { return batch_bytes_ + cost_.bytes_read; }
+
  private:
   std::size_t prepare() override;
   [[nodiscard]] std::size_t reads() const override { return read_count_; }
@@ -53,6 +56,7 @@ class BatchJob final : public Job {
   std::vector<Plan> plans_;
   std::vector<Collation> collations_;
   std::vector<StagedBatch> result_;
+  std::size_t batch_bytes_ = 0;
   std::size_t read_count_ = 0;
   std::size_t plans_per_task_ = 1;
   /// One for each task.

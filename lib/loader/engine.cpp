@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loader/options.hpp"
+#include "loader/resume.hpp"
 #include "loader/verdict.hpp"
 
 namespace dlcache {
@@ -22,12 +23,26 @@ std::shared_ptr<const Recipe> make_recipe(const Dataset& dataset, LoaderOptions 
       settled.num_workers != 0 && !settled.prefetch_factor) {
     const bool empty = order->batches() == 0;
     settled.prefetch_factor =
-        choose_prefetch(settled.num_workers.value_or(1), empty ? 1 : order->positions(0).size(),
+        choose_prefetch(settled.num_workers.value_or(1), empty ? 1 : order->largest_batch(),
                         empty ? std::nullopt : recipe->estimate_sample_bytes(),
-                        recipe->selection->options.cache != CacheMode::ram);
+                        recipe->selection->options.cache != CacheMode::ram,
+                        recipe->prefetch_budget.emplace(prefetch_budget()));
   }
   recipe->reads_windows = WindowReader::suits(*recipe);
   return recipe;
+}
+
+/// The options to change for another recipe. A prefetch depth that was chosen is chosen again.
+LoaderOptions options_of(const Recipe& recipe) {
+  LoaderOptions options = recipe.options;
+  if (recipe.prefetch_budget) {
+    options.prefetch_factor.reset();
+  }
+  return options;
+}
+
+std::int64_t number_of(const Bookmark& place) {
+  return Epoch::number_of(place.epoch, place.repeat);
 }
 
 }  // namespace
@@ -35,37 +50,117 @@ std::shared_ptr<const Recipe> make_recipe(const Dataset& dataset, LoaderOptions 
 Engine::Engine(const Dataset& dataset, LoaderOptions options, bool apart)
     : dataset_(dataset),
       recipe_(make_recipe(dataset, std::move(options), apart)),
-      prefetcher_(*recipe_) {
+      resources_(*recipe_) {
   look_ahead();
 }
 
-std::pair<std::int64_t, std::int64_t> Engine::upcoming(std::int64_t skipped) const {
-  const std::int64_t batches = size();
-  if (skipped < left_) {
-    return {epoch_, batches - left_ + skipped};
-  }
-  const std::int64_t at = skipped - left_ + std::min(next_.batches, batches);
-  return {at < batches ? next_.epoch : next_.next_epoch + (at / batches) - 1, at % batches};
-}
-
-void Engine::look_ahead(bool wanted) {
+void Engine::require_open() const {
   if (closed_) {
     reject("the loader is closed");
   }
-  const LoaderOptions& options = recipe_->options;
-  const std::int64_t usual = options.prefetch_factor.value_or(0);
-  const std::int64_t depth = options.persistent_workers ? usual : std::min(usual, left_);
+}
+
+int Engine::depth() const {
+  const int usual = recipe_->options.prefetch_factor.value_or(0);
+  // The depth was chosen from one sample, and others may be far larger.
+  const auto& budget = recipe_->prefetch_budget;
+  return budget ? std::min(usual, affordable_batches(*budget, largest_batch_bytes_)) : usual;
+}
+
+void Engine::list_requests(const Recipe& recipe, const Bookmark& place, const Bookmark& following,
+                           std::int64_t count) {
+  const Order& order = *recipe.order;
+  const auto add = [&](const Bookmark& from) {
+    const std::int64_t epoch = recipe.varies ? number_of(from) : 0;
+    const std::int64_t added =
+        std::min(order.batches_from(from.step), count - std::ssize(requests_));
+    for (std::int64_t i = 0; i < added; ++i) {
+      requests_.push_back(
+          {epoch, order.positions(i == 0 ? from.step : order.step(from.step.batch + i))});
+    }
+  };
   requests_.clear();
-  for (std::int64_t i = 0; size() > 0 && i < std::max<std::int64_t>(depth, wanted ? 1 : 0); ++i) {
-    const auto [epoch, batch] = upcoming(i);
-    requests_.push_back({recipe_->varies ? epoch : 0, recipe_->order->positions(batch)});
+  add(place);
+  for (Bookmark next = following; order.batches() > 0 && std::ssize(requests_) < count;
+       next = Bookmark::at(next.next_epoch)) {
+    add(next);
   }
-  prefetcher_.expect(recipe_, requests_);
-  prefetcher_.rest(!options.persistent_workers && left_ == 0 && !wanted);
+}
+
+Prefetcher& Engine::look_ahead(IteratorId id, bool wanted) {
+  const EpochTracker::Cursor& cursor = *tracker_.find(id);
+  Pass& pass = passes_.at(id);
+  if (!pass.prefetcher) {
+    pass.prefetcher = std::make_unique<Prefetcher>(resources_);
+  }
+  // The iterators that are in use share the depth. One that may be a mere look gets little of it.
+  std::int64_t counted = 0;
+  for (auto& [other_id, other] : passes_) {
+    const EpochTracker::Cursor& its = *tracker_.find(other_id);
+    if (other_id != id && its.abandoned) {
+      other.prefetcher.reset();
+    }
+    counted += other.prefetcher && its.counted ? 1 : 0;
+  }
+  const std::int64_t usual = depth();
+  std::int64_t count = cursor.counted       ? divide_up(usual, counted)
+                       : passes_.size() > 1 ? std::min<std::int64_t>(usual, 1)
+                                            : usual;
+  if (cursor.nested || !recipe_->options.persistent_workers) {
+    count = std::min(count, cursor.remaining());
+  }
+  resources_.fit(*pass.recipe, depth());
+  list_requests(*pass.recipe, cursor.place, tracker_.after(cursor),
+                std::max<std::int64_t>(count, wanted ? 1 : 0));
+  pass.prefetcher->expect(pass.recipe, requests_);
+  return *pass.prefetcher;
+}
+
+std::pair<Bookmark, std::optional<IteratorId>> Engine::upcoming() const {
+  const auto id = tracker_.current();
+  if (!id) {
+    return {tracker_.next(), std::nullopt};
+  }
+  const EpochTracker::Cursor& cursor = *tracker_.find(*id);
+  return passes_.contains(*id) ? std::pair(cursor.place, id)
+                               : std::pair(tracker_.after(cursor), std::optional<IteratorId>());
+}
+
+Prefetcher* Engine::look_ahead_of_next(bool wanted) {
+  const auto [place, id] = upcoming();
+  const bool persistent = recipe_->options.persistent_workers;
+  if (id || !(persistent || wanted)) {
+    unclaimed_.reset();
+    if (passes_.empty()) {
+      resources_.rest();
+    }
+    return id && wanted ? &look_ahead(*id, true) : nullptr;
+  }
+  if (!unclaimed_) {
+    unclaimed_ = std::make_unique<Prefetcher>(resources_);
+  }
+  resources_.fit(*recipe_, depth());
+  list_requests(*recipe_, place, Bookmark::at(place.next_epoch),
+                std::max(persistent ? depth() : 0, wanted ? 1 : 0));
+  unclaimed_->expect(recipe_, requests_);
+  return unclaimed_.get();
+}
+
+void Engine::look_ahead() {
+  require_open();
+  for (const auto& [id, pass] : passes_) {
+    if (pass.prefetcher && !tracker_.find(id)->abandoned) {
+      look_ahead(id, false);
+    }
+  }
+  look_ahead_of_next(false);
 }
 
 std::string Engine::config(bool samplers) const {
   LoaderOptions options = recipe_->options;
+  if (options.prefetch_factor) {
+    options.prefetch_factor = depth();
+  }
   if (samplers) {
     options.sampler = recipe_->order->options().sampler;
     options.batch_sampler = recipe_->order->options().batch_sampler;
@@ -73,45 +168,105 @@ std::string Engine::config(bool samplers) const {
   return dump_json(write_config(std::move(options), dataset_));
 }
 
-void Engine::start_epoch() {
-  running_ = true;
-  epoch_ = next_.epoch;
-  left_ = size() - std::min(next_.batches, size());
-  next_ = Bookmark::at(next_.next_epoch);
-  meter_.start_epoch(Clock::now());
-  look_ahead();
-}
-
-void Engine::end_epoch() {
-  if (std::exchange(running_, false)) {
-    meter_.end_epoch(Clock::now());
+BatchSampler Engine::indices() const {
+  const Epoch epoch = recipe_->epoch(number_of(tracker_.next()));
+  BatchSampler batches;
+  for (std::int64_t batch = 0; batch < size(); ++batch) {
+    auto& indices = batches.emplace_back();
+    const Slice positions = recipe_->order->positions(batch);
+    for (std::int64_t at = positions.start; at < positions.stop; ++at) {
+      indices.push_back(epoch.index(at));
+    }
   }
-  left_ = 0;
+  return batches;
 }
 
-std::optional<Delivery> Engine::next() {
+IteratorId Engine::open() {
+  require_open();
+  return tracker_.open();
+}
+
+void Engine::retire(IteratorId id) {
+  if (const auto pass = passes_.extract(id); pass && !unclaimed_) {
+    unclaimed_ = std::move(pass.mapped().prefetcher);
+  }
+}
+
+void Engine::drop(IteratorId id) noexcept {
+  if (tracker_.find(id) == nullptr) {
+    return;
+  }
+  retire(id);
+  tracker_.drop(id);
+  try {
+    look_ahead();
+  } catch (const std::exception&) {
+    return;  // The next call that needs a batch meets the same error.
+  }
+}
+
+void Engine::start(IteratorId id, bool counted) {
+  require_open();
+  const EpochTracker::Cursor* cursor = tracker_.find(id);
+  if (cursor == nullptr || cursor->order) {
+    return;
+  }
+  tracker_.start(id, recipe_->order);
+  if (counted) {
+    tracker_.count(id);
+  }
+  if (!cursor->nested) {
+    meter_.start_epoch(Clock::now());
+  }
+  if (cursor->remaining() > 0) {
+    passes_[id] = {recipe_, std::move(unclaimed_)};
+    look_ahead(id, false);
+  }
+}
+
+std::optional<Delivery> Engine::next(IteratorId id) {
+  start(id);
   const auto asked = Clock::now();
-  look_ahead(left_ > 0);
-  if (left_ == 0) {
-    end_epoch();
+  const EpochTracker::Cursor* cursor = tracker_.find(id);
+  if (!passes_.contains(id)) {
+    if (cursor != nullptr) {
+      if (!cursor->nested) {
+        meter_.end_epoch(asked);
+      }
+      tracker_.finish(id);
+      look_ahead();
+    }
     return std::nullopt;
   }
-  const auto job = prefetcher_.take();
-  const Slice positions = recipe_->order->positions(size() - left_--);
-  look_ahead();
+  Prefetcher& prefetcher = look_ahead(id, true);
+  const auto job = prefetcher.take();
+  const std::uint64_t bytes_read = prefetcher.take_bytes_read();
+  const Slice positions = cursor->order->positions(cursor->place.step);
+  largest_batch_bytes_ = std::max(largest_batch_bytes_, job->bytes());
+  tracker_.advance(id);
+  if (cursor->remaining() > 0) {
+    look_ahead(id, false);
+  } else {
+    retire(id);
+    look_ahead();
+  }
   const auto now = Clock::now();
   const double waited = meter_.wait(seconds(now - asked));
-  meter_.deliver(positions.size(), job->cost(), prefetcher_.take_bytes_read(),
-                 waited > kNoWait ? prefetcher_.backlog() : Backlog::none, now);
-  return Delivery{epoch_, positions, std::move(job->result())};
+  meter_.deliver(positions.size(), job->cost(), bytes_read,
+                 waited > kNoWait ? resources_.backlog() : Backlog::none, now);
+  return Delivery{number_of(cursor->place), positions, std::move(job->result())};
 }
 
 Delivery Engine::peek() {
-  look_ahead(true);
+  require_open();
   if (size() == 0) {
     reject("the loader has no batches: its dataset has {} samples", dataset_.size());
   }
-  Delivery copy{upcoming(0).first, requests_[0].positions, prefetcher_.finished().result()};
+  Prefetcher& prefetcher = *look_ahead_of_next(true);
+  const auto [place, id] = upcoming();
+  const bool in_epoch = id || recipe_->order->batches_from(place.step) > 0;
+  Delivery copy{in_epoch ? number_of(place) : place.next_epoch, requests_[0].positions,
+                prefetcher.finished().result()};
   for (StagedBatch& batch : copy.batches) {
     for (auto& [name, array] : batch.host) {
       const std::size_t bytes = byte_size(array.dtype, array.shape);
@@ -123,68 +278,81 @@ Delivery Engine::peek() {
   return copy;
 }
 
-bool Engine::wait(std::chrono::milliseconds timeout) {
-  const auto asked = Clock::now();
-  look_ahead(true);
-  const bool ready = size() == 0 || prefetcher_.wait(timeout);
+bool Engine::wait(Prefetcher& prefetcher, Clock::time_point asked,
+                  std::chrono::milliseconds timeout) {
+  const bool ready = prefetcher.wait(timeout);
   meter_.wait(seconds(Clock::now() - asked));
   return ready;
 }
 
+bool Engine::wait(IteratorId id, std::chrono::milliseconds timeout) {
+  start(id);
+  const auto asked = Clock::now();
+  return !passes_.contains(id) || wait(look_ahead(id, true), asked, timeout);
+}
+
+bool Engine::wait(std::chrono::milliseconds timeout) {
+  require_open();
+  const auto asked = Clock::now();
+  return size() == 0 || wait(*look_ahead_of_next(true), asked, timeout);
+}
+
 StagedBatch Engine::redraw(std::int64_t epoch, std::int64_t position, std::uint64_t attempt) {
   return std::move(
-      prefetcher_.make(recipe_, {epoch, {position, position + 1}, attempt})->result()[0]);
+      resources_.make(recipe_, {epoch, {position, position + 1}, attempt})->result()[0]);
 }
 
 void Engine::set_epoch(std::int64_t epoch) {
   if (epoch < 0 || epoch > kMostBytes) {
     reject("an epoch must be from 0 to 2^48, not {}", epoch);
   }
-  if (epoch != next_.epoch) {
-    next_ = Bookmark::at(epoch);
-  }
+  tracker_.set_epoch(epoch, *recipe_->order);
   look_ahead();
 }
 
 void Engine::set_transforms(std::vector<Transform> transforms) {
-  LoaderOptions options = recipe_->options;
+  LoaderOptions options = options_of(*recipe_);
   options.transforms = std::move(transforms);
-  auto recipe = make_recipe(dataset_, std::move(options), recipe_->apart, recipe_->order);
-  if (write_config(recipe->options, dataset_) != write_config(recipe_->options, dataset_)) {
+  auto recipe = make_recipe(dataset_, options, recipe_->apart, recipe_->order);
+  const auto described = [&](const Recipe& of) {
+    return write_config(of.options, dataset_)["transforms"];
+  };
+  if (described(*recipe) != described(*recipe_)) {
+    for (auto& [id, pass] : passes_) {
+      const auto& order = pass.recipe->order;
+      pass.recipe =
+          order == recipe->order ? recipe : make_recipe(dataset_, options, recipe->apart, order);
+    }
     recipe_ = std::move(recipe);
+    largest_batch_bytes_ = 0;
   }
   look_ahead();
 }
 
-void Engine::replace_sampler(std::optional<Sampler> sampler, std::optional<BatchSampler> batches) {
+void Engine::set_sampler(std::optional<Sampler> sampler, std::optional<BatchSampler> batches) {
   if (const OrderOptions& present = recipe_->order->options();
       present.sampler != sampler || present.batch_sampler != batches) {
-    LoaderOptions options = recipe_->options;
+    LoaderOptions options = options_of(*recipe_);
     options.sampler = std::move(sampler);
     options.batch_sampler = std::move(batches);
     recipe_ = make_recipe(dataset_, std::move(options), recipe_->apart);
-    end_epoch();
   }
-  look_ahead();
 }
 
-void Engine::set_sampler(Sampler sampler) { replace_sampler(std::move(sampler), {}); }
-
-void Engine::set_batch_sampler(BatchSampler batches) { replace_sampler({}, std::move(batches)); }
-
-std::string Engine::state_dict() const {
-  return write_state(*recipe_, running_ ? Bookmark{epoch_, size() - left_, next_.epoch} : next_);
-}
+std::string Engine::state_dict() const { return write_state(*recipe_, tracker_.place()); }
 
 void Engine::load_state_dict(std::string_view text) {
-  const auto [bookmark, seed] = read_state(text, *recipe_);
+  require_open();
+  auto [bookmark, seed] = read_state(text, *recipe_);
   if (seed != recipe_->options.seed) {
-    LoaderOptions options = recipe_->options;
+    LoaderOptions options = options_of(*recipe_);
     options.seed = seed;
     recipe_ = make_recipe(dataset_, std::move(options), recipe_->apart, recipe_->order);
   }
-  end_epoch();
-  next_ = bookmark;
+  while (!passes_.empty()) {
+    retire(passes_.begin()->first);
+  }
+  tracker_.resume(std::move(bookmark));
   look_ahead();
 }
 
@@ -208,7 +376,9 @@ std::optional<std::string> Engine::complaint(double patience) {
 
 void Engine::close() {
   closed_ = true;
-  prefetcher_.stop();
+  passes_.clear();
+  unclaimed_.reset();
+  resources_.stop();
 }
 
 }  // namespace dlcache

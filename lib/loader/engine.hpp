@@ -1,14 +1,17 @@
-// What is behind a Loader: where it is in its epochs, and what it expects next. Its methods are a
-// Loader's, with more for the Python package. One thread uses it at a time.
+// What is behind a Loader: it keeps the batches that its iterators will ask for in the making. Its
+// methods are a Loader's, with more for the Python package. One thread uses it at a time.
 #pragma once
 
+#include <map>
+
+#include "loader/epoch_tracker.hpp"
 #include "loader/meter.hpp"
 #include "loader/prefetcher.hpp"
-#include "loader/resume.hpp"
 
 namespace dlcache {
 
 struct Delivery {
+  /// As Epoch::number_of gives it.
   std::int64_t epoch = 0;
   Slice positions;
   /// One, or one for each sample if those are kept apart.
@@ -22,15 +25,29 @@ class Engine {
 
   [[nodiscard]] const Dataset& dataset() const { return dataset_; }
   [[nodiscard]] const Recipe& recipe() const { return *recipe_; }
+  [[nodiscard]] const EpochTracker& tracker() const { return tracker_; }
 
   /// Without `samplers`, those are null.
   [[nodiscard]] std::string config(bool samplers) const;
 
   [[nodiscard]] std::int64_t size() const { return recipe_->order->batches(); }
-  [[nodiscard]] std::int64_t remaining() const { return left_; }
 
-  void start_epoch();
-  std::optional<Delivery> next();
+  /// This rank's batches of indices in the epoch that the next iterator runs.
+  [[nodiscard]] BatchSampler indices() const;
+
+  /// Opens an iterator, which must be dropped in the end. EpochTracker has the rules for its epoch.
+  IteratorId open();
+  void drop(IteratorId id) noexcept;
+
+  /// Gives an iterator its place and the present sampler, unless it has started already. With
+  /// `counted`, it is an epoch at once.
+  void start(IteratorId id, bool counted = false);
+
+  /// These two start the iterator if need be. `wait` is true once `next` would not block.
+  std::optional<Delivery> next(IteratorId id);
+  bool wait(IteratorId id, std::chrono::milliseconds timeout);
+
+  /// These two concern the current iterator's next batch, or else the first of the next epoch.
   Delivery peek();
   bool wait(std::chrono::milliseconds timeout);
 
@@ -39,8 +56,9 @@ class Engine {
 
   void set_epoch(std::int64_t epoch);
   void set_transforms(std::vector<Transform> transforms);
-  void set_sampler(Sampler sampler);
-  void set_batch_sampler(BatchSampler batches);
+
+  /// One of the two is set. It applies to the iterators that have not started.
+  void set_sampler(std::optional<Sampler> sampler, std::optional<BatchSampler> batches);
 
   [[nodiscard]] std::string state_dict() const;
   void load_state_dict(std::string_view text);
@@ -56,27 +74,44 @@ class Engine {
   void close();
 
  private:
-  /// Brings the prefetched batches in line with what will be asked for, if nothing changes. With
-  /// `wanted`, the first is made even where the options prefetch nothing.
-  void look_ahead(bool wanted = false);
+  /// What an iterator that has batches left makes them with.
+  struct Pass {
+    std::shared_ptr<const Recipe> recipe;
+    /// Null while the iterator is abandoned.
+    std::unique_ptr<Prefetcher> prefetcher;
+  };
 
-  /// The epoch and the batch that come after so many others. There is at least one in an epoch.
-  [[nodiscard]] std::pair<std::int64_t, std::int64_t> upcoming(std::int64_t skipped) const;
+  /// These bring the prefetched batches in line with what will be asked for, if nothing changes:
+  /// by one iterator, by the next one to start, or by all. With `wanted`, the first batch is made
+  /// even where the options prefetch nothing.
+  Prefetcher& look_ahead(IteratorId id, bool wanted);
+  Prefetcher* look_ahead_of_next(bool wanted);
+  void look_ahead();
 
-  void replace_sampler(std::optional<Sampler> sampler, std::optional<BatchSampler> batches);
-  void end_epoch();
+  /// Makes `requests_` hold `count` batches from a place on, and then from `following` on.
+  void list_requests(const Recipe& recipe, const Bookmark& place, const Bookmark& following,
+                     std::int64_t count);
+
+  /// The place of the batch that `peek` shows, and the iterator that will give it, if one will.
+  [[nodiscard]] std::pair<Bookmark, std::optional<IteratorId>> upcoming() const;
+
+  /// Takes an iterator's prefetched batches for the next one to start.
+  void retire(IteratorId id);
+
+  [[nodiscard]] int depth() const;
+  void require_open() const;
+  bool wait(Prefetcher& prefetcher, Clock::time_point asked, std::chrono::milliseconds timeout);
 
   Dataset dataset_;
   std::shared_ptr<const Recipe> recipe_;
-  Prefetcher prefetcher_;
+  LoaderResources resources_;
+  EpochTracker tracker_;
+  std::map<IteratorId, Pass> passes_;
+  /// Works for the next iterator to start, while no other looks that far ahead.
+  std::unique_ptr<Prefetcher> unclaimed_;
   Meter meter_;
-  /// Whether an epoch was started, and its end has not been shown.
-  bool running_ = false;
-  std::int64_t epoch_ = 0;
-  /// Batches of `epoch_` not yet delivered.
-  std::int64_t left_ = 0;
-  /// Where `start_epoch` goes on.
-  Bookmark next_;
+  /// The memory of the largest batch that these transforms have given.
+  std::uint64_t largest_batch_bytes_ = 0;
   bool complained_ = false;
   bool closed_ = false;
   std::vector<BatchRequest> requests_;

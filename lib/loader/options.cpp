@@ -155,21 +155,28 @@ std::size_t plans_per_task(std::size_t bytes_each) {
   return std::max<std::size_t>(kTaskBytes / (bytes_each + 1), 1);
 }
 
+std::uint64_t prefetch_budget() {
+  return std::min(std::uint64_t{1} << 30U, available_memory() / 8);
+}
+
+int affordable_batches(std::uint64_t budget, std::uint64_t batch_bytes) {
+  return static_cast<int>(
+      std::clamp<std::uint64_t>(budget / (batch_bytes + 1), 2, kMostPrefetched));
+}
+
 int choose_prefetch(int workers, std::int64_t batch_size, std::optional<SampleBytes> sample,
-                    bool streamed) {
+                    bool streamed, std::uint64_t budget) {
   constexpr std::int64_t kUsual = 4;
   if (!sample) {
     return kUsual;
   }
-  const std::uint64_t budget = std::min(std::uint64_t{1} << 30U, available_memory() / 8);
   const std::size_t held = sample->written + (streamed ? sample->read : 0);
-  const auto affordable = static_cast<std::int64_t>(budget / (held + 1)) / batch_size;
+  const auto affordable = affordable_batches(budget / static_cast<std::uint64_t>(batch_size), held);
   // A batch is drawn for only about a third of its time in the making. The rest goes to planning,
   // to its slowest task, and to waiting for its turn.
   const auto per_task = static_cast<std::int64_t>(plans_per_task(sample->written + sample->read));
   const std::int64_t busy = divide_up(std::int64_t{3} * workers, divide_up(batch_size, per_task));
-  return static_cast<int>(
-      std::clamp<std::int64_t>(std::min(std::max(busy, kUsual), affordable), 2, kMostPrefetched));
+  return static_cast<int>(std::min<std::int64_t>(std::max(busy, kUsual), affordable));
 }
 
 Json write_config(LoaderOptions options, const Dataset& dataset) {

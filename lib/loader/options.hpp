@@ -31,10 +31,16 @@ struct SampleBytes {
   std::size_t read = 0;
 };
 
-/// Enough batches to occupy the workers and absorb a stall, as far as a byte budget allows. Where
-/// the data is `streamed`, what a batch reads takes memory too.
+/// The bytes that prefetched batches may take, where the user has not said how many to keep.
+std::uint64_t prefetch_budget();
+
+/// How many batches of this many bytes fit a budget. It is at least 2, even if they do not fit.
+int affordable_batches(std::uint64_t budget, std::uint64_t batch_bytes);
+
+/// Enough batches to occupy the workers and absorb a stall, as far as the budget allows. Where the
+/// data is `streamed`, what a batch reads takes memory too.
 int choose_prefetch(int workers, std::int64_t batch_size, std::optional<SampleBytes> sample,
-                    bool streamed);
+                    bool streamed, std::uint64_t budget);
 
 Json write_config(LoaderOptions options, const Dataset& dataset);
 

@@ -27,11 +27,6 @@ struct Recipe {
   /// The name of the offsets or counts that come with a field whose first axis is ragged, or "".
   [[nodiscard]] std::string companion_of(const Output& output) const;
 
-  /// Those prefetched, and the two that the consumer holds for a moment at each step.
-  [[nodiscard]] std::size_t batches_alive() const {
-    return static_cast<std::size_t>(options.prefetch_factor.value_or(0)) + 2;
-  }
-
   /// Null unless the options ask for pinned memory and some is to be had.
   [[nodiscard]] std::shared_ptr<std::byte> pinned(std::size_t bytes) const {
     return options.pin_memory && !apart ? options.allocate_pinned(bytes) : nullptr;
@@ -52,6 +47,8 @@ struct Recipe {
   /// Whether one epoch's batches differ from another's.
   bool varies;
   bool reads_windows = false;
+  /// Set if `options.prefetch_factor` was chosen for the user: the bytes that it is to stay within.
+  std::optional<std::uint64_t> prefetch_budget;
 };
 
 }  // namespace dlcache

@@ -15,8 +15,9 @@ struct Saved {
   std::string cache_id;
   std::string dataset;
   std::string order;
-  std::int64_t epoch_size = 0;
   std::int64_t global_batch_size = 0;
+  /// Unset, the batches so far were all full.
+  std::optional<std::int64_t> position = std::nullopt;
 };
 
 void walk(Members& members, Saved& saved) {
@@ -26,30 +27,38 @@ void walk(Members& members, Saved& saved) {
            kVersion);
   }
   members.required("epoch", saved.bookmark.epoch);
-  members.required("batches", saved.bookmark.batches);
+  members.required("batches", saved.bookmark.step.batch);
   members.required("next_epoch", saved.bookmark.next_epoch);
   members.required("seed", saved.seed);
   members.required("cache_id", saved.cache_id);
   members.required("dataset", saved.dataset);
   members.required("order", saved.order);
-  members.required("epoch_size", saved.epoch_size);
+  members.required("epoch_size", saved.bookmark.epoch_size);
   members.required("global_batch_size", saved.global_batch_size);
+  members("repeat", saved.bookmark.repeat);
+  members("position", saved.position);
+  members("sampler_checksum", saved.bookmark.checksum);
+  members("ended_epoch", saved.bookmark.ended_epoch);
 }
 
 Saved describe(const Recipe& recipe, Bookmark bookmark) {
   const OrderOptions& order = recipe.order->options();
+  if (bookmark.step.batch == 0) {
+    bookmark.epoch_size = recipe.order->positions();
+    bookmark.checksum.reset();
+  }
   return {.bookmark = bookmark,
           .seed = recipe.options.seed.value_or(0),
           .cache_id = recipe.selection->cache->manifest().id,
           .dataset = recipe.selection->identity,
           .order = recipe.order->name(),
-          .epoch_size = recipe.order->positions(),
-          .global_batch_size = order.batch_size * order.world_size};
+          .global_batch_size = order.batch_size * order.world_size,
+          .position = bookmark.step.position};
 }
 
 }  // namespace
 
-std::string write_state(const Recipe& recipe, Bookmark bookmark) {
+std::string write_state(const Recipe& recipe, const Bookmark& bookmark) {
   Saved saved = describe(recipe, bookmark);
   Members members;
   walk(members, saved);
@@ -61,10 +70,13 @@ std::pair<Bookmark, std::uint64_t> read_state(std::string_view text, const Recip
   Members members(json, "the state");
   Saved saved;
   walk(members, saved);
-  const Bookmark& at = saved.bookmark;
+  Bookmark& at = saved.bookmark;
   check_range(at.epoch, 0, kMostBytes, "the state's epoch");
   check_range(at.next_epoch, 0, kMostBytes, "the state's next_epoch");
-  check_range(at.batches, 0, saved.epoch_size, "the state's batches");
+  check_range(at.epoch_size, 0, kMostBytes, "the state's epoch_size");
+  check_range(at.step.batch, 0, at.epoch_size, "the state's batches");
+  check_range(at.repeat, -kMostBytes, kMostBytes, "the state's repeat");
+  check_range(saved.position.value_or(0), 0, at.epoch_size, "the state's position");
 
   const Saved own = describe(recipe, {});
   const auto require_same = [&](const Json& then, const Json& now, std::string_view what) {
@@ -78,10 +90,26 @@ std::pair<Bookmark, std::uint64_t> read_state(std::string_view text, const Recip
   require_same(saved.cache_id, own.cache_id, "the cache's id");
   require_same(saved.dataset, own.dataset, "the dataset");
   require_same(saved.order, own.order, "the order");
-  require_same(saved.epoch_size, own.epoch_size, "the number of samples in an epoch");
-  if (at.batches > 0) {
-    require_same(saved.global_batch_size, own.global_batch_size, "batch_size times the ranks");
+  const Order& order = *recipe.order;
+  if (order.is_random() || !order.checksum()) {
+    require_same(at.epoch_size, order.positions(), "the number of samples in an epoch");
   }
+  if (at.step.batch == 0) {
+    at.step = {};
+    return {at, saved.seed};
+  }
+  require_same(saved.global_batch_size, own.global_batch_size, "batch_size times the ranks");
+  if (order.is_random() && at.checksum) {
+    require_same(*at.checksum, order.checksum().value_or(""), "the checksum of the weights");
+  }
+  if (at.epoch_size == order.positions() && at.step.batch >= order.steps() && !at.checksum) {
+    Bookmark following = Bookmark::at(at.next_epoch);
+    following.ended_epoch = at.epoch;
+    return {following, saved.seed};
+  }
+  const std::int64_t full_batches = std::min(at.step.batch, order.steps());
+  at.step.position =
+      saved.position.value_or(std::min(full_batches * saved.global_batch_size, at.epoch_size));
   return {at, saved.seed};
 }
 

@@ -1,27 +1,20 @@
-// A loader's place in its run, and its saved form. That is the same on every rank, and later
+// The saved form of a loader's place in its run. Any rank can load what one rank saved, and later
 // releases must go on reading it.
 #pragma once
 
 #include <string>
 #include <utility>
 
+#include "loader/epoch_tracker.hpp"
 #include "loader/recipe.hpp"
 
 namespace dlcache {
 
-struct Bookmark {
-  std::int64_t epoch = 0;
-  /// Those of the epoch that were delivered.
-  std::int64_t batches = 0;
-  std::int64_t next_epoch = 1;
-
-  static Bookmark at(std::int64_t epoch) { return {epoch, 0, epoch + 1}; }
-};
-
-std::string write_state(const Recipe& recipe, Bookmark bookmark);
+std::string write_state(const Recipe& recipe, const Bookmark& bookmark);
 
 /// With the seed. Throws std::invalid_argument, naming the difference, unless the recipe gives the
-/// batches that the saved loader would have.
+/// batches that the saved loader would have. A sampler of the user's own is compared later, once it
+/// has been read for the saved epoch.
 std::pair<Bookmark, std::uint64_t> read_state(std::string_view text, const Recipe& recipe);
 
 }  // namespace dlcache

@@ -15,6 +15,12 @@ Epoch::Epoch(const Order& order, std::uint64_t seed, std::int64_t number)
   }
 }
 
+std::int64_t Epoch::number_of(std::int64_t epoch, std::int64_t repeat) {
+  constexpr std::int64_t kPastAllEpochs = std::int64_t{1} << 61;
+  Random random{kRepeats, static_cast<std::uint64_t>(epoch), static_cast<std::uint64_t>(repeat)};
+  return repeat == 0 ? epoch : kPastAllEpochs + random.below(kPastAllEpochs);
+}
+
 std::int64_t Epoch::weighted(Random random) const {
   // The draw stays below the total, so that trailing weights of 0 are never reached.
   const auto& sums = order_->sums_;

@@ -16,6 +16,10 @@ class Epoch {
   /// `order` must outlive this.
   Epoch(const Order& order, std::uint64_t seed, std::int64_t number);
 
+  /// The number for a pass over an epoch. The first pass has the epoch's own, and any other has one
+  /// that no epoch has.
+  static std::int64_t number_of(std::int64_t epoch, std::int64_t repeat);
+
   /// Padding starts again with the epoch's first samples.
   [[nodiscard]] std::int64_t index(std::int64_t position) const;
 
@@ -39,6 +43,7 @@ class Epoch {
   static constexpr std::uint64_t kOrder = 1;
   static constexpr std::uint64_t kDraws = 2;
   static constexpr std::uint64_t kPicks = 3;
+  static constexpr std::uint64_t kRepeats = 4;
 
   [[nodiscard]] Random key(std::uint64_t use, std::int64_t position, std::uint64_t attempt) const {
     return {use, seed_, number_, static_cast<std::uint64_t>(position), attempt};

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/arrays.hpp"
+#include "base/checksum.hpp"
 #include "base/errors.hpp"
 
 namespace dlcache {
@@ -15,8 +16,15 @@ constexpr std::int64_t kMostRanks = std::int64_t{1} << 24;
 void check_indices(std::span<const std::int64_t> indices, std::int64_t samples,
                    std::string_view name) {
   for (const std::int64_t index : indices) {
-    check_range(index, 0, samples - 1, name);
+    if (index < 0 || index >= samples) {
+      check_range(index, 0, samples - 1, name);
+    }
   }
+}
+
+template <typename T>
+std::string digest_of(const std::vector<T>& numbers) {
+  return digest(std::as_bytes(std::span(numbers)));
 }
 
 }  // namespace
@@ -31,15 +39,39 @@ Order::Order(OrderOptions options, std::int64_t samples)
   }
   if (options_.batch_sampler) {
     take_batch_sampler(*options_.batch_sampler);
-  } else if (const auto* indices = sampler<std::vector<std::int64_t>>()) {
+    return;
+  }
+  if (const auto* indices = sampler<std::vector<std::int64_t>>()) {
     check_indices(*indices, samples, "an index in sampler");
     positions_ = std::ssize(*indices);
+    checksum_ = digest_of(*indices);
   } else if (const auto* weighted = sampler<samplers::Weighted>()) {
     take_weights(*weighted);
   } else if (const auto* blocks = sampler<samplers::BlockShuffle>()) {
     check_range(blocks->block, 1, kMostBytes, "BlockShuffle's block");
     check_range(blocks->mix, 1, kMostBytes, "BlockShuffle's mix");
   }
+  divide_into_batches();
+}
+
+void Order::divide_into_batches() {
+  const std::int64_t ranks = options_.world_size;
+  const std::int64_t full = options_.batch_size * ranks;
+  steps_ = options_.drop_last ? positions_ / full : divide_up(positions_, full);
+  if (steps_ == 0 && positions_ > 0) {
+    reject(
+        "drop_last leaves no batch: an epoch has {} samples, and a batch takes {}{}. Lower "
+        "batch_size, or turn drop_last off",
+        positions_, full, ranks > 1 ? fmt::format(" on {} ranks together", ranks) : "");
+  }
+  last_start_ = std::max<std::int64_t>(steps_ - 1, 0) * full;
+  // A fixed order is not padded. Where its last batch would leave a rank without a sample, the last
+  // two share theirs evenly, so that all ranks take the same number of steps.
+  if (const std::int64_t rest = positions_ - last_start_;
+      !is_random() && rest < ranks && steps_ > 1 && options_.batch_size > 1) {
+    last_start_ = positions_ - ((full + rest) / 2);
+  }
+  largest_batch_ = std::min(options_.batch_size, divide_up(positions_, ranks));
 }
 
 void Order::take_batch_sampler(const BatchSampler& batches) {
@@ -52,6 +84,7 @@ void Order::take_batch_sampler(const BatchSampler& batches) {
     reject(
         "batch_sampler is not divided among ranks. Give each rank its own, with distributed=False");
   }
+  std::vector<std::uint64_t> checksums;
   starts_.push_back(0);
   for (const auto& batch : batches) {
     if (batch.empty()) {
@@ -59,8 +92,12 @@ void Order::take_batch_sampler(const BatchSampler& batches) {
     }
     check_indices(batch, samples_, "an index in batch_sampler");
     starts_.push_back(starts_.back() + std::ssize(batch));
+    largest_batch_ = std::max(largest_batch_, std::ssize(batch));
+    checksums.push_back(checksum64(std::as_bytes(std::span(batch))));
   }
   positions_ = starts_.back();
+  steps_ = std::ssize(batches);
+  checksum_ = digest_of(checksums);
 }
 
 void Order::take_weights(const samplers::Weighted& weighted) {
@@ -83,6 +120,7 @@ void Order::take_weights(const samplers::Weighted& weighted) {
   if (!std::isnormal(sum)) {
     reject("the weights add up to {}, so nothing can be drawn", sum);
   }
+  checksum_ = digest_of(weighted.weights);
 }
 
 bool Order::is_random() const {
@@ -102,22 +140,32 @@ std::string Order::name() const {
   return options_.shuffle ? "shuffle" : "sequential";
 }
 
-std::int64_t Order::batches() const {
+EpochOffset Order::step(std::int64_t batch) const {
   if (options_.batch_sampler) {
-    return std::ssize(*options_.batch_sampler);
+    return {batch, starts_[static_cast<std::size_t>(std::min(batch, steps_))]};
   }
-  const std::int64_t full = positions_ / (options_.batch_size * options_.world_size);
-  return full + (!options_.drop_last && positions(full).size() > 0 ? 1 : 0);
+  const std::int64_t full = options_.batch_size * options_.world_size;
+  if (batch >= steps_) {
+    return {batch, std::min(steps_ * full, positions_)};
+  }
+  return {batch, batch == steps_ - 1 ? last_start_ : batch * full};
 }
 
-Slice Order::positions(std::int64_t batch) const {
-  if (options_.batch_sampler) {
-    return {starts_[static_cast<std::size_t>(batch)], starts_[static_cast<std::size_t>(batch + 1)]};
+std::int64_t Order::batches_from(EpochOffset first) const {
+  if (first.batch >= steps_) {
+    return 0;
   }
+  const EpochOffset last = first.batch == steps_ - 1 ? first : step(steps_ - 1);
+  return steps_ - first.batch - (positions(last).size() == 0 ? 1 : 0);
+}
+
+Slice Order::positions(EpochOffset at) const {
   const std::int64_t ranks = options_.world_size;
-  const std::int64_t first = batch * options_.batch_size * ranks;
-  std::int64_t count = std::min(options_.batch_size * ranks, positions_ - first);
-  count = is_random() ? round_up(count, ranks) : count;
+  const std::int64_t stop = step(at.batch + 1).position;
+  const bool may_move = !options_.batch_sampler && at.batch == steps_ - 1 && at.position < stop &&
+                        stop - at.position <= options_.batch_size * ranks;
+  const std::int64_t first = may_move ? at.position : step(at.batch).position;
+  const std::int64_t count = is_random() ? round_up(stop - first, ranks) : stop - first;
   const auto start = [&](std::int64_t rank) {
     return first + (rank * (count / ranks)) + std::min(rank, count % ranks);
   };

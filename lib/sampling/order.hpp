@@ -22,6 +22,12 @@ struct OrderOptions {
   int world_size = 1;
 };
 
+/// How far an epoch has come: the next batch, and the position at which it starts on rank 0.
+struct EpochOffset {
+  std::int64_t batch = 0;
+  std::int64_t position = 0;
+};
+
 class Order {
  public:
   /// Throws std::invalid_argument for options that do not suit each other or the dataset.
@@ -45,21 +51,43 @@ class Order {
     return options_.sampler ? std::get_if<T>(&*options_.sampler) : nullptr;
   }
 
-  /// This rank's.
-  [[nodiscard]] std::int64_t batches() const;
+  /// A checksum of the user's own indices or weights, if there are any.
+  [[nodiscard]] const std::optional<std::string>& checksum() const { return checksum_; }
 
-  /// Those from `positions()` on are padding.
-  [[nodiscard]] Slice positions(std::int64_t batch) const;
+  /// The number of global batches in an epoch.
+  [[nodiscard]] std::int64_t steps() const { return steps_; }
+
+  /// Where a global batch starts. `batch` may be `steps()`, for the end.
+  [[nodiscard]] EpochOffset step(std::int64_t batch) const;
+
+  /// The number of this rank's batches. It is less than `steps()` only where the last global batch
+  /// cannot be given a sample for each rank.
+  [[nodiscard]] std::int64_t batches() const { return batches_from({}); }
+  [[nodiscard]] std::int64_t batches_from(EpochOffset first) const;
+
+  /// This rank's positions in a batch. Those from `positions()` on are padding. A step that was
+  /// saved on another number of ranks may start the last batch at another position.
+  [[nodiscard]] Slice positions(std::int64_t batch) const { return positions(step(batch)); }
+  [[nodiscard]] Slice positions(EpochOffset at) const;
+
+  /// The number of samples in this rank's largest batch.
+  [[nodiscard]] std::int64_t largest_batch() const { return largest_batch_; }
 
  private:
   friend class Epoch;
 
   void take_batch_sampler(const BatchSampler& batches);
   void take_weights(const samplers::Weighted& weighted);
+  void divide_into_batches();
 
   OrderOptions options_;
   std::int64_t samples_;
   std::int64_t positions_;
+  std::int64_t steps_ = 0;
+  /// Without a batch sampler: the position at which the last global batch starts.
+  std::int64_t last_start_ = 0;
+  std::int64_t largest_batch_ = 0;
+  std::optional<std::string> checksum_;
   /// With a batch sampler: each batch's first position, and then the total.
   std::vector<std::int64_t> starts_;
   /// With weights: their running sums.

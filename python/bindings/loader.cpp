@@ -1,8 +1,10 @@
+#include <functional>
 #include <mutex>
 
 #include "augment/catalog.hpp"
 #include "base/machine.hpp"
 #include "bindings.hpp"
+#include "fork_barrier.hpp"
 #include "loader/engine.hpp"
 #include "loader/options.hpp"
 #include "pinned_stock.hpp"
@@ -35,19 +37,37 @@ void bind_upload(nb::module_& module) {
       });
 }
 
-/// A sampler's weights or indices, which come apart from its JSON.
+/// A sampler's weights or indices, or the sizes of a batch sampler's batches. They would be slow as
+/// JSON.
 using Numbers = std::optional<InputArray>;
+
+template <typename T>
+std::span<const T> span_of(const InputArray& numbers) {
+  return {static_cast<const T*>(numbers.data()), numbers.nbytes() / sizeof(T)};
+}
 
 void fill(Sampler& sampler, const Numbers& numbers) {
   const auto assign = [&]<typename T>(std::vector<T>& list) {
-    const auto* first = static_cast<const T*>(numbers->data());
-    list.assign(first, first + (numbers->nbytes() / sizeof(T)));
+    const auto given = span_of<T>(*numbers);
+    list.assign(given.begin(), given.end());
   };
   if (auto* weighted = std::get_if<samplers::Weighted>(&sampler); weighted != nullptr && numbers) {
     assign(weighted->weights);
   } else if (numbers) {
     assign(std::get<std::vector<std::int64_t>>(sampler));
   }
+}
+
+/// The sizes add up to the number of indices.
+BatchSampler split_into_batches(const InputArray& indices, const InputArray& sizes) {
+  BatchSampler batches;
+  batches.reserve(sizes.size());
+  auto first = span_of<std::int64_t>(indices).begin();
+  for (const std::int64_t size : span_of<std::int64_t>(sizes)) {
+    batches.emplace_back(first, first + size);
+    first += size;
+  }
+  return batches;
 }
 
 void check_sampler(std::string_view json, const Numbers& numbers) {
@@ -59,12 +79,15 @@ void check_sampler(std::string_view json, const Numbers& numbers) {
 class PythonLoader {
  public:
   PythonLoader(std::string_view config, const std::optional<Dataset>& dataset,
-               const Numbers& numbers, bool apart)
+               const Numbers& numbers, const Numbers& sizes, bool apart)
       : loader_(without_gil([&] {
           const Json json = parse_json(config, "the configuration");
           LoaderOptions options = read_options(json);
           if (options.sampler) {
             fill(*options.sampler, numbers);
+          }
+          if (numbers && sizes) {
+            options.batch_sampler = split_into_batches(*numbers, *sizes);
           }
           options.allocate_pinned = [this](std::size_t bytes) { return stock_.take(bytes); };
           return Engine(dataset ? *dataset : read_dataset(json), std::move(options), apart);
@@ -74,19 +97,20 @@ class PythonLoader {
   template <typename Body>
   auto use(const Body& body) {
     const WithoutGil released;
+    const ForkBarrier barrier;
     const std::scoped_lock lock(mutex_);
     return body(loader_);
   }
 
-  /// The next batch or a copy of it, with its epoch and first position; or None at the epoch's end.
-  /// It handles signals meanwhile.
-  nb::object fetch(bool advance) {
+  /// An iterator's next batch, or without one a copy of the batch that comes next; with its epoch's
+  /// number and first position. None at the epoch's end. It handles signals meanwhile.
+  nb::object fetch(std::optional<IteratorId> id) {
+    constexpr std::chrono::milliseconds kBetweenSignals(50);
     std::optional<Delivery> delivery;
     const auto attempt = [&](Engine& loader) {
-      const bool ready =
-          (advance && loader.remaining() == 0) || loader.wait(std::chrono::milliseconds(50));
+      const bool ready = id ? loader.wait(*id, kBetweenSignals) : loader.wait(kBetweenSignals);
       if (ready) {
-        delivery = advance ? loader.next() : loader.peek();
+        delivery = id ? loader.next(*id) : loader.peek();
       }
       return ready;
     };
@@ -136,22 +160,63 @@ class PythonLoader {
   Engine loader_;
 };
 
-/// A method of Engine as a method of the Python class.
+/// A method of Engine, or a function that takes one, as a method of the Python class.
 template <auto kMethod, typename... Arguments>
 auto forward(PythonLoader& self, Arguments... arguments) {
-  return self.use([&](Engine& loader) { return (loader.*kMethod)(arguments...); });
+  return self.use([&](Engine& loader) { return std::invoke(kMethod, loader, arguments...); });
+}
+
+/// Those that this rank takes in an epoch.
+std::int64_t count_samples(const Engine& loader) {
+  std::int64_t count = 0;
+  for (std::int64_t batch = 0; batch < loader.size(); ++batch) {
+    count += loader.recipe().order->positions(batch).size();
+  }
+  return count;
+}
+
+/// The epoch that an iterator will run, unless it has started.
+std::optional<std::int64_t> starting_epoch(const Engine& loader, IteratorId id) {
+  const EpochTracker::Cursor* cursor = loader.tracker().find(id);
+  return cursor == nullptr || cursor->order
+             ? std::nullopt
+             : std::optional(loader.tracker().starting_place(id).epoch);
+}
+
+/// What all ranks must agree on for an iterator, as JSON. Null if it is not one of the run's
+/// epochs.
+std::string describe_place(const Engine& loader, IteratorId id) {
+  const EpochTracker::Cursor* cursor = loader.tracker().find(id);
+  if (cursor == nullptr || !cursor->order || cursor->nested) {
+    return "null";
+  }
+  const Recipe& recipe = loader.recipe();
+  const Bookmark& place = cursor->place;
+  const bool varies = recipe.varies || recipe.apart;
+  return dump_json({{"epoch", varies ? place.epoch : 0},
+                    {"first batch", place.step.batch - cursor->taken},
+                    {"number of earlier passes over the epoch", varies ? place.repeat : 0},
+                    {"seed", varies ? recipe.options.seed.value_or(0) : 0}});
 }
 
 }  // namespace
 
 void bind_loader(nb::module_& module) {
+  ForkBarrier::install();
   bind_upload(module);
   module.def("check_sampler", check_sampler, nb::arg(), nb::arg().none());
   module.def("share_cores", share_cores);
   nb::class_<PythonLoader>(module, "Loader")
-      .def(nb::init<std::string_view, const std::optional<Dataset>&, const Numbers&, bool>(),
-           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg())
-      .def("fetch", &PythonLoader::fetch)
+      .def(nb::init<std::string_view, const std::optional<Dataset>&, const Numbers&, const Numbers&,
+                    bool>(),
+           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg())
+      .def("open", &forward<&Engine::open>)
+      .def("drop", &forward<&Engine::drop, IteratorId>)
+      .def("starting_epoch", &forward<&starting_epoch, IteratorId>)
+      .def("describe_place", &forward<&describe_place, IteratorId>)
+      .def("fetch", &PythonLoader::fetch, nb::arg().none())
+      .def("samples", &forward<&count_samples>)
+      .def("indices", &forward<&Engine::indices>)
       .def("redraw", &PythonLoader::redraw)
       .def("charge",
            [](PythonLoader& self, double python, double upload, double patience) {
@@ -166,19 +231,20 @@ void bind_loader(nb::module_& module) {
       .def("state_dict", &forward<&Engine::state_dict>)
       .def("load_state_dict", &forward<&Engine::load_state_dict, std::string_view>)
       .def("stats", &forward<&Engine::stats, bool>)
-      .def("set_sampler",
-           [](PythonLoader& self, const InputArray& indices) {
-             Sampler sampler;
-             fill(sampler, indices);
-             self.use([&](Engine& loader) { loader.set_sampler(std::move(sampler)); });
-           })
-      .def("set_batch_sampler",
-           [](PythonLoader& self, std::string_view json) {
-             BatchSampler batches;
-             read_json(parse_json(json, "batch_sampler"), "batch_sampler", batches);
-             self.use([&](Engine& loader) { loader.set_batch_sampler(std::move(batches)); });
-           })
-      .def("start_epoch", &forward<&Engine::start_epoch>)
+      .def(
+          "set_sampler",
+          [](PythonLoader& self, const InputArray& indices, const Numbers& sizes) {
+            self.use([&](Engine& loader) {
+              if (sizes) {
+                loader.set_sampler({}, split_into_batches(indices, *sizes));
+              } else {
+                Sampler sampler;
+                fill(sampler, indices);
+                loader.set_sampler(std::move(sampler), {});
+              }
+            });
+          },
+          nb::arg(), nb::arg().none())
       .def("set_epoch", &forward<&Engine::set_epoch, std::int64_t>)
       .def("stock", &PythonLoader::stock)
       .def("close", &PythonLoader::close)

@@ -1,12 +1,12 @@
 """Batches of NumPy arrays."""
 
+import functools
 import itertools
 import json
 import logging
 import operator
 import time
-import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,7 +14,9 @@ from numpy.typing import NDArray
 
 from dlcache import _core, _ranks, _values
 from dlcache._dataset import STRING_KINDS, Dataset, as_string, core_of
+from dlcache._iterator import LoaderIterator
 from dlcache._mapped import HostArrays, MapFunction, MappedSamples
+from dlcache._order import NO_NUMBERS, LoaderBatchSampler, LoaderSampler, Numbers, UserOrder
 from dlcache.samplers import BlockShuffle, Weighted
 from dlcache.transforms._base import Transform, describe
 
@@ -24,31 +26,14 @@ _Self = TypeVar("_Self", bound="Loader")
 SEED_LIMIT = 2**53
 # Seconds for which training must be starved before that is logged.
 _PATIENCE = 10.0
-
-
-def _list_indices(sampler: Iterable[int]) -> NDArray[np.int64]:
-    if isinstance(sampler, Iterator):
-        raise TypeError("sampler is read again for each epoch, so it cannot be an iterator")
-    try:
-        if not hasattr(sampler, "__array__"):
-            return np.fromiter(map(operator.index, sampler), np.int64)
-        indices = np.asarray(sampler)
-        if indices.ndim != 1 or (indices.size and indices.dtype.kind not in "iu"):
-            raise TypeError(f"it holds {indices.dtype} in the shape {indices.shape}")
-        return np.ascontiguousarray(indices, np.int64)
-    except (TypeError, OverflowError) as error:
-        raise TypeError(
-            f"sampler must be one of dlcache.samplers or a sequence of integers: {error}"
-        ) from None
-
-
-def _list_batches(batch_sampler: Iterable[Iterable[int]]) -> list[list[int]]:
-    if isinstance(batch_sampler, Iterator):
-        raise TypeError("batch_sampler is read again for each epoch, so it cannot be an iterator")
-    try:
-        return [[operator.index(index) for index in batch] for batch in batch_sampler]
-    except TypeError as error:
-        raise TypeError(f"batch_sampler must give sequences of integers: {error}") from None
+# Assigning one of these attributes, as one might in torch, would have no effect.
+_NOT_ASSIGNABLE = {
+    **dict.fromkeys(("transform", "transforms"), "Call set_transforms() instead"),
+    **dict.fromkeys(
+        ("batch_sampler", "collate_fn", "drop_last", "map", "sampler", "shuffle"),
+        "Make another loader instead",
+    ),
+}
 
 
 def ends_in_bfloat16(config: Mapping[str, Any]) -> bool:
@@ -87,7 +72,8 @@ class Loader:
             or a dict of that by name, with the rest on the CPU.
         pin_memory: For `dlcache.torch.DataLoader`. Pins the tensors that stay on the CPU.
         distributed: Gives each rank of torch.distributed its own part of every global batch. All
-            ranks must then make the loader at the same point. `batch_size` is for one rank.
+            ranks must make the loader at the same point, which may be before the process group
+            exists. `batch_size` is for one rank. A shuffled loader in a group needs True or False.
         rank: With `world_size`, does the same without torch.distributed. An unset seed is then 0.
         world_size: The number of ranks.
     """
@@ -117,18 +103,18 @@ class Loader:
         world_size: int | None = None,
     ) -> None:
         core_of(dataset)
-        indices: Iterable[int] | None = None
-        described: Any = None
-        numbers: NDArray[Any] | None = None
+        own = None if isinstance(sampler, Weighted | BlockShuffle) else sampler
+        order = UserOrder.of(own, batch_sampler)
+        described: Any = None if sampler is None else []
+        numbers = NO_NUMBERS if order is None else order.read()
         if isinstance(sampler, Weighted | BlockShuffle):
-            described, numbers = sampler._describe()
-        elif sampler is not None:
-            indices, described, numbers = sampler, [], _list_indices(sampler)
+            described, weights = sampler._describe()
+            numbers = Numbers(weights)
         config = {
             "batch_size": batch_size,
             "shuffle": shuffle,
             "drop_last": drop_last,
-            "batch_sampler": None if batch_sampler is None else _list_batches(batch_sampler),
+            "batch_sampler": None if batch_sampler is None else [],
             "sampler": described,
             "matrix": matrix,
             "seed": seed,
@@ -140,12 +126,9 @@ class Loader:
             "persistent_workers": persistent_workers,
             "device": "cpu" if device is None else device,
             "pin_memory": False if pin_memory is None else pin_memory,
-            **_ranks.describe(
-                distributed, rank, world_size, batch_sampler if indices is None else indices
-            ),
+            **_ranks.describe(distributed, rank, world_size, order),
         }
-        self._start(config, dataset, map, numbers)
-        self._sampler, self._batch_sampler = indices, batch_sampler
+        self._start(self._join(config, dataset, map, numbers, order), dataset, map, numbers)
 
     @classmethod
     def from_config(
@@ -159,37 +142,70 @@ class Loader:
         if config.get("map") and map is None:
             raise ValueError("a configuration cannot hold its map function. Pass it as map=")
         loader = cls.__new__(cls)
-        loader._start({k: v for k, v in config.items() if k != "map"}, dataset, map)
+        given = {key: value for key, value in config.items() if key != "map"}
+        loader._start(loader._join(given, dataset, map, NO_NUMBERS, None), dataset, map, NO_NUMBERS)
         return loader
+
+    def _join(
+        self,
+        config: dict[str, Any],
+        dataset: Dataset | None,
+        map: MapFunction | None,
+        numbers: Numbers,
+        order: UserOrder | None,
+    ) -> dict[str, Any]:
+        """Returns the configuration to start with, which has the seed and the ranks filled in."""
+        self._order = order
+        self._ranks = _ranks.Ranks(config, dataset, numbers, order)
+        if config.get("seed") is None and config.get("world_size", 1) == 1:
+            config["seed"] = self._draw_seed()
+        config["distributed"] = config.get("distributed") or False
+        # Until the ranks are known: what to start with then, and the calls to repeat afterwards.
+        self._deferred: tuple[dict[str, Any], MapFunction | None, Numbers] | None = None
+        self._deferred_calls: list[Callable[[Loader], None]] = []
+        if not self._ranks.deferred:
+            return config | self._ranks.agree(config.get("seed"))
+        # Meanwhile, an idle loader checks the options. It leaves the GPUs alone, since this
+        # process may not have chosen its own yet.
+        self._check_supported(config, map is not None)
+        self._deferred = config, map, numbers
+        return config | _ranks.IDLE
+
+    def _settle(self) -> None:
+        """Finishes a loader that was made before its process group."""
+        if self._deferred is None:
+            return
+        config, map, numbers = self._deferred
+        idle = self._core
+        self._start(config | self._ranks.agree(config.get("seed")), self._dataset, map, numbers)
+        idle.close()
+        self._deferred = None
+        while self._deferred_calls:
+            self._deferred_calls.pop(0)(self)
+
+    def _defer(self, call: Callable[["Loader"], None]) -> bool:
+        """Keeps a call for later if the ranks cannot be known yet, and says whether it did."""
+        if self._deferred is not None and not _ranks.process_group():
+            self._deferred_calls.append(call)
+            return True
+        self._settle()
+        return False
 
     def _start(
         self,
         config: dict[str, Any],
         dataset: Dataset | None,
         map: MapFunction | None,
-        numbers: NDArray[Any] | None = None,
+        numbers: Numbers,
     ) -> None:
-        """`numbers` are the sampler's indices or weights, which would be slow as JSON."""
-        seed = config.get("seed")
-        if seed is None and config.get("world_size", 1) == 1:
-            config["seed"] = self._draw_seed()
-        self._distributed = config.get("distributed") is True
-        if self._distributed:
-            common = {key: config.get(key) for key in ("batch_size", "shuffle", "drop_last")}
-            common["dataset"] = None if dataset is None else dataset._described["identity"]
-            common["sampler's checksum"] = zlib.crc32(
-                b"" if numbers is None else numbers.tobytes(),
-                zlib.crc32(json.dumps(config.get("sampler"), default=int).encode()),
-            )
-            config |= _ranks.agree(seed, config.get("seed") or 0, common)
         if map is not None and not callable(map):
             raise TypeError(f"map must be a function of a sample and an rng, not {map!r:.80}")
-        self._sampler = self._batch_sampler = None
         self._check_supported(config, map is not None)
         self._core = _core.Loader(
             _values.to_json(config, type(self).__name__),
             None if dataset is None else core_of(dataset),
-            numbers,
+            numbers.values,
+            numbers.sizes,
             map is not None,
         )
         self._dataset = Dataset._of(self._core.dataset()) if dataset is None else dataset
@@ -202,7 +218,11 @@ class Loader:
         self._batch_size: int | None = settled["batch_size"]
         if config.get("batch_sampler") is not None:
             self._batch_size = None
-        self._epochs_started = 0
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in _NOT_ASSIGNABLE:
+            raise AttributeError(f"a loader's {name} cannot be assigned. {_NOT_ASSIGNABLE[name]}")
+        super().__setattr__(name, value)
 
     @property
     def dataset(self) -> Dataset:
@@ -217,45 +237,77 @@ class Loader:
     def num_workers(self) -> int:
         return int(self._settings()["num_workers"])
 
+    @property
+    def sampler(self) -> Any:
+        """Has `set_epoch`, as torch's `DistributedSampler` does, and gives this rank's indices.
+
+        It is the sampler that was passed, if that has a `set_epoch` of its own.
+        """
+        own = self._order and self._order.sampler
+        return own if hasattr(own, "set_epoch") else LoaderSampler(self)
+
+    @property
+    def batch_sampler(self) -> Any:
+        """The batch sampler that was passed, or else one that gives this rank's batches."""
+        order = self._order
+        return order.given if order and order.sampler is None else LoaderBatchSampler(self)
+
     def __len__(self) -> int:
+        self._settle()
         return self._core.size()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
-        """Ends any earlier iteration, and starts the next epoch or the one `set_epoch` named."""
-        if self._batch_sampler is not None:
-            self._core.set_batch_sampler(json.dumps(_list_batches(self._batch_sampler)))
-        if self._sampler is not None:
-            self._core.set_sampler(_list_indices(self._sampler))
-        self._core.start_epoch()
-        self._epochs_started += 1
-        return _Epoch(self)
+        """A pass over the next epoch, or the one that `set_epoch` named. It ends no other pass."""
+        self._settle()
+        self._ranks.require_choice()
+        return LoaderIterator(self)
 
     def peek(self) -> dict[str, Any]:
         """A copy of the batch that comes next, without advancing."""
-        return self._fetch(advance=False) or {}
+        self._settle()
+        return self._fetch(None) or {}
 
     def set_epoch(self, epoch: int) -> None:
-        """Names the epoch that the next iteration runs. Without it, epochs count up from 0."""
-        self._core.set_epoch(operator.index(epoch))
+        """Names the epoch that the next iteration runs, and tells a sampler that has `set_epoch`.
+
+        Without it, epochs count up from 0.
+        """
+        epoch = operator.index(epoch)
+        if not self._defer(functools.partial(Loader.set_epoch, epoch=epoch)):
+            self._core.set_epoch(epoch)
+        if self._order:
+            self._order.set_epoch(epoch)
 
     def set_transforms(self, transforms: Sequence[Transform] | None) -> None:
         """Replaces the transforms, from the next batch on."""
         described = describe(transforms)
         self._check_supported({"transforms": described}, self._mapped is not None)
         self._core.set_transforms(_values.to_json(described, "transforms"))
+        if self._deferred is not None:
+            self._deferred[0]["transforms"] = described
         if self._mapped:
             self._mapped.follow()
 
     def state_dict(self) -> dict[str, Any]:
-        """The loader's place in its run: a few numbers and names, the same on all ranks."""
-        return dict(json.loads(self._core.state_dict()))
+        """The loader's place in its run: a few numbers and names, which any rank can load."""
+        self._settle()
+        state = dict(json.loads(self._core.state_dict()))
+        if state["sampler_checksum"] is not None:
+            state["sampler_rank"] = self._ranks.sampler_rank()
+        return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Has the next iteration go on from that place, with that seed.
+        """Has the next iteration go on from that place, with that seed. It ends any under way.
 
         The number of ranks may differ, if `batch_size` times that number is the same.
         """
-        self._core.load_state_dict(_values.to_json(dict(state), "the state"))
+        state = dict(state)
+        if self._defer(functools.partial(Loader.load_state_dict, state=state)):
+            return
+        if len({state.get("sampler_rank"), self._ranks.sampler_rank()} - {None}) > 1:
+            # This rank has a sampler of its own. The rank that saved the state compares its one.
+            state["sampler_checksum"] = None
+        self._core.load_state_dict(_values.to_json(state, "the state"))
         if self._mapped:
             self._mapped.follow()
 
@@ -268,11 +320,18 @@ class Loader:
 
     def config(self) -> dict[str, Any]:
         """The effective configuration, ready for JSON, with every automatic choice filled in."""
-        config = dict(json.loads(self._core.config(True))) | {"distributed": self._distributed}
+        if _ranks.process_group():
+            self._settle()
+        config = dict(json.loads(self._core.config(True)))
+        config["distributed"] = self._ranks.distributed
+        if self._deferred is not None:
+            given = self._deferred[0]
+            config |= {key: given[key] for key in _ranks.IDLE if key in given}
         return config | {"map": True} if self._mapped else config
 
     def close(self) -> None:
         """Stops the work and frees the buffers. Batches that are still held stay valid."""
+        self._deferred = None
         self._core.close()
 
     def __enter__(self: _Self) -> _Self:
@@ -285,8 +344,9 @@ class Loader:
         """The configuration without the samplers, which may be large."""
         return dict(json.loads(self._core.config(False)))
 
-    def _fetch(self, advance: bool) -> dict[str, Any] | None:
-        delivery = self._core.fetch(advance)
+    def _fetch(self, iterator: int | None) -> dict[str, Any] | None:
+        """An iterator's next batch, or None at its end. Without an iterator, it only peeks."""
+        delivery = self._core.fetch(iterator)
         if delivery is None:
             return None
         epoch, position, parts = delivery
@@ -302,7 +362,7 @@ class Loader:
             for upload in uploads:
                 batch.update(self._receive(upload))
         upload_seconds = time.perf_counter() - made
-        if advance and (words := self._core.charge(made - begun, upload_seconds, _PATIENCE)):
+        if iterator and (words := self._core.charge(made - begun, upload_seconds, _PATIENCE)):
             logging.getLogger("dlcache").warning("dlcache: %s See loader.stats().", words)
         return batch
 
@@ -336,24 +396,3 @@ class Loader:
 
     def _receive(self, upload: _core.Upload) -> dict[str, Any]:
         raise AssertionError("only torch's loader takes a device")
-
-
-class _Epoch:
-    """Not a generator, so that it can go on after a batch has raised."""
-
-    def __init__(self, loader: Loader) -> None:
-        self._loader = loader
-        self._number = loader._epochs_started
-
-    def __iter__(self) -> "_Epoch":
-        return self
-
-    def __len__(self) -> int:
-        return len(self._loader)
-
-    def __next__(self) -> dict[str, Any]:
-        loader = self._loader
-        batch = loader._fetch(advance=True) if loader._epochs_started == self._number else None
-        if batch is None:
-            raise StopIteration
-        return batch

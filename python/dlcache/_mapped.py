@@ -22,6 +22,28 @@ HostArrays = dict[str, tuple[NDArray[Any], bool, Any]]
 
 _ATTEMPTS = 100
 
+# An image that is no higher than this, and has more channels, is taken to have those first.
+_USUAL_CHANNELS = 4
+
+
+def _require_channels_last(name: str, given: tuple[int, ...], image: Any) -> None:
+    """Refuses an image that a map was given in one shape, and returned with its channels first."""
+    shape, given = tuple(getattr(image, "shape", ()))[-3:], given[-3:]
+    if len(shape) < 3 or shape[:2] == given[:2]:
+        return
+    transposed = shape[1:] == given[:2] and shape[0] == given[2]
+    if transposed or (
+        shape[2] != given[2]
+        and (
+            shape[0] == given[2] or shape[1:] == given[:2] or shape[0] <= _USUAL_CHANNELS < shape[2]
+        )
+    ):
+        raise ValueError(
+            f"map was given {name!r} in the shape {given} and returned {shape}, which looks like "
+            "channels x height x width. An image must stay height x width x channels, since the "
+            "loader puts the channels first. To keep another layout, return it under a new key"
+        )
+
 
 class MappedSamples:
     """One thread uses it at a time."""
@@ -29,6 +51,7 @@ class MappedSamples:
     def __init__(self, function: MapFunction, core: _core.Loader, dataset: Dataset) -> None:
         self._function, self._core, self._schema = function, core, dataset.fields
         self._dataset = dataset
+        self._images = [name for name, field in self._schema.items() if field.kind == "image"]
         self.follow()
 
     def follow(self) -> None:
@@ -62,6 +85,7 @@ class MappedSamples:
             if attempt:
                 sample = self._as_sample(self._core.redraw(epoch, position, attempt)[0])
             index = sample["index"]
+            shapes = {name: sample[name].shape for name in self._images if name in sample}
             try:
                 result = self._function(sample, rng)
             except StopIteration as error:
@@ -74,6 +98,8 @@ class MappedSamples:
             if result is not None:
                 if not isinstance(result, Mapping):
                     raise TypeError(f"map must return a dict or None, not {result!r:.80}")
+                for name, shape in shapes.items():
+                    _require_channels_last(name, shape, result.get(name))
                 return {"index": index, **result}
         raise _core.Error(
             f"map returned None for {_ATTEMPTS} samples in a row. Does it return the sample?"

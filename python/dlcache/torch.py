@@ -53,7 +53,7 @@ class DataLoader(_loader.Loader):
         config: dict[str, Any],
         dataset: Dataset | None,
         map: MapFunction | None,
-        numbers: NDArray[Any] | None = None,
+        numbers: _loader.Numbers,
     ) -> None:
         device = config.get("device")
         if isinstance(device, Mapping):

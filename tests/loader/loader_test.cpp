@@ -81,6 +81,21 @@ TEST(Loader, GivesTheSameBytesForAnyWorkerCountAndCodec) {
   }
 }
 
+TEST(Loader, HasIteratorsThatLeaveEachOtherAlone) {
+  const Folder folder;
+  Loader reference(photos(folder.path()), training(0));
+  Loader loader(reference.dataset(), training(2));
+  std::vector<Batch> batches;
+  for (int epoch = 0; epoch < 2; ++epoch) {
+    Loader::Iterator outer = loader.iterate();
+    while (auto batch = outer.next()) {
+      batches.push_back(std::move(*batch));
+      EXPECT_FALSE(same(loader.iterate().next().value_or(Batch()), batches.back()));
+    }
+  }
+  EXPECT_TRUE(identical(batches, run(reference, 2)));
+}
+
 TEST(Loader, IsRebuiltFromItsConfig) {
   const Folder folder;
   LoaderOptions options = training(2);

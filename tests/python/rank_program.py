@@ -1,6 +1,7 @@
 """What each rank does under torchrun: `rank_program.py CACHE FOLDER`. It reports to the folder."""
 
 import json
+import os
 import pathlib
 import sys
 import warnings
@@ -15,7 +16,74 @@ from dlcache import transforms as T
 from dlcache.torch import DataLoader
 
 
+def indices(loader):
+    return [index for batch in loader for index in batch["index"].tolist()]
+
+
+def refusal(call):
+    try:
+        call()
+    except ValueError as error:
+        return str(error)
+    return None
+
+
+def make_early(cache):
+    """Loaders from before the process group, each with a seed of this process's own."""
+    torch.manual_seed(int(os.environ["RANK"]))
+    data = dlcache.Dataset(cache)
+    options = {"batch_size": 4, "shuffle": True, "fields": ["label"]}
+    early = {
+        "divided": DataLoader(data, **options, distributed=True),
+        "unset": DataLoader(data, **options),
+        "whole": DataLoader(data, **options, distributed=False),
+        "own seed": DataLoader(data, **options, distributed=True, seed=int(os.environ["RANK"])),
+    }
+    early["divided"].set_epoch(4)
+    return early
+
+
+def use_early(early, rank):
+    if rank == 1:
+        next(iter(early["divided"]))  # The first use waits for no other rank.
+    if rank == 0:
+        len(early["own seed"])
+    dist.barrier()
+    return {
+        "epoch": early["divided"].state_dict()["epoch"],
+        "divided": indices(early["divided"]),
+        "whole": indices(early["whole"]),
+        "unset": refusal(lambda: iter(early["unset"])),
+        "own seed": refusal(lambda: iter(early["own seed"])),
+    }
+
+
+def drift(data, rank):
+    """What comes of one rank using a loader on its own."""
+
+    def epoch_after(alone, then=lambda loader: None):
+        loader = DataLoader(data, 4, shuffle=True, fields=["label"], distributed=True, seed=1)
+        if rank == 0:
+            alone(loader)
+        dist.barrier()
+        then(loader)
+        seen = []
+        message = refusal(lambda: seen.extend(indices(loader)))
+        dist.barrier()
+        return message or seen
+
+    return {
+        "look": epoch_after(lambda loader: next(iter(loader))),
+        "epoch": epoch_after(list),
+        "epoch, then set_epoch": epoch_after(list, lambda loader: loader.set_epoch(0)),
+        "seed": epoch_after(
+            lambda loader: loader.load_state_dict(loader.state_dict() | {"seed": 2})
+        ),
+    }
+
+
 def main(cache, folder):
+    early = make_early(cache)
     dist.init_process_group("gloo")
     rank, ranks = dist.get_rank(), dist.get_world_size()
     torch.manual_seed(100 + rank)  # As trainers do.
@@ -32,8 +100,11 @@ def main(cache, folder):
         if len(report["steps"]) == 2:
             report["state"] = train.state_dict()
 
-    validation = DataLoader(data, 8, fields=["label"], distributed=True)
-    report["validated"] = [index for batch in validation for index in batch["index"].tolist()]
+    report["validated"] = []
+    for batch in DataLoader(data.subset(range(49)), 8, fields=["label"], distributed=True):
+        dist.all_reduce(torch.zeros(1))  # So does this.
+        report["validated"] += batch["index"].tolist()
+    report["early"], report["drift"] = use_early(early, rank), drift(data, rank)
     report["rebuilt_rank"] = DataLoader.from_config(train.config() | {"rank": 0}).config()["rank"]
     with warnings.catch_warnings(record=True) as caught:
         warnings.simplefilter("always")

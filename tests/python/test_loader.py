@@ -51,9 +51,8 @@ def test_the_last_batch_is_short_or_dropped(photos, drop_last, sizes):
     assert len(loader) == len(sizes)
 
 
-def test_a_dataset_too_small_for_a_batch_gives_none(photos):
-    assert list(make(photos.subset([]))) == []
-    assert list(make(photos, batch_size=51, drop_last=True)) == []
+def test_an_empty_dataset_gives_no_batch(photos):
+    assert list(make(photos.subset([]))) == list(make(photos.subset([]), drop_last=True)) == []
 
 
 def test_without_transforms_a_batch_holds_the_stored_samples(photos):
@@ -88,14 +87,6 @@ def test_changing_a_batch_changes_no_later_one(photos):
         [batch] = loader
         assert np.array_equal(batch["image"][0].transpose(1, 2, 0), photos[0]["image"])
         batch["image"][...] = 0
-
-
-def test_breaking_out_and_iterating_again_starts_the_next_epoch(photos):
-    loader = make(photos)
-    abandoned = iter(loader)
-    next(abandoned)
-    assert contents(loader) == epochs(make(photos), 2)[1]
-    assert list(abandoned) == []
 
 
 def test_set_epoch_names_the_next_epoch_and_later_ones_follow(photos):
@@ -161,6 +152,8 @@ def test_a_closed_loader_says_so(photos):
         ({"batch_size": 0}, ValueError, "batch_size must be from 1"),
         ({"batch_size": "8"}, TypeError, "batch_size must be an integer"),
         ({"shuffle": "no"}, TypeError, "shuffle must be"),
+        ({"batch_size": 51, "drop_last": True}, ValueError, "drop_last leaves no batch"),
+        ({"drop_last": True, "rank": 0, "world_size": 7}, ValueError, "56 on 7 ranks together"),
         ({"seed": -1}, ValueError, "seed"),
         ({"num_workers": -1}, ValueError, "num_workers must be from 0"),
         ({"num_workers": 0, "prefetch_factor": 2}, ValueError, "prefetch_factor needs workers"),
@@ -187,3 +180,43 @@ def test_the_prefetch_grows_with_the_workers_but_not_with_what_is_streamed(tmp_p
 
     assert [depth("ram", 2, 4), depth("ram", 8, 4), depth("ram", 8, 64)] == [4, 6, 4]
     assert depth("disk", 8, 64) == 2  # Each batch reads 768 MB.
+
+
+@pytest.mark.parametrize("name", ["transforms", "transform", "sampler", "shuffle", "batch_size"])
+def test_an_option_cannot_be_assigned(photos, name):
+    with pytest.raises(AttributeError, match="set_transforms" if "transform" in name else None):
+        setattr(make(photos), name, [T.CenterCrop(9)])
+
+
+def test_a_chosen_prefetch_depth_follows_the_size_of_the_batches(photos):
+    data = photos.subset(list(range(50)) * 20)
+    options = {"num_workers": 16, "persistent_workers": False}
+
+    def steps(size):
+        return [T.RandomResizedCrop(size), T.ToDtype("float32")]
+
+    def held(loader, batch_size):
+        return loader.config()["prefetch_factor"] * batch_size * 3 * 224 * 224 * 4
+
+    loader = dlcache.Loader(data, 256, transforms=steps(32), **options)
+    assert held(loader, 256) > 2**30
+    loader.set_transforms(steps(224))
+    assert held(loader, 256) <= 2**30
+
+    batches = [[0], list(range(512))]
+    loader = dlcache.Loader(data, batch_sampler=batches, transforms=steps(224), **options)
+    assert held(loader, 512) <= 2**30
+
+    loader = dlcache.Loader(data, 256, transforms=steps(32), prefetch_factor=9, **options)
+    loader.set_transforms(steps(224))
+    assert loader.config()["prefetch_factor"] == 9
+
+
+def test_a_chosen_prefetch_depth_falls_when_later_samples_are_far_larger(tmp_path):
+    images = [np.zeros((side, side, 3), np.uint8) for side in (8, 2000)]
+    data = image_dataset(tmp_path, images).subset([0, 1])
+    options = {"transforms": [T.ToDtype("float32")], "persistent_workers": False}
+    loader = dlcache.Loader(data, num_workers=16, **options)
+    before = loader.config()["prefetch_factor"]
+    largest = max(batch["image"].nbytes for batch in loader)
+    assert loader.config()["prefetch_factor"] * largest <= 2**30 < before * largest

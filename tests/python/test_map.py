@@ -104,6 +104,27 @@ def test_instances_that_fall_out_of_step_are_an_error(labelled):
         list(make(labelled, map=lambda sample, rng: sample | {"boxes": sample["boxes"][:0]}))
 
 
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda image: image.transpose(2, 0, 1),
+        lambda image: torch.from_numpy(image).permute(2, 0, 1)[:, :20, :9],
+        lambda image: image.mean(2)[None],
+        lambda image: np.tile(image, 3).transpose(2, 0, 1),
+        lambda image: image[::2, ::2].mean(2)[None],
+    ],
+)
+def test_a_map_that_puts_the_channels_first_is_refused(photos, change):
+    with pytest.raises(ValueError, match="looks like channels x height x width"):
+        make(photos, map=lambda sample, rng: {"image": change(sample["image"])}).peek()
+
+
+@pytest.mark.parametrize("size", [(32, 32, 1), (32, 32, 40), (3, 8, 3), (16, 16, 6)])
+def test_a_map_can_change_the_number_of_channels(photos, size):
+    batch = make(photos, map=lambda sample, rng: {"image": np.zeros(size)}).peek()
+    assert batch["image"].shape == (4, size[2], *size[:2])
+
+
 def test_a_configuration_asks_for_its_map(photos):
     loader = make(photos, map=unchanged)
     with pytest.raises(ValueError, match="Pass it as map="):
@@ -128,6 +149,7 @@ def test_a_batch_sampler_is_read_again_for_each_epoch(photos, function):
         ({"batch_sampler": [[50]]}, ValueError, "from 0 to 49, not 50"),
         ({"batch_sampler": [[1], []]}, ValueError, "empty batch"),
         ({"batch_sampler": [1, 2]}, TypeError, "sequences of integers"),
+        ({"batch_sampler": [[True, False]]}, TypeError, "holds booleans"),
         ({"batch_sampler": iter([[1]])}, TypeError, "cannot be an iterator"),
         ({"batch_sampler": [[1]], "shuffle": True}, ValueError, "leave out"),
         ({"map": 3}, TypeError, "map must be a function"),

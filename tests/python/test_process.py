@@ -54,6 +54,27 @@ def test_a_forked_child_carries_on_where_its_parent_was(run):
     assert len(set(totals)) == 1
 
 
+@pytest.mark.parametrize("workers", [0, 2])
+def test_a_child_that_is_forked_while_another_thread_iterates_can_use_its_copy(run, workers):
+    assert run(f"""
+        loader, stop = make(num_workers={workers}), threading.Event()
+        def consume():
+            while not stop.is_set():
+                for _ in loader:
+                    pass
+        (thread := threading.Thread(target=consume)).start()
+        statuses = set()
+        for _ in range(20):
+            if (child := os.fork()) == 0:
+                signal.alarm(20)
+                seen = sorted(index for batch in loader for index in batch["index"])
+                os._exit(seen != list(range(50)))
+            statuses.add(os.waitpid(child, 0)[1])
+        stop.set(), thread.join()
+        print(*statuses)
+    """) == ["0"]
+
+
 def test_a_program_exits_cleanly_with_batches_and_work_alive(run):
     assert run("""
         loader = make()
@@ -93,6 +114,23 @@ def test_threads_that_share_an_epoch_get_each_batch_once(run):
         [thread.start() for thread in threads], [thread.join() for thread in threads]
         print(sorted(seen) == list(range(50)))
     """) == ["True"]
+
+
+@pytest.mark.parametrize("megabytes", [100, 150, 170, 200, 260, 400, 700])
+def test_running_out_of_address_space_raises(run, megabytes):
+    assert run(f"""
+        import resource
+        data = dlcache.Dataset(sys.argv[1], cache="disk")
+        used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (used + {megabytes} * 2**20, -1))
+        try:
+            loader = make(num_workers=16)
+            outcome = [len(list(loader)) for _ in range(3)] == [7] * 3
+        except (dlcache.Error, MemoryError):
+            outcome = True
+        resource.setrlimit(resource.RLIMIT_AS, (-1, -1))
+        print(outcome, total(make()) == total(make(num_workers=0)))
+    """) == ["True", "True"]
 
 
 def test_loaders_share_one_pool_of_threads(run):

@@ -51,7 +51,36 @@ def test_three_ranks_go_on_with_the_batches_that_two_would_have_had(runs):
 
 @pytest.mark.parametrize("ranks", [2, 3])
 def test_validation_sees_each_sample_exactly_once(runs, ranks):
-    assert sorted(i for report in runs[ranks] for i in report["validated"]) == list(range(50))
+    assert sorted(i for report in runs[ranks] for i in report["validated"]) == list(range(49))
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_a_loader_may_be_made_before_the_process_group(runs, ranks):
+    early = [report["early"] for report in runs[ranks]]
+    seen = [index for report in early for index in report["divided"]]
+    assert (set(seen), len(seen)) == (set(range(50)), 50 + 50 % ranks // 2)
+    for rank, report in enumerate(early):
+        assert report["epoch"] == 4
+        assert sorted(report["whole"]) == list(range(50))
+        assert "distributed=True" in report["unset"]
+        assert "distributed=False" in report["unset"]
+        assert rank == 0 or f"the seed is 0 on rank 0 and {rank} on rank" in report["own seed"]
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+@pytest.mark.parametrize("case", ["look", "epoch, then set_epoch"])
+def test_one_rank_may_use_a_loader_alone(runs, ranks, case):
+    assert {i for report in runs[ranks] for i in report["drift"][case]} == set(range(50))
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+@pytest.mark.parametrize(
+    ("case", "message"),
+    [("epoch", "the epoch is 1 on rank 0"), ("seed", "the seed is 2 on rank 0")],
+)
+def test_ranks_that_come_to_differ_get_an_error(runs, ranks, case, message):
+    outcomes = [report["drift"][case] for report in runs[ranks]]
+    assert any(str(outcome).startswith(message) for outcome in outcomes)
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
@@ -86,7 +115,6 @@ def test_ranks_that_are_named_agree_without_a_seed(photos):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"distributed": True}, "init_process_group"),
         ({"rank": 0}, "together"),
         ({"distributed": True, "rank": 0, "world_size": 2}, "or just distributed"),
         ({"rank": 2, "world_size": 2}, "rank must be from 0 to 1"),
@@ -98,7 +126,18 @@ def test_wrong_ranks_are_refused(photos, options, message):
         dlcache.Loader(photos, **options)
 
 
-def test_a_distributed_configuration_needs_a_process_group_too(photos):
+@pytest.mark.parametrize("use", [iter, len, dlcache.Loader.peek, dlcache.Loader.state_dict])
+def test_a_distributed_loader_cannot_be_used_without_a_process_group(photos, use):
     config = dlcache.Loader(photos, rank=1, world_size=2).config() | {"distributed": True}
-    with pytest.raises(ValueError, match="init_process_group"):
-        dlcache.Loader.from_config(config)
+    for loader in dlcache.Loader(photos, distributed=True), dlcache.Loader.from_config(config):
+        assert (loader.config()["distributed"], loader.config()["persistent_workers"]) == (
+            True,
+            True,
+        )
+        with pytest.raises(ValueError, match="init_process_group"):
+            use(loader)
+
+
+def test_wrong_options_are_refused_before_the_process_group_too(photos):
+    with pytest.raises(ValueError, match='no field "img"'):
+        dlcache.Loader(photos, fields=["img"], distributed=True)

@@ -41,6 +41,59 @@ def test_a_sampler_of_torchs_is_read_again_for_each_epoch(numbered):
         assert indices(loader) == list(sampler)
 
 
+def shuffler(batched=False):
+    sampler = torch.utils.data.DistributedSampler(range(SIZE), num_replicas=2, rank=1)
+    if batched:
+        return {"batch_sampler": torch.utils.data.BatchSampler(sampler, 7, drop_last=False)}
+    return {"batch_size": 7, "sampler": sampler}
+
+
+def order_of_torch(epoch):
+    sampler = shuffler()["sampler"]
+    sampler.set_epoch(epoch)
+    return list(sampler)
+
+
+@pytest.mark.parametrize("batched", [False, True])
+@pytest.mark.parametrize("through_sampler", [False, True])
+def test_set_epoch_reaches_the_users_sampler(numbered, batched, through_sampler):
+    loader = dlcache.Loader(numbered, **shuffler(batched))
+    for epoch in (0, 0, 3, 3, 1):
+        (loader.sampler if through_sampler else loader).set_epoch(epoch)
+        assert indices(loader) == order_of_torch(epoch)
+
+
+@pytest.mark.parametrize("batched", [False, True])
+def test_a_sampler_whose_epoch_nobody_sets_follows_the_loader(numbered, batched):
+    loader = dlcache.Loader(numbered, **shuffler(batched))
+    assert [indices(loader) for _ in range(3)] == [order_of_torch(epoch) for epoch in range(3)]
+    loader.set_epoch(7)
+    assert [indices(loader) for _ in range(2)] == [order_of_torch(7), order_of_torch(8)]
+
+
+@pytest.mark.parametrize(
+    "order",
+    [{"shuffle": True}, {"sampler": [5, 3, 1]}, {"shuffle": True, "rank": 1, "world_size": 7}],
+)
+def test_a_loaders_sampler_sets_the_epoch_and_gives_its_indices(numbered, order):
+    loader, twin = (dlcache.Loader(numbered, 4, seed=0, **order) for _ in range(2))
+    loader.sampler.set_epoch(5)
+    twin.set_epoch(5)
+    assert loader.state_dict()["epoch"] == 5
+    listed = list(loader.sampler)
+    assert next(iter(loader.batch_sampler)) == listed[:4]
+    assert listed == indices(loader) == indices(twin)
+    assert len(loader.sampler) == len(listed)
+
+
+@pytest.mark.parametrize("kind", [list, np.array, torch.tensor])
+def test_a_batch_sampler_may_give_lists_or_arrays(numbered, kind):
+    batches = [[4], [59, 0, 7], [2, 2]]
+    loader = dlcache.Loader(numbered, batch_sampler=[kind(batch) for batch in batches])
+    assert [batch["index"].tolist() for batch in loader] == batches
+    assert loader.config()["batch_sampler"] == batches
+
+
 def test_weighted_draws_in_proportion_and_anew_in_each_epoch(numbered):
     weights = np.arange(SIZE) % 4
     loader = dlcache.Loader(
@@ -115,6 +168,9 @@ def test_a_sampler_survives_pickling_and_a_configuration(numbered, sampler):
         (lambda: {"sampler": [60]}, ValueError, "from 0 to 59, not 60"),
         (lambda: {"sampler": [0.5]}, TypeError, "sequence of integers"),
         (lambda: {"sampler": np.ones(60, bool)}, TypeError, "holds bool"),
+        (lambda: {"sampler": [True] * 60}, TypeError, "holds booleans"),
+        (lambda: {"sampler": list(np.ones(60, bool))}, TypeError, "holds booleans"),
+        (lambda: {"sampler": list(torch.ones(60) > 0)}, TypeError, "holds booleans"),
         (lambda: {"sampler": iter([0])}, TypeError, "cannot be an iterator"),
         (lambda: {"sampler": samplers.BlockShuffle}, TypeError, "one of dlcache.samplers"),
     ],

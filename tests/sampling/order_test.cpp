@@ -192,8 +192,20 @@ TEST(Order, DealsEveryPositionToOneRankAndPadsOnlyWhenRandom) {
     std::iota(expected.begin(), expected.end(), 0);
     std::ranges::sort(positions);
     ASSERT_EQ(positions, expected) << code;
-    ASSERT_TRUE(!shuffle || steps.size() == 1) << code;
+    // Equal steps are possible if each rank can have a sample in each of the fewest steps.
+    const bool possible = samples >= divide_up(samples, batch_size * ranks) * ranks;
+    ASSERT_EQ(steps.size() == 1, shuffle || possible) << code;
   }
+}
+
+TEST(Order, EvensOutTheLastTwoBatchesOfAFixedOrder) {
+  Indices sizes;
+  for (int rank = 0; rank < 4; ++rank) {
+    const Order order({.batch_size = 8, .rank = rank, .world_size = 4}, 33);
+    ASSERT_EQ(order.batches(), 2);
+    sizes.insert(sizes.end(), {order.positions(0).size(), order.positions(1).size()});
+  }
+  EXPECT_EQ(sizes, (Indices{5, 4, 4, 4, 4, 4, 4, 4}));
 }
 
 }  // namespace

@@ -1,0 +1,128 @@
+// Where a loader is in its run, and where each of its iterators is. It makes no batches. One thread
+// uses it at a time.
+//
+// Iterators are independent. These rules decide which epoch each one runs:
+//
+// - An iterator gets its place when it is first asked for a batch.
+// - It counts as an epoch once it is asked for a second. One that is dropped before that was a
+//   look, and the same epoch starts again.
+// - One that starts inside an epoch is nested. It repeats that epoch in another order, and does not
+//   count.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "sampling/order.hpp"
+
+namespace dlcache {
+
+/// A place in a run.
+struct Bookmark {
+  std::int64_t epoch = 0;
+  /// The epoch that follows it.
+  std::int64_t next_epoch = 1;
+  /// Tells the passes over one epoch apart. The first is 0, and nested ones are negative.
+  std::int64_t repeat = 0;
+  EpochOffset step = {};
+  /// Inside an epoch: the order's size and checksum, which must be the same to go on from here.
+  std::int64_t epoch_size = 0;
+  std::optional<std::string> checksum = std::nullopt;
+  /// At an epoch's start: the epoch before, if the program had not yet left that one's loop.
+  std::optional<std::int64_t> ended_epoch = std::nullopt;
+
+  static Bookmark at(std::int64_t epoch) { return {epoch, epoch + 1}; }
+};
+
+using IteratorId = std::uint64_t;
+
+class EpochTracker {
+ public:
+  struct Cursor {
+    /// Null until the iterator has started.
+    std::shared_ptr<const Order> order;
+    Bookmark place;
+    std::int64_t taken = 0;
+    bool nested = false;
+    bool counted = false;
+    /// Whether a later epoch has begun since its last batch. It may be kept, but it is not in use.
+    bool abandoned = false;
+
+    [[nodiscard]] std::int64_t remaining() const { return order->batches_from(place.step); }
+
+   private:
+    friend class EpochTracker;
+
+    /// Readings of the clock. An iterator's id is the reading at which it was opened.
+    std::uint64_t started_ = 0, used_ = 0;
+    /// Whether a nested pass has counted since its last batch.
+    bool overtaken_ = false;
+    std::int64_t nested_starts_ = 0;
+    /// Where the next iterator would have started when this one gave its last batch.
+    Bookmark following_;
+  };
+
+  IteratorId open();
+
+  /// Null once the iterator has shown its end, or was dropped.
+  [[nodiscard]] const Cursor* find(IteratorId id) const;
+
+  /// Where an iterator that has not started would start now.
+  [[nodiscard]] Bookmark starting_place(IteratorId id) const;
+
+  /// Throws std::invalid_argument if the place is inside an epoch that had another order.
+  void start(IteratorId id, std::shared_ptr<const Order> order);
+
+  /// These three take an iterator that has started. `count` makes it an epoch before its second
+  /// batch does, and `finish` is for when it shows its end.
+  void count(IteratorId id);
+  void advance(IteratorId id);
+  void finish(IteratorId id);
+
+  void drop(IteratorId id);
+
+  /// The iterator that the training loop is taken to be using, if there is one.
+  [[nodiscard]] std::optional<IteratorId> current() const;
+
+  /// Where the run goes on after the epoch of an iterator.
+  [[nodiscard]] Bookmark after(const Cursor& cursor) const;
+
+  /// Where an iterator that is not nested starts.
+  [[nodiscard]] const Bookmark& next() const { return next_; }
+
+  /// The place to save.
+  [[nodiscard]] Bookmark place() const;
+
+  void set_epoch(std::int64_t epoch, const Order& order);
+
+  /// Ends the iterators that have started, and has the next one go on from a saved place.
+  void resume(Bookmark place);
+
+ private:
+  /// The iterator in whose loop a new one would be nested.
+  [[nodiscard]] std::optional<IteratorId> enclosing() const;
+
+  [[nodiscard]] Bookmark place_of(const Cursor& cursor) const;
+  [[nodiscard]] bool began_at_next(const Cursor& cursor) const;
+  void check_start(const Bookmark& place, const Order& order);
+  void move_to(Bookmark place);
+
+  std::map<IteratorId, Cursor> cursors_;
+  std::uint64_t clock_ = 0;
+  Bookmark next_;
+  /// When the program last named the epoch, or loaded a state.
+  std::uint64_t named_ = 0;
+  /// Where the last epoch was when the program broke out of its loop.
+  std::optional<Bookmark> broken_off_;
+  /// Whether `next_` is from a saved state, which a look must not change.
+  bool resuming_ = false;
+  /// Whether going on from `next_` was refused.
+  bool refused_ = false;
+  /// The iterators that have started from `next_` with the same batch.
+  std::int64_t identical_starts_ = 0;
+};
+
+}  // namespace dlcache

@@ -1,0 +1,94 @@
+#include "loader/loader_resources.hpp"
+
+#include <algorithm>
+
+namespace dlcache {
+
+LoaderResources::LoaderResources(const Recipe& recipe)
+    : workers_(recipe.options.num_workers.value_or(0)),
+      gpus_(recipe.placement.gpus()),
+      borrows_memory_(recipe.options.pin_memory || !gpus_.empty()) {
+  open_rings();
+}
+
+LoaderResources::~LoaderResources() {
+  if (borrows_memory_) {
+    stop();
+  }
+}
+
+void LoaderResources::open_rings() {
+  std::vector<std::shared_ptr<Ring>> rings(gpus_.size());
+  std::ranges::transform(gpus_, rings.begin(), Ring::open);
+  rings_ = std::move(rings);
+  peak_slots_ = 0;
+}
+
+JobQueue& LoaderResources::queue() {
+  return queue_ && !queue_->orphaned() ? *queue_ : queue_.emplace(workers_);
+}
+
+std::optional<Supplies> LoaderResources::supply() {
+  Supplies supplies = supplies_;
+  for (const auto& ring : rings_) {
+    if (!supplies.parcels.emplace_back(ring->reserve(slots_))) {
+      return std::nullopt;
+    }
+  }
+  return supplies;
+}
+
+std::shared_ptr<BatchJob> LoaderResources::make(const std::shared_ptr<const Recipe>& recipe,
+                                                BatchRequest request) {
+  auto job = std::make_shared<BatchJob>(recipe, supplies_, request);
+  JobQueue own(0);
+  own.push(job);
+  own.wait(*job, std::chrono::milliseconds::max());
+  return job;
+}
+
+void LoaderResources::fit(const Recipe& recipe, int depth) {
+  // The consumer holds two more batches for a moment at each step.
+  const std::size_t slots = static_cast<std::size_t>(depth) + 2;
+  const auto samples = static_cast<std::size_t>(recipe.apart ? recipe.order->largest_batch() : 1);
+  // A field may bring its offsets.
+  const std::size_t buffers = slots * (recipe.pipeline.outputs().size() + 1) * samples;
+  if (slots == slots_ && buffers == kept_buffers_) {
+    return;
+  }
+  // A ring never gives up a slot, and each of its slots grows to the largest batch. Replacing it
+  // waits for the GPU, so that is not worth a slot or two.
+  if (4 * slots < 3 * peak_slots_) {
+    open_rings();
+  }
+  slots_ = slots;
+  peak_slots_ = std::max(peak_slots_, slots);
+  kept_buffers_ = buffers;
+  supplies_.for_batches->keep(buffers);
+  supplies_.for_reads->keep(slots - 1);
+}
+
+void LoaderResources::rest() {
+  kept_buffers_ = 0;
+  supplies_.for_batches->keep(0);
+  supplies_.for_reads->keep(0);
+}
+
+Backlog LoaderResources::backlog() const {
+  Backlog worst = Backlog::none;
+  for (const auto& ring : rings_) {
+    worst = std::max(worst, ring->backlog());
+  }
+  return worst;
+}
+
+void LoaderResources::stop() {
+  if (queue_ && !queue_->orphaned()) {
+    queue_->drain();
+  }
+  queue_.reset();
+  rings_.clear();
+  rest();
+}
+
+}  // namespace dlcache
