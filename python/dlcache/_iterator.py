@@ -40,8 +40,8 @@ class LoaderIterator:
         batch = loader._fetch(self._id)
         if batch is None:
             compared, self._compared = self._compared, None
-            if compared is not None:
-                loader._ranks.raise_difference(compared)
+            if compared is not None and loader._ranks.check is not None:
+                loader._ranks.check.end(compared)
             raise StopIteration
         return batch
 
@@ -57,6 +57,5 @@ class LoaderIterator:
             self._requests = 1
             return
         # A second request shows that this is no look, which one rank may take alone.
-        if ranks.distributed and (place := json.loads(self._core.describe_place(self._id))):
-            self._compared = ranks.compare(place)
+        self._compared = ranks.compare(json.loads(self._core.describe_place(self._id)))
         self._requests = 2

@@ -17,6 +17,7 @@ from dlcache._dataset import STRING_KINDS, Dataset, as_string, core_of
 from dlcache._iterator import LoaderIterator
 from dlcache._mapped import HostArrays, MapFunction, MappedSamples
 from dlcache._order import NO_NUMBERS, LoaderBatchSampler, LoaderSampler, Numbers, UserOrder
+from dlcache._process_group import process_group
 from dlcache.samplers import BlockShuffle, Weighted
 from dlcache.transforms._base import Transform, describe
 
@@ -185,7 +186,7 @@ class Loader:
 
     def _defer(self, call: Callable[["Loader"], None]) -> bool:
         """Keeps a call for later if the ranks cannot be known yet, and says whether it did."""
-        if self._deferred is not None and not _ranks.process_group():
+        if self._deferred is not None and not process_group():
             self._deferred_calls.append(call)
             return True
         self._settle()
@@ -320,7 +321,7 @@ class Loader:
 
     def config(self) -> dict[str, Any]:
         """The effective configuration, ready for JSON, with every automatic choice filled in."""
-        if _ranks.process_group():
+        if process_group():
             self._settle()
         config = dict(json.loads(self._core.config(True)))
         config["distributed"] = self._ranks.distributed

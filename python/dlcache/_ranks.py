@@ -1,14 +1,11 @@
-"""Which rank a loader serves. torch.distributed is used only if the program has imported it."""
+"""Which rank a loader serves, and what it must have in common with the other ranks' loaders."""
 
-import contextlib
-import itertools
+import collections
 import json
 import os
 import socket
-import sys
 import uuid
 import warnings
-import weakref
 import zlib
 from collections.abc import Mapping
 from typing import Any
@@ -16,6 +13,7 @@ from typing import Any
 from dlcache import _core
 from dlcache._dataset import Dataset
 from dlcache._order import Numbers, UserOrder
+from dlcache._process_group import EpochCheck, difference, first_report, process_group
 
 # The options of a loader that waits for its process group.
 IDLE = {
@@ -26,14 +24,13 @@ IDLE = {
     "pin_memory": False,
 }
 
-# All ranks make their loaders in the same order, so this numbers them alike.
-_deferred_loaders = itertools.count()
+_loaders_made: collections.Counter[str] = collections.Counter()
 
 
-def process_group() -> Any:
-    """The module torch.distributed, if it has a process group, and otherwise None."""
-    module = sys.modules.get("torch.distributed")
-    return module if module and module.is_available() and module.is_initialized() else None
+def _name_loader(kind: str) -> str:
+    """All ranks make their loaders of one kind in the same order, so this names them alike."""
+    _loaders_made[kind] += 1
+    return f"{kind}/{_loaders_made[kind]}"
 
 
 def describe(
@@ -55,25 +52,6 @@ def describe(
     return {"distributed": distributed}
 
 
-def _difference(first: Mapping[str, Any], second: Mapping[str, Any]) -> str | None:
-    """Each is a rank's report: its "rank", and the values that must be "shared"."""
-    low, high = sorted((first, second), key=lambda report: int(report["rank"]))
-    for name, value in low["shared"].items():
-        if (other := high["shared"][name]) != value:
-            return f"the {name} is {value} on rank {low['rank']} and {other} on rank {high['rank']}"
-    return None
-
-
-def _store() -> Any:
-    """The process group's key-value store. Unlike a collective, it waits for no other rank."""
-    return process_group().distributed_c10d._get_default_store()
-
-
-def _first_report(key: str, own: Mapping[str, Any]) -> dict[str, Any]:
-    """The report of whichever rank came to this key first, which may be this one."""
-    return dict(json.loads(_store().compare_set(key, "", json.dumps(own, default=int))))
-
-
 class Ranks:
     """One loader's dealings with the other ranks."""
 
@@ -86,8 +64,12 @@ class Ranks:
     ) -> None:
         self.distributed = config.get("distributed") is True
         self.deferred = self.distributed and not process_group()
-        self._number = next(_deferred_loaders) if self.deferred else None
-        self._divided = order and order.divided
+        self._name = _name_loader("deferred") if self.deferred else None
+        self._divided: Any = order and order.divided
+        # It is set once the ranks are known, if they must run the same epochs.
+        self.check: EpochCheck | None = None
+        if dataset is not None and getattr(self._divided, "shuffle", False):
+            self._name = _name_loader(f"{dataset._described['identity']}/{len(dataset)}")
         self._divides = self.distributed or config.get("world_size", 1) != 1
         self._undecided = config.get("distributed") is None and not self._divides
         self._undecided &= self._divided is None
@@ -150,65 +132,30 @@ class Ranks:
             "cores": [socket.gethostname(), sorted(os.sched_getaffinity(0))],
         }
         if self.deferred:
-            # One rank may use it first, and alone. After a restart, the store may be the same.
-            attempt = os.environ.get("TORCHELASTIC_RESTART_COUNT", "0")
-            everyone = [_first_report(f"dlcache/{attempt}/{self._number}", own), own]
+            # One rank may use it first, and alone.
+            everyone = [first_report(str(self._name), own), own]
         else:
             everyone = [own] * group.get_world_size()
             group.all_gather_object(everyone, own)
             _core.share_cores(sum(other["cores"] == own["cores"] for other in everyone))
         for other in everyone:
-            if difference := _difference(everyone[0], other):
+            if words := difference(everyone[0], other):
                 raise ValueError(
-                    f"{difference}. Ranks need the same, and each still gets its own samples and "
-                    "draws"
+                    f"{words}. Ranks need the same, and each still gets its own samples and draws"
                 )
-        self._name = everyone[0]["name"]
-        self._process, self._group = os.getpid(), weakref.ref(group.group.WORLD)
-        # The group's count of collectives at the last epoch, and the epochs begun at that count.
-        self._last_epoch = -1, 0
+        self.check = EpochCheck(everyone[0]["name"])
         return {
             "rank": own["rank"],
             "world_size": group.get_world_size(),
             "seed": everyone[0]["seed"],
         }
 
-    def _is_connected(self) -> bool:
-        group = process_group()
-        return bool(group) and group.group.WORLD is self._group() and os.getpid() == self._process
-
-    def compare(self, place: Mapping[str, Any]) -> str | None:
-        """Raises if another rank has begun this epoch at another place. It waits for none.
-
-        Epochs are matched by how many collectives the group has run, since ranks that train
-        together run them in step. So an epoch that one rank runs alone is compared with no later
-        one. Returns a key for `raise_difference`.
-        """
-        if not self._is_connected():
+    def compare(self, place: Mapping[str, Any] | None) -> str | None:
+        """Checks the place of an epoch that has begun. The result is for `check.end`."""
+        if place is None:
             return None
-        group = process_group()
-        try:
-            collectives = group.group.WORLD._get_sequence_number_for_group()
-        except RuntimeError:
-            collectives = 0  # Only Gloo, NCCL and UCC count them.
-        earlier = self._last_epoch[1] if self._last_epoch[0] == collectives else 0
-        key = f"dlcache/{self._name}/{collectives}/{earlier}"
-        own = {"rank": group.get_rank(), "shared": place}
-        # The store goes away with the rank that hosts it, which leaves nobody to differ from.
-        with contextlib.suppress(RuntimeError):
-            if difference := _difference(_first_report(key, own), own):
-                message = (
-                    f"{difference}, so the ranks would repeat some samples and miss others. Call "
-                    "load_state_dict() and set_epoch() on all ranks alike. If one rank takes more "
-                    "than one batch alone, call set_epoch() on all of them afterwards"
-                )
-                _store().set(f"{key}/difference", message)
-                raise ValueError(message)
-        self._last_epoch = collectives, earlier + 1
-        return key
-
-    def raise_difference(self, key: str) -> None:
-        """At an epoch's end, raises what a rank that began it later has found."""
-        with contextlib.suppress(RuntimeError):
-            if self._is_connected() and _store().check([f"{key}/difference"]):
-                raise ValueError(_store().get(f"{key}/difference").decode())
+        if not self.distributed and self._name is not None and process_group():
+            # A DistributedSampler follows the loader's epoch, but each rank has its own draws.
+            self.check = self.check or EpochCheck(self._name)
+            place = {"sampler's epoch": int(getattr(self._divided, "epoch", 0))}
+        return self.check and self.check.begin(place)

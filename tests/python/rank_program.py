@@ -61,8 +61,9 @@ def use_early(early, rank):
 def drift(data, rank):
     """What comes of one rank using a loader on its own."""
 
-    def epoch_after(alone, then=lambda loader: None):
-        loader = DataLoader(data, 4, shuffle=True, fields=["label"], distributed=True, seed=1)
+    def epoch_after(alone, then=lambda loader: None, **order):
+        order = order or {"shuffle": True, "distributed": True}
+        loader = DataLoader(data, 4, fields=["label"], seed=1, **order)
         if rank == 0:
             alone(loader)
         dist.barrier()
@@ -75,6 +76,10 @@ def drift(data, rank):
     return {
         "look": epoch_after(lambda loader: next(iter(loader))),
         "epoch": epoch_after(list),
+        "sampler": epoch_after(list, sampler=torch.utils.data.DistributedSampler(data)),
+        "sampler, look": epoch_after(
+            lambda loader: next(iter(loader)), sampler=torch.utils.data.DistributedSampler(data)
+        ),
         "epoch, then set_epoch": epoch_after(list, lambda loader: loader.set_epoch(0)),
         "seed": epoch_after(
             lambda loader: loader.load_state_dict(loader.state_dict() | {"seed": 2})

@@ -68,7 +68,7 @@ def test_a_loader_may_be_made_before_the_process_group(runs, ranks):
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
-@pytest.mark.parametrize("case", ["look", "epoch, then set_epoch"])
+@pytest.mark.parametrize("case", ["look", "sampler, look", "epoch, then set_epoch"])
 def test_one_rank_may_use_a_loader_alone(runs, ranks, case):
     assert {i for report in runs[ranks] for i in report["drift"][case]} == set(range(50))
 
@@ -76,7 +76,11 @@ def test_one_rank_may_use_a_loader_alone(runs, ranks, case):
 @pytest.mark.parametrize("ranks", [2, 3])
 @pytest.mark.parametrize(
     ("case", "message"),
-    [("epoch", "the epoch is 1 on rank 0"), ("seed", "the seed is 2 on rank 0")],
+    [
+        ("epoch", "the epoch is 1 on rank 0"),
+        ("seed", "the seed is 2 on rank 0"),
+        ("sampler", "the sampler's epoch is 1 on rank 0"),
+    ],
 )
 def test_ranks_that_come_to_differ_get_an_error(runs, ranks, case, message):
     outcomes = [report["drift"][case] for report in runs[ranks]]
