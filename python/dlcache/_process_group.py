@@ -1,7 +1,7 @@
 """Comparing values among ranks without waiting for any of them.
 
-torch.distributed is used only if the program has imported it. A collective hangs when one rank calls
-it alone, so reports go through the process group's key-value store.
+torch.distributed is used only if the program has imported it. A collective hangs when one rank
+calls it alone, so reports go through the process group's key-value store.
 """
 
 import contextlib

@@ -158,4 +158,4 @@ class Ranks:
             # A DistributedSampler follows the loader's epoch, but each rank has its own draws.
             self.check = self.check or EpochCheck(self._name)
             place = {"sampler's epoch": int(getattr(self._divided, "epoch", 0))}
-        return self.check and self.check.begin(place)
+        return self.check.begin(place) if self.check else None
