@@ -87,7 +87,7 @@ class Engine;
 class Loader {
  public:
   /// One pass over the loader, which neither ends nor disturbs any other. It counts as an epoch
-  /// once it is asked for a second batch, unless it runs inside another pass. The loader must
+  /// once it is asked for a second batch. The loader must
   /// outlive it.
   class Iterator {
    public:

@@ -80,7 +80,9 @@ void Engine::list_requests(const Recipe& recipe, const Bookmark& place, const Bo
     }
   };
   requests_.clear();
-  add(place);
+  if (!place.empty) {
+    add(place);
+  }
   for (Bookmark next = following; order.batches() > 0 && std::ssize(requests_) < count;
        next = Bookmark::at(next.next_epoch)) {
     add(next);
@@ -97,7 +99,7 @@ Prefetcher& Engine::look_ahead(IteratorId id, bool wanted) {
   std::int64_t counted = 0;
   for (auto& [other_id, other] : passes_) {
     const EpochTracker::Cursor& its = *tracker_.find(other_id);
-    if (other_id != id && its.abandoned) {
+    if (other_id != id && its.idle) {
       other.prefetcher.reset();
     }
     counted += other.prefetcher && its.counted ? 1 : 0;
@@ -106,7 +108,7 @@ Prefetcher& Engine::look_ahead(IteratorId id, bool wanted) {
   std::int64_t count = cursor.counted       ? divide_up(usual, counted)
                        : passes_.size() > 1 ? std::min<std::int64_t>(usual, 1)
                                             : usual;
-  if (cursor.nested || !recipe_->options.persistent_workers) {
+  if (tracker_.current() != id || !recipe_->options.persistent_workers) {
     count = std::min(count, cursor.remaining());
   }
   resources_.fit(*pass.recipe, depth());
@@ -149,7 +151,7 @@ Prefetcher* Engine::look_ahead_of_next(bool wanted) {
 void Engine::look_ahead() {
   require_open();
   for (const auto& [id, pass] : passes_) {
-    if (pass.prefetcher && !tracker_.find(id)->abandoned) {
+    if (pass.prefetcher && !tracker_.find(id)->idle) {
       look_ahead(id, false);
     }
   }
@@ -215,7 +217,7 @@ void Engine::start(IteratorId id, bool counted) {
   if (counted) {
     tracker_.count(id);
   }
-  if (!cursor->nested) {
+  if (tracker_.current() == id || passes_.empty()) {
     meter_.start_epoch(Clock::now());
   }
   if (cursor->remaining() > 0) {
@@ -230,7 +232,7 @@ std::optional<Delivery> Engine::next(IteratorId id) {
   const EpochTracker::Cursor* cursor = tracker_.find(id);
   if (!passes_.contains(id)) {
     if (cursor != nullptr) {
-      if (!cursor->nested) {
+      if (tracker_.current() == id) {
         meter_.end_epoch(asked);
       }
       tracker_.finish(id);
@@ -238,6 +240,7 @@ std::optional<Delivery> Engine::next(IteratorId id) {
     }
     return std::nullopt;
   }
+  tracker_.require_distinct(id);
   Prefetcher& prefetcher = look_ahead(id, true);
   const auto job = prefetcher.take();
   const std::uint64_t bytes_read = prefetcher.take_bytes_read();
@@ -264,7 +267,7 @@ Delivery Engine::peek() {
   }
   Prefetcher& prefetcher = *look_ahead_of_next(true);
   const auto [place, id] = upcoming();
-  const bool in_epoch = id || recipe_->order->batches_from(place.step) > 0;
+  const bool in_epoch = id || (!place.empty && recipe_->order->batches_from(place.step) > 0);
   Delivery copy{in_epoch ? number_of(place) : place.next_epoch, requests_[0].positions,
                 prefetcher.finished().result()};
   for (StagedBatch& batch : copy.batches) {
@@ -306,7 +309,7 @@ void Engine::set_epoch(std::int64_t epoch) {
   if (epoch < 0 || epoch > kMostBytes) {
     reject("an epoch must be from 0 to 2^48, not {}", epoch);
   }
-  tracker_.set_epoch(epoch, *recipe_->order);
+  tracker_.set_epoch(epoch);
   look_ahead();
 }
 

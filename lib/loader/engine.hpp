@@ -77,7 +77,7 @@ class Engine {
   /// What an iterator that has batches left makes them with.
   struct Pass {
     std::shared_ptr<const Recipe> recipe;
-    /// Null while the iterator is abandoned.
+    /// Null while the iterator is idle.
     std::unique_ptr<Prefetcher> prefetcher;
   };
 

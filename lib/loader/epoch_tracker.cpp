@@ -11,6 +11,10 @@ namespace {
 /// A program that looks this often at the same shuffled batch, and takes no other, trains on it.
 constexpr std::int64_t kMaxIdenticalStarts = 100;
 
+/// An iterator that has given this many batches in a row is the one that the program is looping
+/// over.
+constexpr std::int64_t kInUse = 2;
+
 /// On several ranks, nothing that one of them does alone may change which samples it gets later.
 bool is_alone(const Order& order) { return order.options().world_size == 1; }
 
@@ -26,38 +30,8 @@ const EpochTracker::Cursor* EpochTracker::find(IteratorId id) const {
   return found == cursors_.end() ? nullptr : &found->second;
 }
 
-std::optional<IteratorId> EpochTracker::enclosing() const {
-  for (const auto& [id, cursor] : cursors_) {
-    // An iterator that two whole passes go by is one that the program merely still holds.
-    if (cursor.counted && !cursor.nested && !cursor.abandoned && !cursor.overtaken_ &&
-        cursor.started_ > named_ && cursor.remaining() > 0) {
-      return id;
-    }
-  }
-  return std::nullopt;
-}
-
 bool EpochTracker::began_at_next(const Cursor& cursor) const {
-  return !cursor.counted && !cursor.nested && cursor.started_ > named_ &&
-         cursor.place.epoch == next_.epoch;
-}
-
-Bookmark EpochTracker::starting_place(IteratorId id) const {
-  if (const auto outer_id = enclosing()) {
-    const Cursor& outer = cursors_.at(*outer_id);
-    Bookmark place = Bookmark::at(outer.place.epoch);
-    place.repeat = -1 - (is_alone(*outer.order) ? outer.nested_starts_ : outer.place.step.batch);
-    return place;
-  }
-  Bookmark place = next_;
-  place.ended_epoch.reset();
-  // Iterators that were opened together, as by zip(loader, loader), each get their own order.
-  for (const auto& [other_id, other] : cursors_) {
-    if (other.started_ > id && began_at_next(other)) {
-      place.repeat = std::max(place.repeat, other.place.repeat + 1);
-    }
-  }
-  return place;
+  return !cursor.counted && cursor.started_ > named_ && cursor.place.epoch == next_.epoch;
 }
 
 void EpochTracker::check_start(const Bookmark& place, const Order& order) {
@@ -71,7 +45,7 @@ void EpochTracker::check_start(const Bookmark& place, const Order& order) {
         "instead, call set_epoch({}) now",
         place.step.batch, place.epoch, place.epoch);
   }
-  if (identical_starts_ >= kMaxIdenticalStarts && order.is_random() && place.repeat >= 0) {
+  if (identical_starts_ >= kMaxIdenticalStarts && order.is_random()) {
     reject(
         "{} iterators in a row were dropped after one batch. {}, each of them gives the same "
         "batch. Keep one iterator and call next() on it, or call set_epoch() before each",
@@ -80,21 +54,42 @@ void EpochTracker::check_start(const Bookmark& place, const Order& order) {
 }
 
 void EpochTracker::start(IteratorId id, std::shared_ptr<const Order> order) {
-  const Bookmark place = starting_place(id);
+  Bookmark place = next_;
   check_start(place, *order);
-  const auto outer = enclosing();
-  if (outer) {
-    ++cursors_.at(*outer).nested_starts_;
-  } else if (is_alone(*order) && !resuming_) {
-    next_.repeat = place.repeat + 1;
+  place.step = place.empty ? order->step(order->steps()) : place.step;
+  for (const auto& [other_id, other] : cursors_) {
+    if (other.started_ > id && began_at_next(other)) {  // As in zip(loader, loader).
+      place.repeat = std::max(place.repeat, other.place.repeat + 1);
+    }
+  }
+  const Cursor* outer = find(main_);
+  const bool inside = outer != nullptr && outer->started_ > named_ && outer->remaining() > 0;
+  if (!is_alone(*order) || resuming_) {
+    identical_starts_ += inside ? 0 : 1;
+  } else if (inside) {
+    place.repeat = -++starts_inside_loops_;  // A look here leaves the next epoch's order alone.
   } else {
-    ++identical_starts_;
+    next_.repeat = place.repeat + 1;
   }
   Cursor& cursor = cursors_.at(id);
-  cursor.place = place;
-  cursor.nested = outer.has_value();
+  cursor.place = std::move(place);
   cursor.order = std::move(order);
   cursor.started_ = cursor.used_ = ++clock_;
+  cursor.outer_ = inside && outer->streak_ >= kInUse ? main_ : 0;
+}
+
+void EpochTracker::require_distinct(IteratorId id) const {
+  const Cursor& cursor = cursors_.at(id);
+  const Cursor* other = find(main_);
+  if (cursor.taken == 1 && other != nullptr && other != &cursor && other->taken == 2 &&
+      other->place.epoch == cursor.place.epoch && other->place.repeat == cursor.place.repeat &&
+      std::min(other->started_, cursor.started_) > named_ && other->started_ < cursor.started_ &&
+      cursor.order->is_random()) {
+    reject(
+        "two iterators of this loader would give the same batches, since the first could have been "
+        "a look when the second began. Call iter() for both before taking a batch, as zip() does, "
+        "or make two loaders with different seeds");
+  }
 }
 
 void EpochTracker::count(IteratorId id) {
@@ -104,12 +99,13 @@ void EpochTracker::count(IteratorId id) {
   }
   if (began_at_next(cursor)) {
     move_to(Bookmark::at(next_.next_epoch));
+    if (const Cursor* main = find(main_); main == nullptr || main->used_ < cursor.started_) {
+      main_ = id;
+    }
   }
   cursor.counted = true;
   for (auto& [other_id, other] : cursors_) {
-    if (other.order && other.used_ < cursor.started_) {
-      (cursor.nested ? other.overtaken_ : other.abandoned) = true;
-    }
+    other.idle = other.idle || (other.order && other.used_ < cursor.started_);
   }
 }
 
@@ -120,48 +116,54 @@ void EpochTracker::advance(IteratorId id) {
   }
   cursor.place.step = cursor.order->step(cursor.place.step.batch + 1);
   cursor.used_ = ++clock_;
-  cursor.abandoned = cursor.overtaken_ = false;
-  if (cursor.remaining() == 0) {
-    cursor.following_ = after(cursor);
+  cursor.idle = false;
+  ++cursor.streak_;
+  if (!cursor.counted) {
+    return;
+  }
+  for (auto& [other_id, other] : cursors_) {
+    other.streak_ = other_id == id ? other.streak_ : 0;
+  }
+  if (const Cursor* main = find(main_);
+      main != nullptr ? main->outer_ == id : cursor.streak_ >= kInUse) {
+    main_ = id;
+  }
+}
+
+void EpochTracker::remove(IteratorId id) {
+  if (const auto removed = cursors_.extract(id); removed && id == main_) {
+    main_ = removed.mapped().outer_;
   }
 }
 
 void EpochTracker::finish(IteratorId id) {
   count(id);
-  const Cursor cursor = std::move(cursors_.extract(id).mapped());
-  // Only now is it known that a look or a pass since the last batch was inside this one's loop.
-  if (cursor.taken > 0 && !cursor.nested && cursor.started_ > named_ &&
-      next_.epoch <= cursor.following_.next_epoch &&
-      std::ranges::none_of(cursors_, [&](const auto& entry) {
-        return entry.second.counted && !entry.second.abandoned;
-      })) {
-    move_to(cursor.following_);
+  // Only now is it known that any looks since the last batch were inside this one's loop.
+  if (id == main_ && cursors_.at(id).started_ > named_ &&
+      std::ranges::none_of(cursors_,
+                           [&](const auto& entry) { return began_at_next(entry.second); })) {
+    next_.repeat = 0;
   }
+  remove(id);
 }
 
 void EpochTracker::drop(IteratorId id) {
   if (const Cursor* cursor = find(id);
-      cursor != nullptr && cursor->counted && !cursor->nested && current() == id) {
+      cursor != nullptr && id == main_ && find(cursor->outer_) == nullptr) {
     broken_off_ = place_of(*cursor);
   }
-  cursors_.erase(id);
+  remove(id);
 }
 
 std::optional<IteratorId> EpochTracker::current() const {
-  std::optional<IteratorId> best;
-  const Cursor* older = nullptr;
-  for (const auto& [id, cursor] : cursors_) {
-    if (!cursor.order || cursor.abandoned || (cursor.nested && cursor.remaining() == 0)) {
-      continue;
-    }
-    // One that counts comes first. Of two alike, the older does, unless it has been idle since.
-    if (older == nullptr ||
-        (cursor.counted == older->counted ? older->used_ < id : cursor.counted)) {
-      best = id;
-      older = &cursor;
+  const Cursor* main = find(main_);
+  std::optional<IteratorId> found = main != nullptr ? std::optional(main_) : std::nullopt;
+  if (main == nullptr || main->started_ < named_) {
+    for (const auto& [id, cursor] : cursors_) {
+      found = began_at_next(cursor) ? id : found;  // It is in its first step.
     }
   }
-  return best;
+  return found;
 }
 
 Bookmark EpochTracker::after(const Cursor& cursor) const {
@@ -171,6 +173,7 @@ Bookmark EpochTracker::after(const Cursor& cursor) const {
 Bookmark EpochTracker::place_of(const Cursor& cursor) const {
   Bookmark place = after(cursor);
   if (cursor.place.step.batch >= cursor.order->steps()) {
+    place.repeat = 0;
     place.ended_epoch = cursor.place.epoch;
     return place;
   }
@@ -183,8 +186,15 @@ Bookmark EpochTracker::place_of(const Cursor& cursor) const {
 }
 
 Bookmark EpochTracker::place() const {
-  const auto id = current();
-  return id ? place_of(cursors_.at(*id)) : broken_off_.value_or(next_);
+  if (const auto id = current()) {
+    return place_of(cursors_.at(*id));
+  }
+  if (next_.empty) {
+    Bookmark following = Bookmark::at(next_.next_epoch);
+    following.ended_epoch = next_.epoch;
+    return following;
+  }
+  return broken_off_.value_or(next_);
 }
 
 void EpochTracker::move_to(Bookmark place) {
@@ -194,17 +204,14 @@ void EpochTracker::move_to(Bookmark place) {
   identical_starts_ = 0;
 }
 
-void EpochTracker::set_epoch(std::int64_t epoch, const Order& order) {
+void EpochTracker::set_epoch(std::int64_t epoch) {
   named_ = ++clock_;
-  if (epoch == next_.epoch && next_.step.batch > 0 && !refused_) {
+  if (epoch == next_.epoch && (next_.step.batch > 0 || next_.empty) && !refused_) {
     return;
   }
   Bookmark place = Bookmark::at(epoch);
-  if (epoch == next_.ended_epoch && epoch != next_.epoch) {
-    // The program saved its own epoch number inside the loop. Nothing is left of that epoch.
-    place.step = order.step(order.steps());
-    place.epoch_size = order.positions();
-  }
+  // The program may have saved its own epoch number in that epoch's last step.
+  place.empty = epoch == next_.ended_epoch && epoch != next_.epoch;
   move_to(std::move(place));
 }
 

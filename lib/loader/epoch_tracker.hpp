@@ -3,11 +3,11 @@
 //
 // Iterators are independent. These rules decide which epoch each one runs:
 //
-// - An iterator gets its place when it is first asked for a batch.
-// - It counts as an epoch once it is asked for a second. One that is dropped before that was a
-//   look, and the same epoch starts again.
-// - One that starts inside an epoch is nested. It repeats that epoch in another order, and does not
-//   count.
+// - An iterator starts at the next epoch when it is first asked for a batch.
+// - It uses that epoch up once it is asked for a second. One that is dropped before that was a
+// look.
+// - Iterators that start at the same epoch get different orders. On several ranks that holds only
+//   for those that were opened together, since one rank may take a look alone.
 #pragma once
 
 #include <cstdint>
@@ -25,7 +25,8 @@ struct Bookmark {
   std::int64_t epoch = 0;
   /// The epoch that follows it.
   std::int64_t next_epoch = 1;
-  /// Tells the passes over one epoch apart. The first is 0, and nested ones are negative.
+  /// Tells the passes over one epoch apart. The first is 0. Those that start inside the loop of
+  /// an earlier epoch are negative.
   std::int64_t repeat = 0;
   EpochOffset step = {};
   /// Inside an epoch: the order's size and checksum, which must be the same to go on from here.
@@ -33,6 +34,8 @@ struct Bookmark {
   std::optional<std::string> checksum = std::nullopt;
   /// At an epoch's start: the epoch before, if the program had not yet left that one's loop.
   std::optional<std::int64_t> ended_epoch = std::nullopt;
+  /// Whether nothing is left of the epoch, however many batches its sampler gives.
+  bool empty = false;
 
   static Bookmark at(std::int64_t epoch) { return {epoch, epoch + 1}; }
 };
@@ -46,10 +49,10 @@ class EpochTracker {
     std::shared_ptr<const Order> order;
     Bookmark place;
     std::int64_t taken = 0;
-    bool nested = false;
+    /// Whether it was asked for a second batch.
     bool counted = false;
-    /// Whether a later epoch has begun since its last batch. It may be kept, but it is not in use.
-    bool abandoned = false;
+    /// Whether another has counted since its last batch. It may be kept, but it is not in use.
+    bool idle = false;
 
     [[nodiscard]] std::int64_t remaining() const { return order->batches_from(place.step); }
 
@@ -58,11 +61,10 @@ class EpochTracker {
 
     /// Readings of the clock. An iterator's id is the reading at which it was opened.
     std::uint64_t started_ = 0, used_ = 0;
-    /// Whether a nested pass has counted since its last batch.
-    bool overtaken_ = false;
-    std::int64_t nested_starts_ = 0;
-    /// Where the next iterator would have started when this one gave its last batch.
-    Bookmark following_;
+    /// The batches that it has given since any other that counts gave one.
+    std::int64_t streak_ = 0;
+    /// The iterator in whose loop it started, or 0.
+    IteratorId outer_ = 0;
   };
 
   IteratorId open();
@@ -70,13 +72,13 @@ class EpochTracker {
   /// Null once the iterator has shown its end, or was dropped.
   [[nodiscard]] const Cursor* find(IteratorId id) const;
 
-  /// Where an iterator that has not started would start now.
-  [[nodiscard]] Bookmark starting_place(IteratorId id) const;
-
   /// Throws std::invalid_argument if the place is inside an epoch that had another order.
   void start(IteratorId id, std::shared_ptr<const Order> order);
 
-  /// These three take an iterator that has started. `count` makes it an epoch before its second
+  /// Throws std::invalid_argument if an iterator's second batch shows it to be a copy of another.
+  void require_distinct(IteratorId id) const;
+
+  /// These three take an iterator that has started. `count` uses up its epoch before its second
   /// batch does, and `finish` is for when it shows its end.
   void count(IteratorId id);
   void advance(IteratorId id);
@@ -90,29 +92,33 @@ class EpochTracker {
   /// Where the run goes on after the epoch of an iterator.
   [[nodiscard]] Bookmark after(const Cursor& cursor) const;
 
-  /// Where an iterator that is not nested starts.
+  /// Whether an iterator will use up the next epoch if it is asked for another batch.
+  [[nodiscard]] bool began_at_next(const Cursor& cursor) const;
+
+  /// Where the next iterator starts.
   [[nodiscard]] const Bookmark& next() const { return next_; }
 
   /// The place to save.
   [[nodiscard]] Bookmark place() const;
 
-  void set_epoch(std::int64_t epoch, const Order& order);
+  void set_epoch(std::int64_t epoch);
 
   /// Ends the iterators that have started, and has the next one go on from a saved place.
   void resume(Bookmark place);
 
  private:
-  /// The iterator in whose loop a new one would be nested.
-  [[nodiscard]] std::optional<IteratorId> enclosing() const;
-
   [[nodiscard]] Bookmark place_of(const Cursor& cursor) const;
-  [[nodiscard]] bool began_at_next(const Cursor& cursor) const;
   void check_start(const Bookmark& place, const Order& order);
   void move_to(Bookmark place);
+  void remove(IteratorId id);
 
   std::map<IteratorId, Cursor> cursors_;
   std::uint64_t clock_ = 0;
   Bookmark next_;
+  /// The iterator of the training loop, or 0. Another that the program keeps beside it, for
+  /// previews or a second stream, does not take its place.
+  IteratorId main_ = 0;
+  std::int64_t starts_inside_loops_ = 0;
   /// When the program last named the epoch, or loaded a state.
   std::uint64_t named_ = 0;
   /// Where the last epoch was when the program broke out of its loop.

@@ -178,16 +178,15 @@ std::int64_t count_samples(const Engine& loader) {
 /// The epoch that an iterator will run, unless it has started.
 std::optional<std::int64_t> starting_epoch(const Engine& loader, IteratorId id) {
   const EpochTracker::Cursor* cursor = loader.tracker().find(id);
-  return cursor == nullptr || cursor->order
-             ? std::nullopt
-             : std::optional(loader.tracker().starting_place(id).epoch);
+  return cursor == nullptr || cursor->order ? std::nullopt
+                                            : std::optional(loader.tracker().next().epoch);
 }
 
-/// What all ranks must agree on for an iterator, as JSON. Null if it is not one of the run's
-/// epochs.
+/// What all ranks must agree on for an iterator, as JSON. Null unless it is about to use up an
+/// epoch.
 std::string describe_place(const Engine& loader, IteratorId id) {
   const EpochTracker::Cursor* cursor = loader.tracker().find(id);
-  if (cursor == nullptr || !cursor->order || cursor->nested) {
+  if (cursor == nullptr || !loader.tracker().began_at_next(*cursor)) {
     return "null";
   }
   const Recipe& recipe = loader.recipe();

@@ -276,6 +276,7 @@ class Loader:
         epoch = operator.index(epoch)
         if not self._defer(functools.partial(Loader.set_epoch, epoch=epoch)):
             self._core.set_epoch(epoch)
+            self._ranks.namings += 1
         if self._order:
             self._order.set_epoch(epoch)
 
@@ -323,8 +324,7 @@ class Loader:
         """The effective configuration, ready for JSON, with every automatic choice filled in."""
         if process_group():
             self._settle()
-        config = dict(json.loads(self._core.config(True)))
-        config["distributed"] = self._ranks.distributed
+        config = dict(json.loads(self._core.config(True))) | self._ranks.describe()
         if self._deferred is not None:
             given = self._deferred[0]
             config |= {key: given[key] for key in _ranks.IDLE if key in given}

@@ -24,9 +24,16 @@ class Numbers(NamedTuple):
 NO_NUMBERS = Numbers(None)
 
 
+class _Unset(int):
+    """A 0 that the loader gave a sampler, so that the program's own set_epoch(0) can be noticed."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return int, (0,)
+
+
 def _append_indices(indices: "array.array[int]", given: Any) -> int:
     """Returns how many there were."""
-    if hasattr(given, "__array__"):
+    if hasattr(given, "__array__") and str(getattr(given, "dtype", "")) != "object":
         values = np.asarray(given)
         if values.ndim != 1 or (values.size and values.dtype.kind not in "iu"):
             raise TypeError(f"it holds {values.dtype} in the shape {values.shape}")
@@ -89,12 +96,14 @@ class UserOrder:
     def follow(self, epoch: int) -> None:
         """Brings the sampler to the loader's epoch, unless the program sets its epoch itself."""
         present = getattr(self._with_epochs, "epoch", None)
-        if present is not None and (type(present), present) == (
-            type(self._expected),
-            self._expected,
+        if (
+            present is not None
+            and type(present) is type(self._expected)
+            and present == self._expected
         ):
-            # False stands for 0, so that a later set_epoch(0) by the program is noticed too.
-            self.set_epoch(epoch or False)
+            # A sampler's state must stay plain data, which torch.load accepts.
+            is_saved = hasattr(self._with_epochs, "state_dict")
+            self.set_epoch(epoch if epoch or is_saved else _Unset())
         else:
             self._expected = None
 

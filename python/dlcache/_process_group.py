@@ -52,15 +52,19 @@ class EpochCheck:
     def __init__(self, name: str) -> None:
         self._name = name
         self._process, self._group = os.getpid(), weakref.ref(process_group().group.WORLD)
-        # The group's count of collectives at the last epoch, and the epochs begun at that count.
-        self._last_epoch = -1, 0
+        # The group's count of collectives at the last epoch, how often set_epoch had been called by
+        # then, and the epochs begun since either changed.
+        self._last_epoch = -1, 0, 0
 
     def _is_connected(self) -> bool:
         group = process_group()
         return bool(group) and group.group.WORLD is self._group() and os.getpid() == self._process
 
-    def begin(self, place: Mapping[str, Any]) -> str | None:
-        """Raises if another rank has begun this epoch at another place. The result is for `end`."""
+    def begin(self, place: Mapping[str, Any], namings: int) -> str | None:
+        """Raises if another rank has begun this epoch at another place. The result is for `end`.
+
+        `namings` counts the calls of set_epoch. They match the epochs while no collective runs.
+        """
         if not self._is_connected():
             return None
         group = process_group()
@@ -68,8 +72,12 @@ class EpochCheck:
             collectives = group.group.WORLD._get_sequence_number_for_group()
         except RuntimeError:
             collectives = 0  # Only Gloo, NCCL and UCC count them.
-        earlier = self._last_epoch[1] if self._last_epoch[0] == collectives else 0
-        name = f"{self._name}/{collectives}/{earlier}"
+        last_collectives, last_namings, earlier = self._last_epoch
+        if collectives != last_collectives:
+            name, earlier = f"{self._name}/{collectives}", 0
+        else:
+            earlier = earlier if namings == last_namings else 0
+            name = f"{self._name}/{collectives}/{namings}/{earlier}"
         own = {"rank": group.get_rank(), "shared": place}
         found = _key(f"{name}/difference")
         # The store goes away with the rank that hosts it, which leaves nobody to differ from.
@@ -82,7 +90,7 @@ class EpochCheck:
                 )
                 _store().set(found, message)
                 raise ValueError(message)
-        self._last_epoch = collectives, earlier + 1
+        self._last_epoch = collectives, namings, earlier + 1
         return found
 
     def end(self, found: str) -> None:

@@ -68,6 +68,8 @@ class Ranks:
         self._divided: Any = order and order.divided
         # It is set once the ranks are known, if they must run the same epochs.
         self.check: EpochCheck | None = None
+        # How often the program has called set_epoch.
+        self.namings = 0
         if dataset is not None and getattr(self._divided, "shuffle", False):
             self._name = _name_loader(f"{dataset._described['identity']}/{len(dataset)}")
         self._divides = self.distributed or config.get("world_size", 1) != 1
@@ -85,6 +87,10 @@ class Ranks:
             )
         if not self._shuffled:
             self.require_choice(stacklevel=5)
+
+    def describe(self) -> dict[str, bool]:
+        """The member of a configuration. A choice that is still to be made is left out."""
+        return {} if self._undecided and self._shuffled else {"distributed": self.distributed}
 
     def require_choice(self, stacklevel: int = 3) -> None:
         """In a group of several ranks, objects to a loader that does not say whether it divides."""
@@ -158,4 +164,6 @@ class Ranks:
             # A DistributedSampler follows the loader's epoch, but each rank has its own draws.
             self.check = self.check or EpochCheck(self._name)
             place = {"sampler's epoch": int(getattr(self._divided, "epoch", 0))}
-        return self.check.begin(place) if self.check else None
+            # The program calls such a sampler's own set_epoch, which cannot be counted.
+            self.namings = place["sampler's epoch"]
+        return self.check.begin(place, self.namings) if self.check else None

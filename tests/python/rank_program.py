@@ -61,6 +61,11 @@ def use_early(early, rank):
 def drift(data, rank):
     """What comes of one rank using a loader on its own."""
 
+    def two_named_epochs(loader):
+        for epoch in range(2):
+            loader.set_epoch(epoch)
+            list(loader)
+
     def epoch_after(alone, then=lambda loader: None, **order):
         order = order or {"shuffle": True, "distributed": True}
         loader = DataLoader(data, 4, fields=["label"], seed=1, **order)
@@ -76,6 +81,7 @@ def drift(data, rank):
     return {
         "look": epoch_after(lambda loader: next(iter(loader))),
         "epoch": epoch_after(list),
+        "epoch, then no collectives": epoch_after(list, two_named_epochs),
         "sampler": epoch_after(list, sampler=torch.utils.data.DistributedSampler(data)),
         "sampler, look": epoch_after(
             lambda loader: next(iter(loader)), sampler=torch.utils.data.DistributedSampler(data)

@@ -51,24 +51,72 @@ def test_a_look_inside_the_loop_changes_neither_that_epoch_nor_the_next(data, op
         for batch in loader:
             before = loader.state_dict()
             look(loader)
-            assert loader.state_dict() | {"repeat": 0} == before
+            assert loader.state_dict() == before
             found.append(batch)
         assert contents(found) == expected
 
 
-@pytest.mark.parametrize("step", range(7))
-@pytest.mark.parametrize("options", OPTIONS[:3])
-def test_a_whole_pass_inside_the_loop_is_no_epoch(photos, options, step):
+@pytest.mark.parametrize("step", range(1, 6))
+@pytest.mark.parametrize("options", [*OPTIONS[:3], ON_RANK_0 | {"batch_size": 4}])
+def test_a_whole_pass_inside_the_loop_is_the_next_epoch_and_keeps_the_place(photos, options, step):
     loader = make(photos, **options)
-    first, second = epochs(make(photos), 2)
+    first, _, third = epochs(make(photos, **options), 3)
     found = []
     for batch in loader:
         found.append(batch)
         if len(found) == step + 1:
-            assert sorted(indices(loader)) == list(range(50))
+            assert len(set(indices(loader))) == len(loader.sampler)
+            state = loader.state_dict()
     assert contents(found) == first
-    assert loader.state_dict()["epoch"] == 1
-    assert contents(loader) == second
+    assert contents(loader) == third
+    loader.load_state_dict(state)
+    assert epochs(loader, 2) == [first[step + 1 :], third]
+
+
+def endless(loader):
+    while True:
+        yield from loader
+
+
+@pytest.mark.parametrize("options", [{}, ON_RANK_0])
+def test_an_iterator_for_previews_changes_no_later_epoch(photos, options):
+    loader = make(photos, **options)
+    previews = iter(loader)
+    for epoch, expected in enumerate(epochs(make(photos, **options), 4)):
+        next(previews)
+        assert contents(loader) == expected or (epoch == 0 and not options)
+        assert (loader.state_dict()["epoch"], loader.state_dict()["batches"]) == (epoch + 1, 0)
+
+
+def test_a_slower_second_stream_does_not_hold_the_saved_place_back(photos):
+    loader = make(photos)
+    second = endless(loader)
+    for epoch in range(8):
+        for step, _ in enumerate(loader):
+            if step % 3 == 0:
+                next(second)
+        assert loader.state_dict()["epoch"] > epoch
+        assert loader.state_dict()["batches"] == 0
+
+
+def test_two_endless_streams_never_give_the_same_batch(photos):
+    loader = make(photos, drop_last=True)
+    pairs = itertools.islice(zip(endless(loader), endless(loader), strict=True), 30)
+    assert len({tuple(batch["index"]) for pair in pairs for batch in pair}) == 60
+
+    loader = make(photos, **ON_RANK_0)
+    with pytest.raises(ValueError, match="would give the same batches"):
+        list(itertools.islice(zip(endless(loader), endless(loader), strict=True), 2))
+
+
+def test_an_iterator_that_shows_its_end_late_repeats_no_epoch(photos):
+    loader = make(photos)
+    expected = epochs(make(photos), 3)
+    late = iter(loader)
+    list(itertools.islice(late, len(loader)))
+    assert contents(loader) == expected[1]
+    assert list(late) == []
+    assert contents(loader) == expected[2]
 
 
 @pytest.mark.parametrize("options", OPTIONS)
@@ -103,9 +151,11 @@ def test_looks_differ_and_leave_the_epoch_alone(photos, batch_size):
 
 def test_set_epoch_undoes_the_looks(photos):
     loader = make(photos)
-    look(loader)
+    next(kept := iter(loader))
     loader.set_epoch(0)
+    assert loader.state_dict() == make(photos).state_dict()
     assert contents(loader) == contents(make(photos))
+    assert len(list(kept)) == 6
 
 
 @pytest.mark.parametrize("options", [{}, ON_RANK_0])
@@ -144,7 +194,7 @@ def test_an_iterator_that_is_kept_halfway_lets_the_epochs_go_on(photos):
     next(kept), next(kept)
     orders = [indices(loader) for _ in range(4)]
     assert len(set(map(tuple, orders))) == 4
-    assert loader.state_dict()["epoch"] == 4
+    assert loader.state_dict()["epoch"] == 5
 
 
 def test_looks_on_one_rank_change_nothing_for_its_epochs(photos):

@@ -68,7 +68,9 @@ def test_a_loader_may_be_made_before_the_process_group(runs, ranks):
 
 
 @pytest.mark.parametrize("ranks", [2, 3])
-@pytest.mark.parametrize("case", ["look", "sampler, look", "epoch, then set_epoch"])
+@pytest.mark.parametrize(
+    "case", ["look", "sampler, look", "epoch, then set_epoch", "epoch, then no collectives"]
+)
 def test_one_rank_may_use_a_loader_alone(runs, ranks, case):
     assert {i for report in runs[ranks] for i in report["drift"][case]} == set(range(50))
 
@@ -140,6 +142,11 @@ def test_a_distributed_loader_cannot_be_used_without_a_process_group(photos, use
         )
         with pytest.raises(ValueError, match="init_process_group"):
             use(loader)
+
+
+def test_a_configuration_does_not_choose_for_a_shuffled_loader(photos):
+    assert "distributed" not in dlcache.Loader(photos, shuffle=True).config()
+    assert dlcache.Loader(photos, shuffle=True, distributed=False).config()["distributed"] is False
 
 
 def test_wrong_options_are_refused_before_the_process_group_too(photos):

@@ -114,6 +114,16 @@ def test_a_state_from_after_the_last_batch_resumes_at_the_next_epoch(photos):
         assert contents(second) == batches
 
 
+def test_nothing_is_left_of_a_saved_epoch_that_was_longer_than_the_first(photos):
+    batches = [[i] for i in range(3)]
+    first, second = (make(photos, 1, batch_sampler=batches) for _ in range(2))
+    batches += [[3], [4]]
+    states = [saved(first) for _ in first]
+    second.load_state_dict(states[-1])
+    second.set_epoch(0)
+    assert [len(list(second)) for _ in range(2)] == [0, 5]
+
+
 @pytest.mark.parametrize("taken", [0, 2, 4])
 def test_a_look_leaves_a_loaded_state_as_it_is(photos, taken):
     first, second = make(photos, shuffle=True), make(photos, shuffle=True)

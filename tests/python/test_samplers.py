@@ -94,6 +94,27 @@ def test_a_batch_sampler_may_give_lists_or_arrays(numbered, kind):
     assert loader.config()["batch_sampler"] == batches
 
 
+@pytest.mark.parametrize("saved", [False, True])
+def test_a_followed_sampler_is_given_epochs_that_torch_can_seed_with_and_load(numbered, saved):
+    class Seeded:
+        epoch = 0
+
+        def set_epoch(self, epoch):
+            self.epoch = epoch
+
+        def __iter__(self):
+            generator = torch.Generator().manual_seed(self.epoch)
+            return iter(torch.randperm(SIZE, generator=generator).tolist())
+
+    if saved:
+        Seeded.state_dict = lambda self: {"epoch": self.epoch}
+    loader = dlcache.Loader(numbered, 7, sampler=Seeded())
+    for epoch in range(2):
+        assert indices(loader) == list(loader.sampler)
+        assert loader.sampler.epoch == epoch
+        assert not saved or type(loader.sampler.epoch) is int
+
+
 def test_weighted_draws_in_proportion_and_anew_in_each_epoch(numbered):
     weights = np.arange(SIZE) % 4
     loader = dlcache.Loader(
