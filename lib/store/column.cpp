@@ -179,12 +179,16 @@ void Column::check(std::uint64_t number, const Reads* reads) const {
   }
 }
 
-Bytes Column::stored(std::uint64_t number, Slice part, const Reads* reads) const {
+Slice Column::locate_checked(std::uint64_t number, Slice part, const Reads* reads) const {
   const std::int64_t start = locate(number).start;
   if (needs_check(number)) {
     check(number, reads);
   }
-  return fetch({start + part.start, start + part.stop}, reads);
+  return {start + part.start, start + part.stop};
+}
+
+Bytes Column::stored(std::uint64_t number, Slice part, const Reads* reads) const {
+  return fetch(locate_checked(number, part, reads), reads);
 }
 
 void Column::want(std::uint64_t number, Slice part, Reads& reads) const {
@@ -229,10 +233,29 @@ std::span<const Chunk> StoredValue::chunks() const {
 }
 
 const std::byte* StoredValue::in_place(Slice rows) const {
-  if (!column_->raw() || grid_.chunks() > 1) {
+  if (!column_->raw()) {
     return nullptr;
   }
-  return column_->stored(chunk_, bytes_of(chunk_, whole(shape()), rows), reads_).data();
+  Box region = whole(shape());
+  const std::int64_t chunks = grid_.chunks();
+  if (chunks == 1) {
+    return column_->stored(chunk_, bytes_of(chunk_, region, rows), reads_).data();
+  }
+  if (chunks != divide_up(shape()[0], grid_.chunk[0])) {
+    return nullptr;  // The chunks are tiles, and not bands of whole rows.
+  }
+  region[0] = rows;
+  Slice run = {0, 0};
+  bool adjacent = true;
+  grid_.for_each(region, [&](std::int64_t step, const Box& band) {
+    const std::uint64_t number = chunk_ + static_cast<std::uint64_t>(step);
+    const Slice part =
+        column_->locate_checked(number, bytes_of(number, band, overlap(band[0], rows)), reads_);
+    const bool first = band[0].start <= rows.start;
+    adjacent = adjacent && (first || part.start == run.stop);
+    run = {first ? part.start : run.start, part.stop};
+  });
+  return adjacent ? column_->fetch(run, reads_).data() : nullptr;
 }
 
 void StoredValue::read_small(const Box& region, std::byte* out) const {

@@ -50,7 +50,8 @@ class StoredValue {
   /// Copies `region`, which must lie within the shape, to `out` in C order.
   void read(const Box& region, std::byte* out) const;
 
-  /// These rows of a large value, where they lie; null if it is compressed or in several chunks.
+  /// These rows of a large value, where they lie. Null if they are compressed, or are not one run
+  /// of bytes in the file, as with tiles.
   [[nodiscard]] const std::byte* in_place(Slice rows) const;
 
   /// Adds what `read(region)` needs to the value's Reads, if it has any.
@@ -109,6 +110,8 @@ class Column {
   /// False once it has passed, and for raw pixels that are trusted.
   [[nodiscard]] bool needs_check(std::uint64_t number) const;
   void check(std::uint64_t number, const Reads* reads) const;
+  /// Checks a chunk if need be, and returns the place in the file of a part of it.
+  [[nodiscard]] Slice locate_checked(std::uint64_t number, Slice part, const Reads* reads) const;
   /// A part of a chunk, checked if need be; and asking for all that this takes.
   [[nodiscard]] Bytes stored(std::uint64_t number, Slice part, const Reads* reads) const;
   void want(std::uint64_t number, Slice part, Reads& reads) const;

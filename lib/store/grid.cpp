@@ -2,14 +2,21 @@
 
 #include <array>
 #include <cstring>
+#include <numeric>
+
+#include "store/format.hpp"
 
 namespace dlcache {
 namespace {
 
 constexpr std::size_t kSmallValueBytes = std::size_t{64} << 10U;
 constexpr std::int64_t kArrayChunkBytes = std::int64_t{256} << 10U;
-/// A 4096 px square of RGB. A raw image up to this size is one chunk, which kernels read in place.
+/// A 4096 px square of RGB. Kernels read a raw image up to this size in place.
 constexpr std::size_t kOrdinaryImageBytes = std::size_t{48} << 20U;
+/// A chunk is checked whole, so a larger raw image is cut into bands of rows. A small window then
+/// needs only its own bands to be read and checked.
+constexpr std::size_t kMaxSingleChunkBytes = std::size_t{8} << 20U;
+constexpr std::int64_t kRawBandBytes = std::int64_t{256} << 10U;
 /// Smaller tiles waste less on a crop's edges, but each pays for its own entropy tables.
 constexpr std::int64_t kCompressedTile = 128;
 /// A large 16-bit image is a scene, which is read in windows. Decoding the pixels around one costs
@@ -26,6 +33,14 @@ constexpr std::int64_t kJpegBlock = 16;
 /// The smallest step that cuts `length` into as few pieces as `most` does.
 std::int64_t even_step(std::int64_t length, std::int64_t most) {
   return divide_up(length, divide_up(length, most));
+}
+
+/// The bands' size is a multiple of the chunk alignment, so that no padding comes between them and
+/// the rows can still be read in place.
+std::int64_t rows_per_band(std::int64_t row_bytes) {
+  constexpr auto kAlignment = static_cast<std::int64_t>(kChunkAlignment);
+  return round_up(divide_up(kRawBandBytes, row_bytes),
+                  kAlignment / std::gcd(row_bytes, kAlignment));
 }
 
 struct Walk {
@@ -145,12 +160,16 @@ Grid choose_grid(const Field& field, const Extents& shape) {
     return grid;
   }
   if (field.kind == Kind::image || field.kind == Kind::mask) {
-    if (!raw || byte_size(field.dtype, shape) > kOrdinaryImageBytes) {
+    const std::size_t bytes = byte_size(field.dtype, shape);
+    if (!raw || bytes > kOrdinaryImageBytes) {
       // A thin image gets longer tiles of the same area.
       const std::int64_t side = raw ? kRawTile : kCompressedTile;
       for (const std::size_t axis : {0U, 1U}) {
         grid.chunk[axis] = even_step(shape[axis], side * side / std::min(side, shape[1 - axis]));
       }
+    } else if (bytes > kMaxSingleChunkBytes) {
+      grid.chunk[0] =
+          std::min(rows_per_band(static_cast<std::int64_t>(bytes) / shape[0]), shape[0]);
     }
     return grid;
   }
