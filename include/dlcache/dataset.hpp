@@ -31,9 +31,10 @@ struct DatasetOptions {
   /// std::nullopt selects every sample of the cache.
   std::optional<std::string> split = "train";
   CacheMode cache = CacheMode::automatic;
-  /// Also checks raw pixels against their checksum on first use, which slows the first epoch.
-  /// Everything else is always checked.
-  bool verify = false;
+  /// Checks each chunk of raw pixels against its checksum when this dataset first uses it. False
+  /// makes the first epoch faster, and lets damaged raw pixels through. Everything else is always
+  /// checked, and a shard that is marked as damaged is always refused.
+  bool verify = true;
   /// Holds at most this many bytes as `ram` does, whatever the mode, and reads the rest as `disk`.
   std::optional<std::uint64_t> ram_budget = std::nullopt;
 };

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "store/damage.hpp"
+
 namespace dlcache {
 namespace {
 
@@ -35,18 +37,24 @@ Record Cache::find(std::int64_t number) const {
 
 Slice Cache::samples_of(std::size_t shard) const { return {starts_[shard], starts_[shard + 1]}; }
 
+const FileRef& Cache::ref_of(std::size_t shard, bool pixels) const {
+  const ShardRef& files = manifest_.shards[shard];
+  return pixels && files.pixels ? *files.pixels : files.annotations;
+}
+
 void Cache::hold(std::size_t shard, bool pixels, std::uint64_t bytes) {
-  held_[slot_of(shard, pixels)] = bytes;
+  const Path file = ref_of(shard, pixels).in(path_);
+  refuse_if_marked_damaged(file);
+  held_[slot_of(shard, pixels)] = std::make_shared<Pages>(file, bytes);
 }
 
 const ShardFile& Cache::file(std::size_t shard, bool pixels) const {
   auto& slot = files_[slot_of(shard, pixels)];
   const ShardFile* file = slot.load(std::memory_order_acquire);
   if (file == nullptr) {
-    const ShardRef& ref = manifest_.shards[shard];
     auto opened = std::make_unique<const ShardFile>(
-        path_, pixels && ref.pixels ? *ref.pixels : ref.annotations, ref.samples, manifest_.fields,
-        verify_, groups_, held_[slot_of(shard, pixels)]);
+        path_, ref_of(shard, pixels), manifest_.shards[shard].samples, manifest_.fields, verify_,
+        groups_, held_[slot_of(shard, pixels)]);
     if (slot.compare_exchange_strong(file, opened.get())) {
       file = opened.release();
     }

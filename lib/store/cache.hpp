@@ -1,5 +1,5 @@
-// One version of a cache, open for reading. Shard files are mapped on first use, and no lock is
-// held for that, so any thread may use it and a fork cannot catch it halfway.
+// One version of a cache, open for reading. A shard file's index is read on first use, and no lock
+// is held for that, so any thread may use it and a fork cannot catch it halfway.
 #pragma once
 
 #include <atomic>
@@ -37,7 +37,9 @@ class Cache {
   /// The numbers of a shard's samples.
   [[nodiscard]] Slice samples_of(std::size_t shard) const;
 
-  /// Says how many of a file's first bytes are to stay in memory, before any is used.
+  /// Maps a file now, so that it stays readable here and in forked children even if it is pruned.
+  /// Its first `bytes` are to stay in memory. Call this before the cache is used; any other file is
+  /// mapped on first use. Throws Error if the file cannot be mapped or is marked as damaged.
   void hold(std::size_t shard, bool pixels, std::uint64_t bytes);
 
   [[nodiscard]] const Column& column(std::size_t shard, std::size_t field) const;
@@ -51,6 +53,8 @@ class Cache {
   void check_files() const;
 
  private:
+  [[nodiscard]] const FileRef& ref_of(std::size_t shard, bool pixels) const;
+
   Path path_;
   std::string manifest_text_;
   Manifest manifest_;
@@ -60,7 +64,8 @@ class Cache {
   mutable GroupCache groups_;
   /// Owned. Two for each shard: its annotations, then its pixels.
   mutable std::vector<std::atomic<const ShardFile*>> files_;
-  std::vector<std::uint64_t> held_;
+  /// In the order of `files_`, and null for a file that `hold` was not called for.
+  std::vector<std::shared_ptr<Pages>> held_;
 };
 
 }  // namespace dlcache

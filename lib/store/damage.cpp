@@ -52,8 +52,20 @@ bool is_marked_damaged(const Path& file) {
 }
 
 void unmark_damaged(const Path& file) {
-  std::error_code error;  // A mark that stays only has the file checked again.
+  std::error_code error;  // If the mark stays, the next reader names it.
   std::filesystem::remove(mark_of(file), error);
+}
+
+void refuse_if_marked_damaged(const Path& file) {
+  if (is_marked_damaged(file)) {
+    fail(
+        "{} is marked as damaged. Build or stage the cache again to repair it. If you have "
+        "restored "
+        "the file, run `dlcache verify` to clear the mark. To read the samples that are still "
+        "sound, "
+        "delete {}",
+        quote(file.native()), quote(mark_of(file).native()));
+  }
 }
 
 }  // namespace dlcache

@@ -44,4 +44,7 @@ bool mark_damaged(const Path& file);
 bool is_marked_damaged(const Path& file);
 void unmark_damaged(const Path& file);
 
+/// Throws Error, saying how to repair the cache, if the file has a mark.
+void refuse_if_marked_damaged(const Path& file);
+
 }  // namespace dlcache

@@ -17,9 +17,10 @@ constexpr bool fits_in_ram(std::uint64_t bytes, std::uint64_t available) {
   return bytes <= usual_budget(available);
 }
 
-/// Settles the options as `ram`, or as `disk` with a budget. The same share of each file with any
-/// of `rows`, a split, is held, and a thread reads that until it is done or the cache is closed.
-/// Returns the size of those files. Throws Error if what is to be held cannot fit.
+/// Settles the options as `ram`, or as `disk` with a budget, and maps each file that has any of
+/// `rows`, a split. The same share of each is held, and a thread reads that until it is done or the
+/// cache is closed. Returns the size of those files. Throws Error if what is to be held cannot fit,
+/// or if one of the files is marked as damaged.
 std::uint64_t apply_cache_mode(const std::shared_ptr<Cache>& cache, const Rows& rows,
                                DatasetOptions& options);
 

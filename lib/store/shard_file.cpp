@@ -48,10 +48,11 @@ const Field& key_field() {
 
 ShardFile::ShardFile(const Path& cache, const FileRef& ref, std::int64_t rows,
                      std::span<const Field> fields, bool verify, GroupCache& groups,
-                     std::uint64_t held)
-    : pages_(ref.in(cache), held), columns_(fields.size() + 1) {
+                     std::shared_ptr<Pages> mapped)
+    : pages_(mapped ? std::move(mapped) : std::make_shared<Pages>(ref.in(cache), 0)),
+      columns_(fields.size() + 1) {
   const bool pixels = ref.extension == FileRef::kPixels;
-  file_.pages = &pages_;
+  file_.pages = pages_.get();
   file_.check_raw = verify || !pixels;
   file_.groups = &groups;
 
@@ -59,31 +60,31 @@ ShardFile::ShardFile(const Path& cache, const FileRef& ref, std::int64_t rows,
   const Bytes all = bytes();
   read_ahead(all.first(std::min(all.size(), kHeaderBytes)));
   read_ahead(all.last(std::min<std::size_t>(all.size(), 8)));
-  check_header(pages_.path(), all, kShardMagic, ref);
+  check_header(pages_->path(), all, kShardMagic, ref);
   std::uint64_t start = 0;
   std::memcpy(&start, all.last(8).data(), 8);
   if (start < kHeaderBytes || start > all.size() || start % 8 != 0) {
-    fail_damaged(pages_.path(), "it does not say where its index starts");
+    fail_damaged(pages_->path(), "it does not say where its index starts");
   }
   const Bytes index = all.subspan(start);
   read_ahead(index);
   if (digest(index) != ref.checksum) {
-    fail_damaged(pages_.path(), "its index fails its checksum");
+    fail_damaged(pages_->path(), "its index fails its checksum");
   }
   file_.chunks_end = start;
   read_index(index, static_cast<std::uint64_t>(rows), fields);
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (columns_[i].has_value() != (pixels == (fields[i].kind == Kind::image))) {
-      fail_damaged(pages_.path(),
+      fail_damaged(pages_->path(),
                    fmt::format("field {} is not in the right file", quote(fields[i].name)));
     }
   }
 }
 
 void ShardFile::read_index(Bytes index, std::uint64_t rows, std::span<const Field> fields) {
-  WordReader words(index, pages_.path());
+  WordReader words(index, pages_->path());
   if (words.next() != rows) {
-    fail_damaged(pages_.path(), "it holds another number of samples than the manifest says");
+    fail_damaged(pages_->path(), "it holds another number of samples than the manifest says");
   }
   for (std::uint64_t left = words.next(); left > 0; --left) {
     const std::string_view name = words.name();
@@ -123,7 +124,7 @@ void ShardFile::check_padding() const {
   for (const auto& [offset, size] : used) {
     for (auto at = offset + size; at % kChunkAlignment != 0 && at < file_.chunks_end; ++at) {
       if (bytes()[at] != std::byte{0}) {
-        fail_damaged(pages_.path(), fmt::format("the padding at byte {} has changed", at));
+        fail_damaged(pages_->path(), fmt::format("the padding at byte {} has changed", at));
       }
     }
   }

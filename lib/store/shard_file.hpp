@@ -1,6 +1,7 @@
 // One mapped file of a shard, with its index checked. Any thread may use it.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <vector>
 
@@ -13,9 +14,10 @@ const Field& key_field();
 
 class ShardFile {
  public:
-  /// `fields` are all of the cache's; they and `groups` must outlive this.
+  /// `fields` are all of the cache's; they and `groups` must outlive this. `mapped` is the
+  /// file, if the caller has mapped it already.
   ShardFile(const Path& cache, const FileRef& ref, std::int64_t rows, std::span<const Field> fields,
-            bool verify, GroupCache& groups, std::uint64_t held = 0);
+            bool verify, GroupCache& groups, std::shared_ptr<Pages> mapped = nullptr);
 
   /// Null for a field that lives in the shard's other file.
   [[nodiscard]] const Column* column(std::size_t field) const;
@@ -23,8 +25,8 @@ class ShardFile {
   /// Null if none of the shard's samples has a key.
   [[nodiscard]] const Column* keys() const { return column(columns_.size() - 1); }
 
-  [[nodiscard]] Bytes bytes() const { return pages_.bytes(); }
-  [[nodiscard]] Pages& pages() const { return pages_; }
+  [[nodiscard]] Bytes bytes() const { return pages_->bytes(); }
+  [[nodiscard]] Pages& pages() const { return *pages_; }
 
   void read_light_columns_ahead() const;
 
@@ -34,7 +36,7 @@ class ShardFile {
  private:
   void read_index(Bytes index, std::uint64_t rows, std::span<const Field> fields);
 
-  mutable Pages pages_;
+  std::shared_ptr<Pages> pages_;
   ColumnFile file_;
   /// One for each field, and then the keys.
   std::vector<std::optional<Column>> columns_;

@@ -99,7 +99,9 @@ std::vector<DamagedFile> verify_cache(const std::shared_ptr<const Cache>& cache,
     }
     check.rethrow();
     on_progress(bytes += check.size());
-    if (!check.damage().message.empty()) {
+    if (check.damage().message.empty()) {
+      unmark_damaged(check.damage().path);
+    } else {
       damaged.push_back(check.damage());
     }
   }

@@ -28,6 +28,7 @@ struct DamagedFile {
   std::vector<DamagedSample> samples;
 };
 
+/// Clears the damage mark of each shard file that is sound, since readers refuse marked files.
 /// `on_progress` gets the bytes checked so far, about ten times a second, and may throw to give up.
 std::vector<DamagedFile> verify_cache(const std::shared_ptr<const Cache>& cache, int jobs,
                                       const std::function<void(std::uint64_t)>& on_progress);

@@ -21,15 +21,22 @@ Dataset open(const nb::bytes& path, std::string_view options_json,
   });
 }
 
+std::string identity(const Dataset& dataset) {
+  const Selection& selection = *Selection::of(dataset);
+  return selection.cache->manifest().id + ", " + selection.identity;
+}
+
+/// The names that all subsets and views of a cache have in common, as JSON.
+std::string names(const Dataset& dataset) {
+  return dump_json({{"classes", dataset.classes()}, {"splits", dataset.splits()}});
+}
+
 std::string describe(const Dataset& dataset) {
   DatasetOptions options = Selection::of(dataset)->options;
   Members members;
   walk(members, options);
-  Json json = {
-      {"options", members.written()}, {"classes", dataset.classes()}, {"splits", dataset.splits()}};
+  Json json = {{"options", members.written()}, {"identity", identity(dataset)}};
   const auto& lens = Selection::of(dataset)->lens;
-  json["identity"] =
-      Selection::of(dataset)->cache->manifest().id + ", " + Selection::of(dataset)->identity;
   json["view"] = lens ? parse_json(lens->description, "the view") : Json();
   for (const Field& field : dataset.fields()) {
     json["fields"].push_back(field_to_json(field));
@@ -77,6 +84,8 @@ void bind_dataset(nb::module_& module) {
       .def_static("open", open, nb::arg(), nb::arg(), nb::arg().none())
       .def("size", &Dataset::size)
       .def("describe", describe)
+      .def("identity", identity)
+      .def("names", names)
       .def("metadata", &Dataset::metadata)
       .def(
           "path",
@@ -84,6 +93,7 @@ void bind_dataset(nb::module_& module) {
       .def(
           "manifest",
           [](const Dataset& self) { return to_bytes(Selection::of(self)->cache->manifest_text()); })
+      .def("is_subset", [](const Dataset& self) { return Selection::of(self)->is_subset; })
       .def("subset_rows", subset_rows)
       .def("with_rows",
            [](const Dataset& self, const Numbers& rows) {

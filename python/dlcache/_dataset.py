@@ -31,7 +31,9 @@ class Dataset:
             processes. "disk" reads only what is needed, and keeps none of it. "auto" holds as much
             as half of the available memory takes, and reads the rest as "disk" does.
         ram_budget: Holds at most this much instead, whatever the mode: bytes, or such as "200GB".
-        verify: Also checks raw pixels on their first use. Everything else is always checked.
+        verify: Checks each chunk of raw pixels against its checksum on its first use. False makes
+            the first epoch faster, and lets damaged raw pixels through. Everything else is always
+            checked, and a shard that `dlcache verify` has marked as damaged is always refused.
     """
 
     def __init__(
@@ -41,7 +43,7 @@ class Dataset:
         *,
         cache: Literal["auto", "ram", "disk"] = "auto",
         ram_budget: float | str | None = None,
-        verify: bool = False,
+        verify: bool = True,
     ) -> None:
         budget = None if ram_budget is None else _values.as_bytes(ram_budget, "ram_budget")
         options = _values.to_json(
@@ -49,11 +51,21 @@ class Dataset:
         )
         self._adopt(_core.Dataset.open(_values.encode_path(path), options, None))
 
-    def _adopt(self, core: _core.Dataset) -> None:
+    def _adopt(self, core: _core.Dataset, parent: "Dataset | None" = None) -> None:
+        """A subset or a view shares what it has in common with its `parent`, and copies nothing."""
         self._core = core
         self._size = core.size()
-        self._described = json.loads(core.describe())
-        self._fields = {field["name"]: Field._of(field) for field in self._described["fields"]}
+        self._names: dict[str, list[str]] = (
+            json.loads(core.names()) if parent is None else parent._names
+        )
+        self._described: dict[str, Any]
+        self._fields: dict[str, Field]
+        if parent is not None and core.is_subset():
+            self._described = parent._described | {"identity": core.identity()}
+            self._fields = parent._fields
+        else:
+            self._described = json.loads(core.describe())
+            self._fields = {field["name"]: Field._of(field) for field in self._described["fields"]}
         view = self._described["view"] or {}
         # For clips.
         self._frames: int | None = view.get("length")
@@ -72,9 +84,9 @@ class Dataset:
         return field.kind not in ("image", "mask") and None in field.shape
 
     @classmethod
-    def _of(cls, core: _core.Dataset) -> "Dataset":
+    def _of(cls, core: _core.Dataset, parent: "Dataset | None" = None) -> "Dataset":
         dataset = cls.__new__(cls)
-        dataset._adopt(core)
+        dataset._adopt(core, parent)
         return dataset
 
     @property
@@ -90,12 +102,12 @@ class Dataset:
     @property
     def classes(self) -> list[str]:
         """The names of the labels 0, 1, ..., which all splits share."""
-        return list(self._described["classes"])
+        return list(self._names["classes"])
 
     @property
     def splits(self) -> list[str]:
         """The names of all the cache's splits."""
-        return list(self._described["splits"])
+        return list(self._names["splits"])
 
     @property
     def metadata(self) -> dict[str, Any]:
@@ -150,7 +162,7 @@ class Dataset:
             chosen = np.flatnonzero(chosen)
         for extreme in (chosen.min(), chosen.max()) if chosen.size else ():
             self._position(extreme)
-        return self._of(self._core.subset(chosen.astype(np.int64) % max(len(self), 1)))
+        return self._of(self._core.subset(chosen.astype(np.int64) % max(len(self), 1)), self)
 
     def _position(self, index: int) -> int:
         position = operator.index(index)

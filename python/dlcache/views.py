@@ -28,7 +28,7 @@ def _open(view: Dataset, dataset: Dataset, name: str, **options: Any) -> None:
             key: ["nan" if x != x else x for x in np.ravel(np.array(values, object))]
             for key, values in options["fill"].items()
         }
-    view._adopt(core.view(_values.to_json({"name": name, **options}, name)))
+    view._adopt(core.view(_values.to_json({"name": name, **options}, name)), dataset)
 
 
 class Windows(Dataset):

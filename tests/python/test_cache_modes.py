@@ -16,7 +16,7 @@ import dlcache
 from dlcache import fields, samplers
 from dlcache import transforms as T
 
-MODES = [{"cache": "disk"}, {"ram_budget": 400_000}, {"cache": "disk", "verify": True}]
+MODES = [{"cache": "disk"}, {"ram_budget": 400_000}, {"cache": "disk", "verify": False}]
 MOSAICS = [T.Resize((64, 64)), T.Mosaic(64), T.RandomAffine(20), T.RandomCrop(48), T.MixUp()]
 
 

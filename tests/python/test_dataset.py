@@ -1,12 +1,14 @@
 import os
 import pickle
 import shutil
+import tracemalloc
 
 import numpy as np
 import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from programs import run
 from samples import EVERY_KIND, image_dataset, noise, sample_of_every_kind
 
 import dlcache
@@ -110,3 +112,60 @@ def test_a_shard_cut_short_is_refused_on_opening(tmp_path):
     os.truncate(shard, 100)
     with pytest.raises(dlcache.Error, match=f"{shard.name}.*100 bytes"):
         dlcache.Dataset(tmp_path)
+
+
+def test_subsets_and_views_share_the_class_names(tmp_path):
+    names = [f"class {number}" for number in range(20_000)]
+    with dlcache.Writer(tmp_path, {"image": dlcache.fields.Image()}, classes=names) as out:
+        out.add({"image": np.zeros((4, 4, 3), "uint8")})
+    data = dlcache.Dataset(tmp_path)
+    tracemalloc.start()
+    try:
+        parts = [data.subset([0]) for _ in range(20)]
+        parts += [dlcache.views.Windows(part, 2).subset([3, 0]) for part in parts]
+        _, peak = tracemalloc.get_traced_memory()
+    finally:
+        tracemalloc.stop()
+    assert peak < 500_000  # One copy of the names takes 1.3 MB.
+    parts[0].classes.clear()
+    for part in parts[0], pickle.loads(pickle.dumps(parts[-1])):
+        assert (part.classes, part.splits) == (names, ["train"])
+    assert parts[-1].column("origin").tolist() == [[2, 2], [0, 0]]
+
+
+@pytest.mark.parametrize("cache", ["ram", "disk"])
+def test_a_child_forked_just_after_opening_keeps_its_version_through_a_prune(tmp_path, cache):
+    images = noise(np.random.default_rng(0), (3, 8, 8, 3))
+    image_dataset(tmp_path / "cache", images)
+    program = f"""
+        import shutil, warnings
+        warnings.simplefilter("ignore", DeprecationWarning)  # It is about forking with threads.
+        result = []
+        for trial in range(10):
+            copy = shutil.copytree(path / "cache", path / str(trial))
+            reading, writing = os.pipe()
+            data = dlcache.Dataset(copy, cache={cache!r})
+            if os.fork() == 0:
+                try:
+                    shutil.rmtree(copy / "shards")
+                    batch = dlcache.Loader(data, 3).peek()
+                    os.write(writing, b"%d" % (batch["image"].sum() + batch["label"].sum()))
+                finally:
+                    os._exit(0)
+            os.close(writing)
+            result.append(int(os.read(reading, 100) or -1))
+            os.wait()
+    """
+    assert run(program, tmp_path) == [images.sum() + 3] * 10
+
+
+@pytest.mark.parametrize("cache", ["ram", "disk"])
+@pytest.mark.parametrize("tile", [16, 17], ids=["adjacent", "with gaps"])
+def test_an_image_in_bands_of_rows_is_loaded_as_it_was_written(tmp_path, cache, tile):
+    image = noise(np.random.default_rng(0), (100, 16, 3))
+    with dlcache.Writer(tmp_path, {"image": dlcache.fields.Image(tile=tile)}) as out:
+        out.add({"image": image})
+    windows = dlcache.views.Windows(dlcache.Dataset(tmp_path, cache=cache), (40, 16), stride=5)
+    for batch in dlcache.Loader(windows):
+        top = batch["origin"][0, 0]
+        assert np.array_equal(batch["image"][0].transpose(1, 2, 0), image[top : top + 40])

@@ -33,8 +33,8 @@ const std::array kReaders = {
 /// A sample with its key, or the message of the Error that came in its place.
 using Result = std::variant<Sample, std::string>;
 
-std::vector<Result> read_all(const Path& cache, const Reader& reader, bool verify) {
-  const Dataset dataset(cache, {"listed", reader.mode, verify});
+std::vector<Result> read_all(const Path& cache, const Reader& reader) {
+  const Dataset dataset(cache, {"listed", reader.mode});
   std::optional<Loader> loader;
   if (reader.loader) {
     loader.emplace(dataset, *reader.loader).start_epoch();
@@ -60,14 +60,13 @@ std::vector<DamagedFile> verify(const Path& path) {
 /// Damages one file of a small cache in many ways, for one reader after another.
 class DamagedCache {
  public:
-  DamagedCache(Codec codec, std::string_view extension)
-      : checks_raw_(codec == Codec::raw && extension == FileRef::kPixels) {
+  DamagedCache(Codec codec, std::string_view extension) {
     write_small_cache(cache(), codec);
     for (const FileRef& ref : manifest_of(cache()).files()) {
       file_ = ref.extension == extension ? ref.in(cache()) : file_;
     }
     for (const Reader& reader : kReaders) {
-      expected_.push_back(read_all(cache(), reader, true));
+      expected_.push_back(read_all(cache(), reader));
     }
   }
 
@@ -141,7 +140,7 @@ class DamagedCache {
       }
     }
     try {
-      const auto results = read_all(cache(), kReaders.at(reader), checks_raw_);
+      const auto results = read_all(cache(), kReaders.at(reader));
       for (std::size_t i = 0; i < expected_[reader].size(); ++i) {
         if (auto verdict = right_or_refused(results.at(i), std::get<Sample>(expected_[reader][i]));
             !verdict) {
@@ -161,8 +160,6 @@ class DamagedCache {
 
   Folder folder_;
   Path file_ = folder_ / kManifestName;
-  /// All else is checked without being asked.
-  bool checks_raw_;
   /// For each reader.
   std::vector<std::vector<Result>> expected_;
 };
@@ -194,7 +191,7 @@ TEST(Corruption, IsNoticedThroughoutTheManifest) {
 TEST_P(PixelCorruption, OfOneImageSparesTheOtherSamplesAndIsMendedByWritingAgain) {
   const Folder folder;
   write_small_cache(folder.path(), GetParam());
-  const DatasetOptions options = {.cache = CacheMode::disk, .verify = true};
+  const DatasetOptions options = {.cache = CacheMode::disk};
   const Sample first = Dataset(folder.path())[0];
   const Sample second = Dataset(folder.path())[1];
   const Path file = manifest_of(folder.path()).files()[0].in(folder.path());
