@@ -1,6 +1,10 @@
 // Transforms are plain values, with the names, parameters and distributions of torchvision v2's
 // where it has them. A Loader checks them when it is made, and runs them on all fields of a sample
-// at once. A `fill` has one value, or one for each channel; masks are padded with `mask_fill`.
+// at once.
+//
+// A `fill` is for images, and has one value or one for each channel. Masks are padded with
+// `mask_fill`, or with 0 if that is unset. torchvision pads masks with `fill` too, so a loader that
+// loads a mask refuses a `fill` other than 0 that comes without a `mask_fill`.
 #pragma once
 
 #include <array>
@@ -48,7 +52,7 @@ struct RandomCrop {
   bool pad_if_needed = false;
   std::vector<double> fill = {0};
   PaddingMode padding_mode = PaddingMode::constant;
-  std::int64_t mask_fill = 0;
+  std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
 struct RandomResizedCrop {
@@ -91,7 +95,7 @@ struct Pad {
   std::vector<std::int64_t> padding;
   std::vector<double> fill = {0};
   PaddingMode padding_mode = PaddingMode::constant;
-  std::int64_t mask_fill = 0;
+  std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
 /// Pads each side up to `size`, and then up to a multiple.
@@ -102,7 +106,7 @@ struct PadIfNeeded {
   bool centered = true;
   std::vector<double> fill = {0};
   PaddingMode padding_mode = PaddingMode::constant;
-  std::int64_t mask_fill = 0;
+  std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
 /// Resizes to fit inside `size`, keeping the shape, and pads the rest.
@@ -114,7 +118,7 @@ struct LetterBox {
   bool antialias = false;
   /// Empty, a grey of 114 levels in 255.
   std::vector<double> fill = {};
-  std::int64_t mask_fill = 0;
+  std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
 /// Positive angles turn clockwise. Warps interpolate as nearest or bilinear.
@@ -131,7 +135,7 @@ struct RandomAffine {
   std::optional<std::array<double, 2>> center = std::nullopt;
   /// The output's, with the same centre as the input; empty, the input's.
   Size size = {};
-  std::int64_t mask_fill = 0;
+  std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
 /// Positive angles turn anticlockwise.
@@ -142,7 +146,7 @@ struct RandomRotation {
   bool expand = false;
   std::optional<std::array<double, 2>> center = std::nullopt;
   std::vector<double> fill = {0};
-  std::int64_t mask_fill = 0;
+  std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
 /// Turns anticlockwise by one of these numbers of quarter turns.
@@ -155,7 +159,7 @@ struct RandomPerspective {
   double p = 0.5;
   Interpolation interpolation = Interpolation::bilinear;
   std::vector<double> fill = {0};
-  std::int64_t mask_fill = 0;
+  std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
 /// The sample and three others meet at a random point in the middle half of a canvas of twice
@@ -164,7 +168,7 @@ struct Mosaic {
   Size size;
   /// Empty, a grey of 114 levels in 255.
   std::vector<double> fill = {};
-  std::int64_t mask_fill = 0;
+  std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
 /// `density` favours keypoints with close neighbours, and `hybrid` is that or `uniform` at even
@@ -178,7 +182,7 @@ struct RandomKeypointCrop {
   double max_shift = 0.1;
   CropSampling sampling = CropSampling::hybrid;
   std::vector<double> fill = {0};
-  std::int64_t mask_fill = 0;
+  std::optional<std::int64_t> mask_fill = std::nullopt;
   /// False also aims at hidden points, and at those of every field, as DeepLabCut does.
   bool visible_only = true;
 };
@@ -310,10 +314,11 @@ struct RandAugment {
   std::int64_t num_magnitude_bins = 31;
   Interpolation interpolation = Interpolation::nearest;
   std::vector<double> fill = {0};
-  std::int64_t mask_fill = 0;
+  std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
-/// These two mix in another sample, and make a label a float32 share for each class.
+/// These two mix in another sample, and make a label a float32 share for each class. They refuse a
+/// label of -1, and a loaded field that they cannot mix, such as an array for the whole sample.
 struct MixUp {
   double alpha = 1;
   /// Unset, the cache's classes.

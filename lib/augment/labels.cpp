@@ -114,7 +114,12 @@ void Labels::add(const Field& field, const Excerpt& stored) {
              stored.read(reinterpret_cast<std::byte*>(&label)), label >= field.shape[0]) {
     fail("field {} has the label {}, but num_classes is {}", quote(field.name), label,
          field.shape[0]);
-  } else if (label >= 0) {
+  } else if (label < 0) {
+    fail(
+        "field {} has the label {}, which means no class and cannot be mixed. Leave unlabelled "
+        "samples out with subset(), or leave the field out with `fields`",
+        quote(field.name), label);
+  } else {
     added.as<float>()[static_cast<std::size_t>(label)] = 1;
   }
   if (field.per_instance && counted && std::cmp_not_equal(added.shape[0], instances_)) {

@@ -64,6 +64,19 @@ std::vector<float> mask_bytes(const Field& mask, std::int64_t value) {
   return bytes;
 }
 
+/// Whether mixing blends the field, or joins the instances of both samples in it.
+bool is_mixable(const Field& field) {
+  return field.per_instance || field.kind == Kind::image || field.kind == Kind::mask ||
+         field.kind == Kind::label || field.kind == Kind::polygons;
+}
+
+/// Whether it is one of the fields in which the compiler records where an image came from.
+bool is_provenance(const Field& field) {
+  return field.kind == Kind::array && field.dtype == DType::int64 &&
+         (field.shape.empty() ? field.name == "image_id" || field.name == "video"
+                              : field.name == "original_size");
+}
+
 }  // namespace
 
 std::vector<double> Raster::per_channel(std::span<const double> values,
@@ -170,12 +183,21 @@ Fills Setting::cut_windows() {
   return fills;
 }
 
-Fills Setting::move_pixels(std::span<const double> fill, std::int64_t mask_fill) {
+Fills Setting::move_pixels(std::span<const double> fill, std::optional<std::int64_t> mask_fill,
+                           bool uses_fill) {
   move_pixels();
+  const bool ambiguous =
+      uses_fill && !mask_fill && std::ranges::any_of(fill, [](double value) { return value != 0; });
   Fills fills;
   for (const Raster& raster : rasters) {
     if (raster.is_mask()) {
-      fills.push_back(mask_bytes(*raster.field, mask_fill));
+      if (ambiguous) {
+        reject(
+            "fill is not 0, and the mask {} is loaded. Give mask_fill too, to say what masks are "
+            "padded with: for example mask_fill=255 for an ignored class, or mask_fill=0",
+            quote(raster.field->name));
+      }
+      fills.push_back(mask_bytes(*raster.field, mask_fill.value_or(0)));
     } else if (fill.empty()) {
       const double grey = full_scale(raster.field->dtype) * 114 / 255;
       fills.emplace_back(
@@ -198,6 +220,24 @@ void Setting::mix(std::int64_t more, std::optional<std::int64_t> num_classes) {
   if (num_classes && std::exchange(classes, num_classes).value_or(*num_classes) != *num_classes) {
     reject("an earlier transform has another num_classes");
   }
+}
+
+void Setting::require_mixable_fields() const {
+  for (const Field* field : loaded_) {
+    // The fields that a view adds, such as "scene", are not in the manifest.
+    const bool stored = std::ranges::count(manifest_->fields, field->name, &Field::name) > 0;
+    if (stored && !is_mixable(*field) && !is_provenance(*field)) {
+      reject(
+          "field {} cannot be mixed, so it would describe only the first of the mixed samples. "
+          "Leave it out with `fields`, or mix the batches in the training loop",
+          quote(field->name));
+    }
+  }
+}
+
+bool Setting::has_masks_or_instances() const {
+  return has(Kind::mask) || has(Kind::polygons) ||
+         std::ranges::any_of(loaded_, &Field::per_instance);
 }
 
 std::optional<std::int64_t> Setting::shared_classes() const {

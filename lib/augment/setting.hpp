@@ -84,15 +84,24 @@ class Setting {
   /// Null unless it is loaded.
   [[nodiscard]] const Field* find(std::string_view name) const;
 
-  /// Every geometric transform calls one of these two. An empty fill is grey.
+  /// Every geometric transform calls one of these two. An empty fill is grey. If a mask is loaded,
+  /// a fill other than 0 needs a `mask_fill`, unless the transform never `uses_fill`.
   void move_pixels();
-  Fills move_pixels(std::span<const double> fill, std::int64_t mask_fill);
+  Fills move_pixels(std::span<const double> fill, std::optional<std::int64_t> mask_fill,
+                    bool uses_fill = true);
 
   /// For a lens with windows, before any transform.
   Fills cut_windows();
 
   /// For a transform that takes in `more` other samples.
   void mix(std::int64_t more, std::optional<std::int64_t> num_classes);
+
+  /// Refuses a loaded field that would keep the first sample's value when samples are mixed. Fields
+  /// that only say where a sample came from are allowed.
+  void require_mixable_fields() const;
+
+  /// Whether a mask, or anything that belongs to instances, is loaded.
+  [[nodiscard]] bool has_masks_or_instances() const;
 
   /// Without the masks. There is at least one.
   std::vector<Raster*> images();

@@ -25,6 +25,7 @@ def _yolo_warp(
         "bilinear",
         fill=114,
         size=size,
+        mask_fill=0,
     )
     keep = T.SanitizeBoundingBoxes(
         2, min_visibility=0.1, min_polygon_visibility=0.01, max_aspect_ratio=100

@@ -141,7 +141,11 @@ std::vector<std::string> seeds() {
             "seed": 1, "num_workers": 0, "transforms": [{}]}})",
         blends ? "" : R"("mask",)", steps);
     Json full = Json::parse(Loader::from_config(config, dataset).config());
-    all.push_back(Json{{"fields", full["fields"]}, {"transforms", full["transforms"]}}.dump());
+    Json seed = {{"fields", full["fields"]}, {"transforms", full["transforms"]}};
+    if (blends || std::string_view(steps).find("Mosaic") != std::string_view::npos) {
+      seed["sampler"] = {1, 2};  // The first sample has no label, so it cannot be mixed.
+    }
+    all.push_back(seed.dump());
   }
   for (const char* options : kOptions) {
     all.push_back(fmt::format("{{{}}}", options));

@@ -76,12 +76,21 @@ inline bool load(const Dataset& dataset) {
                                         T::CutMix{},
                                         T::SanitizeBoundingBoxes{},
                                         T::RenderPolygons{}};
+  // Mixing refuses other fields, and the label of an unlabelled sample.
+  std::vector<std::string> mixable;
+  for (const Field& field : dataset.fields()) {
+    if (field.per_instance || field.kind == Kind::image || field.kind == Kind::mask ||
+        field.kind == Kind::polygons) {
+      mixable.push_back(field.name);
+    }
+  }
   bool sound = true;
   for (const bool plain : {true, false}) {
     sound &= passes<Error, std::invalid_argument>([&] {
       Loader(dataset, {.batch_size = plain ? 1 : 3,
                        .seed = 0,
                        .transforms = plain ? std::vector<Transform>() : moved,
+                       .fields = plain ? std::nullopt : std::optional(mixable),
                        .num_workers = 0})
           .peek();
     });

@@ -77,7 +77,7 @@ FIXED = {
     ),
     "rotation": lambda m: m.RandomRotation((33, 33), InterpolationMode.BILINEAR),
     "expanding rotation": lambda m: m.RandomRotation((33, 33), InterpolationMode.BILINEAR, True),
-    "pad": lambda m: m.Pad([3, 5, 7, 9], 77),
+    "pad": lambda m: m.Pad([3, 5, 7, 9], {"others": 77}),
     "reflecting pad": lambda m: m.Pad(20, padding_mode="reflect"),
 }
 
@@ -168,7 +168,12 @@ def test_a_fused_chain_equals_its_steps_one_by_one(data, tmp_path, name):
         (T.LetterBox(64), (64, 64), (10, 0), (44, 64)),
         (T.LetterBox((200, 300), centered=False), (200, 300), (0, 0), (200, 291)),
         (T.LetterBox(200, scale_up=False), (200, 200), (55, 34), (90, 131)),
-        (T.PadIfNeeded((100, 9), multiple=32, fill=114), (128, 160), (19, 14), (90, 131)),
+        (
+            T.PadIfNeeded((100, 9), multiple=32, fill=114, mask_fill=0),
+            (128, 160),
+            (19, 14),
+            (90, 131),
+        ),
     ],
 )
 def test_a_letterbox_equals_opencvs_resize_on_grey(data, step, shape, corner, scaled):

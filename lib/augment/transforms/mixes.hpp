@@ -31,6 +31,7 @@ struct Rules<transforms::MixUp> : MixRules<transforms::MixUp> {
       reject("masks cannot be blended. Use CutMix, or leave them out with `fields`");
     }
     setting.mix(1, t.num_classes);
+    setting.require_mixable_fields();
     return [t](Plan& plan, Random random, const Another& another) {
       Plan other = another(random.branch(0));
       plan.require_size_of(other, kName);
@@ -53,6 +54,7 @@ struct Rules<transforms::CutMix> : MixRules<transforms::CutMix> {
 
   static auto bind(const transforms::CutMix& t, Setting& setting) {
     setting.mix(1, t.num_classes);
+    setting.require_mixable_fields();
     return [t](Plan& plan, Random random, const Another& another) {
       Plan other = another(random.branch(0));
       plan.require_size_of(other, kName);

@@ -24,6 +24,10 @@ struct Rules<transforms::Mosaic> {
 
   static auto bind(const T& t, Setting& setting) {
     setting.mix(3, {});
+    // Masks and instances are a mosaic's usual targets. Without them, another field must be.
+    if (!setting.has_masks_or_instances()) {
+      setting.require_mixable_fields();
+    }
     return [t, fills = setting.move_pixels(t.fill, t.mask_fill)](Plan& plan, Random random,
                                                                  const Another& another) {
       const std::int64_t y = (t.size[0] / 2) + random.below(t.size[0]);

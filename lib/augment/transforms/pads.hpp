@@ -25,7 +25,8 @@ struct Rules<transforms::Pad> {
   }
 
   static auto bind(const T& t, Setting& setting) {
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill)](Plan& plan) {
+    const bool uses_fill = t.padding_mode == transforms::PaddingMode::constant;
+    return [t, fills = setting.move_pixels(t.fill, t.mask_fill, uses_fill)](Plan& plan) {
       plan.pad(t.padding[0], t.padding[1], t.padding[2], t.padding[3], t.padding_mode, fills);
     };
   }
@@ -52,7 +53,8 @@ struct Rules<transforms::PadIfNeeded> {
   }
 
   static auto bind(const T& t, Setting& setting) {
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill)](Plan& plan) {
+    const bool uses_fill = t.padding_mode == transforms::PaddingMode::constant;
+    return [t, fills = setting.move_pixels(t.fill, t.mask_fill, uses_fill)](Plan& plan) {
       plan.pad_to(round_up(std::max(plan.height(), t.size[0]), t.multiple),
                   round_up(std::max(plan.width(), t.size[1]), t.multiple), t.centered,
                   t.padding_mode, fills);

@@ -27,9 +27,10 @@ struct Rules<transforms::RandomCrop> {
   }
 
   static auto bind(const T& t, Setting& setting) {
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill)](Plan& plan, Random random) {
-      crop(t, fills, plan, random);
-    };
+    const bool uses_fill = t.padding_mode == transforms::PaddingMode::constant &&
+                           (t.pad_if_needed || std::ranges::max(t.padding) > 0);
+    return [t, fills = setting.move_pixels(t.fill, t.mask_fill, uses_fill)](
+               Plan& plan, Random random) { crop(t, fills, plan, random); };
   }
 
  private:

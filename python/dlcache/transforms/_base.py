@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dlcache import _core, _values
+from dlcache.transforms._fill import split_fill
 
 Size = int | Sequence[int]
 Numbers = float | Sequence[float]
@@ -18,6 +19,12 @@ class Transform:
     """The base of all transforms. Their parameters are checked and expanded when they are made."""
 
     def __post_init__(self) -> None:
+        given = vars(self)
+        if "fill" in given:
+            fill, mask_fill = split_fill(given["fill"], given["mask_fill"], type(self).__name__)
+            default = self.__dataclass_fields__["fill"].default
+            object.__setattr__(self, "fill", default if fill is None else fill)
+            object.__setattr__(self, "mask_fill", mask_fill)
         described = _values.to_json(self._describe(), type(self).__name__)
         checked = json.loads(_core.check_transform(described))
         for member in dataclasses.fields(self):

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dlcache.transforms._base import Interpolation, Numbers, Size, Transform
+from dlcache.transforms._fill import Fill
 
 
 @dataclasses.dataclass(frozen=True)
@@ -53,9 +54,9 @@ class RandAugment(Transform):
     magnitude: int = 9
     num_magnitude_bins: int = 31
     interpolation: Interpolation = "nearest"
-    fill: Numbers = 0
+    fill: Fill = 0
     _: dataclasses.KW_ONLY
-    mask_fill: int = 0
+    mask_fill: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)

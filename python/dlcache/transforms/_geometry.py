@@ -1,9 +1,14 @@
-"""Transforms that move pixels, and labels with them. Masks are padded with `mask_fill`."""
+"""Transforms that move pixels, and labels with them.
+
+Images are padded with `fill` and masks with `mask_fill`. `fill` may also be torchvision's dict,
+which gives both. If a mask is loaded, a `fill` other than 0 needs a `mask_fill`.
+"""
 
 import dataclasses
 from collections.abc import Sequence
 
 from dlcache.transforms._base import Interpolation, Numbers, Size, Transform
+from dlcache.transforms._fill import Fill
 
 
 @dataclasses.dataclass(frozen=True)
@@ -40,10 +45,10 @@ class RandomCrop(Transform):
     size: Size
     padding: Size | None = None
     pad_if_needed: bool = False
-    fill: Numbers = 0
+    fill: Fill = 0
     padding_mode: str = "constant"
     _: dataclasses.KW_ONLY
-    mask_fill: int = 0
+    mask_fill: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -83,10 +88,10 @@ class Pad(Transform):
     """Pads, with `padding` and `padding_mode` as in `RandomCrop`."""
 
     padding: Size
-    fill: Numbers = 0
+    fill: Fill = 0
     padding_mode: str = "constant"
     _: dataclasses.KW_ONLY
-    mask_fill: int = 0
+    mask_fill: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -97,9 +102,9 @@ class PadIfNeeded(Transform):
     _: dataclasses.KW_ONLY
     multiple: int = 1
     centered: bool = True
-    fill: Numbers = 0
+    fill: Fill = 0
     padding_mode: str = "constant"
-    mask_fill: int = 0
+    mask_fill: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -112,8 +117,8 @@ class LetterBox(Transform):
     centered: bool = True
     interpolation: Interpolation = "bilinear"
     antialias: bool = False
-    fill: Numbers | None = None
-    mask_fill: int = 0
+    fill: Fill = None
+    mask_fill: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -128,11 +133,11 @@ class RandomAffine(Transform):
     scale: Sequence[float] | None = None
     shear: Numbers | None = None
     interpolation: Interpolation = "nearest"
-    fill: Numbers = 0
+    fill: Fill = 0
     center: Sequence[float] | None = None
     _: dataclasses.KW_ONLY
     size: Size | None = None
-    mask_fill: int = 0
+    mask_fill: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -143,9 +148,9 @@ class RandomRotation(Transform):
     interpolation: Interpolation = "nearest"
     expand: bool = False
     center: Sequence[float] | None = None
-    fill: Numbers = 0
+    fill: Fill = 0
     _: dataclasses.KW_ONLY
-    mask_fill: int = 0
+    mask_fill: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -162,9 +167,9 @@ class RandomPerspective(Transform):
     distortion_scale: float = 0.5
     p: float = 0.5
     interpolation: Interpolation = "bilinear"
-    fill: Numbers = 0
+    fill: Fill = 0
     _: dataclasses.KW_ONLY
-    mask_fill: int = 0
+    mask_fill: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
@@ -181,6 +186,6 @@ class RandomKeypointCrop(Transform):
     max_shift: float = 0.1
     sampling: str = "hybrid"
     _: dataclasses.KW_ONLY
-    fill: Numbers = 0
-    mask_fill: int = 0
+    fill: Fill = 0
+    mask_fill: int | None = None
     visible_only: bool = True

@@ -1,11 +1,13 @@
 """Transforms that take in other samples, each drawn at random and put through the steps before.
 
-Their instances are joined, and a label becomes a float32 share for each class.
+Their instances are joined, and a label becomes a float32 share for each class. A label of -1 is
+refused, and so is a loaded field that cannot be mixed, such as an array for the whole sample.
 """
 
 import dataclasses
 
-from dlcache.transforms._base import Numbers, Size, Transform
+from dlcache.transforms._base import Size, Transform
+from dlcache.transforms._fill import Fill
 
 
 @dataclasses.dataclass(frozen=True)
@@ -14,8 +16,8 @@ class Mosaic(Transform):
 
     size: Size
     _: dataclasses.KW_ONLY
-    fill: Numbers | None = None
-    mask_fill: int = 0
+    fill: Fill = None
+    mask_fill: int | None = None
 
 
 @dataclasses.dataclass(frozen=True)
