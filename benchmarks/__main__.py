@@ -27,6 +27,7 @@ from benchmarks.workloads import (
     ultralytics,
     windows,
 )
+from benchmarks.workloads.modes import first_epoch
 
 WORKLOADS: dict[str, Workload] = {
     "classify": classify.WORKLOAD,
@@ -39,6 +40,7 @@ WORKLOADS: dict[str, Workload] = {
     "cold": modes.COLD,
     "partial": modes.PARTIAL,
     "shared": modes.SHARED,
+    "first_epoch": first_epoch.WORKLOAD,
     "shards": shards.WORKLOAD,
     "scale": scale.WORKLOAD,
     "annotations": annotations.WORKLOAD,

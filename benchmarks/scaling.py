@@ -31,5 +31,7 @@ def measure(context: Context, open_loader: Callable[[], Any]) -> Measures:
                 batches += 1
         taking = (time.thread_time() - used) / batches
         config = loader.config() | {"num_workers": WORKERS, "prefetch_factor": None}
+    # The program times a few batches of a new process, which must cost what later epochs' do.
+    config["dataset"]["verify"] = False
     command = [str(context.programs / "many_workers"), json.dumps(config), str(taking)]
     return dict(json.loads(subprocess.check_output(command)))

@@ -126,7 +126,7 @@ def run_command(context: Context, name: Literal["info", "verify", "stage"]) -> M
 
 WORKLOAD = Workload(
     f"{SHARDS:,} shards of one small image, under `ulimit -n {DESCRIPTORS}`; warm. A loader is "
-    "timed over its first shuffled epoch, in which it maps every file.",
+    "timed over its first shuffled epoch, in which it reads every index.",
     "nothing",
     lambda data: data,
     prepare,
