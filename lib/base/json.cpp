@@ -47,7 +47,8 @@ std::string dump_json(const Json& value, int indent) {
 
 WrongType::WrongType(std::string_view name, std::string_view expected, const Json& found)
     : std::invalid_argument(
-          fmt::format("{} must be {}, not {:.80}", name, expected, dump_json(found))) {}
+          fmt::format("{} must be {}, not {:.80}", name, expected,
+                      found.dump(-1, ' ', true, Json::error_handler_t::replace))) {}
 
 Members::Members(const Json& object, std::string_view what) : source_(&object), what_(what) {
   if (!object.is_object()) {

@@ -42,10 +42,12 @@ def run(
             process.send_signal(signal.SIGTERM)  # It removes what it has left unfinished.
             process.communicate()
             raise
-    if not output:
-        status = process.returncode
-        raise _core.Error(f"`dlcache {subcommand}` ended with status {status} and no result")
-    result: dict[str, Any] = json.loads(output)
-    if process.returncode != 0:
-        raise (ValueError if process.returncode == _WRONG_USAGE else _core.Error)(result["error"])
+    # The outcome is read from the output, since every exit status is 0 while SIGCHLD is ignored.
+    try:
+        result: dict[str, Any] = json.loads(output)
+    except ValueError:
+        status = f" with status {process.returncode}" if process.returncode else ""
+        raise _core.Error(f"`dlcache {subcommand}` ended{status} and gave no result") from None
+    if "error" in result:
+        raise (ValueError if result["status"] == _WRONG_USAGE else _core.Error)(result["error"])
     return result

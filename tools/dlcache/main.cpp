@@ -31,10 +31,15 @@ class Help final : public CLI::Formatter {
   }
 };
 
+/// In ASCII, so that no name can send a terminal a control character or reverse its text.
+std::string printed_json(const Json& value) {
+  return value.dump(2, ' ', true, Json::error_handler_t::replace) + "\n";
+}
+
 int report_error(std::string_view message, int status, bool json) {
   std::cerr << "dlcache: " << message << '\n';
   if (json) {
-    std::cout << dump_json({{"error", message}}, 2) << '\n';
+    std::cout << printed_json({{"error", message}, {"status", status}});
   }
   return status;
 }
@@ -69,7 +74,7 @@ int run(std::span<char*> arguments) {
       if (command.app->parsed()) {
         const Report report = command.run();
         static_cast<void>(std::signal(SIGPIPE, SIG_DFL));  // `dlcache info | head` ends quietly.
-        std::cout << (json ? dump_json(report.json, 2) + "\n" : report.text) << std::flush;
+        std::cout << (json ? printed_json(report.json) : report.text) << std::flush;
         return std::cout ? report.status
                          : report_error("cannot write the result", kDataProblem, false);
       }

@@ -8,6 +8,7 @@ import sys
 import pytest
 from compiling import encode, run_json, write_files, write_links
 from PIL import Image
+from rebuilding import shimmed
 
 import dlcache
 
@@ -61,6 +62,35 @@ def test_a_wrong_argument_is_named(source, cache, options, error, named):
 def test_a_problem_with_the_data_is_a_dlcache_error(source, cache):
     with pytest.raises(dlcache.Error, match="No such file"):
         dlcache.build(source, cache)
+
+
+@pytest.fixture
+def ignored_sigchld():
+    before = signal.signal(signal.SIGCHLD, signal.SIG_IGN)
+    yield
+    signal.signal(signal.SIGCHLD, before)
+
+
+def test_failures_raise_while_sigchld_is_ignored(tmp_path, source, cache, ignored_sigchld):
+    with pytest.raises(dlcache.Error, match="No such file"):
+        dlcache.build(source, cache)
+    with pytest.raises(ValueError, match="short-side"):
+        dlcache.build(source, cache, short_side=0)
+    with pytest.raises(dlcache.Error, match="no parts"):
+        dlcache.merge(cache)
+    with pytest.raises(dlcache.Error, match="does not exist"):
+        dlcache.stage(cache, tmp_path / "node")
+    for _ in range(2):
+        assert dlcache.build(write_files(source, ["a.png"]), cache)["samples"] == 1
+
+
+def test_a_killed_build_raises_while_sigchld_is_ignored(
+    source, cache, monkeypatch, ignored_sigchld
+):
+    for name, value in shimmed(fault="kill", fault_at=3, fault_path=cache).items():
+        monkeypatch.setenv(name, value)
+    with pytest.raises(dlcache.Error, match="gave no result"):
+        dlcache.build(write_files(source, ["a.png"]), cache)
 
 
 def test_an_interrupt_of_python_alone_stops_the_build_and_leaves_nothing(source, cache):

@@ -1,5 +1,6 @@
 """Any bytes may be in a path, and all output stays printable UTF-8."""
 
+import json
 import os
 
 import pytest
@@ -64,3 +65,25 @@ def test_nothing_unprintable_reaches_the_terminal(tmp_path, name):
     assert [result.returncode for result in results] == [1, 0, 0, 0, 0, 1, 2, 2]
     assert [r.args for r in results if not is_printable(r.stdout + r.stderr)] == []
     assert "고양이" in results[3].stdout
+
+
+def test_json_escapes_all_that_a_terminal_would_obey(tmp_path):
+    name = "\x7f\x85\x9b\u061c\u200b\u2028\u202e\u2066\ufeff\U000e0041"
+    source, cache = write_files(tmp_path / name, [f"{name}/a.png"]), tmp_path / f"{name}.cache"
+    commands = [
+        ["build", source, cache, "--part=0/1"],
+        ["merge", cache],
+        ["build", source, cache],
+        ["verify", cache, "--source"],
+        ["stage", cache, tmp_path / f"{name}.node"],
+        ["preview", cache, "-o", tmp_path / f"{name}.png"],
+        ["info", source],
+        ["info", cache],
+    ]
+    for words in commands:
+        result = run(*words, "--json")
+        assert is_printable(result.stdout + result.stderr), words
+    assert json.loads(result.stdout)["classes"] == [name]
+    assert is_printable(run("info", cache).stdout)
+    # The id and the checksum are digests of this text, so it stays as it always was.
+    assert name in (cache / "manifest.json").read_text()
