@@ -1,5 +1,6 @@
 #include "store/sample_check.hpp"
 
+#include <array>
 #include <cmath>
 #include <cstring>
 
@@ -39,6 +40,20 @@ void check_labels(const Field& field, const Value& value, std::size_t classes) {
   }
 }
 
+void check_boxes(const Field& field, const Value& value) {
+  using Corners = std::array<float, 4>;
+  for (std::size_t i = 0; i < value.bytes.size() / sizeof(Corners); ++i) {
+    const auto box = element<Corners>(value, i);
+    const auto [x1, y1, x2, y2] = box;
+    if (!std::ranges::all_of(box, [](float x) { return std::isfinite(x); }) || x2 < x1 || y2 < y1) {
+      reject(
+          "field {}, box {} is ({}, {}, {}, {}). A box is x1, y1, x2, y2: finite numbers with "
+          "x1 <= x2 and y1 <= y2. It is not x, y, width, height",
+          quote(field.name), i, x1, y1, x2, y2);
+    }
+  }
+}
+
 void check_polygons(const Field& field, const Value& value, std::optional<std::int64_t> instances) {
   std::pair<float, float> previous = {0, 0};
   for (std::size_t i = 0; i < value.bytes.size() / 16; ++i) {
@@ -56,6 +71,10 @@ void check_polygons(const Field& field, const Value& value, std::optional<std::i
 }
 
 }  // namespace
+
+bool has_checked_elements(const Field& field) {
+  return field.kind == Kind::label || field.kind == Kind::boxes || field.kind == Kind::polygons;
+}
 
 void check_view(std::string_view name, const ArrayView& array, std::size_t most_axes) {
   if (array.shape.size() > most_axes ||
@@ -83,6 +102,8 @@ void check_sample(const Manifest& manifest, std::span<const Value> values) {
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (fields[i].kind == Kind::label) {
       check_labels(fields[i], values[i], manifest.classes.size());
+    } else if (fields[i].kind == Kind::boxes) {
+      check_boxes(fields[i], values[i]);
     } else if (fields[i].kind == Kind::polygons) {
       check_polygons(fields[i], values[i], instances);
     }

@@ -12,9 +12,12 @@ namespace dlcache {
 struct Value {
   DType dtype = DType::uint8;
   Extents shape;
-  /// Only those of labels and polygons are looked at.
+  /// They are needed only if the field `has_checked_elements`.
   Bytes bytes;
 };
+
+/// Whether `check_sample` reads the field's elements, as it does for labels, boxes and polygons.
+bool has_checked_elements(const Field& field);
 
 /// Throws std::invalid_argument unless the array has its shape's bytes, and at most `most_axes`.
 void check_view(std::string_view name, const ArrayView& array, std::size_t most_axes);

@@ -43,7 +43,7 @@ def sample_of_every_kind(seed):
         "flow": noise(rng, (*size, 2), "float32"),
         "mask": noise(rng, size, "uint16"),
         "label": seed % 3,
-        "boxes": noise(rng, (instances, 4), "float32"),
+        "boxes": np.sort(noise(rng, (instances, 2, 2), "float32"), 1).reshape(-1, 4),
         "categories": rng.integers(3, size=instances),
         "keypoints": noise(rng, (instances, 5, 3), "float32"),
         "polygons": np.c_[noise(rng, (len(owners), 2), "float32"), owners, 0 * owners],

@@ -123,3 +123,26 @@ def test_an_image_added_before_a_keyed_boundary_leaves_the_later_shards_as_they_
 
     before, after = shards([last, last, last, "z"]), shards(["a", last, last, last, "z"])
     assert (len(before), len(after), len(before & after)) == (2, 2, 1)
+
+
+@pytest.mark.parametrize("box", [(3, 0, 2, 1), (0, 3, 1, 2), (0, np.nan, 1, 1), (0, 0, np.inf, 1)])
+@pytest.mark.parametrize("way", ["add", "rows", "array", "list", "offsets"])
+def test_a_reversed_or_undefined_box_is_refused_however_it_is_added(tmp_path, way, box):
+    good = np.float32([[-5, -5, 9, 9], [2, 3, 2, 3]] * 4000)
+    bad = np.vstack([good[1:], np.float32([box])])
+    with dlcache.Writer(tmp_path, {"boxes": fields.Boxes()}) as out:
+
+        def add(boxes):
+            if way == "add":
+                out.add({"boxes": boxes})
+            elif way == "rows":
+                out.add({"boxes": dlcache.RowSource(boxes.shape, lambda a, b: boxes[a:b])})
+            elif way == "offsets":
+                out.add_batch({"boxes": boxes, "instance_offsets": [0, len(boxes)]})
+            else:
+                out.add_batch({"boxes": boxes[None] if way == "array" else [boxes]})
+
+        with pytest.raises(ValueError, match=r'sample 0: field "boxes", box 7999 is \('):
+            add(bad)
+        add(good)
+    np.testing.assert_equal(list(dlcache.Dataset(tmp_path)), [{"boxes": good}])

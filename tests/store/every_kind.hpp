@@ -37,7 +37,7 @@ inline Sample sample_of_every_kind(std::int64_t number) {
           {"mask", noise(DType::int32, {height, width}, random)},
           {"label", label_of(number - 1)},
           {"categories", array_of(std::vector(items, number), {count})},
-          {"boxes", noise(DType::float32, {count, 4}, random)},
+          {"boxes", random_boxes(count, random)},
           {"keypoints", noise(DType::float32, {count, 2, 3}, random)},
           {"polygons", array_of(std::vector(items * 12, 0.0F), {count * 3, 4})},
           {"fixed", noise(DType::float16, {2, 3}, random)},

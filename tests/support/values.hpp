@@ -35,6 +35,16 @@ Array array_of(const std::vector<T>& values, const Shape& shape) {
   return array;
 }
 
+/// Boxes that a Writer accepts.
+inline Array random_boxes(std::int64_t count, Random& random) {
+  Array boxes = make_array(DType::float32, {count, 4});
+  const auto values = boxes.values<float>();
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    values[i] = (static_cast<float>(random.below(64)) / 16) + (i % 4 < 2 ? -1 : values[i - 2]);
+  }
+  return boxes;
+}
+
 inline Array label_of(std::int64_t label) { return array_of<std::int64_t>({label}, {}); }
 
 inline Array text_array(std::string_view text) {
