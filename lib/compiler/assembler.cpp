@@ -63,7 +63,7 @@ void Assembler::record_finished_shard() {
   }
 }
 
-void Assembler::check_readable(const Path& source) const {
+void Assembler::check_readable(const Path& source, const Path& cache) const {
   const std::optional<Part>& part = options_->part;
   const bool empty = !writer_ || writer_->samples() == 0;
   if ((!empty || part) && (options_->on_error == OnError::skip || skipped_.empty())) {
@@ -73,12 +73,15 @@ void Assembler::check_readable(const Path& source) const {
   for (const auto& [key, reason] : skipped_) {
     list += fmt::format("  {}: {}\n", quote(key), reason);
   }
+  BuildOptions skipping = *options_;
+  skipping.on_error = OnError::skip;
   fail(
       "{} of the {} files {}under {} cannot be read:\n{}"
-      "No {} was written. Mend or remove them{}",
+      "No {} was written. Fix or delete these files{}",
       skipped_.size(), seen_, part ? "of part " + part->name() + " " : "", quote(source.native()),
       list, part ? "part" : "cache",
-      writer_ || part ? ", or leave them out with --on-error skip" : "");
+      writer_ || part ? " or, to leave them out, run: " + command_for(source, cache, skipping)
+                      : "");
 }
 
 Manifest Assembler::commit(const Path& source, std::optional<PartPlan> plan) {

@@ -28,7 +28,7 @@ class Assembler {
   void add(CompiledImage& image, const Tick& tick);
 
   /// Throws Error that lists the unreadable files, unless they may be left out.
-  void check_readable(const Path& source) const;
+  void check_readable(const Path& source, const Path& cache) const;
 
   Manifest commit(const Path& source, std::optional<PartPlan> plan);
 

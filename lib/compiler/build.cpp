@@ -2,6 +2,7 @@
 
 #include "base/machine.hpp"
 #include "compiler/assembler.hpp"
+#include "compiler/replacement.hpp"
 #include "compiler/sequences.hpp"
 #include "compiler/survey.hpp"
 #include "store/damage.hpp"
@@ -44,9 +45,14 @@ void check_room(const Path& cache, const CodecEstimate& estimate, std::uint64_t 
 class Build {
  public:
   /// All of these must outlive it.
-  Build(const Path& path, const Source& source, Draft& draft, const BuildOptions& options,
-        Observer& observer)
-      : path_(&path), source_(&source), draft_(&draft), options_(&options), observer_(&observer) {
+  Build(const Path& path, const Path& cache, const Source& source, Draft& draft,
+        const BuildOptions& options, Observer& observer)
+      : path_(&path),
+        cache_(&cache),
+        source_(&source),
+        draft_(&draft),
+        options_(&options),
+        observer_(&observer) {
     if (options.part) {
       plan_ = plan_part(source, *options.part, options, observer);
     }
@@ -54,11 +60,11 @@ class Build {
 
   /// A shard that turns out to be damaged is marked, and the build starts again. It then reuses
   /// what it has finished, and checks that shard's chunks before it takes them.
-  Manifest run(const Path& cache) {
+  Manifest run() {
     const std::string before = published_manifest(draft_->path());
     for (;;) {
       try {
-        Manifest manifest = attempt(cache);
+        Manifest manifest = attempt();
         work_.bytes_written = draft_->written_bytes();
         work_.unchanged = work_.bytes_written == 0 && published_manifest(draft_->path()) == before;
         return manifest;
@@ -76,10 +82,10 @@ class Build {
   [[nodiscard]] const Work& work() const { return work_; }
 
  private:
-  Manifest attempt(const Path& cache) {
+  Manifest attempt() {
     std::vector<Path> folders = {draft_->path()};
     if (plan_) {
-      folders.push_back(std::filesystem::absolute(cache));
+      folders.push_back(std::filesystem::absolute(*cache_));
     }
     Ledger ledger(folders, *options_, *observer_);
     const Fingerprint setting = fingerprint_setting(*path_, source_->summary(), *options_);
@@ -169,11 +175,13 @@ class Build {
     if (vanished || position != summary.items || (plan_ && plan_->listing != listing.value())) {
       fail(
           "the files under {} changed or vanished while they were compiled, so no {} was written. "
-          "{}",
+          "{}: {}",
           quote(path_->native()), plan_ ? "part" : "cache",
-          plan_ ? "Build all parts again" : "Build again, which goes on from the finished shards");
+          plan_ ? "Build all parts again. For this one, run"
+                : "To go on from the finished shards, run",
+          command_for(*path_, *cache_, *options_));
     }
-    assembler.check_readable(*path_);
+    assembler.check_readable(*path_, *cache_);
   }
 
   /// Takes the image's item.
@@ -197,6 +205,7 @@ class Build {
   }
 
   const Path* path_;
+  const Path* cache_;
   const Source* source_;
   Draft* draft_;
   const BuildOptions* options_;
@@ -233,21 +242,30 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
 BuildResult build_cache(const Path& source_path, const Path& cache, const BuildOptions& options,
                         Observer& observer) {
   check_cache_target(cache);
-  const auto wait = [&] { observer.progress("waiting for another build of this cache", 0, 0); };
+  const LockCallbacks wait = {
+      [&] { observer.progress("waiting for another build of this cache", 0, 0); },
+      [&](std::string_view text) { observer.notice(text); },
+  };
   std::optional<BuildLock> among_parts;
   if (options.part) {
     among_parts.emplace(cache, wait, BuildLock::Mode::shared);
   }
   Draft draft(options.part ? options.part->in(cache) : cache, wait);
+  const Replacement replacement(source_path, cache, options.overwrite,
+                                command_for(source_path, cache, options), observer);
   // Under the lock, so that labels never replace newer ones that another build has published.
   const auto source = scan_source(source_path, options.source, observer);
-  Build build(source_path, *source, draft, options, observer);
-  Manifest manifest = build.run(cache);
+  replacement.check_keys(*source);
+  BuildOptions effective = options;
+  effective.source.format = source->summary().format;
+  Json changed = replacement.report_changes(record_options(effective));
+  Build build(source_path, cache, *source, draft, options, observer);
+  Manifest manifest = build.run();
   UnusedFiles unused = find_unused_files(draft.path(), manifest);
   if (options.prune || options.part) {
-    remove_unused_files(unused);
+    remove_unused_files(unused, draft.lock());
   }
-  return {std::move(manifest), std::move(unused), build.work()};
+  return {std::move(manifest), std::move(unused), build.work(), std::move(changed)};
 }
 
 }  // namespace dlcache

@@ -21,6 +21,8 @@ struct BuildResult {
   /// Already removed, if the build pruned.
   UnusedFiles unused;
   Work work;
+  /// For each option that differs from the earlier cache's, its value `before` and `now`.
+  Json changed_options;
 };
 
 /// Opens the source, and tells the observer what it holds.
@@ -29,7 +31,8 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
 
 /// Publishes the whole cache, or throws and leaves what readers see as it was; the shards that it
 /// finished then stay for the next build. With `options.part`, it publishes only that, in the
-/// part's own folder, where it replaces an earlier run.
+/// part's own folder, where it replaces an earlier run. Without `options.overwrite`, it refuses
+/// before it compiles anything unless the cache is new or an earlier build of the same dataset.
 BuildResult build_cache(const Path& source, const Path& cache, const BuildOptions& options,
                         Observer& observer);
 

@@ -3,10 +3,26 @@
 #include <algorithm>
 
 #include "base/arrays.hpp"
+#include "compiler/replacement.hpp"
 #include "sources/escape.hpp"
+#include "store/advice.hpp"
+#include "store/damage.hpp"
 
 namespace dlcache {
 namespace {
+
+/// As `advise_parts`, with the options of any other part that is finished.
+std::string advise_like_others(const Path& cache, std::span<const Part> parts) {
+  for (const Part& other : pending_parts(cache)) {
+    try {
+      const Path path = other.in(cache);
+      return advise_parts(cache, parse_manifest(read_manifest_text(path), path).build, parts);
+    } catch (const Error&) {
+      continue;
+    }
+  }
+  return "run `dlcache build` again with --part " + name_parts(parts);
+}
 
 /// Returns N.
 int check_complete(const Path& cache) {
@@ -33,8 +49,8 @@ int check_complete(const Path& cache) {
     }
   }
   if (!missing.empty()) {
-    fail("{} lacks {} of its {} parts: {}. Run `dlcache build` with --part for each, then merge",
-         quote(cache.native()), missing.size(), count, name_parts(missing));
+    fail("{} lacks {} of its {} parts: {}. Before merging again, {}", quote(cache.native()),
+         missing.size(), count, name_parts(missing), advise_like_others(cache, missing));
   }
   return count;
 }
@@ -48,10 +64,19 @@ FinishedPart read_part(const Path& cache, Part part) {
     Members members(record, "its manifest");
     finished.plan.walk(members);
   } catch (const std::exception& error) {
-    fail("part {} of {} must be built again: {}", part.name(), quote(cache.native()), error.what());
+    fail("part {} of {} must be built again: {}. Before merging again, {}", part.name(),
+         quote(cache.native()), without_advice(Error(error.what())),
+         advise_like_others(cache, {&part, 1}));
   }
   return finished;
 }
+
+struct Explanation {
+  /// The advice to run a command completes its last sentence.
+  std::string text;
+  /// Whether that command is for all parts, or only for those that differ from the rest.
+  bool for_all_parts = true;
+};
 
 /// The most common value of `aspect`, or the first of those, is taken for the right one.
 template <typename Aspect, typename Explain>
@@ -75,53 +100,44 @@ void check_alike(std::span<const FinishedPart* const> parts, const Aspect& aspec
       example = example == nullptr ? part : example;
     }
   }
-  fail("{} cannot be merged: {} {} not match part {}. {}",
-       quote(example->path.parent_path().parent_path().native()),
+  const Path cache = example->path.parent_path().parent_path();
+  const auto [text, all] = explain(*example, *usual->second[0]);
+  fail("{} cannot be merged: {} {} not match part {}. {} {}", quote(cache.native()),
        (odd.size() > 1 ? "parts " : "part ") + name_parts(odd), odd.size() > 1 ? "do" : "does",
-       usual->second[0]->part.name(), explain(*example, *usual->second[0]));
+       usual->second[0]->part.name(), text,
+       advise_parts(cache, usual->second[0]->manifest.build, all ? pending_parts(cache) : odd));
 }
 
 Json options_of(const FinishedPart& part) {
   return part.manifest.build.value("options", Json::object());
 }
 
-std::string explain_options(const FinishedPart& odd, const FinishedPart& usual) {
-  const Json mine = options_of(odd);
-  const Json theirs = options_of(usual);
-  Json all = mine;
-  all.update(theirs);
+Explanation explain_options(const FinishedPart& odd, const FinishedPart& usual) {
+  const auto show = [](const Json& value) { return value.is_null() ? "unset" : dump_json(value); };
+  const Json changed = compare_options(options_of(usual), options_of(odd));
   std::string list;
-  for (const auto& option : all.items()) {
-    const Json one = mine.value(option.key(), Json());
-    const Json other = theirs.value(option.key(), Json());
-    if (one != other) {
-      std::string flag = option.key();
-      std::ranges::replace(flag, '_', '-');
-      const auto show = [](const Json& value) {
-        return value.is_null() ? "unset" : dump_json(value);
-      };
-      list += fmt::format("{}--{} is {}, not {}", list.empty() ? "" : "; ", flag, show(one),
-                          show(other));
-    }
+  for (const auto& option : changed.items()) {
+    list += fmt::format("{}{} is {}, not {}", list.empty() ? "" : "; ", option_flag(option.key()),
+                        show(option.value()["now"]), show(option.value()["before"]));
   }
-  return fmt::format("In {}, {}. Build all parts with the same options", odd.part.name(),
-                     printable(list));
+  return {fmt::format("In {}, {}. To give all parts the same options,", odd.part.name(),
+                      printable(list)),
+          false};
 }
 
-std::string explain_listing(const FinishedPart& odd, const FinishedPart& usual) {
-  return fmt::format(
+Explanation explain_listing(const FinishedPart& odd, const FinishedPart& usual) {
+  return {fmt::format(
       "The files, labels, splits or mask colours that {} found in {} differ from those that {} "
-      "found in {}. "
-      "Build again the parts that ran before the source changed",
+      "found in {}. To bring the parts up to date with the source,",
       odd.part.name(), quote(odd.manifest.build.value("source", "")), usual.part.name(),
-      quote(usual.manifest.build.value("source", "")));
+      quote(usual.manifest.build.value("source", "")))};
 }
 
-std::string explain_annotations(const FinishedPart& odd, const FinishedPart& usual) {
-  return fmt::format(
+Explanation explain_annotations(const FinishedPart& odd, const FinishedPart& usual) {
+  return {fmt::format(
       "Annotations in {} were edited between the runs of {} and {}. "
-      "Build again the parts that ran before that; they reuse their pixels",
-      quote(odd.manifest.build.value("source", "")), odd.part.name(), usual.part.name());
+      "To bring the parts up to date, which reuses their pixels,",
+      quote(odd.manifest.build.value("source", "")), odd.part.name(), usual.part.name())};
 }
 
 std::string describe_fields(const FinishedPart& part) {
@@ -133,11 +149,11 @@ std::string describe_fields(const FinishedPart& part) {
   return list;
 }
 
-std::string explain_fields(const FinishedPart& odd, const FinishedPart& usual) {
-  return fmt::format(
+Explanation explain_fields(const FinishedPart& odd, const FinishedPart& usual) {
+  return {fmt::format(
       "The fields of {} are {}; those of {} are {}. A cache has one depth and one count of "
-      "channels: choose them with --dtype and --channels, and build all parts again",
-      odd.part.name(), describe_fields(odd), usual.part.name(), describe_fields(usual));
+      "channels: add your choice of --dtype and --channels to the command, and",
+      odd.part.name(), describe_fields(odd), usual.part.name(), describe_fields(usual))};
 }
 
 std::string describe_nodata(const FinishedPart& part) {
@@ -145,14 +161,21 @@ std::string describe_nodata(const FinishedPart& part) {
   return nodata.is_null() ? "none" : printable(dump_json(nodata));
 }
 
-std::string explain_nodata(const FinishedPart& odd, const FinishedPart& usual) {
-  return fmt::format(
-      "The nodata value of {} is {}; that of {} is {}. A cache has one: choose it with --nodata, "
-      "and build all parts again",
-      odd.part.name(), describe_nodata(odd), usual.part.name(), describe_nodata(usual));
+Explanation explain_nodata(const FinishedPart& odd, const FinishedPart& usual) {
+  return {fmt::format(
+      "The nodata value of {} is {}; that of {} is {}. A cache has one: add your choice of "
+      "--nodata "
+      "to the command, and",
+      odd.part.name(), describe_nodata(odd), usual.part.name(), describe_nodata(usual))};
 }
 
 }  // namespace
+
+std::string advise_parts(const Path& cache, const Json& build, std::span<const Part> parts) {
+  return fmt::format("run{}:\n  {} --part {}",
+                     parts.size() > 1 ? " this for each of the parts " + name_parts(parts) : "",
+                     rebuild_command(build, cache), parts[0].name());
+}
 
 std::vector<FinishedPart> read_finished_parts(const Path& cache) {
   const int count = check_complete(cache);
@@ -178,9 +201,11 @@ std::vector<FinishedPart> read_finished_parts(const Path& cache) {
     if (parts[i - 1].plan.stop != parts[i].plan.start) {
       fail(
           "{} cannot be merged: part {} ends before image {}, but part {} starts with image {}, "
-          "so an image changed between their runs. Build both again",
+          "so an image changed between their runs. To build both again, {}",
           quote(cache.native()), parts[i - 1].part.name(), parts[i - 1].plan.stop,
-          parts[i].part.name(), parts[i].plan.start);
+          parts[i].part.name(), parts[i].plan.start,
+          advise_parts(cache, parts[i].manifest.build,
+                       std::array{parts[i - 1].part, parts[i].part}));
     }
   }
   return parts;

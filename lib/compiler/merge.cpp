@@ -5,9 +5,12 @@
 #include "compiler/finished_parts.hpp"
 #include "compiler/label_counts.hpp"
 #include "compiler/ledger.hpp"
+#include "compiler/replacement.hpp"
 #include "sources/escape.hpp"
+#include "store/advice.hpp"
 #include "store/cache_writer.hpp"
 #include "store/damage.hpp"
+#include "store/permissions.hpp"
 #include "store/verify.hpp"
 
 namespace dlcache {
@@ -59,8 +62,8 @@ std::vector<PartFile> check_files(const Path& cache, std::span<const FinishedPar
     }
   }
   if (!damaged.empty()) {
-    fail("{} has damaged parts:\n{}Run `dlcache build` again with --part {}, then merge",
-         quote(cache.native()), faults, name_parts(damaged));
+    fail("{} has damaged parts:\n{}Before merging again, {}", quote(cache.native()), faults,
+         advise_parts(cache, parts[0].manifest.build, damaged));
   }
   return files;
 }
@@ -103,17 +106,26 @@ BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer
     fail("{} has no parts to merge. Make them with `dlcache build SOURCE CACHE --part K/N`",
          quote(cache.native()));
   }
-  Draft draft(
-      cache, [&] { observer.progress("waiting for the builds of this cache", 0, 0); },
-      PendingParts::merge);
+  const LockCallbacks wait = {
+      [&] { observer.progress("waiting for the builds of this cache", 0, 0); },
+      [&](std::string_view text) { observer.notice(text); },
+  };
+  Draft draft(cache, wait, PendingParts::merge);
   const std::vector<FinishedPart> parts = read_finished_parts(cache);
   const auto first = std::ranges::find_if(
       parts, [](const FinishedPart& part) { return !part.manifest.shards.empty(); });
   const Json record = join_records(parts);
   if (first == parts.end()) {
-    fail("no part of {} could read any image. One is {}. Mend them, and build the parts again",
-         quote(cache.native()), printable(dump_json(record.at("skipped").at(0))));
+    fail("no part of {} could read any image. One is {}. Fix the files, and {}",
+         quote(cache.native()), printable(dump_json(record.at("skipped").at(0))),
+         advise_parts(cache, record, pending_parts(cache)));
   }
+  const std::string command =
+      "dlcache merge " + shell_word(draft.path().native()) + (options.prune ? " --prune" : "");
+  const Replacement replacement(recorded_source(record), cache, options.overwrite, command,
+                                observer);
+  replacement.check_keys(parts);
+  Json changed = replacement.report_changes(record.value("options", Json::object()));
   const std::vector<PartFile> files = check_files(cache, parts, options, observer);
 
   std::vector<Path> folders = {draft.path()};
@@ -132,6 +144,8 @@ BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer
   for (const PartFile& entry : files) {
     const FileRef& ref = entry.file.ref;
     if (!entry.in_place && ref.extension != FileRef::kSplit) {
+      draft.lock().check();
+      make_read_only(ref.in(entry.owner->path));
       rename_file(ref.in(entry.owner->path), ref.in(cache));
       unmark_damaged(ref.in(cache));
     }
@@ -139,16 +153,17 @@ BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer
   UnusedFiles unused = writer.commit(record, false);
   ledger.adopt_others();
   ledger.finish({}, {});
+  draft.lock().check();
   remove_parts(cache, parts);
   if (options.prune) {
-    remove_unused_files(unused);
+    remove_unused_files(unused, draft.lock());
   }
   if (!std::ranges::all_of(parts, [](const auto& part) { return part.plan.ends_with_shard; })) {
     observer.notice(
         "some parts were too small to end with a shard, "
         "so the cache has the samples of one build but another id");
   }
-  return {writer.manifest(), std::move(unused), {}};
+  return {writer.manifest(), std::move(unused), {}, std::move(changed)};
 }
 
 }  // namespace dlcache

@@ -11,6 +11,8 @@ struct MergeOptions {
   /// Checks the indexes and annotations, and reads no pixels.
   bool quick = false;
   bool prune = false;
+  /// Replaces a cache that is not an earlier build of the same dataset.
+  bool overwrite = false;
 };
 
 /// Waits for the parts that are running, publishes the whole cache and removes the parts. If it

@@ -4,6 +4,7 @@
 
 #include "decode/nodata.hpp"
 #include "sources/escape.hpp"
+#include "store/advice.hpp"
 
 namespace dlcache {
 namespace {
@@ -104,6 +105,12 @@ BuildOptions recorded_options(const Json& record, const Path& cache) try {
   return options;
 } catch (const std::invalid_argument& error) {
   fail("cannot repeat the build of {}: {}", quote(cache.native()), error.what());
+}
+
+std::string command_for(const Path& source, const Path& cache, const BuildOptions& options) {
+  return build_command(source, cache, record_options(options)) +
+         (options.part ? " --part " + options.part->name() : "") +
+         (options.prune ? " --prune" : "") + (options.overwrite ? " --overwrite" : "");
 }
 
 }  // namespace dlcache

@@ -27,9 +27,11 @@ struct BuildOptions {
   /// For the jpeg codec.
   int quality = kDefaultQuality;
   OnError on_error = OnError::fail;
-  /// These two have no effect on what is stored.
+  /// These three have no effect on what is stored.
   int jobs = 1;
   bool prune = false;
+  /// Replaces a cache that is not an earlier build of the same dataset.
+  bool overwrite = false;
   /// Compiles only this share of the source, for `merge_parts`.
   std::optional<Part> part;
   /// For images and masks.
@@ -41,6 +43,9 @@ Json record_options(BuildOptions options);
 
 /// Its inverse. Throws Error, naming `cache`, for a record that it does not understand.
 BuildOptions recorded_options(const Json& record, const Path& cache);
+
+/// The command that asks for this build, for advice to run it again.
+std::string command_for(const Path& source, const Path& cache, const BuildOptions& options);
 
 /// Called on the thread that builds.
 class Observer {

@@ -6,6 +6,7 @@
 #include "compiler/sequences.hpp"
 #include "sources/escape.hpp"
 #include "sources/paths.hpp"
+#include "store/advice.hpp"
 #include "store/rows.hpp"
 
 namespace dlcache {
@@ -205,7 +206,7 @@ Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, 
   }
   BuildOptions options = recorded_options(build["options"], cache.path());
   options.jobs = jobs;
-  const Path recorded = build.value("source", "");
+  const Path recorded = recorded_source(build);
   const Path path = source.value_or(recorded);
   if (source) {
     follow_source(options.source, recorded, *source, observer);
@@ -234,7 +235,9 @@ Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, 
   ImageStream stream(options, summary.kinds, {options.codec}, consume, tick, &reuse);
   items->for_each([&](SourceItem item) { stream.push(std::move(item)); });
   stream.finish();
-  return comparison.finish(path);
+  Staleness found = comparison.finish(path);
+  found.command = command_for(path, cache.path(), options);
+  return found;
 }
 
 }  // namespace dlcache

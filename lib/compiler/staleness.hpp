@@ -26,6 +26,8 @@ struct StaleSample {
 
 struct Staleness {
   Path source;
+  /// The build that brings the cache up to date with `source`.
+  std::string command;
   /// Those of "fields", "classes" and "metadata" that differ.
   std::vector<std::string> settings;
   /// By Drift.

@@ -4,7 +4,10 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <algorithm>
+#include <array>
 #include <cerrno>
+#include <utility>
 #include <vector>
 
 #include "base/fork.hpp"
@@ -13,6 +16,9 @@
 namespace dlcache {
 namespace fs = std::filesystem;
 namespace {
+
+/// How filesystems say that they have no file locks. The last is the kernel's own ENOTSUPP.
+constexpr std::array kUnsupported = {ENOSYS, EOPNOTSUPP, ENOLCK, 524};
 
 /// The locks that this process holds, guarded by the fork-safe mutex.
 std::vector<const BuildLock*>& held_locks() {
@@ -27,7 +33,7 @@ bool is_empty_or_locked(const Path& directory) {
   bool empty = true;
   for (fs::directory_iterator entry(directory, error); entry != fs::directory_iterator();
        entry.increment(error)) {
-    if (entry->path().filename() == kLockName) {
+    if (entry->path().filename() == kLockName || is_lease(entry->path())) {
       return true;
     }
     empty = false;
@@ -54,6 +60,30 @@ File open_lock(const Path& directory, bool& created) {
   }
 }
 
+/// The same for all processes that a lock on this file excludes on any filesystem: those that
+/// opened it through one mount of one running kernel.
+std::string scope_of(const struct stat& file) try {
+  std::array<std::byte, 36> boot = {};
+  const std::size_t count = File("/proc/sys/kernel/random/boot_id", O_RDONLY).read_at(0, boot);
+  const std::string scope =
+      fmt::format("{} {} {}", text_of(boot).substr(0, count), file.st_dev, file.st_ino);
+  return digest(bytes_of(scope)).substr(0, 16);
+} catch (const Error&) {
+  return {};  // The kernel cannot be told from others, so a dead rival's lease has to expire.
+}
+
+/// Whether the directory holds nothing but its lock file and leases.
+bool holds_only_locks(const Path& directory) {
+  std::error_code error;
+  for (fs::directory_iterator entry(directory, error); entry != fs::directory_iterator();
+       entry.increment(error)) {
+    if (entry->path().filename() != kLockName && !is_lease(entry->path())) {
+      return false;
+    }
+  }
+  return !error;
+}
+
 }  // namespace
 
 void check_cache_target(const Path& path) {
@@ -64,24 +94,31 @@ void check_cache_target(const Path& path) {
   }
 }
 
-BuildLock::BuildLock(Path directory, const std::function<void()>& on_wait, Mode mode)
-    : directory_(std::move(directory)), mode_(mode), generation_(fork_generation()) {
+BuildLock::BuildLock(const Path& directory, const LockCallbacks& callbacks, Mode mode)
+    : directory_(fs::absolute(directory)),
+      mode_(mode),
+      lease_(directory_, mode == Mode::shared),
+      generation_(fork_generation()) {
   check_cache_target(directory_);
+  bool explained = false;
   while (!try_lock()) {
     std::unique_lock lock(fork_safe_mutex());
     for (const BuildLock* other : held_locks()) {
       std::error_code error;
-      if (other->held() && other->thread_ == thread_ &&
+      if (other->generation_ == generation_ && other->thread_ == thread_ &&
           fs::equivalent(other->directory_, directory_, error)) {
         fail("this thread already has a writer open on {}. Close or drop that one first",
              quote(directory_.native()));
       }
     }
     lock.unlock();
-    if (on_wait) {
-      on_wait();
+    if (callbacks.on_notice && !lease_.rival().empty() && !std::exchange(explained, true)) {
+      callbacks.on_notice(explain_lease());
     }
-    std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    if (callbacks.on_wait) {
+      callbacks.on_wait();
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(Lease::kPollMilliseconds));
   }
   const std::scoped_lock lock(fork_safe_mutex());
   held_locks().push_back(this);
@@ -89,41 +126,71 @@ BuildLock::BuildLock(Path directory, const std::function<void()>& on_wait, Mode 
 
 bool BuildLock::try_lock() {
   File file = open_lock(directory_, created_);
+  unsupported_ = 0;
   if (::flock(file.descriptor(), (mode_ == Mode::shared ? LOCK_SH : LOCK_EX) | LOCK_NB) != 0) {
-    if (errno != EWOULDBLOCK && errno != EINTR) {
+    if (errno == EWOULDBLOCK || errno == EINTR) {
+      return false;
+    }
+    if (std::ranges::count(kUnsupported, errno) == 0) {
       fail_errno("lock", file.path());
     }
-    return false;
+    unsupported_ = errno;
   }
-  // A builder that gave up may have removed the file between the opening and the locking.
   struct stat opened = {};
-  struct stat named = {};
-  if (::fstat(file.descriptor(), &opened) != 0 || ::stat(file.path().c_str(), &named) != 0 ||
-      opened.st_ino != named.st_ino) {
+  if (::fstat(file.descriptor(), &opened) != 0) {
+    fail_errno("examine", file.path());
+  }
+  const bool leased = lease_.try_acquire(unsupported_ == 0 ? scope_of(opened) : "");
+  // A builder that gave up may have removed the file since it was opened.
+  if (struct stat named = {};
+      !leased || ::stat(file.path().c_str(), &named) != 0 || opened.st_ino != named.st_ino) {
+    lease_.release();
+    ::flock(file.descriptor(), LOCK_UN);
     return false;
   }
   file_ = std::move(file);
   return true;
 }
 
-bool BuildLock::held() const { return generation_ == fork_generation(); }
+std::string BuildLock::explain_lease() const {
+  return fmt::format(
+      "waiting for the holder of {}. {}. If it is dead, its lease expires in a minute",
+      quote(lease_.rival().native()),
+      unsupported_ != 0
+          ? fmt::format("This filesystem has no file locks ({}), like Lustre mounted with noflock",
+                        std::generic_category().message(unsupported_))
+          : "It was killed on another node, or this filesystem's locks do not reach other nodes, "
+            "like those of Lustre mounted with localflock");
+}
+
+bool BuildLock::held() const { return generation_ == fork_generation() && lease_.renew(); }
+
+void BuildLock::check() const {
+  if (!held()) {
+    fail(
+        "this process has lost its lock on {}, so it changes nothing more there. Another builder "
+        "takes over from one that is suspended or cut off for a minute, if the filesystem's locks "
+        "do not reach every node, as on Lustre mounted with noflock or localflock",
+        quote(directory_.native()));
+  }
+}
 
 BuildLock::~BuildLock() {
   {
     const std::scoped_lock lock(fork_safe_mutex());
     std::erase(held_locks(), this);
   }
-  if (!held() || !file_) {
+  if (generation_ != fork_generation() || !file_) {
     return;
   }
   std::error_code error;
-  fs::directory_iterator entry(directory_, error);
-  if (mode_ == Mode::exclusive && entry != fs::directory_iterator() &&
-      entry.increment(error) == fs::directory_iterator()) {
+  const bool unused = mode_ == Mode::exclusive && holds_only_locks(directory_) && held();
+  if (unused) {
     fs::remove(file_->path(), error);
-    if (created_) {
-      fs::remove(directory_, error);
-    }
+  }
+  lease_.release();
+  if (unused && created_) {
+    fs::remove(directory_, error);
   }
   // Closing is not enough while a forked child has the descriptor too.
   ::flock(file_->descriptor(), LOCK_UN);

@@ -121,7 +121,7 @@ UnusedFiles CacheWriter::commit(Json build, bool prune) {
   draft_->publish(manifest_);
   UnusedFiles unused = find_unused_files(draft_->path(), manifest_);
   if (prune) {
-    remove_unused_files(unused);
+    remove_unused_files(unused, draft_->lock());
   }
   return unused;
 }

@@ -4,9 +4,11 @@
 
 #include <algorithm>
 #include <array>
+#include <random>
 
 #include "store/damage.hpp"
 #include "store/parts.hpp"
+#include "store/permissions.hpp"
 
 namespace dlcache {
 namespace fs = std::filesystem;
@@ -80,8 +82,9 @@ UnusedFiles find_unused_files(const Path& cache, const Manifest& manifest) {
   return unused;
 }
 
-void remove_unused_files(const UnusedFiles& unused) {
+void remove_unused_files(const UnusedFiles& unused, const BuildLock& lock) {
   for (const Path& path : unused.paths) {
+    lock.check();
     if (std::error_code error; !fs::remove(path, error) && error) {
       fail("the cache was published, but {} could not be pruned: {}", quote(path.native()),
            error.message());
@@ -90,10 +93,12 @@ void remove_unused_files(const UnusedFiles& unused) {
   }
 }
 
-void publish_manifest(const File& file, const Path& cache,
+void publish_manifest(const File& file, const BuildLock& lock,
                       const std::function<void()>& on_renamed) {
+  const Path& cache = lock.directory();
   file.sync();
   File(cache / kShardFolder, O_RDONLY | O_DIRECTORY).sync();
+  lock.check();
   rename_file(file.path(), cache / kManifestName);
   on_renamed();
   File(cache, O_RDONLY | O_DIRECTORY).sync();
@@ -106,8 +111,8 @@ void create_folder(const Path& path) {
   }
 }
 
-Draft::Draft(const Path& path, const std::function<void()>& on_wait, PendingParts pending)
-    : lock_(fs::absolute(path), on_wait) {
+Draft::Draft(const Path& path, const LockCallbacks& callbacks, PendingParts pending)
+    : lock_(path, callbacks), next_temporary_(std::uint64_t{std::random_device()()} << 20U) {
   if (const auto parts = pending_parts(path); pending == PendingParts::refuse && !parts.empty()) {
     fail(
         "{} has parts that wait for their merge: {}. "
@@ -142,15 +147,18 @@ void Draft::remove_temporaries() const {
 }
 
 File Draft::create() {
-  return {path() / kShardFolder / fmt::format("{}{}", created_++, kTemporary),
+  lock_.check();
+  return {path() / kShardFolder / fmt::format("{}{}", next_temporary_++, kTemporary),
           O_WRONLY | O_CREAT | O_EXCL};
 }
 
 void Draft::keep(const File& file, const FileRef& ref) {
+  lock_.check();
   const Path target = ref.in(path());
   std::error_code error;
   if (trusts(ref)) {
     fs::remove(file.path(), error);
+    make_read_only(target);
     return;
   }
   if (!fs::exists(target, error) && !error) {
@@ -159,8 +167,11 @@ void Draft::keep(const File& file, const FileRef& ref) {
   if (same_content(file.path(), target)) {
     // Replacing it would kill its readers on a network filesystem. A damaged one is replaced.
     fs::remove(file.path(), error);
+    make_read_only(target);
   } else {
+    make_read_only(file.path());
     file.sync();
+    lock_.check();
     rename_file(file.path(), target);
     written_bytes_ += ref.size;
   }
@@ -171,7 +182,7 @@ void Draft::publish(Manifest& manifest) {
   File file = create();
   file.write(bytes_of(write_manifest(manifest)));
   if (!same_content(file.path(), path() / kManifestName)) {
-    publish_manifest(file, path(), [&] { spare(); });
+    publish_manifest(file, lock_, [&] { spare(); });
     return;
   }
   // Files that it names may have been mended, and its own rename may never have been synced.

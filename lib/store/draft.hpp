@@ -19,12 +19,12 @@ struct UnusedFiles {
 
 UnusedFiles find_unused_files(const Path& cache, const Manifest& manifest);
 
-void remove_unused_files(const UnusedFiles& unused);
+void remove_unused_files(const UnusedFiles& unused, const BuildLock& lock);
 
-/// Makes `file` the cache's manifest in one rename, once it and the shard folder are on the disk.
-/// `on_renamed` is called as soon as readers can see it.
+/// Makes `file` the locked cache's manifest in one rename, once it and the shard folder are on the
+/// disk. `on_renamed` is called as soon as readers can see it.
 void publish_manifest(
-    const File& file, const Path& cache, const std::function<void()>& on_renamed = [] {});
+    const File& file, const BuildLock& lock, const std::function<void()>& on_renamed = [] {});
 
 /// With its parents. It may exist already.
 void create_folder(const Path& path);
@@ -35,13 +35,14 @@ enum class PendingParts : std::uint8_t { refuse, merge };
 class Draft {
  public:
   /// Takes the build lock, and removes what a killed builder left unfinished.
-  Draft(const Path& path, const std::function<void()>& on_wait,
+  Draft(const Path& path, const LockCallbacks& callbacks,
         PendingParts pending = PendingParts::refuse);
   Draft(const Draft&) = delete;
   Draft& operator=(const Draft&) = delete;
   ~Draft();
 
   [[nodiscard]] const Path& path() const { return lock_.directory(); }
+  [[nodiscard]] const BuildLock& lock() const { return lock_; }
 
   /// A new temporary file.
   File create();
@@ -51,8 +52,8 @@ class Draft {
   [[nodiscard]] bool trusts(const FileRef& ref) const { return trusted_.contains(ref.in(path())); }
   [[nodiscard]] bool trusts_any() const { return !trusted_.empty(); }
 
-  /// Syncs a file from `create`, and gives it the name in `ref`. If that is trusted, the file is
-  /// dropped instead, and may be incomplete.
+  /// Syncs a file from `create`, makes it read-only and gives it the name in `ref`. If that is
+  /// trusted, the file is dropped instead, and may be incomplete.
   void keep(const File& file, const FileRef& ref);
 
   /// What has been kept so far stays even if nothing is published, for a later build to use.
@@ -68,7 +69,9 @@ class Draft {
   void remove_temporaries() const;
 
   BuildLock lock_;
-  std::size_t created_ = 0;
+  /// Numbers the temporary files. It starts at random, so that a builder that has lost its lock
+  /// cannot take its successor's files for its own.
+  std::uint64_t next_temporary_;
   /// Kept files that were not there before.
   std::vector<Path> added_;
   std::set<Path> trusted_;

@@ -8,7 +8,10 @@
 #include <set>
 
 #include "base/machine.hpp"
+#include "store/advice.hpp"
 #include "store/damage.hpp"
+#include "store/permissions.hpp"
+#include "store/staging_record.hpp"
 #include "store/verify.hpp"
 
 namespace dlcache {
@@ -45,6 +48,35 @@ bool is_up_to_date(const Path& copy, const Cache& source) {
                              [&](const FileRef& ref) { return has_file(copy, ref); });
 }
 
+/// Whether a call that was killed has left files behind, or one is still running.
+bool has_leftovers(const Path& copy) {
+  std::error_code error;
+  for (fs::directory_iterator entry(copy, error); entry != fs::directory_iterator();
+       entry.increment(error)) {
+    if (entry->path().filename() == kIncomingFolder || is_lease(entry->path())) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Closes the copy's folder to those who cannot read the cache. That guards all that is in it, so
+/// it is the only failure that counts.
+void limit_access(const Path& copy, const Path& cache) {
+  fs::perms allowed = permissions_for_copy(cache) & permissions_for_copy(cache / kShardFolder);
+  const fs::perms of_manifest = permissions_for_copy(cache / kManifestName);
+  if ((of_manifest & fs::perms::others_read) == fs::perms::none) {
+    allowed = fs::perms::owner_all;
+  }
+  if (const std::error_code error = limit_permissions(copy, allowed)) {
+    fail("cannot make {} as private as {}: {}. Name a folder on another disk", quote(copy.native()),
+         quote(cache.native()), error.message());
+  }
+  static_cast<void>(limit_permissions(copy / kShardFolder, allowed));
+  static_cast<void>(limit_permissions(copy / kLockName, allowed));
+  static_cast<void>(limit_permissions(copy / kManifestName, of_manifest));
+}
+
 /// The files that the copy's readers may be using.
 std::set<Path> published_files(const Path& copy) {
   std::set<Path> paths;
@@ -58,13 +90,14 @@ std::set<Path> published_files(const Path& copy) {
   return paths;
 }
 
-/// One update of a copy, whose lock the caller holds.
+/// One update of a copy. It starts and ends by removing unfinished files.
 class Copier {
  public:
-  Copier(const Cache& source, Path copy, const CopyOptions& options)
+  Copier(const Cache& source, const BuildLock& lock, const CopyOptions& options)
       : source_(&source),
+        lock_(&lock),
         options_(&options),
-        copy_(std::move(copy)),
+        copy_(lock.directory()),
         incoming_(copy_ / kIncomingFolder) {
     remove_incoming();
   }
@@ -72,6 +105,9 @@ class Copier {
   Copier& operator=(const Copier&) = delete;
 
   ~Copier() {
+    if (!lock_->held()) {
+      return;
+    }
     remove_incoming();
     std::error_code error;
     fs::remove(copy_ / kShardFolder, error);  // Only if it is empty.
@@ -95,14 +131,17 @@ class Copier {
           quote(copy_.parent_path().native()), human_bytes(free_bytes));
     }
     create_folder(copy_ / kShardFolder);
+    limit_access(copy_, source_->path());
     create_folder(incoming_ / kShardFolder);
     run_file_tasks(
         files.size(), options_->jobs,
         [&](std::size_t number, const StopPoint& stop) { provide(files[number], stop); },
         [&] { options_->on_progress(done_, total); });
+    lock_->check();
+    record_staging(copy_, fs::canonical(source_->path()), source_->manifest_text());
     File manifest(incoming_ / kManifestName, O_WRONLY | O_CREAT | O_EXCL);
     manifest.write(bytes_of(source_->manifest_text()));
-    publish_manifest(manifest, copy_);
+    publish_manifest(manifest, *lock_);
     return copied_;
   }
 
@@ -131,7 +170,9 @@ class Copier {
       return;
     }
     const File in = File::open_regular(file.ref.in(source_->path()));
+    lock_->check();
     File out(file.ref.in(incoming_), O_WRONLY | O_CREAT | O_EXCL);
+    static_cast<void>(limit_permissions(out.path(), permissions_for_copy(in.path())));
     std::vector<std::byte> buffer(std::min<std::uint64_t>(kPieceBytes, file.ref.size));
     for (std::uint64_t at = 0; at < file.ref.size; at += buffer.size()) {
       stop();
@@ -140,21 +181,27 @@ class Copier {
       out.start_sync();
       done_ += count;
     }
+    lock_->check();
     if (find_damage(incoming_, manifest, file, stop)) {
       if (const auto damage = find_damage(source_->path(), manifest, file, stop)) {
-        fail("{}{}", *damage,
-             mark_damaged(in.path()) ? ". Build that cache again, which mends it" : kMendingAdvice);
+        const std::string verify = fmt::format("Run `dlcache verify {}` where it is writable. ",
+                                               shell_word(source_->path().native()));
+        fail("{}. {}{}", *damage, mark_damaged(in.path()) ? "" : verify,
+             repair_advice(source_->path(), manifest));
       }
       fail("{} is sound, but its copy in {} came out damaged. Try again, or use another disk",
            quote(in.path().native()), quote(copy_.native()));
     }
+    make_read_only(out.path());
     out.sync();
+    lock_->check();
     rename_file(out.path(), file.ref.in(copy_));
     unmark_damaged(file.ref.in(copy_));
     copied_ += file.ref.size;
   }
 
   const Cache* source_;
+  const BuildLock* lock_;
   const CopyOptions* options_;
   Path copy_;
   Path incoming_;
@@ -173,18 +220,27 @@ LocalCopy update_local_copy(const Path& cache, const Path& folder, const CopyOpt
   LocalCopy copy;
   copy.path = fs::absolute(folder) / name_of_copy(fs::canonical(cache));
   std::optional<BuildLock> lock;
-  if (options.prune || !is_up_to_date(copy.path, *source)) {
-    lock.emplace(copy.path, options.on_wait);
+  if (options.prune || !is_up_to_date(copy.path, *source) || has_leftovers(copy.path)) {
+    lock.emplace(copy.path, LockCallbacks{options.on_wait, options.on_notice});
     // It may have been rebuilt during the wait.
     source.emplace(cache, read_manifest_text(cache), true);
-    if (!is_up_to_date(copy.path, *source)) {
-      copy.copied_bytes = Copier(*source, copy.path, options).update();
+    const bool outdated = !is_up_to_date(copy.path, *source);
+    if (outdated && !options.overwrite && is_written_over(copy.path)) {
+      fail(
+          "{} is left untouched: a cache was written there since it was staged, and may be the "
+          "only copy of its samples. Move it away or, to replace it, run: "
+          "dlcache stage {} {} --overwrite",
+          quote(copy.path.native()), shell_word(source->path().native()),
+          shell_word(copy.path.parent_path().native()));
     }
+    Copier copier(*source, *lock, options);
+    copy.copied_bytes = outdated ? copier.update() : 0;
   }
+  limit_access(copy.path, cache);
   copy.manifest = source->manifest();
   copy.unused = find_unused_files(copy.path, copy.manifest);
-  if (options.prune) {
-    remove_unused_files(copy.unused);
+  if (lock && options.prune) {
+    remove_unused_files(copy.unused, *lock);
   }
   return copy;
 }

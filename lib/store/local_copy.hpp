@@ -13,10 +13,13 @@ struct CopyOptions {
   int jobs = 8;
   /// Removes the copy's files of earlier versions.
   bool prune = false;
+  /// Replaces a cache that was written into the copy's folder by other means.
+  bool overwrite = false;
   /// Both are called about ten times a second, and may throw to give up. The first while another
   /// process copies, and the second with the bytes done and to do.
   std::function<void()> on_wait = [] {};
   std::function<void(std::uint64_t, std::uint64_t)> on_progress = [](auto, auto) {};
+  std::function<void(std::string_view)> on_notice = {};
 };
 
 struct LocalCopy {
@@ -31,7 +34,8 @@ struct LocalCopy {
 
 /// Brings the copy of `cache` up to date. It lies in a folder of its own within `folder`, whose
 /// name depends only on the cache's real path and the user. If this throws, the copy's readers see
-/// no change, and the files that were finished are kept for the next call.
+/// no change, and the files that were finished are kept for the next call. The copy is no more
+/// open to other users than the cache is.
 LocalCopy update_local_copy(const Path& cache, const Path& folder, const CopyOptions& options);
 
 }  // namespace dlcache

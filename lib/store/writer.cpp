@@ -26,6 +26,15 @@ Manifest start_manifest(std::vector<Field> fields, std::vector<std::string> clas
   return manifest;
 }
 
+/// True also for a cache whose manifest cannot be read.
+bool may_hold_samples(const Path& cache) try {
+  std::error_code error;
+  return (std::filesystem::exists(cache / kManifestName, error) || error) &&
+         parse_manifest(read_manifest_text(cache), cache).samples() > 0;
+} catch (const Error&) {
+  return true;
+}
+
 std::string_view key_of(std::span<const std::string> keys, std::int64_t row) {
   return keys.empty() ? std::string_view() : keys[static_cast<std::size_t>(row)];
 }
@@ -59,7 +68,7 @@ void place(const SampleView& sample, const RowSources& sources, std::span<const 
 
 struct Writer::State {
   State(const Path& path, Manifest manifest, const WriterOptions& options)
-      : draft(path, options.on_wait), writer(draft, std::move(manifest)), prune(options.prune) {}
+      : draft(path, {options.on_wait}), writer(draft, std::move(manifest)), prune(options.prune) {}
 
   /// Checks `count` samples. `fill(row)` puts one into `values`.
   template <typename Fill>
@@ -159,8 +168,7 @@ void Writer::add_streamed(const SampleView& sample, const RowSources& sources, s
     for (const auto& [name, source] : sources) {
       const std::size_t i = find_field(fields, name);
       const std::size_t bytes = byte_size(source.dtype, source.shape);
-      if (is_large(fields[i], bytes) && fields[i].kind != Kind::label &&
-          fields[i].kind != Kind::polygons) {
+      if (is_large(fields[i], bytes) && !has_checked_elements(fields[i])) {
         readers[i] = [&, &read = source.read](Slice rows, std::span<std::byte> out) {
           source_threw = true;
           read(rows, out);
@@ -199,7 +207,14 @@ void Writer::add_batch(const SampleView& columns, std::span<const std::string> k
 void Writer::close() {
   open_state();
   const std::unique_ptr<State> state = std::move(state_);
-  state->writer.commit(Json::object(), state->prune);
+  const bool empty = state->writer.samples() == 0;
+  if (empty && may_hold_samples(state->draft.path())) {
+    fail(
+        "no sample was added, so the cache at {} is left untouched. To discard it, remove its "
+        "folder",
+        quote(state->draft.path().native()));
+  }
+  state->writer.commit(Json::object(), state->prune && !empty);
 }
 
 }  // namespace dlcache

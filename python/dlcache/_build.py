@@ -32,6 +32,7 @@ def build(
     on_error: Literal["fail", "skip"] | None = None,
     jobs: int | None = None,
     prune: bool = False,
+    overwrite: bool = False,
     dry_run: bool = False,
     quiet: bool = False,
     part: tuple[int, int] | str | None = None,
@@ -42,6 +43,9 @@ def build(
     None leaves an option at the command's default. `size` is "WIDTHxHEIGHT", as there; a pair would
     be height and width to torch users, and width and height to OpenCV's. `part` is `(K, N)` or
     "K/N", where K counts from 0; `merge` then joins the parts. `bands` count from 1.
+
+    A cache that a `Writer` made, or that has no key in common with the source, is replaced only
+    with `overwrite=True`.
     """
     if not isinstance(size, str | None):
         raise TypeError(f'size must be "WIDTHxHEIGHT", such as "640x480", not {size!r}')
@@ -66,7 +70,7 @@ def build(
         "jobs": jobs,
         "part": "/".join(map(str, part)) if isinstance(part, tuple | list) else part,
     }
-    flags = {"prune": prune, "dry-run": dry_run, "quiet": quiet}
+    flags = {"prune": prune, "overwrite": overwrite, "dry-run": dry_run, "quiet": quiet}
     return _command.run("build", [source, cache], values, flags)
 
 
@@ -76,11 +80,12 @@ def merge(
     jobs: int | None = None,
     quick: bool = False,
     prune: bool = False,
+    overwrite: bool = False,
     quiet: bool = False,
 ) -> dict[str, Any]:
     """Runs `dlcache merge` with these options, and returns what its `--json` prints.
 
-    One process calls it, after every part has been built.
+    One process calls it, after every part has been built. `overwrite` is as for `build`.
     """
-    flags = {"quick": quick, "prune": prune, "quiet": quiet}
+    flags = {"quick": quick, "prune": prune, "overwrite": overwrite, "quiet": quiet}
     return _command.run("merge", [cache], {"jobs": jobs}, flags)

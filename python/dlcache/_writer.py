@@ -135,7 +135,7 @@ class Writer:
         self._core.add_batch(arrays, encoded, splits)
 
     def close(self) -> None:
-        """Publishes the cache."""
+        """Publishes the cache. With no samples, it raises rather than replace one that has some."""
         self._finish(publish=True)
 
     def __enter__(self) -> "Writer":

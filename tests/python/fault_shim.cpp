@@ -11,6 +11,9 @@
 //   NOW          The time of day, in seconds.
 //   FILE_TIMES   The time at which every file was last changed, in seconds.
 //   FREE_BYTES   The room that every disk says it has.
+//   FLOCK        "noflock" refuses file locks, as Lustre does with that option. "localflock" grants
+//                every one, and gives the process a boot id of its own, as on another node.
+//   SPEED        Sleeps are this many times shorter.
 //
 // The system's other headers are left out, since they declare these functions with other
 // attributes.
@@ -20,6 +23,7 @@
 #include <sys/statvfs.h>
 #include <sys/types.h>
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <cerrno>
@@ -132,6 +136,9 @@ int sync_file(int descriptor) { return fails("sync", PathOf(descriptor).text()) 
 extern "C" {
 
 int open(const char* path, int flags, int mode) {
+  if (setting("FLOCK") == "localflock" && std::string_view(path).ends_with("/random/boot_id")) {
+    path = "/proc/sys/kernel/random/uuid";
+  }
   const bool creates = (flags & O_CREAT) != 0;
   if ((creates || !setting("FAULT_READS").empty()) && fails(creates ? "create" : "open", path)) {
     return -1;
@@ -192,6 +199,13 @@ int remove(const char* path) {
   return fails("remove", path) ? -1 : real<int(const char*)>("remove")(path);
 }
 
+int nanosleep(const timespec* time, timespec* left) {
+  constexpr long kSecond = 1'000'000'000;
+  const long wanted = ((time->tv_sec * kSecond) + time->tv_nsec) / std::max(number("SPEED"), 1L);
+  const timespec shorter = {wanted / kSecond, wanted % kSecond};
+  return real<int(const timespec*, timespec*)>("nanosleep")(&shorter, left);
+}
+
 int clock_gettime(int clock, timespec* time) noexcept {
   if (clock != 0 || number("NOW") < 0) {
     return real<int(int, timespec*)>("clock_gettime")(clock, time);
@@ -208,6 +222,14 @@ int statx(int folder, const char* path, int flags, unsigned mask, struct statx* 
     status->stx_mtime = status->stx_ctime = {number("FILE_TIMES"), 0, 0};
   }
   return result;
+}
+
+int flock(int descriptor, int operation) {
+  if (setting("FLOCK") == "noflock") {
+    errno = ENOSYS;
+    return -1;
+  }
+  return setting("FLOCK") == "localflock" ? 0 : real<int(int, int)>("flock")(descriptor, operation);
 }
 
 int statvfs(const char* path, struct statvfs* status) noexcept {

@@ -84,6 +84,7 @@ def test_a_window_does_not_touch_other_tiles(tmp_path, codec):
     (shard,) = tmp_path.glob("shards/*.pixels")
     content = bytearray(shard.read_bytes())
     content[400] ^= 1  # In the first tile.
+    shard.chmod(0o644)
     shard.write_bytes(content)
     data = dlcache.Dataset(tmp_path, verify=True, cache="disk")
     assert data.fields["image"].tile == 32

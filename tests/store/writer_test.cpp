@@ -4,6 +4,7 @@
 #include <sys/resource.h>
 
 #include <atomic>
+#include <cmath>
 #include <csignal>
 #include <optional>
 #include <thread>
@@ -90,6 +91,15 @@ TEST(Writer, PrunesOnlyTheShardsOfEarlierVersions) {
   EXPECT_TRUE(holds(open(folder.path()), 2));
 }
 
+TEST(Writer, ReplacesNothingWithoutSamples) {
+  const Folder folder;
+  start(folder.path(), 1).close();
+  const auto before = snapshot(folder.path());
+  EXPECT_TRUE(throws<Error>("no sample was added",
+                            [&] { Writer(folder.path(), every_kind(), {.prune = true}).close(); }));
+  EXPECT_TRUE(snapshot(folder.path()) == before);
+}
+
 TEST(Writer, RefusesAPlaceThatHoldsSomethingElse) {
   const Folder folder;
   write_file(folder / "site/manifest.json", "{}");
@@ -162,6 +172,10 @@ TEST(Writer, StaysUsableAfterRefusingSamples) {
       {"image", noise(DType::uint16, {4, 4, 3}, random)},
       {"fixed", noise(DType::float16, Shape(9, 1), random)},
       {"boxes", noise(DType::float32, {2, 4}, random)},
+      {"boxes", array_of<float>({3, 0, 2, 1}, {1, 4})},
+      {"boxes", array_of<float>({0, 3, 1, 2}, {1, 4})},
+      {"boxes", array_of<float>({0, 0, NAN, 1}, {1, 4})},
+      {"boxes", array_of<float>({0, 0, 1, INFINITY}, {1, 4})},
       {"label", label_of(2)},
       {"label", label_of(-2)},
       {"polygons", polygon(1)},

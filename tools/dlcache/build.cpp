@@ -259,6 +259,7 @@ Command add_build(CLI::App& program) {
   add_count(app, "--jobs", options.jobs, kMostJobs,
             "Images decoded at once. Default: the usable cores");
   app.add_flag("--prune", options.prune, "Remove the shards of earlier builds");
+  app.add_flag("--overwrite", options.overwrite, kOverwriteHelp);
   auto* estimate =
       app.add_flag("--dry-run", arguments->dry_run, "Only estimate each codec's size and time");
   app.add_option_function<std::string>(

@@ -3,6 +3,7 @@
 #include "command.hpp"
 #include "info_stats.hpp"
 #include "sources/escape.hpp"
+#include "store/advice.hpp"
 #include "store/cache.hpp"
 #include "store/draft.hpp"
 #include "store/parts.hpp"
@@ -134,7 +135,8 @@ Report describe_cache(const Path& cache, const Manifest& manifest) {
            fmt::format("{} in {} shard(s)", human_bytes(manifest.bytes()), manifest.shards.size()));
   if (unused > 0) {
     add_line(report, "unused",
-             human_bytes(unused) + " from earlier builds, which `build --prune` removes");
+             fmt::format("{} from earlier builds. {}", human_bytes(unused),
+                         prune_advice(cache, manifest)));
   }
   const std::vector<Part> parts = pending_parts(cache);
   report.json["pending_parts"] = Json::array();

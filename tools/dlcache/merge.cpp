@@ -39,6 +39,7 @@ Command add_merge(CLI::App& program) {
             "Files checked at once. Default: the usable cores");
   app.add_flag("--quick", options.quick, "Check indexes and annotations, but read no pixels");
   app.add_flag("--prune", options.prune, "Remove the shards of earlier builds");
+  app.add_flag("--overwrite", options.overwrite, kOverwriteHelp);
   app.add_flag("--quiet", arguments->quiet, "Show no progress or notices");
   return {&app, [arguments] { return merge(*arguments); }};
 }

@@ -15,6 +15,7 @@ Report describe_result(std::string_view verb, const Path& cache, const BuildResu
   const double seconds = progress.seconds();
   Report report = describe_cache(cache, manifest);
   report.json["seconds"] = seconds;
+  report.json["changed_options"] = result.changed_options;
   report.json["pruned_bytes"] = pruned ? unused.bytes : 0;
   report.text =
       fmt::format("{} {}: {} samples, {}, in {}\n", verb, quote(cache.native()), manifest.samples(),

@@ -7,6 +7,9 @@
 
 namespace dlcache::cli {
 
+inline constexpr const char* kOverwriteHelp =
+    "Replace a cache that a Writer made, or that has no key in common with the source";
+
 /// A notice of the files of earlier builds.
 std::string describe_unused(const UnusedFiles& unused, bool pruned);
 

@@ -30,6 +30,7 @@ Report stage(const Arguments& arguments) {
   Progress progress(arguments.quiet, "MB");
   CopyOptions options = arguments.options;
   options.on_wait = [&] { progress.progress("waiting for another process to copy it", 0, 0); };
+  options.on_notice = [&](std::string_view text) { progress.notice(text); };
   options.on_progress = [&](std::uint64_t done, std::uint64_t total) {
     progress.progress("copying", megabytes(done), megabytes(total));
   };
@@ -71,6 +72,8 @@ Command add_stage(CLI::App& program) {
   add_count(app, "--jobs", arguments->options.jobs, kMostJobs,
             fmt::format("Files copied at once. Default: {}", arguments->options.jobs));
   app.add_flag("--prune", arguments->options.prune, "Remove the copy's shards of earlier builds");
+  app.add_flag("--overwrite", arguments->options.overwrite,
+               "Replace a cache that was written over the copy");
   app.add_flag("--quiet", arguments->quiet, "Show no progress or notices");
   return {&app, [arguments] { return stage(*arguments); }};
 }

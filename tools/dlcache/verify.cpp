@@ -8,6 +8,7 @@
 #include "compiler/staleness.hpp"
 #include "progress.hpp"
 #include "sources/escape.hpp"
+#include "store/advice.hpp"
 #include "store/damage.hpp"
 
 namespace dlcache::cli {
@@ -84,22 +85,22 @@ void describe_staleness(Report& report, const Staleness& found) {
     json["samples"].push_back(std::move(entry));
   }
   const std::string source = quote(found.source.native());
-  report.text += found.stale()
-                     ? fmt::format("it is stale against {}: {}. `dlcache build` updates it\n",
-                                   source, fmt::join(summary, ", "))
-                     : fmt::format("it is up to date with {}\n", source);
+  report.text += found.stale() ? fmt::format("it is stale against {}: {}. To update it, run: {}\n",
+                                             source, fmt::join(summary, ", "), found.command)
+                               : fmt::format("it is up to date with {}\n", source);
 }
 
 /// Leaves word for the next build, which would otherwise take the files for sound.
-void mark_for_mending(Report& report, const std::vector<DamagedFile>& damaged) {
+void mark_for_mending(Report& report, const Cache& cache, const std::vector<DamagedFile>& damaged) {
   bool marked = true;
   for (const DamagedFile& file : damaged) {
     std::error_code error;
     marked &= !std::filesystem::exists(file.path, error) || mark_damaged(file.path);
   }
-  report.text += marked ? "Running the build or the staging that made it again mends them\n"
-                        : "It is read-only here. Run `dlcache verify` where it is writable, and "
-                          "then the build that made it, which mends them\n";
+  if (!marked) {
+    report.text += "It is read-only here, so first run `dlcache verify` where it is writable\n";
+  }
+  report.text += repair_advice(cache.path(), cache.manifest()) + "\n";
 }
 
 Report verify(const Arguments& arguments) {
@@ -126,7 +127,7 @@ Report verify(const Arguments& arguments) {
                                  : fmt::format("{} has {} damaged file(s)\n",
                                                quote(arguments.cache), damaged.size());
   if (!damaged.empty()) {
-    mark_for_mending(report, damaged);
+    mark_for_mending(report, *cache, damaged);
   } else if (const auto& source = arguments.source) {
     const Staleness found =
         find_staleness(*cache, source->empty() ? std::nullopt : std::optional<Path>(*source),

@@ -79,6 +79,12 @@ def write_files(folder, files):
     return folder
 
 
+def writable(path):
+    """For damaging a shard, which is read-only."""
+    path.chmod(0o644)
+    return path
+
+
 def write_links(folder, content, count):
     """A large dataset that takes no room."""
     write_files(folder, {"0.png": content})

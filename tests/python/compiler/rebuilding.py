@@ -9,7 +9,15 @@ import tempfile
 import time
 
 import numpy as np
-from compiling import command, encode, key_that_ends_a_shard, noise, read_files, write_files
+from compiling import (
+    command,
+    encode,
+    key_that_ends_a_shard,
+    noise,
+    read_files,
+    writable,
+    write_files,
+)
 from labelling import write
 from PIL import Image
 from programs import ROOT
@@ -134,7 +142,7 @@ def overwrite(path, content):
     """In place, and with its size and modification time as they were."""
     before = path.stat()
     assert len(content) == before.st_size
-    with path.open("r+b") as file:
+    with writable(path).open("r+b") as file:
         file.write(content)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 

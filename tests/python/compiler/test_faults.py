@@ -137,6 +137,21 @@ def test_a_killed_merge_or_staging_can_run_again(source, cache, name):
     in_parallel(check, trial.points("write", "rename", "remove"))
 
 
+def test_staging_removes_all_that_a_kill_left_even_if_the_copy_is_complete(source, cache):
+    succeed("build", write_files(source, ["a.png"]), cache)
+    name = os.path.basename(succeed("stage", cache, cache.with_name("named"))["path"])
+    trial = Trial(cache.with_name("node"), lambda to: ["stage", cache, to], lambda to: to / name)
+
+    def check(at):
+        node = trial.run("kill", at)[0]
+        trial.run_again(node)
+        assert os.listdir(node) == [name]
+        assert sorted(os.listdir(node / name)) == ["dlcache.lock", "manifest.json", "shards"]
+        assert sorted(os.listdir(node / name / "shards")) == sorted(os.listdir(cache / "shards"))
+
+    in_parallel(check, range(len(trial.calls)))
+
+
 @pytest.mark.parametrize("name", TRIALS)
 def test_every_call_that_fails_is_named_or_harmless(source, cache, name):
     trial = TRIALS[name](source, cache)

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from compiling import noise, read_files, run, run_json, write_files
+from compiling import noise, read_files, run, run_json, writable, write_files
 
 import dlcache
 
@@ -18,7 +18,7 @@ def shards(source, cache):
 def flip(path, at):
     content = bytearray(path.read_bytes())
     content[at] ^= 1
-    path.write_bytes(content)
+    writable(path).write_bytes(content)
 
 
 def test_info_describes_the_cache(source, cache, shards):
@@ -70,7 +70,7 @@ def test_verify_finds_a_wrong_bit_anywhere_in_a_shard(cache, shards):
 @pytest.mark.parametrize("size", [None, 0, 100])
 def test_missing_and_truncated_shards_are_named(cache, shards, size):
     for shard in shards:
-        shard.unlink() if size is None else shard.write_bytes(shard.read_bytes()[:size])
+        shard.unlink() if size is None else writable(shard).write_bytes(shard.read_bytes()[:size])
     result = run("verify", cache)
     assert result.returncode == 1
     assert all(shard.name in result.stdout for shard in shards)

@@ -62,13 +62,13 @@ def test_the_ledger_is_not_trusted_over_the_shards(tmp_path, source, cache):
     succeed("build", class_folders(source), cache)
     with dlcache.Writer(cache, {"label": dlcache.fields.Label()}) as out:
         out.add({"label": 0})
-    assert rebuild(source, cache)[0]["images_decoded"] == 0
+    assert rebuild(source, cache, "--overwrite")[0]["images_decoded"] == 0
     next(cache.glob("shards/*.pixels")).unlink()
     assert rebuild(source, cache)[0]["images_decoded"] == 3
     other = tmp_path / "other"
     succeed("build", write_files(tmp_path / "one", ["a.png"]), other)
     shutil.copytree(cache / "ledger", other / "ledger", dirs_exist_ok=True)
-    assert rebuild(source, other)[0]["images_decoded"] == 12
+    assert rebuild(source, other, "--overwrite")[0]["images_decoded"] == 12
 
 
 def test_staging_and_readers_need_no_ledger(tmp_path, source, cache):
@@ -94,7 +94,7 @@ def test_the_next_build_mends_what_verify_found(tmp_path, source, cache, ledger,
     if ledger == "missing":
         shutil.rmtree(cache / "ledger")
     result = run("verify", cache)
-    assert (result.returncode, "mends them" in result.stdout) == (1, True)
+    assert (result.returncode, "To repair it, run" in result.stdout) == (1, True)
     assert lost != 1 or '"cat/a-0.png"' in result.stdout
     work = succeed("build", source, cache)["work"]
     assert (work["images_decoded"], work["unchanged"]) == (
@@ -117,20 +117,21 @@ def test_staging_mends_what_verify_found_in_the_copy(tmp_path, source, cache):
     copy = dlcache.stage(cache, tmp_path / "node")
     rot(first_shard(copy, "pixels"), 100)
     assert run("verify", copy).returncode == 1
-    assert read_files(dlcache.stage(cache, tmp_path / "node")) == read_files(cache)
+    dlcache.stage(cache, tmp_path / "node")
+    assert read_files(copy / "shards") == read_files(cache / "shards")
 
 
 def test_the_next_build_mends_what_staging_found(tmp_path, source, cache):
     succeed("build", class_folders(source), cache)
     rot(first_shard(cache, "pixels"), 100)
-    assert "Build that cache again" in run("stage", cache, tmp_path / "node").stderr
+    assert "To repair it, run" in run("stage", cache, tmp_path / "node").stderr
     assert rebuild(source, cache)[0]["images_decoded"] == 1
 
 
 def test_the_next_build_of_a_part_mends_what_the_merge_found(source, cache):
     succeed("build", class_folders(source), cache, "--part=0/1")
     rot(first_shard(cache / "parts/0-of-1", "pixels"), 100)
-    assert "again with --part 0/1" in run("merge", cache).stderr
+    assert "--part 0/1" in run("merge", cache).stderr
     assert succeed("build", source, cache, "--part=0/1")["work"]["images_decoded"] == 1
     succeed("merge", cache)
 

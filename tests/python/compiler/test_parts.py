@@ -18,6 +18,7 @@ from compiling import (
     read_files,
     run,
     run_json,
+    writable,
     write_files,
 )
 from PIL import Image
@@ -162,7 +163,7 @@ def test_a_part_of_another_listing_is_named(source, cache):
     build_parts(source, cache, 3, [0, 2])
     error = refusal(cache)
     assert "part 1/3 does not match" in error
-    assert "source changed" in error
+    assert "up to date with the source" in error
 
 
 @pytest.mark.parametrize(
@@ -193,7 +194,7 @@ def test_a_damaged_part_is_named_and_can_run_again(source, cache, pattern, harm)
     (path,) = (cache / "parts/1-of-2").glob(pattern)
     data = bytearray(path.read_bytes())
     data[70] ^= 1
-    path.write_bytes(data if harm == "flip" else data[:-1])
+    writable(path).write_bytes(data if harm == "flip" else data[:-1])
     quick = [] if (pattern, harm) == ("shards/*.pixels", "flip") else ["--quick"]
     error = refusal(cache, *quick)
     assert "part 1/2" in error

@@ -30,7 +30,9 @@ def start_long_build(source, cache):
     """Returns once the build has begun to write a shard."""
     write_links(source, encode(Image.new("L", (1500, 1500))), 3000)
     process = subprocess.Popen(
-        command("build", source, cache, "--size", "8x8"), stderr=subprocess.PIPE, text=True
+        command("build", source, cache, "--size", "8x8", "--overwrite"),
+        stderr=subprocess.PIPE,
+        text=True,
     )
     while not any(cache.glob("shards/*.unfinished")):
         with pytest.raises(subprocess.TimeoutExpired):

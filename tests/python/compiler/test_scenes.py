@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 import tifffile
-from compiling import command, run, run_json
+from compiling import command, run, run_json, writable
 
 import dlcache
 
@@ -84,7 +84,7 @@ def test_a_large_tiff_and_its_mask_are_tiled_unasked(source, cache, scene):
     write(source / "masks/a.tif", mask)
     dlcache.build(source, cache)
     for shard in cache.glob("shards/*"):
-        with shard.open("r+b") as file:
+        with writable(shard).open("r+b") as file:
             file.seek(100)
             file.write(b"damage")
     data = dlcache.Dataset(cache, verify=True, cache="disk")

@@ -13,7 +13,7 @@ import subprocess
 import numpy as np
 import pytest
 import xxhash
-from compiling import command, read_files, run, run_json, write_files
+from compiling import command, read_files, run, run_json, writable, write_files
 
 import dlcache
 
@@ -40,7 +40,7 @@ def only(folder, pattern):
 def flip_byte(path, at):
     data = bytearray(path.read_bytes())
     data[at] ^= 1
-    path.write_bytes(data)
+    writable(path).write_bytes(data)
 
 
 @pytest.fixture
@@ -92,7 +92,7 @@ def test_what_a_cleaner_took_is_copied_again(cache, scratch):
     write(cache)
     copy = dlcache.stage(cache, scratch)
     only(copy, "shards/*.split").unlink()
-    os.truncate(only(copy, "shards/*.annotations"), 10)
+    os.truncate(writable(only(copy, "shards/*.annotations")), 10)
     lost = sum(only(cache, f"shards/*.{kind}").stat().st_size for kind in ("split", "annotations"))
     assert run_json("stage", cache, scratch)["copied_bytes"] == lost
     assert content(copy) == content(cache)
@@ -166,7 +166,7 @@ def write_sparse(cache, size):
     text = text.replace(f'"size": {pixels.stat().st_size}', f'"size": {size}')
     checksum = xxhash.xxh3_128_hexdigest(text.encode())
     (cache / "manifest.json").write_text(f'{{"dlcache_checksum": "{checksum}",\n{text}')
-    os.truncate(pixels, size)
+    os.truncate(writable(pixels), size)
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL])

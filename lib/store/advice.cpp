@@ -1,0 +1,124 @@
+#include "store/advice.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "store/staging_record.hpp"
+
+namespace dlcache {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr std::string_view kPlain =
+    "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%";
+
+bool is_printable(std::string text) {
+  std::ranges::replace(text, '"', ' ');
+  std::ranges::replace(text, '\\', ' ');
+  return quote(text).size() == text.size() + 2;
+}
+
+/// A manifest has `\xNN` for the bytes of a path that are not UTF-8.
+std::string restore_path(const std::string& recorded) {
+  std::string path;
+  for (std::string_view rest = recorded; !rest.empty();) {
+    unsigned char byte = 0;
+    const bool escaped = rest.size() >= 4 && rest.starts_with("\\x") &&
+                         std::from_chars(&rest[2], &rest[2] + 2, byte, 16).ptr == &rest[2] + 2;
+    path += escaped ? static_cast<char>(byte) : rest[0];
+    rest.remove_prefix(escaped ? 4 : 1);
+  }
+  std::error_code error;
+  return path == recorded || fs::exists(recorded, error) ? recorded : path;
+}
+
+std::string stage_command(const Path& source, const Path& copy) {
+  return fmt::format("dlcache stage {} {}", shell_word(source.native()),
+                     shell_word(fs::weakly_canonical(copy).parent_path().native()));
+}
+
+}  // namespace
+
+std::string shell_word(std::string_view text) {
+  if (!text.empty() && text.find_first_not_of(kPlain) == std::string_view::npos) {
+    return std::string(text);
+  }
+  const bool printable = is_printable(std::string(text));
+  std::string word = printable ? "'" : "$'";
+  for (const char letter : text) {
+    if (printable && letter == '\'') {
+      word += R"('\'')";
+    } else if (printable || kPlain.find(letter) != std::string_view::npos) {
+      word += letter;
+    } else {
+      word += fmt::format("\\{:03o}", static_cast<unsigned char>(letter));
+    }
+  }
+  return word + "'";
+}
+
+std::string option_flag(std::string name) {
+  std::ranges::replace(name, '_', '-');
+  return shell_word("--" + name);
+}
+
+std::string option_word(const Json& value) {
+  if (value.is_string()) {
+    return shell_word(restore_path(value.get<std::string>()));
+  }
+  const std::string text = dump_json(value);
+  return shell_word(value.is_array() ? text.substr(1, text.size() - 2) : text);
+}
+
+std::string build_command(const Path& source, const Path& cache, const Json& options) {
+  const Json defaults = {
+      {"class_order", "text"}, {"codec", "raw"}, {"interpolation", "area"}, {"on_error", "fail"}};
+  std::string command =
+      fmt::format("dlcache build {} {}", shell_word(fs::absolute(source).native()),
+                  shell_word(fs::absolute(cache).native()));
+  for (const auto& option : options.items()) {
+    if (!option.value().is_null() && option.value() != defaults.value(option.key(), Json())) {
+      const std::string word = option_word(option.value());
+      command += option_flag(option.key()).insert(0, " ") + (word.starts_with('-') ? "=" : " ");
+      command += word;
+    }
+  }
+  return command;
+}
+
+Path recorded_source(const Json& build) {
+  const Json source = build.value("source", Json());
+  return source.is_string() && !source.get<std::string>().empty()
+             ? restore_path(source.get<std::string>())
+             : "SOURCE";
+}
+
+std::string rebuild_command(const Json& build, const Path& cache) {
+  return build_command(recorded_source(build), cache, build.value("options", Json::object()));
+}
+
+std::string repair_advice(const Path& cache, const Manifest& manifest) {
+  if (const std::optional<Path> source = staged_from(cache)) {
+    return "To repair this copy, run: " + stage_command(*source, cache);
+  }
+  if (!manifest.build.contains("options")) {
+    return "A Writer made this cache. To repair it, run the program that wrote it again, or "
+           "restore it from a copy";
+  }
+  if (manifest.build.contains("part")) {
+    return "This is one part of a build. `dlcache merge` prints the command that repairs it";
+  }
+  return "To repair it, run: " + rebuild_command(manifest.build, cache);
+}
+
+std::string prune_advice(const Path& cache, const Manifest& manifest) {
+  const std::optional<Path> source = staged_from(cache);
+  if (!source && !manifest.build.contains("options")) {
+    return "The next Writer with prune=True removes them";
+  }
+  return fmt::format(
+      "To remove them, run: {} --prune",
+      source ? stage_command(*source, cache) : rebuild_command(manifest.build, cache));
+}
+
+}  // namespace dlcache

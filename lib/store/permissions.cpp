@@ -1,0 +1,43 @@
+#include "store/permissions.hpp"
+
+#include <sys/stat.h>
+
+namespace dlcache {
+namespace fs = std::filesystem;
+namespace {
+
+/// The read, write and search bits that both the group and the others have.
+unsigned bits_of_everyone(const Path& path) {
+  struct stat status = {};
+  return ::stat(path.c_str(), &status) == 0 ? status.st_mode & (status.st_mode >> 3U) & S_IRWXO : 0;
+}
+
+}  // namespace
+
+std::error_code limit_permissions(const Path& path, fs::perms allowed) {
+  std::error_code error;
+  const fs::perms present = fs::status(path, error).permissions();
+  if (const fs::perms excess = present & fs::perms::all & ~allowed;
+      !error && excess != fs::perms::none) {
+    fs::permissions(path, present & ~excess, error);
+  }
+  return error;
+}
+
+void make_read_only(const Path& file) {
+  constexpr auto kWrite = fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
+  static_cast<void>(limit_permissions(file, ~kWrite));
+}
+
+fs::perms permissions_for_copy(const Path& source) {
+  std::error_code error;
+  Path path = fs::canonical(source, error);
+  unsigned bits = bits_of_everyone(path);
+  while (bits != 0 && path.has_relative_path()) {
+    path = path.parent_path();
+    bits = (bits_of_everyone(path) & S_IXOTH) != 0 ? bits : 0;
+  }
+  return fs::perms::owner_all | static_cast<fs::perms>((bits << 3U) | bits);
+}
+
+}  // namespace dlcache

@@ -1,0 +1,20 @@
+// The modes of the files in a cache and in its staged copy.
+#pragma once
+
+#include "base/file.hpp"
+
+namespace dlcache {
+
+/// Takes away every permission of `path` that is not in `allowed`, and returns any failure.
+std::error_code limit_permissions(const Path& path, std::filesystem::perms allowed);
+
+/// Writing over a shard would kill the processes that have it mapped. A failure is ignored, since
+/// some filesystems have no modes and another user's file cannot be changed.
+void make_read_only(const Path& file);
+
+/// The most that a copy of `source` may permit. A copy may belong to another group than its source,
+/// so it is open to other users only as far as the source is open to all of them. That includes
+/// the folders above the source.
+std::filesystem::perms permissions_for_copy(const Path& source);
+
+}  // namespace dlcache
