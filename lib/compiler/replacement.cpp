@@ -126,7 +126,18 @@ Replacement::Replacement(Path source, Path cache, bool overwrite, std::string co
 
 void Replacement::check_keys(const Source& source) const {
   compare_keys([&](const auto& visit) {
-    source.for_each([&](const SourceItem& item) { visit(item.key); });
+    std::optional<SourceItem> example;
+    source.for_each([&](SourceItem item) {
+      visit(item.key);
+      if (!example || item.problem.empty()) {
+        example = std::move(item);
+      }
+    });
+    // A list of files in the wrong encoding garbles every key, and --overwrite would not help.
+    if (example && !example->problem.empty()) {
+      fail("{} is left untouched, since no file under {} can be read. One is {}: {}",
+           quote(cache_.native()), quote(source_.native()), quote(example->key), example->problem);
+    }
     return true;
   });
 }

@@ -53,7 +53,7 @@ def test_each_split_finds_its_own_images(source, cache, labels, images):
     report, data = compiled(source, cache)
     assert report["splits"] == {"train": 1, "val": 1}
     assert list(data) == [images.format("train"), images.format("val")]
-    assert compiled(source / labels.format("val"), cache)[0]["splits"] == {"val": 1}
+    assert compiled(source / labels.format("val"), cache, overwrite=True)[0]["splits"] == {"val": 1}
 
 
 def test_images_elsewhere_need_the_option(tmp_path, source, cache):

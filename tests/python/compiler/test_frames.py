@@ -120,7 +120,9 @@ def test_one_resolution_is_read_with_its_own_lists(source, cache):
     assert list(found) == list(frames("JPEGImages/480p/bear/{}.png"))
     assert "JPEGImages/1080p" in notices(report)
     images = source / "JPEGImages/1080p"
-    _, found = compiled(source / "Annotations/1080p", cache, format="frames", images=images)
+    _, found = compiled(
+        source / "Annotations/1080p", cache, format="frames", images=images, overwrite=True
+    )
     assert {key: s["mask"][0, 0] for key, s in found.items()} == {
         f"cow/{number}.png": number for number in range(3)
     }
