@@ -8,8 +8,16 @@
 #include <vector>
 
 #include "dlcache/array.hpp"
+#include "dlcache/error.hpp"
 
 namespace dlcache {
+
+/// The GPU had no room for dlcache's own memory. Nothing is lost: free some, for example by
+/// emptying a caching allocator, and make the same call again.
+class OutOfGpuMemory : public Error {
+ public:
+  using Error::Error;
+};
 
 /// An array without its elements. The strides are in elements, and leave no gaps.
 struct ArrayLayout {
@@ -28,7 +36,7 @@ class Upload {
   [[nodiscard]] const std::vector<ArrayLayout>& arrays() const;
 
   /// Queues the work that fills `destinations`, which is device memory for each of `arrays`, on a
-  /// cudaStream_t of that device. It does not wait for the GPU.
+  /// cudaStream_t of that device. It does not wait for the GPU. It may throw OutOfGpuMemory.
   void deliver(std::span<void* const> destinations, void* stream) const;
 
  private:

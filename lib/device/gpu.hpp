@@ -1,5 +1,5 @@
 // All that dlcache asks of a GPU, with CUDA's meanings. Any thread may call any method, and is left
-// on the device that it was on. Failures throw Error.
+// on the device that it was on. Failures throw Error, or OutOfGpuMemory if the GPU is full.
 #pragma once
 
 #include <cstddef>
@@ -31,6 +31,8 @@ class Gpu {
   /// These queue work and return at once. `wait` is for the event's latest record, if any.
   virtual void upload(Stream stream, const std::byte* pinned, std::byte* device,
                       std::size_t bytes) = 0;
+  virtual void download(Stream stream, const std::byte* device, std::byte* pinned,
+                        std::size_t bytes) = 0;
   virtual void launch(Stream stream, const Conversion& job) = 0;
   virtual void launch(Stream stream, const Copies& job) = 0;
   virtual void record(Stream stream, Event event) = 0;
@@ -46,8 +48,8 @@ class Gpu {
   virtual bool capturing(Stream stream) = 0;
 };
 
-/// Says what to change if there is no such GPU. One of cuda/ and absent/ defines it, and nothing
-/// else that the rest needs, so that a test can link its own instead.
+/// If the GPU cannot be used, this throws an Error with the cause and its remedy. One of cuda/ and
+/// absent/ defines it, and nothing else that the rest needs, so that a test can link its own.
 std::shared_ptr<Gpu> open_gpu(int index);
 
 }  // namespace dlcache

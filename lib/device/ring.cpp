@@ -6,11 +6,14 @@
 #include "base/errors.hpp"
 #include "base/fork.hpp"
 #include "base/thread_pool.hpp"
+#include "device/self_check.hpp"
+#include "dlcache/upload.hpp"
 
 namespace dlcache {
 
 struct Ring::Slot {
   std::shared_ptr<void> uploaded, consumed;
+  /// `device` is null while the GPU has had no room for it.
   std::shared_ptr<std::byte> pinned, device;
   /// Freeing waits for the whole GPU, so memory that was outgrown is kept until the end.
   std::vector<std::shared_ptr<std::byte>> outgrown;
@@ -24,6 +27,10 @@ struct Ring::Slot {
 };
 
 std::shared_ptr<Ring> Ring::open(int device) {
+  if (const auto fault = check_gpu(device)) {
+    fail(R"(cannot use cuda:{}: {}. Meanwhile, use a DataLoader for torch, or device "cpu")",
+         device, *fault);
+  }
   return {new Ring(device), [](Ring* ring) {
             if (!ring->orphaned()) {
               delete ring;
@@ -135,24 +142,24 @@ std::byte* Parcel::allocate(std::size_t bytes) {
           "job's memory limit",
           human_bytes(capacity));
     }
-    auto device = ring.gpu_->allocate_device(capacity);
-    if (!device) {
-      fail(
-          "cuda:{} has no {} free for a batch. Lower batch_size or prefetch_factor, or call "
-          "torch.cuda.empty_cache() before making the loader",
-          ring.device_, human_bytes(capacity));
-    }
     slot.outgrown.push_back(std::exchange(slot.pinned, std::move(pinned)));
-    slot.outgrown.push_back(std::exchange(slot.device, std::move(device)));
+    slot.outgrown.push_back(std::exchange(slot.device, nullptr));
     slot.capacity = capacity;
     lock.lock();
     ring.capacity_ = std::max(ring.capacity_, capacity);
+  }
+  if (!slot.device) {
+    // A failure is left to `unpack`, whose caller can free memory that a worker cannot.
+    slot.device = ring.gpu_->allocate_device(slot.capacity);
   }
   slot.used = bytes;
   return slot.pinned.get();
 }
 
 void Parcel::send() {
+  if (!slot_->device) {
+    return;
+  }
   {
     const std::scoped_lock lock(ring_->mutex_);
     slot_->queued = true;
@@ -162,6 +169,22 @@ void Parcel::send() {
 }
 
 void Parcel::unpack(Gpu::Stream stream, const std::function<void(Gpu&, const std::byte*)>& launch) {
+  Gpu& gpu = *ring_->gpu_;
+  if (gpu.capturing(stream)) {
+    fail(
+        "a CUDA graph cannot capture a loader. Take the batch outside it, and copy that into the "
+        "graph's input");
+  }
+  const std::scoped_lock unpacking(unpacking_);
+  if (!slot_->device) {
+    slot_->device = gpu.allocate_device(slot_->capacity);
+    if (!slot_->device) {
+      throw OutOfGpuMemory(
+          fmt::format("cuda:{} has no {} free for a batch. Lower batch_size or prefetch_factor",
+                      device(), human_bytes(slot_->capacity)));
+    }
+    send();
+  }
   {
     std::unique_lock lock(ring_->mutex_);
     ring_->issued_.wait(lock, [&] { return !slot_->queued; });
@@ -169,13 +192,6 @@ void Parcel::unpack(Gpu::Stream stream, const std::function<void(Gpu&, const std
       std::rethrow_exception(slot_->error);
     }
   }
-  Gpu& gpu = *ring_->gpu_;
-  if (gpu.capturing(stream)) {
-    fail(
-        "a CUDA graph cannot capture a loader. Take the batch outside it, and copy that into the "
-        "graph's input");
-  }
-  const std::scoped_lock lock(unpacking_);
   gpu.wait(stream, slot_->uploaded.get());
   if (std::exchange(unpacked_, true)) {
     // Recording again forgets the earlier reader, which may be on another stream.

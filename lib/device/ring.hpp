@@ -27,6 +27,7 @@ enum class Backlog : std::uint8_t { none, model, upload };
 
 class Ring : public std::enable_shared_from_this<Ring> {
  public:
+  /// Throws unless the GPU passes `check_gpu`.
   static std::shared_ptr<Ring> open(int device);
 
   Ring(const Ring&) = delete;
@@ -78,11 +79,13 @@ class Parcel {
   /// Pinned memory to fill, aligned to 256 bytes. Called once.
   std::byte* allocate(std::size_t bytes);
 
-  /// Has the upload thread copy what was filled. Called once.
+  /// Has the upload thread copy what was filled. Called once. If the GPU had no room for the slot,
+  /// the copy is left to `unpack`.
   void send();
 
   /// Calls `launch` to queue work on `stream` that reads the uploaded bytes. It comes after `send`,
-  /// any number of times, and does not wait for the GPU.
+  /// any number of times, and does not wait for the GPU. If the GPU still has no room, it throws
+  /// OutOfGpuMemory and can be called again.
   void unpack(Gpu::Stream stream, const std::function<void(Gpu&, const std::byte*)>& launch);
 
  private:

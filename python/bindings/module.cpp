@@ -1,5 +1,6 @@
 #include "augment/catalog.hpp"
 #include "bindings.hpp"
+#include "dlcache/upload_path.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache::python {
@@ -23,6 +24,7 @@ void bind(nb::module_& module) {
   const nb::exception<Error> error(module, "Error");
   error.attr("__module__") = "dlcache";
   error.attr("__doc__") = "A problem with data, a cache or the machine.";
+  const nb::exception<OutOfGpuMemory> out_of_gpu_memory(module, "OutOfGpuMemory", error);
   nb::register_exception_translator(translate);
 
   module.def("check_field", [](std::string_view json) {
@@ -31,6 +33,8 @@ void bind(nb::module_& module) {
   module.def("check_transform", [](std::string_view json) {
     return dump_json(transform_to_json(transform_from_json(parse_json(json, "the transform"))));
   });
+  module.def("torch_upload_reason",
+             [](int gpu) { return without_gil([&] { return torch_upload_reason(gpu); }); });
   bind_dataset(module);
   bind_writer(module);
   bind_loader(module);

@@ -173,9 +173,51 @@ TEST_F(Ring, RunningOutOfMemorySaysWhatToChange) {
         std::pair(Conditions{.device_limit = 100}, "cuda:1 has no")}) {
     simulate(conditions);
     Loader loader = make("cuda:1", 2);
-    EXPECT_TRUE(throws<Error>(words, [&] { take(loader); }));
-    EXPECT_TRUE(throws<Error>("Lower batch_size or prefetch_factor", [&] { take(loader); }));
+    const auto step = [&] { receive(take(loader)); };
+    EXPECT_TRUE(throws<Error>(words, step));
+    EXPECT_TRUE(throws<Error>("Lower batch_size or prefetch_factor", step));
   }
+}
+
+TEST_F(Ring, ABatchThatFoundTheGpuFullIsDeliveredOnceMemoryIsFreed) {
+  for (const Conditions& conditions : schedules()) {
+    simulate(conditions);
+    Loader loader = make("cuda:0", conditions.seed % 2 == 0 ? 0 : 3);
+    Loader reference = make("cpu", 0);
+    std::vector<std::pair<Batch, Batch>> pairs;
+    // The GPU is full again when the slots have to grow.
+    for (const std::int64_t size : {16, 90}) {
+      limit_simulated_device_memory(100);
+      loader.set_transforms(crop(size));
+      reference.set_transforms(crop(size));
+      bool was_full = false;
+      for (int step = 0; step < 8; ++step) {
+        const StagedBatch staged = take(loader);
+        Batch batch;
+        try {
+          batch = receive(staged);
+        } catch (const OutOfGpuMemory&) {
+          was_full = true;
+          limit_simulated_device_memory(Conditions().device_limit);
+          batch = receive(staged);
+        }
+        pairs.emplace_back(std::move(batch), take(reference).host);
+      }
+      EXPECT_TRUE(was_full) << conditions.seed << ", size " << size;
+    }
+    loader.close();
+    finish_simulated_work();
+    EXPECT_EQ(simulated_tally().faults, 0);
+    EXPECT_EQ(simulated_tally().alive, 0);
+    for (const auto& [found, expected] : pairs) {
+      EXPECT_TRUE(same(found, expected)) << conditions.seed;
+    }
+  }
+}
+
+TEST_F(Ring, AGpuThatFailsItsCheckIsRefusedWithTheCause) {
+  const std::string device = "cuda:" + std::to_string(kGpuWithWrongConversion);
+  EXPECT_TRUE(throws<Error>("other values", [&] { static_cast<void>(make(device, 0)); }));
 }
 
 TEST_F(Ring, MistakesAreNamed) {

@@ -12,6 +12,7 @@
 
 #include "base/errors.hpp"
 #include "base/random.hpp"
+#include "device/self_check.hpp"
 
 namespace dlcache::test {
 namespace {
@@ -149,27 +150,47 @@ class SimulatedGpu final : public Gpu {
                   }});
   }
 
+  void download(Stream stream, const std::byte* device, std::byte* pinned,
+                std::size_t bytes) override {
+    const std::scoped_lock lock(mutex);
+    push(stream, {{}, [=, gpu = index_] {
+                    world.touch(gpu, false, device, bytes);
+                    world.touch(gpu, true, pinned, bytes);
+                    std::copy_n(device, bytes, pinned);
+                  }});
+  }
+
   void launch(Stream stream, const Conversion& job) override {
+    if (index_ == kGpuWithoutKernels) {
+      fail("cannot launch a kernel on cuda:{}: no kernel image is available", index_);
+    }
     const std::scoped_lock lock(mutex);
     ++world.tally.launches;
-    push(stream, {{}, [job, gpu = index_] {
-                    world.touch(gpu, false, job.factors, 2 * job.channels * sizeof(float));
-                    with_elements(job, [&]<typename From, typename To>(From, To) {
-                      world.touch(gpu, false, job.from,
-                                  job.images * job.pixels * job.channels * sizeof(From));
-                      run_threads(job, convert_share<From, To>);
-                    });
-                  }});
+    push(stream,
+         {{}, [job, gpu = index_] {
+            world.touch(gpu, false, job.factors, 2 * job.channels * sizeof(float));
+            with_elements(job, [&]<typename From, typename To>(From, To) {
+              const std::size_t values = job.images * job.pixels * job.channels;
+              world.touch(gpu, false, job.from, values * sizeof(From));
+              run_threads(job, convert_share<From, To>);
+              if constexpr (std::is_same_v<From, std::int16_t> && std::is_same_v<To, BFloat16>) {
+                if (gpu == kGpuWithWrongConversion && job.planar) {
+                  static_cast<To*>(job.to)[values - 1].bits ^= 1U;
+                }
+              }
+            });
+          }});
   }
 
   void launch(Stream stream, const Copies& job) override {
     const std::scoped_lock lock(mutex);
     ++world.tally.launches;
-    push(stream, {{}, [job, gpu = index_] {
-                    for (const Copies::Piece& piece : std::span(job.pieces, job.count)) {
+    push(stream, {{}, [copies = job, gpu = index_]() mutable {
+                    for (Copies::Piece& piece : std::span(copies.pieces, copies.count)) {
                       world.touch(gpu, false, piece.from, piece.bytes);
+                      piece.bytes -= gpu == kGpuWithWrongCopy ? 1 : 0;
                     }
-                    run_threads(job, copy_share);
+                    run_threads(copies, copy_share);
                   }});
   }
 
@@ -249,13 +270,25 @@ class SimulatedGpu final : public Gpu {
   int index_;
 };
 
-}  // namespace
-
-void simulate(const Conditions& conditions) {
+void reset(const Conditions& conditions) {
   const std::scoped_lock lock(mutex);
   world = World();
   world.conditions = conditions;
   world.random = Random{conditions.seed};
+}
+
+}  // namespace
+
+void simulate(const Conditions& conditions) {
+  reset({});
+  check_gpu(0);
+  check_gpu(1);
+  reset(conditions);
+}
+
+void limit_simulated_device_memory(std::size_t bytes) {
+  const std::scoped_lock lock(mutex);
+  world.conditions.device_limit = bytes;
 }
 
 void finish_simulated_work() {
@@ -273,8 +306,11 @@ Tally simulated_tally() {
 }  // namespace dlcache::test
 
 std::shared_ptr<dlcache::Gpu> dlcache::open_gpu(int index) {
-  if (index > 1) {
-    fail("cannot use cuda:{}: this process sees 2 GPU(s)", index);
+  if (index == test::kGpuWithOldDriver) {
+    fail("dlcache was built with CUDA 13, and the driver supports CUDA 12");
+  }
+  if (index > test::kSpareGpu) {
+    fail("this process sees {} GPU(s)", test::kSpareGpu + 1);
   }
   return std::make_shared<test::SimulatedGpu>(index);
 }

@@ -1,4 +1,5 @@
-// Two pretend GPUs in host memory. Linking this replaces `open_gpu`.
+// Pretend GPUs in host memory. Linking this replaces `open_gpu`. cuda:0, cuda:1 and kSpareGpu work,
+// and the others have the faults that are named below.
 //
 // Work runs only as CUDA's rules force it to, or as a stream's pace allows: in order within a
 // stream, and after the events that it waits for. Memory is poisoned when it is new, when it has
@@ -56,11 +57,26 @@ struct Tally {
   int faults = 0;
 };
 
+/// It has no kernel for its architecture, like a V100 under CUDA 13.
+inline constexpr int kGpuWithoutKernels = 2;
+/// One of its conversions gets the last bit of the last value wrong.
+inline constexpr int kGpuWithWrongConversion = 3;
+/// Its copy kernel leaves out the last byte of each piece.
+inline constexpr int kGpuWithWrongCopy = 4;
+/// It cannot be opened.
+inline constexpr int kGpuWithOldDriver = 5;
+/// It works, but `simulate` does not check it ahead of time.
+inline constexpr int kSpareGpu = 6;
+
 /// The stream with this handle is always capturing a graph.
 inline constexpr std::uintptr_t kCapturingStream = 0xcafe;
 
-/// Starts afresh. No Gpu may be in use.
+/// Starts afresh. No Gpu may be in use. cuda:0 and cuda:1 have passed their check by then, so that
+/// it is in no tally.
 void simulate(const Conditions& conditions);
+
+/// Changes `device_limit` while GPUs are in use. Python's tests call this through ctypes.
+extern "C" [[gnu::visibility("default")]] void limit_simulated_device_memory(std::size_t bytes);
 
 /// Runs all the work that is queued.
 void finish_simulated_work();

@@ -4,6 +4,7 @@
 
 #include "base/errors.hpp"
 #include "device/cuda/launch.hpp"
+#include "dlcache/upload.hpp"
 
 namespace dlcache {
 namespace {
@@ -82,6 +83,12 @@ class CudaGpu final : public Gpu {
           call(cudaMemcpyAsync, device, pinned, bytes, cudaMemcpyHostToDevice, as_stream(stream)));
   }
 
+  void download(Stream stream, const std::byte* device, std::byte* pinned,
+                std::size_t bytes) override {
+    check("download results",
+          call(cudaMemcpyAsync, pinned, device, bytes, cudaMemcpyDeviceToHost, as_stream(stream)));
+  }
+
   void launch(Stream stream, const Conversion& job) override { start(stream, job); }
   void launch(Stream stream, const Copies& job) override { start(stream, job); }
 
@@ -113,20 +120,28 @@ class CudaGpu final : public Gpu {
   template <typename Function, typename... Arguments>
   cudaError_t call(Function function, Arguments... arguments) {
     const OnDevice scope(index_, calls_);
-    return scope.status() == cudaSuccess ? function(arguments...) : scope.status();
+    const cudaError_t status =
+        scope.status() == cudaSuccess ? function(arguments...) : scope.status();
+    if (status != cudaSuccess && status != cudaErrorNotReady) {
+      // The caller recovers, so a program that shares this runtime must not find the error later.
+      cudaGetLastError();
+    }
+    return status;
   }
 
   void check(std::string_view action, cudaError_t status) const {
     if (status == cudaSuccess) {
       return;
     }
-    std::string_view advice;
+    const std::string problem =
+        fmt::format("cannot {} on cuda:{}: {}", action, index_, cudaGetErrorString(status));
     if (status == cudaErrorMemoryAllocation) {
-      advice = ". Free some of its memory, or use another GPU";
-    } else if (status == cudaErrorNoKernelImageForDevice) {
-      advice = ". Install dlcache again with a CUDA Toolkit that supports this GPU";
+      throw OutOfGpuMemory(problem + ". Free some of its memory, or use another GPU");
     }
-    fail("cannot {} on cuda:{}: {}{}", action, index_, cudaGetErrorString(status), advice);
+    if (status == cudaErrorNoKernelImageForDevice) {
+      fail("{}. Install dlcache again with a CUDA Toolkit that supports this GPU", problem);
+    }
+    throw Error(problem);
   }
 
   template <typename Job>
@@ -156,30 +171,23 @@ std::shared_ptr<Gpu> open_gpu(int index) {
   cudaDriverGetVersion(&version);
   void* driver = ::dlopen("libcuda.so.1", RTLD_NOW);
   if (version == 0 || driver == nullptr) {
-    fail(
-        "cannot use cuda:{}: this machine has no NVIDIA driver. Install one, give the container "
-        "its GPUs, or use device=\"cpu\"",
-        index);
+    fail("this machine has no NVIDIA driver. Install one, or give the container its GPUs");
   }
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver) {
     fail(
-        "cannot use cuda:{0}: dlcache was built with CUDA {1}, and the driver supports CUDA {2}. "
-        "Upgrade the driver, or install dlcache again with the nvcc of CUDA {2}",
-        index, CUDART_VERSION / 1000, version / 1000);
+        "dlcache was built with CUDA {0}, and the driver supports CUDA {1}. Upgrade the driver, or "
+        "install dlcache again with the nvcc of CUDA {1}",
+        CUDART_VERSION / 1000, version / 1000);
   }
   if (status == cudaErrorInitializationError) {
-    fail("cannot use cuda:{}: CUDA does not start. If this process was forked, spawn it instead",
-         index);
+    fail("CUDA does not start. If this process was forked, spawn it instead");
   }
   if (status != cudaSuccess || index >= count) {
-    fail(
-        "cannot use cuda:{}: {}. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES, or use "
-        "device=\"cpu\"",
-        index,
-        status == cudaSuccess ? fmt::format("this process sees {} GPU(s)", count)
-                              : cudaGetErrorString(status));
+    fail("{}. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES",
+         status == cudaSuccess ? fmt::format("this process sees {} GPU(s)", count)
+                               : cudaGetErrorString(status));
   }
   ContextCalls calls;
   calls.get = reinterpret_cast<decltype(calls.get)>(::dlsym(driver, "cuCtxGetCurrent"));
