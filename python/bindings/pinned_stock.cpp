@@ -7,38 +7,45 @@ namespace dlcache::python {
 struct PinnedStock::Loan {
   /// Null once claimed.
   PinnedStock* stock;
-  std::span<std::byte> memory;
+  Buffer buffer;
 
   void operator()(std::byte* /*data*/) const {
     if (stock != nullptr) {
       const std::scoped_lock lock(fork_safe_mutex());
-      stock->idle_.push_back(memory);
+      stock->idle_.push_back(buffer);
     }
   }
 };
 
 std::shared_ptr<std::byte> PinnedStock::take(std::size_t bytes) {
   std::unique_lock lock(fork_safe_mutex());
-  const auto fit = std::ranges::find_if(idle_, [&](std::span<std::byte> idle) {
-    return idle.size() >= bytes && idle.size() / 2 <= bytes;
-  });
-  // A forked child does not inherit pinned memory.
-  if (fit == idle_.end() || generation_ != fork_generation()) {
+  auto best = idle_.end();
+  for (auto buffer = idle_.begin(); buffer != idle_.end(); ++buffer) {
+    const std::size_t size = buffer->memory.size();
+    // A forked child does not inherit pinned memory.
+    const bool fits = size >= bytes && size / 4 < bytes && buffer->generation == fork_generation();
+    // Of equal buffers the newest is taken, so that any surplus stays idle and is dropped.
+    if (fits && (best == idle_.end() || size <= best->memory.size())) {
+      best = buffer;
+    }
+  }
+  if (best == idle_.end()) {
     return nullptr;
   }
-  const Loan loan{this, *fit};
-  idle_.erase(fit);
+  const Loan loan{this, *best};
+  idle_.erase(best);
   lock.unlock();
-  return {loan.memory.data(), loan};
+  return {loan.buffer.memory.data(), loan};
 }
 
-void PinnedStock::add(nb::object owner, std::span<std::byte> memory, std::size_t most) {
+void PinnedStock::add(nb::object owner, std::span<std::byte> memory, std::size_t lifetime) {
   owners_[memory.data()] = std::move(owner);
+  const std::size_t number = added_++;
   {
     const std::scoped_lock lock(fork_safe_mutex());
-    idle_.push_back(memory);
+    idle_.push_back({memory, number, fork_generation()});
   }
-  trim(most);
+  drop_older_than(number - std::min(number, lifetime));
 }
 
 nb::object PinnedStock::claim(const std::shared_ptr<std::byte>& data) {
@@ -50,15 +57,20 @@ nb::object PinnedStock::claim(const std::shared_ptr<std::byte>& data) {
   return std::move(owners_.extract(data.get()).mapped());
 }
 
-void PinnedStock::trim(std::size_t most) {
-  std::unique_lock lock(fork_safe_mutex());
-  const auto end = idle_.end() - static_cast<std::ptrdiff_t>(std::min(most, idle_.size()));
-  const std::vector surplus(idle_.begin(), end);
-  idle_.erase(idle_.begin(), end);
-  lock.unlock();
-  for (const auto memory : surplus) {
+void PinnedStock::drop_older_than(std::size_t number) {
+  std::vector<const std::byte*> expired;
+  {
+    const std::scoped_lock lock(fork_safe_mutex());
+    std::erase_if(idle_, [&](const Buffer& buffer) {
+      if (buffer.number < number) {
+        expired.push_back(buffer.memory.data());
+      }
+      return buffer.number < number;
+    });
+  }
+  for (const std::byte* data : expired) {
     // Out of the map first, since freeing a tensor lets other threads run.
-    const auto dropped = owners_.extract(memory.data());
+    const auto dropped = owners_.extract(data);
   }
 }
 

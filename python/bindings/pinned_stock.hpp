@@ -1,5 +1,5 @@
 // Pinned buffers that torch allocated ahead of time, for workers to make batches in. Workers cannot
-// ask torch themselves, since that needs the GIL.
+// ask torch themselves, since that needs the GIL. The Python package decides which buffers to add.
 #pragma once
 
 #include <map>
@@ -16,27 +16,36 @@ namespace dlcache::python {
 /// rest need the GIL.
 class PinnedStock {
  public:
-  /// Null if no buffer fits. A buffer that is released without being claimed returns to the stock.
+  /// Returns the smallest idle buffer that holds `bytes` and is less than four times as large, or
+  /// null. A buffer that is released without being claimed returns to the stock.
   std::shared_ptr<std::byte> take(std::size_t bytes);
 
-  /// `owner` keeps the memory alive. Beyond `most` idle buffers, the oldest is dropped.
-  void add(nb::object owner, std::span<std::byte> memory, std::size_t most);
+  /// `owner` keeps the memory alive. Idle buffers are dropped once more than `lifetime` others have
+  /// been added after them.
+  void add(nb::object owner, std::span<std::byte> memory, std::size_t lifetime);
 
   /// The owner of a buffer from `take`, which leaves the stock for good; None for other memory.
   nb::object claim(const std::shared_ptr<std::byte>& data);
 
   /// Drops the idle buffers.
-  void clear() { trim(0); }
+  void clear() { drop_older_than(added_); }
 
  private:
+  struct Buffer {
+    std::span<std::byte> memory;
+    /// How many buffers were added before this one.
+    std::size_t number = 0;
+    /// The fork generation of the process that pinned it.
+    std::uint64_t generation = 0;
+  };
   struct Loan;
 
-  void trim(std::size_t most);
+  void drop_older_than(std::size_t number);
 
   std::map<const std::byte*, nb::object> owners_;
-  /// Guarded by the fork-safe mutex. Oldest first.
-  std::vector<std::span<std::byte>> idle_;
-  std::uint64_t generation_ = fork_generation();
+  std::size_t added_ = 0;
+  /// Guarded by the fork-safe mutex.
+  std::vector<Buffer> idle_;
 };
 
 }  // namespace dlcache::python

@@ -1,44 +1,73 @@
-"""Batches of torch tensors. This is the only module that imports torch."""
+"""Batches of torch tensors. Importing `dlcache` alone does not import torch."""
 
 import warnings
 import weakref
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
+import numpy as np
 import torch
-import torch.version
 from numpy.typing import NDArray
 
-from dlcache import _core, _loader
+from dlcache import _core, _loader, _torch_memory, _torch_upload
 from dlcache._dataset import Dataset
 from dlcache._mapped import HostArrays, MapFunction
 
 __all__ = ["DataLoader"]
 
-# A smaller array is copied into pinned memory, which costs less than having it made there.
-_SMALLEST_STOCKED = 128 << 10
+
+def _map_devices(device: Any, change: Callable[[Any], str]) -> str | dict[str, str]:
+    """Applies `change` to a device, or to each device of a dict."""
+    if isinstance(device, Mapping):
+        return {name: change(place) for name, place in device.items()}
+    return change(device)
 
 
-def _device_name(device: Any) -> str:
-    """As the native library takes it, with "cuda" standing for the current device."""
-    if isinstance(device, bool) or not isinstance(device, str | int | torch.device | None):
-        raise TypeError(f'device must be such as "cuda", or a dict of those, not {device!r:.80}')
-    name = f"cuda:{device}" if isinstance(device, int) else str("cpu" if device is None else device)
-    if name.startswith("cuda") and torch.version.cuda is None:
-        raise _core.Error('this torch was built without CUDA. Install another, or use device="cpu"')
-    if name == "cuda":
-        return f"cuda:{torch.cuda.current_device() if torch.cuda.is_available() else 0}"
-    return "cpu" if name == "cpu:0" else name
+class _Placement:
+    """Where the tensors of a batch go, and whether dlcache or torch takes them there."""
 
+    def __init__(self, config: Mapping[str, Any], mapped: bool) -> None:
+        self.device = _map_devices(config.get("device"), _torch_upload.resolve_device)
+        self.pin_memory = config.get("pin_memory", False)
+        if self.pin_memory is True and not torch.cuda.is_available():
+            warnings.warn("pin_memory has no effect, since torch finds no GPU", stacklevel=4)
+            self.pin_memory = False
 
-def _pinned_bytes(count: int) -> torch.Tensor:
-    try:
-        return torch.empty(count, dtype=torch.uint8, device="cpu", pin_memory=True)
-    except RuntimeError as error:
-        raise _core.Error(
-            f"cannot pin {count / 1e6:.1f} MB for a batch. Lower batch_size or prefetch_factor, "
-            f"keep fewer batches, or turn pin_memory off. torch says: {error}"
-        ) from error
+        places = [self.device] if isinstance(self.device, str) else self.device.values()
+        self.gpus = sorted({i for i in map(_torch_upload.gpu_index, places) if i is not None})
+        self.reason: str | None = None
+        if self.gpus and mapped:
+            self.reason = "the batches are collated in Python, after map"
+        elif self.gpus:
+            self.reason = _torch_upload.torch_upload_reason(self.gpus)
+        # By device name. It is empty unless torch uploads.
+        self.uploaders = {
+            f"cuda:{gpu}": _torch_upload.TorchUploader(gpu) for gpu in self.gpus if self.reason
+        }
+
+    def native_options(self) -> dict[str, Any]:
+        """If torch uploads, the native loader makes the whole batch in pinned host memory."""
+        return {
+            "device": _map_devices(self.device, lambda d: "cpu" if d in self.uploaders else d),
+            "pin_memory": bool(self.uploaders) if self.pin_memory is False else self.pin_memory,
+        }
+
+    def describe(self) -> dict[str, Any]:
+        """Returns the entries of the configuration that the native loader does not know."""
+        if not self.gpus:
+            return {}
+        return {
+            "device": _map_devices(self.device, str),
+            "pin_memory": self.pin_memory,
+            "upload": "torch" if self.uploaders else "native",
+            "upload_reason": self.reason,
+        }
+
+    def device_of(self, name: str) -> str:
+        return self.device if isinstance(self.device, str) else self.device.get(name, "cpu")
+
+    def pins(self, name: str) -> bool:
+        return bool(self.pin_memory) or self.device_of(name) in self.uploaders
 
 
 class DataLoader(_loader.Loader):
@@ -48,32 +77,32 @@ class DataLoader(_loader.Loader):
     any torch operation.
     """
 
+    _close_at_exit: "weakref.finalize[[], DataLoader] | None" = None
+
+    def config(self) -> dict[str, Any]:
+        """The effective configuration, ready for JSON, with every automatic choice filled in.
+
+        With a GPU, "upload" is "native" or "torch", and "upload_reason" says why torch uploads.
+        """
+        return super().config() | self._placement.describe()
+
     def _start(
         self,
         config: dict[str, Any],
         dataset: Dataset | None,
         map: MapFunction | None,
-        numbers: NDArray[Any] | None = None,
+        numbers: Any = None,
     ) -> None:
-        device = config.get("device")
-        if isinstance(device, Mapping):
-            config["device"] = {name: _device_name(place) for name, place in device.items()}
-        else:
-            config["device"] = _device_name(device)
-        if config.get("pin_memory") is True and not torch.cuda.is_available():
-            warnings.warn("pin_memory has no effect, since torch finds no GPU", stacklevel=3)
-            config["pin_memory"] = False
-        super()._start(config, dataset, map, numbers)
-
-        settled = self._settings()
-        self._pin_memory: bool = settled["pin_memory"]
-        self._device: str | dict[str, str] = settled["device"]
-        self._stock_size = ((settled["prefetch_factor"] or 0) + 2) * len(settled["fields"])
-        # The next batch is begun before this one has left a spare, so the first leaves one more.
-        self._spares = 2
-        if self._pin_memory or settled["device"] != "cpu":
+        placement = _Placement(config, map is not None)
+        super()._start(config | placement.native_options(), dataset, map, numbers)
+        self._placement = placement
+        self._pins = bool(placement.pin_memory or placement.uploaders)
+        self._stock = _torch_memory.PinnedStock()
+        if self._close_at_exit is not None:
+            self._close_at_exit.detach()  # It would keep the native loader of an earlier start.
+        if placement.pin_memory or placement.gpus:
             # At exit, the workers must stop before CUDA takes its memory away.
-            weakref.finalize(self, self._core.close)
+            self._close_at_exit = weakref.finalize(self, self._core.close)
 
     def _draw_seed(self) -> int:
         return int(torch.randint(_loader.SEED_LIMIT, (), device="cpu"))
@@ -82,45 +111,44 @@ class DataLoader(_loader.Loader):
         if mapped and _loader.ends_in_bfloat16(config):
             raise ValueError("map is given NumPy arrays, and NumPy has no bfloat16. Use float16")
 
-    def _place(self, batch: dict[str, Any]) -> dict[str, Any]:
-        for name, array in batch.items():
-            if not isinstance(array, list):
-                device = (
-                    self._device if isinstance(self._device, str) else self._device.get(name, "cpu")
-                )
-                tensor = torch.from_numpy(array)
-                tensor = tensor.pin_memory() if self._pin_memory or device != "cpu" else tensor
-                batch[name] = tensor.to(device, non_blocking=True)
-        return batch
+    def _wait_for_device(self) -> None:
+        for uploader in self._placement.uploaders.values():
+            uploader.wait_for_room()
 
     def _to_batch(self, arrays: HostArrays) -> dict[str, Any]:
-        batch = super()._to_batch(arrays)
-        self._spares = 1
+        if not self._pins:
+            return super()._to_batch(arrays)
+        batch = super()._to_batch(dict(arrays))  # It removes the arrays that become strings.
+        wanted = [
+            k for k, v in batch.items() if isinstance(v, torch.Tensor) and self._placement.pins(k)
+        ]
+        self._stock.refill(self._core, arrays, wanted, len(self))
         return batch
 
     def _convert(self, array: NDArray[Any], bfloat16: bool, owner: Any) -> torch.Tensor:
         tensor = torch.from_numpy(array)
         tensor = tensor.view(torch.bfloat16) if bfloat16 else tensor
-        if not self._pin_memory:
-            return tensor
-        # torch guards a non-blocking copy only from memory that a tensor of its own holds.
-        buffer = _pinned_bytes(array.nbytes) if owner is None else owner
-        pinned = tensor.new_empty(0).set_(
-            buffer.untyped_storage(), 0, tensor.shape, tensor.stride()
-        )
         if owner is None:
-            pinned.copy_(tensor)
-        for _ in range(self._spares if array.nbytes >= _SMALLEST_STOCKED else 0):
-            spare = _pinned_bytes(array.nbytes)  # A later batch is made right in it.
-            self._core.stock(spare, spare.data_ptr(), array.nbytes, self._stock_size)
-        return pinned
+            return tensor
+        # torch guards a non-blocking copy only from memory that a storage of its own holds.
+        return tensor.new_empty(0).set_(owner, 0, tensor.shape, tensor.stride())
+
+    def _place(self, batch: dict[str, Any]) -> dict[str, Any]:
+        if self._mapped:
+            batch |= {k: torch.from_numpy(v) for k, v in batch.items() if isinstance(v, np.ndarray)}
+        if not self._pins:
+            return batch
+        placement = self._placement
+        pinned = {
+            name: _torch_memory.pin(value)
+            for name, value in batch.items()
+            if isinstance(value, torch.Tensor) and placement.pins(name)
+        }
+        batch |= pinned
+        for device, uploader in placement.uploaders.items():
+            bound = {k: v for k, v in pinned.items() if placement.device_of(k) == device}
+            batch |= uploader.upload(bound)
+        return batch
 
     def _receive(self, upload: _core.Upload) -> dict[str, Any]:
-        device = torch.device("cuda", upload.device())
-        tensors = {
-            name: torch.empty_strided(shape, strides, dtype=getattr(torch, dtype), device=device)
-            for name, dtype, shape, strides in upload.arrays()
-        }
-        stream = torch.cuda.current_stream(device).cuda_stream
-        upload.deliver([tensor.data_ptr() for tensor in tensors.values()], stream)
-        return tensors
+        return _torch_upload.receive(upload)
