@@ -13,10 +13,17 @@ target_include_directories(train SYSTEM PRIVATE ${TORCH}/include ${TORCH}/includ
 target_link_directories(train PRIVATE ${TORCH}/lib)
 target_link_libraries(train PRIVATE torch_cpu c10)
 
+# No symbol of torch_cuda or torch_hip is named, but loading it registers the GPU's operators.
+foreach(backend torch_cuda torch_hip)
+  if(EXISTS ${TORCH}/lib/lib${backend}.so)
+    target_link_libraries(train PRIVATE "-Wl,--no-as-needed" ${backend})
+    # The linker may find the system's NCCL or cuDNN. The program will load torch's own.
+    target_link_options(train PRIVATE "-Wl,--allow-shlib-undefined")
+  endif()
+endforeach()
+
+# dlcache's own uploads need CUDA's headers. Without them, LibTorch uploads the batches.
 find_package(CUDAToolkit QUIET)
 if(CUDAToolkit_FOUND AND EXISTS ${TORCH}/lib/libtorch_cuda.so)
-  # No symbol of torch_cuda is named, but loading it registers the GPU's operators.
-  target_link_libraries(train PRIVATE CUDA::cudart_static c10_cuda "-Wl,--no-as-needed" torch_cuda)
-  # The linker may find the system's NCCL or cuDNN. The program will load torch's own.
-  target_link_options(train PRIVATE "-Wl,--allow-shlib-undefined")
+  target_link_libraries(train PRIVATE CUDA::cudart_static c10_cuda)
 endif()

@@ -1,20 +1,16 @@
-// Batches as LibTorch tensors. Header-only, so that it is compiled against your LibTorch. A GPU
-// also needs CUDA's headers on the include path, and c10_cuda and cudart among the libraries.
+// Batches as LibTorch tensors. Header-only, so that it is compiled against your LibTorch. With
+// CUDA's headers on the include path, link c10_cuda and cudart too. Without them, or with
+// DLCACHE_NO_CUDA_HEADERS defined, LibTorch does all uploads to a GPU.
 #pragma once
 
 #include <ATen/core/Tensor.h>
 #include <ATen/ops/empty.h>
-#include <ATen/ops/empty_strided.h>
 #include <ATen/ops/from_blob.h>
 #include <ATen/ops/randint.h>
 
-#if __has_include(<c10/cuda/impl/cuda_cmake_macros.h>) && __has_include(<cuda_runtime_api.h>)
-#include <c10/cuda/CUDAGraphsC10Utils.h>
-#include <c10/cuda/CUDAStream.h>
-#define DLCACHE_TORCH_HAS_CUDA
-#endif
-
+#include <algorithm>
 #include <array>
+#include <charconv>
 #include <iterator>
 #include <map>
 #include <optional>
@@ -22,6 +18,7 @@
 #include <vector>
 
 #include "dlcache/dlcache.hpp"
+#include "dlcache/torch_device.hpp"
 
 namespace dlcache::torch {
 
@@ -30,13 +27,13 @@ using Batch = std::map<std::string, at::Tensor, std::less<>>;
 
 /// A Loader whose batches hold tensors, and whose seed follows torch::manual_seed. A batch on a GPU
 /// is ready on the stream that is current when it is asked for. "cuda" is the current device.
+/// Where dlcache's own CUDA code does not work, LibTorch uploads the batches.
 class DataLoader : private Loader {
  public:
   explicit DataLoader(const Dataset& dataset, LoaderOptions options = {})
-      : Loader(dataset, settle(std::move(options))) {}
+      : DataLoader(dataset, settle(std::move(options))) {}
 
   using Loader::close;
-  using Loader::config;
   using Loader::dataset;
   using Loader::load_state_dict;
   using Loader::remaining;
@@ -48,12 +45,24 @@ class DataLoader : private Loader {
   using Loader::stats;
   using Loader::wait;
 
+  /// As Loader::config. With a GPU, "upload" is "native" or "torch", and "upload_reason" says why
+  /// torch uploads.
+  [[nodiscard]] std::string config() const {
+    return placement_.gpus.empty() ? Loader::config()
+                                   : describe_upload(Loader::config(), placement_.device,
+                                                     placement_.pin_memory, placement_.reason);
+  }
+
   std::optional<Batch> next() {
+    wait_for_room();
     const auto staged = next_staged();
     return staged ? std::optional(to_tensors(*staged)) : std::nullopt;
   }
 
-  Batch peek() { return to_tensors(peek_staged()); }
+  Batch peek() {
+    wait_for_room();
+    return to_tensors(peek_staged());
+  }
 
   /// For a range-based `for`, which runs one epoch.
   class Iterator {
@@ -76,76 +85,95 @@ class DataLoader : private Loader {
   static std::default_sentinel_t end() { return {}; }
 
  private:
-  /// The deleter of memory that torch allocated. The tensor is how torch knows that it is pinned.
-  struct Pinned {
-    at::Tensor buffer;
-    void operator()(std::byte* /*data*/) { buffer.reset(); }
+  /// Where the user wants the tensors, and whether dlcache or torch takes them there.
+  struct Placement {
+    Device device;
+    bool pin_memory = false;
+    /// By their names in `device`.
+    std::map<std::string, at::Device> gpus;
+    /// Why torch uploads. It is unset if dlcache does.
+    std::optional<std::string> reason;
   };
 
-  static LoaderOptions settle(LoaderOptions options) {
+  struct Settled {
+    LoaderOptions native;
+    Placement placement;
+  };
+
+  DataLoader(const Dataset& dataset, Settled settled)
+      : Loader(dataset, std::move(settled.native)), placement_(std::move(settled.placement)) {
+    if (placement_.reason) {
+      for (const auto& [name, gpu] : placement_.gpus) {
+        uploaders_.emplace(name, gpu);
+      }
+    }
+  }
+
+  static Settled settle(LoaderOptions options) {
     if (!options.seed && options.world_size == 1) {
       options.seed = at::randint(std::int64_t{1} << 53, {}, at::kLong).item<std::int64_t>();
     }
-    if (auto* all = std::get_if<std::string>(&options.device)) {
-      settle(*all);
-    } else {
-      for (auto& [name, device] : std::get<1>(options.device)) {
-        settle(device);
+    Placement placement;
+    for (std::string* device : names_in(options.device)) {
+      if (const auto gpu = find_gpu(*device)) {
+        *device = gpu->str();
+        placement.gpus.emplace(*device, *gpu);
+        placement.reason = placement.reason ? placement.reason : detail::upload_reason(*gpu);
       }
     }
-    options.allocate_pinned = allocate_pinned;
+    placement.device = options.device;
+    placement.pin_memory = options.pin_memory;
+    if (placement.reason) {
+      // The native loader makes the whole batch in pinned host memory.
+      options.pin_memory = true;
+      for (std::string* device : names_in(options.device)) {
+        *device = placement.gpus.contains(*device) ? "cpu" : *device;
+      }
+    }
     if (options.pin_memory) {
-      static_cast<void>(current_gpu());
+      const at::Device gpu = placement.gpus.empty() ? gpu_at({}) : placement.gpus.begin()->second;
+      options.allocate_pinned = [gpu](std::size_t bytes) {
+        return detail::allocate_pinned(gpu, bytes);
+      };
     }
-    return options;
+    return {std::move(options), std::move(placement)};
   }
 
-  static std::shared_ptr<std::byte> allocate_pinned(std::size_t bytes) try {
-#ifdef DLCACHE_TORCH_HAS_CUDA
-    // This is a worker, and another thread may be capturing a graph.
-    const c10::cuda::CUDAStreamCaptureModeGuard relaxed(cudaStreamCaptureModeRelaxed);
-#endif
-    // At least a byte, since an empty tensor has no address.
-    at::Tensor buffer = at::empty({static_cast<std::int64_t>(bytes > 0 ? bytes : 1)},
-                                  at::dtype(at::kByte).pinned_memory(true));
-    auto* data = static_cast<std::byte*>(buffer.data_ptr());
-    return {data, Pinned{std::move(buffer)}};
-  } catch (const c10::Error& error) {
-    throw Error(
-        std::string(
-            "cannot pin memory for a batch. Lower batch_size or prefetch_factor, keep fewer "
-            "batches, or turn pin_memory off. LibTorch says: ") +
-        error.what_without_backtrace());
-  }
-
-  static void settle(std::string& device) {
-    if (device.starts_with("cuda")) {
-      const int current = current_gpu();
-      device += device == "cuda" ? ":" + std::to_string(current) : "";
+  static std::vector<std::string*> names_in(Device& device) {
+    if (auto* all = std::get_if<std::string>(&device)) {
+      return {all};
     }
-  }
-
-#ifdef DLCACHE_TORCH_HAS_CUDA
-  static int current_gpu() {
-    if (c10::cuda::device_count() == 0) {
-      throw Error(
-          R"(LibTorch finds no GPU. Check `nvidia-smi`, or use device "cpu" without pin_memory)");
+    std::vector<std::string*> names;
+    for (auto& [array, name] : std::get<1>(device)) {
+      names.push_back(&name);
     }
-    return c10::cuda::current_device();
+    return names;
   }
 
-  static void* current_stream(c10::DeviceIndex gpu) {
-    return c10::cuda::getCurrentCUDAStream(gpu).stream();
-  }
-#else
-  static int current_gpu() {
-    throw Error(
-        "this program was compiled without CUDA. Compile it with a CUDA build of LibTorch and "
-        R"(CUDA's headers, or use device "cpu" without pin_memory)");
+  /// Returns nothing for a name other than "cuda" or "cuda:N". Loader refuses those that are wrong.
+  static std::optional<at::Device> find_gpu(const std::string& name) {
+    if (name == "cuda") {
+      return gpu_at({});
+    }
+    constexpr std::string_view kPrefix = "cuda:";
+    const char* end = name.data() + name.size();
+    int index = -1;
+    const bool valid = name.starts_with(kPrefix) &&
+                       std::from_chars(name.data() + kPrefix.size(), end, index).ptr == end;
+    return valid && index >= 0 ? std::optional(gpu_at(index)) : std::nullopt;
   }
 
-  static void* current_stream(c10::DeviceIndex /*gpu*/) { return nullptr; }
-#endif
+  /// Without an index, this returns the current GPU.
+  static at::Device gpu_at(std::optional<int> index) {
+    if (const int count = detail::gpu_count(); index.value_or(0) >= count) {
+      throw Error("cannot use cuda:" + std::to_string(index.value_or(0)) + ": LibTorch sees " +
+                  std::to_string(count) +
+                  " GPU(s). Check the driver, and that this program links torch_cuda or torch_hip, "
+                  R"(or use device "cpu" without pin_memory)");
+    }
+    return index ? at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(*index))
+                 : detail::current_gpu();
+  }
 
   static at::ScalarType scalar_type(DType dtype) {
     // In the order of DType.
@@ -158,7 +186,7 @@ class DataLoader : private Loader {
 
   static at::Tensor to_tensor(const Array& array) {
     const at::ScalarType type = scalar_type(array.dtype);
-    if (const auto* pinned = std::get_deleter<Pinned>(array.data)) {
+    if (const auto* pinned = std::get_deleter<detail::Pinned>(array.data)) {
       return at::empty({0}, type).set_(pinned->buffer.storage(), 0, array.shape, array.strides);
     }
     return at::from_blob(
@@ -166,25 +194,61 @@ class DataLoader : private Loader {
         type);
   }
 
-  static Batch to_tensors(const StagedBatch& staged) {
+  static Batch receive(const Upload& upload, at::Device gpu) {
+    Batch batch;
+    std::vector<void*> destinations;
+    for (const ArrayLayout& array : upload.arrays()) {
+      const auto options = at::device(gpu).dtype(scalar_type(array.dtype));
+      batch[array.name] = detail::unfilled(options, array.shape, array.strides);
+      destinations.push_back(batch[array.name].data_ptr());
+    }
+    detail::deliver(upload, destinations);
+    return batch;
+  }
+
+  void wait_for_room() {
+    for (auto& [device, uploader] : uploaders_) {
+      uploader.wait_for_room();
+    }
+  }
+
+  /// Text and bytes stay on the host, and so do their offsets.
+  [[nodiscard]] bool goes_to(const std::string& array, const std::string& device) const {
+    if (const auto* all = std::get_if<std::string>(&placement_.device)) {
+      return *all == device && std::ranges::none_of(dataset().fields(), [&](const Field& field) {
+        return (field.kind == Kind::text || field.kind == Kind::bytes) &&
+               (array == field.name || array == field.name + "_offsets");
+      });
+    }
+    const auto& devices = std::get<1>(placement_.device);
+    return devices.contains(array) && devices.at(array) == device;
+  }
+
+  Batch to_tensors(const StagedBatch& staged) {
     Batch batch;
     for (const auto& [name, array] : staged.host) {
       batch[name] = to_tensor(array);
     }
-    for (const Upload& upload : staged.uploads) {
-      const auto gpu = static_cast<c10::DeviceIndex>(upload.device());
-      std::vector<void*> destinations;
-      for (const ArrayLayout& array : upload.arrays()) {
-        const auto options = at::device({at::kCUDA, gpu}).dtype(scalar_type(array.dtype));
-        batch[array.name] = at::empty_strided(array.shape, array.strides, options);
-        destinations.push_back(batch[array.name].data_ptr());
+    for (auto& [device, uploader] : uploaders_) {
+      std::vector<at::Tensor*> tensors;
+      for (auto& [name, tensor] : batch) {
+        if (goes_to(name, device)) {
+          tensors.push_back(&tensor);
+        }
       }
-      upload.deliver(destinations, current_stream(gpu));
+      uploader.upload(tensors);
+    }
+    for (const Upload& upload : staged.uploads) {
+      const at::Device gpu(at::kCUDA, static_cast<c10::DeviceIndex>(upload.device()));
+      const c10::DeviceGuard on_gpu(gpu);
+      batch.merge(detail::retry_if_full([&] { return receive(upload, gpu); }));
     }
     return batch;
   }
+
+  Placement placement_;
+  /// By device name. It is empty unless torch uploads.
+  std::map<std::string, detail::TorchUploader> uploaders_;
 };
 
 }  // namespace dlcache::torch
-
-#undef DLCACHE_TORCH_HAS_CUDA

@@ -1,4 +1,4 @@
-"""The LibTorch example, which `make test` builds against an installed copy of the library."""
+"""The LibTorch programs, which `make test` builds against an installed copy of the library."""
 
 import pathlib
 import subprocess
@@ -11,6 +11,7 @@ import dlcache
 from dlcache import fields
 
 PROGRAM = pathlib.Path(__file__).parents[2] / "build/libtorch/train"
+SIMULATION = PROGRAM.parents[1] / "libtorch-tests/simulated_libtorch"
 
 pytestmark = pytest.mark.skipif(not PROGRAM.exists(), reason="`make test` builds the example")
 
@@ -43,3 +44,8 @@ def test_asking_it_for_a_missing_gpu_says_what_to_change(stripes):
     done = train(stripes, "cuda")
     assert done.returncode == 1
     assert 'use device "cpu"' in done.stderr
+
+
+def test_the_data_loader_on_a_simulated_gpu_backend():
+    done = subprocess.run([SIMULATION], capture_output=True, text=True, timeout=120)
+    assert done.returncode == 0, done.stdout + done.stderr
