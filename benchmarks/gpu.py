@@ -8,6 +8,7 @@ import functools
 import io
 import itertools
 import json
+import os
 import statistics
 import sys
 import tempfile
@@ -15,6 +16,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
+from unittest import mock
 
 import numpy as np
 import torch
@@ -168,7 +170,13 @@ def measure_training(name: str, data: dlcache.Dataset, photos: list[bytes]) -> d
         optimizer.step()
 
     ours = training_batches(data)
-    feeds = {"resident": itertools.repeat(next(ours)), "dlcache": ours}
+    with mock.patch.dict(os.environ, DLCACHE_UPLOAD="torch"):
+        through_torch = training_batches(data)
+    feeds = {
+        "resident": itertools.repeat(next(ours)),
+        "dlcache": ours,
+        "dlcache_through_torch": through_torch,
+    }
     rates = race({feed: functools.partial(step, batches) for feed, batches in feeds.items()})
     ratio = rates["dlcache"] / rates["resident"]
     result = {"images_per_second": rates, "ratio": ratio, "at_least": 0.98, "met": ratio >= 0.98}

@@ -1,6 +1,7 @@
 """Runs the GPU bundle's checks and benchmarks within eight minutes, and writes the results as JSON.
 
 It needs Python 3.12, torch, torchvision and pytest. It installs nothing, and uses no network.
+It exits with 1 if a check fails, a target is missed, or dlcache's own CUDA code does not work.
 """
 
 import argparse
@@ -23,10 +24,16 @@ BUNDLE = Path(__file__).resolve().parent
 PYTEST = [sys.executable, "-u", "-m", "pytest", "test_gpu.py", "-v", "--tb=short"]
 PYTEST += ["-p", "no:cacheprovider", "-o", "faulthandler_timeout=60"]
 DESCRIBE = """
-import json, os, sys, torch, dlcache
+import json, os, sys, tempfile, torch, dlcache
 gpu = None if sys.argv[1] == "cpu" else torch.cuda.get_device_name(sys.argv[1])
 versions = {"dlcache": dlcache.__version__, "torch": torch.__version__}
-json.dump({"gpu": gpu, "cores": len(os.sched_getaffinity(0)), **versions}, open(sys.argv[2], "w"))
+path = tempfile.mkdtemp()
+with dlcache.Writer(path, {"label": dlcache.fields.Label()}) as out:
+    out.add({"label": 0})
+config = dlcache.torch.DataLoader(dlcache.Dataset(path), device=sys.argv[1]).config()
+upload = {key: config.get(key) for key in ("upload", "upload_reason")}
+cores = len(os.sched_getaffinity(0))
+json.dump({"gpu": gpu, "cores": cores, **versions, **upload}, open(sys.argv[2], "w"))
 """
 
 
@@ -56,12 +63,30 @@ def run_for_json(command: list[str], file: Path, seconds: float) -> dict[str, An
     return result | (json.loads(file.read_text()) if file.exists() else {})
 
 
-def run_checks(report: Path, seconds: float) -> dict[str, Any]:
-    result = run([*PYTEST, f"--junitxml={report}"], seconds)
+def run_checks(variables: list[str], report: Path, seconds: float) -> dict[str, Any]:
+    result = run(["env", *variables, *PYTEST, f"--junitxml={report}"], seconds)
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
         outcome = next((child.tag for child in case), "passed")
         result.setdefault(outcome, []).append(case.get("name"))
     return result
+
+
+def check_native(machine: dict[str, Any], report: Path, seconds: float) -> dict[str, Any]:
+    """Where the loader falls back to torch, the tests would pass without running dlcache's code."""
+    if machine["upload"] == "torch":
+        return {"status": "failed", "reason": machine["upload_reason"]}
+    return run_checks([], report, seconds)
+
+
+def run_benchmarks(device: str, file: Path, seconds: float) -> dict[str, Any]:
+    result = run_for_json([sys.executable, "benchmark.py", device], file, seconds)
+    measures = {name: value for name, value in result.items() if isinstance(value, dict)}
+    missed = [name for name, measure in measures.items() if not measure["met"]]
+    # A rehearsal's figures mean nothing.
+    if device == "cpu" or not missed:
+        return result
+    status = "missed targets" if result["status"] == "passed" else result["status"]
+    return result | {"status": status, "missed": missed}
 
 
 def run_sanitizer(device: str, seconds: float) -> dict[str, Any]:
@@ -94,17 +119,19 @@ def main() -> None:
             DLCACHE_TEST_DEVICE=device,
             PYTHONDONTWRITEBYTECODE="1",
         )
+        os.environ.pop("DLCACHE_UPLOAD", None)
+        results: dict[str, dict[str, Any]] = {}
         stages: dict[str, Callable[[], dict[str, Any]]] = {
             "machine": lambda: run_for_json(
                 [sys.executable, "-c", DESCRIBE, device], work / "machine.json", 50
             ),
-            "checks": lambda: run_checks(work / "checks.xml", 130),
-            "benchmarks": lambda: run_for_json(
-                [sys.executable, "benchmark.py", device], work / "benchmarks.json", 240
+            "native": lambda: check_native(results["machine"], work / "native.xml", 130),
+            "through_torch": lambda: run_checks(["DLCACHE_UPLOAD=torch"], work / "torch.xml", 90),
+            "benchmarks": lambda: run_benchmarks(
+                device, work / "benchmarks.json", min(260, end - time.monotonic())
             ),
             "sanitizer": lambda: run_sanitizer(device, end - time.monotonic()),
         }
-        results: dict[str, dict[str, Any]] = {}
         for name, stage in stages.items():
             results[name] = stage()
             arguments.output.write_text(json.dumps({"device": device, **results}, indent=1) + "\n")
