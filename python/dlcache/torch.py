@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from dlcache import _core, _loader, _torch_memory, _torch_upload
 from dlcache._dataset import Dataset
 from dlcache._mapped import HostArrays, MapFunction
+from dlcache._order import Numbers
 
 __all__ = ["DataLoader"]
 
@@ -91,7 +92,7 @@ class DataLoader(_loader.Loader):
         config: dict[str, Any],
         dataset: Dataset | None,
         map: MapFunction | None,
-        numbers: Any = None,
+        numbers: Numbers,
     ) -> None:
         placement = _Placement(config, map is not None)
         super()._start(config | placement.native_options(), dataset, map, numbers)
