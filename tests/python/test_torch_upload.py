@@ -183,3 +183,28 @@ def test_a_wrong_environment_variable_is_named(photos, monkeypatch):
     monkeypatch.setenv("DLCACHE_UPLOAD", "pytorch")
     with pytest.raises(ValueError, match='DLCACHE_UPLOAD must be "torch" or unset, not "pytorch"'):
         make(photos)
+
+
+def test_several_iterators_share_one_loaders_uploads(photos, cuda):
+    loader, reference = make(photos), make(photos, "cpu")
+    pairs = list(zip(loader, loader, strict=True))
+    train(cuda, [batch for pair in pairs for batch in pair])
+    assert len(pairs) == 7
+    assert_same(pairs, list(zip(reference, reference, strict=True)))
+
+
+def test_a_loader_that_waits_for_its_group_leaves_the_gpus_alone_until_its_first_use(
+    photos, cuda, tmp_path, monkeypatch
+):
+    loader = make(photos, distributed=True)
+    assert (loader.config()["device"], cuda.contexts) == ("cuda", set())
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    store = torch.distributed.FileStore(str(tmp_path / "store"), 1)
+    torch.distributed.init_process_group("gloo", store=store, rank=0, world_size=1)
+    try:
+        cuda.device = 3
+        assert places(loader.peek())["image"] == "cuda:3"
+        assert loader.config().items() >= {"device": "cuda:3", "upload": "torch"}.items()
+        assert cuda.contexts == {3}
+    finally:
+        torch.distributed.destroy_process_group()
