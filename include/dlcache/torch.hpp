@@ -64,23 +64,25 @@ class DataLoader : private Loader {
     return to_tensors(peek_staged());
   }
 
-  /// For a range-based `for`, which runs one epoch.
+  /// For a range-based `for`, which runs one epoch. It neither ends nor disturbs another loop.
   class Iterator {
    public:
-    explicit Iterator(DataLoader& loader) : loader_(&loader) { ++*this; }
+    explicit Iterator(DataLoader& loader) : loader_(&loader), pass_(loader.iterate()) { ++*this; }
     Batch& operator*() { return batch_; }
-    void operator++() { batch_ = loader_->next().value_or(Batch()); }
+    void operator++() {
+      loader_->wait_for_room();
+      const auto staged = pass_.next_staged();
+      batch_ = staged ? loader_->to_tensors(*staged) : Batch();
+    }
     bool operator==(std::default_sentinel_t /*end*/) const { return batch_.empty(); }
 
    private:
     DataLoader* loader_;
+    Loader::Iterator pass_;
     Batch batch_;
   };
 
-  Iterator begin() {
-    start_epoch();
-    return Iterator(*this);
-  }
+  Iterator begin() { return Iterator(*this); }
 
   static std::default_sentinel_t end() { return {}; }
 

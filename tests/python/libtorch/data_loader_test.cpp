@@ -84,6 +84,20 @@ TEST_F(LibTorch, ABatchIsCopiedOnASideStreamAndHandedToTheCurrentOne) {
   }
 }
 
+TEST_F(LibTorch, ALoopInsideAnotherDoesNotCutItShort) {
+  DataLoader loader = make(only_images("cuda"));
+  std::vector<std::int64_t> outer;
+  int inner = 0;
+  for (const torch::Batch& batch : loader) {
+    outer.push_back(batch.at("index")[0].item<std::int64_t>());
+    for ([[maybe_unused]] const torch::Batch& other : loader) {
+      ++inner;
+    }
+  }
+  EXPECT_EQ(outer, (std::vector<std::int64_t>{0, 2, 4, 6, 8, 10}));
+  EXPECT_EQ(inner, 36);
+}
+
 TEST_F(LibTorch, WorkersPinMemoryOnTheLoadersGpuAndNotOnTheFirst) {
   const c10::DeviceGuard on_gpu(at::Device("cuda:1"));
   EXPECT_EQ(make("cuda").peek().at("image").device().str(), "cuda:1");
