@@ -14,13 +14,29 @@ namespace {
 
 constexpr std::size_t kMostListed = 1000;
 
+/// Compares raw chunks with the same parts of a value that was cut up differently.
+bool same_elements(const Grid& grid, std::span<const Chunk> chunks, const StoredValue& stored) {
+  bool same = true;
+  std::vector<std::byte> bytes;
+  grid.for_each(whole(grid.shape), [&](std::int64_t number, const Box& box) {
+    const Chunk& chunk = chunks[static_cast<std::size_t>(number)];
+    bytes.resize(chunk.size);
+    stored.read(box, bytes.data());
+    same = same && checksum64(bytes) == chunk.checksum;
+  });
+  return same;
+}
+
 bool same_value(const EncodedValue& fresh, const StoredValue& stored) {
-  if (fresh.grid().shape != stored.shape() || fresh.grid().chunk != stored.grid().chunk) {
+  if (fresh.grid().shape != stored.shape()) {
     return false;
   }
   std::vector<Chunk> chunks = fresh.chunks();
   if (fresh.streamed() && !fresh.home()) {
     fresh.stream([&](const Chunk& chunk, Bytes /*stored*/) { chunks.push_back(chunk); });
+  }
+  if (fresh.grid().chunk != stored.grid().chunk) {
+    return !chunks.empty() && same_elements(fresh.grid(), chunks, stored);
   }
   if (!stored.grid().chunk.empty()) {
     return std::ranges::equal(chunks, stored.chunks(), {}, &Chunk::checksum, &Chunk::checksum);

@@ -200,6 +200,10 @@ LoaderOptions read_options(const Json& config) {
   walk(members, options, dataset);
   bool distributed = false;
   members("distributed", distributed);
+  // These record how batches reached a GPU. Each machine makes that choice again.
+  std::optional<std::string> record;
+  members("upload", record);
+  members("upload_reason", record);
   members.refuse_unknown();
   return options;
 }

@@ -7,6 +7,7 @@
 
 #include "base/machine.hpp"
 #include "loader/options.hpp"
+#include "store/advice.hpp"
 
 namespace dlcache {
 namespace {
@@ -128,8 +129,9 @@ class Judge {
                                      : "samplers.BlockShuffle on a spinning or network disk");
     }
     remedies.emplace_back("`dlcache stage` to a faster disk");
-    return {"storage", fmt::format("The storage is the bottleneck, at {}/s. Try {}.", rate,
-                                   fmt::join(remedies, "; or "))};
+    return {"storage",
+            fmt::format("The storage is the bottleneck, at {}/s. Try {}.{}", rate,
+                        fmt::join(remedies, "; or "), c_.codec == Codec::raw ? c_.recode : "")};
   }
 
   [[nodiscard]] static Verdict evicted() {
@@ -159,8 +161,9 @@ class Judge {
   [[nodiscard]] Verdict decoding() const {
     return {"decoding",
             fmt::format("Decoding is the bottleneck, with {:.0f}% of the workers' time. "
-                        "{}, or build the cache with --codec raw.",
-                        100 * time_in(f_.effort, kDecoding) / work_, more_workers())};
+                        "{}, or build the cache with --codec raw.{}",
+                        100 * time_in(f_.effort, kDecoding) / work_, more_workers(),
+                        c_.codec == Codec::raw ? "" : c_.recode)};
   }
 
   [[nodiscard]] Verdict transforms() const {
@@ -203,6 +206,8 @@ Circumstances Circumstances::of(const Recipe& recipe) {
   for (const Output& output : recipe.pipeline.outputs()) {
     found.codec = output.field.kind == Kind::image ? output.field.codec : found.codec;
   }
+  found.recode = recode_advice(selection.cache->path(), selection.cache->manifest(),
+                               found.codec == Codec::raw ? Codec::zstd : Codec::raw);
   return found;
 }
 

@@ -20,6 +20,8 @@ struct Circumstances {
   bool mixes = false;
   /// Of the images; unset without any.
   std::optional<Codec> codec;
+  /// How to build the cache with zstd if its images are raw, and raw if they are not.
+  std::string recode = {};
   /// Whether neighbouring samples are read together.
   bool reads_runs = false;
   bool reads_windows = false;

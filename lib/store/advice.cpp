@@ -97,6 +97,16 @@ std::string rebuild_command(const Json& build, const Path& cache) {
   return build_command(recorded_source(build), cache, build.value("options", Json::object()));
 }
 
+std::string recode_advice(const Path& cache, const Manifest& manifest, Codec codec) {
+  if (!manifest.build.contains("options") || manifest.build.contains("part") ||
+      staged_from(cache)) {
+    return {};
+  }
+  Json build = manifest.build;
+  build["options"].update({{"codec", name_of(codec)}, {"quality", nullptr}});
+  return fmt::format(" For {}, run: {}", name_of(codec), rebuild_command(build, cache));
+}
+
 std::string repair_advice(const Path& cache, const Manifest& manifest) {
   if (const std::optional<Path> source = staged_from(cache)) {
     return "To repair this copy, run: " + stage_command(*source, cache);

@@ -26,6 +26,10 @@ Path recorded_source(const Json& build);
 /// The command that repeats the build that a manifest's `build` records.
 std::string rebuild_command(const Json& build, const Path& cache);
 
+/// A sentence with the command that builds `cache` again with another lossless codec, after a
+/// space. It is empty for a cache that no build in this place made.
+std::string recode_advice(const Path& cache, const Manifest& manifest, Codec codec);
+
 /// A sentence that says how to restore missing files of `cache`, or those marked as damaged. It
 /// ends with the command, if there is one, and has no full stop.
 std::string repair_advice(const Path& cache, const Manifest& manifest);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "store/advice.hpp"
 #include "store/damage.hpp"
 
 namespace dlcache {
@@ -44,7 +45,9 @@ const FileRef& Cache::ref_of(std::size_t shard, bool pixels) const {
 
 void Cache::hold(std::size_t shard, bool pixels, std::uint64_t bytes) {
   const Path file = ref_of(shard, pixels).in(path_);
-  refuse_if_marked_damaged(file);
+  if (is_marked_damaged(file)) {
+    fail_marked_damaged(file, repair_advice(path_, manifest_));
+  }
   held_[slot_of(shard, pixels)] = std::make_shared<Pages>(file, bytes);
 }
 
@@ -87,8 +90,8 @@ void Cache::check_files() const {
     std::error_code error;
     const std::uint64_t size = std::filesystem::file_size(file, error);
     if (error) {
-      fail("cannot read {}: {}. Build or copy the cache again", quote(file.native()),
-           error.message());
+      fail("cannot read {}: {}. {}", quote(file.native()), error.message(),
+           repair_advice(path_, manifest_));
     }
     check_size(file, size, ref);
   }

@@ -2,20 +2,29 @@
 
 #include <fcntl.h>
 
+#include "store/advice.hpp"
+
 namespace dlcache {
 namespace {
+
+constexpr std::string_view kAdviceStart = ". To repair the cache, ";
 
 Path mark_of(const Path& file) { return file.native() + ".damaged"; }
 
 }  // namespace
 
 std::string damage_message(const Path& file, std::string_view how) {
-  return fmt::format("{} is damaged: {}{}", quote(file.native()), how, kMendingAdvice);
+  const std::string advice =
+      file.filename() == kManifestName
+          ? "restore this file, or repeat the build, the staging or the program that wrote it"
+          : "see the advice of: dlcache verify " +
+                shell_word(file.parent_path().parent_path().native());
+  return fmt::format("{} is damaged: {}{}{}", quote(file.native()), how, kAdviceStart, advice);
 }
 
 std::string without_advice(const Error& error) {
   const std::string_view message = error.what();
-  return std::string(message.substr(0, message.rfind(kMendingAdvice)));
+  return std::string(message.substr(0, message.rfind(kAdviceStart)));
 }
 
 DamagedShard::DamagedShard(const Path& file, std::string_view how)
@@ -56,16 +65,11 @@ void unmark_damaged(const Path& file) {
   std::filesystem::remove(mark_of(file), error);
 }
 
-void refuse_if_marked_damaged(const Path& file) {
-  if (is_marked_damaged(file)) {
-    fail(
-        "{} is marked as damaged. Build or stage the cache again to repair it. If you have "
-        "restored "
-        "the file, run `dlcache verify` to clear the mark. To read the samples that are still "
-        "sound, "
-        "delete {}",
-        quote(file.native()), quote(mark_of(file).native()));
-  }
+void fail_marked_damaged(const Path& file, std::string_view advice) {
+  fail(
+      "{} is marked as damaged. If you have restored the file, run `dlcache verify` to clear the "
+      "mark. To read the samples that are still sound, delete {}. {}",
+      quote(file.native()), quote(mark_of(file).native()), advice);
 }
 
 }  // namespace dlcache

@@ -9,10 +9,7 @@
 
 namespace dlcache {
 
-/// Ends a message about damage, since a build does not read the shards that it keeps.
-inline constexpr std::string_view kMendingAdvice =
-    ". Run `dlcache verify`, then build or stage the cache again";
-
+/// Ends with advice to verify the cache, since a build does not read the shards that it keeps.
 std::string damage_message(const Path& file, std::string_view how);
 
 /// The message, for a command that marks the damage itself and has its own advice.
@@ -44,7 +41,7 @@ bool mark_damaged(const Path& file);
 bool is_marked_damaged(const Path& file);
 void unmark_damaged(const Path& file);
 
-/// Throws Error, saying how to repair the cache, if the file has a mark.
-void refuse_if_marked_damaged(const Path& file);
+/// Throws Error for a file that has a mark, ending with `advice` on how to repair the cache.
+[[noreturn]] void fail_marked_damaged(const Path& file, std::string_view advice);
 
 }  // namespace dlcache

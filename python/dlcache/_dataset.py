@@ -71,6 +71,15 @@ class Dataset:
         self._frames: int | None = view.get("length")
         self._tracks: list[str] = view.get("tracks", [])
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        # torchvision's datasets apply these attributes, and this one would ignore them.
+        if name in ("transform", "transforms", "target_transform") and type(self) is Dataset:
+            raise AttributeError(
+                f"a Dataset has no {name}. Pass transforms= to the loader, or call its "
+                "set_transforms()"
+            )
+        super().__setattr__(name, value)
+
     def _by_sample(self, values: list[Any]) -> list[Any]:
         """From a list with a value for each frame."""
         step = self._frames

@@ -37,11 +37,6 @@ _NOT_ASSIGNABLE = {
 }
 
 
-def ends_in_bfloat16(config: Mapping[str, Any]) -> bool:
-    casts = _values.find_steps(config.get("transforms"), "ToDtype")
-    return bool(casts) and casts[-1].get("dtype") == "bfloat16"
-
-
 class Loader:
     """Makes batches ahead of time, on native threads that all loaders of the process share.
 
@@ -347,6 +342,7 @@ class Loader:
 
     def _fetch(self, iterator: int | None) -> dict[str, Any] | None:
         """An iterator's next batch, or None at its end. Without an iterator, it only peeks."""
+        self._wait_for_device()
         delivery = self._core.fetch(iterator)
         if delivery is None:
             return None
@@ -360,6 +356,7 @@ class Loader:
             arrays, uploads = parts[0]
             batch = self._to_batch(arrays)
             made = time.perf_counter()
+            batch = self._place(batch)
             for upload in uploads:
                 batch.update(self._receive(upload))
         upload_seconds = time.perf_counter() - made
@@ -385,11 +382,14 @@ class Loader:
     def _check_supported(self, config: Mapping[str, Any], mapped: bool) -> None:
         if str(config.get("device", "cpu")) != "cpu" or config.get("pin_memory"):
             raise ValueError("device and pin_memory need tensors. Use dlcache.torch.DataLoader")
-        if ends_in_bfloat16(config):
+        if _values.ends_in_bfloat16(config):
             raise ValueError("NumPy has no bfloat16. Use dlcache.torch.DataLoader, or float16")
 
+    def _wait_for_device(self) -> None:
+        """Runs before each batch is taken. Its time counts as the training step's."""
+
     def _place(self, batch: dict[str, Any]) -> dict[str, Any]:
-        """For a batch that was collated after a map."""
+        """Pins or uploads the part of a batch that was made on the host."""
         return batch
 
     def _convert(self, array: NDArray[Any], bfloat16: bool, owner: Any) -> Any:

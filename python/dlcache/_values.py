@@ -5,6 +5,7 @@ import math
 import numbers
 import os
 import re
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -75,6 +76,11 @@ def find_steps(steps: Any, name: str) -> list[dict[str, Any]]:
                 [step] if step.get("name") == name else find_steps(step.get("transforms"), name)
             )
     return found
+
+
+def ends_in_bfloat16(config: Mapping[str, Any]) -> bool:
+    casts = find_steps(config.get("transforms"), "ToDtype")
+    return bool(casts) and casts[-1].get("dtype") == "bfloat16"
 
 
 def as_strings(values: Any, what: str) -> list[str]:

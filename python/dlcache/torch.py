@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dlcache import _core, _loader, _torch_memory, _torch_upload
+from dlcache import _core, _loader, _torch_memory, _torch_upload, _values
 from dlcache._dataset import Dataset
 from dlcache._mapped import HostArrays, MapFunction
 from dlcache._order import Numbers
@@ -109,7 +109,7 @@ class DataLoader(_loader.Loader):
         return int(torch.randint(_loader.SEED_LIMIT, (), device="cpu"))
 
     def _check_supported(self, config: Mapping[str, Any], mapped: bool) -> None:
-        if mapped and _loader.ends_in_bfloat16(config):
+        if mapped and _values.ends_in_bfloat16(config):
             raise ValueError("map is given NumPy arrays, and NumPy has no bfloat16. Use float16")
 
     def _wait_for_device(self) -> None:

@@ -108,7 +108,7 @@ TEST(Unpack, ManySmallRaggedAndEmptyFieldsTravelInOneCopy) {
   }
   Writer writer(folder.path(), schema);
   for (std::int64_t row = 0; row < 3; ++row) {
-    Sample sample = {{"boxes", noise(DType::float32, {row, 4}, random)}, {"name", text_array("x")}};
+    Sample sample = {{"boxes", random_boxes(row, random)}, {"name", text_array("x")}};
     for (const Field& field : std::span(schema).subspan(2)) {
       sample[field.name] = noise(field.dtype, field.shape, random);
     }

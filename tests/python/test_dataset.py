@@ -98,6 +98,7 @@ def test_a_damaged_image_names_its_sample_and_the_loader_goes_on(tmp_path, codec
     [shard] = tmp_path.glob("shards/*.pixels")
     content = bytearray(shard.read_bytes())
     content[len(content) // 2] ^= 1
+    shard.chmod(0o644)
     shard.write_bytes(content)
     batches = iter(dlcache.Loader(dlcache.Dataset(tmp_path, verify=codec == "raw")))
     assert next(batches)["label"] == 0
@@ -109,6 +110,7 @@ def test_a_damaged_image_names_its_sample_and_the_loader_goes_on(tmp_path, codec
 def test_a_shard_cut_short_is_refused_on_opening(tmp_path):
     image_dataset(tmp_path, noise(np.random.default_rng(0), (3, 32, 32, 3)))
     [shard] = tmp_path.glob("shards/*.pixels")
+    shard.chmod(0o644)
     os.truncate(shard, 100)
     with pytest.raises(dlcache.Error, match=f"{shard.name}.*100 bytes"):
         dlcache.Dataset(tmp_path)

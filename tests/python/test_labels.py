@@ -327,7 +327,7 @@ BLANK = {"mask": np.zeros((40, 40), int)}
     ("step", "box"), [(T.Pad(20), [50, 50, 60, 60]), (T.LetterBox(80), [60, 60, 80, 80])]
 )
 def test_labels_outside_the_image_never_land_on_padding(tmp_path, step, box):
-    boxes = [[30, 30, 60, 60], [42, 5, 48, 15], [20, 20, 10, 10]]
+    boxes = [[30, 30, 60, 60], [42, 5, 48, 15], [20, 20, 20, 20]]
     sample = one(
         write(tmp_path, [BLANK | {"boxes": boxes, "keypoints": np.full((3, 3, 3), 45)}]), step
     )

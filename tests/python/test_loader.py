@@ -188,6 +188,11 @@ def test_an_option_cannot_be_assigned(photos, name):
         setattr(make(photos), name, [T.CenterCrop(9)])
 
 
+def test_a_dataset_takes_no_transform(photos):
+    with pytest.raises(AttributeError, match="Pass transforms= to the loader"):
+        photos.transform = T.CenterCrop(9)
+
+
 def test_a_chosen_prefetch_depth_follows_the_size_of_the_batches(photos):
     data = photos.subset(list(range(50)) * 20)
     options = {"num_workers": 16, "persistent_workers": False}

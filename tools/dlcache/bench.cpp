@@ -159,7 +159,10 @@ void describe_advice(Report& report, const Advice& advice, bool in_ram) {
 Report bench(const Arguments& arguments) {
   const Json config = arguments.config ? read_config_file(*arguments.config) : Json::object();
   const auto split = choose_split(arguments.cache, arguments.split, config);
-  const Dataset disk = with_view(Dataset(arguments.cache, {split, CacheMode::disk}), config);
+  // The trials are short, and stand for the later epochs, which check no pixels.
+  const Dataset disk = with_view(
+      Dataset(arguments.cache, {.split = split, .cache = CacheMode::disk, .verify = false}),
+      config);
   const Selection& data = *Selection::of(disk);
   Progress progress(arguments.quiet, "trials");
   const LoaderOptions options = choose_options(config, disk, progress);

@@ -42,9 +42,10 @@ Dataset held_part(const Selection& disk, std::int64_t size) {
                        static_cast<double>(disk.stored_bytes);
   const double count =
       std::ceil(std::min(share, 1.0) * static_cast<double>(disk.stored().rows.size()));
-  Dataset part = Selection::open(disk.cache->path(), disk.cache->manifest_text(),
-                                 {.split = disk.options.split, .cache = CacheMode::ram},
-                                 static_cast<std::int64_t>(count));
+  Dataset part =
+      Selection::open(disk.cache->path(), disk.cache->manifest_text(),
+                      {.split = disk.options.split, .cache = CacheMode::ram, .verify = false},
+                      static_cast<std::int64_t>(count));
   if (disk.lens) {
     part = make_view(part, view_from_json(parse_json(disk.lens->description, "the view")));
   }

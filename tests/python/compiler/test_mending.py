@@ -139,9 +139,11 @@ def test_the_next_build_of_a_part_mends_what_the_merge_found(source, cache):
 def test_a_reader_that_finds_damage_says_to_verify_first(source, cache):
     succeed("build", class_folders(source), cache)
     rot(first_shard(cache, "pixels"), 100)
-    with pytest.raises(dlcache.Error, match="Run `dlcache verify`, then build"):
+    with pytest.raises(dlcache.Error, match=f"dlcache verify {cache}$"):
         dlcache.Dataset(cache, verify=True)[0]
-    assert "Run `dlcache verify`" not in run("verify", cache).stdout
+    assert "dlcache verify" not in run("verify", cache).stdout
+    with pytest.raises(dlcache.Error, match=f"marked.*dlcache build {source} {cache} --format"):
+        dlcache.Dataset(cache)
 
 
 def test_pruning_removes_only_what_dlcache_wrote(tmp_path, source, cache):
