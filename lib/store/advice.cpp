@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <charconv>
 
+#include "codec/codec.hpp"
 #include "store/staging_record.hpp"
 
 namespace dlcache {
@@ -98,7 +99,7 @@ std::string rebuild_command(const Json& build, const Path& cache) {
 }
 
 std::string recode_advice(const Path& cache, const Manifest& manifest, Codec codec) {
-  if (!manifest.build.contains("options") || manifest.build.contains("part") ||
+  if (!manifest.build.value("options", Json()).is_object() || manifest.build.contains("part") ||
       staged_from(cache)) {
     return {};
   }
