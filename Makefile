@@ -134,6 +134,9 @@ libtorch: develop
 	cmake -S examples/libtorch -B build/libtorch -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
 	  -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed" -DTORCH="$$(echo "$(CURDIR)/$(VENV)"/lib/*/site-packages/torch)"
 	cmake --build build/libtorch
+	cmake -S tests/python/libtorch -B build/libtorch-tests -G Ninja \
+	  -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed" -DTORCH="$$(echo "$(CURDIR)/$(VENV)"/lib/*/site-packages/torch)"
+	cmake --build build/libtorch-tests
 
 packages:
 	@$(APT_INSTALL) requirements/debian.txt
