@@ -1,6 +1,4 @@
 import os
-import pathlib
-import sys
 
 import pytest
 import torch
@@ -8,8 +6,6 @@ import torch
 from dlcache.integrations import _notices
 
 os.environ["NO_ALBUMENTATIONS_UPDATE"] = "1"
-# With its parent on the path, this folder would join the namespace of the trainer's plugins.
-sys.path[:] = [path for path in sys.path if pathlib.Path(path) != pathlib.Path(__file__).parents[1]]
 # torch's threads spin, which is very slow beside other work.
 torch.set_num_threads(1)
 

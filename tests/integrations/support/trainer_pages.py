@@ -7,7 +7,7 @@ import re
 import sys
 from unittest import mock
 
-ROOT = pathlib.Path(__file__).parents[2]
+ROOT = pathlib.Path(__file__).parents[3]
 
 
 def check_examples(trainer):
