@@ -2,17 +2,21 @@
 
 import collections
 import dataclasses
+import importlib
 import itertools
 import random
 
 import numpy as np
 import pytest
 import torch
-from deeplabcut.pose_estimation_pytorch import Task, fix_seeds
-from pose_projects import CROP, flat, layout, open_stage, stock_batches
+from deeplabcut.pose_estimation_pytorch import Task, build_transforms, fix_seeds
+from pose_projects import CROP, flat, layout, open_stage, random_model, stock_batches
 from scipy import stats
 
+import dlcache.integrations.deeplabcut
+from dlcache.integrations._notices import NotNativeError
 from dlcache.integrations.deeplabcut._native import NativeBatches
+from dlcache.integrations.deeplabcut._recipe import translate
 
 PADDING = {"pad_height_divisor": 32, "pad_width_divisor": 16}
 
@@ -174,3 +178,50 @@ def test_a_shuffle_may_have_no_test_frames(projects):
     split = stage.splits["test"]
     stage.splits["test"] = dataclasses.replace(split, frames=[], data=split.data.subset([]))
     assert list(stage.open("test", "cpu")) == []
+
+
+@pytest.mark.parametrize("updates", [{}, {"data.train.covering": True}])
+def test_looks_and_other_iterators_leave_an_epoch_whole(projects, updates):
+    def paths(batches):
+        return sorted(path for batch in batches for path in batch["path"])
+
+    updates = updates | CROP | {"train_settings.batch_size": 4}
+    stage = open_stage(projects("single", "resnet_50"), updates, num_workers=1)
+    batches, everything = stage.open("train", "cpu"), sorted(stage.project.image_filenames("train"))
+    assert len(batches) > 1
+    next(iter(batches))
+    assert paths(batch for batch in batches if next(iter(batches))) == everything
+    assert [*map(paths, zip(*zip(batches, batches, strict=True), strict=True))] == [everything] * 2
+
+
+def test_an_unknown_parameter_or_value_of_any_transform_is_not_native(projects):
+    train = {"hflip": True, "grayscale": True, "hist_eq": True, "scale_to_unit_range": True}
+    updates = {f"data.train.{key}": value for key, value in train.items()}
+    stage = open_stage(projects("single", "resnet_50"), updates | CROP)
+    transform, split = build_transforms(stage.config["data"]["train"]), stage.splits["train"]
+    assert len(transform.transforms) == 10
+    for step in (transform, *transform.transforms):
+        step.gamma = 2
+        with pytest.raises(NotNativeError, match=f"`gamma` of {type(step).__name__}"):
+            translate(transform, split)
+        del step.gamma
+    assert translate(transform, split).steps
+    transform.transforms[1].shear = {"x": (-9, 9), "y": (0, 0)}
+    with pytest.raises(NotNativeError, match="Affine with shear="):
+        translate(transform, split)
+
+
+def test_a_generator_with_an_unknown_parameter_stays_the_trainers(projects, caplog):
+    stage = open_stage(projects("single", "resnet_50"))
+    model = random_model(stage)
+    generator = model.heads["bodypart"].target_generator
+    generator.gamma = 2
+    assert stage.use_native_targets(model) == []
+    assert model.heads["bodypart"].target_generator is generator
+    assert f"the parameter `gamma` of {type(generator).__name__}" in caplog.text
+
+
+def test_an_older_release_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr("deeplabcut.__version__", "3.0.0rc13")
+    with pytest.raises(ImportError, match=r"3\.0\.2 and later, but DeepLabCut 3\.0\.0rc13 is"):
+        importlib.reload(dlcache.integrations.deeplabcut)

@@ -1,12 +1,24 @@
 """Random batches, against the distributions of the learner's own loader."""
 
+import importlib
+import itertools
 import random
 
 import albumentations as A
 import numpy as np
 import pytest
 import torch
-from landscapes import AOI, Random, Sliding, open_scene, ours, stock, write_raster, write_scene
+from landscapes import (
+    AOI,
+    Random,
+    Sliding,
+    assert_same_batches,
+    open_scene,
+    ours,
+    stock,
+    write_raster,
+    write_scene,
+)
 from rastervision.pytorch_learner import SemanticSegmentationGeoDataConfig
 from scipy import stats
 from torch.utils.data import ConcatDataset
@@ -148,3 +160,52 @@ def test_an_aoi_that_fits_no_window_is_named(tmp_path):
     dataset = Random(scene, size_lims=(40, 41), out_size=40, max_windows=8, max_sample_attempts=2)
     with pytest.raises(dlcache.Error, match="AOI of scene 'islet'"):
         next(iter(ours(tmp_path, dataset).train_dl))
+
+
+def test_epochs_and_looks_share_one_pair_of_native_loaders(tmp_path, monkeypatch):
+    opened = []
+
+    def record(*arguments, device, **options):
+        opened.append(device)
+        return dlcache.torch.DataLoader(*arguments, **options)
+
+    monkeypatch.setattr("dlcache.integrations.rastervision._loader.DataLoader", record)
+    dataset = Sliding(open_scene(write_scene(tmp_path)), 12, 12, transform=A.D4())
+    learner = ours(tmp_path, dataset, workers=2)
+    learner.device = torch.device("cuda", 1)
+    loader = learner.build_dataloader("train")
+    epochs = []
+    for taken in (0, 1, 3, 32, 40):
+        assert len(list(itertools.islice(loader, taken))) == taken
+        torch.manual_seed(1)
+        epochs.append(epoch(loader))
+    assert opened == [learner.device] * 2
+    torch.testing.assert_close(epochs[1:], epochs[:-1], rtol=0, atol=0)
+
+
+def test_looks_and_other_iterators_leave_an_epoch_whole(tmp_path):
+    dataset = Sliding(open_scene(write_scene(tmp_path)), 12, 12)
+    loader = ours(tmp_path, dataset, workers=2).valid_dl
+    wanted = epoch(stock(tmp_path, dataset).valid_dl)
+    looked = epoch(batch for batch in loader if next(iter(loader)))
+    side_by_side = map(epoch, zip(*zip(loader, loader, strict=True), strict=True))
+    torch.testing.assert_close([looked, *side_by_side], [wanted] * 3, rtol=2e-7, atol=0)
+
+
+@pytest.mark.parametrize("number", range(4))
+def test_an_unknown_parameter_of_a_transform_falls_back(tmp_path, notices, number):
+    resize, flip = A.Resize(32, 32), A.HorizontalFlip(p=1)
+    choice = A.OneOf([flip], p=1)
+    transform = A.Compose([resize, choice])
+    step = (transform, resize, choice, flip)[number]
+    step.gamma = 2
+    dataset = Sliding(open_scene(write_scene(tmp_path)), 64, 64, transform=transform)
+    assert_same_batches(tmp_path, dataset, native=False)
+    (notice,) = notices()
+    assert f"the parameter `gamma` of {type(step).__name__}" in notice
+
+
+def test_an_older_release_is_refused_by_name(monkeypatch):
+    monkeypatch.setattr("rastervision.pipeline.version.__version__", "0.30.1")
+    with pytest.raises(ImportError, match=r"0\.31\.1 and later, but Raster Vision 0\.30\.1 is"):
+        importlib.reload(dlcache.integrations.rastervision)

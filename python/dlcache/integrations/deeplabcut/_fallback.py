@@ -6,10 +6,11 @@ import os
 from collections.abc import Iterator
 from typing import Any
 
-import torch.utils.data
+import torch
 from deeplabcut.pose_estimation_pytorch import PoseDataset
 
 import dlcache
+from dlcache.integrations._reuse import TorchBatches
 from dlcache.integrations.deeplabcut._frames import Split
 
 # Each is a process with its own copy of the trainer.
@@ -62,14 +63,15 @@ class FallbackBatches:
             num_workers=num_workers,
             prefetch_factor=prefetch_factor,
             persistent_workers=False,
+            distributed=False,
         ) as checked:
             workers = checked.num_workers
         if num_workers is None:
             workers = min(workers, _MOST_AUTOMATIC_WORKERS)
-        self._loader: torch.utils.data.DataLoader[Any] = torch.utils.data.DataLoader(
+        self._loader = TorchBatches(
             self.dataset,
-            batch_size,
-            shuffle,
+            batch_size=batch_size,
+            shuffle=shuffle,
             collate_fn=collate,
             num_workers=workers,
             persistent_workers=persistent_workers and workers > 0,
@@ -85,7 +87,7 @@ class FallbackBatches:
         return iter(self._loader)
 
     def config(self) -> dict[str, Any]:
-        loader = self._loader
+        loader = self._loader.described
         return {
             "native": False,
             "reason": self._reason,

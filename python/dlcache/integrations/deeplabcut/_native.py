@@ -41,6 +41,7 @@ class NativeBatches:
             transforms=[*recipe.steps, *rows, *targets],
             fields=["image", *self._moved, *(["identities"] if targets else [])],
             device=dict.fromkeys(["image", *maps], device) if device.startswith("cuda") else None,
+            distributed=False,
             **options,
         )
 

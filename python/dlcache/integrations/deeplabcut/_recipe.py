@@ -9,6 +9,7 @@ import cv2
 from deeplabcut.pose_estimation_pytorch.data import transforms as stock
 
 from dlcache import transforms as T
+from dlcache.integrations import _versions
 from dlcache.integrations._notices import NotNativeError
 from dlcache.integrations.deeplabcut._frames import Split
 
@@ -20,6 +21,40 @@ _SETTINGS = {
     "LongestMaxSize": "longest_max_size",
     "RandomBBoxTransform": "random_bbox_transform",
     "Resize": "resize",
+}
+# For each step that has a native form: the parameters that this file translates or that have no
+# effect, and the values that it assumes of the others.
+_KNOWN: dict[type, tuple[tuple[str, ...], dict[str, Any]]] = {
+    A.Affine: (
+        ("cval_mask", "mask_interpolation", "rotate", "scale", "translate_px"),
+        {
+            "cval": 0,
+            "fit_output": False,
+            "interpolation": cv2.INTER_LINEAR,
+            "keep_ratio": True,
+            "mode": cv2.BORDER_CONSTANT,
+            "rotate_method": "largest_box",
+            "shear": {"x": (0, 0), "y": (0, 0)},
+            "translate_percent": None,
+        },
+    ),
+    A.Compose: (_versions.ALBUMENTATIONS_COMPOSE, {"p": 1}),
+    A.Equalize: (("mask_params",), {"by_channels": True, "mask": None, "mode": "cv"}),
+    A.GaussNoise: (("var_limit",), {"mean": 0, "per_channel": True}),
+    A.HorizontalFlip: ((), {}),
+    A.MotionBlur: (("blur_limit",), {"allow_shifted": True}),
+    A.Normalize: (("mean", "std"), {"max_pixel_value": 255, "p": 1}),
+    A.PadIfNeeded: (
+        (
+            *("border_mode", "mask_value", "min_height", "min_width"),
+            *("pad_height_divisor", "pad_width_divisor", "position", "value"),
+        ),
+        {"p": 1},
+    ),
+    stock.Grayscale: (("alpha",), {}),
+    stock.HFlip: (("symmetries",), {}),
+    stock.KeypointAwareCrop: (("crop_sampling", "height", "max_shift", "width"), {"p": 1}),
+    stock.ScaleToUnitRange: ((), {"p": 1}),
 }
 
 
@@ -41,6 +76,8 @@ def translate(transform: Any, split: Split) -> Recipe:
     sizes = {frame.size for frame in split.frames}
     recipe = Recipe(sizes.pop() if len(sizes) == 1 else None)
     steps = list(transform.transforms)
+    for step in (transform, *steps):
+        _check_parameters(step)
     for step, following in zip(steps, [*steps[1:], None], strict=False):
         kind = type(step)
         if kind in (A.HorizontalFlip, stock.HFlip):
@@ -61,9 +98,19 @@ def translate(transform: Any, split: Split) -> Recipe:
             # The native crop does its own padding.
             if type(following) is not stock.KeypointAwareCrop:
                 _pad(step, recipe)
+            elif step.border_mode != cv2.BORDER_CONSTANT or step.value:
+                raise NotNativeError("`crop_sampling` with padding that is not black")
         else:
             recipe.steps += _values(step)
     return recipe
+
+
+def _check_parameters(step: Any) -> None:
+    if type(step) is A.Affine and step.translate_px is None:
+        raise NotNativeError("`affine` without rotation, scaling or translation")
+    if type(step) in _KNOWN:
+        handled, assumed = _KNOWN[type(step)]
+        _versions.require_known(step, (*_versions.ALBUMENTATIONS_COMMON, *handled), **assumed)
 
 
 def _flip(step: Any, parameters: Any) -> T.Transform:
@@ -80,8 +127,6 @@ def _flip(step: Any, parameters: Any) -> T.Transform:
 
 
 def _affine(step: Any, size: tuple[int, int] | None) -> T.Transform:
-    if step.translate_px is None:
-        raise NotNativeError("`affine` without rotation, scaling or translation")
     shares = None
     if reach := max(step.translate_px["x"]):
         if size is None or reach >= min(size):

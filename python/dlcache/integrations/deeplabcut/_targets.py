@@ -9,12 +9,25 @@ from deeplabcut.pose_estimation_pytorch.models import target_generators as stock
 
 from dlcache import _core, _values
 from dlcache import transforms as T
-from dlcache.integrations._notices import notice
+from dlcache.integrations._notices import NotNativeError, notice
+from dlcache.integrations._versions import require_known
 
 # The key of a batch's annotations under which the workers' maps lie, by name.
 PREPARED = "dlcache_targets"
 
 _FIELDS = {"keypoints": "keypoints", "keypoints_unique": "unique_keypoints"}
+
+_OF_HEATMAPS = (
+    "background_weight", "dist_thresh", "dist_thresh_sq", "generate_locref", "gradient_masking",
+    "heatmap_mode", "locref_scale", "locref_std", "num_heatmaps", "pos_dist_thresh", "std",
+)  # fmt: skip
+# The parameters and attributes that this file accounts for in each generator.
+_KNOWN = {
+    stock.DEKRGenerator: ("bg_weight", "num_heatmaps", "num_joints", "pos_dist_thresh"),
+    stock.HeatmapGaussianGenerator: _OF_HEATMAPS,
+    stock.HeatmapPlateauGenerator: _OF_HEATMAPS,
+    stock.PartAffinityFieldGenerator: ("graph", "num_limbs", "width"),
+}
 
 _Targets = dict[str, dict[str, torch.Tensor]]
 
@@ -76,11 +89,12 @@ def replace_generators(model: Any, parameters: Any, animals: int) -> list[Genera
         if type(generator) is stock.SequentialGenerator:
             generator.generators[:] = [replace(head, part) for part in generator.generators]
             return generator
-        settings = _settings(generator, parameters, animals)
-        if settings is None:
+        try:
+            settings = _settings(generator, parameters, animals)
+        except NotNativeError as lack:
             notice(
-                f"this {type(generator).__name__} has no native form, so DeepLabCut makes its "
-                "targets on the training thread."
+                f"{lack} has no native form, so DeepLabCut makes its targets on the training "
+                "thread."
             )
             return generator
         key = generator.label_keypoint_key
@@ -100,11 +114,13 @@ def replace_generators(model: Any, parameters: Any, animals: int) -> list[Genera
     return made
 
 
-def _settings(generator: Any, parameters: Any, animals: int) -> dict[str, Any] | None:
-    """RenderKeypoints' own, if it would give what the generator does."""
+def _settings(generator: Any, parameters: Any, animals: int) -> dict[str, Any]:
+    """RenderKeypoints' own. Raises NotNativeError if it would not give what the generator does."""
     kind, key = type(generator), getattr(generator, "label_keypoint_key", None)
-    if key not in _FIELDS:
-        return None
+    lack = NotNativeError(f"this {kind.__name__}")
+    if kind not in _KNOWN or key not in _FIELDS:
+        raise lack
+    require_known(generator, ("label_keypoint_key", "training", *_KNOWN[kind]))
     points = parameters.num_unique_bpts
     if key == "keypoints":
         points = parameters.num_joints + parameters.with_center_keypoints
@@ -115,12 +131,12 @@ def _settings(generator: Any, parameters: Any, animals: int) -> dict[str, Any] |
         return {"style": "limbs", "radius": generator.width, "limbs": generator.graph}
     styles = {stock.HeatmapGaussianGenerator: "gaussian", stock.HeatmapPlateauGenerator: "plateau"}
     if kind not in styles:
-        return None
+        raise lack
     by_animal = generator.heatmap_mode.name == "INDIVIDUAL"
     if generator.num_heatmaps != (animals if by_animal else points):
-        return None
+        raise lack
     if by_animal and key != "keypoints":
-        return None
+        raise lack
     return {
         "style": styles[kind],
         "radius": generator.dist_thresh,

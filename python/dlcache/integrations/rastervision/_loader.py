@@ -21,6 +21,7 @@ from dlcache import Error, views
 from dlcache import transforms as T
 from dlcache._loader import SEED_LIMIT
 from dlcache.integrations._notices import NotNativeError
+from dlcache.integrations._reuse import Pool
 from dlcache.integrations.rastervision import _datasets
 from dlcache.integrations.rastervision._scenes import CachedScene
 from dlcache.integrations.rastervision._transforms import transform_of, translate
@@ -30,6 +31,9 @@ from dlcache.torch import DataLoader
 _FIRST_RUN, _LONGEST_RUN = 32, 1024
 # Each of these is the dataset's own `max_sample_attempts`.
 _ROUNDS_OF_ATTEMPTS = 20
+
+# A run of batches, and the loaders of images and of masks that have it as their batch sampler.
+_Loaders = tuple[list[list[int]], DataLoader, DataLoader]
 
 
 class WindowLoader:
@@ -55,6 +59,8 @@ class WindowLoader:
         self._device = device if device.type == "cuda" else None
         self._windows = views.Windows(scenes[id(leaves[0])].data, (height, width), stride=1)
         self._size = height, width
+        # The loaders outlive an epoch, since opening their buffers on a GPU is slow.
+        self._pool: Pool[_Loaders] = Pool()
         # For each leaf: its stored region, the index of the first window there, and those in a row.
         self._grids: list[tuple[Any, Any, int, int]] = []
         first = 0
@@ -69,25 +75,20 @@ class WindowLoader:
 
     def __iter__(self) -> Iterator[list[torch.Tensor]]:
         batches = self._draw_batches()
-        run = list(itertools.islice(batches, _FIRST_RUN))
-        if not run:
+        first = list(itertools.islice(batches, _FIRST_RUN))
+        if not first:
             return
-        options: dict[str, Any] = {
-            "batch_sampler": run,
-            "seed": int(torch.randint(SEED_LIMIT, (), device="cpu")),
-            "num_workers": self.num_workers,
-            "device": self._device,
-            "distributed": False,
-        }
-        with (
-            DataLoader(
-                self._windows, transforms=self._image_steps, fields=["image"], **options
-            ) as images,
-            DataLoader(
-                self._windows, transforms=self._mask_steps, fields=["mask"], **options
-            ) as masks,
-        ):
+        seed = int(torch.randint(SEED_LIMIT, (), device="cpu"))
+        with self._pool.borrow(lambda: self._open(first, seed)) as (run, images, masks):
+            run[:] = first
+            for loader in (images, masks):
+                # Each pass restarts the loaders from their first epoch, with a seed of its own.
+                loader.set_epoch(0)
+                loader.load_state_dict(loader.state_dict() | {"seed": seed, "batches": 0})
+            number = 0
             while run:
+                images.set_epoch(number)
+                masks.set_epoch(number)
                 following: list[list[int]] = []
                 for x, y in zip(images, masks, strict=True):
                     yield [x["image"], y["mask"][:, 0].long()]
@@ -95,6 +96,24 @@ class WindowLoader:
                         batches, 2 if len(following) < _LONGEST_RUN else 0
                     )
                 run[:] = following
+                number += 1
+
+    def _open(self, first: list[list[int]], seed: int) -> _Loaders:
+        run = list(first)
+        options: dict[str, Any] = {
+            "batch_sampler": run,
+            "seed": seed,
+            "num_workers": self.num_workers,
+            # The next run is not known in advance, so there is nothing to prefetch after this one.
+            "persistent_workers": False,
+            "device": self._device,
+            "distributed": False,
+        }
+        images = DataLoader(
+            self._windows, transforms=self._image_steps, fields=["image"], **options
+        )
+        masks = DataLoader(self._windows, transforms=self._mask_steps, fields=["mask"], **options)
+        return run, images, masks
 
     def _draw_batches(self) -> Iterator[list[int]]:
         grids = {id(grid[0]): grid[1:] for grid in self._grids}

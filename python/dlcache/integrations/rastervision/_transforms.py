@@ -7,10 +7,19 @@ import albumentations as A
 import cv2
 
 from dlcache import transforms as T
+from dlcache.integrations import _versions
 from dlcache.integrations._notices import NotNativeError
 from dlcache.transforms._base import Transform
 
 _INTERPOLATIONS = {cv2.INTER_NEAREST: "nearest", cv2.INTER_LINEAR: "bilinear"}
+# The transforms that have a native form, each with the parameters that this file accounts for.
+_KNOWN = {
+    "Compose": _versions.ALBUMENTATIONS_COMPOSE,
+    "OneOf": ("transforms", "transforms_ps", "mask_interpolation"),
+    "Resize": ("height", "width", "interpolation", "mask_interpolation", "area_for_downscale"),
+    **dict.fromkeys(("D4", "SquareSymmetry", "RandomRotate90", "Transpose"), ()),
+    **dict.fromkeys(("HorizontalFlip", "VerticalFlip", "NoOp"), ()),
+}
 
 
 def transform_of(dataset: Any) -> Any:
@@ -34,7 +43,10 @@ def translate(transform: Any, *, for_mask: bool) -> list[Transform]:
 
 def _when_applied(transform: Any, for_mask: bool) -> list[Transform]:
     kind = type(transform)
-    match kind.__name__ if kind is getattr(A, kind.__name__, None) else None:
+    name = kind.__name__ if kind is getattr(A, kind.__name__, None) else None
+    if name in _KNOWN:
+        _versions.require_known(transform, (*_versions.ALBUMENTATIONS_COMMON, *_KNOWN[name]))
+    match name:
         case "Compose":
             return [s for part in transform.transforms for s in translate(part, for_mask=for_mask)]
         case "OneOf":
