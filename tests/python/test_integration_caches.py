@@ -153,3 +153,11 @@ def test_an_unknown_codec_names_the_variable(files, monkeypatch):
     monkeypatch.setenv("DLCACHE_CODEC", "png")
     with pytest.raises(ValueError, match="DLCACHE_CODEC must be"):
         files.ensure()
+
+
+def test_a_dataset_without_samples_is_refused_and_its_cache_is_kept(files):
+    files.ensure()
+    with pytest.raises(dlcache.Error, match="no samples"):
+        _caches.ensure("test", "here", SCHEMA, [])
+    files.ensure()
+    assert files.loaded == []

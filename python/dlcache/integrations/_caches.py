@@ -20,7 +20,8 @@ from dlcache._dataset import STRING_KINDS, Dataset
 from dlcache._inputs import RowSource
 from dlcache._writer import Writer
 
-_STAMP = "stamp"
+# The field that tells whether a sample is stale, and the metadata that tells it of the cache.
+STAMP = "stamp"
 _STAMP_BYTES = 16
 # A kept value of more elements than this is copied a band of rows at a time.
 _LARGE = 1 << 24
@@ -60,14 +61,16 @@ def ensure(
     while the others wait, and only the items that have changed are loaded. `exact` rules out a
     lossy codec, as validation needs.
     """
+    if not items:
+        raise _core.Error(f"the dataset at {origin!r:.200} has no samples to cache")
     codec = _codec(schema, exact)
     described = {field: dataclasses.asdict(kind) for field, kind in schema.items()}
     path = _folder() / f"{name}-{_digest([origin, described, codec]).hex()[:12]}.dlcache"
     stamps = [_digest([item.key, item.depends, [*map(_state, item.files)]]) for item in items]
     labels = [_digest(item.labels) for item in items]
     version = _digest(np.frombuffer(b"".join(stamps + labels), np.uint8)).hex()
-    options: dict[str, Any] = {"codec": codec, "metadata": {_STAMP: version}}
-    stamped = {**schema, _STAMP: fields.Array("uint8", (_STAMP_BYTES,), codec="raw")}
+    options: dict[str, Any] = {"codec": codec, "metadata": {STAMP: version}}
+    stamped = {**schema, STAMP: fields.Array("uint8", (_STAMP_BYTES,), codec="raw")}
 
     data = None
     with contextlib.suppress(_core.Error):  # What writing does not mend is raised below.
@@ -76,7 +79,7 @@ def ensure(
     while data is None:
         with contextlib.suppress(_WrittenMeanwhileError), Writer(path, stamped, **options) as out:
             earlier = _open_checked(path)
-            if earlier is not None and earlier.metadata.get(_STAMP) == version:
+            if earlier is not None and earlier.metadata.get(STAMP) == version:
                 raise _WrittenMeanwhileError
             if codec == "jpeg":
                 earlier = None  # Lossy pixels would lose more with each copy.
@@ -109,7 +112,7 @@ def _open_if_current(path: Path, version: str) -> Dataset | None:
     budget = os.environ.get("DLCACHE_RAM_BUDGET")
     size = _values.as_bytes(budget, "DLCACHE_RAM_BUDGET") if budget else None
     data = Dataset(path, ram_budget=size)
-    return data if data.metadata.get(_STAMP) == version else None
+    return data if data.metadata.get(STAMP) == version else None
 
 
 def _digest(value: Any) -> bytes:
@@ -164,10 +167,10 @@ def _samples(
     rows: dict[bytes, int] = {}
     with contextlib.suppress(_core.Error):
         if earlier is not None:
-            rows = {stamp.tobytes(): row for row, stamp in enumerate(earlier.column(_STAMP))}
+            rows = {stamp.tobytes(): row for row, stamp in enumerate(earlier.column(STAMP))}
 
     def make(item: Item, stamp: bytes) -> _Sample:
-        cheap = {**item.labels, _STAMP: np.frombuffer(stamp, np.uint8)}
+        cheap = {**item.labels, STAMP: np.frombuffer(stamp, np.uint8)}
         if earlier is not None and stamp in rows:
             with contextlib.suppress(_core.Error):  # What is damaged is loaded again.
                 names = earlier.fields.keys() - cheap.keys()

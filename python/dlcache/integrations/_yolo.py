@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dlcache import fields, presets
 from dlcache import transforms as T
 from dlcache._dataset import Dataset
-from dlcache.integrations import _caches
+from dlcache.integrations import _caches, _versions
 from dlcache.integrations._notices import NotNativeError
 
 # What both trainers add, each to one image in a hundred, if Albumentations is installed.
@@ -78,7 +78,8 @@ class Instances:
 
     def in_pixels(self, height: int, width: int) -> dict[str, Any]:
         size = np.array([width, height], np.float32)
-        centres, halves = self.boxes[:, :2] * size, self.boxes[:, 2:] * size / 2
+        # Ultralytics 8.4.180 accepts a slightly negative size, and its warp then drops that box.
+        centres, halves = self.boxes[:, :2] * size, np.maximum(self.boxes[:, 2:], 0) * size / 2
         vertices = [
             np.column_stack([outline * size, np.full((len(outline), 2), (number, 0))])
             for number, outline in enumerate(self.outlines)
@@ -104,7 +105,7 @@ def training_cache(
     keypoints: int = 0,
 ) -> Dataset:
     """The images as `dataset.load_image` gives them. From then on, that reads the cache."""
-    dataset.ims = [None] * len(dataset.im_files)
+    dataset.ims = _NoImages()
     code = source_of(dataset.load_image)
     schema = {
         "image": fields.Image(channels=channels),
@@ -131,6 +132,16 @@ def training_cache(
     return data
 
 
+class _NoImages:
+    """Is a dataset's list of decoded images while a cache is written, and keeps none of them."""
+
+    def __getitem__(self, index: int) -> None:
+        return None
+
+    def __setitem__(self, index: int, image: Any) -> None:
+        pass
+
+
 class CachedImages:
     """Takes the place of the list in which a trainer's dataset holds decoded images."""
 
@@ -153,8 +164,15 @@ def warp(
 
 
 def rare_steps(composed: Any) -> list[Any]:
-    """From a trainer's Albumentations pipeline, which may be None."""
-    steps = [step for step in getattr(composed, "transforms", ()) if step.p > 0]
+    """From a trainer's Albumentations pipeline, which may be None.
+
+    The steps themselves are run, so all their parameters take effect.
+    """
+    if composed is None:
+        return []
+    known = (*_versions.ALBUMENTATIONS_COMMON, *_versions.ALBUMENTATIONS_COMPOSE)
+    _versions.require_known(composed, known, p=1)
+    steps = [step for step in composed.transforms if step.p > 0]
     for step in steps:
         if type(step).__name__ not in _RARE_STEPS or step.p > _RARE:
             raise NotNativeError(f"Albumentations' {type(step).__name__}")

@@ -1,7 +1,9 @@
 """YOLOv5's `create_dataloader`, reading from a cache. Its checkout must be on the import path."""
 
 import importlib
+import inspect
 import os
+import re
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,10 +15,28 @@ from dlcache import transforms as T
 from dlcache._dataset import Dataset
 from dlcache.integrations import _yolo
 from dlcache.integrations._notices import NotNativeError
-from dlcache.integrations._stand_in import StandIn
+from dlcache.integrations._stand_in import Order, StandIn
+from dlcache.integrations._versions import require_known
 from dlcache.transforms._base import sometimes
 
 __all__ = ["create_dataloader"]
+
+# The keys of `hyp` that the native steps account for.
+_KNOWN_HYP = (
+    "copy_paste", "degrees", "fliplr", "flipud", "hsv_h", "hsv_s", "hsv_v", "mixup", "mosaic",
+    "perspective", "scale", "shear", "translate",
+)  # fmt: skip
+# The functions that the native steps replace, with their parameters.
+_KNOWN_FUNCTIONS = {
+    "augment_hsv": ("im", "hgain", "sgain", "vgain"),
+    "copy_paste": ("im", "labels", "segments", "p"),
+    "letterbox": ("im", "new_shape", "color", "auto", "scaleFill", "scaleup", "stride"),
+    "mixup": ("im", "labels", "im2", "labels2"),
+    "random_perspective": (
+        "im", "targets", "segments", "degrees", "translate", "scale", "shear", "perspective",
+        "border",
+    ),
+}  # fmt: skip
 
 
 def create_dataloader(
@@ -38,22 +58,53 @@ def create_dataloader(
     shuffle: bool = False,
     seed: int = 0,
 ) -> tuple[Any, Any]:
-    """As YOLOv5's own, whose dataset it returns. dlcache takes the place of `cache`."""
-    stock, dataset = importlib.import_module("utils.dataloaders").create_dataloader(
+    """As YOLOv5's own, whose dataset it returns. dlcache takes the place of `cache`.
+
+    If YOLOv5 runs on a GPU, the images and targets arrive there.
+    """
+    make = _checkout().create_dataloader
+    # A checkout has no version number. That commit gave this function its `seed`.
+    if "seed" not in inspect.signature(make).parameters:
+        raise ImportError(
+            "dlcache serves YOLOv5 from commit 10e93d2 of 19 December 2022 on, and the checkout "
+            f"with {inspect.getfile(make)!r} is older, as release 7.0 is. Update the checkout"
+        )
+    stock, dataset = make(
         path, imgsz, batch_size, stride, single_cls=single_cls, hyp=hyp, augment=augment, pad=pad,
         rect=rect, rank=rank, workers=0, image_weights=image_weights, quad=quad, prefix=prefix,
         shuffle=shuffle, seed=seed,
     )  # fmt: skip
     if augment or quad or rank != -1 or image_weights:
         return _Training(stock, workers, quad), dataset
-    return _Validation(stock), dataset
+    return _Validation(stock, _device()), dataset
 
 
-class _Indices:
+def _checkout() -> Any:
+    return importlib.import_module("utils.dataloaders")
+
+
+def _device() -> torch.device:
+    """The device that YOLOv5 has chosen. It makes each rank's GPU the current one."""
+    # This is how it chooses the CPU, which torch does not notice if CUDA has already started.
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "-1" or not torch.cuda.is_available():
+        return torch.device("cpu")
+    return torch.device("cuda", torch.cuda.current_device())
+
+
+def _check_parameters(dataset: Any) -> None:
+    """Raises NotNativeError if the checkout's augmentation has a parameter that is not known."""
+    for name, parameters in _KNOWN_FUNCTIONS.items():
+        if not hasattr(_checkout(), name):
+            raise NotNativeError(f"a checkout without {name}")
+        require_known(getattr(_checkout(), name), parameters)
+    source = inspect.getsource(dataset.__getitem__) + inspect.getsource(dataset.load_mosaic)
+    for key in re.findall(r"""\bhyp(?:\[|\.get\()\s*["'](\w+)""", source):
+        if key not in _KNOWN_HYP:
+            raise NotNativeError(f"the hyperparameter `{key}`")
+
+
+class _Indices(Order):
     """The sampler's draws from `dataset.indices`, which image weights replace for each epoch."""
-
-    def __init__(self, stock: Any) -> None:
-        self._stock = stock
 
     def __iter__(self) -> Iterator[int]:
         indices = self._stock.dataset.indices
@@ -66,11 +117,12 @@ class _Loader(StandIn):
 
 
 class _Training(_Loader):
+    _unused = ("sizes",)
+
     def __init__(self, stock: Any, workers: int, quad: bool) -> None:
         self._workers, self._quad = workers, quad
         self._rare: list[Any] = []
-        self._with_workers: Any = None
-        super().__init__(stock)
+        super().__init__(stock, _device())
 
     def _cache(self) -> Dataset:
         dataset = self._stock.dataset
@@ -79,28 +131,23 @@ class _Training(_Loader):
             rows = dataset.labels[number]
             return _yolo.Instances(rows[:, 0], rows[:, 1:], dataset.segments[number])
 
-        self._with_workers = None
         settings = [dataset.img_size, dataset.augment]
         return _yolo.training_cache("yolov5", dataset, dataset.path, settings, instances)
 
     def _order(self) -> Iterable[int]:
         return _Indices(self._stock)
 
-    def _fallback(self) -> Any:
-        """YOLOv5 starts its workers as it makes a loader, so that must follow the caching."""
-        stock = self._stock
-        kept = ("sampler", "drop_last", "pin_memory", "collate_fn", "worker_init_fn", "generator")
-        if self._with_workers is None:
-            self._with_workers = type(stock)(
-                stock.dataset,
-                stock.batch_size,
-                num_workers=min(self._workers, len(os.sched_getaffinity(0))),
-                **{name: getattr(stock, name) for name in kept},
-            )
-        return self._with_workers
+    def _fallback_options(self) -> dict[str, Any]:
+        """The stock loader has no workers, since it would have started them before the caching."""
+        workers = min(self._workers, len(os.sched_getaffinity(0)))
+        # Image weights change the dataset for each epoch, which only new workers see.
+        persistent = workers > 0 and not self._stock.dataset.image_weights
+        own = {"num_workers": workers, "persistent_workers": persistent}
+        return super()._fallback_options() | own
 
     def _steps(self) -> list[T.Transform]:
         dataset = self._stock.dataset
+        _check_parameters(dataset)
         hyp, size = dataset.hyp or {}, dataset.img_size
         polygons = any(map(len, dataset.segments))
         lacking = {
@@ -141,8 +188,7 @@ class _Validation(_Loader):
 
     def _cache(self) -> Dataset:
         dataset = self._stock.dataset
-        letterbox = importlib.import_module("utils.dataloaders").letterbox
-        code = _yolo.source_of(dataset.load_image, dataset.__getitem__, letterbox)
+        code = _yolo.source_of(dataset.load_image, dataset.__getitem__, _checkout().letterbox)
         schema = {
             "image": fields.Image(),
             "targets": fields.Array("float32", (None, 6), per_instance=True),

@@ -4,6 +4,7 @@ import csv
 import importlib
 import inspect
 import json
+import random
 import shutil
 import subprocess
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import simulated_cuda
 import torch
 import yaml
 import yolo_sets
@@ -141,3 +143,85 @@ def test_train_py_runs_with_its_import_changed(images, checkout, tmp_path):
 
 def test_the_manuals_examples_fit_the_code():
     assert "create_dataloader" in check_examples("yolov5")
+
+
+@pytest.mark.filterwarnings("ignore:.*pin_memory")
+@pytest.mark.parametrize("kind", ["training", "fallback", "validation"])
+def test_images_and_targets_are_uploaded_a_batch_ahead(images, hyp, kind, monkeypatch):
+    def make():
+        random.seed(0)
+        np.random.seed(0)  # noqa: NPY002 (YOLOv5 draws from it)
+        if kind == "validation":
+            return create_dataloader(images / "val", 96, 2, 32, rect=True, pad=0.5)[0]
+        return training(create_dataloader, images, hyp, rect=kind == "fallback")
+
+    expected = list(make())
+    cuda = simulated_cuda.install(monkeypatch)
+    simulated_cuda.assert_uploaded(make(), expected, cuda)
+
+
+@pytest.mark.parametrize("choice", ["--device cpu", "PIN_MEMORY=false"])
+def test_batches_stay_on_the_host_if_yolov5_is_told_so(images, hyp, choice, monkeypatch):
+    dataloaders = importlib.import_module("utils.dataloaders")
+    cuda = simulated_cuda.install(monkeypatch)
+    if choice == "--device cpu":
+        monkeypatch.setenv("CUDA_VISIBLE_DEVICES", "0")
+        importlib.import_module("utils.torch_utils").select_device("cpu")
+    else:
+        monkeypatch.setattr(dataloaders, "PIN_MEMORY", False)
+    assert len(list(training(create_dataloader, images, hyp))) == 6
+    assert not cuda.uploads
+
+
+@pytest.mark.parametrize(("changes", "workers"), [({}, 0), ({"perspective": 0.001}, 1)])
+def test_looks_and_other_iterators_leave_an_epoch_whole(images, hyp, changes, workers):
+    def files(batches):
+        return sorted(file for batch in batches for file in batch[2])
+
+    loader = training(create_dataloader, images, hyp | changes, workers=workers)
+    everything = sorted(loader.dataset.im_files)
+    next(iter(loader))
+    assert files(loader) == everything
+    assert files(batch for batch in loader if next(iter(loader))) == everything
+    assert [*map(files, zip(*zip(loader, loader, strict=True), strict=True))] == [everything] * 2
+
+
+def test_image_weights_reach_a_fallbacks_workers(images, hyp):
+    hyp["perspective"] = 0.001
+    loader = training(create_dataloader, images, hyp, image_weights=True, workers=1)
+    dataset = loader.dataset
+    for chosen in (3, 4):
+        dataset.indices = [chosen] * dataset.n
+        assert {path for batch in loader for path in batch[2]} == {dataset.im_files[chosen]}
+
+
+def test_an_older_checkout_is_refused_by_name(images, monkeypatch):
+    monkeypatch.setattr("utils.dataloaders.create_dataloader", lambda path, shuffle=False: None)
+    with pytest.raises(ImportError, match=r"from commit 10e93d2 .* is older"):
+        create_dataloader(images / "val", 64, 3, 32)
+
+
+def test_an_unknown_parameter_of_a_function_falls_back(images, hyp, caplog, monkeypatch):
+    def augment_hsv(im, hgain, sgain, vgain, level=9):
+        im[:] = level
+
+    monkeypatch.setattr("utils.dataloaders.augment_hsv", augment_hsv)
+    assert (next(iter(training(create_dataloader, images, hyp)))[0] == 9).all()
+    assert "the parameter `level` of augment_hsv" in caplog.text
+
+
+def test_an_unknown_hyperparameter_falls_back_if_the_dataset_reads_it(
+    images, hyp, caplog, monkeypatch
+):
+    kind = importlib.import_module("utils.dataloaders").LoadImagesAndLabels
+    original = kind.load_mosaic
+
+    def load_mosaic(self, index):
+        image, labels = original(self, index)
+        return image * self.hyp["gain"], labels
+
+    hyp["gain"] = 0
+    assert training(create_dataloader, images, hyp).stats() is not None
+    monkeypatch.setattr(kind, "load_mosaic", load_mosaic)
+    assert not next(iter(training(create_dataloader, images, hyp)))[0].any()
+    assert "the hyperparameter `gain`" in caplog.text

@@ -1,7 +1,16 @@
 """Ultralytics' trainers, reading from a cache: `model.train(..., trainer=DetectionTrainer)`."""
 
+# ruff: noqa: E402
+
 import functools
 from typing import Any
+
+import ultralytics
+
+from dlcache.integrations._versions import require_version
+
+# This comes before the other imports, which an older release may not satisfy.
+require_version("Ultralytics", ultralytics.__version__, "8.4.180")
 
 from ultralytics.data.dataset import ClassificationDataset, YOLODataset
 from ultralytics.models import yolo
@@ -25,6 +34,7 @@ class _FromCache:
     """Lets the stock trainer make its dataset and loader, and stands in for that loader."""
 
     args: Any
+    device: Any
 
     def get_dataloader(
         self, dataset_path: Any, batch_size: int = 16, rank: int = 0, mode: str = "train"
@@ -38,16 +48,15 @@ class _FromCache:
         kind = type(stock.dataset)
         selection = [self.args.fraction, self.args.classes, self.args.single_cls]
         if kind is ClassificationDataset:
-            return Classification(stock, selection)
+            return Classification(stock, selection, self.device)
         if kind is YOLODataset:
-            return (Validation if is_fixed(stock.dataset) else Training)(stock, selection)
+            stand_in = Validation if is_fixed(stock.dataset) else Training
+            return stand_in(stock, selection, self.device)
         notice(f"a {kind.__name__} may read in a way of its own, so it is not cached by dlcache")
         return make() if own_cache else stock
 
 
 class _OfInstances(_FromCache):
-    device: Any
-
     def preprocess_batch(self, batch: dict[str, Any]) -> Any:
         if self.device.type != "cpu" or self.args.multi_scale:
             return super().preprocess_batch(batch)  # type: ignore[misc]

@@ -5,6 +5,7 @@ from typing import Any
 
 import cv2
 import numpy as np
+import torch
 from PIL import Image
 from torchvision import transforms as stock_steps
 
@@ -14,6 +15,7 @@ from dlcache._dataset import Dataset
 from dlcache.integrations import _yolo
 from dlcache.integrations._notices import NotNativeError
 from dlcache.integrations._stand_in import StandIn
+from dlcache.integrations._versions import require_known
 
 # For each of torchvision's transforms that has a native twin, its parameters.
 _TWINS = {
@@ -25,6 +27,8 @@ _TWINS = {
     "Normalize": ("mean", "std"),
     "RandomErasing": ("p", "scale", "ratio", "value"),
 }
+# These do not change the result. torchvision always antialiases a Pillow image.
+_WITHOUT_EFFECT = ("antialias", "inplace", "training")
 _VALIDATION = ["Resize", "CenterCrop", "ToTensor", "Normalize"]
 _MOST_ZOOM = 4
 
@@ -32,9 +36,11 @@ _MOST_ZOOM = 4
 def _native(step: Any) -> T.Transform:
     name = type(step).__name__
     if type(step) is stock_steps.ToTensor:
+        require_known(step)
         return T.ToDtype("float32", scale=True)
     if name not in _TWINS or type(step) is not getattr(stock_steps, name):
         raise NotNativeError(name)
+    require_known(step, (*_TWINS[name], *_WITHOUT_EFFECT))
     given = {key: value for key in _TWINS[name] if (value := getattr(step, key)) is not None}
     twin: T.Transform = getattr(T, name)(**given)
     return twin
@@ -49,9 +55,9 @@ def _short_side(first: Any) -> int | None:
 
 
 class Classification(StandIn):
-    def __init__(self, stock: Any, selection: Any) -> None:
+    def __init__(self, stock: Any, selection: Any, device: torch.device) -> None:
         self._selection = selection
-        super().__init__(stock)
+        super().__init__(stock, device)
 
     def _checksum(self) -> int:
         return hash(tuple((file, label) for file, label, *_ in self._stock.dataset.samples))

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import torch
+
 from dlcache.integrations import _yolo
 from dlcache.integrations._stand_in import StandIn
 
@@ -9,9 +11,9 @@ from dlcache.integrations._stand_in import StandIn
 class Loader(StandIn):
     """`selection` is the settings that choose samples and classes. Each has its own cache."""
 
-    def __init__(self, stock: Any, selection: Any) -> None:
+    def __init__(self, stock: Any, selection: Any, device: torch.device) -> None:
         self._origin = [stock.dataset.imgsz, selection]
-        super().__init__(stock)
+        super().__init__(stock, device)
 
     def _checksum(self) -> int:
         dataset = self._stock.dataset

@@ -8,7 +8,34 @@ from ultralytics.data import augment
 from dlcache import transforms as T
 from dlcache.integrations import _yolo
 from dlcache.integrations._notices import NotNativeError
+from dlcache.integrations._versions import require_known
 from dlcache.transforms._base import sometimes
+
+_OF_MIXING = ("dataset", "p", "pre_transform", "preserve_obb")
+# The parameters and attributes that this file accounts for in each transform.
+_KNOWN = {
+    augment.Albumentations: (
+        "contains_spatial", "flip_idx", "p", "topology_transforms", "transform", "transforms",
+    ),
+    augment.Compose: ("transforms",),
+    augment.CopyPaste: (*_OF_MIXING, "mode"),
+    augment.CutMix: (*_OF_MIXING, "beta", "num_areas"),
+    augment.Format: (
+        "batch_idx", "bbox_format", "bgr", "mask_overlap", "mask_ratio", "normalize",
+        "return_keypoint", "return_mask", "return_obb",
+    ),
+    augment.LetterBox: (
+        "auto", "center", "interpolation", "new_shape", "padding_value", "scale_fill", "scaleup",
+        "stride",
+    ),
+    augment.MixUp: _OF_MIXING,
+    augment.Mosaic: (*_OF_MIXING, "border", "buffer_enabled", "imgsz", "n"),
+    augment.RandomFlip: ("direction", "flip_idx", "p"),
+    augment.RandomHSV: ("hgain", "sgain", "vgain"),
+    augment.RandomPerspective: (
+        "degrees", "perspective", "preserve_obb", "scale", "shear", "size", "translate",
+    ),
+}  # fmt: skip
 
 
 @dataclasses.dataclass
@@ -28,10 +55,12 @@ def flattened(transform: Any) -> list[Any]:
 
 def translate(dataset: Any) -> Recipe:
     """Raises NotNativeError for the first transform or setting that would be lost."""
+    check_parameters(dataset.transforms)
     *stock, last = flattened(dataset.transforms)
     recipe = Recipe(format=last)
     for number, step in enumerate(stock):
         if type(step) is augment.Albumentations:
+            _unless(step.transform is not None and step.p != 1, "Albumentations with p below 1")
             recipe.rare += _yolo.rare_steps(step.transform)
         else:
             recipe.steps += _native(step, stock[:number], dataset)
@@ -42,12 +71,22 @@ def translate(dataset: Any) -> Recipe:
     return recipe
 
 
+def check_parameters(transform: Any) -> None:
+    """Raises NotNativeError if a known transform has a parameter that is not known."""
+    if type(transform) in _KNOWN:
+        require_known(transform, _KNOWN[type(transform)])
+    for part in transform.transforms if type(transform) is augment.Compose else ():
+        check_parameters(part)
+
+
 def _native(step: Any, earlier: list[Any], dataset: Any) -> list[T.Transform]:
     kind, size = type(step), dataset.imgsz
     if kind is augment.Mosaic and step.n == 4:
+        _unless(tuple(step.border) != (-step.imgsz // 2,) * 2, "a changed border of Mosaic")
+        _unless(step.pre_transform is not None, "a Mosaic with a pre_transform")
         return sometimes(step.p, T.Mosaic(step.imgsz))
     if kind is augment.RandomPerspective:
-        if step.perspective or tuple(getattr(step, "size", (size, size)) or ()) != (size, size):
+        if step.perspective or tuple(step.size or ()) != (size, size):
             raise NotNativeError("perspective" if step.perspective else "a warp to another size")
         return _yolo.warp(size, step.degrees, step.translate, step.scale, step.shear)
     if kind is augment.MixUp and (step.p == 0 or flattened(step.pre_transform) == earlier):

@@ -33,6 +33,7 @@ def _draw_partners_from_all(transform: Any) -> None:
 
 class Training(Loader):
     _plan = _recipe.Recipe()
+    _unused = ("sizes",)
 
     def _cache(self) -> Dataset:
         dataset = self._stock.dataset
@@ -67,14 +68,15 @@ class Training(Loader):
         wanted, images = self._plan.format, batch["image"]
         _yolo.apply_rare_steps(self._plan.rare, images)
         height, width = images.shape[2:]
-        sizes, offsets = batch["sizes"].tolist(), batch["instance_offsets"].numpy()
+        dataset, offsets = self._stock.dataset, batch["instance_offsets"].numpy()
+        sizes = [(dataset.im_hw0[i], dataset.im_hw[i]) for i in batch["index"].tolist()]
         converted = {
             "batch_idx": torch.from_numpy(_yolo.image_numbers(batch).astype(np.float32)),
             "bboxes": torch.from_numpy(_yolo.relative_boxes(batch)),
             "cls": batch["classes"],
-            "im_file": _yolo.image_files(batch, self._stock.dataset),
+            "im_file": _yolo.image_files(batch, dataset),
             "img": images,
-            "ori_shape": tuple(tuple(original) for original, _ in sizes),
+            "ori_shape": tuple(original for original, _ in sizes),
             "ratio_pad": tuple((h / h0, w / w0) for (h0, w0), (h, w) in sizes),
             "resized_shape": ((height, width),) * len(sizes),
         }

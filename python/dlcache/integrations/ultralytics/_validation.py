@@ -11,6 +11,7 @@ from dlcache import fields
 from dlcache import transforms as T
 from dlcache._dataset import Dataset
 from dlcache.integrations import _yolo
+from dlcache.integrations._notices import NotNativeError
 from dlcache.integrations.ultralytics import _recipe, _targets
 from dlcache.integrations.ultralytics._loader import Loader
 
@@ -18,7 +19,13 @@ from dlcache.integrations.ultralytics._loader import Loader
 def is_fixed(dataset: Any) -> bool:
     """Whether a sample is known to be the same each time."""
     steps = _recipe.flattened(dataset.transforms)
-    return [*map(type, steps)] == [augment.LetterBox, augment.Format] and not steps[1].bgr
+    if [*map(type, steps)] != [augment.LetterBox, augment.Format] or steps[1].bgr:
+        return False
+    try:
+        _recipe.check_parameters(dataset.transforms)
+    except NotNativeError:
+        return False  # A parameter that is not known might make it random.
+    return True
 
 
 def _label_fields(dataset: Any, wanted: Any) -> dict[str, fields.Field]:
