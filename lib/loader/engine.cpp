@@ -64,7 +64,8 @@ int Engine::depth() const {
   const int usual = recipe_->options.prefetch_factor.value_or(0);
   // The depth was chosen from one sample, and others may be far larger.
   const auto& budget = recipe_->prefetch_budget;
-  return budget ? std::min(usual, affordable_batches(*budget, largest_batch_bytes_)) : usual;
+  return budget ? std::min({usual, max_depth_, affordable_batches(*budget, largest_batch_bytes_)})
+                : usual;
 }
 
 void Engine::list_requests(const Recipe& recipe, const Bookmark& place, const Bookmark& following,
@@ -328,6 +329,7 @@ void Engine::set_transforms(std::vector<Transform> transforms) {
     }
     recipe_ = std::move(recipe);
     largest_batch_bytes_ = 0;
+    max_depth_ = kMostPrefetched;
   }
   look_ahead();
 }
@@ -338,6 +340,7 @@ void Engine::set_sampler(std::optional<Sampler> sampler, std::optional<BatchSamp
     LoaderOptions options = options_of(*recipe_);
     options.sampler = std::move(sampler);
     options.batch_sampler = std::move(batches);
+    max_depth_ = depth();
     recipe_ = make_recipe(dataset_, std::move(options), recipe_->apart);
   }
 }

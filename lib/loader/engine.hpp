@@ -112,6 +112,8 @@ class Engine {
   Meter meter_;
   /// The memory of the largest batch that these transforms have given.
   std::uint64_t largest_batch_bytes_ = 0;
+  /// A new reading of the sampler never raises a chosen depth, since lowering it again is slow.
+  int max_depth_ = kMostPrefetched;
   bool complained_ = false;
   bool closed_ = false;
   std::vector<BatchRequest> requests_;

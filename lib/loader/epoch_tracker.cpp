@@ -125,7 +125,7 @@ void EpochTracker::advance(IteratorId id) {
     other.streak_ = other_id == id ? other.streak_ : 0;
   }
   if (const Cursor* main = find(main_);
-      main != nullptr ? main->outer_ == id : cursor.streak_ >= kInUse) {
+      main != nullptr ? main->outer_ == id : cursor.streak_ >= kInUse && !in_first_step()) {
     main_ = id;
   }
 }
@@ -139,9 +139,7 @@ void EpochTracker::remove(IteratorId id) {
 void EpochTracker::finish(IteratorId id) {
   count(id);
   // Only now is it known that any looks since the last batch were inside this one's loop.
-  if (id == main_ && cursors_.at(id).started_ > named_ &&
-      std::ranges::none_of(cursors_,
-                           [&](const auto& entry) { return began_at_next(entry.second); })) {
+  if (id == main_ && cursors_.at(id).started_ > named_ && !in_first_step()) {
     next_.repeat = 0;
   }
   remove(id);
@@ -155,15 +153,20 @@ void EpochTracker::drop(IteratorId id) {
   remove(id);
 }
 
-std::optional<IteratorId> EpochTracker::current() const {
-  const Cursor* main = find(main_);
-  std::optional<IteratorId> found = main != nullptr ? std::optional(main_) : std::nullopt;
-  if (main == nullptr || main->started_ < named_) {
-    for (const auto& [id, cursor] : cursors_) {
-      found = began_at_next(cursor) ? id : found;  // It is in its first step.
-    }
+std::optional<IteratorId> EpochTracker::in_first_step() const {
+  std::optional<IteratorId> found;
+  for (const auto& [id, cursor] : cursors_) {
+    found = began_at_next(cursor) ? id : found;
   }
   return found;
+}
+
+std::optional<IteratorId> EpochTracker::current() const {
+  const Cursor* main = find(main_);
+  if (main == nullptr) {
+    return in_first_step();
+  }
+  return main->started_ < named_ ? in_first_step().value_or(main_) : main_;
 }
 
 Bookmark EpochTracker::after(const Cursor& cursor) const {

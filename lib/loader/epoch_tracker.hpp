@@ -107,6 +107,9 @@ class EpochTracker {
   void resume(Bookmark place);
 
  private:
+  /// The newest iterator that began at the next epoch, and may yet be a look.
+  [[nodiscard]] std::optional<IteratorId> in_first_step() const;
+
   [[nodiscard]] Bookmark place_of(const Cursor& cursor) const;
   void check_start(const Bookmark& place, const Order& order);
   void move_to(Bookmark place);

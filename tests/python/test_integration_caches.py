@@ -89,6 +89,7 @@ def test_what_loading_depends_on_is_compared_by_content(files):
 def test_damaged_pixels_are_loaded_again_and_not_copied(files):
     shard = next((files.ensure().path / "shards").glob("*.pixels"))
     content = shard.read_bytes()
+    shard.chmod(0o644)
     shard.write_bytes(content.replace(bytes([3] * 192), bytes([4] * 192)))
     files.paths, files.labels = files.paths[1:], files.labels[1:]
     assert levels(files.ensure()) == [1, 2, 3, 4]

@@ -217,6 +217,17 @@ def test_a_chosen_prefetch_depth_follows_the_size_of_the_batches(photos):
     assert loader.config()["prefetch_factor"] == 9
 
 
+def test_a_new_reading_of_a_batch_sampler_never_raises_the_prefetch_depth(photos):
+    batches = [list(range(50))]
+    options = {"batch_size": 1, "shuffle": False, "num_workers": 16}
+    loader = make(photos, batch_sampler=batches, **options)
+    depth = loader.config()["prefetch_factor"]
+    batches[0] = [0]
+    assert len(list(loader)) == 1
+    assert loader.config()["prefetch_factor"] == depth
+    assert make(photos, batch_sampler=batches, **options).config()["prefetch_factor"] > depth
+
+
 def test_a_chosen_prefetch_depth_falls_when_later_samples_are_far_larger(tmp_path):
     images = [np.zeros((side, side, 3), np.uint8) for side in (8, 2000)]
     data = image_dataset(tmp_path, images).subset([0, 1])

@@ -1,7 +1,7 @@
 """The manual's examples run as they are written, and its links lead somewhere.
 
 Those that install or build are run by tests/install, and the trainers' are checked by
-tests/integrations/trainer_pages.py.
+tests/integrations/support/trainer_pages.py.
 """
 
 import json

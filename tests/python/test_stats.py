@@ -114,7 +114,7 @@ def test_too_few_cores_are_named(caches):
 )
 def test_slow_and_stalling_storage_are_told_apart(caches, shim, step, bottleneck, advice):
     program = f"""
-        data = dlcache.Dataset(path, cache="disk")
+        data = dlcache.Dataset(path, cache="disk", verify=False)  # A check reads whole images.
         loader = dlcache.Loader(data, transforms=[T.CenterCrop(8)], prefetch_factor=2)
         for _ in range(3):
             for _ in loader:

@@ -116,7 +116,9 @@ def test_padding_and_rendered_polygons_add_nothing(labelled):
 
 
 def test_the_options_of_a_training_run_do_not_get_in_the_way(labelled):
-    config = config_of(labelled, presets.yolo(SIDE), batch_size=8, drop_last=True, seed=2**63 + 1)
+    config = config_of(labelled, presets.yolo(SIDE), batch_size=8, seed=2**63 + 1) | {
+        "drop_last": True
+    }
     expected = first_tile(labelled, config={key: config[key] for key in ("transforms", "seed")})
     config["dataset"] |= {"path": "elsewhere", "subset": True}
     config |= {"device": "cuda:3", "pin_memory": True, "map": True, "batch_sampler": [[99]]}

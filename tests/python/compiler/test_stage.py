@@ -205,13 +205,17 @@ def test_too_little_space_is_refused_before_anything_is_copied(tmp_path, cache, 
 def test_of_many_ranks_one_copies(cache, scratch):
     write(cache, side=100)
 
+    def published(folder):  # Other ranks' leases come and go beside these files.
+        return (folder / "manifest.json").read_bytes(), read_files(folder / "shards")
+
     def rank(_):
         result = run_json("stage", cache, scratch)
-        return result["copied_bytes"], content(pathlib.Path(result["path"])) == content(cache)
+        return result["copied_bytes"], published(pathlib.Path(result["path"])) == published(cache)
 
     with concurrent.futures.ThreadPoolExecutor(8) as pool:
         results = sorted(pool.map(rank, range(8)))
     assert results == [(0, True)] * 7 + [(run_json("info", cache)["bytes"], True)]
+    assert content(only(scratch, "*")) == content(cache)
 
 
 def test_other_data_in_the_way_is_left_alone(tmp_path, cache, scratch):
