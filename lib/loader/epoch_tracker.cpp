@@ -142,6 +142,9 @@ void EpochTracker::finish(IteratorId id) {
   if (id == main_ && cursors_.at(id).started_ > named_ && !in_first_step()) {
     next_.repeat = 0;
   }
+  for (auto& [other_id, other] : cursors_) {
+    other.idle = other.idle || (id == main_ && began_at_next(other));  // It began inside that loop.
+  }
   remove(id);
 }
 
@@ -156,7 +159,7 @@ void EpochTracker::drop(IteratorId id) {
 std::optional<IteratorId> EpochTracker::in_first_step() const {
   std::optional<IteratorId> found;
   for (const auto& [id, cursor] : cursors_) {
-    found = began_at_next(cursor) ? id : found;
+    found = began_at_next(cursor) && !cursor.idle ? id : found;
   }
   return found;
 }

@@ -51,7 +51,7 @@ class EpochTracker {
     std::int64_t taken = 0;
     /// Whether it was asked for a second batch.
     bool counted = false;
-    /// Whether another has counted since its last batch. It may be kept, but it is not in use.
+    /// Whether an epoch has begun or ended since its last batch. It is kept, but not in use.
     bool idle = false;
 
     [[nodiscard]] std::int64_t remaining() const { return order->batches_from(place.step); }
