@@ -124,8 +124,11 @@ void EpochTracker::advance(IteratorId id) {
   for (auto& [other_id, other] : cursors_) {
     other.streak_ = other_id == id ? other.streak_ : 0;
   }
-  if (const Cursor* main = find(main_);
-      main != nullptr ? main->outer_ == id : cursor.streak_ >= kInUse && !in_first_step()) {
+  // It is the training loop's if the program has returned to it, or is using it and no later one.
+  const Cursor* main = find(main_);
+  const bool is_latest =
+      main != nullptr ? main->place.epoch == cursor.place.epoch : !in_first_step();
+  if ((main != nullptr && main->outer_ == id) || (is_latest && cursor.streak_ >= kInUse)) {
     main_ = id;
   }
 }

@@ -88,12 +88,13 @@ def test_an_iterator_for_previews_changes_no_later_epoch(photos, options):
         assert (loader.state_dict()["epoch"], loader.state_dict()["batches"]) == (epoch + 1, 0)
 
 
-def test_a_slower_second_stream_does_not_hold_the_saved_place_back(photos):
+@pytest.mark.parametrize("period", [2, 3, 4, 5, 7])
+def test_a_slower_second_stream_does_not_hold_the_saved_place_back(photos, period):
     loader = make(photos)
     second = endless(loader)
-    for epoch in range(8):
+    for epoch in range(20):
         for step, _ in enumerate(loader):
-            if step % 3 == 0:
+            if step % period == 0:
                 next(second)
         assert loader.state_dict()["epoch"] > epoch
         assert loader.state_dict()["batches"] == 0
