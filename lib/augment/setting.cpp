@@ -212,6 +212,14 @@ Fills Setting::move_pixels(std::span<const double> fill, std::optional<std::int6
 
 void Setting::mix(std::int64_t more, std::optional<std::int64_t> num_classes) {
   move_pixels();
+  for (const Field* field : loaded_) {
+    if (field->kind == Kind::keypoints && !field->per_instance) {
+      reject(
+          "field {} cannot be mixed, since its keypoints belong to no instance. Leave it out with "
+          "`fields`",
+          quote(field->name));
+    }
+  }
   is_random = changes_labels = true;
   samples *= 1 + more;
   if (samples > kMostSamplesInOne) {

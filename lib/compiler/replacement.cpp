@@ -110,7 +110,7 @@ Replacement::Replacement(Path source, Path cache, bool overwrite, std::string co
     Manifest manifest = parse_manifest(read_manifest_text(cache_), cache_);
     if (manifest.build.value("options", Json()).is_object()) {
       manifest_ = std::move(manifest);
-    } else {
+    } else if (manifest.samples() > 0) {
       refusal = fmt::format("a Writer made it, so it may be the only copy of its {} sample(s)",
                             manifest.samples());
     }

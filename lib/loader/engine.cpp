@@ -97,18 +97,20 @@ Prefetcher& Engine::look_ahead(IteratorId id, bool wanted) {
     pass.prefetcher = std::make_unique<Prefetcher>(resources_);
   }
   // The iterators that are in use share the depth. One that may be a mere look gets little of it.
-  std::int64_t counted = 0;
+  std::int64_t sharers = 0;
   for (auto& [other_id, other] : passes_) {
     const EpochTracker::Cursor& its = *tracker_.find(other_id);
     if (other_id != id && its.idle) {
       other.prefetcher.reset();
     }
-    counted += other.prefetcher && its.counted ? 1 : 0;
+    sharers += other.prefetcher && its.counted ? 1 : 0;
   }
-  const std::int64_t usual = depth();
-  std::int64_t count = cursor.counted       ? divide_up(usual, counted)
-                       : passes_.size() > 1 ? std::min<std::int64_t>(usual, 1)
-                                            : usual;
+  std::int64_t count = depth();
+  if (cursor.counted) {
+    count = divide_up(count, sharers);
+  } else if (passes_.size() > 1) {
+    count = std::min<std::int64_t>(count, 1);
+  }
   if (tracker_.current() != id || !recipe_->options.persistent_workers) {
     count = std::min(count, cursor.remaining());
   }

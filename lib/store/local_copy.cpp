@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <cerrno>
 #include <set>
 
 #include "base/machine.hpp"
@@ -68,13 +69,14 @@ void limit_access(const Path& copy, const Path& cache) {
   if ((of_manifest & fs::perms::others_read) == fs::perms::none) {
     allowed = fs::perms::owner_all;
   }
-  if (const std::error_code error = limit_permissions(copy, allowed)) {
+  if (!limit_permissions(copy, allowed)) {
+    const std::error_code error(errno, std::generic_category());
     fail("cannot make {} as private as {}: {}. Name a folder on another disk", quote(copy.native()),
          quote(cache.native()), error.message());
   }
-  static_cast<void>(limit_permissions(copy / kShardFolder, allowed));
-  static_cast<void>(limit_permissions(copy / kLockName, allowed));
-  static_cast<void>(limit_permissions(copy / kManifestName, of_manifest));
+  limit_permissions(copy / kShardFolder, allowed);
+  limit_permissions(copy / kLockName, allowed);
+  limit_permissions(copy / kManifestName, of_manifest);
 }
 
 /// The files that the copy's readers may be using.
@@ -172,7 +174,7 @@ class Copier {
     const File in = File::open_regular(file.ref.in(source_->path()));
     lock_->check();
     File out(file.ref.in(incoming_), O_WRONLY | O_CREAT | O_EXCL);
-    static_cast<void>(limit_permissions(out.path(), permissions_for_copy(in.path())));
+    limit_permissions(out.path(), permissions_for_copy(in.path()));
     std::vector<std::byte> buffer(std::min<std::uint64_t>(kPieceBytes, file.ref.size));
     for (std::uint64_t at = 0; at < file.ref.size; at += buffer.size()) {
       stop();
@@ -225,7 +227,7 @@ LocalCopy update_local_copy(const Path& cache, const Path& folder, const CopyOpt
     // It may have been rebuilt during the wait.
     source.emplace(cache, read_manifest_text(cache), true);
     const bool outdated = !is_up_to_date(copy.path, *source);
-    if (outdated && !options.overwrite && is_written_over(copy.path)) {
+    if (outdated && !options.overwrite && is_written_over(copy.path, source->manifest())) {
       fail(
           "{} is left untouched: a cache was written there since it was staged, and may be the "
           "only copy of its samples. Move it away or, to replace it, run: "

@@ -14,19 +14,18 @@ unsigned bits_of_everyone(const Path& path) {
 
 }  // namespace
 
-std::error_code limit_permissions(const Path& path, fs::perms allowed) {
-  std::error_code error;
-  const fs::perms present = fs::status(path, error).permissions();
-  if (const fs::perms excess = present & fs::perms::all & ~allowed;
-      !error && excess != fs::perms::none) {
-    fs::permissions(path, present & ~excess, error);
+bool limit_permissions(const Path& path, fs::perms allowed) {
+  struct stat status = {};
+  if (::stat(path.c_str(), &status) != 0) {
+    return false;
   }
-  return error;
+  const mode_t excess = status.st_mode & ACCESSPERMS & ~static_cast<mode_t>(allowed);
+  return excess == 0 || ::chmod(path.c_str(), status.st_mode & ALLPERMS & ~excess) == 0;
 }
 
 void make_read_only(const Path& file) {
   constexpr auto kWrite = fs::perms::owner_write | fs::perms::group_write | fs::perms::others_write;
-  static_cast<void>(limit_permissions(file, ~kWrite));
+  limit_permissions(file, ~kWrite);
 }
 
 fs::perms permissions_for_copy(const Path& source) {

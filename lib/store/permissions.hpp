@@ -5,8 +5,9 @@
 
 namespace dlcache {
 
-/// Takes away every permission of `path` that is not in `allowed`, and returns any failure.
-std::error_code limit_permissions(const Path& path, std::filesystem::perms allowed);
+/// Takes away every permission of `path` that is not in `allowed`, and returns whether it could.
+/// After a failure, errno has the cause.
+bool limit_permissions(const Path& path, std::filesystem::perms allowed);
 
 /// Writing over a shard would kill the processes that have it mapped. A failure is ignored, since
 /// some filesystems have no modes and another user's file cannot be changed.

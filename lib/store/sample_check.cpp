@@ -66,6 +66,10 @@ void check_polygons(const Field& field, const Value& value, std::optional<std::i
           "and the instance must be one that the sample has",
           quote(field.name), i);
     }
+    if (!std::isfinite(element<float>(value, 4 * i)) ||
+        !std::isfinite(element<float>(value, (4 * i) + 1))) {
+      reject("field {}, vertex {}: x and y must be finite numbers", quote(field.name), i);
+    }
     previous = owner;
   }
 }

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include "store/manifest.hpp"
-
 namespace dlcache {
 namespace {
 
@@ -45,8 +43,16 @@ std::optional<Path> staged_from(const Path& copy) {
   return record.substr(start, record.find('\0', start) - start);
 }
 
-bool is_written_over(const Path& copy) {
-  return !read_record(copy).empty() && !sound_manifest(copy).empty() && !staged_from(copy);
+bool is_written_over(const Path& copy, const Manifest& source) {
+  const std::string text = sound_manifest(copy);
+  if (text.empty()) {
+    return false;
+  }
+  if (read_record(copy).empty()) {
+    return source.build.contains("options") &&
+           !parse_manifest(text, copy).build.contains("options");
+  }
+  return !staged_from(copy);
 }
 
 void record_staging(const Path& copy, const Path& source, std::string_view manifest_text) {

@@ -22,21 +22,17 @@ HostArrays = dict[str, tuple[NDArray[Any], bool, Any]]
 
 _ATTEMPTS = 100
 
-# An image that is no higher than this, and has more channels, is taken to have those first.
-_USUAL_CHANNELS = 4
-
 
 def _require_channels_last(name: str, given: tuple[int, ...], image: Any) -> None:
     """Refuses an image that a map was given in one shape, and returned with its channels first."""
-    shape, given = tuple(getattr(image, "shape", ()))[-3:], given[-3:]
-    if len(shape) < 3 or shape[:2] == given[:2]:
+    shape = tuple(getattr(image, "shape", ()))
+    if len(shape) != len(given) or shape[:-1] == given[:-1]:
         return
-    transposed = shape[1:] == given[:2] and shape[0] == given[2]
-    if transposed or (
-        shape[2] != given[2]
-        and (
-            shape[0] == given[2] or shape[1:] == given[:2] or shape[0] <= _USUAL_CHANNELS < shape[2]
-        )
+    # A clip has its frames first, and its channels may have moved before or after that axis.
+    moved_whole = shape[-3:] == (given[-1], *given[-3:-1])
+    if moved_whole or (
+        shape[-1] != given[-1]
+        and (given[-1] in shape[:-2] or shape[-2:] == given[-3:-1] or shape[-3] < min(shape[-2:]))
     ):
         raise ValueError(
             f"map was given {name!r} in the shape {given} and returned {shape}, which looks like "

@@ -110,6 +110,7 @@ def test_instances_that_fall_out_of_step_are_an_error(labelled):
         lambda image: image.transpose(2, 0, 1),
         lambda image: torch.from_numpy(image).permute(2, 0, 1)[:, :20, :9],
         lambda image: image.mean(2)[None],
+        lambda image: np.tile(image, 2)[:16, :16].transpose(2, 0, 1),
         lambda image: np.tile(image, 3).transpose(2, 0, 1),
         lambda image: image[::2, ::2].mean(2)[None],
     ],
@@ -117,6 +118,20 @@ def test_instances_that_fall_out_of_step_are_an_error(labelled):
 def test_a_map_that_puts_the_channels_first_is_refused(photos, change):
     with pytest.raises(ValueError, match="looks like channels x height x width"):
         make(photos, map=lambda sample, rng: {"image": change(sample["image"])}).peek()
+
+
+@pytest.mark.parametrize("axes", [(3, 0, 1, 2), (0, 3, 1, 2)])
+def test_a_map_that_puts_a_clips_channels_first_is_refused(tmp_path, axes):
+    schema = {"image": dlcache.fields.Image(), "video": dlcache.fields.Array("int64", ())}
+    with dlcache.Writer(tmp_path, schema) as out:
+        for _ in range(5):
+            out.add({"image": np.zeros((24, 24, 3), np.uint8), "video": 0})
+    clips = dlcache.views.Clips(dlcache.Dataset(tmp_path), 5)
+    loader = dlcache.Loader(
+        clips, map=lambda s, rng: {"image": s["image"][:, :16, :16].transpose(axes)}
+    )
+    with pytest.raises(ValueError, match="looks like channels x height x width"):
+        loader.peek()
 
 
 @pytest.mark.parametrize("size", [(32, 32, 1), (32, 32, 40), (3, 8, 3), (16, 16, 6)])

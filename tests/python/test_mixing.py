@@ -49,6 +49,13 @@ def test_beside_instances_only_a_mosaic_takes_such_a_field_for_a_note(tmp_path):
         dlcache.Loader(data, transforms=[T.CutMix()])
 
 
+def test_a_mosaic_refuses_keypoints_of_the_whole_sample_beside_instances_too(tmp_path):
+    schema = LABELLED | {"corners": fields.Keypoints((2,), per_instance=False)}
+    data = write(tmp_path, [labelled_sample(8, 8) | {"corners": np.ones((2, 3))}], schema)
+    with pytest.raises(ValueError, match='field "corners" cannot be mixed'):
+        dlcache.Loader(data, transforms=[T.Mosaic(8)])
+
+
 @pytest.mark.parametrize("mix", MIXES)
 def test_the_fields_that_say_where_a_sample_came_from_are_the_first_samples(tmp_path, mix):
     for name, height in {"a": 8, "b": 16}.items():

@@ -146,3 +146,13 @@ def test_a_reversed_or_undefined_box_is_refused_however_it_is_added(tmp_path, wa
             add(bad)
         add(good)
     np.testing.assert_equal(list(dlcache.Dataset(tmp_path)), [{"boxes": good}])
+
+
+@pytest.mark.parametrize("vertex", [(np.nan, 0), (0, np.inf)])
+def test_a_polygon_with_an_undefined_vertex_is_refused(tmp_path, vertex):
+    rows = [[*vertex, 0, 0], [20, 1, 0, 0], [20, 20, 0, 0]]
+    with (
+        dlcache.Writer(tmp_path, {"polygons": fields.Polygons()}) as out,
+        pytest.raises(ValueError, match="vertex 0: x and y must be finite"),
+    ):
+        out.add({"polygons": rows})

@@ -84,7 +84,9 @@ def ensure(
             if codec == "jpeg":
                 earlier = None  # Lossy pixels would lose more with each copy.
             samples = _samples(items, stamps, earlier)
-            _write(out, path, items, samples, needs_room=codec == "raw" and earlier is None)
+            # Mending a cache, like updating one, stores only the shards that differ.
+            is_new = not (path / "manifest.json").exists()
+            _write(out, path, items, samples, needs_room=codec == "raw" and is_new)
         data = _open_if_current(path, version)
     return data
 

@@ -40,7 +40,8 @@ class Uploader:
 
     def _start(self, batch: Any) -> tuple[Any, Any]:
         """The batch on the device, and the event that follows its copies."""
-        with torch.cuda.stream(self._stream):
+        # Leaving a stream's context selects the earlier device, which may make a context on it.
+        with torch.cuda.device(self._device), torch.cuda.stream(self._stream):
             if isinstance(batch, Mapping):
                 moved: Any = {name: self._copy(value) for name, value in batch.items()}
             else:

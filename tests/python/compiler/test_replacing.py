@@ -116,6 +116,21 @@ def test_a_copy_without_a_record_of_its_staging_is_updated(tmp_path, cache):
     assert column(dlcache.stage(cache, tmp_path / "node"), "label") == {"b.png": 7}
 
 
+def test_a_writers_cache_over_a_built_copy_without_a_record_is_kept(tmp_path, source, cache):
+    dlcache.build(write_files(source, ["a.png"]), cache)
+    copy = dlcache.stage(cache, tmp_path / "node")
+    (copy / "dlcache.lock").write_bytes(b"")
+    write(copy)
+    with pytest.raises(dlcache.Error, match="only copy"):
+        dlcache.stage(cache, tmp_path / "node", prune=True)
+    assert column(copy, "label") == {"a.png": 7}
+
+
+def test_a_build_replaces_a_writers_cache_that_has_no_samples(source, cache):
+    dlcache.Writer(cache, LABELS).close()
+    assert dlcache.build(write_files(source, ["a.png"]), cache)["samples"] == 1
+
+
 def test_a_writer_without_samples_replaces_nothing(source, cache):
     dlcache.build(write_files(source, ["a.png"]), cache)
     before = read_files(cache)
