@@ -146,7 +146,7 @@ def differing(ours, stock):
         ("single", "resnet_50", {"crop_sampling.method": "keypoints", "affine.p": 1}, 1000),
         ("multi", "dekr_w18", {"hist_eq": True}, 1000),
         ("dlc-reaching", "resnet_50", {}, 300),
-        ("dlc-montblanc", "dekr_w18", {"hist_eq": True, "affine.translation": 200}, 300),
+        ("dlc-montblanc", "dekr_w18", {"hist_eq": True, "affine.translation": 200}, 600),
     ],
 )
 def test_training_batches_have_the_trainers_distributions(projects, name, net_type, train, count):
