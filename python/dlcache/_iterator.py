@@ -19,7 +19,8 @@ class LoaderIterator:
     def __init__(self, loader: "Loader") -> None:
         self._loader = loader
         self._core = loader._core
-        self._requests = 0
+        # Whether it has been asked for a second batch.
+        self._is_counted = False
         # The key under which the ranks have compared this pass.
         self._compared: str | None = None
         self._id = self._core.open()
@@ -35,7 +36,7 @@ class LoaderIterator:
 
     def __next__(self) -> dict[str, Any]:
         loader = self._loader
-        if self._requests < 2:
+        if not self._is_counted:
             self._begin()
         batch = loader._fetch(self._id)
         if batch is None:
@@ -54,8 +55,7 @@ class LoaderIterator:
                 numbers = order.read()
                 assert numbers.values is not None
                 self._core.set_sampler(numbers.values, numbers.sizes)
-            self._requests = 1
             return
         # A second request shows that this is no look, which one rank may take alone.
         self._compared = ranks.compare(json.loads(self._core.describe_place(self._id)))
-        self._requests = 2
+        self._is_counted = True

@@ -271,7 +271,7 @@ class Loader:
         epoch = operator.index(epoch)
         if not self._defer(functools.partial(Loader.set_epoch, epoch=epoch)):
             self._core.set_epoch(epoch)
-            self._ranks.namings += 1
+            self._ranks.set_epoch_calls += 1
         if self._order:
             self._order.set_epoch(epoch)
 

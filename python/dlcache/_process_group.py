@@ -60,10 +60,10 @@ class EpochCheck:
         group = process_group()
         return bool(group) and group.group.WORLD is self._group() and os.getpid() == self._process
 
-    def begin(self, place: Mapping[str, Any], namings: int) -> str | None:
+    def begin(self, place: Mapping[str, Any], set_epoch_calls: int) -> str | None:
         """Raises if another rank has begun this epoch at another place. The result is for `end`.
 
-        `namings` counts the calls of set_epoch. They match the epochs while no collective runs.
+        While no collective runs, epochs are matched by the number of `set_epoch_calls` so far.
         """
         if not self._is_connected():
             return None
@@ -72,12 +72,12 @@ class EpochCheck:
             collectives = group.group.WORLD._get_sequence_number_for_group()
         except RuntimeError:
             collectives = 0  # Only Gloo, NCCL and UCC count them.
-        last_collectives, last_namings, earlier = self._last_epoch
+        last_collectives, last_calls, earlier = self._last_epoch
         if collectives != last_collectives:
             name, earlier = f"{self._name}/{collectives}", 0
         else:
-            earlier = earlier if namings == last_namings else 0
-            name = f"{self._name}/{collectives}/{namings}/{earlier}"
+            earlier = earlier if set_epoch_calls == last_calls else 0
+            name = f"{self._name}/{collectives}/{set_epoch_calls}/{earlier}"
         own = {"rank": group.get_rank(), "shared": place}
         found = _key(f"{name}/difference")
         # The store goes away with the rank that hosts it, which leaves nobody to differ from.
@@ -90,7 +90,7 @@ class EpochCheck:
                 )
                 _store().set(found, message)
                 raise ValueError(message)
-        self._last_epoch = collectives, namings, earlier + 1
+        self._last_epoch = collectives, set_epoch_calls, earlier + 1
         return found
 
     def end(self, found: str) -> None:

@@ -68,8 +68,7 @@ class Ranks:
         self._divided: Any = order and order.divided
         # It is set once the ranks are known, if they must run the same epochs.
         self.check: EpochCheck | None = None
-        # How often the program has called set_epoch.
-        self.namings = 0
+        self.set_epoch_calls = 0
         if dataset is not None and getattr(self._divided, "shuffle", False):
             self._name = _name_loader(f"{dataset._described['identity']}/{len(dataset)}")
         self._divides = self.distributed or config.get("world_size", 1) != 1
@@ -165,5 +164,5 @@ class Ranks:
             self.check = self.check or EpochCheck(self._name)
             place = {"sampler's epoch": int(getattr(self._divided, "epoch", 0))}
             # The program calls such a sampler's own set_epoch, which cannot be counted.
-            self.namings = place["sampler's epoch"]
-        return self.check.begin(place, self.namings) if self.check else None
+            self.set_epoch_calls = place["sampler's epoch"]
+        return self.check.begin(place, self.set_epoch_calls) if self.check else None
