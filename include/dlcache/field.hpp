@@ -19,7 +19,8 @@ enum class Kind : std::uint8_t {
   polygons,
   array,
   text,
-  bytes
+  bytes,
+  target
 };
 
 /// `raw` is read in place and is the fastest. `zstd` is lossless, and about half the size on
@@ -59,6 +60,10 @@ Field mask(std::string name, DType dtype = DType::uint8);
 
 /// An int64 class index, or one for each instance; -1 means unlabelled.
 Field label(std::string name, bool per_instance = false);
+
+/// float32 values that a model predicts and that MixUp and CutMix mix: one number if `shape` is
+/// empty, or a vector of fixed length, such as a 0 or 1 for each class. NaN means unlabelled.
+Field target(std::string name, Shape shape = {});
 
 /// N×4 float32: x1, y1, x2, y2 for each instance.
 Field boxes(std::string name);

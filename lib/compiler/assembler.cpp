@@ -32,7 +32,7 @@ void Assembler::add(CompiledImage& image, const Tick& tick) {
   ++seen_;
   const SourceItem& item = image.item;
   if (!item.problem.empty()) {
-    skipped_.emplace_back(item.key, item.problem);
+    skip(item);
     return;
   }
   CacheWriter& writer =
@@ -41,7 +41,7 @@ void Assembler::add(CompiledImage& image, const Tick& tick) {
     writer.add(values, item.key, item.splits);
   });
   if (!item.problem.empty()) {
-    skipped_.emplace_back(item.key, item.problem);
+    skip(item);
     return;
   }
   counts_.add(image);
@@ -55,6 +55,16 @@ void Assembler::add(CompiledImage& image, const Tick& tick) {
   record_finished_shard();
 }
 
+void Assembler::skip(const SourceItem& item) {
+  constexpr std::size_t kMaxRemedies = 4;
+  skipped_.emplace_back(item.key, item.problem);
+  for (const Remedy& remedy : item.remedies) {
+    if (remedies_.size() < kMaxRemedies && std::ranges::count(remedies_, remedy) == 0) {
+      remedies_.push_back(remedy);
+    }
+  }
+}
+
 void Assembler::record_finished_shard() {
   if (writer_ && writer_->manifest().shards.size() > recorded_shards_) {
     ledger_->record(writer_->manifest().shards[recorded_shards_++], std::exchange(images_, {}),
@@ -63,7 +73,7 @@ void Assembler::record_finished_shard() {
   }
 }
 
-void Assembler::check_readable(const Path& source, const Path& cache) const {
+void Assembler::check_readable(const Path& source) const {
   const std::optional<Part>& part = options_->part;
   const bool empty = !writer_ || writer_->samples() == 0;
   if ((!empty || part) && (options_->on_error == OnError::skip || skipped_.empty())) {
@@ -73,15 +83,15 @@ void Assembler::check_readable(const Path& source, const Path& cache) const {
   for (const auto& [key, reason] : skipped_) {
     list += fmt::format("  {}: {}\n", quote(key), reason);
   }
-  BuildOptions skipping = *options_;
-  skipping.on_error = OnError::skip;
-  fail(
-      "{} of the {} files {}under {} cannot be read:\n{}"
-      "No {} was written. Fix or delete these files{}",
-      skipped_.size(), seen_, part ? "of part " + part->name() + " " : "", quote(source.native()),
-      list, part ? "part" : "cache",
-      writer_ || part ? " or, to leave them out, run: " + command_for(source, cache, skipping)
-                      : "");
+  std::vector<Remedy> remedies = remedies_;
+  if (!empty || part) {
+    remedies.insert(remedies.begin(),
+                    {"Fix or delete these files or, to leave them out", {{"on_error", "skip"}}});
+  }
+  fail_with(remedies, "{} of the {} files {}under {} cannot be read:\n{}No {} was written{}",
+            skipped_.size(), seen_, part ? "of part " + part->name() + " " : "",
+            quote(source.native()), list, part ? "part" : "cache",
+            remedies.empty() ? ". Fix or delete these files" : "");
 }
 
 Manifest Assembler::commit(const Path& source, std::optional<PartPlan> plan) {
@@ -99,7 +109,7 @@ Manifest Assembler::commit(const Path& source, std::optional<PartPlan> plan) {
     skipped.push_back({{"key", as_utf8(key)}, {"reason", reason}});
   }
   BuildOptions effective = *options_;
-  effective.source.format = summary_->format;
+  effective.source = summary_->options;
   Json record = {
       {"source", as_utf8(std::filesystem::absolute(source))},
       {"options", record_options(effective)},

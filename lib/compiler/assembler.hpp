@@ -27,12 +27,13 @@ class Assembler {
   /// A scene that turns out to be unreadable gets its problem here.
   void add(CompiledImage& image, const Tick& tick);
 
-  /// Throws Error that lists the unreadable files, unless they may be left out.
-  void check_readable(const Path& source, const Path& cache) const;
+  /// Throws a Refusal that lists the unreadable files, unless they may be left out.
+  void check_readable(const Path& source) const;
 
   Manifest commit(const Path& source, std::optional<PartPlan> plan);
 
  private:
+  void skip(const SourceItem& item);
   void record_finished_shard();
 
   Draft* draft_;
@@ -45,6 +46,8 @@ class Assembler {
   std::int64_t seen_ = 0;
   /// Keys, and why.
   std::vector<std::pair<std::string, std::string>> skipped_;
+  /// Those of the skipped files, each once.
+  std::vector<Remedy> remedies_;
   /// Of the open shard.
   OpenPage images_;
   OpenPage masks_;

@@ -1,5 +1,7 @@
 #include "compiler/build.hpp"
 
+#include <ranges>
+
 #include "base/machine.hpp"
 #include "compiler/assembler.hpp"
 #include "compiler/replacement.hpp"
@@ -181,7 +183,7 @@ class Build {
                 : "To go on from the finished shards, run",
           command_for(*path_, *cache_, *options_));
     }
-    assembler.check_readable(*path_, *cache_);
+    assembler.check_readable(*path_);
   }
 
   /// Takes the image's item.
@@ -225,12 +227,18 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
   const SourceSummary& found = source->summary();
   std::string labels = found.kinds.mask ? "with masks" : "without labels";
   if (!found.classes.empty()) {
-    labels = fmt::format("in {} classes ({})", found.classes.size(), quote_all(found.classes, 4));
+    labels =
+        fmt::format("in {} {} ({})", found.classes.size(),
+                    found.classes.size() == 1 ? "class" : "classes", quote_all(found.classes, 4));
+  } else if (!found.kinds.columns.empty()) {
+    labels = "with the fields " +
+             quote_all(found.kinds.columns | std::views::transform(&Field::name), 4);
   }
   const bool split =
       found.format == SourceFormat::splits || found.splits != std::vector<std::string>{"train"};
   observer.notice(
       fmt::format("recognised {} (--format {})", found.description, name_of(found.format)));
+  observer.notice("reading the images in " + quote_all(found.image_folders));
   observer.notice(fmt::format("found {} images {}{}", found.items, labels,
                               split ? ", in the splits " + quote_all(found.splits) : ""));
   for (const std::string& notice : found.notices) {
@@ -240,7 +248,7 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
 }
 
 BuildResult build_cache(const Path& source_path, const Path& cache, const BuildOptions& options,
-                        Observer& observer) {
+                        Observer& observer) try {
   check_cache_target(cache);
   const LockCallbacks wait = {
       [&] { observer.progress("waiting for another build of this cache", 0, 0); },
@@ -257,7 +265,7 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
   const auto source = scan_source(source_path, options.source, observer);
   replacement.check_keys(*source);
   BuildOptions effective = options;
-  effective.source.format = source->summary().format;
+  effective.source = source->summary().options;
   Json changed = replacement.report_changes(record_options(effective));
   Build build(source_path, cache, *source, draft, options, observer);
   Manifest manifest = build.run();
@@ -266,6 +274,8 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
     remove_unused_files(unused, draft.lock());
   }
   return {std::move(manifest), std::move(unused), build.work(), std::move(changed)};
+} catch (const Refusal& refusal) {
+  throw Error(with_commands(refusal, source_path, cache, options));
 }
 
 }  // namespace dlcache

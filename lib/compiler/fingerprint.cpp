@@ -52,37 +52,41 @@ Fingerprint fingerprint_software() {
 }
 
 Fingerprint fingerprint_recipe(const BuildOptions& options) {
-  Json record = record_options(options);
-  for (const char* name : {"format", "class_order", "images", "mask_colors", "on_error"}) {
-    record.erase(name);
-  }
-  return fingerprint(dump_json(record));
+  BuildOptions of_pixels = options;
+  of_pixels.source = {};
+  of_pixels.on_error = OnError::fail;
+  return fingerprint(dump_json(record_options(of_pixels)));
 }
 
 Fingerprint fingerprint_kinds(const LabelKinds& kinds) {
-  const auto& [label, mask, mask_colors, instances, polygons, keypoints, unique_keypoints, tag,
-               image_id] = kinds;
-  return fingerprint(label, mask ? static_cast<int>(*mask) : -1, mask_colors, instances, polygons,
-                     keypoints, unique_keypoints, tag ? dump_json(field_to_json(*tag)) : "",
-                     image_id);
+  const auto& [label, mask, mask_colors, mask_threshold, mask_white, instances, polygons, keypoints,
+               unique_keypoints, tag, image_id, columns] = kinds;
+  Fingerprinter all;
+  all.add(label, mask ? static_cast<int>(*mask) : -1, mask_colors, mask_threshold, mask_white,
+          instances, polygons, keypoints, unique_keypoints,
+          tag ? dump_json(field_to_json(*tag)) : "", image_id);
+  for (const Field& column : columns) {
+    all.add(dump_json(field_to_json(column)));
+  }
+  return all.value();
 }
 
 Fingerprint fingerprint_setting(const Path& source, const SourceSummary& summary,
                                 const BuildOptions& options) {
-  const auto& [format, description, kinds, name_lists, number_lists, items, classes, splits,
-               notices] = summary;
+  const auto& [format, source_options, description, image_folders, kinds, name_lists, number_lists,
+               items, classes, splits, notices] = summary;
   BuildOptions effective = options;
-  effective.source.format = format;
+  effective.source = source_options;
   return fingerprint(std::filesystem::absolute(source).native(),
                      dump_json(record_options(effective)), name_lists, number_lists, items, classes,
                      splits, notices, fingerprint_kinds(kinds));
 }
 
 Fingerprint fingerprint_item(std::int64_t position, const SourceItem& item) {
-  const auto& [file, key, splits, label, problem, mask_file, image_id, video, declared_size,
-               annotations] = item;
+  const auto& [file, key, splits, label, problem, remedies, mask_file, image_id, video,
+               declared_size, annotations, values] = item;
   return fingerprint(position, key, splits, label, image_id, video, declared_size,
-                     static_cast<bool>(annotations));
+                     static_cast<bool>(annotations), values);
 }
 
 Fingerprint fingerprint_labels(const Annotations& labels) {

@@ -76,6 +76,7 @@ class ImageStream::ImageJob final : public Job {
     } catch (const Error& error) {
       check_skippable(error);
       image.item.problem = error.what();
+      image.item.remedies = remedies_of(error);
     }
     std::size_t kept = pixels_.total() * pixels_.elemSize();
     for (const LabelValue& value : labels_) {
@@ -182,7 +183,7 @@ class ImageStream::ImageJob final : public Job {
         mask = read_mask(facts, *kinds.mask);
       } catch (const Error& error) {
         check_skippable(error);
-        fail("its mask {}: {}", quote(image.item.mask_file), error.what());
+        fail_with(remedies_of(error), "its mask {}: {}", quote(image.item.mask_file), error.what());
       }
     }
     labels_ = label_values(kinds, image.item, labels, mask, facts.prepared.original_size);

@@ -19,17 +19,44 @@ std::array<int, 2> sides_of(std::string_view text) {
   return sides;
 }
 
+/// Visits the options that a record has only if they are set.
+template <typename Visit>
+void walk_rare_options(BuildOptions& options, Visit&& visit) {
+  visit("mask_threshold", options.source.mask_threshold);
+  visit("path_column", options.source.path_column);
+  visit("label_column", options.source.label_column);
+  visit("split_column", options.source.split_column);
+  visit("label_separator", options.source.label_separator);
+  visit("label_type", options.source.label_type);
+  visit("background", options.pixels.background);
+  visit("max_pixels", options.pixels.max_pixels);
+  visit("tile", options.tile);
+}
+
+/// The options that are not in a record.
+std::string unrecorded_flags(const BuildOptions& options) {
+  return (options.part ? " --part " + options.part->name() : "") +
+         (options.prune ? " --prune" : "") + (options.overwrite ? " --overwrite" : "");
+}
+
 }  // namespace
 
 Json record_options(BuildOptions options) {
   Members members;
   members("format", options.source.format);
   members("class_order", options.source.class_order);
-  for (const auto& [name, path] : {std::pair("images", options.source.images),
-                                   std::pair("mask_colors", options.source.mask_colors)}) {
-    Json text = path ? Json(as_utf8(std::filesystem::absolute(*path))) : Json();
-    members(name, text);
+  for (const auto& [name, member] : kPathOptions) {
+    const std::optional<Path>& path = options.source.*member;
+    Json text = path ? Json(as_utf8(path->native())) : Json();
+    if (path || member == &SourceOptions::images || member == &SourceOptions::mask_colors) {
+      members(name, text);
+    }
   }
+  walk_rare_options(options, [&](const char* name, auto& value) {
+    if (value) {
+      members(name, value);
+    }
+  });
   members("short_side", options.pixels.short_side);
   members("long_side", options.pixels.long_side);
   const auto& sides = options.pixels.size;
@@ -43,12 +70,6 @@ Json record_options(BuildOptions options) {
   }
   if (Json nodata = nodata_to_json(options.pixels.nodata); !nodata.is_null()) {
     members("nodata", nodata);
-  }
-  if (options.pixels.max_pixels) {
-    members("max_pixels", options.pixels.max_pixels);
-  }
-  if (options.tile) {
-    members("tile", options.tile);
   }
   members("dtype", options.pixels.dtype);
   members("codec", options.codec);
@@ -64,11 +85,10 @@ BuildOptions recorded_options(const Json& record, const Path& cache) try {
   Members members(record, "its record of options");
   members("format", options.source.format);
   members("class_order", options.source.class_order);
-  for (const auto& [name, path] : {std::pair("images", &options.source.images),
-                                   std::pair("mask_colors", &options.source.mask_colors)}) {
+  for (const auto& [name, member] : kPathOptions) {
     std::optional<std::string> text;
     members(name, text);
-    *path = text;
+    options.source.*member = text;
   }
   members("short_side", options.pixels.short_side);
   members("long_side", options.pixels.long_side);
@@ -86,8 +106,7 @@ BuildOptions recorded_options(const Json& record, const Path& cache) try {
     options.pixels.nodata =
         parse_nodata(nodata.is_string() ? nodata.get<std::string>() : dump_json(nodata));
   }
-  members("max_pixels", options.pixels.max_pixels);
-  members("tile", options.tile);
+  walk_rare_options(options, members);
   members("dtype", options.pixels.dtype);
   members("codec", options.codec);
   members("quality", options.quality);
@@ -108,9 +127,26 @@ BuildOptions recorded_options(const Json& record, const Path& cache) try {
 }
 
 std::string command_for(const Path& source, const Path& cache, const BuildOptions& options) {
-  return build_command(source, cache, record_options(options)) +
-         (options.part ? " --part " + options.part->name() : "") +
-         (options.prune ? " --prune" : "") + (options.overwrite ? " --overwrite" : "");
+  return build_command(source, cache, record_options(options)) + unrecorded_flags(options);
+}
+
+std::string with_commands(const Refusal& refusal, const Path& source, const Path& cache,
+                          const BuildOptions& options, std::string_view flags) {
+  std::string text = fmt::format("{}.", refusal.what());
+  for (const Remedy& remedy : refusal.remedies()) {
+    Json record = record_options(options);
+    Path path = source;
+    for (const auto& [name, value] : remedy.options) {
+      if (name == "source") {
+        path = value;
+      } else {
+        record[name] = value.empty() ? Json() : Json(as_utf8(value));
+      }
+    }
+    text += fmt::format("\n{}, run:\n  {}{}{}", remedy.purpose, build_command(path, cache, record),
+                        unrecorded_flags(options), flags);
+  }
+  return text;
 }
 
 }  // namespace dlcache

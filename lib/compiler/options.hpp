@@ -47,6 +47,11 @@ BuildOptions recorded_options(const Json& record, const Path& cache);
 /// The command that asks for this build, for advice to run it again.
 std::string command_for(const Path& source, const Path& cache, const BuildOptions& options);
 
+/// The refusal's message, followed by a command for each of its remedies. `flags` ends each
+/// command.
+std::string with_commands(const Refusal& refusal, const Path& source, const Path& cache,
+                          const BuildOptions& options, std::string_view flags = {});
+
 /// Called on the thread that builds.
 class Observer {
  public:

@@ -196,17 +196,17 @@ void follow_source(SourceOptions& options, const Path& from, const Path& to, Obs
     const Path plain = std::filesystem::absolute(source).lexically_normal();
     return is_file(to) ? plain.parent_path() : plain;
   };
-  for (const auto& [flag, path] :
-       {std::pair("--images", &options.images), std::pair("--mask-colors", &options.mask_colors)}) {
-    if (!*path) {
+  for (const auto& [name, member] : kPathOptions) {
+    std::optional<Path>* path = &(options.*member);
+    if (!*path || *path == kAutoColors) {
       continue;
     }
     const Path inside = (*path)->lexically_normal().lexically_relative(folder(from));
     if (inside.empty() || *inside.begin() == "..") {
-      observer.notice(fmt::format("{} is still {}, which lay outside the source's folder", flag,
-                                  quote((*path)->native())));
+      observer.notice(fmt::format("{} is still {}, which lay outside the source's folder",
+                                  option_flag(name), quote((*path)->native())));
     } else {
-      *path = folder(to) / inside;
+      *path = (folder(to) / inside).lexically_normal();
     }
   }
 }

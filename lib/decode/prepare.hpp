@@ -15,6 +15,13 @@ enum class Channels : std::uint8_t { rgb, gray, all };
 
 enum class ResizeFilter : std::uint8_t { area, bilinear, bicubic, lanczos, nearest_exact };
 
+enum class Background : std::uint8_t { white, black };
+
+template <>
+struct Names<Background> {
+  static constexpr std::array kAll = {"white", "black"};
+};
+
 template <>
 struct Names<Channels> {
   static constexpr std::array kAll = {"rgb", "gray", "all"};
@@ -42,6 +49,8 @@ struct PixelOptions {
   std::optional<double> nodata;
   /// Of any file. Unset, it is kMostPixels, except for a scene.
   std::optional<std::int64_t> max_pixels;
+  /// What shows through transparent pixels. Unset, alpha is dropped.
+  std::optional<Background> background;
 };
 
 struct PreparedImage {

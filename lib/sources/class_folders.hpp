@@ -1,12 +1,12 @@
 // Images in folders: `class/image`, `split/class/image`, or without labels.
 #pragma once
 
-#include "sources/source.hpp"
+#include "sources/listing.hpp"
 
 namespace dlcache {
 
-/// `options.format` is classes, splits, images or unset.
-std::unique_ptr<Source> open_class_folders(const Path& root, const SourceOptions& options,
-                                           const Tick& tick);
+/// The format in the request's options is classes, splits, images or unset. The source holds no
+/// list of the images, and walks their folders again for each pass.
+std::unique_ptr<Source> open_class_folders(const Request& request);
 
 }  // namespace dlcache

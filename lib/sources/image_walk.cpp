@@ -57,8 +57,8 @@ struct CloseFolder {
 class Walker {
  public:
   Walker(Path root, const std::function<void(WalkEntry)>& visit,
-         const std::function<void(const std::string&)>& visit_text)
-      : root_(std::move(root)), visit_(&visit), visit_text_(&visit_text) {}
+         const std::function<void(const std::string&)>& visit_other)
+      : root_(std::move(root)), visit_(&visit), visit_other_(&visit_other) {}
 
   void walk(const std::string& prefix) {
     const Path folder = root_ / prefix;
@@ -71,8 +71,8 @@ class Walker {
       return;
     }
     std::error_code error;
-    std::vector<std::string> texts;
-    const std::vector<std::string> names = list(folder, texts, error);
+    std::vector<std::string> others;
+    const std::vector<std::string> names = list(folder, others, error);
     check_storage(error, folder);
     if (error && prefix.empty()) {
       fail("cannot list {}: {}", quote(root_.native()), error.message());
@@ -83,8 +83,8 @@ class Walker {
       if (!prefix.empty()) {
         (*visit_)({prefix, {}});
       }
-      for (const std::string& name : texts) {
-        (*visit_text_)(prefix + name);
+      for (const std::string& name : others) {
+        (*visit_other_)(prefix + name);
       }
       for (const std::string& name : names) {
         name.ends_with('/') ? walk(prefix + name) : (*visit_)({prefix + name, {}});
@@ -95,7 +95,7 @@ class Walker {
 
  private:
   /// Folders, with a slash so that they sort as their keys do, and images.
-  std::vector<std::string> list(const Path& folder, std::vector<std::string>& texts,
+  std::vector<std::string> list(const Path& folder, std::vector<std::string>& others,
                                 std::error_code& error) const {
     std::vector<std::string> names;
     // std::filesystem would parse each whole path, which slows the rebuild of an unchanged source.
@@ -127,8 +127,8 @@ class Walker {
       } else if (image ||
                  (unknown && type == fs::file_type::regular && starts_like_image(folder / name))) {
         names.push_back(std::move(name));
-      } else if (!unknown && *visit_text_) {
-        texts.push_back(std::move(name));
+      } else if (*visit_other_) {
+        others.push_back(std::move(name));
       }
     }
     error.assign(errno, std::generic_category());
@@ -138,19 +138,21 @@ class Walker {
 
   Path root_;
   const std::function<void(WalkEntry)>* visit_;
-  const std::function<void(const std::string&)>* visit_text_;
+  const std::function<void(const std::string&)>* visit_other_;
   std::set<std::pair<dev_t, ino_t>> open_;
 };
 
 }  // namespace
 
 void walk_images(const Path& root, const std::function<void(WalkEntry)>& visit,
-                 const std::function<void(const std::string&)>& visit_text) {
-  Walker(root, visit, visit_text).walk("");
+                 const std::function<void(const std::string&)>& visit_other) {
+  Walker(root, visit, visit_other).walk("");
 }
 
-bool has_image_extension(const Path& path) {
-  return is_among(kImageExtensions, extension_of(path));
+bool has_image_extension(const Path& path) { return is_image_extension(path.extension().native()); }
+
+bool is_image_extension(std::string_view extension) {
+  return is_among(kImageExtensions, lower_case(std::string(extension)));
 }
 
 }  // namespace dlcache

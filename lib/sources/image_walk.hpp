@@ -20,11 +20,14 @@ struct WalkEntry {
 /// Visits the folders and images below `root` in the byte order of their keys. An image is a file
 /// with an image's extension or first bytes, even one that dlcache cannot decode. Links are
 /// followed, but not back into a folder that is being walked. Hidden files, system litter, GDAL's
-/// sidecars and caches are passed over. `visit_text` is given the keys of text files, such as XML
-/// and JSON, in no particular order.
+/// sidecars and caches are passed over. `visit_other` is given the keys of a folder's other
+/// files, in no particular order, right after the folder itself is visited.
 void walk_images(const Path& root, const std::function<void(WalkEntry)>& visit,
-                 const std::function<void(const std::string&)>& visit_text = {});
+                 const std::function<void(const std::string&)>& visit_other = {});
 
 bool has_image_extension(const Path& path);
+
+/// With its dot, in any letter case.
+bool is_image_extension(std::string_view extension);
 
 }  // namespace dlcache

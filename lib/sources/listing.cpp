@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "sources/folder_names.hpp"
 #include "sources/image_walk.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
@@ -16,7 +17,37 @@ namespace {
        quote_all(std::vector<std::string>(files.begin(), files.end()), 6));
 }
 
+/// The folders of the items' files or, if those are many, the deepest few that hold them all.
+std::vector<std::string> image_folders(std::span<const SourceItem> items) {
+  constexpr std::size_t kMaxFolders = 4;
+  std::set<std::string_view> folders;
+  for (const SourceItem& item : items) {
+    if (item.problem.empty() || folders.empty()) {
+      folders.insert(std::string_view(item.file).substr(0, item.file.rfind('/')));
+    }
+  }
+  const auto depth = [](std::string_view folder) { return std::ranges::count(folder, '/'); };
+  while (folders.size() > kMaxFolders) {
+    const auto deepest = depth(std::ranges::max(folders, {}, depth));
+    std::set<std::string_view> above;
+    for (const std::string_view folder : folders) {
+      above.insert(depth(folder) == deepest ? folder.substr(0, folder.rfind('/')) : folder);
+    }
+    folders = std::move(above);
+  }
+  return {folders.begin(), folders.end()};
+}
+
 }  // namespace
+
+Path Request::dataset() const {
+  if (is_folder(path)) {
+    return path;
+  }
+  const Path folder = folder_of(path);
+  const std::string name = folder.filename();
+  return usual_split(name) || names_a_label_folder(name) ? folder_of(folder) : folder;
+}
 
 void Listing::for_each(const std::function<void(SourceItem)>& visit) const {
   std::ranges::for_each(items, visit);
@@ -60,7 +91,7 @@ void Listing::notice_paths(std::string_view before, std::span<const Path> paths,
     keys.push_back(key_of(path));
   }
   if (!keys.empty()) {
-    summary_.notices.push_back(
+    summary().notices.push_back(
         fmt::format("{} {} {}: {}", before, paths.size(), after, quote_all(keys, kShown)));
   }
 }
@@ -95,8 +126,19 @@ void Listing::notice_lost_splits(std::vector<Path> candidates,
   notice_paths("found no labels in", candidates, "file(s) of other splits, which are left out");
 }
 
-void Listing::root_at_images(const Path& images, const std::optional<Path>& given) {
-  root = given.value_or(key_of(images).starts_with("..") ? folder_of(root) : root);
+void Listing::explain(const Path& path) {
+  const Path plain = path.lexically_normal();
+  explained_.insert(plain.has_filename() ? plain : plain.parent_path());
+}
+
+bool Listing::explains(std::string_view path) const {
+  for (std::string rest(path); !explained_.empty() && !rest.empty();
+       rest.resize(std::min(rest.rfind('/'), rest.size() - 1))) {
+    if (explained_.contains(rest)) {
+      return true;
+    }
+  }
+  return false;
 }
 
 void Listing::merge_splits() {
@@ -121,16 +163,17 @@ void Listing::merge_splits() {
 }
 
 void Listing::finish() {
-  if (summary_.format != SourceFormat::frames) {
+  if (summary().format != SourceFormat::frames) {
     std::ranges::stable_sort(items, {}, &SourceItem::key);
   }
   std::set<std::string> splits;
   for (const SourceItem& item : items) {
     splits.insert(item.splits.begin(), item.splits.end());
   }
-  summary_.splits.assign(splits.begin(), splits.end());
-  summary_.items = std::ssize(items);
-  notice_alike(summary_.classes, summary_.notices);
+  summary().splits.assign(splits.begin(), splits.end());
+  summary().items = std::ssize(items);
+  summary().image_folders = image_folders(items);
+  notice_alike(summary().classes, summary().notices);
 }
 
 Path choose_file(std::span<const Path> files, std::string_view usual) {

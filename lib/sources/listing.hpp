@@ -1,6 +1,8 @@
 // A source whose samples are listed in memory, as the annotated layouts need.
 #pragma once
 
+#include <unordered_set>
+
 #include "sources/source.hpp"
 
 namespace dlcache {
@@ -9,16 +11,24 @@ namespace dlcache {
 struct Request {
   /// The folder or file that the user gave.
   Path path;
-  /// What the layout recognised there. Never empty.
+  /// What the layout's `find` returned, or else what `--labels` names. Never empty for its `read`.
   std::vector<Path> found;
   SourceOptions options;
   Tick tick;
+  /// Never null.
+  Inventory* inventory = nullptr;
+
+  /// The dataset's folder, outside of which nothing is looked for. It is `path` if that is a
+  /// folder. For a label file it is the file's folder, or the one above if that has a name such as
+  /// "annotations" or "train".
+  [[nodiscard]] Path dataset() const;
+
+  /// What the dataset's folder holds. The first call walks it.
+  [[nodiscard]] const Folder& contents() const { return inventory->folder(dataset()); }
 };
 
 class Listing final : public Source {
  public:
-  [[nodiscard]] const SourceSummary& summary() const override { return summary_; }
-  SourceSummary& summary() { return summary_; }
   void for_each(const std::function<void(SourceItem)>& visit) const override;
 
   /// Adds an image, with its path from `root` as its key. The reference lasts until the next call.
@@ -42,8 +52,16 @@ class Listing final : public Source {
   /// lacks. One may be empty or cut short.
   void notice_lost_splits(std::vector<Path> candidates, const std::map<std::string, Path>& chosen);
 
-  /// Moves the root to `given`, or else up a level if the images lie outside it.
-  void root_at_images(const Path& images, const std::optional<Path>& given);
+  /// Says that the reading has taken this file into account, or everything in this folder. A file
+  /// that looks like labels and is not explained makes the build refuse. The items' own images and
+  /// masks need no call.
+  void explain(const Path& path);
+
+  /// Whether `explain` was called for this path or a folder above it.
+  [[nodiscard]] bool explains(std::string_view path) const;
+
+  /// Frees what `explain` has kept.
+  void forget_explained() { explained_ = {}; }
 
   /// Makes one sample of an image that is listed in several splits.
   void merge_splits();
@@ -57,7 +75,7 @@ class Listing final : public Source {
  private:
   [[nodiscard]] std::string key_of(const Path& file) const;
 
-  SourceSummary summary_;
+  std::unordered_set<std::string> explained_;
 };
 
 /// The only one of `files`, or else the one called `usual`. Throws Error if there is neither.

@@ -68,6 +68,13 @@ Path folder_of(const Path& path) {
   return (path.has_filename() ? path : path.parent_path()).parent_path();
 }
 
+bool is_inside(const Path& path, const Path& folder) {
+  const std::string& name = path.native();
+  const std::string& start = folder.native();
+  return name.starts_with(start) &&
+         (name.size() == start.size() || start.ends_with('/') || name[start.size()] == '/');
+}
+
 std::vector<Path> folders_in(const Path& folder) {
   return entries_in(folder, [](const Path& /*path*/, bool is_a_folder) { return is_a_folder; });
 }

@@ -34,6 +34,9 @@ Path file_in(const Path& folder, const Path& name);
 /// The folder that holds `path`, found without following links.
 Path folder_of(const Path& path);
 
+/// Whether `path` is `folder` or lies below it, by their names alone. Both are absolute and normal.
+bool is_inside(const Path& path, const Path& folder);
+
 /// Sorted, and without hidden ones. Empty if the folder cannot be listed.
 std::vector<Path> folders_in(const Path& folder);
 std::vector<Path> files_in(const Path& folder, std::initializer_list<std::string_view> extensions);

@@ -1,7 +1,6 @@
 #include "sources/splits.hpp"
 
-#include <utility>
-
+#include "sources/folder_names.hpp"
 #include "sources/image_walk.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
@@ -32,11 +31,8 @@ std::vector<Path> split_folders(const Path& folder) {
 
 std::optional<std::string> split_in_name(const std::string& name) {
   std::optional<std::string> split;
-  std::string word;
-  for (const char c : lower_case(name) + ".") {
-    if (c >= 'a' && c <= 'z') {
-      word += c;
-    } else if (auto named = usual_split(std::exchange(word, {}))) {
+  for (const std::string& word : words_of(name)) {
+    if (auto named = usual_split(word)) {
       if (split && split != named) {
         return std::nullopt;
       }
@@ -44,6 +40,19 @@ std::optional<std::string> split_in_name(const std::string& name) {
     }
   }
   return split;
+}
+
+std::string with_split_marked(std::string name, std::string_view mark) {
+  constexpr std::string_view kLetters = "abcdefghijklmnopqrstuvwxyz";
+  const std::string lower = lower_case(name);
+  for (std::size_t start = lower.find_first_of(kLetters); start != std::string::npos;) {
+    const std::size_t end = std::min(lower.find_first_not_of(kLetters, start), lower.size());
+    if (usual_split(lower.substr(start, end - start))) {
+      return name.replace(start, end - start, mark);
+    }
+    start = lower.find_first_of(kLetters, end);
+  }
+  return name;
 }
 
 std::optional<std::string> split_of_file(const Path& file) {

@@ -19,6 +19,9 @@ std::vector<Path> split_folders(const Path& folder);
 /// The split among the words of a name, such as "instances_val2017".
 std::optional<std::string> split_in_name(const std::string& name);
 
+/// The name with `mark` in place of its first word that stands for a split.
+std::string with_split_marked(std::string name, std::string_view mark);
+
 /// The split that a label file's name gives, or else its folder's.
 std::optional<std::string> split_of_file(const Path& file);
 

@@ -21,6 +21,10 @@ Field label(std::string name, bool per_instance) {
           per_instance};
 }
 
+Field target(std::string name, Shape shape) {
+  return {std::move(name), Kind::target, DType::float32, std::move(shape)};
+}
+
 Field boxes(std::string name) {
   return {std::move(name), Kind::boxes, DType::float32, {kRagged, 4}, true};
 }
@@ -59,6 +63,8 @@ Field canonical(const Field& field) {
       return fields::mask(field.name, field.dtype);
     case Kind::label:
       return fields::label(field.name, field.per_instance);
+    case Kind::target:
+      return fields::target(field.name, shape);
     case Kind::boxes:
       return fields::boxes(field.name);
     case Kind::keypoints:

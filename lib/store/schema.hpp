@@ -14,7 +14,7 @@ namespace dlcache {
 template <>
 struct Names<Kind> {
   static constexpr std::array kAll = {"image",    "mask",  "label", "boxes", "keypoints",
-                                      "polygons", "array", "text",  "bytes"};
+                                      "polygons", "array", "text",  "bytes", "target"};
 };
 
 /// Throws std::invalid_argument unless `name` is UTF-8, which is all that a manifest can hold.

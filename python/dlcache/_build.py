@@ -1,13 +1,37 @@
 """Compiling from Python, in one piece or in parts."""
 
+import os
 from collections.abc import Sequence
 from typing import Any, Literal
 
 from dlcache import _command, _values
 
 _Format = Literal[
-    "classes", "splits", "images", "yolo", "coco", "voc", "deeplabcut", "masks", "csv", "frames"
+    "classes",
+    "splits",
+    "images",
+    "yolo",
+    "coco",
+    "voc",
+    "deeplabcut",
+    "masks",
+    "csv",
+    "frames",
+    "labelme",
+    "cvat",
 ]
+
+
+def _path_text(path: _values.PathLike | None) -> str | None:
+    """A relative path stays relative, since it may start at the source's folder."""
+    if path is None:
+        return None
+    text = os.fsdecode(_values.encode_path(path))
+    return os.path.join(".", text) if text.startswith("-") else text
+
+
+def _comma_list(items: Sequence[object] | None) -> str | None:
+    return items if items is None or isinstance(items, str) else ",".join(map(str, items))
 
 
 def build(
@@ -16,13 +40,23 @@ def build(
     *,
     format: _Format | None = None,
     images: _values.PathLike | None = None,
+    masks: _values.PathLike | None = None,
+    labels: _values.PathLike | None = None,
+    splits: _values.PathLike | None = None,
     mask_colors: _values.PathLike | None = None,
+    mask_threshold: int | None = None,
+    path_column: str | None = None,
+    label_column: str | Sequence[str] | None = None,
+    split_column: str | None = None,
+    label_separator: str | None = None,
+    label_type: Literal["class", "multi", "real", "none"] | None = None,
     class_order: Literal["text", "numeric"] | None = None,
     short_side: int | None = None,
     long_side: int | None = None,
     size: str | None = None,
     interpolation: Literal["area", "bilinear", "bicubic", "lanczos", "nearest-exact"] | None = None,
     channels: Literal["rgb", "gray", "all"] | None = None,
+    background: Literal["white", "black"] | None = None,
     bands: Sequence[int] | None = None,
     nodata: float | Literal["nan"] | None = None,
     dtype: Any = None,
@@ -51,16 +85,26 @@ def build(
         raise TypeError(f'size must be "WIDTHxHEIGHT", such as "640x480", not {size!r}')
     values = {
         "format": format,
-        "images": None if images is None else _command.absolute(images),
-        "mask-colors": None if mask_colors is None else _command.absolute(mask_colors),
+        "images": _path_text(images),
+        "masks": _path_text(masks),
+        "labels": _path_text(labels),
+        "splits": _path_text(splits),
+        "mask-colors": _path_text(mask_colors),
+        "mask-threshold": mask_threshold,
+        "path-column": path_column,
+        "label-column": _comma_list(label_column),
+        "split-column": split_column,
+        "label-separator": label_separator,
+        "label-type": label_type,
         "class-order": class_order,
         "short-side": short_side,
         "long-side": long_side,
         "size": size,
         "interpolation": interpolation,
         "channels": channels,
+        "background": background,
         "dtype": None if dtype is None else _values.dtype_name(dtype),
-        "bands": bands if bands is None or isinstance(bands, str) else ",".join(map(str, bands)),
+        "bands": _comma_list(bands),
         "nodata": nodata,
         "tile": tile,
         "max-pixels": max_pixels,

@@ -64,15 +64,17 @@ std::vector<int> parse_bands(std::string_view text) {
   return bands;
 }
 
-Report dry_run(const Arguments& arguments, Progress& progress) {
+Report dry_run(const Arguments& arguments, Progress& progress) try {
   check_cache_target(arguments.cache);
   const auto source = scan_source(arguments.source, arguments.options.source, progress);
   const Estimate estimate =
       estimate_build(*source, arguments.options, {Codec::raw, Codec::zstd, Codec::jpeg},
                      kImagesForDryRun, progress);
   if (estimate.sampled > 0 && std::ssize(estimate.unreadable) == estimate.sampled) {
-    fail("none of the {} sampled files can be read, so there is no estimate. One is {}: {}",
-         estimate.sampled, quote(estimate.unreadable[0].key), estimate.unreadable[0].problem);
+    const SourceItem& first = estimate.unreadable[0];
+    fail_with(first.remedies,
+              "none of the {} sampled files can be read, so there is no estimate. One is {}: {}",
+              estimate.sampled, quote(first.key), first.problem);
   }
   const std::uint64_t disk = free_disk_space(arguments.cache);
   const std::uint64_t memory = available_memory();
@@ -112,6 +114,9 @@ Report dry_run(const Arguments& arguments, Progress& progress) {
     report.text += fmt::format("Cannot read {}: {}\n", quote(item.key), item.problem);
   }
   return report;
+} catch (const Refusal& refusal) {
+  throw Error(
+      with_commands(refusal, arguments.source, arguments.cache, arguments.options, " --dry-run"));
 }
 
 Part parse_part(std::string_view text) {
@@ -168,6 +173,41 @@ Report build(const Arguments& arguments, Progress& progress) {
   return report;
 }
 
+void add_source_options(CLI::App& app, SourceOptions& source) {
+  add_choice<SourceFormat>(app, "--format", source.format, "SOURCE's layout. Default: recognised");
+  add_path(app, "--images", source.images,
+           "Where the images are. In a pattern, {} marks the part of the name that a mask or a row "
+           "shares")
+      ->type_name("DIR|PATTERN");
+  add_path(app, "--masks", source.masks, "Where the masks are, such as 'gt/{}_mask.png'")
+      ->type_name("DIR|PATTERN");
+  add_path(app, "--labels", source.labels, "The label file, or the folder of label files")
+      ->type_name("FILE|DIR");
+  add_path(app, "--splits", source.splits,
+           "Lists such as train.txt. In a pattern, {} marks the split's name")
+      ->type_name("DIR|PATTERN");
+  auto* colors =
+      add_path(app, "--mask-colors", source.mask_colors,
+               "A CSV of name,r,g,b for colour-coded masks, or auto to number their colours")
+          ->type_name("FILE|auto");
+  add_count(app, "--mask-threshold", source.mask_threshold, UINT16_MAX,
+            "A mask's grey levels from N up become 1, and the others 0")
+      ->excludes(colors);
+  add_path(app, "--path-column", source.path_column, "The heading of a table's image paths or ids")
+      ->type_name("NAME");
+  add_path(app, "--label-column", source.label_column, "The heading of its labels, or several")
+      ->type_name("NAME,...");
+  add_path(app, "--split-column", source.split_column, "The heading of its splits")
+      ->type_name("NAME");
+  add_path(app, "--label-separator", source.label_separator,
+           "What stands between several labels in one cell")
+      ->type_name("TEXT");
+  add_choice<LabelType>(app, "--label-type", source.label_type,
+                        "What a table's labels are. Default: found from their values");
+  add_choice<ClassOrder>(app, "--class-order", source.class_order,
+                         "Default: text, where 10 comes before 2");
+}
+
 void add_pixel_options(CLI::App& app, PixelOptions& pixels) {
   auto* short_side = add_count(app, "--short-side", pixels.short_side, kLargestSquare,
                                "Resize to this short side, keeping the shape");
@@ -190,6 +230,8 @@ void add_pixel_options(CLI::App& app, PixelOptions& pixels) {
          "Store these bands in this order, counting from 1")
       ->type_name("N,N,...")
       ->excludes(channels);
+  add_choice<Background>(app, "--background", pixels.background,
+                         "What shows through transparent pixels. Default: alpha is dropped");
   const auto set_nodata = [&pixels](const std::string& text) {
     pixels.nodata = parse_nodata(text);
     if (!pixels.nodata) {
@@ -229,16 +271,7 @@ Command add_build(CLI::App& program) {
   options.jobs = usable_cores();
   add_path(app, "SOURCE", arguments->source, "The dataset's folder, or the file that describes it");
   add_path(app, "CACHE", arguments->cache, "A new or empty folder, or a cache to update");
-  add_choice<SourceFormat>(app, "--format", options.source.format,
-                           "SOURCE's layout. Default: recognised");
-  add_path(app, "--images", options.source.images,
-           "The images of a coco, voc, masks, csv or frames source. Default: found near it")
-      ->type_name("DIR");
-  add_path(app, "--mask-colors", options.source.mask_colors,
-           "A CSV of name,r,g,b for colour-coded masks")
-      ->type_name("FILE");
-  add_choice<ClassOrder>(app, "--class-order", options.source.class_order,
-                         "Default: text, where 10 comes before 2");
+  add_source_options(app, options.source);
   add_pixel_options(app, options.pixels);
   add_choice<Codec>(
       app, "--codec", options.codec,
@@ -280,6 +313,8 @@ Command add_build(CLI::App& program) {
     if (arguments->options.part && arguments->options.prune) {
       reject("a part leaves the cache as it is, so give --prune to `dlcache merge`");
     }
+    SourceOptions& source = arguments->options.source;
+    source = with_absolute_paths(source, arguments->source);
     Progress progress(arguments->quiet, "images");
     return arguments->dry_run ? dry_run(*arguments, progress) : build(*arguments, progress);
   };

@@ -118,26 +118,27 @@ struct SplitFile {
   std::string split;
   Path path;
   CocoFile content;
-  Path images;
+  NamedImages images;
 };
 
 SplitFile read_split_file(const std::string& split, const Path& path, const Request& request) {
-  SplitFile file{split, path, read_coco_file(path, request.tick), {}};
-  std::vector<std::string> names;
+  SplitFile file{split, path, read_coco_file(path, request.tick), {path, {}}};
+  std::vector<ImageName>& names = file.images.names;
   for (const auto& [id, image] : file.content.images) {
     if (!image.name.empty()) {
-      names.push_back(image.name);
+      names.push_back({image.name, split_of_file(path).value_or(""), {}});
     }
   }
   if (names.empty() || file.content.categories.empty()) {
     fail("{} has no `{}`, which COCO's detection and keypoint files have", quote(path.native()),
          names.empty() ? "images" : "categories");
   }
-  file.images = find_image_folder(path, request.options.images, names);
   return file;
 }
 
-void add_images(SplitFile& file, const Categories& categories, Listing& listing) {
+void add_images(SplitFile& file, std::span<const FoundImage> images, const Categories& categories,
+                Listing& listing) {
+  auto found = images.begin();
   const std::string place = quote(file.path.native()) + ", annotation";
   for (auto& [id, image] : file.content.images) {
     if (image.name.empty()) {
@@ -150,11 +151,9 @@ void add_images(SplitFile& file, const Categories& categories, Listing& listing)
     }
     resolve(image, categories, listing.summary().number_lists["category_ids"],
             listing.summary().kinds);
-    SourceItem& item = listing.add(image_named(file.images, written_path(image.name)), file.split);
-    item.problem = image.problem.empty() ? "" : place + " " + image.problem;
-    if (item.problem.empty() && !may_exist(item.file)) {
-      item.problem = fmt::format("there is no file {}", quote(item.file));
-    }
+    SourceItem& item = listing.add(found->file, file.split);
+    item.problem = image.problem.empty() ? found->problem : place + " " + image.problem;
+    ++found;
     item.declared_size = image.size;
     item.image_id = parse_number<std::int64_t>(id).value_or(-1);
     item.annotations =
@@ -188,7 +187,8 @@ std::vector<Path> json_files_in(const Path& path) {
 
 }  // namespace
 
-std::vector<Path> find_coco(const Path& path) {
+std::vector<Path> find_coco(const Request& request) {
+  const Path& path = request.path;
   if (!is_folder(path)) {
     return extension_of(path) == ".json" ? std::vector{path} : std::vector<Path>();
   }
@@ -233,9 +233,14 @@ void read_coco(const Request& request, Listing& listing) {
     summary.classes.push_back(category.name);
     summary.number_lists["category_ids"].push_back(id);
   }
-  listing.root_at_images(files[0].images, request.options.images);
+  std::vector<NamedImages> lists;
   for (SplitFile& file : files) {
-    add_images(file, categories, listing);
+    lists.push_back(std::move(file.images));
+    listing.explain(file.path);
+  }
+  const auto images = find_images(request, lists, listing);
+  for (std::size_t i = 0; i < files.size(); ++i) {
+    add_images(files[i], images[i], categories, listing);
   }
   name_keypoints(categories, summary);
 }

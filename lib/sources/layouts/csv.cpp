@@ -241,7 +241,8 @@ std::vector<Path> tables_in(const Path& path) {
 
 }  // namespace
 
-std::vector<Path> find_csv(const Path& path) {
+std::vector<Path> find_csv(const Request& request) {
+  const Path& path = request.path;
   if (!is_folder(path)) {
     return is_among(std::array{".csv", ".tsv"}, extension_of(path)) ? std::vector{path}
                                                                     : std::vector<Path>();
@@ -263,20 +264,21 @@ void read_csv(const Request& request, Listing& listing) {
   for (const auto& [split, table] : chosen) {
     TableReader reader(table, split);
     reader.read(request.tick, summary.notices);
-    const Path images = find_image_folder(table, request.options.images, reader.paths);
-    if (tables.empty()) {
-      listing.root_at_images(images, request.options.images);
+    NamedImages list{table, {}};
+    for (std::size_t i = 0; i < reader.paths.size(); ++i) {
+      list.names.push_back({reader.paths[i], reader.entries[i].split, reader.entries[i].label});
     }
+    const auto images = find_images(request, std::span(&list, 1), listing)[0];
+    listing.explain(table);
     tables.push_back(table.filename());
     for (std::size_t i = 0; Entry& entry : reader.entries) {
       request.tick();
-      const Path written = written_path(reader.paths[i++]);
-      SourceItem& item = listing.add(image_named(images, written), std::move(entry.split));
+      const Path written = written_path(reader.paths[i]);
+      const FoundImage& found = images[i++];
+      SourceItem& item = listing.add(found.file, std::move(entry.split));
       item.problem = std::move(entry.problem);
-      if (item.problem.empty() && !is_file(item.file)) {
-        item.problem =
-            at_line(table, entry.line,
-                    fmt::format("there is no file {}{}", quote(item.file), encoding_hint(written)));
+      if (item.problem.empty() && !found.problem.empty()) {
+        item.problem = at_line(table, entry.line, found.problem);
       }
       // A missing image keeps its class, but a row such as "Total" adds none.
       labels.push_back(item.problem.empty() || has_image_extension(written) ? std::move(entry.label)

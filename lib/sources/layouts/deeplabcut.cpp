@@ -345,7 +345,8 @@ void describe(const Project& project, SourceSummary& summary) {
 
 }  // namespace
 
-std::vector<Path> find_deeplabcut(const Path& path) {
+std::vector<Path> find_deeplabcut(const Request& request) {
+  const Path& path = request.path;
   const auto is_foreign = [](const Path& file) {
     if (!is_yaml(file)) {
       return !has_table(file, is_scorer_row);

@@ -232,7 +232,7 @@ class FrameReader {
 
 }  // namespace
 
-std::vector<Path> find_frames(const Path& /*path*/) {
+std::vector<Path> find_frames(const Request& /*request*/) {
   return {};  // Nothing tells sequences from classes.
 }
 

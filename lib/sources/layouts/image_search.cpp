@@ -1,9 +1,9 @@
 #include "sources/layouts/image_search.hpp"
 
-#include <array>
+#include <unordered_map>
 
-#include "base/errors.hpp"
-#include "sources/image_walk.hpp"
+#include "sources/folder_names.hpp"
+#include "sources/layouts/image_places.hpp"
 #include "sources/paths.hpp"
 #include "sources/splits.hpp"
 #include "sources/text.hpp"
@@ -11,81 +11,275 @@
 namespace dlcache {
 namespace {
 
-/// The places at and below `base` for the images of a label file, the likeliest first.
-void add_image_folders(const Path& base, const Path& labels, std::vector<Path>& places) {
-  constexpr std::array kNames = {"images", "jpegimages", "imgs", "img", "data"};
-  std::vector<Path> parents = folders_named(base, kNames);
-  parents.push_back(base);
-  const std::string stem = labels.stem();
-  const auto split = split_of_file(labels);
-  std::vector<Path> of_split;
-  for (const Path& parent : parents) {
-    for (const Path& folder : folders_in(parent)) {
-      const std::string name = folder.filename();
-      if (stem == name || stem.ends_with("_" + name)) {
-        places.push_back(folder);
-      } else if (split && split_in_name(name) == split) {
-        of_split.push_back(folder);
+std::string_view folder_part(std::string_view path) { return path.substr(0, path.rfind('/') + 1); }
+
+std::string missing(const std::string& file) {
+  return fmt::format("there is no file {}{}", quote(file), encoding_hint(file));
+}
+
+/// Where a name leads if it is taken as it stands.
+Path as_written(const Path& base, const std::string& name) {
+  return file_in(base, written_path(name)).lexically_normal();
+}
+
+/// The list's images, if each lies inside `root` where its name leads from `base`. This needs no
+/// walk, which matters for a label file in a large folder of other things.
+std::optional<std::vector<FoundImage>> find_as_written(const NamedImages& list, const Path& base,
+                                                       const Path& root, const Tick& tick) {
+  const bool among_labels = mentions_labels(base.filename().native());
+  std::vector<FoundImage> images;
+  for (const ImageName& name : list.names) {
+    tick();
+    const Path file = as_written(base, name.path);
+    const bool may_be_mask =
+        among_labels && base == folder_of(list.file) && base != root && file.parent_path() == base;
+    if (may_be_mask || !is_inside(file, root) || !is_file(file)) {
+      return std::nullopt;
+    }
+    images.push_back({file, {}});
+  }
+  return images;
+}
+
+/// Finds names among all the images under a folder.
+class Search {
+ public:
+  Search(const Request& request, const FilePattern& pattern, std::set<std::string> splits)
+      : request_(&request),
+        root_(pattern.folder()),
+        places_(pattern, *request.inventory, std::move(splits)) {}
+
+  std::vector<FoundImage> find(const NamedImages& list) {
+    std::vector<Row> rows;
+    std::map<std::pair<std::string, std::string>, Group> groups;
+    for (const ImageName& name : list.names) {
+      request_->tick();
+      Row& row = rows.emplace_back();
+      row.path = plain_path(name.path);
+      row.group = &groups[{name.split, std::string(folder_part(row.path))}];
+      match(name, list.file, row);
+    }
+    std::vector<FoundImage> images;
+    for (std::size_t i = 0; i < rows.size(); ++i) {
+      request_->tick();
+      images.push_back(resolve(list.names[i], list.file, rows[i]));
+    }
+    const auto is_named = [](const ImageName& name) { return !name.path.empty(); };
+    if (const auto first = std::ranges::find_if(list.names, is_named);
+        first != list.names.end() && std::ranges::count(images, "", &FoundImage::problem) == 0) {
+      refuse_for_none(list.file, *first);
+    }
+    return images;
+  }
+
+  /// Rows of a split whose own folder is absent must not get another split's namesakes.
+  void check_splits() const {
+    for (const auto& [split, images] : by_split_) {
+      std::size_t borrowed = 0;
+      std::size_t example = 0;
+      for (const std::size_t image : images) {
+        const auto owner = by_split_.find(places_.split_of(image));
+        if (owner != by_split_.end() && owner->first != split && owner->second.contains(image)) {
+          ++borrowed;
+          example = image;
+        }
       }
-      if (split && split_in_name(name) == split) {
-        std::ranges::copy(folders_named(folder, kNames), std::back_inserter(of_split));
+      if (2 * borrowed > images.size()) {
+        const Path file = places_.file(example);
+        fail_with({{"If both splits share these images", {{"images", file.parent_path()}}}},
+                  "the split {} has no images of its own. Its rows name files such as {}, which "
+                  "rows of {} name too",
+                  quote(split), quote(file.native()), quote(places_.split_of(example)));
       }
     }
   }
-  places.insert(places.end(), of_split.begin(), of_split.end());
-  places.push_back(base);
-  places.insert(places.end(), parents.begin(), parents.end() - 1);
-  if (!split) {
-    std::ranges::copy(folders_named(base, std::array{"train"}), std::back_inserter(places));
+
+ private:
+  /// The rows of one list that have the same split and the same folders in their paths. Their
+  /// images lie together, so one that is missing there is not taken from elsewhere.
+  struct Group {
+    std::size_t tail = 0;
+    std::size_t example = 0;
+    /// The places that had a candidate which was chosen over another, or passed over for one.
+    std::set<std::size_t> winners;
+    std::set<std::size_t> losers;
+  };
+
+  struct Row {
+    std::string path;
+    Group* group = nullptr;
+    /// The parts of the path that the image shares. 0 if there is no image.
+    std::size_t tail = 0;
+    std::size_t image = 0;
+  };
+
+  void match(const ImageName& name, const Path& labels, Row& row) {
+    const ImagePlaces::Candidates found =
+        row.path.empty() ? ImagePlaces::Candidates() : places_.candidates(row.path, name.label);
+    if (found.images.empty()) {
+      return;
+    }
+    Group& group = *row.group;
+    row.tail = found.tail;
+    row.image = found.images[0];
+    if (found.images.size() > 1 && row.tail >= group.tail) {
+      row.image = places_.choose(found, name, labels);
+      for (const std::size_t image : found.images) {
+        (image == row.image ? group.winners : group.losers).insert(places_.place_of(image));
+      }
+    }
+    if (row.tail > group.tail) {
+      group.tail = row.tail;
+      group.example = row.image;
+      check_against_outside(name, labels, places_.file(row.image));
+    }
   }
-}
+
+  /// A path that leads out of the dataset is a copy's stale one, unless the files differ.
+  void check_against_outside(const ImageName& name, const Path& labels, const Path& inside) const {
+    const Path outside = as_written(folder_of(labels), name.path);
+    if (request_->options.images || is_inside(outside, root_) || !is_file(outside) ||
+        !is_file(inside) ||
+        std::filesystem::file_size(outside) == std::filesystem::file_size(inside)) {
+      return;
+    }
+    Path theirs = outside.parent_path();
+    Path ours = inside.parent_path();
+    while (theirs.filename() == ours.filename() && ours != root_) {
+      theirs = theirs.parent_path();
+      ours = ours.parent_path();
+    }
+    fail_with({{"To read the images outside the dataset's folder", {{"images", theirs}}},
+               {"To read those inside it", {{"images", ours}}}},
+              "{} names {}, which could be {} or {}", quote(labels.native()), excerpt(name.path),
+              quote(outside.native()), quote(inside.native()));
+  }
+
+  FoundImage resolve(const ImageName& name, const Path& labels, const Row& row) {
+    const Group& group = *row.group;
+    const std::size_t place = row.tail > 0 ? places_.place_of(row.image) : 0;
+    if (row.tail > 0 && row.tail == group.tail &&
+        (!group.losers.contains(place) || group.winners.contains(place))) {
+      return claim(name, row);
+    }
+    const Path base = request_->options.images ? root_ : folder_of(labels);
+    // A walk passes over hidden folders and files that are no images, and does not lead outside.
+    const Path written = as_written(base, name.path);
+    if (!name.path.empty() && may_exist(written) && !is_folder(written)) {
+      return {written, {}};
+    }
+    const std::string expected =
+        group.tail == 0
+            ? written.native()
+            : std::string(folder_part(places_.file(group.example))) + written.filename().native();
+    return {expected, missing(expected)};
+  }
+
+  /// Two paths that differ in what was cut off their heads are two images, and one is missing.
+  FoundImage claim(const ImageName& name, const Row& row) {
+    const std::string file = places_.file(row.image);
+    const std::string_view folders = folder_part(row.path);
+    const auto [first, is_new] = claims_.try_emplace(row.image, folders);
+    const std::string_view other = first->second;
+    if (!is_new && !folders.ends_with(other) && !other.ends_with(folders)) {
+      fail("both {} and {} could only be {}, so one of them is missing",
+           excerpt(std::string(other) + std::string(tail_of(row.path, 1))), excerpt(row.path),
+           quote(file));
+    }
+    if (!name.split.empty() &&
+        split_in_path(row.path).value_or("") != places_.split_of(row.image)) {
+      by_split_[name.split].insert(row.image);
+    }
+    return {file, {}};
+  }
+
+  [[noreturn]] void refuse_for_none(const Path& labels, const ImageName& name) {
+    const std::string start = fmt::format("cannot find the images that {} names, such as {}",
+                                          quote(labels.native()), excerpt(name.path));
+    if (const auto namesake = places_.namesake(plain_path(name.path))) {
+      const Path file = places_.file(*namesake);
+      fail_with({{"To read the files of that type",
+                  {{"images", root_ / ("{}" + file.extension().native())}}}},
+                "{}, though there is {}", start, quote(file.native()));
+    }
+    fail_with(request_->options.images ? std::vector<Remedy>() : neighbours_with(name),
+              "{}, under {}. Give their folder with --images{}", start, quote(root_.native()),
+              encoding_hint(name.path));
+  }
+
+  /// A neighbour may be another dataset, so the user decides whether to read it.
+  [[nodiscard]] std::vector<Remedy> neighbours_with(const ImageName& name) const {
+    constexpr std::size_t kMaxNeighbours = 64;
+    constexpr std::size_t kMaxRemedies = 3;
+    std::vector<Path> folders = folders_in(folder_of(root_));
+    folders.resize(std::min(folders.size(), kMaxNeighbours));
+    folders.push_back(folder_of(root_));
+    std::vector<Remedy> remedies;
+    for (const Path& folder : folders) {
+      std::vector<Path> places = split_folders(folder);
+      places.push_back(folder);
+      const auto has_it = [&](const Path& place) {
+        return std::ranges::any_of(std::array{"", ".jpg", ".png", ".jpeg", ".tif"}, [&](auto end) {
+          return is_file(as_written(place, name.path + end));
+        });
+      };
+      const bool covered = folder == folder_of(root_) && !remedies.empty();
+      if (remedies.size() < kMaxRemedies && !covered && std::ranges::any_of(places, has_it)) {
+        remedies.push_back(
+            {"If they are those in " + quote(folder.native()), {{"images", folder}}});
+      }
+    }
+    return remedies;
+  }
+
+  const Request* request_;
+  Path root_;
+  ImagePlaces places_;
+  /// For each image, the folders in the first path that gave it.
+  std::unordered_map<std::size_t, std::string> claims_;
+  /// The images that each split's rows got without naming a split's folder themselves.
+  std::map<std::string, std::set<std::size_t>> by_split_;
+};
 
 }  // namespace
 
-Path image_named(const Path& folder, const Path& name) {
-  Path file = file_in(folder, name);
-  if (!has_image_extension(name) && !is_file(file)) {
-    for (const char* extension : {".jpg", ".png", ".jpeg", ".JPG", ".JPEG", ".webp", ".bmp"}) {
-      if (Path longer = file_in(folder, name.native() + extension); is_file(longer)) {
-        return longer;
+std::vector<std::vector<FoundImage>> find_images(const Request& request,
+                                                 std::span<const NamedImages> lists,
+                                                 Listing& listing) {
+  const std::optional<Path>& given = request.options.images;
+  const FilePattern pattern(given.value_or(request.dataset()));
+  std::set<std::string> splits;
+  for (const NamedImages& list : lists) {
+    for (const ImageName& name : list.names) {
+      splits.insert(name.split);
+    }
+  }
+  splits.erase("");
+  if (given) {
+    listing.root = pattern.folder();
+  }
+  std::optional<Search> search;
+  std::vector<std::vector<FoundImage>> found;
+  for (const NamedImages& list : lists) {
+    std::optional<std::vector<FoundImage>> images;
+    if (pattern.is_plain_folder()) {
+      images = find_as_written(list, given.value_or(folder_of(list.file)), pattern.folder(),
+                               request.tick);
+    }
+    if (!images) {
+      images = (search ? *search : search.emplace(request, pattern, splits)).find(list);
+      const auto first = std::ranges::find(*images, "", &FoundImage::problem);
+      if (first != images->end() && !is_inside(first->file, listing.root) &&
+          is_inside(first->file, pattern.folder())) {
+        listing.root = pattern.folder();
       }
     }
+    found.push_back(std::move(*images));
   }
-  return file;
-}
-
-Path find_image_folder(const Path& labels, const std::optional<Path>& given,
-                       std::span<const std::string> names) {
-  std::vector<Path> places;
-  if (given) {
-    places.push_back(*given);
-    add_image_folders(*given, labels, places);
-  } else {
-    add_image_folders(folder_of(labels), labels, places);
-    add_image_folders(folder_of(folder_of(labels)), labels, places);
+  if (search) {
+    search->check_splits();
   }
-  const std::size_t step = (names.size() / 32) + 1;
-  Path best;
-  int most = 0;
-  for (const Path& place : places) {
-    int found = 0;
-    for (std::size_t i = 0; i < names.size(); i += step) {
-      found += is_file(image_named(place, written_path(names[i]))) ? 1 : 0;
-    }
-    if (found > most) {
-      most = found;
-      best = place;
-    }
-  }
-  if (most == 0) {
-    fail(
-        "cannot find the images that {} names, such as {}. Looked in {}. Give their folder with "
-        "--images{}",
-        quote(labels.native()), excerpt(names.empty() ? "" : names[0]),
-        quote_all(std::vector<std::string>(places.begin(), places.end()), 6),
-        encoding_hint(names.empty() ? "" : names[0]));
-  }
-  return best;
+  return found;
 }
 
 }  // namespace dlcache

@@ -121,7 +121,8 @@ void add_pair(const Path& images, const Path& masks, const Request& request, Lis
 
 }  // namespace
 
-std::vector<Path> find_masks(const Path& path) {
+std::vector<Path> find_masks(const Request& request) {
+  const Path& path = request.path;
   std::vector<Path> found;
   find_pair(path, found);
   if (found.empty()) {

@@ -212,7 +212,8 @@ void number_classes(std::span<const std::shared_ptr<Record>> records, ClassOrder
 
 }  // namespace
 
-std::vector<Path> find_voc(const Path& path) {
+std::vector<Path> find_voc(const Request& request) {
+  const Path& path = request.path;
   constexpr std::array kNames = {"annotations", "annotation", "labels", "xml", "xmls", "images"};
   std::vector<Path> folders = split_folders(path);
   folders.push_back(path);

@@ -223,7 +223,8 @@ void attach_labels(const YoloRules& rules, const Tick& tick, Listing& listing) {
 
 }  // namespace
 
-std::vector<Path> find_yolo(const Path& path) {
+std::vector<Path> find_yolo(const Request& request) {
+  const Path& path = request.path;
   if (!is_folder(path)) {
     return is_yaml(path) ? std::vector{path} : std::vector<Path>();
   }

@@ -1,0 +1,303 @@
+#include "sources/class_plan.hpp"
+
+#include <set>
+
+#include "sources/escape.hpp"
+#include "sources/file_pattern.hpp"
+#include "sources/folder_names.hpp"
+#include "sources/paths.hpp"
+#include "sources/splits.hpp"
+#include "sources/text_order.hpp"
+
+namespace dlcache {
+namespace {
+
+using Folders = std::vector<const Folder*>;
+
+/// What people call the one folder of a test set, so that torchvision's ImageFolder opens it.
+constexpr std::array kNoClassNames = {"unknown", "unlabeled", "unlabelled", "data", "all"};
+
+std::vector<std::string> names_of(const Folders& folders) {
+  std::vector<std::string> names;
+  names.reserve(folders.size());
+  for (const Folder* folder : folders) {
+    names.push_back(folder->name);
+  }
+  return names;
+}
+
+std::int64_t inner_images(const Folder& folder) {
+  return folder.total_images - std::ssize(folder.images);
+}
+
+bool holds_mainly_folders(const Folder& folder) {
+  return inner_images(folder) > std::ssize(folder.images);
+}
+
+/// The one folder that holds nearly all of this one's images. A folder that cannot be listed might
+/// be a second.
+const Folder* only_folder(const Folder& folder) {
+  const Folders inner = folder.folders_with_images();
+  const auto is_listed = [](const Folder& other) { return other.problem.empty(); };
+  return inner.size() == 1 && holds_mainly_folders(folder) &&
+                 std::ranges::all_of(folder.folders, is_listed)
+             ? inner[0]
+             : nullptr;
+}
+
+bool is_no_class(const std::string& name) {
+  return names_an_image_folder(name) || split_in_name(name) ||
+         is_among(kNoClassNames, lower_case(name));
+}
+
+/// Whether the folders hold nothing but folders, with mostly the same names in each.
+bool repeat_their_folders(const Folders& folders) {
+  std::map<std::string, std::size_t> counts;
+  std::size_t all = 0;
+  for (const Folder* folder : folders) {
+    if (!holds_mainly_folders(*folder)) {
+      return false;
+    }
+    for (const Folder* inner : folder->folders_with_images()) {
+      ++counts[inner->name];
+      ++all;
+    }
+  }
+  std::size_t repeated = 0;
+  for (const auto& [name, count] : counts) {
+    repeated += 2 * count > folders.size() && count > 1 ? count : 0;
+  }
+  return 2 * repeated > all;
+}
+
+/// Whether each folder holds only folders whose names pass.
+template <typename Test>
+bool hold_only(const Folders& folders, const Test& test) {
+  return std::ranges::all_of(folders, [&](const Folder* folder) {
+    return holds_mainly_folders(*folder) &&
+           std::ranges::all_of(names_of(folder->folders_with_images()), test);
+  });
+}
+
+/// As in `cat/train` and `cat/test`.
+bool hold_splits(const Folders& folders) {
+  const auto is_split = [](const std::string& name) { return usual_split(name).has_value(); };
+  const auto has_word = [](const Folder* folder) { return split_in_name(folder->name).has_value(); };
+  return std::ranges::none_of(folders, has_word) && hold_only(folders, is_split);
+}
+
+class Planner {
+ public:
+  explicit Planner(const Request& request) : request_(&request) {}
+
+  ClassPlan plan() {
+    const SourceOptions& options = request_->options;
+    if (options.images && !FilePattern(*options.images).is_plain_folder()) {
+      reject("for class folders, --images takes a folder and not a pattern");
+    }
+    const Folder* base = &request_->inventory->folder(options.images.value_or(request_->path));
+    while (!options.format && only_folder(*base) != nullptr &&
+           holds_mainly_folders(*only_folder(*base)) && !usual_split(only_folder(*base)->name)) {
+      leave_out_own_images(*base);
+      base = only_folder(*base);
+    }
+    plan_.base = base;
+    plan_.format = options.format ? *options.format : recognise();
+    if (plan_.format != SourceFormat::images && options.format && inner_images(*base) == 0) {
+      fail("{} has no folders of images to serve as {}", quote(base->path.native()),
+           name_of(plan_.format));
+    }
+    if (plan_.format == SourceFormat::images) {
+      plan_.folders.push_back({base, "train", std::nullopt});
+    } else if (plan_.format == SourceFormat::classes) {
+      add_classes(*base, "train");
+    } else {
+      add_splits();
+    }
+    if (!options.format) {
+      check_classes();
+    }
+    return std::move(plan_);
+  }
+
+ private:
+  [[nodiscard]] Remedy remedy(std::string purpose, SourceFormat format) const {
+    Remedy found{std::move(purpose), {{"format", std::string(name_of(format))}}};
+    if (plan_.base->path != request_->path) {
+      found.options["images"] = plan_.base->path;
+    }
+    return found;
+  }
+
+  [[nodiscard]] Remedy without_labels() const {
+    return remedy("To compile all the images without labels", SourceFormat::images);
+  }
+
+  [[nodiscard]] SourceFormat recognise() const {
+    const Folders folders = plan_.base->folders_with_images();
+    if (folders.empty()) {
+      return SourceFormat::images;
+    }
+    Folders splits;
+    Folders others;
+    std::set<std::string> named;
+    for (const Folder* folder : folders) {
+      named.insert(split_in_name(folder->name).value_or(""));
+    }
+    // A word alone makes no split of "bullet_train", unless every folder has such a word.
+    const bool all_named = !named.contains("") && named.size() > 1;
+    for (const Folder* folder : folders) {
+      const bool is_split = usual_split(folder->name) || all_named ||
+                            (split_in_name(folder->name) && holds_mainly_folders(*folder));
+      (is_split ? splits : others).push_back(folder);
+    }
+    if (others.empty() || hold_splits(folders)) {
+      return SourceFormat::splits;
+    }
+    const std::string place = quote(plan_.base->path.native());
+    const std::vector<Remedy> either = {remedy("If they are all classes", SourceFormat::classes),
+                                        remedy("If they are all splits", SourceFormat::splits)};
+    // One such folder, with images right in it, is a class: "train" beside "bus" and "car".
+    if (splits.size() > 1 ||
+        (splits.size() == 1 && (splits[0]->images.empty() || others[0]->images.empty()))) {
+      fail_with(either, "in {}, the folders {} look like splits but {} do not", place,
+                quote_all(names_of(splits)), quote_all(names_of(others)));
+    }
+    if (repeat_their_folders(folders) && !hold_only(folders, names_an_image_folder)) {
+      fail_with(either,
+                "in {}, the folders {} hold the same folders ({}), so they may be splits and not "
+                "classes",
+                place, quote_all(names_of(folders), 4),
+                quote_all(names_of(folders[0]->folders_with_images()), 4));
+    }
+    return SourceFormat::classes;
+  }
+
+  void leave_out_own_images(const Folder& folder) {
+    if (!folder.images.empty()) {
+      plan_.notices.push_back(
+          fmt::format("left out {} image(s) that lie in {} itself, beside its folders",
+                      folder.images.size(), quote(folder.path.native())));
+    }
+  }
+
+  /// The folders in `folder`, which are to be splits or classes.
+  Folders divide(const Folder& folder) {
+    if (!holds_mainly_folders(folder)) {
+      fail_with({without_labels()},
+                "{} has {} images of its own and {} in folders, so it is unclear what the folders "
+                "mean. For labels, move the images into folders",
+                quote(folder.path.native()), folder.images.size(), inner_images(folder));
+    }
+    leave_out_own_images(folder);
+    std::vector<std::string> empty;
+    for (const Folder& inner : folder.folders) {
+      if (inner.total_images == 0) {
+        empty.push_back(inner.path.lexically_relative(plan_.base->path));
+      }
+    }
+    if (!empty.empty()) {
+      plan_.notices.push_back("passed over folders without images: " + quote_all(empty));
+    }
+    return folder.folders_with_images();
+  }
+
+  void add_classes(const Folder& folder, const std::string& split) {
+    for (const Folder* inner : divide(folder)) {
+      plan_.folders.push_back({inner, split, inner->name});
+    }
+  }
+
+  void add_splits() {
+    const Folders folders = divide(*plan_.base);
+    if (hold_splits(folders)) {
+      for (const Folder* folder : folders) {
+        for (const Folder* inner : divide(*folder)) {
+          plan_.folders.push_back({inner, usual_split(inner->name).value_or(""), folder->name});
+        }
+      }
+      return;
+    }
+    std::map<std::optional<std::string>, int> counts;
+    for (const Folder* folder : folders) {
+      ++counts[split_in_name(folder->name)];
+    }
+    std::map<std::string, std::string> taken;
+    for (const Folder* folder : folders) {
+      const auto word = split_in_name(folder->name);
+      const std::string split =
+          word && (usual_split(folder->name) || counts[word] == 1) ? *word : as_utf8(folder->name);
+      if (const auto [first, is_new] = taken.emplace(split, folder->name); !is_new) {
+        fail("in {}, both {} and {} would be the split {}. Rename or merge them",
+             quote(plan_.base->path.native()), quote(first->second + "/"),
+             quote(folder->name + "/"), quote(split));
+      }
+      if (word && split != *word && !request_->options.format) {
+        fail_with({remedy("If they are all splits", SourceFormat::splits),
+                   remedy("If they are all classes", SourceFormat::classes)},
+                  "in {}, several of the folders {} would be the split {}",
+                  quote(plan_.base->path.native()), quote_all(names_of(folders)), quote(*word));
+      }
+      add_split(*folder, split, folders);
+    }
+  }
+
+  void add_split(const Folder& top, const std::string& split, const Folders& all) {
+    // A folder that another split has among its classes is a class here too.
+    const auto is_class_elsewhere = [&](const std::string& name) {
+      return std::ranges::any_of(all, [&](const Folder* other) {
+        const Folder* same = other->find(other->path / name);
+        return same != nullptr && other->folders_with_images().size() > 1;
+      });
+    };
+    const Folder* folder = &top;
+    while (const Folder* inner = only_folder(*folder)) {
+      if (!is_no_class(inner->name) || is_class_elsewhere(inner->name)) {
+        break;
+      }
+      leave_out_own_images(*folder);
+      folder = inner;
+    }
+    if (inner_images(*folder) == 0) {
+      plan_.folders.push_back({folder, split, std::nullopt});
+    } else {
+      add_classes(*folder, split);
+    }
+  }
+
+  void check_classes() const {
+    std::map<std::string, const Folder*> classes;
+    for (const LabelledFolder& entry : plan_.folders) {
+      if (entry.label) {
+        classes.emplace(*entry.label, entry.folder);
+      }
+    }
+    bool all_listed = true;
+    plan_.base->for_each([&](const Folder& folder) { all_listed &= folder.problem.empty(); });
+    const Remedy as_they_are = remedy("If the folders are classes all the same", plan_.format);
+    for (const auto& [name, folder] : classes) {
+      if (names_an_image_folder(name)) {
+        Remedy inside = without_labels();
+        if (classes.size() > 1 && plan_.format == SourceFormat::classes) {
+          inside = {"To read only that folder", {{"images", folder->path}}};
+        }
+        fail_with({as_they_are, inside}, "{} would be a class called {}, which is unlikely",
+                  quote(folder->path.native()), quote(name));
+      }
+    }
+    if (classes.size() == 1 && all_listed) {
+      fail_with({as_they_are, without_labels()},
+                "all the labelled images under {} would be in one class, {}",
+                quote(plan_.base->path.native()), quote(classes.begin()->first));
+    }
+  }
+
+  const Request* request_;
+  ClassPlan plan_;
+};
+
+}  // namespace
+
+ClassPlan plan_classes(const Request& request) { return Planner(request).plan(); }
+
+}  // namespace dlcache

@@ -1,0 +1,60 @@
+#include "sources/folder_names.hpp"
+
+#include <array>
+
+#include "sources/paths.hpp"
+#include "sources/text_order.hpp"
+
+namespace dlcache {
+namespace {
+
+constexpr std::array kImageFolders = {"images", "image", "imgs", "img", "img_dir", "jpegimages"};
+
+constexpr std::array kLabelWords = {
+    "ann",   "anno", "annos",        "annot",         "annotation", "annotations", "annots",
+    "anns",  "gt",   "groundtruth",  "gts",           "label",      "labels",      "mask",
+    "masks", "seg",  "segmentation", "segmentations", "segs",       "truth",       "trimaps"};
+
+/// These hold label files too, but say nothing of an image.
+constexpr std::array kTableFolders = {"meta", "metadata", "splits", "lists",
+                                      "csv",  "csvs",     "json",   "jsons"};
+
+}  // namespace
+
+std::vector<std::string> words_of(std::string_view name) {
+  std::vector<std::string> words;
+  bool in_word = false;
+  bool after_small = false;
+  for (const char letter : name) {
+    const bool small = letter >= 'a' && letter <= 'z';
+    const bool capital = letter >= 'A' && letter <= 'Z';
+    if ((small || capital) && (!in_word || (capital && after_small))) {
+      words.emplace_back();
+    }
+    in_word = small || capital;
+    after_small = small;
+    if (in_word) {
+      words.back() += capital ? static_cast<char>(letter - 'A' + 'a') : letter;
+    }
+  }
+  return words;
+}
+
+bool names_an_image_folder(std::string_view name) {
+  return is_among(kImageFolders, lower_case(std::string(name)));
+}
+
+bool names_a_label_folder(std::string_view name) {
+  const std::vector<std::string> words = words_of(name);
+  const auto is_annotation = [](const std::string& word) { return word.starts_with("annotation"); };
+  return std::ranges::any_of(words, is_annotation) ||
+         (words.size() == 1 &&
+          (is_among(kLabelWords, words[0]) || is_among(kTableFolders, words[0])));
+}
+
+bool mentions_labels(std::string_view name) {
+  return std::ranges::any_of(words_of(name),
+                             [](const std::string& word) { return is_among(kLabelWords, word); });
+}
+
+}  // namespace dlcache

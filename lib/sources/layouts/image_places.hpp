@@ -1,0 +1,73 @@
+// The images that a search may find, grouped into places: a folder and an extension. It decides
+// which place a row means when several have an image of its name.
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "decode/appearance.hpp"
+#include "sources/layouts/image_search.hpp"
+#include "sources/layouts/tail_index.hpp"
+
+namespace dlcache {
+
+class ImagePlaces {
+ public:
+  /// `splits` are those of all rows.
+  ImagePlaces(const FilePattern& pattern, Inventory& inventory, std::set<std::string> splits);
+  ImagePlaces(const ImagePlaces&) = delete;
+  ImagePlaces& operator=(const ImagePlaces&) = delete;
+  ~ImagePlaces() = default;
+
+  /// Images by their numbers, and how many parts of the path they share.
+  struct Candidates {
+    std::vector<std::size_t> images;
+    std::size_t tail = 0;
+  };
+
+  /// The images that share the longest tail of a `plain_path`.
+  Candidates candidates(const std::string& path, const std::string& label);
+
+  /// An image that differs from `path` only in its extension.
+  std::optional<std::size_t> namesake(const std::string& path);
+
+  /// The one of several candidates that the row means. Throws Refusal if nothing decides.
+  std::size_t choose(Candidates candidates, const ImageName& name, const Path& labels);
+
+  /// Absolute.
+  [[nodiscard]] std::string file(std::size_t image) const { return prefix_ + files_[image].key; }
+  [[nodiscard]] std::size_t place_of(std::size_t image) const { return places_of_[image]; }
+  /// The split that the image's folders name, or empty.
+  [[nodiscard]] const std::string& split_of(std::size_t image) const {
+    return places_[places_of_[image]].split;
+  }
+
+ private:
+  struct Place {
+    /// Below the root.
+    Path folder;
+    std::string extension;
+    std::string split;
+    /// Whether one of its folders has a name such as "masks".
+    bool mentions_labels = false;
+    std::vector<std::size_t> images;
+    std::optional<Appearance> appearance;
+  };
+
+  Place& place(std::size_t image) { return places_[places_of_[image]]; }
+  bool holds_masks(Place& place);
+  std::vector<std::size_t> matching(std::string_view tail, std::string_view path);
+  [[noreturn]] void refuse(const Candidates& candidates, const ImageName& name, const Path& labels);
+
+  Path root_;
+  std::string prefix_;
+  /// A pattern says which extension is meant, whatever the rows say.
+  bool any_extension_;
+  std::set<std::string> splits_;
+  std::vector<MatchedFile> files_;
+  TailIndex index_;
+  std::vector<std::size_t> places_of_;
+  std::vector<Place> places_;
+};
+
+}  // namespace dlcache
