@@ -1,12 +1,17 @@
 """Making small annotated datasets, and reading their labels back."""
 
 import json
+import os
+import re
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
 from compiling import encode, noise, write_files
 
 import dlcache
+from dlcache._command import EXECUTABLE
 
 PICTURE = encode(noise(200, 100))
 
@@ -65,3 +70,25 @@ def fill(sample, instance):
             crossings[int(min(y, next_y)) : int(max(y, next_y)), int(x)] ^= 1
         mask |= np.bitwise_xor.accumulate(crossings, 1)[:, :-1].astype(bool)
     return mask
+
+
+def commands(message):
+    """The commands that end a refusal, each on a line of its own."""
+    found = re.findall(r"^  (dlcache build .*)$", message, re.MULTILINE)
+    assert found, message
+    assert message.rstrip().endswith(found[-1])
+    return found
+
+
+def follow(source, cache, **options):
+    """Pastes each command of a refused build into a shell, and returns the samples that each gave.
+
+    The cache of the last command stays.
+    """
+    results = []
+    path = {"PATH": f"{EXECUTABLE.parent}:{os.environ['PATH']}"}
+    for command in commands(refusal(source, cache, **options)):
+        shutil.rmtree(cache, ignore_errors=True)
+        subprocess.run(["bash", "-c", command], env=path, cwd="/", check=True, timeout=120)
+        results.append(samples(cache))
+    return results
