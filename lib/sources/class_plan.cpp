@@ -82,7 +82,9 @@ bool hold_only(const Folders& folders, const Test& test) {
 /// As in `cat/train` and `cat/test`.
 bool hold_splits(const Folders& folders) {
   const auto is_split = [](const std::string& name) { return usual_split(name).has_value(); };
-  const auto has_word = [](const Folder* folder) { return split_in_name(folder->name).has_value(); };
+  const auto has_word = [](const Folder* folder) {
+    return split_in_name(folder->name).has_value();
+  };
   return std::ranges::none_of(folders, has_word) && hold_only(folders, is_split);
 }
 

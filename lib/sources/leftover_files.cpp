@@ -224,8 +224,10 @@ class FileCheck {
         }
       }
     }
-    if (!paired.empty() &&
-        std::cmp_greater_equal(4 * step * paired.size(), listing_->summary().items)) {
+    // Many images may have no labels, but one or two files with an image's name can be chance.
+    const auto count = static_cast<std::int64_t>(step * paired.size());
+    const std::int64_t images = listing_->summary().items;
+    if (2 * count > images || (count > 2 && 20 * count >= images)) {
       return Leftover{fmt::format("{} goes with {}", shown(paired[0]), shown(image)), {}};
     }
     listing_->notice_paths("passed over", paired, "file(s) that have an image's name");

@@ -190,14 +190,12 @@ class Recogniser {
     // It stands for the reading in the checks, and takes their notices.
     auto listing = std::make_unique<Listing>();
     listing->root = request_->path;
-    std::vector<Remedy> remedies;
     try {
       folders = open_class_folders(*request_);
       listing->summary() = folders->summary();
-    } catch (const Refusal& refusal) {
+    } catch (const Refusal&) {
       // Labels that were not recognised are the likelier cause, so they are looked for first.
       unlike_classes = std::current_exception();
-      remedies = refusal.remedies();
       listing->summary().options.format = listing->summary().format = SourceFormat::images;
       listing->summary().items = request_->contents().total_images;
     }
@@ -211,16 +209,14 @@ class Recogniser {
           request_->inventory->folder(reading.images.value_or(request_->path)));
     }
     if (leftover) {
-      if (folders) {
-        remedies = {
-            remedy_for("To ignore that and read " + folders->summary().description, reading)};
-      }
+      const std::string rest = folders ? folders->summary().description : "a folder of images";
+      std::vector<Remedy> remedies = {remedy_for("To ignore that and read " + rest, reading)};
       if (leftover->suggestion) {
         try_suggestion(*request_, *leftover->suggestion, reading, remedies);
       }
       fail_with(remedies,
-                "{} looks like annotated data, since {}, but its layout was not recognised. "
-                "--images, --masks and --labels can describe it",
+                "{} looks like annotated data in a layout that was not recognised: {}. --images, "
+                "--masks and --labels can describe any layout",
                 quote(request_->path.native()), leftover->evidence);
     }
     if (unlike_classes) {

@@ -56,7 +56,11 @@ std::vector<List> named_lists(const Request& request) {
 /// Finds the items that lines name.
 class ItemFinder {
  public:
-  explicit ItemFinder(const Listing& listing) : names_(names_of(listing)), index_(names_) {}
+  explicit ItemFinder(const Listing& listing)
+      : names_(names_of(listing)),
+        folders_(folders_of(names_)),
+        index_(names_),
+        folder_index_(folders_) {}
 
   /// Those that share the longest tail of the path. A second path on the line is the image's mask.
   std::vector<std::size_t> find(std::string_view line, const std::string& split) {
@@ -80,6 +84,20 @@ class ItemFinder {
     return names;
   }
 
+  static std::vector<MatchedFile> folders_of(std::span<const MatchedFile> names) {
+    std::set<std::string> folders;
+    for (const MatchedFile& name : names) {
+      folders.insert(
+          name.shared.substr(0, std::max<std::size_t>(name.shared.rfind('/') + 1, 1) - 1));
+    }
+    std::vector<MatchedFile> found;
+    found.reserve(folders.size());
+    for (const std::string& folder : folders) {
+      found.push_back({{}, folder});
+    }
+    return found;
+  }
+
   std::vector<std::size_t> find_path(std::string_view written, const std::string& split) {
     constexpr std::size_t kLongestTail = 32;
     const std::string path = plain_path(written);
@@ -87,7 +105,13 @@ class ItemFinder {
     const auto parts = static_cast<std::size_t>(std::ranges::count(stem, '/')) + 1;
     std::vector<std::size_t> found;
     for (std::size_t count = std::min(parts, kLongestTail); count > 0 && found.empty(); --count) {
-      found = index_.ending_in(tail_of(stem, count));
+      const std::string_view tail = tail_of(stem, count);
+      found = index_.ending_in(tail);
+      // The line's own folder is here, so the image is missing and not elsewhere.
+      if (found.empty() && count > 1 &&
+          !folder_index_.ending_in(tail.substr(0, tail.rfind('/'))).empty()) {
+        break;
+      }
     }
     const auto keep = [&](const auto& test) {
       if (found.size() > 1 && std::ranges::any_of(found, test)) {
@@ -100,7 +124,9 @@ class ItemFinder {
   }
 
   std::vector<MatchedFile> names_;
+  std::vector<MatchedFile> folders_;
   TailIndex index_;
+  TailIndex folder_index_;
 };
 
 /// Whether most of the first lines name an image and nothing else.

@@ -14,7 +14,7 @@ import dlcache
 
 
 def test_it_returns_what_info_says_and_prints_nothing_when_quiet(source, cache, capfd):
-    report = dlcache.build(write_files(source, ["cat/a.png"]), cache, quiet=True)
+    report = dlcache.build(write_files(source, ["cat/a.png", "dog/a.png"]), cache, quiet=True)
     assert run_json("info", cache).items() <= report.items()
     assert capfd.readouterr() == ("", "")
 

@@ -56,9 +56,9 @@ def test_a_class_without_training_images_is_pointed_out(source, cache):
 
 
 def test_a_split_without_class_folders_gets_minus_one(source, cache):
-    write_files(source, ["train/cat/a.png", "test/a.png"])
+    write_files(source, ["train/cat/a.png", "train/dog/a.png", "test/a.png"])
     assert "label -1" in run("build", source, cache).stderr
-    assert column(cache, "label") == {"test/a.png": -1, "train/cat/a.png": 0}
+    assert column(cache, "label") == {"test/a.png": -1, "train/cat/a.png": 0, "train/dog/a.png": 1}
 
 
 def test_a_class_may_be_called_train(source, cache):
@@ -68,7 +68,7 @@ def test_a_class_may_be_called_train(source, cache):
 
 def test_splits_beside_other_folders_need_the_format(source, cache):
     write_files(source, ["train/cat/a.png", "val/cat/a.png", "extra/cat/a.png"])
-    with pytest.raises(dlcache.Error, match=r'"extra".*--format splits'):
+    with pytest.raises(dlcache.Error, match=r'(?s)"extra".*--format splits'):
         dlcache.build(source, cache)
     splits = dlcache.build(source, cache, format="splits")["splits"]
     assert splits == {"extra": 1, "train": 1, "val": 1}
@@ -135,10 +135,10 @@ def test_links_are_followed_and_keep_their_own_names(tmp_path, source, cache):
 @pytest.mark.parametrize("name", ["cat/b.png", "dog", "st.bernard"])
 @pytest.mark.parametrize("circular", [False, True])
 def test_a_dangling_link_is_an_unreadable_file(source, cache, name, circular):
-    write_files(source, ["cat/a.png"])
+    write_files(source, ["cat/a.png", "fox/a.png"])
     (source / name).symlink_to(source / (name if circular else "gone"))
     assert name in run_json("build", source, cache, status=1)["error"]
-    assert dlcache.build(source, cache, on_error="skip")["samples"] == 1
+    assert dlcache.build(source, cache, on_error="skip")["samples"] == 2
 
 
 @pytest.mark.parametrize("place", ["cache", "cat/cache", "caches/first"])

@@ -69,7 +69,10 @@ def test_nothing_unprintable_reaches_the_terminal(tmp_path, name):
 
 def test_json_escapes_all_that_a_terminal_would_obey(tmp_path):
     name = "\x7f\x85\x9b\u061c\u200b\u2028\u202e\u2066\ufeff\U000e0041"
-    source, cache = write_files(tmp_path / name, [f"{name}/a.png"]), tmp_path / f"{name}.cache"
+    source, cache = (
+        write_files(tmp_path / name, [f"{name}/a.png", "z/a.png"]),
+        tmp_path / f"{name}.cache",
+    )
     commands = [
         ["build", source, cache, "--part=0/1"],
         ["merge", cache],
@@ -83,7 +86,7 @@ def test_json_escapes_all_that_a_terminal_would_obey(tmp_path):
     for words in commands:
         result = run(*words, "--json")
         assert is_printable(result.stdout + result.stderr), words
-    assert json.loads(result.stdout)["classes"] == [name]
+    assert json.loads(result.stdout)["classes"] == ["z", name]
     assert is_printable(run("info", cache).stdout)
     # The id and the checksum are digests of this text, so it stays as it always was.
     assert name in (cache / "manifest.json").read_text()

@@ -67,7 +67,11 @@ def test_a_merge_refuses_as_a_build_does(source, cache, cause):
 @pytest.mark.parametrize("others", ["a", "z"], ids=["last", "first"])
 @pytest.mark.parametrize("shared", ["m/a-0.png", "m/d-00.png"])
 def test_one_shared_key_is_enough_wherever_it_lies(tmp_path, source, cache, others, shared):
-    dlcache.build(write_files(tmp_path / "old", sharded(["m/a", "m/b", "m/c", "m/d"])), cache)
+    dlcache.build(
+        write_files(tmp_path / "old", sharded(["m/a", "m/b", "m/c", "m/d"])),
+        cache,
+        format="classes",
+    )
     write_files(source, [shared, *(f"{others}/{n}.png" for n in range(9))])
     assert dlcache.build(source, cache)["samples"] == 10
 
