@@ -1,4 +1,4 @@
-"""Folders are read as classes only if they look like classes, and a refusal says what else to run."""
+"""Folders are classes only if they look like classes, and a refusal says what else to run."""
 
 import numpy as np
 import pytest
