@@ -1,5 +1,4 @@
 #include <set>
-#include <unordered_set>
 
 #include "decode/appearance.hpp"
 #include "sources/folder_names.hpp"
@@ -170,18 +169,23 @@ std::optional<Leftover> find_masks_among_samples(const Folder& base) {
 
 std::optional<Leftover> find_leftover_images(const Request& request, Listing& listing) {
   const Folder& root = request.contents();
-  std::unordered_set<std::string_view> used;
+  const std::hash<std::string_view> hash;
+  std::vector<std::size_t> used;
   for (const SourceItem& item : listing.items) {
-    used.insert(item.file);
-    used.insert(item.mask_file);
+    used.push_back(hash(item.file));
+    if (!item.mask_file.empty()) {
+      used.push_back(hash(item.mask_file));
+    }
   }
+  std::ranges::sort(used);
   std::map<Path, std::vector<Path>> groups;
   std::vector<Path> all;
   root.for_each([&](const Folder& folder) {
     const std::string prefix = folder.path / "";
     for (const std::string& name : folder.images) {
       request.tick();
-      if (const std::string file = prefix + name; !used.contains(file) && !listing.explains(file)) {
+      if (const std::string file = prefix + name;
+          !std::ranges::binary_search(used, hash(file)) && !listing.explains(file)) {
         groups[folder.path].push_back(all.emplace_back(file));
       }
     }

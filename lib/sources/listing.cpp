@@ -1,6 +1,7 @@
 #include "sources/listing.hpp"
 
 #include <set>
+#include <utility>
 
 #include "sources/folder_names.hpp"
 #include "sources/image_walk.hpp"
@@ -38,6 +39,28 @@ std::vector<std::string> image_folders(std::span<const SourceItem> items) {
   return {folders.begin(), folders.end()};
 }
 
+/// The sort is stable. Items are large, so it sorts their numbers and then follows each cycle.
+void sort_by_key(std::vector<SourceItem>& items) {
+  if (std::ranges::is_sorted(items, {}, &SourceItem::key)) {
+    return;
+  }
+  std::vector<std::pair<std::string_view, std::size_t>> order;
+  order.reserve(items.size());
+  for (const SourceItem& item : items) {
+    order.emplace_back(item.key, order.size());
+  }
+  std::ranges::sort(order);
+  for (std::size_t start = 0; start < items.size(); ++start) {
+    std::size_t at = start;
+    while (order[at].second != start && order[at].second != at) {
+      const std::size_t from = std::exchange(order[at].second, at);
+      std::swap(items[at], items[from]);
+      at = from;
+    }
+    order[at].second = at;
+  }
+}
+
 }  // namespace
 
 Path Request::dataset() const {
@@ -54,6 +77,12 @@ void Listing::for_each(const std::function<void(SourceItem)>& visit) const {
 }
 
 std::string Listing::key_of(const Path& file) const {
+  // Nearly every file lies plainly below the root, and taking its path apart is slow.
+  const std::string& name = file.native();
+  if (is_inside(file, root) && name.size() > root.native().size() + 1 && root.has_filename() &&
+      name.find("/.") == std::string::npos && name.find("//") == std::string::npos) {
+    return name.substr(root.native().size() + 1);
+  }
   return file.lexically_normal().lexically_relative(root.lexically_normal());
 }
 
@@ -142,7 +171,7 @@ bool Listing::explains(std::string_view path) const {
 }
 
 void Listing::merge_splits() {
-  std::ranges::stable_sort(items, {}, &SourceItem::key);
+  sort_by_key(items);
   std::vector<SourceItem> merged;
   // Where the next of this key's entries goes, for each split. Repeats within one stay apart.
   std::map<std::string, std::size_t> next;
@@ -164,7 +193,7 @@ void Listing::merge_splits() {
 
 void Listing::finish() {
   if (summary().format != SourceFormat::frames) {
-    std::ranges::stable_sort(items, {}, &SourceItem::key);
+    sort_by_key(items);
   }
   std::set<std::string> splits;
   for (const SourceItem& item : items) {

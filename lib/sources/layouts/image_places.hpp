@@ -34,6 +34,7 @@ class ImagePlaces {
   /// The one of several candidates that the row means. Throws Refusal if nothing decides.
   std::size_t choose(Candidates candidates, const ImageName& name, const Path& labels);
 
+  [[nodiscard]] std::size_t size() const { return files_.size(); }
   /// Absolute.
   [[nodiscard]] std::string file(std::size_t image) const { return prefix_ + files_[image].key; }
   [[nodiscard]] std::size_t place_of(std::size_t image) const { return places_of_[image]; }

@@ -1,7 +1,5 @@
 #include "sources/layouts/image_search.hpp"
 
-#include <unordered_map>
-
 #include "sources/folder_names.hpp"
 #include "sources/layouts/image_places.hpp"
 #include "sources/paths.hpp"
@@ -19,21 +17,24 @@ std::string missing(const std::string& file) {
 
 /// Where a name leads if it is taken as it stands.
 Path as_written(const Path& base, const std::string& name) {
-  return file_in(base, written_path(name)).lexically_normal();
+  const Path file = file_in(base, written_path(name));
+  const std::string& text = file.native();
+  const bool is_normal =
+      text.find("/.") == std::string::npos && text.find("//") == std::string::npos;
+  return is_normal ? file : file.lexically_normal();
 }
 
 /// The list's images, if each lies inside `root` where its name leads from `base`. This needs no
 /// walk, which matters for a label file in a large folder of other things.
 std::optional<std::vector<FoundImage>> find_as_written(const NamedImages& list, const Path& base,
                                                        const Path& root, const Tick& tick) {
-  const bool among_labels = mentions_labels(base.filename().native());
+  // Masks beside a label file have the names of its images.
+  const bool among_labels = base != root && mentions_labels(base.filename().native());
   std::vector<FoundImage> images;
   for (const ImageName& name : list.names) {
     tick();
     const Path file = as_written(base, name.path);
-    const bool may_be_mask =
-        among_labels && base == folder_of(list.file) && base != root && file.parent_path() == base;
-    if (may_be_mask || !is_inside(file, root) || !is_file(file)) {
+    if ((among_labels && file.parent_path() == base) || !is_inside(file, root) || !is_file(file)) {
       return std::nullopt;
     }
     images.push_back({file, {}});
@@ -47,16 +48,23 @@ class Search {
   Search(const Request& request, const FilePattern& pattern, std::set<std::string> splits)
       : request_(&request),
         root_(pattern.folder()),
-        places_(pattern, *request.inventory, std::move(splits)) {}
+        places_(pattern, *request.inventory, std::move(splits)),
+        claims_(places_.size()) {}
 
   std::vector<FoundImage> find(const NamedImages& list) {
     std::vector<Row> rows;
-    std::map<std::pair<std::string, std::string>, Group> groups;
+    rows.reserve(list.names.size());
+    std::map<std::pair<std::string_view, std::string_view>, Group> groups;
     for (const ImageName& name : list.names) {
       request_->tick();
       Row& row = rows.emplace_back();
       row.path = plain_path(name.path);
-      row.group = &groups[{name.split, std::string(folder_part(row.path))}];
+      const auto [group, is_new] = groups.try_emplace({name.split, folder_part(row.path)});
+      row.group = &group->second;
+      if (is_new) {
+        row.group->folders = &*folders_.emplace(folder_part(row.path)).first;
+        row.group->named_split = split_in_path(row.path).value_or("");
+      }
       match(name, list.file, row);
     }
     std::vector<FoundImage> images;
@@ -73,13 +81,17 @@ class Search {
   }
 
   /// Rows of a split whose own folder is absent must not get another split's namesakes.
-  void check_splits() const {
+  void check_splits() {
+    for (auto& [split, images] : by_split_) {
+      std::ranges::sort(images);
+    }
     for (const auto& [split, images] : by_split_) {
       std::size_t borrowed = 0;
       std::size_t example = 0;
       for (const std::size_t image : images) {
         const auto owner = by_split_.find(places_.split_of(image));
-        if (owner != by_split_.end() && owner->first != split && owner->second.contains(image)) {
+        if (owner != by_split_.end() && owner->first != split &&
+            std::ranges::binary_search(owner->second, image)) {
           ++borrowed;
           example = image;
         }
@@ -98,6 +110,9 @@ class Search {
   /// The rows of one list that have the same split and the same folders in their paths. Their
   /// images lie together, so one that is missing there is not taken from elsewhere.
   struct Group {
+    const std::string* folders = nullptr;
+    /// The split that those folders name, or empty.
+    std::string named_split;
     std::size_t tail = 0;
     std::size_t example = 0;
     /// The places that had a candidate which was chosen over another, or passed over for one.
@@ -178,17 +193,16 @@ class Search {
   /// Two paths that differ in what was cut off their heads are two images, and one is missing.
   FoundImage claim(const ImageName& name, const Row& row) {
     const std::string file = places_.file(row.image);
-    const std::string_view folders = folder_part(row.path);
-    const auto [first, is_new] = claims_.try_emplace(row.image, folders);
-    const std::string_view other = first->second;
-    if (!is_new && !folders.ends_with(other) && !other.ends_with(folders)) {
+    const std::string& folders = *row.group->folders;
+    const std::string*& first = claims_[row.image];
+    first = first != nullptr ? first : &folders;
+    if (const std::string& other = *first; !folders.ends_with(other) && !other.ends_with(folders)) {
       fail("both {} and {} could only be {}, so one of them is missing",
            excerpt(std::string(other) + std::string(tail_of(row.path, 1))), excerpt(row.path),
            quote(file));
     }
-    if (!name.split.empty() &&
-        split_in_path(row.path).value_or("") != places_.split_of(row.image)) {
-      by_split_[name.split].insert(row.image);
+    if (!name.split.empty() && row.group->named_split != places_.split_of(row.image)) {
+      by_split_[name.split].push_back(row.image);
     }
     return {file, {}};
   }
@@ -235,10 +249,11 @@ class Search {
   const Request* request_;
   Path root_;
   ImagePlaces places_;
-  /// For each image, the folders in the first path that gave it.
-  std::unordered_map<std::size_t, std::string> claims_;
+  /// The folders in the rows' paths, and for each image those of the first path that gave it.
+  std::set<std::string> folders_;
+  std::vector<const std::string*> claims_;
   /// The images that each split's rows got without naming a split's folder themselves.
-  std::map<std::string, std::set<std::size_t>> by_split_;
+  std::map<std::string, std::vector<std::size_t>> by_split_;
 };
 
 }  // namespace
