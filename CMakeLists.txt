@@ -71,7 +71,7 @@ if(DLCACHE_COMPILER)
     PUBLIC dlcache_runtime dlcache_private dlcache_opencv
     PRIVATE PkgConfig::libjpeg PkgConfig::libpng PkgConfig::libwebp PkgConfig::libwebpdemux
             PkgConfig::libtiff-4 PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp
-            PkgConfig::libxxhash system::lmdb system::utf8proc)
+            PkgConfig::libxxhash system::gif system::lmdb system::utf8proc)
 
   dlcache_sources(command tools/dlcache)
   add_executable(dlcache ${command})

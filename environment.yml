@@ -15,6 +15,7 @@ dependencies:
   - pkg-config
   - cli11
   - fmt
+  - giflib
   - gtest
   - libexif
   - libhwy

@@ -63,6 +63,7 @@ if(DLCACHE_COMPILER)
   dlcache_find_module(libwebpdemux libwebp-dev libwebp-base)
   dlcache_find_module(pugixml libpugixml-dev pugixml)
   dlcache_find_module(yaml-cpp libyaml-cpp-dev yaml-cpp)
+  dlcache_find_library(gif gif_lib.h libgif-dev giflib)
   dlcache_find_library(lmdb lmdb.h liblmdb-dev lmdb)
   dlcache_find_library(utf8proc utf8proc.h libutf8proc-dev libutf8proc)
   # Debian ships OpenCV's CMake files only with all of its modules, and two are needed.

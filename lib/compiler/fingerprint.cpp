@@ -14,7 +14,7 @@ namespace dlcache {
 namespace {
 
 /// Lossless decompressors are left out, since all their versions give the same.
-constexpr std::array kLibraries = {"libjpeg", "libpng",  "libwebp", "libtiff",
+constexpr std::array kLibraries = {"libjpeg", "libpng",  "libwebp", "libtiff",  "libgif",
                                    "libLerc", "libexif", "libzstd", "libopencv"};
 
 std::string digest_file(const Path& file) {

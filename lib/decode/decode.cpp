@@ -23,13 +23,16 @@ constexpr std::array kFormats = {
     Format{"PNG", "\x89PNG", decode_png},
     Format{"WebP", "RIFF????WEBP", decode_webp},
     Format{"BMP", "BM?????????????\0\0\0"sv, decode_bmp},
-    Format{"GIF", "GIF8?a"},
+    Format{"GIF", "GIF8?a", decode_gif},
     Format{"AVIF", "????ftypavi"},
     Format{"HEIC", "????ftyphe"},
     Format{"HEIC", "????ftypmif1"},
     Format{"JPEG XL", "????JXL \r\n"},
     Format{"JPEG 2000", "????jP  \r\n"},
 };
+
+/// Texts may start as these files do, so no signature describes them.
+constexpr Format kPnm = {"PNM", {}, decode_pnm};
 
 const Format* find_format(Bytes file) {
   for (const Format& format : kFormats) {
@@ -39,7 +42,7 @@ const Format* find_format(Bytes file) {
       return &format;
     }
   }
-  return nullptr;
+  return has_pnm_magic(file) ? &kPnm : nullptr;
 }
 
 }  // namespace
@@ -50,11 +53,11 @@ bool looks_like_tiff(Bytes start) {
 }
 
 bool looks_like_image(Bytes start) {
-  return find_format(start) != nullptr || looks_like_tiff(start);
+  const Format* format = find_format(start);
+  return format == &kPnm ? looks_like_pnm(start) : format != nullptr || looks_like_tiff(start);
 }
 
 std::string read_signature(const File& file) {
-  constexpr std::size_t kSignatureBytes = 32;
   std::string start(kSignatureBytes, '\0');
   start.resize(file.read_at(0, std::as_writable_bytes(std::span(start))));
   return start;
@@ -72,7 +75,7 @@ DecodedImage decode_image(Bytes file, const OnHeader& on_header) {
     fail("the file is empty");
   }
   if (format == nullptr) {
-    fail("it is not a JPEG, PNG, TIFF, WebP or BMP image: it starts with {}",
+    fail("it is not a JPEG, PNG, TIFF, WebP, BMP, GIF or PNM image: it starts with {}",
          quote(text_of(file).substr(0, 16)));
   }
   if (format->decode == nullptr) {

@@ -12,7 +12,7 @@ target_link_libraries(seeds_test PUBLIC GTest::gtest_main)
 
 set(names shard manifest)
 if(DLCACHE_COMPILER)
-  list(APPEND names bmp config labels)
+  list(APPEND names image config labels)
 endif()
 
 foreach(name ${names})
@@ -30,7 +30,7 @@ foreach(name ${names})
 endforeach()
 
 if(DLCACHE_COMPILER)
-  target_link_libraries(bmp_fuzzer PUBLIC dlcache_compiler)
+  target_link_libraries(image_fuzzer PUBLIC dlcache_compiler)
   target_link_libraries(labels_fuzzer PUBLIC dlcache_compiler)
   set(command ${PROJECT_SOURCE_DIR}/tools/dlcache)
   add_library(config_file STATIC ${command}/config_file.cpp)

@@ -11,7 +11,7 @@ def photos(tmp_path_factory):
     rng = np.random.default_rng(0)
     for channel, name in enumerate(["red", "green", "blue"]):
         (folder / name).mkdir()
-        for number, suffix in enumerate(8 * ["jpg", "png", "webp", "tif", "bmp"]):
+        for number, suffix in enumerate(8 * ["jpg", "png", "webp", "tif", "gif"]):
             pixels = rng.integers(0, 160, (60, 80, 3), np.uint8)
             pixels[..., channel] += 60
             Image.fromarray(pixels).save(folder / name / f"{number}.{suffix}")

@@ -16,7 +16,7 @@ namespace {
 constexpr const char* kFooter =
     R"(SOURCE is a folder with class/image, split/class/image, or images and masks; or a dataset in the
 YOLO, COCO, Pascal VOC or DeepLabCut layout, or with a CSV of paths and labels. Give its folder, or
-its YAML, JSON or CSV file. Images are JPEG, PNG, TIFF, WebP or BMP.
+its YAML, JSON or CSV file. Images are JPEG, PNG, TIFF, WebP, BMP, GIF or PNM.
 
 Examples:
   dlcache build photos photos.dlcache --short-side 256

@@ -30,8 +30,13 @@ def bad_files():
         "phone.heic": (b"\0\0\0\x18ftypheic" + bytes(20), "HEIC"),
         "web.avif": (b"\0\0\0\x1cftypavif" + bytes(20), "AVIF"),
         "avif-named.jpg": (b"\0\0\0\x1cftypavif" + bytes(20), "AVIF"),
-        "moving.gif": (encode(noise(), "GIF"), "GIF"),
-        "portable.ppm": (encode(noise(), "PPM"), "not a JPEG"),
+        "moving.gif": (encode(noise(), "GIF")[:-20], "truncated"),
+        "frameless.gif": (b"GIF89a\1\0\1\0\0\0\0;", "no frame"),
+        "enormous.gif": (b"GIF87a" + 4 * b"\xff" + encode(noise(), "GIF")[10:], "65535x65535"),
+        "enormous.ppm": (b"P6 100000 100000 255 abc", "100000x100000"),
+        "no-levels.pgm": (b"P5 1 1 0 a", "maximum level"),
+        "too-bright.pgm": (b"P2 2 1 15 15 16 ", "from 0 to 15"),
+        "floats.pfm": (encode(noise(mode="F"), "PPM"), "not a JPEG"),
     }
 
 
@@ -90,6 +95,8 @@ def test_skipping_every_file_is_a_failure(source, cache):
         ("WEBP", {}, 0),
         ("WEBP", {"lossless": True}, 0),
         ("BMP", {}, 0),
+        ("GIF", {}, 1),
+        ("PPM", {}, 0),
     ],
 )
 def test_a_file_cut_at_any_byte_of_its_pixels_is_refused(source, cache, format, options, spare):
@@ -100,7 +107,7 @@ def test_a_file_cut_at_any_byte_of_its_pixels_is_refused(source, cache, format, 
     assert list(column(cache)) == ["whole.jpg"]
 
 
-@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "BMP"])
+@pytest.mark.parametrize("format", ["JPEG", "PNG", "WEBP", "BMP", "GIF", "PPM"])
 def test_a_wrong_byte_in_a_header_never_ends_the_build(source, cache, format):
     whole = encode(noise(8, 8, "L"), format, orientation=6)
     files = {

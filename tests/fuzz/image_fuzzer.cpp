@@ -1,4 +1,4 @@
-// An input is a BMP. The other image formats are parsed by their own libraries.
+// An input is a BMP or a PNM, which dlcache parses itself, or a GIF, whose frame it places.
 #include <cstring>
 
 #include "base/checksum.hpp"
@@ -29,7 +29,10 @@ std::string bitmap(std::uint32_t header, std::uint32_t bits, std::uint32_t compr
 }
 
 cv::Mat decode(std::span<const char> file) {
-  const DecodedImage image = decode_bmp(std::as_bytes(file), [](const ImageHeader& header) {
+  const Bytes bytes = std::as_bytes(file);
+  const auto decode_other = text_of(bytes).starts_with("GIF") ? decode_gif : decode_pnm;
+  const auto decoder = text_of(bytes).starts_with("BM") ? decode_bmp : decode_other;
+  const DecodedImage image = decoder(bytes, [](const ImageHeader& header) {
     if (std::int64_t{header.size.width} * header.size.height > 1 << 16) {
       fail("it is too large to be quick");
     }
@@ -43,7 +46,18 @@ cv::Mat decode(std::span<const char> file) {
 }  // namespace
 
 std::vector<std::string> seeds() {
-  return {bitmap(kOs2Header, 4, 0, {0x102030, 0x405060, 0x708090}),
+  using namespace std::string_literals;
+  // One pixel, on a screen of three by two, with a transparent index.
+  const std::string gif =
+      "GIF89a\3\0\2\0\x80\0\0abcdef!\xf9\4\1\0\0\1\0,\1\0\1\0\1\0\1\0\0\2\2\x44\1\0;"s;
+  return {gif,
+          "P1 3 2 011\n0 1 0",
+          "P2\n# grey\n2 1 1000 7 1000\n",
+          "P3 1 1 15 1 2 3\n",
+          "P4 9 2 abcd",
+          "P5 2 1 65535 abcd",
+          "P6\r\n1 1\r\n200\r\nabc",
+          bitmap(kOs2Header, 4, 0, {0x102030, 0x405060, 0x708090}),
           bitmap(kOs2Header, 24, 0, {}),
           bitmap(40, 1, 0, {0, 0xffffff}),
           bitmap(40, 8, 0, {0x102030, 0x405060}),
@@ -58,7 +72,8 @@ bool accepts(std::string_view input) {
   if (!passes<Error>([&] { pixels = decode(input); })) {
     return false;
   }
-  if (std::cmp_not_equal(static_cast<unsigned char>(input[kHeaderSizeAt]), kOs2Header)) {
+  if (input.starts_with("BM") &&
+      std::cmp_not_equal(static_cast<unsigned char>(input[kHeaderSizeAt]), kOs2Header)) {
     std::vector<char> turned(input.begin(), input.end());
     std::int32_t height = 0;
     std::memcpy(&height, &turned[kHeightAt], sizeof(height));
