@@ -349,10 +349,14 @@ void Labels::join(const Labels& other, double share) {
       for (Vertex& vertex : own.as<Vertex>().last(theirs.as<Vertex>().size())) {
         vertex.instance += before;
       }
-    } else if (is_shares(*own.field)) {
+    } else if (is_shares(*own.field) || own.field->kind == Kind::target) {
+      // A target's NaN spreads to the mix, unless its sample has no part in that.
+      const auto weigh = [](double value, double weight) {
+        return weight > 0 ? value * weight : 0;
+      };
       std::ranges::transform(own.as<float>(), theirs.as<float>(), own.as<float>().begin(),
                              [&](double one, double two) {
-                               return static_cast<float>((one * (1 - share)) + (two * share));
+                               return static_cast<float>(weigh(one, 1 - share) + weigh(two, share));
                              });
     }
   }

@@ -67,7 +67,7 @@ std::vector<float> mask_bytes(const Field& mask, std::int64_t value) {
 /// Whether mixing blends the field, or joins the instances of both samples in it.
 bool is_mixable(const Field& field) {
   return field.per_instance || field.kind == Kind::image || field.kind == Kind::mask ||
-         field.kind == Kind::label || field.kind == Kind::polygons;
+         field.kind == Kind::label || field.kind == Kind::target || field.kind == Kind::polygons;
 }
 
 /// Whether it is one of the fields in which the compiler records where an image came from.
@@ -108,7 +108,7 @@ std::vector<float> Raster::stored(std::span<const double> values, std::string_vi
 
 bool is_annotation(const Field& field) {
   return field.per_instance || field.kind == Kind::keypoints || field.kind == Kind::polygons ||
-         field.kind == Kind::label;
+         field.kind == Kind::label || field.kind == Kind::target;
 }
 
 Setting::Setting(const Manifest& manifest, const Lens* lens, std::vector<const Field*> loaded)
@@ -237,7 +237,7 @@ void Setting::require_mixable_fields() const {
     if (stored && !is_mixable(*field) && !is_provenance(*field)) {
       reject(
           "field {} cannot be mixed, so it would describe only the first of the mixed samples. "
-          "Leave it out with `fields`, or mix the batches in the training loop",
+          "Leave it out with `fields`, or store it as a Target if the model predicts it",
           quote(field->name));
     }
   }

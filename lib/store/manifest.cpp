@@ -1,5 +1,6 @@
 #include "store/manifest.hpp"
 
+#include <algorithm>
 #include <array>
 
 #include "base/arrays.hpp"
@@ -15,6 +16,9 @@ constexpr std::uint64_t kMostManifestBytes = std::uint64_t{1} << 30U;
 constexpr std::string_view kFirstLineStart = R"({"dlcache_checksum": ")";
 constexpr std::string_view kFirstLineEnd = "\",\n";
 constexpr std::size_t kFirstLineBytes = kFirstLineStart.size() + 32 + kFirstLineEnd.size();
+
+/// Named by a cache that has a field of the kind `target`.
+constexpr std::string_view kTargetFeature = "target";
 
 std::string with_checksum(std::string_view rest) {
   return fmt::format("{}{}{}{}", kFirstLineStart, digest(bytes_of(rest)), kFirstLineEnd, rest);
@@ -165,6 +169,9 @@ std::string write_manifest(Manifest& manifest) {
   json["id"] = manifest.id;
   json["version"] = kFormatVersion;
   json["features"] = Json::array();
+  if (std::ranges::count(manifest.fields, Kind::target, &Field::kind) > 0) {
+    json["features"].push_back(kTargetFeature);
+  }
   json["metadata"] = manifest.metadata;
   json["build"] = manifest.build;
   return with_checksum(dump_json(json, 1).substr(2) + "\n");  // Without the line "{".
@@ -196,8 +203,9 @@ Manifest parse_manifest(std::string_view text, const Path& cache) {
       fail("{} has format version {}, and this dlcache reads version {}. Upgrade dlcache",
            quote(cache.native()), version, kFormatVersion);
     }
-    if (const auto features = member<std::vector<std::string>>(json, "features");
-        !features.empty()) {
+    auto features = member<std::vector<std::string>>(json, "features");
+    std::erase(features, kTargetFeature);
+    if (!features.empty()) {
       fail("{} needs features that this dlcache lacks: {}. Upgrade dlcache", quote(cache.native()),
            quote_all(features));
     }

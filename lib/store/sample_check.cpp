@@ -40,6 +40,15 @@ void check_labels(const Field& field, const Value& value, std::size_t classes) {
   }
 }
 
+void check_target(const Field& field, const Value& value) {
+  for (std::size_t i = 0; i < value.bytes.size() / sizeof(float); ++i) {
+    if (std::isinf(element<float>(value, i))) {
+      reject("field {} has an infinite value. A target is a finite float32, or NaN for none",
+             quote(field.name));
+    }
+  }
+}
+
 void check_boxes(const Field& field, const Value& value) {
   using Corners = std::array<float, 4>;
   for (std::size_t i = 0; i < value.bytes.size() / sizeof(Corners); ++i) {
@@ -77,7 +86,8 @@ void check_polygons(const Field& field, const Value& value, std::optional<std::i
 }  // namespace
 
 bool has_checked_elements(const Field& field) {
-  return field.kind == Kind::label || field.kind == Kind::boxes || field.kind == Kind::polygons;
+  return field.kind == Kind::label || field.kind == Kind::target || field.kind == Kind::boxes ||
+         field.kind == Kind::polygons;
 }
 
 void check_view(std::string_view name, const ArrayView& array, std::size_t most_axes) {
@@ -106,6 +116,8 @@ void check_sample(const Manifest& manifest, std::span<const Value> values) {
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (fields[i].kind == Kind::label) {
       check_labels(fields[i], values[i], manifest.classes.size());
+    } else if (fields[i].kind == Kind::target) {
+      check_target(fields[i], values[i]);
     } else if (fields[i].kind == Kind::boxes) {
       check_boxes(fields[i], values[i]);
     } else if (fields[i].kind == Kind::polygons) {

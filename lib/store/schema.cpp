@@ -149,6 +149,9 @@ void check_field(const Field& field) {
   } else if (field.kind == Kind::mask) {
     require(small_integer || field.dtype == DType::int32,
             "masks are uint8, uint16, int16 or int32");
+  } else if (field.kind == Kind::target) {
+    require(field.shape.empty() || (field.shape.size() == 1 && field.shape[0] >= 1),
+            "a target is one number, or a vector of fixed length");
   }
   require(field.codec != Codec::jpeg || suits_jpeg(field),
           "the jpeg codec holds only uint8 images with 1 or 3 channels. Give this field zstd");

@@ -12,7 +12,8 @@ from typing import Any
 from dlcache import _core, _values
 
 __all__ = [
-    "Array", "Boxes", "Bytes", "Field", "Image", "Keypoints", "Label", "Mask", "Polygons", "Text",
+    "Array", "Boxes", "Bytes", "Field", "Image", "Keypoints", "Label", "Mask", "Polygons", "Target",
+    "Text",
 ]  # fmt: skip
 
 _Shape = Sequence[int | None]
@@ -102,6 +103,16 @@ class Label(Field):
         self._define("int64", (None,) if per_instance else (), codec, per_instance)
 
 
+class Target(Field):
+    """float32 values that a model predicts, and that MixUp and CutMix mix. NaN means unlabelled.
+
+    It is one number, or with a `shape` of `(n,)` a vector, such as a 0 or 1 for each class.
+    """
+
+    def __init__(self, shape: Sequence[int] = (), *, codec: str | None = None):
+        self._define("float32", shape, codec)
+
+
 class Boxes(Field):
     """Instances x 4 float32: x1, y1, x2, y2."""
 
@@ -155,5 +166,5 @@ class Bytes(Field):
 
 _KINDS: dict[str, type[Field]] = {
     cls.__name__.lower(): cls
-    for cls in (Image, Mask, Label, Boxes, Keypoints, Polygons, Array, Text, Bytes)
+    for cls in (Image, Mask, Label, Target, Boxes, Keypoints, Polygons, Array, Text, Bytes)
 }

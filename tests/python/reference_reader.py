@@ -19,7 +19,8 @@ def read_manifest(cache):
     first, rest = (cache / "manifest.json").read_bytes().split(b"\n", 1)
     assert first.decode() == f'{{"dlcache_checksum": "{xxhash.xxh3_128_hexdigest(rest)}",'
     manifest = json.loads(first + rest)
-    assert (manifest["version"], manifest["features"]) == (1, [])
+    assert manifest["version"] == 1
+    assert set(manifest["features"]) == {field["kind"] for field in manifest["fields"]} & {"target"}
     return manifest
 
 

@@ -168,6 +168,22 @@ class Painter {
   std::span<const std::int64_t> categories_;
 };
 
+/// Values that the classes name are shown by name, without the zeros: "rust + scab 0.25".
+std::string describe_target(std::span<const float> values, const Dataset& dataset) {
+  const bool named = values.size() == dataset.classes().size();
+  std::string text;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const std::string number = std::isnan(values[i]) ? "?" : fmt::format("{:.4g}", values[i]);
+    if (!named) {
+      text += (text.empty() ? "" : ", ") + number;
+    } else if (values[i] != 0) {
+      text +=
+          (text.empty() ? "" : " + ") + dataset.classes()[i] + (values[i] == 1 ? "" : " " + number);
+    }
+  }
+  return std::ranges::all_of(values, [](float value) { return std::isnan(value); }) ? "" : text;
+}
+
 }  // namespace
 
 void draw_labels(cv::Mat& tile, cv::Size frame, const Batch& sample, const Dataset& dataset) {
@@ -195,7 +211,8 @@ void draw_labels(cv::Mat& tile, cv::Size frame, const Batch& sample, const Datas
 std::string describe_class(const Batch& sample, const Dataset& dataset) {
   const std::vector<Array> labels = arrays_of(sample, dataset, Kind::label, false);
   if (labels.empty()) {
-    return {};
+    const std::vector<Array> targets = arrays_of(sample, dataset, Kind::target);
+    return targets.empty() ? std::string() : describe_target(targets[0].values<float>(), dataset);
   }
   if (labels[0].dtype == DType::int64) {
     return class_name(dataset, labels[0].values<std::int64_t>()[0]);

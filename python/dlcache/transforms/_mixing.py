@@ -1,7 +1,8 @@
 """Transforms that take in other samples, each drawn at random and put through the steps before.
 
-Their instances are joined, and a label becomes a float32 share for each class. A label of -1 is
-refused, and so is a loaded field that cannot be mixed, such as an array for the whole sample.
+Their instances are joined, a label becomes a float32 share for each class, and a target is averaged
+with the same weights. A label of -1 is refused, and so is a loaded field that cannot be mixed, such
+as an array for the whole sample.
 """
 
 import dataclasses

@@ -177,6 +177,21 @@ def test_the_caption_is_the_class_whatever_its_text(cache):
     assert captions == [f"#0 {names[0]}", f"#1 {names[1]}", "#2 2.png"]
 
 
+@pytest.mark.parametrize(
+    ("value", "classes", "caption"),
+    [
+        ([1, 0, 0.25], ["a", "b", "c"], "a + c 0.25"),
+        ([1.5, np.nan], [], "1.5, ?"),
+        (-37.25, [], "-37.25"),
+        (np.nan, [], "0.png"),
+    ],
+)
+def test_the_caption_shows_a_target(cache, value, classes, caption):
+    schema = {"image": fields.Image(), "label": fields.Target(np.shape(value))}
+    write(cache, [{"image": plain(), "label": value}], schema, classes=classes)
+    assert preview(cache)["images"][0]["caption"] == f"#0 {caption}"
+
+
 def test_every_caption_is_light_on_dark_below_its_tile(cache):
     tiles = preview(write(cache, [{"image": plain()}] * 9))["images"]
     with Image.open(cache.with_name("sheet.png")) as sheet:
