@@ -6,41 +6,19 @@
 #include "compiler/assembler.hpp"
 #include "compiler/replacement.hpp"
 #include "compiler/sequences.hpp"
+#include "compiler/shrinking.hpp"
 #include "compiler/survey.hpp"
+#include "decode/alpha.hpp"
 #include "store/damage.hpp"
 
 namespace dlcache {
 namespace {
-
-/// Enough to tell whether a build fits, and too few to delay it.
-constexpr std::size_t kImagesForRoomCheck = 24;
 
 /// Empty if there is none to read.
 std::string published_manifest(const Path& cache) try {
   return read_manifest_text(cache);
 } catch (const Error&) {
   return {};
-}
-
-/// Throws Error if the new shards surely do not fit, and gives notice if they might not. Shards
-/// that the ledger does not know may come out the same, and then take no further room.
-void check_room(const Path& cache, const CodecEstimate& estimate, std::uint64_t known_bytes,
-                Observer& observer) {
-  const std::uint64_t free_bytes = free_disk_space(cache);
-  if (estimate.bytes + estimate.margin <= free_bytes) {
-    return;
-  }
-  const std::uint64_t held_bytes = find_unused_files(cache, {}).bytes;
-  const std::uint64_t unknown_bytes = held_bytes - std::min(known_bytes, held_bytes);
-  const std::string sizes =
-      fmt::format("the cache needs about {}, and the disk of {} has {} free",
-                  human_bytes(estimate.bytes), quote(cache.native()), human_bytes(free_bytes));
-  if (estimate.bytes - std::min(estimate.margin, estimate.bytes / 2) > free_bytes + unknown_bytes) {
-    constexpr std::array kSmaller = {"--codec zstd", "--codec jpeg", "a lower --quality"};
-    fail("{}. Free some space, or shrink it with --short-side or {}; --dry-run compares", sizes,
-         kSmaller.at(static_cast<std::size_t>(estimate.codec)));
-  }
-  observer.notice(sizes + ", so it may not fit");
 }
 
 /// A build that holds its cache's lock.
@@ -98,7 +76,7 @@ class Build {
       }
     }
     const Ledger::Stock stock = ledger.stock();
-    check_room(draft_->path(), estimate_room(stock), stock.known_bytes, *observer_);
+    check_room(estimate_room(stock), stock.known_bytes);
     draft_->trust(ledger.trusted_files());
     Assembler assembler(*draft_, ledger, source_->summary(), *options_);
     Survey survey(setting);
@@ -118,9 +96,12 @@ class Build {
     CodecEstimate estimate{options_->codec, stock.bytes, stock.bytes / 4};
     std::int64_t images = stock.images;
     if (images == 0) {
-      estimate =
-          estimate_build(*source_, *options_, {options_->codec}, kImagesForRoomCheck, *observer_)
-              .codecs[0];
+      const Estimate sample =
+          estimate_build(*source_, *options_, {options_->codec}, kImagesForRoomCheck, *observer_);
+      if (const auto growth = describe_growth(sample, *options_)) {
+        observer_->notice(*growth);
+      }
+      estimate = sample.codecs[0];
       images = source_->summary().items;
     }
     // The other parts may have taken their room already, so a part asks only for its own.
@@ -132,12 +113,35 @@ class Build {
     return estimate;
   }
 
+  /// Throws a Refusal if the new shards surely do not fit, and gives notice if they might not.
+  /// Shards that the ledger does not know may come out the same, and then take no further room.
+  void check_room(const CodecEstimate& estimate, std::uint64_t known_bytes) const {
+    const Path& cache = draft_->path();
+    const std::uint64_t free_bytes = free_disk_space(cache);
+    if (estimate.bytes + estimate.margin <= free_bytes) {
+      return;
+    }
+    const std::uint64_t held_bytes = find_unused_files(cache, {}).bytes;
+    const std::uint64_t unknown_bytes = held_bytes - std::min(known_bytes, held_bytes);
+    const std::string sizes =
+        fmt::format("the cache needs about {}, and the disk of {} has {} free",
+                    human_bytes(estimate.bytes), quote(cache.native()), human_bytes(free_bytes));
+    if (estimate.bytes - std::min(estimate.margin, estimate.bytes / 2) >
+        free_bytes + unknown_bytes) {
+      const auto remedies = remedies_for_room(*source_, *options_, free_bytes, *observer_);
+      fail_with(remedies, "{}. Free some space, or {}", sizes,
+                remedies.empty() ? "put the cache on another disk" : "make the cache smaller");
+    }
+    observer_->notice(sizes + ", so it may not fit");
+  }
+
   void compile(const Reuse& reuse, Assembler& assembler, Survey& survey) {
     const SourceSummary& summary = source_->summary();
     const Slice wanted = range();
     const auto tick = [&] { observer_->progress("compiling", assembler.seen(), wanted.size()); };
     Sequences sequences(summary);
     LeadIn lead_in(options_->on_error);
+    BackgroundChoice backgrounds;
     std::size_t leading = 0;
     last_stored_.reset();
     const auto consume = [&](CompiledImage& image) {
@@ -147,6 +151,7 @@ class Build {
       } else {
         assembler.add(image, tick);
         survey.add(image);
+        backgrounds.add(image.item.remedies);
         count(image);
       }
       tick();
@@ -183,7 +188,11 @@ class Build {
                 : "To go on from the finished shards, run",
           command_for(*path_, *cache_, *options_));
     }
-    assembler.check_readable(*path_);
+    try {
+      assembler.check_readable(*path_);
+    } catch (const Refusal& refusal) {
+      throw Refusal(refusal.what(), backgrounds.narrow(refusal.remedies()));
+    }
   }
 
   /// Takes the image's item.

@@ -20,6 +20,13 @@ struct Tally {
   double seconds = 0;
 };
 
+/// 0 if there is no such file.
+std::uint64_t bytes_in(const Path& file) {
+  std::error_code error;
+  const std::uint64_t size = std::filesystem::file_size(file, error);
+  return error ? 0 : size;
+}
+
 }  // namespace
 
 Estimate estimate_build(const Source& source, const BuildOptions& options,
@@ -43,6 +50,9 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
     if (image.item.problem.empty()) {
       tallies.resize(
           image.encoded.size());  // The same for all, since they have one depth and count.
+      estimate.source_bytes += bytes_in(image.item.file) + bytes_in(image.item.mask_file);
+      estimate.sizes.push_back(image.prepared.size);
+      estimate.has_scenes |= image.prepared.wants_tiles;
     }
     for (std::size_t i = 0; i < image.encoded.size(); ++i) {
       auto bytes = static_cast<double>(image.item.key.size() + kSampleOverhead);
@@ -72,6 +82,8 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
 
   const auto count = static_cast<double>(std::max<std::int64_t>(estimate.sampled, 1));
   const auto total = static_cast<double>(source.summary().items);
+  estimate.source_bytes =
+      static_cast<std::uint64_t>(static_cast<double>(estimate.source_bytes) / count * total);
   for (std::size_t i = 0; i < tallies.size(); ++i) {
     const double mean = tallies[i].bytes / count;
     const double variance = std::max((tallies[i].squares / count) - (mean * mean), 0.0);

@@ -8,6 +8,9 @@
 
 namespace dlcache {
 
+/// Enough to tell whether a build fits, and too few to delay it.
+inline constexpr std::size_t kImagesForRoomCheck = 24;
+
 struct CodecEstimate {
   Codec codec = Codec::raw;
   std::uint64_t bytes = 0;
@@ -23,6 +26,12 @@ struct Estimate {
   std::vector<SourceItem> unreadable;
   /// Those asked for, but without jpeg, which must come last, if it cannot hold the images.
   std::vector<CodecEstimate> codecs;
+  /// Of all the readable image and mask files.
+  std::uint64_t source_bytes = 0;
+  /// The stored size of each readable image of the sample.
+  std::vector<cv::Size> sizes;
+  /// Some are TIFFs so large that they are likely to be read in windows, and not resized.
+  bool has_scenes = false;
 };
 
 /// The sample has at most `images`, spread evenly by the hashes of their keys.

@@ -20,6 +20,9 @@ constexpr std::size_t kBudgetPerJob = std::size_t{64} << 20U;
 /// A colour-coded one, its values, and their resized copy.
 constexpr std::size_t kBytesPerMaskPixel = 8;
 constexpr int kRawSceneTile = 256;
+/// If jpeg cannot hold the first image, this many are compared before the refusal, since a mixed
+/// set needs another remedy.
+constexpr int kMaxPassedOver = 24;
 
 class Stopwatch {
  public:
@@ -34,6 +37,10 @@ class Stopwatch {
 };
 
 bool is_pixels(const Field& field) { return field.kind == Kind::image || field.kind == Kind::mask; }
+
+PixelFormat format_of(const CompiledImage& image) {
+  return {image.item.file, image.fields[0].dtype, image.prepared.channels, image.prepared.nodata};
+}
 
 }  // namespace
 
@@ -269,6 +276,7 @@ void ImageStream::finish() {
   while (!jobs_.empty()) {
     hand_over_oldest();
   }
+  check_codec();
 }
 
 void ImageStream::hand_over_oldest() {
@@ -285,58 +293,48 @@ void ImageStream::hand_over_oldest() {
     fail("could not compile {}: {}", quote(job.image.item.file), quote(error.what()));
   }
   if (job.image.item.problem.empty()) {
-    check_codec(job.image);
     check_like_first(job.image);
   }
-  consume_(job.image);
+  if (first_suits_codec()) {
+    consume_(job.image);
+  } else if (++passed_over_ == kMaxPassedOver) {
+    check_codec();
+  }
   const std::size_t held = job.held;
   jobs_.pop_front();
   budget_.give_back(held, true);
 }
 
-void ImageStream::check_codec(const CompiledImage& image) const {
-  const Field& field = image.fields[0];
-  if (needs_jpeg_ && !suits_jpeg(field)) {
-    std::string_view remedy = "Keep";
-    if (field.dtype == DType::uint8) {
-      remedy = "Convert it with --channels rgb or --bands, or keep";
-    } else if (field.dtype == DType::uint16) {
-      remedy = "Convert it with --dtype uint8, or keep";
-    }
-    fail(
-        "{} is {} with {} channel(s), but --codec jpeg holds only uint8 with 1 or 3. "
-        "{} it whole with --codec zstd",
-        quote(image.item.file), name_of(field.dtype), field.shape[2], remedy);
+void ImageStream::check_codec() const {
+  if (!first_suits_codec()) {
+    fail_with(remedies_for_jpeg(*first_, pixels_),
+              "{} is {} with {} channel(s), but --codec jpeg holds only uint8 with 1 or 3",
+              quote(first_->file), name_of(first_->dtype), first_->channels);
   }
 }
 
+bool ImageStream::first_suits_codec() const {
+  return !needs_jpeg_ || !first_ || suits_jpeg(fields::image("", first_->dtype, first_->channels));
+}
+
 void ImageStream::check_like_first(const CompiledImage& image) {
-  const std::string& file = image.item.file;
-  const Field& field = image.fields[0];
-  const Json nodata = nodata_to_json(image.prepared.nodata);
-  if (first_file_.empty()) {
-    first_file_ = file;
-    first_field_ = field;
-    first_nodata_ = nodata;
+  const PixelFormat other = format_of(image);
+  const PixelFormat& first = first_ ? *first_ : first_.emplace(other);
+  const auto remedies = [&] { return remedies_for_mix(first, other, pixels_, needs_jpeg_); };
+  if (first.dtype != other.dtype) {
+    fail_with(remedies(), "{} is {} and {} is {}, but a cache has one depth", quote(first.file),
+              name_of(first.dtype), quote(other.file), name_of(other.dtype));
   }
-  if (first_field_.dtype != field.dtype) {
-    const bool scales = std::max(depth_of(first_field_.dtype), depth_of(field.dtype)) == CV_16U;
-    fail("{} is {} and {} is {}, but a cache has one depth. Choose it with {}", quote(first_file_),
-         name_of(first_field_.dtype), quote(file), name_of(field.dtype),
-         scales ? "--dtype uint8 or --dtype uint16" : "--dtype float32");
+  if (first.channels != other.channels) {
+    fail_with(remedies(), "{} has {} channel(s) and {} has {}, but a cache has one count",
+              quote(first.file), first.channels, quote(other.file), other.channels);
   }
-  if (first_field_.shape != field.shape) {
-    fail(
-        "{} has {} channel(s) and {} has {}, but a cache has one count. "
-        "Choose it with --channels rgb, --channels gray or --bands",
-        quote(first_file_), first_field_.shape[2], quote(file), field.shape[2]);
-  }
-  if (first_nodata_ != nodata) {
-    const auto show = [](const Json& value) { return value.is_null() ? "none" : dump_json(value); };
-    fail(
-        "{} has the nodata value {} and {} has {}, but a cache has one. "
-        "Choose it with --nodata V, which rewrites each file's own to V",
-        quote(first_file_), show(first_nodata_), quote(file), show(nodata));
+  if (nodata_to_json(first.nodata) != nodata_to_json(other.nodata)) {
+    const auto show = [](std::optional<double> value) {
+      return value ? dump_json(nodata_to_json(value)) : "none";
+    };
+    fail_with(remedies(), "{} has the nodata value {} and {} has {}, but a cache has one",
+              quote(first.file), show(first.nodata), quote(other.file), show(other.nodata));
   }
 }
 

@@ -9,6 +9,7 @@
 #include "base/thread_pool.hpp"
 #include "compiler/memory_budget.hpp"
 #include "compiler/options.hpp"
+#include "compiler/pixel_remedies.hpp"
 #include "compiler/reuse.hpp"
 
 namespace dlcache {
@@ -53,7 +54,7 @@ class ImageStream {
   ImageStream& operator=(const ImageStream&) = delete;
   ~ImageStream();
 
-  /// Like `finish`, it throws Error if two images differ in depth, channels or nodata.
+  /// Like `finish`, it throws a Refusal if two images differ in depth, channels or nodata.
   void push(SourceItem item);
 
   /// Hands over all that is left.
@@ -63,7 +64,8 @@ class ImageStream {
   class ImageJob;
 
   void hand_over_oldest();
-  void check_codec(const CompiledImage& image) const;
+  void check_codec() const;
+  [[nodiscard]] bool first_suits_codec() const;
   void check_like_first(const CompiledImage& image);
 
   PixelOptions pixels_;
@@ -81,10 +83,9 @@ class ImageStream {
   JobQueue queue_;
   std::deque<std::shared_ptr<ImageJob>> jobs_;
   std::uint64_t pushed_ = 0;
-  /// Of the first readable image; the path is empty until there is one.
-  std::string first_file_;
-  Field first_field_;
-  Json first_nodata_;
+  /// Of the first readable image.
+  std::optional<PixelFormat> first_;
+  int passed_over_ = 0;
 };
 
 }  // namespace dlcache

@@ -4,6 +4,7 @@
 #include <opencv2/imgproc.hpp>
 #include <utility>
 
+#include "decode/alpha.hpp"
 #include "decode/convert.hpp"
 #include "decode/nodata.hpp"
 #include "decode/tiff_image.hpp"
@@ -99,7 +100,31 @@ PreparedImage whole_image(const cv::Mat& pixels, const ImageHeader& header,
           nodata};
 }
 
-PreparedImage prepare_tiff(File file, const PixelOptions& options, const Reserve& reserve) {
+/// Throws a Refusal for a drawing. The file is read again, with its alpha, only if the `rows` that
+/// `tiff` gave are blank.
+void check_tiff_drawing(const Path& path, const TiffImage& tiff, const cv::Mat& rows,
+                        const PixelOptions& options, const Reserve& reserve) {
+  if (!tiff.loses_alpha() || !is_nearly_blank(rows.reshape(tiff.channels()))) {
+    return;
+  }
+  PixelOptions with_alpha;
+  with_alpha.channels = Channels::all;
+  TiffImage whole(File::open_regular(path), with_alpha);
+  const auto [width, height] = whole.header().size;
+  const std::int64_t step = std::max<std::int64_t>(std::int64_t{kSampleBytes} / 8 / width, 1);
+  DrawingCheck check;
+  for (std::int64_t top = 0; top < height; top += step) {
+    reserve(0);  // It throws if the build has been given up.
+    const Slice piece = {top, std::min<std::int64_t>(top + step, height)};
+    if (!check.add(whole.read(piece).reshape(whole.channels()))) {
+      return;
+    }
+  }
+  check.finish(options, whole.full_level());
+}
+
+PreparedImage prepare_tiff(const Path& path, File file, const PixelOptions& options,
+                           const Reserve& reserve) {
   const std::uint64_t file_bytes = file.size();
   TiffImage tiff(std::move(file), options);
   const ImageHeader header = {tiff.header().size, tiff.depth(), tiff.header().orientation};
@@ -118,7 +143,9 @@ PreparedImage prepare_tiff(File file, const PixelOptions& options, const Reserve
     const std::int64_t start = tiff.sequential() ? 0 : (size.height - count) / 2;
     const Slice rows = {start, start + count};
     reserve(4 * kSampleBytes);
-    return {tiff.read(rows), size, tiff.channels(), rows, size, 1, tiff.nodata(), true};
+    const cv::Mat sample = tiff.read(rows);
+    check_tiff_drawing(path, tiff, sample, options, reserve);
+    return {sample, size, tiff.channels(), rows, size, 1, tiff.nodata(), true};
   }
   check_pixels(size, held_limit(options), kMostHeldPixels);
   if (bytes > kLargestResizedBytes || unwieldy) {
@@ -130,6 +157,7 @@ PreparedImage prepare_tiff(File file, const PixelOptions& options, const Reserve
   const cv::Size target = target_size(header, options);
   reserve(2 * (bytes + (resized ? bytes + (area_of(target) * pixel) : 0)));
   cv::Mat pixels = tiff.read({0, size.height}).reshape(tiff.channels());
+  check_tiff_drawing(path, tiff, pixels, options, reserve);
   pixels = resize_bands(pixels, size, target, options.interpolation, tiff.nodata());
   PreparedImage image =
       whole_image(turn_upright(pixels, header.orientation), header, tiff.nodata());
@@ -171,6 +199,13 @@ PreparedImage prepare_picture(const File& file, const PixelOptions& options,
   cv::Mat pixels = std::move(image.pixels);
   const Channels channels = options.channels.value_or(Channels::rgb);
   const bool picks = !options.bands.empty();
+  if (!picks && channels != Channels::all && pixels.channels() % 2 == 0) {
+    const int full = pixels.depth() == CV_8U ? UINT8_MAX : UINT16_MAX;
+    if (DrawingCheck check; check.add(pixels)) {
+      check.finish(options, full);
+    }
+    pixels = options.background ? composite(pixels, *options.background, full) : pixels;
+  }
   pixels = picks ? pick_bands(pixels, options.bands) : drop_channels(pixels, channels);
   pixels = to_depth(pixels, options.dtype);
   std::optional<double> nodata;
@@ -195,7 +230,7 @@ DType dtype_of_depth(int depth) { return std::ranges::find(kDepths, depth, &Dept
 PreparedImage prepare_image(const Path& path, const PixelOptions& options, const Reserve& reserve) {
   File file = File::open_regular(path);
   PreparedImage image = looks_like_tiff(bytes_of(read_signature(file)))
-                            ? prepare_tiff(std::move(file), options, reserve)
+                            ? prepare_tiff(path, std::move(file), options, reserve)
                             : prepare_picture(file, options, reserve);
   image.held_limit = held_limit(options);
   return image;

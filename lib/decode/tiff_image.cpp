@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "decode/alpha.hpp"
 #include "decode/convert.hpp"
 #include "decode/nodata.hpp"
 
@@ -78,8 +79,14 @@ std::vector<int> TiffImage::choose_bands(const PixelOptions& options) {
                        (colours == 1 || colours == 3) && file.bands <= 5;
   tones_ = expands || (picture && file.tones == Tones::inverted) ? file.tones : Tones::plain;
   stretches_ = picture && file.bits < 8 && !expands;
-  divides_ = picture && file.premultiplied && file.tones != Tones::palette;
-  if (divides_ && options.channels != Channels::all) {
+  const bool drops_alpha =
+      options.channels != Channels::all && file.depth <= CV_16U && (colours == 1 || colours == 3) &&
+      std::ssize(file.data_bands) == file.bands - 1 && file.data_bands.back() != file.bands - 1 &&
+      (file.tones != Tones::palette || file.bits == 8);
+  loses_alpha_ = picture && drops_alpha;
+  background_ = drops_alpha ? options.background : std::nullopt;
+  divides_ = (picture || background_) && file.premultiplied && file.tones != Tones::palette;
+  if ((divides_ || background_) && options.channels != Channels::all) {
     bands.push_back(file.bands - 1);
   }
   if (tones_ == Tones::palette && bands.size() > (file.bits == 8 ? 2U : 1U)) {
@@ -105,13 +112,17 @@ void TiffImage::choose_channels(std::optional<Channels> wanted, bool picture) {
 void TiffImage::choose_depth(const PixelOptions& options) {
   const int own = tones_ == Tones::palette ? CV_8U : header().depth;
   dtype_ = options.dtype;
+  const Remedy as_floats = {"To store every image as float32", {{"dtype", "float32"}}};
   if (dtype_ != DType::float32 && (own == CV_32S || own == CV_64F)) {
-    fail("it has {}-bit samples that no image field holds. Convert them with --dtype float32",
-         header().bits);
+    fail_with({as_floats},
+              "it has {}-bit samples that no image field holds. Convert them with --dtype float32",
+              header().bits);
   }
   if (dtype_ && dtype_ != DType::float32 && own > CV_16U) {
-    fail("it is {}, which has no range to scale to --dtype {}. Leave that out, or choose float32",
-         name_of(dtype_of_depth(own)), name_of(*dtype_));
+    fail_with(
+        {as_floats},
+        "it is {}, which has no range to scale to --dtype {}. Leave that out, or choose float32",
+        name_of(dtype_of_depth(own)), name_of(*dtype_));
   }
   const cv::Mat converted = to_depth({1, 1, own, cv::Scalar(header().nodata.value_or(0))}, dtype_);
   depth_ = converted.depth();
@@ -120,6 +131,11 @@ void TiffImage::choose_depth(const PixelOptions& options) {
   } else if (header().nodata && tones_ == Tones::plain) {
     nodata_ = cv::Mat_<double>(converted)(0);
   }
+}
+
+int TiffImage::full_level() const {
+  const bool scaled = stretches_ || tones_ == Tones::palette;
+  return scaled ? 255 : (1 << header().bits) - 1;
 }
 
 cv::Mat TiffImage::to_colours(const cv::Mat& samples) const {
@@ -144,12 +160,14 @@ cv::Mat TiffImage::to_colours(const cv::Mat& samples) const {
       plane = full - plane;
     }
   }
-  // An alpha that was read only to divide by goes now.
-  const int kept = to_rgb_ ? 1 : channels_;
-  planes.resize(static_cast<std::size_t>(to_gray_ ? 3 : kept));
+  if (!background_) {
+    // An alpha that was read only to divide by goes now.
+    const int kept = to_rgb_ ? 1 : channels_;
+    planes.resize(static_cast<std::size_t>(to_gray_ ? 3 : kept));
+  }
   cv::Mat colours;
   cv::merge(planes, colours);
-  return colours;
+  return background_ ? composite(colours, *background_, full_level()) : colours;
 }
 
 cv::Mat TiffImage::read(Slice rows) {
@@ -160,7 +178,7 @@ cv::Mat TiffImage::read(Slice rows) {
       (nodata_to_json(own) != nodata_to_json(nodata_) || to_gray_ || tones_ != Tones::plain)) {
     missing = find_nodata(pixels, *own);
   }
-  if (stretches_ || divides_ || tones_ != Tones::plain) {
+  if (stretches_ || divides_ || background_ || tones_ != Tones::plain) {
     pixels = to_colours(pixels.reshape(bands_)).reshape(1);
   }
   if (to_gray_) {

@@ -18,6 +18,11 @@ class TiffImage {
   [[nodiscard]] int depth() const { return depth_; }
   [[nodiscard]] std::optional<double> nodata() const { return nodata_; }
 
+  /// Whether it is a picture whose alpha is dropped, or laid over a background.
+  [[nodiscard]] bool loses_alpha() const { return loses_alpha_; }
+  /// The level of white, once a picture's samples are colours.
+  [[nodiscard]] int full_level() const;
+
   /// One channel, in which each pixel has a column for each band, since OpenCV stops at 512.
   cv::Mat read(Slice rows);
 
@@ -34,10 +39,12 @@ class TiffImage {
   Tones tones_ = Tones::plain;
   bool stretches_ = false;
   bool divides_ = false;
+  std::optional<Background> background_;
   bool to_gray_ = false;
   std::optional<DType> dtype_;
   bool to_rgb_ = false;
 
+  bool loses_alpha_ = false;
   int channels_ = 0;
   int depth_ = CV_8U;
   std::optional<double> nodata_;

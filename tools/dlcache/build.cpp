@@ -3,6 +3,7 @@
 #include "arguments.hpp"
 #include "base/machine.hpp"
 #include "command.hpp"
+#include "decode/alpha.hpp"
 #include "decode/nodata.hpp"
 #include "progress.hpp"
 #include "results.hpp"
@@ -72,7 +73,11 @@ Report dry_run(const Arguments& arguments, Progress& progress) try {
                      kImagesForDryRun, progress);
   if (estimate.sampled > 0 && std::ssize(estimate.unreadable) == estimate.sampled) {
     const SourceItem& first = estimate.unreadable[0];
-    fail_with(first.remedies,
+    BackgroundChoice backgrounds;
+    for (const SourceItem& item : estimate.unreadable) {
+      backgrounds.add(item.remedies);
+    }
+    fail_with(backgrounds.narrow(first.remedies),
               "none of the {} sampled files can be read, so there is no estimate. One is {}: {}",
               estimate.sampled, quote(first.key), first.problem);
   }
@@ -309,6 +314,11 @@ Command add_build(CLI::App& program) {
     if (const DType dtype = arguments->options.pixels.dtype.value_or(DType::uint8);
         jpeg && dtype != DType::uint8) {
       reject("--codec jpeg cannot hold --dtype {}. Use --codec zstd", name_of(dtype));
+    }
+    if (const PixelOptions& pixels = arguments->options.pixels;
+        pixels.background && (pixels.channels == Channels::all || !pixels.bands.empty())) {
+      reject(
+          "--background cannot go with --channels all or --bands, which keep a file's own values");
     }
     if (arguments->options.part && arguments->options.prune) {
       reject("a part leaves the cache as it is, so give --prune to `dlcache merge`");

@@ -55,7 +55,7 @@ def test_wrong_usage_names_the_option(source, cache, options):
 def test_images_that_jpeg_cannot_hold_are_refused_and_not_estimated(source, cache, content, remedy):
     write_files(source, {"a.png": content})
     for dry_run in (False, True):
-        with pytest.raises(dlcache.Error, match=rf'a\.png" is .* {remedy}'):
+        with pytest.raises(dlcache.Error, match=rf'(?s)a\.png" is .* {remedy}'):
             dlcache.build(
                 source, cache, codec="jpeg", channels="all", on_error="skip", dry_run=dry_run
             )

@@ -1,0 +1,29 @@
+// The options that let a cache hold images which it cannot hold as they are. Finding them may
+// decode those images again.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/refusal.hpp"
+#include "decode/prepare.hpp"
+
+namespace dlcache {
+
+/// What all images of a cache must share, as one file has it.
+struct PixelFormat {
+  std::string file;
+  DType dtype = DType::uint8;
+  int channels = 0;
+  std::optional<double> nodata;
+};
+
+/// Each remedy settles all that the two differ in. `jpeg` says that this codec was asked for.
+std::vector<Remedy> remedies_for_mix(const PixelFormat& first, const PixelFormat& other,
+                                     const PixelOptions& options, bool jpeg);
+
+/// For an image that the jpeg codec cannot hold.
+std::vector<Remedy> remedies_for_jpeg(const PixelFormat& image, const PixelOptions& options);
+
+}  // namespace dlcache
