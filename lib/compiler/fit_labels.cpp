@@ -10,8 +10,10 @@ constexpr float kRounding = 0.05F;
 
 class Fitter {
  public:
-  Fitter(FrameSize frame, int orientation, cv::Size stored)
+  /// `declared` says that the labels give the size of `frame` themselves.
+  Fitter(FrameSize frame, bool declared, int orientation, cv::Size stored)
       : size_{static_cast<float>(frame.width), static_cast<float>(frame.height)},
+        declared_(declared),
         orientation_(orientation),
         stored_(stored) {}
 
@@ -55,15 +57,31 @@ class Fitter {
     }
   }
 
-  void check(const Instance& instance, const std::string& place) const {
+  /// An object may overhang the image. Returns how it shows that it is not of this image, or null.
+  [[nodiscard]] const char* misfit(const Corners& extent) const {
+    const auto [low, high] = extent;
     const Position slack = {std::max(size_.x / 100, 1.0F) + kRounding,
                             std::max(size_.y / 100, 1.0F) + kRounding};
+    if (high.x < -slack.x || high.y < -slack.y || low.x > size_.x + slack.x ||
+        low.y > size_.y + slack.y) {
+      return "wholly";
+    }
+    if (is_outside(low, size_) || is_outside(high, size_)) {
+      return "more than a whole image";
+    }
+    // Without a size in the labels, nothing else would show that they are for a larger image.
+    const Position centre = {(low.x + high.x) / 2, (low.y + high.y) / 2};
+    return !declared_ && is_outside(centre, slack) ? "mostly" : nullptr;
+  }
+
+  void check(const Instance& instance, const std::string& place) const {
     const auto check_inside = [&](const Corners& extent, std::string_view what) {
-      if (is_outside(extent.low, slack) || is_outside(extent.high, slack)) {
+      if (const char* how = misfit(extent)) {
         fail(
-            "{} {}: the {} reaches from ({}, {}) to ({}, {}), more than 1% outside the {}x{} image",
+            "{} {}: the {} reaches from ({}, {}) to ({}, {}), {} outside the {}x{} image. Is it "
+            "for another image, or in other units?",
             place, instance.origin, what, extent.low.x, extent.low.y, extent.high.x, extent.high.y,
-            size_.x, size_.y);
+            how, size_.x, size_.y);
       }
     };
     const auto [low, high] = instance.box;
@@ -105,6 +123,7 @@ class Fitter {
   }
 
   Position size_;
+  bool declared_;
   int orientation_;
   cv::Size stored_;
 };
@@ -124,7 +143,7 @@ Annotations fit_labels(const SourceItem& item, const PreparedImage& image) {
          upright.width, upright.height, frame.width, frame.height);
   }
   Annotations labels = item.annotations(frame);
-  Fitter(frame, turned ? image.orientation : 1, image.size).fit(labels);
+  Fitter(frame, declared, turned ? image.orientation : 1, image.size).fit(labels);
   return labels;
 }
 

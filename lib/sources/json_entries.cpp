@@ -1,6 +1,7 @@
 #include "sources/json_entries.hpp"
 
 #include <istream>
+#include <limits>
 #include <streambuf>
 #include <vector>
 
@@ -15,6 +16,47 @@ constexpr std::int64_t kMostValues = std::int64_t{1} << 21U;
 /// Anything but a number in a list takes about this many times the memory, and counts so.
 constexpr std::int64_t kOtherValue = 8;
 
+/// The parser knows no NaN, so it gets this number, which no program writes, in its place.
+constexpr std::string_view kNotFinite = "0.0E-00000";
+
+/// Replaces the words NaN and Infinity outside strings, in a text that comes in blocks.
+class WordFilter {
+ public:
+  void filter(std::string_view block, std::string& out) {
+    std::size_t copied = 0;
+    for (std::size_t at = 0; at < block.size(); ++at) {
+      const char letter = block[at];
+      if (in_string_) {
+        in_string_ = escaped_ || letter != '"';
+        escaped_ = !escaped_ && letter == '\\';
+      } else if (letter == 'N' || letter == 'I' || !word_.empty()) {
+        out += block.substr(copied, at - copied);
+        copied = at + 1;
+        extend_word(letter, out);
+      } else {
+        in_string_ = letter == '"';
+      }
+    }
+    out += block.substr(copied);
+  }
+
+ private:
+  void extend_word(char letter, std::string& out) {
+    word_ += letter;
+    const std::string_view whole = word_[0] == 'N' ? "NaN" : "Infinity";
+    if (word_ == whole) {
+      out.append(kNotFinite).append(" ");
+      word_.clear();
+    } else if (!whole.starts_with(word_)) {
+      out += std::exchange(word_, {});  // The parser refuses it.
+    }
+  }
+
+  bool in_string_ = false;
+  bool escaped_ = false;
+  std::string word_;
+};
+
 /// Unlike a mapping, it keeps nothing resident, and survives a file that is cut meanwhile.
 class FileBuffer final : public std::streambuf {
  public:
@@ -22,16 +64,21 @@ class FileBuffer final : public std::streambuf {
 
  private:
   int_type underflow() override {
-    const std::size_t count = file_->read_at(offset_, std::as_writable_bytes(std::span(block_)));
-    check_not_utf16(file_->path(), {block_.data(), count});
-    offset_ += count;
-    setg(block_.data(), block_.data(), block_.data() + count);
-    return count == 0 ? traits_type::eof() : traits_type::to_int_type(block_[0]);
+    text_.clear();
+    for (std::size_t count = 1; count > 0 && text_.empty(); offset_ += count) {
+      count = file_->read_at(offset_, std::as_writable_bytes(std::span(block_)));
+      check_not_utf16(file_->path(), {block_.data(), count});
+      filter_.filter({block_.data(), count}, text_);
+    }
+    setg(text_.data(), text_.data(), text_.data() + text_.size());
+    return text_.empty() ? traits_type::eof() : traits_type::to_int_type(text_[0]);
   }
 
   const File* file_;
   std::uint64_t offset_ = 0;
   std::string block_ = std::string(std::size_t{256} << 10U, '\0');
+  WordFilter filter_;
+  std::string text_;
 };
 
 /// Takes the parser's events. Its own way of dropping values is quadratic in a list's length.
@@ -44,7 +91,9 @@ class EntryBuilder {
   bool boolean(bool value) { return add(value); }
   bool number_integer(std::int64_t value) { return add(value); }
   bool number_unsigned(std::uint64_t value) { return add(value); }
-  bool number_float(double value, const std::string& /*text*/) { return add(value); }
+  bool number_float(double value, const std::string& text) {
+    return add(text.ends_with(kNotFinite) ? std::numeric_limits<double>::quiet_NaN() : value);
+  }
   bool string(std::string& value) { return add(value); }
   bool binary(Json::binary_t& /*value*/) { return add(nullptr); }
   bool start_object(std::size_t /*size*/) { return open(Json::object()); }

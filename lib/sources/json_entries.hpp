@@ -13,6 +13,7 @@ namespace dlcache {
 /// Gets the list's name, the entry's number in it from 1, and the entry.
 using VisitEntry = std::function<void(const std::string&, std::int64_t, const Json&)>;
 
+/// NaN, Infinity and -Infinity, which Python writes, are all read as NaN.
 /// Throws Error, naming the file, for bad syntax and past the limits of size and nesting.
 void read_json_entries(const Path& path, const VisitEntry& visit);
 

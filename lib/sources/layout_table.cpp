@@ -17,6 +17,7 @@ constexpr std::array kLayouts = {
     Layout{yolo, find_yolo, read_yolo, "a data.yaml, or a text file of boxes for each image"},
     Layout{coco, find_coco, read_coco, "a JSON file with images and annotations"},
     Layout{voc, find_voc, read_voc, "an XML file for each image"},
+    Layout{cvat, find_cvat, read_cvat, "an XML file that CVAT exported"},
     Layout{masks, find_masks, read_masks, "a mask for each image"},
     Layout{csv, find_csv, read_csv, "a table or list that names the images"},
     Layout{frames, find_frames, read_frames, "a folder for each sequence"},

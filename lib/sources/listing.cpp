@@ -13,9 +13,15 @@
 namespace dlcache {
 namespace {
 
-[[noreturn]] void fail_to_choose(std::span<const Path> files) {
-  fail("it is unclear which of {} to read. Give that file as SOURCE",
-       quote_all(std::vector<std::string>(files.begin(), files.end()), 6));
+/// `option` is the one that takes the chosen file.
+[[noreturn]] void fail_to_choose(std::span<const Path> files, const char* option) {
+  constexpr std::size_t kMaxShown = 6;
+  std::vector<Remedy> remedies;
+  for (const Path& file : files.first(std::min(files.size(), kMaxShown))) {
+    remedies.push_back({"To read only " + quote(file.native()), {{option, file}}});
+  }
+  fail_with(remedies, "it is unclear which of {} to read",
+            quote_all(std::vector<std::string>(files.begin(), files.end()), kMaxShown));
 }
 
 /// The folders of the items' files or, if those are many, the deepest few that hold them all.
@@ -136,11 +142,11 @@ std::map<std::string, Path> Listing::files_by_split(std::span<const Path> files)
     if (!split) {
       others.push_back(file);
     } else if (!chosen.emplace(*split, file).second) {
-      fail_to_choose(files);
+      fail_to_choose(files, "labels");
     }
   }
   if (!others.empty() && !chosen.contains("train")) {
-    fail_to_choose(files);
+    fail_to_choose(files, "labels");
   }
   notice_paths("passed over", others, "label file(s) whose names give no split");
   return chosen;
@@ -211,7 +217,7 @@ Path choose_file(std::span<const Path> files, std::string_view usual) {
       return file;
     }
   }
-  fail_to_choose(files);
+  fail_to_choose(files, "source");
 }
 
 std::map<std::string, std::int64_t> sort_classes(std::vector<std::string>& classes,

@@ -37,6 +37,17 @@ constexpr const char* kCoco = R"({
   {"id": 3, "image_id": "b", "category_id": 7, "bbox": [1, 5, 2, 5],
    "segmentation": {"size": [30, 40], "counts": "S15i00aR1"}}]})";
 
+// An empty element is written in full, since `may_lead_out` takes its short form for a path.
+constexpr const char* kCvat = R"(<annotations><meta><task><subset>Train</subset><labels>
+<label><name>cat</name></label><label><name>ear</name><parent>cat</parent></label>
+</labels></task></meta><image name="a.png" width="40" height="30"><tag label="day"></tag>
+<box label="cat" xtl="2" ytl="3" xbr="20.5" ybr="12" rotation="30" occluded="1"></box>
+<polygon label="dog" points="2,3;12,3;12,15"></polygon>
+<ellipse label="dog" cx="9" cy="9" rx="4" ry="2"></ellipse>
+<mask label="cat" rle="1, 4, 1" left="5" top="6" width="3" height="2"></mask>
+<skeleton label="cat"><points label="ear" points="4,5" outside="0"></points></skeleton>
+</image></annotations>)";
+
 constexpr std::array kTexts = {
     SourceFile{"coco/labels.json", kCoco},
     SourceFile{"boxes/data.yaml",
@@ -53,6 +64,7 @@ constexpr std::array kTexts = {
                "</size><object><name>cat</name><difficult>1</difficult><bndbox><xmin>1</xmin>"
                "<ymin>2.5</ymin><xmax>20</xmax><ymax>30</ymax></bndbox></object></annotation>"},
     SourceFile{"voc/ImageSets/Main/train.txt", "a\n"},
+    SourceFile{"cvat/annotations.xml", kCvat},
     SourceFile{"project/config.yaml",
                "scorer: me\nmultianimalproject: true\nindividuals: [one, two]\n"
                "multianimalbodyparts: [nose]\nuniquebodyparts: [corner]\nbodyparts: MULTI!\n"
@@ -71,6 +83,7 @@ constexpr std::array kImages = {"coco/a.png",
                                 "boxes/set/images/b.png",
                                 "pose/images/a.png",
                                 "voc/JPEGImages/a.png",
+                                "cvat/images/a.png",
                                 "project/labeled-data/v/a.png",
                                 "table/a.png",
                                 "table/b.png",

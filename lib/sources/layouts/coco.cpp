@@ -2,117 +2,16 @@
 #include <set>
 #include <utility>
 
-#include "base/mapping.hpp"
-#include "sources/layouts/coco_file.hpp"
+#include "sources/layouts/coco_kinds.hpp"
+#include "sources/layouts/coco_labels.hpp"
 #include "sources/layouts/image_search.hpp"
 #include "sources/layouts/layouts.hpp"
-#include "sources/layouts/run_lengths.hpp"
 #include "sources/paths.hpp"
 #include "sources/skipping.hpp"
-#include "sources/splits.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {
 namespace {
-
-using Categories = std::map<std::int64_t, CocoCategory>;
-
-bool looks_like_coco(const Path& path) {
-  try {
-    const File file = File::open_regular(path);
-    const auto count_lists = [](std::string_view text) {
-      return std::ranges::count_if(
-          std::array{"\"images\"", "\"annotations\""},
-          [&](const char* name) { return text.find(name) != std::string_view::npos; });
-    };
-    // For a file that will be refused, as too large or as UTF-16, its start is enough.
-    std::array<std::byte, 4> start = {};
-    if (file.read_at(0, start) < start.size() || file.size() > kLargestJsonFile ||
-        std::ranges::count(start, std::byte{0}) > 0) {
-      return count_lists(read_start(path)) > 0;
-    }
-    const Mapping mapping(file);
-    return count_lists(text_of(mapping.bytes())) == 2;
-  } catch (const Error& error) {
-    check_storage(error);
-    return false;
-  }
-}
-
-Annotations annotate(const std::vector<CocoAnnotation>& all, const std::string& place,
-                     FrameSize size) {
-  Annotations labels;
-  labels.place = place;
-  std::size_t runs = 0;
-  for (const CocoAnnotation& annotation : all) {
-    if (runs += annotation.runs.size(); runs > kMostRunsInAll) {
-      fail("{} {}: the image's masks have more than {} runs in all", place,
-           annotation.instance.origin, kMostRunsInAll);
-    }
-  }
-  for (const CocoAnnotation& annotation : all) {
-    Instance& instance = labels.instances.emplace_back(annotation.instance);
-    if (annotation.runs_size != FrameSize()) {
-      try {
-        if (annotation.runs_size != size) {
-          fail("its mask is {}x{}, but the image is {}x{}", annotation.runs_size.width,
-               annotation.runs_size.height, size.width, size.height);
-        }
-        instance.rings = trace_run_lengths(annotation.runs, size);
-      } catch (const Error& error) {
-        fail("{} {}: {}", place, instance.origin, error.what());
-      }
-    }
-    if (!annotation.has_box) {
-      instance.box = extent_of(instance);
-    }
-    if (annotation.short_polygons > 0) {
-      labels.changes[Change::short_polygons_left_out] += annotation.short_polygons;
-    }
-  }
-  return labels;
-}
-
-/// Replaces category ids with class numbers, and notes which fields the annotations need.
-void resolve(CocoImage& image, const Categories& categories, const std::vector<std::int64_t>& ids,
-             LabelKinds& kinds) {
-  for (CocoAnnotation& annotation : image.annotations) {
-    Instance& instance = annotation.instance;
-    const auto category = categories.find(instance.category);
-    if (category == categories.end()) {
-      image.problem =
-          fmt::format("{}: no category has the id {}", instance.origin, instance.category);
-      return;
-    }
-    const std::size_t named = category->second.keypoints.size();
-    if (named > 0 && !instance.keypoints.empty() && instance.keypoints.size() != named) {
-      image.problem = fmt::format("{}: it has {} keypoints, but its category names {}",
-                                  instance.origin, instance.keypoints.size(), named);
-      return;
-    }
-    instance.category = std::ranges::lower_bound(ids, instance.category) - ids.begin();
-    kinds.keypoints = std::max(kinds.keypoints, std::ssize(instance.keypoints));
-    kinds.polygons =
-        kinds.polygons || !instance.rings.empty() || annotation.runs_size != FrameSize();
-  }
-}
-
-void name_keypoints(const Categories& categories, SourceSummary& summary) {
-  std::vector<std::string> names;
-  for (const auto& [id, category] : categories) {
-    if (!names.empty() && !category.keypoints.empty() && category.keypoints != names) {
-      summary.notices.emplace_back(
-          "the categories name different keypoints, so the cache has no names for them, and no "
-          "mirror twins");
-      return;
-    }
-    names = names.empty() ? category.keypoints : names;
-  }
-  if (std::ssize(names) == summary.kinds.keypoints) {
-    summary.number_lists["flip_index"] = mirror_twins(names);
-    summary.name_lists["keypoint_names"] = std::move(names);
-  }
-}
 
 struct SplitFile {
   std::string split;
@@ -121,23 +20,109 @@ struct SplitFile {
   NamedImages images;
 };
 
-SplitFile read_split_file(const std::string& split, const Path& path, const Request& request) {
-  SplitFile file{split, path, read_coco_file(path, request.tick), {path, {}}};
-  std::vector<ImageName>& names = file.images.names;
+SplitFile read_split_file(const LabelFile& labels, const Request& request) {
+  const auto& [path, split] = labels;
+  SplitFile file{
+      split.empty() ? "train" : split, path, read_coco_file(path, request.tick), {path, {}}};
   for (const auto& [id, image] : file.content.images) {
     if (!image.name.empty()) {
-      names.push_back({image.name, split_of_file(path).value_or(""), {}});
+      file.images.names.push_back({image.name, split, {}});
     }
   }
-  if (names.empty() || file.content.categories.empty()) {
-    fail("{} has no `{}`, which COCO's detection and keypoint files have", quote(path.native()),
-         names.empty() ? "images" : "categories");
-  }
+  check_not_corners(path, file.content);
   return file;
 }
 
-void add_images(SplitFile& file, std::span<const FoundImage> images, const Categories& categories,
-                Listing& listing) {
+/// Whether the search finds this file's images when it is read alone.
+bool has_images(const Request& request, const SplitFile& file) {
+  try {
+    Listing unused;
+    find_images(request, std::span(&file.images, 1), unused);
+    return !file.images.names.empty();
+  } catch (const Error& error) {
+    check_storage(error);
+    return false;
+  }
+}
+
+/// A remedy for each file that can be read alone.
+std::vector<Remedy> each_alone(const Request& request, std::span<const SplitFile> files) {
+  std::vector<Remedy> remedies;
+  for (const SplitFile& file : files) {
+    if (file.content.annotations > 0 && has_images(request, file)) {
+      remedies.insert(file.split == "train" ? remedies.end() : remedies.begin(),
+                      only_labels(request, file.path));
+    }
+  }
+  return remedies;
+}
+
+CocoCategories merge_categories(const Request& request, std::span<const SplitFile> files) {
+  CocoCategories categories;
+  for (const SplitFile& file : files) {
+    if (file.images.names.empty() || file.content.categories.empty()) {
+      fail("{} has no `{}`, which COCO's detection and keypoint files have",
+           quote(file.path.native()), file.images.names.empty() ? "images" : "categories");
+    }
+    for (const auto& [id, category] : file.content.categories) {
+      if (const CocoCategory& known = categories.try_emplace(id, category).first->second;
+          known != category) {
+        fail_with(each_alone(request, files),
+                  "the category {} is {} in {}, but an earlier file has {} or other keypoints for "
+                  "it. Give the files the same categories",
+                  id, excerpt(category.name), quote(file.path.native()), excerpt(known.name));
+      }
+    }
+  }
+  return categories;
+}
+
+/// COCO's download has the labels of every split, though people often fetch one split's images.
+std::vector<std::vector<FoundImage>> find_all_images(const Request& request,
+                                                     std::span<const SplitFile> files,
+                                                     Listing& listing) {
+  std::vector<NamedImages> lists;
+  std::ranges::transform(files, std::back_inserter(lists), &SplitFile::images);
+  try {
+    return find_images(request, lists, listing);
+  } catch (const Refusal& refusal) {
+    if (files.size() == 1 || !refusal.remedies().empty()) {
+      throw;
+    }
+    throw Refusal(refusal.what(), each_alone(request, files));
+  }
+}
+
+/// Adds the files that only list a split's images, unless those images are absent.
+void add_unlabelled(const Request& request, std::span<const LabelFile> lists,
+                    std::vector<SplitFile>& files, Listing& listing) {
+  std::vector<Path> read;
+  std::vector<Path> absent;
+  // COCO's test-dev repeats a part of its test split.
+  std::set<std::pair<std::string, std::string>> seen;
+  for (const LabelFile& labels : lists) {
+    SplitFile file = read_split_file(labels, request);
+    const auto is_repeat = [&](const std::string& name) {
+      return seen.contains({file.split, name});
+    };
+    const bool present = has_images(request, file);
+    (present ? read : absent).push_back(file.path);
+    listing.explain(file.path);
+    std::erase_if(file.content.images, [&](auto& image) { return is_repeat(image.second.name); });
+    std::erase_if(file.images.names, [&](const ImageName& name) { return is_repeat(name.path); });
+    if (present) {
+      for (const ImageName& name : file.images.names) {
+        seen.emplace(file.split, name.path);
+      }
+      files.push_back(std::move(file));
+    }
+  }
+  listing.notice_paths("stored no boxes for the images of", read, "file(s) without annotations");
+  listing.notice_paths("passed over", absent, "file(s) with neither annotations nor images here");
+}
+
+void add_images(SplitFile& file, std::span<const FoundImage> images,
+                const CocoCategories& categories, Listing& listing) {
   auto found = images.begin();
   const std::string place = quote(file.path.native()) + ", annotation";
   for (auto& [id, image] : file.content.images) {
@@ -162,27 +147,22 @@ void add_images(SplitFile& file, std::span<const FoundImage> images, const Categ
   }
 }
 
-/// COCO's own download also has captions and keypoints for each split.
-std::vector<Path> preferring_instances(std::vector<Path> files, Listing& listing) {
-  const auto others = std::ranges::stable_partition(
-      files, [](const Path& file) { return file.filename().native().starts_with("instances"); });
-  if (others.size() < files.size()) {
-    listing.notice_paths("passed over", others,
-                         "JSON file(s), each of which can be given as SOURCE");
-    files.erase(others.begin(), others.end());
+/// A split's file that is empty or cut short is not recognised.
+void notice_lost_splits(const Request& request, std::span<const SplitFile> files,
+                        Listing& listing) {
+  if (request.options.labels || !is_folder(request.path)) {
+    return;
   }
-  return files;
-}
-
-std::vector<Path> json_files_in(const Path& path) {
-  std::vector<Path> folders = split_folders(path);
-  std::ranges::copy(folders_named(path, std::array{"annotations"}), std::back_inserter(folders));
-  folders.push_back(path);
-  std::vector<Path> files;
-  for (const Path& folder : folders) {
-    std::ranges::copy(files_in(folder, {".json"}), std::back_inserter(files));
+  std::map<std::string, Path> chosen;
+  for (const SplitFile& file : files) {
+    chosen.emplace(file.split, file.path);
   }
-  return files;
+  const auto dataset = [&](const Path& file) { return dataset_of(folder_of(file), request.path); };
+  std::vector<Path> others = label_file_candidates(request, ".json");
+  std::erase_if(others, [&](const Path& file) {
+    return is_among(request.found, file.native()) || dataset(file) != dataset(files[0].path);
+  });
+  listing.notice_lost_splits(std::move(others), chosen);
 }
 
 }  // namespace
@@ -192,40 +172,34 @@ std::vector<Path> find_coco(const Request& request) {
   if (!is_folder(path)) {
     return extension_of(path) == ".json" ? std::vector{path} : std::vector<Path>();
   }
-  std::vector<Path> files = json_files_in(path);
+  std::vector<Path> files = label_file_candidates(request, ".json");
   std::erase_if(files, std::not_fn(looks_like_coco));
   return files;
 }
 
 void read_coco(const Request& request, Listing& listing) {
+  const CocoChoice choice = choose_coco_files(request, listing);
   std::vector<SplitFile> files;
   std::vector<std::string> names;
-  Categories categories;
   std::int64_t annotations = 0;
-  const auto chosen = listing.files_by_split(preferring_instances(request.found, listing));
-  std::vector<Path> others = json_files_in(request.path);
-  std::erase_if(others, [found = std::set(request.found.begin(), request.found.end())](
-                            const Path& file) { return found.contains(file); });
-  listing.notice_lost_splits(std::move(others), chosen);
-  for (const auto& [split, path] : chosen) {
-    const SplitFile& file = files.emplace_back(read_split_file(split, path, request));
-    names.push_back(path.lexically_relative(listing.root));
-    annotations += file.content.annotations;
-    for (const auto& [id, category] : file.content.categories) {
-      if (const CocoCategory& known = categories.try_emplace(id, category).first->second;
-          known != category) {
-        fail(
-            "the category {} is {} in {}, but an earlier file has {} or other keypoints for it. "
-            "Give the files the same categories",
-            id, excerpt(category.name), quote(path.native()), excerpt(known.name));
-      }
-    }
+  for (const LabelFile& labels : choice.labelled) {
+    annotations += files.emplace_back(read_split_file(labels, request)).content.annotations;
+    names.push_back(labels.path.lexically_relative(listing.root));
+    listing.explain(labels.path);
   }
   if (annotations == 0) {
     fail("found no labels in the `annotations` of {}", quote_all(names));
   }
+  const CocoCategories categories = merge_categories(request, files);
+  add_unlabelled(request, choice.unlabelled, files, listing);
+  notice_lost_splits(request, files, listing);
   SourceSummary& summary = listing.summary();
-  summary.description = "COCO labels, from " + quote_all(names);
+  summary.description =
+      (choice.panoptic ? "boxes of COCO panoptic segments, from " : "COCO labels, from ") +
+      quote_all(names);
+  if (choice.panoptic) {
+    summary.notices.emplace_back("the masks of the panoptic segments are not stored");
+  }
   summary.kinds.instances = true;
   summary.kinds.image_id = true;
   summary.kinds.tag = fields::array("crowd", DType::boolean, {kRagged}, true);
@@ -233,12 +207,7 @@ void read_coco(const Request& request, Listing& listing) {
     summary.classes.push_back(category.name);
     summary.number_lists["category_ids"].push_back(id);
   }
-  std::vector<NamedImages> lists;
-  for (SplitFile& file : files) {
-    lists.push_back(std::move(file.images));
-    listing.explain(file.path);
-  }
-  const auto images = find_images(request, lists, listing);
+  const auto images = find_all_images(request, files, listing);
   for (std::size_t i = 0; i < files.size(); ++i) {
     add_images(files[i], images[i], categories, listing);
   }

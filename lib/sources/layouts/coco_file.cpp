@@ -20,7 +20,9 @@ const Json& member(const Json& object, const char* name) {
   if (value.is_null()) {
     fail("`{}` is missing, or has a null", name);
   }
-  fail("`{}` needs {}, not {}", name, expected, printable(dump_json(value).substr(0, 60)));
+  const bool finite = !value.is_number_float() || std::isfinite(value.get<double>());
+  fail("`{}` needs {}, not {}", name, expected,
+       finite ? printable(dump_json(value).substr(0, 60)) : "NaN or Infinity");
 }
 
 /// Some tools write numbers in quotes.
@@ -31,7 +33,7 @@ double number(const Json& value, std::string_view name) {
   } else if (value.is_number()) {
     read = value.get<double>();
   }
-  if (!read || std::abs(*read) >= 1e15) {
+  if (!read || std::isnan(*read) || std::abs(*read) >= 1e15) {
     fail_value(value, name, "a number");
   }
   return *read;
@@ -78,7 +80,7 @@ Position point_at(const Json& numbers, std::size_t at, std::string_view name) {
           static_cast<float>(number(numbers[at + 1], name))};
 }
 
-void read_box(const Json& box, CocoAnnotation& annotation) {
+void read_box(const Json& box, const Json& area, CocoAnnotation& annotation) {
   if (list(box, "bbox").empty()) {
     return;
   }
@@ -92,6 +94,9 @@ void read_box(const Json& box, CocoAnnotation& annotation) {
   }
   annotation.instance.box = {low, {low.x + size.x, low.y + size.y}};
   annotation.has_box = annotation.instance.box != Corners();
+  const float between = (size.x - low.x) * (size.y - low.y);
+  annotation.area_fits_corners =
+      area.is_number() && std::abs(area.get<double>() - between) < between / 1000;
 }
 
 void read_ring(const Json& numbers, CocoAnnotation& annotation) {
@@ -152,6 +157,42 @@ void read_keypoints(const Json& numbers, Instance& instance) {
   }
 }
 
+/// The path in a URL, without its query. Label Studio has a local file's path after "?d=".
+std::string path_in_url(std::string_view url) {
+  const std::size_t local = url.find("?d=");
+  url = local != std::string_view::npos ? url.substr(local + 3) : url.substr(0, url.find('?'));
+  if (const std::size_t scheme = url.find("://"); scheme != std::string_view::npos) {
+    url.remove_prefix(url.find('/', scheme + 3) + 1);
+  }
+  std::string path;
+  for (std::size_t at = 0; at < url.size(); ++at) {
+    const auto code = url[at] == '%' && at + 2 < url.size()
+                          ? parse_number<std::uint8_t>(url.substr(at + 1, 2), 16)
+                          : std::nullopt;
+    path += code ? static_cast<char>(*code) : url[at];
+    at += code ? 2U : 0U;
+  }
+  return path;
+}
+
+/// LVIS names an image by its URL, whose folder is that of COCO's own split.
+std::string image_name(const Json& entry) {
+  const bool by_url = member(entry, "coco_url").is_string() &&
+                      (member(entry, "file_name").is_null() || entry.contains("neg_category_ids"));
+  const char* key = by_url ? "coco_url" : "file_name";
+  const std::string name(trimmed(text(member(entry, key), key)));
+  return name.find("://") != std::string::npos || name.find("/?d=") != std::string::npos
+             ? path_in_url(name)
+             : name;
+}
+
+/// Zero if it is unknown, which tools write as null, "", 0 or -1.
+int image_side(const Json& entry, const char* name) {
+  const Json& side = member(entry, name);
+  const bool blank = side.is_null() || (side.is_string() && text(side, name).empty());
+  return blank || number(side, name) <= 0 ? 0 : integer<int>(side, name);
+}
+
 class Reader {
  public:
   void add(const std::string& section, std::int64_t place, const Json& entry) {
@@ -160,7 +201,13 @@ class Reader {
     } else if (section == "categories") {
       add_category(entry);
     } else if (section == "annotations") {
-      add_annotation(entry, place);
+      CocoImage& image = file.images[text(member(entry, "image_id"), "image_id")];
+      if (!entry.contains("segments_info")) {
+        add_annotation(entry, place, image);
+      }
+      for (const Json& segment : list(member(entry, "segments_info"), "segments_info")) {
+        add_annotation(segment, place, image);
+      }
     }
   }
 
@@ -173,13 +220,9 @@ class Reader {
     if (!image.name.empty()) {
       fail("an earlier image also has the id {}", excerpt(id));
     }
-    image.name = trimmed(text(member(entry, "file_name"), "file_name"));
+    image.name = image_name(entry);
     checked_name(image.name);  // It keeps its own spelling, which may be the file's.
-    const Json& width = member(entry, "width");
-    const Json& height = member(entry, "height");
-    if (!width.is_null() && !height.is_null()) {
-      image.size = {integer<int>(width, "width"), integer<int>(height, "height")};
-    }
+    image.size = {image_side(entry, "width"), image_side(entry, "height")};
   }
 
   void add_category(const Json& entry) {
@@ -196,9 +239,8 @@ class Reader {
     }
   }
 
-  void add_annotation(const Json& entry, std::int64_t place) {
+  void add_annotation(const Json& entry, std::int64_t place, CocoImage& image) {
     ++file.annotations;
-    CocoImage& image = file.images[text(member(entry, "image_id"), "image_id")];
     CocoAnnotation annotation;
     Instance& instance = annotation.instance;
     const Json& id = member(entry, "id");
@@ -213,7 +255,7 @@ class Reader {
       instance.tag =
           crowd.is_null() || crowd == false || (crowd != true && number(crowd, "iscrowd") == 0) ? 0
                                                                                                 : 1;
-      read_box(member(entry, "bbox"), annotation);
+      read_box(member(entry, "bbox"), member(entry, "area"), annotation);
       read_segmentation(member(entry, "segmentation"), annotation);
       read_keypoints(member(entry, "keypoints"), instance);
       if (member(entry, "bbox").empty() && member(entry, "segmentation").empty() &&

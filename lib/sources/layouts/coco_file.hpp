@@ -17,6 +17,8 @@ struct CocoAnnotation {
   Instance instance;
   /// Without one, the box is the extent of the rest.
   bool has_box = false;
+  /// Whether its `area` is the one that `bbox` would have if it gave two corners.
+  bool area_fits_corners = false;
   std::int32_t short_polygons = 0;
   FrameSize runs_size;
   std::vector<std::uint32_t> runs;

@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <set>
 
-#include "base/errors.hpp"
+#include "base/refusal.hpp"
+#include "sources/folder_names.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
+#include "sources/splits.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {
@@ -24,15 +26,48 @@ std::size_t likeness(const Path& image, const Path& folders, const Path& filenam
   return score + (image.parent_path() == folders ? 2 : 0);
 }
 
+/// Reads the images that lie as `key` does, in every split, and not those that lie as `other` does.
+Remedy remedy_for(const Path& root, const Path& key, const Path& other) {
+  const Path folder = distinct_folder(key, other);
+  Path images = root;
+  for (const Path& part : folder) {
+    const bool shared = is_inside(root / other, images / part);
+    images /= usual_split(part) && (shared || part != folder.filename()) ? "*" : part;
+  }
+  if (folder.empty() || is_inside(root / other, root / folder)) {
+    images /= (key.extension() != other.extension() ? "{}" : "*") + key.extension().native();
+  } else if (images != root / folder) {
+    images /= "{}";
+  }
+  return {"To read " + quote(key.native()), {{"images", images}}};
+}
+
 }  // namespace
 
-void ImageIndex::add(const std::string& key) {
-  Namesakes& images = by_stem_[stem_of(key)];
+Path distinct_folder(const Path& file, const Path& other) {
+  const Path own = file.parent_path();
+  const Path others = other.parent_path();
+  const auto last = std::ranges::mismatch(own, others).in1;
+  Path folder;
+  std::for_each(own.begin(), last == own.end() ? last : std::next(last),
+                [&](const Path& part) { folder /= part; });
+  return folder;
+}
+
+void ImageIndex::add(const std::string& key) { add(key, stem_of(key)); }
+
+std::span<const std::string> ImageIndex::namesakes(const Path& labels) const {
+  const auto named = by_stem_.find(stem_of(labels));
+  return named != by_stem_.end() ? named->second.keys : std::span<const std::string>();
+}
+
+void ImageIndex::add(const std::string& key, const std::string& name) {
+  Namesakes& images = by_stem_[name];
   images.keys.push_back(key);
   images.used.push_back(false);
 }
 
-std::size_t ImageIndex::choose(Namesakes& images, const Path& folders, const Path& filename) {
+std::size_t ImageIndex::choose(Namesakes& images, const Path& folders, const Path& filename) const {
   if (images.by_folder.empty()) {
     for (std::size_t i = 0; i < images.keys.size(); ++i) {
       for (const std::string& name : names_in(Path(images.keys[i]).parent_path())) {
@@ -68,8 +103,17 @@ std::size_t ImageIndex::choose(Namesakes& images, const Path& folders, const Pat
     }
   }
   if (winners.size() > 1) {
-    fail("it could belong to any of {}. Choose their folder with --images",
-         quote_all(images.keys, 4));
+    Path likelier = images.keys[*winners.begin()];
+    Path other = images.keys[*winners.rbegin()];
+    if (names_an_image_folder(distinct_folder(other, likelier).filename().native())) {
+      std::swap(likelier, other);
+    }
+    std::vector<Remedy> remedies;
+    if (!root_.empty()) {
+      remedies = {remedy_for(root_, other, likelier), remedy_for(root_, likelier, other)};
+    }
+    fail_with(remedies, "it could belong to any of {}. Choose their folder with --images",
+              quote_all(images.keys, 4));
   }
   return *winners.begin();
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -9,10 +10,24 @@
 
 namespace dlcache {
 
+/// The highest folder of `file` that does not hold `other`, or else the file's own folder.
+Path distinct_folder(const Path& file, const Path& other);
+
 class ImageIndex {
  public:
+  ImageIndex() = default;
+
+  /// Knowing the folder that the keys start from, `find` gives remedies where it cannot choose.
+  explicit ImageIndex(Path root) : root_(std::move(root)) {}
+
   /// All are added before the first is looked for.
   void add(const std::string& key);
+
+  /// For an image whose label file has another name, which is `composed` and has no extension.
+  void add(const std::string& key, const std::string& name);
+
+  /// The keys of the images that have the label file's own name.
+  [[nodiscard]] std::span<const std::string> namesakes(const Path& labels) const;
 
   /// The key of the image with the label file's own name, since the `filename` in it is often out
   /// of date. Of several, the one whose folders are most like the label file's. Throws Error if
@@ -31,8 +46,9 @@ class ImageIndex {
     std::map<std::string, std::vector<std::size_t>> by_folder;
   };
 
-  static std::size_t choose(Namesakes& images, const Path& folders, const Path& filename);
+  std::size_t choose(Namesakes& images, const Path& folders, const Path& filename) const;
 
+  Path root_;
   std::map<std::string, Namesakes> by_stem_;
 };
 

@@ -36,6 +36,12 @@ def voc(stem, name):
     }
 
 
+def cvat(stem, name):
+    box = f'<box label="{name}" xtl="10" ytl="20" xbr="40" ybr="60"/>'
+    xml = f'<annotations>\n<image name="{stem}.png">{box}</image>\n</annotations>'
+    return {f"images/{stem}.png": None, "annotations.xml": xml}
+
+
 def deeplabcut(stem, name):
     table = f"scorer,A,A\nbodyparts,{name},{name}\ncoords,x,y\nlabeled-data/v/{stem}.png,5,6"
     return {
@@ -58,4 +64,4 @@ def csv(stem, name):
     return {f"images/{stem}.png": None, "train.csv": f"path,label\n{stem}.png,{name}"}
 
 
-LAYOUTS = [yolo, coco, voc, deeplabcut, masks, csv]
+LAYOUTS = [yolo, coco, voc, cvat, deeplabcut, masks, csv]

@@ -1,9 +1,10 @@
 import json
+import math
 
 import numpy as np
 import pytest
 from compiling import encode, noise, real_data
-from labelling import assert_near, changes, compiled, fill, notices, refusal, rings, write
+from labelling import assert_near, changes, compiled, fill, refusal, rings, write
 from PIL import Image
 from pycocotools import mask as masks
 from pycocotools.coco import COCO
@@ -60,13 +61,6 @@ def test_images_elsewhere_need_the_option(tmp_path, source, cache):
     write(tmp_path, {"source/labels.json": document(file_name="x\\a.png"), "far/x/a.png": None})
     assert "--images" in refusal(source, cache)
     assert list(compiled(source, cache, images=tmp_path / "far")[1]) == ["x/a.png"]
-
-
-def test_two_files_for_one_split_are_not_guessed_between(source, cache):
-    write(source, {"a_train.json": document(), "b_train.json": document(), "a.png": None})
-    assert "unclear which" in refusal(source, cache)
-    write(source, {"instances_train.json": document()})
-    assert "a_train.json" in notices(compiled(source, cache)[0])
 
 
 def test_polygons_keep_their_rings_and_give_a_missing_box(source, cache):
@@ -133,10 +127,51 @@ def test_labels_for_another_size_are_refused(source, cache):
     assert "is 100x200, but its labels are for one of 200x100" in refusal(source, cache)
 
 
-def test_a_box_just_outside_is_clipped(source, cache):
-    report, data = compiled(coco(source, document({"bbox": [-2, 20, 30, 81]})), cache)
-    assert_near(data["a.png"]["boxes"], [[0, 20, 28, 100]])
+@pytest.mark.parametrize(
+    ("box", "size", "stored"),
+    [
+        ([-2, 20, 30, 81], {}, [0, 20, 28, 100]),
+        ([-14, 20, 30, 40], {"width": None}, [0, 20, 16, 60]),
+        ([150, 90, 40, 95], {}, [150, 90, 190, 100]),
+        ([-50, -50, 300, 200], {}, [0, 0, 200, 100]),
+    ],
+)
+def test_a_box_that_overhangs_is_clipped_and_counted(source, cache, box, size, stored):
+    report, data = compiled(coco(source, document({"bbox": box}, **size)), cache)
+    assert_near(data["a.png"]["boxes"], [stored])
     assert changes(report) == {"boxes_clipped": 1}
+
+
+def test_without_a_size_a_box_that_is_mostly_outside_is_taken_for_another_images(source, cache):
+    content = document({"bbox": [150, 90, 40, 95]}, width=None)
+    assert "mostly outside the 200x100 image" in refusal(coco(source, content), cache)
+
+
+@pytest.mark.parametrize(
+    "annotations",
+    [[{"bbox": [100, 20, 190, 40], "area": 1800}], [{"bbox": [100, 20, 190, 40]}] * 4],
+)
+def test_two_corners_do_not_pass_for_a_box_that_overhangs(source, cache, annotations):
+    assert "fits as two corners" in refusal(coco(source, document(*annotations)), cache)
+    report = compiled(coco(source, document(*annotations, {"bbox": [50, 5, 9, 9]})), cache)[0]
+    assert changes(report) == {"boxes_clipped": len(annotations)}
+
+
+@pytest.mark.parametrize("side", [-1, 0, None, ""])
+def test_a_size_that_is_not_known_is_taken_from_the_image(source, cache, side):
+    data = compiled(coco(source, document(width=side, height=side)), cache)[1]
+    assert_near(data["a.png"]["boxes"], [[10, 20, 40, 60]])
+
+
+def test_nan_and_infinity_are_read_where_they_are_not_used(source, cache):
+    name = 'NaN \\" Infinity\\'
+    unused = {"area": math.nan, "score": [math.inf, -math.inf], "keypoints": [math.nan, 0, 0]}
+    content = document(unused, categories=[{"id": 90, "name": name}])
+    # The file is read in blocks, and some of these words lie across their ends.
+    content["info"] = {"a": [math.inf] * 120_000}
+    report, data = compiled(coco(source, content), cache)
+    assert report["classes"] == [name]
+    assert_near(data["a.png"]["boxes"], [[10, 20, 40, 60]])
 
 
 def test_numbers_in_quotes_and_a_byte_order_mark_are_read(source, cache):
@@ -148,7 +183,13 @@ def test_numbers_in_quotes_and_a_byte_order_mark_are_read(source, cache):
 @pytest.mark.parametrize(
     ("annotation", "cause"),
     [
-        ({"bbox": [150, 20, 190, 40]}, "more than 1% outside"),
+        ({"bbox": [250, 20, 30, 40]}, "wholly outside"),
+        ({"bbox": [100, 20, 600, 400]}, "more than a whole image outside"),
+        ({"segmentation": [[1, 2, 900, 2, 9, 8]]}, "the polygon reaches"),
+        ({"bbox": [1, 2, math.nan, 4]}, "`bbox` needs a number, not NaN"),
+        ({"segmentation": [[1, 2, 3, 4, 5, -math.inf]]}, "not NaN or Infinity"),
+        ({"keypoints": [math.nan, 2, 2]}, "not NaN"),
+        ({"category_id": math.nan}, "not NaN"),
         ({"bbox": [0.1, 0.2, 0.3, 0.4]}, "not fractions"),
         ({"bbox": [1, 2, -3, 4]}, "negative"),
         ({"bbox": [1, 2, 3]}, "x, y, width and height"),
@@ -173,7 +214,8 @@ def test_a_bad_annotation_is_named_by_its_id_and_can_be_skipped(source, cache, a
 
 
 BAD_FILES = {
-    "line 2": '{"images": [],\n"annotations": [NaN]}',
+    "line 2": '{"images": [],\n"annotations": [Nan]}',
+    "`width` needs a number, not NaN": document(width=math.nan),
     "nested more than 64": '{"info": ' + "[" * 100_000,
     "is a list": "[{}]",
     "has no `categories`": document(categories=[]),

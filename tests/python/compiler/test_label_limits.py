@@ -27,6 +27,17 @@ def voc(inner, start=""):
     return {"a.png": None, "a.xml": f"{start}<annotation>{inner}</annotation>"}
 
 
+def cvat(shapes):
+    return {
+        "a.png": None,
+        "a.xml": f'<annotations><image name="a.png">{shapes}</image></annotations>',
+    }
+
+
+def cvat_mask(runs):
+    return f'<mask label="a" left="0" top="0" width="9" height="9" rle="{"0," * runs}81"/>'
+
+
 def entities():
     levels = "".join(f'<!ENTITY e{n + 1} "{f"&e{n};" * 10}">' for n in range(20))
     return voc(OBJECT, f'<!DOCTYPE annotation [<!ENTITY e0 "ha">{levels}<!ENTITY pet "&e20;">]>')
@@ -42,6 +53,8 @@ PAST_A_LIMIT = {
     'a.xml" has more than 4000000 tags': lambda: voc("<a>" * 2 * 10**7),
     'a.xml", line 1: it is nested more than 64': lambda: voc("<a>" * 10**5 + "</a>" * 10**5),
     'a.xml", line 1: it declares entities': entities,
+    "a mask may have 4194304 runs": lambda: cvat(cvat_mask(5 * 10**6)),
+    "line 1: an image may have at most": lambda: cvat('<skeleton label="a"/>' * 200_001),
 }
 
 
@@ -59,6 +72,7 @@ def test_labels_past_a_limit_are_refused(source, cache, cause):
         (YOLO | {"data.yaml": "train: all.txt\nnc: 1", "all.txt": ""}, "all.txt", "4.0 GB"),
         (coco(), "a.json", "32.0 GB"),
         (voc(OBJECT), "a.xml", "64.0 MB"),
+        (cvat(""), "a.xml", "1.0 GB"),
         ({"a.png": None, "a.csv": "path,label\na.png,1\n"}, "a.csv", "4.0 GB"),
     ],
 )

@@ -1,0 +1,24 @@
+// Telling COCO's kinds of JSON file apart without parsing them, and choosing those to read.
+#pragma once
+
+#include "sources/layouts/label_files.hpp"
+
+namespace dlcache {
+
+/// Whether it has a list of images, and one of annotations or categories. A dangling link or a pipe
+/// is judged by its name, so that the reader reports it.
+bool looks_like_coco(const Path& path);
+
+struct CocoChoice {
+  /// One for each split.
+  std::vector<LabelFile> labelled;
+  /// Files that only list the images of other splits, such as "image_info_test2017.json".
+  std::vector<LabelFile> unlabelled;
+  bool panoptic = false;
+};
+
+/// Chooses among the files that were found, and explains the format's side files. Throws Error if
+/// none has objects, and Refusal if the choice is unclear or only panoptic files have any.
+CocoChoice choose_coco_files(const Request& request, Listing& listing);
+
+}  // namespace dlcache

@@ -1,0 +1,39 @@
+// Finding the files that each label a whole dataset or one of its splits, and choosing among them.
+#pragma once
+
+#include "sources/listing.hpp"
+
+namespace dlcache {
+
+/// The folder that `--labels` names, or else the dataset's.
+const Folder& label_tree(const Request& request);
+
+/// Whether the name ends in this lower-case extension, in any letter case.
+bool has_extension(std::string_view name, std::string_view extension);
+
+/// The files with this extension that are worth opening: a few hundred at most, the shallowest
+/// first. A folder with very many has one for each image, and gives only those with telling names.
+std::vector<Path> label_file_candidates(const Request& request, std::string_view extension);
+
+/// The split in a label file's name or in its folders below SOURCE. Empty if there is none.
+std::string split_of_labels(const Request& request, const Path& file);
+
+/// The folder of the dataset that a folder of labels belongs to: "pets" for "pets/train/labels".
+/// It is never above `root`.
+Path dataset_of(Path folder, const Path& root);
+
+struct LabelFile {
+  Path path;
+  /// Empty if it is the only file, and nothing names its split.
+  std::string split;
+};
+
+/// One of `files` for each split. Throws Refusal if they belong to several datasets, or if their
+/// names do not settle which to read. With `--format`, files beside a whole set are passed over.
+std::vector<LabelFile> choose_label_files(const Request& request, std::span<const Path> files,
+                                          Listing& listing);
+
+/// The remedy that reads this label file, or this folder of them, and no other.
+Remedy only_labels(const Request& request, const Path& labels);
+
+}  // namespace dlcache
