@@ -8,6 +8,7 @@
 #include "compiler/mask_values.hpp"
 #include "decode/mask.hpp"
 #include "decode/nodata.hpp"
+#include "sources/layouts/mask_files.hpp"
 #include "sources/skipping.hpp"
 #include "store/schema.hpp"
 
@@ -154,7 +155,7 @@ class ImageStream::ImageJob final : public Job {
   }
 
   /// Sets `reused_mask_` instead, if it can.
-  cv::Mat read_mask(const ImageFacts& facts, DType dtype) {
+  cv::Mat read_mask(const ImageFacts& facts) {
     const std::string& file = image.item.mask_file;
     const PreparedImage& prepared = facts.prepared;
     const Reuse* reuse = stream_->reuse_;
@@ -171,7 +172,7 @@ class ImageStream::ImageJob final : public Job {
       const std::int64_t rows = prepared.is_scene() ? prepared.rows.size() : size.height;
       take(static_cast<std::size_t>(rows * size.width) * kBytesPerMaskPixel);
     }
-    cv::Mat mask = open_mask(file, prepared, stream_->kinds_.mask_colors, dtype)(prepared.rows);
+    cv::Mat mask = open_mask(file, prepared, mask_coding(stream_->kinds_))(prepared.rows);
     if (reuse != nullptr && !prepared.is_scene()) {
       image.mask_origin.check_unchanged(file, stop_point_);
     }
@@ -187,7 +188,7 @@ class ImageStream::ImageJob final : public Job {
     cv::Mat mask;
     if (kinds.mask) {
       try {
-        mask = read_mask(facts, *kinds.mask);
+        mask = read_mask(facts);
       } catch (const Error& error) {
         check_skippable(error);
         fail_with(remedies_of(error), "its mask {}: {}", quote(image.item.mask_file), error.what());

@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 
+#include "sources/layouts/mask_files.hpp"
 #include "store/damage.hpp"
 #include "store/shard_file.hpp"
 
@@ -24,6 +25,12 @@ struct PackedFacts {
   bool wants_tiles;
 };
 static_assert(std::has_unique_object_representations_v<PackedFacts>);
+
+Fingerprint fingerprint_coding(const Fingerprint& recipe, const MaskCoding& coding) {
+  // A new member of MaskCoding stops this from compiling, until it is covered too.
+  const auto& [dtype, colors, threshold, white] = coding;
+  return fingerprint(recipe, dtype, *colors, threshold, white);
+}
 
 }  // namespace
 
@@ -75,7 +82,7 @@ Reuse::Reuse(const Ledger& ledger, const LabelKinds& kinds, Stamps stamps)
     : ledger_(&ledger),
       stamps_(stamps),
       mask_dtype_(kinds.mask.value_or(DType::uint8)),
-      mask_recipe_(fingerprint(ledger.recipe(), mask_dtype_, kinds.mask_colors)) {}
+      mask_recipe_(fingerprint_coding(ledger.recipe(), mask_coding(kinds))) {}
 
 Origin Reuse::identify(const std::string& file, const Tick& tick) const {
   if (stamps_ == Stamps::doubted) {

@@ -3,6 +3,7 @@
 #include "compiler/mask_values.hpp"
 #include "decode/mask.hpp"
 #include "decode/tiff_image.hpp"
+#include "sources/layouts/mask_files.hpp"
 #include "sources/skipping.hpp"
 
 namespace dlcache {
@@ -12,7 +13,10 @@ constexpr std::size_t kPieceBytes = std::size_t{4} << 20U;
 
 /// A fault of the scene's files, and not of the cache's disk.
 struct Unreadable : std::runtime_error {
-  using std::runtime_error::runtime_error;
+  Unreadable(const std::string& prefix, const Error& error)
+      : std::runtime_error(prefix + error.what()), remedies(remedies_of(error)) {}
+
+  std::vector<Remedy> remedies;
 };
 
 /// Fills a band a piece at a time, so that only one copy of it is held. `prefix` starts a problem.
@@ -33,7 +37,7 @@ ReadRows in_pieces(std::function<cv::Mat(Slice)> read, std::string prefix, const
         out = out.subspan(bytes.size());
       } catch (const Error& error) {
         check_skippable(error);
-        throw Unreadable(prefix + error.what());
+        throw Unreadable(prefix, error);
       }
     }
   };
@@ -66,7 +70,7 @@ void use_values(CompiledImage& image, const BuildOptions& options, const LabelKi
   const auto read_mask = [&](Slice rows) {
     if (!mask) {
       tiff.reset();
-      mask = open_mask(item.mask_file, scene, kinds.mask_colors, kinds.mask.value_or(DType::uint8));
+      mask = open_mask(item.mask_file, scene, mask_coding(kinds));
     }
     cv::Mat values = mask(rows);
     seen.add(values);
@@ -100,6 +104,7 @@ void use_values(CompiledImage& image, const BuildOptions& options, const LabelKi
            quote(item.file), error.what());
     }
     item.problem = error.what();
+    item.remedies = error.remedies;
   }
   image.encoded.clear();
 }

@@ -1,10 +1,14 @@
 #include "decode/appearance.hpp"
 
 #include <algorithm>
+#include <cerrno>
 #include <map>
 #include <opencv2/imgproc.hpp>
 
+#include "base/file_error.hpp"
 #include "decode/prepare.hpp"
+#include "decode/tiff_file.hpp"
+#include "decode/tiff_header.hpp"
 
 namespace dlcache {
 namespace {
@@ -24,6 +28,15 @@ constexpr int kRinging = 16;
 
 /// Ends the decoding of a file that is too large for a compressed mask.
 struct TooDetailed : std::exception {};
+
+/// A storage that fails says nothing about the file, so no judgement may rest on it.
+void rethrow_storage_fault(const Error& error) {
+  constexpr std::array kOwnFaults = {ENOENT, ENOTDIR, ELOOP, EACCES, EPERM, ENXIO};
+  if (const auto* failed = dynamic_cast<const FileError*>(&error);
+      failed != nullptr && std::ranges::count(kOwnFaults, failed->code()) == 0) {
+    throw;
+  }
+}
 
 /// JPEG keeps no value exact, so only a mask of black and white can be told.
 Appearance judge_jpeg(const cv::Mat& pixels) {
@@ -103,7 +116,35 @@ Thumbnail thumbnail_of(const Path& file) {
   return small;
 }
 
+/// Ends a decoding at the header.
+struct HeaderRead : std::exception {};
+
+/// The shorter side and the longer one.
+std::pair<int, int> sides_of(const Path& path) {
+  const File file = File::open_regular(path);
+  cv::Size size;
+  if (looks_like_tiff(bytes_of(read_signature(file)))) {
+    size = read_tiff_header(file, TiffFile(file)).size;
+  } else {
+    try {
+      decode_image(bytes_of(read_image_file(file)), [&](const ImageHeader& header) -> int {
+        size = header.size;
+        throw HeaderRead();
+      });
+    } catch (const HeaderRead&) {  // NOLINT(bugprone-empty-catch): the size is known.
+    }
+  }
+  return std::minmax(size.width, size.height);
+}
+
 }  // namespace
+
+bool have_one_size(const Path& one, const Path& other) try {
+  return sides_of(one) == sides_of(other);
+} catch (const Error& error) {
+  rethrow_storage_fault(error);
+  return true;
+}
 
 bool belong_together(std::span<const std::array<Path, 2>> pairs) try {
   constexpr double kAlike = 0.6;
@@ -132,7 +173,8 @@ bool belong_together(std::span<const std::array<Path, 2>> pairs) try {
   const auto count = static_cast<double>(small.size());
   return small.size() > 1 && ((same_sizes && (sizes_vary || other_types)) ||
                               (paired > kAlike * count && paired - unpaired > kLead * count));
-} catch (const Error&) {
+} catch (const Error& error) {
+  rethrow_storage_fault(error);
   return false;
 }
 
@@ -166,7 +208,8 @@ Appearance appearance_of(const Path& file) try {
   return jpeg ? judge_jpeg(pixels) : judge_exact(pixels);
 } catch (const TooDetailed&) {
   return Appearance::photo;
-} catch (const Error&) {
+} catch (const Error& error) {
+  rethrow_storage_fault(error);
   return Appearance::unknown;  // The build reports the file if it comes to read it.
 }
 

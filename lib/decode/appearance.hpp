@@ -23,6 +23,9 @@ Appearance appearance_of(const Path& file);
 /// tell anything are.
 Appearance appearance_of(std::span<const Path> files);
 
+/// Whether the two have the same width and height, perhaps turned. True if that cannot be told.
+bool have_one_size(const Path& one, const Path& other);
+
 /// Whether each pair shows one scene twice, as a noisy image and its clean one do, or a photograph
 /// and its depth. The signs are sizes that agree within pairs, and pixels that do.
 bool belong_together(std::span<const std::array<Path, 2>> pairs);

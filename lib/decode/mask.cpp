@@ -4,57 +4,11 @@
 
 #include "decode/convert.hpp"
 #include "decode/decoders.hpp"
+#include "decode/mask_header.hpp"
 #include "decode/tiff_image.hpp"
 
 namespace dlcache {
 namespace {
-
-bool is_uniform(const cv::Mat& plane) {
-  double least = 0;
-  double most = 0;
-  cv::minMaxLoc(plane, &least, &most);
-  return least == most;
-}
-
-cv::Mat gray_values(const cv::Mat& pixels) {
-  if (pixels.channels() == 1) {
-    return pixels;
-  }
-  std::vector<cv::Mat> planes;
-  cv::split(pixels, planes);
-  if (planes.size() >= 3 && (cv::norm(planes[0], planes[1], cv::NORM_INF) > 0 ||
-                             cv::norm(planes[0], planes[2], cv::NORM_INF) > 0)) {
-    fail("it is colour-coded, so it needs a colour table. Give one with --mask-colors");
-  }
-  if (planes.size() % 2 == 0 && is_uniform(planes[0]) && !is_uniform(planes.back())) {
-    fail("only its transparency varies. Save that as a grey image");
-  }
-  return planes[0];
-}
-
-cv::Mat look_up(const cv::Mat& pixels, const ColorTable& colors, std::int64_t top) {
-  if (pixels.depth() != CV_8U) {
-    fail("it has over 8 bits, and a colour table is for 8-bit colours");
-  }
-  const int green = pixels.channels() >= 3 ? 1 : 0;
-  const int blue = 2 * green;
-  cv::Mat values(pixels.size(), CV_16U);
-  auto entry = colors.begin();
-  for (int y = 0; y < pixels.rows; ++y) {
-    for (int x = 0; x < pixels.cols; ++x) {
-      const std::uint8_t* pixel = pixels.ptr(y, x);
-      const auto color =
-          static_cast<std::uint32_t>((pixel[0] << 16) | (pixel[green] << 8) | pixel[blue]);
-      entry = entry->first == color ? entry : colors.find(color);
-      if (entry == colors.end()) {
-        fail("the colour {}, {}, {} at x {}, y {} is not in the colour table", pixel[0],
-             pixel[green], pixel[blue], x, top + y);
-      }
-      values.at<std::uint16_t>(y, x) = entry->second;
-    }
-  }
-  return values;
-}
 
 cv::Mat to_dtype(const cv::Mat& values, DType dtype) {
   if (values.depth() == depth_of(dtype)) {
@@ -79,10 +33,14 @@ void check_size(cv::Size size, cv::Size image, bool fits) {
   }
 }
 
-/// A mask file's values in its own frame.
-struct OpenMask {
+/// A mask file's pixels in its own frame.
+struct MaskPixels {
   cv::Size size;
   int orientation = 1;
+  /// As `MaskCoder` takes it.
+  int white = 0;
+  /// Why its values are not exact, or empty.
+  std::string_view loss;
   MaskRows read;
 };
 
@@ -92,64 +50,109 @@ MaskRows rows_of(const cv::Mat& values) {
   };
 }
 
-OpenMask open_tiff(File file, bool in_pieces, const ColorTable& colors) {
-  const auto opened = [](const TiffHeader& header, MaskRows read) {
-    if (header.lossy) {
-      fail("it is compressed as JPEG, which changes its values. Save it with deflate or LZW");
-    }
-    return OpenMask{header.size, header.orientation, std::move(read)};
-  };
-  if (!colors.empty()) {
+/// Gives a palette's indices and unscaled levels, unless `as_colors` is set.
+MaskPixels open_tiff(File file, bool as_colors) {
+  const TiffHeader header = read_tiff_header(file, TiffFile(file));
+  MaskPixels mask{header.size, header.orientation, 0, {}, {}};
+  if (header.lossy) {
+    mask.loss = "it is compressed as JPEG, which changes its values. Save it with deflate or LZW";
+  }
+  std::vector<int> bands = header.data_bands;
+  const bool plain = header.tones == Tones::plain || header.tones == Tones::rgb;
+  if (as_colors && (!plain || header.bits < 8 || bands.size() > 3)) {
     PixelOptions options;
     options.channels = Channels::rgb;
-    const auto tiff = std::make_shared<TiffImage>(std::move(file), options);
-    return opened(tiff->header(), [tiff, &colors](Slice rows) {
-      return look_up(tiff->read(rows).reshape(3), colors, rows.start);
-    });
+    mask.read = [tiff = std::make_shared<TiffImage>(std::move(file), options)](Slice rows) {
+      return tiff->read(rows).reshape(3);
+    };
+    return mask;
   }
-  const auto tiff = std::make_shared<TiffSamples>(std::move(file));
-  std::vector<int> bands = tiff->header().data_bands;
   if (bands.size() != 1 && bands.size() != 3) {
     fail("it has {} bands, and a mask has one", bands.size());
   }
-  // A piece cannot tell whether only the transparency varies.
-  if (!in_pieces && std::cmp_greater(tiff->header().bands - 1, bands.back())) {
-    bands.push_back(tiff->header().bands - 1);
+  if (std::cmp_greater(header.bands - 1, bands.back())) {
+    bands.push_back(header.bands - 1);
   }
+  const auto tiff = std::make_shared<TiffSamples>(std::move(file));
   tiff->select(bands);
-  return opened(tiff->header(), [tiff, count = static_cast<int>(bands.size())](Slice rows) {
-    return gray_values(tiff->read(rows).reshape(count));
-  });
+  mask.white = header.bits == 1 && header.palette.empty() ? 1 : 0;
+  const bool flips = mask.white == 1 && header.tones == Tones::inverted;
+  mask.read = [tiff, flips, count = static_cast<int>(bands.size())](Slice rows) {
+    const cv::Mat samples = tiff->read(rows);
+    return (flips ? cv::Mat(1 - samples) : samples).reshape(count);
+  };
+  return mask;
 }
 
-OpenMask open_picture(Bytes file, const OnHeader& on_header, const ColorTable& colors) {
-  const bool png = text_of(file).starts_with("\x89PNG");
-  if (!png && !text_of(file).starts_with("BM")) {
-    fail("a mask must be a PNG, a TIFF or a BMP, whose values are exact");
+MaskPixels open_picture(Bytes file, const OnHeader& on_header, bool as_colors) {
+  const std::string_view start = text_of(file);
+  auto* decode = decode_image;
+  std::string_view loss;
+  if (start.starts_with("\x89PNG")) {
+    decode = decode_png_indices;
+  } else if (start.starts_with("GIF8")) {
+    decode = decode_gif_indices;
+  } else if (has_pnm_magic(file)) {
+    decode = decode_pnm_levels;
+  } else if (!start.starts_with("BM")) {
+    loss = "a mask must be a PNG, TIFF, GIF, PNM or BMP, whose values are exact";
   }
-  const DecodedImage mask =
-      png && colors.empty() ? decode_png_indices(file, on_header) : decode_image(file, on_header);
-  return {mask.header.size, mask.header.orientation,
-          rows_of(colors.empty() ? gray_values(mask.pixels) : look_up(mask.pixels, colors, 0))};
+  const DecodedImage mask = (as_colors ? decode_image : decode)(file, on_header);
+  return {mask.header.size, mask.header.orientation, as_colors ? 0 : white_level_of(file), loss,
+          rows_of(mask.pixels)};
+}
+
+/// `check_whole` is given the size of a file that is decoded at once. `exact` refuses a lossy one.
+MaskPixels open_pixels(const Path& path, const std::function<void(cv::Size)>& check_whole,
+                       bool as_colors, bool exact) {
+  constexpr int kMaxJudgedRows = 4096;
+  const auto on_header = [&](const ImageHeader& header) {
+    check_whole(header.size);
+    return 1;
+  };
+  File file = File::open_regular(path);
+  MaskPixels mask = looks_like_tiff(bytes_of(read_signature(file)))
+                        ? open_tiff(std::move(file), as_colors)
+                        : open_picture(bytes_of(read_image_file(file)), on_header, as_colors);
+  if (exact && !mask.loss.empty()) {
+    const int rows = std::min(mask.size.height, kMaxJudgedRows);
+    const bool fits = std::int64_t{mask.size.width} * rows <= kMostPixels;
+    fail_with(fits ? thresholding(mask.read({0, rows})) : std::vector<Remedy>(), "{}", mask.loss);
+  }
+  return mask;
+}
+
+MaskRows coded(const MaskPixels& mask, const MaskCoding& coding) {
+  return [read = mask.read, coder = MaskCoder(coding, mask.size.height, mask.white)](
+             Slice rows) mutable { return coder.values(read(rows), rows.start); };
+}
+
+/// Opens a mask whose image is not at hand.
+MaskPixels open_alone(const Path& path, bool as_colors) {
+  const auto check = [](cv::Size size, std::int64_t limit) {
+    if (std::int64_t{size.width} * size.height > limit) {
+      fail("it declares {}x{} pixels, above the limit of {}", size.width, size.height, limit);
+    }
+  };
+  MaskPixels mask = open_pixels(
+      path, [&](cv::Size size) { check(size, kMostPixels); }, as_colors, true);
+  check(mask.size, kMostScenePixels);
+  return mask;
+}
+
+void for_each_piece(cv::Size size, const std::function<void(Slice)>& visit) {
+  constexpr int kPiecePixels = 1 << 24U;
+  const std::int64_t step = std::max(kPiecePixels / size.width, 1);
+  for (std::int64_t top = 0; top < size.height; top += step) {
+    visit({top, std::min<std::int64_t>(top + step, size.height)});
+  }
 }
 
 }  // namespace
 
-DType dtype_of_mask(const Path& path) {
-  constexpr std::size_t kPngDepthAt = 24;
-  const File file = File::open_regular(path);
-  const std::string start = read_signature(file);
-  if (looks_like_tiff(bytes_of(start))) {
-    return dtype_of_depth(std::min(read_tiff_header(file, TiffFile(file)).depth, CV_32S));
-  }
-  const bool deep =
-      start.starts_with("\x89PNG") && start.size() > kPngDepthAt && start[kPngDepthAt] == 16;
-  return deep ? DType::uint16 : DType::uint8;
-}
-
-MaskRows open_mask(const Path& path, const PreparedImage& image, const ColorTable& colors,
-                   DType dtype) {
+MaskRows open_mask(const Path& path, const PreparedImage& image, const MaskCoding& coding) {
   const cv::Size original = image.original_size;
+  const DType dtype = coding.dtype;
   const auto check_whole = [&](cv::Size size) {
     check_size(size, original,
                size == original || size == cv::Size(original.height, original.width));
@@ -157,21 +160,16 @@ MaskRows open_mask(const Path& path, const PreparedImage& image, const ColorTabl
       fail("a mask of over {} pixels must be an upright TIFF of its image's size",
            image.held_limit);
     }
-    return 1;
   };
-  File file = File::open_regular(path);
-  const OpenMask mask =
-      looks_like_tiff(bytes_of(read_signature(file)))
-          ? open_tiff(std::move(file), image.is_scene(), colors)
-          : open_picture(
-                bytes_of(read_image_file(file)),
-                [&](const ImageHeader& header) { return check_whole(header.size); }, colors);
+  const MaskPixels mask =
+      open_pixels(path, check_whole, coding.needs_colors(), coding.threshold == 0);
+  const MaskRows read = coded(mask, coding);
   if (image.is_scene() && mask.orientation == 1) {
     check_size(mask.size, original, mask.size == original);
-    return [read = mask.read, dtype](Slice rows) { return to_dtype(read(rows), dtype); };
+    return [read, dtype](Slice rows) { return to_dtype(read(rows), dtype); };
   }
   check_whole(mask.size);
-  cv::Mat values = turn_upright(mask.read({0, mask.size.height}), mask.orientation);
+  cv::Mat values = turn_upright(read({0, mask.size.height}), mask.orientation);
   if (values.size() != original) {
     check_size(values.size(), original, image.orientation >= 5);
     values = turn_upright(values, image.orientation);
@@ -180,6 +178,28 @@ MaskRows open_mask(const Path& path, const PreparedImage& image, const ColorTabl
     values = resize_nearest(values, image.size);
   }
   return rows_of(to_dtype(values, dtype));
+}
+
+std::set<int> values_in_mask(const Path& path) {
+  const MaskPixels mask = open_alone(path, false);
+  const MaskRows read = coded(mask, {});
+  std::set<int> found;
+  for_each_piece(mask.size, [&](Slice rows) {
+    cv::Mat values;
+    read(rows).convertTo(values, CV_16U);
+    int last = -1;
+    for (const int value : std::span(values.ptr<std::uint16_t>(), values.total())) {
+      if (value != last) {
+        found.insert(last = value);
+      }
+    }
+  });
+  return found;
+}
+
+void add_colors_of_mask(const Path& path, ColorTable& colors) {
+  const MaskPixels mask = open_alone(path, true);
+  for_each_piece(mask.size, [&](Slice rows) { add_colors(mask.read(rows), colors); });
 }
 
 }  // namespace dlcache

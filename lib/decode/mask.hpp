@@ -2,21 +2,25 @@
 // without naming the file.
 #pragma once
 
-#include "decode/color_table.hpp"
+#include <set>
+
+#include "decode/mask_coding.hpp"
 #include "decode/prepare.hpp"
 
 namespace dlcache {
 
-/// The least that holds the file's values, judged by its header.
-DType dtype_of_mask(const Path& path);
-
 /// Gives these rows as one dense channel.
 using MaskRows = std::function<cv::Mat(Slice rows)>;
 
-/// The values are of `dtype`, upright, and of the image's stored size. Without `colors` they are
-/// the file's palette indices or grey levels. An upright TIFF beside a scene is read as its rows
-/// are asked for, and any other mask at once. `colors` must outlive the result.
-MaskRows open_mask(const Path& path, const PreparedImage& image, const ColorTable& colors,
-                   DType dtype);
+/// The values are upright, and of the image's stored size. An upright TIFF beside a scene is read
+/// as its rows are asked for, and any other mask at once. The coding's colours must outlive the
+/// result.
+MaskRows open_mask(const Path& path, const PreparedImage& image, const MaskCoding& coding);
+
+/// The palette indices or grey levels that occur in a mask, from 0 to 65,535.
+std::set<int> values_in_mask(const Path& path);
+
+/// Adds the colours that occur in a mask, as `add_colors` does.
+void add_colors_of_mask(const Path& path, ColorTable& colors);
 
 }  // namespace dlcache

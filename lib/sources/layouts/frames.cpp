@@ -113,11 +113,12 @@ SplitLists read_lists(const Path& folder) {
 class FrameReader {
  public:
   FrameReader(const Request& request, Listing& listing) : listing_(&listing) {
-    auto [sequences, resolution] = find_sequences(request, listing);
+    auto [sequences, resolution, masks] = find_sequences(request, listing);
     sequences_ = std::move(sequences);
     Path dataset = request.path;
-    if (listing.root != request.path) {
-      // SOURCE is such as Annotations or Annotations/480p.
+    if (!masks.empty() && (masks == request.path || is_inside(folder_of(masks), request.path))) {
+      // The masks are in such as Annotations or Annotations/480p.
+      dataset = masks;
       const bool inner = !is_among(kMaskFolders, lower_case(dataset.filename()));
       resolution = inner ? dataset.filename().native() : resolution;
       dataset = inner ? folder_of(folder_of(dataset)) : folder_of(dataset);
@@ -145,9 +146,10 @@ class FrameReader {
            quote(unlisted[0].native()));
     }
     if (std::ranges::any_of(sequences_, [](const auto& one) { return one.masks.has_value(); })) {
-      expect_masks(options, listing_->summary());
-    } else if (options.mask_colors) {
-      reject("--mask-colors needs masks, and the frames have none");
+      listing_->summary().kinds.mask = DType::uint8;
+    } else if (options.mask_colors || options.mask_threshold) {
+      reject("--mask-{} needs masks, and the frames have none",
+             options.mask_colors ? "colors" : "threshold");
     }
     for (SequenceFolder& sequence : sequences_) {
       add(sequence);
@@ -216,7 +218,6 @@ class FrameReader {
     } else {
       paired_ = true;
       item.mask_file = folder / masks[0];
-      fit_mask_dtype(item.mask_file, listing_->summary());
     }
   }
 
@@ -238,6 +239,9 @@ std::vector<Path> find_frames(const Request& /*request*/) {
 
 void read_frames(const Request& request, Listing& listing) {
   FrameReader(request, listing).read(request.options);
+  if (listing.summary().kinds.mask) {
+    settle_masks(request, listing);
+  }
 }
 
 }  // namespace dlcache

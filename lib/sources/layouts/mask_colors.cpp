@@ -7,7 +7,7 @@
 namespace dlcache {
 namespace {
 
-constexpr std::size_t kMostColors = 65536;
+constexpr std::size_t kMaxClasses = 65536;
 constexpr std::array kTotals = {"total",  "totals",   "grandtotal", "sum",    "summe",
                                 "gesamt", "ergebnis", "totale",     "totaal", "合計",
                                 "合计",   "总计",     "합계"};
@@ -28,16 +28,18 @@ class ColorReader {
     return names_.size() == 1 && (rgb_.size() == 3 || hex_.size() == 1);
   }
 
+  [[nodiscard]] bool has_levels() const { return rgb_.size() == 3; }
+
   /// Rows with the same name are one class.
-  void add(const Row& row, SourceSummary& summary) {
+  void add(const Row& row, ClassTable& table) {
     if (row.width() > width_) {
       fail("the row has {} cells, but the header has {}", row.width(), width_);
     }
     check_not_a_total(row);
     const auto [entry, is_new] = values_.emplace(checked_name(row.cell(names_[0])), values_.size());
     const auto& [name, value] = *entry;
-    if (value >= kMostColors) {
-      fail("there are more than {} classes", kMostColors);
+    if (value >= kMaxClasses) {
+      fail("there are more than {} classes", kMaxClasses);
     }
     if (!indices_.empty() &&
         to_integer(row.cell(indices_[0]), ',') != static_cast<std::int64_t>(value)) {
@@ -47,9 +49,9 @@ class ColorReader {
           excerpt(row.cell(indices_[0])), value);
     }
     if (is_new) {
-      summary.classes.push_back(name);
+      table.classes.push_back(name);
     }
-    if (summary.kinds.mask_colors.emplace(color_of(row), static_cast<std::uint16_t>(value))
+    if (table.colors.emplace(color_of(row), static_cast<std::uint16_t>(value))
             .first->second != value) {
       fail("an earlier class has the same colour");
     }
@@ -102,23 +104,87 @@ class ColorReader {
   std::map<std::string, std::size_t> values_;
 };
 
+bool is_color_header(const Row& row) { return ColorReader(row).fits(); }
+
+/// A line of CVAT's "name:r,g,b:parts:actions" or of CamVid's "r g b name", as a row of name, red,
+/// green and blue.
+std::optional<Row> row_of(std::string_view line) {
+  const auto take = [&](std::string_view marks) {
+    const std::string_view cell = line.substr(0, line.find_first_of(marks));
+    line = trimmed(line.substr(std::min(cell.size() + 1, line.size())));
+    return std::string(trimmed(cell));
+  };
+  const auto has_levels = [](const Row& row) {
+    return std::ranges::all_of(std::span(row.cells).subspan(1),
+                               [](const std::string& cell) { return to_integer(cell).has_value(); });
+  };
+  const std::string_view whole = line;
+  if (const Row row = {0, ',', {take(":"), take(","), take(","), take(":")}}; has_levels(row)) {
+    return row;
+  }
+  line = whole;
+  Row row = {0, ',', {{}, take(" \t"), take(" \t"), take(" \t")}};
+  row.cells[0] = line;
+  const bool named = !line.empty() && !to_number(take(" \t"));
+  return named && has_levels(row) ? std::optional(row) : std::nullopt;
+}
+
+bool has_color_lines(std::string_view start) {
+  std::string_view line;
+  while (!start.empty() && (line.empty() || line.starts_with('#'))) {
+    line = trimmed(take_line(start));
+  }
+  return row_of(line).has_value();
+}
+
+ClassTable read_color_lines(const Path& file) {
+  ClassTable table;
+  ColorReader reader(Row{0, ',', {"name", "r", "g", "b"}});
+  for_each_line(read_text(file, kLargestLabelFile), [&](std::string_view line, std::int64_t at) {
+    try {
+      if (const auto row = line.starts_with('#') ? std::nullopt : row_of(line)) {
+        reader.add(*row, table);
+      } else if (!line.starts_with('#')) {
+        fail("{} is not a class and its colour, as the first line is", excerpt(line));
+      }
+    } catch (const Error& error) {
+      fail_at(file, at, error.what());
+    }
+  });
+  return table;
+}
+
 }  // namespace
 
-void read_mask_colors(const Path& table, SourceSummary& summary) {
+bool is_color_table(const Path& file) {
+  constexpr std::size_t kStartBytes = 4096;
+  const std::string start = read_start(file, kStartBytes);
+  // A table of samples may have a column "color" too, but that holds words.
+  const auto has_colors = [&](const Row& row) {
+    const ColorReader reader(row);
+    return reader.fits() && (reader.has_levels() || start.find('#') != std::string::npos);
+  };
+  return has_color_lines(start) || has_table(file, has_colors);
+}
+
+ClassTable read_color_table(const Path& file) {
+  ClassTable table;
   std::optional<ColorReader> reader;
-  read_table(
-      table, [](const Row& row) { return ColorReader(row).fits(); },
-      [&](const Row& row) {
-        if (reader) {
-          reader->add(row, summary);
-        } else {
-          reader.emplace(row);
-        }
-      });
-  if (summary.classes.empty()) {
-    fail("{} needs the header name,r,g,b or name,color, and a row for each class",
-         quote(table.native()));
+  const bool has_header = read_table(file, is_color_header, [&](const Row& row) {
+    if (reader) {
+      reader->add(row, table);
+    } else {
+      reader.emplace(row);
+    }
+  });
+  if (!has_header && has_color_lines(read_start(file))) {
+    table = read_color_lines(file);
   }
+  if (table.classes.empty()) {
+    fail("{} needs the header name,r,g,b or name,color, and a row for each class",
+         quote(file.native()));
+  }
+  return table;
 }
 
 }  // namespace dlcache

@@ -1,7 +1,8 @@
 // What the layouts that pair images with mask files share.
 #pragma once
 
-#include "sources/source.hpp"
+#include "decode/mask_coding.hpp"
+#include "sources/listing.hpp"
 
 namespace dlcache {
 
@@ -10,11 +11,15 @@ inline constexpr std::array kImageFolders = {"images", "image",   "imgs",
 inline constexpr std::array kMaskFolders = {
     "masks", "mask", "segmentationclass", "ann_dir", "labels", "annotations", "gt", "ground_truth"};
 
-/// Gives the samples a mask, and reads any colour table for its classes.
-void expect_masks(const SourceOptions& options, SourceSummary& summary);
+/// Decides what the items' masks store, and gives the listing their classes. It reads each mask's
+/// header once. A file that cannot be read is reported when its image is compiled. Throws Refusal
+/// if the masks do not agree on what their values mean.
+void settle_masks(const Request& request, Listing& listing);
 
-/// Widens the masks' dtype, if it cannot hold this file's values. A file that cannot be read is
-/// reported when its image is compiled.
-void fit_mask_dtype(const Path& mask, SourceSummary& summary);
+/// The result refers to `kinds`.
+inline MaskCoding mask_coding(const LabelKinds& kinds) {
+  return {kinds.mask.value_or(DType::uint8), &kinds.mask_colors, kinds.mask_threshold,
+          kinds.mask_white};
+}
 
 }  // namespace dlcache

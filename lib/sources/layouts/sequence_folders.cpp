@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "sources/file_pattern.hpp"
 #include "sources/layouts/mask_files.hpp"
 #include "sources/paths.hpp"
 #include "sources/text_order.hpp"
@@ -32,10 +33,20 @@ struct Tree {
   }
 };
 
-Tree read_tree(const Path& path, const Tick& tick, Listing& listing) {
+bool matches(const FilePattern& pattern, const Path& file) {
+  return is_inside(file, pattern.folder()) &&
+         pattern.match(file.lexically_relative(pattern.folder()).native());
+}
+
+/// Of the images that match `pattern`, and not `except`.
+Tree read_tree(const FilePattern& pattern, const FilePattern* except, const Tick& tick,
+               Listing& listing) {
   Tree root;
-  root.own.path = path;
+  const Path& path = root.own.path = pattern.folder();
   listing.for_each_image(path, tick, [&](const Path& key) {
+    if (!pattern.match(key.native()) || (except != nullptr && matches(*except, path / key))) {
+      return;
+    }
     Tree* folder = &root;
     for (const Path& name : key.parent_path()) {
       const auto [child, is_new] = folder->folders.try_emplace(name);
@@ -96,14 +107,18 @@ class Finder {
     }
     pass_over_loose_images(folder, inner);
     if (frames != nullptr) {
-      search(*frames, name, masks);
+      const MaskPlace mirrored = masks.below(frames->own.path.filename());
+      search(*frames, name, mirrored.tree != nullptr ? mirrored : masks);
       return;
     }
     for (const Tree* child : inner) {
       const std::string child_name = child->own.path.filename();
       const bool resolution = holds_a_resolution(*child);
       found.resolution = resolution ? child_name : found.resolution;
-      search(*child, resolution ? name : name / child_name, masks.below(child_name));
+      const MaskPlace below = masks.below(child_name);
+      // Given masks may already be those of one resolution.
+      const bool chosen = resolution && !own_masks_ && below.tree == nullptr;
+      search(*child, resolution ? name : name / child_name, chosen ? masks : below);
     }
   }
 
@@ -153,9 +168,14 @@ class Finder {
     }
   }
 
-  void add_sequence(const Tree& folder, const Path& name, const MaskPlace& masks) {
+  void add_sequence(const Tree& folder, const Path& name, MaskPlace masks) {
     if (folder.own.names.empty()) {
       return;
+    }
+    // A pattern such as "{}/truth/{}.png" leaves one folder in each sequence's.
+    if (!own_masks_ && masks.tree != nullptr && masks.tree->own.names.empty() &&
+        masks.tree->folders.size() == 1) {
+      masks = masks.below(masks.tree->folders.begin()->first);
     }
     SequenceFolder& sequence = found.sequences.emplace_back();
     sequence.name = name;
@@ -171,14 +191,19 @@ class Finder {
 }  // namespace
 
 SequenceFolders find_sequences(const Request& request, Listing& listing) {
-  listing.root = request.options.images.value_or(request.path);
-  const Tree frames = read_tree(listing.root, request.tick, listing);
-  Finder finder(!request.options.images);
-  if (listing.root == request.path) {
-    finder.search(frames, {}, {});
+  const SourceOptions& options = request.options;
+  const FilePattern images(options.images.value_or(request.path));
+  const FilePattern masks(options.masks.value_or(request.path));
+  listing.root = images.folder();
+  const bool has_masks = options.masks || listing.root != request.path;
+  const Tree frames = read_tree(images, options.masks ? &masks : nullptr, request.tick, listing);
+  Finder finder(!options.images && !options.masks);
+  if (has_masks) {
+    const Tree tree = read_tree(masks, nullptr, request.tick, listing);
+    finder.search(frames, {}, {masks.folder(), &tree});
+    finder.found.masks = masks.folder();
   } else {
-    const Tree masks = read_tree(request.path, request.tick, listing);
-    finder.search(frames, {}, {request.path, &masks});
+    finder.search(frames, {}, {});
   }
   listing.notice_paths("passed over", finder.passed_over, "folder(s) of other images than frames");
   listing.notice_paths("left out", finder.loose, "image(s) outside the sequences");

@@ -24,6 +24,8 @@ struct SequenceFolders {
   std::vector<SequenceFolder> sequences;
   /// The folder that was chosen among such as "480p" and "1080p", or empty.
   std::string resolution;
+  /// The folder of masks that the user gave, or empty.
+  Path masks;
 };
 
 /// Gives `listing` its root, a notice of what is passed over, and what cannot be listed.

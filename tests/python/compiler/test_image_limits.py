@@ -68,8 +68,7 @@ def test_a_tiny_file_that_declares_an_enormous_image_is_refused(source, cache, f
     write(source / folder, {name: content for name, (content, _) in files.items()})
     found = reasons(source, cache)
     for name, (_, side) in files.items():
-        lossy_mask = folder == "masks" and name.endswith((".jpg", ".webp"))
-        assert ("must be a PNG" if lossy_mask else f"{side}x{side}") in found[f"images/{name}"]
+        assert f"{side}x{side}" in found[f"images/{name}"]
 
 
 @pytest.mark.parametrize("format", ["PNG", "JPEG", "WEBP", "BMP", "TIFF"])

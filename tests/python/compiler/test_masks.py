@@ -47,10 +47,11 @@ def test_a_mask_keeps_its_values_and_is_resized_by_nearest_neighbour(source, cac
         "\ufeffColours\r\nID;Colour;Class\r\n0;#000000;sky\r\n1;800000;road\r\n2;#0080FF;car\r\n",
     ],
 )
-def test_a_colour_coded_mask_needs_a_table(source, cache, table):
-    pair(source, encode(Image.fromarray(COLORS[VALUES])), **{"colors.csv": table})
+def test_a_colour_coded_mask_needs_a_table(tmp_path, source, cache, table):
+    pair(source, encode(Image.fromarray(COLORS[VALUES])))
+    write(tmp_path, {"colors.csv": table})
     assert "--mask-colors" in refusal(source, cache)
-    report, data = compiled(source, cache, mask_colors=source / "colors.csv")
+    report, data = compiled(source, cache, mask_colors=tmp_path / "colors.csv")
     assert np.array_equal(data[A]["mask"], VALUES)
     assert report["classes"] == ["sky", "road", "car"]
     assert "value 0 in 1, value 1 in 1, value 2 in 1" in run("info", cache).stdout
