@@ -15,6 +15,7 @@ using enum SourceFormat;
 constexpr std::array kLayouts = {
     Layout{deeplabcut, find_deeplabcut, read_deeplabcut, "a config.yaml beside labeled-data"},
     Layout{yolo, find_yolo, read_yolo, "a data.yaml, or a text file of boxes for each image"},
+    Layout{labelme, find_labelme, read_labelme, "a JSON file of shapes for each image"},
     Layout{coco, find_coco, read_coco, "a JSON file with images and annotations"},
     Layout{voc, find_voc, read_voc, "an XML file for each image"},
     Layout{cvat, find_cvat, read_cvat, "an XML file that CVAT exported"},

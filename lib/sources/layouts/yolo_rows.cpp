@@ -1,8 +1,10 @@
 #include "sources/layouts/yolo_rows.hpp"
 
 #include <algorithm>
+#include <cmath>
 #include <set>
 
+#include "sources/skipping.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {
@@ -11,28 +13,98 @@ namespace {
 /// How far a fraction may lie outside 0 to 1.
 constexpr double kSlack = 0.01;
 constexpr std::size_t kBoxColumns = 5;
+constexpr std::size_t kPointColumns = 3;
+constexpr std::string_view kSpaces = " \t;";
+constexpr std::string_view kSpacesAndCommas = " \t;,";
 
-/// A comma that is not among `separators` is a decimal mark.
-std::vector<double> numbers_of(std::string_view line, std::string_view separators) {
-  std::vector<double> numbers;
+/// A comma that is not among `separators` is a decimal mark. Returns the first word that is no
+/// number, if there is one.
+std::string_view parse_row(std::string_view line, std::string_view separators,
+                           std::vector<double>& numbers) {
+  numbers.clear();
   while (!line.empty()) {
     const std::string_view word = line.substr(0, line.find_first_of(separators));
     line.remove_prefix(std::min(word.size() + 1, line.size()));
     if (const auto number = to_number(word, ',')) {
       numbers.push_back(*number);
     } else if (!word.empty()) {
-      fail("{} is not a number", excerpt(word));
+      return word;
     }
+  }
+  return {};
+}
+
+std::vector<double> numbers_of(std::string_view line, std::string_view separators) {
+  std::vector<double> numbers;
+  if (const std::string_view word = parse_row(line, separators, numbers); !word.empty()) {
+    fail("{} is not a number", excerpt(word));
   }
   return numbers;
 }
 
+bool is_whole(double value) { return value == std::floor(value); }
+
+/// Whether the line is numbers, of which the first can be a class.
+bool parse_any_row(std::string_view line, std::vector<double>& row) {
+  return (parse_row(line, kSpaces, row).empty() ||
+          parse_row(line, kSpacesAndCommas, row).empty()) &&
+         !row.empty() && is_whole(row[0]) && row[0] >= 0 && row[0] < kMaxYoloClasses;
+}
+
+bool is_fraction(double value) { return value >= -kSlack && value <= 1 + kSlack; }
+
 double fraction(double value) {
-  if (value < -kSlack || value > 1 + kSlack) {
+  if (!is_fraction(value)) {
     fail("{} is not between 0 and 1. YOLO's coordinates are fractions of the image, not pixels",
          value);
   }
   return value;
+}
+
+/// As in Ultralytics, vertices may pass the edge while their extent's centre and size are
+/// fractions.
+void check_vertices(std::span<const double> values) {
+  for (std::size_t axis = 0; axis < 2; ++axis) {
+    double low = values[axis];
+    double high = low;
+    for (std::size_t i = axis; i < values.size(); i += 2) {
+      low = std::min(low, values[i]);
+      high = std::max(high, values[i]);
+    }
+    if (!is_fraction((low + high) / 2) || !is_fraction(high - low)) {
+      fraction(high);
+      fraction(low);
+    }
+  }
+}
+
+/// Five numbers are a box unless, as two points, they are all but the same one.
+bool is_short_polygon(std::span<const double> row) {
+  constexpr double kNear = 0.02;
+  return row.size() == kPointColumns ||
+         (row.size() == kBoxColumns && std::abs(row[1] - row[3]) < kNear &&
+          std::abs(row[2] - row[4]) < kNear);
+}
+
+bool has_visibilities(std::span<const double> row) {
+  bool all = (row.size() - kBoxColumns) % 3 == 0;
+  for (std::size_t i = kBoxColumns + 2; all && i < row.size(); i += 3) {
+    all = row[i] == 0 || row[i] == 1 || row[i] == 2;
+  }
+  return all;
+}
+
+/// A polygon's second vertex would be as near to its first as the others are.
+bool has_points_in_box(std::span<const double> row) {
+  const auto is_in_box = [&](std::size_t i) {
+    return std::abs(row[i] - row[1]) <= (row[3] / 2) + kSlack &&
+           std::abs(row[i + 1] - row[2]) <= (row[4] / 2) + kSlack;
+  };
+  bool all = row.size() % 2 == 1 && !is_in_box(3);
+  for (std::size_t i = kBoxColumns; all && i < row.size(); i += 2) {
+    all = is_in_box(i) || (row[i] <= 0 && row[i + 1] <= 0);
+  }
+  return all;
 }
 
 class RowReader {
@@ -40,7 +112,6 @@ class RowReader {
   RowReader(const YoloRules& rules, FrameSize size) : rules_(rules), size_(size) {}
 
   [[nodiscard]] Instance read(std::string_view line) const {
-    constexpr std::string_view kSpaces = " \t;";
     if (line.find(',') == std::string_view::npos) {
       return instance_of(numbers_of(line, kSpaces));
     }
@@ -48,7 +119,7 @@ class RowReader {
     std::array<std::string, 2> problems;
     for (std::size_t i = 0; i < problems.size(); ++i) {
       try {
-        readings.push_back(instance_of(numbers_of(line, i == 0 ? kSpaces : " \t;,")));
+        readings.push_back(instance_of(numbers_of(line, i == 0 ? kSpaces : kSpacesAndCommas)));
       } catch (const Error& error) {
         problems.at(i) = error.what();
       }
@@ -77,7 +148,7 @@ class RowReader {
     }
     if (rules_.keypoints == 0 && (count < kBoxColumns || count % 2 == 0)) {
       fail("the row has {} numbers, but a box has 5, and a polygon a class and pairs of x and y{}",
-           count, count > kBoxColumns + 1 ? ". Keypoints need `kpt_shape` in the YAML file" : "");
+           count, count > kBoxColumns + 1 ? ". Keypoints need `kpt_shape` in a YAML file" : "");
     }
   }
 
@@ -98,13 +169,14 @@ class RowReader {
     instance.category = static_cast<std::int64_t>(row[0]);
     if (static_cast<double>(instance.category) != row[0] || instance.category < 0 ||
         instance.category >= rules_.classes) {
-      fail("the class is {}, but the YAML file has the classes 0 to {}", row[0],
+      fail("the class is {}, but the dataset has the classes 0 to {}", row[0],
            rules_.classes - 1);
     }
     if (rules_.keypoints == 0 && row.size() > kBoxColumns) {
+      check_vertices(row.subspan(1));
       Ring& ring = instance.rings.emplace_back();
       for (std::size_t i = 1; i < row.size(); i += 2) {
-        ring.push_back(pixel(fraction(row[i]), fraction(row[i + 1])));
+        ring.push_back(pixel(row[i], row[i + 1]));
       }
       instance.box = extent_of(instance);
       return instance;
@@ -147,7 +219,13 @@ Annotations read_yolo_rows(const Path& file, const YoloRules& rules, FrameSize s
       fail_at(file, line, fmt::format("an image may have at most {} instances", kMostInstances));
     }
   });
+  std::vector<double> row;
   for_each_line(content, [&](std::string_view text, std::int64_t line) {
+    if (rules.short_polygons && parse_any_row(text, row) && is_short_polygon(row) &&
+        std::ranges::all_of(std::span(row).subspan(1), is_fraction)) {
+      ++labels.changes[Change::short_polygons_left_out];
+      return;
+    }
     try {
       instances.push_back(reader.read(text));
     } catch (const Error& error) {
@@ -160,6 +238,54 @@ Annotations read_yolo_rows(const Path& file, const YoloRules& rules, FrameSize s
     }
   });
   return labels;
+}
+
+TextKind kind_of_text(const Path& file) {
+  constexpr std::size_t kStartBytes = 4096;
+  std::string text = read_start(file, kStartBytes);
+  if (text.size() > kStartBytes / 2) {  // The last number may be cut short.
+    text.resize(std::min(text.find_last_of(" \t\r\n"), text.size()));
+  }
+  int lines = 0;
+  int rows = 0;
+  std::vector<double> row;
+  for_each_line(text, [&](std::string_view line, std::int64_t /*number*/) {
+    ++lines;
+    if (parse_any_row(line, row) && row.size() >= kBoxColumns) {
+      // Vertices may pass the edge, and a keypoint has -1 or a visibility of up to 2.
+      const auto is_small = [](double value) { return value >= -1 && value <= 2; };
+      const auto values = std::span(row).subspan(1);
+      rows += std::ranges::all_of(values, is_small) && !std::ranges::all_of(values, is_whole) ? 1 : 0;
+    }
+  });
+  if (lines == 0) {
+    return TextKind::empty;
+  }
+  return 2 * rows >= lines ? TextKind::yolo : TextKind::other;
+}
+
+void RowSurvey::add(const Path& file) {
+  std::string text;
+  try {
+    text = read_text(file, kLargestLabelFile);
+  } catch (const Error& error) {
+    check_storage(error);
+  }
+  std::vector<double> row;
+  std::size_t lines = 0;
+  for_each_line(text, [&](std::string_view line, std::int64_t /*number*/) {
+    if (++lines > kMostInstances || !parse_any_row(line, row)) {
+      return;
+    }
+    highest_class = std::max(highest_class, static_cast<std::int64_t>(row[0]));
+    columns = rows++ == 0 || columns == row.size() ? row.size() : 0;
+    single_points += row.size() == kPointColumns ? 1 : 0;
+    if (row.size() > kBoxColumns + 1) {
+      ++long_rows;
+      like_triples += has_visibilities(row) ? 1 : 0;
+      like_pairs += has_points_in_box(row) ? 1 : 0;
+    }
+  });
 }
 
 }  // namespace dlcache

@@ -46,6 +46,9 @@ def test_a_row_as_people_save_it_gives_the_same_box(source, cache, rows):
     ("row", "cause"),
     [
         ("1 100 50 40 40", "not pixels"),
+        ("1 10 10 40 10 40 30", "not pixels"),
+        ("1 .9 .1 1.3 .1 1.3 .5", "1.3 is not between"),
+        ("1 0.5 0.5", "has 3 numbers"),
         ("1 nan 0.5 0.2 0.4", '"nan" is not a number'),
         ("2 0.5 0.5 0.2 0.4", "classes 0 to 1"),
         ("-1 0.5 0.5 0.2 0.4", "classes 0 to 1"),
@@ -97,6 +100,13 @@ def test_what_is_clipped_or_left_out_is_counted(source, cache):
     assert 'instances 2; 0 image(s) have none\nby class  "cat" 1, "dog" 1\n' in shown
 
 
+def test_a_polygon_of_one_or_two_points_is_left_out_and_counted(source, cache):
+    polygons = "".join(f"1 .4 .3 .6 .3 .{i} .7\n" for i in (4, 5, 6))
+    report, data = compiled(yolo(source, f"{polygons}0 .5 .5\n0 .2 .4 .201 .4\n{ROW}"), cache)
+    assert_near(data[A]["boxes"], [BOX] * 4)
+    assert changes(report) == {"short_polygons_left_out": 2}
+
+
 def test_oriented_boxes_and_plain_ones_may_be_mixed(source, cache):
     sample = compiled(yolo(source, f"{ROW}\n0 .5 .1 .9 .5 .5 .9 .1 .5"), cache)[1][A]
     assert_near(sample["boxes"], [BOX, [20, 10, 180, 90]])
@@ -134,7 +144,7 @@ def test_every_form_of_the_yaml_file_finds_the_images(source, cache, yaml):
 
 def test_a_download_script_is_never_run(tmp_path, source, cache):
     yaml = YAML + f"val: absent\ndownload: touch {tmp_path / 'ran'}"
-    assert "line 3: `val` names" in refusal(yolo(source, yaml=yaml), cache)
+    assert 'names "absent"' in notices(compiled(yolo(source, yaml=yaml), cache)[0])
     assert not (tmp_path / "ran").exists()
 
 
@@ -162,7 +172,7 @@ BAD_YAML = {
     "0 to 1, each once": "train: images/train\nnames: {0: cat, 2: dog}",
     "must be a list": "train: images/train\nnames: cat, dog",
     "`names` is missing": "train: images/train",
-    "`train` is missing": "names: [cat]",
+    "where no images were found": "train: [images/train, x]\nnames: [cat]",
     "not valid YAML": "names: [cat\ntrain: x",
     "indented with tabs": "train: images/train\nnames:\n\t0: cat",
     "no-break spaces": "train:\u00a0images/train\nnames: [cat]",
@@ -190,7 +200,7 @@ def ultralytics(tmp_path_factory):
 
 
 def assert_like_ultralytics(ultralytics, source, cache, task, split):
-    report = dlcache.build(source, cache, quiet=True)
+    report = dlcache.build(source, cache, quiet=True, format="yolo")
     ours = samples(cache, split)
     data = {"names": dict(enumerate(report["classes"])), "channels": 3}
     if task == "pose":
@@ -221,6 +231,12 @@ def test_generated_labels_equal_those_of_ultralytics(ultralytics, source, cache,
     rows = "\n".join(" ".join(map(str, [i % 2, *row])) for i, row in enumerate(numbers))
     yolo(source, rows, POSE if task == "pose" else YAML)
     assert_like_ultralytics(ultralytics, source, cache, task, "train")
+
+
+def test_vertices_past_the_edge_are_read_as_in_ultralytics(ultralytics, source, cache):
+    yolo(source, "0 .75 .25 1.2 .25 1.2 .75 .75 .75\n1 -.3 -.1 .4 .2 .3 .6 .1 .5")
+    assert_like_ultralytics(ultralytics, source, cache, "obb", "train")
+    assert changes(dlcache.build(source, cache, quiet=True)) == {"boxes_clipped": 2}
 
 
 @pytest.mark.parametrize(

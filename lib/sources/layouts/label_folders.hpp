@@ -1,0 +1,78 @@
+// What the layouts with one label file for each image share: finding the folders of such files, and
+// the image that each file belongs to.
+#pragma once
+
+#include <map>
+#include <set>
+#include <unordered_map>
+
+#include "sources/layouts/image_index.hpp"
+#include "sources/listing.hpp"
+
+namespace dlcache {
+
+/// The folder in which label files are looked for: `--labels`, or else the dataset's.
+const Folder& label_root(const Request& request);
+
+/// Whether the name ends in this lower-case extension, in any letter case.
+bool has_extension(std::string_view name, std::string_view extension);
+
+/// Up to `count` of the files with this extension in the folder, spread evenly over them.
+std::vector<Path> sample_files(const Folder& folder, std::string_view extension, std::size_t count);
+
+/// The name of the image that a label file is called after: "a" for "a.txt" and "a.jpg.txt".
+std::string image_name_of(const Path& labels);
+
+/// The split that the folders from `top` to `folder` give, as "train" and "obj_train_data" do. The
+/// deepest counts. Empty if there is none.
+std::string split_of_folder(const Path& folder, const Path& top);
+
+/// The split that the image's folders give, or else the label file's, or else "train".
+std::string split_of_sample(const Path& image, const Path& labels, const Request& request);
+
+/// Ends a reading that took its images from the inventory. It adds the folders that cannot be
+/// listed as problems, and tells of images in `--images` that were left out. Throws Refusal if the
+/// items belong to several datasets that each have their splits.
+void finish_labelled_folders(const Request& request, Listing& listing);
+
+struct NamedImage {
+  std::string file;
+  /// What its label file is called, `composed` and without an extension.
+  std::string name;
+};
+
+/// The images of `--images`, or else those in `root`, by their folders.
+std::map<Path, std::vector<NamedImage>> images_by_folder(const Request& request, const Path& root);
+
+/// Finds the images of label files that may lie anywhere.
+class ImagesByName {
+ public:
+  /// The images must outlive this. Splits are named by the folders below `top`.
+  ImagesByName(std::vector<const NamedImage*> images, Path top)
+      : images_(std::move(images)), top_(std::move(top)) {}
+
+  /// The image of this name whose folders are most like the label file's, and that is in no other
+  /// split. Null if there is none. Throws Refusal if several could be meant.
+  const NamedImage* find(const Path& labels, const std::string& name, const Path& filename = {});
+
+ private:
+  struct Split {
+    std::unordered_map<std::string, std::vector<const NamedImage*>> by_name;
+    /// These two have only the images that share their name with another.
+    ImageIndex index;
+    std::unordered_map<std::string, const NamedImage*> by_key;
+  };
+
+  Split& images_for(const std::string& split);
+  [[noreturn]] void fail_to_choose(const Path& labels,
+                                   std::span<const NamedImage* const> images) const;
+
+  std::vector<const NamedImage*> images_;
+  Path top_;
+  std::map<std::string, Split> splits_;
+};
+
+/// Throws Refusal for two label files, in different folders, that belong to one image.
+[[noreturn]] void fail_for_two_label_files(const Path& one, const Path& other, const Path& image);
+
+}  // namespace dlcache
