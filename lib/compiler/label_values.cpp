@@ -1,5 +1,7 @@
 #include "compiler/label_values.hpp"
 
+#include "sources/target_values.hpp"
+
 namespace dlcache {
 namespace {
 
@@ -58,6 +60,13 @@ LabelValue polygons_of(const Annotations& labels) {
   return value_of(fields::polygons("polygons"), {std::ssize(vertices), 4}, vertices);
 }
 
+LabelValue column_of(const Field& field, const std::string& value) {
+  if (field.kind == Kind::target) {
+    return value_of(field, field.shape, unpack_target(field, value));
+  }
+  return value_of(field, field.kind == Kind::text ? Shape{std::ssize(value)} : field.shape, value);
+}
+
 }  // namespace
 
 std::vector<LabelValue> label_values(const LabelKinds& kinds, const SourceItem& item,
@@ -96,6 +105,9 @@ std::vector<LabelValue> label_values(const LabelKinds& kinds, const SourceItem& 
   if (kinds.image_id) {
     values.push_back(
         value_of(fields::array("image_id", DType::int64, {}), {}, std::array{item.image_id}));
+  }
+  for (std::size_t i = 0; i < kinds.columns.size(); ++i) {
+    values.push_back(column_of(kinds.columns[i], item.values.at(i)));
   }
   const std::array<std::int64_t, 2> original = {original_size.height, original_size.width};
   values.push_back(value_of(fields::array("original_size", DType::int64, {2}), {2}, original));

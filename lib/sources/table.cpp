@@ -11,11 +11,10 @@
 namespace dlcache {
 namespace {
 
-constexpr std::size_t kMostColumns = 65536;
-constexpr int kMostTitleRows = 20;
 constexpr const char* kBrokenQuoting = "a quotation mark is out of place, or is never closed";
 
-/// Gives one row at a time, with the line where it starts. Quoting is RFC 4180's, strictly.
+/// Gives one row at a time, with the line where it starts. Quoting is RFC 4180's, strictly, except
+/// that between tabs or bars a cell may have quotation marks after its start.
 class RowReader {
  public:
   RowReader(std::string_view text, char delimiter, std::int64_t first_line = 1)
@@ -41,8 +40,8 @@ class RowReader {
     row_.cells.clear();
     row_.line = line_;
     do {
-      if (row_.cells.size() == kMostColumns) {
-        fail("the row has more than {} cells", kMostColumns);
+      if (row_.cells.size() == kMaxColumns) {
+        fail("the row has more than {} cells", kMaxColumns);
       }
       skip_spaces();
       row_.cells.emplace_back(take('"') ? trimmed(take_quoted()) : trimmed(take_plain()));
@@ -63,8 +62,10 @@ class RowReader {
   void skip_spaces() { rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size())); }
 
   std::string_view take_plain() {
-    const auto* end = std::ranges::find_if(
-        rest_, [&](char c) { return c == row_.delimiter || c == '\n' || c == '\r' || c == '"'; });
+    const bool strict = row_.delimiter == ',' || row_.delimiter == ';';
+    const auto* end = std::ranges::find_if(rest_, [&](char c) {
+      return c == row_.delimiter || c == '\n' || c == '\r' || (strict && c == '"');
+    });
     const std::string_view cell(rest_.begin(), end);
     rest_.remove_prefix(cell.size());
     return cell;
@@ -98,7 +99,8 @@ class RowReader {
 
 /// Drops the lines before it from `text`. They need not be valid CSV.
 std::optional<Row> find_first_row(std::string_view& text, const IsFirstRow& is_first) {
-  for (int line = 1, titles = 0; titles <= kMostTitleRows && !text.empty(); ++line) {
+  std::size_t titles = 0;
+  for (int line = 1; titles <= kMaxTitleRows && !text.empty(); ++line) {
     std::string_view rest = text;
     const std::string_view candidate = take_line(rest);
     for (const char delimiter : {'\t', ';', ','}) {
@@ -157,7 +159,32 @@ bool read_table(const Path& path, const IsFirstRow& is_first,
   if (!first) {
     return false;
   }
-  RowReader reader(text, first->delimiter, first->line);
+  read_rows(path, text, first->delimiter, first->line, visit);
+  return true;
+}
+
+std::vector<Row> first_rows(std::string_view text, char delimiter, std::size_t count) {
+  std::vector<Row> rows;
+  std::int64_t line = 1;
+  for (std::size_t broken = 0; broken <= kMaxTitleRows; ++broken) {
+    RowReader reader(text, delimiter, line);
+    try {
+      while (rows.size() < count && reader.next()) {
+        rows.push_back(reader.row());
+      }
+      break;
+    } catch (const Error&) {
+      for (; line <= reader.row().line; ++line) {
+        take_line(text);
+      }
+    }
+  }
+  return rows;
+}
+
+void read_rows(const Path& path, std::string_view text, char delimiter, std::int64_t line,
+               const std::function<void(const Row&)>& visit) {
+  RowReader reader(text, delimiter, line);
   try {
     while (reader.next()) {
       visit(reader.row());
@@ -165,7 +192,6 @@ bool read_table(const Path& path, const IsFirstRow& is_first,
   } catch (const Error& error) {
     fail_at(path, reader.row().line, error.what());
   }
-  return true;
 }
 
 }  // namespace dlcache

@@ -10,6 +10,9 @@
 
 namespace dlcache {
 
+inline constexpr std::size_t kMaxColumns = 65536;
+inline constexpr std::size_t kMaxTitleRows = 20;
+
 struct Row {
   /// Where it starts.
   std::int64_t line = 0;
@@ -42,5 +45,13 @@ bool has_table(const Path& path, const IsFirstRow& is_first);
 /// broken quoting, and puts the file and line before any Error from `visit`.
 bool read_table(const Path& path, const IsFirstRow& is_first,
                 const std::function<void(const Row&)>& visit);
+
+/// Up to `count` rows from the start of a file's text. Lines that are not valid CSV are left out.
+std::vector<Row> first_rows(std::string_view text, char delimiter, std::size_t count);
+
+/// Visits the rows of `text`, which starts on this line of the file. It throws as `read_table`
+/// does.
+void read_rows(const Path& path, std::string_view text, char delimiter, std::int64_t line,
+               const std::function<void(const Row&)>& visit);
 
 }  // namespace dlcache

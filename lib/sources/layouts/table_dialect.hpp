@@ -1,0 +1,32 @@
+// The ways in which a file holds rows: CSV, a list with spaces after the path, or JSON Lines.
+#pragma once
+
+#include "sources/table.hpp"
+
+namespace dlcache {
+
+struct Dialect {
+  static constexpr char kList = ' ';
+  static constexpr char kJsonLines = '{';
+
+  /// A CSV's delimiter, or one of the two above.
+  char delimiter = ',';
+  /// In a list, a path without an image's extension ends at the last space and not at the first.
+  bool last_gap = false;
+  /// In a list, each word after the path is a cell. Otherwise they are all one.
+  bool spread = false;
+};
+
+/// Visits the rows from `first_line` on. The cells of JSON Lines are in the order of `keys`, which
+/// grows. Throws Error with the file and the line.
+void read_dialect(const Path& file, std::string_view text, Dialect dialect, std::int64_t first_line,
+                  std::vector<std::string>& keys, const std::function<void(const Row&)>& visit);
+
+/// Up to `count` rows, without those that cannot be read. For JSON Lines, the keys come first, as a
+/// row on line 0.
+std::vector<Row> sample_dialect(std::string_view text, Dialect dialect, std::size_t count);
+
+/// The runs of characters that are not among `marks`.
+std::vector<std::string_view> tokens_of(std::string_view text, std::string_view marks = " \t");
+
+}  // namespace dlcache
