@@ -65,7 +65,8 @@ endif()
 include(cmake/package.cmake)
 
 if(DLCACHE_COMPILER)
-  dlcache_sources(compiler lib/decode lib/sources lib/sources/layouts lib/compiler)
+  dlcache_sources(compiler
+    lib/decode lib/sources lib/sources/layouts lib/sources/layouts/* lib/compiler)
   add_library(dlcache_compiler STATIC ${compiler})
   target_link_libraries(dlcache_compiler
     PUBLIC dlcache_runtime dlcache_private dlcache_opencv

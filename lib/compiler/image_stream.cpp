@@ -8,7 +8,7 @@
 #include "compiler/mask_values.hpp"
 #include "decode/mask.hpp"
 #include "decode/nodata.hpp"
-#include "sources/layouts/mask_files.hpp"
+#include "sources/layouts/masks/mask_files.hpp"
 #include "sources/skipping.hpp"
 #include "store/schema.hpp"
 

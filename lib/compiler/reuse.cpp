@@ -3,7 +3,7 @@
 #include <bit>
 #include <cstring>
 
-#include "sources/layouts/mask_files.hpp"
+#include "sources/layouts/masks/mask_files.hpp"
 #include "store/damage.hpp"
 #include "store/shard_file.hpp"
 

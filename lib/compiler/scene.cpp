@@ -3,7 +3,7 @@
 #include "compiler/mask_values.hpp"
 #include "decode/mask.hpp"
 #include "decode/tiff_image.hpp"
-#include "sources/layouts/mask_files.hpp"
+#include "sources/layouts/masks/mask_files.hpp"
 #include "sources/skipping.hpp"
 
 namespace dlcache {

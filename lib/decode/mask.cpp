@@ -134,8 +134,8 @@ MaskPixels open_alone(const Path& path, bool as_colors) {
       fail("it declares {}x{} pixels, above the limit of {}", size.width, size.height, limit);
     }
   };
-  MaskPixels mask = open_pixels(
-      path, [&](cv::Size size) { check(size, kMostPixels); }, as_colors, true);
+  MaskPixels mask =
+      open_pixels(path, [&](cv::Size size) { check(size, kMostPixels); }, as_colors, true);
   check(mask.size, kMostScenePixels);
   return mask;
 }

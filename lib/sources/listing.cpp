@@ -13,17 +13,6 @@
 namespace dlcache {
 namespace {
 
-/// `option` is the one that takes the chosen file.
-[[noreturn]] void fail_to_choose(std::span<const Path> files, const char* option) {
-  constexpr std::size_t kMaxShown = 6;
-  std::vector<Remedy> remedies;
-  for (const Path& file : files.first(std::min(files.size(), kMaxShown))) {
-    remedies.push_back({"To read only " + quote(file.native()), {{option, file}}});
-  }
-  fail_with(remedies, "it is unclear which of {} to read",
-            quote_all(std::vector<std::string>(files.begin(), files.end()), kMaxShown));
-}
-
 /// The folders of the items' files or, if those are many, the deepest few that hold them all.
 std::vector<std::string> image_folders(std::span<const SourceItem> items) {
   constexpr std::size_t kMaxFolders = 4;
@@ -76,6 +65,11 @@ Path Request::dataset() const {
   const Path folder = folder_of(path);
   const std::string name = folder.filename();
   return usual_split(name) || names_a_label_folder(name) ? folder_of(folder) : folder;
+}
+
+const Folder& Request::label_tree() const {
+  return options.labels && is_folder(*options.labels) ? inventory->folder(*options.labels)
+                                                      : contents();
 }
 
 void Listing::for_each(const std::function<void(SourceItem)>& visit) const {
@@ -131,36 +125,6 @@ void Listing::notice_paths(std::string_view before, std::span<const Path> paths,
   }
 }
 
-std::map<std::string, Path> Listing::files_by_split(std::span<const Path> files) {
-  if (files.size() == 1) {
-    return {{split_of_file(files[0]).value_or("train"), files[0]}};
-  }
-  std::map<std::string, Path> chosen;
-  std::vector<Path> others;
-  for (const Path& file : files) {
-    const auto split = split_of_file(file);
-    if (!split) {
-      others.push_back(file);
-    } else if (!chosen.emplace(*split, file).second) {
-      fail_to_choose(files, "labels");
-    }
-  }
-  if (!others.empty() && !chosen.contains("train")) {
-    fail_to_choose(files, "labels");
-  }
-  notice_paths("passed over", others, "label file(s) whose names give no split");
-  return chosen;
-}
-
-void Listing::notice_lost_splits(std::vector<Path> candidates,
-                                 const std::map<std::string, Path>& chosen) {
-  std::erase_if(candidates, [&](const Path& file) {
-    const auto split = split_of_file(file);
-    return !split || chosen.contains(*split);
-  });
-  notice_paths("found no labels in", candidates, "file(s) of other splits, which are left out");
-}
-
 void Listing::explain(const Path& path) {
   const Path plain = path.lexically_normal();
   explained_.insert(plain.has_filename() ? plain : plain.parent_path());
@@ -209,15 +173,6 @@ void Listing::finish() {
   summary().items = std::ssize(items);
   summary().image_folders = image_folders(items);
   notice_alike(summary().classes, summary().notices);
-}
-
-Path choose_file(std::span<const Path> files, std::string_view usual) {
-  for (const Path& file : files) {
-    if (files.size() == 1 || file.filename() == usual) {
-      return file;
-    }
-  }
-  fail_to_choose(files, "source");
 }
 
 std::map<std::string, std::int64_t> sort_classes(std::vector<std::string>& classes,

@@ -25,6 +25,9 @@ struct Request {
 
   /// What the dataset's folder holds. The first call walks it.
   [[nodiscard]] const Folder& contents() const { return inventory->folder(dataset()); }
+
+  /// Where label files are looked for: the folder that `--labels` names, or else the dataset's.
+  [[nodiscard]] const Folder& label_tree() const;
 };
 
 class Listing final : public Source {
@@ -43,14 +46,6 @@ class Listing final : public Source {
 
   /// Tells of `paths`, if there are any, as in "left out 2 mask(s) without an image: ...".
   void notice_paths(std::string_view before, std::span<const Path> paths, std::string_view after);
-
-  /// Of several label files, those that are each one split, by its name. Throws Error if that does
-  /// not settle which to read.
-  std::map<std::string, Path> files_by_split(std::span<const Path> files);
-
-  /// Tells of those `candidates` that were not recognised, though they name a split that `chosen`
-  /// lacks. One may be empty or cut short.
-  void notice_lost_splits(std::vector<Path> candidates, const std::map<std::string, Path>& chosen);
 
   /// Says that the reading has taken this file into account, or everything in this folder. A file
   /// that looks like labels and is not explained makes the build refuse. The items' own images and
@@ -77,9 +72,6 @@ class Listing final : public Source {
 
   std::unordered_set<std::string> explained_;
 };
-
-/// The only one of `files`, or else the one called `usual`. Throws Error if there is neither.
-Path choose_file(std::span<const Path> files, std::string_view usual);
 
 /// Sorts `classes`, and returns the number of each.
 std::map<std::string, std::int64_t> sort_classes(std::vector<std::string>& classes,

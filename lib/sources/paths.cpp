@@ -48,6 +48,11 @@ bool may_exist(const Path& path) {
 
 std::string extension_of(const Path& path) { return lower_case(path.extension()); }
 
+bool has_extension(std::string_view name, std::string_view extension) {
+  return name.size() > extension.size() &&
+         lower_case(std::string(name.substr(name.size() - extension.size()))) == extension;
+}
+
 Path written_path(std::string_view text) {
   std::string path(text);
   std::ranges::replace(path, '\\', '/');

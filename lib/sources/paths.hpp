@@ -25,6 +25,9 @@ bool may_exist(const Path& path);
 /// In lower case, with its dot.
 std::string extension_of(const Path& path);
 
+/// Whether the name ends in this lower-case extension, in any letter case.
+bool has_extension(std::string_view name, std::string_view extension);
+
 /// A path as a label file gives it, perhaps with backslashes.
 Path written_path(std::string_view text);
 

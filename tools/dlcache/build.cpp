@@ -16,13 +16,15 @@ namespace {
 
 constexpr const char* kFooter =
     R"(SOURCE is a folder with class/image, split/class/image, or images and masks; or a dataset in the
-YOLO, COCO, Pascal VOC or DeepLabCut layout, or with a CSV of paths and labels. Give its folder, or
-its YAML, JSON or CSV file. Images are JPEG, PNG, TIFF, WebP, BMP, GIF or PNM.
+YOLO, COCO, Pascal VOC, CVAT, labelme or DeepLabCut layout, or with a table of labels. Give its
+folder, or its label file. Images are JPEG, PNG, TIFF, WebP, BMP, GIF or PNM.
 
 Examples:
   dlcache build photos photos.dlcache --short-side 256
   dlcache build photos photos.dlcache --short-side 256 --dry-run
   dlcache build photos photos.dlcache --short-side 256 --codec jpeg --quality 85
+  dlcache build roads roads.dlcache --images 'photos/{}.jpg' --masks 'drawn/{}_road.png'
+  dlcache build leaves leaves.dlcache --path-column photo --label-column disease
   dlcache build scans scans.dlcache --size 512x384 --channels gray --codec zstd
   dlcache build scans scans.dlcache --bands 3,2,1 --nodata 0 --tile 256
   dlcache build photos shared.dlcache --short-side 256 --part 0/8)";

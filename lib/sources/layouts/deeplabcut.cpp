@@ -326,6 +326,25 @@ Path project_of(const Path& table) {
   return folder_of(table);
 }
 
+/// The only file, or the config.yaml among the files of one project.
+Path choose_file(const Request& request) {
+  const std::vector<Path>& files = request.found;
+  if (files.size() == 1) {
+    return files[0];
+  }
+  const auto is_usual = [](const Path& file) { return file.filename() == "config.yaml"; };
+  if (std::ranges::count_if(files, is_usual) == 1) {
+    return *std::ranges::find_if(files, is_usual);
+  }
+  std::vector<std::string> names;
+  std::vector<Remedy> remedies;
+  for (const Path& file : files) {
+    names.push_back(file.lexically_relative(request.path));
+    remedies.push_back({"To read " + quote(names.back()), {{"source", file}}});
+  }
+  fail_with(remedies, "each of {} holds DeepLabCut labels", quote_all(names));
+}
+
 void describe(const Project& project, SourceSummary& summary) {
   summary.classes = {"animal"};
   summary.kinds.instances = true;
@@ -359,22 +378,33 @@ std::vector<Path> find_deeplabcut(const Request& request) {
     files = files_in(path, {".yaml", ".yml"});
     std::erase_if(files, is_foreign);
     files = files.empty() ? files_in(path, {".csv"}) : files;
+    std::erase_if(files, is_foreign);
+    // The project may lie in a wrapper folder, or beside others.
+    request.contents().for_each([&, wrapped = files.empty()](const Folder& folder) {
+      if (wrapped && std::ranges::binary_search(folder.others, "config.yaml") &&
+          folder.find(folder.path / kFrames) != nullptr) {
+        files.push_back(folder.path / "config.yaml");
+      }
+    });
   }
   std::erase_if(files, is_foreign);
   return files;
 }
 
 void read_deeplabcut(const Request& request, Listing& listing) {
-  const Path file = choose_file(request.found, "config.yaml");
+  const Path file = choose_file(request);
   listing.summary().description = "DeepLabCut labels, from " + quote(file.filename().native());
   Project project;
   std::vector<Path> tables = {file};
   if (is_yaml(file)) {
+    // DeepLabCut itself fills the project's folder with videos, models and plots.
+    listing.explain(listing.root = folder_of(file));
     const Settings settings(file);
     read_names(settings, project);
     tables = find_tables(settings, listing);
   } else {
     listing.root = project_of(file);
+    listing.explain(file);
   }
   for (const Path& table : tables) {
     TableReader(table, project, listing).read(request.tick);

@@ -68,20 +68,9 @@ std::vector<LabelFile> by_split(const Request& request, std::span<const Path> fi
 
 }  // namespace
 
-const Folder& label_tree(const Request& request) {
-  const std::optional<Path>& labels = request.options.labels;
-  return labels && is_folder(*labels) ? request.inventory->folder(*labels) : request.contents();
-}
-
-bool has_extension(std::string_view name, std::string_view extension) {
-  return name.size() > extension.size() &&
-         std::ranges::equal(name.substr(name.size() - extension.size()), extension,
-                            [](char own, char wanted) { return (own | ' ') == wanted; });
-}
-
 std::vector<Path> label_file_candidates(const Request& request, std::string_view extension) {
   std::vector<Path> files;
-  for (std::deque<const Folder*> waiting = {&label_tree(request)}; !waiting.empty();
+  for (std::deque<const Folder*> waiting = {&request.label_tree()}; !waiting.empty();
        waiting.pop_front()) {
     const Folder& folder = *waiting.front();
     for (const Folder& inner : folder.folders) {
@@ -133,7 +122,7 @@ std::vector<LabelFile> choose_label_files(const Request& request, std::span<cons
   if (files.size() == 1) {
     return by_split(request, files);
   }
-  const Folder& tree = label_tree(request);
+  const Folder& tree = request.label_tree();
   std::map<Path, std::vector<Path>> datasets;
   for (const Path& file : files) {
     datasets[dataset_of(folder_of(file), tree.path)].push_back(file);

@@ -5,12 +5,6 @@
 
 namespace dlcache {
 
-/// The folder that `--labels` names, or else the dataset's.
-const Folder& label_tree(const Request& request);
-
-/// Whether the name ends in this lower-case extension, in any letter case.
-bool has_extension(std::string_view name, std::string_view extension);
-
 /// The files with this extension that are worth opening: a few hundred at most, the shallowest
 /// first. A folder with very many has one for each image, and gives only those with telling names.
 std::vector<Path> label_file_candidates(const Request& request, std::string_view extension);

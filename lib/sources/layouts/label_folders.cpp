@@ -56,16 +56,6 @@ void check_one_dataset(const std::set<Path>& folders, const Path& top) {
 
 }  // namespace
 
-const Folder& label_root(const Request& request) {
-  const std::optional<Path>& labels = request.options.labels;
-  return labels && is_folder(*labels) ? request.inventory->folder(*labels) : request.contents();
-}
-
-bool has_extension(std::string_view name, std::string_view extension) {
-  return name.size() > extension.size() &&
-         lower_case(std::string(name.substr(name.size() - extension.size()))) == extension;
-}
-
 std::vector<Path> sample_files(const Folder& folder, std::string_view extension,
                                std::size_t count) {
   std::vector<const std::string*> names;

@@ -11,12 +11,6 @@
 
 namespace dlcache {
 
-/// The folder in which label files are looked for: `--labels`, or else the dataset's.
-const Folder& label_root(const Request& request);
-
-/// Whether the name ends in this lower-case extension, in any letter case.
-bool has_extension(std::string_view name, std::string_view extension);
-
 /// Up to `count` of the files with this extension in the folder, spread evenly over them.
 std::vector<Path> sample_files(const Folder& folder, std::string_view extension, std::size_t count);
 

@@ -61,7 +61,9 @@ def test_what_overhangs_is_clipped_and_counted(source, cache):
 def test_points_are_the_keypoints_of_their_groups_object(source, cache):
     left = shape([[15, 25]], "point", "left ear", 1)
     right = shape([[35, 25]], "point", "right ear", 2, difficult=True)
-    report, sample = read(source, cache, left, shape(group=1), shape(group=2, difficult=True), right)
+    report, sample = read(
+        source, cache, left, shape(group=1), shape(group=2, difficult=True), right
+    )
     assert_near(sample["keypoints"], [[[15, 25, 2], [0, 0, 0]], [[0, 0, 0], [35, 25, 1]]])
     assert report["metadata"] == {"keypoint_names": ["left ear", "right ear"], "flip_index": [1, 0]}
     assert sample["difficult"].tolist() == [False, True]
@@ -138,7 +140,9 @@ def test_a_file_finds_its_image(source, cache, image, file, written, split):
 
 def test_a_files_own_name_counts_before_a_stale_path(source, cache):
     files = {"a.json": labelme(shape(), imagePath="b.png"), "b.json": labelme()}
-    report, data = compiled(write(source, files | dict.fromkeys(["a.png", "b.png", "c.png"])), cache)
+    report, data = compiled(
+        write(source, files | dict.fromkeys(["a.png", "b.png", "c.png"])), cache
+    )
     assert {key: len(sample["boxes"]) for key, sample in data.items()} == {"a.png": 1, "b.png": 0}
     assert "c.png" in notices(report)
     write(source, {"0.json": labelme(shape())})
@@ -156,7 +160,11 @@ def test_labels_are_in_the_upright_frame(source, cache):
 
 
 def test_two_sets_of_files_are_refused_with_a_command_for_each(source, cache):
-    files = {"photos/a.png": None, "ann/a.json": labelme(shape()), "bob/a.json": labelme(shape(), shape())}
+    files = {
+        "photos/a.png": None,
+        "ann/a.json": labelme(shape()),
+        "bob/a.json": labelme(shape(), shape()),
+    }
     results = follow(write(source, files), cache)
     assert [len(data["photos/a.png"]["boxes"]) for data in results] == [2, 1]
 

@@ -194,7 +194,11 @@ def test_the_options_describe_what_pixels_do_not_show(source, cache, options, ke
 @pytest.mark.parametrize("mask", ["drawn/{n}.png", "photos/{n}_m.png"])
 def test_the_masks_are_found_for_given_images(source, cache, mask):
     write_pairs(source, pairs("photos/{n}.jpg", mask))
-    assert tops(compiled(source, cache, images="photos")[1]) == {"1.jpg": 0, "2.jpg": 1, "10.jpg": 2}
+    assert tops(compiled(source, cache, images="photos")[1]) == {
+        "1.jpg": 0,
+        "2.jpg": 1,
+        "10.jpg": 2,
+    }
 
 
 def test_patterns_keep_apart_what_their_stars_match(source, cache):

@@ -1,0 +1,284 @@
+#include "sources/layouts/masks/mask_files.hpp"
+
+#include <ranges>
+
+#include "decode/mask.hpp"
+#include "decode/mask_header.hpp"
+#include "sources/layouts/masks/mask_tables.hpp"
+#include "sources/skipping.hpp"
+
+namespace dlcache {
+namespace {
+
+using Files = std::vector<const std::string*>;
+using Palette = std::vector<std::uint32_t>;
+
+/// How many masks stand for a set, unless they are blank.
+constexpr std::size_t kSampled = 8;
+
+bool is_gray(std::uint32_t color) { return color == (color & 0xFFU) * 0x010101U; }
+
+std::string name_of_color(std::uint32_t color) { return fmt::format("#{:06x}", color); }
+
+/// A file that cannot be read is reported when its image is compiled.
+void unless_unreadable(const std::function<void()>& read) try {
+  read();
+} catch (const Error& error) {
+  check_storage(error);
+}
+
+class MaskSet {
+ public:
+  MaskSet(const Request& request, Listing& listing)
+      : request_(&request), listing_(&listing), kinds_(&listing.summary().kinds) {
+    kinds_->mask = DType::uint8;
+    for (const SourceItem& item : listing.items) {
+      request.tick();
+      if (!item.mask_file.empty()) {
+        unless_unreadable([&] { add(item.mask_file); });
+      }
+    }
+  }
+
+  void settle() {
+    const SourceOptions& options = request_->options;
+    if (options.mask_colors && options.mask_threshold) {
+      reject("--mask-colors and --mask-threshold exclude each other");
+    }
+    const OwnTables tables = find_own_tables(*request_, *listing_);
+    if (options.mask_threshold) {
+      kinds_->mask = DType::uint8;
+      kinds_->mask_threshold = *options.mask_threshold;
+      return;
+    }
+    if (options.mask_colors) {
+      use(*options.mask_colors == kAutoColors ? number_colors()
+                                              : read_color_table(*options.mask_colors));
+      return;
+    }
+    if (!tables.colors.empty()) {
+      if (ClassTable table = read_own_colors(tables.colors); go_by(table.colors)) {
+        use(std::move(table));
+        listing_->notice_paths("took the classes from", tables.colors, "colour table(s)");
+        return;
+      }
+      listing_->notice_paths("passed over", tables.colors,
+                             "colour table(s), since the masks hold grey levels that they lack");
+    }
+    check_storable();
+    agree_on_white();
+    check_palettes();
+    if (!tables.names.empty()) {
+      name_values(tables.names);
+    }
+  }
+
+ private:
+  void add(const std::string& file) {
+    MaskHeader header = read_mask_header(file);
+    const DType others = kinds_->mask.value_or(DType::uint8);
+    if (header.dtype != others && header.dtype != DType::uint8) {
+      kinds_->mask = others == DType::uint8 ? header.dtype : DType::int32;
+    }
+    all_.push_back(&file);
+    doubtful_ += header.doubtful ? 1 : 0;
+    has_shallow_ = has_shallow_ || header.shallow;
+    if (!header.palette.empty()) {
+      by_palette_[std::move(header.palette)].push_back(&file);
+    } else if (!header.shallow) {
+      plain_.push_back(&file);
+    }
+  }
+
+  /// Visits a few files, evenly spread, and then the others for as long as all are blank.
+  void sample(const Files& files, const std::function<void(const Path&)>& visit,
+              const std::function<bool()>& all_blank) const {
+    const std::size_t step = (files.size() / kSampled) + 1;
+    for (std::size_t first = 0; first < step && (first == 0 || all_blank()); ++first) {
+      for (std::size_t i = first; i < files.size(); i += step) {
+        request_->tick();
+        unless_unreadable([&] { visit(*files[i]); });
+      }
+    }
+  }
+
+  [[nodiscard]] std::set<int> sample_values(const Files& files) const {
+    std::set<int> values = {0};
+    sample(
+        files, [&](const Path& file) { values.merge(values_in_mask(file)); },
+        [&] { return values.size() == 1; });
+    return values;
+  }
+
+  void use(ClassTable table) {
+    kinds_->mask = table.classes.size() > 256 ? DType::uint16 : DType::uint8;
+    kinds_->mask_colors = std::move(table.colors);
+    listing_->summary().classes = std::move(table.classes);
+  }
+
+  /// Masks of class numbers often come with a table that only says how to show them.
+  [[nodiscard]] bool go_by(const ColorTable& table) const {
+    ColorTable seen;
+    sample(
+        all_, [&](const Path& file) { add_colors_of_mask(file, seen); },
+        [&] { return seen.empty() || seen.rbegin()->first == 0; });
+    const auto colors = seen | std::views::keys;
+    return !seen.empty() &&
+           (!std::ranges::all_of(colors, is_gray) ||
+            std::ranges::all_of(colors, [&](std::uint32_t one) { return table.contains(one); }));
+  }
+
+  [[nodiscard]] ClassTable number_colors() const {
+    ClassTable table;
+    for (const std::string* file : all_) {
+      request_->tick();
+      unless_unreadable([&] { add_colors_of_mask(*file, table.colors); });
+      if (table.colors.size() > kMaxAutoColors) {
+        fail(
+            "with {}, the masks have more than {} colours, which is too many to number. They may "
+            "have been blurred by resizing",
+            quote(*file), kMaxAutoColors);
+      }
+    }
+    for (auto& [color, value] : table.colors) {
+      value = static_cast<std::uint16_t>(table.classes.size());
+      table.classes.push_back(name_of_color(color));
+    }
+    return table;
+  }
+
+  /// If the masks are all of a kind that needs an option, one refusal says so for all of them.
+  void check_storable() const {
+    if (all_.empty() || doubtful_ < all_.size()) {
+      return;
+    }
+    std::optional<Refusal> first;
+    for (const std::string* file : {all_.back(), all_[all_.size() / 2], all_.front()}) {
+      try {
+        values_in_mask(*file);
+        return;
+      } catch (const Error& error) {
+        check_storage(error);
+        if (remedies_of(error).empty()) {
+          return;
+        }
+        first.emplace(
+            fmt::format("the mask {} cannot be stored as it is: {}", quote(*file), error.what()),
+            remedies_of(error));
+      }
+    }
+    fail_with(first->remedies(), "{}", first->what());
+  }
+
+  [[nodiscard]] bool has_gray_palettes() const {
+    return !by_palette_.empty() && kinds_->mask == DType::uint8 &&
+           std::ranges::all_of(by_palette_ | std::views::keys | std::views::join, is_gray);
+  }
+
+  /// Programs that shrink files give a grey image fewer bits, or a palette of its levels.
+  void agree_on_white() {
+    if (plain_.empty() || (!has_shallow_ && !has_gray_palettes())) {
+      return;
+    }
+    const int lightest = *sample_values(plain_).rbegin();
+    if (lightest == UINT8_MAX || lightest == UINT16_MAX) {
+      kinds_->mask_white = lightest;
+    }
+    if (lightest == UINT8_MAX && has_gray_palettes()) {
+      store_gray_levels();
+    }
+  }
+
+  void store_gray_levels() {
+    for (std::uint16_t level = 0; level <= UINT8_MAX; ++level) {
+      kinds_->mask_colors.emplace(pack_color(level, level, level), level);
+    }
+  }
+
+  /// Whether the palettes agree as far as each goes.
+  [[nodiscard]] bool have_one_palette() const {
+    const auto differ = [](const Palette& shorter, const Palette& longer) {
+      return std::ranges::mismatch(shorter, longer).in1 != shorter.end();
+    };
+    const auto palettes = by_palette_ | std::views::keys;
+    return std::ranges::adjacent_find(palettes, differ) == palettes.end();
+  }
+
+  /// Entries that no pixel uses are often padding, so only the pixels tell a disagreement.
+  void check_palettes() {
+    if (!kinds_->mask_colors.empty() || have_one_palette()) {
+      return;
+    }
+    struct Use {
+      int index;
+      std::uint32_t color;
+      const std::string* file;
+      const Palette* palette;
+    };
+    std::map<int, Use> by_index;
+    std::map<std::uint32_t, Use> by_color;
+    std::string conflict;
+    bool gray = kinds_->mask == DType::uint8;
+    for (const auto& [palette, files] : by_palette_) {
+      for (std::size_t i = 0; i < files.size() && (gray || conflict.empty()); ++i) {
+        request_->tick();
+        std::set<int> indices;
+        unless_unreadable([&] { indices = values_in_mask(*files[i]); });
+        for (const int index : indices) {
+          const auto at = static_cast<std::size_t>(index);
+          const Use use = {index, at < palette.size() ? palette[at] : 0, files[i], &palette};
+          gray = gray && is_gray(use.color);
+          const Use& same_index = by_index.try_emplace(index, use).first->second;
+          const Use& same_color = by_color.try_emplace(use.color, use).first->second;
+          const Palette& theirs = *same_color.palette;
+          // A palette may give one colour to two classes.
+          const bool moved = at >= theirs.size() || theirs[at] != use.color;
+          const Use& other = same_index.color != use.color ? same_index : same_color;
+          if (conflict.empty() &&
+              (same_index.color != use.color || (moved && same_color.index != index))) {
+            conflict = fmt::format("{} has {} as the value {}, and {} has {} as the value {}",
+                                   quote(*other.file), name_of_color(other.color), other.index,
+                                   quote(*use.file), name_of_color(use.color), index);
+          }
+        }
+      }
+    }
+    if (!conflict.empty() && gray) {
+      store_gray_levels();
+    } else if (!conflict.empty()) {
+      fail_with({numbering_colors()}, "the masks' palettes disagree: {}", conflict);
+    }
+  }
+
+  void name_values(std::span<const Path> tables) {
+    std::vector<std::string> names = read_own_names(tables);
+    std::set<int> values = sample_values(all_);
+    // Beside other values, 255 marks the pixels to ignore.
+    if (values.size() > 2) {
+      values.erase(UINT8_MAX);
+    }
+    if (*values.rbegin() >= std::ssize(names)) {
+      listing_->notice_paths(
+          "passed over", tables,
+          fmt::format("list(s) of classes, which have no name for the value {}", *values.rbegin()));
+      return;
+    }
+    listing_->summary().classes = std::move(names);
+  }
+
+  const Request* request_;
+  Listing* listing_;
+  LabelKinds* kinds_;
+  Files all_;
+  /// Those with at least 8 bits and no palette.
+  Files plain_;
+  std::map<Palette, Files> by_palette_;
+  std::size_t doubtful_ = 0;
+  bool has_shallow_ = false;
+};
+
+}  // namespace
+
+void settle_masks(const Request& request, Listing& listing) { MaskSet(request, listing).settle(); }
+
+}  // namespace dlcache

@@ -1,0 +1,177 @@
+// Tables and lists with a row for each image: its path, its labels, and perhaps its split and more.
+// `find_csv` is in table_survey.cpp.
+#include "sources/layouts/image_search.hpp"
+#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/tables/table_agreement.hpp"
+#include "sources/layouts/tables/table_choice.hpp"
+#include "sources/layouts/tables/table_fields.hpp"
+#include "sources/layouts/tables/table_splits.hpp"
+#include "sources/paths.hpp"
+#include "sources/text.hpp"
+
+namespace dlcache {
+namespace {
+
+/// A row may leave out its last cells, but not its label. A table may lack the labels' columns only
+/// if it has no others in their place.
+void check_label_cells(TableReading& reading) {
+  Sheet& sheet = reading.sheet;
+  for (const SheetTable& table : sheet.tables) {
+    std::optional<std::size_t> last;
+    for (const std::size_t column : reading.roles.labels) {
+      if (const auto place = table.places.find(column); place != table.places.end()) {
+        last = std::max(last.value_or(0), place->second);
+      }
+    }
+    for (const auto& [row, cells] : table.short_rows) {
+      if (last && cells <= *last) {
+        sheet.complain(row, fmt::format("the row has {} cell(s), but the first has {}", cells,
+                                        table.places.size() + 1));
+      }
+    }
+    for (const auto& [column, place] : table.places) {
+      if (!last && !reading.roles.labels.empty() && table.split != "test" &&
+          !sheet.tables[0].places.contains(column)) {
+        fail("{} has the column {} and not {}. Give the labels the same heading in all tables",
+             quote(table.file.native()), excerpt(sheet.columns[column].name()),
+             excerpt(sheet.columns[reading.roles.labels[0]].name()));
+      }
+    }
+  }
+  for (const auto& [row, problem] : reading.labels.problems) {
+    sheet.complain(row, problem);
+  }
+}
+
+std::vector<std::vector<FoundImage>> find_rows_images(const TableReading& reading,
+                                                      std::span<const std::string> splits) {
+  const Sheet& sheet = reading.sheet;
+  std::vector<NamedImages> lists;
+  for (const SheetTable& table : sheet.tables) {
+    NamedImages& list = lists.emplace_back(NamedImages{table.file, {}});
+    list.names.reserve(table.end - table.begin);
+    for (std::size_t row = table.begin; row < table.end; ++row) {
+      list.names.push_back(
+          {std::string(sheet.paths[row]), splits[row], std::string(reading.labels.class_of(row))});
+    }
+  }
+  return find_images(*reading.request, lists, *reading.listing);
+}
+
+/// Adds an item for each row.
+void add_rows(TableReading& reading, std::vector<std::string> splits) {
+  Sheet& sheet = reading.sheet;
+  Listing& listing = *reading.listing;
+  auto found = find_rows_images(reading, splits);
+  listing.items.reserve(sheet.size());
+  // Rows come in runs of one folder.
+  std::string folder;
+  const LabelledFolder* place = nullptr;
+  std::string split;
+  for (std::size_t row = 0; std::vector<FoundImage>& images : found) {
+    for (const FoundImage& image : images) {
+      reading.request->tick();
+      SourceItem& item = listing.add(image.file, std::move(splits[row]));
+      if (const auto own = std::string_view(item.file).substr(0, item.file.rfind('/'));
+          own != folder) {
+        folder = own;
+        place = reading.folders.around(folder);
+        split = ImageFolders::split_of(place, item.key, reading.labels.class_of(row));
+      }
+      reading.places.push_back(place);
+      if (item.splits[0].empty()) {
+        item.splits[0] = split;
+      }
+      if (!image.problem.empty()) {
+        sheet.complain(row, image.problem);
+      }
+      ++row;
+    }
+    images = {};
+  }
+  for (auto& [row, problem] : sheet.problems) {
+    listing.items[row].problem = std::move(problem);
+  }
+}
+
+/// A table of test images may have no labels, and one of other images must have some.
+void check_for_labels(TableReading& reading) {
+  const Sheet& sheet = reading.sheet;
+  TableLabels& labels = reading.labels;
+  const std::vector<SourceItem>& items = reading.listing->items;
+  const auto is_test = [](const SourceItem& item) { return is_among(item.splits, "test"); };
+  if (reading.request->options.label_type == LabelType::none || !sheet.problems.empty() ||
+      std::ranges::count(labels.rows, TableLabels::kNone) < std::ssize(labels.rows)) {
+    return;
+  }
+  if (std::ranges::all_of(items, is_test)) {
+    const bool bare = labels.type == LabelType::none && reading.roles.fields.empty();
+    labels.type = bare ? LabelType::single : labels.type;
+  } else if (labels.type != LabelType::none || sheet.columns.empty()) {
+    fail_with({{"To compile its images without labels", {{"label_type", "none"}}}},
+              "found no labels in {}", sheet.names());
+  }
+}
+
+std::string describe(const TableReading& reading) {
+  const Sheet& sheet = reading.sheet;
+  const std::vector<std::size_t>& columns = reading.roles.labels;
+  std::vector<std::string>& notices = reading.listing->summary().notices;
+  if (reading.roles.drops_boxes) {
+    notices.push_back("read the classes in " + sheet.names() + " and not the boxes");
+  }
+  if (!columns.empty() && !reading.roles.fields.empty()) {
+    std::vector<std::string> names;
+    for (const std::size_t column : columns) {
+      names.push_back(sheet.columns[column].name());
+    }
+    notices.push_back(
+        fmt::format("the labels are in the column(s) {}, and the others are kept as fields",
+                    quote_all(names, 4)));
+  }
+  constexpr std::array kWhat = {"paths and labels", "paths and sets of labels",
+                                "paths and real values", "paths"};
+  const LabelType type = columns.empty() ? LabelType::none : reading.labels.type;
+  return fmt::format("{} in {}", kWhat.at(static_cast<std::size_t>(type)), sheet.names());
+}
+
+}  // namespace
+
+void read_csv(const Request& request, Listing& listing) {
+  const SourceOptions& options = request.options;
+  if (options.label_separator &&
+      options.label_type.value_or(LabelType::multi) != LabelType::multi) {
+    reject("--label-separator is for --label-type multi");
+  }
+  ChosenTables chosen = choose_tables(request, listing);
+  TableReading reading{&request, &listing, std::move(chosen.folders), {}, {}, {}, {}};
+  Sheet& sheet = reading.sheet;
+  bool in_class_folders = false;
+  for (const TableShape& shape : chosen.tables) {
+    sheet.add(shape, request.tick);
+    in_class_folders = in_class_folders || reading.folders.is_in_a_class(shape.evidence.folder);
+  }
+  const auto split_column = find_split_column(sheet, options);
+  reading.roles = choose_roles(sheet, split_column, reading.folders, in_class_folders, options);
+  reading.labels = read_labels(sheet, reading.roles.labels, options);
+  check_label_cells(reading);
+  add_rows(reading, read_splits(sheet, split_column));
+  const std::vector<bool> redundant = check_repeats(reading);
+  // A table that is given as the source stands for its own images alone.
+  if (is_folder(request.path)) {
+    join_folders(reading);
+  }
+  check_for_labels(reading);
+  listing.summary().description = describe(reading);
+  store_labels(reading.labels, options.class_order, listing);
+  store_columns(sheet, reading.roles.fields, listing);
+  std::erase_if(listing.items, [&, first = listing.items.data()](const SourceItem& item) {
+    const auto row = static_cast<std::size_t>(&item - first);
+    return row < redundant.size() && redundant[row];
+  });
+  if (std::ranges::count(sheet.tables, "trainval", &SheetTable::split) > 0) {
+    listing.merge_splits();
+  }
+}
+
+}  // namespace dlcache

@@ -1,0 +1,269 @@
+#include "sources/layouts/tables/table_choice.hpp"
+
+#include <utility>
+
+#include "sources/folder_names.hpp"
+#include "sources/layouts/tables/table_cells.hpp"
+#include "sources/layouts/tables/table_regions.hpp"
+#include "sources/layouts/tables/table_survey.hpp"
+#include "sources/paths.hpp"
+#include "sources/splits.hpp"
+#include "sources/text.hpp"
+
+namespace dlcache {
+namespace {
+
+std::string shown(const Request& request, const Path& file) {
+  return quote(is_inside(file, request.dataset())
+                   ? file.lexically_relative(request.dataset()).native()
+                   : file.native());
+}
+
+[[noreturn]] void refuse_number_list(const Path& file) {
+  fail(
+      "{} has only a number on each line, which says neither which image nor which class folder is "
+      "meant. Give a table that names the images, such as ImageNet's LOC_val_solution.csv",
+      quote(file.native()));
+}
+
+std::string column_name(const TableShape& shape, std::size_t column) {
+  const bool named = column < shape.headings.size() && !shape.headings[column].empty();
+  return named ? shape.headings[column] : std::to_string(column + 1);
+}
+
+void check_paths(const TableShape& shape, const SourceOptions& options) {
+  const std::size_t path = shape.path.value_or(0);
+  const std::string file = quote(shape.file.native());
+  std::vector<std::size_t> columns = shape.rivals;
+  columns.push_back(path);
+  const auto is_masks = [&](std::size_t column) {
+    return mentions_labels(column_name(shape, column));
+  };
+  const bool list_of_pairs =
+      !shape.has_header && std::ranges::any_of(shape.rows, [](const Row& row) {
+        return std::ranges::count_if(row.cells, is_image_path) > 1;
+      });
+  if (!options.path_column && !options.label_column && !options.label_type &&
+      (list_of_pairs ||
+       (shape.evidence.extensions && !shape.rivals.empty() &&
+        std::ranges::any_of(columns, is_masks)) ||
+       (!shape.rivals.empty() && std::ranges::any_of(shape.rivals, is_masks)))) {
+    fail(
+        "{} has the paths of masks, but dlcache reads from a table only labels for whole images. "
+        "Give the folders with --images and --masks",
+        file);
+  }
+  std::erase_if(columns, is_masks);
+  if (columns.size() > 1 && !options.path_column) {
+    std::vector<std::string> names;
+    std::vector<Remedy> remedies;
+    for (const std::size_t column : columns) {
+      names.push_back(column_name(shape, column));
+      remedies.push_back(
+          {"To read the images in " + excerpt(names.back()), {{"path_column", names.back()}}});
+    }
+    fail_with(remedies, "in {}, each of the columns {} names images", file, quote_all(names));
+  }
+}
+
+void check_table(const TableShape& shape, const SourceOptions& options) {
+  const std::string file = quote(shape.file.native());
+  if (shape.is_blank) {
+    fail("the table {} is empty", file);
+  }
+  const auto is_number = [](const Row& row) {
+    return row.width() == 1 && to_integer(row.cells[0]);
+  };
+  if (!shape.rows.empty() && std::ranges::all_of(shape.rows, is_number) &&
+      (!shape.path || mentions_labels(shape.file.stem().native()))) {
+    refuse_number_list(shape.file);
+  }
+  if (!shape.path) {
+    // This names what is wrong with a file that cannot be read at all.
+    std::vector<std::string> keys;
+    read_dialect(shape.file, read_text(shape.file, kLargestListFile), shape.dialect, 1, keys,
+                 [](const Row&) {});
+    if (options.path_column) {
+      fail("--path-column names {}, which is not a column of {}", excerpt(*options.path_column),
+           file);
+    }
+    fail(
+        "no column of {} names the images. Give their folder with --images, or the column with "
+        "--path-column",
+        file);
+  }
+  check_paths(shape, options);
+}
+
+/// ImageNet and Tiny-ImageNet have boxes for the training images, whose classes the folders give.
+void drop_side_files(ChosenTables& chosen, Listing& listing) {
+  const ImageFolders& folders = chosen.folders;
+  const auto is_side_file = [&](const TableShape& shape) {
+    return folders.is_in_a_class(shape.evidence.folder) &&
+           folders.around(shape.evidence.folder->path.native())->split == "train" &&
+           find_regions(shape, folders.classes()).kind == "boxes";
+  };
+  const auto gives_classes = [&](const TableShape& shape) {
+    return !is_side_file(shape) && find_regions(shape, folders.classes()).classes;
+  };
+  if (folders.classes().empty() || std::ranges::none_of(chosen.tables, gives_classes)) {
+    return;
+  }
+  std::set<std::string> suffixes;
+  std::erase_if(chosen.tables, [&](const TableShape& shape) {
+    if (!is_side_file(shape)) {
+      return false;
+    }
+    listing.explain(shape.file);
+    const std::string name = shape.file.filename();
+    if (const std::string own = folder_of(shape.file).filename(); name.starts_with(own)) {
+      suffixes.insert(name.substr(own.size()));
+    }
+    return true;
+  });
+  for (const LabelledFolder& one : folders.all()) {
+    for (const std::string& suffix : suffixes) {
+      listing.explain(one.folder->path / (one.folder->name + suffix));
+    }
+  }
+}
+
+/// The folder of the dataset that a table belongs to.
+Path home_of(const Path& file, const Path& root) {
+  Path home = root;
+  for (const Path& part : folder_of(file).lexically_relative(root)) {
+    if (part == "." || split_in_name(part) || names_a_label_folder(part.native()) ||
+        names_an_image_folder(part.native())) {
+      break;
+    }
+    home /= part;
+  }
+  return home;
+}
+
+void check_one_dataset(const Request& request, std::span<const TableShape> tables) {
+  constexpr std::size_t kMaxRemedies = 6;
+  std::set<Path> homes;
+  for (const TableShape& shape : tables) {
+    const Path home = home_of(shape.file, request.path);
+    const Folder* folder = request.contents().find(home);
+    if (home == request.path || folder == nullptr || folder->total_images == 0) {
+      return;
+    }
+    homes.insert(home);
+  }
+  if (homes.size() > 1) {
+    std::vector<Remedy> remedies;
+    const auto is_alike = [&](const TableShape& shape) {
+      return shape.headings == tables[0].headings;
+    };
+    if (std::ranges::all_of(tables, is_alike)) {
+      remedies.push_back({"To read them as one dataset", {{"format", "csv"}}});
+    }
+    std::vector<std::string> names;
+    for (const Path& home : homes) {
+      names.push_back(home.lexically_relative(request.path));
+      if (names.size() <= kMaxRemedies) {
+        remedies.push_back({"To read " + quote(names.back()), {{"source", home}}});
+      }
+    }
+    fail_with(remedies, "{} holds several datasets with tables of their own: {}",
+              quote(request.path.native()), quote_all(names));
+  }
+}
+
+/// One split's tables must have the same columns. A table for all images gives way to those of the
+/// splits, and stays unexplained.
+void settle_rivals(const Request& request, std::vector<TableShape>& tables, Listing& listing) {
+  const auto split_of = [](const TableShape& shape) { return split_of_table(shape.file); };
+  std::vector<Path> passed;
+  const auto drop = [&](const std::function<bool(const TableShape&)>& test) {
+    std::erase_if(tables, [&](const TableShape& shape) {
+      return test(shape) && !passed.emplace_back(shape.file).empty();
+    });
+  };
+  if (std::ranges::any_of(tables, [](const TableShape& one) { return one.evidence.hits > 0; })) {
+    drop([&](const TableShape& shape) {
+      const std::string split = split_of(shape);
+      return shape.evidence.hits == 0 && !shape.rows.empty() && (split.empty() || split == "test");
+    });
+    listing.notice_paths("passed over", std::exchange(passed, {}),
+                         "table(s) whose images are not here");
+  }
+  if (std::ranges::count(tables, "train", split_of) > 0) {
+    drop([&](const TableShape& shape) { return split_of(shape).empty(); });
+    listing.notice_paths("passed over", passed, "table(s) whose names give no split");
+  }
+  std::map<std::string, const TableShape*> first;
+  for (const TableShape& shape : tables) {
+    const TableShape& other = *first.try_emplace(split_of(shape), &shape).first->second;
+    if (shape.headings != other.headings) {
+      refuse_rival_tables(request, other.file, shape.file);
+    }
+  }
+  std::ranges::stable_partition(tables, [&](const TableShape& shape) {
+    return split_of(shape).empty() || split_of(shape) == "train";
+  });
+}
+
+ChosenTables choose_in_folder(const Request& request, Listing& listing) {
+  TableSurvey survey = survey_tables(request);
+  ChosenTables chosen{std::move(survey.tables), ImageFolders(request)};
+  std::vector<TableShape>& tables = chosen.tables;
+  std::ranges::move(examine_tables(request, survey.unopened), std::back_inserter(tables));
+  const auto has_split = [&](const std::string& split) {
+    return std::ranges::any_of(
+        tables, [&](const TableShape& one) { return split_of_table(one.file) == split; });
+  };
+  for (const Path& list : survey.number_lists) {
+    if (!has_split(split_of_table(list))) {
+      refuse_number_list(list);
+    }
+    listing.explain(list);
+  }
+  drop_side_files(chosen, listing);
+  if (!request.options.format) {
+    check_one_dataset(request, tables);
+  }
+  settle_rivals(request, tables, listing);
+  std::erase_if(survey.blank, [&](const Path& file) { return has_split(split_of_table(file)); });
+  if (!survey.blank.empty() && !request.options.format) {
+    fail_with({{"To read the other tables", {{"format", "csv"}}}}, "the table {} is empty",
+              quote(survey.blank[0].native()));
+  }
+  listing.notice_paths("found no labels in", survey.blank,
+                       "file(s) of other splits, which are left out");
+  // Beside a table without a split, a list of paths chooses among that table's images.
+  if (!has_split("") && !has_split("test") && !survey.test_lists.empty()) {
+    tables.push_back(std::move(survey.test_lists[0]));
+  }
+  return chosen;
+}
+
+}  // namespace
+
+ChosenTables choose_tables(const Request& request, Listing& listing) {
+  const std::optional<Path>& labels = request.options.labels;
+  ChosenTables chosen;
+  if (is_folder(request.path) && (!labels || is_folder(*labels))) {
+    chosen = choose_in_folder(request, listing);
+  } else {
+    chosen.tables = examine_tables(request, request.found);
+    if (is_folder(request.path) || !find_regions(chosen.tables.at(0), {}).kind.empty()) {
+      chosen.folders = ImageFolders(request);
+    }
+  }
+  for (const TableShape& shape : chosen.tables) {
+    check_table(shape, request.options);
+    listing.explain(shape.file);
+  }
+  return chosen;
+}
+
+void refuse_rival_tables(const Request& request, const Path& one, const Path& other) {
+  fail_with({{"To read only " + shown(request, other), {{"labels", other}}},
+             {"To read only " + shown(request, one), {{"labels", one}}}},
+            "both {} and {} could give the labels", shown(request, one), shown(request, other));
+}
+
+}  // namespace dlcache

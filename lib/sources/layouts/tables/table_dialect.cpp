@@ -1,0 +1,159 @@
+#include "sources/layouts/tables/table_dialect.hpp"
+
+#include <map>
+
+#include "base/json.hpp"
+#include "sources/layouts/tail_index.hpp"
+#include "sources/text.hpp"
+
+namespace dlcache {
+namespace {
+
+constexpr std::string_view kGaps = " \t";
+
+std::size_t end_of_path(std::string_view line, bool last_gap) {
+  std::size_t start = 0;
+  for (const std::string_view word : tokens_of(line)) {
+    start = line.find(word, start) + word.size();
+    if (without_image_extension(word) != word) {
+      return start;
+    }
+  }
+  return std::min(last_gap ? line.find_last_of(kGaps) : line.find_first_of(kGaps), line.size());
+}
+
+/// Reads the dialects that have one row on each line.
+class LineParser {
+ public:
+  LineParser(Dialect dialect, std::vector<std::string>& keys) : dialect_(dialect), keys_(&keys) {
+    for (std::size_t i = 0; i < keys.size(); ++i) {
+      positions_.emplace(keys[i], i);
+    }
+  }
+
+  /// Null for a blank line or a comment.
+  const Row* parse(std::string_view line, std::int64_t number) {
+    row_.line = number;
+    row_.delimiter = dialect_.delimiter;
+    row_.cells.clear();
+    if (!line.empty()) {
+      dialect_.delimiter == Dialect::kList ? parse_words(line) : parse_object(line);
+    }
+    if (row_.cells.size() > kMaxColumns) {
+      fail("the row has more than {} cells", kMaxColumns);
+    }
+    return row_.width() > 0 ? &row_ : nullptr;
+  }
+
+ private:
+  void parse_words(std::string_view line) {
+    const std::size_t quoted = line.starts_with('"') ? line.find('"', 1) : std::string_view::npos;
+    const bool is_quoted = quoted != std::string_view::npos;
+    const std::size_t end = is_quoted ? quoted + 1 : end_of_path(line, dialect_.last_gap);
+    const std::string_view path = is_quoted ? line.substr(1, end - 2) : line.substr(0, end);
+    if (line.starts_with("# ") ||
+        (line.starts_with('#') && without_image_extension(path) == path)) {
+      return;
+    }
+    row_.cells.emplace_back(trimmed(path));
+    const std::string_view rest = trimmed(line.substr(end));
+    if (dialect_.spread) {
+      const auto words = tokens_of(rest);
+      row_.cells.insert(row_.cells.end(), words.begin(), words.end());
+    } else if (!rest.empty()) {
+      row_.cells.emplace_back(rest);
+    }
+  }
+
+  void parse_object(std::string_view line) {
+    Json object;
+    try {
+      object = parse_json(line, "the line");
+    } catch (const std::invalid_argument& error) {
+      throw Error(error.what());
+    }
+    if (!object.is_object()) {
+      fail("the line is not a JSON object");
+    }
+    for (const auto& member : object.items()) {
+      const auto [position, is_new] = positions_.try_emplace(member.key(), keys_->size());
+      if (is_new) {
+        keys_->push_back(member.key());
+      }
+      row_.cells.resize(keys_->size());
+      const Json& value = member.value();
+      if (value.is_string()) {
+        row_.cells[position->second] = trimmed(value.get_ref<const std::string&>());
+      } else if (!value.is_null()) {
+        row_.cells[position->second] = dump_json(value);
+      }
+    }
+  }
+
+  Dialect dialect_;
+  std::vector<std::string>* keys_;
+  std::map<std::string, std::size_t> positions_;
+  Row row_;
+};
+
+bool is_csv(Dialect dialect) {
+  return dialect.delimiter != Dialect::kList && dialect.delimiter != Dialect::kJsonLines;
+}
+
+}  // namespace
+
+void read_dialect(const Path& file, std::string_view text, Dialect dialect, std::int64_t first_line,
+                  std::vector<std::string>& keys, const std::function<void(const Row&)>& visit) {
+  std::int64_t line = 1;
+  for (; line < first_line; ++line) {
+    take_line(text);
+  }
+  if (is_csv(dialect)) {
+    read_rows(file, text, dialect.delimiter, line, visit);
+    return;
+  }
+  LineParser parser(dialect, keys);
+  try {
+    for (; !text.empty(); ++line) {
+      if (const Row* row = parser.parse(trimmed(take_line(text)), line)) {
+        visit(*row);
+      }
+    }
+  } catch (const Error& error) {
+    fail_at(file, line, error.what());
+  }
+}
+
+std::vector<Row> sample_dialect(std::string_view text, Dialect dialect, std::size_t count) {
+  if (is_csv(dialect)) {
+    return first_rows(text, dialect.delimiter, count);
+  }
+  std::vector<std::string> keys;
+  LineParser parser(dialect, keys);
+  std::vector<Row> rows;
+  for (std::int64_t line = 1; !text.empty() && rows.size() < count; ++line) {
+    try {
+      if (const Row* row = parser.parse(trimmed(take_line(text)), line)) {
+        rows.push_back(*row);
+      }
+    } catch (const Error&) {
+      --count;
+    }
+  }
+  if (!keys.empty()) {
+    rows.insert(rows.begin(), Row{0, dialect.delimiter, keys});
+  }
+  return rows;
+}
+
+std::vector<std::string_view> tokens_of(std::string_view text, std::string_view marks) {
+  std::vector<std::string_view> tokens;
+  for (std::size_t start = text.find_first_not_of(marks); start != std::string_view::npos;) {
+    const std::size_t end = std::min(text.find_first_of(marks, start), text.size());
+    tokens.push_back(text.substr(start, end - start));
+    start = text.find_first_not_of(marks, end);
+  }
+  return tokens;
+}
+
+}  // namespace dlcache

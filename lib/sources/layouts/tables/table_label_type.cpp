@@ -1,0 +1,147 @@
+#include "sources/layouts/tables/table_label_type.hpp"
+
+#include <algorithm>
+
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "sources/folder_names.hpp"
+#include "sources/layouts/tables/table_cells.hpp"
+#include "sources/text.hpp"
+
+namespace dlcache {
+namespace {
+
+using Cells = std::span<const std::string_view>;
+
+/// The first cell with this separator, or else an empty one.
+std::string_view example_with(Cells cells, std::string_view separator) {
+  const auto found = std::ranges::find_if(
+      cells, [&](auto cell) { return cell.find(separator) != std::string_view::npos; });
+  return found == cells.end() ? std::string_view() : *found;
+}
+
+Remedy as_several(const std::string& separator) {
+  return {"If each is a label of its own", {{"label_separator", separator}}};
+}
+
+Remedy as_type(std::string purpose, LabelType type) {
+  return {std::move(purpose), {{"label_type", std::string(name_of(type))}}};
+}
+
+/// Whether the parts between the separators are labels. Nothing if the cells do not show it.
+std::optional<bool> parts_are_labels(Cells cells, const std::string& separator, bool plural) {
+  const std::unordered_set<std::string_view> whole(cells.begin(), cells.end());
+  std::unordered_map<std::string_view, std::size_t> uses;
+  std::size_t compounds = 0;
+  std::size_t all_alone = 0;
+  std::size_t some_alone = 0;
+  bool numbers = true;
+  for (const std::string_view cell : cells) {
+    const auto parts = labels_in(cell, separator);
+    const auto alone =
+        std::ranges::count_if(parts, [&](auto part) { return whole.contains(part); });
+    for (const std::string_view part : parts) {
+      ++uses[part];
+      numbers = numbers && to_integer(part) && (part.size() == 1 || part[0] != '0');
+    }
+    if (parts.size() > 1) {
+      ++compounds;
+      all_alone += alone == std::ssize(parts) ? 1U : 0U;
+      some_alone += alone > 0 ? 1U : 0U;
+    }
+  }
+  if (numbers || all_alone == compounds || (separator != " " && 2 * some_alone >= compounds)) {
+    return true;
+  }
+  const auto shared = static_cast<std::size_t>(
+      std::ranges::count_if(uses, [](const auto& use) { return use.second > 1; }));
+  // Among many names, a few such as "hot dog" contain another.
+  const bool doubtful = separator != " " || all_alone > 0 || 3 * some_alone > compounds ||
+                        2 * shared >= uses.size() || (plural && shared > 0);
+  return doubtful ? std::nullopt : std::optional(false);
+}
+
+/// For a column of numbers, some of which have a point or a comma.
+CellType type_of_numbers(const Column& column, Cells cells, bool plural) {
+  const auto is_grouped = [&](auto cell) { return could_be_grouped(cell, column.delimiter); };
+  const auto is_fraction = [](auto cell) { return to_number(cell, ',') && !to_integer(cell, ','); };
+  const auto grouped = std::ranges::find_if(cells, is_grouped);
+  if (grouped != cells.end()) {
+    const char mark = (*grouped)[grouped->size() - 4];
+    const auto shows_the_mark = [&](std::string_view cell) {
+      return cell.find(mark) != std::string_view::npos && !is_grouped(cell);
+    };
+    if (std::ranges::none_of(cells, shows_the_mark)) {
+      fail_with({as_type("If it is a fraction", LabelType::real)},
+                "the label {} may be a fraction or have its thousands grouped. For thousands, "
+                "write plain digits",
+                excerpt(*grouped));
+    }
+  }
+  // No list of classes has a sign or a leading zero.
+  const auto is_decimal = [](std::string_view cell) {
+    const std::size_t comma = cell.find(',');
+    return comma != std::string_view::npos &&
+           (cell[0] == '-' || (cell.substr(comma).starts_with(",0") && cell.size() > comma + 2));
+  };
+  if (const std::string_view example = example_with(cells, ",");
+      !example.empty() && (column.delimiter != ';' || plural) &&
+      std::ranges::none_of(cells, is_decimal)) {
+    fail_with({as_type("If it is a fraction", LabelType::real), as_several(",")},
+              "the label {} may be a fraction or two classes", excerpt(example));
+  }
+  return {std::ranges::any_of(cells, is_fraction) ? LabelType::real : LabelType::single, {}, true};
+}
+
+}  // namespace
+
+CellType find_cell_type(const Column& column, Cells cells, const SourceOptions& options) {
+  std::vector<std::string_view> given;
+  std::ranges::copy_if(cells, std::back_inserter(given), std::not_fn(is_missing));
+  const auto is_number = [](auto cell) { return to_number(cell, ',').has_value(); };
+  const auto numbers = static_cast<std::size_t>(std::ranges::count_if(given, is_number));
+  const bool numeric = numbers > 0 && numbers == given.size();
+  if (options.label_type == LabelType::single || options.label_type == LabelType::real) {
+    return {*options.label_type, {}, numeric};
+  }
+  if (options.label_separator) {
+    return {LabelType::multi, *options.label_separator, numeric};
+  }
+  const std::vector<std::string> words = words_of(column.heading);
+  const bool plural = !words.empty() && words.back().ends_with('s') &&
+                      !words.back().ends_with("ss") && !words.back().ends_with("is") &&
+                      words.back() != "species";
+  // A few words among fractions are slips, which the rows report.
+  const auto is_fraction = [](auto cell) { return to_number(cell) && !to_integer(cell); };
+  if (!options.label_type &&
+      (numeric || (2 * numbers >= given.size() && std::ranges::any_of(given, is_fraction)))) {
+    return type_of_numbers(column, given, plural);
+  }
+  const bool lists = std::ranges::any_of(given, is_list);
+  std::erase_if(given, is_list);
+  for (const std::string separator : {"|", ";", ",", " "}) {
+    const std::string_view example = example_with(given, separator);
+    if (example.empty()) {
+      continue;
+    }
+    const bool certain = options.label_type || separator == "|" || separator == ";";
+    const auto several = certain ? true : parts_are_labels(given, separator, plural);
+    if (!several) {
+      std::vector remedies = {as_type("If it is one name", LabelType::single),
+                              as_several(separator)};
+      if (separator == " " && !plural) {
+        std::ranges::reverse(remedies);
+      }
+      fail_with(remedies, "the label {} may be the name of one class or of several",
+                excerpt(example));
+    }
+    if (*several) {
+      return {LabelType::multi, separator, numeric};
+    }
+  }
+  return {lists || options.label_type ? LabelType::multi : LabelType::single, {}, numeric};
+}
+
+}  // namespace dlcache

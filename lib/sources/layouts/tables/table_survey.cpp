@@ -1,0 +1,228 @@
+#include "sources/layouts/tables/table_survey.hpp"
+
+#include <set>
+
+#include "sources/folder_names.hpp"
+#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/tables/table_cells.hpp"
+#include "sources/paths.hpp"
+#include "sources/splits.hpp"
+#include "sources/text.hpp"
+#include "sources/text_order.hpp"
+
+namespace dlcache {
+namespace {
+
+constexpr std::size_t kMaxOpened = 96;
+/// More files of one type in a folder are the labels of single images.
+constexpr std::size_t kMaxInFolder = 64;
+constexpr std::array kTables = {".csv", ".tsv", ".jsonl"};
+constexpr std::array kLists = {".txt", ".lst", ".list"};
+constexpr std::array kProseWords = {"readme",  "license",     "licence",     "licenses",
+                                    "credits", "attribution", "attributions"};
+/// In a table of classes or of training runs, these are a word of its name or one of its headings.
+constexpr std::array kClassTableWords = {"classes", "categories", "names",   "codes", "dict",
+                                         "map",     "labelmap",   "mapping", "colors"};
+constexpr std::array kOtherHeadings = {"pixelvalue", "r", "rgb", "color", "epoch", "step"};
+constexpr std::array kOtherSplits = {"dev", "eval", "holdout", "trainval"};
+
+template <typename List>
+bool has_word(const Path& file, const List& list) {
+  return std::ranges::any_of(words_of(file.stem().native()),
+                             [&](const std::string& word) { return is_among(list, word); });
+}
+
+/// Those nearest to the top come first.
+std::vector<Path> candidates_in(const Folder& root) {
+  std::vector<Path> files;
+  std::vector<const Folder*> folders = {&root};
+  for (std::size_t next = 0; next < folders.size(); ++next) {
+    const Folder& folder = *folders[next];
+    std::array<std::vector<const std::string*>, 2> names;
+    for (const std::string& name : folder.others) {
+      // Nearly all of a million names here would end so.
+      if (names[1].size() > kMaxInFolder && name.ends_with(".txt")) {
+        continue;
+      }
+      const std::string extension = lower_case(name.substr(std::min(name.rfind('.'), name.size())));
+      if (is_among(kTables, extension) || is_among(kLists, extension)) {
+        names.at(is_among(kLists, extension) ? 1 : 0).push_back(&name);
+      }
+    }
+    for (const auto& of_type : names) {
+      for (std::size_t i = 0; i < of_type.size() && of_type.size() <= kMaxInFolder; ++i) {
+        files.push_back(folder.path / *of_type[i]);
+      }
+    }
+    for (const Folder& inner : folder.folders) {
+      // Pascal VOC has a list of the form "id 1" for each class there.
+      if (lower_case(inner.name) != "imagesets") {
+        folders.push_back(&inner);
+      }
+    }
+  }
+  std::erase_if(
+      files, [](const Path& file) { return is_submission(file) || has_word(file, kProseWords); });
+  return files;
+}
+
+bool has_heading(const TableShape& shape, const std::function<bool(const std::string&)>& test) {
+  return std::ranges::any_of(shape.headings, test);
+}
+
+/// Whether anything but its paths and pandas' row numbers is in the table.
+bool has_more_than_paths(const TableShape& shape) {
+  for (std::size_t column = 0; column < shape.headings.size(); ++column) {
+    const auto is_filled = [&](const Row& row) { return !row.cell(column).empty(); };
+    if (column != shape.path && (shape.has_header ? !is_unnamed(shape.headings[column])
+                                                  : std::ranges::any_of(shape.rows, is_filled))) {
+      return true;
+    }
+  }
+  return false;
+}
+
+/// Whether a column is the mask's path in a list without a header, which only gives a split.
+bool lists_masks(const TableShape& shape) {
+  return !shape.has_header && std::ranges::any_of(shape.rows, [](const Row& row) {
+    return std::ranges::count_if(row.cells, is_image_path) > 1;
+  });
+}
+
+/// Whether the table has rows for much of the folder in which its first image lies.
+bool covers_its_folder(const TableShape& shape) {
+  return shape.evidence.folder == nullptr || !shape.is_whole ||
+         2 * shape.rows.size() >= shape.evidence.folder->images.size();
+}
+
+bool belongs_to_others(const TableShape& shape) {
+  const auto is_other = [](const std::string& text) {
+    return is_among(kOtherHeadings, heading(text));
+  };
+  const auto is_scorer = [](const Row& row) { return row.cell(0) == "scorer"; };
+  const bool deeplabcut =
+      shape.file.filename().native().starts_with("CollectedData_") ||
+      (shape.has_header && is_among(std::array{"scorer", "coords"}, shape.headings[0])) ||
+      std::ranges::any_of(shape.rows, is_scorer);
+  const bool numbers_only = shape.evidence.weak && !shape.has_header && shape.headings.size() > 3;
+  return deeplabcut || lists_masks(shape) || (shape.has_namesake && !shape.has_header) ||
+         (shape.evidence.weak && !shape.evidence.extensions &&
+          (numbers_only || has_word(shape.file, kClassTableWords) || has_heading(shape, is_other)));
+}
+
+bool names_images(const TableShape& shape, bool any_images) {
+  constexpr std::size_t kManyHits = 8;
+  const PathEvidence& found = shape.evidence;
+  const bool most = found.hits > 0 && (2 * found.hits >= found.names || found.hits >= kManyHits);
+  if ((most && (!found.weak || covers_its_folder(shape))) || (found.hits > 0 && found.extensions)) {
+    return true;
+  }
+  // Its images are missing or elsewhere, and the reader says so.
+  const int rank = path_heading_rank(shape.headings[*shape.path]);
+  const bool labelled = has_heading(shape, [](auto& text) { return label_heading_rank(text) > 1; });
+  if (!any_images) {
+    return found.extensions || (rank > 0 && labelled);
+  }
+  return labelled && rank > 0 &&
+         (rank == 2 || found.extensions || shape.rows.empty() || split_of_file(shape.file));
+}
+
+bool is_number_list(const TableShape& shape, const Folder& root) {
+  const auto is_number = [](const Row& row) {
+    return row.width() == 1 && to_integer(row.cells[0]);
+  };
+  const std::string stem = shape.file.stem();
+  if (!mentions_labels(stem) || shape.has_namesake || shape.rows.empty() ||
+      !std::ranges::all_of(shape.rows, is_number)) {
+    return false;
+  }
+  std::vector<std::int64_t> all;
+  for_each_line(read_start(shape.file, kLargestLabelFile),
+                [&](std::string_view line, std::int64_t) {
+                  if (const auto number = to_integer(line)) {
+                    all.push_back(*number);
+                  }
+                });
+  // Numbers that only rise may be the names of the classes.
+  if (std::ranges::adjacent_find(all, std::greater_equal()) == all.end() && !split_in_name(stem)) {
+    return false;
+  }
+  bool fits = false;
+  root.for_each([&](const Folder& folder) { fits = fits || folder.images.size() == all.size(); });
+  return fits;
+}
+
+}  // namespace
+
+bool is_submission(const Path& file) {
+  const std::string name = heading(file.stem().native());
+  return name.find("submi") != std::string::npos || name == "samplesub" || name == "samplesolution";
+}
+
+std::string split_of_table(const Path& file) {
+  if (const auto split = split_of_file(file)) {
+    return *split;
+  }
+  const std::vector<std::string> words = words_of(file.stem().native());
+  const auto other = std::ranges::find_first_of(words, kOtherSplits);
+  return other == words.end() ? "" : *other;
+}
+
+TableSurvey survey_tables(const Request& request) {
+  const Folder& root = request.contents();
+  const std::vector<Path> files = candidates_in(request.label_tree());
+  const std::size_t opened = std::min(files.size(), kMaxOpened);
+  const bool any_images = root.total_images > 0 || request.options.images;
+  TableSurvey survey;
+  std::vector<TableShape> doubtful;
+  for (TableShape& shape : examine_tables(request, std::span(files).first(opened))) {
+    if (shape.is_blank) {
+      if (is_among(kTables, extension_of(shape.file)) && split_of_file(shape.file)) {
+        survey.blank.push_back(shape.file);
+      }
+    } else if (is_number_list(shape, root)) {
+      survey.number_lists.push_back(shape.file);
+    } else if (!shape.path || belongs_to_others(shape)) {
+      continue;
+    } else if (has_more_than_paths(shape)) {
+      (names_images(shape, any_images) ? survey.tables : doubtful).push_back(std::move(shape));
+    } else if (split_of_file(shape.file) == "test" && shape.evidence.hits > 0) {
+      survey.test_lists.push_back(std::move(shape));
+    }
+  }
+  // A small split's table shows too little by itself.
+  for (TableShape& shape : doubtful) {
+    const auto is_alike = [&](const TableShape& other) { return other.headings == shape.headings; };
+    if (split_of_file(shape.file) && (shape.has_header || shape.evidence.hits > 0) &&
+        std::ranges::any_of(survey.tables, is_alike)) {
+      survey.tables.push_back(std::move(shape));
+    }
+  }
+  std::set<Path> names;
+  for (const TableShape& shape : survey.tables) {
+    names.insert(shape.file.filename());
+  }
+  std::ranges::copy_if(std::span(files).subspan(opened), std::back_inserter(survey.unopened),
+                       [&](const Path& file) { return names.contains(file.filename()); });
+  return survey;
+}
+
+std::vector<Path> find_csv(const Request& request) {
+  const Path& path = request.path;
+  if (!is_folder(path)) {
+    const auto is_list_of_labels = [&] {
+      const TableShape shape = examine_tables(request, std::span(&path, 1))[0];
+      return shape.path && has_more_than_paths(shape) && !belongs_to_others(shape);
+    };
+    const std::string extension = extension_of(path);
+    return is_among(kTables, extension) || (is_among(kLists, extension) && is_list_of_labels())
+               ? std::vector{path}
+               : std::vector<Path>();
+  }
+  const TableSurvey survey = survey_tables(request);
+  std::vector<Path> files = survey.number_lists;
+  std::ranges::transform(survey.tables, std::back_inserter(files), &TableShape::file);
+  return files;
+}
+
+}  // namespace dlcache

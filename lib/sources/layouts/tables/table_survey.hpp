@@ -1,0 +1,29 @@
+// Which of a dataset's files are tables that label its images.
+#pragma once
+
+#include "sources/layouts/tables/table_shape.hpp"
+
+namespace dlcache {
+
+struct TableSurvey {
+  std::vector<TableShape> tables;
+  /// Files that were not opened, and have the name of one of `tables`.
+  std::vector<Path> unopened;
+  /// Tables of a test split that have only paths.
+  std::vector<TableShape> test_lists;
+  /// Files with a class number on each line, in the order of some folder's images.
+  std::vector<Path> number_lists;
+  /// CSV files that are named after a split and hold nothing.
+  std::vector<Path> blank;
+};
+
+/// Looks in the folder that `--labels` names, or else in the dataset's. It opens few files.
+TableSurvey survey_tables(const Request& request);
+
+/// Whether its name is that of a competition's sample submission, whose labels are made up.
+bool is_submission(const Path& file);
+
+/// The split that a table's name or folder gives, or empty.
+std::string split_of_table(const Path& file);
+
+}  // namespace dlcache

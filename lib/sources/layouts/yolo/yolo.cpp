@@ -1,0 +1,342 @@
+// YOLO: a text file of labels for each image. A data.yaml or an obj.data may name the images.
+// Without one, they are the images that the label files are called after.
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "sources/file_pattern.hpp"
+#include "sources/layouts/label_folders.hpp"
+#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/tail_index.hpp"
+#include "sources/layouts/yolo/yolo_names.hpp"
+#include "sources/layouts/yolo/yolo_pairs.hpp"
+#include "sources/layouts/yolo/yolo_splits.hpp"
+#include "sources/paths.hpp"
+#include "sources/settings.hpp"
+#include "sources/splits.hpp"
+#include "sources/text.hpp"
+
+namespace dlcache {
+namespace {
+
+using Match = YoloConfig::Match;
+
+/// Where Ultralytics looks.
+Path usual_label_file(std::string image) {
+  constexpr std::string_view kImages = "/images/";
+  if (const std::size_t at = image.rfind(kImages); at != std::string::npos) {
+    image.replace(at, kImages.size(), "/labels/");
+  }
+  const Path file = Path(image).replace_extension(".txt");
+  return file_in(file.parent_path(), file.filename());
+}
+
+/// A trainer's copy of an image's pixels.
+bool is_cached_image(const Path& file) {
+  const std::string header = read_start(file, 128);
+  return header.find("|u1") != std::string::npos && header.find(", 3)") != std::string::npos;
+}
+
+bool is_list_of_images(const Path& file) {
+  const std::string text = read_start(file, 4096);
+  std::string_view rest = trimmed(text);
+  const std::string_view line = trimmed(take_line(rest));
+  return without_image_extension(line) != line;
+}
+
+class YoloReader {
+ public:
+  YoloReader(const Request& request, Listing& listing)
+      : request_(&request), listing_(&listing), summary_(&listing.summary()) {
+    const std::optional<Path>& labels = request.options.labels;
+    if (labels ? !is_folder(*labels) : !is_folder(request.path)) {
+      given_ = labels.value_or(request.path);
+    }
+  }
+
+  void read() {
+    const SourceOptions& options = request_->options;
+    if (!given_.empty() && (is_names_file(given_) || extension_of(given_) == ".txt")) {
+      names_ = given_;
+    } else {
+      configs_ = given_.empty() ? find_yolo_configs(*request_) : std::vector{given_};
+    }
+    std::optional<YoloConfig> config;
+    if (!options.images && (!options.labels || !given_.empty())) {
+      config = choose_yolo_config(configs_, *request_);
+    }
+    if (config && config->match != Match::none) {
+      read_described(*config);
+    } else {
+      read_folders(config);
+    }
+    attach_labels();
+    if (is_folder(request_->path)) {
+      explain_side_files();
+    }
+  }
+
+ private:
+  void read_described(const YoloConfig& config) {
+    const Path dataset = request_->dataset();
+    const bool in_wrapper = is_folder(request_->path) && folder_of(config.file) != dataset;
+    const Path scope = in_wrapper && is_inside(config.root, dataset) ? dataset : config.root;
+    listing_->root = scope;
+    summary_->notices = config.notices;
+    summary_->description = "YOLO labels, from " + quote(config.file.filename().native());
+    names_ = config.names;
+    described_ = true;
+    add_yolo_images(config, *request_, *listing_);
+    bool any_inside = false;
+    for (const SourceItem& item : listing_->items) {
+      request_->tick();
+      any_inside = any_inside || is_inside(item.file, scope);
+      if (const Path file = usual_label_file(item.file); item.problem.empty() && may_exist(file)) {
+        labels_[item.file] = file;
+      }
+    }
+    try {
+      if (any_inside) {
+        add_from(pair_yolo_files(*request_, request_->inventory->folder(scope), scope), config);
+      }
+    } catch (const Refusal&) {
+      if (labels_.empty()) {  // Otherwise the doubt is about files that the YAML does not name.
+        throw;
+      }
+    }
+  }
+
+  /// Takes the labels that are not where Ultralytics looks, and the splits that the file omits.
+  void add_from(const std::vector<YoloPair>& pairs, const YoloConfig& config) {
+    const auto any_split = [&](const Path& folder) {
+      return with_split_marked(folder.lexically_relative(config.root), "*");
+    };
+    std::unordered_set<std::string> listed;
+    std::set<Path> folders;
+    std::set<std::string> splits;
+    for (const SourceItem& item : listing_->items) {
+      listed.insert(item.file);
+      folders.insert(folder_of(item.file));
+      splits.insert(item.splits.begin(), item.splits.end());
+    }
+    std::set<std::string> forms;
+    std::ranges::transform(folders, std::inserter(forms, forms.end()), any_split);
+    std::vector<Path> added;
+    std::vector<Path> omitted;
+    for (const auto& [image, labels] : pairs) {
+      request_->tick();
+      if (!listed.contains(image)) {
+        if (folders.contains(folder_of(image))) {
+          continue;  // A list has chosen among this folder's images.
+        }
+        const std::string split = split_of_folder(folder_of(image), config.root);
+        const bool wanted =
+            given_.empty() || std::ranges::count(config.entries, split, &YoloEntry::split) > 0;
+        if (split.empty() || splits.contains(split) || !wanted ||
+            !forms.contains(any_split(folder_of(image)))) {
+          omitted.emplace_back(image);
+          continue;
+        }
+        listing_->add(added.emplace_back(image), split);
+      }
+      if (!labels.empty()) {
+        labels_.try_emplace(image, labels);
+      }
+    }
+    const std::string name = quote(config.file.filename().native());
+    listing_->notice_paths("added", added, fmt::format("image(s) of splits that {} lacks", name));
+    listing_->notice_paths("left out", omitted,
+                           fmt::format("image(s) in labelled folders that {} does not name", name));
+  }
+
+  void read_folders(const std::optional<YoloConfig>& config) {
+    const Path dataset = request_->dataset();
+    const std::optional<Path>& images = request_->options.images;
+    listing_->root = images ? FilePattern(*images).folder() : dataset;
+    for (const auto& [image, labels] :
+         pair_yolo_files(*request_, request_->label_tree(), dataset)) {
+      listing_->add(image, split_of_sample(image, labels, *request_));
+      if (!labels.empty()) {
+        labels_[image] = labels;
+      }
+    }
+    if (config && !config->entries.empty()) {
+      if (labels_.empty()) {
+        add_yolo_images(*config, *request_, *listing_);  // It says what is missing.
+      }
+      summary_->notices.push_back(
+          fmt::format("the paths in {} lead to no images, so the splits come from the folders",
+                      quote(config->file.filename().native())));
+    }
+    if (labels_.empty()) {
+      fail(
+          "found no images in {} with the names of text files in {}. Give their folders with "
+          "--images and --labels",
+          quote(listing_->root.native()), quote(request_->label_tree().path.native()));
+    }
+    finish_labelled_folders(*request_, *listing_);
+    summary_->description = "YOLO labels";
+  }
+
+  void find_names(const std::set<Path>& label_folders) {
+    std::vector<Path> files = find_names_files(*request_);
+    for (const Path& file : configs_) {
+      // The files that trainers ship describe other datasets.
+      if (!is_darknet_config(file) &&
+          (!Settings(file).has("download") || folder_of(file) == request_->dataset())) {
+        files.push_back(file);
+      }
+    }
+    const bool told = !given_.empty() && !is_darknet_config(given_);
+    names_ = told ? given_ : choose_names_file(files, label_folders, *request_);
+  }
+
+  YoloRules read_rules(const RowSurvey& survey) {
+    constexpr std::size_t kBoxColumns = 5;
+    YoloRules rules;
+    const bool has_yaml =
+        !names_.empty() && !is_names_file(names_) && extension_of(names_) != ".txt";
+    if (!names_.empty()) {
+      summary_->classes = read_class_names(names_);
+      if (!described_) {
+        summary_->description += ", with the names in " + quote(names_.filename().native());
+      }
+    } else {
+      while (std::ssize(summary_->classes) <= survey.highest_class) {
+        summary_->classes.push_back(numbered_class(summary_->classes.size()));
+      }
+      summary_->notices.emplace_back(
+          "found no classes.txt or data.yaml, so the classes are named after their numbers");
+      listing_->notice_paths("found no `names` in", request_->contents().files({".yaml", ".yml"}),
+                             "file(s)");
+    }
+    rules.classes = std::ssize(summary_->classes);
+    if (has_yaml) {
+      read_keypoint_settings(names_, rules, *summary_);
+    } else if (survey.columns > 0 && survey.like_triples == survey.rows) {
+      rules.keypoints = std::min((survey.columns - kBoxColumns) / 3, kMostKeypoints);
+      rules.keypoint_size = 3;
+      summary_->kinds.keypoints = static_cast<std::int64_t>(rules.keypoints);
+    } else if (survey.columns > 0 && 2 * survey.like_pairs > survey.rows) {
+      fail(
+          "the rows could be polygons, or boxes with keypoints. Add a data.yaml with `names`, and "
+          "for keypoints with `kpt_shape: [{}, 2]`",
+          (survey.columns - kBoxColumns) / 2);
+    }
+    summary_->kinds.instances = true;
+    summary_->kinds.polygons = rules.keypoints == 0 && survey.long_rows > 0;
+    rules.short_polygons =
+        rules.keypoints == 0 && survey.single_points > 0 && 2 * survey.long_rows >= survey.rows;
+    return rules;
+  }
+
+  void attach_labels() {
+    RowSurvey survey;
+    std::set<Path> folders;
+    std::vector<Path> unlabelled;
+    for (const SourceItem& item : listing_->items) {
+      request_->tick();
+      if (const auto file = labels_.find(item.file); file != labels_.end()) {
+        survey.add(file->second);
+        folders.insert(folder_of(file->second));
+        listing_->explain(file->second);
+      } else if (item.problem.empty()) {
+        unlabelled.emplace_back(item.file);
+      }
+    }
+    if (labels_.empty() && !unlabelled.empty()) {
+      fail("found no label files. Those of {} were looked for at {}", quote(unlabelled[0].native()),
+           quote(usual_label_file(unlabelled[0]).native()));
+    }
+    if (names_.empty()) {
+      find_names(folders);
+    }
+    const YoloRules rules = read_rules(survey);
+    for (SourceItem& item : listing_->items) {
+      if (const auto file = labels_.find(item.file); file != labels_.end()) {
+        item.annotations = [name = file->second, rules](FrameSize size) {
+          return read_yolo_rows(name, rules, size);
+        };
+      }
+    }
+    listing_->notice_paths("took", unlabelled, "image(s) without a label file for backgrounds");
+    notice_unused(folders);
+  }
+
+  /// A label file under a slightly wrong name would silently make its image a background.
+  void notice_unused(const std::set<Path>& folders) {
+    std::vector<Path> unused;
+    for (const Path& path : folders) {
+      const Folder& folder = request_->inventory->folder(path);
+      for (const std::string& name : folder.others) {
+        if (const Path file = path / name; has_extension(name, ".txt") &&
+                                           !listing_->explains(file.native()) &&
+                                           kind_of_text(file) != TextKind::other) {
+          listing_->explain(unused.emplace_back(file));
+        }
+      }
+    }
+    listing_->notice_paths("passed over", unused, "label file(s) without a listed image");
+  }
+
+  void explain_side_files() {
+    constexpr std::size_t kMaxLists = 64;
+    for (const std::vector<Path>& files : {configs_, find_names_files(*request_)}) {
+      std::ranges::for_each(files, [&](const Path& file) { listing_->explain(file); });
+    }
+    std::size_t lists = 0;
+    const auto visit = [&](const Folder& folder) {
+      const std::vector<Path> arrays = sample_files(folder, ".npy", folder.others.size());
+      if (!folder.images.empty() && !arrays.empty() && is_cached_image(arrays[0])) {
+        std::ranges::for_each(arrays, [&](const Path& file) { listing_->explain(file); });
+      }
+      // The YAML file has settled the splits, whatever other lists say.
+      for (const std::string& name : folder.others) {
+        if (described_ && lists < kMaxLists && has_extension(name, ".txt") &&
+            !listing_->explains((folder.path / name).native()) && split_in_name(name)) {
+          ++lists;
+          if (is_list_of_images(folder.path / name)) {
+            listing_->explain(folder.path / name);
+          }
+        }
+      }
+    };
+    for_each_data_folder(request_->contents(), visit,
+                         [&](const Folder& output) { listing_->explain(output.path); });
+  }
+
+  const Request* request_;
+  Listing* listing_;
+  SourceSummary* summary_;
+  /// The file that the user gave, if any.
+  Path given_;
+  std::vector<Path> configs_;
+  /// Whether one of those names the images.
+  bool described_ = false;
+  Path names_;
+  /// For each image that has one, its label file.
+  std::unordered_map<std::string, std::string> labels_;
+};
+
+}  // namespace
+
+std::vector<Path> find_yolo(const Request& request) {
+  const Path& path = request.path;
+  if (!is_folder(path)) {
+    const bool known = is_yaml(path) || is_darknet_config(path) || extension_of(path) == ".names" ||
+                       path.filename() == "classes.txt";
+    return known ? std::vector{path} : std::vector<Path>();
+  }
+  std::vector<Path> found = find_yolo_folders(request);
+  for (const Path& file : find_yolo_configs(request)) {
+    // Without label files in sight, a list of names is too faint a sign.
+    if (!found.empty() || names_splits(file)) {
+      found.push_back(file);
+    }
+  }
+  return found;
+}
+
+void read_yolo(const Request& request, Listing& listing) { YoloReader(request, listing).read(); }
+
+}  // namespace dlcache
