@@ -50,7 +50,24 @@ bool is_no_class(const std::string& name) {
          is_among(kNoClassNames, lower_case(name));
 }
 
-/// Whether the folders hold nothing but folders, with mostly the same names in each.
+/// The folder itself, or the innermost of the wrappers in it that still holds folders.
+const Folder& unwrapped(const Folder& folder) {
+  const Folder* inner = only_folder(folder);
+  const bool is_wrapper =
+      inner != nullptr && holds_mainly_folders(*inner) && !usual_split(inner->name);
+  return is_wrapper ? unwrapped(*inner) : folder;
+}
+
+/// Whether it has a split with class folders, as "pets" has in "pets/train/cat".
+bool is_a_dataset(const Folder& folder) {
+  return std::ranges::any_of(unwrapped(folder).folders, [](const Folder& split) {
+    return usual_split(split.name) && holds_mainly_folders(split) &&
+           !std::ranges::all_of(names_of(unwrapped(split).folders_with_images()), is_no_class);
+  });
+}
+
+/// Whether the folders hold nothing but folders, with mostly the same names in each. Names such as
+/// "images" do not count.
 bool repeat_their_folders(const Folders& folders) {
   std::map<std::string, std::size_t> counts;
   std::size_t all = 0;
@@ -58,8 +75,8 @@ bool repeat_their_folders(const Folders& folders) {
     if (!holds_mainly_folders(*folder)) {
       return false;
     }
-    for (const Folder* inner : folder->folders_with_images()) {
-      ++counts[inner->name];
+    for (const Folder* inner : unwrapped(*folder).folders_with_images()) {
+      counts[inner->name] += names_an_image_folder(inner->name) ? 0U : 1U;
       ++all;
     }
   }
@@ -98,8 +115,7 @@ class Planner {
       reject("for class folders, --images takes a folder and not a pattern");
     }
     const Folder* base = &request_->inventory->folder(options.images.value_or(request_->path));
-    while (!options.format && only_folder(*base) != nullptr &&
-           holds_mainly_folders(*only_folder(*base)) && !usual_split(only_folder(*base)->name)) {
+    for (const Folder* inner = &unwrapped(*base); !options.format && base != inner;) {
       leave_out_own_images(*base);
       base = only_folder(*base);
     }
@@ -153,7 +169,9 @@ class Planner {
                             (split_in_name(folder->name) && holds_mainly_folders(*folder));
       (is_split ? splits : others).push_back(folder);
     }
-    if (others.empty() || hold_splits(folders)) {
+    check_one_dataset(others);
+    const bool same_folders = repeat_their_folders(folders);
+    if (others.empty() || hold_splits(folders) || (same_folders && !splits.empty())) {
       return SourceFormat::splits;
     }
     const std::string place = quote(plan_.base->path.native());
@@ -165,14 +183,31 @@ class Planner {
       fail_with(either, "in {}, the folders {} look like splits but {} do not", place,
                 quote_all(names_of(splits)), quote_all(names_of(others)));
     }
-    if (repeat_their_folders(folders) && !hold_only(folders, names_an_image_folder)) {
+    if (same_folders) {
       fail_with(either,
                 "in {}, the folders {} hold the same folders ({}), so they may be splits and not "
                 "classes",
                 place, quote_all(names_of(folders), 4),
-                quote_all(names_of(folders[0]->folders_with_images()), 4));
+                quote_all(names_of(unwrapped(*folders[0]).folders_with_images()), 4));
     }
     return SourceFormat::classes;
+  }
+
+  /// A folder that has splits and classes of its own is neither a class nor a split.
+  void check_one_dataset(Folders folders) const {
+    constexpr std::size_t kMaxRemedies = 6;
+    std::erase_if(folders, [](const Folder* folder) { return !is_a_dataset(*folder); });
+    if (folders.empty()) {
+      return;
+    }
+    std::vector<Remedy> remedies = {
+        remedy("If the outer folders are the classes all the same", SourceFormat::classes)};
+    for (const Folder* folder : std::span(folders).first(std::min(folders.size(), kMaxRemedies))) {
+      remedies.push_back(
+          {"To read only " + quote(folder->name), {{"source", folder->path}, {"images", ""}}});
+    }
+    fail_with(remedies, "{} holds datasets with splits and classes of their own: {}",
+              quote(plan_.base->path.native()), quote_all(names_of(folders), kMaxRemedies));
   }
 
   void leave_out_own_images(const Folder& folder) {
@@ -234,7 +269,7 @@ class Planner {
              quote(plan_.base->path.native()), quote(first->second + "/"),
              quote(folder->name + "/"), quote(split));
       }
-      if (word && split != *word && !request_->options.format) {
+      if (word && split != *word && !request_->options.format && !repeat_their_folders(folders)) {
         fail_with({remedy("If they are all splits", SourceFormat::splits),
                    remedy("If they are all classes", SourceFormat::classes)},
                   "in {}, several of the folders {} would be the split {}",
@@ -254,7 +289,9 @@ class Planner {
     };
     const Folder* folder = &top;
     while (const Folder* inner = only_folder(*folder)) {
-      if (!is_no_class(inner->name) || is_class_elsewhere(inner->name)) {
+      // Unpacking an archive often doubles its folder.
+      const bool is_wrapper = is_no_class(inner->name) || inner->name == folder->name;
+      if (!is_wrapper || is_class_elsewhere(inner->name)) {
         break;
       }
       leave_out_own_images(*folder);
@@ -288,7 +325,9 @@ class Planner {
       }
     }
     if (classes.size() == 1 && all_listed) {
-      fail_with({as_they_are, without_labels()},
+      // Without labels, the images of all splits would be in one.
+      const bool has_splits = plan_.format == SourceFormat::splits;
+      fail_with(has_splits ? std::vector{as_they_are} : std::vector{as_they_are, without_labels()},
                 "all the labelled images under {} would be in one class, {}",
                 quote(plan_.base->path.native()), quote(classes.begin()->first));
     }

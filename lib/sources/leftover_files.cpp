@@ -204,7 +204,8 @@ class FileCheck {
     check_.answer(*root_);
     auto found = find_paired(step);
     found = found ? found : find_table();
-    return found ? found : find_promised();
+    found = found ? found : find_promised();
+    return found ? found : find_unread_splits();
   }
 
  private:
@@ -277,6 +278,21 @@ class FileCheck {
       }
     }
     listing_->notice_paths("passed over", doubtful, "file(s) in which no image's name was found");
+    return std::nullopt;
+  }
+
+  /// Without a file such as "train_test_split.txt", the test images would be trained on.
+  [[nodiscard]] std::optional<Leftover> find_unread_splits() const {
+    if (listing_->summary().splits.size() > 1) {
+      return std::nullopt;
+    }
+    for (const TextStart& text : texts_) {
+      const std::vector<std::string> words = words_of(text.file.stem().native());
+      if (is_among(words, "split") || is_among(words, "splits") || is_among(words, "partition")) {
+        return Leftover{
+            shown(text.file) + " may hold the splits, in a form that dlcache does not read", {}};
+      }
+    }
     return std::nullopt;
   }
 

@@ -14,6 +14,10 @@ namespace {
 /// No class is called this, whereas "mask" is a likely one.
 constexpr std::array kLabelFolders = {"annotations",       "labels", "masks",       "labeled-data",
                                       "segmentationclass", "gtfine", "ground_truth"};
+/// Of two folders with the same names, these words mark a model's input or its target.
+constexpr std::array kRoleWords = {"input", "inputs", "output", "outputs", "target", "targets",
+                                   "rgb",   "depth",  "depths", "lr",      "hr",     "low",
+                                   "high",  "noisy",  "clean",  "blur",    "sharp",  "hazy"};
 /// How many folders are judged by their pixels.
 constexpr std::size_t kMaxJudged = 6;
 /// With more folders than this, the same names in each are those of views, fonts or the like.
@@ -88,8 +92,12 @@ std::optional<Leftover> compare_folders(const Folder& one, const Folder& other,
   for (std::size_t i = 0; i < one.images.size(); i += (one.images.size() / kPairs) + 1) {
     pairs.push_back({one.path / one.images[i], other.path / other.images[i]});
   }
-  if (mentions_labels(one.name) == mentions_labels(other.name) && only_count(one.images) &&
-      !belong_together(pairs)) {
+  const auto has_role = [](const Folder& folder) {
+    const std::vector<std::string> words = words_of(folder.name);
+    return std::ranges::find_first_of(words, kRoleWords) != words.end();
+  };
+  if (mentions_labels(one.name) == mentions_labels(other.name) &&
+      !(has_role(one) && has_role(other)) && only_count(one.images) && !belong_together(pairs)) {
     return std::nullopt;
   }
   Leftover found{fmt::format("the images in {} and {} pair one to one", shown(one.path, root),

@@ -43,15 +43,33 @@ std::optional<SourceFormat> implied_format(const SourceOptions& options) {
 }  // namespace
 
 SourceOptions with_absolute_paths(SourceOptions options, const Path& source) {
+  const Path folder = is_folder(source) ? absolute_path(source) : folder_of(absolute_path(source));
+  Remedy outside{"To start at the working folder", {}};
+  Remedy inside{"To start at " + quote(folder.native()), {}};
+  std::string doubt;
   for (const auto& [name, member] : kPathOptions) {
     std::optional<Path>& path = options.*member;
     if (!path || (member == &SourceOptions::mask_colors && *path == kAutoColors)) {
       continue;
     }
     const Path start = FilePattern(*path).folder();
-    const Path folder = is_folder(source) ? source : folder_of(absolute_path(source));
-    const bool in_source = start.empty() || (!may_exist(start) && may_exist(folder / start));
-    path = absolute_path(in_source ? folder / *path : *path);
+    const bool here = !start.empty() && may_exist(start);
+    const bool there = start.empty() || may_exist(folder / start);
+    const Path in_source = absolute_path(folder / *path);
+    std::error_code error;
+    // A path such as "./images" says that it starts at the working folder.
+    const bool unclear = here && there && *start.begin() != "." && *start.begin() != ".." &&
+                         !std::filesystem::equivalent(start, folder / start, error) && !error;
+    path = there && !here ? in_source : absolute_path(*path);
+    outside.options[name] = *path;
+    inside.options[name] = unclear ? in_source : *path;
+    if (unclear) {
+      doubt = fmt::format("{} could be {} or {}", quote(start.native()),
+                          quote(absolute_path(start).native()), quote((folder / start).native()));
+    }
+  }
+  if (!doubt.empty()) {
+    throw Refusal(doubt, {outside, inside});
   }
   return options;
 }

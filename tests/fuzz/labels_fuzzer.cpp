@@ -48,6 +48,13 @@ constexpr const char* kCvat = R"(<annotations><meta><task><subset>Train</subset>
 <skeleton label="cat"><points label="ear" points="4,5" outside="0"></points></skeleton>
 </image></annotations>)";
 
+constexpr const char* kLabelme = R"({"flags": {"day": true}, "shapes": [
+{"label": "cat", "shape_type": "rectangle", "points": [[20, 12], [2, 3]], "group_id": 1},
+{"label": "ear", "shape_type": "point", "points": [[4, 5]], "group_id": 1},
+{"label": "dog", "shape_type": "circle", "points": [[9, 9], [9, 12]]},
+{"label": "dog", "points": [[2, 3], [12, 3], [12, 15]]}],
+"imagePath": "a.png", "imageData": "AAAA", "imageHeight": 30, "imageWidth": 40})";
+
 constexpr std::array kTexts = {
     SourceFile{"coco/labels.json", kCoco},
     SourceFile{"boxes/data.yaml",
@@ -74,6 +81,16 @@ constexpr std::array kTexts = {
                "bodyparts,,,nose,nose,nose,nose,corner,corner\ncoords,,,x,y,x,y,x,y\n"
                "labeled-data,v,a.png,1.5,2,,,\"30\",20.25\n"},
     SourceFile{"table/labels.csv", "path;label;split\r\n\"a.png\";cat;train\r\nb;;val\r\n"},
+    SourceFile{"flags/train.csv", "id,cat,dog,patient\na,1,0,007\nb,1,1,\n"},
+    SourceFile{"list/train.txt", "a.png 0\nb.png 2\n"},
+    SourceFile{"lines/metadata.jsonl",
+               "{\"file_name\": \"a.png\", \"labels\": [\"cat\", \"dog\"], \"age\": 1.5}\n"},
+    SourceFile{"darknet/obj.data", "classes = 1\nnames = data/obj.names\ntrain = data/train.txt\n"},
+    SourceFile{"darknet/obj.names", "cat\n"},
+    SourceFile{"darknet/train.txt", "data/obj/a.png\n"},
+    SourceFile{"darknet/obj/a.txt", "0 0.5 0.5 0.25 0.25\n"},
+    SourceFile{"labelme/a.json", kLabelme},
+    SourceFile{"labelmap/colours.txt", "# label:color_rgb:parts:actions\nroad:128,64,128::\n"},
     SourceFile{"masks/colours.txt", "name,r,g,b\nroad,128,64,128\nsky,0,0,255\n"},
     SourceFile{"hex/colours.txt", "name\tcolor\nroad\t#804080\n"}};
 
@@ -87,6 +104,15 @@ constexpr std::array kImages = {"coco/a.png",
                                 "project/labeled-data/v/a.png",
                                 "table/a.png",
                                 "table/b.png",
+                                "flags/a.png",
+                                "flags/b.png",
+                                "list/a.png",
+                                "list/b.png",
+                                "lines/a.png",
+                                "darknet/obj/a.png",
+                                "labelme/a.png",
+                                "labelmap/images/a.png",
+                                "labelmap/masks/a.png",
                                 "masks/images/a.png",
                                 "masks/masks/a.png",
                                 "hex/images/a.png",

@@ -23,7 +23,7 @@ Examples:
   dlcache build photos photos.dlcache --short-side 256
   dlcache build photos photos.dlcache --short-side 256 --dry-run
   dlcache build photos photos.dlcache --short-side 256 --codec jpeg --quality 85
-  dlcache build roads roads.dlcache --images 'photos/{}.jpg' --masks 'drawn/{}_road.png'
+  dlcache build roads roads.dlcache --images 'raw/{}.jpg' --masks 'drawn/{}_road.png'
   dlcache build leaves leaves.dlcache --path-column photo --label-column disease
   dlcache build scans scans.dlcache --size 512x384 --channels gray --codec zstd
   dlcache build scans scans.dlcache --bands 3,2,1 --nodata 0 --tile 256
@@ -326,7 +326,12 @@ Command add_build(CLI::App& program) {
       reject("a part leaves the cache as it is, so give --prune to `dlcache merge`");
     }
     SourceOptions& source = arguments->options.source;
-    source = with_absolute_paths(source, arguments->source);
+    try {
+      source = with_absolute_paths(source, arguments->source);
+    } catch (const Refusal& refusal) {
+      throw Error(with_commands(refusal, arguments->source, arguments->cache, arguments->options,
+                                arguments->dry_run ? " --dry-run" : ""));
+    }
     Progress progress(arguments->quiet, "images");
     return arguments->dry_run ? dry_run(*arguments, progress) : build(*arguments, progress);
   };

@@ -100,6 +100,52 @@ def test_folders_with_the_same_folders_are_not_taken_for_classes(source, cache):
     assert labels_by_split(cache)["south"] == {"south/p/a.png": 0, "south/q/a.png": 1}
 
 
+def test_folders_with_the_same_folders_in_wrappers_are_not_taken_for_classes(source, cache):
+    write_files(source, [f"{site}/images/{name}/a.png" for site in ("web", "lab") for name in "pq"])
+    follow(source, cache)
+    assert labels_by_split(cache)["lab"] == {"lab/images/p/a.png": 0, "lab/images/q/a.png": 1}
+
+
+@pytest.mark.parametrize("other", ["dev", "train_extra"])
+def test_a_folder_with_the_classes_of_a_split_is_a_split(source, cache, other):
+    keys = [f"{split}/{name}/a.png" for split in ("train", other) for name in "pq"]
+    dlcache.build(write_files(source, keys), cache)
+    assert labels_by_split(cache)[other] == {keys[2]: 0, keys[3]: 1}
+
+
+def test_a_doubled_folder_of_unlabelled_images_is_no_class(source, cache):
+    keys = {"train/p/a.png": 0, "train/q/a.png": 1, "pred/pred/a.png": -1}
+    dlcache.build(write_files(source, list(keys)), cache, format="splits")
+    assert column(cache, "label") == keys
+
+
+@pytest.mark.parametrize("beside", ["small/p/a.png", "train/p/a.png", "other/train/p/a.png"])
+def test_a_folder_with_its_own_splits_and_classes_is_no_class(source, cache, beside):
+    keys = [f"{split}/{name}/a.png" for split in ("test", "train") for name in "pq"]
+    write_files(source, [beside, beside.replace("/p/", "/q/"), *(f"xray/{key}" for key in keys)])
+    assert list(follow(source, cache)[-1]) == keys
+    assert labels_by_split(cache)["test"] == {keys[0]: 0, keys[1]: 1}
+
+
+def test_the_command_for_splits_of_one_class_keeps_the_splits(source, cache):
+    follow(write_files(source, ["train/good/a.png", "test/good/b.png"]), cache)
+    assert labels_by_split(cache) == {
+        "train": {"train/good/a.png": 0},
+        "test": {"test/good/b.png": 0},
+    }
+
+
+def test_a_file_of_splits_that_is_not_read_is_refused(source, cache):
+    write(write_files(source, ["p/a.png", "q/b.png"]), {"train_test_split.txt": "1 1\n2 0\n"})
+    assert "may hold the splits" in refusal(source, cache)
+    assert [len(data) for data in follow(source, cache)] == [2]
+
+
+def test_folders_named_for_an_input_and_its_target_are_not_classes(source, cache):
+    write_files(source, [f"{name}/{n}.png" for name in ("rgb", "depth") for n in range(3)])
+    assert "pair one to one" in refusal(source, cache)
+
+
 def test_classes_may_number_their_files_alike(source, cache):
     files = {
         f"{name}/{n}.png": encode(scene(10 * k + n))

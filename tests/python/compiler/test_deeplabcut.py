@@ -1,10 +1,11 @@
 import csv
 import shutil
 
+import layouts
 import numpy as np
 import pytest
 from compiling import encode, real_data
-from labelling import assert_near, changes, compiled, notices, refusal, write
+from labelling import assert_near, changes, compiled, follow, notices, refusal, write
 from PIL import Image
 
 CONFIG = "scorer: Ann\nproject_path: D:\\mice\nbodyparts: [nose, tail]\n"
@@ -162,3 +163,11 @@ def test_real_tables_give_the_same_cache_in_both_index_forms(cache, name):
     folder = real_data("dlc-csv-variants/sleap-fixtures/labeled-data/video")
     old, new = (compiled(folder / f"{name}_testdata{v}.csv", cache)[0] for v in ("", "_v2"))
     assert (old["id"], old["samples"]) == (new["id"], 4)
+
+
+def test_projects_in_a_wrapper_folder_are_found_and_never_joined(source, cache):
+    write(source / "mice", layouts.deeplabcut("a", "nose"))
+    alone = compiled(source / "mice", cache)[1]
+    assert list(compiled(source, cache)[1]) == list(alone)
+    write(source / "rats", layouts.deeplabcut("b", "nose"))
+    assert [[key[-5:] for key in data] for data in follow(source, cache)] == [["a.png"], ["b.png"]]

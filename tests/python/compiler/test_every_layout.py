@@ -116,7 +116,7 @@ def test_an_image_that_cannot_be_decoded_is_never_passed_over(source, cache, lay
 @pytest.mark.parametrize(("layout", "file"), [(coco, "val.json"), (csv, "val.csv")])
 def test_a_split_whose_file_is_empty_gets_a_notice(source, cache, layout, file):
     write(source, layout("a", NAME) | {file: ""})
-    assert f'left out: "{file}"' in result(layout, source, cache)[-1]
+    assert f'left out: "{file}"' in result(layout, source, cache, format=layout.__name__)[-1]
 
 
 def two_classes(layout, first, second):

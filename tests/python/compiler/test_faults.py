@@ -31,6 +31,8 @@ from rebuilding import (
 
 import dlcache
 
+# With a format, a build opens no image to recognise the source.
+CLASSES = "--format=classes"
 MESSAGES = {"fail": "Input/output error", "full": "No space left on device"}
 
 
@@ -79,9 +81,9 @@ def build_trial(source, cache, shards, rebuild):
     prefixes = [f"{n % 2}/{n}" for n in range(shards)]
     write_files(source, sharded(prefixes))
     if rebuild:
-        succeed("build", source, cache)
+        succeed("build", source, cache, CLASSES)
         write_files(source, {f"{name}-0.png": picture(100 + n) for n, name in enumerate(prefixes)})
-    return Trial(cache, lambda folder: ["build", source, folder, "--prune"])
+    return Trial(cache, lambda folder: ["build", source, folder, CLASSES, "--prune"])
 
 
 def merge_trial(source, cache):
@@ -260,7 +262,7 @@ def test_an_image_that_changes_as_it_is_read_is_not_taken_for_what_it_was(source
     one, other = (encode(noise(seed=seed), "BMP") for seed in (1, 2))
     succeed("build", class_folders(source), cache)
     old, path = published(cache), write_files(source, {"cat/x.bmp": one}) / "cat/x.bmp"
-    status, report = build_while(lambda: overwrite(path, other), source, cache, path, 1)
+    status, report = build_while(lambda: overwrite(path, other), source, cache, path, 1, CLASSES)
     assert (status, published(cache)) == (1, old)
     assert '"cat/x.bmp": it changed while it was compiled' in report["error"]
     overwrite(path, one)
@@ -277,9 +279,10 @@ def test_a_link_that_is_switched_before_an_image_is_read_misleads_no_later_build
 
     point(".one")
     # The estimate of the cache's size opens it first.
-    assert build_while(lambda: point(".other"), source, cache, source / "cat/x.png", 1)[0] == 0
+    path = source / "cat/x.png"
+    assert build_while(lambda: point(".other"), source, cache, path, 1, CLASSES)[0] == 0
     point(".one")
-    succeed("build", source, cache)
+    succeed("build", source, cache, CLASSES)
     assert np.array_equal(column(cache)["cat/x.png"], noise(seed=1))
 
 
@@ -287,7 +290,8 @@ def test_an_image_that_changes_after_it_was_read_is_left_for_the_next_build(sour
     succeed("build", class_folders(source), cache)
     path = write_files(source, {"dog/x.png": picture(98)}) / "dog/x.png"
     changed = {"cat/a-0.png": picture(99)}
-    assert build_while(lambda: write_files(source, changed), source, cache, path, 0)[0] == 0
+    status = build_while(lambda: write_files(source, changed), source, cache, path, 0, CLASSES)[0]
+    assert status == 0
     assert succeed("build", source, cache)["work"]["images_decoded"] == 1
     assert published(cache) == fresh(source)
 
@@ -297,8 +301,8 @@ def test_an_image_that_changes_after_it_was_read_is_left_for_the_next_build(sour
 def test_a_source_that_vanishes_does_not_replace_the_cache(source, cache, make, name, on_error):
     succeed("build", make(source), cache)
     old, path = published(cache), write_files(source, {f"{name}.png": picture(99)}) / f"{name}.png"
-    option = f"--on-error={on_error}"
-    status, report = build_while(lambda: shutil.rmtree(source), source, cache, path, 0, option)
+    options = [f"--on-error={on_error}", "--format=yolo" if make is yolo else CLASSES]
+    status, report = build_while(lambda: shutil.rmtree(source), source, cache, path, 0, *options)
     assert (status, published(cache)) == (1, old)
     assert "changed or vanished" in report["error"]
 

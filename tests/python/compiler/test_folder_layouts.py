@@ -67,7 +67,7 @@ def test_a_class_may_be_called_train(source, cache):
 
 
 def test_splits_beside_other_folders_need_the_format(source, cache):
-    write_files(source, ["train/cat/a.png", "val/cat/a.png", "extra/cat/a.png"])
+    write_files(source, ["train/cat/a.png", "val/cat/a.png", "extra/a.png"])
     with pytest.raises(dlcache.Error, match=r'(?s)"extra".*--format splits'):
         dlcache.build(source, cache)
     splits = dlcache.build(source, cache, format="splits")["splits"]

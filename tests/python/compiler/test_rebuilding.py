@@ -47,9 +47,9 @@ def frames(source):
 @pytest.mark.parametrize(
     ("make", "options"),
     [
-        (class_folders, []),
-        (yolo, ["--codec", "jpeg"]),
-        (masked, ["--codec", "zstd"]),
+        (class_folders, ["--format", "classes"]),
+        (yolo, ["--format", "yolo", "--codec", "jpeg"]),
+        (masked, ["--format", "masks", "--codec", "zstd"]),
         (frames, ["--format", "frames", "--size", "8x8"]),
     ],
 )
@@ -60,9 +60,19 @@ def test_an_unchanged_source_has_no_image_opened_and_nothing_written(source, cac
     report, calls = logged("build", source, cache, *options, fault_path="/", fault_reads=1)
     assert (report["id"], report["work"]["unchanged"]) == (first["id"], True)
     assert report["work"]["images_reused"] == first["samples"]
-    assert not [path for call, path in calls if call == "decode" or "/images/a" in path]
-    assert make is masked or not [path for _, path in calls if path.endswith(".png")]
+    # A few images and masks are looked at to pair them, even with a format.
+    opened = [path for call, path in calls if call == "decode" or path.endswith(".png")]
+    assert make is masked or not opened
+    assert report["work"]["masks_decoded"] == 0
     assert identities(cache, "**/*.*") == before
+
+
+def test_recognising_an_unchanged_source_opens_only_a_few_of_its_images(source, cache):
+    names = [f"{name}/{number}.png" for name in ("cat", "dog") for number in range(200)]
+    succeed("build", write_files(source, names), cache)
+    report, calls = logged("build", source, cache, fault_path=source, fault_reads=1)
+    assert report["work"]["unchanged"]
+    assert len({path for _, path in calls if path.endswith(".png")}) <= 40
 
 
 def test_files_that_were_only_touched_or_moved_are_not_decoded(tmp_path, source, cache):
@@ -78,7 +88,8 @@ def test_one_added_image_is_the_only_one_decoded_and_rewrites_one_shard(source, 
     assert succeed("build", class_folders(source), cache, "--codec", codec)["shards"] == 4
     before = identities(cache)
     write_files(source, {"cat/b-000.png": picture(99)})
-    report, calls = logged("build", source, cache, "--codec", codec, fault_path=cache / "shards")
+    options = ["--format=classes", "--codec", codec]
+    report, calls = logged("build", source, cache, *options, fault_path=cache / "shards")
     assert [call for call, _ in calls].count("decode") == report["work"]["images_decoded"] == 1
     assert len({path for call, path in calls if call == "write"}) == 3  # With the manifest.
     new = [cache / "shards" / name for name, *_ in identities(cache) - before]

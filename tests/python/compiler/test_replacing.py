@@ -39,7 +39,9 @@ def cause(request, tmp_path, source, cache):
 def test_a_build_refuses_before_it_opens_an_image(source, cache, cause, option):
     before = read_files(cache)
     deadly_images = {"fault": "kill", "fault_at": 0, "fault_path": source, "fault_reads": 1}
-    status, report = finish(start(["build", source, cache, option], **deadly_images))
+    status, report = finish(
+        start(["build", source, cache, "--format=images", option], **deadly_images)
+    )
     assert status == 1
     assert cause in report["error"]
     assert read_files(cache) == before

@@ -3,11 +3,14 @@
 import importlib.metadata
 import inspect
 import re
+import shlex
 import subprocess
 import sys
 
 import pytest
 from compiling import run, run_json, write_files
+from labelling import write
+from masking import write_pairs
 
 import dlcache
 
@@ -21,11 +24,13 @@ def test_the_version_is_that_of_the_package():
 def test_help_has_examples_that_work(tmp_path, subcommand):
     for folder in ("photos", "scans"):
         write_files(tmp_path / folder, ["a.png"])
+    write_pairs(tmp_path / "roads", {"raw/a.jpg": "drawn/a_road.png"})
+    write(tmp_path / "leaves", {"a.png": None, "a.csv": "photo,farm,disease\na.png,north,rust"})
     dlcache.build(tmp_path / "photos", tmp_path / "photos.dlcache")
     result = run(*subcommand, "--help")
     examples = re.findall(r"^  dlcache (.*)", result.stdout, re.M)
     assert result.returncode == 0
-    assert {run(*example.split(), cwd=tmp_path).returncode for example in examples} == {0}
+    assert {run(*shlex.split(example), cwd=tmp_path).returncode for example in examples} == {0}
 
 
 def test_every_option_of_build_is_a_keyword_in_python():
