@@ -13,8 +13,8 @@ namespace {
 
 constexpr const char* kBrokenQuoting = "a quotation mark is out of place, or is never closed";
 
-/// Gives one row at a time, with the line where it starts. Quoting is RFC 4180's, strictly, except
-/// that between tabs or bars a cell may have quotation marks after its start.
+/// Gives one row at a time, with the line where it starts. Quoting is RFC 4180's, except
+/// that a cell without quotation marks at its start may have them inside, as Python allows.
 class RowReader {
  public:
   RowReader(std::string_view text, char delimiter, std::int64_t first_line = 1)
@@ -62,10 +62,8 @@ class RowReader {
   void skip_spaces() { rest_.remove_prefix(std::min(rest_.find_first_not_of(' '), rest_.size())); }
 
   std::string_view take_plain() {
-    const bool strict = row_.delimiter == ',' || row_.delimiter == ';';
-    const auto* end = std::ranges::find_if(rest_, [&](char c) {
-      return c == row_.delimiter || c == '\n' || c == '\r' || (strict && c == '"');
-    });
+    const auto* end = std::ranges::find_if(
+        rest_, [&](char c) { return c == row_.delimiter || c == '\n' || c == '\r'; });
     const std::string_view cell(rest_.begin(), end);
     rest_.remove_prefix(cell.size());
     return cell;

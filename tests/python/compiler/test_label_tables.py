@@ -43,10 +43,16 @@ def test_a_whole_number_may_be_formatted(source, cache, cell):
     assert labels(compiled(table(source, f"path;label\na.png;{cell}"), cache)[1]) == [10]
 
 
-@pytest.mark.parametrize("cell", ["n/a", "\uff11", "1\u00a0200"])
+@pytest.mark.parametrize("cell", ["none yet", "\uff11", "1\u00a0200"])
 def test_a_name_among_numbers_gets_a_notice(source, cache, cell):
     report = compiled(table(source, f"path;label\na.png;7\nb, c.png;{cell}"), cache)[0]
     assert 'such as "7" do not keep their values' in notices(report)
+
+
+@pytest.mark.parametrize("cell", ["n/a", "NA", "?", "-1"])
+def test_a_word_for_an_absent_number_is_no_label(source, cache, cell):
+    data = compiled(table(source, f"path;label\na.png;7\nb, c.png;{cell}"), cache)[1]
+    assert labels(data) == [7, -1]
 
 
 def test_a_column_gives_the_split_and_an_empty_label_is_none(source, cache):
@@ -69,7 +75,6 @@ def test_a_table_for_each_split_is_read_from_their_folder(source, cache):
     [
         ("path,label\na.png,dog\n\nx.png,cat", "line 4: there is no file"),
         ("path,label\na.png,dog,cat", "line 2: the row has 3 cell(s)"),
-        ("path,label\na.png,0.5", 'line 2: the label "0.5" is a fraction'),
         ('path,label\na.png,"1,000"', "thousands grouped"),
         ("path;label\na.png;1.000", "thousands grouped"),
         ("path,label\na.png,#REF!", "a spreadsheet's error"),
@@ -78,7 +83,7 @@ def test_a_table_for_each_split_is_read_from_their_folder(source, cache):
         ('path,label\na.png,"dog\n', "line 2: a quotation mark"),
         ("path,class,category\na.png,dog,pet", "could be the label"),
         ("filename,class,xmin,ymin\na.png,dog,1,2", "has boxes"),
-        ("one,two,three\na.png,dog,1", "needs a header"),
+        ("one,two,three\na.png,dog,1", "could be the label"),
         ("path,label\na.png" + "," * 70_000, "more than 65536 cells"),
     ],
     ids=lambda value: value[:30],

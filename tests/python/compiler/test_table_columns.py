@@ -28,7 +28,10 @@ def test_the_one_column_beside_the_paths_is_the_label_whatever_its_heading(sourc
     assert (report["classes"], values(data)) == (["akita", "chow", "pug"], [2, 0, 2, 1])
 
 
-@pytest.mark.parametrize(("yes", "no"), [("1", "0"), ("1.0", "0.0"), ("True", "False"), ("1", "")])
+@pytest.mark.parametrize(
+    ("yes", "no"),
+    [("1", "0"), ("1.0", "0.0"), ("True", "False"), ("1", ""), ("1", "-1"), ("yes", "no")],
+)
 def test_one_hot_columns_are_classes_in_their_order(source, cache, yes, no):
     rows = [",".join(yes if i == hot else no for i in range(3)) for hot in (2, 0, 1, 0)]
     report, data = compiled(table(source, "image,scab,healthy,rust", rows), cache)
@@ -43,7 +46,16 @@ def test_columns_of_flags_with_several_set_give_a_target(source, cache):
 
 
 @pytest.mark.parametrize(
-    "cell", ["rust scab", "scab|rust", "rust; scab", '"rust, scab"', "\"['rust', 'scab']\""]
+    "cell",
+    [
+        "rust scab",
+        "scab|rust",
+        "rust; scab",
+        '"rust, scab"',
+        "\"['rust', 'scab']\"",
+        "\"('rust', 'scab')\"",
+        "\"{'rust', 'scab'}\"",
+    ],
 )
 def test_several_labels_in_a_cell_give_a_target(source, cache, cell):
     report, data = compiled(table(source, "image,labels", ["rust", "scab", cell, "well"]), cache)
@@ -93,7 +105,8 @@ def test_whole_numbers_are_real_values_when_the_user_says_so(source, cache):
 
 def test_mixup_mixes_a_table_s_targets(source, cache):
     dlcache.build(table(source, "image,cat,dog", ["1,0", "1,1", "0,0", "0,1"]), cache, quiet=True)
-    batch = next(iter(dlcache.Loader(cache, batch_size=4, transforms=[T.MixUp(1.0)], seed=1)))
+    data = dlcache.Dataset(cache)
+    batch = next(iter(dlcache.Loader(data, batch_size=4, transforms=[T.MixUp(1.0)], seed=1)))
     mixed = np.asarray(batch["label"])
     assert mixed.shape == (4, 2)
     assert ((mixed > 0) & (mixed < 1)).any()
@@ -219,3 +232,78 @@ def test_each_column_that_names_images_gets_a_command(source, cache):
 @pytest.mark.parametrize("option", ["path_column", "label_column", "split_column"])
 def test_a_column_that_is_not_there_is_named(source, cache, option):
     assert '"breed"' in refusal(table(source, "image,label", "xyxy"), cache, **{option: "breed"})
+
+
+def test_a_path_column_that_is_not_there_can_be_left_out(source, cache):
+    [data] = follow(table(source, "image,label", "xyxy"), cache, path_column="photo")
+    assert values(data) == [0, 1, 0, 1]
+
+
+@pytest.mark.parametrize("other", ["patient", "patient_id", "kfold", "id", "date"])
+def test_a_column_that_only_keeps_track_does_not_rival_the_label(source, cache, other):
+    table(source, f"file,{other},finding", ["5,mole", "6,cyst", "7,mole", "8,cyst"])
+    data = compiled(source, cache)[1]
+    assert (values(data), values(data, other)) == ([1, 0, 1, 0], [5, 6, 7, 8])
+
+
+def test_a_column_that_may_be_the_label_is_not_passed_over_for_its_heading(source, cache):
+    table(source, "file,author,year", ["Goya,1800", "Goya,1810", "Klee,1920", "Klee,1920"])
+    assert "could be the label" in refusal(source, cache)
+
+
+@pytest.mark.parametrize("header", ["file,breed_id,breed", "file,class id,labels"])
+def test_of_names_and_their_numbers_the_names_are_the_label(source, cache, header):
+    report, data = compiled(table(source, header, ["7,pug", "9,chow"] * 2), cache)
+    assert (report["classes"], values(data)) == (["chow", "pug"], [1, 0, 1, 0])
+
+
+def test_a_fold_of_0_and_1_is_not_among_the_one_hot_columns(source, cache):
+    table(source, "file,cat,dog,fold", ["1,0,0", "0,1,0", "1,0,1", "0,1,1"])
+    data = compiled(source, cache)[1]
+    assert (values(data), values(data, "fold")) == ([0, 1, 0, 1], [0, 0, 1, 1])
+
+
+def test_a_one_hot_column_may_have_a_label_s_heading(source, cache):
+    table(source, "file,bow,target,arrow,bale", ["0,1,0,0", "1,0,0,0", "0,0,0,1", "0,0,1,0"])
+    assert values(compiled(source, cache)[1]) == [1, 0, 3, 2]
+
+
+def test_fractions_under_headings_of_classes_are_one_target(source, cache):
+    table(source, "file,Class1.1,Class1.2", ["0.25,0.75"] * 4)
+    assert values(compiled(source, cache)[1]) == [[0.25, 0.75]] * 4
+
+
+@pytest.mark.parametrize(
+    ("cells", "expected"),
+    [
+        (['"[0, 0, 0, 1]"', '"[0, 1, 0, 0]"'], [3, 1]),
+        (["1 0 1", "0 0 0"], [[1, 0, 1], [0, 0, 0]]),
+        (['"[0.5, 2]"', "[1. -1.]"], [[0.5, 2], [1, -1]]),
+    ],
+)
+def test_a_vector_in_a_cell_is_read_as_columns_are(source, cache, cells, expected):
+    assert values(compiled(table(source, "file,label", cells * 2), cache)[1]) == expected * 2
+
+
+def test_minus_one_is_a_class_if_the_only_other_is_one(source, cache):
+    report, data = compiled(table(source, "file,label", [-1, 1, 1, -1]), cache)
+    assert (report["classes"], values(data)) == (["-1", "1"], [0, 1, 1, 0])
+
+
+def test_a_caption_may_have_quotation_marks_inside(source, cache):
+    captions = [f'Sign {number} says "stop" here' for number in range(4)]
+    assert values(compiled(table(source, "file,text", captions), cache)[1], "text") == captions
+
+
+def test_sentences_that_are_headed_label_are_not_taken_for_classes(source, cache):
+    rows = {f"{number}.png": f"a photo of thing {number}" for number in range(20)}
+    text = "file,label\n" + "".join(f"{name},{caption}\n" for name, caption in rows.items())
+    data = follow(write(source, dict.fromkeys(rows) | {"a.csv": text}), cache)[-1]
+    assert {key: sample["column_label"] for key, sample in data.items()} == rows
+
+
+def test_tags_that_build_on_each_other_are_several_labels(source, cache):
+    cells = ["clear wood", "clear wood road", "clear lake wood", "clear lake wood road"]
+    report, data = compiled(table(source, "image,tags", cells), cache)
+    assert report["classes"] == ["clear", "lake", "road", "wood"]
+    assert values(data)[1] == [1, 0, 1, 1]

@@ -1,5 +1,7 @@
 """Which tables and lists of a dataset are read, and how they go with its folders."""
 
+import json
+
 import numpy as np
 import pytest
 from compiling import pillow_pixels, write_files
@@ -142,6 +144,121 @@ def test_a_table_without_labels_adds_its_columns_to_the_class_folders(source, ca
     assert [(one["label"], one["patient"]) for one in data.values()] == [(0, 7), (1, 9)]
 
 
+PETS = ["cat/a.png", "cat/b.png", "dog/c.png", "dog/d.png"]
+
+
+def beside_pets(source, header, cells):
+    rows = [f"{path},{cell}" for path, cell in zip(PETS, cells, strict=True)]
+    return dataset(source, PETS, {"info.csv": "\n".join([header, *rows])})
+
+
+def test_a_table_of_sizes_leaves_the_classes_to_the_folders(source, cache):
+    beside_pets(source, "file,width,height,bytes", [f"64,48,{900 + i}" for i in range(4)])
+    assert list(labels(compiled(source, cache)[1]).values()) == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("header", "cells"),
+    [
+        ("file,quality", ["good", "poor"] * 2),
+        ("file,weather,camera", ["sun,one", "rain,two", "sun,two", "rain,one"]),
+        ("file,latitude,longitude", [f"{i}.5,7.25" for i in range(4)]),
+    ],
+)
+def test_named_class_folders_are_likelier_than_a_column_of_notes(source, cache, header, cells):
+    data = follow(beside_pets(source, header, cells), cache)[-1]
+    assert list(labels(data).values()) == [0, 0, 1, 1]
+
+
+def test_folders_that_only_spread_the_files_do_not_replace_the_table_s_label(source, cache):
+    images = ["0/0a1.png", "0/0b2.png", "1/1c3.png", "1/1d4.png"]
+    dataset(source, images, {"train.csv": "id,landmark_id\n0a1,4\n0b2,2\n1c3,2\n1d4,3"})
+    assert list(labels(follow(source, cache)[-1]).values()) == [4, 2, 2, 3]
+
+
+def test_a_class_folder_s_name_is_one_label_whatever_its_words(source, cache):
+    names = ["ace of clubs", "ace of hearts", "two of clubs"]
+    rows = "path,labels\n" + "".join(f"{name}/a.png,{name}\n" for name in names)
+    dataset(source, [f"{name}/a.png" for name in names], {"cards.csv": rows})
+    assert compiled(source, cache)[0]["classes"] == names
+
+
+@pytest.mark.parametrize(
+    ("heading", "splits"),
+    [("is_valid", {"train": 3, "val": 1}), ("is_train", {"train": 1, "test": 3})],
+)
+def test_a_column_of_flags_may_give_the_split(source, cache, heading, splits):
+    beside_pets(source, f"file,{heading}", [False, True, False, False])
+    assert compiled(source, cache)[0]["splits"] == splits
+
+
+def test_a_flag_that_calls_most_images_valid_is_a_field(source, cache):
+    beside_pets(source, "file,label,is_valid", ["cat,1", "cat,1", "dog,0", "dog,1"])
+    assert compiled(source, cache)[0]["splits"] == {"train": 4}
+
+
+def test_a_table_of_splits_is_joined_to_the_table_of_labels(source, cache):
+    tables = {
+        "labels.csv": "file,breed\na.png,pug\nb.png,chow",
+        "splits.csv": "split,file\ntest,b.png\ntrain,a.png",
+    }
+    compiled(dataset(source, ["a.png", "b.png"], tables), cache)
+    assert by_split(cache) == {"train": {"a.png": 1}, "test": {"b.png": 0}}
+
+
+def test_the_tables_of_several_folds_are_not_read_together(source, cache):
+    rows = ["file,label\na.png,0", "file,label\nb.png,1"]
+    tables = {f"train_fold{i}.csv": rows[i] for i in range(2)}
+    tables |= {f"val_fold{i}.csv": rows[1 - i] for i in range(2)}
+    assert "could give the labels" in refusal(dataset(source, ["a.png", "b.png"], tables), cache)
+
+
+def test_a_column_may_hold_the_folders_of_images_with_one_name(source, cache):
+    rows = "video,frame,label\nv1,0.png,1\nv2,0.png,0\nv2,1.png,2"
+    dataset(source, ["v1/0.png", "v2/0.png", "v2/1.png"], {"labels.csv": rows})
+    assert labels(compiled(source, cache)[1]) == {"v1/0.png": 1, "v2/0.png": 0, "v2/1.png": 2}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a.png pug train\nb.png chow test",
+        "file label split\na.png pug train\nb.png chow test",
+        '"file" "label" "split"\n"a.png" "pug" "train"\n"b.png" "chow" "test"',
+    ],
+)
+def test_a_list_may_have_a_split_after_the_label(source, cache, text):
+    report = compiled(dataset(source, ["a.png", "b.png"], {"labels.txt": text}), cache)[0]
+    assert report["classes"] == ["chow", "pug"]
+    assert by_split(cache) == {"train": {"a.png": 1}, "test": {"b.png": 0}}
+
+
+def test_celeba_s_list_of_attributes_gives_a_target(source, cache):
+    text = "2\nBald Male Young \n000001.png -1  1  1\n000002.png  1 -1 -1\n"
+    dataset(source, ["img/000001.png", "img/000002.png"], {"list_attr_celeba.txt": text})
+    report, data = compiled(source, cache)
+    assert report["classes"] == ["Bald", "Male", "Young"]
+    assert [sample["label"].tolist() for sample in data.values()] == [[0, 1, 1], [1, 0, 0]]
+
+
+def test_the_row_numbers_of_mxnet_s_lists_are_not_labels(source, cache):
+    text = "1\t2.000000\timg/b.png\n0\t0.000000\timg/a.png\n"
+    data = compiled(dataset(source, ["img/a.png", "img/b.png"], {"train.lst": text}), cache)[1]
+    assert labels(data) == {"img/a.png": 0, "img/b.png": 2}
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        {"a.png": "pug", "b.png": "chow"},
+        [{"image": "a.png", "label": "pug"}, {"image": "b.png", "label": "chow"}],
+    ],
+)
+def test_the_advice_for_a_json_file_of_labels_reads_it(source, cache, content):
+    dataset(source, ["a.png", "b.png"], {"labels.json": json.dumps(content, indent=1)})
+    assert labels(follow(source, cache)[-1]) == {"a.png": 1, "b.png": 0}
+
+
 IMAGENET = ["train/n01/n01_1.png", "train/n02/n02_1.png", "val/val_1.png", "val/val_2.png"]
 
 
@@ -152,6 +269,7 @@ def test_imagenet_s_flat_validation_folder_takes_the_classes_of_its_table(source
             "ImageId,PredictionString\nval_1,n02 1 1 9 9 n02 2 2 8 8 \nval_2,n01 1 1 9 9 \n"
         ),
         "LOC_train_solution.csv": "ImageId,PredictionString\nn01_1,n01 1 1 9 9 \n",
+        "ILSVRC/ImageSets/CLS-LOC/train_cls.txt": "n01/n01_1 1\nn02/n02_1 2\n",
         "LOC_synset_mapping.txt": "n01 tench, Tinca tinca\nn02 goldfish\n",
     }
     report = compiled(dataset(source, [wrapper + name for name in IMAGENET], tables), cache)[0]

@@ -1,16 +1,80 @@
 // Tables and lists with a row for each image: its path, its labels, and perhaps its split and more.
 // `find_csv` is in table_survey.cpp.
+#include <ranges>
+#include <unordered_set>
 #include "sources/layouts/image_search.hpp"
+
 #include "sources/layouts/layouts.hpp"
+#include "sources/layouts/tables/table_advice.hpp"
 #include "sources/layouts/tables/table_agreement.hpp"
 #include "sources/layouts/tables/table_choice.hpp"
+#include "sources/layouts/tables/table_columns.hpp"
 #include "sources/layouts/tables/table_fields.hpp"
 #include "sources/layouts/tables/table_splits.hpp"
 #include "sources/paths.hpp"
+#include "sources/spelling.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {
 namespace {
+
+/// Adds the column of a table that gives the same paths their splits.
+void join_splits(Sheet& sheet, const TableShape& shape, const Tick& tick) {
+  Sheet side;
+  side.add(shape, tick);
+  std::unordered_map<std::string_view, std::string_view> splits(side.size());
+  for (std::size_t row = 0; row < side.size(); ++row) {
+    const std::string_view split = side.columns.at(0)[row];
+    if (splits.try_emplace(side.paths[row], split).first->second != split) {
+      fail("{}", side.at_row(row, "an earlier row gives this image another split"));
+    }
+  }
+  Column& joined = sheet.columns.emplace_back();
+  joined.heading = side.columns[0].heading;
+  joined.number = sheet.columns.size() + 1;
+  for (std::size_t row = 0; row < sheet.size(); ++row) {
+    if (const auto found = splits.find(sheet.paths[row]); found != splits.end()) {
+      joined.set(row, found->second);
+    } else {
+      sheet.complain(row, fmt::format("{} has no row for this path", side.names()));
+    }
+  }
+  for (SheetTable& table : sheet.tables) {
+    table.places.emplace(sheet.columns.size() - 1, joined.number - 1);
+  }
+}
+
+/// If rows share a file's name, a column such as "patient" or "video" may hold the files' folders.
+void complete_paths(TableReading& reading) {
+  Sheet& sheet = reading.sheet;
+  if (reading.roles.fields.empty() || sheet.paths[0].find_first_of("/\\") != std::string::npos) {
+    return;
+  }
+  const auto repeats = repeated_rows(sheet);
+  if (repeats.empty()) {
+    return;
+  }
+  std::unordered_set<std::string_view> folders;
+  reading.request->contents().for_each([&](const Folder& folder) {
+    if (!folder.images.empty()) {
+      folders.insert(folder.name);
+    }
+  });
+  for (const std::size_t index : reading.roles.fields) {
+    const Column& column = sheet.columns[index];
+    const auto is_folder_name = [&](auto cell) { return folders.contains(cell); };
+    const auto differ = [&](auto rows) { return column[rows.first] != column[rows.second]; };
+    if (std::ranges::all_of(column.sample(), is_folder_name) &&
+        std::ranges::any_of(repeats, differ)) {
+      Column paths;
+      for (std::size_t row = 0; row < sheet.size(); ++row) {
+        paths.set(row, fmt::format("{}/{}", column[row], sheet.paths[row]));
+      }
+      sheet.paths = std::move(paths);
+      return;
+    }
+  }
+}
 
 /// A row may leave out its last cells, but not its label. A table may lack the labels' columns only
 /// if it has no others in their place.
@@ -32,15 +96,35 @@ void check_label_cells(TableReading& reading) {
     for (const auto& [column, place] : table.places) {
       if (!last && !reading.roles.labels.empty() && table.split != "test" &&
           !sheet.tables[0].places.contains(column)) {
-        fail("{} has the column {} and not {}. Give the labels the same heading in all tables",
-             quote(table.file.native()), excerpt(sheet.columns[column].name()),
-             excerpt(sheet.columns[reading.roles.labels[0]].name()));
+        const Path& first = sheet.tables[0].file;
+        fail_with({{"To read only " + quote(first.native()), {{"labels", first}}}},
+                  "{} has the column {} and not {}. Give the labels the same heading in all tables",
+                  quote(table.file.native()), excerpt(sheet.columns[column].name()),
+                  excerpt(sheet.columns[reading.roles.labels[0]].name()));
       }
     }
   }
   for (const auto& [row, problem] : reading.labels.problems) {
     sheet.complain(row, problem);
   }
+}
+
+/// A cell such as "ace of clubs" is one class if a class folder has that name.
+SourceOptions label_options(const TableReading& reading) {
+  SourceOptions options = reading.request->options;
+  const std::vector<std::size_t>& columns = reading.roles.labels;
+  if (columns.size() != 1 || options.label_type || options.label_separator) {
+    return options;
+  }
+  const Column& column = reading.sheet.columns[columns[0]];
+  const auto names_a_folder = [&](std::size_t row) {
+    return column[row].empty() || reading.folders.classes().contains(composed(column[row]));
+  };
+  if (!holds_numbers(column) &&
+      std::ranges::all_of(std::views::iota(std::size_t{0}, column.size()), names_a_folder)) {
+    options.label_type = LabelType::single;
+  }
+  return options;
 }
 
 std::vector<std::vector<FoundImage>> find_rows_images(const TableReading& reading,
@@ -151,10 +235,14 @@ void read_csv(const Request& request, Listing& listing) {
     sheet.add(shape, request.tick);
     in_class_folders = in_class_folders || reading.folders.is_in_a_class(shape.evidence.folder);
   }
-  const auto split_column = find_split_column(sheet, options);
+  if (chosen.splits) {
+    join_splits(sheet, *chosen.splits, request.tick);
+  }
+  const auto split_column = find_split_column(sheet, in_class_folders, options);
   reading.roles = choose_roles(sheet, split_column, reading.folders, in_class_folders, options);
-  reading.labels = read_labels(sheet, reading.roles.labels, options);
+  reading.labels = read_labels(sheet, reading.roles.labels, label_options(reading));
   check_label_cells(reading);
+  complete_paths(reading);
   add_rows(reading, read_splits(sheet, split_column));
   const std::vector<bool> redundant = check_repeats(reading);
   // A table that is given as the source stands for its own images alone.

@@ -32,7 +32,8 @@ class TableLoader {
   }
 
   void load(const Tick& tick) {
-    const std::string text = read_text(shape_->file, kLargestListFile);
+    std::optional<std::string> lines = as_json_lines(shape_->file);
+    const std::string text = lines ? std::move(*lines) : read_text(shape_->file, kLargestListFile);
     const bool has_header = shape_->has_header && shape_->first_line > 0;
     const Row header{0, ',', headings_};
     read_dialect(shape_->file, text, shape_->dialect, shape_->first_line, headings_,

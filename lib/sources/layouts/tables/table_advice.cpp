@@ -78,10 +78,18 @@ std::vector<Remedy> label_choices(const Sheet& sheet, std::span<const std::size_
       reals.push_back(i);
     }
   }
-  std::ranges::stable_sort(steady, {}, [&](std::size_t i) {
+  std::vector<std::size_t> unlikely;
+  std::ranges::copy_if(steady, std::back_inserter(unlikely), [&](std::size_t i) {
+    const Column& column = sheet.columns[i];
     const bool in_group = flags.size() > 1 && std::ranges::binary_search(flags, i);
-    return in_group || is_record(sheet.columns[i]);
+    const bool constant =
+        std::ranges::all_of(std::views::iota(std::size_t{0}, column.size()),
+                            [&](std::size_t row) { return column[row] == column[0]; });
+    return in_group || constant || is_record(column) ||
+           (!holds_numbers(column) && never_repeats(column));
   });
+  std::ranges::stable_sort(steady, {},
+                           [&](std::size_t i) { return std::ranges::binary_search(unlikely, i); });
   steady.resize(std::min(steady.size(), kMaxOffered));
   std::vector<Remedy> remedies = {without_labels()};
   if (reals.size() > 1) {

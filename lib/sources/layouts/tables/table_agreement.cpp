@@ -3,6 +3,7 @@
 #include "decode/appearance.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/layouts/tables/table_advice.hpp"
+#include "sources/layouts/tables/table_cells.hpp"
 #include "sources/layouts/tables/table_choice.hpp"
 #include "sources/paths.hpp"
 #include "sources/text.hpp"
@@ -138,6 +139,7 @@ class FolderJoiner {
     const Sheet& sheet = reading_->sheet;
     const Roles& roles = reading_->roles;
     const bool unheaded = !roles.labels.empty() && !sheet.columns[roles.labels[0]].has_header;
+    const bool real = labels_->type == LabelType::real;
     std::optional<std::size_t> row;
     // Folders that count from 1 may have labels that count from 0.
     if (crossed_ && !(one_to_one && to_integer(labels_->class_of(*crossed_)))) {
@@ -145,15 +147,22 @@ class FolderJoiner {
     } else if (mixed_ && first_rows_.size() > 1 &&
                (roles.by_elimination || used_.size() == first_rows_.size())) {
       row = mixed_;
-    } else if (!one_to_one && !mixed_ && roles.by_elimination && !unheaded) {
+    } else if ((!one_to_one || (real && !used_.empty())) && !mixed_ && roles.by_elimination &&
+               !unheaded) {
       row = first_rows_.begin()->second;
     }
     if (row) {
       const std::string option = option_for(sheet, roles.labels);
+      std::vector<Remedy> remedies = {
+          folders().without_tables(),
+          {"To take the labels from the table", {{"label_column", option}}}};
+      // A column such as "prediction" or "quality" is less likely to be meant than the folders.
+      if (!unheaded && (roles.labels.size() == 1 || real) && label_heading_rank(option) == 0 &&
+          folders().has_named_classes()) {
+        std::ranges::reverse(remedies);
+      }
       fail_with(
-          {folders().without_tables(),
-           {"To take the labels from the table", {{"label_column", option}}}},
-          "{}",
+          remedies, "{}",
           sheet.at_row(*row, fmt::format("the labels in the column {} disagree with the class "
                                          "folders, as for {} in the folder {}",
                                          excerpt(option), excerpt(sheet.paths[*row]),
@@ -238,6 +247,10 @@ std::vector<bool> check_repeats(TableReading& reading) {
   std::vector<bool> redundant(sheet.size());
   std::vector<std::pair<std::size_t, std::size_t>> pairs;
   std::vector<Path> repeated;
+  std::map<std::string, int> tables_of_split;
+  for (const SheetTable& table : sheet.tables) {
+    ++tables_of_split[table.split];
+  }
   std::unordered_map<std::string_view, std::size_t> first_rows(sheet.size());
   for (std::size_t row = 0; row < sheet.size(); ++row) {
     const std::size_t first = items[row].problem.empty()
@@ -249,8 +262,12 @@ std::vector<bool> check_repeats(TableReading& reading) {
     const SheetTable& one = sheet.table_of(first);
     const SheetTable& other = sheet.table_of(row);
     const bool same_split = items[first].splits == items[row].splits;
-    if (&one != &other && (same_split || one.split.empty() || other.split.empty() ||
-                           !labels.are_equal(labels.rows[first], labels.rows[row]))) {
+    // Splits may share an image, unless they have several tables, as for the folds of a dataset.
+    const auto may_share = [&](const SheetTable& table) {
+      return !same_split && !table.split.empty() && tables_of_split[table.split] == 1;
+    };
+    if (&one != &other && !(may_share(one) && may_share(other) &&
+                            labels.are_equal(labels.rows[first], labels.rows[row]))) {
       refuse_rival_tables(*reading.request, one.file, other.file);
     }
     if (!reading.roles.regions.empty() && labels.type != LabelType::none && same_split) {

@@ -85,7 +85,8 @@ std::optional<bool> to_flag(std::string_view cell) {
     return plain ? std::optional(*number == 1) : std::nullopt;
   }
   const std::string word = lower_case(std::string(cell));
-  return word == "true" || word == "false" ? std::optional(word == "true") : std::nullopt;
+  const bool yes = word == "true" || word == "yes";
+  return yes || word == "false" || word == "no" ? std::optional(yes) : std::nullopt;
 }
 
 bool could_be_grouped(std::string_view cell, char delimiter) {
@@ -97,7 +98,12 @@ bool could_be_grouped(std::string_view cell, char delimiter) {
           (cell[at] == ',' && delimiter != ';'));
 }
 
-bool is_list(std::string_view cell) { return cell.starts_with('[') && cell.ends_with(']'); }
+bool is_list(std::string_view cell) {
+  const bool is_set =
+      cell.starts_with("{'") && cell.ends_with("'}") && cell.find("':") == std::string_view::npos;
+  return (cell.starts_with('[') && cell.ends_with(']')) ||
+         (cell.starts_with("('") && cell.ends_with(')')) || is_set;
+}
 
 std::vector<std::string_view> labels_in(std::string_view cell, std::string_view separator) {
   if (is_list(cell)) {

@@ -5,10 +5,12 @@
 #include "sources/folder_names.hpp"
 #include "sources/layouts/tables/table_cells.hpp"
 #include "sources/layouts/tables/table_regions.hpp"
+#include "sources/layouts/tables/table_splits.hpp"
 #include "sources/layouts/tables/table_survey.hpp"
 #include "sources/paths.hpp"
 #include "sources/splits.hpp"
 #include "sources/text.hpp"
+#include "sources/text_order.hpp"
 
 namespace dlcache {
 namespace {
@@ -43,11 +45,9 @@ void check_paths(const TableShape& shape, const SourceOptions& options) {
       !shape.has_header && std::ranges::any_of(shape.rows, [](const Row& row) {
         return std::ranges::count_if(row.cells, is_image_path) > 1;
       });
-  if (!options.path_column && !options.label_column && !options.label_type &&
-      (list_of_pairs ||
-       (shape.evidence.extensions && !shape.rivals.empty() &&
-        std::ranges::any_of(columns, is_masks)) ||
-       (!shape.rivals.empty() && std::ranges::any_of(shape.rivals, is_masks)))) {
+  const bool has_masks = list_of_pairs || std::ranges::any_of(shape.rivals, is_masks) ||
+                         (shape.evidence.extensions && !shape.rivals.empty() && is_masks(path));
+  if (has_masks && !options.path_column && !options.label_column && !options.label_type) {
     fail(
         "{} has the paths of masks, but dlcache reads from a table only labels for whole images. "
         "Give the folders with --images and --masks",
@@ -96,7 +96,7 @@ void check_table(const TableShape& shape, const SourceOptions& options) {
 }
 
 /// ImageNet and Tiny-ImageNet have boxes for the training images, whose classes the folders give.
-void drop_side_files(ChosenTables& chosen, Listing& listing) {
+void drop_side_files(const Request& request, ChosenTables& chosen, Listing& listing) {
   const ImageFolders& folders = chosen.folders;
   const auto is_side_file = [&](const TableShape& shape) {
     return folders.is_in_a_class(shape.evidence.folder) &&
@@ -109,6 +109,13 @@ void drop_side_files(ChosenTables& chosen, Listing& listing) {
   if (folders.classes().empty() || std::ranges::none_of(chosen.tables, gives_classes)) {
     return;
   }
+  // ImageNet's lists there only count the images of each split's folder.
+  request.contents().for_each([&](const Folder& folder) {
+    if (lower_case(folder.name) == "imagesets") {
+      std::ranges::for_each(folder.files({".txt"}),
+                            [&](const Path& list) { listing.explain(list); });
+    }
+  });
   std::set<std::string> suffixes;
   std::erase_if(chosen.tables, [&](const TableShape& shape) {
     if (!is_side_file(shape)) {
@@ -190,7 +197,7 @@ void settle_rivals(const Request& request, std::vector<TableShape>& tables, List
     listing.notice_paths("passed over", std::exchange(passed, {}),
                          "table(s) whose images are not here");
   }
-  if (std::ranges::count(tables, "train", split_of) > 0) {
+  if (std::ranges::any_of(tables, [&](auto& one) { return split_of(one).starts_with("train"); })) {
     drop([&](const TableShape& shape) { return split_of(shape).empty(); });
     listing.notice_paths("passed over", passed, "table(s) whose names give no split");
   }
@@ -201,6 +208,12 @@ void settle_rivals(const Request& request, std::vector<TableShape>& tables, List
       refuse_rival_tables(request, other.file, shape.file);
     }
   }
+  // "eval" in the name of a table with other columns is no split: CelebA's list_eval_partition.csv.
+  for (const auto& [split, shape] : first) {
+    if (first.contains("") && !usual_split(split) && shape->headings != first.at("")->headings) {
+      refuse_rival_tables(request, first.at("")->file, shape->file);
+    }
+  }
   std::ranges::stable_partition(tables, [&](const TableShape& shape) {
     return split_of(shape).empty() || split_of(shape) == "train";
   });
@@ -208,7 +221,7 @@ void settle_rivals(const Request& request, std::vector<TableShape>& tables, List
 
 ChosenTables choose_in_folder(const Request& request, Listing& listing) {
   TableSurvey survey = survey_tables(request);
-  ChosenTables chosen{std::move(survey.tables), ImageFolders(request)};
+  ChosenTables chosen{std::move(survey.tables), ImageFolders(request), {}};
   std::vector<TableShape>& tables = chosen.tables;
   std::ranges::move(examine_tables(request, survey.unopened), std::back_inserter(tables));
   const auto has_split = [&](const std::string& split) {
@@ -221,9 +234,15 @@ ChosenTables choose_in_folder(const Request& request, Listing& listing) {
     }
     listing.explain(list);
   }
-  drop_side_files(chosen, listing);
+  drop_side_files(request, chosen, listing);
   if (!request.options.format) {
     check_one_dataset(request, tables);
+  }
+  if (tables.size() == 2 && gives_only_splits(tables[0]) != gives_only_splits(tables[1])) {
+    const auto splits = std::ranges::find_if(tables, gives_only_splits);
+    listing.explain(splits->file);
+    chosen.splits = std::move(*splits);
+    tables.erase(splits);
   }
   settle_rivals(request, tables, listing);
   std::erase_if(survey.blank, [&](const Path& file) { return has_split(split_of_table(file)); });
@@ -261,9 +280,13 @@ ChosenTables choose_tables(const Request& request, Listing& listing) {
 }
 
 void refuse_rival_tables(const Request& request, const Path& one, const Path& other) {
-  fail_with({{"To read only " + shown(request, other), {{"labels", other}}},
-             {"To read only " + shown(request, one), {{"labels", one}}}},
-            "both {} and {} could give the labels", shown(request, one), shown(request, other));
+  std::vector<Remedy> remedies = {{"To read only " + shown(request, other), {{"labels", other}}},
+                                  {"To read only " + shown(request, one), {{"labels", one}}}};
+  if (mentions_labels(other.stem().native()) && !mentions_labels(one.stem().native())) {
+    std::ranges::reverse(remedies);
+  }
+  fail_with(remedies, "both {} and {} could give the labels", shown(request, one),
+            shown(request, other));
 }
 
 }  // namespace dlcache

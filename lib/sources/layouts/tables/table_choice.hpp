@@ -10,6 +10,8 @@ struct ChosenTables {
   /// Each has a `path`. Those of the training split come first.
   std::vector<TableShape> tables;
   ImageFolders folders;
+  /// A further table, which gives the splits of their rows.
+  std::optional<TableShape> splits;
 };
 
 /// It explains the files that the chosen tables make redundant. Throws Error for a table that gives

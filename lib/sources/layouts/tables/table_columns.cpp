@@ -1,5 +1,6 @@
 #include "sources/layouts/tables/table_columns.hpp"
 
+#include <unordered_map>
 #include <unordered_set>
 
 #include "sources/folder_names.hpp"
@@ -13,9 +14,20 @@ namespace {
 
 constexpr std::array kCaptionWords = {"caption",     "captions", "text",          "prompt",
                                       "description", "sentence", "transcription", "comment"};
-constexpr std::array kRecordWords = {"id",      "patient", "subject", "number", "fold",   "kfold",
-                                     "width",   "height",  "date",    "time",   "source", "author",
-                                     "license", "site",    "index",   "hash",   "uid"};
+/// A heading with one of these words is not a label's, unless its column is the only one.
+constexpr std::array kBookkeepingWords = {
+    "patient", "fold", "kfold",     "width",   "height",  "bytes",     "filesize",
+    "date",    "time", "timestamp", "created", "updated", "license",   "hash",
+    "phash",   "md",   "sha",       "uid",     "uuid",    "annotator", "photographer"};
+/// These are labels in some datasets: "author" of paintings, "subject" of faces, "landmark_id".
+constexpr std::array kOriginWords = {"id",     "subject", "number", "source",
+                                     "author", "site",    "index"};
+
+template <typename List>
+bool has_word(const Column& column, const List& list) {
+  return std::ranges::any_of(words_of(column.heading),
+                             [&](const std::string& word) { return is_among(list, word); });
+}
 
 std::size_t count_different(std::span<const std::string_view> cells) {
   return std::unordered_set(cells.begin(), cells.end()).size();
@@ -23,21 +35,53 @@ std::size_t count_different(std::span<const std::string_view> cells) {
 
 }  // namespace
 
+bool is_bookkeeping(const Column& column) {
+  const bool is_id = has_word(column, std::array{"id"});
+  return has_word(column, kBookkeepingWords) ||
+         (is_id && (path_heading_rank(column.heading) > 0 || never_repeats(column)));
+}
+
 bool is_record(const Column& column) {
-  return std::ranges::any_of(words_of(column.heading),
-                             [](const std::string& word) { return is_among(kRecordWords, word); });
+  return has_word(column, kBookkeepingWords) || has_word(column, kOriginWords);
+}
+
+bool never_repeats(const Column& column) {
+  constexpr std::size_t kManyRows = 20;
+  std::unordered_set<std::string_view> seen;
+  for (std::size_t row = 0; row < column.size(); ++row) {
+    if (!column[row].empty() && !seen.insert(column[row]).second) {
+      return false;
+    }
+  }
+  return seen.size() >= kManyRows;
+}
+
+bool go_together(const Column& one, const Column& other) {
+  std::unordered_map<std::string_view, std::string_view> forth;
+  std::unordered_map<std::string_view, std::string_view> back;
+  for (std::size_t row = 0; row < std::max(one.size(), other.size()); ++row) {
+    if (forth.try_emplace(one[row], other[row]).first->second != other[row] ||
+        back.try_emplace(other[row], one[row]).first->second != one[row]) {
+      return false;
+    }
+  }
+  return true;
 }
 
 bool holds_flags(const Column& column) {
-  bool any = false;
+  bool ones = false;
+  bool zeros = false;
+  bool minus_ones = false;
   for (std::size_t row = 0; row < column.size(); ++row) {
-    const bool is_flag = to_flag(column[row]).has_value();
-    if (!is_flag && !is_missing(column[row])) {
+    if (const auto flag = to_flag(column[row])) {
+      (*flag ? ones : zeros) = true;
+    } else if (column[row] == "-1") {
+      minus_ones = true;
+    } else if (!is_missing(column[row])) {
       return false;
     }
-    any = any || is_flag;
   }
-  return any;
+  return minus_ones ? !zeros : ones || zeros;
 }
 
 bool holds_numbers(const Column& column) {
@@ -67,9 +111,12 @@ bool holds_captions(const Column& column) {
   return words >= kWordsInASentence * cells.size() && 2 * count_different(cells) > cells.size();
 }
 
-bool counts_rows(const Column& column) {
+bool counts_rows(const Sheet& sheet, const Column& column) {
   const auto cells = column.sample();
-  return column.number == 1 && column.has_header && is_unnamed(column.heading) &&
+  const bool unnamed = column.has_header
+                           ? is_unnamed(column.heading)
+                           : sheet.columns.size() > 1 && count_different(cells) == cells.size();
+  return column.number == 1 && unnamed &&
          std::ranges::all_of(cells, [](auto cell) { return to_integer(cell).has_value(); });
 }
 

@@ -5,10 +5,19 @@
 
 namespace dlcache {
 
-/// Whether its heading says where an image came from, as "patient" and "date" do.
+/// Whether it only keeps track of the images, as "patient", "date" and "fold" do.
+bool is_bookkeeping(const Column& column);
+
+/// Whether it is bookkeeping or may be, as "source" and "landmark_id" may.
 bool is_record(const Column& column);
 
-/// Whether each cell is empty, 0 or 1.
+/// Whether it has 20 or more values, which all differ.
+bool never_repeats(const Column& column);
+
+/// Whether each value of one column always stands beside the same value of the other.
+bool go_together(const Column& one, const Column& other);
+
+/// Whether each cell is empty, 0 or 1. A column without a 0 may have -1 in its place.
 bool holds_flags(const Column& column);
 
 /// These judge by the first cells. Fractions are numbers, of which some are not whole.
@@ -16,8 +25,8 @@ bool holds_numbers(const Column& column);
 bool holds_fractions(const Column& column);
 bool holds_captions(const Column& column);
 
-/// Whether it has the row numbers that pandas writes first.
-bool counts_rows(const Column& column);
+/// Whether it has the row numbers that pandas and MXNet write first.
+bool counts_rows(const Sheet& sheet, const Column& column);
 
 /// Whether it holds other files, nested data, or the image's own name again.
 bool holds_references(const Sheet& sheet, const Column& column);

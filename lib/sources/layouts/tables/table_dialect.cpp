@@ -3,7 +3,9 @@
 #include <map>
 
 #include "base/json.hpp"
+#include "sources/label_limits.hpp"
 #include "sources/layouts/tail_index.hpp"
+#include "sources/paths.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {
@@ -20,6 +22,12 @@ std::size_t end_of_path(std::string_view line, bool last_gap) {
     }
   }
   return std::min(last_gap ? line.find_last_of(kGaps) : line.find_first_of(kGaps), line.size());
+}
+
+std::string_view unquoted(std::string_view text) {
+  const bool quoted =
+      text.size() > 1 && text.starts_with('"') && text.find('"', 1) == text.size() - 1;
+  return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
 /// Reads the dialects that have one row on each line.
@@ -58,10 +66,11 @@ class LineParser {
     row_.cells.emplace_back(trimmed(path));
     const std::string_view rest = trimmed(line.substr(end));
     if (dialect_.spread) {
-      const auto words = tokens_of(rest);
-      row_.cells.insert(row_.cells.end(), words.begin(), words.end());
+      for (const std::string_view word : tokens_of(rest)) {
+        row_.cells.emplace_back(unquoted(word));
+      }
     } else if (!rest.empty()) {
-      row_.cells.emplace_back(rest);
+      row_.cells.emplace_back(unquoted(rest));
     }
   }
 
@@ -98,6 +107,12 @@ class LineParser {
 
 bool is_csv(Dialect dialect) {
   return dialect.delimiter != Dialect::kList && dialect.delimiter != Dialect::kJsonLines;
+}
+
+/// Whether it is a single value or a list of them.
+bool is_flat(const Json& value) {
+  return value.is_primitive() ||
+         (value.is_array() && std::ranges::all_of(value, &Json::is_primitive));
 }
 
 }  // namespace
@@ -144,6 +159,29 @@ std::vector<Row> sample_dialect(std::string_view text, Dialect dialect, std::siz
     rows.insert(rows.begin(), Row{0, dialect.delimiter, keys});
   }
   return rows;
+}
+
+std::optional<std::string> as_json_lines(const Path& file) {
+  if (extension_of(file) != ".json") {
+    return std::nullopt;
+  }
+  Json whole;
+  try {
+    whole = parse_json(read_text(file, kLargestLabelFile), "the file");
+  } catch (const std::invalid_argument&) {
+    return std::nullopt;  // JSON Lines may have this extension too.
+  }
+  std::string lines;
+  for (const auto& entry : whole.items()) {
+    const Json row =
+        whole.is_object() ? Json{{"path", entry.key()}, {"label", entry.value()}} : entry.value();
+    if (!row.is_object() || !std::ranges::all_of(row, is_flat)) {
+      fail("{} is neither a list of flat objects nor a map from paths to labels",
+           quote(file.native()));
+    }
+    lines += dump_json(row) + "\n";
+  }
+  return lines;
 }
 
 std::vector<std::string_view> tokens_of(std::string_view text, std::string_view marks) {

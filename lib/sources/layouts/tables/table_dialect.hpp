@@ -1,6 +1,8 @@
 // The ways in which a file holds rows: CSV, a list with spaces after the path, or JSON Lines.
 #pragma once
 
+#include <optional>
+
 #include "sources/table.hpp"
 
 namespace dlcache {
@@ -25,6 +27,9 @@ void read_dialect(const Path& file, std::string_view text, Dialect dialect, std:
 /// Up to `count` rows, without those that cannot be read. For JSON Lines, the keys come first, as a
 /// row on line 0.
 std::vector<Row> sample_dialect(std::string_view text, Dialect dialect, std::size_t count);
+
+/// A .json file's rows, one on each line, if it is a list of flat objects or maps paths to labels.
+std::optional<std::string> as_json_lines(const Path& file);
 
 /// The runs of characters that are not among `marks`.
 std::vector<std::string_view> tokens_of(std::string_view text, std::string_view marks = " \t");

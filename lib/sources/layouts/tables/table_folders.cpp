@@ -123,6 +123,13 @@ bool ImageFolders::is_in_a_class(const Folder* folder) const {
   return place != nullptr && place->label;
 }
 
+bool ImageFolders::has_named_classes() const {
+  const auto is_word = [](const std::string& name) {
+    return name.size() > 2 && name.find_first_of("0123456789") == std::string::npos;
+  };
+  return 2 * std::ranges::count_if(classes_, is_word) > std::ssize(classes_);
+}
+
 std::string ImageFolders::split_of(const LabelledFolder* place, std::string_view key,
                                    std::string_view label) {
   if (place != nullptr && place->split != "train") {

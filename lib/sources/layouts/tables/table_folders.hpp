@@ -28,6 +28,10 @@ class ImageFolders {
   [[nodiscard]] const std::vector<LabelledFolder>& all() const { return plan_.folders; }
   [[nodiscard]] const std::set<std::string>& classes() const { return classes_; }
 
+  /// Whether most class folders are called by words. Those such as "3" or "p017" may instead be
+  /// shards or patients.
+  [[nodiscard]] bool has_named_classes() const;
+
   /// The remedy that reads the folders and not the tables.
   [[nodiscard]] const Remedy& without_tables() const { return without_tables_; }
 

@@ -11,6 +11,8 @@ struct CellType {
   std::string separator;
   /// Whether all labels are numbers, so that "NA" is none and not a name.
   bool numeric = false;
+  /// Whether the only classes are -1 and 1. Otherwise -1 stands for no label.
+  bool signs = false;
 };
 
 /// `cells` are the column's different cells. Throws Refusal if neither they nor the options decide.

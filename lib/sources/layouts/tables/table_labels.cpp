@@ -2,6 +2,7 @@
 
 #include <bit>
 #include <cmath>
+#include <numeric>
 
 #include "sources/layouts/tables/table_cells.hpp"
 #include "sources/layouts/tables/table_columns.hpp"
@@ -43,6 +44,9 @@ std::string class_in(std::string_view cell, bool numeric) {
 
 std::int64_t read_cell(std::string_view cell, const CellType& form, TableLabels& labels) {
   TableLabels::Value value;
+  if (form.signs && to_integer(cell) == -1) {
+    return labels.only("-1");
+  }
   if (form.type == LabelType::real ? is_missing(cell) : class_in(cell, form.numeric).empty()) {
     return TableLabels::kNone;
   }
@@ -83,7 +87,12 @@ void read_column(const Sheet& sheet, const Column& column, const SourceOptions& 
       cell_of[row] = found->second;
     }
   }
-  const CellType form = find_cell_type(column, cells, options);
+  CellType form = find_cell_type(column, cells, options);
+  const auto has = [&](auto test) { return std::ranges::any_of(cells, test); };
+  form.signs = form.type == LabelType::single &&
+               has([](auto cell) { return to_integer(cell) == 1; }) && !has([](auto cell) {
+                 return !is_missing(cell) && std::abs(to_integer(cell).value_or(0)) != 1;
+               });
   labels.type = form.type;
   if (form.type == LabelType::real) {
     labels.names = {column.name()};
@@ -105,7 +114,7 @@ void read_column(const Sheet& sheet, const Column& column, const SourceOptions& 
   }
 }
 
-/// Whether an empty cell is unknown. Where no cell says 0, people leave those cells empty.
+/// Where no cell says 0, an empty cell or -1 stands for it. Otherwise an empty cell is unknown.
 bool has_zeros(const Sheet& sheet, std::span<const std::size_t> columns) {
   return std::ranges::any_of(columns, [&](std::size_t column) {
     return std::ranges::any_of(sheet.columns[column].sample(),
@@ -116,7 +125,7 @@ bool has_zeros(const Sheet& sheet, std::span<const std::size_t> columns) {
 /// Each column is a class or a real value. A class that a table has no column for is absent.
 void read_columns(const Sheet& sheet, std::span<const std::size_t> columns, bool flags,
                   TableLabels& labels) {
-  const bool blank_is_unknown = flags && has_zeros(sheet, columns);
+  const bool zeros = flags && has_zeros(sheet, columns);
   TableLabels::Value value;
   for (std::size_t row = 0; row < sheet.size(); ++row) {
     value.clear();
@@ -125,13 +134,13 @@ void read_columns(const Sheet& sheet, std::span<const std::size_t> columns, bool
       for (std::uint32_t i = 0; i < columns.size(); ++i) {
         const std::string_view cell = sheet.columns[columns[i]][row];
         if (is_missing(cell)) {
-          if (blank_is_unknown && sheet.table_of(row).places.contains(columns[i])) {
+          if (zeros && sheet.table_of(row).places.contains(columns[i])) {
             value.push_back({i, kNan});
           }
           continue;
         }
         labelled = true;
-        if (flags && !to_flag(cell)) {
+        if (flags && !to_flag(cell) && (cell != "-1" || zeros)) {
           fail("the label {} is neither 0 nor 1", excerpt(cell));
         }
         if (!flags || to_flag(cell) == true) {
@@ -180,6 +189,43 @@ void read_several(const Sheet& sheet, std::span<const std::size_t> columns,
   labels.type = one_hot ? LabelType::single : labels.type;
 }
 
+/// If each cell is a vector such as "[0, 1, 0]" or "0.5 1.5", a sheet with a column for each of its
+/// elements. Other whole numbers are the numbers of classes.
+std::optional<Sheet> split_vectors(const Sheet& sheet, const Column& column) {
+  Sheet parts;
+  bool flags = true;
+  bool fractions = false;
+  for (std::size_t row = 0; row < column.size(); ++row) {
+    const std::string_view cell = column[row];
+    if (is_missing(cell)) {
+      continue;
+    }
+    const auto elements = tokens_of(cell, " ,;|[]()");
+    // "0,5" and "1,234.5" are single numbers.
+    const bool one_number =
+        elements.size() == 2 && cell.find_first_of(" ;|[(") == std::string::npos;
+    if (elements.size() < 2 || elements.size() > kMaxColumns || one_number ||
+        (!parts.columns.empty() && parts.columns.size() != elements.size())) {
+      return std::nullopt;
+    }
+    parts.columns.resize(elements.size());
+    for (std::size_t i = 0; i < elements.size(); ++i) {
+      if (!to_number(elements[i])) {
+        return std::nullopt;
+      }
+      flags = flags && to_flag(elements[i]);
+      fractions = fractions || !to_integer(elements[i]);
+      parts.columns[i].set(row, elements[i]);
+    }
+  }
+  if (parts.columns.empty() || (!flags && !fractions)) {
+    return std::nullopt;
+  }
+  parts.tables.emplace_back().end = sheet.size();
+  parts.lines = sheet.lines;
+  return parts;
+}
+
 }  // namespace
 
 std::uint32_t TableLabels::add_name(const std::string& name) {
@@ -222,6 +268,12 @@ TableLabels read_labels(const Sheet& sheet, std::span<const std::size_t> columns
     read_several(sheet, columns, options.label_type, labels);
   } else if (!columns.empty()) {
     const Column& column = sheet.columns[columns[0]];
+    if (const auto parts = options.label_separator ? std::nullopt : split_vectors(sheet, column)) {
+      std::vector<std::size_t> all(parts->columns.size());
+      std::iota(all.begin(), all.end(), std::size_t{0});
+      read_several(*parts, all, options.label_type, labels);
+      return labels;
+    }
     try {
       read_column(sheet, column, options, labels);
     } catch (const Refusal& refusal) {

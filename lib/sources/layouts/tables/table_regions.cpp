@@ -50,7 +50,9 @@ bool is_run_lengths(const Cells& words) {
 /// Groups of four numbers, each perhaps with a class and a score.
 bool is_boxes(const Cells& words) {
   const auto numbers = static_cast<std::size_t>(std::ranges::count_if(words, is_number));
-  return numbers >= kCorners && 2 * numbers > words.size() &&
+  const bool flags =
+      std::ranges::all_of(words, [](auto word) { return to_flag(word).has_value(); });
+  return !flags && numbers >= kCorners && 2 * numbers > words.size() &&
          (numbers % kCorners == 0 || numbers % (kCorners + 1) == 0 || words.size() % 6 == 0);
 }
 

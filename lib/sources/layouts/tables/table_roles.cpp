@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include <unordered_set>
-
+#include "sources/folder_names.hpp"
 #include "sources/layouts/tables/table_advice.hpp"
 #include "sources/layouts/tables/table_cells.hpp"
 #include "sources/layouts/tables/table_columns.hpp"
 #include "sources/layouts/tail_index.hpp"
+#include "sources/paths.hpp"
 #include "sources/spelling.hpp"
 #include "sources/text.hpp"
 
@@ -15,9 +15,6 @@ namespace dlcache {
 namespace {
 
 using Columns = std::vector<std::size_t>;
-
-/// With fewer rows, it says nothing that all their labels differ.
-constexpr std::size_t kManyRows = 20;
 
 class RoleChooser {
  public:
@@ -33,7 +30,7 @@ class RoleChooser {
     roles_.regions = regions.kind;
     Columns rest;
     for (std::size_t i = 0; i < sheet_->columns.size(); ++i) {
-      if (i != split && !counts_rows(column(i)) &&
+      if (i != split && !counts_rows(*sheet_, column(i)) &&
           (!column(i).is_empty() || !column(i).heading.empty())) {
         rest.push_back(i);
       }
@@ -161,23 +158,67 @@ class RoleChooser {
     });
   }
 
+  [[nodiscard]] bool all_hold(const Columns& columns, bool (*test)(const Column&)) const {
+    return std::ranges::all_of(columns, [&](std::size_t i) { return test(column(i)); });
+  }
+
+  /// Of a column of names and one that numbers those names, such as "breed" and "breed_id", only
+  /// the names are kept.
+  [[nodiscard]] Columns without_numbering(const Columns& columns) const {
+    const Columns names = where(columns, [&](std::size_t i) { return !holds_numbers(column(i)); });
+    if (columns.size() != 2 || names.size() != 1) {
+      return columns;
+    }
+    const Column& numbers = column(columns[columns[0] == names[0] ? 1 : 0]);
+    const bool is_code = label_heading_rank(numbers.heading) > 0 || is_record(numbers);
+    return is_code && go_together(numbers, column(names[0])) ? names : columns;
+  }
+
+  /// Whether they are flags, with exactly one set in each row that has them.
+  [[nodiscard]] bool are_one_hot(const Columns& columns) const {
+    if (columns.empty() || !all_hold(columns, holds_flags)) {
+      return false;
+    }
+    for (std::size_t row = 0; row < sheet_->size(); ++row) {
+      const auto is_set = [&](std::size_t i) { return to_flag(column(i)[row]) == true; };
+      if (!column(columns[0])[row].empty() && std::ranges::count_if(columns, is_set) != 1) {
+        return false;
+      }
+    }
+    return true;
+  }
+
   Columns find_labels(const Columns& rest) {
     const Columns filled = where(rest, [&](std::size_t i) { return !column(i).is_empty(); });
-    const Columns headed = best_headed(rest);
+    const Columns headed = without_numbering(best_headed(rest));
     const bool weakly_headed =
         !headed.empty() && label_heading_rank(column(headed[0]).heading) == 1;
-    const auto is_flag = [&](std::size_t i) { return holds_flags(column(i)); };
-    // "first class" and "second class" may be the headings of one-hot columns.
-    if (!headed.empty() &&
-        !(weakly_headed && filled.size() > 1 && std::ranges::all_of(filled, is_flag))) {
-      return headed.size() == 1 ? headed : refuse_to_choose(headed);
+    // "target" and "first class" may be among the headings of one-hot columns.
+    const bool among_classes = weakly_headed ? filled.size() > 1 && all_hold(filled, holds_flags)
+                                             : filled.size() > 3 && are_one_hot(filled);
+    if (headed.empty() || among_classes) {
+      return find_unheaded_labels(filled);
     }
+    if (headed.size() > 1 && !(weakly_headed && all_hold(headed, holds_fractions))) {
+      refuse_to_choose(headed);
+    }
+    if (heading(column(headed[0]).heading) == "label" && holds_captions(column(headed[0]))) {
+      check_not_an_id(headed[0]);
+    }
+    return headed;
+  }
+
+  Columns find_unheaded_labels(const Columns& filled) {
     const Columns captions =
         where(filled, [&](std::size_t i) { return holds_captions(column(i)); });
     Columns left = withheld_from_test(where(filled, [&](std::size_t i) {
       return !std::ranges::binary_search(captions, i) && !holds_references(*sheet_, column(i));
     }));
-    const Columns flags = where(left, is_flag);
+    Columns flags = where(left, [&](std::size_t i) { return holds_flags(column(i)); });
+    // "fold" may hold only 0 and 1, and "date" may be one of several fruits.
+    if (!are_one_hot(flags)) {
+      std::erase_if(flags, [&](std::size_t i) { return is_bookkeeping(column(i)); });
+    }
     if (flags.size() < 2 && !folders_->classes().empty()) {
       if (Columns found = where(left, [&](std::size_t i) { return follows_folders(i); });
           found.size() == 1) {
@@ -185,25 +226,15 @@ class RoleChooser {
       }
     }
     roles_.by_elimination = true;
-    const bool only_test = std::ranges::count(sheet_->tables, "test", &SheetTable::split) ==
-                           std::ssize(sheet_->tables);
-    const Columns telling = where(left, [&](std::size_t i) {
-      return std::ranges::binary_search(flags, i)
-                 ? flags.size() > 1 || !is_record(column(i))
-                 : !is_record(column(i)) && (flags.size() < 2 || !restates(i, flags));
-    });
-    if (flags.size() > 1 && telling == flags) {
+    const auto adds_nothing = [&](std::size_t i) {
+      return std::ranges::binary_search(flags, i) || is_record(column(i)) || restates(i, flags);
+    };
+    if (flags.size() > 1 && std::ranges::all_of(left, adds_nothing)) {
       return flags;
     }
-    if (!captions.empty() || (telling.empty() && (left.size() > 1 || in_class_folders_ ||
-                                                  (only_test && !folders_->classes().empty())))) {
-      left = telling;
-    }
-    const auto is_real = [&](std::size_t i) {
-      return options_->label_type == LabelType::real ? holds_numbers(column(i))
-                                                     : holds_fractions(column(i));
-    };
-    if (left.size() > 1 && !std::ranges::all_of(left, is_real)) {
+    left = without_numbering(without_records(left, !captions.empty()));
+    const bool real = options_->label_type == LabelType::real;
+    if (left.size() > 1 && !all_hold(left, real ? holds_numbers : holds_fractions)) {
       refuse_to_choose(left);
     }
     if (left.size() == 1) {
@@ -212,16 +243,30 @@ class RoleChooser {
     return left;
   }
 
-  void check_not_an_id(std::size_t index) const {
-    if (options_->label_type || options_->label_separator ||
-        column(index).sample().size() < kManyRows || holds_fractions(column(index))) {
-      return;
+  /// Leaves out the columns that only keep track of the images.
+  [[nodiscard]] Columns without_records(const Columns& columns, bool has_captions) const {
+    if (has_captions) {
+      return where(columns, [&](std::size_t i) { return !is_record(column(i)); });
     }
-    std::unordered_set<std::string_view> seen;
-    for (std::size_t row = 0; row < column(index).size(); ++row) {
-      if (!column(index)[row].empty() && !seen.insert(column(index)[row]).second) {
-        return;
-      }
+    const bool only_test = std::ranges::count(sheet_->tables, "test", &SheetTable::split) ==
+                           std::ssize(sheet_->tables);
+    const bool has_classes = in_class_folders_ || (only_test && !folders_->classes().empty());
+    if (!has_classes && columns.size() == 1) {
+      return columns;
+    }
+    // The folders may only spread the files, with "landmark_id" as the label.
+    const auto is_code = [&](std::size_t i) { return is_among(words_of(column(i).heading), "id"); };
+    const bool folders_suffice = has_classes && all_hold(columns, is_record);
+    return where(columns, [&](std::size_t i) {
+      return !is_bookkeeping(column(i)) &&
+             (!folders_suffice || (is_code(i) && !folders_->has_named_classes()));
+    });
+  }
+
+  void check_not_an_id(std::size_t index) const {
+    if (options_->label_type || options_->label_separator || holds_fractions(column(index)) ||
+        !never_repeats(column(index))) {
+      return;
     }
     std::vector<Remedy> remedies = {{"If they are classes all the same", {{"label_type", "class"}}},
                                     without_labels()};
@@ -229,17 +274,25 @@ class RoleChooser {
       remedies.push_back({"If they are values to predict", {{"label_type", "real"}}});
     }
     fail_with(
-        remedies,
+        with_folders(std::move(remedies)),
         "in the column {} of {}, no two rows have the same value, so it does not look like classes",
         excerpt(column(index).name()), sheet_->names());
   }
 
-  [[noreturn]] Columns refuse_to_choose(const Columns& columns) const {
+  [[nodiscard]] std::vector<Remedy> with_folders(std::vector<Remedy> remedies) const {
+    if (in_class_folders_) {
+      const bool likelier = roles_.by_elimination && folders_->has_named_classes();
+      remedies.insert(likelier ? remedies.end() : remedies.begin(), folders_->without_tables());
+    }
+    return remedies;
+  }
+
+  [[noreturn]] void refuse_to_choose(const Columns& columns) const {
     std::vector<std::string> names;
     for (const std::size_t i : columns) {
       names.push_back(column(i).name());
     }
-    fail_with(label_choices(*sheet_, columns, *options_),
+    fail_with(with_folders(label_choices(*sheet_, columns, *options_)),
               "in {}, any of the columns {} could be the label", sheet_->names(), quote_all(names));
   }
 

@@ -9,6 +9,7 @@
 #include "sources/layouts/tail_index.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
+#include "sources/splits.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {
@@ -115,6 +116,11 @@ struct Reading {
 
 struct FirstRows {
   explicit FirstRows(const Path& file) {
+    if (const auto lines = as_json_lines(file)) {
+      is_whole = true;
+      readings.emplace_back(*lines, Dialect{Dialect::kJsonLines});
+      return;
+    }
     std::string text = read_start(file, kSampleBytes);
     if (std::ranges::count(text, '\n') < 3) {
       text = read_start(file);
@@ -166,11 +172,13 @@ struct Attempt {
     std::size_t extensions = 0;
     for (const Row& row : std::span(of.rows).subspan(first)) {
       const std::string_view cell = row.cell(column);
+      const auto folder = cell.empty() ? std::nullopt : probe.find(cell);
+      found_rows += folder ? 1U : 0U;
       if (cell.empty() || !names.insert(cell).second) {
         continue;
       }
       extensions += is_image_path(cell) && !is_url(cell) ? 1U : 0U;
-      if (const auto folder = probe.find(cell)) {
+      if (folder) {
         evidence.folder = evidence.hits++ == 0 ? *folder : evidence.folder;
         evidence.weak = evidence.weak && is_weak(cell);
         example = example != nullptr ? example : &row;
@@ -201,6 +209,8 @@ struct Attempt {
   std::size_t first = 0;
   /// The first row whose image exists.
   const Row* example = nullptr;
+  /// How many rows have an image.
+  std::size_t found_rows = 0;
   PathEvidence evidence;
 
  private:
@@ -242,6 +252,17 @@ struct Attempt {
   }
 };
 
+/// In a plain list of paths such as "cats/my cat", whole lines name more images than their parts.
+const Attempt& best_of(std::span<const Attempt> attempts) {
+  const Attempt& best = *std::ranges::max_element(attempts, {}, &Attempt::rank);
+  const auto whole_lines = std::ranges::find_if(attempts, [&](const Attempt& one) {
+    return one.reading->width == 1 && one.found_rows > best.found_rows;
+  });
+  return best.reading->dialect.delimiter == Dialect::kList && whole_lines != attempts.end()
+             ? *whole_lines
+             : best;
+}
+
 bool is_rival(const Attempt& other, const Attempt& best) {
   if (other.reading != best.reading || other.column == best.column) {
     return false;
@@ -264,16 +285,22 @@ bool is_rival(const Attempt& other, const Attempt& best) {
   return std::ranges::any_of(std::span(best.reading->rows).subspan(best.first), differ);
 }
 
-/// The words after a list's paths are columns if all rows have as many, and they end in numbers.
+/// The words after a list's paths are columns if all rows have as many, and all but the first are
+/// numbers or splits.
 void spread_list(TableShape& shape) {
   const std::size_t count = shape.rows.empty() ? 0 : tokens_of(shape.rows[0].cell(1)).size();
-  const auto fits = [&](const Row& row) {
+  // "freight train" is one name.
+  bool only_trains = shape.is_whole && !shape.has_header;
+  for (const Row& row : shape.rows) {
     const auto words = tokens_of(row.cell(1));
-    return words.size() == count && std::ranges::all_of(std::span(words).subspan(1), [](auto word) {
-             return to_number(word).has_value();
-           });
-  };
-  if (count < 2 || !std::ranges::all_of(shape.rows, fits)) {
+    const auto fits = [](auto word) { return to_number(word) || usual_split(std::string(word)); };
+    if (count < 2 || words.size() != count ||
+        !std::ranges::all_of(std::span(words).subspan(1), fits)) {
+      return;
+    }
+    only_trains = only_trains && words.back() == "train";
+  }
+  if (shape.rows.empty() || only_trains) {
     return;
   }
   const auto spread = [](std::vector<std::string>& cells) {
@@ -284,9 +311,12 @@ void spread_list(TableShape& shape) {
   shape.dialect.spread = true;
   std::ranges::for_each(shape.rows, spread, &Row::cells);
   spread(shape.headings);
-  if (shape.headings.size() != count + 1) {
+  shape.first_line = shape.rows[0].line;
+  // CelebA and R give the paths no heading.
+  if (shape.has_header && shape.headings.size() == count) {
+    shape.headings.emplace(shape.headings.begin());
+  } else if (shape.headings.size() != count + 1) {
     shape.has_header = false;
-    shape.first_line = shape.rows[0].line;
     shape.headings.assign(count + 1, "");
   }
 }
@@ -313,7 +343,7 @@ TableShape shape_of(const FirstRows& sample, const NameProbe& probe,
   if (attempts.empty()) {
     return shape;
   }
-  const Attempt& best = *std::ranges::max_element(attempts, {}, &Attempt::rank);
+  const Attempt& best = best_of(attempts);
   const std::vector<Row>& rows = best.reading->rows;
   shape.dialect = best.reading->dialect;
   shape.is_whole = sample.is_whole && rows.size() < kSampleRows;

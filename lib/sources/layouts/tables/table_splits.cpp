@@ -2,7 +2,9 @@
 
 #include <unordered_map>
 
+#include "sources/folder_names.hpp"
 #include "sources/layouts/tables/table_cells.hpp"
+#include "sources/layouts/tables/table_columns.hpp"
 #include "sources/paths.hpp"
 #include "sources/splits.hpp"
 #include "sources/text.hpp"
@@ -51,6 +53,23 @@ std::optional<std::string> meant_split(const std::string& name) {
   return std::nullopt;
 }
 
+/// The split that a heading such as "is_valid" or "is_train" marks with its flags.
+std::optional<std::string> flagged_split(const Column& column) {
+  const std::vector<std::string> words = words_of(column.heading);
+  return words.size() > 1 && words[0] == "is" && holds_flags(column) ? usual_split(words[1])
+                                                                     : std::nullopt;
+}
+
+/// "is_valid" may also say which images are usable, and then most of them are.
+bool flags_a_split(const Column& column) {
+  const auto split = flagged_split(column);
+  std::size_t flagged = 0;
+  for (std::size_t row = 0; split == "val" && row < column.size(); ++row) {
+    flagged += to_flag(column[row]) == true ? 1U : 0U;
+  }
+  return split && 2 * flagged <= column.size();
+}
+
 /// 3 for the heading "split", down to 0 for a column that does not hold splits.
 int split_rank(const Column& column) {
   const std::string name = heading(column.heading);
@@ -77,16 +96,29 @@ int split_rank(const Column& column) {
 
 }  // namespace
 
-std::optional<std::size_t> find_split_column(const Sheet& sheet, const SourceOptions& options) {
+bool gives_only_splits(const TableShape& shape) {
+  const auto is_split = [](const std::string& text) {
+    return is_among(kSplitHeadings, heading(text));
+  };
+  return shape.headings.size() == 2 && std::ranges::any_of(shape.headings, is_split);
+}
+
+std::optional<std::size_t> find_split_column(const Sheet& sheet, bool in_class_folders,
+                                             const SourceOptions& options) {
   if (options.split_column) {
     return sheet.find(*options.split_column, "--split-column");
   }
   const auto label = options.label_column ? sheet.try_find(*options.label_column) : std::nullopt;
   std::map<int, std::vector<std::size_t>> ranked;
   for (std::size_t i = 0; i < sheet.columns.size(); ++i) {
-    const int rank = i == label || sheet.columns[i].is_empty() ? 0 : split_rank(sheet.columns[i]);
-    if (rank > 0) {
+    const Column& column = sheet.columns[i];
+    if (i == label || column.is_empty()) {
+      continue;
+    }
+    if (const int rank = split_rank(column); rank > 0) {
       ranked[rank].push_back(i);
+    } else if ((sheet.columns.size() > 1 || in_class_folders) && flags_a_split(column)) {
+      ranked[0].push_back(i);
     }
   }
   if (ranked.empty()) {
@@ -113,7 +145,12 @@ std::vector<std::string> read_splits(Sheet& sheet, std::optional<std::size_t> co
   std::unordered_map<std::string_view, std::string> known;
   // "Dev" and "dev" are one split.
   std::map<std::string, std::string> spellings;
-  const auto split_of = [&](std::string_view cell) {
+  const auto flagged = column ? flagged_split(sheet.columns[*column]) : std::nullopt;
+  const auto split_of = [&](std::string_view cell) -> std::string {
+    if (flagged) {
+      const char* other = flagged == "train" ? "test" : "train";
+      return to_flag(cell) == true ? *flagged : other;
+    }
     const std::string name = checked_name(cell);
     if (const auto usual = usual_split(name)) {
       return *usual;

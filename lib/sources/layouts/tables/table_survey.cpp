@@ -222,6 +222,15 @@ std::vector<Path> find_csv(const Request& request) {
   const TableSurvey survey = survey_tables(request);
   std::vector<Path> files = survey.number_lists;
   std::ranges::transform(survey.tables, std::back_inserter(files), &TableShape::file);
+  if (files.empty() && request.options.path_column) {
+    Request plain = request;
+    plain.options.path_column.reset();
+    if (const std::vector<Path> others = find_csv(plain); !others.empty()) {
+      fail_with({{"To read the column that names the images", {{"path_column", ""}}}},
+                "--path-column names {}, which is not a column of {} that names the images",
+                excerpt(*request.options.path_column), quote(others[0].native()));
+    }
+  }
   return files;
 }
 
