@@ -6,7 +6,7 @@ namespace dlcache {
 namespace {
 
 /// Lossy compression moves a flat colour by up to this many levels.
-constexpr int kMaxNoise = 4;
+constexpr int kMaxNoise = 8;
 /// The least share of the whole range by which a drawing must stand out from its background.
 constexpr double kMinContrast = 0.125;
 

@@ -23,6 +23,7 @@ LAYOUTS = [
     ("case{n}/scan.png", "case{n}/liver.png"),
     ("case{n}/images/case{n}.png", "case{n}/masks/case{n}.png"),
     ("p{n}/p{n}_1.tif", "p{n}/p{n}_1_mask.tif"),
+    ("images/10k/{n}.jpg", "labels/sem_seg/masks/{n}.png"),
 ]
 
 SPLIT_LAYOUTS = [
@@ -35,6 +36,7 @@ SPLIT_LAYOUTS = [
     ("rgb/{s}/town/{n}.png", "drawn/{s}/town/{n}.png"),
     ("images/{s}2017/{n}.jpg", "masks/{s}2017/{n}.png"),
     ("images/{s}{n}.jpg", "masks/{s}/{s}{n}.png"),
+    ("{s}set/image/{n}.jpg", "{s}set/mask/{n}.png"),
 ]
 
 
@@ -63,6 +65,43 @@ def test_a_folder_for_each_of_many_samples_is_read(source, cache):
     expected = write_pairs(source, pairs("{n}/img.png", "{n}/label.png", range(20)))
     write(source, photos(*(f"{n}/label_viz.png" for n in range(20))))
     assert tops(compiled(source, cache)[1]) == expected
+
+
+@pytest.mark.parametrize(
+    ("image", "mask"),
+    [
+        ("IMD{n}/IMD{n}_Image/IMD{n}.bmp", "IMD{n}/IMD{n}_lesion/IMD{n}_lesion.bmp"),
+        ("clip{n}/1.jpg", "clip{n}_mask/1.png"),
+        ("{n}/t1.tif", "{n}_GT/SEG/man_seg1.tif"),
+    ],
+)
+def test_folders_may_be_named_after_their_samples(source, cache, image, mask):
+    expected = write_pairs(source, pairs(image, mask, range(10, 30)))
+    assert tops(compiled(source, cache)[1]) == expected
+
+
+def test_many_classes_that_share_one_folder_of_masks_get_a_command(source, cache):
+    expected = write_pairs(source, pairs("images/c{n}/{n}.jpg", "masks/{n}.png", range(20)))
+    (found,) = follow(source, cache)
+    assert {f"images/{key}": top for key, top in tops(found).items()} == expected
+
+
+def test_masks_belong_to_the_images_in_the_folder_of_the_same_name(source, cache):
+    names = pairs("test/{s}/{n}.png", "ground_truth/{s}/{n}_mask.png", splits=("cut", "hole"))
+    expected = write_pairs(source, names)
+    write(source, photos(*pairs("train/good/{n}.png", "")))
+    assert tops(compiled(source, cache)[1]) == expected
+
+
+def test_a_few_masks_among_many_images_are_not_a_class(source, cache):
+    expected = write_pairs(source, pairs("scans/{n}.png", "drawn/{n}.png"))
+    write(source, photos(*pairs("scans/{n}.png", "", range(11, 50))))
+    assert list(map(tops, follow(source, cache))) == [expected]
+
+
+def test_tr_and_ts_are_splits(source, cache):
+    write_pairs(source, pairs("images{s}/{n}.png", "labels{s}/{n}.png", splits=("Tr", "Ts")))
+    assert compiled(source, cache)[0]["splits"] == {"train": 3, "test": 3}
 
 
 @pytest.mark.parametrize(
@@ -115,6 +154,8 @@ def values_in(found):
         ("{s}/{n}.jpg", "{s}annot/{n}.png", "{s}_gt/{n}.png"),
         ("images/{s}/{n}.jpg", "masks/{s}/{n}.png", "masks/{s}/{n}_edges.png"),
         ("{s}{n}/image.png", "{s}{n}/mask.png", "{s}{n}/label.png"),
+        ("{s}{n}/image.png", "{s}{n}/mask_liver.png", "{s}{n}/mask_tumor.png"),
+        ("{s}/{n}.jpg", "{s}_gt/{n}_segmentation.png", "{s}/{n}_superpixels.png"),
     ],
 )
 def test_each_set_of_masks_that_could_be_meant_gets_a_command(source, cache, image, first, second):
@@ -125,6 +166,13 @@ def test_each_set_of_masks_that_could_be_meant_gets_a_command(source, cache, ima
     results = follow(source, cache)
     assert [len(found) for found in results] == [6, 6]
     assert sorted(map(values_in, results), key=min) == [{1}, {2}]
+
+
+def test_the_masks_of_classes_get_the_last_command(source, cache):
+    write(source, photos(*pairs("image_2/{n}.png", "")))
+    for value, folder in enumerate(["instance", "semantic", "semantic_rgb"], 1):
+        write(source, dict.fromkeys(pairs(folder + "/{n}.png", ""), saved(shape(value))))
+    assert values_in(follow(source, cache)[-1]) == {2}
 
 
 def test_each_set_of_images_that_could_be_meant_gets_a_command(source, cache):

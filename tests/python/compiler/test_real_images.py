@@ -50,7 +50,10 @@ def test_every_jpeg_variant_but_twelve_bits_is_stored_as_pillow_reads_it(cache):
 @pytest.mark.filterwarnings("ignore:Palette images with Transparency")
 def test_the_png_suite_is_stored_as_pillow_reads_it(cache):
     files = images_in(real_data("pngsuite"))
-    dlcache.build(real_data("pngsuite"), cache, dtype="uint8")
+    report = dlcache.build(real_data("pngsuite"), cache, dtype="uint8", on_error="skip")
+    # This file is blue throughout, and only its alpha varies.
+    assert [file["key"] for file in report["build"]["skipped"]] == ["tm3n3p02.png"]
+    del files["tm3n3p02.png"]
     stored = column(cache)
     # Pillow's conversion clips 16-bit grey, where it takes the high byte of 16-bit colour.
     for name in [name for name, content in files.items() if upright(content).mode == "I;16"]:
@@ -61,9 +64,9 @@ def test_the_png_suite_is_stored_as_pillow_reads_it(cache):
 
 def test_the_png_suite_keeps_all_sixteen_bits_as_opencv_does(cache):
     files = images_in(real_data("pngsuite"))
-    dlcache.build(real_data("pngsuite"), cache, dtype="uint16")
+    dlcache.build(real_data("pngsuite"), cache, dtype="uint16", on_error="skip")
     stored = column(cache)
-    assert len(stored) == len(files) == 161
+    assert len(stored) == 160
     for name in [name for name in files if name.endswith("16.png")]:
         flags = cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH
         expected = cv2.imdecode(np.frombuffer(files[name], np.uint8), flags)[..., ::-1]

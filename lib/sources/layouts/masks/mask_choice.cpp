@@ -17,9 +17,13 @@ constexpr std::size_t kMaxRemedies = 6;
 constexpr std::array kRenderings = {"viz",           "vis",     "visualization", "visualizations",
                                     "visualisation", "overlay", "overlays",      "preview"};
 /// Other forms of a mask of classes, as in "SegmentationObject" and "gtFine_labelTrainIds".
-constexpr std::array kVariants = {"object", "instance", "color", "npy"};
+constexpr std::array kVariants = {"object", "instance",  "instances", "color",
+                                  "colour", "colormaps", "rgb",       "npy",
+                                  "parts",  "edges",     "panoptic"};
 
 using Side = std::string MaskPair::*;
+constexpr Side kImage = &MaskPair::image;
+constexpr Side kMask = &MaskPair::mask;
 
 bool has_word(const PathForm& form, std::span<const char* const> words) {
   return std::ranges::any_of(words_of(form.text()),
@@ -96,22 +100,62 @@ Appearance appearance_in(const Pairing& pairing, Side side) {
   return appearance_of(files);
 }
 
+// Each of the next functions gives a reason for which `own` loses to its rival `other`.
+
+bool has_rendered_images(const Pairing& own, const Pairing& other) {
+  return has_word(rule_of(own).image, kRenderings) && !has_word(rule_of(other).image, kRenderings);
+}
+
+bool has_rendered_masks(const Pairing& own, const Pairing& other) {
+  return has_word(rule_of(own).mask, kRenderings) && !has_word(rule_of(other).mask, kRenderings);
+}
+
+bool has_variant_masks(const Pairing& own, const Pairing& other) {
+  return is_variant(rule_of(own).mask) && holds_classes(rule_of(other).mask);
+}
+
+bool has_flat_images(const Pairing& own, const Pairing& other) {
+  return !rule_of(own).is_conventional() && appearance_in(own, kImage) == Appearance::mask &&
+         appearance_in(other, kImage) != Appearance::mask;
+}
+
+bool has_photos_as_masks(const Pairing& own, const Pairing& other) {
+  return !rule_of(own).is_conventional() && appearance_in(own, kMask) == Appearance::photo &&
+         appearance_in(other, kMask) == Appearance::mask;
+}
+
+/// The rival pairs twice as many files there, or as many with more of their names in common.
+bool fits_worse(const Pairing& own, const Pairing& other) {
+  if (rule_of(own).image.folders != rule_of(other).image.folders && !rule_of(other).is_beside()) {
+    return false;
+  }
+  const bool simpler =
+      marks_in(other) < marks_in(own) && rule_of(own).mask.name != rule_of(other).mask.name;
+  return other.pairs.size() >= (simpler ? 1U : 2U) * own.pairs.size();
+}
+
+/// "truth/crack/1.png" is the mask of "test/crack/1.png" rather than of "train/good/1.png", and
+/// "clip1_gt/1.png" is that of "clip1/1.png" rather than of "clip2/1.png".
+bool reaches_further(const Pairing& own, const Pairing& other) {
+  const MaskRule& far = rule_of(own);
+  const MaskRule& near = rule_of(other);
+  return (near.names_samples && !far.names_samples) ||
+         (far.image.folders.size() > near.image.folders.size() &&
+          far.mask.folders.size() > near.mask.folders.size());
+}
+
 /// Two names that pair by replacing a word do so by chance where others in their folders pair
 /// whole.
 void drop_chance_pairs(std::vector<Pairing>& pairings) {
-  const auto is_nested = [](const MaskRule& rule) {
-    return rule.mask.name.extends(rule.image.name) || rule.image.name.extends(rule.mask.name);
-  };
   std::set<std::pair<PathParts, PathParts>> whole;
   for (const Pairing& pairing : pairings) {
-    if (const MaskRule& rule = rule_of(pairing); is_nested(rule)) {
+    if (const MaskRule& rule = rule_of(pairing); !rule.replaces_a_word()) {
       whole.emplace(rule.image.folders, rule.mask.folders);
     }
   }
   std::erase_if(pairings, [&](const Pairing& pairing) {
     const MaskRule& rule = rule_of(pairing);
-    return !is_nested(rule) && !rule.mask.name.fixed && !rule.is_beside() &&
-           !mentions_labels(rule.mask.name.prefix + " " + rule.mask.name.suffix) &&
+    return rule.replaces_a_word() && !rule.mask.name.fixed && !rule.is_beside() &&
            whole.contains({rule.image.folders, rule.mask.folders});
   });
 }
@@ -154,7 +198,7 @@ Path pattern_for(const std::vector<const Pairing*>& group, Side side) {
   bool fixed = false;
   for (const Pairing* pairing : group) {
     const MaskRule& rule = rule_of(*pairing);
-    const NameForm& name = side == &MaskPair::mask ? rule.mask.name : rule.image.name;
+    const NameForm& name = side == kMask ? rule.mask.name : rule.image.name;
     prefixes.insert(name.prefix);
     suffixes.insert(name.suffix + name.extension);
     fixed = name.fixed;
@@ -217,9 +261,10 @@ std::string kind_of(const PathForm& form) {
   const auto shown = [&](const Path& path) {
     return is_inside(path, request.path) ? path.lexically_relative(request.path) : path;
   };
-  std::multimap<std::size_t, Remedy, std::greater<>> by_size;
+  // The likeliest come first: masks of classes, and then the most pairs.
+  std::multimap<std::pair<bool, std::size_t>, Remedy, std::greater<>> ranked;
   for (const auto& [kind, group] : groups) {
-    const Path masks = pattern_for(group, &MaskPair::mask);
+    const Path masks = pattern_for(group, kMask);
     Remedy remedy = {"To read the masks " + quote(shown(masks).native()), {{"masks", masks}}};
     // A pattern without a suffix also fits rivals in its folder, unless the images' names decide.
     const MaskRule& rule = rule_of(*group[0]);
@@ -229,23 +274,23 @@ std::string kind_of(const PathForm& form) {
              other.name.extends(rule.mask.name) && rule.mask.name.length() == 0;
     });
     if (!several_images.found.empty() || has_company) {
-      const Path images = remedy.options["images"] = pattern_for(group, &MaskPair::image);
+      const Path images = remedy.options["images"] = pattern_for(group, kImage);
       remedy.purpose += " with the images " + quote(shown(images).native());
     }
     std::size_t size = 0;
     for (const Pairing* pairing : group) {
       size += pairing->pairs.size();
     }
-    by_size.emplace(size, std::move(remedy));
+    ranked.emplace(std::pair(!is_variant(rule.mask), size), std::move(remedy));
   }
   std::vector<Remedy> remedies;
-  for (auto& [size, remedy] : by_size) {
+  for (auto& [rank, remedy] : ranked) {
     if (remedies.size() < kMaxRemedies) {
       remedies.insert(remedies.begin(), std::move(remedy));
     }
   }
   const bool of_masks = !several_masks.found.empty();
-  const Side side = of_masks ? &MaskPair::mask : &MaskPair::image;
+  const Side side = of_masks ? kMask : kImage;
   const auto [i, j] = *(of_masks ? several_masks : several_images).found.begin();
   fail_with(remedies, "several sets of {} could be meant, such as those of {} and {}",
             of_masks ? "masks" : "images", quote(shown(pairings[i].pairs[0].*side).native()),
@@ -255,8 +300,6 @@ std::string kind_of(const PathForm& form) {
 }  // namespace
 
 std::vector<std::string> choose_pairings(std::vector<Pairing>& pairings, const MaskPlaces& places) {
-  constexpr Side kImage = &MaskPair::image;
-  constexpr Side kMask = &MaskPair::mask;
   std::erase_if(pairings, [](const Pairing& pairing) { return pairing.pairs.empty(); });
   std::vector<std::string> side_files;
   if (pairings.size() < 2) {
@@ -269,37 +312,17 @@ std::vector<std::string> choose_pairings(std::vector<Pairing>& pairings, const M
       }
     }
   };
-  const auto shows = [](PathForm MaskRule::* form) {
-    return [form](const Pairing& own, const Pairing& other) {
-      return has_word(rule_of(own).*form, kRenderings) &&
-             !has_word(rule_of(other).*form, kRenderings);
-    };
-  };
   drop_chance_pairs(pairings);
-  set_aside(drop(pairings, kMask, kMask, shows(&MaskRule::image)), kImage);
-  set_aside(drop(pairings, kImage, kImage, shows(&MaskRule::mask)), kMask);
+  // Of two pairings that share masks, one is about the wrong images, and the reverse.
+  set_aside(drop(pairings, kMask, kMask, has_rendered_images), kImage);
+  set_aside(drop(pairings, kImage, kImage, has_rendered_masks), kMask);
+  // A mask is not the image of another mask.
   drop(pairings, kImage, kMask, [](const Pairing&, const Pairing&) { return true; });
-  drop(pairings, kMask, kMask, [](const Pairing& own, const Pairing& other) {
-    const bool same_folders = rule_of(own).image.folders == rule_of(other).image.folders;
-    return (same_folders || rule_of(other).is_beside()) &&
-           (other.pairs.size() >= 2 * own.pairs.size() ||
-            (other.pairs.size() >= own.pairs.size() && marks_in(other) < marks_in(own) &&
-             rule_of(own).mask.name != rule_of(other).mask.name));
-  });
-  set_aside(drop(pairings, kImage, kImage,
-                 [](const Pairing& own, const Pairing& other) {
-                   return is_variant(rule_of(own).mask) && holds_classes(rule_of(other).mask);
-                 }),
-            kMask);
-  // Given masks have not been looked at yet.
-  const auto looks = [](Side side, Appearance wrong, Appearance right) {
-    return [=](const Pairing& own, const Pairing& other) {
-      return !rule_of(own).is_conventional() && appearance_in(own, side) == wrong &&
-             appearance_in(other, side) == right;
-    };
-  };
-  drop(pairings, kMask, kMask, looks(kImage, Appearance::mask, Appearance::photo));
-  drop(pairings, kImage, kImage, looks(kMask, Appearance::photo, Appearance::mask));
+  set_aside(drop(pairings, kMask, kMask, has_flat_images), kImage);
+  drop(pairings, kMask, kMask, fits_worse);
+  drop(pairings, kMask, kMask, reaches_further);
+  set_aside(drop(pairings, kImage, kImage, has_variant_masks), kMask);
+  drop(pairings, kImage, kImage, has_photos_as_masks);
   const Overlaps several_masks(pairings, kImage, kImage);
   const Overlaps several_images(pairings, kMask, kMask);
   if (!several_masks.found.empty() || !several_images.found.empty()) {

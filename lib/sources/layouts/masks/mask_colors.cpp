@@ -15,7 +15,8 @@ constexpr std::array kTotals = {"total",  "totals",   "grandtotal", "sum",    "s
 class ColorReader {
  public:
   explicit ColorReader(const Row& header)
-      : names_(header.columns(std::array{"name", "class", "classname", "label"})),
+      : names_(header.columns(
+            std::array{"name", "names", "class", "classname", "classnames", "label", "labelname"})),
         indices_(header.columns(std::array{"index", "id", "value"})),
         hex_(header.columns(std::array{"color", "colour", "hex"})),
         width_(header.cells.size()) {

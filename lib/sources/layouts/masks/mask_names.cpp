@@ -1,9 +1,8 @@
 #include "sources/layouts/masks/mask_names.hpp"
 
-#include <utility>
-
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "sources/layouts/tail_index.hpp"
 #include "sources/spelling.hpp"
@@ -53,7 +52,9 @@ bool tell_kinds(const NameForm& one, const NameForm& other) {
   const auto counts = [](const std::string& suffix) {
     const auto first =
         std::ranges::find_if(suffix, [](char c) { return is_digit(c) || is_letter(c); });
-    return first != suffix.end() && is_digit(*first);
+    constexpr int kMaxDigitsInKind = 2;  // As in "_leftImg8bit".
+    return (first != suffix.end() && is_digit(*first)) ||
+           std::ranges::count_if(suffix, is_digit) > kMaxDigitsInKind;
   };
   if (!one.suffix.empty() && !other.suffix.empty() &&
       (counts(one.suffix) || counts(other.suffix))) {

@@ -1,12 +1,10 @@
 #include "sources/layouts/masks/mask_pairs.hpp"
 
 #include <algorithm>
-
 #include <set>
 #include <unordered_map>
 
 #include "sources/file_pattern.hpp"
-#include "sources/folder_names.hpp"
 #include "sources/layouts/masks/mask_choice.hpp"
 
 namespace dlcache {
@@ -158,24 +156,22 @@ void check_one_dataset(const std::vector<Pairing>& pairings, MaskPlaces& places)
 Pairing apply_rule(const MaskRule& rule, MaskPlaces& places) {
   Pairing pairing = {rule, {}};
   std::size_t images = 0;
-  std::size_t beside_masks = 0;
+  std::size_t in_mask_folders = 0;
   places.images().for_each([&](const Folder& folder) {
     const auto parts =
         folder.images.empty() ? std::nullopt : rule.mask_folder(parts_of(folder.path.native()));
-    const Folder* masks = parts ? places.masks().find(path_of(*parts)) : nullptr;
+    const Folder* masks = parts ? places.find_masks(path_of(*parts)) : nullptr;
     if (masks != nullptr && (rule.is_beside() || places.may_pair(folder.path, masks->path))) {
       const std::size_t before = pairing.pairs.size();
       images += pair_folders(rule, folder, *masks, places.request().tick, pairing.pairs);
-      beside_masks += pairing.pairs.size() > before ? masks->images.size() : 0;
+      in_mask_folders += pairing.pairs.size() > before ? masks->images.size() : 0;
     }
   });
   const std::size_t count = pairing.pairs.size();
-  const bool says_mask = mentions_labels(rule.mask.name.prefix + " " + rule.mask.name.suffix);
-  const bool nested =
-      rule.mask.name.extends(rule.image.name) || rule.image.name.extends(rule.mask.name);
   // "cat_1" and "dog_1" pair by chance, unless most of the files do.
-  const bool by_chance = !nested && !says_mask && 3 * count < beside_masks;
-  const bool sure = places.masks_given() || rule.is_conventional();
+  const bool by_chance = rule.replaces_a_word() && 3 * count < in_mask_folders;
+  const bool fills_its_folders = count > 1 && count == in_mask_folders;
+  const bool sure = places.masks_given() || rule.is_conventional() || fills_its_folders;
   if (by_chance || (!sure && 10 * count < images)) {
     pairing.pairs.clear();
   }

@@ -5,11 +5,14 @@
 #include "sources/file_pattern.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/paths.hpp"
+#include "sources/spelling.hpp"
 #include "sources/splits.hpp"
 #include "sources/text_order.hpp"
 
 namespace dlcache {
 namespace {
+
+constexpr std::array kSetWords = {"set", "data", "dataset"};
 
 /// Empty unless the folder is in the pattern's. Otherwise, what starts its files' keys.
 std::optional<std::string> key_prefix(const FilePattern& pattern, const Folder& folder) {
@@ -61,9 +64,17 @@ std::optional<std::string> mentioned_split(const std::string& name) {
   }
   const std::string lower = lower_case(name);
   for (const std::string split : {"train", "valid", "val", "test"}) {
-    if (lower.starts_with(split) && (mentions_labels(lower.substr(split.size())) ||
-                                     names_an_image_folder(lower.substr(split.size())))) {
+    const std::string rest = lower.starts_with(split) ? lower.substr(split.size()) : "";
+    if (mentions_labels(rest) || names_an_image_folder(rest) || is_among(kSetWords, rest)) {
       return usual_split(split);
+    }
+  }
+  if (const std::vector<std::string> words = words_of(name); words.size() > 1) {
+    if (words.back() == "tr") {
+      return "train";
+    }
+    if (words.back() == "ts" || words.back() == "te") {
+      return "test";
     }
   }
   return std::nullopt;
@@ -99,6 +110,16 @@ MaskPlaces::MaskPlaces(const Request& request)
     masks_ = rest;
     masks_given_ = true;
   }
+}
+
+const Folder* MaskPlaces::find_masks(const Path& path) const {
+  const Folder* folder = masks_->find(path);
+  if (folder != nullptr || !is_inside(path, masks_->path)) {
+    return folder;
+  }
+  const std::string below = path.lexically_relative(masks_->path);
+  folder = masks_->find(masks_->path / composed(below));
+  return folder != nullptr ? folder : masks_->find(masks_->path / decomposed(below));
 }
 
 bool MaskPlaces::holds_splits(const Folder& folder) {

@@ -11,7 +11,7 @@ using PathParts = std::vector<std::string>;
 PathParts parts_of(std::string_view path);
 std::string path_of(std::span<const std::string> parts);
 
-/// The split that a name such as "valid", "train_images" or "testannot" mentions.
+/// The split that a name such as "valid", "train_images", "testannot" or "imagesTr" mentions.
 std::optional<std::string> mentioned_split(const std::string& name);
 
 class MaskPlaces {
@@ -28,6 +28,10 @@ class MaskPlaces {
   /// apart, a file may be in both.
   [[nodiscard]] const Folder& images() const { return *images_; }
   [[nodiscard]] const Folder& masks() const { return *masks_; }
+
+  /// The folder of `masks` at this path, whose accents may be composed or not. Null if there is
+  /// none.
+  [[nodiscard]] const Folder* find_masks(const Path& path) const;
 
   /// Whether the user has said that `masks` are masks, so that their pixels need not show it.
   [[nodiscard]] bool masks_given() const { return masks_given_; }

@@ -9,11 +9,9 @@ namespace dlcache {
 namespace {
 
 constexpr std::size_t kMaxFolders = 96;
-/// Among more folders than this, which are classes or samples, only telling names are followed.
-constexpr std::size_t kMaxSiblings = 12;
 constexpr std::size_t kMaxNamesRead = 4096;
 /// In how many folders the paths of an image and its mask may differ.
-constexpr std::size_t kMaxDetour = 2;
+constexpr std::size_t kMaxDetour = 3;
 /// How many images the folder of one sample may hold.
 constexpr std::size_t kMaxInSample = 6;
 
@@ -23,6 +21,23 @@ const Folder* child_of(const Folder* folder, const std::string& name) {
   }
   const auto found = std::ranges::lower_bound(folder->folders, name, {}, &Folder::name);
   return found != folder->folders.end() && found->name == name ? &*found : nullptr;
+}
+
+/// The first few folders whose names say what they hold. "clip1_masks" brings "clip1" with it.
+std::vector<const Folder*> telling_among(std::span<const Folder* const> folders) {
+  const auto tells = [](const Folder* one) {
+    return mentions_labels(one->name) || names_an_image_folder(one->name) ||
+           mentioned_split(one->name);
+  };
+  std::vector<const Folder*> kept;
+  for (std::size_t i = 0; i < folders.size() && kept.size() < kMaxSiblings; ++i) {
+    const bool starts_next =
+        i + 1 < folders.size() && folders[i + 1]->name.starts_with(folders[i]->name);
+    if (tells(folders[i]) || (starts_next && tells(folders[i + 1]))) {
+      kept.push_back(folders[i]);
+    }
+  }
+  return kept;
 }
 
 class Prober {
@@ -55,11 +70,7 @@ class Prober {
       inner = folder.folders_with_images();
     }
     if (inner.size() > kMaxSiblings) {
-      std::erase_if(inner, [](const Folder* one) {
-        return !mentions_labels(one->name) && !names_an_image_folder(one->name) &&
-               !mentioned_split(one->name);
-      });
-      inner.resize(std::min(inner.size(), kMaxSiblings));
+      inner = telling_among(inner);
     }
     return inner;
   }
@@ -168,11 +179,12 @@ class Prober {
     const auto says_only_mask = [](const std::string& one) {
       return std::ranges::all_of(words_of(stem_of_image(one)), mentions_labels);
     };
+    const bool alone = same && found.empty();
     for (const std::string& one : other.images) {
       const bool named = (has_no_number(one) && says_only_mask(one)) ||
                          (has_no_number(name) && says_only_mask(name));
       if (fixed(one) != fixed(name) &&
-          (named || (same && found.empty() && has_no_number(one) && has_no_number(name)))) {
+          (named || (alone && has_no_number(one) && has_no_number(name)))) {
         found.push_back({&one, fixed(name), fixed(one)});
       }
     }

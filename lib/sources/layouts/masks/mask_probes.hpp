@@ -6,6 +6,9 @@
 
 namespace dlcache {
 
+/// Among more folders than this, which are classes or samples, only telling names are followed.
+inline constexpr std::size_t kMaxSiblings = 12;
+
 /// A file that may be an image, and then one that may be its mask.
 struct NamePair {
   std::array<const Folder*, 2> folders;

@@ -28,11 +28,31 @@ std::optional<std::string> core_in(const NameForm& own, const NameForm& other, b
                                                                         : own.core_of(name);
 }
 
+/// Whether this start of a folder's name is a sample's: it has a number, or repeats the folder
+/// above.
+bool is_sample_name(std::string_view name, std::span<const std::string> above) {
+  return name.find_first_of("0123456789") != std::string_view::npos ||
+         (!above.empty() && name == above.back());
+}
+
+/// The whole words with which both names start.
+std::string_view shared_words(std::string_view one, std::string_view other) {
+  const auto ends_word = [](std::string_view name, std::size_t at) {
+    return at == name.size() || name.find_first_of("_-. ", at) == at;
+  };
+  auto size = static_cast<std::size_t>(std::ranges::mismatch(one, other).in1 - one.begin());
+  while (size > 0 && (!ends_word(one, size) || !ends_word(other, size))) {
+    --size;
+  }
+  return one.substr(0, size);
+}
+
 MaskRule rule_for(const NamePair& pair) {
   PathParts image = parts_of(pair.folders[0]->path.native());
   PathParts mask = parts_of(pair.folders[1]->path.native());
   const std::size_t length = image.size();
   const auto depth = std::ranges::mismatch(image, mask).in1 - image.begin();
+  const PathParts above(image.begin(), image.begin() + depth);
   for (PathParts* parts : {&image, &mask}) {
     parts->erase(parts->begin(), parts->begin() + depth);
   }
@@ -40,23 +60,33 @@ MaskRule rule_for(const NamePair& pair) {
     image.pop_back();
     mask.pop_back();
   }
+  const std::string sample(image.empty() || mask.empty() ? "" : shared_words(image[0], mask[0]));
+  const bool names_samples = is_sample_name(sample, above);
+  if (names_samples) {
+    image[0].erase(0, sample.size());
+    mask[0].erase(0, sample.size());
+  }
   return {static_cast<std::size_t>(depth),
           {image, pair.forms[0]},
           {mask, pair.forms[1]},
-          image.empty() ? length : 0};
+          image.empty() ? length : 0,
+          names_samples};
 }
 
 class Judge {
  public:
   /// Whether the second files of these pairs, which follow one rule, are masks of the first.
   bool are_masks(const MaskRule& rule, std::span<const NamePair> pairs) {
-    const bool says_mask = mentions_labels(rule.mask.text()) && !mentions_labels(rule.image.text());
+    // "mask" beside "no_mask" or "unmasked" is a class.
+    const bool says_mask = mentions_labels(rule.mask.text()) &&
+                           !mentions_labels(rule.image.text()) &&
+                           lower_case(rule.image.text()).find("mask") == std::string::npos;
     const auto [images, masks] = sample(pairs);
     const Appearance mask = look(masks);
     if (mask == Appearance::photo || (mask == Appearance::unknown && !says_mask)) {
       return false;
     }
-    if (!says_mask && look(images) != Appearance::photo) {
+    if (!says_mask && look(images) == Appearance::mask) {
       return false;
     }
     // Names alone, such as "image.png" and "sketch.png", pair nothing in a single folder.
@@ -143,14 +173,35 @@ bool MaskRule::is_conventional() const {
          is_among(kMaskFolders, lower_case(mask.folders[0]));
 }
 
+bool MaskRule::replaces_a_word() const {
+  return !mask.name.extends(image.name) && !image.name.extends(mask.name) &&
+         !mentions_labels(mask.name.prefix + " " + mask.name.suffix);
+}
+
 std::optional<PathParts> MaskRule::mask_folder(const PathParts& folder) const {
   const std::size_t end = depth + image.folders.size();
-  if (folder.size() < end || (image.folders.empty() && folder.size() != length) ||
-      !std::ranges::equal(std::span(folder).subspan(depth, end - depth), image.folders)) {
+  if (folder.size() < end || (image.folders.empty() && folder.size() != length)) {
+    return std::nullopt;
+  }
+  std::string sample;
+  if (names_samples) {
+    const std::string& name = folder[depth];
+    sample = name.substr(0, name.size() - std::min(name.size(), image.folders[0].size()));
+    if (!is_sample_name(sample, std::span(folder).first(depth))) {
+      return std::nullopt;
+    }
+  }
+  const auto in_full = [&](PathParts folders) {
+    if (names_samples) {
+      folders[0].insert(0, sample);
+    }
+    return folders;
+  };
+  if (!std::ranges::equal(std::span(folder).subspan(depth, end - depth), in_full(image.folders))) {
     return std::nullopt;
   }
   PathParts parts(folder.begin(), folder.begin() + static_cast<std::ptrdiff_t>(depth));
-  parts.insert(parts.end(), mask.folders.begin(), mask.folders.end());
+  std::ranges::move(in_full(mask.folders), std::back_inserter(parts));
   parts.insert(parts.end(), folder.begin() + static_cast<std::ptrdiff_t>(end), folder.end());
   return parts;
 }

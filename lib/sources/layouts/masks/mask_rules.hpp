@@ -26,11 +26,18 @@ struct MaskRule {
   PathForm mask;
   /// How many parts the path of an image's folder has, if `image` has no folders to tell it by.
   std::size_t length = 0;
+  /// The first folders of the two forms start with a sample's name, which is left out of them: for
+  /// "case7_scan" and "case7_lesion", the forms have "_scan" and "_lesion".
+  bool names_samples = false;
 
   [[nodiscard]] bool is_beside() const { return image.folders.empty() && mask.folders.empty(); }
 
   /// Whether the two folders are named as "images" and "masks" are.
   [[nodiscard]] bool is_conventional() const;
+
+  /// Whether a mask's name has another word in place of the image's, and that word does not say
+  /// "mask". Such names may pair by chance, as "cat_1" and "dog_1" do.
+  [[nodiscard]] bool replaces_a_word() const;
 
   /// Where the masks of this folder's images belong. Empty if the rule is not about that folder.
   [[nodiscard]] std::optional<PathParts> mask_folder(const PathParts& folder) const;

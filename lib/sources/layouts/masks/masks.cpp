@@ -8,6 +8,7 @@
 #include "sources/layouts/layouts.hpp"
 #include "sources/layouts/masks/mask_files.hpp"
 #include "sources/layouts/masks/mask_pairs.hpp"
+#include "sources/layouts/masks/mask_probes.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
 #include "sources/splits.hpp"
@@ -48,6 +49,7 @@ class MaskReader {
     }
     places_.images().for_each([&](const Folder& folder) { add_folder(folder); });
     places_.masks().for_each([&](const Folder& folder) { account_for_masks(folder); });
+    check_other_classes();
     tell_what_is_left();
     settle_masks(request, *listing_);
   }
@@ -58,7 +60,7 @@ class MaskReader {
     const auto name = [&](const PathForm MaskRule::* form, const std::string& file,
                           const Folder& tree) {
       const Path folder = rule ? Path(folder_in(file)) : tree.path;
-      const bool marked = rule && !((*rule).*form).folders.empty();
+      const bool marked = rule && !rule->names_samples && !((*rule).*form).folders.empty();
       return quote(marked ? ((*rule).*form).folders.back() : folder.filename().native());
     };
     listing_->summary().description =
@@ -116,6 +118,18 @@ class MaskReader {
     return false;
   }
 
+  /// Whether the companions look like masks, as those of a set that was not chosen do.
+  static bool has_flat_companions(const Folder& folder,
+                                  const std::unordered_set<std::string_view>& paired) {
+    std::vector<Path> files;
+    for (const std::string& name : folder.images) {
+      if (!paired.contains(stem_of_image(name)) && is_a_companion(stem_of_image(name), paired)) {
+        files.push_back(folder.path / name);
+      }
+    }
+    return appearance_of(files) == Appearance::mask;
+  }
+
   void add_folder(const Folder& folder) {
     const std::optional<Home> home = home_of(folder);
     if (home && !folder.problem.empty()) {
@@ -126,7 +140,7 @@ class MaskReader {
     }
     const std::string prefix = folder.path / "";
     const auto split = places_.split_of(folder.path);
-    const Folder* masks = home ? places_.masks().find(home->masks) : nullptr;
+    const Folder* masks = home ? places_.find_masks(home->masks) : nullptr;
     const bool has_masks = masks != nullptr && masks->path != folder.path && !masks->images.empty();
     if (split && !masked_splits_.contains(*split) && !has_masks) {
       for (const std::string& name : folder.images) {
@@ -140,9 +154,12 @@ class MaskReader {
     std::unordered_set<std::string_view> paired;
     const bool mixed = mask_folders_.contains(folder.path.native());
     for (const std::string& name : folder.images) {
-      if (mixed && masks_of_.contains(prefix + name)) {
+      if (masks_of_.contains(prefix + name)) {
         paired.insert(stem_of_image(name));
       }
+    }
+    if (!mixed && !has_flat_companions(folder, paired)) {
+      paired.clear();
     }
     ImageSets& sets = sets_for(*home, folder);
     for (const std::string& name : folder.images) {
@@ -181,7 +198,7 @@ class MaskReader {
       const Path example = home.masks / (rule.mask.name.prefix + core + rule.mask.name.suffix +
                                          Path(pairings_[0].pairs[0].mask).extension().native());
       item.problem = "it has no mask";
-      item.problem += places_.masks().find(home.masks) != nullptr || home.rule != nullptr
+      item.problem += places_.find_masks(home.masks) != nullptr || home.rule != nullptr
                           ? ", such as " + quote(example.native())
                           : "";
     } else if (masks->second.size() > 1) {
@@ -217,6 +234,39 @@ class MaskReader {
           (name.ends_with(".npy") &&
            taken_.contains(prefix + Path(name).stem().native() + ".png"))) {
         listing_->explain(prefix + name);
+      }
+    }
+  }
+
+  /// Of many folders of images that share one folder of masks, the rules reach only a few. Throws
+  /// Refusal if one of the others has the image of an unused mask.
+  void check_other_classes() {
+    const auto& [rule, pairs] = pairings_[0];
+    const Path parent = folder_of(folder_of(pairs[0].image));
+    const Folder* classes = places_.images().find(parent);
+    if (!rule || classes == nullptr || classes->folders.size() <= kMaxSiblings) {
+      return;
+    }
+    const Path masks = folder_of(pairs[0].mask);
+    std::unordered_set<std::string> cores;
+    for (const Path& mask : unused_) {
+      if (auto core = rule->mask_core(mask.filename().native()); core && folder_of(mask) == masks) {
+        cores.insert(std::move(*core));
+      }
+    }
+    const auto has_a_mask = [&](const std::string& name) {
+      return cores.contains(rule->image_core(name).value_or(""));
+    };
+    const auto pattern = [](const NameForm& form) { return form.prefix + "{}" + form.suffix; };
+    for (const Folder& folder : classes->folders) {
+      if (!home_of(folder) && !mask_folders_.contains(folder.path.native()) &&
+          !mentioned_split(folder.name) && std::ranges::any_of(folder.images, has_a_mask)) {
+        fail_with({{"To read the images of every such folder",
+                    {{"images", parent / "*" / pattern(rule->image.name)},
+                     {"masks", masks / pattern(rule->mask.name)}}}},
+                  "the masks in {} belong to images in several folders, such as {} and {}",
+                  quote(masks.native()), quote(folder_in(pairs[0].image)),
+                  quote(folder.path.native()));
       }
     }
   }
