@@ -81,6 +81,10 @@ FilePattern::FilePattern(const Path& path) {
     reject("the pattern {} has too many marks", quote(path.native()));
   }
   if (!parts_.empty() && !is_among(parts_, kShared)) {
+    if (parts_.back() != kAny) {
+      as_folders_ = parts_;
+      as_folders_.insert(as_folders_.end(), {"/", std::string(kShared)});
+    }
     // In "*.*", the last mark is the extension.
     auto last = std::find(parts_.rbegin(), parts_.rend(), kAny);
     *(rest.ends_with(".*") && first_mark(rest) + 1 < rest.size()
@@ -96,8 +100,12 @@ std::optional<std::string> FilePattern::match(std::string_view key) const {
   if (is_plain_folder()) {
     return text.substr(0, stem_end);
   }
-  Matcher matcher(parts_, text, stem_end);
-  return matcher.matches(0, 0) ? std::optional(std::move(matcher.shared)) : std::nullopt;
+  for (const std::vector<std::string>* parts : {&parts_, &as_folders_}) {
+    if (Matcher matcher(*parts, text, stem_end); !parts->empty() && matcher.matches(0, 0)) {
+      return std::move(matcher.shared);
+    }
+  }
+  return std::nullopt;
 }
 
 std::vector<MatchedFile> FilePattern::images(Inventory& inventory) const {

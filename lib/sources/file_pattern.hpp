@@ -1,7 +1,7 @@
 // A folder or a pattern, as `--images`, `--masks` and `--splits` take them. In a pattern, `{}`
 // marks the part of the path that an image shares with its mask or its row, and may span folders.
-// `*` stands for anything within one name. Without a `{}`, the last `*` is the shared part. A
-// folder stands for `folder/{}`.
+// `*` stands for anything within one name. Without a `{}`, the last `*` is the shared part, unless
+// the pattern names folders. A folder stands for `folder/{}`.
 #pragma once
 
 #include <optional>
@@ -39,6 +39,8 @@ class FilePattern {
   Path folder_;
   /// Literal text, "*" and "{}".
   std::vector<std::string> parts_;
+  /// Those of a pattern without a `{}`, read as folders.
+  std::vector<std::string> as_folders_;
 };
 
 }  // namespace dlcache

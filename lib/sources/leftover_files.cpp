@@ -85,8 +85,8 @@ std::vector<std::string_view> owners_of(std::string_view name) {
   return stems;
 }
 
-/// What on a line could name an image. A bare number counts only where a table has its ids.
-std::vector<std::string> names_on(std::string_view line, bool is_table) {
+/// What on a line could name an image. A short number counts only at its start, with `has_ids`.
+std::vector<std::string> names_on(std::string_view line, bool has_ids) {
   std::vector<std::string> names;
   for (const std::string_view marks : {",;\t\"'<>|", ",;\t\"'<>| []{}"}) {
     for (std::size_t start = 0; start < line.size();) {
@@ -95,7 +95,7 @@ std::vector<std::string> names_on(std::string_view line, bool is_table) {
       name.remove_prefix(name.find_last_of("/\\") + 1);
       const std::string_view stem = without_image_extension(name);
       const bool is_number = stem.find_first_not_of("0123456789") == std::string_view::npos;
-      const bool is_id = is_table && start <= 1 && marks.find(' ') == std::string_view::npos;
+      const bool is_id = has_ids && start <= 1 && marks.find(' ') == std::string_view::npos;
       if (!stem.empty() &&
           (stem != name || is_id || (!is_number && stem.size() > 2) || stem.size() > 5)) {
         names.emplace_back(stem);
@@ -108,14 +108,15 @@ std::vector<std::string> names_on(std::string_view line, bool is_table) {
 
 /// The start of a text file, as the names on each line.
 struct TextStart {
-  explicit TextStart(Path path)
+  TextStart(Path path, bool may_have_ids)
       : file(std::move(path)), is_tree(is_among(kTrees, extension_of(file))) {
     constexpr std::size_t kChecksumDigits = 32;
     for_each_line(read_start(file, kStartBytes), [&](std::string_view line, std::int64_t) {
       const std::size_t digits = line.find_first_not_of("0123456789abcdef");
       const bool is_checksum = digits >= kChecksumDigits && digits < line.size() &&
                                line[digits] == ' ' && without_image_extension(line) != line;
-      lines.push_back(is_checksum ? std::vector<std::string>() : names_on(line, !is_tree));
+      lines.push_back(is_checksum ? std::vector<std::string>()
+                                  : names_on(line, may_have_ids && !is_tree));
       one_column =
           one_column && !is_tree && line.find_first_of(",;\t") == std::string_view::npos &&
           (line.find(' ') == std::string_view::npos || without_image_extension(line) != line);
@@ -195,7 +196,10 @@ class FileCheck {
     for (const OtherFile& file : std::span(files_).first(std::min(files_.size(), kMaxOpened))) {
       const std::string extension = extension_of(*file.name);
       if (is_among(kTables, extension) || is_among(kTrees, extension)) {
-        for (const std::vector<std::string>& names : texts_.emplace_back(file.path()).lines) {
+        // Beside labels, a column of 0, 1, 2 more likely counts epochs or classes than images.
+        const TextStart& text =
+            texts_.emplace_back(file.path(), listing_->summary().classes.empty());
+        for (const std::vector<std::string>& names : text.lines) {
           std::ranges::for_each(names, [&](const std::string& name) { check_.ask(name); });
         }
         check_.ask(Path(*file.name).stem().native());

@@ -79,6 +79,14 @@ bool only_count(std::span<const std::string> names) {
                                           *numbers.rbegin() - *numbers.begin() < std::ssize(names));
 }
 
+/// Photographs in a folder such as "mask" or "Ford GT" are a class.
+bool holds_labels(const Folder& folder) {
+  const bool surely =
+      names_a_label_folder(folder.name) && !lower_case(folder.name).starts_with("mask");
+  return surely ||
+         (mentions_labels(folder.name) && appearance_of(sample_of(folder, 2)) != Appearance::photo);
+}
+
 std::optional<Leftover> compare_folders(const Folder& one, const Folder& other,
                                         const Folder& root) {
   constexpr std::size_t kPairs = 5;
@@ -96,16 +104,17 @@ std::optional<Leftover> compare_folders(const Folder& one, const Folder& other,
     const std::vector<std::string> words = words_of(folder.name);
     return std::ranges::find_first_of(words, kRoleWords) != words.end();
   };
-  if (mentions_labels(one.name) == mentions_labels(other.name) &&
-      !(has_role(one) && has_role(other)) && only_count(one.images) && !belong_together(pairs)) {
+  const bool one_labels = holds_labels(one);
+  const bool other_labels = holds_labels(other);
+  if (one_labels == other_labels && !(has_role(one) && has_role(other)) && only_count(one.images) &&
+      !belong_together(pairs)) {
     return std::nullopt;
   }
   Leftover found{fmt::format("the images in {} and {} pair one to one", shown(one.path, root),
                              shown(other.path, root)),
                  {}};
-  if (mentions_labels(one.name) != mentions_labels(other.name)) {
-    found.suggestion =
-        mentions_labels(one.name) ? as_masks(other.path, one.path) : as_masks(one.path, other.path);
+  if (one_labels != other_labels) {
+    found.suggestion = one_labels ? as_masks(other.path, one.path) : as_masks(one.path, other.path);
   }
   return found;
 }
@@ -161,15 +170,37 @@ std::optional<Leftover> find_flat_images(const Folder& root) {
   return found;
 }
 
+/// One of the masks, if they are a good part of the files. Masks may alternate with their images.
+std::optional<Path> mask_among(std::span<const Path> files) {
+  constexpr std::size_t kSpots = 6;
+  std::set<std::size_t> numbers;
+  for (std::size_t spot = 0; spot < kSpots; ++spot) {
+    const std::size_t first = spot * files.size() / kSpots;
+    numbers.insert({first, (first + 1) % files.size()});
+  }
+  std::vector<Path> masks;
+  for (const std::size_t number : numbers) {
+    if (appearance_of(files[number]) == Appearance::mask) {
+      masks.push_back(files[number]);
+    }
+  }
+  return masks.size() > 1 && 4 * masks.size() >= numbers.size() ? std::optional(masks[0])
+                                                                : std::nullopt;
+}
+
 }  // namespace
 
 std::optional<Leftover> find_masks_among_samples(const Folder& base) {
   auto found = find_flat_images(base);
   found = found ? found : find_paired_folders(base);
-  base.for_each([&](const Folder& folder) {
-    if (!found && &folder != &base && folder.total_images > 0 &&
-        is_among(kLabelFolders, lower_case(folder.name))) {
-      found = {"it has the folder " + shown(folder.path, base), {}};
+  base.for_each([&](const Folder& parent) {
+    for (const Folder& folder : parent.folders) {
+      // "masks" may be a class among several others.
+      if (!found && folder.total_images > 0 && is_among(kLabelFolders, lower_case(folder.name)) &&
+          (parent.folders.size() < 3 || lower_case(folder.name) != "masks" ||
+           holds_labels(folder))) {
+        found = {"it has the folder " + shown(folder.path, base), {}};
+      }
     }
   });
   return found;
@@ -200,6 +231,9 @@ std::optional<Leftover> find_leftover_images(const Request& request, Listing& li
   });
   if (all.empty()) {
     return std::nullopt;
+  }
+  if (const auto mask = listing.summary().kinds.mask ? mask_among(all) : std::nullopt) {
+    return Leftover{shown(*mask, root) + " looks like a mask", {}};
   }
   std::map<std::string_view, const SourceItem*> samples;
   for (const SourceItem& item : listing.items) {

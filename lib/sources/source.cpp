@@ -85,7 +85,9 @@ std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& optio
   Request request{absolute_path(path), {}, with_absolute_paths(options, path), tick, &inventory};
   check_folder(request.options.images, "--images");
   check_folder(request.options.masks, "--masks");
-  check_folder(request.options.splits, "--splits");
+  if (const std::optional<Path>& splits = request.options.splits; splits && !is_file(*splits)) {
+    check_folder(splits, "--splits");
+  }
   if (const std::optional<Path>& labels = request.options.labels; labels && !may_exist(*labels)) {
     fail("--labels names {}, which does not exist", quote(labels->native()));
   }

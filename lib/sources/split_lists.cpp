@@ -3,9 +3,10 @@
 #include <set>
 
 #include "sources/folder_names.hpp"
-#include "sources/layouts/tail_index.hpp"
+#include "sources/item_finder.hpp"
 #include "sources/paths.hpp"
 #include "sources/splits.hpp"
+#include "sources/table.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
 
@@ -15,10 +16,15 @@ namespace {
 /// More files with a split in their names are labels of single images, such as "train_7.txt".
 constexpr std::size_t kMaxListsInFolder = 64;
 constexpr std::size_t kMaxLists = 1024;
+constexpr std::array kOtherSplits = {"dev", "eval", "holdout", "trainval"};
 
 struct List {
   Path file;
   std::string split;
+  /// For a table with a column of splits, the names in this split's rows, each with its line.
+  std::vector<std::pair<std::string, std::int64_t>> rows;
+  /// Whether it has more than names, so that taking its splits does not explain it.
+  bool has_labels = false;
 };
 
 std::optional<std::string> split_of_list(const std::string& stem) {
@@ -43,7 +49,7 @@ std::vector<List> named_lists(const Request& request) {
         split = split_of_list(name.substr(0, name.size() - 4));
       }
       if (split) {
-        own.push_back({folder.path / name, *split});
+        own.push_back({folder.path / name, *split, {}});
       }
     }
     if (given || (own.size() <= kMaxListsInFolder && lists.size() < kMaxLists)) {
@@ -53,92 +59,122 @@ std::vector<List> named_lists(const Request& request) {
   return lists;
 }
 
-/// Finds the items that lines name.
-class ItemFinder {
- public:
-  explicit ItemFinder(const Listing& listing)
-      : names_(names_of(listing)),
-        folders_(folders_of(names_)),
-        index_(names_),
-        folder_index_(folders_) {}
-
-  /// Those that share the longest tail of the path. A second path on the line is the image's mask.
-  std::vector<std::size_t> find(std::string_view line, const std::string& split) {
-    std::vector<std::size_t> found = find_path(line, split);
-    const std::size_t gap = line.find_first_of(" \t,");
-    if (found.empty() && gap != std::string_view::npos && without_image_extension(line) != line) {
-      found = find_path(line.substr(0, gap), split);
-    }
-    return found;
+/// The line's first word if the rest is the path of its mask or its label file, or with `labelled`
+/// anything. Otherwise it is empty.
+std::string_view leading_path(std::string_view line, bool labelled) {
+  const std::size_t gap = line.find_first_of(" \t,");
+  if (gap == std::string_view::npos) {
+    return {};
   }
+  const auto stem = [](std::string_view path) { return written_path(trimmed(path)).stem(); };
+  const bool is_pair = without_image_extension(line) != line ||
+                       stem(line.substr(0, gap)) == stem(line.substr(gap + 1));
+  return labelled || is_pair ? line.substr(0, gap) : std::string_view();
+}
 
-  [[nodiscard]] const std::string& key(std::size_t item) const { return names_[item].key; }
+std::vector<std::size_t> items_on(std::string_view line, const List& list, ItemFinder& finder) {
+  std::vector<std::size_t> found = finder.find(line, list.split);
+  const std::string_view path = found.empty() ? leading_path(line, list.has_labels) : "";
+  return path.empty() || !list.rows.empty() ? found : finder.find(path, list.split);
+}
 
- private:
-  static std::vector<MatchedFile> names_of(const Listing& listing) {
-    std::vector<MatchedFile> names;
-    names.reserve(listing.items.size());
-    for (const SourceItem& item : listing.items) {
-      names.push_back({item.key, std::string(without_image_extension(plain_path(item.key)))});
-    }
-    return names;
-  }
-
-  static std::vector<MatchedFile> folders_of(std::span<const MatchedFile> names) {
-    std::set<std::string> folders;
-    for (const MatchedFile& name : names) {
-      folders.insert(
-          name.shared.substr(0, std::max<std::size_t>(name.shared.rfind('/') + 1, 1) - 1));
-    }
-    std::vector<MatchedFile> found;
-    found.reserve(folders.size());
-    for (const std::string& folder : folders) {
-      found.push_back({{}, folder});
-    }
-    return found;
-  }
-
-  std::vector<std::size_t> find_path(std::string_view written, const std::string& split) {
-    constexpr std::size_t kLongestTail = 32;
-    const std::string path = plain_path(written);
-    const std::string_view stem = without_image_extension(path);
-    const auto parts = static_cast<std::size_t>(std::ranges::count(stem, '/')) + 1;
-    std::vector<std::size_t> found;
-    for (std::size_t count = std::min(parts, kLongestTail); count > 0 && found.empty(); --count) {
-      const std::string_view tail = tail_of(stem, count);
-      found = index_.ending_in(tail);
-      // The line's own folder is here, so the image is missing and not elsewhere.
-      if (found.empty() && count > 1 &&
-          !folder_index_.ending_in(tail.substr(0, tail.rfind('/'))).empty()) {
-        break;
-      }
-    }
-    const auto keep = [&](const auto& test) {
-      if (found.size() > 1 && std::ranges::any_of(found, test)) {
-        std::erase_if(found, std::not_fn(test));
-      }
-    };
-    keep([&](std::size_t item) { return split_in_path(key(item)) == split; });
-    keep([&](std::size_t item) { return key(item).ends_with(tail_of(path, 1)); });
-    return found;
-  }
-
-  std::vector<MatchedFile> names_;
-  std::vector<MatchedFile> folders_;
-  TailIndex index_;
-  TailIndex folder_index_;
-};
-
-/// Whether most of the first lines name an image and nothing else.
+/// Whether most of the first lines name an image.
 bool names_images(const List& list, ItemFinder& finder) {
   constexpr std::size_t kStartBytes = 8192;
   int lines = 0;
   int hits = 0;
   for_each_line(read_start(list.file, kStartBytes), [&](std::string_view line, std::int64_t) {
     ++lines;
-    hits += finder.find(line, list.split).empty() ? 0 : 1;
+    hits += items_on(line, list, finder).empty() ? 0 : 1;
   });
   return hits > 0 && 2 * hits >= lines;
+}
+
+bool is_split_heading(const std::string& cell) {
+  return is_among(std::array{"split", "subset", "set", "partition"}, heading(cell));
+}
+
+bool is_split_header(const Row& row) { return std::ranges::any_of(row.cells, is_split_heading); }
+
+/// The first table with a column of splits that the layout has not explained. It may be empty.
+Path find_split_table(const Request& request, const Listing& listing) {
+  constexpr std::size_t kMaxTables = 16;
+  std::vector<Path> files = request.contents().files({".csv", ".tsv"});
+  files.resize(std::min(files.size(), kMaxTables));
+  const auto table = std::ranges::find_if(files, [&](const Path& file) {
+    return !listing.explains(file.native()) && has_table(file, is_split_header);
+  });
+  return table == files.end() ? Path() : *table;
+}
+
+/// A list for each split in the table's column of splits, if another column names the items.
+std::vector<List> lists_in_table(const Path& file, ItemFinder& finder) {
+  constexpr std::size_t kSampleRows = 64;
+  std::vector<Row> table;
+  if (!read_table(file, is_split_header, [&](const Row& row) { table.push_back(row); })) {
+    return {};
+  }
+  const std::vector<std::string>& headings = table[0].cells;
+  const std::span rows = std::span(table).subspan(1);
+  const auto splits =
+      static_cast<std::size_t>(std::ranges::find_if(headings, is_split_heading) - headings.begin());
+  const auto split_of = [&](const Row& row) {
+    const std::string name = lower_case(std::string(row.cell(splits)));
+    return usual_split(name).value_or(is_among(kOtherSplits, name) ? name : "");
+  };
+  std::vector<std::ptrdiff_t> hits;
+  for (std::size_t column = 0; column < headings.size(); ++column) {
+    hits.push_back(std::ranges::count_if(
+        rows.first(std::min(rows.size(), kSampleRows)),
+        [&](const Row& row) { return finder.find(row.cell(column), split_of(row)).size() == 1; }));
+  }
+  const auto paths = static_cast<std::size_t>(std::ranges::max_element(hits) - hits.begin());
+  if (hits[paths] == 0 || std::ranges::count(rows, "", split_of) == std::ssize(rows)) {
+    return {};
+  }
+  bool has_labels = false;
+  for (std::size_t column = 0; column < headings.size(); ++column) {
+    const std::string_view cell = rows[0].cell(column);
+    has_labels |= column != splits && hits[column] == 0 && without_image_extension(cell) == cell;
+  }
+  std::vector<List> lists;
+  for (const Row& row : rows) {
+    const std::string split = split_of(row);
+    if (split.empty()) {
+      fail_at(file, row.line,
+              fmt::format("the split {} is not train, val or test", excerpt(row.cell(splits))));
+    }
+    const auto own = std::ranges::find(lists, split, &List::split);
+    List& list = own != lists.end() ? *own : lists.emplace_back(List{file, split, {}, has_labels});
+    list.rows.emplace_back(row.cell(paths), row.line);
+  }
+  return lists;
+}
+
+/// The lists that name the listing's images. `finder` is made only if there may be any.
+std::vector<List> find_lists(const Request& request, const Listing& listing,
+                             std::optional<ItemFinder>& finder) {
+  const std::optional<Path>& given = request.options.splits;
+  if (given && is_file(*given)) {
+    return lists_in_table(*given, finder.emplace(listing));
+  }
+  // Labels for whole images are the business of the table layout, unless the images have others.
+  const LabelKinds& kinds = listing.summary().kinds;
+  const bool annotated = kinds.instances || kinds.mask;
+  std::vector<List> lists;
+  for (List& list : named_lists(request)) {
+    if (!given && listing.explains(list.file.native())) {
+      continue;
+    }
+    ItemFinder& items = finder ? *finder : finder.emplace(listing);
+    list.has_labels = !names_images(list, items);
+    if (!list.has_labels || ((annotated || given) && names_images(list, items))) {
+      lists.push_back(std::move(list));
+    }
+  }
+  const Path table =
+      lists.empty() && annotated && !given ? find_split_table(request, listing) : Path();
+  return table.empty() ? lists : lists_in_table(table, finder.emplace(listing));
 }
 
 /// Throws Refusal unless there is one list for each split, and all lie in one folder.
@@ -148,7 +184,7 @@ void check_one_set(const std::vector<List>& lists) {
   std::set<Path> folders;
   std::set<Path> patterns;
   std::vector<std::string> files;
-  for (const auto& [file, split] : lists) {
+  for (const auto& [file, split, rows, has_labels] : lists) {
     splits.insert(split);
     folders.insert(file.parent_path());
     files.push_back(file);
@@ -179,24 +215,29 @@ std::vector<std::vector<std::string>> read_lists(const std::vector<List>& lists,
   std::vector<std::vector<std::string>> splits(listing.items.size());
   std::vector<Path> absent;
   for (const List& list : lists) {
-    for_each_line(
-        read_text(list.file, kLargestListFile), [&](std::string_view line, std::int64_t number) {
-          tick();
-          const std::vector<std::size_t> found = finder.find(line, list.split);
-          if (found.empty() && (number > 1 || extension_of(list.file) != ".csv")) {
-            absent.push_back(listing.root / written_path(line));
-          }
-          for (const std::size_t item : found) {
-            if (finder.key(item) != finder.key(found[0])) {
-              fail_at(list.file, number,
-                      fmt::format("{} could be {} or {}. Write its folder too", excerpt(line),
-                                  quote(finder.key(found[0])), quote(finder.key(item))));
-            }
-            if (!is_among(splits[item], list.split)) {
-              splits[item].push_back(list.split);
-            }
-          }
-        });
+    const auto read = [&](std::string_view line, std::int64_t number) {
+      tick();
+      const std::vector<std::size_t> found = items_on(line, list, finder);
+      if (found.empty() && (number > 1 || extension_of(list.file) != ".csv")) {
+        absent.push_back(listing.root / written_path(line));
+      }
+      for (const std::size_t item : found) {
+        if (finder.key(item) != finder.key(found[0])) {
+          fail_at(list.file, number,
+                  fmt::format("{} could be {} or {}. Write its folder too", excerpt(line),
+                              quote(finder.key(found[0])), quote(finder.key(item))));
+        }
+        if (!is_among(splits[item], list.split)) {
+          splits[item].push_back(list.split);
+        }
+      }
+    };
+    if (list.rows.empty()) {
+      for_each_line(read_text(list.file, kLargestListFile), read);
+    }
+    for (const auto& [name, number] : list.rows) {
+      read(name, number);
+    }
   }
   listing.notice_paths("found no image for", absent, "name(s) in the lists of splits");
   return splits;
@@ -217,24 +258,20 @@ bool may_have_split_lists(const Request& request) {
 
 std::optional<Path> apply_split_lists(const Request& request, Listing& listing) {
   const std::optional<Path>& given = request.options.splits;
-  std::vector<List> lists = named_lists(request);
-  std::erase_if(lists,
-                [&](const List& list) { return !given && listing.explains(list.file.native()); });
-  if (lists.empty() && !given) {
-    return std::nullopt;
-  }
-  ItemFinder finder(listing);
-  std::erase_if(lists, [&](const List& list) { return !names_images(list, finder); });
+  std::optional<ItemFinder> finder;
+  const std::vector<List> lists = find_lists(request, listing, finder);
   if (lists.empty() && given) {
-    fail("--splits {} has no list such as train.txt that names one of the images on each line",
-         quote(given->native()));
+    fail(
+        "--splits {} is neither a table with the images' names and a column `split`, nor has it "
+        "a list such as train.txt with one of them on each line",
+        quote(given->native()));
   }
-  if (lists.empty()) {
+  if (lists.empty() || !finder) {
     return std::nullopt;
   }
   check_one_set(lists);
   const std::size_t notices = listing.summary().notices.size();
-  const auto splits = read_lists(lists, finder, request.tick, listing);
+  const auto splits = read_lists(lists, *finder, request.tick, listing);
   std::set<std::string> listed;
   for (const List& list : lists) {
     listed.insert(list.split == "trainval" ? "train" : list.split);
@@ -270,9 +307,11 @@ std::optional<Path> apply_split_lists(const Request& request, Listing& listing) 
   listing.items = std::move(kept);
   listing.notice_paths("left out", unlisted, "image(s) that no list of a split names");
   for (const List& list : lists) {
-    listing.explain(list.file);
-    // Some datasets have each list as JSON too.
-    listing.explain(Path(list.file).replace_extension(".json"));
+    if (given || !list.has_labels) {
+      listing.explain(list.file);
+      // Some datasets have each list as JSON too.
+      listing.explain(Path(list.file).replace_extension(".json"));
+    }
   }
   if (given || agree) {
     return given;

@@ -1,4 +1,5 @@
-// Splits from lists such as `train.txt`, which name one image on each line. They serve any layout.
+// Splits from lists such as `train.txt`, which name one image on each line, or from a table's
+// column. They serve any layout.
 #pragma once
 
 #include "sources/listing.hpp"

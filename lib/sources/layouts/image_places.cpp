@@ -99,7 +99,31 @@ ImagePlaces::Candidates ImagePlaces::candidates(const std::string& path, const s
       return {std::move(images), count};
     }
   }
-  return {};
+  // A spreadsheet takes the id "00005" for a number, and saves it as "5".
+  constexpr std::size_t kMaxDigits = 16;
+  Candidates padded{{}, 1};
+  if (path.find_first_not_of("0123456789") == std::string::npos) {
+    for (std::string id = "0" + path; id.size() <= kMaxDigits; id.insert(0, "0")) {
+      std::ranges::copy(matching(id, id), std::back_inserter(padded.images));
+    }
+  }
+  return padded.images.empty() ? Candidates() : padded;
+}
+
+std::optional<Path> ImagePlaces::pattern_around(std::string_view id) const {
+  constexpr std::string_view kGaps = "_-. ";
+  for (const MatchedFile& image : files_) {
+    const std::string_view stem = tail_of(image.shared, 1);
+    const std::size_t at = stem.find(id);
+    const std::size_t end = at + id.size();
+    if (!any_extension_ && at != std::string_view::npos &&
+        (at == 0 || kGaps.find(stem[at - 1]) != std::string_view::npos) &&
+        (end == stem.size() || kGaps.find(stem[end]) != std::string_view::npos)) {
+      return folder_of(root_ / image.key) /
+             fmt::format("{}{{}}{}", stem.substr(0, at), stem.substr(end));
+    }
+  }
+  return std::nullopt;
 }
 
 std::optional<std::size_t> ImagePlaces::namesake(const std::string& path) {

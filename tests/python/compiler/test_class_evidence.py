@@ -228,3 +228,23 @@ def test_files_that_hold_no_labels_do_not_stop_class_folders(source, cache, file
 def test_a_refused_dry_run_ends_with_a_dry_run(source, cache):
     said = run("build", write_files(source, ["cats/a.png"]), cache, "--dry-run").stderr
     assert said.rstrip().endswith("--format images --dry-run")
+
+
+@pytest.mark.parametrize(
+    "names", [["face", "mask"], ["Audi", "Ford GT"], ["caps", "hats", "masks"]]
+)
+def test_photographs_in_a_folder_with_a_mask_s_word_are_a_class(source, cache, names):
+    files = {
+        f"{name}/{n}.png": encode(scene(10 * k + n))
+        for k, name in enumerate(names)
+        for n in range(4)
+    }
+    assert dlcache.build(write_files(source, files), cache)["classes"] == names
+
+
+def test_a_log_of_epochs_does_not_name_numbered_images(source, cache):
+    write_files(
+        source, [f"{name}/{n + 10 * k}.png" for k, name in enumerate("pq") for n in range(10)]
+    )
+    write(source, {"history.csv": "epoch,loss\n" + "".join(f"{n},0.5\n" for n in range(12))})
+    assert dlcache.build(source, cache)["classes"] == ["p", "q"]

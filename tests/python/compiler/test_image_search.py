@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from compiling import encode, pillow_pixels, run, write_files
 from labelling import compiled, follow, refusal, write
+from masking import tops, write_pairs
 from PIL import Image
 
 import dlcache
@@ -142,3 +143,20 @@ def test_a_path_that_leads_outside_is_followed_only_without_doubt(tmp_path, sour
     theirs, ours = follow(source, cache)
     assert_pixels(theirs, [outside])
     assert_pixels(ours, [source / "all/1.png"])
+
+
+def test_ids_whose_zeros_a_spreadsheet_dropped_find_their_images(source, cache):
+    write(source, {"005.png": None, "120.png": None, "a.csv": "id,label\n5,dog\n120,cat"})
+    data = compiled(source, cache)[1]
+    assert {key: int(one["label"]) for key, one in data.items()} == {"005.png": 1, "120.png": 0}
+
+
+def test_names_with_words_around_the_ids_get_their_pattern(source, cache):
+    images = {"img/x_a1_small.png": None, "img/x_b2_small.png": None}
+    write(source, images | {"a.csv": "id,label\na1,dog\nb2,cat"})
+    assert [int(one["label"]) for one in follow(source, cache)[-1].values()] == [1, 0]
+
+
+def test_a_pattern_may_name_folders(source, cache):
+    tops_by_key = write_pairs(source, {f"{s}/p/a.png": f"{s}/q/a.png" for s in ("train", "val")})
+    assert tops(compiled(source, cache, images="*/p", masks="*/q")[1]) == tops_by_key

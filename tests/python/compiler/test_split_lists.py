@@ -2,7 +2,8 @@
 
 import pytest
 from compiling import column, run, run_json, write_files
-from labelling import compiled, follow, notices, refusal, write
+from labelling import compiled, follow, notices, refusal, samples, write
+from masking import write_pairs
 
 import dlcache
 
@@ -87,3 +88,52 @@ def test_lists_that_contradict_the_folders_are_refused(source, cache):
 def test_a_forced_format_of_folders_reads_no_lists_unasked(source, cache):
     dlcache.build(write(write_files(source, KEYS), {"val.txt": KEYS[0]}), cache, format="classes")
     assert splits(cache) == {"train": KEYS}
+
+
+def masked(source, files):
+    write_pairs(source, {f"images/{name}.png": f"masks/{name}.png" for name in "abc"})
+    return write(source, files)
+
+
+def keys_by_split(cache):
+    return {split: list(samples(cache, split)) for split in dlcache.Dataset(cache).splits}
+
+
+MASKED = {"train": ["images/a.png", "images/c.png"], "val": ["images/b.png"]}
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"split.csv": "image,split\na.png,train\nb.png,Valid\nc.png,train"},
+        {"info.csv": "id;Subset;mask\na;train;masks/a.png\nb;val;masks/b.png\nc;train;masks/c.png"},
+        {"train.txt": "images/a.png xml/a.xml\nimages/c.png xml/c.xml", "val.txt": "b b.xml"},
+    ],
+)
+def test_a_table_or_lists_of_pairs_give_the_splits_of_masks(source, cache, files):
+    dlcache.build(masked(source, files), cache)
+    assert keys_by_split(cache) == MASKED
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"train.txt": "a 1\nc 0", "val.txt": "b 1"},
+        {"all.csv": "image,label,split\na.png,x,train\nb.png,y,val\nc.png,y,train"},
+    ],
+)
+def test_files_with_labels_too_are_not_dropped_unasked_but_give_the_splits(source, cache, files):
+    assert "--format masks" in refusal(masked(source, files), cache)
+    dlcache.build(source, cache, format="masks")
+    assert keys_by_split(cache) == MASKED
+
+
+def test_a_mistyped_split_beside_masks_is_refused_with_its_line(source, cache):
+    masked(source, {"split.csv": "image,split\na.png,train\nb.png,vall"})
+    assert 'line 3: the split "vall"' in refusal(source, cache, format="masks")
+
+
+def test_a_table_can_be_named_for_the_splits_of_class_folders(source, cache):
+    write(source, {"p/a.png": None, "q/b.png": None, "s.csv": "set,file\ntrain,a\ntest,b"})
+    dlcache.build(source, cache, format="classes", splits="s.csv")
+    assert keys_by_split(cache) == {"train": ["p/a.png"], "test": ["q/b.png"]}
