@@ -307,3 +307,28 @@ def test_tags_that_build_on_each_other_are_several_labels(source, cache):
     report, data = compiled(table(source, "image,tags", cells), cache)
     assert report["classes"] == ["clear", "lake", "road", "wood"]
     assert values(data)[1] == [1, 0, 1, 1]
+
+
+def test_long_names_with_capitals_are_not_captions(source, cache):
+    names = [f"Aston Martin Virage Coupe {year}" for year in (1990, 2012)]
+    names += ["Ford Ranger Super Cab", "Jeep Grand Cherokee Wagon"]
+    dlcache.build(table(source, "file,car", names), cache, quiet=True)
+    assert list(dlcache.Dataset(cache).classes) == names
+
+
+def test_nan_in_json_lines_is_an_absent_value(source, cache):
+    rows = [{"file_name": "a.png", "score": np.nan}, {"file_name": "NaN.png", "score": 0.5}]
+    text = "\n".join(map(json.dumps, rows))
+    data = compiled(write(source, {"a.png": None, "NaN.png": None, "metadata.jsonl": text}), cache)[
+        1
+    ]
+    np.testing.assert_array_equal(values(data), [0.5, np.nan])
+
+
+def test_grouped_thousands_among_fractions_are_an_error_with_its_line(source, cache):
+    table(source, "file,score", ["0.25", '"1,234.5"', "3", "4"])
+    assert 'line 3: the label "1,234.5" is not a number' in refusal(source, cache)
+
+
+def test_a_table_whose_only_column_is_empty_is_refused(source, cache):
+    assert "found no labels" in refusal(table(source, "file,score", [""] * 4), cache)

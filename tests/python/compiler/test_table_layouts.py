@@ -259,6 +259,19 @@ def test_the_advice_for_a_json_file_of_labels_reads_it(source, cache, content):
     assert labels(follow(source, cache)[-1]) == {"a.png": 1, "b.png": 0}
 
 
+@pytest.mark.parametrize("name", ["img_{}.png", "{}_small.png"])
+def test_ids_that_are_a_part_of_the_names_get_a_pattern(source, cache, name):
+    images = ["photos/" + name.format(number) for number in (1, 2, 11)]
+    dataset(source, images, {"labels.csv": "id,digit\n1,7\n2,8\n11,9"})
+    [data] = follow(source, cache)
+    assert labels(data) == {name.format(1): 7, name.format(2): 8, name.format(11): 9}
+
+
+def test_a_table_of_colours_is_not_taken_for_the_labels_of_numbered_images(source, cache):
+    dataset(source, ["0.png", "128.png"], {"palette.txt": "0 0 0 sky\n128 0 0 road"})
+    assert "found none" in refusal(source, cache, format="csv")
+
+
 IMAGENET = ["train/n01/n01_1.png", "train/n02/n02_1.png", "val/val_1.png", "val/val_2.png"]
 
 

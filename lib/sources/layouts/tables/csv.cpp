@@ -191,7 +191,8 @@ void check_for_labels(TableReading& reading) {
   if (std::ranges::all_of(items, is_test)) {
     const bool bare = labels.type == LabelType::none && reading.roles.fields.empty();
     labels.type = bare ? LabelType::single : labels.type;
-  } else if (labels.type != LabelType::none || sheet.columns.empty()) {
+  } else if (labels.type != LabelType::none ||
+             std::ranges::all_of(sheet.columns, &Column::is_empty)) {
     fail_with({{"To compile its images without labels", {{"label_type", "none"}}}},
               "found no labels in {}", sheet.names());
   }

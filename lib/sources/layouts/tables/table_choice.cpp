@@ -219,6 +219,27 @@ void settle_rivals(const Request& request, std::vector<TableShape>& tables, List
   });
 }
 
+/// Throws Refusal if the tables name no images, but their ids are a part of the images' names.
+void check_for_partial_names(const Request& request, std::span<const TableShape> tables) {
+  const auto has_images = [](const TableShape& shape) { return shape.evidence.hits > 0; };
+  if (request.options.images || tables.empty() || std::ranges::any_of(tables, has_images)) {
+    return;
+  }
+  const TableShape& shape = tables[0];
+  std::vector<Remedy> remedies;
+  for (const Path& pattern : patterns_around_ids(shape, request.contents())) {
+    remedies.push_back({"To read the images " + shown(request, pattern), {{"images", pattern}}});
+    // The other splits' images are not in this split's folder.
+    if (tables.size() > 1 && split_in_name(folder_of(pattern).filename())) {
+      remedies.back().options["labels"] = shape.file;
+    }
+  }
+  if (!remedies.empty()) {
+    fail_with(remedies, "the ids in {} are only a part of the images' names",
+              shown(request, shape.file));
+  }
+}
+
 ChosenTables choose_in_folder(const Request& request, Listing& listing) {
   TableSurvey survey = survey_tables(request);
   ChosenTables chosen{std::move(survey.tables), ImageFolders(request), {}};
@@ -234,6 +255,7 @@ ChosenTables choose_in_folder(const Request& request, Listing& listing) {
     }
     listing.explain(list);
   }
+  check_for_partial_names(request, tables);
   drop_side_files(request, chosen, listing);
   if (!request.options.format) {
     check_one_dataset(request, tables);

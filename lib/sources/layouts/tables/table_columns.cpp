@@ -98,17 +98,25 @@ bool holds_fractions(const Column& column) {
 bool holds_captions(const Column& column) {
   constexpr std::size_t kWordsInASentence = 4;
   const auto cells = column.sample();
+  // "Aston Martin Virage Coupe 2012" is a name and no sentence.
+  const auto is_plain_word = [](std::string_view word) { return word[0] < 'A' || word[0] > 'Z'; };
   std::size_t words = 0;
+  std::size_t plain_words = 0;
   for (const std::string_view cell : cells) {
     const bool listed = is_list(cell) || cell.find('|') != std::string_view::npos;
-    words += listed || to_number(cell.substr(0, cell.find(' '))) ? 0 : tokens_of(cell).size();
+    if (!listed && !to_number(cell.substr(0, cell.find(' ')))) {
+      const auto own = tokens_of(cell);
+      words += own.size();
+      plain_words += static_cast<std::size_t>(std::ranges::count_if(own, is_plain_word));
+    }
   }
   const std::vector<std::string> title = words_of(column.heading);
   if (!title.empty() && is_among(kCaptionWords, title.back())) {
     return !holds_flags(column);
   }
   // The first rows of a table that is sorted by class have few names, however long those are.
-  return words >= kWordsInASentence * cells.size() && 2 * count_different(cells) > cells.size();
+  return words >= kWordsInASentence * cells.size() && 2 * plain_words >= words &&
+         2 * count_different(cells) > cells.size();
 }
 
 bool counts_rows(const Sheet& sheet, const Column& column) {

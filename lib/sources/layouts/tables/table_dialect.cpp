@@ -30,6 +30,20 @@ std::string_view unquoted(std::string_view text) {
   return quoted ? text.substr(1, text.size() - 2) : text;
 }
 
+/// Python writes NaN for an absent number, which JSON calls null.
+std::string with_nulls(std::string_view line) {
+  std::string text;
+  bool quoted = false;
+  while (!line.empty()) {
+    const bool is_nan = !quoted && line.starts_with("NaN");
+    const std::string_view part = line.substr(0, is_nan ? 3 : (line[0] == '\\' ? 2 : 1));
+    quoted = quoted != (part == "\"");
+    text += is_nan ? "null" : part;
+    line.remove_prefix(part.size());
+  }
+  return text;
+}
+
 /// Reads the dialects that have one row on each line.
 class LineParser {
  public:
@@ -66,9 +80,8 @@ class LineParser {
     row_.cells.emplace_back(trimmed(path));
     const std::string_view rest = trimmed(line.substr(end));
     if (dialect_.spread) {
-      for (const std::string_view word : tokens_of(rest)) {
-        row_.cells.emplace_back(unquoted(word));
-      }
+      const auto words = tokens_of(rest, Dialect::kWordGaps);
+      row_.cells.insert(row_.cells.end(), words.begin(), words.end());
     } else if (!rest.empty()) {
       row_.cells.emplace_back(unquoted(rest));
     }
@@ -77,7 +90,8 @@ class LineParser {
   void parse_object(std::string_view line) {
     Json object;
     try {
-      object = parse_json(line, "the line");
+      const bool has_nan = line.find("NaN") != std::string_view::npos;
+      object = parse_json(has_nan ? with_nulls(line) : std::string(line), "the line");
     } catch (const std::invalid_argument& error) {
       throw Error(error.what());
     }

@@ -10,6 +10,8 @@ namespace dlcache {
 struct Dialect {
   static constexpr char kList = ' ';
   static constexpr char kJsonLines = '{';
+  /// What parts the words after a list's path.
+  static constexpr std::string_view kWordGaps = " \t\"";
 
   /// A CSV's delimiter, or one of the two above.
   char delimiter = ',';

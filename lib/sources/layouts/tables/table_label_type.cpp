@@ -30,6 +30,26 @@ Remedy as_type(std::string purpose, LabelType type) {
   return {std::move(purpose), {{"label_type", std::string(name_of(type))}}};
 }
 
+/// Whether most cells are another cell and one more word, as "clear wood road" is "clear wood".
+bool build_on_each_other(Cells cells) {
+  constexpr std::size_t kMaxWords = 32;
+  std::set<std::vector<std::string_view>> known;
+  for (const std::string_view cell : cells) {
+    known.insert(labels_in(cell, " "));
+  }
+  const auto extends_another = [&](const std::vector<std::string_view>& words) {
+    for (std::size_t i = 0; i < words.size() && words.size() <= kMaxWords; ++i) {
+      std::vector<std::string_view> fewer = words;
+      fewer.erase(fewer.begin() + static_cast<std::ptrdiff_t>(i));
+      if (known.contains(fewer)) {
+        return true;
+      }
+    }
+    return false;
+  };
+  return known.size() > 3 && 2 * std::ranges::count_if(known, extends_another) > std::ssize(known);
+}
+
 /// Whether the parts between the separators are labels. Nothing if the cells do not show it.
 std::optional<bool> parts_are_labels(Cells cells, const std::string& separator, bool plural) {
   const std::unordered_set<std::string_view> whole(cells.begin(), cells.end());
@@ -52,7 +72,8 @@ std::optional<bool> parts_are_labels(Cells cells, const std::string& separator, 
       some_alone += alone > 0 ? 1U : 0U;
     }
   }
-  if (numbers || all_alone == compounds || (separator != " " && 2 * some_alone >= compounds)) {
+  if (numbers || all_alone == compounds ||
+      (separator == " " ? plural && build_on_each_other(cells) : 2 * some_alone >= compounds)) {
     return true;
   }
   const auto shared = static_cast<std::size_t>(
@@ -61,6 +82,16 @@ std::optional<bool> parts_are_labels(Cells cells, const std::string& separator, 
   const bool doubtful = separator != " " || all_alone > 0 || 3 * some_alone > compounds ||
                         2 * shared >= uses.size() || (plural && shared > 0);
   return doubtful ? std::nullopt : std::optional(false);
+}
+
+/// Such as "0.5", "-1,5" or "1,05". No list of classes has a point, a sign or a leading zero.
+bool is_plainly_a_fraction(std::string_view cell) {
+  const std::size_t comma = cell.find(',');
+  if (comma == std::string_view::npos) {
+    return to_number(cell) && !to_integer(cell);
+  }
+  return to_number(cell, ',') &&
+         (cell[0] == '-' || (cell.substr(comma).starts_with(",0") && cell.size() > comma + 2));
 }
 
 /// For a column of numbers, some of which have a point or a comma.
@@ -80,15 +111,9 @@ CellType type_of_numbers(const Column& column, Cells cells, bool plural) {
                 excerpt(*grouped));
     }
   }
-  // No list of classes has a sign or a leading zero.
-  const auto is_decimal = [](std::string_view cell) {
-    const std::size_t comma = cell.find(',');
-    return comma != std::string_view::npos &&
-           (cell[0] == '-' || (cell.substr(comma).starts_with(",0") && cell.size() > comma + 2));
-  };
   if (const std::string_view example = example_with(cells, ",");
       !example.empty() && (column.delimiter != ';' || plural) &&
-      std::ranges::none_of(cells, is_decimal)) {
+      std::ranges::none_of(cells, is_plainly_a_fraction)) {
     fail_with({as_type("If it is a fraction", LabelType::real), as_several(",")},
               "the label {} may be a fraction or two classes", excerpt(example));
   }
@@ -114,9 +139,8 @@ CellType find_cell_type(const Column& column, Cells cells, const SourceOptions& 
                       !words.back().ends_with("ss") && !words.back().ends_with("is") &&
                       words.back() != "species";
   // A few words among fractions are slips, which the rows report.
-  const auto is_fraction = [](auto cell) { return to_number(cell) && !to_integer(cell); };
-  if (!options.label_type &&
-      (numeric || (2 * numbers >= given.size() && std::ranges::any_of(given, is_fraction)))) {
+  if (!options.label_type && (numeric || (2 * numbers >= given.size() &&
+                                          std::ranges::any_of(given, is_plainly_a_fraction)))) {
     return type_of_numbers(column, given, plural);
   }
   const bool lists = std::ranges::any_of(given, is_list);

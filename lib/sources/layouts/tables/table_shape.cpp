@@ -288,11 +288,12 @@ bool is_rival(const Attempt& other, const Attempt& best) {
 /// The words after a list's paths are columns if all rows have as many, and all but the first are
 /// numbers or splits.
 void spread_list(TableShape& shape) {
-  const std::size_t count = shape.rows.empty() ? 0 : tokens_of(shape.rows[0].cell(1)).size();
+  const auto words_in = [](std::string_view rest) { return tokens_of(rest, Dialect::kWordGaps); };
+  const std::size_t count = shape.rows.empty() ? 0 : words_in(shape.rows[0].cell(1)).size();
   // "freight train" is one name.
   bool only_trains = shape.is_whole && !shape.has_header;
   for (const Row& row : shape.rows) {
-    const auto words = tokens_of(row.cell(1));
+    const auto words = words_in(row.cell(1));
     const auto fits = [](auto word) { return to_number(word) || usual_split(std::string(word)); };
     if (count < 2 || words.size() != count ||
         !std::ranges::all_of(std::span(words).subspan(1), fits)) {
@@ -303,10 +304,10 @@ void spread_list(TableShape& shape) {
   if (shape.rows.empty() || only_trains) {
     return;
   }
-  const auto spread = [](std::vector<std::string>& cells) {
+  const auto spread = [&](std::vector<std::string>& cells) {
     const std::string rest = std::move(cells.back());
     cells.pop_back();
-    std::ranges::for_each(tokens_of(rest), [&](auto word) { cells.emplace_back(word); });
+    std::ranges::for_each(words_in(rest), [&](auto word) { cells.emplace_back(word); });
   };
   shape.dialect.spread = true;
   std::ranges::for_each(shape.rows, spread, &Row::cells);

@@ -5,6 +5,7 @@
 #include "sources/folder_names.hpp"
 #include "sources/layouts/layouts.hpp"
 #include "sources/layouts/tables/table_cells.hpp"
+#include "sources/layouts/tail_index.hpp"
 #include "sources/paths.hpp"
 #include "sources/splits.hpp"
 #include "sources/text.hpp"
@@ -104,13 +105,21 @@ bool belongs_to_others(const TableShape& shape) {
       shape.file.filename().native().starts_with("CollectedData_") ||
       (shape.has_header && is_among(std::array{"scorer", "coords"}, shape.headings[0])) ||
       std::ranges::any_of(shape.rows, is_scorer);
-  const bool numbers_only = shape.evidence.weak && !shape.has_header && shape.headings.size() > 3;
-  return deeplabcut || lists_masks(shape) || (shape.has_namesake && !shape.has_header) ||
-         (shape.evidence.weak && !shape.evidence.extensions &&
-          (numbers_only || has_word(shape.file, kClassTableWords) || has_heading(shape, is_other)));
+  if (deeplabcut || lists_masks(shape) || (shape.has_namesake && !shape.has_header)) {
+    return true;
+  }
+  // In a table of colours, such as "0 0 0 sky", a number may be an image's name by chance.
+  const bool by_chance = shape.evidence.weak && !shape.evidence.extensions;
+  const auto is_long = [](const Row& row) {
+    return row.width() > 3 || tokens_of(row.cell(1)).size() > 2;
+  };
+  const bool long_rows =
+      !shape.has_header && !shape.rows.empty() && std::ranges::all_of(shape.rows, is_long);
+  return by_chance &&
+         (long_rows || has_word(shape.file, kClassTableWords) || has_heading(shape, is_other));
 }
 
-bool names_images(const TableShape& shape, bool any_images) {
+bool names_images(const TableShape& shape, const Folder& root, bool any_images) {
   constexpr std::size_t kManyHits = 8;
   const PathEvidence& found = shape.evidence;
   const bool most = found.hits > 0 && (2 * found.hits >= found.names || found.hits >= kManyHits);
@@ -122,6 +131,9 @@ bool names_images(const TableShape& shape, bool any_images) {
   const bool labelled = has_heading(shape, [](auto& text) { return label_heading_rank(text) > 1; });
   if (!any_images) {
     return found.extensions || (rank > 0 && labelled);
+  }
+  if (rank > 0 && found.hits == 0 && !patterns_around_ids(shape, root).empty()) {
+    return true;
   }
   return labelled && rank > 0 &&
          (rank == 2 || found.extensions || shape.rows.empty() || split_of_file(shape.file));
@@ -168,6 +180,36 @@ std::string split_of_table(const Path& file) {
   return other == words.end() ? "" : *other;
 }
 
+std::vector<Path> patterns_around_ids(const TableShape& shape, const Folder& root) {
+  constexpr std::size_t kMaxTried = 16;
+  const std::size_t path = shape.path.value_or(0);
+  const std::string_view id = shape.rows.size() < 2 ? "" : shape.rows[0].cell(path);
+  std::vector<Path> patterns;
+  std::size_t tried = 0;
+  const auto is_digit = [](char c) { return c >= '0' && c <= '9'; };
+  root.for_each([&](const Folder& folder) {
+    for (const std::string& name : folder.images) {
+      const std::size_t at =
+          id.empty() ? std::string::npos : without_image_extension(name).rfind(id);
+      if (at == std::string::npos || (at > 0 && is_digit(name[at - 1])) ||
+          is_digit(name[at + id.size()]) || ++tried > kMaxTried) {
+        continue;
+      }
+      const auto around = [&](std::string_view part) {
+        return std::string(name).replace(at, id.size(), part);
+      };
+      const auto is_there = [&](const Row& row) {
+        return std::ranges::binary_search(folder.images, around(row.cell(path)));
+      };
+      const bool covers = !shape.is_whole || 2 * shape.rows.size() >= folder.images.size();
+      if (covers && std::ranges::all_of(shape.rows, is_there)) {
+        patterns.push_back(folder.path / around("{}"));
+      }
+    }
+  });
+  return patterns;
+}
+
 TableSurvey survey_tables(const Request& request) {
   const Folder& root = request.contents();
   const std::vector<Path> files = candidates_in(request.label_tree());
@@ -185,7 +227,8 @@ TableSurvey survey_tables(const Request& request) {
     } else if (!shape.path || belongs_to_others(shape)) {
       continue;
     } else if (has_more_than_paths(shape)) {
-      (names_images(shape, any_images) ? survey.tables : doubtful).push_back(std::move(shape));
+      (names_images(shape, root, any_images) ? survey.tables : doubtful)
+          .push_back(std::move(shape));
     } else if (split_of_file(shape.file) == "test" && shape.evidence.hits > 0) {
       survey.test_lists.push_back(std::move(shape));
     }

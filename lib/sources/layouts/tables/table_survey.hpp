@@ -20,6 +20,9 @@ struct TableSurvey {
 /// Looks in the folder that `--labels` names, or else in the dataset's. It opens few files.
 TableSurvey survey_tables(const Request& request);
 
+/// Patterns such as "photos/img_{}_small.jpg" that turn all of the table's first ids into images.
+std::vector<Path> patterns_around_ids(const TableShape& shape, const Folder& root);
+
 /// Whether its name is that of a competition's sample submission, whose labels are made up.
 bool is_submission(const Path& file);
 
