@@ -10,10 +10,8 @@ constexpr float kRounding = 0.05F;
 
 class Fitter {
  public:
-  /// `declared` says that the labels give the size of `frame` themselves.
-  Fitter(FrameSize frame, bool declared, int orientation, cv::Size stored)
+  Fitter(FrameSize frame, int orientation, cv::Size stored)
       : size_{static_cast<float>(frame.width), static_cast<float>(frame.height)},
-        declared_(declared),
         orientation_(orientation),
         stored_(stored) {}
 
@@ -66,12 +64,7 @@ class Fitter {
         low.y > size_.y + slack.y) {
       return "wholly";
     }
-    if (is_outside(low, size_) || is_outside(high, size_)) {
-      return "more than a whole image";
-    }
-    // Without a size in the labels, nothing else would show that they are for a larger image.
-    const Position centre = {(low.x + high.x) / 2, (low.y + high.y) / 2};
-    return !declared_ && is_outside(centre, slack) ? "mostly" : nullptr;
+    return is_outside(low, size_) || is_outside(high, size_) ? "more than a whole image" : nullptr;
   }
 
   void check(const Instance& instance, const std::string& place) const {
@@ -123,7 +116,6 @@ class Fitter {
   }
 
   Position size_;
-  bool declared_;
   int orientation_;
   cv::Size stored_;
 };
@@ -143,7 +135,7 @@ Annotations fit_labels(const SourceItem& item, const PreparedImage& image) {
          upright.width, upright.height, frame.width, frame.height);
   }
   Annotations labels = item.annotations(frame);
-  Fitter(frame, declared, turned ? image.orientation : 1, image.size).fit(labels);
+  Fitter(frame, turned ? image.orientation : 1, image.size).fit(labels);
   return labels;
 }
 

@@ -5,6 +5,7 @@
 
 #include "base/refusal.hpp"
 #include "sources/folder_names.hpp"
+#include "sources/layouts/label_paths.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
 #include "sources/splits.hpp"
@@ -15,19 +16,28 @@ namespace {
 
 std::string stem_of(const Path& path) { return composed(path.stem().native()); }
 
-std::set<std::string> names_in(const Path& folders) { return {folders.begin(), folders.end()}; }
+/// The folders' names and their split, so that "train_labels" is like "train_images".
+std::set<std::string> names_in(const Path& folders) {
+  std::set<std::string> names = {folders.begin(), folders.end()};
+  if (const std::string split = split_of_folder(folders, {}); !split.empty()) {
+    names.insert("/" + split);
+  }
+  return names;
+}
 
 /// Two for each folder's name in common, two for the very same folder, and one for the file's name.
-std::size_t likeness(const Path& image, const Path& folders, const Path& filename) {
+std::size_t likeness(const Path& image, const Path& folders, const std::set<std::string>& names,
+                     const Path& filename) {
   std::size_t score = image.filename() == filename ? 1 : 0;
   for (const std::string& name : names_in(image.parent_path())) {
-    score += std::ranges::find(folders, Path(name)) != folders.end() ? 2U : 0U;
+    score += 2 * names.count(name);
   }
   return score + (image.parent_path() == folders ? 2 : 0);
 }
 
-/// Reads the images that lie as `key` does, in every split, and not those that lie as `other` does.
-Remedy remedy_for(const Path& root, const Path& key, const Path& other) {
+}  // namespace
+
+Remedy only_images_like(const Path& root, const Path& key, const Path& other) {
   const Path folder = distinct_folder(key, other);
   Path images = root;
   for (const Path& part : folder) {
@@ -39,19 +49,7 @@ Remedy remedy_for(const Path& root, const Path& key, const Path& other) {
   } else if (images != root / folder) {
     images /= "{}";
   }
-  return {"To read " + quote(key.native()), {{"images", images}}};
-}
-
-}  // namespace
-
-Path distinct_folder(const Path& file, const Path& other) {
-  const Path own = file.parent_path();
-  const Path others = other.parent_path();
-  const auto last = std::ranges::mismatch(own, others).in1;
-  Path folder;
-  std::for_each(own.begin(), last == own.end() ? last : std::next(last),
-                [&](const Path& part) { folder /= part; });
-  return folder;
+  return {"To read " + quote(key.native()), {{"images", images.lexically_normal()}}};
 }
 
 void ImageIndex::add(const std::string& key) { add(key, stem_of(key)); }
@@ -78,7 +76,8 @@ std::size_t ImageIndex::choose(Namesakes& images, const Path& folders, const Pat
   }
   // The rarest folder first. An image in none of the lists so far shares at most the others' names.
   std::vector<const std::vector<std::size_t>*> lists;
-  for (const std::string& name : names_in(folders)) {
+  const std::set<std::string> names = names_in(folders);
+  for (const std::string& name : names) {
     if (const auto found = images.by_folder.find(name); found != images.by_folder.end()) {
       lists.push_back(&found->second);
     }
@@ -89,7 +88,7 @@ std::size_t ImageIndex::choose(Namesakes& images, const Path& folders, const Pat
   std::set<std::size_t> winners;
   for (std::size_t done = 0; done < lists.size();) {
     for (const std::size_t i : *lists[done++]) {
-      const std::size_t score = likeness(images.keys[i], folders, filename);
+      const std::size_t score = likeness(images.keys[i], folders, names, filename);
       if (score > best) {
         best = score;
         winners.clear();
@@ -110,7 +109,8 @@ std::size_t ImageIndex::choose(Namesakes& images, const Path& folders, const Pat
     }
     std::vector<Remedy> remedies;
     if (!root_.empty()) {
-      remedies = {remedy_for(root_, other, likelier), remedy_for(root_, likelier, other)};
+      remedies = {only_images_like(root_, other, likelier),
+                  only_images_like(root_, likelier, other)};
     }
     fail_with(remedies, "it could belong to any of {}. Choose their folder with --images",
               quote_all(images.keys, 4));

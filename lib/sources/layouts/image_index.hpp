@@ -7,11 +7,13 @@
 #include <vector>
 
 #include "base/file.hpp"
+#include "base/refusal.hpp"
 
 namespace dlcache {
 
-/// The highest folder of `file` that does not hold `other`, or else the file's own folder.
-Path distinct_folder(const Path& file, const Path& other);
+/// The remedy that reads the images that lie as `key` does, in every split, and not those that lie
+/// as `other` does. Both keys start from `root`.
+Remedy only_images_like(const Path& root, const Path& key, const Path& other);
 
 class ImageIndex {
  public:

@@ -10,7 +10,6 @@ namespace {
 constexpr std::size_t kMaxCandidates = 256;
 constexpr std::size_t kMaxInFolder = 64;
 constexpr std::size_t kMaxTelling = 8;
-constexpr std::size_t kMaxRemedies = 8;
 
 bool has_telling_name(std::string_view name) {
   constexpr std::size_t kLongestSplit = 10;
@@ -20,18 +19,12 @@ bool has_telling_name(std::string_view name) {
          (stem.size() <= kLongestSplit && usual_split(std::string(stem)));
 }
 
-std::string shown(const Request& request, const Path& path) {
-  return is_inside(path, request.path) && path != request.path
-             ? path.lexically_relative(request.path)
-             : path;
-}
-
 std::string shown(const Request& request, std::span<const Path> paths) {
   std::vector<std::string> names;
   for (const Path& path : paths) {
-    names.push_back(shown(request, path));
+    names.push_back(shown_path(request, path));
   }
-  return quote_all(names, kMaxRemedies);
+  return quote_all(names, kMaxChoices);
 }
 
 /// The files of one dataset that are each one split. Empty if that does not settle which to read.
@@ -44,7 +37,7 @@ std::vector<LabelFile> by_split(const Request& request, std::span<const Path> fi
   for (const Path& file : files) {
     std::string split = split_of_labels(request, file);
     if (split.empty()) {
-      split = split_in_name(folder_of(file).filename()).value_or("");
+      split = split_of_folder(folder_of(file), request.dataset());
     }
     if (split.empty()) {
       others.push_back(file);
@@ -52,10 +45,14 @@ std::vector<LabelFile> by_split(const Request& request, std::span<const Path> fi
       return {};
     }
   }
-  if (others.size() == 1 && !named.contains("val") &&
-      is_among(words_of(others[0].stem().native()), "trainval")) {
-    named.emplace("train", others[0]);
-    others.clear();
+  // These words stand for a split only where no other file does.
+  for (const auto& [word, split] : {std::pair("trainval", "train"), std::pair("dev", "val"),
+                                    std::pair("eval", "val"), std::pair("minival", "val")}) {
+    if (others.size() == 1 && !named.contains("val") &&
+        is_among(words_of(others[0].stem().native()), word) &&
+        named.emplace(split, others[0]).second) {
+      others.clear();
+    }
   }
   std::vector<LabelFile> chosen;
   for (const auto& [split, file] : named) {
@@ -103,18 +100,26 @@ std::string split_of_labels(const Request& request, const Path& file) {
              : split_in_path(file.lexically_relative(root)).value_or("");
 }
 
-Path dataset_of(Path folder, const Path& root) {
-  const auto is_part = [](const std::string& name) {
-    return split_in_name(name) || names_a_label_folder(name) || names_an_image_folder(name);
+void take_splits_from_folders(const Request& request, Listing& listing) {
+  std::map<std::string, std::string, std::less<>> by_folder;
+  const auto split_of = [&](const SourceItem& item) -> const std::string& {
+    const auto [folder, is_new] = by_folder.try_emplace(item.file.substr(0, item.file.rfind('/')));
+    if (is_new) {
+      folder->second = split_of_folder(folder->first, request.dataset());
+    }
+    return folder->second;
   };
-  while (folder != root && is_part(folder.filename())) {
-    folder = folder.parent_path();
+  std::set<std::string_view> splits;
+  for (const SourceItem& item : listing.items) {
+    if (item.problem.empty()) {
+      splits.insert(split_of(item));
+    }
   }
-  return folder;
-}
-
-Remedy only_labels(const Request& request, const Path& labels) {
-  return {"To read only " + quote(shown(request, labels)), {{"labels", labels}}};
+  for (SourceItem& item : listing.items) {
+    if (item.problem.empty() && splits.size() > 1 && !splits.contains("")) {
+      item.splits = {split_of(item)};
+    }
+  }
 }
 
 std::vector<LabelFile> choose_label_files(const Request& request, std::span<const Path> files,
@@ -144,7 +149,7 @@ std::vector<LabelFile> choose_label_files(const Request& request, std::span<cons
     const bool whole =
         (folder != top || chosen.empty()) && by_split(request, group).size() == group.size();
     if (whole && tree.find(folder)->total_images > 0) {
-      remedies.push_back({"To read the dataset in " + quote(shown(request, folder)),
+      remedies.push_back({"To read the dataset in " + quote(shown_path(request, folder)),
                           {{"source", folder}, {"labels", ""}}});
     } else if (whole) {
       remedies.push_back(only_labels(request, folder));
@@ -156,7 +161,7 @@ std::vector<LabelFile> choose_label_files(const Request& request, std::span<cons
       }
     }
   }
-  remedies.resize(std::min(remedies.size(), kMaxRemedies));
+  remedies.resize(std::min(remedies.size(), kMaxChoices));
   if (!chosen.empty()) {
     remedies.push_back({"To read only " + shown(request, read),
                         {{"format", std::string(name_of(listing.summary().format))}}});

@@ -1,7 +1,7 @@
 // Finding the files that each label a whole dataset or one of its splits, and choosing among them.
 #pragma once
 
-#include "sources/listing.hpp"
+#include "sources/layouts/label_paths.hpp"
 
 namespace dlcache {
 
@@ -11,10 +11,6 @@ std::vector<Path> label_file_candidates(const Request& request, std::string_view
 
 /// The split in a label file's name or in its folders below SOURCE. Empty if there is none.
 std::string split_of_labels(const Request& request, const Path& file);
-
-/// The folder of the dataset that a folder of labels belongs to: "pets" for "pets/train/labels".
-/// It is never above `root`.
-Path dataset_of(Path folder, const Path& root);
 
 struct LabelFile {
   Path path;
@@ -27,7 +23,8 @@ struct LabelFile {
 std::vector<LabelFile> choose_label_files(const Request& request, std::span<const Path> files,
                                           Listing& listing);
 
-/// The remedy that reads this label file, or this folder of them, and no other.
-Remedy only_labels(const Request& request, const Path& labels);
+/// For a label file whose name gives no split. If all the items lie in the folders of splits, and
+/// in more than one, those become their splits.
+void take_splits_from_folders(const Request& request, Listing& listing);
 
 }  // namespace dlcache

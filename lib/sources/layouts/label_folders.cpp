@@ -3,6 +3,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "decode/appearance.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/layouts/tail_index.hpp"
 #include "sources/paths.hpp"
@@ -13,22 +14,9 @@
 namespace dlcache {
 namespace {
 
-constexpr std::size_t kMaxRemedies = 8;
-
-/// The start of `path`, up to and including the first part that `other` does not have.
-Path up_to_difference(const Path& path, const Path& other) {
-  Path start;
-  auto theirs = other.begin();
-  for (const Path& part : path) {
-    start /= part;
-    if (theirs == other.end() || part != *theirs++) {
-      break;
-    }
-  }
-  return start;
-}
-
-void check_one_dataset(const std::set<Path>& folders, const Path& top) {
+/// Folders that each have several splits of their own are datasets, and not parts of one.
+void check_one_dataset(const Request& request, const std::set<Path>& folders) {
+  const Path top = request.dataset();
   std::map<Path, std::set<std::string>> splits;
   for (const Path& folder : folders) {
     Path home = top;
@@ -40,18 +28,19 @@ void check_one_dataset(const std::set<Path>& folders, const Path& top) {
       home /= part;
     }
   }
-  std::vector<std::string> homes;
-  std::vector<Remedy> remedies;
+  std::set<Path> datasets;
   for (const auto& [home, own] : splits) {
-    if (own.size() > 1 && home != top && remedies.size() < kMaxRemedies) {
-      homes.push_back(home.lexically_relative(top));
-      remedies.push_back({"To read " + quote(homes.back()), {{"source", home}}});
+    if (own.size() > 1 && home != top) {
+      datasets.insert(home);
     }
   }
-  if (homes.size() > 1) {
-    fail_with(remedies, "{} holds several datasets, each with its own splits: {}",
-              quote(top.native()), quote_all(homes));
+  if (datasets.size() > 1) {
+    fail_for_datasets(request, datasets);
   }
+}
+
+std::string_view stem_in(std::string_view file) {
+  return without_image_extension(file.substr(file.rfind('/') + 1));
 }
 
 }  // namespace
@@ -77,26 +66,6 @@ std::string image_name_of(const Path& labels) {
   return composed(without_image_extension(labels.stem().native()));
 }
 
-std::string split_of_folder(const Path& folder, const Path& top) {
-  std::optional<std::string> exact;
-  std::optional<std::string> worded;
-  // Of a folder that lies elsewhere, only the last two names count.
-  const bool near = top.empty() || is_inside(folder, top);
-  for (const Path& part : folder.lexically_relative(near ? top : folder_of(folder_of(folder)))) {
-    exact = usual_split(part) ? usual_split(part) : exact;
-    worded = split_in_name(part) ? split_in_name(part) : worded;
-  }
-  return exact.value_or(worded.value_or(""));
-}
-
-std::string split_of_sample(const Path& image, const Path& labels, const Request& request) {
-  std::string split = split_of_folder(folder_of(image), request.dataset());
-  if (split.empty() && !labels.empty()) {
-    split = split_of_folder(folder_of(labels), request.dataset());
-  }
-  return split.empty() ? "train" : split;
-}
-
 void finish_labelled_folders(const Request& request, Listing& listing) {
   std::set<Path> folders;
   std::unordered_set<std::string_view> used;
@@ -104,7 +73,7 @@ void finish_labelled_folders(const Request& request, Listing& listing) {
     folders.insert(folder_of(item.file));
     used.insert(item.file);
   }
-  check_one_dataset(folders, request.dataset());
+  check_one_dataset(request, folders);
   // Without these options, recognition tells of the images that are left over.
   if (request.options.images || request.options.labels) {
     std::vector<Path> unused;
@@ -122,6 +91,41 @@ void finish_labelled_folders(const Request& request, Listing& listing) {
       listing.add_problem(folder.path, folder.problem);
     }
   });
+}
+
+std::unordered_set<std::string> masks_among(std::span<const std::string_view> files,
+                                            const Path& root) {
+  constexpr std::size_t kSamples = 16;
+  // Masks differ from their images in the extension, or by a word in their names or folders.
+  std::map<std::pair<std::string_view, bool>, std::vector<std::string_view>> kinds;
+  for (const std::string_view file : files) {
+    const std::string_view key = file.substr(std::min(root.native().size(), file.size()));
+    kinds[{file.substr(file.rfind('.') + 1), mentions_labels(key)}].push_back(file);
+  }
+  if (kinds.size() < 2) {
+    return {};
+  }
+  std::map<Appearance, std::vector<std::string_view>> looks;
+  for (const auto& [kind, own] : kinds) {
+    std::vector<Path> sample;
+    for (std::size_t i = 0; i < own.size(); i += (own.size() / kSamples) + 1) {
+      sample.emplace_back(own[i]);
+    }
+    std::ranges::copy(own, std::back_inserter(looks[appearance_of(sample)]));
+  }
+  std::unordered_set<std::string_view> photos;
+  if (looks.contains(Appearance::mask)) {
+    std::ranges::transform(looks[Appearance::photo], std::inserter(photos, photos.end()), stem_in);
+  }
+  std::unordered_set<std::string> masks;
+  for (const std::string_view file : looks[Appearance::mask]) {
+    const std::string_view stem = stem_in(file);
+    if (photos.contains(stem) || photos.contains(stem.substr(0, stem.find_last_of("_-."))) ||
+        photos.contains(stem.substr(stem.find_first_of("_-") + 1))) {
+      masks.emplace(file);
+    }
+  }
+  return masks;
 }
 
 std::map<Path, std::vector<NamedImage>> images_by_folder(const Request& request, const Path& root) {
@@ -146,6 +150,14 @@ std::map<Path, std::vector<NamedImage>> images_by_folder(const Request& request,
           folders[folder.path] = std::move(images);
         }
       });
+  std::vector<std::string_view> files;
+  for (const auto& [folder, images] : folders) {
+    std::ranges::transform(images, std::back_inserter(files), &NamedImage::file);
+  }
+  const auto masks = masks_among(files, request.options.images.value_or(root));
+  for (auto& [folder, images] : folders) {
+    std::erase_if(images, [&](const NamedImage& image) { return masks.contains(image.file); });
+  }
   return folders;
 }
 
@@ -199,39 +211,16 @@ void ImagesByName::fail_to_choose(const Path& labels,
                                   std::span<const NamedImage* const> images) const {
   std::vector<std::string> files;
   std::vector<Remedy> remedies;
-  for (const NamedImage* image : images.first(std::min(images.size(), kMaxRemedies))) {
-    const Path file = image->file;
+  for (const NamedImage* image : images.first(std::min(images.size(), kMaxChoices))) {
     const Path other = images[image == images[0] ? 1 : 0]->file;
-    Path option = up_to_difference(file, other);
-    // The other splits have the same folders.
-    const std::string above = folder_of(option).lexically_relative(top_);
-    const Path start = (top_ / with_split_marked(above, "*")).lexically_normal();
-    if (option == file) {
-      option = start / ("{}" + file.extension().native());
-    } else if (with_split_marked(above, "*") != above) {
-      option = start / option.filename() / "{}";
-    }
-    files.push_back(file);
-    const Remedy remedy = {"To read the images " + quote(option.lexically_relative(top_).native()),
-                           {{"images", option}}};
-    if (std::ranges::count(remedies, remedy) == 0) {
+    files.push_back(image->file);
+    const Remedy remedy = only_images_like(top_, Path(image->file).lexically_relative(top_),
+                                           other.lexically_relative(top_));
+    if (std::ranges::count(remedies, remedy.options, &Remedy::options) == 0) {
       remedies.push_back(remedy);
     }
   }
   fail_with(remedies, "{} could belong to any of {}", quote(labels.native()), quote_all(files, 4));
-}
-
-void fail_for_two_label_files(const Path& one, const Path& other, const Path& image) {
-  std::vector<Remedy> remedies;
-  for (const auto& [own, theirs] : {std::pair(other, one), std::pair(one, other)}) {
-    const Path folder = up_to_difference(folder_of(own), folder_of(theirs));
-    // A folder that holds both would be refused again.
-    if (!is_inside(theirs, folder)) {
-      remedies.push_back({"To read the labels in " + quote(folder.native()), {{"labels", folder}}});
-    }
-  }
-  fail_with(remedies, "{} has two label files, {} and {}", quote(image.native()),
-            quote(one.native()), quote(other.native()));
 }
 
 }  // namespace dlcache

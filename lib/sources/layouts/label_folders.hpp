@@ -7,7 +7,7 @@
 #include <unordered_map>
 
 #include "sources/layouts/image_index.hpp"
-#include "sources/listing.hpp"
+#include "sources/layouts/label_paths.hpp"
 
 namespace dlcache {
 
@@ -16,13 +16,6 @@ std::vector<Path> sample_files(const Folder& folder, std::string_view extension,
 
 /// The name of the image that a label file is called after: "a" for "a.txt" and "a.jpg.txt".
 std::string image_name_of(const Path& labels);
-
-/// The split that the folders from `top` to `folder` give, as "train" and "obj_train_data" do. The
-/// deepest counts. Empty if there is none.
-std::string split_of_folder(const Path& folder, const Path& top);
-
-/// The split that the image's folders give, or else the label file's, or else "train".
-std::string split_of_sample(const Path& image, const Path& labels, const Request& request);
 
 /// Ends a reading that took its images from the inventory. It adds the folders that cannot be
 /// listed as problems, and tells of images in `--images` that were left out. Throws Refusal if the
@@ -35,7 +28,11 @@ struct NamedImage {
   std::string name;
 };
 
-/// The images of `--images`, or else those in `root`, by their folders.
+/// The images that look like masks and are named after one of the photographs. All lie in `root`.
+std::unordered_set<std::string> masks_among(std::span<const std::string_view> files,
+                                            const Path& root);
+
+/// The images of `--images`, or else those in `root`, by their folders. Masks are left out.
 std::map<Path, std::vector<NamedImage>> images_by_folder(const Request& request, const Path& root);
 
 /// Finds the images of label files that may lie anywhere.
@@ -65,8 +62,5 @@ class ImagesByName {
   Path top_;
   std::map<std::string, Split> splits_;
 };
-
-/// Throws Refusal for two label files, in different folders, that belong to one image.
-[[noreturn]] void fail_for_two_label_files(const Path& one, const Path& other, const Path& image);
 
 }  // namespace dlcache

@@ -142,9 +142,9 @@ def test_a_box_that_overhangs_is_clipped_and_counted(source, cache, box, size, s
     assert changes(report) == {"boxes_clipped": 1}
 
 
-def test_without_a_size_a_box_that_is_mostly_outside_is_taken_for_another_images(source, cache):
+def test_a_box_that_is_mostly_outside_is_clipped_without_a_size_too(source, cache):
     content = document({"bbox": [150, 90, 40, 95]}, width=None)
-    assert "mostly outside the 200x100 image" in refusal(coco(source, content), cache)
+    assert_near(compiled(coco(source, content), cache)[1]["a.png"]["boxes"], [[150, 90, 190, 100]])
 
 
 @pytest.mark.parametrize(

@@ -179,18 +179,30 @@ def test_the_json_is_found_among_many_others_but_one_for_each_image_is_not_coco(
     assert lefts(compiled(source, cache, format="coco")[1]) == {"a.png": [5]}
 
 
+@pytest.mark.parametrize("name", ["dev", "instances_eval", "minival2014"])
+def test_other_words_for_the_validation_split_count_where_no_file_has_it(source, cache, name):
+    files = {"train.json": labels("a.png"), f"{name}.json": labels("b.png")}
+    report = compiled(write(source, files | {"a.png": None, "b.png": None}), cache)[0]
+    assert report["splits"] == {"train": 1, "val": 1}
+
+
 @pytest.mark.parametrize(
-    ("files", "field"),
-    [
-        ({f"{name}.csv": f"path,label\nimages/{name}.png,7" for name in "ab"}, "label"),
-        ({f"{name}.yaml": f"train: images/{name}.txt\nnames: [x]" for name in "ab"}, "boxes"),
-    ],
+    ("folders", "splits"),
+    [(["train2017", "val2017"], {"train": 1, "val": 1}), (["flask", "test tube"], {"train": 2})],
 )
-def test_other_layouts_unclear_files_get_a_command_each_too(source, cache, files, field):
-    write(source, files | {"images/a.png": None, "images/b.png": None})
-    if field == "boxes":
-        write(source, {f"images/{name}.txt": f"./{name}.png" for name in "ab"})
-        write(source, {f"labels/{name}.txt": "0 0.5 0.5 0.2 0.2" for name in "ab"})
-    results = follow(source, cache)[-2:]
-    assert list(map(list, results)) == [["images/a.png"], ["images/b.png"]]
-    assert field in results[0]["images/a.png"]
+def test_one_file_for_all_images_takes_the_splits_of_their_folders(source, cache, folders, splits):
+    images = [f"{folder}/a.png" for folder in folders]
+    write(source, {"all.json": labels(*images)} | dict.fromkeys(images))
+    assert compiled(source, cache)[0]["splits"] == splits
+
+
+def test_a_split_whose_file_is_empty_is_not_dropped_unasked(source, cache):
+    write(source, {"train.json": "", "val.json": labels("b.png"), "a.png": None, "b.png": None})
+    assert 'train.json" should hold' in refusal(source, cache)
+    assert list(map(lefts, follow(source, cache))) == [{"b.png": [10]}]
+
+
+def test_an_image_entry_may_be_repeated(source, cache):
+    content = labels("a.png")
+    write(source, {"all.json": content | {"images": content["images"] * 2}, "a.png": None})
+    assert lefts(compiled(source, cache)[1]) == {"a.png": [10]}

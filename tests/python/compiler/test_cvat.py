@@ -133,8 +133,6 @@ def test_the_format_for_video_is_refused_by_name(source, cache):
 @pytest.mark.parametrize(
     ("shapes", "cause"),
     [
-        ('<polyline label="dog" points="1,2;3,4"/>', 'the shape "polyline" has no field'),
-        ('<points label="dog" points="1,2"/>', 'the shape "points" has no field'),
         ('<tag label="dog"/><tag label="cat"/>', "the image has a second <tag>"),
         (BOX.replace('"10"', '"NaN"'), '`xtl` is "NaN"'),
         (BOX.replace('xtl="10"', ""), "`xtl` is missing"),
@@ -157,3 +155,12 @@ def test_a_shape_that_is_not_read_is_named_with_its_line_and_can_be_skipped(
     write(source, {"a.xml": xml, "a.png": None, "b.png": None})
     assert f'a.xml", line 4: {cause}' in refusal(source, cache)
     assert list(compiled(source, cache, on_error="skip")[1]) == ["b.png"]
+
+
+@pytest.mark.parametrize("kind", ["polyline", "points"])
+def test_shapes_without_a_field_are_left_out_only_when_asked(source, cache, kind):
+    xml = document(image(f'{BOX}<{kind} label="dog" points="1,2;3,4"/>'))
+    write(source, {"a.xml": xml, "a.png": None})
+    assert f'the "{kind}" in "{source}/a.xml", line 4' in refusal(source, cache)
+    assert_near(follow(source, cache)[-1]["a.png"]["boxes"], [[10, 20.5, 40, 60]])
+    assert "left out 1 shape(s)" in notices(compiled(source, cache, format="cvat")[0])

@@ -82,9 +82,6 @@ def test_flags_beside_shapes_are_a_field(source, cache):
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        (shape(kind="line"), 'the type "line" is not read'),
-        (shape(kind="mask"), 'the type "mask" is not read'),
-        (shape([[1, 2]], "point"), "needs the group_id"),
         (shape(TRIANGLE), "the rectangle has 3 point(s)"),
         (shape([[1, 2], [3, None]]), "not a number"),
         (shape([1, 2, 3, 4]), "a list of [x, y]"),
@@ -108,7 +105,7 @@ def test_a_shape_that_cannot_be_read_is_named_and_can_be_skipped(source, cache, 
         (labelme(shape(), imageWidth=400), "Was it resized"),
         (labelme(), "found no labels"),
         (json.dumps(labelme(shape()))[:-9], "a.json"),
-        (json.dumps(labelme(shape(label="猫")), ensure_ascii=False).encode("gbk"), "UTF-8"),
+        (json.dumps(labelme(shape(label="狗")), ensure_ascii=False).encode("gbk"), "UTF-8"),
         (json.dumps(labelme(shape())).encode("utf-16"), "UTF-16"),
         (json.dumps(labelme(shape()))[:-1] + ', "x": ' + "[" * 1000, "64"),
         (json.dumps(labelme(shape()))[:-1] + ', "x": [' + "0," * 4_000_000, "4000000 values"),
@@ -172,3 +169,13 @@ def test_two_sets_of_files_are_refused_with_a_command_for_each(source, cache):
 def test_two_images_of_one_name_are_refused_with_a_command_for_each(source, cache):
     files = {"x/a.jpg": None, "x/a.webp": None, "json/a.json": labelme(shape())}
     assert [list(data) for data in follow(write(source, files), cache)] == [["a.jpg"], ["a.webp"]]
+
+
+@pytest.mark.parametrize(
+    "other", [shape(kind="line"), shape(kind="mask"), shape([[1, 2]], "point")]
+)
+def test_shapes_without_a_field_are_left_out_only_when_asked(source, cache, other):
+    write(source, {"a.png": None, "a.json": labelme(shape(), other)})
+    assert 'a.json", shape 2, ' in refusal(source, cache)
+    assert_near(follow(source, cache)[-1]["a.png"]["boxes"], [BOX])
+    assert "left out 1 shape(s)" in notices(compiled(source, cache, format="labelme")[0])

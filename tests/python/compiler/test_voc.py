@@ -263,3 +263,11 @@ def test_only_a_test_split_may_have_no_xml_at_all(source, cache):
     assert "stored no boxes for 1 test image(s)" in notices(report)
     write(source, {"ImageSets/Main/val.txt": "b"})
     assert "but it has no XML file" in refusal(source, cache)
+
+
+def test_folders_that_have_a_split_among_their_words_pair_up(source, cache):
+    files = {"train_xml/a.xml": XML, "val_xml/a.xml": CAT}
+    write(source, files | {"train_images/a.png": None, "valid_images/a.png": None})
+    report, data = compiled(source, cache)
+    assert lefts(data) == {"train_images/a.png": 10, "valid_images/a.png": 5}
+    assert report["splits"] == {"train": 1, "val": 1}

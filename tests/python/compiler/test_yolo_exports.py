@@ -5,8 +5,9 @@ import shutil
 
 import numpy as np
 import pytest
-from compiling import run
+from compiling import encode, run
 from labelling import assert_near, compiled, follow, notices, refusal, write
+from PIL import Image
 
 ROW = "1 0.5 0.5 0.2 0.4"
 OTHER_ROW = "0 0.5 0.5 0.2 0.4"
@@ -152,7 +153,6 @@ def test_a_split_of_only_bad_rows_is_reported(source, cache):
         "a photo of 2 cats",
         "Car 0.00 0 -1.58 587.01 173.33 614.12 200.12 1.65 1.67 3.64 -0.65 1.71 46.70 -1.59",
         "imagesource:GoogleEarth\ngsd:0.14\n10 10 40 10 40 30 10 30 plane 0",
-        "1 10.5 10 40 30",
         "0 1 0 0 1 0 0",
         "0.25 0.5 0.5 0.2 0.4",
     ],
@@ -256,7 +256,7 @@ KEYS = ["images/train/a.png", "images/val/a.png"]
 AMBIGUOUS = {
     "two YAML files": (
         within("a", described(USUAL, SPLITS)) | within("b", described(OTHER, SPLITS)),
-        [dict.fromkeys(KEYS, [0]), dict.fromkeys(KEYS, [1])],
+        [{key: [0] for key in KEYS}, {key: [1] for key in KEYS}],
     ),
     "two YAML files elsewhere": (
         within("a", USUAL)
@@ -267,11 +267,11 @@ AMBIGUOUS = {
     ),
     "two places for a path": (
         described(within("a", USUAL) | within("b", OTHER), "train: /x/images/train"),
-        [dict.fromkeys(KEYS, [1]), dict.fromkeys(KEYS, [0])],
+        [{key: [1] for key in KEYS}, {key: [0] for key in KEYS}],
     ),
     "two datasets": (
         within("a", USUAL) | within("b", OTHER),
-        [dict.fromkeys(KEYS, [1]), dict.fromkeys(KEYS, [0])],
+        [{key: [1] for key in KEYS}, {key: [0] for key in KEYS}],
     ),
     "two datasets' names": (
         within("a", BESIDE | {"classes.txt": NAMES})
@@ -305,3 +305,85 @@ def test_names_files_that_disagree_can_each_be_chosen(source, cache):
     assert '"cat" 0, "dog" 1' in run("info", cache).stdout
     shutil.rmtree(cache)
     assert compiled(source, cache, labels=source / "a.names")[0]["classes"] == ["cow", "hen"]
+
+
+@pytest.mark.parametrize(
+    ("row", "cause"), [("1 10.5 10 40 30", "not pixels"), (f"{ROW} 0.9", "has 6 numbers")]
+)
+def test_rows_that_are_all_of_another_format_are_refused_with_the_cause(source, cache, row, cause):
+    write(source, pairs("images", "labels", row=f"{row}\n{row}") | {"classes.txt": NAMES})
+    assert cause in refusal(source, cache)
+    assert [list(data) for data in follow(source, cache)] == [["images/a.png"]]
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        {"label.txt": NAMES},
+        {"pet_labels.txt": NAMES, "file_names.txt": "x\ny\nz"},
+        {"classes.txt": "cat, dog"},
+        {"data.yaml": "train: images\nclasses: [cat, dog]"},
+        {"data.yaml": "train: images\nnc: 2", "classes.txt": NAMES},
+        {"data.yaml": "train: images\nnames: obj.names", "obj.names": NAMES},
+    ],
+)
+def test_the_names_are_found_where_other_trainers_keep_them(source, cache, files):
+    report = compiled(write(source, pairs("images", "labels") | files), cache)[0]
+    assert report["classes"] == ["cat", "dog"]
+
+
+def test_a_yaml_file_that_names_class_folders_is_no_sign_of_boxes(source, cache):
+    files = {"train/cat/a.png": None, "train/dog/a.png": None}
+    write(source, files | {"data.yaml": "train: train" + YAML_NAMES})
+    assert compiled(source, cache)[1]["train/dog/a.png"]["label"] == 1
+
+
+@pytest.mark.parametrize(
+    ("files", "paths"),
+    [
+        (pairs("{0}/{0}/images", "{0}/{0}/labels", ["train", "val"]), "../{}/images"),
+        (pairs("{}/images", "{}/labels", ["train", "dev"]), None),
+    ],
+)
+def test_a_validation_split_is_found_in_a_doubled_or_renamed_folder(source, cache, files, paths):
+    if paths:
+        entries = [f"{split}: {paths.format(split)}" for split in ("train", "val")]
+        write(source, {"data.yaml": "\n".join(entries) + YAML_NAMES})
+    assert compiled(write(source, files), cache)[0]["splits"] == {"train": 1, "val": 1}
+
+
+def test_a_folders_own_images_count_before_a_neighbour_that_its_yaml_names(source, cache):
+    own = pairs("photos", "photos") | {"data.yaml": "train: ../train/images" + YAML_NAMES}
+    write(source, within("pets", own) | pairs("train/images", "train/labels", row=OTHER_ROW))
+    data = compiled(source / "pets", cache)[1]
+    assert {key: one["categories"].tolist() for key, one in data.items()} == {"photos/a.png": [1]}
+
+
+def test_two_yaml_files_for_other_images_get_a_command_each(source, cache):
+    for name in "ab":
+        files = pairs(f"{name}/images", f"{name}/labels")
+        write(source, files | {f"{name}.yaml": f"train: {name}/images" + YAML_NAMES})
+    assert list(map(list, follow(source, cache))) == [["b/images/a.png"], ["a/images/a.png"]]
+
+
+@pytest.mark.parametrize(
+    ("mask", "more"),
+    [
+        ("photos/a.bmp", {}),
+        ("photos/a_mask.png", {}),
+        ("photos/a_mask.png", {"data.yaml": "train: photos" + YAML_NAMES}),
+        ("gt/a.png", {}),
+    ],
+)
+def test_a_mask_is_neither_a_background_nor_the_labelled_image(source, cache, mask, more):
+    values = Image.fromarray(np.kron([[0, 1], [2, 0]], np.ones((50, 100))).astype(np.uint8))
+    files = pairs("photos", mask.split("/")[0]) | {mask: encode(values, mask[-3:].upper())}
+    data = follow(write(source, files | more), cache)[-1]
+    assert list(data) == ["photos/a.png"]
+    assert_near(data["photos/a.png"]["boxes"], [BOX])
+
+
+def test_a_box_with_keypoints_may_be_larger_than_the_image(source, cache):
+    files = pairs("images", "labels", row="1 0.5 0.5 1.1 0.4 0.5 0.5 2")
+    write(source, files | {"data.yaml": "train: images\nkpt_shape: [1, 3]" + YAML_NAMES})
+    assert_near(compiled(source, cache)[1]["images/a.png"]["boxes"], [[0, 30, 200, 70]])

@@ -161,6 +161,12 @@ void notice_lost_splits(const Request& request, std::span<const SplitFile> files
     return !split || std::ranges::count(files, *split, &SplitFile::split) > 0 ||
            is_among(request.found, file.native()) || dataset(file) != dataset(files[0].path);
   });
+  for (const Path& file : others) {
+    if (!request.options.format && trimmed(read_start(file, 1024)).empty()) {
+      fail_with({{"To read the other splits", {{"format", "coco"}}}},
+                "{} should hold a split's labels, but it is empty", quote(file.native()));
+    }
+  }
   listing.notice_paths("found no labels in", others, "file(s) of other splits, which are left out");
 }
 
@@ -209,6 +215,9 @@ void read_coco(const Request& request, Listing& listing) {
   const auto images = find_all_images(request, files, listing);
   for (std::size_t i = 0; i < files.size(); ++i) {
     add_images(files[i], images[i], categories, listing);
+  }
+  if (files.size() == 1 && choice.labelled[0].split.empty()) {
+    take_splits_from_folders(request, listing);
   }
   name_keypoints(categories, summary);
 }

@@ -217,7 +217,7 @@ class Reader {
   void add_image(const Json& entry) {
     const std::string id = text(member(entry, "id"), "id");
     CocoImage& image = file.images[id];
-    if (!image.name.empty()) {
+    if (!image.name.empty() && image.name != image_name(entry)) {
       fail("an earlier image also has the id {}", excerpt(id));
     }
     image.name = image_name(entry);

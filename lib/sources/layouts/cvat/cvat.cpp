@@ -108,11 +108,13 @@ void read_cvat(const Request& request, Listing& listing) {
   std::vector<CvatFile> files;
   std::vector<NamedImages> lists;
   std::vector<std::string> names;
+  std::vector<std::string> unread;
   for (const LabelFile& labels : choose_label_files(request, request.found, listing)) {
     const CvatFile& file = files.emplace_back(read_cvat_file(labels.path, request.tick));
     if (file.images.empty()) {
       fail("{} has no <image>", quote(labels.path.native()));
     }
+    unread.insert(unread.end(), file.unread_shapes.begin(), file.unread_shapes.end());
     lists.push_back(name_images(labels, file));
     names.push_back(labels.path.lexically_relative(listing.root));
     listing.explain(labels.path);
@@ -133,9 +135,15 @@ void read_cvat(const Request& request, Listing& listing) {
       add_image(image, numbers, place, item, summary.kinds);
     }
   }
+  const auto has_no_split = [](const ImageName& name) { return name.split.empty(); };
+  if (std::ranges::all_of(lists[0].names, has_no_split)) {
+    take_splits_from_folders(request, listing);
+  }
   if (!summary.kinds.instances && !summary.kinds.label) {
+    problem = unread.empty() ? problem : "a cache has no field for " + unread[0];
     fail("found no labels in {}{}{}", quote_all(names), problem.empty() ? "" : ": ", problem);
   }
+  leave_out_shapes(request, unread, listing);
   if (summary.kinds.instances) {
     summary.kinds.tag = fields::array("occluded", DType::boolean, {kRagged}, true);
   }

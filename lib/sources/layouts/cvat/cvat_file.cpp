@@ -33,7 +33,8 @@ Position turned(Position centre, double x, double y, double angle) {
 
 class Reader {
  public:
-  explicit Reader(const Path& path) : xml_(path, kMaxBytes, kMaxTags) {}
+  explicit Reader(const Path& path)
+      : xml_(path, kMaxBytes, kMaxTags), name_(quote(path.native())) {}
 
   CvatFile read(const Tick& tick) {
     const pugi::xml_node root = xml_.root();
@@ -132,9 +133,9 @@ class Reader {
     } else if (kind == "skeleton") {
       instance.keypoints = read_skeleton(shape, label);
     } else {
-      xml_.refuse(shape, fmt::format("the shape {} has no field in a cache. Only boxes, polygons, "
-                                     "ellipses, masks, skeletons and tags are read",
-                                     excerpt(kind)));
+      file_.unread_shapes.push_back(
+          fmt::format("the {} in {}, line {}", excerpt(kind), name_, xml_.line_of(shape)));
+      return;
     }
     if (instance.box == Corners()) {
       instance.box = extent_of(instance);
@@ -266,6 +267,7 @@ class Reader {
   }
 
   XmlFile xml_;
+  std::string name_;
   CvatFile file_;
   std::string subset_;
   /// By the skeleton's name and the point's.

@@ -27,6 +27,8 @@ struct CvatFile {
   std::map<std::string, std::vector<std::string>> skeletons;
   std::vector<CvatImage> images;
   /// Whether a shape has attributes, which are not read.
+  /// Where the polylines, points and cuboids are, in words.
+  std::vector<std::string> unread_shapes;
   bool has_attributes = false;
 };
 

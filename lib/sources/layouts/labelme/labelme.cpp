@@ -90,6 +90,10 @@ class LabelmeReader {
     } catch (const Error& error) {
       check_skippable(error);
       listing_->add_problem(file, error.what());
+      // Its image would pass for a leftover, which would hide the file's own fault.
+      if (const NamedImage* image = by_name_.find(file, image_name_of(file))) {
+        listing_->explain(image->file);
+      }
       return;
     }
     const Path written = written_path(sample.content->image_path);
@@ -99,7 +103,7 @@ class LabelmeReader {
                        ? exact->second
                        : by_name_.find(file, name, written.filename());
     if (sample.image != nullptr && !claims_.emplace(sample.image, file).second) {
-      fail_for_two_label_files(claims_[sample.image], file, sample.image->file);
+      fail_for_two_label_files(*request_, claims_[sample.image], file);
     }
     samples_.push_back(std::move(sample));
   }
@@ -137,6 +141,7 @@ class LabelmeReader {
     std::set<std::string> flags;
     std::set<std::string> points;
     std::vector<Path> flagged;
+    std::vector<std::string> unread;
     bool one_flag_each = true;
     for (const Sample& sample : samples_) {
       const LabelmeFile& content = *sample.content;
@@ -145,6 +150,9 @@ class LabelmeReader {
       kinds.polygons = kinds.polygons || content.has_outlines;
       if (content.has_shape_flags) {
         flagged.push_back(sample.file);
+      }
+      for (const std::string& shape : content.unread_shapes) {
+        unread.push_back(fmt::format("{}, {}", quote(sample.file.native()), shape));
       }
       for (const LabelmeObject& object : content.objects) {
         labels.insert(object.label);
@@ -156,6 +164,10 @@ class LabelmeReader {
         }
       }
     }
+    if (labels.empty() && flags.empty() && !unread.empty()) {
+      fail("a cache has no field for any of the shapes, such as {}", unread[0]);
+    }
+    leave_out_shapes(*request_, unread, *listing_);
     if (labels.empty() && flags.empty() && listing_->items.empty()) {
       fail("found no labels: no labelme file in {} has a shape or a flag that is set",
            quote(request_->path.native()));

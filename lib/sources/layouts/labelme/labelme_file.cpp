@@ -82,15 +82,14 @@ Ring points_of(const Json& shape) {
   return ring;
 }
 
-Ring outline_of(const std::string& type, Ring points) {
+/// Nothing for a type without an outline, such as a line.
+std::optional<Ring> outline_of(const std::string& type, Ring points) {
   constexpr std::array kPolygons = {"polygon", "rotation", "oriented_rectangle", "quadrilateral"};
   if (is_among(kPolygons, type)) {
     return points;
   }
   if (type != "rectangle" && type != "circle") {
-    fail(
-        "a shape of the type {} is not read. Rectangles, polygons, circles and their keypoints are",
-        excerpt(type));
+    return std::nullopt;
   }
   if (points.size() != 2 && (type == "circle" || points.size() != 4)) {
     fail("the {} has {} point(s)", type, points.size());
@@ -99,7 +98,7 @@ Ring outline_of(const std::string& type, Ring points) {
     Instance corners;
     corners.rings = {std::move(points)};
     const auto [low, high] = extent_of(corners);
-    return {low, {high.x, low.y}, high, {low.x, high.y}};
+    return Ring{low, {high.x, low.y}, high, {low.x, high.y}};
   }
   const Position centre = points[0];
   const double radius = std::hypot(points[1].x - centre.x, points[1].y - centre.y);
@@ -132,12 +131,20 @@ class ShapeReader {
     file_->has_shape_flags = file_->has_shape_flags || !set_flags(shape).empty();
     const bool difficult = member(shape, "difficult") == true;
     if (points) {
-      add_point(label, group, points_of(shape), difficult);
+      if (!add_point(label, group, points_of(shape), difficult)) {
+        file_->unread_shapes.push_back(
+            fmt::format("shape {}, a point without the group_id of exactly one object", number));
+      }
       return;
     }
-    Ring ring = outline_of(type, points_of(shape));
+    std::optional<Ring> ring = outline_of(type, points_of(shape));
+    if (!ring) {
+      file_->unread_shapes.push_back(
+          fmt::format("shape {}, of the type {}", number, excerpt(type)));
+      return;
+    }
     file_->has_outlines = file_->has_outlines || type != "rectangle";
-    if (ring.size() < 3) {
+    if (ring->size() < 3) {
       ++file_->short_polygons;
       return;
     }
@@ -149,25 +156,26 @@ class ShapeReader {
       objects.emplace_back().label = label;
       objects.back().instance.origin = std::to_string(number);
     }
-    objects[index].instance.rings.push_back(std::move(ring));
+    objects[index].instance.rings.push_back(std::move(*ring));
     objects[index].instance.tag |= difficult ? 1 : 0;
   }
 
  private:
-  void add_point(const std::string& label, const std::string& group, const Ring& points,
+  /// Returns false if the point has no object to be a keypoint of.
+  bool add_point(const std::string& label, const std::string& group, const Ring& points,
                  bool hidden) {
     if (points.size() != 1) {
       fail("the point has {} positions", points.size());
     }
     const auto owners = groups_.find(group);
     if (owners == groups_.end() || owners->second.size() != 1) {
-      fail("the point {} is read as a keypoint, so it needs the group_id of exactly one object",
-           excerpt(label));
+      return false;
     }
     LabelmeObject& owner = file_->objects[owners->second.begin()->second];
     if (!owner.points.emplace(label, Landmark{points[0], hidden ? 1.0F : 2.0F}).second) {
       fail("the group {} has the point {} twice", excerpt(group), excerpt(label));
     }
+    return true;
   }
 
   LabelmeFile* file_;

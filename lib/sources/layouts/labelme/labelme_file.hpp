@@ -24,6 +24,8 @@ struct LabelmeFile {
   /// The image's flags that are set.
   std::vector<std::string> flags;
   std::vector<LabelmeObject> objects;
+  /// The number and the kind of each shape that a cache has no field for, in words.
+  std::vector<std::string> unread_shapes;
   std::int64_t short_polygons = 0;
 };
 

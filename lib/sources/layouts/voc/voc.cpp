@@ -16,8 +16,6 @@
 namespace dlcache {
 namespace {
 
-constexpr std::size_t kMaxRemedies = 8;
-
 /// An XML file that was read, and its image.
 struct Claim {
   Path xml;
@@ -39,19 +37,9 @@ void check_one_dataset(const Request& request) {
       datasets.insert(dataset);
     }
   }
-  if (datasets.size() < 2) {
-    return;
+  if (datasets.size() > 1) {
+    fail_for_datasets(request, datasets, {{"To read them as one", {{"format", "voc"}}}});
   }
-  std::vector<Remedy> remedies = {{"To read them as one", {{"format", "voc"}}}};
-  std::vector<std::string> names;
-  for (const Path& dataset : datasets) {
-    names.push_back(dataset.lexically_relative(root.path));
-    if (remedies.size() < kMaxRemedies) {
-      remedies.push_back({"To read only " + quote(names.back()), {{"source", dataset}}});
-    }
-  }
-  fail_with(remedies, "{} holds several Pascal VOC datasets: {}", quote(root.path.native()),
-            quote_all(names, kMaxRemedies));
 }
 
 /// Boxes for a few of the images in class folders do not make those a detection dataset.
@@ -85,9 +73,9 @@ std::ptrdiff_t nearness(const Claim& claim) {
 }
 
 bool crosses_splits(const Claim& claim) {
-  const auto own = split_in_path(claim.key);
-  const auto other = split_in_path(claim.image);
-  return own && other && own != other;
+  const std::string own = split_of_folder(claim.key.parent_path(), {});
+  const std::string other = split_of_folder(Path(claim.image).parent_path(), {});
+  return !own.empty() && !other.empty() && own != other;
 }
 
 class VocReader {
@@ -161,6 +149,10 @@ class VocReader {
     }
   }
 
+  [[nodiscard]] bool has_lists() const {
+    return std::ranges::any_of(sets_, [](const auto& sets) { return sets.second.has_lists(); });
+  }
+
  private:
   /// The nearest ImageSets in or above the folder, within SOURCE.
   ImageSets& sets_for(Path folder) {
@@ -207,6 +199,7 @@ class VocReader {
       kept.push_back(claim);
     }
     if (2 * versions.size() > owners.size()) {
+      // Unlike in other layouts, `--labels` can name the outer of two nested folders.
       const auto& [one, other] = versions[0];
       fail_with({only_labels(*request_, distinct_folder(one, other)),
                  only_labels(*request_, distinct_folder(other, one))},
@@ -306,6 +299,9 @@ void read_voc(const Request& request, Listing& listing) {
     reader.read(xml);
   }
   reader.finish();
+  if (!reader.has_lists()) {
+    take_splits_from_folders(request, listing);
+  }
   if (guessed && !request.options.images &&
       2 * std::ssize(files) < request.contents().total_images) {
     check_not_classes(request, listing);

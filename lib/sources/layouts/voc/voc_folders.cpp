@@ -5,7 +5,6 @@
 #include "decode/appearance.hpp"
 #include "sources/file_pattern.hpp"
 #include "sources/folder_names.hpp"
-#include "sources/layouts/label_files.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
 #include "sources/splits.hpp"

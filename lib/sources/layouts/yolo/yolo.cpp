@@ -13,6 +13,7 @@
 #include "sources/layouts/yolo/yolo_splits.hpp"
 #include "sources/paths.hpp"
 #include "sources/settings.hpp"
+#include "sources/skipping.hpp"
 #include "sources/splits.hpp"
 #include "sources/text.hpp"
 
@@ -44,6 +45,23 @@ bool is_list_of_images(const Path& file) {
   return without_image_extension(line) != line;
 }
 
+/// Whether each class in the YAML file has a folder of images, as in a dataset for classification.
+bool names_class_folders(const Path& file, const Request& request) try {
+  std::set<std::string> folders;
+  request.contents().for_each([&](const Folder& folder) {
+    if (!folder.images.empty()) {
+      folders.insert(folder.name);
+    }
+  });
+  const std::vector<std::string> names = read_class_names(file);
+  return names.size() > 1 && std::ranges::all_of(names, [&](const std::string& name) {
+           return folders.contains(name);
+         });
+} catch (const Error& error) {
+  check_storage(error);
+  return false;
+}
+
 class YoloReader {
  public:
   YoloReader(const Request& request, Listing& listing)
@@ -65,7 +83,7 @@ class YoloReader {
     if (!options.images && (!options.labels || !given_.empty())) {
       config = choose_yolo_config(configs_, *request_);
     }
-    if (config && config->match != Match::none) {
+    if (config && config->match != Match::none && !names_a_neighbour(*config)) {
       read_described(*config);
     } else {
       read_folders(config);
@@ -77,16 +95,34 @@ class YoloReader {
   }
 
  private:
+  /// Whether the file's paths all lead out of a folder that has labelled images of its own.
+  [[nodiscard]] bool names_a_neighbour(const YoloConfig& config) const {
+    const auto is_own = [&](const YoloEntry& entry) {
+      return is_inside(entry.place, request_->path);
+    };
+    return given_.empty() && std::ranges::none_of(config.entries, is_own) &&
+           request_->contents().total_images > 0 && !find_yolo_folders(*request_).empty();
+  }
+
+  void drop_masks() {
+    std::vector<std::string_view> files;
+    std::ranges::transform(listing_->items, std::back_inserter(files), &SourceItem::file);
+    const auto masks = masks_among(files, listing_->root);
+    std::erase_if(listing_->items,
+                  [&](const SourceItem& item) { return masks.contains(item.file); });
+  }
+
   void read_described(const YoloConfig& config) {
     const Path dataset = request_->dataset();
-    const bool in_wrapper = is_folder(request_->path) && folder_of(config.file) != dataset;
-    const Path scope = in_wrapper && is_inside(config.root, dataset) ? dataset : config.root;
-    listing_->root = scope;
+    const bool inside = is_folder(request_->path) && is_inside(config.root, dataset);
+    const Path scope = inside ? dataset : config.root;
+    listing_->root = folder_of(config.file) == dataset ? config.root : scope;
     summary_->notices = config.notices;
     summary_->description = "YOLO labels, from " + quote(config.file.filename().native());
     names_ = config.names;
     described_ = true;
     add_yolo_images(config, *request_, *listing_);
+    drop_masks();
     bool any_inside = false;
     for (const SourceItem& item : listing_->items) {
       request_->tick();
@@ -97,7 +133,8 @@ class YoloReader {
     }
     try {
       if (any_inside) {
-        add_from(pair_yolo_files(*request_, request_->inventory->folder(scope), scope), config);
+        add_from(pair_yolo_files(*request_, request_->inventory->folder(scope), scope), config,
+                 scope);
       }
     } catch (const Refusal&) {
       if (labels_.empty()) {  // Otherwise the doubt is about files that the YAML does not name.
@@ -107,9 +144,14 @@ class YoloReader {
   }
 
   /// Takes the labels that are not where Ultralytics looks, and the splits that the file omits.
-  void add_from(const std::vector<YoloPair>& pairs, const YoloConfig& config) {
+  void add_from(const std::vector<YoloPair>& pairs, const YoloConfig& config, const Path& scope) {
+    // "val/val/images" has the form of "train/train/images".
     const auto any_split = [&](const Path& folder) {
-      return with_split_marked(folder.lexically_relative(config.root), "*");
+      Path form;
+      for (const Path& part : folder.lexically_relative(scope)) {
+        form /= with_split_marked(part, "*");
+      }
+      return form.native();
     };
     std::unordered_set<std::string> listed;
     std::set<Path> folders;
@@ -165,7 +207,7 @@ class YoloReader {
         add_yolo_images(*config, *request_, *listing_);  // It says what is missing.
       }
       summary_->notices.push_back(
-          fmt::format("the paths in {} lead to no images, so the splits come from the folders",
+          fmt::format("the paths in {} lead to no images here, so the splits come from the folders",
                       quote(config->file.filename().native())));
     }
     if (labels_.empty()) {
@@ -191,13 +233,20 @@ class YoloReader {
     names_ = told ? given_ : choose_names_file(files, label_folders, *request_);
   }
 
-  YoloRules read_rules(const RowSurvey& survey) {
+  YoloRules read_rules(const RowSurvey& survey, const std::set<Path>& folders) {
     constexpr std::size_t kBoxColumns = 5;
     YoloRules rules;
     const bool has_yaml =
         !names_.empty() && !is_names_file(names_) && extension_of(names_) != ".txt";
     if (!names_.empty()) {
-      summary_->classes = read_class_names(names_);
+      // A YAML file may give only the count of the classes, and leave their names to a list.
+      const Path list = has_yaml && !has_class_names(names_)
+                            ? choose_names_file(find_names_files(*request_), folders, *request_)
+                            : Path();
+      summary_->classes = read_class_names(list.empty() ? names_ : list);
+      if (!has_yaml && summary_->classes.size() == 1 && survey.highest_class > 0) {
+        summary_->classes = names_between_commas(summary_->classes[0]);
+      }
       if (!described_) {
         summary_->description += ", with the names in " + quote(names_.filename().native());
       }
@@ -244,6 +293,9 @@ class YoloReader {
         unlabelled.emplace_back(item.file);
       }
     }
+    if (labels_.empty() && unlabelled.empty() && !listing_->items.empty()) {
+      throw Error(listing_->items[0].problem);
+    }
     if (labels_.empty() && !unlabelled.empty()) {
       fail("found no label files. Those of {} were looked for at {}", quote(unlabelled[0].native()),
            quote(usual_label_file(unlabelled[0]).native()));
@@ -251,7 +303,11 @@ class YoloReader {
     if (names_.empty()) {
       find_names(folders);
     }
-    const YoloRules rules = read_rules(survey);
+    const YoloRules rules = read_rules(survey, folders);
+    // If no row can be read, the files are in another format, and skipping them would not help.
+    if (survey.rows > 1 && survey.foreign_rows == survey.rows) {
+      read_yolo_rows(survey.example, rules, {1, 1});
+    }
     for (SourceItem& item : listing_->items) {
       if (const auto file = labels_.find(item.file); file != labels_.end()) {
         item.annotations = [name = file->second, rules](FrameSize size) {
@@ -269,9 +325,9 @@ class YoloReader {
     for (const Path& path : folders) {
       const Folder& folder = request_->inventory->folder(path);
       for (const std::string& name : folder.others) {
-        if (const Path file = path / name; has_extension(name, ".txt") &&
-                                           !listing_->explains(file.native()) &&
-                                           kind_of_text(file) != TextKind::other) {
+        if (const Path file = path / name;
+            has_extension(name, ".txt") && !listing_->explains(file.native()) &&
+            kind_of_text(file) != TextKind::other && kind_of_text(file) != TextKind::pixels) {
           listing_->explain(unused.emplace_back(file));
         }
       }
@@ -328,9 +384,11 @@ std::vector<Path> find_yolo(const Request& request) {
     return known ? std::vector{path} : std::vector<Path>();
   }
   std::vector<Path> found = find_yolo_folders(request);
+  const bool has_rows = !found.empty();
   for (const Path& file : find_yolo_configs(request)) {
     // Without label files in sight, a list of names is too faint a sign.
-    if (!found.empty() || names_splits(file)) {
+    if (has_rows ||
+        (names_splits(file) && (request.options.format || !names_class_folders(file, request)))) {
       found.push_back(file);
     }
   }

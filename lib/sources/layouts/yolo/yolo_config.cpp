@@ -252,10 +252,9 @@ class Locator {
 
   [[noreturn]] void fail_to_choose(const YoloEntry& entry, const Path& tail,
                                    std::span<const Path> bases) const {
-    constexpr std::size_t kMaxRemedies = 8;
     std::vector<std::string> places;
     std::vector<Remedy> remedies;
-    for (const Path& base : bases.first(std::min(bases.size(), kMaxRemedies))) {
+    for (const Path& base : bases.first(std::min(bases.size(), kMaxChoices))) {
       places.push_back(base / tail);
       remedies.push_back({"To read " + quote(base.native()), {{"images", base}, {"labels", base}}});
     }

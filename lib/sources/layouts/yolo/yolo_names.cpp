@@ -9,6 +9,7 @@
 #include "sources/layouts/yolo/yolo_pairs.hpp"
 #include "sources/paths.hpp"
 #include "sources/settings.hpp"
+#include "sources/splits.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
 
@@ -16,10 +17,19 @@ namespace dlcache {
 namespace {
 
 constexpr std::string_view kNotes = "notes.json";
-constexpr std::size_t kMaxRemedies = 8;
+
+/// The entry that lists the classes. Trainers other than Ultralytics have other names for it.
+std::string names_key(const Settings& settings) {
+  for (const char* key : {"class_names", "classes"}) {
+    if (!settings.has("names") && settings.texts(key).size() > 1) {
+      return key;
+    }
+  }
+  return "names";
+}
 
 std::vector<std::string> read_yaml_names(const Settings& settings) {
-  std::vector<std::string> names = settings.names("names");
+  std::vector<std::string> names = settings.names(names_key(settings));
   const std::vector<std::int64_t> count = settings.integers("nc");
   if (count.size() > 1 || (count.size() == 1 && (count[0] < 1 || count[0] > kMaxYoloClasses))) {
     settings.refuse("nc", fmt::format("must be a number from 1 to {}", kMaxYoloClasses));
@@ -109,7 +119,7 @@ bool may_list_classes(const Path& file) {
   std::set<Path> offered;
   for (const Path& file : files) {
     const Path home = folder_of(file);
-    if (remedies.size() == kMaxRemedies) {
+    if (remedies.size() == kMaxChoices) {
       break;
     }
     const auto is_below = [&](const Path& path) { return is_inside(path, home); };
@@ -139,10 +149,16 @@ bool is_names_file(const Path& file) {
   const std::vector<std::string> words = words_of(stem);
   const auto is_key = [&](const std::string& word) { return is_among(kWords, word); };
   const auto is_known = [&](const std::string& word) { return is_among(kBesides, word); };
-  return stem.find_first_of("0123456789") == std::string::npos && !words.empty() &&
-         (words.back() == "classes" || is_key(words[0]) || is_known(words[0])) &&
-         (std::ranges::any_of(words, is_key) ||
-          (words.size() > 1 && std::ranges::all_of(words, is_known)));
+  // "image_names.txt" and "train_labels.txt" have a line for each image.
+  const auto is_about_images = [](const std::string& word) {
+    return word.starts_with("file") || names_an_image_folder(word) || usual_split(word);
+  };
+  if (words.empty() || stem.find_first_of("0123456789") != std::string::npos) {
+    return false;
+  }
+  return words.back() == "classes" || words == std::vector<std::string>{"label"} ||
+         (std::ranges::any_of(words, is_key) && std::ranges::none_of(words, is_about_images)) ||
+         (words.size() > 1 && std::ranges::all_of(words, is_known));
 }
 
 std::string numbered_class(std::size_t index) { return fmt::format("class_{}", index); }
@@ -153,6 +169,22 @@ std::vector<std::string> read_class_names(const Path& file) {
   }
   return is_names_file(file) || extension_of(file) == ".txt" ? read_lines(file)
                                                              : read_yaml_names(Settings(file));
+}
+
+bool has_class_names(const Path& file) {
+  const Settings settings(file);
+  const std::vector<std::string> names = settings.texts(names_key(settings));
+  return names.size() > 1 || (names.size() == 1 && !is_names_file(names[0]));
+}
+
+std::vector<std::string> names_between_commas(std::string_view line) {
+  std::vector<std::string> names;
+  while (!line.empty() && std::ssize(names) < kMaxYoloClasses) {
+    const std::size_t end = std::min(line.find(','), line.size());
+    names.push_back(checked_name(line.substr(0, end)));
+    line.remove_prefix(std::min(end + 1, line.size()));
+  }
+  return names;
 }
 
 void read_keypoint_settings(const Path& file, YoloRules& rules, SourceSummary& summary) {

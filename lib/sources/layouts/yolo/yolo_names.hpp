@@ -14,6 +14,12 @@ bool is_names_file(const Path& file);
 /// The classes in a names file, in Label Studio's notes.json, or else in a YAML file.
 std::vector<std::string> read_class_names(const Path& file);
 
+/// Whether a YAML file lists its classes, and does not only count them or name their list.
+bool has_class_names(const Path& file);
+
+/// For a names file that has all its classes on one line.
+std::vector<std::string> names_between_commas(std::string_view line);
+
 /// Reads `kpt_shape` and what goes with it from a YAML file.
 void read_keypoint_settings(const Path& file, YoloRules& rules, SourceSummary& summary);
 

@@ -28,22 +28,28 @@ bool is_training_output(const Folder& folder, const Folder& parent) {
           (has("results.csv") || folder.find(folder.path / "weights") != nullptr));
 }
 
-/// Calls `accept` for the sampled files that have rows, until it returns true.
+/// Calls `accept` for the sampled files that have rows, until it returns true. Only a folder with
+/// nothing but boxes in pixels is `pixels`.
 TextKind kind_of_folder(const Folder& folder, std::size_t& opened,
                         const std::function<bool(const Path&)>& accept) {
   int others = 0;
+  int in_pixels = 0;
   for (const Path& file : sample_files(folder, ".txt", kMaxSampled)) {
     ++opened;
     const TextKind kind = kind_of_text(file);
     if (kind == TextKind::yolo && accept(file)) {
       return kind;
     }
+    in_pixels += kind == TextKind::pixels && accept(file) ? 1 : 0;
     others += kind != TextKind::empty && !is_names_file(file) ? 1 : 0;
     if (others > kMaxOtherTexts) {
       break;
     }
   }
-  return others == 0 ? TextKind::empty : TextKind::other;
+  if (others == 0) {
+    return TextKind::empty;
+  }
+  return in_pixels == others ? TextKind::pixels : TextKind::other;
 }
 
 /// The folder of an image with this name, or null.
@@ -161,7 +167,7 @@ class Pairing {
         const std::string home = image != nullptr ? folder_of(image->file).filename() : "";
         if (image != nullptr && (home == labels->name || !names.contains(home)) &&
             !files.emplace(image, file).second) {
-          fail_for_two_label_files(files[image], file, image->file);
+          fail_for_two_label_files(*request_, files[image], file);
         }
       }
     }
@@ -216,9 +222,12 @@ std::vector<Path> find_yolo_folders(const Request& request) {
       beside = beside && (here || !anywhere);
       return anywhere;
     };
-    if (found.size() < kMaxFound && opened < kMaxOpened &&
-        kind_of_folder(folder, opened, has_image) == TextKind::yolo) {
-      found.push_back(folder.path);
+    if (found.size() < kMaxFound && opened < kMaxOpened) {
+      // Boxes in pixels are taken for YOLO's, so that the refusal can say what is wrong with them.
+      const TextKind kind = kind_of_folder(folder, opened, has_image);
+      if (kind == TextKind::yolo || (kind == TextKind::pixels && folder.name == "labels")) {
+        found.push_back(folder.path);
+      }
     }
   });
   // A few label files that have strayed into class folders do not make those a YOLO dataset.
@@ -238,7 +247,7 @@ std::vector<YoloPair> pair_yolo_files(const Request& request, const Folder& labe
     if (std::size_t opened = 0; !folder.others.empty()) {
       const TextKind kind = kind_of_folder(folder, opened, [](const Path&) { return true; });
       if (opened > 0) {
-        folders[kind].push_back(&folder);
+        folders[kind == TextKind::pixels ? TextKind::other : kind].push_back(&folder);
       }
     }
   });

@@ -86,6 +86,10 @@ bool is_short_polygon(std::span<const double> row) {
           std::abs(row[2] - row[4]) < kNear);
 }
 
+bool is_in_pixels(std::span<const double> row) {
+  return row.size() == kBoxColumns && std::ranges::max(row.subspan(1)) > 2;
+}
+
 bool has_visibilities(std::span<const double> row) {
   bool all = (row.size() - kBoxColumns) % 3 == 0;
   for (std::size_t i = kBoxColumns + 2; all && i < row.size(); i += 3) {
@@ -180,7 +184,12 @@ class RowReader {
       instance.box = extent_of(instance);
       return instance;
     }
-    std::ranges::for_each(row.subspan(1, 4), fraction);
+    for (const double value : row.subspan(1, 4)) {
+      // Ultralytics lets a box with keypoints be larger than the image.
+      if (rules_.keypoints == 0 || value < 0 || value > 2) {
+        fraction(value);
+      }
+    }
     if (row[3] < 0 || row[4] < 0) {
       fail("the box has a negative width or height");
     }
@@ -247,10 +256,12 @@ TextKind kind_of_text(const Path& file) {
   }
   int lines = 0;
   int rows = 0;
+  int in_pixels = 0;
   std::vector<double> row;
   for_each_line(text, [&](std::string_view line, std::int64_t /*number*/) {
     ++lines;
     if (parse_any_row(line, row) && row.size() >= kBoxColumns) {
+      in_pixels += is_in_pixels(row) ? 1 : 0;
       // Vertices may pass the edge, and a keypoint has -1 or a visibility of up to 2.
       const auto is_small = [](double value) { return value >= -1 && value <= 2; };
       const auto values = std::span(row).subspan(1);
@@ -261,7 +272,10 @@ TextKind kind_of_text(const Path& file) {
   if (lines == 0) {
     return TextKind::empty;
   }
-  return 2 * rows >= lines ? TextKind::yolo : TextKind::other;
+  if (2 * rows >= lines) {
+    return TextKind::yolo;
+  }
+  return in_pixels == lines ? TextKind::pixels : TextKind::other;
 }
 
 void RowSurvey::add(const Path& file) {
@@ -279,6 +293,9 @@ void RowSurvey::add(const Path& file) {
     }
     highest_class = std::max(highest_class, static_cast<std::int64_t>(row[0]));
     columns = rows++ == 0 || columns == row.size() ? row.size() : 0;
+    if (row.size() == kBoxColumns + 1 || is_in_pixels(row)) {
+      example = foreign_rows++ == 0 ? file : example;
+    }
     single_points += row.size() == kPointColumns ? 1 : 0;
     if (row.size() > kBoxColumns + 1) {
       ++long_rows;

@@ -21,9 +21,10 @@ struct YoloRules {
 /// Throws Error with the file and the line.
 Annotations read_yolo_rows(const Path& file, const YoloRules& rules, FrameSize size);
 
-enum class TextKind : std::uint8_t { empty, other, yolo };
+enum class TextKind : std::uint8_t { empty, other, pixels, yolo };
 
-/// By the file's first rows, most of which must be a class and fractions.
+/// By the file's first rows, most of which must be a class and fractions for `yolo`, or a class and
+/// four larger numbers for `pixels`.
 TextKind kind_of_text(const Path& file);
 
 /// Counts the kinds of rows in a dataset's label files.
@@ -33,6 +34,9 @@ struct RowSurvey {
 
   std::int64_t highest_class = 0;
   std::int64_t rows = 0;
+  /// Rows in pixels or with a confidence, and a file that has one.
+  std::int64_t foreign_rows = 0;
+  Path example;
   std::int64_t single_points = 0;
   /// Rows that are long enough for a polygon.
   std::int64_t long_rows = 0;

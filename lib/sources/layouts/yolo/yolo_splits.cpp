@@ -128,7 +128,6 @@ bool say_the_same(const YoloConfig& one, const YoloConfig& other) {
 
 std::optional<YoloConfig> choose_yolo_config(const std::vector<Path>& files,
                                              const Request& request) {
-  constexpr std::size_t kMaxRemedies = 8;
   std::vector<YoloConfig> configs;
   std::exception_ptr failure;
   for (const Path& file : files) {
@@ -154,7 +153,7 @@ std::optional<YoloConfig> choose_yolo_config(const std::vector<Path>& files,
   std::vector<std::string> rivals;
   std::vector<Remedy> remedies;
   for (const YoloConfig& config : configs) {
-    if (config.match == configs[0].match && remedies.size() < kMaxRemedies &&
+    if (config.match == configs[0].match && remedies.size() < kMaxChoices &&
         (rivals.empty() || !say_the_same(config, configs[0]))) {
       rivals.push_back(config.file.lexically_relative(request.dataset()));
       const bool beside = config.match == YoloConfig::Match::beside;

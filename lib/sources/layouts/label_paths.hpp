@@ -1,0 +1,47 @@
+// What the path of a label file says about its split and its dataset, and the refusals for files
+// that belong to several datasets or label the same images.
+#pragma once
+
+#include <set>
+
+#include "sources/listing.hpp"
+
+namespace dlcache {
+
+/// The most commands that one refusal offers.
+inline constexpr std::size_t kMaxChoices = 8;
+
+/// The split that the folders from `top` to `folder` give, as "train" and "obj_train_data" do. The
+/// deepest counts. Empty if there is none.
+std::string split_of_folder(const Path& folder, const Path& top);
+
+/// The split that the image's folders give, or else the label file's, or else "train".
+std::string split_of_sample(const Path& image, const Path& labels, const Request& request);
+
+/// The folder of the dataset that a folder belongs to: "pets" for "pets/train/labels". It is never
+/// above `root`.
+Path dataset_of(Path folder, const Path& root);
+
+/// The highest folder of `file` that does not hold `other`, or else the file's own folder.
+Path distinct_folder(const Path& file, const Path& other);
+
+/// The path below SOURCE, for a message. One that lies elsewhere is given whole.
+std::string shown_path(const Request& request, const Path& path);
+
+/// The remedy that reads this label file, or this folder of them, and no other.
+Remedy only_labels(const Request& request, const Path& labels);
+
+/// Throws Refusal, with `remedies` and then one for each dataset's folder.
+[[noreturn]] void fail_for_datasets(const Request& request, const std::set<Path>& datasets,
+                                    std::vector<Remedy> remedies = {});
+
+/// Throws Refusal for two label files, in different folders, that belong to one image.
+[[noreturn]] void fail_for_two_label_files(const Request& request, const Path& one,
+                                           const Path& other);
+
+/// Says that the shapes at `places`, such as lines and lone points, are left out because a cache
+/// has no field for them. Throws Refusal instead, unless `--format` was given.
+void leave_out_shapes(const Request& request, std::span<const std::string> places,
+                      Listing& listing);
+
+}  // namespace dlcache
