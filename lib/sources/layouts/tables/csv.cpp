@@ -207,6 +207,7 @@ std::string describe(const TableReading& reading) {
   }
   if (!columns.empty() && !reading.roles.fields.empty()) {
     std::vector<std::string> names;
+    names.reserve(columns.size());
     for (const std::size_t column : columns) {
       names.push_back(sheet.columns[column].name());
     }

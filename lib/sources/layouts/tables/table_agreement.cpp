@@ -20,8 +20,8 @@ void join_classes(TableLabels& labels, std::size_t into, std::size_t from,
   }
   // A value is copied once, since other rows may share it.
   if (labels.rows[into] < first_joined) {
-    labels.values.push_back(
-        TableLabels::Value(labels.values[static_cast<std::size_t>(labels.rows[into])]));
+    TableLabels::Value copy = labels.values[static_cast<std::size_t>(labels.rows[into])];
+    labels.values.push_back(std::move(copy));
     labels.rows[into] = std::ssize(labels.values) - 1;
   }
   std::ranges::copy(labels.values[static_cast<std::size_t>(labels.rows[from])],
@@ -166,7 +166,7 @@ class FolderJoiner {
           sheet.at_row(*row, fmt::format("the labels in the column {} disagree with the class "
                                          "folders, as for {} in the folder {}",
                                          excerpt(option), excerpt(sheet.paths[*row]),
-                                         quote(*reading_->places[*row]->label))));
+                                         quote(reading_->places[*row]->label.value_or("")))));
     }
   }
 

@@ -36,7 +36,8 @@ std::string with_nulls(std::string_view line) {
   bool quoted = false;
   while (!line.empty()) {
     const bool is_nan = !quoted && line.starts_with("NaN");
-    const std::string_view part = line.substr(0, is_nan ? 3 : (line[0] == '\\' ? 2 : 1));
+    const std::size_t letters = line[0] == '\\' ? 2 : 1;
+    const std::string_view part = line.substr(0, is_nan ? 3 : letters);
     quoted = quoted != (part == "\"");
     text += is_nan ? "null" : part;
     line.remove_prefix(part.size());

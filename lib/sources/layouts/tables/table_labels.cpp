@@ -118,8 +118,17 @@ void read_column(const Sheet& sheet, const Column& column, const SourceOptions& 
 bool has_zeros(const Sheet& sheet, std::span<const std::size_t> columns) {
   return std::ranges::any_of(columns, [&](std::size_t column) {
     return std::ranges::any_of(sheet.columns[column].sample(),
-                               [](auto cell) { return to_flag(cell) == false; });
+                               [](auto cell) { return !to_flag(cell).value_or(true); });
   });
+}
+
+/// `zeros` is what `has_zeros` says.
+bool flag_of(std::string_view cell, bool zeros) {
+  const std::optional<bool> flag = to_flag(cell);
+  if (!flag && (cell != "-1" || zeros)) {
+    fail("the label {} is neither 0 nor 1", excerpt(cell));
+  }
+  return flag.value_or(false);
 }
 
 /// Each column is a class or a real value. A class that a table has no column for is absent.
@@ -133,18 +142,14 @@ void read_columns(const Sheet& sheet, std::span<const std::size_t> columns, bool
     try {
       for (std::uint32_t i = 0; i < columns.size(); ++i) {
         const std::string_view cell = sheet.columns[columns[i]][row];
-        if (is_missing(cell)) {
-          if (zeros && sheet.table_of(row).places.contains(columns[i])) {
-            value.push_back({i, kNan});
-          }
-          continue;
-        }
-        labelled = true;
-        if (flags && !to_flag(cell) && (cell != "-1" || zeros)) {
-          fail("the label {} is neither 0 nor 1", excerpt(cell));
-        }
-        if (!flags || to_flag(cell) == true) {
-          value.push_back({i, flags ? 1 : real_of(cell)});
+        const bool missing = is_missing(cell);
+        labelled = labelled || !missing;
+        if (missing && zeros && sheet.table_of(row).places.contains(columns[i])) {
+          value.push_back({i, kNan});
+        } else if (!missing && !flags) {
+          value.push_back({i, real_of(cell)});
+        } else if (!missing && flag_of(cell, zeros)) {
+          value.push_back({i, 1});
         }
       }
     } catch (const Error& error) {

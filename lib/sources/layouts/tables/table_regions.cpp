@@ -89,27 +89,18 @@ std::string_view kind_in_cells(const std::string& title, const Cells& cells) {
   return mentions(kBoxWords) || (boxes > 0 && 5 * boxes >= kOfFive * cells.size()) ? "boxes" : "";
 }
 
-std::set<std::size_t> columns_of_boxes(std::span<const std::string> headings,
-                                       std::span<const Cells> cells) {
-  std::map<std::string, std::size_t, std::less<>> places;
-  std::set<std::size_t> unnamed;
-  std::set<std::size_t> named;
-  for (std::size_t i = 0; i < headings.size(); ++i) {
-    // "Roi.X1" and "bbox_x1" are "x1".
-    std::string name = heading(headings[i]);
-    const std::size_t length = name.size();
-    for (const std::string_view start : {"roi", "bbox", "box", "."}) {
-      name.erase(0, name.starts_with(start) ? start.size() : 0);
-    }
-    name = name == "cx" || name == "centerx" ? "xcenter" : name;
-    name = name == "cy" || name == "centery" ? "ycenter" : name;
-    if (name == "xmin" || name == "ymin" || are_measures(cells[i])) {
-      places.emplace(name, i);
-      if (headings[i].empty() || name.size() < length) {
-        (headings[i].empty() ? unnamed : named).insert(i);
-      }
-    }
+/// "Roi.X1" and "bbox_x1" are "x1".
+std::string without_box_prefix(std::string name) {
+  for (const std::string_view start : {"roi", "bbox", "box", "."}) {
+    name.erase(0, name.starts_with(start) ? start.size() : 0);
   }
+  return name;
+}
+
+/// The columns whose headings are one row of `kBoxHeadings`. `places` has each heading's column.
+std::set<std::size_t> corner_columns(
+    const std::map<std::string, std::size_t, std::less<>>& places) {
+  const bool sized = places.contains("width") && places.contains("height");
   for (const auto& names : kBoxHeadings) {
     std::set<std::size_t> found;
     for (const std::string_view name : names) {
@@ -117,23 +108,49 @@ std::set<std::size_t> columns_of_boxes(std::span<const std::string> headings,
         found.insert(place->second);
       }
     }
-    const bool sized = places.contains("width") && places.contains("height");
     // With "x5", they are landmarks.
     if (places.contains(names[0]) && places.contains(names[1]) && !places.contains("x5") &&
         (found.size() > 2 || sized || names[0] == "xmin")) {
       return found;
     }
   }
-  if (named.size() >= kCorners) {
-    return named;
-  }
-  // Without a header, small numbers in a box's place may all be 0 or 1.
-  for (std::size_t i = 0; i < headings.size() && !unnamed.empty(); ++i) {
+  return {};
+}
+
+/// Four or more columns of numbers without headings, unless all of them hold only 0 and 1.
+std::set<std::size_t> unnamed_box_columns(std::span<const std::string> headings,
+                                          std::span<const Cells> cells) {
+  std::set<std::size_t> found;
+  bool measures = false;
+  for (std::size_t i = 0; i < headings.size(); ++i) {
     if (headings[i].empty() && !cells[i].empty() && std::ranges::all_of(cells[i], is_number)) {
-      unnamed.insert(i);
+      found.insert(i);
+      measures = measures || are_measures(cells[i]);
     }
   }
-  return unnamed.size() >= kCorners ? unnamed : std::set<std::size_t>();
+  return measures && found.size() >= kCorners ? found : std::set<std::size_t>();
+}
+
+std::set<std::size_t> columns_of_boxes(std::span<const std::string> headings,
+                                       std::span<const Cells> cells) {
+  std::map<std::string, std::size_t, std::less<>> places;
+  std::set<std::size_t> prefixed;
+  for (std::size_t i = 0; i < headings.size(); ++i) {
+    std::string name = without_box_prefix(heading(headings[i]));
+    const bool has_prefix = name != heading(headings[i]);
+    name = name == "cx" || name == "centerx" ? "xcenter" : name;
+    name = name == "cy" || name == "centery" ? "ycenter" : name;
+    if (name == "xmin" || name == "ymin" || are_measures(cells[i])) {
+      places.emplace(name, i);
+      if (has_prefix) {
+        prefixed.insert(i);
+      }
+    }
+  }
+  if (std::set<std::size_t> corners = corner_columns(places); !corners.empty()) {
+    return corners;
+  }
+  return prefixed.size() >= kCorners ? prefixed : unnamed_box_columns(headings, cells);
 }
 
 Regions regions_in(std::span<const std::string> headings, std::span<const Cells> cells,

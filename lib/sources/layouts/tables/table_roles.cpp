@@ -38,7 +38,7 @@ class RoleChooser {
     if (options_->label_type == LabelType::none) {
       roles_.labels = {};
     } else if (options_->label_column) {
-      roles_.labels = named_columns(regions);
+      roles_.labels = named_columns(*options_->label_column, regions);
     } else if (regions.classes && !(regions.by_headings && in_class_folders_)) {
       keep_only_classes(*regions.classes);
       roles_.labels = {*regions.classes};
@@ -69,12 +69,12 @@ class RoleChooser {
     return found;
   }
 
-  [[nodiscard]] Columns named_columns(const Regions& regions) const {
+  [[nodiscard]] Columns named_columns(const std::string& option, const Regions& regions) const {
     Columns named;
-    if (const auto whole = sheet_->try_find(*options_->label_column)) {
+    if (const auto whole = sheet_->try_find(option)) {
       named.push_back(*whole);
     } else {
-      for (const std::string_view name : labels_in(*options_->label_column, ",")) {
+      for (const std::string_view name : labels_in(option, ",")) {
         named.push_back(sheet_->find(name, "--label-column"));
       }
     }
@@ -180,7 +180,7 @@ class RoleChooser {
       return false;
     }
     for (std::size_t row = 0; row < sheet_->size(); ++row) {
-      const auto is_set = [&](std::size_t i) { return to_flag(column(i)[row]) == true; };
+      const auto is_set = [&](std::size_t i) { return to_flag(column(i)[row]).value_or(false); };
       if (!column(columns[0])[row].empty() && std::ranges::count_if(columns, is_set) != 1) {
         return false;
       }
@@ -190,7 +190,7 @@ class RoleChooser {
 
   Columns find_labels(const Columns& rest) {
     const Columns filled = where(rest, [&](std::size_t i) { return !column(i).is_empty(); });
-    const Columns headed = without_numbering(best_headed(rest));
+    Columns headed = without_numbering(best_headed(rest));
     const bool weakly_headed =
         !headed.empty() && label_heading_rank(column(headed[0]).heading) == 1;
     // "target" and "first class" may be among the headings of one-hot columns.

@@ -65,7 +65,7 @@ bool flags_a_split(const Column& column) {
   const auto split = flagged_split(column);
   std::size_t flagged = 0;
   for (std::size_t row = 0; split == "val" && row < column.size(); ++row) {
-    flagged += to_flag(column[row]) == true ? 1U : 0U;
+    flagged += to_flag(column[row]).value_or(false) ? 1U : 0U;
   }
   return split && 2 * flagged <= column.size();
 }
@@ -92,6 +92,24 @@ int split_rank(const Column& column) {
     all = cell.empty() || usual_split(cell) || is_split(cell);
   }
   return all ? 1 : 0;
+}
+
+/// `flagged` is the split that a column of flags marks. `spellings` has the first spelling of each
+/// name, so that "Dev" and "dev" are one split.
+std::string split_in(std::string_view cell, const std::optional<std::string>& flagged,
+                     std::map<std::string, std::string>& spellings) {
+  if (flagged) {
+    const char* other = flagged == "train" ? "test" : "train";
+    return to_flag(cell).value_or(false) ? *flagged : other;
+  }
+  const std::string name = checked_name(cell);
+  if (const auto usual = usual_split(name)) {
+    return *usual;
+  }
+  if (const auto meant = meant_split(name)) {
+    fail("the split {} looks like a slip for {}", excerpt(name), quote(*meant));
+  }
+  return spellings.try_emplace(lower_case(name), name).first->second;
 }
 
 }  // namespace
@@ -143,23 +161,8 @@ std::optional<std::size_t> find_split_column(const Sheet& sheet, bool in_class_f
 std::vector<std::string> read_splits(Sheet& sheet, std::optional<std::size_t> column) {
   std::vector<std::string> splits(sheet.size());
   std::unordered_map<std::string_view, std::string> known;
-  // "Dev" and "dev" are one split.
   std::map<std::string, std::string> spellings;
   const auto flagged = column ? flagged_split(sheet.columns[*column]) : std::nullopt;
-  const auto split_of = [&](std::string_view cell) -> std::string {
-    if (flagged) {
-      const char* other = flagged == "train" ? "test" : "train";
-      return to_flag(cell) == true ? *flagged : other;
-    }
-    const std::string name = checked_name(cell);
-    if (const auto usual = usual_split(name)) {
-      return *usual;
-    }
-    if (const auto meant = meant_split(name)) {
-      fail("the split {} looks like a slip for {}", excerpt(name), quote(*meant));
-    }
-    return spellings.try_emplace(lower_case(name), name).first->second;
-  };
   for (const SheetTable& table : sheet.tables) {
     for (std::size_t row = table.begin; row < table.end; ++row) {
       splits[row] = table.split;
@@ -170,7 +173,8 @@ std::vector<std::string> read_splits(Sheet& sheet, std::optional<std::size_t> co
         const std::string_view cell = sheet.columns[*column][row];
         if (!is_missing(cell)) {
           const auto found = known.find(cell);
-          splits[row] = found != known.end() ? found->second : known[cell] = split_of(cell);
+          splits[row] = found != known.end() ? found->second
+                                             : known[cell] = split_in(cell, flagged, spellings);
         } else if (table.split.empty()) {
           fail("the split is empty");
         }

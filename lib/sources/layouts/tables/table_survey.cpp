@@ -33,28 +33,29 @@ bool has_word(const Path& file, const List& list) {
                              [&](const std::string& word) { return is_among(list, word); });
 }
 
+/// Appends the folder's files that have one of these extensions, unless they are too many.
+void add_files(const Folder& folder, std::span<const char* const> extensions,
+               std::vector<Path>& files) {
+  const std::size_t before = files.size();
+  for (const std::string& name : folder.others) {
+    if (is_among(extensions, lower_case(name.substr(std::min(name.rfind('.'), name.size()))))) {
+      files.push_back(folder.path / name);
+    }
+    if (files.size() > before + kMaxInFolder) {
+      files.resize(before);
+      return;
+    }
+  }
+}
+
 /// Those nearest to the top come first.
 std::vector<Path> candidates_in(const Folder& root) {
   std::vector<Path> files;
   std::vector<const Folder*> folders = {&root};
   for (std::size_t next = 0; next < folders.size(); ++next) {
     const Folder& folder = *folders[next];
-    std::array<std::vector<const std::string*>, 2> names;
-    for (const std::string& name : folder.others) {
-      // Nearly all of a million names here would end so.
-      if (names[1].size() > kMaxInFolder && name.ends_with(".txt")) {
-        continue;
-      }
-      const std::string extension = lower_case(name.substr(std::min(name.rfind('.'), name.size())));
-      if (is_among(kTables, extension) || is_among(kLists, extension)) {
-        names.at(is_among(kLists, extension) ? 1 : 0).push_back(&name);
-      }
-    }
-    for (const auto& of_type : names) {
-      for (std::size_t i = 0; i < of_type.size() && of_type.size() <= kMaxInFolder; ++i) {
-        files.push_back(folder.path / *of_type[i]);
-      }
-    }
+    add_files(folder, kTables, files);
+    add_files(folder, kLists, files);
     for (const Folder& inner : folder.folders) {
       // Pascal VOC has a list of the form "id 1" for each class there.
       if (lower_case(inner.name) != "imagesets") {
@@ -127,7 +128,7 @@ bool names_images(const TableShape& shape, const Folder& root, bool any_images) 
     return true;
   }
   // Its images are missing or elsewhere, and the reader says so.
-  const int rank = path_heading_rank(shape.headings[*shape.path]);
+  const int rank = path_heading_rank(shape.headings[shape.path.value_or(0)]);
   const bool labelled = has_heading(shape, [](auto& text) { return label_heading_rank(text) > 1; });
   if (!any_images) {
     return found.extensions || (rank > 0 && labelled);
