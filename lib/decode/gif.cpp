@@ -31,7 +31,8 @@ class Reader {
       // Browsers and Pillow pass over stray bytes between blocks.
       if (DGifGetRecordType(gif_.get(), &type) == GIF_ERROR && truncated_) {
         report(gif_->Error);
-      } else if (type == EXTENSION_RECORD_TYPE) {
+      }
+      if (type == EXTENSION_RECORD_TYPE) {
         read_extension();
       } else if (type == TERMINATE_RECORD_TYPE) {
         fail("the GIF has no frame");

@@ -83,6 +83,7 @@ MaskHeader read_mask_header(const Path& path) {
   if (is_png(start) && start[kPngColorTypeAt] == kPngPalette) {
     header.palette = read_png_palette(file);
   } else if (start.starts_with("GIF8")) {
+    header.gif = true;
     header.palette = packed(read_gif_palette(bytes_of(read_image_file(file))));
   } else {
     header.doubtful = !is_png(start) || white == 0;

@@ -18,6 +18,7 @@ struct MaskHeader {
   bool doubtful = false;
   /// Each index's colour, as 0xRRGGBB. Empty if it has no palette.
   std::vector<std::uint32_t> palette;
+  bool gif = false;
 };
 
 /// Throws Error, without naming the file.

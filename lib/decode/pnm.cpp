@@ -38,7 +38,7 @@ std::optional<int> take_number(std::string_view& text, int max, bool one_digit =
   std::int64_t number = 0;
   std::size_t length = 0;
   while (length < text.size() && is_digit(text[length]) && number <= max &&
-         !(one_digit && length == 1)) {
+         (!one_digit || length == 0)) {
     number = (10 * number) + (text[length++] - '0');
   }
   const bool ends =

@@ -115,7 +115,7 @@ def test_a_mask_that_is_only_in_its_alpha_is_not_stored_as_zeros(source, cache, 
 
 
 COLOR_TABLES = {
-    "labelmap.txt": "# label:color_rgb:parts:actions\nsky:0,0,0::\nold car:0,255,0::\nbus:255,0,0::",
+    "labelmap.txt": "# label:color_rgb\nsky:0,0,0::\nold car:0,255,0::\nbus:255,0,0::",
     "label_colors.txt": "0 0 0\t\tsky\r\n0 255 0\told car\r\n255 0 0 bus\r\n",
     "meta/class_dict.csv": "name, r, g, b\nsky, 0, 0, 0\nold car, 0, 255, 0\nbus, 255, 0, 0",
 }
@@ -136,9 +136,22 @@ def test_class_numbers_are_kept_beside_a_colour_table(source, cache):
     assert "labelmap.txt" in notices(report)
 
 
+@pytest.mark.parametrize(("value", "classes"), [(2, ["sky", "car", "bus"]), (1, [])])
+def test_a_colour_table_names_numbers_that_reach_its_last_row(source, cache, value, classes):
+    table = "class_names,r,g,b\nsky,0,0,0\ncar,0,0,200\nbus,255,0,0"
+    report, found = compiled(dataset(source, saved(shape(value)), **{"colors.csv": table}), cache)
+    assert_values(found, value)
+    assert report["classes"] == classes
+
+
+def test_class_numbers_survive_being_saved_as_a_gif(source, cache):
+    assert_values(compiled(dataset(source, *[saved(shape(7), "GIF")] * 2), cache)[1], 7, 7)
+
+
 def test_each_of_two_colour_tables_gets_a_command(source, cache):
-    tables = {"a.txt": "0 0 0 sky\n255 0 0 bus", "b.txt": "0 0 0 sky\n0 0 9 car\n255 0 0 bus"}
-    second, first = follow(dataset(source, painted(shape(), [BLACK, RED]), **tables), cache)
+    tables = {"a.txt": "sky:0,0,0\nbus:255,0,0", "b.txt": "sky:0,0,0\ncar:0,0,9\nbus:255,0,0"}
+    files = photos("images/x.jpg") | {"masks/x.png": painted(shape(), [BLACK, RED])}
+    second, first = follow(write(source, files | tables), cache)
     assert_values(first, 1)
     assert_values(second, 2)
 

@@ -121,7 +121,7 @@ std::optional<Row> row_of(std::string_view line) {
     });
   };
   const std::string_view whole = line;
-  if (const Row row = {0, ',', {take(":"), take(","), take(","), take(":")}}; has_levels(row)) {
+  if (Row row = {0, ',', {take(":"), take(","), take(","), take(":")}}; has_levels(row)) {
     return row;
   }
   line = whole;

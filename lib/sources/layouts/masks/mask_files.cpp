@@ -27,6 +27,44 @@ void unless_unreadable(const std::function<void()>& read) try {
   check_storage(error);
 }
 
+/// An index that the palette lacks is black.
+std::uint32_t color_in(const Palette& palette, int index) {
+  return index < std::ssize(palette) ? palette[static_cast<std::size_t>(index)] : 0;
+}
+
+/// The first use of each index and of each colour in a set of palette masks.
+class PaletteUses {
+ public:
+  /// Describes how this use conflicts with an earlier one, or returns an empty text.
+  std::string add(const std::string& file, const Palette& palette, int index) {
+    const Use use = {index, color_in(palette, index), &file, &palette};
+    const Use& same_index = by_index_.try_emplace(index, use).first->second;
+    const Use& same_color = by_color_.try_emplace(use.color, use).first->second;
+    if (same_index.color != use.color) {
+      return same_index.text() + ", and " + use.text();
+    }
+    // A palette may give one colour to two classes.
+    const Palette& theirs = *same_color.palette;
+    const bool repeated = index < std::ssize(theirs) && color_in(theirs, index) == use.color;
+    return same_color.index == index || repeated ? "" : same_color.text() + ", and " + use.text();
+  }
+
+ private:
+  struct Use {
+    int index;
+    std::uint32_t color;
+    const std::string* file;
+    const Palette* palette;
+
+    [[nodiscard]] std::string text() const {
+      return fmt::format("{} has {} as the value {}", quote(*file), name_of_color(color), index);
+    }
+  };
+
+  std::map<int, Use> by_index_;
+  std::map<std::uint32_t, Use> by_color_;
+};
+
 class MaskSet {
  public:
   MaskSet(const Request& request, Listing& listing)
@@ -57,16 +95,19 @@ class MaskSet {
       return;
     }
     if (!tables.colors.empty()) {
-      if (ClassTable table = read_own_colors(tables.colors); go_by(table.colors)) {
+      ClassTable table = read_own_colors(tables.colors);
+      if (holds_colors_of(table.colors)) {
         use(std::move(table));
         listing_->notice_paths("took the classes from", tables.colors, "colour table(s)");
         return;
       }
-      listing_->notice_paths("passed over", tables.colors,
-                             "colour table(s), since the masks hold grey levels that they lack");
+      name_values_by_rows(tables.colors, std::move(table.classes));
     }
     check_storable();
     agree_on_white();
+    if (has_gifs_ && has_gray_palettes() && has_class_numbers_as_grays()) {
+      store_gray_levels();
+    }
     check_palettes();
     if (!tables.names.empty()) {
       name_values(tables.names);
@@ -82,6 +123,7 @@ class MaskSet {
     }
     all_.push_back(&file);
     doubtful_ += header.doubtful ? 1 : 0;
+    has_gifs_ = has_gifs_ || header.gif;
     has_shallow_ = has_shallow_ || header.shallow;
     if (!header.palette.empty()) {
       by_palette_[std::move(header.palette)].push_back(&file);
@@ -117,7 +159,7 @@ class MaskSet {
   }
 
   /// Masks of class numbers often come with a table that only says how to show them.
-  [[nodiscard]] bool go_by(const ColorTable& table) const {
+  [[nodiscard]] bool holds_colors_of(const ColorTable& table) const {
     ColorTable seen;
     sample(
         all_, [&](const Path& file) { add_colors_of_mask(file, seen); },
@@ -152,27 +194,37 @@ class MaskSet {
     if (all_.empty() || doubtful_ < all_.size()) {
       return;
     }
-    std::optional<Refusal> first;
+    std::string problem;
+    std::vector<Remedy> remedies;
     for (const std::string* file : {all_.back(), all_[all_.size() / 2], all_.front()}) {
       try {
         values_in_mask(*file);
         return;
       } catch (const Error& error) {
         check_storage(error);
-        if (remedies_of(error).empty()) {
+        remedies = remedies_of(error);
+        if (remedies.empty()) {
           return;
         }
-        first.emplace(
-            fmt::format("the mask {} cannot be stored as it is: {}", quote(*file), error.what()),
-            remedies_of(error));
+        problem =
+            fmt::format("the mask {} cannot be stored as it is: {}", quote(*file), error.what());
       }
     }
-    fail_with(first->remedies(), "{}", first->what());
+    fail_with(remedies, "{}", problem);
   }
 
   [[nodiscard]] bool has_gray_palettes() const {
     return !by_palette_.empty() && kinds_->mask == DType::uint8 &&
            std::ranges::all_of(by_palette_ | std::views::keys | std::views::join, is_gray);
+  }
+
+  /// A GIF has no grey mode, so the levels 0, 3 and 7 are saved as the indices 0, 1 and 2 of a
+  /// palette. Nobody picks such dark greys to show classes.
+  [[nodiscard]] bool has_class_numbers_as_grays() const {
+    constexpr std::uint32_t kDarkestToShow = pack_color(32, 32, 32);
+    return std::ranges::any_of(
+        by_palette_ | std::views::keys | std::views::join,
+        [](std::uint32_t color) { return color > 0 && color < kDarkestToShow; });
   }
 
   /// Programs that shrink files give a grey image fewer bits, or a palette of its levels.
@@ -209,14 +261,7 @@ class MaskSet {
     if (!kinds_->mask_colors.empty() || have_one_palette()) {
       return;
     }
-    struct Use {
-      int index;
-      std::uint32_t color;
-      const std::string* file;
-      const Palette* palette;
-    };
-    std::map<int, Use> by_index;
-    std::map<std::uint32_t, Use> by_color;
+    PaletteUses uses;
     std::string conflict;
     bool gray = kinds_->mask == DType::uint8;
     for (const auto& [palette, files] : by_palette_) {
@@ -225,20 +270,9 @@ class MaskSet {
         std::set<int> indices;
         unless_unreadable([&] { indices = values_in_mask(*files[i]); });
         for (const int index : indices) {
-          const auto at = static_cast<std::size_t>(index);
-          const Use use = {index, at < palette.size() ? palette[at] : 0, files[i], &palette};
-          gray = gray && is_gray(use.color);
-          const Use& same_index = by_index.try_emplace(index, use).first->second;
-          const Use& same_color = by_color.try_emplace(use.color, use).first->second;
-          const Palette& theirs = *same_color.palette;
-          // A palette may give one colour to two classes.
-          const bool moved = at >= theirs.size() || theirs[at] != use.color;
-          const Use& other = same_index.color != use.color ? same_index : same_color;
-          if (conflict.empty() &&
-              (same_index.color != use.color || (moved && same_color.index != index))) {
-            conflict = fmt::format("{} has {} as the value {}, and {} has {} as the value {}",
-                                   quote(*other.file), name_of_color(other.color), other.index,
-                                   quote(*use.file), name_of_color(use.color), index);
+          gray = gray && is_gray(color_in(palette, index));
+          if (conflict.empty()) {
+            conflict = uses.add(*files[i], palette, index);
           }
         }
       }
@@ -250,17 +284,33 @@ class MaskSet {
     }
   }
 
-  void name_values(std::span<const Path> tables) {
-    std::vector<std::string> names = read_own_names(tables);
+  /// The highest value in a few masks. Beside two others, 255 only marks the pixels to ignore.
+  [[nodiscard]] int highest_class() const {
     std::set<int> values = sample_values(all_);
-    // Beside other values, 255 marks the pixels to ignore.
     if (values.size() > 2) {
       values.erase(UINT8_MAX);
     }
-    if (*values.rbegin() >= std::ssize(names)) {
+    return *values.rbegin();
+  }
+
+  /// A colour table may be for another set of classes than the masks' numbers are, as CamVid's 32
+  /// colours lie beside masks of 11 classes. So the masks must reach its last row.
+  void name_values_by_rows(std::span<const Path> tables, std::vector<std::string> names) {
+    if (highest_class() + 1 != std::ssize(names)) {
+      listing_->notice_paths("passed over", tables,
+                             "colour table(s), since the masks hold grey levels that they lack");
+      return;
+    }
+    listing_->notice_paths("took the classes from", tables, "colour table(s)");
+    listing_->summary().classes = std::move(names);
+  }
+
+  void name_values(std::span<const Path> tables) {
+    std::vector<std::string> names = read_own_names(tables);
+    if (const int highest = highest_class(); highest >= std::ssize(names)) {
       listing_->notice_paths(
           "passed over", tables,
-          fmt::format("list(s) of classes, which have no name for the value {}", *values.rbegin()));
+          fmt::format("list(s) of classes, which have no name for the value {}", highest));
       return;
     }
     listing_->summary().classes = std::move(names);
@@ -275,6 +325,7 @@ class MaskSet {
   std::map<Palette, Files> by_palette_;
   std::size_t doubtful_ = 0;
   bool has_shallow_ = false;
+  bool has_gifs_ = false;
 };
 
 }  // namespace

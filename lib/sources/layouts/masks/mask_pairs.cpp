@@ -122,16 +122,21 @@ void check_one_dataset(const std::vector<Pairing>& pairings, MaskPlaces& places)
   const std::size_t top = parts_of(source.native()).size();
   std::set<std::string> datasets;
   std::size_t pairs = 0;
-  for (const auto& [rule, own] : pairings) {
+  for (const Pairing& pairing : pairings) {
+    const std::vector<MaskPair>& own = pairing.pairs;
     pairs += own.size();
-    for (std::size_t i = 0; rule && i < own.size() && datasets.size() <= kMaxDatasets; ++i) {
+    if (!pairing.rule) {
+      continue;
+    }
+    const MaskRule& rule = *pairing.rule;
+    for (std::size_t i = 0; i < own.size() && datasets.size() <= kMaxDatasets; ++i) {
       const PathParts parts = parts_of(folder_in(own[i].image));
       std::size_t end = top;
-      while (end < rule->depth && !places.split_of(path_of(std::span(parts).first(end + 1)))) {
+      while (end < rule.depth && !places.split_of(path_of(std::span(parts).first(end + 1)))) {
         ++end;
       }
       // Masks beside their images are often in a folder for each class or patient.
-      const bool has_own_layout = end < rule->depth || !rule->is_beside();
+      const bool has_own_layout = end < rule.depth || !rule.is_beside();
       datasets.insert(path_of(std::span(parts).first(has_own_layout ? end : top)));
     }
   }

@@ -135,18 +135,19 @@ bool MaskPlaces::holds_splits(const Folder& folder) {
   return entry->second;
 }
 
-std::optional<std::string> MaskPlaces::split_of(const Path& folder) {
+std::optional<std::string> MaskPlaces::split_of(const Path& path) {
   Path root = request_->path;
   for (const Folder* tree : {images_, masks_}) {
-    root = is_inside(folder, root) ? root : tree->path;
+    root = is_inside(path, root) ? root : tree->path;
   }
   const Folder* parent = &request_->inventory->folder(root);
   std::optional<std::string> split;
-  for (const std::string& name : parts_of(folder.lexically_relative(root).native())) {
+  for (const std::string& name : parts_of(path.lexically_relative(root).native())) {
     if (auto usual = usual_split(name)) {
       return usual;
     }
-    if (auto mentioned = mentioned_split(name); mentioned && parent && holds_splits(*parent)) {
+    if (auto mentioned = mentioned_split(name);
+        mentioned && parent != nullptr && holds_splits(*parent)) {
       split = std::move(mentioned);
     }
     parent = parent != nullptr ? parent->find(parent->path / name) : nullptr;

@@ -38,7 +38,7 @@ class MaskPlaces {
 
   /// A folder named "train" gives its split. One that only mentions a split does so among others
   /// like it, as "train_images" does beside "train_masks", but not "test_tube" among classes.
-  std::optional<std::string> split_of(const Path& folder);
+  std::optional<std::string> split_of(const Path& path);
 
   /// False if the two folders are in different splits, unless the user has paired those.
   bool may_pair(const Path& images, const Path& masks);

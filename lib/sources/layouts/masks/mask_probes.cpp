@@ -40,6 +40,16 @@ std::vector<const Folder*> telling_among(std::span<const Folder* const> folders)
   return kept;
 }
 
+/// Which of a folder's `count` images are probed. Neighbours are taken too, since masks beside
+/// their images alternate with them.
+std::set<std::size_t> spots_among(std::size_t count) {
+  std::set<std::size_t> spots = {0, count / 2, count - 1};
+  for (std::size_t i = 1; i < (count <= kMaxInSample ? count : 3); ++i) {
+    spots.insert(((count / 2) + i) % count);
+  }
+  return spots;
+}
+
 class Prober {
  public:
   explicit Prober(MaskPlaces& places) : places_(&places) {}
@@ -192,15 +202,10 @@ class Prober {
   }
 
   void probe(const Folder& folder, const Folder& own, const Folder& others, bool as_mask) {
-    const std::size_t count = folder.images.size();
-    if (count == 0) {
+    if (folder.images.empty()) {
       return;
     }
-    // Neighbours are taken too, since masks beside their images alternate with them.
-    std::set<std::size_t> spots = {0, count / 2, count - 1};
-    for (std::size_t i = 1; i < (count <= kMaxInSample ? count : 3); ++i) {
-      spots.insert(((count / 2) + i) % count);
-    }
+    const std::set<std::size_t> spots = spots_among(folder.images.size());
     for (const Folder* other : relatives(folder, own, others)) {
       places_->request().tick();
       if (!(as_mask ? places_->may_pair(other->path, folder.path)

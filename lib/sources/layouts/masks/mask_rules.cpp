@@ -221,6 +221,7 @@ std::vector<MaskRule> find_mask_rules(MaskPlaces& places) {
     examples[rule_for(pair)].push_back(pair);
   }
   std::vector<const decltype(examples)::value_type*> likeliest;
+  likeliest.reserve(examples.size());
   for (const auto& entry : examples) {
     likeliest.push_back(&entry);
   }
