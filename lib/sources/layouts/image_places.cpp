@@ -110,22 +110,6 @@ ImagePlaces::Candidates ImagePlaces::candidates(const std::string& path, const s
   return padded.images.empty() ? Candidates() : padded;
 }
 
-std::optional<Path> ImagePlaces::pattern_around(std::string_view id) const {
-  constexpr std::string_view kGaps = "_-. ";
-  for (const MatchedFile& image : files_) {
-    const std::string_view stem = tail_of(image.shared, 1);
-    const std::size_t at = stem.find(id);
-    const std::size_t end = at + id.size();
-    if (!any_extension_ && at != std::string_view::npos &&
-        (at == 0 || kGaps.find(stem[at - 1]) != std::string_view::npos) &&
-        (end == stem.size() || kGaps.find(stem[end]) != std::string_view::npos)) {
-      return folder_of(root_ / image.key) /
-             fmt::format("{}{{}}{}", stem.substr(0, at), stem.substr(end));
-    }
-  }
-  return std::nullopt;
-}
-
 std::optional<std::size_t> ImagePlaces::namesake(const std::string& path) {
   const std::string stem(without_image_extension(path));
   const Candidates found = candidates(stem, {});

@@ -31,9 +31,6 @@ class ImagePlaces {
   /// An image that differs from `path` only in its extension.
   std::optional<std::size_t> namesake(const std::string& path);
 
-  /// A pattern such as "photos/{}_small", if an image's name has words around this id.
-  [[nodiscard]] std::optional<Path> pattern_around(std::string_view id) const;
-
   /// The one of several candidates that the row means. Throws Refusal if nothing decides.
   std::size_t choose(Candidates candidates, const ImageName& name, const Path& labels);
 

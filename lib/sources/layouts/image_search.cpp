@@ -216,10 +216,6 @@ class Search {
                   {{"images", root_ / ("{}" + file.extension().native())}}}},
                 "{}, though there is {}", start, quote(file.native()));
     }
-    if (const auto pattern = places_.pattern_around(without_image_extension(name.path))) {
-      fail_with({{"To read the images " + quote(pattern->native()), {{"images", *pattern}}}}, "{}",
-                start);
-    }
     fail_with(request_->options.images ? std::vector<Remedy>() : neighbours_with(name),
               "{}, under {}. Give their folder with --images{}", start, quote(root_.native()),
               encoding_hint(name.path));

@@ -204,7 +204,7 @@ def test_a_table_without_labels_can_be_compiled_without_them(source, cache):
 @pytest.mark.parametrize(
     ("header", "cell", "cause"),
     [
-        ("filename,class,xmin,ymin,xmax,ymax", "cat,1,2,30,40", "has boxes"),
+        ("filename,class,x,y,w,h", "cat,5,6,30,40", "has boxes"),
         ("image_id,bbox", '"[1.0, 2.0, 30.0, 40.0]"', "has boxes"),
         ("ImageId,PredictionString", "cat 1 2 30 40", "has boxes"),
         ("ImageId,EncodedPixels", "1 3 10 5", "has run-length masks"),

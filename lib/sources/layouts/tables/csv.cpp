@@ -1,5 +1,5 @@
 // Tables and lists with a row for each image: its path, its labels, and perhaps its split and more.
-// `find_csv` is in table_survey.cpp.
+// A table may instead have a row for each box. `find_csv` is in table_survey.cpp.
 #include <ranges>
 #include <unordered_set>
 #include "sources/layouts/image_search.hpp"
@@ -7,6 +7,7 @@
 #include "sources/layouts/layouts.hpp"
 #include "sources/layouts/tables/table_advice.hpp"
 #include "sources/layouts/tables/table_agreement.hpp"
+#include "sources/layouts/tables/table_boxes.hpp"
 #include "sources/layouts/tables/table_choice.hpp"
 #include "sources/layouts/tables/table_columns.hpp"
 #include "sources/layouts/tables/table_fields.hpp"
@@ -221,6 +222,43 @@ std::string describe(const TableReading& reading) {
   return fmt::format("{} in {}", kWhat.at(static_cast<std::size_t>(type)), sheet.names());
 }
 
+void read_image_labels(TableReading& reading, std::optional<std::size_t> split_column) {
+  Sheet& sheet = reading.sheet;
+  Listing& listing = *reading.listing;
+  reading.labels = read_labels(sheet, reading.roles.labels, label_options(reading));
+  check_label_cells(reading);
+  complete_paths(reading);
+  add_rows(reading, read_splits(sheet, split_column));
+  const std::vector<bool> redundant = check_repeats(reading);
+  // A table that is given as the source stands for its own images alone.
+  if (is_folder(reading.request->path)) {
+    join_folders(reading);
+  }
+  check_for_labels(reading);
+  listing.summary().description = describe(reading);
+  store_labels(reading.labels, reading.request->options.class_order, listing);
+  store_columns(sheet, reading.roles.fields, listing);
+  std::erase_if(listing.items, [&, first = listing.items.data()](const SourceItem& item) {
+    const auto row = static_cast<std::size_t>(&item - first);
+    return row < redundant.size() && redundant[row];
+  });
+}
+
+void read_boxes(TableReading& reading, const BoxColumns& boxes,
+                std::optional<std::size_t> split_column) {
+  SourceOptions options = reading.request->options;
+  options.label_type = LabelType::single;
+  if (boxes.label) {
+    reading.roles.labels = {*boxes.label};
+  }
+  reading.labels = read_labels(reading.sheet, reading.roles.labels, options);
+  for (const auto& [row, problem] : reading.labels.problems) {
+    reading.sheet.complain(row, problem);
+  }
+  add_rows(reading, read_splits(reading.sheet, split_column));
+  store_boxes(reading.sheet, boxes, reading.labels, options.class_order, *reading.listing);
+}
+
 }  // namespace
 
 void read_csv(const Request& request, Listing& listing) {
@@ -241,24 +279,12 @@ void read_csv(const Request& request, Listing& listing) {
     join_splits(sheet, *chosen.splits, request.tick);
   }
   const auto split_column = find_split_column(sheet, in_class_folders, options);
-  reading.roles = choose_roles(sheet, split_column, reading.folders, in_class_folders, options);
-  reading.labels = read_labels(sheet, reading.roles.labels, label_options(reading));
-  check_label_cells(reading);
-  complete_paths(reading);
-  add_rows(reading, read_splits(sheet, split_column));
-  const std::vector<bool> redundant = check_repeats(reading);
-  // A table that is given as the source stands for its own images alone.
-  if (is_folder(request.path)) {
-    join_folders(reading);
+  if (const auto boxes = find_box_columns(sheet, split_column, options)) {
+    read_boxes(reading, *boxes, split_column);
+  } else {
+    reading.roles = choose_roles(sheet, split_column, reading.folders, in_class_folders, options);
+    read_image_labels(reading, split_column);
   }
-  check_for_labels(reading);
-  listing.summary().description = describe(reading);
-  store_labels(reading.labels, options.class_order, listing);
-  store_columns(sheet, reading.roles.fields, listing);
-  std::erase_if(listing.items, [&, first = listing.items.data()](const SourceItem& item) {
-    const auto row = static_cast<std::size_t>(&item - first);
-    return row < redundant.size() && redundant[row];
-  });
   if (std::ranges::count(sheet.tables, "trainval", &SheetTable::split) > 0) {
     listing.merge_splits();
   }

@@ -46,8 +46,8 @@ std::string option_for(const Sheet& sheet, std::span<const std::size_t> columns)
 
 void refuse_regions(const Sheet& sheet, std::string_view kind, std::vector<Remedy> remedies) {
   fail_with(std::move(remedies),
-            "{} has {}, but dlcache reads from a table only labels for whole images. Convert it to "
-            "COCO or YOLO",
+            "{} has {}, in a form that dlcache does not read. Give each box a row with the columns "
+            "xmin, ymin, xmax and ymax, or convert it to COCO",
             sheet.names(), kind);
 }
 

@@ -50,25 +50,6 @@ std::map<std::string, std::int64_t> number_classes(std::vector<std::string> name
   return sort_classes(summary.classes, order);
 }
 
-/// The stored number of each of `labels.names`.
-std::vector<std::uint32_t> number_names(const TableLabels& labels, ClassOrder order,
-                                        SourceSummary& summary) {
-  std::vector<std::uint32_t> numbers;
-  if (labels.in_order || labels.type == LabelType::real) {
-    (labels.type == LabelType::real ? summary.name_lists["label_names"] : summary.classes) =
-        labels.names;
-    while (numbers.size() < labels.names.size()) {
-      numbers.push_back(static_cast<std::uint32_t>(numbers.size()));
-    }
-    return numbers;
-  }
-  const auto by_name = number_classes(labels.names, order, summary);
-  for (const std::string& name : labels.names) {
-    numbers.push_back(static_cast<std::uint32_t>(by_name.at(name)));
-  }
-  return numbers;
-}
-
 /// Nothing unless the number is written back as the cell has it.
 std::optional<std::int64_t> exact_integer(std::string_view cell) {
   const auto number = parse_number<std::int64_t>(cell);
@@ -145,6 +126,24 @@ std::string field_name(const Column& column, std::set<std::string>& taken) {
 }
 
 }  // namespace
+
+std::vector<std::uint32_t> number_names(const TableLabels& labels, ClassOrder order,
+                                        SourceSummary& summary) {
+  std::vector<std::uint32_t> numbers;
+  if (labels.in_order || labels.type == LabelType::real) {
+    (labels.type == LabelType::real ? summary.name_lists["label_names"] : summary.classes) =
+        labels.names;
+    while (numbers.size() < labels.names.size()) {
+      numbers.push_back(static_cast<std::uint32_t>(numbers.size()));
+    }
+    return numbers;
+  }
+  const auto by_name = number_classes(labels.names, order, summary);
+  for (const std::string& name : labels.names) {
+    numbers.push_back(static_cast<std::uint32_t>(by_name.at(name)));
+  }
+  return numbers;
+}
 
 void store_labels(const TableLabels& labels, ClassOrder order, Listing& listing) {
   if (labels.type == LabelType::none) {

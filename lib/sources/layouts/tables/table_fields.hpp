@@ -5,6 +5,10 @@
 
 namespace dlcache {
 
+/// Gives the summary its classes, and returns the stored number of each of `labels.names`.
+std::vector<std::uint32_t> number_names(const TableLabels& labels, ClassOrder order,
+                                        SourceSummary& summary);
+
 /// Numbers the classes and gives each item, which is one for each of `labels.rows`, its label.
 void store_labels(const TableLabels& labels, ClassOrder order, Listing& listing);
 
