@@ -103,14 +103,14 @@ std::size_t ImageIndex::choose(Namesakes& images, const Path& folders, const Pat
   }
   if (winners.size() > 1) {
     Path likelier = images.keys[*winners.begin()];
-    Path other = images.keys[*winners.rbegin()];
-    if (names_an_image_folder(distinct_folder(other, likelier).filename().native())) {
-      std::swap(likelier, other);
+    Path second = images.keys[*winners.rbegin()];
+    if (names_an_image_folder(distinct_folder(second, likelier).filename().native())) {
+      std::swap(likelier, second);
     }
     std::vector<Remedy> remedies;
     if (!root_.empty()) {
-      remedies = {only_images_like(root_, other, likelier),
-                  only_images_like(root_, likelier, other)};
+      remedies = {only_images_like(root_, second, likelier),
+                  only_images_like(root_, likelier, second)};
     }
     fail_with(remedies, "it could belong to any of {}. Choose their folder with --images",
               quote_all(images.keys, 4));

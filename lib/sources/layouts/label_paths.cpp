@@ -7,12 +7,12 @@
 
 namespace dlcache {
 
-std::string split_of_folder(const Path& folder, const Path& top) {
+std::string split_of_folder(const Path& path, const Path& top) {
   std::optional<std::string> exact;
   std::optional<std::string> worded;
   // Of a folder that lies elsewhere, only the last two names count.
-  const bool near = top.empty() || is_inside(folder, top);
-  for (const Path& part : folder.lexically_relative(near ? top : folder_of(folder_of(folder)))) {
+  const bool near = top.empty() || is_inside(path, top);
+  for (const Path& part : path.lexically_relative(near ? top : folder_of(folder_of(path)))) {
     exact = usual_split(part) ? usual_split(part) : exact;
     worded = split_in_name(part) ? split_in_name(part) : worded;
     worded = is_among(std::array{"dev", "eval"}, lower_case(part)) ? "val" : worded;

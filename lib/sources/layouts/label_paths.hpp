@@ -11,9 +11,9 @@ namespace dlcache {
 /// The most commands that one refusal offers.
 inline constexpr std::size_t kMaxChoices = 8;
 
-/// The split that the folders from `top` to `folder` give, as "train" and "obj_train_data" do. The
+/// The split that the folders from `top` to `path` give, as "train" and "obj_train_data" do. The
 /// deepest counts. Empty if there is none.
-std::string split_of_folder(const Path& folder, const Path& top);
+std::string split_of_folder(const Path& path, const Path& top);
 
 /// The split that the image's folders give, or else the label file's, or else "train".
 std::string split_of_sample(const Path& image, const Path& labels, const Request& request);

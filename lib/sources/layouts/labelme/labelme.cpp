@@ -133,6 +133,16 @@ class LabelmeReader {
     }
   }
 
+  [[nodiscard]] std::vector<std::string> unread_shapes() const {
+    std::vector<std::string> places;
+    for (const Sample& sample : samples_) {
+      for (const std::string& shape : sample.content->unread_shapes) {
+        places.push_back(fmt::format("{}, {}", quote(sample.file.native()), shape));
+      }
+    }
+    return places;
+  }
+
   /// Sets the summary's kinds and names from all the samples.
   void describe() {
     SourceSummary& summary = listing_->summary();
@@ -141,7 +151,7 @@ class LabelmeReader {
     std::set<std::string> flags;
     std::set<std::string> points;
     std::vector<Path> flagged;
-    std::vector<std::string> unread;
+    const std::vector<std::string> unread = unread_shapes();
     bool one_flag_each = true;
     for (const Sample& sample : samples_) {
       const LabelmeFile& content = *sample.content;
@@ -150,9 +160,6 @@ class LabelmeReader {
       kinds.polygons = kinds.polygons || content.has_outlines;
       if (content.has_shape_flags) {
         flagged.push_back(sample.file);
-      }
-      for (const std::string& shape : content.unread_shapes) {
-        unread.push_back(fmt::format("{}, {}", quote(sample.file.native()), shape));
       }
       for (const LabelmeObject& object : content.objects) {
         labels.insert(object.label);
