@@ -123,6 +123,7 @@ std::vector<List> lists_in_table(const Path& file, ItemFinder& finder) {
     return usual_split(name).value_or(is_among(kOtherSplits, name) ? name : "");
   };
   std::vector<std::ptrdiff_t> hits;
+  hits.reserve(headings.size());
   for (std::size_t column = 0; column < headings.size(); ++column) {
     hits.push_back(std::ranges::count_if(
         rows.first(std::min(rows.size(), kSampleRows)),
@@ -243,6 +244,29 @@ std::vector<std::vector<std::string>> read_lists(const std::vector<List>& lists,
   return splits;
 }
 
+/// Gives each item its splits, and leaves out one without any if its own split is among `listed`.
+void assign_splits(const std::vector<std::vector<std::string>>& splits,
+                   const std::set<std::string>& listed, Listing& listing) {
+  std::vector<Path> unlisted;
+  std::vector<SourceItem> kept;
+  for (std::size_t i = 0; i < splits.size(); ++i) {
+    SourceItem& item = listing.items[i];
+    if (splits[i].empty() && !item.splits.empty() && listed.contains(item.splits[0])) {
+      listing.explain(unlisted.emplace_back(item.file));
+      if (!item.mask_file.empty()) {
+        listing.explain(item.mask_file);
+      }
+      continue;
+    }
+    if (!splits[i].empty()) {
+      item.splits = splits[i];
+    }
+    kept.push_back(std::move(item));
+  }
+  listing.items = std::move(kept);
+  listing.notice_paths("left out", unlisted, "image(s) that no list of a split names");
+}
+
 /// What `--splits` would be for these lists.
 Path option_for(const std::vector<List>& lists) {
   const Path first = lists[0].file;
@@ -288,24 +312,7 @@ std::optional<Path> apply_split_lists(const Request& request, Listing& listing) 
     agree =
         agree && (splits[i].empty() ? own.empty() || !listed.contains(own[0]) : splits[i] == own);
   }
-  std::vector<Path> unlisted;
-  std::vector<SourceItem> kept;
-  for (std::size_t i = 0; i < splits.size(); ++i) {
-    SourceItem& item = listing.items[i];
-    if (splits[i].empty() && !item.splits.empty() && listed.contains(item.splits[0])) {
-      listing.explain(unlisted.emplace_back(item.file));
-      if (!item.mask_file.empty()) {
-        listing.explain(item.mask_file);
-      }
-      continue;
-    }
-    if (!splits[i].empty()) {
-      item.splits = splits[i];
-    }
-    kept.push_back(std::move(item));
-  }
-  listing.items = std::move(kept);
-  listing.notice_paths("left out", unlisted, "image(s) that no list of a split names");
+  assign_splits(splits, listed, listing);
   for (const List& list : lists) {
     if (given || !list.has_labels) {
       listing.explain(list.file);

@@ -137,3 +137,18 @@ def test_a_table_can_be_named_for_the_splits_of_class_folders(source, cache):
     write(source, {"p/a.png": None, "q/b.png": None, "s.csv": "set,file\ntrain,a\ntest,b"})
     dlcache.build(source, cache, format="classes", splits="s.csv")
     assert keys_by_split(cache) == {"train": ["p/a.png"], "test": ["q/b.png"]}
+
+
+@pytest.mark.parametrize("held_out", ["dev", "eval"])
+@pytest.mark.parametrize("layout", ["masks", "yolo", "csv"])
+def test_a_held_out_folder_of_another_name_is_never_trained_on(source, cache, layout, held_out):
+    images = {split: f"{split}/images/{split}.png" for split in ("train", held_out)}
+    write(source, dict.fromkeys(images.values()))
+    if layout == "masks":
+        write_pairs(source, {key: key.replace("images", "masks") for key in images.values()})
+    elif layout == "yolo":
+        write(source, {f"{split}/labels/{split}.txt": "0 .5 .5 .2 .2" for split in images})
+    else:
+        write(source, {"labels.csv": "file,label\n" + ",cat\n".join(images.values()) + ",dog"})
+    assert len(compiled(source, cache)[1]) == 2
+    assert keys_by_split(cache)["train"] == [images["train"]]

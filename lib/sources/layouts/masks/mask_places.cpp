@@ -63,6 +63,9 @@ std::optional<std::string> mentioned_split(const std::string& name) {
     return split;
   }
   const std::string lower = lower_case(name);
+  if (lower == "dev" || lower == "eval") {
+    return "val";
+  }
   for (const std::string split : {"train", "valid", "val", "test"}) {
     const std::string rest = lower.starts_with(split) ? lower.substr(split.size()) : "";
     if (mentions_labels(rest) || names_an_image_folder(rest) || is_among(kSetWords, rest)) {

@@ -18,6 +18,9 @@ constexpr std::array kPlainWords = {"images", "image", "imgs", "img", "set", "da
 constexpr std::array kPartWords = {"images", "image", "imgs", "img", "part", "batch", "shard"};
 
 std::optional<std::string> split_of_folder(const std::string& name) {
+  if (name == "dev" || name == "eval") {
+    return name;
+  }
   const auto is_plain = [](const std::string& word) {
     return is_among(kPlainWords, word) || usual_split(word);
   };
