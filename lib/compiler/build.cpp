@@ -247,7 +247,9 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
       found.format == SourceFormat::splits || found.splits != std::vector<std::string>{"train"};
   observer.notice(
       fmt::format("recognised {} (--format {})", found.description, name_of(found.format)));
-  observer.notice("reading the images in " + quote_all(found.image_folders));
+  if (!found.image_folders.empty()) {
+    observer.notice("reading the images in " + quote_all(found.image_folders));
+  }
   observer.notice(fmt::format("found {} images {}{}", found.items, labels,
                               split ? ", in the splits " + quote_all(found.splits) : ""));
   for (const std::string& notice : found.notices) {

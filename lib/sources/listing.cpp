@@ -18,7 +18,7 @@ std::vector<std::string> image_folders(std::span<const SourceItem> items) {
   constexpr std::size_t kMaxFolders = 4;
   std::set<std::string_view> folders;
   for (const SourceItem& item : items) {
-    if (item.problem.empty() || folders.empty()) {
+    if (item.problem.empty()) {
       folders.insert(std::string_view(item.file).substr(0, item.file.rfind('/')));
     }
   }

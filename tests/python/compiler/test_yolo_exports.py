@@ -5,7 +5,7 @@ import shutil
 
 import numpy as np
 import pytest
-from compiling import encode, run
+from compiling import encode, noise, run
 from labelling import assert_near, compiled, follow, notices, refusal, write
 from PIL import Image
 
@@ -387,3 +387,13 @@ def test_a_box_with_keypoints_may_be_larger_than_the_image(source, cache):
     files = pairs("images", "labels", row="1 0.5 0.5 1.1 0.4 0.5 0.5 2")
     write(source, files | {"data.yaml": "train: images\nkpt_shape: [1, 3]" + YAML_NAMES})
     assert_near(compiled(source, cache)[1]["images/a.png"]["boxes"], [[0, 30, 200, 70]])
+
+
+def test_a_listed_copy_of_a_labelled_image_is_no_background(source, cache):
+    files = {f"obj/{name}.png": None for name in "abc"}
+    files |= {f"obj/{name}.txt": "0 .5 .5 .2 .2" for name in "abc"}
+    files |= {"test/b.png": None, "test/c.png": encode(noise(200, 100, seed=1))}
+    lists = {"train.txt": "obj/a.png", "val.txt": "test/b.png\ntest/c.png"}
+    settings = {"data.yaml": "train: train.txt\nval: val.txt\nnames: [cat]"}
+    data = compiled(write(source, files | lists | settings), cache, format="yolo")[1]
+    assert [len(data[f"test/{name}.png"]["boxes"]) for name in "bc"] == [1, 0]

@@ -133,8 +133,9 @@ class YoloReader {
     }
     try {
       if (any_inside) {
-        add_from(pair_yolo_files(*request_, request_->inventory->folder(scope), scope), config,
-                 scope);
+        const auto pairs = pair_yolo_files(*request_, request_->inventory->folder(scope), scope);
+        add_from(pairs, config, scope);
+        share_with_copies(pairs, listing_->items, labels_);
       }
     } catch (const Refusal&) {
       if (labels_.empty()) {  // Otherwise the doubt is about files that the YAML does not name.

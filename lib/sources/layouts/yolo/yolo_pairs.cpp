@@ -1,10 +1,13 @@
 #include "sources/layouts/yolo/yolo_pairs.hpp"
 
+#include "decode/decode.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/layouts/label_folders.hpp"
+#include "sources/layouts/tail_index.hpp"
 #include "sources/layouts/yolo/yolo_names.hpp"
 #include "sources/layouts/yolo/yolo_rows.hpp"
 #include "sources/paths.hpp"
+#include "sources/skipping.hpp"
 #include "sources/spelling.hpp"
 #include "sources/splits.hpp"
 #include "sources/text_order.hpp"
@@ -78,6 +81,16 @@ std::string usual_label_folder(const Path& images) {
     below = folder.filename() / below;
   }
   return {};
+}
+
+/// A file that cannot be read is reported when it is compiled.
+bool have_same_bytes(const Path& one, const Path& other) try {
+  const File first = File::open_regular(one);
+  const File second = File::open_regular(other);
+  return first.size() == second.size() && read_image_file(first) == read_image_file(second);
+} catch (const Error& error) {
+  check_storage(error);
+  return false;
 }
 
 class Pairing {
@@ -262,6 +275,29 @@ std::vector<YoloPair> pair_yolo_files(const Request& request, const Folder& labe
   });
   pairing.pair(folders[TextKind::other]);
   return std::move(pairing.pairs);
+}
+
+void share_with_copies(std::span<const YoloPair> pairs, std::span<const SourceItem> items,
+                       std::unordered_map<std::string, std::string>& labels) {
+  // Each of thousands of videos may have a frame of the same name.
+  constexpr std::size_t kMaxNamesakes = 4;
+  std::unordered_map<std::string_view, std::vector<const SourceItem*>> unlabelled;
+  for (const SourceItem& item : items) {
+    if (item.problem.empty() && !labels.contains(item.file)) {
+      unlabelled[tail_of(item.file, 1)].push_back(&item);
+    }
+  }
+  for (const auto& [image, file] : pairs) {
+    const auto namesakes = file.empty() ? unlabelled.end() : unlabelled.find(tail_of(image, 1));
+    if (namesakes == unlabelled.end() || namesakes->second.size() > kMaxNamesakes) {
+      continue;
+    }
+    for (const SourceItem* item : namesakes->second) {
+      if (have_same_bytes(item->file, image)) {
+        labels.try_emplace(item->file, file);
+      }
+    }
+  }
 }
 
 }  // namespace dlcache

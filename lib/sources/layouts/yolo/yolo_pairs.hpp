@@ -1,6 +1,8 @@
 // Which text files are YOLO labels, and which images they belong to, by their rows and names alone.
 #pragma once
 
+#include <unordered_map>
+
 #include "sources/listing.hpp"
 
 namespace dlcache {
@@ -23,5 +25,10 @@ struct YoloPair {
 /// in `root`. Throws Refusal if a label file fits two images, or an image two label files.
 std::vector<YoloPair> pair_yolo_files(const Request& request, const Folder& labels,
                                       const Path& root);
+
+/// `labels` has the label file of each image that has one. An item without one gets that of a
+/// paired image that has the same name and the same bytes.
+void share_with_copies(std::span<const YoloPair> pairs, std::span<const SourceItem> items,
+                       std::unordered_map<std::string, std::string>& labels);
 
 }  // namespace dlcache
