@@ -259,6 +259,14 @@ class Planner {
     for (const Folder* folder : folders) {
       ++counts[split_in_name(folder->name)];
     }
+    const bool may_ask = !request_->options.format && !repeat_their_folders(folders);
+    // A folder that one split has among its classes is a class in the others too.
+    std::set<std::string> classes;
+    for (const Folder* folder : folders) {
+      if (const Folders inner = folder->folders_with_images(); inner.size() > 1) {
+        std::ranges::copy(names_of(inner), std::inserter(classes, classes.end()));
+      }
+    }
     std::map<std::string, std::string> taken;
     for (const Folder* folder : folders) {
       const auto word = split_in_name(folder->name);
@@ -269,29 +277,23 @@ class Planner {
              quote(plan_.base->path.native()), quote(first->second + "/"),
              quote(folder->name + "/"), quote(split));
       }
-      if (word && split != *word && !request_->options.format && !repeat_their_folders(folders)) {
+      if (word && split != *word && may_ask) {
         fail_with({remedy("If they are all splits", SourceFormat::splits),
                    remedy("If they are all classes", SourceFormat::classes)},
                   "in {}, several of the folders {} would be the split {}",
                   quote(plan_.base->path.native()), quote_all(names_of(folders)), quote(*word));
       }
-      add_split(*folder, split, folders);
+      add_split(*folder, split, classes);
     }
   }
 
-  void add_split(const Folder& top, const std::string& split, const Folders& all) {
-    // A folder that another split has among its classes is a class here too.
-    const auto is_class_elsewhere = [&](const std::string& name) {
-      return std::ranges::any_of(all, [&](const Folder* other) {
-        const Folder* same = other->find(other->path / name);
-        return same != nullptr && other->folders_with_images().size() > 1;
-      });
-    };
+  void add_split(const Folder& top, const std::string& split,
+                 const std::set<std::string>& classes) {
     const Folder* folder = &top;
     while (const Folder* inner = only_folder(*folder)) {
       // Unpacking an archive often doubles its folder.
       const bool is_wrapper = is_no_class(inner->name) || inner->name == folder->name;
-      if (!is_wrapper || is_class_elsewhere(inner->name)) {
+      if (!is_wrapper || classes.contains(inner->name)) {
         break;
       }
       leave_out_own_images(*folder);

@@ -62,7 +62,7 @@ def test_it_reads_what_the_compiler_writes(tmp_path):
     pixels = noise(np.random.default_rng(0), (150, 200, 3))
     (tmp_path / "source/cat").mkdir(parents=True)
     Image.fromarray(pixels).save(tmp_path / "source/cat/1.png")
-    dlcache.build(tmp_path / "source", tmp_path / "cache", codec="zstd")
+    dlcache.build(tmp_path / "source", tmp_path / "cache", format="classes", codec="zstd")
     jsonschema.validate(reference_reader.read_manifest(tmp_path / "cache"), SCHEMA)
     np.testing.assert_equal(
         list(reference_reader.read_samples(tmp_path / "cache")),

@@ -68,6 +68,41 @@ def write_sources():
     np.savez_compressed("train.npz", signals=np.ones((4, 9)), labels_int=np.arange(4))
 
 
+def write_exports():
+    """The datasets that the pages on each layout compile."""
+    image = '<image name="a.jpg"><box label="stop" xtl="1" ytl="1" xbr="9" ybr="9"/></image>'
+    corners = "<xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax>"
+    coco = pathlib.Path("instances_val.json").read_text()
+    shape = {"label": "cat", "points": [[1, 1], [9, 9]], "shape_type": "rectangle"}
+    texts = {
+        "birds/boxes/a.txt": "0 0.5 0.5 0.5 0.5",
+        "coco/annotations/instances_val2017.json": coco,
+        "coco/annotations/person_keypoints_val2017.json": coco,
+        "VOCdevkit/VOC2012/Annotations/a.xml": (
+            f"<annotation><object><name>cat</name><bndbox>{corners}</bndbox></object></annotation>"
+        ),
+        "cvat-export/annotations.xml": f"<annotations>{image}</annotations>",
+        "pond/json/a.json": json.dumps({"shapes": [shape], "imagePath": "a.jpg"}),
+        "fish/fish.csv": "id,label\na1,cod",
+        "leaves/train.csv": "photo,label,age\na.jpg,rust,3",
+    }
+    photos = ["birds/shots/a.jpg", "coco/val2017/cat/0.jpg", "VOCdevkit/VOC2012/JPEGImages/a.jpg"]
+    photos += ["cvat-export/images/a.jpg", "pond/shots/a.jpg", "fish/shots/a1_small.jpg"]
+    photos += ["leaves/photos/a.jpg", "roads/images/a.jpg", "scans/raw/a_t1.tif"]
+    photos += ["DRIVE/training/images/21_training.tif", "city/leftImg8bit/a.png"]
+    masks = ["roads/masks/a.png", "scans/drawn/lesion-a.png", "city/gtFine/a_labelTrainIds.png"]
+    masks += ["DRIVE/training/1st_manual/21_manual1.gif"]
+    for name in [*texts, *photos, *masks]:
+        path = pathlib.Path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if name in texts:
+            path.write_text(texts[name])
+        elif name in photos:
+            Image.open("pets/images/a.jpg").save(path)
+        else:
+            Image.fromarray(np.pad(np.full((8, 16), 255, np.uint8), 8)).save(path)
+
+
 def readers_own():
     """What the examples take the reader to have: caches, a loader, a model and some arrays."""
     for source, name in [("photos", "photos"), ("pets", "coco"), ("scenes", "scenes")]:
@@ -138,6 +173,7 @@ def test_the_examples_of_a_page_run_in_their_order(page, tmp_path, monkeypatch):
     for name, value in (lone_rank | {"GLOO_SOCKET_IFNAME": "lo", "TMPDIR": tmp_path}).items():
         monkeypatch.setenv(name, str(value))
     write_sources()
+    write_exports()
     names = readers_own()
     try:
         for language, text in examples_of(page):

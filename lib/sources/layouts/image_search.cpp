@@ -51,7 +51,12 @@ class Search {
         places_(pattern, *request.inventory, std::move(splits)),
         claims_(places_.size()) {}
 
-  std::vector<FoundImage> find(const NamedImages& list) {
+  /// With `own_folder_first`, the paths are taken to start at the list's folder where they can.
+  std::vector<FoundImage> find(const NamedImages& list, bool own_folder_first) {
+    const Path home = folder_of(list.file);
+    const bool is_below = own_folder_first && home != root_ && is_inside(home, root_);
+    const std::string start =
+        is_below ? plain_path(home.lexically_relative(root_).native()) + "/" : "";
     std::vector<Row> rows;
     rows.reserve(list.names.size());
     std::map<std::pair<std::string_view, std::string_view>, Group> groups;
@@ -59,6 +64,9 @@ class Search {
       request_->tick();
       Row& row = rows.emplace_back();
       row.path = plain_path(name.path);
+      if (!row.path.empty() && row.path.find('/') == std::string::npos) {
+        row.path.insert(0, start);
+      }
       const auto [group, is_new] = groups.try_emplace({name.split, folder_part(row.path)});
       row.group = &group->second;
       if (is_new) {
@@ -282,7 +290,10 @@ std::vector<std::vector<FoundImage>> find_images(const Request& request,
                                request.tick);
     }
     if (!images) {
-      images = (search ? *search : search.emplace(request, pattern, splits)).find(list);
+      // Thousands of folders may each have a list and a "1.jpg", which must not all be compared.
+      constexpr std::size_t kManyLists = 64;
+      images = (search ? *search : search.emplace(request, pattern, splits))
+                   .find(list, lists.size() > kManyLists);
       const auto first = std::ranges::find(*images, "", &FoundImage::problem);
       if (first != images->end() && !is_inside(first->file, listing.root) &&
           is_inside(first->file, pattern.folder())) {

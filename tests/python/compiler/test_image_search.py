@@ -160,3 +160,12 @@ def test_names_with_words_around_the_ids_get_their_pattern(source, cache):
 def test_a_pattern_may_name_folders(source, cache):
     tops_by_key = write_pairs(source, {f"{s}/p/a.png": f"{s}/q/a.png" for s in ("train", "val")})
     assert tops(compiled(source, cache, images="*/p", masks="*/q")[1]) == tops_by_key
+
+
+def test_many_folders_may_each_have_a_table_and_an_image_of_one_name(source, cache):
+    for number in range(70):
+        write(source / f"v{number}", {"a1.png": None, "labels.csv": f"id,label\na1,{number}"})
+    data = compiled(source, cache, format="csv")[1]
+    assert {key: one["label"] for key, one in data.items()} == {
+        f"v{n}/a1.png": n for n in range(70)
+    }

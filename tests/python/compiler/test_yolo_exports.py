@@ -397,3 +397,12 @@ def test_a_listed_copy_of_a_labelled_image_is_no_background(source, cache):
     settings = {"data.yaml": "train: train.txt\nval: val.txt\nnames: [cat]"}
     data = compiled(write(source, files | lists | settings), cache, format="yolo")[1]
     assert [len(data[f"test/{name}.png"]["boxes"]) for name in "bc"] == [1, 0]
+
+
+@pytest.mark.parametrize("start", ["path: ../other\ntrain: ", "path: {}\ntrain: ", "train: {}/"])
+def test_a_given_yaml_file_s_path_counts_before_the_images_beside_it(source, cache, start):
+    for folder, row in [("own", OTHER_ROW), ("other", ROW)]:
+        write(source / folder, {"train/images/a.png": None, "train/labels/a.txt": row})
+    text = start.format(source / "other") + "train/images\nnames: [cat, dog]"
+    data = compiled(write(source, {"own/data.yaml": text}) / "own/data.yaml", cache)[1]
+    assert [one["categories"].tolist() for one in data.values()] == [[1]]

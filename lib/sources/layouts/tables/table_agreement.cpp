@@ -286,6 +286,12 @@ std::vector<bool> check_repeats(TableReading& reading) {
       repeated.emplace_back(items[row].file);
     }
   }
+  for (TableLabels::Value& joined :
+       std::span(labels.values).subspan(static_cast<std::size_t>(first_joined))) {
+    std::ranges::sort(joined, {}, &TargetEntry::index);
+    const auto repeats = std::ranges::unique(joined, {}, &TargetEntry::index);
+    joined.erase(repeats.begin(), repeats.end());
+  }
   for (const auto& [first, row] : pairs) {
     labels.rows[row] = labels.rows[first];
   }

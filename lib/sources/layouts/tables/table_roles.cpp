@@ -78,6 +78,9 @@ class RoleChooser {
         named.push_back(sheet_->find(name, "--label-column"));
       }
     }
+    if (named.empty()) {
+      reject("--label-column names no column");
+    }
     if (named.size() == 1 && regions.columns.contains(named[0]) && !options_->label_type &&
         !options_->label_separator && !holds_numbers(column(named[0]))) {
       refuse_regions(*sheet_, regions.kind, {});

@@ -16,6 +16,9 @@
 namespace dlcache {
 namespace {
 
+/// So many XML files may each fit several images before the build is refused.
+constexpr std::size_t kMaxUnclear = 256;
+
 /// An XML file that was read, and its image.
 struct Claim {
   Path xml;
@@ -118,6 +121,11 @@ class VocReader {
       }
       if (auto remedies = remedies_of(error); !remedies.empty()) {
         unclear_.emplace_back(fmt::format("{}: {}", quote(xml.native()), error.what()), remedies);
+      }
+      // Each such file is compared with all its namesakes, so the refusal must not wait for the
+      // end.
+      if (unclear_.size() > kMaxUnclear) {
+        throw Refusal(unclear_[0]);
       }
     }
     listing_->explain(xml);

@@ -100,12 +100,17 @@ class Locator {
 
   void run() {
     const Path own = normal(home_ / given_);
+    // A YAML file that is given as the source means what it means to a trainer, wherever that is.
+    const bool searches_first = is_folder(request_->path);
+    if (!searches_first && leads_elsewhere() && take_as_written(false)) {
+      config_->match = YoloConfig::Match::elsewhere;
+      return;
+    }
     if ((is_near(own) && take(own)) || take(home_)) {
       config_->match = YoloConfig::Match::beside;
       return;
     }
-    // A YAML file that is given as the source may lie in any folder, such as the home folder.
-    const bool searches_first = is_folder(request_->path);
+    // Such a file may lie in any folder, such as the home folder, so searching that comes last.
     if (take_as_written(true) || (searches_first && search()) || take_as_written(false) ||
         (!searches_first && search())) {
       config_->match = YoloConfig::Match::elsewhere;
@@ -113,6 +118,18 @@ class Locator {
   }
 
  private:
+  /// Whether `path`, or an absolute entry, names something on this machine away from the file.
+  [[nodiscard]] bool leads_elsewhere() const {
+    const auto is_far = [&](const Path& path) { return !is_near(path) && may_exist(path); };
+    if (!given_.empty()) {
+      const Path own = normal(home_ / given_);
+      return is_far(may_exist(own) ? own : normal(std::filesystem::absolute(given_)));
+    }
+    return std::ranges::any_of(config_->entries, [&](const YoloEntry& entry) {
+      return entry.written.is_absolute() && is_far(normal(entry.written));
+    });
+  }
+
   [[nodiscard]] bool is_near(const Path& path) const {
     return is_inside(path, request_->dataset()) || is_inside(path, home_);
   }
