@@ -87,7 +87,7 @@ SOURCES: list[Callable[[Path, int], None]] = [classes, images, yolo, masks, csv,
 
 
 def seconds_to_recognise(executable: Path, source: Path) -> float:
-    command = [executable, "build", source, source.with_suffix(".dlcache"), "--dry-run"]
+    command = [str(executable), "build", str(source), f"{source}.dlcache", "--dry-run"]
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         assert process.stderr is not None

@@ -307,7 +307,7 @@ void ImageStream::hand_over_oldest() {
 }
 
 void ImageStream::check_codec() const {
-  if (!first_suits_codec()) {
+  if (first_ && !first_suits_codec()) {
     fail_with(remedies_for_jpeg(*first_, pixels_),
               "{} is {} with {} channel(s), but --codec jpeg holds only uint8 with 1 or 3",
               quote(first_->file), name_of(first_->dtype), first_->channels);

@@ -48,6 +48,13 @@ void divide_by_alpha(Planes& planes) {
   }
 }
 
+/// Whether its last band is its only alpha, and can be blended with the others.
+bool ends_in_alpha(const TiffHeader& file) {
+  return file.depth <= CV_16U && std::ssize(file.data_bands) == file.bands - 1 &&
+         file.data_bands.back() != file.bands - 1 &&
+         (file.tones != Tones::palette || file.bits == 8);
+}
+
 }  // namespace
 
 TiffImage::TiffImage(File file, const PixelOptions& options) : samples_(std::move(file)) {
@@ -71,22 +78,21 @@ std::vector<int> TiffImage::choose_bands(const PixelOptions& options) {
     bands.resize(3);
   }
   const bool expands = file.tones == Tones::palette || file.tones == Tones::inks;
-  const int more = file.tones == Tones::palette ? 2 : -1;
-  const int colours = static_cast<int>(file.data_bands.size()) + (expands ? more : 0);
-  channels_ = static_cast<int>(bands.size()) + (expands ? more : 0);
+  const int change = file.tones == Tones::palette ? 2 : -1;
+  const int more = expands ? change : 0;
+  const int colours = static_cast<int>(file.data_bands.size()) + more;
+  channels_ = static_cast<int>(bands.size()) + more;
   // Anything else is a raster, whose numbers are measurements and stay as they are.
   const bool picture = !file.georeferenced && !file.nodata && file.depth <= CV_16U &&
                        (colours == 1 || colours == 3) && file.bands <= 5;
   tones_ = expands || (picture && file.tones == Tones::inverted) ? file.tones : Tones::plain;
   stretches_ = picture && file.bits < 8 && !expands;
   const bool drops_alpha =
-      options.channels != Channels::all && file.depth <= CV_16U && (colours == 1 || colours == 3) &&
-      std::ssize(file.data_bands) == file.bands - 1 && file.data_bands.back() != file.bands - 1 &&
-      (file.tones != Tones::palette || file.bits == 8);
+      options.channels != Channels::all && (colours == 1 || colours == 3) && ends_in_alpha(file);
   loses_alpha_ = picture && drops_alpha;
   background_ = drops_alpha ? options.background : std::nullopt;
   divides_ = (picture || background_) && file.premultiplied && file.tones != Tones::palette;
-  if ((divides_ || background_) && options.channels != Channels::all) {
+  if (background_ || (divides_ && options.channels != Channels::all)) {
     bands.push_back(file.bands - 1);
   }
   if (tones_ == Tones::palette && bands.size() > (file.bits == 8 ? 2U : 1U)) {

@@ -51,18 +51,18 @@ bool is_no_class(const std::string& name) {
 }
 
 /// The folder itself, or the innermost of the wrappers in it that still holds folders.
-const Folder& unwrapped(const Folder& folder) {
-  const Folder* inner = only_folder(folder);
+const Folder* unwrapped(const Folder* folder) {
+  const Folder* inner = only_folder(*folder);
   const bool is_wrapper =
       inner != nullptr && holds_mainly_folders(*inner) && !usual_split(inner->name);
-  return is_wrapper ? unwrapped(*inner) : folder;
+  return is_wrapper ? unwrapped(inner) : folder;
 }
 
 /// Whether it has a split with class folders, as "pets" has in "pets/train/cat".
 bool is_a_dataset(const Folder& folder) {
-  return std::ranges::any_of(unwrapped(folder).folders, [](const Folder& split) {
+  return std::ranges::any_of(unwrapped(&folder)->folders, [](const Folder& split) {
     return usual_split(split.name) && holds_mainly_folders(split) &&
-           !std::ranges::all_of(names_of(unwrapped(split).folders_with_images()), is_no_class);
+           !std::ranges::all_of(names_of(unwrapped(&split)->folders_with_images()), is_no_class);
   });
 }
 
@@ -75,7 +75,7 @@ bool repeat_their_folders(const Folders& folders) {
     if (!holds_mainly_folders(*folder)) {
       return false;
     }
-    for (const Folder* inner : unwrapped(*folder).folders_with_images()) {
+    for (const Folder* inner : unwrapped(folder)->folders_with_images()) {
       counts[inner->name] += names_an_image_folder(inner->name) ? 0U : 1U;
       ++all;
     }
@@ -115,7 +115,7 @@ class Planner {
       reject("for class folders, --images takes a folder and not a pattern");
     }
     const Folder* base = &request_->inventory->folder(options.images.value_or(request_->path));
-    for (const Folder* inner = &unwrapped(*base); !options.format && base != inner;) {
+    for (const Folder* inner = unwrapped(base); !options.format && base != inner;) {
       leave_out_own_images(*base);
       base = only_folder(*base);
     }
@@ -188,7 +188,7 @@ class Planner {
                 "in {}, the folders {} hold the same folders ({}), so they may be splits and not "
                 "classes",
                 place, quote_all(names_of(folders), 4),
-                quote_all(names_of(unwrapped(*folders[0]).folders_with_images()), 4));
+                quote_all(names_of(unwrapped(folders[0])->folders_with_images()), 4));
     }
     return SourceFormat::classes;
   }

@@ -86,7 +86,7 @@ FilePattern::FilePattern(const Path& path) {
       as_folders_.insert(as_folders_.end(), {"/", std::string(kShared)});
     }
     // In "*.*", the last mark is the extension.
-    auto last = std::find(parts_.rbegin(), parts_.rend(), kAny);
+    auto last = std::ranges::find(parts_.rbegin(), parts_.rend(), kAny);
     *(rest.ends_with(".*") && first_mark(rest) + 1 < rest.size()
           ? std::find(std::next(last), parts_.rend(), kAny)
           : last) = kShared;

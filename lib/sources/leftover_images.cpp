@@ -188,6 +188,31 @@ std::optional<Path> mask_among(std::span<const Path> files) {
                                                                 : std::nullopt;
 }
 
+/// The images that the listing neither uses nor explains.
+std::vector<Path> unused_images(const Request& request, const Listing& listing) {
+  const std::hash<std::string_view> hash;
+  std::vector<std::size_t> used;
+  for (const SourceItem& item : listing.items) {
+    used.push_back(hash(item.file));
+    if (!item.mask_file.empty()) {
+      used.push_back(hash(item.mask_file));
+    }
+  }
+  std::ranges::sort(used);
+  std::vector<Path> all;
+  request.contents().for_each([&](const Folder& folder) {
+    const std::string prefix = folder.path / "";
+    for (const std::string& name : folder.images) {
+      request.tick();
+      if (const std::string file = prefix + name;
+          !std::ranges::binary_search(used, hash(file)) && !listing.explains(file)) {
+        all.emplace_back(file);
+      }
+    }
+  });
+  return all;
+}
+
 }  // namespace
 
 std::optional<Leftover> find_masks_among_samples(const Folder& base) {
@@ -208,27 +233,7 @@ std::optional<Leftover> find_masks_among_samples(const Folder& base) {
 
 std::optional<Leftover> find_leftover_images(const Request& request, Listing& listing) {
   const Folder& root = request.contents();
-  const std::hash<std::string_view> hash;
-  std::vector<std::size_t> used;
-  for (const SourceItem& item : listing.items) {
-    used.push_back(hash(item.file));
-    if (!item.mask_file.empty()) {
-      used.push_back(hash(item.mask_file));
-    }
-  }
-  std::ranges::sort(used);
-  std::map<Path, std::vector<Path>> groups;
-  std::vector<Path> all;
-  root.for_each([&](const Folder& folder) {
-    const std::string prefix = folder.path / "";
-    for (const std::string& name : folder.images) {
-      request.tick();
-      if (const std::string file = prefix + name;
-          !std::ranges::binary_search(used, hash(file)) && !listing.explains(file)) {
-        groups[folder.path].push_back(all.emplace_back(file));
-      }
-    }
-  });
+  const std::vector<Path> all = unused_images(request, listing);
   if (all.empty()) {
     return std::nullopt;
   }
@@ -250,6 +255,10 @@ std::optional<Leftover> find_leftover_images(const Request& request, Listing& li
     }
     return nullptr;
   };
+  std::map<Path, std::vector<Path>> groups;
+  for (const Path& file : all) {
+    groups[file.parent_path()].push_back(file);
+  }
   std::size_t judged = 0;
   std::size_t twins = 0;
   std::string example;

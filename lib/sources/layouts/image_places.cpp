@@ -53,7 +53,7 @@ ImagePlaces::ImagePlaces(const FilePattern& pattern, Inventory& inventory,
   }
 }
 
-bool ImagePlaces::holds_masks(Place& place) {
+bool ImagePlaces::holds_masks(Place& place) const {
   if (!place.appearance) {
     constexpr std::size_t kSamples = 16;
     std::vector<Path> sample;

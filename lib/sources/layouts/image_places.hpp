@@ -56,7 +56,7 @@ class ImagePlaces {
   };
 
   Place& place(std::size_t image) { return places_[places_of_[image]]; }
-  bool holds_masks(Place& place);
+  bool holds_masks(Place& place) const;
   std::vector<std::size_t> matching(std::string_view tail, std::string_view path);
   [[noreturn]] void refuse(const Candidates& candidates, const ImageName& name, const Path& labels);
 

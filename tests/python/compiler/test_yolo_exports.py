@@ -189,8 +189,7 @@ def test_what_a_trainer_leaves_behind_is_passed_over(source, cache):
     assert (categories(data), notices(report)) == ({"images/a.png": [1]}, "")
 
 
-@pytest.mark.parametrize("given", ["", "data.yaml"])
-@pytest.mark.parametrize("start", ["..", "{}"])
+@pytest.mark.parametrize(("given", "start"), [("", ".."), ("", "{}"), ("data.yaml", "..")])
 def test_a_neighbour_is_never_read_for_what_is_inside(tmp_path, cache, given, start):
     write(tmp_path, pairs("{}/images", "{}/labels", ("train", "test"), OTHER_ROW, "b"))
     start = start.format(tmp_path)

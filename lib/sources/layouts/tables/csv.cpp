@@ -30,7 +30,7 @@ void join_splits(Sheet& sheet, const TableShape& shape, const Tick& tick) {
       fail("{}", side.at_row(row, "an earlier row gives this image another split"));
     }
   }
-  Column& joined = sheet.columns.emplace_back();
+  SheetColumn& joined = sheet.columns.emplace_back();
   joined.heading = side.columns[0].heading;
   joined.number = sheet.columns.size() + 1;
   for (std::size_t row = 0; row < sheet.size(); ++row) {
@@ -62,12 +62,12 @@ void complete_paths(TableReading& reading) {
     }
   });
   for (const std::size_t index : reading.roles.fields) {
-    const Column& column = sheet.columns[index];
+    const SheetColumn& column = sheet.columns[index];
     const auto is_folder_name = [&](auto cell) { return folders.contains(cell); };
     const auto differ = [&](auto rows) { return column[rows.first] != column[rows.second]; };
     if (std::ranges::all_of(column.sample(), is_folder_name) &&
         std::ranges::any_of(repeats, differ)) {
-      Column paths;
+      SheetColumn paths;
       for (std::size_t row = 0; row < sheet.size(); ++row) {
         paths.set(row, fmt::format("{}/{}", column[row], sheet.paths[row]));
       }
@@ -117,7 +117,7 @@ SourceOptions label_options(const TableReading& reading) {
   if (columns.size() != 1 || options.label_type || options.label_separator) {
     return options;
   }
-  const Column& column = reading.sheet.columns[columns[0]];
+  const SheetColumn& column = reading.sheet.columns[columns[0]];
   const auto names_a_folder = [&](std::size_t row) {
     return column[row].empty() || reading.folders.classes().contains(composed(column[row]));
   };
@@ -193,7 +193,7 @@ void check_for_labels(TableReading& reading) {
     const bool bare = labels.type == LabelType::none && reading.roles.fields.empty();
     labels.type = bare ? LabelType::single : labels.type;
   } else if (labels.type != LabelType::none ||
-             std::ranges::all_of(sheet.columns, &Column::is_empty)) {
+             std::ranges::all_of(sheet.columns, &SheetColumn::is_empty)) {
     fail_with({{"To compile its images without labels", {{"label_type", "none"}}}},
               "found no labels in {}", sheet.names());
   }

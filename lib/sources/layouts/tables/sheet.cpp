@@ -61,7 +61,7 @@ class TableLoader {
 
   /// An earlier table's column of the same heading or, without headings, in the same place.
   [[nodiscard]] std::optional<std::size_t> counterpart(std::size_t place) const {
-    const std::vector<Column>& columns = sheet_->columns;
+    const std::vector<SheetColumn>& columns = sheet_->columns;
     const std::string text = composed(headings_[place]);
     std::optional<std::size_t> found;
     const auto [first, last] = by_heading_.equal_range(heading(text));
@@ -102,7 +102,7 @@ class TableLoader {
         fail("the heading {} is not UTF-8. Save the file as UTF-8", excerpt(headings_[place]));
       }
       column = sheet_->columns.size();
-      Column& added = sheet_->columns.emplace_back();
+      SheetColumn& added = sheet_->columns.emplace_back();
       added.heading = composed(headings_[place]);
       added.number = place + 1;
       added.delimiter = shape_->dialect.delimiter;
@@ -155,7 +155,7 @@ class TableLoader {
 
 }  // namespace
 
-void Column::set(std::size_t row, std::string_view cell) {
+void SheetColumn::set(std::size_t row, std::string_view cell) {
   if (text_.size() + cell.size() > kLargestListFile) {
     fail("a column of the tables holds more than {}", human_bytes(kLargestListFile));
   }
@@ -166,7 +166,7 @@ void Column::set(std::size_t row, std::string_view cell) {
   }
 }
 
-std::vector<std::string_view> Column::sample() const {
+std::vector<std::string_view> SheetColumn::sample() const {
   constexpr std::size_t kCells = 1000;
   std::vector<std::string_view> cells;
   for (std::size_t row = 0; row < ends_.size() && cells.size() < kCells; ++row) {
@@ -177,7 +177,7 @@ std::vector<std::string_view> Column::sample() const {
   return cells;
 }
 
-std::string Column::name() const {
+std::string SheetColumn::name() const {
   const bool usable = !heading.empty() && heading.find_first_of(",\r\n") == std::string::npos;
   return usable ? heading : std::to_string(number);
 }
@@ -198,13 +198,13 @@ void Sheet::complain(std::size_t row, std::string_view problem) {
 
 std::optional<std::size_t> Sheet::try_find(std::string_view name) const {
   const std::string wanted = composed(trimmed(name));
-  auto found = std::ranges::find(columns, wanted, &Column::heading);
+  auto found = std::ranges::find(columns, wanted, &SheetColumn::heading);
   if (found == columns.end()) {
     found = std::ranges::find(columns, heading(wanted),
-                              [](const Column& column) { return heading(column.heading); });
+                              [](const SheetColumn& column) { return heading(column.heading); });
   }
   if (found == columns.end()) {
-    found = std::ranges::find(columns, parse_number<std::size_t>(wanted), &Column::number);
+    found = std::ranges::find(columns, parse_number<std::size_t>(wanted), &SheetColumn::number);
   }
   return found == columns.end() || wanted.empty()
              ? std::nullopt
@@ -216,7 +216,7 @@ std::size_t Sheet::find(std::string_view name, std::string_view flag) const {
     return *found;
   }
   std::vector<std::string> known;
-  std::ranges::transform(columns, std::back_inserter(known), &Column::name);
+  std::ranges::transform(columns, std::back_inserter(known), &SheetColumn::name);
   fail("{} names {}, but beside the paths the columns of {} are {}", flag, excerpt(name), names(),
        quote_all(known));
 }

@@ -5,7 +5,7 @@
 
 namespace dlcache {
 
-class Column {
+class SheetColumn {
  public:
   /// Empty for a row that has no such cell.
   std::string_view operator[](std::size_t row) const {
@@ -74,9 +74,9 @@ struct Sheet {
   [[nodiscard]] std::string names() const;
 
   std::vector<SheetTable> tables;
-  Column paths;
+  SheetColumn paths;
   /// The others.
-  std::vector<Column> columns;
+  std::vector<SheetColumn> columns;
   std::vector<std::int64_t> lines;
   /// Why a row cannot become a sample.
   std::map<std::size_t, std::string> problems;

@@ -36,7 +36,7 @@ void offer(const Sheet& sheet, std::span<const std::size_t> columns, const Sourc
 std::string option_for(const Sheet& sheet, std::span<const std::size_t> columns) {
   std::string option;
   for (const std::size_t index : columns) {
-    const Column& column = sheet.columns[index];
+    const SheetColumn& column = sheet.columns[index];
     const bool unique = columns.size() > 1 || sheet.try_find(column.name()) == index;
     option +=
         (option.empty() ? "" : ",") + (unique ? column.name() : std::to_string(column.number));
@@ -62,7 +62,7 @@ std::vector<Remedy> label_choices(const Sheet& sheet, std::span<const std::size_
   // A column in which an image's rows disagree would be refused.
   std::vector<std::size_t> steady;
   std::ranges::copy_if(columns, std::back_inserter(steady), [&](std::size_t i) {
-    const Column& column = sheet.columns[i];
+    const SheetColumn& column = sheet.columns[i];
     return std::ranges::all_of(
         pairs, [&](auto rows) { return column[rows.first] == column[rows.second]; });
   });
@@ -80,7 +80,7 @@ std::vector<Remedy> label_choices(const Sheet& sheet, std::span<const std::size_
   }
   std::vector<std::size_t> unlikely;
   std::ranges::copy_if(steady, std::back_inserter(unlikely), [&](std::size_t i) {
-    const Column& column = sheet.columns[i];
+    const SheetColumn& column = sheet.columns[i];
     const bool in_group = flags.size() > 1 && std::ranges::binary_search(flags, i);
     const bool constant =
         std::ranges::all_of(std::views::iota(std::size_t{0}, column.size()),

@@ -44,7 +44,7 @@ std::optional<std::size_t> choose_label(const Sheet& sheet, std::vector<std::siz
   return candidates[0];
 }
 
-float number_in(const Column& column, std::size_t row) {
+float number_in(const SheetColumn& column, std::size_t row) {
   const std::string_view cell = column[row];
   const auto number = to_number(cell, ',');
   if (!number) {
@@ -94,7 +94,7 @@ std::optional<BoxColumns> find_box_columns(const Sheet& sheet, std::optional<std
   std::array<bool, 4> seen{};
   std::vector<std::size_t> rest;
   for (std::size_t i = 0; i < sheet.columns.size(); ++i) {
-    const Column& column = sheet.columns[i];
+    const SheetColumn& column = sheet.columns[i];
     const std::string name = heading(column.heading);
     const auto corner = static_cast<std::size_t>(std::ranges::find(kCornerHeadings, name) -
                                                  kCornerHeadings.begin());
@@ -112,7 +112,7 @@ std::optional<BoxColumns> find_box_columns(const Sheet& sheet, std::optional<std
   }
   std::vector<std::size_t> candidates = rest;
   std::erase_if(candidates, [&](std::size_t i) {
-    const Column& column = sheet.columns[i];
+    const SheetColumn& column = sheet.columns[i];
     return label_heading_rank(column.heading) == 0 &&
            (is_record(column) || holds_fractions(column));
   });

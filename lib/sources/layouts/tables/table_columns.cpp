@@ -24,7 +24,7 @@ constexpr std::array kOriginWords = {"id",     "subject", "number", "source",
                                      "author", "site",    "index"};
 
 template <typename List>
-bool has_word(const Column& column, const List& list) {
+bool has_word(const SheetColumn& column, const List& list) {
   return std::ranges::any_of(words_of(column.heading),
                              [&](const std::string& word) { return is_among(list, word); });
 }
@@ -35,17 +35,17 @@ std::size_t count_different(std::span<const std::string_view> cells) {
 
 }  // namespace
 
-bool is_bookkeeping(const Column& column) {
+bool is_bookkeeping(const SheetColumn& column) {
   const bool is_id = has_word(column, std::array{"id"});
   return has_word(column, kBookkeepingWords) ||
          (is_id && (path_heading_rank(column.heading) > 0 || never_repeats(column)));
 }
 
-bool is_record(const Column& column) {
+bool is_record(const SheetColumn& column) {
   return has_word(column, kBookkeepingWords) || has_word(column, kOriginWords);
 }
 
-bool never_repeats(const Column& column) {
+bool never_repeats(const SheetColumn& column) {
   constexpr std::size_t kManyRows = 20;
   std::unordered_set<std::string_view> seen;
   for (std::size_t row = 0; row < column.size(); ++row) {
@@ -56,7 +56,7 @@ bool never_repeats(const Column& column) {
   return seen.size() >= kManyRows;
 }
 
-bool go_together(const Column& one, const Column& other) {
+bool go_together(const SheetColumn& one, const SheetColumn& other) {
   std::unordered_map<std::string_view, std::string_view> forth;
   std::unordered_map<std::string_view, std::string_view> back;
   for (std::size_t row = 0; row < std::max(one.size(), other.size()); ++row) {
@@ -68,7 +68,7 @@ bool go_together(const Column& one, const Column& other) {
   return true;
 }
 
-bool holds_flags(const Column& column) {
+bool holds_flags(const SheetColumn& column) {
   bool ones = false;
   bool zeros = false;
   bool minus_ones = false;
@@ -84,18 +84,18 @@ bool holds_flags(const Column& column) {
   return minus_ones ? !zeros : ones || zeros;
 }
 
-bool holds_numbers(const Column& column) {
+bool holds_numbers(const SheetColumn& column) {
   return std::ranges::all_of(column.sample(),
                              [](auto cell) { return to_number(cell, ',').has_value(); });
 }
 
-bool holds_fractions(const Column& column) {
+bool holds_fractions(const SheetColumn& column) {
   return holds_numbers(column) && !std::ranges::all_of(column.sample(), [](auto cell) {
            return to_integer(cell, ',').has_value();
          });
 }
 
-bool holds_captions(const Column& column) {
+bool holds_captions(const SheetColumn& column) {
   constexpr std::size_t kWordsInASentence = 4;
   const auto cells = column.sample();
   // "Aston Martin Virage Coupe 2012" is a name and no sentence.
@@ -119,7 +119,7 @@ bool holds_captions(const Column& column) {
          2 * count_different(cells) > cells.size();
 }
 
-bool counts_rows(const Sheet& sheet, const Column& column) {
+bool counts_rows(const Sheet& sheet, const SheetColumn& column) {
   const auto cells = column.sample();
   const bool unnamed = column.has_header
                            ? is_unnamed(column.heading)
@@ -128,7 +128,7 @@ bool counts_rows(const Sheet& sheet, const Column& column) {
          std::ranges::all_of(cells, [](auto cell) { return to_integer(cell).has_value(); });
 }
 
-bool holds_references(const Sheet& sheet, const Column& column) {
+bool holds_references(const Sheet& sheet, const SheetColumn& column) {
   const auto cells = column.sample();
   const auto is_reference = [](std::string_view cell) {
     return is_image_path(cell) || is_url(cell) || cell.starts_with('{') || cell.starts_with("[{") ||

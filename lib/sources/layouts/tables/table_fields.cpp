@@ -75,7 +75,7 @@ std::optional<double> exact_real(std::string_view cell, char delimiter) {
   return scientific ? parse_number<double>(text) : to_number(text);
 }
 
-Field field_of(std::string name, const Column& column, std::size_t items) {
+Field field_of(std::string name, const SheetColumn& column, std::size_t items) {
   bool integers = column.size() == items;
   bool reals = true;
   bool grouped = false;
@@ -111,7 +111,7 @@ std::string value_of(const Field& field, std::string_view cell, char delimiter) 
 }
 
 /// A column is called by its heading, or else "column_" and its heading or its number.
-std::string field_name(const Column& column, std::set<std::string>& taken) {
+std::string field_name(const SheetColumn& column, std::set<std::string>& taken) {
   std::string name = column.heading;
   if (name.empty()) {
     name = fmt::format("column_{}", column.number);
@@ -191,7 +191,7 @@ void store_columns(const Sheet& sheet, std::span<const std::size_t> columns, Lis
     item.values.reserve(item.values.size() + columns.size());
   }
   for (const std::size_t index : columns) {
-    const Column& column = sheet.columns[index];
+    const SheetColumn& column = sheet.columns[index];
     const Field field = field_of(field_name(column, taken), column, listing.items.size());
     listing.summary().kinds.columns.push_back(field);
     for (std::size_t row = 0; row < listing.items.size(); ++row) {

@@ -95,7 +95,7 @@ bool is_plainly_a_fraction(std::string_view cell) {
 }
 
 /// For a column of numbers, some of which have a point or a comma.
-CellType type_of_numbers(const Column& column, Cells cells, bool plural) {
+CellType type_of_numbers(const SheetColumn& column, Cells cells, bool plural) {
   const auto is_grouped = [&](auto cell) { return could_be_grouped(cell, column.delimiter); };
   const auto is_fraction = [](auto cell) { return to_number(cell, ',') && !to_integer(cell, ','); };
   const auto grouped = std::ranges::find_if(cells, is_grouped);
@@ -122,7 +122,7 @@ CellType type_of_numbers(const Column& column, Cells cells, bool plural) {
 
 }  // namespace
 
-CellType find_cell_type(const Column& column, Cells cells, const SourceOptions& options) {
+CellType find_cell_type(const SheetColumn& column, Cells cells, const SourceOptions& options) {
   std::vector<std::string_view> given;
   std::ranges::copy_if(cells, std::back_inserter(given), std::not_fn(is_missing));
   const auto is_number = [](auto cell) { return to_number(cell, ',').has_value(); };

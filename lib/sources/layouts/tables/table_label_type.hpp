@@ -16,7 +16,7 @@ struct CellType {
 };
 
 /// `cells` are the column's different cells. Throws Refusal if neither they nor the options decide.
-CellType find_cell_type(const Column& column, std::span<const std::string_view> cells,
+CellType find_cell_type(const SheetColumn& column, std::span<const std::string_view> cells,
                         const SourceOptions& options);
 
 }  // namespace dlcache

@@ -73,7 +73,7 @@ std::int64_t read_cell(std::string_view cell, const CellType& form, TableLabels&
   return std::ssize(labels.values) - 1;
 }
 
-void read_column(const Sheet& sheet, const Column& column, const SourceOptions& options,
+void read_column(const Sheet& sheet, const SheetColumn& column, const SourceOptions& options,
                  TableLabels& labels) {
   std::vector<std::string_view> cells;
   std::vector<std::size_t> cell_of(sheet.size());
@@ -170,7 +170,7 @@ void read_several(const Sheet& sheet, std::span<const std::size_t> columns,
   const auto is_flag = [&](std::size_t column) { return holds_flags(sheet.columns[column]); };
   const bool flags = type ? type != LabelType::real : std::ranges::all_of(columns, is_flag);
   for (const std::size_t column : columns) {
-    const Column& own = sheet.columns[column];
+    const SheetColumn& own = sheet.columns[column];
     const std::string name =
         own.heading.empty() ? std::to_string(labels.names.size()) : own.heading;
     const std::size_t count = labels.names.size();
@@ -196,7 +196,7 @@ void read_several(const Sheet& sheet, std::span<const std::size_t> columns,
 
 /// If each cell is a vector such as "[0, 1, 0]" or "0.5 1.5", a sheet with a column for each of its
 /// elements. Other whole numbers are the numbers of classes.
-std::optional<Sheet> split_vectors(const Sheet& sheet, const Column& column) {
+std::optional<Sheet> split_vectors(const Sheet& sheet, const SheetColumn& column) {
   Sheet parts;
   bool flags = true;
   bool fractions = false;
@@ -272,7 +272,7 @@ TableLabels read_labels(const Sheet& sheet, std::span<const std::size_t> columns
   if (columns.size() > 1) {
     read_several(sheet, columns, options.label_type, labels);
   } else if (!columns.empty()) {
-    const Column& column = sheet.columns[columns[0]];
+    const SheetColumn& column = sheet.columns[columns[0]];
     if (const auto parts = options.label_separator ? std::nullopt : split_vectors(sheet, column)) {
       std::vector<std::size_t> all(parts->columns.size());
       std::iota(all.begin(), all.end(), std::size_t{0});

@@ -196,7 +196,7 @@ Regions find_regions(const TableShape& shape, const std::set<std::string>& known
 Regions find_regions(const Sheet& sheet, const std::set<std::string>& known) {
   std::vector<std::string> headings;
   std::vector<Cells> cells;
-  for (const Column& column : sheet.columns) {
+  for (const SheetColumn& column : sheet.columns) {
     headings.push_back(column.heading);
     cells.push_back(column.sample());
   }

@@ -61,7 +61,9 @@ class RoleChooser {
   }
 
  private:
-  [[nodiscard]] const Column& column(std::size_t index) const { return sheet_->columns[index]; }
+  [[nodiscard]] const SheetColumn& column(std::size_t index) const {
+    return sheet_->columns[index];
+  }
 
   static Columns where(const Columns& columns, const std::function<bool(std::size_t)>& test) {
     Columns found;
@@ -89,7 +91,7 @@ class RoleChooser {
   }
 
   void keep_only_classes(std::size_t index) {
-    Column classes;
+    SheetColumn classes;
     classes.heading = column(index).heading;
     classes.number = column(index).number;
     for (std::size_t row = 0; row < column(index).size(); ++row) {
@@ -161,7 +163,7 @@ class RoleChooser {
     });
   }
 
-  [[nodiscard]] bool all_hold(const Columns& columns, bool (*test)(const Column&)) const {
+  [[nodiscard]] bool all_hold(const Columns& columns, bool (*test)(const SheetColumn&)) const {
     return std::ranges::all_of(columns, [&](std::size_t i) { return test(column(i)); });
   }
 
@@ -172,7 +174,7 @@ class RoleChooser {
     if (columns.size() != 2 || names.size() != 1) {
       return columns;
     }
-    const Column& numbers = column(columns[columns[0] == names[0] ? 1 : 0]);
+    const SheetColumn& numbers = column(columns[columns[0] == names[0] ? 1 : 0]);
     const bool is_code = label_heading_rank(numbers.heading) > 0 || is_record(numbers);
     return is_code && go_together(numbers, column(names[0])) ? names : columns;
   }

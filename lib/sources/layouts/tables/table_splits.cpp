@@ -54,14 +54,14 @@ std::optional<std::string> meant_split(const std::string& name) {
 }
 
 /// The split that a heading such as "is_valid" or "is_train" marks with its flags.
-std::optional<std::string> flagged_split(const Column& column) {
+std::optional<std::string> flagged_split(const SheetColumn& column) {
   const std::vector<std::string> words = words_of(column.heading);
   return words.size() > 1 && words[0] == "is" && holds_flags(column) ? usual_split(words[1])
                                                                      : std::nullopt;
 }
 
 /// "is_valid" may also say which images are usable, and then most of them are.
-bool flags_a_split(const Column& column) {
+bool flags_a_split(const SheetColumn& column) {
   const auto split = flagged_split(column);
   std::size_t flagged = 0;
   for (std::size_t row = 0; split == "val" && row < column.size(); ++row) {
@@ -71,7 +71,7 @@ bool flags_a_split(const Column& column) {
 }
 
 /// 3 for the heading "split", down to 0 for a column that does not hold splits.
-int split_rank(const Column& column) {
+int split_rank(const SheetColumn& column) {
   const std::string name = heading(column.heading);
   if (is_among(kSplitHeadings, name)) {
     return name == "split" ? 3 : 2;
@@ -129,7 +129,7 @@ std::optional<std::size_t> find_split_column(const Sheet& sheet, bool in_class_f
   const auto label = options.label_column ? sheet.try_find(*options.label_column) : std::nullopt;
   std::map<int, std::vector<std::size_t>> ranked;
   for (std::size_t i = 0; i < sheet.columns.size(); ++i) {
-    const Column& column = sheet.columns[i];
+    const SheetColumn& column = sheet.columns[i];
     if (i == label || column.is_empty()) {
       continue;
     }
