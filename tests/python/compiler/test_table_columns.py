@@ -332,3 +332,8 @@ def test_grouped_thousands_among_fractions_are_an_error_with_its_line(source, ca
 
 def test_a_table_whose_only_column_is_empty_is_refused(source, cache):
     assert "found no labels" in refusal(table(source, "file,score", [""] * 4), cache)
+
+
+def test_three_one_hot_columns_with_a_label_s_heading_among_them_are_refused(source, cache):
+    table(source, "image,target,decoy,empty", ["1,0,0", "0,1,0", "0,0,1", "0,1,0"])
+    assert values(follow(source, cache)[-1]) == [0, 1, 2, 1]

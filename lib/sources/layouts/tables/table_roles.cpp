@@ -204,6 +204,10 @@ class RoleChooser {
     if (headed.empty() || among_classes) {
       return find_unheaded_labels(filled);
     }
+    // Three columns of flags may be one-hot by chance.
+    if (filled.size() == 3 && are_one_hot(filled)) {
+      refuse_to_choose(filled);
+    }
     if (headed.size() > 1 && !(weakly_headed && all_hold(headed, holds_fractions))) {
       refuse_to_choose(headed);
     }
