@@ -98,7 +98,7 @@ bool hold_only(const Folders& folders, const Test& test) {
 
 /// As in `cat/train` and `cat/test`.
 bool hold_splits(const Folders& folders) {
-  const auto is_split = [](const std::string& name) { return usual_split(name).has_value(); };
+  const auto is_split = [](const std::string& name) { return any_split(name).has_value(); };
   const auto has_word = [](const Folder* folder) {
     return split_in_name(folder->name).has_value();
   };
@@ -164,8 +164,10 @@ class Planner {
     }
     // A word alone makes no split of "bullet_train", unless every folder has such a word.
     const bool all_named = !named.contains("") && named.size() > 1;
+    const bool has_usual = std::ranges::any_of(
+        folders, [](const Folder* folder) { return usual_split(folder->name).has_value(); });
     for (const Folder* folder : folders) {
-      const bool is_split = usual_split(folder->name) || all_named ||
+      const bool is_split = (has_usual && any_split(folder->name)) || all_named ||
                             (split_in_name(folder->name) && holds_mainly_folders(*folder));
       (is_split ? splits : others).push_back(folder);
     }
@@ -250,7 +252,7 @@ class Planner {
     if (hold_splits(folders)) {
       for (const Folder* folder : folders) {
         for (const Folder* inner : divide(*folder)) {
-          plan_.folders.push_back({inner, usual_split(inner->name).value_or(""), folder->name});
+          plan_.folders.push_back({inner, any_split(inner->name).value_or(""), folder->name});
         }
       }
       return;

@@ -16,7 +16,6 @@ namespace {
 /// More files with a split in their names are labels of single images, such as "train_7.txt".
 constexpr std::size_t kMaxListsInFolder = 64;
 constexpr std::size_t kMaxLists = 1024;
-constexpr std::array kOtherSplits = {"dev", "eval", "holdout", "trainval"};
 
 struct List {
   Path file;
@@ -28,7 +27,11 @@ struct List {
 };
 
 std::optional<std::string> split_of_list(const std::string& stem) {
-  return is_among(words_of(stem), "trainval") ? "trainval" : split_in_name(stem);
+  if (is_among(words_of(stem), "trainval")) {
+    return "trainval";
+  }
+  // CelebA's "list_eval_partition" is no list of one split.
+  return any_split(stem) ? any_split(stem) : split_in_name(stem);
 }
 
 /// The files whose names make them lists, whatever they hold.
@@ -120,7 +123,7 @@ std::vector<List> lists_in_table(const Path& file, ItemFinder& finder) {
       static_cast<std::size_t>(std::ranges::find_if(headings, is_split_heading) - headings.begin());
   const auto split_of = [&](const Row& row) {
     const std::string name = lower_case(std::string(row.cell(splits)));
-    return usual_split(name).value_or(is_among(kOtherSplits, name) ? name : "");
+    return any_split(name).value_or(name == "trainval" ? name : "");
   };
   std::vector<std::ptrdiff_t> hits;
   hits.reserve(headings.size());

@@ -8,6 +8,13 @@
 #include "sources/text_order.hpp"
 
 namespace dlcache {
+namespace {
+
+constexpr std::array kOtherSplits = {"dev", "eval", "evaluation", "holdout", "minival"};
+constexpr std::array kPlainWords = {"images", "image", "imgs", "img", "set", "data",
+                                    "jpg",    "jpeg",  "png",  "tif", "v",   "obj"};
+
+}  // namespace
 
 std::optional<std::string> usual_split(const std::string& folder) {
   const std::string name = lower_case(folder);
@@ -21,6 +28,19 @@ std::optional<std::string> usual_split(const std::string& folder) {
     return "test";
   }
   return std::nullopt;
+}
+
+std::optional<std::string> any_split(const std::string& folder) {
+  const std::string name = lower_case(folder);
+  return is_among(kOtherSplits, name) ? name : usual_split(name);
+}
+
+std::optional<std::string> plain_split(const std::string& folder) {
+  const auto is_plain = [](const std::string& word) {
+    return is_among(kPlainWords, word) || usual_split(word);
+  };
+  return std::ranges::all_of(words_of(folder), is_plain) ? split_in_name(folder)
+                                                         : any_split(folder);
 }
 
 std::vector<Path> split_folders(const Path& folder) {
@@ -40,6 +60,12 @@ std::optional<std::string> split_in_name(const std::string& name) {
     }
   }
   return split;
+}
+
+std::optional<std::string> other_split_in_name(const std::string& name) {
+  const std::vector<std::string> words = words_of(name);
+  const auto other = std::ranges::find_first_of(words, kOtherSplits);
+  return other == words.end() ? std::nullopt : std::optional(*other);
 }
 
 std::string with_split_marked(std::string name, std::string_view mark) {
@@ -73,7 +99,7 @@ std::map<std::string, std::vector<std::string>> read_image_sets(const Path& fold
   std::map<std::string, std::vector<std::string>> sets;
   for (const Path& list : files_in(folder, {".txt"})) {
     const std::string split = usual_split(list.stem()).value_or(lower_case(list.stem()));
-    if (!usual_split(split) && split != "trainval") {
+    if (!any_split(split) && split != "trainval") {
       continue;
     }
     for_each_line(read_text(list, kLargestListFile), [&](std::string_view line, std::int64_t) {

@@ -45,12 +45,11 @@ std::vector<LabelFile> by_split(const Request& request, std::span<const Path> fi
       return {};
     }
   }
-  // These words stand for a split only where no other file does.
-  for (const auto& [word, split] : {std::pair("trainval", "train"), std::pair("dev", "val"),
-                                    std::pair("eval", "val"), std::pair("minival", "val")}) {
-    if (others.size() == 1 && !named.contains("val") &&
-        is_among(words_of(others[0].stem().native()), word) &&
-        named.emplace(split, others[0]).second) {
+  if (others.size() == 1) {
+    const std::string stem = others[0].stem();
+    // "trainval" and "minival" repeat images of "train" and "val" where those have files too.
+    const auto split = is_among(words_of(stem), "trainval") ? "train" : other_split_in_name(stem);
+    if (split && !named.contains("val") && named.emplace(*split, others[0]).second) {
       others.clear();
     }
   }

@@ -3,7 +3,6 @@
 #include "sources/folder_names.hpp"
 #include "sources/paths.hpp"
 #include "sources/splits.hpp"
-#include "sources/text_order.hpp"
 
 namespace dlcache {
 
@@ -15,17 +14,30 @@ std::string split_of_folder(const Path& path, const Path& top) {
   for (const Path& part : path.lexically_relative(near ? top : folder_of(folder_of(path)))) {
     exact = usual_split(part) ? usual_split(part) : exact;
     worded = split_in_name(part) ? split_in_name(part) : worded;
-    worded = is_among(std::array{"dev", "eval"}, lower_case(part)) ? "val" : worded;
+    worded = any_split(part) ? any_split(part) : worded;
   }
   return exact.value_or(worded.value_or(""));
 }
 
-std::string split_of_sample(const Path& image, const Path& labels, const Request& request) {
-  std::string split = split_of_folder(folder_of(image), request.dataset());
-  if (split.empty() && !labels.empty()) {
-    split = split_of_folder(folder_of(labels), request.dataset());
+SampleSplits::SampleSplits(const Request& request) : dataset_(request.dataset()) {
+  const Folder* folder = &request.contents();
+  for (auto inner = folder->folders_with_images();
+       inner.size() == 1 && folder->images.empty() && !plain_split(inner[0]->name);
+       inner = folder->folders_with_images()) {
+    folder = inner[0];
   }
-  return split.empty() ? "train" : split;
+  wrapper_ = folder->path;
+}
+
+std::string SampleSplits::of(const Path& image, const Path& labels) const {
+  for (const Path* file : {&image, &labels}) {
+    const Path& top = is_inside(*file, wrapper_) ? wrapper_ : dataset_;
+    if (std::string split = file->empty() ? "" : split_of_folder(folder_of(*file), top);
+        !split.empty()) {
+      return split;
+    }
+  }
+  return "train";
 }
 
 Path dataset_of(Path folder, const Path& root) {

@@ -15,8 +15,20 @@ inline constexpr std::size_t kMaxChoices = 8;
 /// deepest counts. Empty if there is none.
 std::string split_of_folder(const Path& path, const Path& top);
 
-/// The split that the image's folders give, or else the label file's, or else "train".
-std::string split_of_sample(const Path& image, const Path& labels, const Request& request);
+/// Gives samples the splits of their folders. A wrapper around all images, such as "test_project",
+/// gives none.
+class SampleSplits {
+ public:
+  explicit SampleSplits(const Request& request);
+
+  /// The split that the image's folders give, or else the label file's, or else "train".
+  [[nodiscard]] std::string of(const Path& image, const Path& labels) const;
+
+ private:
+  Path dataset_;
+  /// The innermost one, or else the dataset's folder.
+  Path wrapper_;
+};
 
 /// The folder of the dataset that a folder belongs to: "pets" for "pets/train/labels". It is never
 /// above `root`.

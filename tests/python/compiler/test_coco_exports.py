@@ -179,11 +179,13 @@ def test_the_json_is_found_among_many_others_but_one_for_each_image_is_not_coco(
     assert lefts(compiled(source, cache, format="coco")[1]) == {"a.png": [5]}
 
 
-@pytest.mark.parametrize("name", ["dev", "instances_eval", "minival2014"])
-def test_other_words_for_the_validation_split_count_where_no_file_has_it(source, cache, name):
+@pytest.mark.parametrize(
+    ("name", "split"), [("dev", "dev"), ("instances_eval", "eval"), ("minival2014", "minival")]
+)
+def test_a_file_for_a_split_of_another_name_keeps_that_name(source, cache, name, split):
     files = {"train.json": labels("a.png"), f"{name}.json": labels("b.png")}
     report = compiled(write(source, files | {"a.png": None, "b.png": None}), cache)[0]
-    assert report["splits"] == {"train": 1, "val": 1}
+    assert report["splits"] == {"train": 1, split: 1}
 
 
 @pytest.mark.parametrize(

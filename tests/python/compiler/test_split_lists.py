@@ -139,16 +139,8 @@ def test_a_table_can_be_named_for_the_splits_of_class_folders(source, cache):
     assert keys_by_split(cache) == {"train": ["p/a.png"], "test": ["q/b.png"]}
 
 
-@pytest.mark.parametrize("held_out", ["dev", "eval"])
-@pytest.mark.parametrize("layout", ["masks", "yolo", "csv"])
-def test_a_held_out_folder_of_another_name_is_never_trained_on(source, cache, layout, held_out):
-    images = {split: f"{split}/images/{split}.png" for split in ("train", held_out)}
-    write(source, dict.fromkeys(images.values()))
-    if layout == "masks":
-        write_pairs(source, {key: key.replace("images", "masks") for key in images.values()})
-    elif layout == "yolo":
-        write(source, {f"{split}/labels/{split}.txt": "0 .5 .5 .2 .2" for split in images})
-    else:
-        write(source, {"labels.csv": "file,label\n" + ",cat\n".join(images.values()) + ",dog"})
-    assert len(compiled(source, cache)[1]) == 2
-    assert keys_by_split(cache)["train"] == [images["train"]]
+@pytest.mark.parametrize("name", ["dev", "eval", "holdout"])
+def test_a_list_for_a_split_of_another_name_is_read(source, cache, name):
+    lists = {"train.txt": "\n".join(KEYS[::2]), f"{name}.txt": "\n".join(KEYS[1::2])}
+    dlcache.build(write(write_files(source, KEYS), lists), cache)
+    assert splits(cache) == {"train": KEYS[::2], name: KEYS[1::2]}

@@ -337,18 +337,10 @@ def test_a_yaml_file_that_names_class_folders_is_no_sign_of_boxes(source, cache)
     assert compiled(source, cache)[1]["train/dog/a.png"]["label"] == 1
 
 
-@pytest.mark.parametrize(
-    ("files", "paths"),
-    [
-        (pairs("{0}/{0}/images", "{0}/{0}/labels", ["train", "val"]), "../{}/images"),
-        (pairs("{}/images", "{}/labels", ["train", "dev"]), None),
-    ],
-)
-def test_a_validation_split_is_found_in_a_doubled_or_renamed_folder(source, cache, files, paths):
-    if paths:
-        entries = [f"{split}: {paths.format(split)}" for split in ("train", "val")]
-        write(source, {"data.yaml": "\n".join(entries) + YAML_NAMES})
-    assert compiled(write(source, files), cache)[0]["splits"] == {"train": 1, "val": 1}
+def test_splits_are_found_in_doubled_folders(source, cache):
+    files = pairs("{0}/{0}/images", "{0}/{0}/labels", BOTH)
+    write(source, described(files, "train: ../train/images\nval: ../val/images"))
+    assert compiled(source, cache)[0]["splits"] == TWO
 
 
 def test_a_folders_own_images_count_before_a_neighbour_that_its_yaml_names(source, cache):

@@ -226,10 +226,11 @@ class LabelmeReader {
   void add_items() {
     describe();
     const LabelKinds& kinds = listing_->summary().kinds;
+    const SampleSplits splits(*request_);
     for (const Sample& sample : samples_) {
       const Path image = sample.image->file;
       const std::vector<std::string>& flags = sample.content->flags;
-      SourceItem& item = listing_->add(image, split_of_sample(image, sample.file, *request_));
+      SourceItem& item = listing_->add(image, splits.of(image, sample.file));
       item.declared_size = sample.content->size;
       item.label = kinds.label && !flags.empty() ? classes_.at(flags[0]) : -1;
       if (!kinds.columns.empty()) {

@@ -62,10 +62,10 @@ std::optional<std::string> mentioned_split(const std::string& name) {
   if (auto split = split_in_name(name)) {
     return split;
   }
-  const std::string lower = lower_case(name);
-  if (lower == "dev" || lower == "eval") {
-    return "val";
+  if (auto split = any_split(name)) {
+    return split;
   }
+  const std::string lower = lower_case(name);
   for (const std::string split : {"train", "valid", "val", "test"}) {
     const std::string rest = lower.starts_with(split) ? lower.substr(split.size()) : "";
     if (mentions_labels(rest) || names_an_image_folder(rest) || is_among(kSetWords, rest)) {

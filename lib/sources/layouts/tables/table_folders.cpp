@@ -11,26 +11,13 @@
 namespace dlcache {
 namespace {
 
-/// Beside a split's word, these say nothing more: "train_images".
-constexpr std::array kPlainWords = {"images", "image", "imgs", "img", "set", "data",
-                                    "jpg",    "jpeg",  "png",  "tif", "v"};
 /// Folders that all have one of these words are the parts of a download.
 constexpr std::array kPartWords = {"images", "image", "imgs", "img", "part", "batch", "shard"};
-
-std::optional<std::string> split_of_folder(const std::string& name) {
-  if (name == "dev" || name == "eval") {
-    return name;
-  }
-  const auto is_plain = [](const std::string& word) {
-    return is_among(kPlainWords, word) || usual_split(word);
-  };
-  return std::ranges::all_of(words_of(name), is_plain) ? split_in_name(name) : std::nullopt;
-}
 
 bool holds_splits(const Folder& folder) {
   std::set<std::string> named;
   for (const Folder* inner : folder.folders_with_images()) {
-    if (split_of_folder(inner->name)) {
+    if (plain_split(inner->name)) {
       return true;
     }
     named.insert(split_in_name(inner->name).value_or(""));
@@ -56,7 +43,7 @@ std::optional<ClassPlan> try_plan(Request request, const Path& base,
 ClassPlan plan_of(const Request& request, const Folder& root) {
   const std::optional<ClassPlan> plan = try_plan(request, root.path, std::nullopt);
   const auto is_held_out = [](const LabelledFolder& folder) {
-    return split_of_folder(folder.folder->name).value_or("train") != "train";
+    return plain_split(folder.folder->name).value_or("train") != "train";
   };
   if (plan &&
       (plan->format != SourceFormat::classes || std::ranges::none_of(plan->folders, is_held_out))) {
@@ -86,7 +73,7 @@ ImageFolders::ImageFolders(const Request& request) {
     return;
   }
   plan_ = plan_of(request, request.inventory->folder(pattern.folder()));
-  std::erase_if(plan_.folders, [](const LabelledFolder& one) { return !usual_split(one.split); });
+  std::erase_if(plan_.folders, [](const LabelledFolder& one) { return !any_split(one.split); });
   const bool only_parts = std::ranges::all_of(plan_.folders, is_a_part);
   if (only_parts && plan_.format != SourceFormat::splits) {
     plan_.folders.clear();
@@ -140,7 +127,7 @@ std::string ImageFolders::split_of(const LabelledFolder* place, std::string_view
   }
   for (std::size_t end = key.find('/'); end != std::string_view::npos; end = key.find('/')) {
     const std::string name(key.substr(0, end));
-    if (auto split = name == label ? std::nullopt : split_of_folder(name)) {
+    if (auto split = name == label ? std::nullopt : plain_split(name)) {
       return *split;
     }
     key.remove_prefix(end + 1);

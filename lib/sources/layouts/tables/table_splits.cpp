@@ -80,7 +80,8 @@ int split_rank(const SheetColumn& column) {
   const auto usual = static_cast<std::size_t>(std::ranges::count_if(
       cells, [](auto cell) { return usual_split(std::string(cell)).has_value(); }));
   const auto is_split = [](std::string_view cell) {
-    return cell == "dev" || split_in_name(std::string(cell)) || meant_split(std::string(cell));
+    const std::string name(cell);
+return any_split(name) || split_in_name(name) || meant_split(name);
   };
   if (is_among(kVagueHeadings, name)) {
     return std::ranges::any_of(cells, is_split) ? 2 : 0;

@@ -25,7 +25,6 @@ constexpr std::array kProseWords = {"readme",  "license",     "licence",     "li
 constexpr std::array kClassTableWords = {"classes", "categories", "names",   "codes", "dict",
                                          "map",     "labelmap",   "mapping", "colors"};
 constexpr std::array kOtherHeadings = {"pixelvalue", "r", "rgb", "color", "epoch", "step"};
-constexpr std::array kOtherSplits = {"dev", "eval", "holdout", "trainval"};
 
 template <typename List>
 bool has_word(const Path& file, const List& list) {
@@ -176,9 +175,8 @@ std::string split_of_table(const Path& file) {
   if (const auto split = split_of_file(file)) {
     return *split;
   }
-  const std::vector<std::string> words = words_of(file.stem().native());
-  const auto other = std::ranges::find_first_of(words, kOtherSplits);
-  return other == words.end() ? "" : *other;
+  return has_word(file, std::array{"trainval"}) ? "trainval"
+                                                : other_split_in_name(file.stem()).value_or("");
 }
 
 std::vector<Path> patterns_around_ids(const TableShape& shape, const Folder& root) {

@@ -84,7 +84,7 @@ bool crosses_splits(const Claim& claim) {
 class VocReader {
  public:
   VocReader(const Request& request, std::span<const Path> files, Listing& listing)
-      : request_(&request), listing_(&listing), index_(index_voc_images(request, files, listing)) {}
+      : request_(&request), listing_(&listing), index_(index_voc_images(request, files, listing)), splits_(request) {}
 
   void read(const Path& xml) {
     const Path& root = request_->path;
@@ -103,7 +103,7 @@ class VocReader {
       auto content = std::make_shared<VocFile>(read_voc_file(xml));
       std::string image = index_.find(key, content->filename);
       if (splits.empty()) {
-        splits = {split_in_path(key).value_or(split_in_path(image).value_or("train"))};
+        splits = {split_in_path(key).value_or(splits_.of(listing_->root / image, xml))};
       }
       claims_.push_back({xml, key, std::move(image), std::move(splits), std::move(content)});
     } catch (const Error& error) {
@@ -251,6 +251,7 @@ class VocReader {
   const Request* request_;
   Listing* listing_;
   ImageIndex index_;
+  SampleSplits splits_;
   /// By the folder that holds them.
   std::map<Path, ImageSets> sets_;
   std::vector<Claim> claims_;

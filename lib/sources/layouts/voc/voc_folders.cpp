@@ -150,7 +150,7 @@ void ImageSets::read_subsets(const Folder& lists) {
       std::ranges::any_of(splits_, [](const auto& set) { return is_among(set.second, "train"); });
   for (const std::string& file : lists.others) {
     const std::string subset = Path(file).stem();
-    if (!has_extension(file, ".txt") || usual_split(subset)) {
+    if (!has_extension(file, ".txt") || any_split(subset)) {
       continue;
     }
     const std::string split = subset == "default" && !has_train ? "train" : checked_name(subset);

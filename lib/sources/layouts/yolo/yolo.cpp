@@ -147,7 +147,7 @@ class YoloReader {
   /// Takes the labels that are not where Ultralytics looks, and the splits that the file omits.
   void add_from(const std::vector<YoloPair>& pairs, const YoloConfig& config, const Path& scope) {
     // "val/val/images" has the form of "train/train/images".
-    const auto any_split = [&](const Path& folder) {
+    const auto form_of = [&](const Path& folder) {
       Path form;
       for (const Path& part : folder.lexically_relative(scope)) {
         form /= with_split_marked(part, "*");
@@ -163,7 +163,7 @@ class YoloReader {
       splits.insert(item.splits.begin(), item.splits.end());
     }
     std::set<std::string> forms;
-    std::ranges::transform(folders, std::inserter(forms, forms.end()), any_split);
+    std::ranges::transform(folders, std::inserter(forms, forms.end()), form_of);
     std::vector<Path> added;
     std::vector<Path> omitted;
     for (const auto& [image, labels] : pairs) {
@@ -176,7 +176,7 @@ class YoloReader {
         const bool wanted =
             given_.empty() || std::ranges::count(config.entries, split, &YoloEntry::split) > 0;
         if (split.empty() || splits.contains(split) || !wanted ||
-            !forms.contains(any_split(folder_of(image)))) {
+            !forms.contains(form_of(folder_of(image)))) {
           omitted.emplace_back(image);
           continue;
         }
@@ -196,9 +196,10 @@ class YoloReader {
     const Path dataset = request_->dataset();
     const std::optional<Path>& images = request_->options.images;
     listing_->root = images ? FilePattern(*images).folder() : dataset;
+    const SampleSplits splits(*request_);
     for (const auto& [image, labels] :
          pair_yolo_files(*request_, request_->label_tree(), dataset)) {
-      listing_->add(image, split_of_sample(image, labels, *request_));
+      listing_->add(image, splits.of(image, labels));
       if (!labels.empty()) {
         labels_[image] = labels;
       }
