@@ -337,3 +337,30 @@ def test_a_table_whose_only_column_is_empty_is_refused(source, cache):
 def test_three_one_hot_columns_with_a_label_s_heading_among_them_are_refused(source, cache):
     table(source, "image,target,decoy,empty", ["1,0,0", "0,1,0", "0,0,1", "0,1,0"])
     assert values(follow(source, cache)[-1]) == [0, 1, 2, 1]
+
+
+@pytest.mark.parametrize("form", ["{}%", "{} kg", "${}", "{}°"])
+def test_fractions_with_a_unit_are_not_taken_for_classes(source, cache, form):
+    cells = [form.format(number) for number in (12.5, 3, 12.5, 7.25)]
+    assert "numbers with a unit" in refusal(table(source, "image,label", cells), cache)
+    assert values(follow(source, cache)[-1]) == [0, 1, 0, 2]
+
+
+@pytest.mark.parametrize("names", [("v1.0", "v1.5"), ("10x", "40x"), ("1.5T", "CT")])
+def test_names_with_numbers_in_them_are_classes(source, cache, names):
+    assert compiled(table(source, "image,label", names * 2), cache)[0]["classes"] == list(names)
+
+
+def listed(source, labels):
+    rows = [f"{image}.png {label}" for image, label in zip(NAMES, labels * 2, strict=True)]
+    return write(source, {f"{image}.png": None for image in NAMES} | {"list.txt": "\n".join(rows)})
+
+
+def test_a_list_s_numbers_and_their_names_are_two_columns(source, cache):
+    results = follow(listed(source, ["1 cat", "0 traffic light"]), cache)
+    assert sorted(values(data) for data in results[1:]) == [[0, 1, 0, 1], [1, 0, 1, 0]]
+
+
+def test_a_list_s_names_may_start_with_a_number(source, cache):
+    report = compiled(listed(source, ["5 euro", "10 euro"]), cache, label_type="class")[0]
+    assert report["classes"] == ["10 euro", "5 euro"]

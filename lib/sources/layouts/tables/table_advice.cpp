@@ -1,7 +1,6 @@
 #include "sources/layouts/tables/table_advice.hpp"
 
 #include <algorithm>
-
 #include <ranges>
 
 #include "sources/layouts/tables/table_cells.hpp"
@@ -49,6 +48,18 @@ void refuse_regions(const Sheet& sheet, std::string_view kind, std::vector<Remed
             "{} has {}, in a form that dlcache does not read. Give each box a row with the columns "
             "xmin, ymin, xmax and ymax, or convert it to COCO",
             sheet.names(), kind);
+}
+
+void refuse_columns(const Sheet& sheet, std::span<const std::size_t> columns, std::string_view role,
+                    const std::string& option) {
+  constexpr std::size_t kMaxRemedies = 10;
+  std::vector<std::string> names;
+  std::vector<Remedy> remedies;
+  for (const std::size_t column : columns.first(std::min(columns.size(), kMaxRemedies))) {
+    names.push_back(sheet.columns[column].name());
+    remedies.insert(remedies.begin(), {"If it is " + excerpt(names.back()), {{option, names.back()}}});
+  }
+  fail_with(remedies, "in {}, any of the columns {} could be {}", sheet.names(), quote_all(names), role);
 }
 
 Remedy without_labels() {

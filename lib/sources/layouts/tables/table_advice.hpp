@@ -12,6 +12,10 @@ std::string option_for(const Sheet& sheet, std::span<const std::size_t> columns)
 [[noreturn]] void refuse_regions(const Sheet& sheet, std::string_view kind,
                                  std::vector<Remedy> remedies);
 
+/// Throws Refusal, which says that any of these columns could be `role`, with `option` for each.
+[[noreturn]] void refuse_columns(const Sheet& sheet, std::span<const std::size_t> columns,
+                                 std::string_view role, const std::string& option);
+
 Remedy without_labels();
 
 /// `without_labels`, and then a remedy for each of these columns or groups of them that can be read

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "sources/layouts/tables/table_advice.hpp"
 #include "sources/layouts/tables/table_cells.hpp"
 #include "sources/layouts/tables/table_columns.hpp"
 #include "sources/layouts/tables/table_fields.hpp"
@@ -31,15 +32,7 @@ std::optional<std::size_t> choose_label(const Sheet& sheet, std::vector<std::siz
   const int best = rank(std::ranges::max(candidates, {}, rank));
   std::erase_if(candidates, [&](std::size_t i) { return rank(i) < best; });
   if (candidates.size() > 1) {
-    std::vector<std::string> names;
-    std::vector<Remedy> remedies;
-    for (const std::size_t i : candidates) {
-      names.push_back(sheet.columns[i].name());
-      remedies.insert(remedies.begin(),
-                      {"If it is " + excerpt(names.back()), {{"label_column", names.back()}}});
-    }
-    fail_with(remedies, "in {}, any of the columns {} could be the boxes' class", sheet.names(),
-              quote_all(names));
+    refuse_columns(sheet, candidates, "the boxes' class", "label_column");
   }
   return candidates[0];
 }

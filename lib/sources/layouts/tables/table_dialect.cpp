@@ -79,13 +79,7 @@ class LineParser {
       return;
     }
     row_.cells.emplace_back(trimmed(path));
-    const std::string_view rest = trimmed(line.substr(end));
-    if (dialect_.spread) {
-      const auto words = tokens_of(rest, Dialect::kWordGaps);
-      row_.cells.insert(row_.cells.end(), words.begin(), words.end());
-    } else if (!rest.empty()) {
-      row_.cells.emplace_back(unquoted(rest));
-    }
+    std::ranges::move(list_cells(line.substr(end), dialect_.spread), std::back_inserter(row_.cells));
   }
 
   void parse_object(std::string_view line) {
@@ -197,6 +191,21 @@ std::optional<std::string> as_json_lines(const Path& file) {
     lines += dump_json(row) + "\n";
   }
   return lines;
+}
+
+std::vector<std::string> list_cells(std::string_view text, std::size_t spread) {
+  std::vector<std::string> cells;
+  for (std::size_t start = text.find_first_not_of(Dialect::kWordGaps);
+       cells.size() < spread && start != std::string_view::npos;
+       start = text.find_first_not_of(Dialect::kWordGaps)) {
+    const std::size_t end = std::min(text.find_first_of(Dialect::kWordGaps, start), text.size());
+    cells.emplace_back(text.substr(start, end - start));
+    text.remove_prefix(std::min(end + 1, text.size()));
+  }
+  if (!trimmed(text).empty()) {
+    cells.emplace_back(unquoted(trimmed(text)));
+  }
+  return cells;
 }
 
 std::vector<std::string_view> tokens_of(std::string_view text, std::string_view marks) {

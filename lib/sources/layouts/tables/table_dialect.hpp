@@ -17,8 +17,8 @@ struct Dialect {
   char delimiter = ',';
   /// In a list, a path without an image's extension ends at the last space and not at the first.
   bool last_gap = false;
-  /// In a list, each word after the path is a cell. Otherwise they are all one.
-  bool spread = false;
+  /// In a list, so many words after the path are each a cell. The rest of the line is one more.
+  std::size_t spread = 0;
 };
 
 /// Visits the rows from `first_line` on. The cells of JSON Lines are in the order of `keys`, which
@@ -32,6 +32,9 @@ std::vector<Row> sample_dialect(std::string_view text, Dialect dialect, std::siz
 
 /// A .json file's rows, one on each line, if it is a list of flat objects or maps paths to labels.
 std::optional<std::string> as_json_lines(const Path& file);
+
+/// The cells of what follows a list's path, with `spread` as in `Dialect`.
+std::vector<std::string> list_cells(std::string_view text, std::size_t spread);
 
 /// The runs of characters that are not among `marks`.
 std::vector<std::string_view> tokens_of(std::string_view text, std::string_view marks = " \t");

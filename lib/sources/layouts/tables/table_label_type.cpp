@@ -1,7 +1,6 @@
 #include "sources/layouts/tables/table_label_type.hpp"
 
 #include <algorithm>
-
 #include <set>
 #include <unordered_map>
 #include <unordered_set>
@@ -94,6 +93,33 @@ bool is_plainly_a_fraction(std::string_view cell) {
          (cell[0] == '-' || (cell.substr(comma).starts_with(",0") && cell.size() > comma + 2));
 }
 
+/// Throws Refusal for cells such as "12.5%", "3.2 kg" or "$4.99", which all have one unit. As
+/// classes they would lose their order, and "12.5%" could be either of two numbers.
+void check_no_unit(Cells cells) {
+  constexpr std::string_view kDigits = "0123456789";
+  std::set<std::pair<std::string_view, std::string_view>> units;
+  std::string_view fraction;
+  for (const std::string_view cell : cells) {
+    const std::size_t start = cell.find_first_of("-0123456789");
+    const std::size_t end = cell.find_last_of(kDigits) + 1;
+    const std::string_view number = start < end ? cell.substr(start, end - start) : "";
+    // "v1.5" is a name.
+    if (!to_number(number, ',') || !words_of(cell.substr(0, start)).empty() || is_list(cell)) {
+      return;
+    }
+    if (number != cell) {
+      units.emplace(trimmed(cell.substr(0, start)), trimmed(cell.substr(end)));
+    }
+    fraction = number != cell && !to_integer(number, ',') ? cell : fraction;
+  }
+  if (units.size() == 1 && !fraction.empty()) {
+    fail_with({as_type("If they are classes", LabelType::single)},
+              "labels such as {} are numbers with a unit. For values to predict, write the numbers "
+              "alone",
+              excerpt(fraction));
+  }
+}
+
 /// For a column of numbers, some of which have a point or a comma.
 CellType type_of_numbers(const SheetColumn& column, Cells cells, bool plural) {
   const auto is_grouped = [&](auto cell) { return could_be_grouped(cell, column.delimiter); };
@@ -142,6 +168,9 @@ CellType find_cell_type(const SheetColumn& column, Cells cells, const SourceOpti
   if (!options.label_type && (numeric || (2 * numbers >= given.size() &&
                                           std::ranges::any_of(given, is_plainly_a_fraction)))) {
     return type_of_numbers(column, given, plural);
+  }
+  if (!options.label_type) {
+    check_no_unit(given);
   }
   const bool lists = std::ranges::any_of(given, is_list);
   std::erase_if(given, is_list);

@@ -6,10 +6,10 @@
 
 #include "sources/folder_names.hpp"
 #include "sources/layouts/tables/table_cells.hpp"
+#include "sources/layouts/tables/list_columns.hpp"
 #include "sources/layouts/tail_index.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
-#include "sources/splits.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {
@@ -283,43 +283,6 @@ bool is_rival(const Attempt& other, const Attempt& best) {
     return !one.empty() && one != two && !one.ends_with("/" + two) && !two.ends_with("/" + one);
   };
   return std::ranges::any_of(std::span(best.reading->rows).subspan(best.first), differ);
-}
-
-/// The words after a list's paths are columns if all rows have as many, and all but the first are
-/// numbers or splits.
-void spread_list(TableShape& shape) {
-  const auto words_in = [](std::string_view rest) { return tokens_of(rest, Dialect::kWordGaps); };
-  const std::size_t count = shape.rows.empty() ? 0 : words_in(shape.rows[0].cell(1)).size();
-  // "freight train" is one name.
-  bool only_trains = shape.is_whole && !shape.has_header;
-  for (const Row& row : shape.rows) {
-    const auto words = words_in(row.cell(1));
-    const auto fits = [](auto word) { return to_number(word) || usual_split(std::string(word)); };
-    if (count < 2 || words.size() != count ||
-        !std::ranges::all_of(std::span(words).subspan(1), fits)) {
-      return;
-    }
-    only_trains = only_trains && words.back() == "train";
-  }
-  if (shape.rows.empty() || only_trains) {
-    return;
-  }
-  const auto spread = [&](std::vector<std::string>& cells) {
-    const std::string rest = std::move(cells.back());
-    cells.pop_back();
-    std::ranges::for_each(words_in(rest), [&](auto word) { cells.emplace_back(word); });
-  };
-  shape.dialect.spread = true;
-  std::ranges::for_each(shape.rows, spread, &Row::cells);
-  spread(shape.headings);
-  shape.first_line = shape.rows[0].line;
-  // CelebA and R give the paths no heading.
-  if (shape.has_header && shape.headings.size() == count) {
-    shape.headings.emplace(shape.headings.begin());
-  } else if (shape.headings.size() != count + 1) {
-    shape.has_header = false;
-    shape.headings.assign(count + 1, "");
-  }
 }
 
 TableShape shape_of(const FirstRows& sample, const NameProbe& probe,

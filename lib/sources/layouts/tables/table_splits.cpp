@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "sources/folder_names.hpp"
+#include "sources/layouts/tables/table_advice.hpp"
 #include "sources/layouts/tables/table_cells.hpp"
 #include "sources/layouts/tables/table_columns.hpp"
 #include "sources/paths.hpp"
@@ -145,16 +146,7 @@ std::optional<std::size_t> find_split_column(const Sheet& sheet, bool in_class_f
   }
   const std::vector<std::size_t>& best = ranked.rbegin()->second;
   if (best.size() > 1) {
-    constexpr std::size_t kMaxRemedies = 10;
-    std::vector<std::string> names;
-    std::vector<Remedy> remedies;
-    for (const std::size_t column : std::span(best).first(std::min(best.size(), kMaxRemedies))) {
-      names.push_back(sheet.columns[column].name());
-      remedies.insert(remedies.begin(),
-                      {"If it is " + excerpt(names.back()), {{"split_column", names.back()}}});
-    }
-    fail_with(remedies, "in {}, any of the columns {} could be the split", sheet.names(),
-              quote_all(names));
+    refuse_columns(sheet, best, "the split", "split_column");
   }
   return best[0];
 }
