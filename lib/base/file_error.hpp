@@ -1,12 +1,19 @@
 // What `fail_errno` throws, for the few callers to whom the cause matters.
 #pragma once
 
+#include <cerrno>
 #include <filesystem>
 #include <string>
 
 #include "dlcache/error.hpp"
 
 namespace dlcache {
+
+/// Whether this value of errno tells of the system or its storage, and says nothing about the file.
+inline bool is_the_systems_fault(int code) {
+  return code == EIO || code == ESTALE || code == ENOTCONN || code == ETIMEDOUT || code == ENOMEM ||
+         code == EMFILE || code == ENFILE;
+}
 
 class FileError : public Error {
  public:

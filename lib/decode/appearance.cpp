@@ -1,7 +1,6 @@
 #include "decode/appearance.hpp"
 
 #include <algorithm>
-#include <cerrno>
 #include <map>
 #include <opencv2/imgproc.hpp>
 
@@ -31,9 +30,8 @@ struct TooDetailed : std::exception {};
 
 /// A storage that fails says nothing about the file, so no judgement may rest on it.
 void rethrow_storage_fault(const Error& error) {
-  constexpr std::array kOwnFaults = {ENOENT, ENOTDIR, ELOOP, EACCES, EPERM, ENXIO};
   if (const auto* failed = dynamic_cast<const FileError*>(&error);
-      failed != nullptr && std::ranges::count(kOwnFaults, failed->code()) == 0) {
+      failed != nullptr && is_the_systems_fault(failed->code())) {
     throw;
   }
 }

@@ -1,14 +1,10 @@
 #include "sources/folder_names.hpp"
 
-#include <array>
-
 #include "sources/paths.hpp"
 #include "sources/text_order.hpp"
 
 namespace dlcache {
 namespace {
-
-constexpr std::array kImageFolders = {"images", "image", "imgs", "img", "img_dir", "jpegimages"};
 
 constexpr std::array kLabelWords = {
     "ann",   "anno", "annos",        "annot",         "annotation", "annotations", "annots",

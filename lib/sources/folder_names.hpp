@@ -2,10 +2,14 @@
 // evidence.
 #pragma once
 
+#include <array>
 #include <string>
 #include <vector>
 
 namespace dlcache {
+
+inline constexpr std::array kImageFolders = {"images", "image",   "imgs",
+                                             "img",    "img_dir", "jpegimages"};
 
 /// The runs of letters in a name, in lower case. A capital after a small letter starts a new word.
 std::vector<std::string> words_of(std::string_view name);

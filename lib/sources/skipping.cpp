@@ -20,11 +20,6 @@ struct LostFile : Error {
       cause));
 }
 
-bool is_the_systems_fault(int code) {
-  return code == EIO || code == ESTALE || code == ENOTCONN || code == ETIMEDOUT || code == ENOMEM ||
-         code == EMFILE || code == ENFILE;
-}
-
 bool is_gone(const FileError& error) {
   std::error_code unknown;
   // A scan lists a dangling link.

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "sources/file_pattern.hpp"
+#include "sources/folder_names.hpp"
 #include "sources/layouts/masks/mask_files.hpp"
 #include "sources/paths.hpp"
 #include "sources/text_order.hpp"

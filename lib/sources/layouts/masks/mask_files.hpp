@@ -6,8 +6,6 @@
 
 namespace dlcache {
 
-inline constexpr std::array kImageFolders = {"images", "image",   "imgs",
-                                             "img",    "img_dir", "jpegimages"};
 inline constexpr std::array kMaskFolders = {
     "masks", "mask", "segmentationclass", "ann_dir", "labels", "annotations", "gt", "ground_truth"};
 
