@@ -213,10 +213,6 @@ class FileCheck {
   }
 
  private:
-  [[nodiscard]] std::string shown(const Path& file) const {
-    return quote(file.lexically_relative(root_->path).native());
-  }
-
   std::optional<Leftover> find_paired(std::size_t step) {
     std::vector<Path> paired;
     Path image;
@@ -233,7 +229,8 @@ class FileCheck {
     const auto count = static_cast<std::int64_t>(step * paired.size());
     const std::int64_t images = listing_->summary().items;
     if (2 * count > images || (count > 2 && 20 * count >= images)) {
-      return Leftover{fmt::format("{} goes with {}", shown(paired[0]), shown(image)), {}};
+      return Leftover{
+          fmt::format("{} goes with {}", shown(paired[0], *root_), shown(image, *root_)), {}};
     }
     listing_->notice_paths("passed over", paired, "file(s) that have an image's name");
     return std::nullopt;
@@ -249,7 +246,7 @@ class FileCheck {
           suggestion = {"To take the splits from the lists there",
                         {{"splits", folder_of(text.file)}}};
         }
-        return Leftover{shown(text.file) + " names the images", suggestion};
+        return Leftover{shown(text.file, *root_) + " names the images", suggestion};
       }
     }
     return std::nullopt;
@@ -271,7 +268,7 @@ class FileCheck {
                              file.folder->total_images == 0);
       if (plain && !summary.kinds.label && (table || promises)) {
         std::error_code error;
-        return Leftover{fmt::format("{} {}", shown(file.path()),
+        return Leftover{fmt::format("{} {}", shown(file.path(), *root_),
                                     std::filesystem::is_empty(file.path(), error)
                                         ? "should hold the labels, but it is empty"
                                         : "may hold labels, in a form that dlcache does not read"),
@@ -294,7 +291,8 @@ class FileCheck {
       const std::vector<std::string> words = words_of(text.file.stem().native());
       if (is_among(words, "split") || is_among(words, "splits") || is_among(words, "partition")) {
         return Leftover{
-            shown(text.file) + " may hold the splits, in a form that dlcache does not read", {}};
+            shown(text.file, *root_) + " may hold the splits, in a form that dlcache does not read",
+            {}};
       }
     }
     return std::nullopt;

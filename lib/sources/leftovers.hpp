@@ -15,6 +15,11 @@ struct Leftover {
   std::optional<Remedy> suggestion;
 };
 
+/// The quoted path below `root`, for the evidence.
+inline std::string shown(const Path& path, const Folder& root) {
+  return quote(path.lexically_relative(root.path).native());
+}
+
 /// Among the files that are not images and that `listing` does not explain: a table or list that
 /// names images, a file for each image, or one whose name promises labels that the reading lacks.
 /// Fainter signs become notices.

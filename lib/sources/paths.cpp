@@ -48,6 +48,11 @@ bool may_exist(const Path& path) {
 
 std::string extension_of(const Path& path) { return lower_case(path.extension()); }
 
+std::string_view stem_in(std::string_view file) {
+  file.remove_prefix(file.rfind('/') + 1);
+  return file.substr(0, file.rfind('.'));
+}
+
 bool has_extension(std::string_view name, std::string_view extension) {
   return name.size() > extension.size() &&
          lower_case(std::string(name.substr(name.size() - extension.size()))) == extension;

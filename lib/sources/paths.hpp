@@ -25,6 +25,9 @@ bool may_exist(const Path& path);
 /// In lower case, with its dot.
 std::string extension_of(const Path& path);
 
+/// The file's name without its extension.
+std::string_view stem_in(std::string_view file);
+
 /// Whether the name ends in this lower-case extension, in any letter case.
 bool has_extension(std::string_view name, std::string_view extension);
 

@@ -13,8 +13,8 @@ namespace dlcache {
 /// The split that a folder's name stands for, or nothing.
 std::optional<std::string> usual_split(const std::string& folder);
 
-/// As `usual_split`, but a name such as "dev" or "holdout" is a split too. It keeps that name, since
-/// only the dataset's makers know whether it is for validation or for testing.
+/// As `usual_split`, but a name such as "dev" or "holdout" is a split too. It keeps that name,
+/// since only the dataset's makers know whether it is for validation or for testing.
 std::optional<std::string> any_split(const std::string& folder);
 
 /// As `any_split`, but the name may have words that say nothing more, as "train_images" has.

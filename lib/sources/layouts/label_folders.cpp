@@ -39,10 +39,6 @@ void check_one_dataset(const Request& request, const std::set<Path>& folders) {
   }
 }
 
-std::string_view stem_in(std::string_view file) {
-  return without_image_extension(file.substr(file.rfind('/') + 1));
-}
-
 }  // namespace
 
 std::vector<Path> sample_files(const Folder& folder, std::string_view extension,

@@ -86,7 +86,11 @@ class Judge {
     if (mask == Appearance::photo || (mask == Appearance::unknown && !says_mask)) {
       return false;
     }
-    if (!says_mask && look(images) == Appearance::mask) {
+    // Among drawings, "mask" beside "hat" is a class too.
+    const bool may_be_a_class = rule.mask.name == rule.image.name &&
+                                rule.mask.folders.size() == 1 &&
+                                lower_case(rule.mask.folders[0]) == "mask";
+    if ((!says_mask || may_be_a_class) && look(images) == Appearance::mask) {
       return false;
     }
     // Names alone, such as "image.png" and "sketch.png", pair nothing in a single folder.

@@ -57,9 +57,11 @@ void refuse_columns(const Sheet& sheet, std::span<const std::size_t> columns, st
   std::vector<Remedy> remedies;
   for (const std::size_t column : columns.first(std::min(columns.size(), kMaxRemedies))) {
     names.push_back(sheet.columns[column].name());
-    remedies.insert(remedies.begin(), {"If it is " + excerpt(names.back()), {{option, names.back()}}});
+    remedies.insert(remedies.begin(),
+                    {"If it is " + excerpt(names.back()), {{option, names.back()}}});
   }
-  fail_with(remedies, "in {}, any of the columns {} could be {}", sheet.names(), quote_all(names), role);
+  fail_with(remedies, "in {}, any of the columns {} could be {}", sheet.names(), quote_all(names),
+            role);
 }
 
 Remedy without_labels() {

@@ -79,7 +79,8 @@ class LineParser {
       return;
     }
     row_.cells.emplace_back(trimmed(path));
-    std::ranges::move(list_cells(line.substr(end), dialect_.spread), std::back_inserter(row_.cells));
+    std::ranges::move(list_cells(line.substr(end), dialect_.spread),
+                      std::back_inserter(row_.cells));
   }
 
   void parse_object(std::string_view line) {

@@ -5,8 +5,8 @@
 #include <unordered_map>
 
 #include "sources/folder_names.hpp"
-#include "sources/layouts/tables/table_cells.hpp"
 #include "sources/layouts/tables/list_columns.hpp"
+#include "sources/layouts/tables/table_cells.hpp"
 #include "sources/layouts/tail_index.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"

@@ -82,7 +82,7 @@ int split_rank(const SheetColumn& column) {
       cells, [](auto cell) { return usual_split(std::string(cell)).has_value(); }));
   const auto is_split = [](std::string_view cell) {
     const std::string name(cell);
-return any_split(name) || split_in_name(name) || meant_split(name);
+    return any_split(name) || split_in_name(name) || meant_split(name);
   };
   if (is_among(kVagueHeadings, name)) {
     return std::ranges::any_of(cells, is_split) ? 2 : 0;

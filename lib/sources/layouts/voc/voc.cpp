@@ -84,7 +84,10 @@ bool crosses_splits(const Claim& claim) {
 class VocReader {
  public:
   VocReader(const Request& request, std::span<const Path> files, Listing& listing)
-      : request_(&request), listing_(&listing), index_(index_voc_images(request, files, listing)), splits_(request) {}
+      : request_(&request),
+        listing_(&listing),
+        index_(index_voc_images(request, files, listing)),
+        splits_(request) {}
 
   void read(const Path& xml) {
     const Path& root = request_->path;
