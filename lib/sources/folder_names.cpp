@@ -11,6 +11,9 @@ constexpr std::array kLabelWords = {
     "anns",  "gt",   "groundtruth",  "gts",           "label",      "labels",      "mask",
     "masks", "seg",  "segmentation", "segmentations", "segs",       "truth",       "trimaps"};
 
+constexpr std::array kRenderings = {"viz",           "vis",     "visualization", "visualizations",
+                                    "visualisation", "overlay", "overlays",      "preview"};
+
 /// These hold label files too, but say nothing of an image.
 constexpr std::array kTableFolders = {"meta", "metadata", "splits", "lists",
                                       "csv",  "csvs",     "json",   "jsons"};
@@ -51,6 +54,11 @@ bool names_a_label_folder(std::string_view name) {
 bool mentions_labels(std::string_view name) {
   return std::ranges::any_of(words_of(name),
                              [](const std::string& word) { return is_among(kLabelWords, word); });
+}
+
+bool mentions_renderings(std::string_view name) {
+  return std::ranges::any_of(words_of(name),
+                             [](const std::string& word) { return is_among(kRenderings, word); });
 }
 
 }  // namespace dlcache

@@ -24,4 +24,7 @@ bool names_a_label_folder(std::string_view name);
 /// "SegmentationClass".
 bool mentions_labels(std::string_view name);
 
+/// Whether a word of the name is one for pictures of labels that are made for looking at.
+bool mentions_renderings(std::string_view name);
+
 }  // namespace dlcache

@@ -6,6 +6,7 @@
 #include "sources/leftovers.hpp"
 #include "sources/paths.hpp"
 #include "sources/splits.hpp"
+#include "sources/text_order.hpp"
 
 namespace dlcache {
 namespace {
@@ -29,6 +30,11 @@ std::optional<Path> mask_among(std::span<const Path> files) {
   }
   return masks.size() > 1 && 4 * masks.size() >= numbers.size() ? std::optional(masks[0])
                                                                 : std::nullopt;
+}
+
+/// "vis" also stands for visible light, beside infrared.
+bool shows_labels(const Path& folder) {
+  return mentions_renderings(folder.native()) && !is_among(words_of(folder.native()), "vis");
 }
 
 /// The images that the listing neither uses nor explains.
@@ -98,7 +104,7 @@ std::optional<Leftover> find_leftover_images(const Request& request, Listing& li
     }
     // Another split's images may have the same names.
     if (const SourceItem* first = owner(files[0]);
-        first != nullptr && paired == files.size() &&
+        first != nullptr && paired == files.size() && !shows_labels(below) &&
         split_in_name(below).value_or("train") ==
             split_in_name(folder_of(first->key)).value_or("train")) {
       twins += paired;

@@ -4,6 +4,7 @@
 #include "sources/layout_table.hpp"
 #include "sources/leftovers.hpp"
 #include "sources/paths.hpp"
+#include "sources/remedy_trials.hpp"
 #include "sources/skipping.hpp"
 
 namespace dlcache {
@@ -45,12 +46,7 @@ void try_suggestion(Request request, Remedy suggestion, const SourceOptions& rea
   if (!suggestion.options.contains("format")) {
     suggestion.options.merge(remedy_for({}, reading).options);
   }
-  request.options.format = parse_name<SourceFormat>(suggestion.options.at("format"), "--format");
-  for (const auto& [name, member] : kPathOptions) {
-    if (const auto value = suggestion.options.find(name); value != suggestion.options.end()) {
-      request.options.*member = value->second;
-    }
-  }
+  request.options = with_remedy(request.options, suggestion).value_or(request.options);
   try {
     bool readable = false;
     read_as_told(request)->for_each(

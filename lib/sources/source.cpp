@@ -4,6 +4,7 @@
 #include "sources/layout_table.hpp"
 #include "sources/paths.hpp"
 #include "sources/recognition.hpp"
+#include "sources/remedy_trials.hpp"
 
 namespace dlcache {
 namespace {
@@ -38,6 +39,13 @@ std::optional<SourceFormat> implied_format(const SourceOptions& options) {
     return SourceFormat::csv;
   }
   return std::nullopt;
+}
+
+std::unique_ptr<Source> open_request(Request request) {
+  if (!request.options.format) {
+    request.options.format = implied_format(request.options);
+  }
+  return request.options.format ? read_as_told(std::move(request)) : recognise(request);
 }
 
 }  // namespace
@@ -82,7 +90,8 @@ std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& optio
     fail("cannot read images from {}: {}", quote(path.native()), error.message());
   }
   Inventory inventory(tick);
-  Request request{absolute_path(path), {}, with_absolute_paths(options, path), tick, &inventory};
+  const Request request{
+      absolute_path(path), {}, with_absolute_paths(options, path), tick, &inventory};
   check_folder(request.options.images, "--images");
   check_folder(request.options.masks, "--masks");
   if (const std::optional<Path>& splits = request.options.splits; splits && !is_file(*splits)) {
@@ -91,10 +100,11 @@ std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& optio
   if (const std::optional<Path>& labels = request.options.labels; labels && !may_exist(*labels)) {
     fail("--labels names {}, which does not exist", quote(labels->native()));
   }
-  if (!options.format) {
-    request.options.format = implied_format(options);
+  try {
+    return open_request(request);
+  } catch (const Refusal& refusal) {
+    throw Refusal(refusal.what(), follow_remedies(refusal.remedies(), request, open_request));
   }
-  return request.options.format ? read_as_told(std::move(request)) : recognise(request);
 }
 
 }  // namespace dlcache

@@ -208,3 +208,12 @@ def test_an_image_entry_may_be_repeated(source, cache):
     content = labels("a.png")
     write(source, {"all.json": content | {"images": content["images"] * 2}, "a.png": None})
     assert lefts(compiled(source, cache)[1]) == {"a.png": [10]}
+
+
+@pytest.mark.parametrize("folder", ["Visualization", "overlays"])
+def test_pictures_of_the_labels_are_left_out(source, cache, folder):
+    files = {"JPEGImages/a.png": None, f"{folder}/a.png": None}
+    write(source, files | {"annotations.json": labels("JPEGImages/a.png")})
+    report, samples = compiled(source, cache)
+    assert lefts(samples) == {"JPEGImages/a.png": 10}
+    assert f"{folder}/a.png" in notices(report)

@@ -268,3 +268,11 @@ def test_frames_take_their_masks_from_the_option(source, cache, frame, mask, opt
     found = compiled(source, cache, format="frames", **option)[1]
     assert list(tops(found).values()) == list(range(6))
     assert [sample["video"] for sample in found.values()] == [0, 0, 0, 1, 1, 1]
+
+
+def test_an_augmented_copy_does_not_take_the_mask_of_its_number(source, cache):
+    pairs = {f"image/{n}.png": f"label/{n}.png" for n in range(4)}
+    copies = ["0_6144147", "2_2808126", "2_1880892", "3_6936014"]
+    pairs |= {f"aug/image_{name}.png": f"aug/mask_{name}.png" for name in copies}
+    expected = write_pairs(source, pairs)
+    assert tops(compiled(source, cache)[1]) == expected

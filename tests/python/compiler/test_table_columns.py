@@ -364,3 +364,15 @@ def test_a_list_s_numbers_and_their_names_are_two_columns(source, cache):
 def test_a_list_s_names_may_start_with_a_number(source, cache):
     report = compiled(listed(source, ["5 euro", "10 euro"]), cache, label_type="class")[0]
     assert report["classes"] == ["10 euro", "5 euro"]
+
+
+def test_short_sentences_are_captions(source, cache):
+    cells = ["A red car.", "The old barn.", "A wet dog.", "Some tall trees."]
+    _, data = compiled(table(source, "photo,notes", cells), cache)
+    assert values(data, "notes") == cells
+
+
+def test_hugging_faces_file_name_counts_beside_an_older_name(source, cache):
+    cells = [f"{name}.jpg,{label}" for name, label in zip(NAMES, "0101", strict=True)]
+    _, data = compiled(table(source, "file_name,filename,label", cells, "metadata.csv"), cache)
+    assert (list(data), values(data)) == ([f"images/{n}.png" for n in NAMES], [0, 1, 0, 1])

@@ -13,9 +13,6 @@ namespace {
 
 constexpr std::size_t kMaxRemedies = 6;
 
-/// Pictures of a mask that are made for looking at.
-constexpr std::array kRenderings = {"viz",           "vis",     "visualization", "visualizations",
-                                    "visualisation", "overlay", "overlays",      "preview"};
 /// Other forms of a mask of classes, as in "SegmentationObject" and "gtFine_labelTrainIds".
 constexpr std::array kVariants = {"object", "instance",  "instances", "color",
                                   "colour", "colormaps", "rgb",       "npy",
@@ -103,11 +100,13 @@ Appearance appearance_in(const Pairing& pairing, Side side) {
 // Each of the next functions gives a reason for which `own` loses to its rival `other`.
 
 bool has_rendered_images(const Pairing& own, const Pairing& other) {
-  return has_word(rule_of(own).image, kRenderings) && !has_word(rule_of(other).image, kRenderings);
+  return mentions_renderings(rule_of(own).image.text()) &&
+         !mentions_renderings(rule_of(other).image.text());
 }
 
 bool has_rendered_masks(const Pairing& own, const Pairing& other) {
-  return has_word(rule_of(own).mask, kRenderings) && !has_word(rule_of(other).mask, kRenderings);
+  return mentions_renderings(rule_of(own).mask.text()) &&
+         !mentions_renderings(rule_of(other).mask.text());
 }
 
 bool has_variant_masks(const Pairing& own, const Pairing& other) {
@@ -132,6 +131,11 @@ bool fits_worse(const Pairing& own, const Pairing& other) {
   const bool simpler =
       marks_in(other) < marks_in(own) && rule_of(own).mask.name != rule_of(other).mask.name;
   return other.pairs.size() >= (simpler ? 1U : 2U) * own.pairs.size();
+}
+
+/// "copy_9_6936014.png" alone fits the mask "9.png" by chance, where that pairs as the others do.
+bool fits_once(const Pairing& own, const Pairing& other) {
+  return own.pairs.size() == 1 && other.pairs.size() > 2 && marks_in(other) < marks_in(own);
 }
 
 /// "truth/crack/1.png" is the mask of "test/crack/1.png" rather than of "train/good/1.png", and
@@ -320,6 +324,7 @@ std::vector<std::string> choose_pairings(std::vector<Pairing>& pairings, const M
   drop(pairings, kImage, kMask, [](const Pairing&, const Pairing&) { return true; });
   set_aside(drop(pairings, kMask, kMask, has_flat_images), kImage);
   drop(pairings, kMask, kMask, fits_worse);
+  drop(pairings, kMask, kMask, fits_once);
   drop(pairings, kMask, kMask, reaches_further);
   set_aside(drop(pairings, kImage, kImage, has_variant_masks), kMask);
   drop(pairings, kImage, kImage, has_photos_as_masks);

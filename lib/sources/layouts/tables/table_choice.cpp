@@ -41,11 +41,7 @@ void check_paths(const TableShape& shape, const SourceOptions& options) {
   const auto is_masks = [&](std::size_t column) {
     return mentions_labels(column_name(shape, column));
   };
-  const bool list_of_pairs =
-      !shape.has_header && std::ranges::any_of(shape.rows, [](const Row& row) {
-        return std::ranges::count_if(row.cells, is_image_path) > 1;
-      });
-  const bool has_masks = list_of_pairs || std::ranges::any_of(shape.rivals, is_masks) ||
+  const bool has_masks = lists_masks(shape) || std::ranges::any_of(shape.rivals, is_masks) ||
                          (shape.evidence.extensions && !shape.rivals.empty() && is_masks(path));
   if (has_masks && !options.path_column && !options.label_column && !options.label_type) {
     fail(

@@ -114,8 +114,11 @@ bool holds_captions(const SheetColumn& column) {
   if (!title.empty() && is_among(kCaptionWords, title.back())) {
     return !holds_flags(column);
   }
+  const bool full_stops = std::ranges::all_of(cells, [](std::string_view cell) {
+    return cell.ends_with('.') && tokens_of(cell).size() + 1 >= kWordsInASentence;
+  });
   // The first rows of a table that is sorted by class have few names, however long those are.
-  return words >= kWordsInASentence * cells.size() && 2 * plain_words >= words &&
+  return (full_stops || words >= kWordsInASentence * cells.size()) && 2 * plain_words >= words &&
          2 * count_different(cells) > cells.size();
 }
 

@@ -1,6 +1,7 @@
 #include "sources/layouts/tables/table_shape.hpp"
 
 #include <deque>
+#include <ranges>
 #include <set>
 #include <unordered_map>
 
@@ -20,6 +21,7 @@ constexpr std::size_t kSampleBytes = 32768;
 /// Of a wider table, only so many columns at each end are tried as the path.
 constexpr std::size_t kMaxTriedColumns = 24;
 constexpr std::size_t kMaxPathBytes = 4096;
+constexpr const char* kFileName = "file_name";
 constexpr std::string_view kDigits = "0123456789";
 
 std::string_view stem_of(std::string_view cell) {
@@ -336,7 +338,41 @@ TableShape shape_of(const FirstRows& sample, const NameProbe& probe,
   return shape;
 }
 
+/// Hugging Face reads "file_name". Another column may name the same images in other ways.
+bool has_only_echoes(const TableShape& shape) {
+  const auto own = std::ranges::find(shape.headings, kFileName);
+  if (shape.file.stem() != "metadata" || own == shape.headings.end() || !shape.path) {
+    return false;
+  }
+  std::vector<std::size_t> columns = shape.rivals;
+  columns.push_back(*shape.path);
+  return std::ranges::all_of(columns, [&](std::size_t column) {
+    const auto same = [&](const Row& row) {
+      return stem_of(row.cell(column)) ==
+             stem_of(row.cell(static_cast<std::size_t>(own - shape.headings.begin())));
+    };
+    return column < shape.headings.size() && path_heading_rank(shape.headings[column]) > 0 &&
+           std::ranges::all_of(shape.rows, same);
+  });
+}
+
 }  // namespace
+
+bool lists_masks(const TableShape& shape) {
+  return !shape.has_header && std::ranges::any_of(shape.rows, [](const Row& row) {
+    std::set<std::pair<Path, std::string>> kinds;
+    std::size_t paths = 0;
+    bool says_mask = false;
+    for (const std::string& cell : row.cells | std::views::filter(is_image_path)) {
+      const Path path = plain_path(cell);
+      kinds.emplace(path.parent_path(), extension_of(path));
+      says_mask = says_mask || mentions_labels(stem_of(cell));
+      ++paths;
+    }
+    // Files of one folder and type, with values beside them, are views such as several cameras'.
+    return paths > 1 && (paths == row.width() || kinds.size() > 1 || says_mask);
+  });
+}
 
 std::vector<TableShape> examine_tables(const Request& request, std::span<const Path> files) {
   NameProbe probe;
@@ -366,6 +402,10 @@ std::vector<TableShape> examine_tables(const Request& request, std::span<const P
     TableShape& shape =
         shapes.emplace_back(shape_of(samples[i], probe, request.options.path_column));
     shape.file = files[i];
+    if (!shape.rivals.empty() && has_only_echoes(shape)) {
+      shape = shape_of(samples[i], probe, kFileName);
+      shape.file = files[i];
+    }
     shape.has_namesake = probe.find(files[i].stem().native()).has_value();
   }
   return shapes;

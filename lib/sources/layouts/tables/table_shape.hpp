@@ -42,6 +42,9 @@ struct TableShape {
   bool has_namesake = false;
 };
 
+/// Whether a column is the mask's path in a list without a header, which only gives a split.
+bool lists_masks(const TableShape& shape);
+
 /// Reads the start of each file, and goes through the images' names once for all of them.
 std::vector<TableShape> examine_tables(const Request& request, std::span<const Path> files);
 

@@ -83,13 +83,6 @@ bool has_more_than_paths(const TableShape& shape) {
   return false;
 }
 
-/// Whether a column is the mask's path in a list without a header, which only gives a split.
-bool lists_masks(const TableShape& shape) {
-  return !shape.has_header && std::ranges::any_of(shape.rows, [](const Row& row) {
-    return std::ranges::count_if(row.cells, is_image_path) > 1;
-  });
-}
-
 /// Whether the table has rows for much of the folder in which its first image lies.
 bool covers_its_folder(const TableShape& shape) {
   return shape.evidence.folder == nullptr || !shape.is_whole ||
