@@ -29,7 +29,7 @@ def test_the_second_cause_is_named_and_unlikelier_readings_get_one_command(sourc
     message = refusal(driving_log(source), cache)
     assert 'any of the columns "4", "5" could be the label' in message
     paths = [command.split("--path-column ")[1][0] for command in commands(message)]
-    assert sorted(map(paths.count, "123")) == [1, 1, 4]
+    assert sorted(map(paths.count, "123")) == [1, 1, 3]
 
 
 def test_a_set_of_masks_in_colours_gets_the_option_for_those(source, cache):

@@ -215,5 +215,5 @@ def test_pictures_of_the_labels_are_left_out(source, cache, folder):
     files = {"JPEGImages/a.png": None, f"{folder}/a.png": None}
     write(source, files | {"annotations.json": labels("JPEGImages/a.png")})
     report, samples = compiled(source, cache)
-    assert lefts(samples) == {"JPEGImages/a.png": 10}
+    assert lefts(samples) == {"JPEGImages/a.png": [10]}
     assert f"{folder}/a.png" in notices(report)

@@ -372,7 +372,14 @@ def test_short_sentences_are_captions(source, cache):
     assert values(data, "notes") == cells
 
 
-def test_hugging_faces_file_name_counts_beside_an_older_name(source, cache):
-    cells = [f"{name}.jpg,{label}" for name, label in zip(NAMES, "0101", strict=True)]
-    _, data = compiled(table(source, "file_name,filename,label", cells, "metadata.csv"), cache)
-    assert (list(data), values(data)) == ([f"images/{n}.png" for n in NAMES], [0, 1, 0, 1])
+def test_of_two_like_headings_the_path_is_the_one_that_is_spelt_so(source, cache):
+    cells = [f"{name}.png,{label}" for name, label in zip("dcba", "0011", strict=True)]
+    table(source, "file_name,filename,label", cells)
+    assert [values(data) for data in follow(source, cache)] == [[1, 1, 0, 0], [0, 0, 1, 1]]
+
+
+def test_four_numbers_without_headings_may_be_values(source, cache):
+    rows = [f"{name}.png,-0.{n}5,0.5,{n},2.{n}" for n, name in enumerate(NAMES)]
+    write(source, {f"{name}.png": None for name in NAMES} | {"log.csv": "\n".join(rows)})
+    assert "If the numbers are no boxes" in refusal(source, cache)
+    assert values(follow(source, cache)[-1]) == pytest.approx([-0.05, -0.15, -0.25, -0.35])

@@ -120,6 +120,12 @@ void check_no_unit(Cells cells) {
   }
 }
 
+bool is_plural(std::string_view heading) {
+  const std::vector<std::string> words = words_of(heading);
+  return !words.empty() && words.back().ends_with('s') && !words.back().ends_with("ss") &&
+         !words.back().ends_with("is") && words.back() != "species";
+}
+
 /// For a column of numbers, some of which have a point or a comma.
 CellType type_of_numbers(const SheetColumn& column, Cells cells, bool plural) {
   const auto is_grouped = [&](auto cell) { return could_be_grouped(cell, column.delimiter); };
@@ -160,10 +166,7 @@ CellType find_cell_type(const SheetColumn& column, Cells cells, const SourceOpti
   if (options.label_separator) {
     return {LabelType::multi, *options.label_separator, numeric};
   }
-  const std::vector<std::string> words = words_of(column.heading);
-  const bool plural = !words.empty() && words.back().ends_with('s') &&
-                      !words.back().ends_with("ss") && !words.back().ends_with("is") &&
-                      words.back() != "species";
+  const bool plural = is_plural(column.heading);
   // A few words among fractions are slips, which the rows report.
   if (!options.label_type && (numeric || (2 * numbers >= given.size() &&
                                           std::ranges::any_of(given, is_plainly_a_fraction)))) {

@@ -305,9 +305,11 @@ class RoleChooser {
               "in {}, any of the columns {} could be the label", sheet_->names(), quote_all(names));
   }
 
-  /// With one row for each image, the table may give classes as well.
+  /// With one row for each image, the table may give classes as well, and numbers without headings
+  /// may be other values.
   [[noreturn]] void refuse_for(const Regions& regions, const Columns& rest) const {
     std::vector<Remedy> remedies;
+    const Columns own(regions.columns.begin(), regions.columns.end());
     const Columns others = where(rest, [&](std::size_t i) { return !regions.columns.contains(i); });
     if (const Columns headed = best_headed(others);
         !headed.empty() && repeated_rows(*sheet_).empty()) {
@@ -315,6 +317,13 @@ class RoleChooser {
       std::erase(remedies, without_labels());
       for (Remedy& remedy : remedies) {
         remedy.purpose += ", for the whole image";
+      }
+    }
+    if (!column(0).has_header && repeated_rows(*sheet_).empty() && all_hold(own, holds_numbers)) {
+      remedies = label_choices(*sheet_, own, *options_);
+      std::erase(remedies, without_labels());
+      for (Remedy& remedy : remedies) {
+        remedy.purpose = "If the numbers are no boxes, and" + remedy.purpose.substr(2);
       }
     }
     refuse_regions(*sheet_, regions.kind, remedies);

@@ -21,7 +21,6 @@ constexpr std::size_t kSampleBytes = 32768;
 /// Of a wider table, only so many columns at each end are tried as the path.
 constexpr std::size_t kMaxTriedColumns = 24;
 constexpr std::size_t kMaxPathBytes = 4096;
-constexpr const char* kFileName = "file_name";
 constexpr std::string_view kDigits = "0123456789";
 
 std::string_view stem_of(std::string_view cell) {
@@ -287,6 +286,18 @@ bool is_rival(const Attempt& other, const Attempt& best) {
   return std::ranges::any_of(std::span(best.reading->rows).subspan(best.first), differ);
 }
 
+/// Leaves those with this very heading, or else with one like it, or else with this number.
+void keep_wanted(std::vector<Attempt>& attempts, const std::string& wanted) {
+  const auto fit = [&](const Attempt& one) {
+    return std::tuple(one.title() == wanted, heading(one.title()) == heading(wanted));
+  };
+  const auto best =
+      attempts.empty() ? std::tuple(false, false) : fit(std::ranges::max(attempts, {}, fit));
+  std::erase_if(attempts, [&](const Attempt& one) {
+    return std::get<1>(best) ? fit(one) != best : std::to_string(one.column + 1) != wanted;
+  });
+}
+
 TableShape shape_of(const FirstRows& sample, const NameProbe& probe,
                     const std::optional<std::string>& wanted) {
   std::vector<Attempt> attempts;
@@ -295,14 +306,8 @@ TableShape shape_of(const FirstRows& sample, const NameProbe& probe,
       attempts.emplace_back(reading, column, probe, wanted);
     }
   }
-  const auto is_named = [&](const Attempt& one) {
-    return heading(one.title()) == heading(*wanted);
-  };
   if (wanted) {
-    const bool by_name = std::ranges::any_of(attempts, is_named);
-    std::erase_if(attempts, [&](const Attempt& one) {
-      return by_name ? !is_named(one) : std::to_string(one.column + 1) != *wanted;
-    });
+    keep_wanted(attempts, *wanted);
   }
   TableShape shape;
   shape.is_blank = sample.is_blank;
@@ -336,24 +341,6 @@ TableShape shape_of(const FirstRows& sample, const NameProbe& probe,
     spread_list(shape);
   }
   return shape;
-}
-
-/// Hugging Face reads "file_name". Another column may name the same images in other ways.
-bool has_only_echoes(const TableShape& shape) {
-  const auto own = std::ranges::find(shape.headings, kFileName);
-  if (shape.file.stem() != "metadata" || own == shape.headings.end() || !shape.path) {
-    return false;
-  }
-  std::vector<std::size_t> columns = shape.rivals;
-  columns.push_back(*shape.path);
-  return std::ranges::all_of(columns, [&](std::size_t column) {
-    const auto same = [&](const Row& row) {
-      return stem_of(row.cell(column)) ==
-             stem_of(row.cell(static_cast<std::size_t>(own - shape.headings.begin())));
-    };
-    return column < shape.headings.size() && path_heading_rank(shape.headings[column]) > 0 &&
-           std::ranges::all_of(shape.rows, same);
-  });
 }
 
 }  // namespace
@@ -402,10 +389,6 @@ std::vector<TableShape> examine_tables(const Request& request, std::span<const P
     TableShape& shape =
         shapes.emplace_back(shape_of(samples[i], probe, request.options.path_column));
     shape.file = files[i];
-    if (!shape.rivals.empty() && has_only_echoes(shape)) {
-      shape = shape_of(samples[i], probe, kFileName);
-      shape.file = files[i];
-    }
     shape.has_namesake = probe.find(files[i].stem().native()).has_value();
   }
   return shapes;

@@ -81,8 +81,8 @@ int split_rank(const SheetColumn& column) {
   const auto usual = static_cast<std::size_t>(std::ranges::count_if(
       cells, [](auto cell) { return usual_split(std::string(cell)).has_value(); }));
   const auto is_split = [](std::string_view cell) {
-    const std::string name(cell);
-    return any_split(name) || split_in_name(name) || meant_split(name);
+    const std::string text(cell);
+    return any_split(text) || split_in_name(text) || meant_split(text);
   };
   if (is_among(kVagueHeadings, name)) {
     return std::ranges::any_of(cells, is_split) ? 2 : 0;
