@@ -8,6 +8,7 @@
 #include <condition_variable>
 #include <csignal>
 #include <deque>
+#include <latch>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -322,12 +323,16 @@ std::thread start_thread(const char* name, std::function<void()> body) {
   std::error_code failure = std::make_error_code(std::errc::not_enough_memory);
   try {
     if (room != MAP_FAILED) {
-      thread = std::thread([name, room, body = std::move(body)] {
+      const auto allocated = std::make_shared<std::latch>(1);
+      thread = std::thread([name, room, allocated, body = std::move(body)] {
         ::munmap(room, kStartingRoom);
         allocate_thread_data();
+        allocated->count_down();
         ::pthread_setname_np(::pthread_self(), name);
         body();
       });
+      // Otherwise the next thread's stack could take the room that this one has just freed.
+      allocated->wait();
     }
   } catch (const std::system_error& error) {
     failure = error.code();
