@@ -91,6 +91,15 @@ if(SKBUILD)
 endif()
 
 if(DLCACHE_DEVELOPER)
+  # Parsing these takes a fifth of a file's time. A compiler cache would not keep such a build.
+  if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+    foreach(target dlcache_runtime dlcache_compiler dlcache)
+      if(TARGET ${target})
+        target_precompile_headers(${target} PRIVATE
+          <algorithm> <chrono> <filesystem> <functional> <map> <memory> <span> <fmt/format.h>)
+      endif()
+    endforeach()
+  endif()
   enable_testing()
   add_subdirectory(tests)
   if(DLCACHE_COMPILER)
