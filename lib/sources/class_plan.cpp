@@ -99,10 +99,10 @@ bool hold_only(const Folders& folders, const Test& test) {
 /// As in `cat/train` and `cat/test`.
 bool hold_splits(const Folders& folders) {
   const auto is_split = [](const std::string& name) { return any_split(name).has_value(); };
-  const auto has_word = [](const Folder* folder) {
+  const auto mentions_a_split = [](const Folder* folder) {
     return split_in_name(folder->name).has_value();
   };
-  return std::ranges::none_of(folders, has_word) && hold_only(folders, is_split);
+  return std::ranges::none_of(folders, mentions_a_split) && hold_only(folders, is_split);
 }
 
 class Planner {

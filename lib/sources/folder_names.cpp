@@ -39,6 +39,11 @@ std::vector<std::string> words_of(std::string_view name) {
   return words;
 }
 
+bool has_word(std::string_view name, std::span<const char* const> words) {
+  return std::ranges::any_of(words_of(name),
+                             [&](const std::string& word) { return is_among(words, word); });
+}
+
 bool names_an_image_folder(std::string_view name) {
   return is_among(kImageFolders, lower_case(std::string(name)));
 }
@@ -51,14 +56,8 @@ bool names_a_label_folder(std::string_view name) {
           (is_among(kLabelWords, words[0]) || is_among(kTableFolders, words[0])));
 }
 
-bool mentions_labels(std::string_view name) {
-  return std::ranges::any_of(words_of(name),
-                             [](const std::string& word) { return is_among(kLabelWords, word); });
-}
+bool mentions_labels(std::string_view name) { return has_word(name, kLabelWords); }
 
-bool mentions_renderings(std::string_view name) {
-  return std::ranges::any_of(words_of(name),
-                             [](const std::string& word) { return is_among(kRenderings, word); });
-}
+bool mentions_renderings(std::string_view name) { return has_word(name, kRenderings); }
 
 }  // namespace dlcache

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -13,6 +14,9 @@ inline constexpr std::array kImageFolders = {"images", "image",   "imgs",
 
 /// The runs of letters in a name, in lower case. A capital after a small letter starts a new word.
 std::vector<std::string> words_of(std::string_view name);
+
+/// Whether one of the name's words is among these, which are in lower case.
+bool has_word(std::string_view name, std::span<const char* const> words);
 
 /// Such as "images", "img" or "JPEGImages".
 bool names_an_image_folder(std::string_view name);

@@ -25,11 +25,6 @@ constexpr std::size_t kMaxJudged = 6;
 constexpr std::size_t kMaxPairedFolders = 4;
 constexpr std::string_view kDigits = "0123456789";
 
-bool has_role(std::string_view name) {
-  const std::vector<std::string> words = words_of(name);
-  return std::ranges::find_first_of(words, kRoleWords) != words.end();
-}
-
 /// The image of this number among all in and below the folder.
 Path image_at(const Folder& folder, std::int64_t number) {
   if (number < std::ssize(folder.images)) {
@@ -99,7 +94,8 @@ std::optional<Leftover> compare_folders(const Folder& one, const Folder& other,
   }
   const bool one_labels = holds_labels(one);
   const bool other_labels = holds_labels(other);
-  if (one_labels == other_labels && !(has_role(one.name) && has_role(other.name)) &&
+  if (one_labels == other_labels &&
+      !(has_word(one.name, kRoleWords) && has_word(other.name, kRoleWords)) &&
       only_count(one.images) && !belong_together(pairs)) {
     return std::nullopt;
   }
@@ -176,7 +172,7 @@ std::optional<Leftover> compare_endings(const Folder& folder, const Folder& root
   for (const auto& [ending, others] :
        std::ranges::subrange(std::next(files.begin()), files.end())) {
     const bool is_flat = first.empty() && appearance_of(others) == Appearance::mask;
-    if (is_flat || has_role(ending) || mentions_labels(ending)) {
+    if (is_flat || has_word(ending, kRoleWords) || mentions_labels(ending)) {
       Leftover found{fmt::format("images such as {} and {} pair one to one", shown(images[0], root),
                                  shown(others[0], root)),
                      {}};

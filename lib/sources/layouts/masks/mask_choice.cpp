@@ -22,17 +22,12 @@ using Side = std::string MaskPair::*;
 constexpr Side kImage = &MaskPair::image;
 constexpr Side kMask = &MaskPair::mask;
 
-bool has_word(const PathForm& form, std::span<const char* const> words) {
-  return std::ranges::any_of(words_of(form.text()),
-                             [&](const std::string& word) { return is_among(words, word); });
-}
-
 bool is_variant(const PathForm& form) {
-  return has_word(form, kVariants) || form.name.suffix.ends_with("TrainIds");
+  return has_word(form.text(), kVariants) || form.name.suffix.ends_with("TrainIds");
 }
 
 bool holds_classes(const PathForm& form) {
-  return !is_variant(form) && has_word(form, std::array{"class", "ids"});
+  return !is_variant(form) && has_word(form.text(), std::array{"class", "ids"});
 }
 
 /// The numbers of each two pairings where a file on side `one` of the first is on side `other` of

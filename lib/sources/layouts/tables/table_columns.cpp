@@ -23,12 +23,6 @@ constexpr std::array kBookkeepingWords = {
 constexpr std::array kOriginWords = {"id",     "subject", "number", "source",
                                      "author", "site",    "index"};
 
-template <typename List>
-bool has_word(const SheetColumn& column, const List& list) {
-  return std::ranges::any_of(words_of(column.heading),
-                             [&](const std::string& word) { return is_among(list, word); });
-}
-
 std::size_t count_different(std::span<const std::string_view> cells) {
   return std::unordered_set(cells.begin(), cells.end()).size();
 }
@@ -36,13 +30,13 @@ std::size_t count_different(std::span<const std::string_view> cells) {
 }  // namespace
 
 bool is_bookkeeping(const SheetColumn& column) {
-  const bool is_id = has_word(column, std::array{"id"});
-  return has_word(column, kBookkeepingWords) ||
+  const bool is_id = has_word(column.heading, std::array{"id"});
+  return has_word(column.heading, kBookkeepingWords) ||
          (is_id && (path_heading_rank(column.heading) > 0 || never_repeats(column)));
 }
 
 bool is_record(const SheetColumn& column) {
-  return has_word(column, kBookkeepingWords) || has_word(column, kOriginWords);
+  return has_word(column.heading, kBookkeepingWords) || has_word(column.heading, kOriginWords);
 }
 
 bool never_repeats(const SheetColumn& column) {

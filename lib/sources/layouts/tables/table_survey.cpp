@@ -26,12 +26,6 @@ constexpr std::array kClassTableWords = {"classes", "categories", "names",   "co
                                          "map",     "labelmap",   "mapping", "colors"};
 constexpr std::array kOtherHeadings = {"pixelvalue", "r", "rgb", "color", "epoch", "step"};
 
-template <typename List>
-bool has_word(const Path& file, const List& list) {
-  return std::ranges::any_of(words_of(file.stem().native()),
-                             [&](const std::string& word) { return is_among(list, word); });
-}
-
 /// Appends the folder's files that have one of these extensions, unless they are too many.
 void add_files(const Folder& folder, std::span<const char* const> extensions,
                std::vector<Path>& files) {
@@ -62,8 +56,9 @@ std::vector<Path> candidates_in(const Folder& root) {
       }
     }
   }
-  std::erase_if(
-      files, [](const Path& file) { return is_submission(file) || has_word(file, kProseWords); });
+  std::erase_if(files, [](const Path& file) {
+    return is_submission(file) || has_word(file.stem().native(), kProseWords);
+  });
   return files;
 }
 
@@ -108,8 +103,8 @@ bool belongs_to_others(const TableShape& shape) {
   };
   const bool long_rows =
       !shape.has_header && !shape.rows.empty() && std::ranges::all_of(shape.rows, is_long);
-  return by_chance &&
-         (long_rows || has_word(shape.file, kClassTableWords) || has_heading(shape, is_other));
+  return by_chance && (long_rows || has_word(shape.file.stem().native(), kClassTableWords) ||
+                       has_heading(shape, is_other));
 }
 
 bool names_images(const TableShape& shape, const Folder& root, bool any_images) {
@@ -168,8 +163,9 @@ std::string split_of_table(const Path& file) {
   if (const auto split = split_of_file(file)) {
     return *split;
   }
-  return has_word(file, std::array{"trainval"}) ? "trainval"
-                                                : other_split_in_name(file.stem()).value_or("");
+  return has_word(file.stem().native(), std::array{"trainval"})
+             ? "trainval"
+             : other_split_in_name(file.stem()).value_or("");
 }
 
 std::vector<Path> patterns_around_ids(const TableShape& shape, const Folder& root) {
