@@ -48,7 +48,8 @@ demo: $(VENV)/demo.installed
 
 test: develop libtorch
 	ctest --test-dir $(NATIVE) --output-on-failure --no-tests=error
-	$(BIN)/pytest --numprocesses 2 --dist loadfile
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/python/test_process.py
+	$(BIN)/pytest tests/python/test_process.py
 	$(BIN)/pytest tests/integrations/ultralytics
 
 test-integrations: trainers
