@@ -27,9 +27,7 @@ double draw_log_gamma(double alpha, Random& random) {
 
 }  // namespace
 
-void check_side(std::int64_t side, std::string_view name) {
-  check_range(side, 1, kLongestSide, name);
-}
+void check_side(std::int64_t side, std::string_view name) { check_range(side, 1, kMaxSide, name); }
 
 void check_size(transforms::Size& size) {
   if (size.size() != 1 && size.size() != 2) {
@@ -49,8 +47,8 @@ void check_filter(transforms::Interpolation interpolation, bool antialias) {
 void check_padding(std::vector<std::int64_t>& padding) {
   const std::vector<std::int64_t> given = padding.empty() ? std::vector<std::int64_t>{0} : padding;
   if (given.size() == 3 || given.size() > 4 || std::ranges::min(given) < 0 ||
-      std::ranges::max(given) > kLongestSide) {
-    reject("padding must be 1, 2 or 4 numbers from 0 to {}", kLongestSide);
+      std::ranges::max(given) > kMaxSide) {
+    reject("padding must be 1, 2 or 4 numbers from 0 to {}", kMaxSide);
   }
   padding.resize(4);
   for (std::size_t side = 0; side < 4; ++side) {

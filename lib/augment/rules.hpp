@@ -18,7 +18,7 @@ namespace dlcache {
 template <typename T>
 struct Rules;
 
-inline constexpr std::int64_t kLongestSide = 65535;
+inline constexpr std::int64_t kMaxSide = 65535;
 
 void check_side(std::int64_t side, std::string_view name);
 

@@ -12,7 +12,7 @@
 namespace dlcache {
 namespace {
 
-constexpr std::int64_t kMostSamplesInOne = 64;
+constexpr std::int64_t kMaxSamplesInOne = 64;
 
 /// Runs the first `count` actions.
 void run_actions(std::span<const Action> actions, std::size_t count, Plan& plan, Random random,
@@ -222,8 +222,8 @@ void Setting::mix(std::int64_t more, std::optional<std::int64_t> num_classes) {
   }
   is_random = changes_labels = true;
   samples *= 1 + more;
-  if (samples > kMostSamplesInOne) {
-    reject("these transforms could put more than {} samples into one", kMostSamplesInOne);
+  if (samples > kMaxSamplesInOne) {
+    reject("these transforms could put more than {} samples into one", kMaxSamplesInOne);
   }
   if (num_classes && std::exchange(classes, num_classes).value_or(*num_classes) != *num_classes) {
     reject("an earlier transform has another num_classes");

@@ -11,8 +11,8 @@ namespace {
 
 /// In the order of View.
 constexpr std::array kNames = {"Windows", "RandomWindows", "Clips"};
-constexpr std::int64_t kLongestClip = 1 << 16;
-constexpr std::int64_t kMostSteps = std::int64_t{1} << 31;
+constexpr std::int64_t kMaxClipLength = 1 << 16;
+constexpr std::int64_t kMaxSteps = std::int64_t{1} << 31;
 
 /// JSON has no NaN, so that is "nan", as in a cache's nodata.
 void walk_fill(Members& members, views::Fill& fill) {
@@ -66,25 +66,25 @@ void check(views::Windows& view) {
   check_range(std::ssize(view.stride), 1, 2, "the count of numbers in stride");
   view.stride = {view.stride.front(), view.stride.back()};
   for (const std::int64_t stride : view.stride) {
-    check_range(stride, 1, kMostSteps, "stride");
+    check_range(stride, 1, kMaxSteps, "stride");
   }
 }
 
 void check(views::RandomWindows& view) {
   check_size(view.size);
-  check_range(view.count, 1, kMostBytes, "count");
+  check_range(view.count, 1, kMaxBytes, "count");
   check_range(view.overhang, 0, std::ranges::min(view.size) - 1, "overhang");
 }
 
 void check(views::Clips& view) {
-  check_range(view.length, 1, kLongestClip, "length");
-  check_range(view.stride, 1, kMostSteps, "stride");
-  check_range(std::ssize(view.dilation), 1, kLongestClip, "the count of dilations");
+  check_range(view.length, 1, kMaxClipLength, "length");
+  check_range(view.stride, 1, kMaxSteps, "stride");
+  check_range(std::ssize(view.dilation), 1, kMaxClipLength, "the count of dilations");
   for (const std::int64_t dilation : view.dilation) {
-    check_range(dilation, 1, kMostSteps, "a dilation");
+    check_range(dilation, 1, kMaxSteps, "a dilation");
   }
   check_between(view.reverse, 0, 1, "reverse");
-  check_range(view.drift, 0, kMostSteps, "drift");
+  check_range(view.drift, 0, kMaxSteps, "drift");
 }
 
 /// Reads one field of a view's samples as a loader without transforms would.

@@ -27,7 +27,7 @@ std::optional<std::size_t> checked_byte_size(DType dtype, std::span<const std::i
   for (const std::int64_t length : shape) {
     empty |= length == 0;
     if (length < 0 || __builtin_mul_overflow(bytes, std::max<std::int64_t>(length, 1), &bytes) ||
-        bytes > kMostBytes) {
+        bytes > kMaxBytes) {
       return std::nullopt;
     }
   }

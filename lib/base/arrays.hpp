@@ -12,10 +12,10 @@
 
 namespace dlcache {
 
-inline constexpr std::size_t kMostAxes = 8;
+inline constexpr std::size_t kMaxAxes = 8;
 
 /// No value or batch field is larger, so sums and products of checked sizes cannot overflow.
-inline constexpr std::int64_t kMostBytes = std::int64_t{1} << 48;
+inline constexpr std::int64_t kMaxBytes = std::int64_t{1} << 48;
 
 constexpr std::int64_t divide_up(std::int64_t count, std::int64_t step) {
   return (count + step - 1) / step;
@@ -25,7 +25,7 @@ constexpr std::int64_t round_up(std::int64_t count, std::int64_t step) {
   return divide_up(count, step) * step;
 }
 
-/// Nothing for a negative length or more than kMostBytes.
+/// Nothing for a negative length or more than kMaxBytes.
 std::optional<std::size_t> checked_byte_size(DType dtype, std::span<const std::int64_t> shape);
 
 /// The same, but throws Error instead.

@@ -17,10 +17,10 @@ namespace dlcache {
 
 using Json = nlohmann::json;
 
-inline constexpr int kMostJsonDepth = 64;
+inline constexpr int kMaxJsonDepth = 64;
 
 /// Throws std::invalid_argument, naming `what`, for bad syntax or nesting past `max_depth`.
-Json parse_json(std::string_view text, std::string_view what, int max_depth = kMostJsonDepth);
+Json parse_json(std::string_view text, std::string_view what, int max_depth = kMaxJsonDepth);
 
 /// Bytes that are not UTF-8 become U+FFFD.
 std::string dump_json(const Json& value, int indent = -1);

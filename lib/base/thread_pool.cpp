@@ -162,7 +162,7 @@ class Pool {
 
   /// Starts a reader if all are busy. Throws only if there is none, and none can be started.
   void provide_reader() {
-    if (busy_readers_ < threads_[kReader] || threads_[kReader] == kMostReaders) {
+    if (busy_readers_ < threads_[kReader] || threads_[kReader] == kMaxReaders) {
       return;
     }
     try {

@@ -13,7 +13,7 @@
 namespace dlcache {
 
 /// Enough to keep an NVMe drive or a network filesystem busy.
-inline constexpr int kMostReaders = 32;
+inline constexpr int kMaxReaders = 32;
 
 /// Work in stages: `prepare` runs once and returns a number of tasks. Then any reads run in
 /// parallel on the readers, and then the tasks on the workers. A job owns all that it uses, since
@@ -54,7 +54,7 @@ class Job {
 class JobQueue {
  public:
   /// At most this many threads serve the queue at once. With no workers, `wait` does their part.
-  explicit JobQueue(int workers, int readers = kMostReaders);
+  explicit JobQueue(int workers, int readers = kMaxReaders);
   JobQueue(const JobQueue&) = delete;
   JobQueue& operator=(const JobQueue&) = delete;
 

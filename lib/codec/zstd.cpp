@@ -16,7 +16,7 @@ namespace dlcache {
 namespace {
 
 /// A smaller block does not pay for its entropy table.
-constexpr std::size_t kLeastBlockBytes = 2048;
+constexpr std::size_t kMinBlockBytes = 2048;
 
 enum class Filter : std::uint8_t { none, gradient, byte_planes };
 
@@ -133,7 +133,7 @@ void encode_zstd(const ChunkLayout& layout, Bytes values, std::vector<std::byte>
   // its own entropy table, which is smaller and decodes faster.
   const bool two_planes = residuals && size_of(layout.dtype) == 2;
   const std::size_t plane = two_planes ? tile_of(layout).height * tile_of(layout).width : 0;
-  const std::size_t step = plane >= kLeastBlockBytes ? plane : values.size();
+  const std::size_t step = plane >= kMinBlockBytes ? plane : values.size();
   const std::size_t start = out.size();
   compress(context, values, step, out);
   if (two_planes) {

@@ -6,7 +6,7 @@ namespace dlcache {
 namespace {
 
 /// In one sample. It also keeps instance and ring numbers exact as floats.
-constexpr std::int64_t kMostPoints = std::int64_t{1} << 24U;
+constexpr std::int64_t kMaxPoints = std::int64_t{1} << 24U;
 
 static_assert(sizeof(Corners) == 4 * sizeof(float) && sizeof(Landmark) == 3 * sizeof(float));
 
@@ -29,8 +29,8 @@ LabelValue each(Field field, const Annotations& labels, Member member) {
 }
 
 void check_points(std::int64_t count) {
-  if (count > kMostPoints) {
-    fail("its labels have more than {} points", kMostPoints);
+  if (count > kMaxPoints) {
+    fail("its labels have more than {} points", kMaxPoints);
   }
 }
 

@@ -11,7 +11,7 @@ namespace {
 enum class PageKind : std::uint64_t { pixels, annotations, survey };
 
 /// More than one, since a place may be damaged; and few, since all of a dataset may be one image.
-constexpr std::size_t kMostPlaces = 4;
+constexpr std::size_t kMaxPlaces = 4;
 
 template <typename T>
 std::string_view text_of_values(std::span<const T> values) {
@@ -123,7 +123,7 @@ std::vector<Ledger::Slot> Ledger::look_up(Fingerprint LedgerEntry::* member,
   std::vector<Slot> found;
   for (auto slot = std::ranges::lower_bound(slots, value.low, {}, &Slot::key);
        value != Fingerprint() && slot != slots.end() && slot->key == value.low &&
-       found.size() < kMostPlaces;
+       found.size() < kMaxPlaces;
        ++slot) {
     if (pages_[slot->page].entries()[slot->row].*member == value) {
       found.push_back(*slot);

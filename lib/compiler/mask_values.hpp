@@ -31,27 +31,27 @@ class MaskValues {
     std::vector<int> values;
     for (std::size_t i = 0; i < seen_.size(); ++i) {
       if (seen_[i] != 0) {
-        values.push_back(static_cast<int>(i) + kLeast);
+        values.push_back(static_cast<int>(i) + kMin);
       }
     }
     return values;
   }
 
  private:
-  static constexpr int kLeast = INT16_MIN;
-  static constexpr int kMost = UINT16_MAX;
+  static constexpr int kMin = INT16_MIN;
+  static constexpr int kMax = UINT16_MAX;
 
   template <typename T>
   void mark(const cv::Mat& rows) {
-    std::uint8_t* zero = &seen_[-kLeast];
+    std::uint8_t* zero = &seen_[-kMin];
     for (const int value : std::span(rows.ptr<T>(), rows.total())) {
-      if (value >= kLeast && value <= kMost) {
+      if (value >= kMin && value <= kMax) {
         zero[value] = 1;
       }
     }
   }
 
-  std::vector<std::uint8_t> seen_ = std::vector<std::uint8_t>(kMost - kLeast + 1);
+  std::vector<std::uint8_t> seen_ = std::vector<std::uint8_t>(kMax - kMin + 1);
 };
 
 }  // namespace dlcache

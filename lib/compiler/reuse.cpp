@@ -10,7 +10,7 @@
 namespace dlcache {
 namespace {
 
-constexpr std::size_t kMostOpenFiles = 16;
+constexpr std::size_t kMaxOpenFiles = 16;
 
 struct PackedFacts {
   std::array<int, 2> size;
@@ -126,7 +126,7 @@ std::shared_ptr<const Reuse::OpenFile> Reuse::open(const KnownFile& file,
     }
   }
   open_.push_front(opened);
-  open_.resize(std::min(open_.size(), kMostOpenFiles));
+  open_.resize(std::min(open_.size(), kMaxOpenFiles));
   return opened;
 }
 

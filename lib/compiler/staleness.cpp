@@ -12,7 +12,7 @@
 namespace dlcache {
 namespace {
 
-constexpr std::size_t kMostListed = 1000;
+constexpr std::size_t kMaxListed = 1000;
 
 /// Compares raw chunks with the same parts of a value that was cut up differently.
 bool same_elements(const Grid& grid, std::span<const Chunk> chunks, const StoredValue& stored) {
@@ -174,7 +174,7 @@ class Comparison {
 
   void note(StaleSample sample) {
     ++result_.counts.at(static_cast<std::size_t>(sample.drift));
-    if (result_.samples.size() < kMostListed) {
+    if (result_.samples.size() < kMaxListed) {
       result_.samples.push_back(std::move(sample));
     }
   }

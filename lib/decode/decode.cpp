@@ -64,9 +64,9 @@ std::string read_signature(const File& file) {
 }
 
 std::string read_image_file(const File& file) {
-  constexpr std::uint64_t kLargestFile = std::uint64_t{2} << 30U;
+  constexpr std::uint64_t kMaxFileBytes = std::uint64_t{2} << 30U;
   const std::string start = read_signature(file);
-  return find_format(bytes_of(start)) != nullptr ? file.read_all(kLargestFile) : start;
+  return find_format(bytes_of(start)) != nullptr ? file.read_all(kMaxFileBytes) : start;
 }
 
 DecodedImage decode_image(Bytes file, const OnHeader& on_header) {

@@ -11,9 +11,9 @@
 namespace dlcache {
 
 /// The usual limit of an image that is held whole: 268 megapixels.
-inline constexpr std::int64_t kMostPixels = std::int64_t{16384} * 16384;
+inline constexpr std::int64_t kMaxPixels = std::int64_t{16384} * 16384;
 /// Of a TIFF that is read in pieces.
-inline constexpr std::int64_t kMostScenePixels = std::int64_t{1} << 36U;
+inline constexpr std::int64_t kMaxScenePixels = std::int64_t{1} << 36U;
 
 struct ImageHeader {
   /// In the file's own frame.

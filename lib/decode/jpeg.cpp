@@ -9,11 +9,11 @@ namespace dlcache {
 namespace {
 
 /// Encoders write about ten. Each costs a pass over the image, however few bytes it has.
-constexpr int kMostScans = 500;
+constexpr int kMaxScans = 500;
 
 void check_scans(j_common_ptr common) {
-  if (reinterpret_cast<j_decompress_ptr>(common)->input_scan_number > kMostScans) {
-    fail("the JPEG has more than {} scans", kMostScans);
+  if (reinterpret_cast<j_decompress_ptr>(common)->input_scan_number > kMaxScans) {
+    fail("the JPEG has more than {} scans", kMaxScans);
   }
 }
 

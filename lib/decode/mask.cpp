@@ -116,7 +116,7 @@ MaskPixels open_pixels(const Path& path, const std::function<void(cv::Size)>& ch
                         : open_picture(bytes_of(read_image_file(file)), on_header, as_colors);
   if (exact && !mask.loss.empty()) {
     const int rows = std::min(mask.size.height, kMaxJudgedRows);
-    const bool fits = std::int64_t{mask.size.width} * rows <= kMostPixels;
+    const bool fits = std::int64_t{mask.size.width} * rows <= kMaxPixels;
     fail_with(fits ? thresholding(mask.read({0, rows})) : std::vector<Remedy>(), "{}", mask.loss);
   }
   return mask;
@@ -135,8 +135,8 @@ MaskPixels open_alone(const Path& path, bool as_colors) {
     }
   };
   MaskPixels mask =
-      open_pixels(path, [&](cv::Size size) { check(size, kMostPixels); }, as_colors, true);
-  check(mask.size, kMostScenePixels);
+      open_pixels(path, [&](cv::Size size) { check(size, kMaxPixels); }, as_colors, true);
+  check(mask.size, kMaxScenePixels);
   return mask;
 }
 

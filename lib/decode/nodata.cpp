@@ -23,9 +23,9 @@ std::optional<double> as_sample(double value, int depth) {
   }
   if (depth == CV_32F) {
     // The lowest float is a common choice, and is often written with a few digits, rounded up.
-    constexpr double kMost = FLT_MAX;
-    return std::abs(value) <= kMost * (1 + 1e-5)
-               ? std::optional<double>(static_cast<float>(std::clamp(value, -kMost, kMost)))
+    constexpr double kMax = FLT_MAX;
+    return std::abs(value) <= kMax * (1 + 1e-5)
+               ? std::optional<double>(static_cast<float>(std::clamp(value, -kMax, kMax)))
                : std::nullopt;
   }
   cv::Mat sample(1, 1, depth, cv::Scalar(value));

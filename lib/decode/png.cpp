@@ -12,7 +12,7 @@
 namespace dlcache {
 namespace {
 
-constexpr int kLongestSide = 1 << 20U;
+constexpr int kMaxSide = 1 << 20U;
 
 class Reader {
  public:
@@ -72,9 +72,9 @@ DecodedImage decode(Bytes file, const OnHeader& on_header, bool indices) {
   png_read_info(png, reader.info);
   const cv::Size size(static_cast<int>(png_get_image_width(png, reader.info)),
                       static_cast<int>(png_get_image_height(png, reader.info)));
-  if (std::max(size.width, size.height) > kLongestSide) {
+  if (std::max(size.width, size.height) > kMaxSide) {
     fail("it declares {}x{} pixels, above a PNG's limit of {} along a side", size.width,
-         size.height, kLongestSide);
+         size.height, kMaxSide);
   }
   indices ? png_set_packing(png) : png_set_expand(png);
   png_set_swap(png);

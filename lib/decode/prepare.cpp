@@ -12,15 +12,15 @@
 namespace dlcache {
 namespace {
 
-/// How far kMostPixels may be raised. OpenCV counts a plane's pixels in an int.
-inline constexpr std::int64_t kMostHeldPixels = std::int64_t{1} << 30U;
+/// How far kMaxPixels may be raised. OpenCV counts a plane's pixels in an int.
+inline constexpr std::int64_t kMaxHeldPixels = std::int64_t{1} << 30U;
 /// A larger TIFF is a scene.
-constexpr std::size_t kLargestHeldBytes = std::size_t{128} << 20U;
+constexpr std::size_t kMaxWholeImageBytes = std::size_t{128} << 20U;
 constexpr std::size_t kSampleBytes = std::size_t{16} << 20U;
-constexpr std::size_t kLargestResizedBytes = std::size_t{4} << 30U;
-constexpr int kLargestUntiledSide = 1024;
+constexpr std::size_t kMaxResizedBytes = std::size_t{4} << 30U;
+constexpr int kMaxUntiledSide = 1024;
 /// Even a file of nothing but holes lists its tiles, which takes more than this.
-constexpr std::uint64_t kMostPixelsInAByte = 65536;
+constexpr std::uint64_t kMaxPixelsInAByte = 65536;
 
 using Depth = std::pair<DType, int>;
 constexpr std::array kDepths = {
@@ -33,7 +33,7 @@ std::size_t area_of(cv::Size size) {
 }
 
 std::int64_t held_limit(const PixelOptions& options) {
-  return std::min(options.max_pixels.value_or(kMostPixels), kMostHeldPixels);
+  return std::min(options.max_pixels.value_or(kMaxPixels), kMaxHeldPixels);
 }
 
 /// `ceiling` is how far the limit can be raised.
@@ -48,9 +48,9 @@ void check_pixels(cv::Size size, std::int64_t limit, std::int64_t ceiling) {
 
 void check_scene(cv::Size size, std::uint64_t file_bytes, const PixelOptions& options) {
   if (options.max_pixels) {
-    check_pixels(size, *options.max_pixels, kMostScenePixels);
-  } else if (area_of(size) / kMostPixelsInAByte > file_bytes) {
-    check_pixels(size, kMostPixels, kMostScenePixels);
+    check_pixels(size, *options.max_pixels, kMaxScenePixels);
+  } else if (area_of(size) / kMaxPixelsInAByte > file_bytes) {
+    check_pixels(size, kMaxPixels, kMaxScenePixels);
   }
 }
 
@@ -79,7 +79,7 @@ cv::Size stored_size(cv::Size upright, const PixelOptions& options) {
 /// The stored size in the file's own frame.
 cv::Size target_size(const ImageHeader& header, const PixelOptions& options) {
   const cv::Size size = stored_size(header.upright_size(), options);
-  if (const std::int64_t limit = std::max(kMostPixels, held_limit(options));
+  if (const std::int64_t limit = std::max(kMaxPixels, held_limit(options));
       std::cmp_greater(area_of(size), limit)) {
     fail("it would be stored as {}x{} pixels, above the limit of {}", size.width, size.height,
          limit);
@@ -134,7 +134,7 @@ PreparedImage prepare_tiff(const Path& path, File file, const PixelOptions& opti
       static_cast<std::size_t>(tiff.channels()) * size_of(dtype_of_depth(tiff.depth()));
   const std::size_t bytes = area_of(size) * pixel;
   const bool unwieldy = tiff.channels() > CV_CN_MAX;
-  if (!resized && header.orientation == 1 && (bytes > kLargestHeldBytes || unwieldy)) {
+  if (!resized && header.orientation == 1 && (bytes > kMaxWholeImageBytes || unwieldy)) {
     check_scene(size, file_bytes, options);
     const std::size_t row_bytes = pixel * static_cast<std::size_t>(size.width);
     const std::int64_t count = std::clamp<std::int64_t>(
@@ -147,12 +147,12 @@ PreparedImage prepare_tiff(const Path& path, File file, const PixelOptions& opti
     check_tiff_drawing(path, tiff, sample, options, reserve);
     return {sample, size, tiff.channels(), rows, size, 1, tiff.nodata(), true};
   }
-  check_pixels(size, held_limit(options), kMostHeldPixels);
-  if (bytes > kLargestResizedBytes || unwieldy) {
+  check_pixels(size, held_limit(options), kMaxHeldPixels);
+  if (bytes > kMaxResizedBytes || unwieldy) {
     fail(
         "it is {}x{} with {} band(s), but an image that is resized or turned may have at most {} "
         "bands and {}. Compile it as it is, or shrink it first",
-        size.width, size.height, tiff.channels(), CV_CN_MAX, human_bytes(kLargestResizedBytes));
+        size.width, size.height, tiff.channels(), CV_CN_MAX, human_bytes(kMaxResizedBytes));
   }
   const cv::Size target = target_size(header, options);
   reserve(2 * (bytes + (resized ? bytes + (area_of(target) * pixel) : 0)));
@@ -161,7 +161,7 @@ PreparedImage prepare_tiff(const Path& path, File file, const PixelOptions& opti
   pixels = resize_bands(pixels, size, target, options.interpolation, tiff.nodata());
   PreparedImage image =
       whole_image(turn_upright(pixels, header.orientation), header, tiff.nodata());
-  image.wants_tiles = std::min(target.width, target.height) > kLargestUntiledSide;
+  image.wants_tiles = std::min(target.width, target.height) > kMaxUntiledSide;
   return image;
 }
 
@@ -184,7 +184,7 @@ PreparedImage prepare_picture(const File& file, const PixelOptions& options,
                               const Reserve& reserve) {
   DecodedImage image =
       decode_image(bytes_of(read_image_file(file)), [&](const ImageHeader& header) {
-        check_pixels(header.size, held_limit(options), kMostHeldPixels);
+        check_pixels(header.size, held_limit(options), kMaxHeldPixels);
         const cv::Size target = target_size(header, options);
         const int type = options.dtype == DType::float32 ? CV_32FC4 : header.type;
         const std::size_t pixel = std::max<std::size_t>(CV_ELEM_SIZE(type), 3);

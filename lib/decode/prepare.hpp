@@ -47,7 +47,7 @@ struct PixelOptions {
   std::vector<int> bands;
   /// Replaces each file's own.
   std::optional<double> nodata;
-  /// Of any file. Unset, it is kMostPixels, except for a scene.
+  /// Of any file. Unset, it is kMaxPixels, except for a scene.
   std::optional<std::int64_t> max_pixels;
   /// What shows through transparent pixels. Unset, alpha is dropped.
   std::optional<Background> background;
@@ -70,7 +70,7 @@ struct PreparedImage {
   /// It is a large TIFF, which is likely to be read in windows.
   bool wants_tiles = false;
   /// The most pixels of its mask that may be held whole.
-  std::int64_t held_limit = kMostPixels;
+  std::int64_t held_limit = kMaxPixels;
 
   [[nodiscard]] bool is_scene() const { return rows.size() < size.height; }
 };

@@ -26,7 +26,7 @@ TiffFile::TiffFile(const File& file, Bytes mapped)
   if (!options) {
     throw std::bad_alloc();
   }
-  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kLargestTiffBlock);
+  TIFFOpenOptionsSetMaxSingleMemAlloc(options.get(), kMaxTiffBlock);
   TIFFOpenOptionsSetErrorHandlerExtR(options.get(), on_error, this);
   TIFFOpenOptionsSetWarningHandlerExtR(options.get(), on_warning, this);
   tiff_.reset(TIFFClientOpenExt(

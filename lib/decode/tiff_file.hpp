@@ -14,7 +14,7 @@
 namespace dlcache {
 
 /// No tile, strip or tag may take more.
-inline constexpr std::int64_t kLargestTiffBlock = std::int64_t{1} << 30U;
+inline constexpr std::int64_t kMaxTiffBlock = std::int64_t{1} << 30U;
 
 class TiffFile {
  public:

@@ -11,9 +11,9 @@
 namespace dlcache {
 namespace {
 
-constexpr std::uint64_t kLongestSide = std::uint64_t{1} << 20U;
+constexpr std::uint64_t kMaxSide = std::uint64_t{1} << 20U;
 /// A band of 256 rows then fits in 2 GiB.
-constexpr std::uint64_t kLongestRowBytes = std::uint64_t{8} << 20U;
+constexpr std::uint64_t kMaxRowBytes = std::uint64_t{8} << 20U;
 
 constexpr std::uint32_t kNodataTag = 42113;
 /// GeoTIFF's pixel scale, tie points, transformation and keys.
@@ -39,7 +39,7 @@ int depth_of(int format, int bits) {
 
 /// Overviews, thumbnails and GDAL's validity masks are no loss. Another image would be.
 void check_pages(const File& file, const TiffFile& first, cv::Size size) {
-  constexpr int kMostPages = 64;
+  constexpr int kMaxPages = 64;
   const auto kind_of = [](const TiffFile& page) {
     return page.number<std::uint32_t>(TIFFTAG_SUBFILETYPE, 0);
   };
@@ -51,7 +51,7 @@ void check_pages(const File& file, const TiffFile& first, cv::Size size) {
     return;
   }
   const TiffFile page(file);
-  for (int i = 0; i < kMostPages && TIFFReadDirectory(page.get()) != 0; ++i) {
+  for (int i = 0; i < kMaxPages && TIFFReadDirectory(page.get()) != 0; ++i) {
     const std::uint64_t width = page.number<std::uint32_t>(TIFFTAG_IMAGEWIDTH, 0);
     const std::uint64_t height = page.number<std::uint32_t>(TIFFTAG_IMAGELENGTH, 0);
     if ((kind_of(page) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0 &&
@@ -136,10 +136,10 @@ TiffHeader read_tiff_header(const File& file, const TiffFile& tiff) {
   TiffHeader header;
   const std::uint64_t width = tiff.number<std::uint32_t>(TIFFTAG_IMAGEWIDTH, 0);
   const std::uint64_t height = tiff.number<std::uint32_t>(TIFFTAG_IMAGELENGTH, 0);
-  if (width * height == 0 || std::max(width, height) > kLongestSide ||
-      std::cmp_greater(width * height, kMostScenePixels)) {
+  if (width * height == 0 || std::max(width, height) > kMaxSide ||
+      std::cmp_greater(width * height, kMaxScenePixels)) {
     fail("it declares {}x{} pixels, and a TIFF needs from 1 to {}, and at most {} along a side",
-         width, height, kMostScenePixels, kLongestSide);
+         width, height, kMaxScenePixels, kMaxSide);
   }
   if (tiff.number<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) != 1) {
     fail("it is a volume. Save its slices as bands, or each in its own file");
@@ -153,9 +153,9 @@ TiffHeader read_tiff_header(const File& file, const TiffFile& tiff) {
   header.depth = depth_of(header.format, header.bits);
   if (const std::uint64_t row =
           width * static_cast<std::uint64_t>(header.bands * CV_ELEM_SIZE1(header.depth));
-      row > kLongestRowBytes) {
+      row > kMaxRowBytes) {
     fail("one of its rows takes {}, above the limit of {}", human_bytes(row),
-         human_bytes(kLongestRowBytes));
+         human_bytes(kMaxRowBytes));
   }
   check_pages(file, tiff, header.size);
   read_alpha(tiff, header);

@@ -12,8 +12,8 @@ namespace dlcache {
 namespace {
 
 /// Whole strips decode about twice as fast as their rows do.
-constexpr std::int64_t kLargestWholeStrip = std::int64_t{16} << 20U;
-constexpr std::int64_t kLargestRowOfBlocks = std::int64_t{4} << 30U;
+constexpr std::int64_t kMaxWholeStrip = std::int64_t{16} << 20U;
+constexpr std::int64_t kMaxRowOfBlocks = std::int64_t{4} << 30U;
 constexpr std::int64_t kDecoderBytes = std::int64_t{128} << 10U;
 
 /// Has libjpeg undo the chroma subsampling.
@@ -25,7 +25,7 @@ void ask_for_rgb(const TiffFile& tiff) {
 }
 
 void check_held(std::int64_t width, std::int64_t height, std::int64_t pixel_bytes,
-                std::int64_t limit = kLargestTiffBlock) {
+                std::int64_t limit = kMaxTiffBlock) {
   if (width < 1 || height < 1 || width > limit / height / pixel_bytes) {
     fail("it takes over {} to decode {}x{} of its pixels at once. Save it with smaller tiles",
          human_bytes(static_cast<std::uint64_t>(limit)), width, height);
@@ -83,7 +83,7 @@ TiffSamples::TiffSamples(File file)
   } else {
     strip_rows_ = static_cast<int>(std::clamp<std::int64_t>(
         tiff_.number<std::uint32_t>(TIFFTAG_ROWSPERSTRIP, UINT32_MAX), 1, height));
-    by_rows_ = pixel_bytes * width * strip_rows_ > kLargestWholeStrip;
+    by_rows_ = pixel_bytes * width * strip_rows_ > kMaxWholeStrip;
     block_size_ = {width, by_rows_ ? 1 : strip_rows_};
     if (by_rows_ && tiff_.number<std::uint16_t>(TIFFTAG_COMPRESSION, 1) != COMPRESSION_NONE) {
       mapping_.emplace(file_);  // Without it libtiff would read the whole strip into memory.
@@ -104,11 +104,11 @@ void TiffSamples::select(std::span<const int> bands) {
     picks_[planar ? band : 0].emplace_back(planar ? 0 : band, selected_++);
   }
   check_held(header_.size.width, std::clamp(block_size_.height, 1, header_.size.height),
-             std::int64_t{selected_} * CV_ELEM_SIZE1(header_.depth), kLargestRowOfBlocks);
+             std::int64_t{selected_} * CV_ELEM_SIZE1(header_.depth), kMaxRowOfBlocks);
   // Each plane's cursor has a decoder, and its own list of all the strips.
   const std::int64_t cursor_bytes =
       kDecoderBytes + (std::int64_t{16} * TIFFNumberOfStrips(tiff_.get()));
-  if (mapping_ && std::ssize(picks_) * cursor_bytes > kLargestTiffBlock) {
+  if (mapping_ && std::ssize(picks_) * cursor_bytes > kMaxTiffBlock) {
     fail("it has too many bands in large compressed strips. Choose some with --bands");
   }
 }

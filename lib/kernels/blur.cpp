@@ -22,7 +22,7 @@ namespace {
 constexpr std::size_t kStep = 2 * kVectorBytes;
 constexpr std::size_t kWords = kVectorBytes / 2;
 /// Each fixed-point product loses up to 1/256 of a level, so more taps than this go to floats.
-constexpr std::size_t kMostFixedTaps = 100;
+constexpr std::size_t kMaxFixedTaps = 100;
 
 using Sums = std::array<U16, 4>;
 
@@ -76,8 +76,8 @@ void blur_floats(const PixelView& source, std::span<const float> down,
 }
 
 /// Weights out of 65536, rounded so that their errors do not add up.
-std::array<std::uint16_t, kMostFixedTaps> to_fixed(std::span<const float> weights) {
-  std::array<std::uint16_t, kMostFixedTaps> fixed = {};
+std::array<std::uint16_t, kMaxFixedTaps> to_fixed(std::span<const float> weights) {
+  std::array<std::uint16_t, kMaxFixedTaps> fixed = {};
   float owed = 0;
   for (std::size_t k = 0; k < weights.size(); ++k) {
     owed += weights[k] * 65536;
@@ -245,7 +245,7 @@ void average_as(const PixelView& source, std::span<const Shift> shifts, const Ca
 void blur_any(const PixelView& source, std::span<const float> down, std::span<const float> across,
               const Canvas& target) {
   if (source.dtype == DType::uint8 && source.width * source.channels >= std::int64_t{kStep} &&
-      down.size() + across.size() <= kMostFixedTaps) {
+      down.size() + across.size() <= kMaxFixedTaps) {
     blur_bytes(source, down, across, target);
     return;
   }

@@ -10,7 +10,7 @@ namespace dlcache {
 /// level of the exact one.
 void adjust_hsv(const Canvas& canvas, float turn, float saturation, float value);
 
-constexpr double kLargestHueGain = 0.08;
+constexpr double kMaxHueGain = 0.08;
 
 /// As `adjust_hsv`, but the hue, counted from red, is multiplied by 1 + `gain`.
 void scale_hsv(const Canvas& canvas, float gain, float saturation, float value);

@@ -249,9 +249,9 @@ void resample_any_bytes(PixelView source, const Taps& rows, const Taps& columns,
     }
   }
   // The order of the axes decides the rounding, so it is the same for every length of vector.
-  constexpr std::size_t kLongestVector = 64;
+  constexpr std::size_t kMaxVectorLength = 64;
   if (!same_columns && scratch.rows.narrow && scratch.columns.narrow &&
-      columns.size() * channels >= kLongestVector && 2 * source.height <= 3 * std::ssize(rows) &&
+      columns.size() * channels >= kMaxVectorLength && 2 * source.height <= 3 * std::ssize(rows) &&
       runs_one_way(rows)) {
     resample_columns_first(source, rows, columns.size(), target, scratch);
   } else {

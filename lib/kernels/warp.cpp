@@ -17,9 +17,9 @@ namespace {
 using Matrix = std::array<double, 9>;
 
 /// The farthest that a tile's taps may lie from the start of its footprint, in pixels.
-constexpr double kMostReach = 1024;
+constexpr double kMaxReach = 1024;
 /// A larger footprint is mostly skipped over, so fetching it ahead would be waste.
-constexpr std::int64_t kMostPrefetchBytes = 256 << 10;
+constexpr std::int64_t kMaxPrefetchBytes = 256 << 10;
 
 /// The same mapping from a target pixel's indices, to coordinates whose floor is its first tap.
 Matrix to_taps(Matrix m, bool bilinear) {
@@ -85,7 +85,7 @@ Step plan_tile(const PixelView& source, const Matrix& m, Slice rows, Slice colum
     taps[axis] = {static_cast<std::int64_t>(clamp_to_axis(low, size)),
                   static_cast<std::int64_t>(clamp_to_axis(high + 1, size)) + 1};
     const auto start = static_cast<double>(taps[axis].start);
-    fits = fits && low > start - kMostReach && high < start + kMostReach;
+    fits = fits && low > start - kMaxReach && high < start + kMaxReach;
   }
   if (!fits) {
     return step;
@@ -167,7 +167,7 @@ void warp_tiles(const PixelView& source, const Matrix& to_source, bool bilinear,
   for (std::size_t i = 0; i < steps.size(); ++i) {
     WarpTile& tile = steps[i].tile;
     PixelView next = i + 1 < steps.size() ? as_bytes(steps[i + 1].tile.footprint) : PixelView{};
-    if (next.height * next.width * next.channels > kMostPrefetchBytes) {
+    if (next.height * next.width * next.channels > kMaxPrefetchBytes) {
       next = {};
     }
     if (!fixed_point || tile.footprint.height == 0) {

@@ -12,7 +12,7 @@ namespace dlcache {
 namespace {
 
 /// Below this, the allocator's own free lists do as well.
-constexpr std::size_t kSmallestPooled = std::size_t{128} << 10U;
+constexpr std::size_t kMinPooledBytes = std::size_t{128} << 10U;
 
 /// Mapped directly, so that freeing it returns the memory to the system at once.
 std::span<std::byte> map_buffer(std::size_t bytes) {
@@ -36,7 +36,7 @@ void unmap_buffer(std::span<std::byte> buffer) { ::munmap(buffer.data(), buffer.
 BufferPool::~BufferPool() { std::ranges::for_each(idle_, unmap_buffer); }
 
 std::shared_ptr<std::byte> BufferPool::take(std::size_t bytes) {
-  if (bytes < kSmallestPooled) {
+  if (bytes < kMinPooledBytes) {
     return allocate(bytes);
   }
   std::span<std::byte> buffer;

@@ -309,7 +309,7 @@ StagedBatch Engine::redraw(std::int64_t epoch, std::int64_t position, std::uint6
 }
 
 void Engine::set_epoch(std::int64_t epoch) {
-  if (epoch < 0 || epoch > kMostBytes) {
+  if (epoch < 0 || epoch > kMaxBytes) {
     reject("an epoch must be from 0 to 2^48, not {}", epoch);
   }
   tracker_.set_epoch(epoch);
@@ -331,7 +331,7 @@ void Engine::set_transforms(std::vector<Transform> transforms) {
     }
     recipe_ = std::move(recipe);
     largest_batch_bytes_ = 0;
-    max_depth_ = kMostPrefetched;
+    max_depth_ = kMaxPrefetched;
   }
   look_ahead();
 }

@@ -113,7 +113,7 @@ class Engine {
   /// The memory of the largest batch that these transforms have given.
   std::uint64_t largest_batch_bytes_ = 0;
   /// A new reading of the sampler never raises a chosen depth, since lowering it again is slow.
-  int max_depth_ = kMostPrefetched;
+  int max_depth_ = kMaxPrefetched;
   bool complained_ = false;
   bool closed_ = false;
   std::vector<BatchRequest> requests_;

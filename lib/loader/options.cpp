@@ -10,7 +10,7 @@
 namespace dlcache {
 namespace {
 
-constexpr int kMostWorkers = 1024;
+constexpr int kMaxWorkers = 1024;
 
 void walk(Members& members, samplers::Weighted& weighted) {
   members.required("weights", weighted.weights);
@@ -127,8 +127,8 @@ OrderOptions take_order(LoaderOptions& options) {
 }
 
 void settle_options(LoaderOptions& options, const Dataset& dataset) {
-  check_range(options.num_workers.value_or(0), 0, kMostWorkers, "num_workers");
-  check_range(options.prefetch_factor.value_or(1), 1, kMostPrefetched, "prefetch_factor");
+  check_range(options.num_workers.value_or(0), 0, kMaxWorkers, "num_workers");
+  check_range(options.prefetch_factor.value_or(1), 1, kMaxPrefetched, "prefetch_factor");
   if (options.num_workers == 0 && options.prefetch_factor) {
     reject("prefetch_factor needs workers, but num_workers is 0");
   }
@@ -136,7 +136,7 @@ void settle_options(LoaderOptions& options, const Dataset& dataset) {
     reject("pin_memory needs allocate_pinned, which the DataLoader for torch supplies");
   }
   if (!options.num_workers) {
-    options.num_workers = std::min(cores_for_this_rank(), kMostWorkers);
+    options.num_workers = std::min(cores_for_this_rank(), kMaxWorkers);
   }
   if (!options.seed) {
     options.seed = options.world_size > 1 ? 0 : std::random_device()();
@@ -160,8 +160,7 @@ std::uint64_t prefetch_budget() {
 }
 
 int affordable_batches(std::uint64_t budget, std::uint64_t batch_bytes) {
-  return static_cast<int>(
-      std::clamp<std::uint64_t>(budget / (batch_bytes + 1), 2, kMostPrefetched));
+  return static_cast<int>(std::clamp<std::uint64_t>(budget / (batch_bytes + 1), 2, kMaxPrefetched));
 }
 
 int choose_prefetch(int workers, std::int64_t batch_size, std::optional<SampleBytes> sample,

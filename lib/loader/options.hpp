@@ -7,7 +7,7 @@
 
 namespace dlcache {
 
-inline constexpr int kMostPrefetched = 1024;
+inline constexpr int kMaxPrefetched = 1024;
 
 template <>
 struct Names<MemoryFormat> {

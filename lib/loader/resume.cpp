@@ -71,11 +71,11 @@ std::pair<Bookmark, std::uint64_t> read_state(std::string_view text, const Recip
   Saved saved;
   walk(members, saved);
   Bookmark& at = saved.bookmark;
-  check_range(at.epoch, 0, kMostBytes, "the state's epoch");
-  check_range(at.next_epoch, 0, kMostBytes, "the state's next_epoch");
-  check_range(at.epoch_size, 0, kMostBytes, "the state's epoch_size");
+  check_range(at.epoch, 0, kMaxBytes, "the state's epoch");
+  check_range(at.next_epoch, 0, kMaxBytes, "the state's next_epoch");
+  check_range(at.epoch_size, 0, kMaxBytes, "the state's epoch_size");
   check_range(at.step.batch, 0, at.epoch_size, "the state's batches");
-  check_range(at.repeat, -kMostBytes, kMostBytes, "the state's repeat");
+  check_range(at.repeat, -kMaxBytes, kMaxBytes, "the state's repeat");
   check_range(saved.position.value_or(0), 0, at.epoch_size, "the state's position");
 
   const Saved own = describe(recipe, {});

@@ -87,7 +87,7 @@ class Judge {
     const double step = (f_.elapsed - f_.waited) / static_cast<double>(f_.batches);
     const double depth = c_.prefetch + std::ceil(f_.waits.largest() / std::max(step, 1e-6));
     const std::string absorb =
-        depth <= kMostPrefetched
+        depth <= kMaxPrefetched
             ? fmt::format("prefetch_factor={} would absorb them, memory permitting.", depth)
             : "They are too long for prefetching to absorb.";
     return {"stalls",

@@ -10,8 +10,8 @@
 namespace dlcache {
 namespace {
 
-constexpr std::int64_t kLargestBatch = std::int64_t{1} << 31;
-constexpr std::int64_t kMostRanks = std::int64_t{1} << 24;
+constexpr std::int64_t kMaxBatch = std::int64_t{1} << 31;
+constexpr std::int64_t kMaxRanks = std::int64_t{1} << 24;
 
 void check_indices(std::span<const std::int64_t> indices, std::int64_t samples,
                    std::string_view name) {
@@ -31,8 +31,8 @@ std::string digest_of(const std::vector<T>& numbers) {
 
 Order::Order(OrderOptions options, std::int64_t samples)
     : options_(std::move(options)), samples_(samples), positions_(samples) {
-  check_range(options_.batch_size, 1, kLargestBatch, "batch_size");
-  check_range(options_.world_size, 1, kMostRanks, "world_size");
+  check_range(options_.batch_size, 1, kMaxBatch, "batch_size");
+  check_range(options_.world_size, 1, kMaxRanks, "world_size");
   check_range(options_.rank, 0, options_.world_size - 1, "rank");
   if (options_.sampler && options_.shuffle) {
     reject("sampler decides the order, so leave out shuffle");
@@ -48,8 +48,8 @@ Order::Order(OrderOptions options, std::int64_t samples)
   } else if (const auto* weighted = sampler<samplers::Weighted>()) {
     take_weights(*weighted);
   } else if (const auto* blocks = sampler<samplers::BlockShuffle>()) {
-    check_range(blocks->block, 1, kMostBytes, "BlockShuffle's block");
-    check_range(blocks->mix, 1, kMostBytes, "BlockShuffle's mix");
+    check_range(blocks->block, 1, kMaxBytes, "BlockShuffle's block");
+    check_range(blocks->mix, 1, kMaxBytes, "BlockShuffle's mix");
   }
   divide_into_batches();
 }
@@ -108,7 +108,7 @@ void Order::take_weights(const samplers::Weighted& weighted) {
         weighted.weights.size(), samples_);
   }
   positions_ = weighted.count.value_or(samples_);
-  check_range(positions_, 1, kMostBytes, "Weighted's count");
+  check_range(positions_, 1, kMaxBytes, "Weighted's count");
   sums_.reserve(weighted.weights.size());
   double sum = 0;
   for (const double weight : weighted.weights) {

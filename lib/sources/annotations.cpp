@@ -10,7 +10,7 @@ namespace dlcache {
 namespace {
 
 /// A longer name is not searched for a side.
-constexpr std::size_t kLongestName = 128;
+constexpr std::size_t kMaxNameBytes = 128;
 
 /// The name with one "left", "right", "l" or "r" changed to its opposite, in every possible way.
 std::vector<std::string> mirrored_spellings(const std::string& name) {
@@ -18,7 +18,7 @@ std::vector<std::string> mirrored_spellings(const std::string& name) {
       {{"left", "right"}, {"right", "left"}, {"l", "r"}, {"r", "l"}}};
   std::vector<std::string> spellings;
   for (const auto& [side, opposite] : kOpposites) {
-    for (auto at = name.find(side); at < kLongestName; at = name.find(side, at + 1)) {
+    for (auto at = name.find(side); at < kMaxNameBytes; at = name.find(side, at + 1)) {
       spellings.push_back(std::string(name).replace(at, side.size(), opposite));
     }
   }

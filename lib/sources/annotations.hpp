@@ -13,7 +13,7 @@
 
 namespace dlcache {
 
-inline constexpr std::size_t kMostKeypoints = 1024;
+inline constexpr std::size_t kMaxKeypoints = 1024;
 
 struct FrameSize {
   int width = 0;

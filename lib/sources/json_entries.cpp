@@ -12,7 +12,7 @@ namespace dlcache {
 namespace {
 
 /// In one entry, which is held whole.
-constexpr std::int64_t kMostValues = std::int64_t{1} << 21U;
+constexpr std::int64_t kMaxValues = std::int64_t{1} << 21U;
 /// Anything but a number in a list takes about this many times the memory, and counts so.
 constexpr std::int64_t kOtherValue = 8;
 
@@ -121,9 +121,9 @@ class EntryBuilder {
   Json& place(Json value) {
     const bool listed = !open_.empty() && open_.back()->is_array();
     values_ += listed && value.is_number() ? 1 : kOtherValue;
-    if (values_ > kMostValues) {
+    if (values_ > kMaxValues) {
       fail("{}: an entry of {} has more than {} numbers, or {} other values", name_,
-           excerpt(section_), kMostValues, kMostValues / kOtherValue);
+           excerpt(section_), kMaxValues, kMaxValues / kOtherValue);
     }
     if (open_.empty()) {
       return entry_ = std::move(value);
@@ -152,8 +152,8 @@ class EntryBuilder {
       fail("{} is a list, but COCO JSON is an object with images, annotations and categories",
            name_);
     }
-    if (++depth_ > kMostJsonDepth) {
-      fail("{} is nested more than {} levels deep", name_, kMostJsonDepth);
+    if (++depth_ > kMaxJsonDepth) {
+      fail("{} is nested more than {} levels deep", name_, kMaxJsonDepth);
     }
     if (depth_ > kEntryDepth) {
       open_.push_back(&place(std::move(container)));
@@ -188,9 +188,9 @@ void read_json_entries(const Path& path, const VisitEntry& visit) {
   if (file.size() == 0) {
     fail("{} is empty", quote(path.native()));
   }
-  if (file.size() > kLargestJsonFile) {
+  if (file.size() > kMaxJsonFileBytes) {
     fail("{} is {}, above the limit of {}", quote(path.native()), human_bytes(file.size()),
-         human_bytes(kLargestJsonFile));
+         human_bytes(kMaxJsonFileBytes));
   }
   FileBuffer buffer(file);
   std::istream stream(&buffer);

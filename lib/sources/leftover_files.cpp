@@ -155,7 +155,7 @@ bool lists_every_image(const TextStart& text, const NameCheck& check, const Fold
     return false;
   }
   std::int64_t lines = 0;
-  for_each_line(read_text(text.file, kLargestListFile),
+  for_each_line(read_text(text.file, kMaxListFileBytes),
                 [&](std::string_view /*line*/, std::int64_t /*number*/) { ++lines; });
   for (const std::vector<std::string>& names : text.lines) {
     for (const std::string& name : names) {

@@ -14,8 +14,8 @@
 namespace dlcache {
 namespace {
 
-constexpr std::uint64_t kLargestFile = 1'000'000;
-constexpr std::size_t kLongestKey = 256;
+constexpr std::uint64_t kMaxFileBytes = 1'000'000;
+constexpr std::size_t kMaxKeyBytes = 256;
 
 /// What an editor does not show.
 std::string_view invisible_fault(std::string_view lines) {
@@ -35,7 +35,7 @@ bool is_yaml(const Path& file) {
 
 YAML::Node load_yaml(const Path& path) {
   // Line ends become LF, since yaml-cpp takes no lone CR for one.
-  const std::string text = read_text(path, kLargestFile);
+  const std::string text = read_text(path, kMaxFileBytes);
   std::string lines;
   for (std::string_view rest = text; !rest.empty();) {
     const std::string_view line = take_line(rest);
@@ -58,7 +58,7 @@ Settings::Settings(Path path) : path_(std::move(path)) {
     fail("{} has no entries of the form `key: value`", quote(path_.native()));
   }
   for (const auto& entry : root) {
-    const std::string key = lower_case(entry.first.Scalar().substr(0, kLongestKey));
+    const std::string key = lower_case(entry.first.Scalar().substr(0, kMaxKeyBytes));
     const int line = entry.first.Mark().line + 1;
     if (key == "<<") {
       fail_at(path_, line, "merge keys are not read. Write the entries out");
@@ -85,7 +85,7 @@ std::vector<YAML::Node> Settings::in_order(const std::string& key, const YAML::N
   // Assigning to a node would change the document, so they are only ever copied.
   std::map<std::int64_t, YAML::Node> numbered;
   for (const auto& entry : node) {
-    const auto index = to_integer(std::string_view(entry.first.Scalar()).substr(0, kLongestKey));
+    const auto index = to_integer(std::string_view(entry.first.Scalar()).substr(0, kMaxKeyBytes));
     if (!index || *index < 0 || std::cmp_greater_equal(*index, node.size()) ||
         !numbered.emplace(*index, entry.second).second) {
       fail_at(path_, entry.first.Mark().line + 1,
@@ -110,8 +110,8 @@ std::vector<std::string> Settings::texts_of(const std::string& key,
       refuse(key, "has an item that is empty, or is itself a list or a map");
     }
     bytes += node.Scalar().size();
-    if (bytes > kLargestFile) {
-      refuse(key, "expands beyond the limit of " + human_bytes(kLargestFile));
+    if (bytes > kMaxFileBytes) {
+      refuse(key, "expands beyond the limit of " + human_bytes(kMaxFileBytes));
     }
     texts.push_back(node.Scalar());
   }
@@ -180,8 +180,8 @@ std::vector<std::string> Settings::shared_names(const std::string& key) const {
     for (const std::string& name : list) {
       bytes += name.size() + 1;
     }
-    if (bytes > kLargestFile) {
-      refuse(key, "expands beyond the limit of " + human_bytes(kLargestFile));
+    if (bytes > kMaxFileBytes) {
+      refuse(key, "expands beyond the limit of " + human_bytes(kMaxFileBytes));
     }
     if (!shared.empty() && list != shared) {
       return {};

@@ -15,10 +15,10 @@ namespace dlcache {
 namespace {
 
 /// Sorting a letter's accents takes quadratic time.
-constexpr std::size_t kLongestName = 1024;
+constexpr std::size_t kMaxNameBytes = 1024;
 
 std::string mapped(std::string_view text, int options) {
-  if (text.size() > kLongestName ||
+  if (text.size() > kMaxNameBytes ||
       std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
     return std::string(text);
   }

@@ -237,7 +237,7 @@ std::vector<std::vector<std::string>> read_lists(const std::vector<List>& lists,
       }
     };
     if (list.rows.empty()) {
-      for_each_line(read_text(list.file, kLargestListFile), read);
+      for_each_line(read_text(list.file, kMaxListFileBytes), read);
     }
     for (const auto& [name, number] : list.rows) {
       read(name, number);

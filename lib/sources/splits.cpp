@@ -102,7 +102,7 @@ std::map<std::string, std::vector<std::string>> read_image_sets(const Path& fold
     if (!any_split(split) && split != "trainval") {
       continue;
     }
-    for_each_line(read_text(list, kLargestListFile), [&](std::string_view line, std::int64_t) {
+    for_each_line(read_text(list, kMaxListFileBytes), [&](std::string_view line, std::int64_t) {
       const Path name = written_path(composed(line));
       auto& splits = sets[has_image_extension(name) ? name.stem() : name.filename()];
       if (!is_among(splits, split)) {

@@ -151,7 +151,7 @@ bool has_table(const Path& path, const IsFirstRow& is_first) {
 
 bool read_table(const Path& path, const IsFirstRow& is_first,
                 const std::function<void(const Row&)>& visit) {
-  const std::string whole = read_text(path, kLargestListFile);
+  const std::string whole = read_text(path, kMaxListFileBytes);
   std::string_view text = whole;
   const std::optional<Row> first = find_first_row(text, is_first);
   if (!first) {

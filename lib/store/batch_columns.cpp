@@ -52,7 +52,7 @@ BatchColumns::BatchColumns(const SampleView& columns, std::span<const Field> fie
     const ArrayView& array = found->second;
     const auto offsets = find_offsets(columns, field);
     const std::size_t stacked = offsets == columns.end() ? 1 : 0;
-    check_view(field.name, array, kMostAxes + stacked);
+    check_view(field.name, array, kMaxAxes + stacked);
     if (array.shape.empty()) {
       reject("field {} cannot take a single number: it needs a value for each row",
              quote(field.name));

@@ -55,7 +55,7 @@ void CacheWriter::add(std::span<const EncodedValue> values, std::string_view key
     add_to_split(name, samples_);
   }
   ++samples_;
-  if (++shard.rows == kMostShardRows || shard.bytes >= kMostShardBytes) {
+  if (++shard.rows == kMaxShardRows || shard.bytes >= kMaxShardBytes) {
     end_shard();
   }
 }
@@ -110,10 +110,10 @@ FileRef CacheWriter::write_list(std::span<const Slice> ranges) {
 }
 
 UnusedFiles CacheWriter::commit(Json build, bool prune) {
-  constexpr std::size_t kMostRanges = 64;
+  constexpr std::size_t kMaxRanges = 64;
   end_shard();
   for (auto& [name, split] : manifest_.splits) {
-    if (split.ranges.size() > kMostRanges) {
+    if (split.ranges.size() > kMaxRanges) {
       split.list = write_list(std::exchange(split.ranges, {}));
     }
   }

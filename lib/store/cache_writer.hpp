@@ -15,8 +15,8 @@ namespace dlcache {
 class CacheWriter {
  public:
   /// Limits the memory that an open shard's index takes.
-  static constexpr std::int64_t kMostShardRows = std::int64_t{1} << 18U;
-  static constexpr std::uint64_t kMostShardBytes = std::uint64_t{1} << 30U;
+  static constexpr std::int64_t kMaxShardRows = std::int64_t{1} << 18U;
+  static constexpr std::uint64_t kMaxShardBytes = std::uint64_t{1} << 30U;
 
   /// `manifest` brings checked fields with their codecs, the classes and the metadata. `draft`
   /// must outlive this.

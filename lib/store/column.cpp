@@ -13,7 +13,7 @@ namespace dlcache {
 namespace {
 
 constexpr std::uint64_t kLightBytesPerRow = 128;
-constexpr std::uint64_t kMostLightBytes = std::uint64_t{32} << 20U;
+constexpr std::uint64_t kMaxLightBytes = std::uint64_t{32} << 20U;
 
 bool is_light(const Field& field, std::span<const Chunk> chunks, std::uint64_t rows) {
   if (field.kind == Kind::image || field.kind == Kind::mask) {
@@ -23,9 +23,9 @@ bool is_light(const Field& field, std::span<const Chunk> chunks, std::uint64_t r
                           field.kind == Kind::keypoints || field.kind == Kind::polygons;
   std::uint64_t bytes = 0;
   for (const Chunk& chunk : chunks) {
-    bytes += std::min(chunk.stored_size, kMostLightBytes + 1);
+    bytes += std::min(chunk.stored_size, kMaxLightBytes + 1);
   }
-  return bytes <= kMostLightBytes && (annotation || bytes <= rows * kLightBytesPerRow);
+  return bytes <= kMaxLightBytes && (annotation || bytes <= rows * kLightBytesPerRow);
 }
 
 /// Checked before memory is taken for a size that the index gives. Four bytes of zstd can be a
@@ -86,7 +86,7 @@ void Column::place(StoredValue& value, std::uint64_t row) const {
           "names a chunk shape that it lacks");
   for (const std::uint64_t length :
        index_.chunk_shapes.subspan(number * shape.size(), shape.size())) {
-    require(length >= 1 && length <= kMostBytes, "has an impossible chunk shape");
+    require(length >= 1 && length <= kMaxBytes, "has an impossible chunk shape");
     value.grid_.chunk.push_back(static_cast<std::int64_t>(length));
   }
 }
@@ -269,7 +269,7 @@ void StoredValue::read_small(const Box& region, std::byte* out) const {
     return;
   }
   const Chunk& chunk = column.index_.chunks[chunk_];
-  column.require(chunk.size <= GroupCache::kLargestGroup && chunk.size % element == 0,
+  column.require(chunk.size <= GroupCache::kMaxGroup && chunk.size % element == 0,
                  "has an impossible row group");
   const auto group = column.file_->groups->get(&chunk, chunk.size, [&](std::span<std::byte> bytes) {
     column.decode(chunk_, {}, bytes, reads_);

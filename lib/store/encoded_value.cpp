@@ -6,7 +6,7 @@ namespace dlcache {
 namespace {
 
 /// Enough rows that a slow source's cost for each call does not count.
-constexpr std::int64_t kLeastBandBytes = std::int64_t{8} << 20U;
+constexpr std::int64_t kMinBandBytes = std::int64_t{8} << 20U;
 
 /// Appends the stored form of the chunk `box` to `out`. `values` holds `held`.
 void encode_box(const Field& field, const Box& box, Bytes values, const Box& held,
@@ -68,7 +68,7 @@ std::uint64_t EncodedValue::stored_size() const {
 void EncodedValue::stream(const std::function<void(const Chunk&, Bytes)>& write) const {
   const std::int64_t rows = grid_.shape[0];
   const auto row_bytes = static_cast<std::int64_t>(byte_size(field_->dtype, grid_.shape)) / rows;
-  const std::int64_t step = round_up(divide_up(kLeastBandBytes, row_bytes), grid_.chunk[0]);
+  const std::int64_t step = round_up(divide_up(kMinBandBytes, row_bytes), grid_.chunk[0]);
   const auto memory = allocate(static_cast<std::size_t>(std::min(step, rows) * row_bytes));
   std::vector<std::byte> tile;
   std::vector<std::byte> stored;

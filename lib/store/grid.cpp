@@ -22,7 +22,7 @@ constexpr std::int64_t kCompressedTile = 128;
 /// A large 16-bit image is a scene, which is read in windows. Decoding the pixels around one costs
 /// more than these tiles' tables do.
 constexpr std::int64_t kSceneTile = 64;
-constexpr std::int64_t kLeastSceneSide = 1025;
+constexpr std::int64_t kMinSceneSide = 1025;
 constexpr std::int64_t kRawTile = 256;
 /// The rows above a crop, and the columns beside it, still cost their entropy decoding. Below this
 /// size each tile's tables cost more than cutting those saves.
@@ -145,7 +145,7 @@ Grid choose_grid(const Field& field, const Extents& shape) {
   Grid grid{shape, shape};
   const bool raw = field.codec == Codec::raw;
   const bool deep_scene = field.kind == Kind::image && !raw && size_of(field.dtype) == 2 &&
-                          std::min(shape[0], shape[1]) >= kLeastSceneSide;
+                          std::min(shape[0], shape[1]) >= kMinSceneSide;
   if (field.tile || deep_scene) {
     for (const std::size_t axis : {0U, 1U}) {
       grid.chunk[axis] = std::min<std::int64_t>(field.tile.value_or(kSceneTile), shape[axis]);

@@ -32,7 +32,7 @@ class PerAxis {
   bool operator==(const PerAxis& other) const { return std::ranges::equal(*this, other); }
 
  private:
-  std::array<T, kMostAxes> items_ = {};
+  std::array<T, kMaxAxes> items_ = {};
   std::size_t size_ = 0;
 };
 

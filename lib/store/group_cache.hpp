@@ -12,7 +12,7 @@ namespace dlcache {
 
 class GroupCache {
  public:
-  static constexpr std::size_t kLargestGroup = std::size_t{64} << 20U;
+  static constexpr std::size_t kMaxGroup = std::size_t{64} << 20U;
 
   /// The `size` bytes that `decode` wrote for `key`, now or earlier.
   std::shared_ptr<const std::byte> get(const void* key, std::size_t size,

@@ -10,7 +10,7 @@
 namespace dlcache {
 namespace {
 
-constexpr std::uint64_t kMostManifestBytes = std::uint64_t{1} << 30U;
+constexpr std::uint64_t kMaxManifestBytes = std::uint64_t{1} << 30U;
 
 /// The first line is this, the digest of all later lines, and kFirstLineEnd.
 constexpr std::string_view kFirstLineStart = R"({"dlcache_checksum": ")";
@@ -93,7 +93,7 @@ Manifest parse_content(const Json& json) {
   for (const Json& entry : member<std::vector<Json>>(json, "shards")) {
     ShardRef& shard = manifest.shards.emplace_back();
     shard.samples = member<std::int64_t>(entry, "samples");
-    require(shard.samples > 0 && shard.samples < kMostBytes - total,
+    require(shard.samples > 0 && shard.samples < kMaxBytes - total,
             "a shard's count is impossible");
     total += shard.samples;
     shard.annotations = parse_file(member<Json>(entry, "annotations"), FileRef::kAnnotations);
@@ -191,13 +191,13 @@ std::string read_manifest_text(const Path& cache) {
          std::filesystem::exists(cache, error) ? "is not a cache: it has no manifest.json"
                                                : "does not exist, so there is no cache to open");
   }
-  return File::open_regular(cache / kManifestName).read_all(kMostManifestBytes);
+  return File::open_regular(cache / kManifestName).read_all(kMaxManifestBytes);
 }
 
 Manifest parse_manifest(std::string_view text, const Path& cache) {
   try {
     // The metadata may be nested as deep as any JSON, and lies one level down.
-    const Json json = parse_json(text, "it", kMostJsonDepth + 1);
+    const Json json = parse_json(text, "it", kMaxJsonDepth + 1);
     require(json.contains("dlcache_checksum"), "it is not a dlcache manifest");
     if (const auto version = member<std::uint64_t>(json, "version"); version != kFormatVersion) {
       fail("{} has format version {}, and this dlcache reads version {}. Upgrade dlcache",

@@ -23,7 +23,7 @@ std::vector<Part> pending_parts(const Path& cache) {
     std::istringstream name(entry->path().filename());
     (name >> part.number).ignore(4) >> part.count;
     if (part.in(cache) == entry->path() && part.number >= 0 && part.number < part.count &&
-        part.count <= kMostParts) {
+        part.count <= kMaxParts) {
       parts.push_back(part);
     }
   }
@@ -32,10 +32,10 @@ std::vector<Part> pending_parts(const Path& cache) {
 }
 
 std::string name_parts(std::span<const Part> parts) {
-  constexpr std::size_t kLongest = 400;
+  constexpr std::size_t kMax = 400;
   std::string list;
   for (auto first = parts.begin(); first != parts.end();) {
-    if (list.size() > kLongest) {
+    if (list.size() > kMax) {
       return list + ", ...";
     }
     auto last = first;

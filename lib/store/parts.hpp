@@ -10,7 +10,7 @@
 namespace dlcache {
 
 inline constexpr std::string_view kPartFolder = "parts";
-inline constexpr int kMostParts = 10'000;
+inline constexpr int kMaxParts = 10'000;
 
 struct Part {
   int count = 1;

@@ -11,9 +11,9 @@ namespace dlcache {
 namespace {
 
 /// Long beside a seek, and short enough to share a run among the readers.
-constexpr std::int64_t kLargestPiece = std::int64_t{4} << 20;
+constexpr std::int64_t kMaxPieceBytes = std::int64_t{4} << 20;
 /// Beyond this, memory that the kernel can take back is safer.
-constexpr std::int64_t kMostCopied = std::int64_t{512} << 20;
+constexpr std::int64_t kMaxCopied = std::int64_t{512} << 20;
 
 }  // namespace
 
@@ -45,7 +45,7 @@ std::size_t Reads::arrange(const Allocate& allocate) {
   std::int64_t room = 0;
   for (Run& run : runs_) {
     const bool held = run.range.start < run.pages->held();
-    if (allocate && !held && room + run.range.size() <= kMostCopied) {
+    if (allocate && !held && room + run.range.size() <= kMaxCopied) {
       copied.push_back(&run);
       room += run.range.size();
     }
@@ -63,8 +63,8 @@ std::size_t Reads::arrange(const Allocate& allocate) {
     }
   }
   for (const auto& [pages, range, copy] : runs_) {
-    for (std::int64_t at = range.start; at < range.stop; at += kLargestPiece) {
-      const Slice piece = {at, std::min(at + kLargestPiece, range.stop)};
+    for (std::int64_t at = range.start; at < range.stop; at += kMaxPieceBytes) {
+      const Slice piece = {at, std::min(at + kMaxPieceBytes, range.stop)};
       pieces_.push_back({{pages, piece, copy == nullptr ? nullptr : copy + (at - range.start)}});
       if (copy == nullptr) {
         pages->pin(piece);

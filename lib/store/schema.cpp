@@ -50,8 +50,8 @@ Field bytes(std::string name) { return {std::move(name), Kind::bytes, DType::uin
 
 namespace {
 
-constexpr int kLeastTile = 16;
-constexpr int kMostTile = 4096;
+constexpr int kMinTile = 16;
+constexpr int kMaxTile = 4096;
 
 /// The field that its kind's constructor would make of the parts that the kind leaves free.
 Field canonical(const Field& field) {
@@ -129,7 +129,7 @@ void check_field(const Field& field) {
   const bool small_integer =
       field.dtype == DType::uint8 || field.dtype == DType::uint16 || field.dtype == DType::int16;
   require(field.dtype != DType::bfloat16, "store float32, and cast it when loading");
-  require(field.shape.size() <= kMostAxes, "a field has at most eight axes");
+  require(field.shape.size() <= kMaxAxes, "a field has at most eight axes");
   require(std::ranges::all_of(field.shape, [](auto length) { return length >= kRagged; }),
           "a length cannot be negative");
   Shape fixed = field.shape;
@@ -159,7 +159,7 @@ void check_field(const Field& field) {
   if (field.tile) {
     require(field.kind == Kind::image || field.kind == Kind::mask,
             "only images and masks have tiles");
-    check_range(*field.tile, kLeastTile, kMostTile, "tile");
+    check_range(*field.tile, kMinTile, kMaxTile, "tile");
   }
 }
 

@@ -12,10 +12,10 @@ namespace dlcache {
 /// moves no boundary.
 inline bool ends_shard(std::string_view key, std::size_t raw_bytes) {
   // Shards average 256 MiB of raw pixels, and one in fifty meets a limit.
-  constexpr std::uint64_t kMeanBytes = CacheWriter::kMostShardBytes / 4;
-  constexpr std::uint64_t kLeastBytes = CacheWriter::kMostShardBytes / CacheWriter::kMostShardRows;
+  constexpr std::uint64_t kMeanBytes = CacheWriter::kMaxShardBytes / 4;
+  constexpr std::uint64_t kMinBytes = CacheWriter::kMaxShardBytes / CacheWriter::kMaxShardRows;
   return checksum64(bytes_of(key)) / (UINT64_MAX / kMeanBytes) <
-         std::max<std::uint64_t>(raw_bytes, kLeastBytes);
+         std::max<std::uint64_t>(raw_bytes, kMinBytes);
 }
 
 }  // namespace dlcache

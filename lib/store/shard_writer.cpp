@@ -13,7 +13,7 @@ namespace {
 /// Whole, aligned huge pages, which lets the page cache keep and map them as such.
 constexpr std::size_t kWriteBytes = std::size_t{2} << 20U;
 /// Room for the labels of nearly any shard.
-constexpr std::size_t kMostHeldBytes = std::size_t{32} << 20U;
+constexpr std::size_t kMaxHeldBytes = std::size_t{32} << 20U;
 constexpr std::size_t kRawGroupBytes = std::size_t{2} << 20U;
 /// Smaller, since reading one row decodes its whole group.
 constexpr std::size_t kCompressedGroupBytes = std::size_t{64} << 10U;
@@ -39,7 +39,7 @@ ChunkWriter::ChunkWriter(File file, bool hold_back)
 }
 
 std::uint64_t ChunkWriter::append(Bytes bytes) {
-  if (!holds_back_ || held_bytes_.size() + bytes.size() > kMostHeldBytes) {
+  if (!holds_back_ || held_bytes_.size() + bytes.size() > kMaxHeldBytes) {
     write_held();
     return write_aligned(bytes);
   }

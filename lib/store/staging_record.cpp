@@ -5,7 +5,7 @@
 namespace dlcache {
 namespace {
 
-constexpr std::uint64_t kMostRecordBytes = std::uint64_t{64} << 20U;
+constexpr std::uint64_t kMaxRecordBytes = std::uint64_t{64} << 20U;
 
 /// An entry is a manifest's digest, the source's path and a zero byte. Entries are only appended,
 /// so an interrupted write spoils no earlier one.
@@ -15,7 +15,7 @@ std::string entry_for(std::string_view manifest_text, const Path& source) {
 
 /// The whole entries.
 std::string read_record(const Path& copy) try {
-  const std::string record = File::open_regular(copy / kLockName).read_all(kMostRecordBytes);
+  const std::string record = File::open_regular(copy / kLockName).read_all(kMaxRecordBytes);
   return record.substr(0, record.rfind('\0') + 1);
 } catch (const Error&) {
   return {};

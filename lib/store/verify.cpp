@@ -10,7 +10,7 @@
 namespace dlcache {
 namespace {
 
-constexpr std::int64_t kMostListed = 1000;
+constexpr std::int64_t kMaxListed = 1000;
 
 void check_row(const ShardFile& file, std::size_t fields, std::int64_t row) {
   for (std::size_t field = 0; field <= fields; ++field) {
@@ -53,12 +53,12 @@ class FileCheck final : public Job {
     std::optional<ShardFile> file;
     passes([&] { file.emplace(cache_->path(), ref_, samples.size(), fields, true, groups); });
     for (std::int64_t row = 0; row < samples.size(); ++row) {
-      if (!file && damage_.count >= kMostListed) {
+      if (!file && damage_.count >= kMaxListed) {
         damage_.count += samples.size() - row;  // Only the manifest vouches for that many.
         break;
       }
       const bool sound = file && passes([&] { check_row(*file, fields.size(), row); });
-      if (!sound && damage_.count++ < kMostListed) {
+      if (!sound && damage_.count++ < kMaxListed) {
         DamagedSample& sample =
             damage_.samples.emplace_back(DamagedSample{samples.start + row, {}});
         passes([&] { sample.key = cache_->key({shard_, row}); });

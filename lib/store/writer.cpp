@@ -43,14 +43,14 @@ std::string_view key_of(std::span<const std::string> keys, std::int64_t row) {
 void place(const SampleView& sample, const RowSources& sources, std::span<const Field> fields,
            std::span<Value> values) {
   for (const auto& [name, array] : sample) {
-    check_view(name, array, kMostAxes);
+    check_view(name, array, kMaxAxes);
     values[find_field(fields, name)] = {array.dtype, Extents(array.shape), array.bytes};
   }
   for (const auto& [name, source] : sources) {
     if (sample.contains(name)) {
       reject("field {} is given twice", quote(name));
     }
-    if (source.shape.empty() || source.shape.size() > kMostAxes || !source.read ||
+    if (source.shape.empty() || source.shape.size() > kMaxAxes || !source.read ||
         !checked_byte_size(source.dtype, source.shape)) {
       reject("field {} cannot be read by rows as {} {}", quote(name), name_of(source.dtype),
              describe_shape(source.shape));

@@ -8,7 +8,7 @@
 namespace dlcache::fuzz {
 
 /// A larger value is passed over, since it would only be slow.
-inline constexpr std::size_t kMostBytes = 1 << 16;
+inline constexpr std::size_t kMaxBytes = 1 << 16;
 
 /// Reads the value whole from the mapping, and a region of it from a copy, whose ends ASan knows.
 /// False if it is too large.
@@ -17,7 +17,7 @@ inline bool read_value(const ShardFile& file, const Column& column, const Field&
   const StoredValue value = column.value(row);
   const std::size_t bytes = byte_size(field.dtype, value.shape());
   expect(bytes >> 16U <= file.bytes().size(), "a value is in proportion to its file");
-  if (bytes > kMostBytes) {
+  if (bytes > kMaxBytes) {
     return false;
   }
   std::vector<std::byte> all(bytes);

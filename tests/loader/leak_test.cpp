@@ -105,7 +105,7 @@ TEST(Loaders, LeaveNoThreadDescriptorOrMappingBehindHoweverTheyEnd) {
 
   wait_until([&] { return holdings(folder.path()) == before; });
   EXPECT_EQ(holdings(folder.path()), before);
-  EXPECT_LE(count_threads("dlcache-reader"), kMostReaders);
+  EXPECT_LE(count_threads("dlcache-reader"), kMaxReaders);
   // Threads bring stacks and heaps, which stay for the next ones.
   EXPECT_LT(count_mappings(""), mappings + 160);
 }

@@ -12,7 +12,7 @@
 
 namespace dlcache::cli {
 
-inline constexpr int kMostJobs = 1024;
+inline constexpr int kMaxJobs = 1024;
 
 /// Decimal digits only; CLI11's own reading takes "0256" for octal.
 inline int parse_count(std::string_view text, int most, std::string_view name) {

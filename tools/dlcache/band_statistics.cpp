@@ -14,9 +14,9 @@ namespace {
 
 constexpr std::int64_t kRegionBytes = std::int64_t{16} << 20U;
 /// Regions seldom end where tiles do. Taller ones decode fewer tiles twice.
-constexpr std::int64_t kLeastRegionRows = 512;
+constexpr std::int64_t kMinRegionRows = 512;
 /// Results that wait to be added in order, counted in bands.
-constexpr std::size_t kMostWaiting = 16384;
+constexpr std::size_t kMaxWaiting = 16384;
 
 constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
 
@@ -94,7 +94,7 @@ void for_each_region(const Dataset& data, const Field& field, const Visit& visit
   for (std::int64_t sample = 0; sample < data.size(); ++sample) {
     const Shape shape = data.shape(sample, field.name);
     const std::int64_t width =
-        std::min(shape[1], pixels / std::min({shape[0], side, kLeastRegionRows}));
+        std::min(shape[1], pixels / std::min({shape[0], side, kMinRegionRows}));
     const std::int64_t height = pixels / width;
     for (std::int64_t y = 0; y < shape[0]; y += height) {
       for (std::int64_t x = 0; x < shape[1]; x += width) {
@@ -143,7 +143,7 @@ std::vector<BandStatistics> measure_bands(const Dataset& data, const Field& fiel
     }
     regions.clear();
   };
-  const std::size_t most = std::max(kMostWaiting / totals.size(), static_cast<std::size_t>(jobs));
+  const std::size_t most = std::max(kMaxWaiting / totals.size(), static_cast<std::size_t>(jobs));
   for_each_region(data, field, [&](const Region& region) {
     if (regions.size() == most) {
       measure_regions();

@@ -29,9 +29,9 @@ Examples:
   dlcache build scans scans.dlcache --bands 3,2,1 --nodata 0 --tile 256
   dlcache build photos shared.dlcache --short-side 256 --part 0/8)";
 
-constexpr int kLongestSide = 65535;
-constexpr int kLargestSquare = 16384;
-static_assert(std::int64_t{kLargestSquare} * kLargestSquare == kMostPixels);
+constexpr int kMaxSide = 65535;
+constexpr int kMaxSquare = 16384;
+static_assert(std::int64_t{kMaxSquare} * kMaxSquare == kMaxPixels);
 constexpr std::size_t kImagesForDryRun = 128;
 
 struct Arguments {
@@ -47,21 +47,20 @@ std::array<int, 2> parse_size(std::string_view text) {
   if (cross == std::string_view::npos) {
     reject("--size must be WIDTHxHEIGHT, such as 640x480, not {}", quote(text));
   }
-  const int width = parse_count(text.substr(0, cross), kLongestSide, "the width in --size");
-  const int height = parse_count(text.substr(cross + 1), kLongestSide, "the height in --size");
-  if (std::int64_t{width} * height > kMostPixels) {
-    reject("--size {} is above the limit of {} pixels", text, kMostPixels);
+  const int width = parse_count(text.substr(0, cross), kMaxSide, "the width in --size");
+  const int height = parse_count(text.substr(cross + 1), kMaxSide, "the height in --size");
+  if (std::int64_t{width} * height > kMaxPixels) {
+    reject("--size {} is above the limit of {} pixels", text, kMaxPixels);
   }
   return {width, height};
 }
 
 std::vector<int> parse_bands(std::string_view text) {
-  constexpr int kMostBands = 65535;
+  constexpr int kMaxBands = 65535;
   std::vector<int> bands;
   for (std::size_t start = 0; start <= text.size();) {
     const std::size_t comma = std::min(text.find(',', start), text.size());
-    bands.push_back(
-        parse_count(text.substr(start, comma - start), kMostBands, "a band in --bands"));
+    bands.push_back(parse_count(text.substr(start, comma - start), kMaxBands, "a band in --bands"));
     start = comma + 1;
   }
   return bands;
@@ -133,7 +132,7 @@ Part parse_part(std::string_view text) {
   if (slash == text.size() || part.number < 0) {
     reject("--part must be K/N, such as 0/8 for the first of 8 parts, not {}", quote(text));
   }
-  part.count = parse_count(text.substr(slash + 1), kMostParts, "the N in --part K/N");
+  part.count = parse_count(text.substr(slash + 1), kMaxParts, "the N in --part K/N");
   if (part.number >= part.count) {
     reject("there is no --part {}: K counts from 0, so the last of {} parts is {}", part.name(),
            part.count, Part{part.count, part.count - 1}.name());
@@ -216,9 +215,9 @@ void add_source_options(CLI::App& app, SourceOptions& source) {
 }
 
 void add_pixel_options(CLI::App& app, PixelOptions& pixels) {
-  auto* short_side = add_count(app, "--short-side", pixels.short_side, kLargestSquare,
+  auto* short_side = add_count(app, "--short-side", pixels.short_side, kMaxSquare,
                                "Resize to this short side, keeping the shape");
-  auto* long_side = add_count(app, "--long-side", pixels.long_side, kLongestSide,
+  auto* long_side = add_count(app, "--long-side", pixels.long_side, kMaxSide,
                               "Resize to this long side, keeping the shape");
   long_side->excludes(short_side);
   app.add_option_function<std::string>(
@@ -287,7 +286,7 @@ Command add_build(CLI::App& program) {
                                   "For --codec jpeg, from 1 to 100. Default: 90");
   const auto set_tile = [&options](const std::string& text) {
     Field field = fields::image("");
-    field.tile = options.tile = parse_count(text, kLongestSide, "--tile");
+    field.tile = options.tile = parse_count(text, kMaxSide, "--tile");
     check_field(field);
   };
   app.add_option_function<std::string>(
@@ -296,7 +295,7 @@ Command add_build(CLI::App& program) {
       ->type_name("N");
   add_choice<OnError>(app, "--on-error", options.on_error,
                       "What an unreadable file or a bad label does. Default: fail");
-  add_count(app, "--jobs", options.jobs, kMostJobs,
+  add_count(app, "--jobs", options.jobs, kMaxJobs,
             "Images decoded at once. Default: the usable cores");
   app.add_flag("--prune", options.prune, "Remove the shards of earlier builds");
   app.add_flag("--overwrite", options.overwrite, kOverwriteHelp);

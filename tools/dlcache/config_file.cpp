@@ -11,9 +11,9 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr std::uint64_t kLargestJson = 64'000'000;
+constexpr std::uint64_t kMaxJsonBytes = 64'000'000;
 /// Values, and the bytes of their text.
-constexpr std::size_t kLargestExpansion = 1'000'000;
+constexpr std::size_t kMaxExpansion = 1'000'000;
 
 Json scalar_of(const YAML::Node& node) {
   const std::string& text = node.Scalar();
@@ -45,15 +45,14 @@ class YamlReader {
  private:
   void spend(const YAML::Node& node) {
     spent_ += 1 + node.Scalar().size();
-    if (spent_ > kLargestExpansion) {
-      fail("{} expands beyond the limit of {}", quote(path_.native()),
-           human_bytes(kLargestExpansion));
+    if (spent_ > kMaxExpansion) {
+      fail("{} expands beyond the limit of {}", quote(path_.native()), human_bytes(kMaxExpansion));
     }
   }
 
   Json convert(const YAML::Node& node, int depth) {
     spend(node);
-    if (depth > kMostJsonDepth) {  // So is an alias that holds itself.
+    if (depth > kMaxJsonDepth) {  // So is an alias that holds itself.
       fail_at(path_, node.Mark().line + 1, "it is nested too deeply");
     }
     if (node.IsSequence()) {
@@ -87,7 +86,7 @@ class YamlReader {
 Json read_config_file(const Path& path) {
   try {
     Json config = extension_of(path) == ".json"
-                      ? parse_json(read_text(path, kLargestJson), quote(path.native()))
+                      ? parse_json(read_text(path, kMaxJsonBytes), quote(path.native()))
                       : YamlReader(path).read();
     if (!config.is_object()) {
       fail("{} has no entries such as `transforms`", quote(path.native()));

@@ -25,16 +25,16 @@ void add_line(Report& report, std::string_view heading, std::string_view text) {
 /// Such as `"cat" 12, "dog" 3`, a few to a line.
 void add_counts(Report& report, std::string_view heading, const std::vector<std::string>& counts) {
   constexpr std::size_t kWidth = 88;
-  constexpr std::size_t kMostShown = 100;
+  constexpr std::size_t kMaxShown = 100;
   std::string line;
-  for (const std::string& count : std::span(counts).first(std::min(counts.size(), kMostShown))) {
+  for (const std::string& count : std::span(counts).first(std::min(counts.size(), kMaxShown))) {
     if (!line.empty() && line.size() + count.size() + 2 > kWidth) {
       add_line(report, std::exchange(heading, ""), std::exchange(line, "") + ",");
     }
     line += (line.empty() ? "" : ", ") + count;
   }
   if (!counts.empty()) {
-    add_line(report, heading, line + (counts.size() > kMostShown ? ", ... (--json has all)" : ""));
+    add_line(report, heading, line + (counts.size() > kMaxShown ? ", ... (--json has all)" : ""));
   }
 }
 
@@ -164,7 +164,7 @@ Command add_info(CLI::App& program) {
   app.add_option("--split", options->split, "The split that --stats reads. Default: train")
       ->type_name("NAME")
       ->needs(stats);
-  add_count(app, "--jobs", options->jobs, kMostJobs,
+  add_count(app, "--jobs", options->jobs, kMaxJobs,
             "Threads for --stats. Default: the usable cores")
       ->needs(stats);
   app.add_flag("--quiet", options->quiet, "Show no progress");

@@ -35,7 +35,7 @@ Command add_merge(CLI::App& program) {
   MergeOptions& options = arguments->options;
   options.jobs = usable_cores();
   add_path(app, "CACHE", arguments->cache, "The folder that the parts were built into");
-  add_count(app, "--jobs", options.jobs, kMostJobs,
+  add_count(app, "--jobs", options.jobs, kMaxJobs,
             "Files checked at once. Default: the usable cores");
   app.add_flag("--quick", options.quick, "Check indexes and annotations, but read no pixels");
   app.add_flag("--prune", options.prune, "Remove the shards of earlier builds");

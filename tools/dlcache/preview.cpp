@@ -15,9 +15,9 @@ constexpr const char* kFooter = R"(Examples:
   dlcache preview photos.dlcache -o sheet.png
   dlcache preview photos.dlcache -o sheet.png --config loader.yaml --seed 1)";
 
-constexpr int kMostSamples = 1024;
-constexpr int kLargestTile = 4096;
-constexpr std::int64_t kMostSheetPixels = std::int64_t{1} << 27U;
+constexpr int kMaxSamples = 1024;
+constexpr int kMaxTile = 4096;
+constexpr std::int64_t kMaxSheetPixels = std::int64_t{1} << 27U;
 
 /// A configuration's keys that say how batches are made, and not what a sample looks like.
 constexpr std::array kIgnoredKeys = {"batch_sampler",
@@ -104,9 +104,9 @@ Tiles draw_tiles(const Arguments& arguments, const Dataset& dataset, LoaderOptio
   if (count == 0) {
     fail("{} has no samples to show", quote(arguments.cache));
   }
-  if (count * std::ssize(images) * arguments.long_side * arguments.long_side > kMostSheetPixels) {
+  if (count * std::ssize(images) * arguments.long_side * arguments.long_side > kMaxSheetPixels) {
     reject("the sheet would have over {} megapixels. Lower --count or --long-side",
-           kMostSheetPixels / 1'000'000);
+           kMaxSheetPixels / 1'000'000);
   }
   const TrueColours colours(options.transforms);
   Loader loader(dataset, std::move(options));
@@ -198,12 +198,12 @@ Command add_preview(CLI::App& program) {
       ->type_name("FILE");
   app.add_option("--split", arguments->split, "Default: the configuration's, or train")
       ->type_name("NAME");
-  add_count(app, "--count", arguments->count, kMostSamples, "Samples to show. Default: 16");
+  add_count(app, "--count", arguments->count, kMaxSamples, "Samples to show. Default: 16");
   app.add_option_function<std::string>(
          "--seed", [arguments](const std::string& text) { arguments->seed = parse_seed(text); },
          "Picks the samples and the transforms' draws. Default: the configuration's, or 0")
       ->type_name("N");
-  add_count(app, "--long-side", arguments->long_side, kLargestTile,
+  add_count(app, "--long-side", arguments->long_side, kMaxTile,
             "Each image's long side, in pixels. Default: 320");
   return {&app, [arguments] { return preview(*arguments); }};
 }

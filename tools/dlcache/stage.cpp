@@ -69,7 +69,7 @@ Command add_stage(CLI::App& program) {
   const auto arguments = std::make_shared<Arguments>();
   add_path(app, "CACHE", arguments->cache, "The cache's folder, which is only read");
   add_path(app, "DIR", arguments->folder, "The folder that is to hold the copy");
-  add_count(app, "--jobs", arguments->options.jobs, kMostJobs,
+  add_count(app, "--jobs", arguments->options.jobs, kMaxJobs,
             fmt::format("Files copied at once. Default: {}", arguments->options.jobs));
   app.add_flag("--prune", arguments->options.prune, "Remove the copy's shards of earlier builds");
   app.add_flag("--overwrite", arguments->options.overwrite,

@@ -20,14 +20,13 @@ class Probe final : public Job {
         piece_(round_up(piece, Pages::kAlignment)),
         end_(end),
         memory_(
-            std::make_shared<BufferPool>()->take(static_cast<std::size_t>(kMostReaders * piece_))) {
-  }
+            std::make_shared<BufferPool>()->take(static_cast<std::size_t>(kMaxReaders * piece_))) {}
 
   [[nodiscard]] std::int64_t bytes() const { return bytes_; }
 
  private:
   std::size_t prepare() override { return 0; }
-  [[nodiscard]] std::size_t reads() const override { return kMostReaders; }
+  [[nodiscard]] std::size_t reads() const override { return kMaxReaders; }
 
   void read(std::size_t number) override {
     const Manifest& manifest = cache_->manifest();

@@ -13,8 +13,8 @@ namespace dlcache::cli {
 namespace {
 
 /// Far beyond a processor's cache, and quick to read.
-constexpr std::uint64_t kMostHeld = std::uint64_t{1} << 30U;
-constexpr std::int64_t kMostSamples = 1 << 20;
+constexpr std::uint64_t kMaxHeld = std::uint64_t{1} << 30U;
+constexpr std::int64_t kMaxSamples = 1 << 20;
 
 Trial run_trial(const Dataset& dataset, LoaderOptions options, int workers, double time) {
   options.num_workers = workers;
@@ -38,7 +38,7 @@ Trial run_trial(const Dataset& dataset, LoaderOptions options, int workers, doub
 
 /// The dataset's first samples in RAM, repeated up to `size`, and read by the time that it returns.
 Dataset held_part(const Selection& disk, std::int64_t size) {
-  const double share = static_cast<double>(std::min(kMostHeld, available_memory() / 4)) /
+  const double share = static_cast<double>(std::min(kMaxHeld, available_memory() / 4)) /
                        static_cast<double>(disk.stored_bytes);
   const double count =
       std::ceil(std::min(share, 1.0) * static_cast<double>(disk.stored().rows.size()));
@@ -51,7 +51,7 @@ Dataset held_part(const Selection& disk, std::int64_t size) {
   }
   const Selection& held = *Selection::of(part);
   std::vector<std::int64_t> rows;
-  for (std::int64_t index = 0; index < part.size() && (index < kMostSamples || rows.empty());
+  for (std::int64_t index = 0; index < part.size() && (index < kMaxSamples || rows.empty());
        ++index) {
     const std::size_t shard = held.find(index).shard;
     if (held.cache->file(shard, false).pages().held() > 0) {

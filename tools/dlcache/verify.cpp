@@ -19,7 +19,7 @@ constexpr const char* kFooter = R"(Examples:
   dlcache verify photos.dlcache --source
   dlcache verify photos.dlcache --source --json)";
 
-constexpr std::int64_t kMostShown = 20;
+constexpr std::int64_t kMaxShown = 20;
 
 struct Arguments {
   std::string cache;
@@ -33,15 +33,15 @@ void describe_damage(Report& report, const DamagedFile& file) {
   Json samples = Json::array();
   report.text += file.message + "\n";
   for (const DamagedSample& sample : file.samples) {
-    if (std::cmp_less(samples.size(), kMostShown)) {
+    if (std::cmp_less(samples.size(), kMaxShown)) {
       report.text += fmt::format("  sample {}{}\n", sample.index,
                                  sample.key.empty() ? "" : " " + quote(sample.key));
     }
     const Json key = sample.key.empty() ? Json() : Json(as_utf8(sample.key));
     samples.push_back({{"index", sample.index}, {"key", key}});
   }
-  if (file.count > kMostShown) {
-    report.text += fmt::format("  and {} more\n", file.count - kMostShown);
+  if (file.count > kMaxShown) {
+    report.text += fmt::format("  and {} more\n", file.count - kMaxShown);
   }
   report.json["damaged"].push_back({
       {"path", as_utf8(file.path)},
@@ -79,7 +79,7 @@ void describe_staleness(Report& report, const Staleness& found) {
       entry["reason"] = sample.problem;
       detail = ": " + sample.problem;
     }
-    if (std::cmp_less(json["samples"].size(), kMostShown)) {
+    if (std::cmp_less(json["samples"].size(), kMaxShown)) {
       report.text += fmt::format("  {} {}{}\n", name_of(sample.drift), quote(sample.key), detail);
     }
     json["samples"].push_back(std::move(entry));
@@ -147,7 +147,7 @@ Command add_verify(CLI::App& program) {
   app.footer(kFooter);
   const auto arguments = std::make_shared<Arguments>();
   add_path(app, "CACHE", arguments->cache, "The cache's folder");
-  add_count(app, "--jobs", arguments->jobs, kMostJobs,
+  add_count(app, "--jobs", arguments->jobs, kMaxJobs,
             "Files checked at once. Default: the usable cores");
   const auto* source =
       app.add_flag("--source")

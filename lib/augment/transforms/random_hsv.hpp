@@ -19,7 +19,7 @@ struct Rules<transforms::RandomHSV> {
   }
 
   static void check(T& t) {
-    const double reach = t.scale_hue ? kLargestHueGain : 1;
+    const double reach = t.scale_hue ? kMaxHueGain : 1;
     check_reach(t.hue, 0, -reach, reach, "hue");
     check_reach(t.saturation, 1, 0, 16, "saturation");
     check_reach(t.value, 1, 0, 16, "value");

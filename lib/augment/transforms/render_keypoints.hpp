@@ -30,8 +30,8 @@ struct Rules<transforms::RenderKeypoints> {
   }
 
   static void check(T& t) {
-    check_between(t.stride, 1, kLongestSide, "stride");
-    check_between(t.radius, 1e-3, kLongestSide, "radius");
+    check_between(t.stride, 1, kMaxSide, "stride");
+    check_between(t.radius, 1e-3, kMaxSide, "radius");
     check_between(t.background.value_or(0), 0, 1e9, "background");
     check_between(t.vector_scale.value_or(0), 0, 1e9, "vector_scale");
     if (!t.size.empty()) {

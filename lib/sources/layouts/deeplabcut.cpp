@@ -55,8 +55,8 @@ class NameList {
 
  private:
   void append(const std::string& name) {
-    if (names.size() == kMostKeypoints) {
-      fail("there are more than {} bodyparts or individuals", kMostKeypoints);
+    if (names.size() == kMaxKeypoints) {
+      fail("there are more than {} bodyparts or individuals", kMaxKeypoints);
     }
     names.push_back(name);
   }

@@ -12,11 +12,11 @@ constexpr std::size_t kMaxInFolder = 64;
 constexpr std::size_t kMaxTelling = 8;
 
 bool has_telling_name(std::string_view name) {
-  constexpr std::size_t kLongestSplit = 10;
+  constexpr std::size_t kMaxSplitNameBytes = 10;
   const std::string_view stem = name.substr(0, name.rfind('.'));
   return std::ranges::any_of(std::array{"coco", "nnotations", "instances", "labels"},
                              [&](const char* word) { return stem.find(word) < stem.size(); }) ||
-         (stem.size() <= kLongestSplit && usual_split(std::string(stem)));
+         (stem.size() <= kMaxSplitNameBytes && usual_split(std::string(stem)));
 }
 
 std::string shown(const Request& request, std::span<const Path> paths) {

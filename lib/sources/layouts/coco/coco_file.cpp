@@ -143,8 +143,8 @@ void read_segmentation(const Json& shape, CocoAnnotation& annotation) {
 }
 
 void read_keypoints(const Json& numbers, Instance& instance) {
-  if (list(numbers, "keypoints", 3).size() > 3 * kMostKeypoints) {
-    fail("it has more than {} keypoints", kMostKeypoints);
+  if (list(numbers, "keypoints", 3).size() > 3 * kMaxKeypoints) {
+    fail("it has more than {} keypoints", kMaxKeypoints);
   }
   instance.keypoints.reserve(numbers.size() / 3);
   for (std::size_t at = 0; at < numbers.size(); at += 3) {
@@ -230,8 +230,8 @@ class Reader {
     for (const Json& name : list(member(entry, "keypoints"), "keypoints")) {
       category.keypoints.push_back(composed(text(name, "keypoints")));
     }
-    if (category.keypoints.size() > kMostKeypoints) {
-      fail("it has more than {} keypoints", kMostKeypoints);
+    if (category.keypoints.size() > kMaxKeypoints) {
+      fail("it has more than {} keypoints", kMaxKeypoints);
     }
     const std::int64_t id = category_id(entry, "id");
     if (file.categories.try_emplace(id, category).first->second != category) {
@@ -247,8 +247,8 @@ class Reader {
     instance.origin =
         id.is_null() ? fmt::format("number {}", place) : "id " + printable(dump_json(id));
     try {
-      if (image.annotations.size() == kMostInstances) {
-        fail("an image may have at most {} instances", kMostInstances);
+      if (image.annotations.size() == kMaxInstances) {
+        fail("an image may have at most {} instances", kMaxInstances);
       }
       instance.category = category_id(entry, "category_id");
       const Json& crowd = member(entry, "iscrowd");

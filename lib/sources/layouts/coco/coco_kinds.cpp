@@ -42,7 +42,7 @@ auto look_at(const Path& path, const Look& look) -> std::optional<decltype(look(
   try {
     const File file = File::open_regular(path);
     std::array<std::byte, 4> start = {};
-    if (file.read_at(0, start) == start.size() && file.size() <= kLargestJsonFile &&
+    if (file.read_at(0, start) == start.size() && file.size() <= kMaxJsonFileBytes &&
         std::ranges::count(start, std::byte{0}) == 0) {
       const Mapping mapping(file);
       return look(text_of(mapping.bytes()));

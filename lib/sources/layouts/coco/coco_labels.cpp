@@ -13,9 +13,9 @@ Annotations annotate(const std::vector<CocoAnnotation>& all, const std::string& 
   labels.place = place;
   std::size_t runs = 0;
   for (const CocoAnnotation& annotation : all) {
-    if (runs += annotation.runs.size(); runs > kMostRunsInAll) {
+    if (runs += annotation.runs.size(); runs > kMaxRunsInAll) {
       fail("{} {}: the image's masks have more than {} runs in all", place,
-           annotation.instance.origin, kMostRunsInAll);
+           annotation.instance.origin, kMaxRunsInAll);
     }
   }
   for (const CocoAnnotation& annotation : all) {

@@ -10,8 +10,8 @@ namespace dlcache {
 namespace {
 
 void check_runs(std::size_t count) {
-  if (count > kMostRuns) {
-    fail("its `counts` have more than {} runs", kMostRuns);
+  if (count > kMaxRuns) {
+    fail("its `counts` have more than {} runs", kMaxRuns);
   }
 }
 

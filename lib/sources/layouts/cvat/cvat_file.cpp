@@ -72,8 +72,8 @@ class Reader {
       }
       const std::string parent = xml_.name(label, label.child_value("parent"));
       std::vector<std::string>& points = file_.skeletons[parent];
-      if (points.size() == kMostKeypoints) {
-        xml_.refuse(label, fmt::format("a skeleton has more than {} points", kMostKeypoints));
+      if (points.size() == kMaxKeypoints) {
+        xml_.refuse(label, fmt::format("a skeleton has more than {} points", kMaxKeypoints));
       }
       point_numbers_.emplace(std::pair(parent, name), points.size());
       points.push_back(name);
@@ -118,8 +118,8 @@ class Reader {
       image.tag = std::move(label);
       return;
     }
-    if (image.instances.size() == kMostInstances) {
-      xml_.refuse(shape, fmt::format("an image may have at most {} instances", kMostInstances));
+    if (image.instances.size() == kMaxInstances) {
+      xml_.refuse(shape, fmt::format("an image may have at most {} instances", kMaxInstances));
     }
     Instance instance;
     if (kind == "box") {
@@ -192,9 +192,9 @@ class Reader {
       if (!run) {
         xml_.refuse(shape, fmt::format("`rle` has {}, not a whole number", excerpt(piece)));
       }
-      if (runs.size() == kMostRuns || ++runs_ > kMostRunsInAll) {
+      if (runs.size() == kMaxRuns || ++runs_ > kMaxRunsInAll) {
         xml_.refuse(shape, fmt::format("a mask may have {} runs, and an image's masks {} in all",
-                                       kMostRuns, kMostRunsInAll));
+                                       kMaxRuns, kMaxRunsInAll));
       }
       runs.push_back(*run);
     });

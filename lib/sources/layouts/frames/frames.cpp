@@ -101,7 +101,7 @@ SplitLists read_lists(const Path& folder) {
   SplitLists splits;
   for (const Path& list : lists_in(folder)) {
     const std::string split = usual_split(list.stem()).value_or(as_utf8(lower_case(list.stem())));
-    for_each_line(read_text(list, kLargestListFile), [&](std::string_view line, std::int64_t) {
+    for_each_line(read_text(list, kMaxListFileBytes), [&](std::string_view line, std::int64_t) {
       const Path first = written_path(line.substr(0, line.find_first_of(" \t")));
       const Path name = has_image_extension(first) ? first.parent_path() : written_path(line);
       splits[composed(name.filename().native())].insert(split);

@@ -179,8 +179,8 @@ class LabelmeReader {
       fail("found no labels: no labelme file in {} has a shape or a flag that is set",
            quote(request_->path.native()));
     }
-    if (points.size() > kMostKeypoints) {
-      fail("the points have more than {} different labels", kMostKeypoints);
+    if (points.size() > kMaxKeypoints) {
+      fail("the points have more than {} different labels", kMaxKeypoints);
     }
     kinds.instances = !labels.empty() || flags.empty();
     kinds.polygons = kinds.polygons && kinds.instances;

@@ -213,8 +213,8 @@ LabelmeFile read_labelme_file(const Path& file) {
     fail("{}{}", error.what(), is_utf8(text) ? "" : ". Save the file as UTF-8");
   }
   const Json& shapes = member(root, "shapes");
-  if (!shapes.is_array() || shapes.size() > kMostInstances) {
-    fail("{} needs a list of at most {} shapes", name, kMostInstances);
+  if (!shapes.is_array() || shapes.size() > kMaxInstances) {
+    fail("{} needs a list of at most {} shapes", name, kMaxInstances);
   }
   std::size_t number = 0;
   try {

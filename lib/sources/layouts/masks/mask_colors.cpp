@@ -142,7 +142,7 @@ bool has_color_lines(std::string_view start) {
 ClassTable read_color_lines(const Path& file) {
   ClassTable table;
   ColorReader reader(Row{0, ',', {"name", "r", "g", "b"}});
-  for_each_line(read_text(file, kLargestLabelFile), [&](std::string_view line, std::int64_t at) {
+  for_each_line(read_text(file, kMaxLabelFileBytes), [&](std::string_view line, std::int64_t at) {
     try {
       if (const auto row = line.starts_with('#') ? std::nullopt : row_of(line)) {
         reader.add(*row, table);

@@ -124,7 +124,7 @@ std::vector<std::string> read_own_names(std::span<const Path> files) {
       }
     });
     std::int64_t next = 0;
-    for_each_line(is_table ? "" : read_text(file, kLargestLabelFile),
+    for_each_line(is_table ? "" : read_text(file, kMaxLabelFileBytes),
                   [&](std::string_view line, std::int64_t number) {
                     try {
                       // labelme gives this name the value -1.

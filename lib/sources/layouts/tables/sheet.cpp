@@ -33,7 +33,7 @@ class TableLoader {
 
   void load(const Tick& tick) {
     std::optional<std::string> lines = as_json_lines(shape_->file);
-    const std::string text = lines ? std::move(*lines) : read_text(shape_->file, kLargestListFile);
+    const std::string text = lines ? std::move(*lines) : read_text(shape_->file, kMaxListFileBytes);
     const bool has_header = shape_->has_header && shape_->first_line > 0;
     const Row header{0, ',', headings_};
     read_dialect(shape_->file, text, shape_->dialect, shape_->first_line, headings_,
@@ -156,8 +156,8 @@ class TableLoader {
 }  // namespace
 
 void SheetColumn::set(std::size_t row, std::string_view cell) {
-  if (text_.size() + cell.size() > kLargestListFile) {
-    fail("a column of the tables holds more than {}", human_bytes(kLargestListFile));
+  if (text_.size() + cell.size() > kMaxListFileBytes) {
+    fail("a column of the tables holds more than {}", human_bytes(kMaxListFileBytes));
   }
   if (!cell.empty()) {
     ends_.resize(row, static_cast<std::uint32_t>(text_.size()));

@@ -77,7 +77,7 @@ void check_table(const TableShape& shape, const SourceOptions& options) {
   if (!shape.path) {
     // This names what is wrong with a file that cannot be read at all.
     std::vector<std::string> keys;
-    read_dialect(shape.file, read_text(shape.file, kLargestListFile), shape.dialect, 1, keys,
+    read_dialect(shape.file, read_text(shape.file, kMaxListFileBytes), shape.dialect, 1, keys,
                  [](const Row&) {});
     if (options.path_column) {
       fail("--path-column names {}, which is not a column of {}", excerpt(*options.path_column),

@@ -177,7 +177,7 @@ std::optional<std::string> as_json_lines(const Path& file) {
   }
   Json whole;
   try {
-    whole = parse_json(read_text(file, kLargestLabelFile), "the file");
+    whole = parse_json(read_text(file, kMaxLabelFileBytes), "the file");
   } catch (const std::invalid_argument&) {
     return std::nullopt;  // JSON Lines may have this extension too.
   }

@@ -137,7 +137,7 @@ bool is_number_list(const TableShape& shape, const Folder& root) {
     return false;
   }
   std::vector<std::int64_t> all;
-  for_each_line(read_start(shape.file, kLargestLabelFile),
+  for_each_line(read_start(shape.file, kMaxLabelFileBytes),
                 [&](std::string_view line, std::int64_t) {
                   if (const auto number = to_integer(line)) {
                     all.push_back(*number);

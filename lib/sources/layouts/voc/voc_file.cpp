@@ -76,7 +76,7 @@ bool looks_like_voc(const Path& path) {
 }
 
 VocFile read_voc_file(const Path& path) {
-  XmlFile xml(path, kLargestLabelFile, kMaxTags);
+  XmlFile xml(path, kMaxLabelFileBytes, kMaxTags);
   const pugi::xml_node root = xml.root();
   if (tag_of(root) != "annotation") {
     xml.refuse(root, fmt::format("its root is {}, not VOC's \"annotation\"", excerpt(root.name())));

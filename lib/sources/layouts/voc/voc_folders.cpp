@@ -155,7 +155,7 @@ void ImageSets::read_subsets(const Folder& lists) {
     }
     const std::string split = subset == "default" && !has_train ? "train" : checked_name(subset);
     // A line of a single class's list, such as "a -1", is no image's name and is never asked for.
-    for_each_line(read_text(lists.path / file, kLargestListFile),
+    for_each_line(read_text(lists.path / file, kMaxListFileBytes),
                   [&](std::string_view line, std::int64_t /*number*/) {
                     subsets_.emplace(written_path(composed(line)).filename(), split);
                   });

@@ -265,7 +265,7 @@ class YoloReader {
     if (has_yaml) {
       read_keypoint_settings(names_, rules, *summary_);
     } else if (survey.columns > 0 && survey.like_triples == survey.rows) {
-      rules.keypoints = std::min((survey.columns - kBoxColumns) / 3, kMostKeypoints);
+      rules.keypoints = std::min((survey.columns - kBoxColumns) / 3, kMaxKeypoints);
       rules.keypoint_size = 3;
       summary_->kinds.keypoints = static_cast<std::int64_t>(rules.keypoints);
     } else if (survey.columns > 0 && 2 * survey.like_pairs > survey.rows) {

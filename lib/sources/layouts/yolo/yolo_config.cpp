@@ -86,7 +86,7 @@ Path read_darknet(YoloConfig& config) {
       fail_at(config.file, number, fmt::format("it names more than {} lists", kMaxEntries));
     }
   };
-  for_each_line(read_text(config.file, kLargestLabelFile), read);
+  for_each_line(read_text(config.file, kMaxLabelFileBytes), read);
   return names;
 }
 

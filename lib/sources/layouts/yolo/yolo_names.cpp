@@ -81,7 +81,7 @@ std::vector<std::string> read_lines(const Path& file) {
   std::vector<std::string> names;
   bool numbered = true;
   for_each_line(
-      read_text(file, kLargestLabelFile), [&](std::string_view line, std::int64_t number) {
+      read_text(file, kMaxLabelFileBytes), [&](std::string_view line, std::int64_t number) {
         if (std::ssize(names) == kMaxYoloClasses) {
           fail_at(file, number, fmt::format("there may be at most {} classes", kMaxYoloClasses));
         }
@@ -194,10 +194,10 @@ void read_keypoint_settings(const Path& file, YoloRules& rules, SourceSummary& s
   if (shape.empty() && twins.empty()) {
     return;
   }
-  if (shape.size() != 2 || shape[0] < 1 || std::cmp_greater(shape[0], kMostKeypoints) ||
+  if (shape.size() != 2 || shape[0] < 1 || std::cmp_greater(shape[0], kMaxKeypoints) ||
       (shape[1] != 2 && shape[1] != 3)) {
     settings.refuse("kpt_shape",
-                    fmt::format("must be [K, 2] or [K, 3], for 1 to {} keypoints", kMostKeypoints));
+                    fmt::format("must be [K, 2] or [K, 3], for 1 to {} keypoints", kMaxKeypoints));
   }
   rules.keypoints = static_cast<std::size_t>(shape[0]);
   rules.keypoint_size = static_cast<std::size_t>(shape[1]);

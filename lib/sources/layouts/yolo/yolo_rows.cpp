@@ -220,11 +220,11 @@ Annotations read_yolo_rows(const Path& file, const YoloRules& rules, FrameSize s
   };
   std::set<std::size_t, decltype(before)> seen(before);
   const RowReader reader(rules, size);
-  const std::string content = read_text(file, kLargestLabelFile);
+  const std::string content = read_text(file, kMaxLabelFileBytes);
   std::size_t rows = 0;
   for_each_line(content, [&](std::string_view /*text*/, std::int64_t line) {
-    if (++rows > kMostInstances) {
-      fail_at(file, line, fmt::format("an image may have at most {} instances", kMostInstances));
+    if (++rows > kMaxInstances) {
+      fail_at(file, line, fmt::format("an image may have at most {} instances", kMaxInstances));
     }
   });
   std::vector<double> row;
@@ -281,14 +281,14 @@ TextKind kind_of_text(const Path& file) {
 void RowSurvey::add(const Path& file) {
   std::string text;
   try {
-    text = read_text(file, kLargestLabelFile);
+    text = read_text(file, kMaxLabelFileBytes);
   } catch (const Error& error) {
     check_storage(error);
   }
   std::vector<double> row;
   std::size_t lines = 0;
   for_each_line(text, [&](std::string_view line, std::int64_t /*number*/) {
-    if (++lines > kMostInstances || !parse_any_row(line, row)) {
+    if (++lines > kMaxInstances || !parse_any_row(line, row)) {
       return;
     }
     highest_class = std::max(highest_class, static_cast<std::int64_t>(row[0]));

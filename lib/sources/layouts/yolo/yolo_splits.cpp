@@ -182,7 +182,7 @@ void add_yolo_images(const YoloConfig& config, const Request& request, Listing& 
     if (!entry.place.empty() && is_folder(entry.place)) {
       add_folder(request.inventory->folder(entry.place), entry.split, request.tick, listing);
     } else if (!entry.place.empty()) {
-      for_each_line(read_text(entry.place, kLargestListFile), add_line);
+      for_each_line(read_text(entry.place, kMaxListFileBytes), add_line);
       listing.explain(entry.place);
     }
     if (listing.items.size() == before) {
