@@ -28,12 +28,13 @@ struct Trace {
 };
 
 std::vector<Trace> time_batches(const Engine& engine) {
-  const std::shared_ptr<const Recipe> recipe(std::shared_ptr<void>(), &engine.recipe());
-  LoaderResources maker(*recipe);
-  maker.fit(*recipe, recipe->options.prefetch_factor.value_or(0));
+  const std::shared_ptr<const ResolvedConfig> resolved(std::shared_ptr<void>(), &engine.resolved());
+  LoaderResources maker(*resolved);
+  maker.fit(*resolved, resolved->options.prefetch_factor.value_or(0));
   std::vector<Trace> traces;
   for (std::int64_t i = -kTimedBatches; i < kTimedBatches; ++i) {
-    const auto job = maker.make(recipe, {0, recipe->order->positions(std::abs(i) % engine.size())});
+    const auto job =
+        maker.make(resolved, {0, resolved->order->positions(std::abs(i) % engine.size())});
     job->result();
     const Effort& effort = job->cost().effort;
     const double planning = effort.activities.front().second;
@@ -112,7 +113,7 @@ Json measure(const Json& config, double next) {
   LoaderOptions options = read_options(config);
   options.persistent_workers = false;  // So that nothing is prefetched.
   const Engine engine(dataset, options);
-  const LoaderOptions& settled = engine.recipe().options;
+  const LoaderOptions& settled = engine.resolved().options;
   std::vector<Trace> traces = time_batches(engine);
   const double busy = replay(traces, settled, next).busy_workers;
   double planning = 0;

@@ -39,7 +39,7 @@ struct DatasetOptions {
   std::optional<std::uint64_t> ram_budget = std::nullopt;
 };
 
-class Selection;
+class DatasetImpl;
 
 class Dataset {
  public:
@@ -73,10 +73,10 @@ class Dataset {
   [[nodiscard]] Dataset subset(std::span<const std::int64_t> rows) const;
 
  private:
-  friend class Selection;
-  explicit Dataset(std::shared_ptr<const Selection> selection);
+  friend class DatasetImpl;
+  explicit Dataset(std::shared_ptr<const DatasetImpl> impl);
 
-  std::shared_ptr<const Selection> selection_;
+  std::shared_ptr<const DatasetImpl> impl_;
 };
 
 }  // namespace dlcache

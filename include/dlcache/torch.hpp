@@ -31,7 +31,7 @@ using Batch = std::map<std::string, at::Tensor, std::less<>>;
 class DataLoader : private Loader {
  public:
   explicit DataLoader(const Dataset& dataset, LoaderOptions options = {})
-      : DataLoader(dataset, settle(std::move(options))) {}
+      : DataLoader(dataset, resolve(std::move(options))) {}
 
   using Loader::close;
   using Loader::dataset;
@@ -97,13 +97,13 @@ class DataLoader : private Loader {
     std::optional<std::string> reason;
   };
 
-  struct Settled {
+  struct Resolved {
     LoaderOptions native;
     Placement placement;
   };
 
-  DataLoader(const Dataset& dataset, Settled settled)
-      : Loader(dataset, std::move(settled.native)), placement_(std::move(settled.placement)) {
+  DataLoader(const Dataset& dataset, Resolved resolved)
+      : Loader(dataset, std::move(resolved.native)), placement_(std::move(resolved.placement)) {
     if (placement_.reason) {
       for (const auto& [name, gpu] : placement_.gpus) {
         uploaders_.emplace(name, gpu);
@@ -111,7 +111,7 @@ class DataLoader : private Loader {
     }
   }
 
-  static Settled settle(LoaderOptions options) {
+  static Resolved resolve(LoaderOptions options) {
     if (!options.seed && options.world_size == 1) {
       options.seed = at::randint(std::int64_t{1} << 53, {}, at::kLong).item<std::int64_t>();
     }

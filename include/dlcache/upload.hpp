@@ -40,10 +40,10 @@ class Upload {
   void deliver(std::span<void* const> destinations, void* stream) const;
 
  private:
-  friend class Cargo;
-  explicit Upload(std::shared_ptr<const class Cargo> cargo) : cargo_(std::move(cargo)) {}
+  friend class UploadBatch;
+  explicit Upload(std::shared_ptr<const class UploadBatch> upload) : batch_(std::move(upload)) {}
 
-  std::shared_ptr<const Cargo> cargo_;
+  std::shared_ptr<const UploadBatch> batch_;
 };
 
 }  // namespace dlcache

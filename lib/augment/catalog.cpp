@@ -35,13 +35,13 @@ namespace {
 
 /// Calls `body(rules, value)` for whichever transform it is.
 template <typename Variant, typename Body>
-auto with_rules(Variant& transform, const Body& body) {
+auto with_traits(Variant& transform, const Body& body) {
   std::string_view name;
   try {
     return std::visit(
         [&]<typename T>(T& value) {
-          name = Rules<std::remove_const_t<T>>::kName;
-          return body(Rules<std::remove_const_t<T>>(), value);
+          name = TransformTraits<std::remove_const_t<T>>::kName;
+          return body(TransformTraits<std::remove_const_t<T>>(), value);
         },
         transform);
   } catch (const WrongType& error) {
@@ -53,17 +53,17 @@ auto with_rules(Variant& transform, const Body& body) {
 
 /// A function that takes random numbers makes the pipeline random.
 template <typename Function>
-Action as_action(Function function, std::string_view name, Setting& setting) {
+Action as_action(Function function, std::string_view name, BindContext& context) {
   constexpr bool kFixed = std::is_invocable_v<Function, Plan&>;
-  setting.is_random |= !kFixed && !std::is_same_v<Function, Action>;
+  context.is_random |= !kFixed && !std::is_same_v<Function, Action>;
   return [own = std::move(function), name](Plan& plan, [[maybe_unused]] Random random,
-                                           [[maybe_unused]] const Another& another) {
+                                           [[maybe_unused]] const PartnerSampler& partner) {
     if constexpr (kFixed) {
       own(plan);
     } else if constexpr (std::is_invocable_v<Function, Plan&, Random>) {
       own(plan, random);
     } else {
-      own(plan, random, another);
+      own(plan, random, partner);
     }
     plan.name_effects(name);
   };
@@ -71,7 +71,7 @@ Action as_action(Function function, std::string_view name, Setting& setting) {
 
 template <typename... T>
 Transform make_named(std::string_view name, std::type_identity<std::variant<T...>> /*all*/) {
-  const std::array names = {std::string_view(Rules<T>::kName)...};
+  const std::array names = {std::string_view(TransformTraits<T>::kName)...};
   const auto* found = std::ranges::find(names, name);
   if (found == names.end()) {
     reject("there is no transform {}; there are {}", quote(name), quote_all(names, names.size()));
@@ -82,15 +82,15 @@ Transform make_named(std::string_view name, std::type_identity<std::variant<T...
 }  // namespace
 
 void check_transform(Transform& transform) {
-  with_rules(transform, [](auto rules, auto& value) { rules.check(value); });
+  with_traits(transform, [](auto traits, auto& value) { traits.check(value); });
 }
 
 Json transform_to_json(Transform transform) {
-  return with_rules(transform, [](auto rules, auto& value) {
+  return with_traits(transform, [](auto traits, auto& value) {
     Members members;
-    std::string name = rules.kName;
+    std::string name = traits.kName;
     members("name", name);
-    rules.walk(members, value);
+    traits.walk(members, value);
     return members.written();
   });
 }
@@ -100,21 +100,21 @@ Transform transform_from_json(const Json& json) {
   std::string name;
   members.required("name", name);
   Transform transform = make_named(name, std::type_identity<Transform>());
-  with_rules(transform, [&](auto rules, auto& value) {
-    rules.walk(members, value);
+  with_traits(transform, [&](auto traits, auto& value) {
+    traits.walk(members, value);
     members.refuse_unknown();
-    rules.check(value);
+    traits.check(value);
   });
   return transform;
 }
 
-Action bind_transform(const Transform& transform, Setting& setting) {
-  return with_rules(transform, [&](auto rules, const auto& value) {
-    if constexpr (std::is_void_v<decltype(rules.bind(value, setting))>) {
-      rules.bind(value, setting);
+Action bind_transform(const Transform& transform, BindContext& context) {
+  return with_traits(transform, [&](auto traits, const auto& value) {
+    if constexpr (std::is_void_v<decltype(traits.bind(value, context))>) {
+      traits.bind(value, context);
       return Action();
     } else {
-      return as_action(rules.bind(value, setting), rules.kName, setting);
+      return as_action(traits.bind(value, context), traits.kName, context);
     }
   });
 }

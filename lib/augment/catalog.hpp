@@ -1,7 +1,7 @@
 // What can be done with any transform. Each names the transform in a wrong argument.
 #pragma once
 
-#include "augment/setting.hpp"
+#include "augment/bind_context.hpp"
 #include "base/json.hpp"
 
 namespace dlcache {
@@ -16,7 +16,7 @@ Json transform_to_json(Transform transform);
 Transform transform_from_json(const Json& json);
 
 /// Takes a checked transform. The action is null if it does nothing to a sample's plan.
-Action bind_transform(const Transform& transform, Setting& setting);
+Action bind_transform(const Transform& transform, BindContext& context);
 
 /// A member that is a list of transforms.
 void walk_transforms(Members& members, std::vector<Transform>& transforms);

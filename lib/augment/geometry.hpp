@@ -46,12 +46,12 @@ struct Matrix {
 
   static Matrix transposition() { return {{0, 1, 0, 1, 0, 0, 0, 0, 1}}; }
 
-  /// Within a picture of this size.
+  /// Within a image of this size.
   static Matrix flip(bool vertically, double height, double width) {
     return vertically ? shift(0, height) * scale(1, -1) : shift(width, 0) * scale(-1, 1);
   }
 
-  /// Clockwise in a picture. Quarter turns are exact.
+  /// Clockwise in a image. Quarter turns are exact.
   static Matrix rotation(double degrees);
 
   /// Takes the corners of the unit square, in the order of `Rect::corners`, to these.

@@ -65,7 +65,7 @@ std::vector<std::vector<Slice>> find_runs(const Labels& labels, MaskGrid grid) {
 
 }  // namespace
 
-void draw_instance_masks(const Labels& labels, MaskGrid grid, std::uint8_t* out) {
+void render_instance_masks(const Labels& labels, MaskGrid grid, std::uint8_t* out) {
   for (const auto& runs : find_runs(labels, grid)) {
     std::fill_n(out, grid.height * grid.width, 0);
     for (const Slice run : runs) {
@@ -75,7 +75,7 @@ void draw_instance_masks(const Labels& labels, MaskGrid grid, std::uint8_t* out)
   }
 }
 
-void draw_instance_map(const Labels& labels, MaskGrid grid, std::int32_t* out) {
+void render_instance_map(const Labels& labels, MaskGrid grid, std::int32_t* out) {
   const auto all = find_runs(labels, grid);
   std::vector<std::pair<std::int64_t, std::size_t>> largest_first;
   for (const auto& runs : all) {

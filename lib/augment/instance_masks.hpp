@@ -15,9 +15,9 @@ struct MaskGrid {
 };
 
 /// One plane of 0 and 1 for each instance.
-void draw_instance_masks(const Labels& labels, MaskGrid grid, std::uint8_t* out);
+void render_instance_masks(const Labels& labels, MaskGrid grid, std::uint8_t* out);
 
 /// One plane, with 0 for none and otherwise the instance's number from 1. Smaller ones lie on top.
-void draw_instance_map(const Labels& labels, MaskGrid grid, std::int32_t* out);
+void render_instance_map(const Labels& labels, MaskGrid grid, std::int32_t* out);
 
 }  // namespace dlcache

@@ -39,32 +39,32 @@ struct Window {
   Slice columns;
 };
 
-class Painter {
+class MapRenderer {
  public:
-  Painter(const transforms::RenderKeypoints& t, const Poses& poses, const MapTarget& target)
+  MapRenderer(const transforms::RenderKeypoints& t, const Poses& poses, const MapTarget& target)
       : t_(&t), poses_(&poses), target_(target) {}
 
-  void draw(const KeypointMap& map) const {
+  void render(const KeypointMap& map) const {
     const bool is_heat = map.role == Role::heatmaps || map.role == Role::heatmap_weights;
     if (t_->style == Style::dekr && !is_heat) {
-      draw_dekr_vectors(map.role);
+      render_dekr_vectors(map.role);
       return;
     }
     std::vector<Keypoint> points;
     for (std::int64_t number = 0; number < map.planes / (is_heat ? 1 : 2); ++number) {
       if (t_->style == Style::limbs) {
-        draw_limb(number);
+        render_limb(number);
         continue;
       }
       collect(number, points);
       if (t_->style == Style::dekr) {
-        draw_dekr_heat(map.role, number, points);
+        render_dekr_heat(map.role, number, points);
       } else if (map.role == Role::heatmaps) {
-        draw_heat(number, points);
+        render_heat(number, points);
       } else if (map.role == Role::heatmap_weights) {
         fill(number, 1, weight_of(points));
       } else {
-        draw_refinement(map.role, number, points);
+        render_refinement(map.role, number, points);
       }
     }
   }
@@ -111,9 +111,9 @@ class Painter {
 
   /// A window of a bell round (x, y), where `place` gives the position of a row or a column. Where
   /// two overlap, the higher stays.
-  template <typename Place>
+  template <typename FrameLocation>
   void raise_bell(float* out, const Window& window, Point peak, double sigma,
-                  const Place& place) const {
+                  const FrameLocation& place) const {
     const auto height = [&](std::int64_t cell, double centre) {
       const double away = (place(cell) - centre) / sigma;
       return narrow(std::exp(-away * away / 2));
@@ -159,7 +159,7 @@ class Painter {
                   });
   }
 
-  void draw_heat(std::int64_t number, std::span<const Keypoint> points) const {
+  void render_heat(std::int64_t number, std::span<const Keypoint> points) const {
     fill(number, 1, 0);
     float* out = plane(number);
     const double sigma = 2 * t_->radius / 3;
@@ -185,7 +185,7 @@ class Painter {
     return narrow(weight);
   }
 
-  void draw_refinement(Role role, std::int64_t number, std::span<const Keypoint> points) const {
+  void render_refinement(Role role, std::int64_t number, std::span<const Keypoint> points) const {
     float* xs = plane(2 * number);
     float* ys = plane((2 * number) + 1);
     const double scale = t_->vector_scale.value_or(1);
@@ -216,7 +216,7 @@ class Painter {
     }
   }
 
-  void draw_limb(std::int64_t number) const {
+  void render_limb(std::int64_t number) const {
     fill(2 * number, 2, 0);
     float* xs = plane(2 * number);
     float* ys = plane((2 * number) + 1);
@@ -261,7 +261,7 @@ class Painter {
                : std::nullopt;
   }
 
-  void draw_dekr_heat(Role role, std::int64_t number, std::span<const Keypoint> points) const {
+  void render_dekr_heat(Role role, std::int64_t number, std::span<const Keypoint> points) const {
     float level = 0;
     if (role == Role::heatmap_weights) {
       // An undefined point wipes out the weights so far.
@@ -302,7 +302,7 @@ class Painter {
 
   /// Round its centre, an instance has the step from each of its points to the cell. It leaves
   /// alone a step that is already there, if the last instance to write any part there was smaller.
-  void draw_dekr_vectors(Role role) const {
+  void render_dekr_vectors(Role role) const {
     const std::int64_t parts = poses_->parts - 1;
     fill(0, 2 * parts, 0);
     auto& areas = per_thread<std::vector<float>>();
@@ -374,9 +374,9 @@ std::vector<KeypointMap> list_keypoint_maps(const transforms::RenderKeypoints& t
   return maps;
 }
 
-void draw_keypoint_map(const transforms::RenderKeypoints& t, const KeypointMap& map,
-                       const Poses& poses, const MapTarget& target) {
-  Painter(t, poses, target).draw(map);
+void render_keypoint_map(const transforms::RenderKeypoints& t, const KeypointMap& map,
+                         const Poses& poses, const MapTarget& target) {
+  MapRenderer(t, poses, target).render(map);
 }
 
 }  // namespace dlcache

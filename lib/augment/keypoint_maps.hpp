@@ -32,7 +32,7 @@ std::vector<KeypointMap> list_keypoint_maps(const transforms::RenderKeypoints& t
                                             std::int64_t instances, std::int64_t parts);
 
 /// Throws Error for an identity that has no plane.
-void draw_keypoint_map(const transforms::RenderKeypoints& t, const KeypointMap& map,
-                       const Poses& poses, const MapTarget& target);
+void render_keypoint_map(const transforms::RenderKeypoints& t, const KeypointMap& map,
+                         const Poses& poses, const MapTarget& target);
 
 }  // namespace dlcache

@@ -102,7 +102,7 @@ void for_each_ring(const Annotation& polygons,
   }
 }
 
-void Labels::add(const Field& field, const Excerpt& stored) {
+void Labels::add(const Field& field, const ValueSlice& stored) {
   const bool counted =
       std::ranges::any_of(annotations_, [](const Annotation& a) { return a.field->per_instance; });
   Annotation& added = annotations_.emplace_back(

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "augment/geometry.hpp"
-#include "store/lens.hpp"
+#include "store/view_mapping.hpp"
 
 namespace dlcache {
 
@@ -57,7 +57,7 @@ class Labels {
   enum class Boxes : std::uint8_t { as_given, from_polygons };
 
   /// Reads one more field, which must outlive this.
-  void add(const Field& field, const Excerpt& stored);
+  void add(const Field& field, const ValueSlice& stored);
 
   [[nodiscard]] const Annotation& operator[](std::size_t number) const {
     return annotations_[number];

@@ -18,21 +18,21 @@ bool is_plain(const Field& field) {
   return field.codec == Codec::raw && bytes > 0 && !is_large(field, bytes);
 }
 
-void describe_image(Output& output, const Raster& raster) {
-  output.drawn_dtype = std::exchange(output.field.dtype, raster.dtype);
-  output.field.shape[2] = std::ssize(raster.scale);
-  output.scale.assign(raster.scale.begin(), raster.scale.end());
-  output.bias.assign(raster.bias.begin(), raster.bias.end());
+void describe_image(Output& output, const ImageState& image) {
+  output.rendered_dtype = std::exchange(output.field.dtype, image.dtype);
+  output.field.shape[2] = std::ssize(image.scale);
+  output.scale.assign(image.scale.begin(), image.scale.end());
+  output.bias.assign(image.bias.begin(), image.bias.end());
 }
 
 }  // namespace
 
-Pipeline::Pipeline(std::shared_ptr<const Selection> selection, std::span<const std::string> fields,
+Pipeline::Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std::string> fields,
                    const std::vector<Transform>& transforms, bool with_matrix)
-    : selection_(std::move(selection)) {
-  const Manifest& manifest = selection_->cache->manifest();
-  const Lens* lens = selection_->lens.get();
-  const std::vector<Field>& all = selection_->fields();
+    : impl_(std::move(impl)) {
+  const Manifest& manifest = impl_->cache->manifest();
+  const ViewMapping* mapping = impl_->mapping.get();
+  const std::vector<Field>& all = impl_->fields();
   std::vector<const Field*> loaded;
   for (const std::string& name : fields) {
     const std::size_t number = find_field(all, name);
@@ -40,48 +40,48 @@ Pipeline::Pipeline(std::shared_ptr<const Selection> selection, std::span<const s
     outputs_.push_back({.field = all[number],
                         .from = number < manifest.fields.size() ? From::stored : From::place,
                         .stored_number = number,
-                        .is_track = lens != nullptr && lens->tracks.contains(name)});
+                        .is_track = mapping != nullptr && mapping->tracks.contains(name)});
   }
-  Setting setting(manifest, lens, loaded);
-  if (lens != nullptr) {
-    frames_ = static_cast<std::size_t>(lens->frames.value_or(1));
-    window_fills_ = lens->has_windows ? setting.cut_windows() : Fills();
-    setting.is_random = lens->is_random;
+  BindContext context(manifest, mapping, loaded);
+  if (mapping != nullptr) {
+    frames_ = static_cast<std::size_t>(mapping->frames.value_or(1));
+    window_fills_ = mapping->has_windows ? context.cut_windows() : Fills();
+    context.is_random = mapping->is_random;
   }
-  action_ = setting.bind(transforms);
-  is_random_ = setting.is_random;
-  mixes_ = setting.samples > 1;
-  needs_one_size_ = setting.needs_one_size;
-  padding_ = setting.padding;
+  action_ = context.bind(transforms);
+  is_random_ = context.is_random;
+  mixes_ = context.samples > 1;
+  needs_one_size_ = context.needs_one_size;
+  padding_ = context.padding;
 
-  const auto classes = setting.shared_classes();
+  const auto classes = context.shared_classes();
   std::array<std::size_t, 5> counts = {};
   for (Output& output : outputs_) {
     Field& field = output.field;
     if (field.kind == Kind::image || field.kind == Kind::mask) {
-      output.from = From::picture;
-    } else if (setting.changes_labels && is_annotation(field)) {
+      output.from = From::image;
+    } else if (context.changes_labels && is_annotation(field)) {
       output.from = From::annotation;
     } else if (output.from == From::stored && !output.is_track && is_plain(field)) {
       output.from = From::column;
     }
     output.number = counts.at(static_cast<std::size_t>(output.from))++;
     if (field.kind == Kind::image) {
-      describe_image(output, setting.rasters[output.number]);
+      describe_image(output, context.images_and_masks[output.number]);
     } else if (field.kind == Kind::label && !field.per_instance && classes) {
       field.dtype = DType::float32;
       field.shape = {*classes};
     }
   }
   others_ = counts[static_cast<std::size_t>(From::stored)];
-  if (setting.rendering) {
-    rendering_ = *setting.rendering;
+  if (context.rendering) {
+    rendering_ = *context.rendering;
     outputs_.push_back({rendering_.merged ? fields::mask("instance_map", DType::int32)
                                           : fields::array("instance_masks", DType::uint8,
                                                           {kRagged, kRagged, kRagged}, true),
                         From::polygons});
   }
-  keypoint_maps_ = std::move(setting.keypoint_maps);
+  keypoint_maps_ = std::move(context.keypoint_maps);
   for (std::size_t number = 0; const auto& [transform, map] : keypoint_maps_) {
     outputs_.push_back({fields::array(map.name, DType::float32, {map.planes, kRagged, kRagged}),
                         From::keypoints, number++});
@@ -98,40 +98,40 @@ std::optional<std::int64_t> Pipeline::padded_instances() const {
 Plan Pipeline::start(std::int64_t index, std::size_t frame, const Random& draws) const {
   Plan plan;
   plan.index = index;
-  plan.place = selection_->lens
-                   ? selection_->lens->place(selection_->number(index),
-                                             static_cast<std::int64_t>(frame), placing(draws))
-                   : Place{index};
+  plan.place = impl_->mapping
+                   ? impl_->mapping->place(impl_->number(index), static_cast<std::int64_t>(frame),
+                                           placing(draws))
+                   : FrameLocation{index};
   return plan;
 }
 
-void Pipeline::load(Plan& plan, Reads* reads, std::span<Excerpt> others) const {
-  const Cache& cache = *selection_->cache;
-  const Place& place = plan.place;
-  const Record record = plan.record = selection_->stored().find(place.row);
+void Pipeline::load(Plan& plan, Reads* reads, std::span<ValueSlice> others) const {
+  const Cache& cache = *impl_->cache;
+  const FrameLocation& place = plan.place;
+  const Record record = plan.record = impl_->stored().find(place.row);
   plan.reads = reads;
   plan.others = others;
   for (const Output& output : outputs_) {
     if (output.from > From::stored || (output.from == From::stored && others.empty())) {
       continue;
     }
-    const Excerpt excerpt{
-        cache.value(output.is_track ? selection_->stored().find(place.sequence.start) : record,
+    const ValueSlice slice{
+        cache.value(output.is_track ? impl_->stored().find(place.sequence.start) : record,
                     output.stored_number, output.from == From::annotation ? nullptr : reads),
         output.is_track ? std::optional(place.row - place.sequence.start) : std::nullopt};
-    const StoredValue& value = excerpt.value;
+    const StoredValue& value = slice.value;
     const Field& stored = cache.manifest().fields[output.stored_number];
     if (output.from == From::stored) {
-      others[output.number] = excerpt;
+      others[output.number] = slice;
     } else if (output.from == From::annotation) {
-      plan.labels.add(output.field, excerpt);
+      plan.labels.add(output.field, slice);
     } else if (stored.kind == Kind::mask) {
       plan.parts.push_back(
           {{value, DType::uint8, static_cast<std::int64_t>(size_of(stored.dtype))}, true});
     } else {
       plan.parts.push_back({{value, stored.dtype, stored.shape[2]}});
     }
-    if (output.from == From::picture && needs_one_size_ &&
+    if (output.from == From::image && needs_one_size_ &&
         (value.shape()[0] != plan.height() || value.shape()[1] != plan.width())) {
       fail(
           "transforms move all images and masks of a sample together, but field {} is {} and the "
@@ -163,24 +163,25 @@ void Pipeline::limit_instances(Plan& plan) const {
   }
 }
 
-void Pipeline::plan(const Turn& turn, std::span<Plan> plans, std::span<Excerpt> others) const {
+void Pipeline::plan(const SampleRequest& request, std::span<Plan> plans,
+                    std::span<ValueSlice> others) const {
   const auto naming = [&](const Plan& plan, const auto& body) {
-    selection_->for_sample(plan.index, body, plan.place.row);
+    impl_->for_sample(plan.index, body, plan.place.row);
   };
   Choices choices;
   for (std::size_t frame = 0; frame < frames_; ++frame) {
-    const auto another = [&](Random random) {
-      Plan other = start(turn.pick(random), frame, random);
+    const auto partner = [&](Random random) {
+      Plan other = start(request.pick(random), frame, random);
       other.choices = &choices;
-      naming(other, [&] { load(other, turn.reads, {}); });
+      naming(other, [&] { load(other, request.reads, {}); });
       return other;
     };
-    Plan& plan = plans[frame] = start(turn.index, frame, turn.draws);
+    Plan& plan = plans[frame] = start(request.index, frame, request.draws);
     plan.choices = &choices;
     choices.next = 0;
     naming(plan, [&] {
-      load(plan, turn.reads, others.subspan(frame * others_, others_));
-      action_(plan, turn.draws, std::cref(another));
+      load(plan, request.reads, others.subspan(frame * others_, others_));
+      action_(plan, request.draws, std::cref(partner));
       limit_instances(plan);
     });
   }
@@ -188,17 +189,17 @@ void Pipeline::plan(const Turn& turn, std::span<Plan> plans, std::span<Excerpt> 
 
 std::size_t Pipeline::read_ahead(const Plan& plan) const {
   std::size_t bytes = 0;
-  for (const Plan::Part& part : plan.parts) {
-    bytes += part.picture.read_ahead();
+  for (const Plan::Entry& part : plan.parts) {
+    bytes += part.image.read_ahead();
   }
-  for (const Excerpt& other : plan.others) {
+  for (const ValueSlice& other : plan.others) {
     other.value.read_ahead(other.region());
   }
   for (const Output& output : outputs_) {
     if (output.from == From::column && plan.reads != nullptr) {
-      if (const Column& column = selection_->cache->column(plan.record.shard, output.stored_number);
+      if (const Column& column = impl_->cache->column(plan.record.shard, output.stored_number);
           !column.is_at_hand()) {
-        const Excerpt whole{column.value(plan.record.row, plan.reads)};
+        const ValueSlice whole{column.value(plan.record.row, plan.reads)};
         whole.value.read_ahead(whole.region());
       }
     }
@@ -207,10 +208,10 @@ std::size_t Pipeline::read_ahead(const Plan& plan) const {
 }
 
 void Pipeline::read_all_ahead(std::int64_t index, Reads& reads) const {
-  std::vector<Excerpt> others(others_);
-  const Lens* lens = selection_->lens.get();
-  for (const Place& place :
-       lens != nullptr ? lens->reach(selection_->number(index)) : std::vector{Place{index}}) {
+  std::vector<ValueSlice> others(others_);
+  const ViewMapping* mapping = impl_->mapping.get();
+  for (const FrameLocation& place : mapping != nullptr ? mapping->reach(impl_->number(index))
+                                                       : std::vector{FrameLocation{index}}) {
     Plan plan;
     plan.place = place;
     load(plan, &reads, others);
@@ -225,9 +226,9 @@ MaskGrid Pipeline::mask_grid(const Plan& plan) const {
 
 Extents Pipeline::shape(const Output& output, const Plan& plan) const {
   switch (output.from) {
-    case From::picture: {
-      const Picture& picture = plan.parts[output.number].picture;
-      const std::array lengths = {picture.height(), picture.width(), picture.channels()};
+    case From::image: {
+      const ImagePlan& image = plan.parts[output.number].image;
+      const std::array lengths = {image.height(), image.width(), image.channels()};
       return Extents(std::span(lengths).first(output.field.shape.size()));
     }
     case From::annotation:
@@ -256,11 +257,11 @@ Extents Pipeline::shape(const Output& output, const Plan& plan) const {
 
 void Pipeline::write(const Output& output, const Plan& plan, PixelTarget target) const {
   switch (output.from) {
-    case From::picture: {
-      const Plan::Part& part = plan.parts[output.number];
+    case From::image: {
+      const Plan::Entry& part = plan.parts[output.number];
       target = part.is_mask ? PixelTarget{.data = target.data} : target;
-      target.height = part.picture.height();
-      part.picture.draw(target);
+      target.height = part.image.height();
+      part.image.render(target);
       return;
     }
     case From::annotation:
@@ -270,7 +271,7 @@ void Pipeline::write(const Output& output, const Plan& plan, PixelTarget target)
       plan.others[output.number].read(target.data);
       return;
     case From::column:
-      Excerpt{selection_->cache->value(plan.record, output.stored_number, plan.reads)}.read(
+      ValueSlice{impl_->cache->value(plan.record, output.stored_number, plan.reads)}.read(
           target.data);
       return;
     case From::place: {
@@ -283,16 +284,16 @@ void Pipeline::write(const Output& output, const Plan& plan, PixelTarget target)
       return;
     }
     case From::polygons:
-      rendering_.merged ? draw_instance_map(plan.labels, mask_grid(plan),
-                                            reinterpret_cast<std::int32_t*>(target.data))
-                        : draw_instance_masks(plan.labels, mask_grid(plan),
-                                              reinterpret_cast<std::uint8_t*>(target.data));
+      rendering_.merged ? render_instance_map(plan.labels, mask_grid(plan),
+                                              reinterpret_cast<std::int32_t*>(target.data))
+                        : render_instance_masks(plan.labels, mask_grid(plan),
+                                                reinterpret_cast<std::uint8_t*>(target.data));
       return;
     case From::keypoints: {
       const Timed timed("RenderKeypoints");
       const auto& [t, map] = keypoint_maps_[output.number];
       const Extents lengths = shape(output, plan);
-      draw_keypoint_map(
+      render_keypoint_map(
           t, map, read_poses(t, plan.labels, padded_instances()),
           {reinterpret_cast<float*>(target.data), lengths[1], lengths[2], target.streaming});
       return;
@@ -311,7 +312,7 @@ void Pipeline::gather(const Output& output, std::span<const Plan> plans,
   rows.resize(plans.size());
   for (std::size_t i = 0; const Plan& plan : plans) {
     for_frame(plan, [&] {
-      rows[i] = selection_->cache->column(plan.record.shard, output.stored_number)
+      rows[i] = impl_->cache->column(plan.record.shard, output.stored_number)
                     .plain_row(plan.record.row, bytes, plan.reads);
       if (rows[i] == nullptr) {
         write(output, plan, {target.data + (i * bytes)});

@@ -3,9 +3,9 @@
 
 #include <vector>
 
+#include "augment/bind_context.hpp"
 #include "augment/instance_masks.hpp"
-#include "augment/setting.hpp"
-#include "store/selection.hpp"
+#include "store/dataset_impl.hpp"
 
 namespace dlcache {
 
@@ -13,7 +13,7 @@ namespace dlcache {
 struct Output {
   /// `column` is a stored value that is small, raw and of one size, and so can be gathered.
   enum class From : std::uint8_t {
-    picture,
+    image,
     annotation,
     stored,
     column,
@@ -32,13 +32,13 @@ struct Output {
   /// A clip has one slice of it for each frame, all of one shape.
   bool is_track = false;
   /// For an image: the dtype in which it is drawn, and the factors of its last step.
-  DType drawn_dtype = DType::uint8;
+  DType rendered_dtype = DType::uint8;
   std::vector<float> scale = {};
   std::vector<float> bias = {};
 };
 
 /// A sample to plan.
-struct Turn {
+struct SampleRequest {
   std::int64_t index = 0;
   Random draws;
   /// Gives the index of a sample to mix in.
@@ -50,7 +50,7 @@ struct Turn {
 class Pipeline {
  public:
   /// Takes checked transforms. Throws std::invalid_argument if they do not suit the fields.
-  Pipeline(std::shared_ptr<const Selection> selection, std::span<const std::string> fields,
+  Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std::string> fields,
            const std::vector<Transform>& transforms, bool with_matrix);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
@@ -69,20 +69,20 @@ class Pipeline {
   /// The plans of a sample: 1, unless it is a clip.
   [[nodiscard]] std::size_t frames() const { return frames_; }
 
-  /// Fills a plan for each frame, and `others()` excerpts for each plan. The plans refer to those,
+  /// Fills a plan for each frame, and `others()` slices for each plan. The plans refer to those,
   /// to the turn's reads and to the pipeline. Throws Error, naming the sample, if it cannot go
   /// through.
-  void plan(const Turn& turn, std::span<Plan> plans, std::span<Excerpt> others) const;
+  void plan(const SampleRequest& request, std::span<Plan> plans,
+            std::span<ValueSlice> others) const;
 
   /// Runs `body`, and names the plan's sample in any Error that it throws.
   template <typename Body>
   void for_frame(const Plan& plan, const Body& body) const {
-    selection_->for_sample(plan.index, body, plan.place.row,
-                           mixes_ ? ", or one mixed into it" : "");
+    impl_->for_sample(plan.index, body, plan.place.row, mixes_ ? ", or one mixed into it" : "");
   }
 
   [[nodiscard]] std::string describe(const Plan& plan) const {
-    return selection_->describe(plan.index, plan.place.row);
+    return impl_->describe(plan.index, plan.place.row);
   }
 
   /// Adds all that the plan needs to its reads, and returns about how many bytes drawing it
@@ -108,11 +108,11 @@ class Pipeline {
   [[nodiscard]] Plan start(std::int64_t index, std::size_t frame, const Random& draws) const;
 
   /// Without `others`, leaves those out.
-  void load(Plan& plan, Reads* reads, std::span<Excerpt> others) const;
+  void load(Plan& plan, Reads* reads, std::span<ValueSlice> others) const;
   void limit_instances(Plan& plan) const;
   [[nodiscard]] MaskGrid mask_grid(const Plan& plan) const;
 
-  std::shared_ptr<const Selection> selection_;
+  std::shared_ptr<const DatasetImpl> impl_;
   std::vector<Output> outputs_;
   std::size_t others_ = 0;
   std::size_t frames_ = 1;

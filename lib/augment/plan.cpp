@@ -14,16 +14,15 @@ void Plan::follow(const Matrix& forward) {
 void Plan::cut_out(const std::array<Slice, 2>& window, const Fills& fills) {
   const auto [rows, columns] = window;
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    Picture& picture = parts[i].picture;
-    const Slice down = {std::max<std::int64_t>(rows.start, 0),
-                        std::min(rows.stop, picture.height())};
+    ImagePlan& image = parts[i].image;
+    const Slice down = {std::max<std::int64_t>(rows.start, 0), std::min(rows.stop, image.height())};
     const Slice across = {std::max<std::int64_t>(columns.start, 0),
-                          std::min(columns.stop, picture.width())};
-    picture.crop(down, across);
+                          std::min(columns.stop, image.width())};
+    image.crop(down, across);
     if (down != rows || across != columns) {
-      picture.pad({rows.start - down.start, rows.stop - down.start},
-                  {columns.start - across.start, columns.stop - across.start},
-                  transforms::PaddingMode::constant, fills[i]);
+      image.pad({rows.start - down.start, rows.stop - down.start},
+                {columns.start - across.start, columns.stop - across.start},
+                transforms::PaddingMode::constant, fills[i]);
     }
   }
   follow(Matrix::shift(real(-columns.start), real(-rows.start)));
@@ -34,16 +33,16 @@ void Plan::crop(std::int64_t top, std::int64_t left, std::int64_t height, std::i
   if (height == this->height() && width == this->width()) {
     return;
   }
-  for (Part& part : parts) {
-    part.picture.crop({top, top + height}, {left, left + width});
+  for (Entry& part : parts) {
+    part.image.crop({top, top + height}, {left, left + width});
   }
   follow(Matrix::shift(static_cast<double>(-left), static_cast<double>(-top)));
   labels.clip(frame());
 }
 
 void Plan::flip(bool vertically) {
-  for (Part& part : parts) {
-    part.picture.flip(vertically);
+  for (Entry& part : parts) {
+    part.image.flip(vertically);
   }
   follow(Matrix::flip(vertically, frame().bottom, frame().right));
 }
@@ -56,7 +55,7 @@ void Plan::pad(std::int64_t left, std::int64_t top, std::int64_t right, std::int
   const Slice rows = {-top, height() + bottom};
   const Slice columns = {-left, width() + right};
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    parts[i].picture.pad(rows, columns, mode, fills[i]);
+    parts[i].image.pad(rows, columns, mode, fills[i]);
   }
   follow(Matrix::shift(static_cast<double>(left), static_cast<double>(top)));
 }
@@ -77,18 +76,18 @@ void Plan::resize(std::int64_t height, std::int64_t width, transforms::Interpola
   }
   follow(Matrix::scale(static_cast<double>(width) / frame().right,
                        static_cast<double>(height) / frame().bottom));
-  for (Part& part : parts) {
-    part.picture.resize(height, width,
-                        part.is_mask ? transforms::Interpolation::nearest_exact : interpolation,
-                        antialias);
+  for (Entry& part : parts) {
+    part.image.resize(height, width,
+                      part.is_mask ? transforms::Interpolation::nearest_exact : interpolation,
+                      antialias);
   }
 }
 
 void Plan::warp(const Matrix& forward, std::int64_t height, std::int64_t width,
                 std::optional<bool> bilinear, const Fills& fills) {
   for (std::size_t i = 0; i < parts.size(); ++i) {
-    parts[i].picture.warp(forward, height, width, parts[i].is_mask ? false : bilinear,
-                          fills.empty() ? Picture::Fill() : fills[i]);
+    parts[i].image.warp(forward, height, width, parts[i].is_mask ? false : bilinear,
+                        fills.empty() ? ImagePlan::Fill() : fills[i]);
   }
   follow(forward);
   if (!fills.empty()) {
@@ -97,16 +96,16 @@ void Plan::warp(const Matrix& forward, std::int64_t height, std::int64_t width,
 }
 
 void Plan::add(const Effect& effect) {
-  for (Part& part : parts) {
+  for (Entry& part : parts) {
     if (!part.is_mask) {
-      part.picture.add(effect);
+      part.image.add(effect);
     }
   }
 }
 
 void Plan::name_effects(std::string_view transform) {
-  for (Part& part : parts) {
-    part.picture.name_effects(transform);
+  for (Entry& part : parts) {
+    part.image.name_effects(transform);
   }
 }
 

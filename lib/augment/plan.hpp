@@ -5,13 +5,13 @@
 #include <span>
 #include <vector>
 
+#include "augment/image_plan.hpp"
 #include "augment/labels.hpp"
-#include "augment/picture.hpp"
 #include "store/cache.hpp"
 
 namespace dlcache {
 
-/// The stored value of padding, for each of a plan's pictures. It must outlive the plan.
+/// The stored value of padding, for each of a plan's images. It must outlive the plan.
 using Fills = std::vector<std::vector<float>>;
 
 /// What transforms chose by the labels of a clip's first frame, for the others to follow.
@@ -22,27 +22,27 @@ struct Choices {
 
 class Plan {
  public:
-  /// Geometry needs all pictures to have one size. A mask is uint8, with a channel for each byte.
-  struct Part {
-    Picture picture;
+  /// Geometry needs all images to have one size. A mask is uint8, with a channel for each byte.
+  struct Entry {
+    ImagePlan image;
     bool is_mask = false;
   };
 
-  std::vector<Part> parts;
+  std::vector<Entry> parts;
   Labels labels;
   /// The sample's own, with its place and its fields that no transform changes.
   std::int64_t index = 0;
-  Place place;
+  FrameLocation place;
   Record record;
   Reads* reads = nullptr;
-  std::span<const Excerpt> others;
+  std::span<const ValueSlice> others;
   /// While the transforms run.
   Choices* choices = nullptr;
   /// From the stored pixels of the sample itself, not of any that is mixed into it.
   Matrix matrix;
 
-  [[nodiscard]] std::int64_t height() const { return parts.front().picture.height(); }
-  [[nodiscard]] std::int64_t width() const { return parts.front().picture.width(); }
+  [[nodiscard]] std::int64_t height() const { return parts.front().image.height(); }
+  [[nodiscard]] std::int64_t width() const { return parts.front().image.width(); }
   [[nodiscard]] Rect frame() const {
     return {0, 0, static_cast<double>(width()), static_cast<double>(height())};
   }
@@ -56,7 +56,7 @@ class Plan {
     return choices->points[choices->next++];
   }
 
-  /// A crop that may overhang, which is the first step. It needs no pictures.
+  /// A crop that may overhang, which is the first step. It needs no images.
   void cut_out(const std::array<Slice, 2>& window, const Fills& fills);
 
   void crop(std::int64_t top, std::int64_t left, std::int64_t height, std::int64_t width);
@@ -71,7 +71,7 @@ class Plan {
   void resize(std::int64_t height, std::int64_t width, transforms::Interpolation interpolation,
               bool antialias);
 
-  /// As for a Picture. `fills` may be empty.
+  /// As for a ImagePlan. `fills` may be empty.
   void warp(const Matrix& forward, std::int64_t height, std::int64_t width,
             std::optional<bool> bilinear, const Fills& fills);
 

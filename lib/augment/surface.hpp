@@ -15,7 +15,7 @@ class Surface {
   [[nodiscard]] const Canvas& canvas() const { return canvas_; }
   [[nodiscard]] PixelView view() const { return canvas_.view(); }
 
-  /// Another of the same size and dtype.
+  /// PartnerSampler of the same size and dtype.
   [[nodiscard]] Surface twin() const {
     return {canvas_.dtype, canvas_.height, canvas_.width, canvas_.channels};
   }

@@ -3,8 +3,8 @@
 #include <cmath>
 
 #include "augment/pipeline.hpp"
-#include "augment/rules.hpp"
-#include "sampling/lenses.hpp"
+#include "augment/traits.hpp"
+#include "sampling/view_mappings.hpp"
 
 namespace dlcache {
 namespace {
@@ -90,13 +90,13 @@ void check(views::Clips& view) {
 /// Reads one field of a view's samples as a loader without transforms would.
 class FieldReader {
  public:
-  FieldReader(const std::shared_ptr<const Selection>& view, const Field& field)
+  FieldReader(const std::shared_ptr<const DatasetImpl>& view, const Field& field)
       : pipeline_(view, needed_for(*view, field), {}, false) {}
 
   [[nodiscard]] std::vector<Array> read(std::int64_t index) const {
     Reads reads;
     std::vector<Plan> plans(pipeline_.frames());
-    std::vector<Excerpt> others(plans.size() * pipeline_.others());
+    std::vector<ValueSlice> others(plans.size() * pipeline_.others());
     pipeline_.plan({index, Random{static_cast<std::uint64_t>(index)}, {}, &reads}, plans, others);
     const Output& output = pipeline_.outputs()[0];
     if (output.from != Output::From::annotation) {
@@ -118,7 +118,7 @@ class FieldReader {
 
  private:
   /// A window drops an instance from all fields at once, and coordinates end at the image's edge.
-  static std::vector<std::string> needed_for(const Selection& view, const Field& field) {
+  static std::vector<std::string> needed_for(const DatasetImpl& view, const Field& field) {
     const auto of_instances = [](const Field& f) {
       return f.per_instance || f.kind == Kind::polygons;
     };
@@ -126,7 +126,7 @@ class FieldReader {
     for (const Field& other : view.fields()) {
       const bool is_raster = other.kind == Kind::image || other.kind == Kind::mask;
       const bool moves = of_instances(field) || field.kind == Kind::keypoints;
-      if (other.name != field.name && view.lens->has_windows && moves &&
+      if (other.name != field.name && view.mapping->has_windows && moves &&
           (of_instances(other) || is_raster)) {
         names.push_back(other.name);
       }
@@ -155,39 +155,39 @@ View view_from_json(const Json& json) {
 }
 
 Dataset make_view(const Dataset& dataset, View view) {
-  const std::shared_ptr<const Selection>& beneath = Selection::of(dataset);
-  if (beneath->lens) {
+  const std::shared_ptr<const DatasetImpl>& beneath = DatasetImpl::of(dataset);
+  if (beneath->mapping) {
     reject("the dataset is a view already, and views do not nest");
   }
   Members members;
   std::string name = kNames.at(view.index());
   members("name", name);
-  std::shared_ptr<Lens> lens = std::visit(
+  std::shared_ptr<ViewMapping> mapping = std::visit(
       [&](auto& own) {
         check(own);
         walk(members, own);
-        return make_lens(*beneath, own);
+        return make_view_mapping(*beneath, own);
       },
       view);
-  lens->beneath = beneath;
-  lens->description = dump_json(members.written());
-  for (Field& added : std::span(lens->fields).subspan(beneath->fields().size())) {
+  mapping->beneath = beneath;
+  mapping->description = dump_json(members.written());
+  for (Field& added : std::span(mapping->fields).subspan(beneath->fields().size())) {
     while (std::ranges::count(beneath->fields(), added.name, &Field::name) > 0) {
       added.name.insert(0, "view_");
     }
   }
 
-  auto selection = std::make_shared<Selection>(*beneath);
-  selection->rows = Rows::of_ranges({{0, lens->size}});
-  selection->is_subset = false;
-  selection->identity += " through " + lens->description;
-  selection->lens = lens;
-  const auto whole = std::make_shared<const Selection>(*selection);
-  for (const Field& field : lens->fields) {
-    selection->readers.emplace_back([reader = std::make_shared<const FieldReader>(whole, field)](
-                                        std::int64_t number) { return reader->read(number); });
+  auto impl = std::make_shared<DatasetImpl>(*beneath);
+  impl->rows = Rows::of_ranges({{0, mapping->size}});
+  impl->is_subset = false;
+  impl->identity += " through " + mapping->description;
+  impl->mapping = mapping;
+  const auto whole = std::make_shared<const DatasetImpl>(*impl);
+  for (const Field& field : mapping->fields) {
+    impl->readers.emplace_back([reader = std::make_shared<const FieldReader>(whole, field)](
+                                   std::int64_t number) { return reader->read(number); });
   }
-  return Selection::as_dataset(std::move(selection));
+  return DatasetImpl::as_dataset(std::move(impl));
 }
 
 }  // namespace dlcache

@@ -6,7 +6,7 @@
 
 namespace dlcache {
 
-/// From a lens's description, or the like.
+/// From a mapping's description, or the like.
 View view_from_json(const Json& json);
 
 }  // namespace dlcache

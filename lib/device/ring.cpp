@@ -65,7 +65,7 @@ Ring::~Ring() {
 
 bool Ring::orphaned() const { return generation_ != fork_generation(); }
 
-std::shared_ptr<Parcel> Ring::reserve(std::size_t slots) {
+std::shared_ptr<StagingSlot> Ring::reserve(std::size_t slots) {
   if (orphaned()) {
     fail("CUDA does not survive a fork. Spawn the process instead, and make the loader there");
   }
@@ -75,14 +75,14 @@ std::shared_ptr<Parcel> Ring::reserve(std::size_t slots) {
     auto slot = std::make_unique<Slot>();
     slot->uploaded = gpu_->make_event();
     slot->consumed = gpu_->make_event();
-    return std::make_shared<Parcel>(shared_from_this(), *slots_.emplace_back(std::move(slot)));
+    return std::make_shared<StagingSlot>(shared_from_this(), *slots_.emplace_back(std::move(slot)));
   }
   Slot& oldest = *idle_.front();
   if (oldest.queued || !gpu_->reached(oldest.uploaded.get())) {
     return nullptr;
   }
   idle_.pop_front();
-  return std::make_shared<Parcel>(shared_from_this(), oldest);
+  return std::make_shared<StagingSlot>(shared_from_this(), oldest);
 }
 
 Backlog Ring::backlog() {
@@ -116,14 +116,14 @@ void Ring::upload_until_stopped() {
   }
 }
 
-Parcel::~Parcel() {
+StagingSlot::~StagingSlot() {
   if (!ring_->orphaned()) {
     const std::scoped_lock lock(ring_->mutex_);
     ring_->idle_.push_back(slot_);
   }
 }
 
-std::byte* Parcel::allocate(std::size_t bytes) {
+std::byte* StagingSlot::allocate(std::size_t bytes) {
   Ring& ring = *ring_;
   Ring::Slot& slot = *slot_;
   if (bytes > slot.capacity || !slot.pinned) {
@@ -156,7 +156,7 @@ std::byte* Parcel::allocate(std::size_t bytes) {
   return slot.pinned.get();
 }
 
-void Parcel::send() {
+void StagingSlot::send() {
   if (!slot_->device) {
     return;
   }
@@ -168,7 +168,8 @@ void Parcel::send() {
   ring_->sent_.notify_one();
 }
 
-void Parcel::unpack(Gpu::Stream stream, const std::function<void(Gpu&, const std::byte*)>& launch) {
+void StagingSlot::unpack(Gpu::Stream stream,
+                         const std::function<void(Gpu&, const std::byte*)>& launch) {
   Gpu& gpu = *ring_->gpu_;
   if (gpu.capturing(stream)) {
     fail(

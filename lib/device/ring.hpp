@@ -20,7 +20,7 @@
 
 namespace dlcache {
 
-class Parcel;
+class StagingSlot;
 
 /// Why a GPU has not yet come to all the batches that it was given.
 enum class Backlog : std::uint8_t { none, model, upload };
@@ -35,12 +35,12 @@ class Ring : public std::enable_shared_from_this<Ring> {
 
   /// A slot that can be filled now. Null if the ring has `slots` already, and must wait for the GPU
   /// to reuse one. It grows past that only while every slot is held.
-  std::shared_ptr<Parcel> reserve(std::size_t slots);
+  std::shared_ptr<StagingSlot> reserve(std::size_t slots);
 
   Backlog backlog();
 
  private:
-  friend class Parcel;
+  friend class StagingSlot;
   struct Slot;
 
   explicit Ring(int device);
@@ -67,12 +67,13 @@ class Ring : public std::enable_shared_from_this<Ring> {
 };
 
 /// One batch's hold on a slot.
-class Parcel {
+class StagingSlot {
  public:
-  Parcel(std::shared_ptr<Ring> ring, Ring::Slot& slot) : ring_(std::move(ring)), slot_(&slot) {}
-  Parcel(const Parcel&) = delete;
-  Parcel& operator=(const Parcel&) = delete;
-  ~Parcel();
+  StagingSlot(std::shared_ptr<Ring> ring, Ring::Slot& slot)
+      : ring_(std::move(ring)), slot_(&slot) {}
+  StagingSlot(const StagingSlot&) = delete;
+  StagingSlot& operator=(const StagingSlot&) = delete;
+  ~StagingSlot();
 
   [[nodiscard]] int device() const { return ring_->device_; }
 

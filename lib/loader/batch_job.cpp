@@ -6,8 +6,9 @@
 
 namespace dlcache {
 
-BatchJob::BatchJob(std::shared_ptr<const Recipe> recipe, Supplies supplies, BatchRequest request)
-    : recipe_(std::move(recipe)), supplies_(std::move(supplies)), request_(request) {}
+BatchJob::BatchJob(std::shared_ptr<const ResolvedConfig> resolved, BatchResources resources,
+                   BatchRequest request)
+    : resolved_(std::move(resolved)), resources_(std::move(resources)), request_(request) {}
 
 std::vector<StagedBatch>& BatchJob::result() {
   rethrow();
@@ -16,12 +17,12 @@ std::vector<StagedBatch>& BatchJob::result() {
 
 std::size_t BatchJob::prepare() {
   const Stopwatch watch(cost_.effort, kPlanning);
-  const Pipeline& pipeline = recipe_->pipeline;
-  const Epoch epoch = recipe_->epoch(request_.epoch);
+  const Pipeline& pipeline = resolved_->pipeline;
+  const Epoch epoch = resolved_->epoch(request_.epoch);
   const std::size_t frames = pipeline.frames();
   const std::size_t others = frames * pipeline.others();
   const std::size_t count = frames * static_cast<std::size_t>(request_.positions.size());
-  Reads* reads = supplies_.windows.empty() ? &reads_ : nullptr;
+  Reads* reads = resources_.windows.empty() ? &reads_ : nullptr;
   std::size_t work = 0;
   others_.resize(count * pipeline.others());
   plans_.resize(count);
@@ -35,17 +36,19 @@ std::size_t BatchJob::prepare() {
   for (const Plan& plan : plans_) {
     pipeline.for_frame(plan, [&] { work += pipeline.read_ahead(plan); });
   }
-  const std::size_t together = recipe_->apart ? frames : count;
+  const std::size_t together = resolved_->apart ? frames : count;
   for (std::size_t first = 0; first < count; first += together) {
-    BatchMemory memory(*recipe_, supplies_.for_batches, std::exchange(supplies_.parcels, {}));
+    BatchMemory memory(*resolved_, resources_.for_batches,
+                       std::exchange(resources_.staging_slots, {}));
     batch_bytes_ +=
-        collations_
-            .emplace_back(*recipe_, std::move(memory), std::span(plans_).subspan(first, together))
+        collators_
+            .emplace_back(*resolved_, std::move(memory), std::span(plans_).subspan(first, together))
             .bytes();
   }
 
-  read_count_ = reads_.arrange([&](std::size_t bytes) { return supplies_.for_reads->take(bytes); });
-  if (!std::ranges::all_of(supplies_.windows, &WindowJob::is_read)) {
+  read_count_ =
+      reads_.arrange([&](std::size_t bytes) { return resources_.for_reads->take(bytes); });
+  if (!std::ranges::all_of(resources_.windows, &WindowJob::is_read)) {
     read_count_ = 1;
   }
   reads_left_ = read_count_;
@@ -58,10 +61,10 @@ std::size_t BatchJob::prepare() {
 }
 
 void BatchJob::read(std::size_t number) {
-  if (supplies_.windows.empty()) {
+  if (resources_.windows.empty()) {
     reads_.run(number);
   }
-  for (const auto& window : supplies_.windows) {
+  for (const auto& window : resources_.windows) {
     window->finish();
   }
   if (--reads_left_ == 0) {
@@ -72,11 +75,11 @@ void BatchJob::read(std::size_t number) {
 void BatchJob::run(std::size_t task) {
   {
     const Stopwatch watch(efforts_[task], kGeometry);
-    const std::size_t together = plans_.size() / collations_.size();
+    const std::size_t together = plans_.size() / collators_.size();
     const std::size_t end = std::min((task + 1) * plans_per_task_, plans_.size());
     for (std::size_t at = task * plans_per_task_; at < end;) {
       const std::size_t count = std::min(end - at, together - (at % together));
-      collations_[at / together].write(at % together, count);
+      collators_[at / together].write(at % together, count);
       for (const std::size_t done = at + count; at < done; ++at) {
         plans_[at] = {};
       }
@@ -88,19 +91,19 @@ void BatchJob::run(std::size_t task) {
 }
 
 void BatchJob::finish() {
-  for (Collation& collation : collations_) {
-    result_.push_back(collation.memory().finish());
+  for (Collator& collator : collators_) {
+    result_.push_back(collator.memory().finish());
   }
   for (const Effort& effort : efforts_) {
     cost_.effort.add(effort);
   }
   // Freed here, and not on the thread that takes the batch. Assigning {} would keep their memory.
-  collations_ = std::vector<Collation>();
+  collators_ = std::vector<Collator>();
   efforts_ = std::vector<Effort>();
   plans_ = std::vector<Plan>();
-  others_ = std::vector<Excerpt>();
+  others_ = std::vector<ValueSlice>();
   reads_.clear();
-  supplies_ = {};
+  resources_ = {};
 }
 
 }  // namespace dlcache

@@ -8,7 +8,7 @@
 
 #include "base/thread_pool.hpp"
 #include "loader/batch_request.hpp"
-#include "loader/collation.hpp"
+#include "loader/collator.hpp"
 #include "loader/meter.hpp"
 #include "loader/window_reader.hpp"
 #include "store/reads.hpp"
@@ -16,10 +16,10 @@
 namespace dlcache {
 
 /// What a job works with.
-struct Supplies {
+struct BatchResources {
   std::shared_ptr<BufferPool> for_batches, for_reads;
-  /// One for each of the recipe's GPUs.
-  std::vector<std::shared_ptr<Parcel>> parcels = {};
+  /// One for each of the configuration's GPUs.
+  std::vector<std::shared_ptr<StagingSlot>> staging_slots = {};
   /// Those that the positions lie in, if the loader reads windows. The job then waits for them,
   /// since reads of its own would be scattered.
   Windows windows = {};
@@ -27,10 +27,11 @@ struct Supplies {
 
 class BatchJob final : public Job {
  public:
-  BatchJob(std::shared_ptr<const Recipe> recipe, Supplies supplies, BatchRequest request);
+  BatchJob(std::shared_ptr<const ResolvedConfig> resolved, BatchResources resources,
+           BatchRequest request);
 
-  /// Once the job is done: the batch, or one for each sample if the recipe keeps those apart.
-  /// Throws what went wrong instead, if anything did.
+  /// Once the job is done: the batch, or one for each sample if the configuration keeps those
+  /// apart. Throws what went wrong instead, if anything did.
   std::vector<StagedBatch>& result();
 
   /// Once the job is done.
@@ -46,15 +47,15 @@ class BatchJob final : public Job {
   void run(std::size_t task) override;
   void finish();
 
-  std::shared_ptr<const Recipe> recipe_;
-  Supplies supplies_;
+  std::shared_ptr<const ResolvedConfig> resolved_;
+  BatchResources resources_;
   BatchRequest request_;
   Reads reads_;
   /// What the plans' `others` refer to.
-  std::vector<Excerpt> others_;
+  std::vector<ValueSlice> others_;
   /// One for each frame of each sample.
   std::vector<Plan> plans_;
-  std::vector<Collation> collations_;
+  std::vector<Collator> collators_;
   std::vector<StagedBatch> result_;
   std::size_t batch_bytes_ = 0;
   std::size_t read_count_ = 0;

@@ -2,21 +2,21 @@
 
 namespace dlcache {
 
-BatchMemory::BatchMemory(const Recipe& recipe, std::shared_ptr<BufferPool> buffers,
-                         const std::vector<std::shared_ptr<Parcel>>& parcels)
-    : recipe_(&recipe), buffers_(std::move(buffers)) {
-  for (const auto& parcel : parcels) {
-    cargoes_[parcel->device()] = std::make_shared<Cargo>(parcel);
+BatchMemory::BatchMemory(const ResolvedConfig& resolved, std::shared_ptr<BufferPool> buffers,
+                         const std::vector<std::shared_ptr<StagingSlot>>& staging_slots)
+    : resolved_(&resolved), buffers_(std::move(buffers)) {
+  for (const auto& staging : staging_slots) {
+    uploads_[staging->device()] = std::make_shared<UploadBatch>(staging);
   }
 }
 
 std::size_t BatchMemory::add(ArrayLayout layout, const std::optional<PackedImages>& packed) {
-  if (const auto gpu = recipe_->placement.gpu_of(layout.name)) {
-    Cargo& cargo = *cargoes_.at(*gpu);
-    places_.push_back({nullptr, &cargo, cargo.add(std::move(layout), packed)});
+  if (const auto gpu = resolved_->placement.gpu_of(layout.name)) {
+    UploadBatch& upload = *uploads_.at(*gpu);
+    places_.push_back({nullptr, &upload, upload.add(std::move(layout), packed)});
   } else {
     const std::size_t bytes = byte_size(layout.dtype, layout.shape);
-    auto memory = recipe_->pinned(bytes);
+    auto memory = resolved_->pinned(bytes);
     memory = memory ? memory : buffers_->take(bytes);
     places_.push_back({memory.get()});
     batch_.host[layout.name] = {layout.dtype, std::move(layout.shape), std::move(layout.strides),
@@ -26,17 +26,17 @@ std::size_t BatchMemory::add(ArrayLayout layout, const std::optional<PackedImage
 }
 
 void BatchMemory::allocate() {
-  for (const auto& [gpu, cargo] : cargoes_) {
-    std::byte* memory = cargo->allocate();
+  for (const auto& [gpu, upload] : uploads_) {
+    std::byte* memory = upload->allocate();
     for (Place& place : places_) {
-      place.data = place.cargo == cargo.get() ? memory + place.offset : place.data;
+      place.data = place.upload == upload.get() ? memory + place.offset : place.data;
     }
   }
 }
 
 StagedBatch BatchMemory::finish() {
-  for (const auto& [gpu, cargo] : cargoes_) {
-    batch_.uploads.push_back(cargo->send());
+  for (const auto& [gpu, upload] : uploads_) {
+    batch_.uploads.push_back(upload->send());
   }
   return std::move(batch_);
 }

@@ -1,22 +1,24 @@
 // The memory of one batch in the making: buffers for the arrays that stay on the host, and one
-// parcel for those of each GPU. Arrays are added first, since a parcel needs its whole size.
+// staging slot for those of each GPU. Arrays are added first, since a staging slot needs its whole
+// size.
 #pragma once
 
 #include <map>
 #include <memory>
 #include <vector>
 
-#include "device/cargo.hpp"
+#include "device/upload_batch.hpp"
 #include "loader/buffer_pool.hpp"
-#include "loader/recipe.hpp"
+#include "loader/resolved_config.hpp"
 
 namespace dlcache {
 
 class BatchMemory {
  public:
-  /// `recipe` must outlive this. It needs a parcel for each of the recipe's GPUs.
-  BatchMemory(const Recipe& recipe, std::shared_ptr<BufferPool> buffers,
-              const std::vector<std::shared_ptr<Parcel>>& parcels);
+  /// `configuration` must outlive this. It needs a staging slot for each of the configuration's
+  /// GPUs.
+  BatchMemory(const ResolvedConfig& resolved, std::shared_ptr<BufferPool> buffers,
+              const std::vector<std::shared_ptr<StagingSlot>>& staging_slots);
 
   /// Returns the array's number. `packed` is for images that go to a GPU.
   std::size_t add(ArrayLayout layout, const std::optional<PackedImages>& packed = {});
@@ -32,13 +34,13 @@ class BatchMemory {
  private:
   struct Place {
     std::byte* data = nullptr;
-    const Cargo* cargo = nullptr;
+    const UploadBatch* upload = nullptr;
     std::size_t offset = 0;
   };
 
-  const Recipe* recipe_;
+  const ResolvedConfig* resolved_;
   std::shared_ptr<BufferPool> buffers_;
-  std::map<int, std::shared_ptr<Cargo>> cargoes_;
+  std::map<int, std::shared_ptr<UploadBatch>> uploads_;
   std::vector<Place> places_;
   StagedBatch batch_;
 };

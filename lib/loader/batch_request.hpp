@@ -1,4 +1,4 @@
-// Names one batch of a recipe.
+// Names one batch of a configuration.
 #pragma once
 
 #include <cstdint>

@@ -12,36 +12,38 @@ namespace {
 /// A wait this short is only the cost of asking.
 constexpr double kNoWait = 100e-6;
 
-std::shared_ptr<const Recipe> make_recipe(const Dataset& dataset, LoaderOptions options, bool apart,
-                                          std::shared_ptr<const Order> order = nullptr) {
+std::shared_ptr<const ResolvedConfig> resolve_config(const Dataset& dataset, LoaderOptions options,
+                                                     bool apart,
+                                                     std::shared_ptr<const Order> order = nullptr) {
   if (!order) {
     order = std::make_shared<const Order>(take_order(options), dataset.size());
   }
-  settle_options(options, dataset);
-  auto recipe = std::make_shared<Recipe>(dataset, order, std::move(options), apart);
-  if (LoaderOptions& settled = recipe->options;
-      settled.num_workers != 0 && !settled.prefetch_factor) {
+  resolve_options(options, dataset);
+  auto resolved = std::make_shared<ResolvedConfig>(dataset, order, std::move(options), apart);
+  if (LoaderOptions& filled = resolved->options;
+      filled.num_workers != 0 && !filled.prefetch_factor) {
     const bool empty = order->batches() == 0;
-    settled.prefetch_factor =
-        choose_prefetch(settled.num_workers.value_or(1), empty ? 1 : order->largest_batch(),
-                        empty ? std::nullopt : recipe->estimate_sample_bytes(),
-                        recipe->selection->options.cache != CacheMode::ram,
-                        recipe->prefetch_budget.emplace(prefetch_budget()));
+    filled.prefetch_factor =
+        choose_prefetch(filled.num_workers.value_or(1), empty ? 1 : order->largest_batch(),
+                        empty ? std::nullopt : resolved->estimate_sample_bytes(),
+                        resolved->impl->options.cache != CacheMode::ram,
+                        resolved->prefetch_budget.emplace(prefetch_budget()));
   }
-  recipe->reads_windows = WindowReader::suits(*recipe);
-  return recipe;
+  resolved->reads_windows = WindowReader::suits(*resolved);
+  return resolved;
 }
 
-/// The options to change for another recipe. A prefetch depth that was chosen is chosen again.
-LoaderOptions options_of(const Recipe& recipe) {
-  LoaderOptions options = recipe.options;
-  if (recipe.prefetch_budget) {
+/// The options to change for another configuration. A prefetch depth that was chosen is chosen
+/// again.
+LoaderOptions options_of(const ResolvedConfig& resolved) {
+  LoaderOptions options = resolved.options;
+  if (resolved.prefetch_budget) {
     options.prefetch_factor.reset();
   }
   return options;
 }
 
-std::int64_t number_of(const Bookmark& place) {
+std::int64_t number_of(const Checkpoint& place) {
   return Epoch::number_of(place.epoch, place.repeat);
 }
 
@@ -49,8 +51,8 @@ std::int64_t number_of(const Bookmark& place) {
 
 Engine::Engine(const Dataset& dataset, LoaderOptions options, bool apart)
     : dataset_(dataset),
-      recipe_(make_recipe(dataset, std::move(options), apart)),
-      resources_(*recipe_) {
+      resolved_(resolve_config(dataset, std::move(options), apart)),
+      resources_(*resolved_) {
   look_ahead();
 }
 
@@ -61,18 +63,18 @@ void Engine::require_open() const {
 }
 
 int Engine::depth() const {
-  const int usual = recipe_->options.prefetch_factor.value_or(0);
+  const int usual = resolved_->options.prefetch_factor.value_or(0);
   // The depth was chosen from one sample, and others may be far larger.
-  const auto& budget = recipe_->prefetch_budget;
+  const auto& budget = resolved_->prefetch_budget;
   return budget ? std::min({usual, max_depth_, affordable_batches(*budget, largest_batch_bytes_)})
                 : usual;
 }
 
-void Engine::list_requests(const Recipe& recipe, const Bookmark& place, const Bookmark& following,
-                           std::int64_t count) {
-  const Order& order = *recipe.order;
-  const auto add = [&](const Bookmark& from) {
-    const std::int64_t epoch = recipe.varies ? number_of(from) : 0;
+void Engine::list_requests(const ResolvedConfig& resolved, const Checkpoint& place,
+                           const Checkpoint& following, std::int64_t count) {
+  const Order& order = *resolved.order;
+  const auto add = [&](const Checkpoint& from) {
+    const std::int64_t epoch = resolved.varies ? number_of(from) : 0;
     const std::int64_t added =
         std::min(order.batches_from(from.step), count - std::ssize(requests_));
     for (std::int64_t i = 0; i < added; ++i) {
@@ -84,8 +86,8 @@ void Engine::list_requests(const Recipe& recipe, const Bookmark& place, const Bo
   if (!place.empty) {
     add(place);
   }
-  for (Bookmark next = following; order.batches() > 0 && std::ssize(requests_) < count;
-       next = Bookmark::at(next.next_epoch)) {
+  for (Checkpoint next = following; order.batches() > 0 && std::ssize(requests_) < count;
+       next = Checkpoint::at(next.next_epoch)) {
     add(next);
   }
 }
@@ -111,17 +113,17 @@ Prefetcher& Engine::look_ahead(IteratorId id, bool wanted) {
   } else if (passes_.size() > 1) {
     count = std::min<std::int64_t>(count, 1);
   }
-  if (tracker_.current() != id || !recipe_->options.persistent_workers) {
+  if (tracker_.current() != id || !resolved_->options.persistent_workers) {
     count = std::min(count, cursor.remaining());
   }
-  resources_.fit(*pass.recipe, depth());
-  list_requests(*pass.recipe, cursor.place, tracker_.after(cursor),
+  resources_.fit(*pass.resolved, depth());
+  list_requests(*pass.resolved, cursor.place, tracker_.after(cursor),
                 std::max<std::int64_t>(count, wanted ? 1 : 0));
-  pass.prefetcher->expect(pass.recipe, requests_);
+  pass.prefetcher->expect(pass.resolved, requests_);
   return *pass.prefetcher;
 }
 
-std::pair<Bookmark, std::optional<IteratorId>> Engine::upcoming() const {
+std::pair<Checkpoint, std::optional<IteratorId>> Engine::upcoming() const {
   const auto id = tracker_.current();
   if (!id) {
     return {tracker_.next(), std::nullopt};
@@ -133,7 +135,7 @@ std::pair<Bookmark, std::optional<IteratorId>> Engine::upcoming() const {
 
 Prefetcher* Engine::look_ahead_of_next(bool wanted) {
   const auto [place, id] = upcoming();
-  const bool persistent = recipe_->options.persistent_workers;
+  const bool persistent = resolved_->options.persistent_workers;
   if (id || !(persistent || wanted)) {
     unclaimed_.reset();
     if (passes_.empty()) {
@@ -144,10 +146,10 @@ Prefetcher* Engine::look_ahead_of_next(bool wanted) {
   if (!unclaimed_) {
     unclaimed_ = std::make_unique<Prefetcher>(resources_);
   }
-  resources_.fit(*recipe_, depth());
-  list_requests(*recipe_, place, Bookmark::at(place.next_epoch),
+  resources_.fit(*resolved_, depth());
+  list_requests(*resolved_, place, Checkpoint::at(place.next_epoch),
                 std::max(persistent ? depth() : 0, wanted ? 1 : 0));
-  unclaimed_->expect(recipe_, requests_);
+  unclaimed_->expect(resolved_, requests_);
   return unclaimed_.get();
 }
 
@@ -162,23 +164,23 @@ void Engine::look_ahead() {
 }
 
 std::string Engine::config(bool samplers) const {
-  LoaderOptions options = recipe_->options;
+  LoaderOptions options = resolved_->options;
   if (options.prefetch_factor) {
     options.prefetch_factor = depth();
   }
   if (samplers) {
-    options.sampler = recipe_->order->options().sampler;
-    options.batch_sampler = recipe_->order->options().batch_sampler;
+    options.sampler = resolved_->order->options().sampler;
+    options.batch_sampler = resolved_->order->options().batch_sampler;
   }
   return dump_json(write_config(std::move(options), dataset_));
 }
 
 BatchSampler Engine::indices() const {
-  const Epoch epoch = recipe_->epoch(number_of(tracker_.next()));
+  const Epoch epoch = resolved_->epoch(number_of(tracker_.next()));
   BatchSampler batches;
   for (std::int64_t batch = 0; batch < size(); ++batch) {
     auto& indices = batches.emplace_back();
-    const Slice positions = recipe_->order->positions(batch);
+    const Slice positions = resolved_->order->positions(batch);
     for (std::int64_t at = positions.start; at < positions.stop; ++at) {
       indices.push_back(epoch.index(at));
     }
@@ -216,7 +218,7 @@ void Engine::start(IteratorId id, bool counted) {
   if (cursor == nullptr || cursor->order) {
     return;
   }
-  tracker_.start(id, recipe_->order);
+  tracker_.start(id, resolved_->order);
   if (counted) {
     tracker_.count(id);
   }
@@ -224,7 +226,7 @@ void Engine::start(IteratorId id, bool counted) {
     meter_.start_epoch(Clock::now());
   }
   if (cursor->remaining() > 0) {
-    passes_[id] = {recipe_, std::move(unclaimed_)};
+    passes_[id] = {resolved_, std::move(unclaimed_)};
     look_ahead(id, false);
   }
 }
@@ -270,13 +272,13 @@ Delivery Engine::peek() {
   }
   Prefetcher& prefetcher = *look_ahead_of_next(true);
   const auto [place, id] = upcoming();
-  const bool in_epoch = id || (!place.empty && recipe_->order->batches_from(place.step) > 0);
+  const bool in_epoch = id || (!place.empty && resolved_->order->batches_from(place.step) > 0);
   Delivery copy{in_epoch ? number_of(place) : place.next_epoch, requests_[0].positions,
                 prefetcher.finished().result()};
   for (StagedBatch& batch : copy.batches) {
     for (auto& [name, array] : batch.host) {
       const std::size_t bytes = byte_size(array.dtype, array.shape);
-      auto memory = recipe_->pinned(bytes);
+      auto memory = resolved_->pinned(bytes);
       const auto original = std::exchange(array.data, memory ? memory : allocate(bytes));
       std::copy_n(original.get(), bytes, array.data.get());
     }
@@ -305,7 +307,7 @@ bool Engine::wait(std::chrono::milliseconds timeout) {
 
 StagedBatch Engine::redraw(std::int64_t epoch, std::int64_t position, std::uint64_t attempt) {
   return std::move(
-      resources_.make(recipe_, {epoch, {position, position + 1}, attempt})->result()[0]);
+      resources_.make(resolved_, {epoch, {position, position + 1}, attempt})->result()[0]);
 }
 
 void Engine::set_epoch(std::int64_t epoch) {
@@ -317,19 +319,20 @@ void Engine::set_epoch(std::int64_t epoch) {
 }
 
 void Engine::set_transforms(std::vector<Transform> transforms) {
-  LoaderOptions options = options_of(*recipe_);
+  LoaderOptions options = options_of(*resolved_);
   options.transforms = std::move(transforms);
-  auto recipe = make_recipe(dataset_, options, recipe_->apart, recipe_->order);
-  const auto described = [&](const Recipe& of) {
+  auto resolved = resolve_config(dataset_, options, resolved_->apart, resolved_->order);
+  const auto described = [&](const ResolvedConfig& of) {
     return write_config(of.options, dataset_)["transforms"];
   };
-  if (described(*recipe) != described(*recipe_)) {
+  if (described(*resolved) != described(*resolved_)) {
     for (auto& [id, pass] : passes_) {
-      const auto& order = pass.recipe->order;
-      pass.recipe =
-          order == recipe->order ? recipe : make_recipe(dataset_, options, recipe->apart, order);
+      const auto& order = pass.resolved->order;
+      pass.resolved = order == resolved->order
+                          ? resolved
+                          : resolve_config(dataset_, options, resolved->apart, order);
     }
-    recipe_ = std::move(recipe);
+    resolved_ = std::move(resolved);
     largest_batch_bytes_ = 0;
     max_depth_ = kMaxPrefetched;
   }
@@ -337,49 +340,49 @@ void Engine::set_transforms(std::vector<Transform> transforms) {
 }
 
 void Engine::set_sampler(std::optional<Sampler> sampler, std::optional<BatchSampler> batches) {
-  if (const OrderOptions& present = recipe_->order->options();
+  if (const OrderOptions& present = resolved_->order->options();
       present.sampler != sampler || present.batch_sampler != batches) {
-    LoaderOptions options = options_of(*recipe_);
+    LoaderOptions options = options_of(*resolved_);
     options.sampler = std::move(sampler);
     options.batch_sampler = std::move(batches);
     max_depth_ = depth();
-    recipe_ = make_recipe(dataset_, std::move(options), recipe_->apart);
+    resolved_ = resolve_config(dataset_, std::move(options), resolved_->apart);
   }
 }
 
-std::string Engine::state_dict() const { return write_state(*recipe_, tracker_.place()); }
+std::string Engine::state_dict() const { return write_state(*resolved_, tracker_.place()); }
 
 void Engine::load_state_dict(std::string_view text) {
   require_open();
-  auto [bookmark, seed] = read_state(text, *recipe_);
-  if (seed != recipe_->options.seed) {
-    LoaderOptions options = options_of(*recipe_);
+  auto [checkpoint, seed] = read_state(text, *resolved_);
+  if (seed != resolved_->options.seed) {
+    LoaderOptions options = options_of(*resolved_);
     options.seed = seed;
-    recipe_ = make_recipe(dataset_, std::move(options), recipe_->apart, recipe_->order);
+    resolved_ = resolve_config(dataset_, std::move(options), resolved_->apart, resolved_->order);
   }
   while (!passes_.empty()) {
     retire(passes_.begin()->first);
   }
-  tracker_.resume(std::move(bookmark));
+  tracker_.resume(std::move(checkpoint));
   look_ahead();
 }
 
 std::string Engine::stats(bool reset) {
-  const std::string text = dump_json(write_stats(meter_.total(), Circumstances::of(*recipe_)));
+  const std::string text = dump_json(write_stats(meter_.total(), LoaderFacts::of(*resolved_)));
   if (reset) {
     meter_.reset(Clock::now());
   }
   return text;
 }
 
-std::optional<std::string> Engine::complaint(double patience) {
-  const auto recent = complained_ ? std::nullopt : meter_.take_recent(patience);
+std::optional<std::string> Engine::starvation_warning(double patience) {
+  const auto recent = warned_ ? std::nullopt : meter_.take_recent(patience);
   if (!recent || !is_starved(*recent)) {
     return std::nullopt;
   }
-  const Verdict verdict = judge(*recent, Circumstances::of(*recipe_));
-  complained_ = !verdict.passing;
-  return complained_ ? std::optional(verdict.words) : std::nullopt;
+  const Verdict verdict = judge(*recent, LoaderFacts::of(*resolved_));
+  warned_ = !verdict.passing;
+  return warned_ ? std::optional(verdict.words) : std::nullopt;
 }
 
 void Engine::close() {

@@ -20,17 +20,17 @@ struct Delivery {
 
 class Engine {
  public:
-  /// `apart` is as in Recipe.
+  /// `apart` is as in ResolvedConfig.
   Engine(const Dataset& dataset, LoaderOptions options, bool apart = false);
 
   [[nodiscard]] const Dataset& dataset() const { return dataset_; }
-  [[nodiscard]] const Recipe& recipe() const { return *recipe_; }
+  [[nodiscard]] const ResolvedConfig& resolved() const { return *resolved_; }
   [[nodiscard]] const EpochTracker& tracker() const { return tracker_; }
 
   /// Without `samplers`, those are null.
   [[nodiscard]] std::string config(bool samplers) const;
 
-  [[nodiscard]] std::int64_t size() const { return recipe_->order->batches(); }
+  [[nodiscard]] std::int64_t size() const { return resolved_->order->batches(); }
 
   /// This rank's batches of indices in the epoch that the next iterator runs.
   [[nodiscard]] BatchSampler indices() const;
@@ -69,14 +69,14 @@ class Engine {
   std::string stats(bool reset);
 
   /// Once in its life: words for a consumer that was starved all through `patience` seconds.
-  std::optional<std::string> complaint(double patience);
+  std::optional<std::string> starvation_warning(double patience);
 
   void close();
 
  private:
   /// What an iterator that has batches left makes them with.
   struct Pass {
-    std::shared_ptr<const Recipe> recipe;
+    std::shared_ptr<const ResolvedConfig> resolved;
     /// Null while the iterator is idle.
     std::unique_ptr<Prefetcher> prefetcher;
   };
@@ -89,11 +89,11 @@ class Engine {
   void look_ahead();
 
   /// Makes `requests_` hold `count` batches from a place on, and then from `following` on.
-  void list_requests(const Recipe& recipe, const Bookmark& place, const Bookmark& following,
-                     std::int64_t count);
+  void list_requests(const ResolvedConfig& resolved, const Checkpoint& place,
+                     const Checkpoint& following, std::int64_t count);
 
   /// The place of the batch that `peek` shows, and the iterator that will give it, if one will.
-  [[nodiscard]] std::pair<Bookmark, std::optional<IteratorId>> upcoming() const;
+  [[nodiscard]] std::pair<Checkpoint, std::optional<IteratorId>> upcoming() const;
 
   /// Takes an iterator's prefetched batches for the next one to start.
   void retire(IteratorId id);
@@ -103,7 +103,7 @@ class Engine {
   bool wait(Prefetcher& prefetcher, Clock::time_point asked, std::chrono::milliseconds timeout);
 
   Dataset dataset_;
-  std::shared_ptr<const Recipe> recipe_;
+  std::shared_ptr<const ResolvedConfig> resolved_;
   LoaderResources resources_;
   EpochTracker tracker_;
   std::map<IteratorId, Pass> passes_;
@@ -114,7 +114,7 @@ class Engine {
   std::uint64_t largest_batch_bytes_ = 0;
   /// A new reading of the sampler never raises a chosen depth, since lowering it again is slow.
   int max_depth_ = kMaxPrefetched;
-  bool complained_ = false;
+  bool warned_ = false;
   bool closed_ = false;
   std::vector<BatchRequest> requests_;
 };

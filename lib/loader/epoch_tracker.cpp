@@ -34,7 +34,7 @@ bool EpochTracker::began_at_next(const Cursor& cursor) const {
   return !cursor.counted && cursor.started_ > named_ && cursor.place.epoch == next_.epoch;
 }
 
-void EpochTracker::check_start(const Bookmark& place, const Order& order) {
+void EpochTracker::check_start(const Checkpoint& place, const Order& order) {
   if (place.step.batch > 0 && (place.epoch_size != order.positions() ||
                                (place.checksum && place.checksum != order.checksum()))) {
     refused_ = true;
@@ -54,7 +54,7 @@ void EpochTracker::check_start(const Bookmark& place, const Order& order) {
 }
 
 void EpochTracker::start(IteratorId id, std::shared_ptr<const Order> order) {
-  Bookmark place = next_;
+  Checkpoint place = next_;
   check_start(place, *order);
   place.step = place.empty ? order->step(order->steps()) : place.step;
   for (const auto& [other_id, other] : cursors_) {
@@ -98,7 +98,7 @@ void EpochTracker::count(IteratorId id) {
     return;
   }
   if (began_at_next(cursor)) {
-    move_to(Bookmark::at(next_.next_epoch));
+    move_to(Checkpoint::at(next_.next_epoch));
     if (const Cursor* main = find(main_); main == nullptr || main->used_ < cursor.started_) {
       main_ = id;
     }
@@ -175,12 +175,12 @@ std::optional<IteratorId> EpochTracker::current() const {
   return main->started_ < named_ ? in_first_step().value_or(main_) : main_;
 }
 
-Bookmark EpochTracker::after(const Cursor& cursor) const {
-  return began_at_next(cursor) ? Bookmark::at(next_.next_epoch) : next_;
+Checkpoint EpochTracker::after(const Cursor& cursor) const {
+  return began_at_next(cursor) ? Checkpoint::at(next_.next_epoch) : next_;
 }
 
-Bookmark EpochTracker::place_of(const Cursor& cursor) const {
-  Bookmark place = after(cursor);
+Checkpoint EpochTracker::place_of(const Cursor& cursor) const {
+  Checkpoint place = after(cursor);
   if (cursor.place.step.batch >= cursor.order->steps()) {
     place.repeat = 0;
     place.ended_epoch = cursor.place.epoch;
@@ -194,19 +194,19 @@ Bookmark EpochTracker::place_of(const Cursor& cursor) const {
           .checksum = cursor.order->checksum()};
 }
 
-Bookmark EpochTracker::place() const {
+Checkpoint EpochTracker::place() const {
   if (const auto id = current()) {
     return place_of(cursors_.at(*id));
   }
   if (next_.empty) {
-    Bookmark following = Bookmark::at(next_.next_epoch);
+    Checkpoint following = Checkpoint::at(next_.next_epoch);
     following.ended_epoch = next_.epoch;
     return following;
   }
   return broken_off_.value_or(next_);
 }
 
-void EpochTracker::move_to(Bookmark place) {
+void EpochTracker::move_to(Checkpoint place) {
   next_ = std::move(place);
   broken_off_.reset();
   resuming_ = refused_ = false;
@@ -218,13 +218,13 @@ void EpochTracker::set_epoch(std::int64_t epoch) {
   if (epoch == next_.epoch && (next_.step.batch > 0 || next_.empty) && !refused_) {
     return;
   }
-  Bookmark place = Bookmark::at(epoch);
+  Checkpoint place = Checkpoint::at(epoch);
   // The program may have saved its own epoch number in that epoch's last step.
   place.empty = epoch == next_.ended_epoch && epoch != next_.epoch;
   move_to(std::move(place));
 }
 
-void EpochTracker::resume(Bookmark place) {
+void EpochTracker::resume(Checkpoint place) {
   std::erase_if(cursors_, [](const auto& entry) { return entry.second.order != nullptr; });
   move_to(std::move(place));
   named_ = ++clock_;

@@ -21,7 +21,7 @@
 namespace dlcache {
 
 /// A place in a run.
-struct Bookmark {
+struct Checkpoint {
   std::int64_t epoch = 0;
   /// The epoch that follows it.
   std::int64_t next_epoch = 1;
@@ -37,7 +37,7 @@ struct Bookmark {
   /// Whether nothing is left of the epoch, however many batches its sampler gives.
   bool empty = false;
 
-  static Bookmark at(std::int64_t epoch) { return {epoch, epoch + 1}; }
+  static Checkpoint at(std::int64_t epoch) { return {epoch, epoch + 1}; }
 };
 
 using IteratorId = std::uint64_t;
@@ -47,7 +47,7 @@ class EpochTracker {
   struct Cursor {
     /// Null until the iterator has started.
     std::shared_ptr<const Order> order;
-    Bookmark place;
+    Checkpoint place;
     std::int64_t taken = 0;
     /// Whether it was asked for a second batch.
     bool counted = false;
@@ -90,34 +90,34 @@ class EpochTracker {
   [[nodiscard]] std::optional<IteratorId> current() const;
 
   /// Where the run goes on after the epoch of an iterator.
-  [[nodiscard]] Bookmark after(const Cursor& cursor) const;
+  [[nodiscard]] Checkpoint after(const Cursor& cursor) const;
 
   /// Whether an iterator will use up the next epoch if it is asked for another batch.
   [[nodiscard]] bool began_at_next(const Cursor& cursor) const;
 
   /// Where the next iterator starts.
-  [[nodiscard]] const Bookmark& next() const { return next_; }
+  [[nodiscard]] const Checkpoint& next() const { return next_; }
 
   /// The place to save.
-  [[nodiscard]] Bookmark place() const;
+  [[nodiscard]] Checkpoint place() const;
 
   void set_epoch(std::int64_t epoch);
 
   /// Ends the iterators that have started, and has the next one go on from a saved place.
-  void resume(Bookmark place);
+  void resume(Checkpoint place);
 
  private:
   /// The newest iterator that began at the next epoch, and may yet be a look.
   [[nodiscard]] std::optional<IteratorId> in_first_step() const;
 
-  [[nodiscard]] Bookmark place_of(const Cursor& cursor) const;
-  void check_start(const Bookmark& place, const Order& order);
-  void move_to(Bookmark place);
+  [[nodiscard]] Checkpoint place_of(const Cursor& cursor) const;
+  void check_start(const Checkpoint& place, const Order& order);
+  void move_to(Checkpoint place);
   void remove(IteratorId id);
 
   std::map<IteratorId, Cursor> cursors_;
   std::uint64_t clock_ = 0;
-  Bookmark next_;
+  Checkpoint next_;
   /// The iterator of the training loop, or 0. Another that the program keeps beside it, for
   /// previews or a second stream, does not take its place.
   IteratorId main_ = 0;
@@ -125,7 +125,7 @@ class EpochTracker {
   /// When the program last named the epoch, or loaded a state.
   std::uint64_t named_ = 0;
   /// Where the last epoch was when the program broke out of its loop.
-  std::optional<Bookmark> broken_off_;
+  std::optional<Checkpoint> broken_off_;
   /// Whether `next_` is from a saved state, which a look must not change.
   bool resuming_ = false;
   /// Whether going on from `next_` was refused.

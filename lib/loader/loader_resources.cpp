@@ -4,10 +4,10 @@
 
 namespace dlcache {
 
-LoaderResources::LoaderResources(const Recipe& recipe)
-    : workers_(recipe.options.num_workers.value_or(0)),
-      gpus_(recipe.placement.gpus()),
-      borrows_memory_(recipe.options.pin_memory || !gpus_.empty()) {
+LoaderResources::LoaderResources(const ResolvedConfig& resolved)
+    : workers_(resolved.options.num_workers.value_or(0)),
+      gpus_(resolved.placement.gpus()),
+      borrows_memory_(resolved.options.pin_memory || !gpus_.empty()) {
   open_rings();
 }
 
@@ -28,31 +28,32 @@ JobQueue& LoaderResources::queue() {
   return queue_ && !queue_->orphaned() ? *queue_ : queue_.emplace(workers_);
 }
 
-std::optional<Supplies> LoaderResources::supply() {
-  Supplies supplies = supplies_;
+std::optional<BatchResources> LoaderResources::reserve() {
+  BatchResources resources = resources_;
   for (const auto& ring : rings_) {
-    if (!supplies.parcels.emplace_back(ring->reserve(slots_))) {
+    if (!resources.staging_slots.emplace_back(ring->reserve(slots_))) {
       return std::nullopt;
     }
   }
-  return supplies;
+  return resources;
 }
 
-std::shared_ptr<BatchJob> LoaderResources::make(const std::shared_ptr<const Recipe>& recipe,
-                                                BatchRequest request) {
-  auto job = std::make_shared<BatchJob>(recipe, supplies_, request);
+std::shared_ptr<BatchJob> LoaderResources::make(
+    const std::shared_ptr<const ResolvedConfig>& resolved, BatchRequest request) {
+  auto job = std::make_shared<BatchJob>(resolved, resources_, request);
   JobQueue own(0);
   own.push(job);
   own.wait(*job, std::chrono::milliseconds::max());
   return job;
 }
 
-void LoaderResources::fit(const Recipe& recipe, int depth) {
+void LoaderResources::fit(const ResolvedConfig& resolved, int depth) {
   // The consumer holds two more batches for a moment at each step.
   const std::size_t slots = static_cast<std::size_t>(depth) + 2;
-  const auto samples = static_cast<std::size_t>(recipe.apart ? recipe.order->largest_batch() : 1);
+  const auto samples =
+      static_cast<std::size_t>(resolved.apart ? resolved.order->largest_batch() : 1);
   // A field may bring its offsets.
-  const std::size_t buffers = slots * (recipe.pipeline.outputs().size() + 1) * samples;
+  const std::size_t buffers = slots * (resolved.pipeline.outputs().size() + 1) * samples;
   if (slots == slots_ && buffers == kept_buffers_) {
     return;
   }
@@ -64,14 +65,14 @@ void LoaderResources::fit(const Recipe& recipe, int depth) {
   slots_ = slots;
   peak_slots_ = std::max(peak_slots_, slots);
   kept_buffers_ = buffers;
-  supplies_.for_batches->keep(buffers);
-  supplies_.for_reads->keep(slots - 1);
+  resources_.for_batches->keep(buffers);
+  resources_.for_reads->keep(slots - 1);
 }
 
 void LoaderResources::rest() {
   kept_buffers_ = 0;
-  supplies_.for_batches->keep(0);
-  supplies_.for_reads->keep(0);
+  resources_.for_batches->keep(0);
+  resources_.for_reads->keep(0);
 }
 
 Backlog LoaderResources::backlog() const {

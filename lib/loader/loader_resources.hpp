@@ -12,8 +12,8 @@ namespace dlcache {
 
 class LoaderResources {
  public:
-  /// Later recipes must have the same workers and GPUs.
-  explicit LoaderResources(const Recipe& recipe);
+  /// Later configurations must have the same workers and GPUs.
+  explicit LoaderResources(const ResolvedConfig& resolved);
   LoaderResources(const LoaderResources&) = delete;
   LoaderResources& operator=(const LoaderResources&) = delete;
   ~LoaderResources();
@@ -22,13 +22,15 @@ class LoaderResources {
   JobQueue& queue();
 
   /// What one more job needs. Nothing while a GPU's ring has no room for it.
-  std::optional<Supplies> supply();
+  std::optional<BatchResources> reserve();
 
-  /// Makes a batch on this thread. The recipe has no GPU.
-  std::shared_ptr<BatchJob> make(const std::shared_ptr<const Recipe>& recipe, BatchRequest request);
+  /// Makes a batch on this thread. The configuration has no GPU.
+  std::shared_ptr<BatchJob> make(const std::shared_ptr<const ResolvedConfig>& resolved,
+                                 BatchRequest request);
 
-  /// Keeps memory for this many prefetched batches of the recipe, and frees what is beyond that.
-  void fit(const Recipe& recipe, int depth);
+  /// Keeps memory for this many prefetched batches of the configuration, and frees what is beyond
+  /// that.
+  void fit(const ResolvedConfig& resolved, int depth);
 
   /// Keeps no buffers for later batches, until the next `fit`.
   void rest();
@@ -50,7 +52,7 @@ class LoaderResources {
   std::size_t slots_ = 0, peak_slots_ = 0;
   std::size_t kept_buffers_ = 0;
   std::vector<std::shared_ptr<Ring>> rings_;
-  Supplies supplies_ = {std::make_shared<BufferPool>(), std::make_shared<BufferPool>()};
+  BatchResources resources_ = {std::make_shared<BufferPool>(), std::make_shared<BufferPool>()};
   std::optional<JobQueue> queue_;
 };
 

@@ -45,12 +45,12 @@ void Meter::count(const Change& change) {
 
 void Meter::advance_to(Clock::time_point now) {
   const double passed = seconds(now - std::exchange(counted_until_, now));
-  count([&](Figures& figures) { figures.elapsed += started_ ? passed : 0; });
+  count([&](LoaderStats& stats) { stats.elapsed += started_ ? passed : 0; });
 }
 
 void Meter::close_batch() {
   if (const auto wait = std::exchange(open_wait_, std::nullopt)) {
-    count([&](Figures& figures) { figures.waits.add(*wait); });
+    count([&](LoaderStats& stats) { stats.waits.add(*wait); });
   }
 }
 
@@ -74,21 +74,21 @@ void Meter::deliver(std::int64_t samples, const Cost& cost, std::uint64_t more_b
                                  : std::min(waited, before_reads) - seconds(now - cost.reads_ended);
   const double reading = seconds(cost.reads_ended - std::max(cost.reads_began, read_until_));
   read_until_ = std::max(read_until_, cost.reads_ended);
-  count([&](Figures& figures) {
-    ++figures.batches;
-    figures.samples += samples;
-    figures.bytes_read += cost.bytes_read + more_bytes;
-    figures.reading += std::max(reading, 0.0);
-    figures.effort.add(cost.effort);
+  count([&](LoaderStats& stats) {
+    ++stats.batches;
+    stats.samples += samples;
+    stats.bytes_read += cost.bytes_read + more_bytes;
+    stats.reading += std::max(reading, 0.0);
+    stats.effort.add(cost.effort);
     if (!started_) {
-      figures.first_wait = waited;
+      stats.first_wait = waited;
       return;
     }
-    figures.waited += waited;
-    figures.for_storage += std::max(for_storage, 0.0);
-    figures.for_upload += backlog == Backlog::upload ? waited : 0;
-    figures.epoch_starts += begins_epoch_ ? 1 : 0;
-    figures.at_epoch_starts += begins_epoch_ ? waited : 0;
+    stats.waited += waited;
+    stats.for_storage += std::max(for_storage, 0.0);
+    stats.for_upload += backlog == Backlog::upload ? waited : 0;
+    stats.epoch_starts += begins_epoch_ ? 1 : 0;
+    stats.at_epoch_starts += begins_epoch_ ? waited : 0;
   });
   open_wait_ = std::exchange(started_, true) ? std::optional(waited) : std::nullopt;
   begins_epoch_ = false;
@@ -103,19 +103,19 @@ void Meter::charge(double python, double upload, Clock::time_point now) {
   }
   *open_wait_ += python + upload;
   advance_to(now);
-  count([&](Figures& figures) {
-    figures.waited += python + upload;
-    figures.for_python += python;
-    figures.for_upload += upload;
+  count([&](LoaderStats& stats) {
+    stats.waited += python + upload;
+    stats.for_python += python;
+    stats.for_upload += upload;
   });
 }
 
-Figures Meter::total() const {
-  Figures figures = total_;
+LoaderStats Meter::total() const {
+  LoaderStats stats = total_;
   if (open_wait_) {
-    figures.waits.add(*open_wait_);
+    stats.waits.add(*open_wait_);
   }
-  return figures;
+  return stats;
 }
 
 void Meter::reset(Clock::time_point now) {
@@ -125,7 +125,7 @@ void Meter::reset(Clock::time_point now) {
   waiting_ = 0;
 }
 
-std::optional<Figures> Meter::take_recent(double length) {
+std::optional<LoaderStats> Meter::take_recent(double length) {
   constexpr std::int64_t kEnoughBatches = 10;
   if (recent_.elapsed < length || recent_.batches < kEnoughBatches) {
     return std::nullopt;

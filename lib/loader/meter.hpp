@@ -43,7 +43,7 @@ class Histogram {
 };
 
 /// Times are in seconds.
-struct Figures {
+struct LoaderStats {
   std::int64_t batches = 0;
   std::int64_t samples = 0;
   std::uint64_t bytes_read = 0;
@@ -78,11 +78,11 @@ class Meter {
   /// The consumer has just spent this long on finishing the last batch.
   void charge(double python, double upload, Clock::time_point now);
 
-  [[nodiscard]] Figures total() const;
+  [[nodiscard]] LoaderStats total() const;
   void reset(Clock::time_point now);
 
   /// The figures since it last gave any, once they cover this long and enough batches.
-  std::optional<Figures> take_recent(double length);
+  std::optional<LoaderStats> take_recent(double length);
 
  private:
   template <typename Change>
@@ -90,7 +90,7 @@ class Meter {
   void advance_to(Clock::time_point now);
   void close_batch();
 
-  Figures total_, recent_;
+  LoaderStats total_, recent_;
   bool started_ = false;
   bool begins_epoch_ = false;
   Clock::time_point counted_until_, read_until_;

@@ -5,7 +5,7 @@
 #include "augment/catalog.hpp"
 #include "augment/views.hpp"
 #include "base/machine.hpp"
-#include "store/selection.hpp"
+#include "store/dataset_impl.hpp"
 
 namespace dlcache {
 namespace {
@@ -126,7 +126,7 @@ OrderOptions take_order(LoaderOptions& options) {
           options.world_size};
 }
 
-void settle_options(LoaderOptions& options, const Dataset& dataset) {
+void resolve_options(LoaderOptions& options, const Dataset& dataset) {
   check_range(options.num_workers.value_or(0), 0, kMaxWorkers, "num_workers");
   check_range(options.prefetch_factor.value_or(1), 1, kMaxPrefetched, "prefetch_factor");
   if (options.num_workers == 0 && options.prefetch_factor) {
@@ -179,11 +179,10 @@ int choose_prefetch(int workers, std::int64_t batch_size, std::optional<SampleBy
 }
 
 Json write_config(LoaderOptions options, const Dataset& dataset) {
-  const Selection& selection = *Selection::of(dataset);
-  DatasetConfig source{
-      selection.cache->path(), selection.cache->manifest().id,
-      selection.is_subset || selection.stored().is_subset, selection.options,
-      selection.lens ? parse_json(selection.lens->description, "the view") : Json()};
+  const DatasetImpl& impl = *DatasetImpl::of(dataset);
+  DatasetConfig source{impl.cache->path(), impl.cache->manifest().id,
+                       impl.is_subset || impl.stored().is_subset, impl.options,
+                       impl.mapping ? parse_json(impl.mapping->description, "the view") : Json()};
   Members inner;
   walk(inner, source);
   Json described = inner.written();

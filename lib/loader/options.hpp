@@ -20,7 +20,7 @@ Sampler read_sampler(const Json& json);
 OrderOptions take_order(LoaderOptions& options);
 
 /// Refuses wrong values, and makes every choice that does not depend on a batch's size.
-void settle_options(LoaderOptions& options, const Dataset& dataset);
+void resolve_options(LoaderOptions& options, const Dataset& dataset);
 
 /// How many plans a worker takes at once, if drawing each touches this many bytes.
 std::size_t plans_per_task(std::size_t bytes_each);

@@ -19,25 +19,25 @@ void Prefetcher::cancel(std::deque<Expected>& unwanted) {
   }
 }
 
-void Prefetcher::expect(const std::shared_ptr<const Recipe>& recipe,
+void Prefetcher::expect(const std::shared_ptr<const ResolvedConfig>& resolved,
                         std::span<const BatchRequest> requests) {
   if (std::exchange(generation_, fork_generation()) != fork_generation()) {
     expected_.clear();  // After a fork, nobody is making them.
     windows_.reset();
   }
-  const bool same_recipe = recipe_ == recipe;
-  if (same_recipe && std::ranges::equal(expected_, requests, {}, &Expected::request)) {
+  const bool same_config = resolved_ == resolved;
+  if (same_config && std::ranges::equal(expected_, requests, {}, &Expected::request)) {
     start_jobs();
     return;
   }
-  if (!same_recipe) {
-    recipe_ = recipe;
+  if (!same_config) {
+    resolved_ = resolved;
     windows_.reset();
   }
   auto earlier = std::exchange(expected_, {});
   for (const BatchRequest& request : requests) {
     const auto kept = std::ranges::find(earlier, request, &Expected::request);
-    if (same_recipe && kept != earlier.end()) {
+    if (same_config && kept != earlier.end()) {
       expected_.push_back(std::move(*kept));
       earlier.erase(kept);
     } else {
@@ -46,8 +46,8 @@ void Prefetcher::expect(const std::shared_ptr<const Recipe>& recipe,
   }
   // Unwanted buffers go back to the pool before the new jobs ask for theirs.
   cancel(earlier);
-  if (recipe->reads_windows && !requests.empty()) {
-    (windows_ ? *windows_ : windows_.emplace(recipe)).advance_to(requests);
+  if (resolved->reads_windows && !requests.empty()) {
+    (windows_ ? *windows_ : windows_.emplace(resolved)).advance_to(requests);
   }
   start_jobs();
 }
@@ -57,15 +57,15 @@ void Prefetcher::start_jobs() {
     if (job) {
       continue;
     }
-    auto supplies = resources_->supply();
-    if (!supplies) {
+    auto resources = resources_->reserve();
+    if (!resources) {
       return;
     }
     if (windows_) {
-      supplies->windows = windows_->covering(request);
+      resources->windows = windows_->covering(request);
     }
     // A job that could not be queued must not be waited for.
-    auto started = std::make_shared<BatchJob>(recipe_, std::move(*supplies), request);
+    auto started = std::make_shared<BatchJob>(resolved_, std::move(*resources), request);
     resources_->queue().push(started);
     job = std::move(started);
   }

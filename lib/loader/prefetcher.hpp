@@ -23,7 +23,8 @@ class Prefetcher {
   ~Prefetcher();
 
   /// Makes these the batches in the making, in this order. Work that is still wanted is kept.
-  void expect(const std::shared_ptr<const Recipe>& recipe, std::span<const BatchRequest> requests);
+  void expect(const std::shared_ptr<const ResolvedConfig>& resolved,
+              std::span<const BatchRequest> requests);
 
   /// These three need an expected batch, and concern the first.
   bool wait(std::chrono::milliseconds timeout);
@@ -45,7 +46,7 @@ class Prefetcher {
 
   LoaderResources* resources_;
   std::uint64_t generation_ = fork_generation();
-  std::shared_ptr<const Recipe> recipe_;
+  std::shared_ptr<const ResolvedConfig> resolved_;
   std::deque<Expected> expected_;
   std::optional<WindowReader> windows_;
 };

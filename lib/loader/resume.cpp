@@ -10,7 +10,7 @@ constexpr std::int64_t kVersion = 1;
 
 struct Saved {
   std::int64_t version = kVersion;
-  Bookmark bookmark;
+  Checkpoint checkpoint;
   std::uint64_t seed = 0;
   std::string cache_id;
   std::string dataset;
@@ -26,51 +26,52 @@ void walk(Members& members, Saved& saved) {
     reject("the state has version {}, and this release reads {}. Upgrade dlcache", saved.version,
            kVersion);
   }
-  members.required("epoch", saved.bookmark.epoch);
-  members.required("batches", saved.bookmark.step.batch);
-  members.required("next_epoch", saved.bookmark.next_epoch);
+  members.required("epoch", saved.checkpoint.epoch);
+  members.required("batches", saved.checkpoint.step.batch);
+  members.required("next_epoch", saved.checkpoint.next_epoch);
   members.required("seed", saved.seed);
   members.required("cache_id", saved.cache_id);
   members.required("dataset", saved.dataset);
   members.required("order", saved.order);
-  members.required("epoch_size", saved.bookmark.epoch_size);
+  members.required("epoch_size", saved.checkpoint.epoch_size);
   members.required("global_batch_size", saved.global_batch_size);
-  members("repeat", saved.bookmark.repeat);
+  members("repeat", saved.checkpoint.repeat);
   members("position", saved.position);
-  members("sampler_checksum", saved.bookmark.checksum);
-  members("ended_epoch", saved.bookmark.ended_epoch);
+  members("sampler_checksum", saved.checkpoint.checksum);
+  members("ended_epoch", saved.checkpoint.ended_epoch);
 }
 
-Saved describe(const Recipe& recipe, Bookmark bookmark) {
-  const OrderOptions& order = recipe.order->options();
-  if (bookmark.step.batch == 0) {
-    bookmark.epoch_size = recipe.order->positions();
-    bookmark.checksum.reset();
+Saved describe(const ResolvedConfig& resolved, Checkpoint checkpoint) {
+  const OrderOptions& order = resolved.order->options();
+  if (checkpoint.step.batch == 0) {
+    checkpoint.epoch_size = resolved.order->positions();
+    checkpoint.checksum.reset();
   }
-  return {.bookmark = bookmark,
-          .seed = recipe.options.seed.value_or(0),
-          .cache_id = recipe.selection->cache->manifest().id,
-          .dataset = recipe.selection->identity,
-          .order = recipe.order->name(),
+  return {.checkpoint = checkpoint,
+          .seed = resolved.options.seed.value_or(0),
+          .cache_id = resolved.impl->cache->manifest().id,
+          .dataset = resolved.impl->identity,
+          .order = resolved.order->name(),
           .global_batch_size = order.batch_size * order.world_size,
-          .position = bookmark.step.position};
+          .position = checkpoint.step.position};
 }
 
 }  // namespace
 
-std::string write_state(const Recipe& recipe, const Bookmark& bookmark) {
-  Saved saved = describe(recipe, bookmark);
+std::string write_state(const ResolvedConfig& resolved, const Checkpoint& checkpoint) {
+  Saved saved = describe(resolved, checkpoint);
   Members members;
   walk(members, saved);
   return dump_json(members.written());
 }
 
-std::pair<Bookmark, std::uint64_t> read_state(std::string_view text, const Recipe& recipe) {
+std::pair<Checkpoint, std::uint64_t> read_state(std::string_view text,
+                                                const ResolvedConfig& resolved) {
   const Json json = parse_json(text, "the state");
   Members members(json, "the state");
   Saved saved;
   walk(members, saved);
-  Bookmark& at = saved.bookmark;
+  Checkpoint& at = saved.checkpoint;
   check_range(at.epoch, 0, kMaxBytes, "the state's epoch");
   check_range(at.next_epoch, 0, kMaxBytes, "the state's next_epoch");
   check_range(at.epoch_size, 0, kMaxBytes, "the state's epoch_size");
@@ -78,7 +79,7 @@ std::pair<Bookmark, std::uint64_t> read_state(std::string_view text, const Recip
   check_range(at.repeat, -kMaxBytes, kMaxBytes, "the state's repeat");
   check_range(saved.position.value_or(0), 0, at.epoch_size, "the state's position");
 
-  const Saved own = describe(recipe, {});
+  const Saved own = describe(resolved, {});
   const auto require_same = [&](const Json& then, const Json& now, std::string_view what) {
     if (then != now) {
       reject(
@@ -90,7 +91,7 @@ std::pair<Bookmark, std::uint64_t> read_state(std::string_view text, const Recip
   require_same(saved.cache_id, own.cache_id, "the cache's id");
   require_same(saved.dataset, own.dataset, "the dataset");
   require_same(saved.order, own.order, "the order");
-  const Order& order = *recipe.order;
+  const Order& order = *resolved.order;
   if (order.is_random() || !order.checksum()) {
     require_same(at.epoch_size, order.positions(), "the number of samples in an epoch");
   }
@@ -103,7 +104,7 @@ std::pair<Bookmark, std::uint64_t> read_state(std::string_view text, const Recip
     require_same(*at.checksum, order.checksum().value_or(""), "the checksum of the weights");
   }
   if (at.epoch_size == order.positions() && at.step.batch >= order.steps() && !at.checksum) {
-    Bookmark following = Bookmark::at(at.next_epoch);
+    Checkpoint following = Checkpoint::at(at.next_epoch);
     following.ended_epoch = at.epoch;
     return {following, saved.seed};
   }

@@ -6,15 +6,16 @@
 #include <utility>
 
 #include "loader/epoch_tracker.hpp"
-#include "loader/recipe.hpp"
+#include "loader/resolved_config.hpp"
 
 namespace dlcache {
 
-std::string write_state(const Recipe& recipe, const Bookmark& bookmark);
+std::string write_state(const ResolvedConfig& resolved, const Checkpoint& checkpoint);
 
-/// With the seed. Throws std::invalid_argument, naming the difference, unless the recipe gives the
-/// batches that the saved loader would have. A sampler of the user's own is compared later, once it
-/// has been read for the saved epoch.
-std::pair<Bookmark, std::uint64_t> read_state(std::string_view text, const Recipe& recipe);
+/// With the seed. Throws std::invalid_argument, naming the difference, unless the configuration
+/// gives the batches that the saved loader would have. A sampler of the user's own is compared
+/// later, once it has been read for the saved epoch.
+std::pair<Checkpoint, std::uint64_t> read_state(std::string_view text,
+                                                const ResolvedConfig& resolved);
 
 }  // namespace dlcache

@@ -24,8 +24,8 @@ double time_in(const Effort& effort, std::string_view activity) {
 
 class Judge {
  public:
-  Judge(const Figures& figures, const Circumstances& circumstances)
-      : f_(figures), c_(circumstances), work_(f_.effort.total()) {}
+  Judge(const LoaderStats& stats, const LoaderFacts& facts)
+      : f_(stats), c_(facts), work_(f_.effort.total()) {}
 
   [[nodiscard]] Verdict verdict() const {
     if (f_.for_python >= f_.waited / 2) {
@@ -180,82 +180,82 @@ class Judge {
                               : "store the images nearer to the size that you train at")};
   }
 
-  const Figures& f_;
-  const Circumstances& c_;
+  const LoaderStats& f_;
+  const LoaderFacts& c_;
   double work_;
 };
 
 }  // namespace
 
-Circumstances Circumstances::of(const Recipe& recipe) {
-  const Selection& selection = *recipe.selection;
-  Circumstances found{
-      .workers = recipe.options.num_workers.value_or(0),
+LoaderFacts LoaderFacts::of(const ResolvedConfig& resolved) {
+  const DatasetImpl& impl = *resolved.impl;
+  LoaderFacts found{
+      .workers = resolved.options.num_workers.value_or(0),
       .cores = cores_for_this_rank(),
-      .prefetch = recipe.options.prefetch_factor.value_or(0),
-      .persistent = recipe.options.persistent_workers,
-      .maps = recipe.apart,
-      .mixes = recipe.pipeline.mixes(),
+      .prefetch = resolved.options.prefetch_factor.value_or(0),
+      .persistent = resolved.options.persistent_workers,
+      .maps = resolved.apart,
+      .mixes = resolved.pipeline.mixes(),
       .codec = std::nullopt,
-      .reads_runs = recipe.order->sampler<samplers::BlockShuffle>() != nullptr ||
-                    (recipe.order->name() == "sequential" && !recipe.pipeline.mixes()),
-      .reads_windows = recipe.reads_windows,
-      .stored_bytes = selection.stored_bytes,
-      .held_bytes = selection.options.ram_budget.value_or(selection.stored_bytes),
+      .reads_runs = resolved.order->sampler<samplers::BlockShuffle>() != nullptr ||
+                    (resolved.order->name() == "sequential" && !resolved.pipeline.mixes()),
+      .reads_windows = resolved.reads_windows,
+      .stored_bytes = impl.stored_bytes,
+      .held_bytes = impl.options.ram_budget.value_or(impl.stored_bytes),
       .available_bytes = available_memory()};
-  for (const Output& output : recipe.pipeline.outputs()) {
+  for (const Output& output : resolved.pipeline.outputs()) {
     found.codec = output.field.kind == Kind::image ? output.field.codec : found.codec;
   }
-  found.recode = recode_advice(selection.cache->path(), selection.cache->manifest(),
+  found.recode = recode_advice(impl.cache->path(), impl.cache->manifest(),
                                found.codec == Codec::raw ? Codec::zstd : Codec::raw);
   return found;
 }
 
-bool is_starved(const Figures& figures) { return figures.share_waited() >= kStarved; }
+bool is_starved(const LoaderStats& stats) { return stats.share_waited() >= kStarved; }
 
-Verdict judge(const Figures& figures, const Circumstances& circumstances) {
-  if (figures.batches < 2 || figures.elapsed <= 0) {
+Verdict judge(const LoaderStats& stats, const LoaderFacts& facts) {
+  if (stats.batches < 2 || stats.elapsed <= 0) {
     return {"unknown", "Too few batches have been taken to tell."};
   }
   const std::string waited =
-      fmt::format("Training waited for batches {:.1f}% of the time.", 100 * figures.share_waited());
-  if (figures.share_waited() < kHarmless) {
+      fmt::format("Training waited for batches {:.1f}% of the time.", 100 * stats.share_waited());
+  if (stats.share_waited() < kHarmless) {
     return {"none", "The loader is not the bottleneck. " + waited +
                         " If the GPU idles, profile the training step itself."};
   }
-  Verdict verdict = Judge(figures, circumstances).verdict();
+  Verdict verdict = Judge(stats, facts).verdict();
   verdict.words = waited + " " + verdict.words;
   return verdict;
 }
 
-Json write_stats(const Figures& figures, const Circumstances& circumstances) {
+Json write_stats(const LoaderStats& stats, const LoaderFacts& facts) {
   Json passes = {{kGeometry, 0.0}};
-  for (const auto& [activity, time] : figures.effort.activities) {
+  for (const auto& [activity, time] : stats.effort.activities) {
     if (activity != kPlanning && activity != kDecoding) {
       passes[std::string(activity)] = time;
     }
   }
-  const Verdict verdict = judge(figures, circumstances);
+  const Verdict verdict = judge(stats, facts);
   return {{"bottleneck", verdict.bottleneck},
           {"verdict", verdict.words},
-          {"batches", figures.batches},
-          {"samples", figures.samples},
-          {"bytes_read", figures.bytes_read},
+          {"batches", stats.batches},
+          {"samples", stats.samples},
+          {"bytes_read", stats.bytes_read},
           {"wait",
-           {{"share", figures.share_waited()},
-            {"first_ms", 1e3 * figures.first_wait},
-            {"median_ms", 1e3 * figures.waits.quantile(0.5)},
-            {"p99_ms", 1e3 * figures.waits.quantile(0.99)},
-            {"worst_ms", 1e3 * figures.waits.largest()}}},
+           {{"share", stats.share_waited()},
+            {"first_ms", 1e3 * stats.first_wait},
+            {"median_ms", 1e3 * stats.waits.quantile(0.5)},
+            {"p99_ms", 1e3 * stats.waits.quantile(0.99)},
+            {"worst_ms", 1e3 * stats.waits.largest()}}},
           {"seconds",
-           {{"elapsed", figures.elapsed},
-            {"waiting", figures.waited},
-            {"reading", figures.reading},
-            {"planning", time_in(figures.effort, kPlanning)},
-            {"decoding", time_in(figures.effort, kDecoding)},
+           {{"elapsed", stats.elapsed},
+            {"waiting", stats.waited},
+            {"reading", stats.reading},
+            {"planning", time_in(stats.effort, kPlanning)},
+            {"decoding", time_in(stats.effort, kDecoding)},
             {"transforms", passes},
-            {"python", figures.for_python},
-            {"upload", figures.for_upload}}}};
+            {"python", stats.for_python},
+            {"upload", stats.for_upload}}}};
 }
 
 }  // namespace dlcache

@@ -5,12 +5,12 @@
 
 #include "base/json.hpp"
 #include "loader/meter.hpp"
-#include "loader/recipe.hpp"
+#include "loader/resolved_config.hpp"
 
 namespace dlcache {
 
 /// What the advice depends on.
-struct Circumstances {
+struct LoaderFacts {
   int workers = 1;
   /// This process's share.
   int cores = 1;
@@ -29,7 +29,7 @@ struct Circumstances {
   std::uint64_t held_bytes = 0;
   std::uint64_t available_bytes = 0;
 
-  static Circumstances of(const Recipe& recipe);
+  static LoaderFacts of(const ResolvedConfig& resolved);
 };
 
 struct Verdict {
@@ -40,12 +40,12 @@ struct Verdict {
   bool passing = false;
 };
 
-Verdict judge(const Figures& figures, const Circumstances& circumstances);
+Verdict judge(const LoaderStats& stats, const LoaderFacts& facts);
 
 /// Bad enough for a warning.
-bool is_starved(const Figures& figures);
+bool is_starved(const LoaderStats& stats);
 
 /// What `Loader::stats` gives.
-Json write_stats(const Figures& figures, const Circumstances& circumstances);
+Json write_stats(const LoaderStats& stats, const LoaderFacts& facts);
 
 }  // namespace dlcache

@@ -12,10 +12,10 @@ constexpr int kReaders = 8;
 
 }  // namespace
 
-WindowJob::WindowJob(std::shared_ptr<const Recipe> recipe, Number number, Windows retired,
+WindowJob::WindowJob(std::shared_ptr<const ResolvedConfig> resolved, Number number, Windows retired,
                      Counter bytes_read)
-    : recipe_(std::move(recipe)),
-      epoch_(recipe_->epoch(number.first)),
+    : resolved_(std::move(resolved)),
+      epoch_(resolved_->epoch(number.first)),
       places_(epoch_.blocks()->window(number.second)),
       retired_(std::move(retired)),
       bytes_read_(std::move(bytes_read)),
@@ -37,7 +37,7 @@ void WindowJob::read_block(std::size_t number) {
   Reads& reads = blocks_[number];
   for (std::int64_t at = first; at < std::min(first + order.block(), places_.stop); ++at) {
     try {
-      recipe_->pipeline.read_all_ahead(order.at(at), reads);
+      resolved_->pipeline.read_all_ahead(order.at(at), reads);
     } catch (const Error&) {
       continue;  // Its own batch reports it.
     }
@@ -74,47 +74,47 @@ void WindowJob::finish() {
     try {
       reads.rethrow();
     } catch (const Error& error) {
-      fail("{}, or another of its block: {}", recipe_->selection->describe(order.at(first)),
+      fail("{}, or another of its block: {}", resolved_->impl->describe(order.at(first)),
            error.what());
     }
     first += order.block();
   }
   if (failed_) {
-    fail("a window of {} was left unread: {}", recipe_->order->name(),
+    fail("a window of {} was left unread: {}", resolved_->order->name(),
          abandoned_ ? "it is no longer wanted" : "memory ran out");
   }
 }
 
-bool WindowReader::suits(const Recipe& recipe) {
-  const Selection& selection = *recipe.selection;
-  const Epoch epoch = recipe.epoch(0);
-  if (epoch.blocks() == nullptr || selection.options.cache == CacheMode::ram ||
-      (selection.lens && selection.lens->reach(0).empty())) {
+bool WindowReader::suits(const ResolvedConfig& resolved) {
+  const DatasetImpl& impl = *resolved.impl;
+  const Epoch epoch = resolved.epoch(0);
+  if (epoch.blocks() == nullptr || impl.options.cache == CacheMode::ram ||
+      (impl.mapping && impl.mapping->reach(0).empty())) {
     return false;
   }
-  const OrderOptions& options = recipe.order->options();
+  const OrderOptions& options = resolved.order->options();
   const std::int64_t window = epoch.blocks()->window(0).size();
   if (window < options.batch_size * options.world_size) {
     return false;  // A batch's own reads take in whole blocks.
   }
-  const std::uint64_t held = selection.options.ram_budget.value_or(0);
-  const double share = std::min(2 * static_cast<double>(window) * selection.bytes_per_sample() /
-                                    static_cast<double>(selection.stored_bytes),
+  const std::uint64_t held = impl.options.ram_budget.value_or(0);
+  const double share = std::min(2 * static_cast<double>(window) * impl.bytes_per_sample() /
+                                    static_cast<double>(impl.stored_bytes),
                                 1.0);
   const auto needed =
-      static_cast<std::uint64_t>(share * static_cast<double>(selection.stored_bytes - held));
+      static_cast<std::uint64_t>(share * static_cast<double>(impl.stored_bytes - held));
   if (const std::uint64_t available = available_memory(); held + needed > available) {
     fail(
         "{} keeps two windows of {} samples in memory, about {}, and only {} is available beside "
         "the ram_budget. Lower its block or mix",
-        recipe.order->name(), window, human_bytes(needed),
+        resolved.order->name(), window, human_bytes(needed),
         human_bytes(available - std::min(held, available)));
   }
   return true;
 }
 
-WindowReader::WindowReader(std::shared_ptr<const Recipe> recipe)
-    : recipe_(std::move(recipe)), any_epoch_(recipe_->epoch(0)), queue_(1, kReaders) {}
+WindowReader::WindowReader(std::shared_ptr<const ResolvedConfig> resolved)
+    : resolved_(std::move(resolved)), any_epoch_(resolved_->epoch(0)), queue_(1, kReaders) {}
 
 WindowReader::~WindowReader() {
   for (const auto& [number, job] : jobs_) {
@@ -123,11 +123,11 @@ WindowReader::~WindowReader() {
 }
 
 std::int64_t WindowReader::window_of(std::int64_t position) const {
-  return any_epoch_.blocks()->window_of(position % recipe_->order->positions());
+  return any_epoch_.blocks()->window_of(position % resolved_->order->positions());
 }
 
 Slice WindowReader::windows_of(Slice positions) const {
-  if (positions.stop > recipe_->order->positions()) {
+  if (positions.stop > resolved_->order->positions()) {
     return {};  // Padding is from a window that is long gone.
   }
   return {window_of(positions.start), window_of(positions.stop - 1) + 1};
@@ -142,7 +142,7 @@ WindowJob::Number WindowReader::after(WindowJob::Number number) const {
 const std::shared_ptr<WindowJob>& WindowReader::start(WindowJob::Number number) {
   auto& job = jobs_[number];
   if (!job) {
-    job = std::make_shared<WindowJob>(recipe_, number, std::exchange(retired_, {}), bytes_read_);
+    job = std::make_shared<WindowJob>(resolved_, number, std::exchange(retired_, {}), bytes_read_);
     queue_.push(job);
   }
   return job;

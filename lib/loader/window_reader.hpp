@@ -10,7 +10,7 @@
 
 #include "base/thread_pool.hpp"
 #include "loader/batch_request.hpp"
-#include "loader/recipe.hpp"
+#include "loader/resolved_config.hpp"
 #include "store/reads.hpp"
 
 namespace dlcache {
@@ -26,7 +26,7 @@ class WindowJob final : public Job {
   using Counter = std::shared_ptr<std::atomic<std::uint64_t>>;
 
   /// It lets go of `retired` first, since that takes too long for the thread that asks for batches.
-  WindowJob(std::shared_ptr<const Recipe> recipe, Number number, Windows retired,
+  WindowJob(std::shared_ptr<const ResolvedConfig> resolved, Number number, Windows retired,
             Counter bytes_read);
 
   /// Any thread may call these three.
@@ -46,7 +46,7 @@ class WindowJob final : public Job {
   void read_blocks();
   void read_block(std::size_t number);
 
-  std::shared_ptr<const Recipe> recipe_;
+  std::shared_ptr<const ResolvedConfig> resolved_;
   Epoch epoch_;
   Slice places_;
   Windows retired_;
@@ -60,10 +60,11 @@ class WindowJob final : public Job {
 
 class WindowReader {
  public:
-  /// Whether a recipe's batches gain by it. Throws Error if its windows cannot fit in memory.
-  static bool suits(const Recipe& recipe);
+  /// Whether a configuration's batches gain by it. Throws Error if its windows cannot fit in
+  /// memory.
+  static bool suits(const ResolvedConfig& resolved);
 
-  explicit WindowReader(std::shared_ptr<const Recipe> recipe);
+  explicit WindowReader(std::shared_ptr<const ResolvedConfig> resolved);
   WindowReader(const WindowReader&) = delete;
   WindowReader& operator=(const WindowReader&) = delete;
   ~WindowReader();
@@ -84,7 +85,7 @@ class WindowReader {
   [[nodiscard]] Slice windows_of(Slice positions) const;
   const std::shared_ptr<WindowJob>& start(WindowJob::Number number);
 
-  std::shared_ptr<const Recipe> recipe_;
+  std::shared_ptr<const ResolvedConfig> resolved_;
   /// Every epoch has its windows at the same positions.
   Epoch any_epoch_;
   JobQueue queue_;

@@ -2,14 +2,14 @@
 #include <cmath>
 #include <unordered_set>
 
-#include "sampling/lenses.hpp"
+#include "sampling/view_mappings.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache {
 namespace {
 
 /// The runs of rows that have one value in a field.
-std::vector<Slice> find_sequences(const Selection& frames, const std::string& group) {
+std::vector<Slice> find_sequences(const DatasetImpl& frames, const std::string& group) {
   const std::size_t field = find_field(frames.fields(), group);
   const Field& spec = frames.fields()[field];
   if (!spec.shape.empty() && spec.kind != Kind::text && spec.kind != Kind::bytes) {
@@ -20,7 +20,7 @@ std::vector<Slice> find_sequences(const Selection& frames, const std::string& gr
   std::unordered_set<std::string> seen;
   std::string last;
   for (std::int64_t row = 0; row < frames.rows.size(); ++row) {
-    const Excerpt stored{frames.cache->value(frames.find(row), field)};
+    const ValueSlice stored{frames.cache->value(frames.find(row), field)};
     std::string value(byte_size(spec.dtype, stored.shape()), '\0');
     frames.for_sample(row, [&] { stored.read(reinterpret_cast<std::byte*>(value.data())); });
     if (row == 0 || value != last) {
@@ -38,9 +38,9 @@ std::vector<Slice> find_sequences(const Selection& frames, const std::string& gr
   return sequences;
 }
 
-class ClipLens final : public Lens {
+class ClipMapping final : public ViewMapping {
  public:
-  ClipLens(const Selection& stored, views::Clips options) : options_(std::move(options)) {
+  ClipMapping(const DatasetImpl& stored, views::Clips options) : options_(std::move(options)) {
     std::ranges::sort(options_.dilation);
     fields = stored.fields();
     for (const std::string& name : options_.tracks) {
@@ -59,13 +59,14 @@ class ClipLens final : public Lens {
     }
   }
 
-  [[nodiscard]] Place place(std::int64_t sample, std::int64_t frame, Random random) const override {
+  [[nodiscard]] FrameLocation place(std::int64_t sample, std::int64_t frame,
+                                    Random random) const override {
     const auto [sequence, start, fitting] = find(sample);
     const std::int64_t dilation =
         options_.dilation[static_cast<std::size_t>(random.below(fitting))];
     const std::int64_t last = options_.length - 1;
     const std::int64_t time = random.uniform() < options_.reverse ? last - frame : frame;
-    Place place{.row = start + (time * dilation), .sequence = sequence->rows};
+    FrameLocation place{.row = start + (time * dilation), .sequence = sequence->rows};
     if (has_windows) {
       const auto glide = [&](std::int64_t side) {
         const std::int64_t room = 2 * options_.drift;
@@ -81,9 +82,9 @@ class ClipLens final : public Lens {
     return place;
   }
 
-  [[nodiscard]] std::vector<Place> reach(std::int64_t sample) const override {
+  [[nodiscard]] std::vector<FrameLocation> reach(std::int64_t sample) const override {
     const auto [sequence, start, fitting] = find(sample);
-    std::vector<Place> places;
+    std::vector<FrameLocation> places;
     for (const std::int64_t dilation :
          std::span(options_.dilation).first(static_cast<std::size_t>(fitting))) {
       for (std::int64_t time = 0; time < options_.length; ++time) {
@@ -129,7 +130,7 @@ class ClipLens final : public Lens {
   }
 
   /// Returns the size of its frames.
-  [[nodiscard]] Sides check_sequence(const Selection& stored, Slice rows) const {
+  [[nodiscard]] Sides check_sequence(const DatasetImpl& stored, Slice rows) const {
     if (const std::int64_t needed = span(options_.dilation[0]); rows.size() < needed) {
       fail(
           "the sequence that starts at {} has {} frames, and a clip spans {}. Use shorter clips, "
@@ -165,8 +166,9 @@ class ClipLens final : public Lens {
 
 }  // namespace
 
-std::unique_ptr<Lens> make_lens(const Selection& beneath, const views::Clips& options) {
-  return std::make_unique<ClipLens>(beneath, options);
+std::unique_ptr<ViewMapping> make_view_mapping(const DatasetImpl& beneath,
+                                               const views::Clips& options) {
+  return std::make_unique<ClipMapping>(beneath, options);
 }
 
 }  // namespace dlcache

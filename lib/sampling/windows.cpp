@@ -1,7 +1,7 @@
 #include <algorithm>
 
-#include "sampling/lenses.hpp"
 #include "sampling/permutation.hpp"
+#include "sampling/view_mappings.hpp"
 
 namespace dlcache {
 namespace {
@@ -11,7 +11,7 @@ class Places {
  public:
   /// `range(side, axis)` gives the first origin along a side, and how many there are.
   template <typename Range>
-  Places(const Selection& beneath, Sides size, Sides stride, const Range& range)
+  Places(const DatasetImpl& beneath, Sides size, Sides stride, const Range& range)
       : size_(size), stride_(stride) {
     for (std::int64_t row = 0; row < beneath.rows.size(); ++row) {
       const auto sides = sides_of(beneath, row);
@@ -38,7 +38,7 @@ class Places {
             {(after - 1)->first, after == scenes_.end() ? count_ : after->first}};
   }
 
-  [[nodiscard]] Place at(std::int64_t number) const {
+  [[nodiscard]] FrameLocation at(std::int64_t number) const {
     const std::int64_t row = scene_of(number).first;
     const Scene& scene = scenes_[static_cast<std::size_t>(row)];
     const std::int64_t top = scene.corner[0] + ((number - scene.first) / scene.across * stride_[0]);
@@ -60,17 +60,17 @@ class Places {
 
 Sides as_sides(const std::vector<std::int64_t>& size) { return {size[0], size[1]}; }
 
-void describe_windows(Lens& lens, const Selection& beneath, const views::Fill& fill) {
-  lens.fields = beneath.fields();
-  lens.fields.push_back(fields::array("scene", DType::int64, {}));
-  lens.fields.push_back(fields::array("origin", DType::int64, {2}));
-  lens.fill = fill;
-  lens.has_windows = true;
+void describe_windows(ViewMapping& mapping, const DatasetImpl& beneath, const views::Fill& fill) {
+  mapping.fields = beneath.fields();
+  mapping.fields.push_back(fields::array("scene", DType::int64, {}));
+  mapping.fields.push_back(fields::array("origin", DType::int64, {2}));
+  mapping.fill = fill;
+  mapping.has_windows = true;
 }
 
-class GridLens final : public Lens {
+class GridWindowMapping final : public ViewMapping {
  public:
-  GridLens(const Selection& scenes, const views::Windows& options)
+  GridWindowMapping(const DatasetImpl& scenes, const views::Windows& options)
       : places_(scenes, as_sides(options.size), as_sides(options.stride),
                 [&](std::int64_t side, std::size_t axis) {
                   const std::int64_t stride = options.stride[axis];
@@ -82,12 +82,12 @@ class GridLens final : public Lens {
     size = places_.count();
   }
 
-  [[nodiscard]] Place place(std::int64_t sample, std::int64_t /*frame*/,
-                            Random /*random*/) const override {
+  [[nodiscard]] FrameLocation place(std::int64_t sample, std::int64_t /*frame*/,
+                                    Random /*random*/) const override {
     return places_.at(sample);
   }
 
-  [[nodiscard]] std::vector<Place> reach(std::int64_t sample) const override {
+  [[nodiscard]] std::vector<FrameLocation> reach(std::int64_t sample) const override {
     return {places_.at(sample)};
   }
 
@@ -95,9 +95,9 @@ class GridLens final : public Lens {
   Places places_;
 };
 
-class RandomLens final : public Lens {
+class RandomWindowMapping final : public ViewMapping {
  public:
-  RandomLens(const Selection& scenes, const views::RandomWindows& options)
+  RandomWindowMapping(const DatasetImpl& scenes, const views::RandomWindows& options)
       : places_(scenes, as_sides(options.size), {1, 1},
                 [&](std::int64_t side, std::size_t axis) {
                   const std::int64_t rest = side - options.size[axis];
@@ -117,8 +117,8 @@ class RandomLens final : public Lens {
   /// Each sample picks a scene from its own share of all places, so that every scene has its due in
   /// each epoch, and then a place anywhere in that scene. The shares are scrambled, so that even an
   /// unshuffled batch has many scenes.
-  [[nodiscard]] Place place(std::int64_t sample, std::int64_t /*frame*/,
-                            Random random) const override {
+  [[nodiscard]] FrameLocation place(std::int64_t sample, std::int64_t /*frame*/,
+                                    Random random) const override {
     const double share =
         (static_cast<double>(shares_(sample)) + random.uniform()) / static_cast<double>(size);
     const auto number = static_cast<std::int64_t>(share * static_cast<double>(places_.count()));
@@ -126,7 +126,9 @@ class RandomLens final : public Lens {
     return places_.at(scene.start + random.below(scene.size()));
   }
 
-  [[nodiscard]] std::vector<Place> reach(std::int64_t /*sample*/) const override { return {}; }
+  [[nodiscard]] std::vector<FrameLocation> reach(std::int64_t /*sample*/) const override {
+    return {};
+  }
 
  private:
   Places places_;
@@ -135,16 +137,16 @@ class RandomLens final : public Lens {
 
 }  // namespace
 
-std::optional<Sides> sides_of(const Selection& selection, std::int64_t index) {
-  return selection.for_sample(index, [&] {
-    const std::vector<Field>& all = selection.fields();
+std::optional<Sides> sides_of(const DatasetImpl& impl, std::int64_t index) {
+  return impl.for_sample(index, [&] {
+    const std::vector<Field>& all = impl.fields();
     std::optional<Sides> sides;
     const Field* first = nullptr;
     for (std::size_t i = 0; i < all.size(); ++i) {
       if (all[i].kind != Kind::image && all[i].kind != Kind::mask) {
         continue;
       }
-      const Extents shape = selection.cache->value(selection.find(index), i).shape();
+      const Extents shape = impl.cache->value(impl.find(index), i).shape();
       if (!sides) {
         sides = {shape[0], shape[1]};
         first = &all[i];
@@ -159,12 +161,14 @@ std::optional<Sides> sides_of(const Selection& selection, std::int64_t index) {
   });
 }
 
-std::unique_ptr<Lens> make_lens(const Selection& beneath, const views::Windows& options) {
-  return std::make_unique<GridLens>(beneath, options);
+std::unique_ptr<ViewMapping> make_view_mapping(const DatasetImpl& beneath,
+                                               const views::Windows& options) {
+  return std::make_unique<GridWindowMapping>(beneath, options);
 }
 
-std::unique_ptr<Lens> make_lens(const Selection& beneath, const views::RandomWindows& options) {
-  return std::make_unique<RandomLens>(beneath, options);
+std::unique_ptr<ViewMapping> make_view_mapping(const DatasetImpl& beneath,
+                                               const views::RandomWindows& options) {
+  return std::make_unique<RandomWindowMapping>(beneath, options);
 }
 
 }  // namespace dlcache

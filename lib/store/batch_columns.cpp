@@ -58,14 +58,14 @@ BatchColumns::BatchColumns(const SampleView& columns, std::span<const Field> fie
              quote(field.name));
     }
     std::int64_t rows = array.shape[0];
-    Part& part = parts_.emplace_back();
-    part.all = {array.dtype, Extents(std::span(array.shape).subspan(stacked)), array.bytes};
-    part.step = rows == 0 ? 0 : array.bytes.size() / static_cast<std::size_t>(rows);
+    ColumnValues& column = columns_.emplace_back();
+    column.all = {array.dtype, Extents(std::span(array.shape).subspan(stacked)), array.bytes};
+    column.step = rows == 0 ? 0 : array.bytes.size() / static_cast<std::size_t>(rows);
     if (stacked == 0) {
-      part.offsets = read_offsets(offsets->first, offsets->second, rows);
-      rows = std::ssize(part.offsets) - 1;
+      column.offsets = read_offsets(offsets->first, offsets->second, rows);
+      rows = std::ssize(column.offsets) - 1;
     }
-    if (parts_.size() > 1 && rows != rows_) {
+    if (columns_.size() > 1 && rows != rows_) {
       reject("field {} has {} rows, but field {} has {}", quote(field.name), rows,
              quote(fields[0].name), rows_);
     }
@@ -75,16 +75,17 @@ BatchColumns::BatchColumns(const SampleView& columns, std::span<const Field> fie
 
 void BatchColumns::get(std::int64_t row, std::span<Value> values) const {
   const auto at = static_cast<std::size_t>(row);
-  for (std::size_t i = 0; i < parts_.size(); ++i) {
-    const Part& part = parts_[i];
+  for (std::size_t i = 0; i < columns_.size(); ++i) {
+    const ColumnValues& column = columns_[i];
     Slice range = {row, row + 1};
-    values[i] = part.all;
-    if (!part.offsets.empty()) {
-      range = {part.offsets[at], part.offsets[at + 1]};
+    values[i] = column.all;
+    if (!column.offsets.empty()) {
+      range = {column.offsets[at], column.offsets[at + 1]};
       values[i].shape[0] = range.size();
     }
-    values[i].bytes = part.all.bytes.subspan(static_cast<std::size_t>(range.start) * part.step,
-                                             static_cast<std::size_t>(range.size()) * part.step);
+    values[i].bytes =
+        column.all.bytes.subspan(static_cast<std::size_t>(range.start) * column.step,
+                                 static_cast<std::size_t>(range.size()) * column.step);
   }
 }
 

@@ -20,7 +20,7 @@ class BatchColumns {
   void get(std::int64_t row, std::span<Value> values) const;
 
  private:
-  struct Part {
+  struct ColumnValues {
     /// A sample's dtype and shape, with the bytes of all.
     Value all;
     /// The bytes for each index of the array's first axis.
@@ -29,7 +29,7 @@ class BatchColumns {
     std::vector<std::int64_t> offsets;
   };
 
-  std::vector<Part> parts_;
+  std::vector<ColumnValues> columns_;
   std::int64_t rows_ = 0;
 };
 

@@ -1,7 +1,7 @@
 #include "dlcache/dataset.hpp"
 
+#include "store/dataset_impl.hpp"
 #include "store/schema.hpp"
-#include "store/selection.hpp"
 
 namespace dlcache {
 namespace {
@@ -27,9 +27,9 @@ Array make_array_for(DType dtype, const Box& box) {
 }
 
 /// A whole value of a view, with a clip's frames stacked.
-Array read_through_lens(const Selection& view, std::int64_t index, std::size_t field) {
+Array read_view(const DatasetImpl& view, std::int64_t index, std::size_t field) {
   const std::vector<Array> frames = view.readers[field](view.number(index));
-  if (!view.lens->frames) {
+  if (!view.mapping->frames) {
     return frames[0];
   }
   Shape shape = frames[0].shape;
@@ -49,31 +49,29 @@ Array read_through_lens(const Selection& view, std::int64_t index, std::size_t f
 }  // namespace
 
 Dataset::Dataset(const std::filesystem::path& path, const DatasetOptions& options)
-    : Dataset(Selection::open(path, read_manifest_text(path), options)) {}
+    : Dataset(DatasetImpl::open(path, read_manifest_text(path), options)) {}
 
-Dataset::Dataset(std::shared_ptr<const Selection> selection) : selection_(std::move(selection)) {}
+Dataset::Dataset(std::shared_ptr<const DatasetImpl> impl) : impl_(std::move(impl)) {}
 
-std::int64_t Dataset::size() const { return selection_->rows.size(); }
+std::int64_t Dataset::size() const { return impl_->rows.size(); }
 
-const std::vector<Field>& Dataset::fields() const { return selection_->fields(); }
+const std::vector<Field>& Dataset::fields() const { return impl_->fields(); }
 
 const std::vector<std::string>& Dataset::classes() const {
-  return selection_->cache->manifest().classes;
+  return impl_->cache->manifest().classes;
 }
 
 std::vector<std::string> Dataset::splits() const {
   std::vector<std::string> names;
-  for (const auto& [name, split] : selection_->cache->manifest().splits) {
+  for (const auto& [name, split] : impl_->cache->manifest().splits) {
     names.push_back(name);
   }
   return names;
 }
 
-std::string Dataset::metadata() const { return dump_json(selection_->cache->manifest().metadata); }
+std::string Dataset::metadata() const { return dump_json(impl_->cache->manifest().metadata); }
 
-std::string Dataset::key(std::int64_t index) const {
-  return selection_->cache->key(selection_->find(index));
-}
+std::string Dataset::key(std::int64_t index) const { return impl_->cache->key(impl_->find(index)); }
 
 Sample Dataset::operator[](std::int64_t index) const {
   Sample sample;
@@ -86,17 +84,17 @@ Sample Dataset::operator[](std::int64_t index) const {
 Array Dataset::read(std::int64_t index, std::string_view field,
                     std::span<const Slice> region) const {
   const std::size_t column = find_field(fields(), field);
-  if (selection_->lens) {
-    const Array value = read_through_lens(*selection_, index, column);
+  if (impl_->mapping) {
+    const Array value = read_view(*impl_, index, column);
     const Box box = limit(Extents(value.shape), region);
     Array part = make_array_for(value.dtype, box);
     copy_overlap(value.data.get(), whole(Extents(value.shape)), part.data.get(), box,
                  size_of(value.dtype));
     return part;
   }
-  return selection_->for_sample(index, [&] {
+  return impl_->for_sample(index, [&] {
     Reads reads;
-    const StoredValue value = selection_->cache->value(selection_->find(index), column, &reads);
+    const StoredValue value = impl_->cache->value(impl_->find(index), column, &reads);
     const Box box = limit(value.shape(), region);
     Array array = make_array_for(fields()[column].dtype, box);
     value.read_ahead(box);
@@ -107,12 +105,11 @@ Array Dataset::read(std::int64_t index, std::string_view field,
 }
 
 Shape Dataset::shape(std::int64_t index, std::string_view field) const {
-  if (selection_->lens) {
+  if (impl_->mapping) {
     return read(index, field).shape;
   }
-  const StoredValue value = selection_->for_sample(index, [&] {
-    return selection_->cache->value(selection_->find(index), find_field(fields(), field));
-  });
+  const StoredValue value = impl_->for_sample(
+      index, [&] { return impl_->cache->value(impl_->find(index), find_field(fields(), field)); });
   return {value.shape().begin(), value.shape().end()};
 }
 
@@ -125,9 +122,9 @@ Array Dataset::column(std::string_view field) const {
         quote(field), describe_shape(spec.shape));
   }
   Shape shape = spec.shape;
-  const auto& lens = selection_->lens;
-  if (lens && lens->frames) {
-    shape.insert(shape.begin(), *lens->frames);
+  const auto& mapping = impl_->mapping;
+  if (mapping && mapping->frames) {
+    shape.insert(shape.begin(), *mapping->frames);
   }
   const Box box = whole(Extents(shape));
   const std::size_t bytes = byte_size(spec.dtype, shape);
@@ -135,11 +132,11 @@ Array Dataset::column(std::string_view field) const {
   Array array = make_array(spec.dtype, std::move(shape));
   std::byte* out = array.data.get();
   for (std::int64_t index = 0; index < size(); ++index, out += bytes) {
-    if (lens) {
-      std::copy_n(read_through_lens(*selection_, index, column).data.get(), bytes, out);
+    if (mapping) {
+      std::copy_n(read_view(*impl_, index, column).data.get(), bytes, out);
     } else {
-      selection_->for_sample(
-          index, [&] { selection_->cache->value(selection_->find(index), column).read(box, out); });
+      impl_->for_sample(index,
+                        [&] { impl_->cache->value(impl_->find(index), column).read(box, out); });
     }
   }
   return array;
@@ -149,9 +146,9 @@ Dataset Dataset::subset(std::span<const std::int64_t> rows) const {
   std::vector<std::int64_t> numbers;
   numbers.reserve(rows.size());
   for (const std::int64_t index : rows) {
-    numbers.push_back(selection_->number(index));
+    numbers.push_back(impl_->number(index));
   }
-  return selection_->with_rows(std::move(numbers));
+  return impl_->with_rows(std::move(numbers));
 }
 
 }  // namespace dlcache

@@ -1,7 +1,7 @@
 #include "augment/views.hpp"
 #include "bindings.hpp"
+#include "store/dataset_impl.hpp"
 #include "store/schema.hpp"
-#include "store/selection.hpp"
 
 namespace dlcache::python {
 namespace {
@@ -17,13 +17,13 @@ Dataset open(const nb::bytes& path, std::string_view options_json,
   const Path folder = from_bytes(path);
   const auto pinned = manifest ? std::optional(from_bytes(*manifest)) : std::nullopt;
   return without_gil([&] {
-    return Selection::open(folder, pinned ? *pinned : read_manifest_text(folder), options);
+    return DatasetImpl::open(folder, pinned ? *pinned : read_manifest_text(folder), options);
   });
 }
 
 std::string identity(const Dataset& dataset) {
-  const Selection& selection = *Selection::of(dataset);
-  return selection.cache->manifest().id + ", " + selection.identity;
+  const DatasetImpl& impl = *DatasetImpl::of(dataset);
+  return impl.cache->manifest().id + ", " + impl.identity;
 }
 
 /// The names that all subsets and views of a cache have in common, as JSON.
@@ -32,12 +32,12 @@ std::string names(const Dataset& dataset) {
 }
 
 std::string describe(const Dataset& dataset) {
-  DatasetOptions options = Selection::of(dataset)->options;
+  DatasetOptions options = DatasetImpl::of(dataset)->options;
   Members members;
   walk(members, options);
   Json json = {{"options", members.written()}, {"identity", identity(dataset)}};
-  const auto& lens = Selection::of(dataset)->lens;
-  json["view"] = lens ? parse_json(lens->description, "the view") : Json();
+  const auto& mapping = DatasetImpl::of(dataset)->mapping;
+  json["view"] = mapping ? parse_json(mapping->description, "the view") : Json();
   for (const Field& field : dataset.fields()) {
     json["fields"].push_back(field_to_json(field));
   }
@@ -46,13 +46,13 @@ std::string describe(const Dataset& dataset) {
 
 /// A subset's samples, as numbers in the cache.
 nb::object subset_rows(const Dataset& dataset) {
-  const Selection& selection = *Selection::of(dataset);
-  if (!selection.is_subset) {
+  const DatasetImpl& impl = *DatasetImpl::of(dataset);
+  if (!impl.is_subset) {
     return nb::none();
   }
   const Array numbers = make_array(DType::int64, {dataset.size()});
   for (std::int64_t index = 0; std::int64_t& number : numbers.values<std::int64_t>()) {
-    number = selection.rows[index++];
+    number = impl.rows[index++];
   }
   return to_numpy(numbers);
 }
@@ -68,7 +68,7 @@ nb::object read(const Dataset& dataset, std::int64_t index, std::string_view fie
 }
 
 nb::list read_frames(const Dataset& dataset, std::int64_t index, std::string_view field) {
-  const Selection& view = *Selection::of(dataset);
+  const DatasetImpl& view = *DatasetImpl::of(dataset);
   const auto& reader = view.readers.at(find_field(view.fields(), field));
   nb::list frames;
   for (const Array& frame : without_gil([&] { return reader(view.number(index)); })) {
@@ -87,17 +87,19 @@ void bind_dataset(nb::module_& module) {
       .def("identity", identity)
       .def("names", names)
       .def("metadata", &Dataset::metadata)
-      .def(
-          "path",
-          [](const Dataset& self) { return to_bytes(Selection::of(self)->cache->path().native()); })
-      .def(
-          "manifest",
-          [](const Dataset& self) { return to_bytes(Selection::of(self)->cache->manifest_text()); })
-      .def("is_subset", [](const Dataset& self) { return Selection::of(self)->is_subset; })
+      .def("path",
+           [](const Dataset& self) {
+             return to_bytes(DatasetImpl::of(self)->cache->path().native());
+           })
+      .def("manifest",
+           [](const Dataset& self) {
+             return to_bytes(DatasetImpl::of(self)->cache->manifest_text());
+           })
+      .def("is_subset", [](const Dataset& self) { return DatasetImpl::of(self)->is_subset; })
       .def("subset_rows", subset_rows)
       .def("with_rows",
            [](const Dataset& self, const Numbers& rows) {
-             return Selection::of(self)->with_rows({rows.data(), rows.data() + rows.size()});
+             return DatasetImpl::of(self)->with_rows({rows.data(), rows.data() + rows.size()});
            })
       .def("subset", [](const Dataset& self,
                         const Numbers& rows) { return self.subset({rows.data(), rows.size()}); })
@@ -112,7 +114,7 @@ void bind_dataset(nb::module_& module) {
            })
       .def("beneath",
            [](const Dataset& self) {
-             return Selection::as_dataset(Selection::of(self)->lens->beneath);
+             return DatasetImpl::as_dataset(DatasetImpl::of(self)->mapping->beneath);
            })
       .def("column", [](const Dataset& self, std::string_view field) {
         return to_numpy(without_gil([&] { return self.column(field); }));

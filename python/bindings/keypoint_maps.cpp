@@ -35,7 +35,7 @@ nb::dict render_keypoints(std::string_view json, const Input<float, 4>& points,
             lengths[2],
             {areas.data() + (i * instances), areas.data() + ((i + 1) * instances)},
             {identities.data() + (i * instances), identities.data() + ((i + 1) * instances)}};
-        draw_keypoint_map(t, map, poses, {out, t.size[0], t.size[1]});
+        render_keypoint_map(t, map, poses, {out, t.size[0], t.size[1]});
       }
     });
     arrays[map.name.c_str()] = to_numpy(array);

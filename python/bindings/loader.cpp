@@ -170,7 +170,7 @@ auto forward(PythonLoader& self, Arguments... arguments) {
 std::int64_t count_samples(const Engine& loader) {
   std::int64_t count = 0;
   for (std::int64_t batch = 0; batch < loader.size(); ++batch) {
-    count += loader.recipe().order->positions(batch).size();
+    count += loader.resolved().order->positions(batch).size();
   }
   return count;
 }
@@ -189,13 +189,13 @@ std::string describe_place(const Engine& loader, IteratorId id) {
   if (cursor == nullptr || !loader.tracker().began_at_next(*cursor)) {
     return "null";
   }
-  const Recipe& recipe = loader.recipe();
-  const Bookmark& place = cursor->place;
-  const bool varies = recipe.varies || recipe.apart;
+  const ResolvedConfig& resolved = loader.resolved();
+  const Checkpoint& place = cursor->place;
+  const bool varies = resolved.varies || resolved.apart;
   return dump_json({{"epoch", varies ? place.epoch : 0},
                     {"first batch", place.step.batch - cursor->taken},
                     {"number of earlier passes over the epoch", varies ? place.repeat : 0},
-                    {"seed", varies ? recipe.options.seed.value_or(0) : 0}});
+                    {"seed", varies ? resolved.options.seed.value_or(0) : 0}});
 }
 
 }  // namespace
@@ -221,7 +221,7 @@ void bind_loader(nb::module_& module) {
            [](PythonLoader& self, double python, double upload, double patience) {
              return self.use([&](Engine& loader) {
                loader.charge(python, upload);
-               return loader.complaint(patience);
+               return loader.starvation_warning(patience);
              });
            })
       .def("config", &forward<&Engine::config, bool>)

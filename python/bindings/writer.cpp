@@ -68,7 +68,7 @@ class PythonWriter {
   /// Does nothing if it is closed already.
   void close(bool publish) {
     const WithoutGil released;
-    const Turn turn(*this);
+    const WriterLock turn(*this);
     if (auto writer = std::exchange(writer_, std::nullopt); writer && publish) {
       writer->close();
     }
@@ -76,16 +76,16 @@ class PythonWriter {
 
  private:
   /// Waits for other threads. A call from within a source's function would wait for itself.
-  class Turn {
+  class WriterLock {
    public:
-    explicit Turn(PythonWriter& writer) : lock_(writer.mutex_), busy_(&writer.busy_) {
+    explicit WriterLock(PythonWriter& writer) : lock_(writer.mutex_), busy_(&writer.busy_) {
       if (std::exchange(*busy_, true)) {
         reject("a writer cannot be used while it reads a value's rows");
       }
     }
-    Turn(const Turn&) = delete;
-    Turn& operator=(const Turn&) = delete;
-    ~Turn() { *busy_ = false; }
+    WriterLock(const WriterLock&) = delete;
+    WriterLock& operator=(const WriterLock&) = delete;
+    ~WriterLock() { *busy_ = false; }
 
    private:
     std::scoped_lock<std::recursive_mutex> lock_;
@@ -103,7 +103,7 @@ class PythonWriter {
   template <typename Body>
   void use(const Body& body) {
     const WithoutGil released;
-    const Turn turn(*this);
+    const WriterLock turn(*this);
     if (!writer_) {
       reject("the writer is closed");
     }

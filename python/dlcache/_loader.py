@@ -167,7 +167,7 @@ class Loader:
         self._deferred = config, map, numbers
         return config | _ranks.IDLE
 
-    def _settle(self) -> None:
+    def _resolve_ranks(self) -> None:
         """Finishes a loader that was made before its process group."""
         if self._deferred is None:
             return
@@ -184,7 +184,7 @@ class Loader:
         if self._deferred is not None and not process_group():
             self._deferred_calls.append(call)
             return True
-        self._settle()
+        self._resolve_ranks()
         return False
 
     def _start(
@@ -205,13 +205,13 @@ class Loader:
             map is not None,
         )
         self._dataset = Dataset._of(self._core.dataset()) if dataset is None else dataset
-        settled = self._settings()
+        resolved = self._settings()
         self._mapped = map and MappedSamples(map, self._core, self._dataset)
         schema = self._dataset.fields
-        kinds = {name: schema[name].kind for name in settled["fields"]}
+        kinds = {name: schema[name].kind for name in resolved["fields"]}
         self._strings = {name: kind for name, kind in kinds.items() if kind in STRING_KINDS}
         self._names = list(kinds)
-        self._batch_size: int | None = settled["batch_size"]
+        self._batch_size: int | None = resolved["batch_size"]
         if config.get("batch_sampler") is not None:
             self._batch_size = None
 
@@ -249,18 +249,18 @@ class Loader:
         return order.given if order and order.sampler is None else LoaderBatchSampler(self)
 
     def __len__(self) -> int:
-        self._settle()
+        self._resolve_ranks()
         return self._core.size()
 
     def __iter__(self) -> Iterator[dict[str, Any]]:
         """A pass over the next epoch, or the one that `set_epoch` named. It ends no other pass."""
-        self._settle()
+        self._resolve_ranks()
         self._ranks.require_choice()
         return LoaderIterator(self)
 
     def peek(self) -> dict[str, Any]:
         """A copy of the batch that comes next, without advancing."""
-        self._settle()
+        self._resolve_ranks()
         return self._fetch(None) or {}
 
     def set_epoch(self, epoch: int) -> None:
@@ -287,7 +287,7 @@ class Loader:
 
     def state_dict(self) -> dict[str, Any]:
         """The loader's place in its run: a few numbers and names, which any rank can load."""
-        self._settle()
+        self._resolve_ranks()
         state = dict(json.loads(self._core.state_dict()))
         if state["sampler_checksum"] is not None:
             state["sampler_rank"] = self._ranks.sampler_rank()
@@ -318,7 +318,7 @@ class Loader:
     def config(self) -> dict[str, Any]:
         """The effective configuration, ready for JSON, with every automatic choice filled in."""
         if process_group():
-            self._settle()
+            self._resolve_ranks()
         config = dict(json.loads(self._core.config(True))) | self._ranks.describe()
         if self._deferred is not None:
             given = self._deferred[0]

@@ -122,7 +122,7 @@ class LoaderSampler:
         return itertools.chain.from_iterable(LoaderBatchSampler(self._loader))
 
     def __len__(self) -> int:
-        self._loader._settle()
+        self._loader._resolve_ranks()
         return self._loader._core.samples()
 
 
@@ -135,7 +135,7 @@ class LoaderBatchSampler:
 
     def __iter__(self) -> Iterator[list[int]]:
         """This rank's batches of indices in the epoch that runs next."""
-        self._loader._settle()
+        self._loader._resolve_ranks()
         return iter(self._loader._core.indices())
 
     def __len__(self) -> int:

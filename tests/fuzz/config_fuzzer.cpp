@@ -3,7 +3,7 @@
 #include "config_file.hpp"
 #include "fuzz/fuzzer.hpp"
 #include "loader/options.hpp"
-#include "loader/recipe.hpp"
+#include "loader/resolved_config.hpp"
 #include "store/small_cache.hpp"
 
 namespace dlcache::fuzz {
@@ -108,7 +108,7 @@ void configure(Json config) {
   }
   config["dataset"]["path"] = cache();
   const Dataset dataset = read_dataset(config);
-  settle_options(options, dataset);
+  resolve_options(options, dataset);
   // Workers would make the coverage differ from run to run.
   options.num_workers = 0;
   options.prefetch_factor.reset();
@@ -124,7 +124,7 @@ void configure(Json config) {
   } else if (loader.size() > 0 && is_modest(config["dataset"])) {
     // This plans a sample, and draws nothing.
     const auto order = std::make_shared<const Order>(take_order(options), dataset.size());
-    static_cast<void>(Recipe(dataset, order, options, false).estimate_sample_bytes());
+    static_cast<void>(ResolvedConfig(dataset, order, options, false).estimate_sample_bytes());
   }
 }
 

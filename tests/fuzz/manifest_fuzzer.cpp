@@ -23,8 +23,8 @@ void check_manifest(Manifest manifest) {
 
 bool read_cache(const std::string& text) {
   // With none of the samples held, no thread reads them meanwhile.
-  const Dataset dataset = Selection::open(cache(), text, {std::nullopt, CacheMode::disk}, 0);
-  const Cache& opened = *Selection::of(dataset)->cache;
+  const Dataset dataset = DatasetImpl::open(cache(), text, {std::nullopt, CacheMode::disk}, 0);
+  const Cache& opened = *DatasetImpl::of(dataset)->cache;
   const Manifest& manifest = opened.manifest();
   for (const auto& [name, split] : manifest.splits) {
     const Rows rows = Rows::of_split(cache(), split, manifest.samples());

@@ -3,7 +3,7 @@
 
 #include "dlcache/loader.hpp"
 #include "fuzz/fuzzer.hpp"
-#include "store/selection.hpp"
+#include "store/dataset_impl.hpp"
 
 namespace dlcache::fuzz {
 

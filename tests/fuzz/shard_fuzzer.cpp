@@ -59,7 +59,7 @@ bool read_shard(const Original& original, const FileRef& ref, bool with_loader) 
       manifest.shards[0].annotations = ref;
     }
     outcome.sound &= load(
-        Selection::open(original.cache, write_manifest(manifest), {.cache = CacheMode::disk}, 0));
+        DatasetImpl::open(original.cache, write_manifest(manifest), {.cache = CacheMode::disk}, 0));
   }
   return outcome.sound;
 }

@@ -125,10 +125,10 @@ TEST(Backlog, TellsASlowUploadFromASlowModel) {
     simulate(conditions);
     const auto ring = Ring::open(0);
     {
-      const auto parcel = ring->reserve(2);
-      parcel->allocate(64);
-      parcel->send();
-      parcel->unpack(nullptr, [](Gpu& /*gpu*/, const std::byte* /*uploaded*/) {});
+      const auto staging = ring->reserve(2);
+      staging->allocate(64);
+      staging->send();
+      staging->unpack(nullptr, [](Gpu& /*gpu*/, const std::byte* /*uploaded*/) {});
     }
     EXPECT_EQ(ring->backlog(), expected);
   }

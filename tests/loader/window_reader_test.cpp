@@ -11,7 +11,7 @@ namespace dlcache::test {
 namespace {
 
 /// Four windows of four samples, in batches of two.
-std::shared_ptr<const Recipe> blocks_on_disk(const Path& path) {
+std::shared_ptr<const ResolvedConfig> blocks_on_disk(const Path& path) {
   Random random{0};
   Writer writer(path, {fields::image("image")});
   for (int i = 0; i < 16; ++i) {
@@ -21,8 +21,9 @@ std::shared_ptr<const Recipe> blocks_on_disk(const Path& path) {
   const Dataset dataset(path, {.cache = CacheMode::disk});
   LoaderOptions options = {.batch_size = 2, .sampler = samplers::BlockShuffle{2, 2}};
   auto order = std::make_shared<const Order>(take_order(options), dataset.size());
-  settle_options(options, dataset);
-  return std::make_shared<const Recipe>(dataset, std::move(order), std::move(options), false);
+  resolve_options(options, dataset);
+  return std::make_shared<const ResolvedConfig>(dataset, std::move(order), std::move(options),
+                                                false);
 }
 
 TEST(WindowReader, DoesNotCountAnAbandonedWindowAsRead) {

@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "dlcache/loader.hpp"
-#include "store/selection.hpp"
+#include "store/dataset_impl.hpp"
 #include "store/small_cache.hpp"
 #include "store/verify.hpp"
 #include "support/throws.hpp"
@@ -235,7 +235,7 @@ TEST(Corruption, OfTheStorageUnderABlockNamesASample) {
   // A page past the end of a file fails as one on a bad sector does.
   write_file(folder / "empty", "");
   const auto page = static_cast<std::size_t>(::getpagesize());
-  const std::byte* second = &Selection::of(dataset)->cache->file(0, true).bytes()[page];
+  const std::byte* second = &DatasetImpl::of(dataset)->cache->file(0, true).bytes()[page];
   ASSERT_EQ(::mmap(const_cast<std::byte*>(second), page, PROT_READ, MAP_SHARED | MAP_FIXED,
                    File::open_regular(folder / "empty").descriptor(), 0),
             second);

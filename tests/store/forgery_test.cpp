@@ -1,7 +1,7 @@
 // Files that are wrong under sound checksums, as a faulty writer or a stranger might make them.
 #include <gtest/gtest.h>
 
-#include "store/selection.hpp"
+#include "store/dataset_impl.hpp"
 #include "store/small_cache.hpp"
 #include "store/verify.hpp"
 #include "support/throws.hpp"
@@ -19,7 +19,7 @@ Dataset open_with(const Path& cache, Manifest manifest, const FileRef& ref) {
   } else {
     manifest.shards[0].annotations = ref;
   }
-  return Selection::open(cache, write_manifest(manifest), {.cache = CacheMode::ram});
+  return DatasetImpl::open(cache, write_manifest(manifest), {.cache = CacheMode::ram});
 }
 
 /// Reads what it can of the last sample, and returns how many values were refused.

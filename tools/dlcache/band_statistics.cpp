@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "kernels/pixels.hpp"
 #include "store/file_tasks.hpp"
 

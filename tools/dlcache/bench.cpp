@@ -81,7 +81,7 @@ struct Advice {
 };
 
 /// `needed` is in samples a second.
-Advice advise(std::span<const Trial> trials, const Machine& machine, const Selection& data,
+Advice advise(std::span<const Trial> trials, const Machine& machine, const DatasetImpl& data,
               double needed, bool may_shuffle_blocks) {
   const Trial& disk = trials.back();
   const auto from_ram = trials.first(trials.size() - 1);
@@ -110,7 +110,7 @@ Advice advise(std::span<const Trial> trials, const Machine& machine, const Selec
   return advice;
 }
 
-void describe_trials(Report& report, const Machine& machine, const Selection& data,
+void describe_trials(Report& report, const Machine& machine, const DatasetImpl& data,
                      std::span<const Trial> trials) {
   const auto whole = [](double rate) { return static_cast<std::uint64_t>(rate); };
   report.json = {{"cores", machine.cores},
@@ -163,7 +163,7 @@ Report bench(const Arguments& arguments) {
   const Dataset disk = with_view(
       Dataset(arguments.cache, {.split = split, .cache = CacheMode::disk, .verify = false}),
       config);
-  const Selection& data = *Selection::of(disk);
+  const DatasetImpl& data = *DatasetImpl::of(disk);
   Progress progress(arguments.quiet, "trials");
   const LoaderOptions options = choose_options(config, disk, progress);
   LoaderOptions spent = options;

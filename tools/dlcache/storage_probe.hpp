@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "store/selection.hpp"
+#include "store/dataset_impl.hpp"
 
 namespace dlcache::cli {
 

@@ -7,7 +7,7 @@
 #include "base/machine.hpp"
 #include "base/stopwatch.hpp"
 #include "loader/options.hpp"
-#include "store/selection.hpp"
+#include "store/dataset_impl.hpp"
 
 namespace dlcache::cli {
 namespace {
@@ -32,24 +32,24 @@ Trial run_trial(const Dataset& dataset, LoaderOptions options, int workers, doub
   run(time / 4, 2);
   const Json stats = run(time, 4);
   const double samples = stats["samples"];
-  return {Selection::of(dataset)->options.cache, workers,
+  return {DatasetImpl::of(dataset)->options.cache, workers,
           samples / stats["seconds"]["elapsed"].get<double>(), stats["bottleneck"]};
 }
 
 /// The dataset's first samples in RAM, repeated up to `size`, and read by the time that it returns.
-Dataset held_part(const Selection& disk, std::int64_t size) {
+Dataset held_part(const DatasetImpl& disk, std::int64_t size) {
   const double share = static_cast<double>(std::min(kMaxHeld, available_memory() / 4)) /
                        static_cast<double>(disk.stored_bytes);
   const double count =
       std::ceil(std::min(share, 1.0) * static_cast<double>(disk.stored().rows.size()));
   Dataset part =
-      Selection::open(disk.cache->path(), disk.cache->manifest_text(),
-                      {.split = disk.options.split, .cache = CacheMode::ram, .verify = false},
-                      static_cast<std::int64_t>(count));
-  if (disk.lens) {
-    part = make_view(part, view_from_json(parse_json(disk.lens->description, "the view")));
+      DatasetImpl::open(disk.cache->path(), disk.cache->manifest_text(),
+                        {.split = disk.options.split, .cache = CacheMode::ram, .verify = false},
+                        static_cast<std::int64_t>(count));
+  if (disk.mapping) {
+    part = make_view(part, view_from_json(parse_json(disk.mapping->description, "the view")));
   }
-  const Selection& held = *Selection::of(part);
+  const DatasetImpl& held = *DatasetImpl::of(part);
   std::vector<std::int64_t> rows;
   for (std::int64_t index = 0; index < part.size() && (index < kMaxSamples || rows.empty());
        ++index) {
@@ -89,7 +89,7 @@ std::vector<Trial> run_trials(const Dataset& disk, const LoaderOptions& options,
   std::vector<Trial> trials;
   report(0, std::ssize(counts) + 1);
   const Trial streamed = run_trial(disk, options, cores, time);
-  const Dataset part = held_part(*Selection::of(disk), plain.batch_size);
+  const Dataset part = held_part(*DatasetImpl::of(disk), plain.batch_size);
   for (const int workers : counts) {
     report(std::ssize(trials) + 1, std::ssize(counts) + 1);
     trials.push_back(run_trial(part, plain, workers, time));

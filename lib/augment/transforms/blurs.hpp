@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "kernels/blur.hpp"
 
 namespace dlcache {
@@ -20,7 +20,7 @@ inline void check_kernel_sizes(std::vector<std::int64_t>& sizes, std::int64_t le
 }
 
 template <>
-struct Rules<transforms::GaussianBlur> {
+struct TransformTraits<transforms::GaussianBlur> {
   using T = transforms::GaussianBlur;
   static constexpr const char* kName = "GaussianBlur";
 
@@ -35,8 +35,8 @@ struct Rules<transforms::GaussianBlur> {
     check_interval(t.sigma, 1e-6, 1e6, "sigma");
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.images();
+  static auto bind(const T& t, BindContext& context) {
+    context.images();
     return [t](Plan& plan, Random random) {
       const double sigma = draw_from(t.sigma, random);
       plan.add({Effect::Reach::place, [across = bell(t.kernel_size[0], sigma),
@@ -64,7 +64,7 @@ struct Rules<transforms::GaussianBlur> {
 };
 
 template <>
-struct Rules<transforms::MotionBlur> {
+struct TransformTraits<transforms::MotionBlur> {
   using T = transforms::MotionBlur;
   static constexpr const char* kName = "MotionBlur";
 
@@ -80,8 +80,8 @@ struct Rules<transforms::MotionBlur> {
     }
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.images();
+  static auto bind(const T& t, BindContext& context) {
+    context.images();
     return [t](Plan& plan, Random random) {
       plan.add({Effect::Reach::place, [line = draw_line(t, random)](Surface& image) {
                   Surface blurred = image.twin();

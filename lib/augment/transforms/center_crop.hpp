@@ -2,12 +2,12 @@
 
 #include <cmath>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::CenterCrop> {
+struct TransformTraits<transforms::CenterCrop> {
   using T = transforms::CenterCrop;
   static constexpr const char* kName = "CenterCrop";
 
@@ -18,8 +18,8 @@ struct Rules<transforms::CenterCrop> {
 
   static void check(T& t) { check_size(t.size); }
 
-  static auto bind(const T& t, Setting& setting) {
-    return [t, fills = setting.move_pixels(std::array{0.0}, t.mask_fill)](Plan& plan) {
+  static auto bind(const T& t, BindContext& context) {
+    return [t, fills = context.move_pixels(std::array{0.0}, t.mask_fill)](Plan& plan) {
       plan.pad_to(t.size[0], t.size[1], true, transforms::PaddingMode::constant, fills);
       // An odd margin is halved to the nearest even number, as in torchvision.
       const auto half = [](std::int64_t margin) {

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "kernels/colour.hpp"
 #include "kernels/levels.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::ColorJitter> {
+struct TransformTraits<transforms::ColorJitter> {
   using T = transforms::ColorJitter;
   static constexpr const char* kName = "ColorJitter";
 
@@ -28,8 +28,8 @@ struct Rules<transforms::ColorJitter> {
     check_reach(t.hue, 0, -0.5, 0.5, "hue");
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.require_levels(t.saturation != transforms::Range{1, 1} ||
+  static auto bind(const T& t, BindContext& context) {
+    context.require_levels(t.saturation != transforms::Range{1, 1} ||
                            t.hue != transforms::Range{0, 0});
     return [ranges = std::array{t.brightness, t.contrast, t.saturation, t.hue}](Plan& plan,
                                                                                 Random random) {

@@ -5,12 +5,12 @@
 #include <utility>
 
 #include "augment/catalog.hpp"
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::Compose> {
+struct TransformTraits<transforms::Compose> {
   using T = transforms::Compose;
   static constexpr const char* kName = "Compose";
 
@@ -19,18 +19,18 @@ struct Rules<transforms::Compose> {
   static void check(T& t) { std::ranges::for_each(t.transforms, check_transform); }
 
   /// Not as a random transform: those inside say whether they are.
-  static Action bind(const T& t, Setting& setting) { return setting.bind(t.transforms); }
+  static Action bind(const T& t, BindContext& context) { return context.bind(t.transforms); }
 };
 
-inline Action bind_conditionally(const std::vector<Transform>& transforms, Setting& setting) {
-  const bool before = std::exchange(setting.conditional, true);
-  Action action = setting.bind(transforms);
-  setting.conditional = before;
+inline Action bind_conditionally(const std::vector<Transform>& transforms, BindContext& context) {
+  const bool before = std::exchange(context.conditional, true);
+  Action action = context.bind(transforms);
+  context.conditional = before;
   return action;
 }
 
 template <>
-struct Rules<transforms::RandomApply> {
+struct TransformTraits<transforms::RandomApply> {
   using T = transforms::RandomApply;
   static constexpr const char* kName = "RandomApply";
 
@@ -44,18 +44,18 @@ struct Rules<transforms::RandomApply> {
     check_probability(t.p);
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    return [p = t.p, action = bind_conditionally(t.transforms, setting)](Plan& plan, Random random,
-                                                                         const Another& another) {
+  static auto bind(const T& t, BindContext& context) {
+    return [p = t.p, action = bind_conditionally(t.transforms, context)](
+               Plan& plan, Random random, const PartnerSampler& partner) {
       if (random.uniform() < p) {
-        action(plan, random, another);
+        action(plan, random, partner);
       }
     };
   }
 };
 
 template <>
-struct Rules<transforms::RandomChoice> {
+struct TransformTraits<transforms::RandomChoice> {
   using T = transforms::RandomChoice;
   static constexpr const char* kName = "RandomChoice";
 
@@ -75,21 +75,21 @@ struct Rules<transforms::RandomChoice> {
     }
   }
 
-  static auto bind(const T& t, Setting& setting) {
+  static auto bind(const T& t, BindContext& context) {
     std::vector<Action> actions;
     std::vector<double> ends(t.p.size());
     std::partial_sum(t.p.begin(), t.p.end(), ends.begin());
-    const std::int64_t before = setting.samples;
+    const std::int64_t before = context.samples;
     std::int64_t most = before;
     for (const Transform& transform : t.transforms) {
-      actions.push_back(bind_conditionally({transform}, setting));
-      most = std::max(most, std::exchange(setting.samples, before));
+      actions.push_back(bind_conditionally({transform}, context));
+      most = std::max(most, std::exchange(context.samples, before));
     }
-    setting.samples = most;
-    return [actions, ends](Plan& plan, Random random, const Another& another) {
+    context.samples = most;
+    return [actions, ends](Plan& plan, Random random, const PartnerSampler& partner) {
       const auto chosen =
           std::upper_bound(ends.begin(), ends.end() - 1, random.uniform(0, ends.back()));
-      actions[static_cast<std::size_t>(chosen - ends.begin())](plan, random, another);
+      actions[static_cast<std::size_t>(chosen - ends.begin())](plan, random, partner);
     };
   }
 };

@@ -1,11 +1,11 @@
 #pragma once
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <typename T, bool kVertically>
-struct FlipRules {
+struct FlipTraits {
   static void walk(Members& members, T& t) {
     members("p", t.p);
     members("flip_index", t.flip_index);
@@ -13,9 +13,9 @@ struct FlipRules {
 
   static void check(T& t) { check_probability(t.p); }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.move_pixels();
-    return [p = t.p, swaps = t.p > 0 ? setting.keypoint_swaps(t.flip_index)
+  static auto bind(const T& t, BindContext& context) {
+    context.move_pixels();
+    return [p = t.p, swaps = t.p > 0 ? context.keypoint_swaps(t.flip_index)
                                      : std::vector<KeypointSwap>()](Plan& plan, Random random) {
       if (random.uniform() < p) {
         plan.flip(kVertically);
@@ -28,13 +28,14 @@ struct FlipRules {
 };
 
 template <>
-struct Rules<transforms::RandomHorizontalFlip>
-    : FlipRules<transforms::RandomHorizontalFlip, false> {
+struct TransformTraits<transforms::RandomHorizontalFlip>
+    : FlipTraits<transforms::RandomHorizontalFlip, false> {
   static constexpr const char* kName = "RandomHorizontalFlip";
 };
 
 template <>
-struct Rules<transforms::RandomVerticalFlip> : FlipRules<transforms::RandomVerticalFlip, true> {
+struct TransformTraits<transforms::RandomVerticalFlip>
+    : FlipTraits<transforms::RandomVerticalFlip, true> {
   static constexpr const char* kName = "RandomVerticalFlip";
 };
 

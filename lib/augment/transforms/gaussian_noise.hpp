@@ -2,13 +2,13 @@
 
 #include <cmath>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "kernels/noise.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::GaussianNoise> {
+struct TransformTraits<transforms::GaussianNoise> {
   using T = transforms::GaussianNoise;
   static constexpr const char* kName = "GaussianNoise";
 
@@ -23,9 +23,9 @@ struct Rules<transforms::GaussianNoise> {
     check_interval(t.sigma, 0, 1e9, "sigma");
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.require_levels(false);
-    for (const Raster* image : setting.images()) {
+  static auto bind(const T& t, BindContext& context) {
+    context.require_levels(false);
+    for (const ImageState* image : context.images()) {
       if (!is_floating(image->field->dtype) && (t.sigma[1] > 1 || std::abs(t.mean) > 1)) {
         reject("mean and sigma are shares of the full range, so at most 1. Divide levels by {}",
                full_scale(image->field->dtype));
@@ -34,14 +34,14 @@ struct Rules<transforms::GaussianNoise> {
     return [t](Plan& plan, Random random) {
       const double sigma =
           std::sqrt(random.uniform(t.sigma[0] * t.sigma[0], t.sigma[1] * t.sigma[1]));
-      for (Plan::Part& part : plan.parts) {
-        const double unit = full_scale(part.picture.dtype());
+      for (Plan::Entry& part : plan.parts) {
+        const double unit = full_scale(part.image.dtype());
         if (!part.is_mask) {
-          part.picture.add({Effect::Reach::place, [mean = t.mean * unit, spread = sigma * unit,
-                                                   seed = random.bits()](Surface& image) {
-                              add_noise(image.canvas(), static_cast<float>(mean),
-                                        static_cast<float>(spread), seed);
-                            }});
+          part.image.add({Effect::Reach::place, [mean = t.mean * unit, spread = sigma * unit,
+                                                 seed = random.bits()](Surface& image) {
+                            add_noise(image.canvas(), static_cast<float>(mean),
+                                      static_cast<float>(spread), seed);
+                          }});
         }
       }
     };

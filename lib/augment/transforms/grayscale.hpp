@@ -1,6 +1,6 @@
 #pragma once
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "kernels/colour.hpp"
 
 namespace dlcache {
@@ -12,7 +12,7 @@ inline void make_gray(Surface& image) {
 }
 
 template <>
-struct Rules<transforms::Grayscale> {
+struct TransformTraits<transforms::Grayscale> {
   using T = transforms::Grayscale;
   static constexpr const char* kName = "Grayscale";
 
@@ -26,12 +26,12 @@ struct Rules<transforms::Grayscale> {
     }
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.require_levels(true);
+  static auto bind(const T& t, BindContext& context) {
+    context.require_levels(true);
     const std::int64_t channels = t.num_output_channels;
-    for (Raster* image : setting.images()) {
+    for (ImageState* image : context.images()) {
       if (std::ssize(image->scale) != channels) {
-        setting.require_unconditional();
+        context.require_unconditional();
       }
       image->scale.resize(static_cast<std::size_t>(channels), image->scale[0]);
       image->bias.resize(image->scale.size(), 0);
@@ -61,7 +61,7 @@ struct Rules<transforms::Grayscale> {
 };
 
 template <>
-struct Rules<transforms::RandomGrayscale> {
+struct TransformTraits<transforms::RandomGrayscale> {
   using T = transforms::RandomGrayscale;
   static constexpr const char* kName = "RandomGrayscale";
 
@@ -69,8 +69,8 @@ struct Rules<transforms::RandomGrayscale> {
 
   static void check(T& t) { check_probability(t.p); }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.require_levels(true);
+  static auto bind(const T& t, BindContext& context) {
+    context.require_levels(true);
     return [t](Plan& plan, Random random) {
       if (random.uniform() < t.p) {
         plan.add({Effect::Reach::pixel, make_gray});

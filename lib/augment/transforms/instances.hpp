@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::SanitizeBoundingBoxes> {
+struct TransformTraits<transforms::SanitizeBoundingBoxes> {
   using T = transforms::SanitizeBoundingBoxes;
   static constexpr const char* kName = "SanitizeBoundingBoxes";
 
@@ -27,8 +27,8 @@ struct Rules<transforms::SanitizeBoundingBoxes> {
     check_between(t.max_aspect_ratio.value_or(1), 1, 1e9, "max_aspect_ratio");
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.changes_labels |= setting.has(Kind::boxes);
+  static auto bind(const T& t, BindContext& context) {
+    context.changes_labels |= context.has(Kind::boxes);
     return [t](Plan& plan) {
       plan.labels.keep_if([&](const InstanceFacts& facts) {
         const auto [thin, thick] = std::minmax({facts.box.width(), facts.box.height()});
@@ -44,7 +44,7 @@ struct Rules<transforms::SanitizeBoundingBoxes> {
 };
 
 template <>
-struct Rules<transforms::PadInstances> {
+struct TransformTraits<transforms::PadInstances> {
   using T = transforms::PadInstances;
   static constexpr const char* kName = "PadInstances";
 
@@ -56,17 +56,17 @@ struct Rules<transforms::PadInstances> {
 
   static void check(T& t) { check_between(static_cast<double>(t.count), 1, 1e6, "count"); }
 
-  static void bind(const T& t, Setting& setting) {
-    setting.require_unconditional();
-    if (std::exchange(setting.padding, t)) {
+  static void bind(const T& t, BindContext& context) {
+    context.require_unconditional();
+    if (std::exchange(context.padding, t)) {
       reject("it can be given only once");
     }
-    setting.changes_labels = true;
+    context.changes_labels = true;
   }
 };
 
 template <>
-struct Rules<transforms::RenderPolygons> {
+struct TransformTraits<transforms::RenderPolygons> {
   using T = transforms::RenderPolygons;
   static constexpr const char* kName = "RenderPolygons";
 
@@ -81,15 +81,15 @@ struct Rules<transforms::RenderPolygons> {
     check_between(t.margin, 0, real(t.stride), "margin");
   }
 
-  static void bind(const T& t, Setting& setting) {
-    setting.require_unconditional();
-    if (!setting.has(Kind::polygons)) {
+  static void bind(const T& t, BindContext& context) {
+    context.require_unconditional();
+    if (!context.has(Kind::polygons)) {
       reject("it needs polygons, and none of the loaded fields has any");
     }
-    if (std::exchange(setting.rendering, t)) {
+    if (std::exchange(context.rendering, t)) {
       reject("it can be given only once");
     }
-    setting.move_pixels();
+    context.move_pixels();
   }
 };
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
@@ -13,7 +13,7 @@ struct Names<transforms::CropSampling> {
 };
 
 template <>
-struct Rules<transforms::RandomKeypointCrop> {
+struct TransformTraits<transforms::RandomKeypointCrop> {
   using T = transforms::RandomKeypointCrop;
   static constexpr const char* kName = "RandomKeypointCrop";
 
@@ -32,11 +32,11 @@ struct Rules<transforms::RandomKeypointCrop> {
     check_finite(t.fill, "fill");
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    if (!setting.has(Kind::keypoints)) {
+  static auto bind(const T& t, BindContext& context) {
+    if (!context.has(Kind::keypoints)) {
       reject("it needs keypoints, and none of the loaded fields has any");
     }
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill)](Plan& plan, Random random) {
+    return [t, fills = context.move_pixels(t.fill, t.mask_fill)](Plan& plan, Random random) {
       plan.pad_to(t.size[0], t.size[1], true, transforms::PaddingMode::constant, fills);
       const Rect frame = plan.frame();
       // The crop goes as far along its range as the point is along the image.

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::LetterBox> {
+struct TransformTraits<transforms::LetterBox> {
   using T = transforms::LetterBox;
   static constexpr const char* kName = "LetterBox";
 
@@ -30,8 +30,8 @@ struct Rules<transforms::LetterBox> {
     }
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill)](Plan& plan) {
+  static auto bind(const T& t, BindContext& context) {
+    return [t, fills = context.move_pixels(t.fill, t.mask_fill)](Plan& plan) {
       const Rect frame = plan.frame();
       double ratio = std::min(static_cast<double>(t.size[0]) / frame.bottom,
                               static_cast<double>(t.size[1]) / frame.right);

@@ -3,14 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "augment/layer_drawing.hpp"
-#include "augment/rules.hpp"
+#include "augment/layer_rendering.hpp"
+#include "augment/traits.hpp"
 #include "kernels/levels.hpp"
 
 namespace dlcache {
 
 template <typename T>
-struct MixRules {
+struct MixTraits {
   static void walk(Members& members, T& t) {
     members("alpha", t.alpha);
     members("num_classes", t.num_classes);
@@ -23,40 +23,41 @@ struct MixRules {
 };
 
 template <>
-struct Rules<transforms::MixUp> : MixRules<transforms::MixUp> {
+struct TransformTraits<transforms::MixUp> : MixTraits<transforms::MixUp> {
   static constexpr const char* kName = "MixUp";
 
-  static auto bind(const transforms::MixUp& t, Setting& setting) {
-    if (setting.has(Kind::mask)) {
+  static auto bind(const transforms::MixUp& t, BindContext& context) {
+    if (context.has(Kind::mask)) {
       reject("masks cannot be blended. Use CutMix, or leave them out with `fields`");
     }
-    setting.mix(1, t.num_classes);
-    setting.require_mixable_fields();
-    return [t](Plan& plan, Random random, const Another& another) {
-      Plan other = another(random.branch(0));
+    context.mix(1, t.num_classes);
+    context.require_mixable_fields();
+    return [t](Plan& plan, Random random, const PartnerSampler& partner) {
+      Plan other = partner(random.branch(0));
       plan.require_size_of(other, kName);
       const double share = draw_beta(t.alpha, random);
       plan.labels.join(other.labels, share);
       for (std::size_t i = 0; i < plan.parts.size(); ++i) {
-        const auto picture = std::make_shared<const Picture>(std::move(other.parts[i].picture));
+        const auto partner_image =
+            std::make_shared<const ImagePlan>(std::move(other.parts[i].image));
         const auto blend = [=](Surface& image) {
-          mix_pixels(image.canvas(), picture->draw().view(), static_cast<float>(share));
+          mix_pixels(image.canvas(), partner_image->render().view(), static_cast<float>(share));
         };
-        plan.parts[i].picture.add({Effect::Reach::place, blend, picture});
+        plan.parts[i].image.add({Effect::Reach::place, blend, partner_image});
       }
     };
   }
 };
 
 template <>
-struct Rules<transforms::CutMix> : MixRules<transforms::CutMix> {
+struct TransformTraits<transforms::CutMix> : MixTraits<transforms::CutMix> {
   static constexpr const char* kName = "CutMix";
 
-  static auto bind(const transforms::CutMix& t, Setting& setting) {
-    setting.mix(1, t.num_classes);
-    setting.require_mixable_fields();
-    return [t](Plan& plan, Random random, const Another& another) {
-      Plan other = another(random.branch(0));
+  static auto bind(const transforms::CutMix& t, BindContext& context) {
+    context.mix(1, t.num_classes);
+    context.require_mixable_fields();
+    return [t](Plan& plan, Random random, const PartnerSampler& partner) {
+      Plan other = partner(random.branch(0));
       plan.require_size_of(other, kName);
       const double reach = std::sqrt(draw_beta(t.alpha, random)) / 2;
       const auto draw_side = [&](std::int64_t side) {
@@ -80,12 +81,12 @@ struct Rules<transforms::CutMix> : MixRules<transforms::CutMix> {
     other.labels.clip(patch);
     plan.labels.join(other.labels, patch.area() / plan.frame().area());
     for (std::size_t i = 0; i < plan.parts.size(); ++i) {
-      other.parts[i].picture.crop(rows, columns);
-      const auto picture = std::make_shared<const Picture>(std::move(other.parts[i].picture));
-      const auto draw = [=](Surface& image) {
-        picture->draw(target_of(image.canvas().crop(rows, columns)));
+      other.parts[i].image.crop(rows, columns);
+      const auto partner_image = std::make_shared<const ImagePlan>(std::move(other.parts[i].image));
+      const auto render = [=](Surface& image) {
+        partner_image->render(target_of(image.canvas().crop(rows, columns)));
       };
-      plan.parts[i].picture.add({Effect::Reach::place, draw, picture});
+      plan.parts[i].image.add({Effect::Reach::place, render, partner_image});
     }
   }
 };

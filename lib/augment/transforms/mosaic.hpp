@@ -1,11 +1,11 @@
 #pragma once
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::Mosaic> {
+struct TransformTraits<transforms::Mosaic> {
   using T = transforms::Mosaic;
   static constexpr const char* kName = "Mosaic";
 
@@ -22,14 +22,14 @@ struct Rules<transforms::Mosaic> {
     }
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.mix(3, {});
+  static auto bind(const T& t, BindContext& context) {
+    context.mix(3, {});
     // Masks and instances are a mosaic's usual targets. Without them, another field must be.
-    if (!setting.has_masks_or_instances()) {
-      setting.require_mixable_fields();
+    if (!context.has_masks_or_instances()) {
+      context.require_mixable_fields();
     }
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill)](Plan& plan, Random random,
-                                                                 const Another& another) {
+    return [t, fills = context.move_pixels(t.fill, t.mask_fill)](Plan& plan, Random random,
+                                                                 const PartnerSampler& partner) {
       const std::int64_t y = (t.size[0] / 2) + random.below(t.size[0]);
       const std::int64_t x = (t.size[1] / 2) + random.below(t.size[1]);
       // Returns the area that shows.
@@ -42,12 +42,12 @@ struct Rules<transforms::Mosaic> {
       };
       double area = place(plan, 0);
       for (std::uint64_t corner = 1; corner < 4; ++corner) {
-        Plan other = another(random.branch(corner));
+        Plan other = partner(random.branch(corner));
         const double more = place(other, corner);
         area += more;
         plan.labels.join(other.labels, area > 0 ? more / area : 0);
         for (std::size_t i = 0; i < plan.parts.size(); ++i) {
-          plan.parts[i].picture.merge(std::move(other.parts[i].picture));
+          plan.parts[i].image.merge(std::move(other.parts[i].image));
         }
       }
       plan.labels.forget_cuts();

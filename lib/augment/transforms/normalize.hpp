@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "base/arrays.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::Normalize> {
+struct TransformTraits<transforms::Normalize> {
   using T = transforms::Normalize;
   static constexpr const char* kName = "Normalize";
 
@@ -25,16 +25,16 @@ struct Rules<transforms::Normalize> {
     }
   }
 
-  static void bind(const T& t, Setting& setting) {
-    setting.require_unconditional();
-    setting.is_normalized = true;
-    for (Raster* image : setting.images()) {
+  static void bind(const T& t, BindContext& context) {
+    context.require_unconditional();
+    context.is_normalized = true;
+    for (ImageState* image : context.images()) {
       normalize(t, *image);
     }
   }
 
  private:
-  static void normalize(const T& t, Raster& pixels) {
+  static void normalize(const T& t, ImageState& pixels) {
     if (!is_floating(pixels.dtype)) {
       reject("the images are {}. Put ToDtype(float32, scale=True) before it",
              name_of(pixels.dtype));

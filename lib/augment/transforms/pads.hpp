@@ -2,13 +2,13 @@
 
 #include <algorithm>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "base/arrays.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::Pad> {
+struct TransformTraits<transforms::Pad> {
   using T = transforms::Pad;
   static constexpr const char* kName = "Pad";
 
@@ -24,16 +24,16 @@ struct Rules<transforms::Pad> {
     check_finite(t.fill, "fill");
   }
 
-  static auto bind(const T& t, Setting& setting) {
+  static auto bind(const T& t, BindContext& context) {
     const bool uses_fill = t.padding_mode == transforms::PaddingMode::constant;
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill, uses_fill)](Plan& plan) {
+    return [t, fills = context.move_pixels(t.fill, t.mask_fill, uses_fill)](Plan& plan) {
       plan.pad(t.padding[0], t.padding[1], t.padding[2], t.padding[3], t.padding_mode, fills);
     };
   }
 };
 
 template <>
-struct Rules<transforms::PadIfNeeded> {
+struct TransformTraits<transforms::PadIfNeeded> {
   using T = transforms::PadIfNeeded;
   static constexpr const char* kName = "PadIfNeeded";
 
@@ -52,9 +52,9 @@ struct Rules<transforms::PadIfNeeded> {
     check_finite(t.fill, "fill");
   }
 
-  static auto bind(const T& t, Setting& setting) {
+  static auto bind(const T& t, BindContext& context) {
     const bool uses_fill = t.padding_mode == transforms::PaddingMode::constant;
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill, uses_fill)](Plan& plan) {
+    return [t, fills = context.move_pixels(t.fill, t.mask_fill, uses_fill)](Plan& plan) {
       plan.pad_to(round_up(std::max(plan.height(), t.size[0]), t.multiple),
                   round_up(std::max(plan.width(), t.size[1]), t.multiple), t.centered,
                   t.padding_mode, fills);

@@ -10,7 +10,7 @@
 namespace dlcache {
 
 template <>
-struct Rules<transforms::RandAugment> {
+struct TransformTraits<transforms::RandAugment> {
   using T = transforms::RandAugment;
   static constexpr const char* kName = "RandAugment";
 
@@ -31,9 +31,9 @@ struct Rules<transforms::RandAugment> {
     check_finite(t.fill, "fill");
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.require_levels(true);
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill),
+  static auto bind(const T& t, BindContext& context) {
+    context.require_levels(true);
+    return [t, fills = context.move_pixels(t.fill, t.mask_fill),
             bilinear = check_warp_filter(t.interpolation)](Plan& plan, Random random) {
       const double strength = real(t.magnitude) / real(t.num_magnitude_bins - 1);
       for (std::int64_t i = 0; i < t.num_ops; ++i) {
@@ -87,7 +87,7 @@ struct Rules<transforms::RandAugment> {
   }
 
   static void recolour(Surface& image, Op op, double amount) {
-    using Jitter = Rules<transforms::ColorJitter>;
+    using Jitter = TransformTraits<transforms::ColorJitter>;
     const auto factor = static_cast<float>(1 + (0.9 * amount));
     switch (op) {
       case Op::brightness:
@@ -103,8 +103,8 @@ struct Rules<transforms::RandAugment> {
         sharpen(image, factor);
         break;
       case Op::equalize:
-        Rules<transforms::RandomEqualize>::equalize(image.canvas(),
-                                                    transforms::Equalization::pillow);
+        TransformTraits<transforms::RandomEqualize>::equalize(image.canvas(),
+                                                              transforms::Equalization::pillow);
         break;
       default:
         remap(image.canvas(), op, std::abs(amount));

@@ -3,12 +3,12 @@
 #include <cmath>
 #include <numbers>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::RandomAffine> {
+struct TransformTraits<transforms::RandomAffine> {
   using T = transforms::RandomAffine;
   static constexpr const char* kName = "RandomAffine";
 
@@ -49,8 +49,8 @@ struct Rules<transforms::RandomAffine> {
     }
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill),
+  static auto bind(const T& t, BindContext& context) {
+    return [t, fills = context.move_pixels(t.fill, t.mask_fill),
             bilinear = check_warp_filter(t.interpolation)](Plan& plan, Random random) {
       const std::int64_t height = t.size.empty() ? plan.height() : t.size[0];
       const std::int64_t width = t.size.empty() ? plan.width() : t.size[1];

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::RandomCrop> {
+struct TransformTraits<transforms::RandomCrop> {
   using T = transforms::RandomCrop;
   static constexpr const char* kName = "RandomCrop";
 
@@ -26,10 +26,10 @@ struct Rules<transforms::RandomCrop> {
     check_finite(t.fill, "fill");
   }
 
-  static auto bind(const T& t, Setting& setting) {
+  static auto bind(const T& t, BindContext& context) {
     const bool uses_fill = t.padding_mode == transforms::PaddingMode::constant &&
                            (t.pad_if_needed || std::ranges::max(t.padding) > 0);
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill, uses_fill)](
+    return [t, fills = context.move_pixels(t.fill, t.mask_fill, uses_fill)](
                Plan& plan, Random random) { crop(t, fills, plan, random); };
   }
 

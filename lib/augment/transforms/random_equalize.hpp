@@ -5,7 +5,7 @@
 #include <numeric>
 #include <ranges>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "kernels/levels.hpp"
 
 namespace dlcache {
@@ -16,7 +16,7 @@ struct Names<transforms::Equalization> {
 };
 
 template <>
-struct Rules<transforms::RandomEqualize> {
+struct TransformTraits<transforms::RandomEqualize> {
   using T = transforms::RandomEqualize;
   static constexpr const char* kName = "RandomEqualize";
 
@@ -27,8 +27,8 @@ struct Rules<transforms::RandomEqualize> {
 
   static void check(T& t) { check_probability(t.p); }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.require_levels(true);
+  static auto bind(const T& t, BindContext& context) {
+    context.require_levels(true);
     return [t](Plan& plan, Random random) {
       if (random.uniform() < t.p) {
         plan.add({Effect::Reach::histogram,

@@ -2,14 +2,14 @@
 
 #include <cmath>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "kernels/levels.hpp"
 #include "kernels/noise.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::RandomErasing> {
+struct TransformTraits<transforms::RandomErasing> {
   using T = transforms::RandomErasing;
   static constexpr const char* kName = "RandomErasing";
 
@@ -29,26 +29,26 @@ struct Rules<transforms::RandomErasing> {
     check_finite(t.value.value_or(std::vector{0.0}), "value");
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.needs_one_size = true;
+  static auto bind(const T& t, BindContext& context) {
+    context.needs_one_size = true;
     // For each image: the stored value, and the stored size of a standard deviation.
     std::vector<std::pair<std::vector<float>, float>> paints;
-    for (const Raster* image : setting.images()) {
+    for (const ImageState* image : context.images()) {
       paints.emplace_back(image->stored(t.value.value_or(std::vector{0.0}), "value"),
                           t.value ? 0 : std::abs(1 / image->scale[0]));
     }
     return [t, paints](Plan& plan, Random random) {
       const auto patch = random.uniform() < t.p ? draw_patch(t, plan, random) : std::nullopt;
-      for (auto paint = paints.begin(); Plan::Part& part : plan.parts) {
+      for (auto paint = paints.begin(); Plan::Entry& part : plan.parts) {
         if (patch && !part.is_mask) {
-          part.picture.add({Effect::Reach::place, [where = *patch, how = &*paint++,
-                                                   seed = random.bits()](Surface& image) {
-                              const Canvas erased = image.canvas().crop(where.first, where.second);
-                              fill_pixels(erased, how->first);
-                              if (how->second > 0) {
-                                add_noise(erased, 0, how->second, seed);
-                              }
-                            }});
+          part.image.add({Effect::Reach::place,
+                          [where = *patch, how = &*paint++, seed = random.bits()](Surface& image) {
+                            const Canvas erased = image.canvas().crop(where.first, where.second);
+                            fill_pixels(erased, how->first);
+                            if (how->second > 0) {
+                              add_noise(erased, 0, how->second, seed);
+                            }
+                          }});
         }
       }
     };

@@ -1,13 +1,13 @@
 #pragma once
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "kernels/colour.hpp"
 #include "kernels/levels.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::RandomHSV> {
+struct TransformTraits<transforms::RandomHSV> {
   using T = transforms::RandomHSV;
   static constexpr const char* kName = "RandomHSV";
 
@@ -25,8 +25,8 @@ struct Rules<transforms::RandomHSV> {
     check_reach(t.value, 1, 0, 16, "value");
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.require_levels(true);
+  static auto bind(const T& t, BindContext& context) {
+    context.require_levels(true);
     return [t](Plan& plan, Random random) {
       const auto turn = static_cast<float>(draw_from(t.hue, random));
       const auto saturation = static_cast<float>(draw_from(t.saturation, random));

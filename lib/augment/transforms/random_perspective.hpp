@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::RandomPerspective> {
+struct TransformTraits<transforms::RandomPerspective> {
   using T = transforms::RandomPerspective;
   static constexpr const char* kName = "RandomPerspective";
 
@@ -27,8 +27,8 @@ struct Rules<transforms::RandomPerspective> {
     check_finite(t.fill, "fill");
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill),
+  static auto bind(const T& t, BindContext& context) {
+    return [t, fills = context.move_pixels(t.fill, t.mask_fill),
             bilinear = check_warp_filter(t.interpolation)](Plan& plan, Random random) {
       if (random.uniform() >= t.p) {
         return;
@@ -45,7 +45,7 @@ struct Rules<transforms::RandomPerspective> {
       }
       const Matrix forward = Matrix::from_unit_square(corners) *
                              Matrix::scale(1 / (frame.right - 1), 1 / (frame.bottom - 1));
-      // Corners that have crossed over give no picture.
+      // Corners that have crossed over give no image.
       if (std::ranges::all_of(frame.corners(), [&](Point p) {
             return std::isnormal(forward.magnification(p)) && forward.magnification(p) > 1e-9;
           })) {

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::RandomResizedCrop> {
+struct TransformTraits<transforms::RandomResizedCrop> {
   using T = transforms::RandomResizedCrop;
   static constexpr const char* kName = "RandomResizedCrop";
 
@@ -33,8 +33,8 @@ struct Rules<transforms::RandomResizedCrop> {
     check_filter(t.interpolation, t.antialias);
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.move_pixels();
+  static auto bind(const T& t, BindContext& context) {
+    context.move_pixels();
     return [t](Plan& plan, Random random) {
       crop(t, plan, random);
       plan.resize(t.size[0], t.size[1], t.interpolation, t.antialias);

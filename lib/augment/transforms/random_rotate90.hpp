@@ -1,11 +1,11 @@
 #pragma once
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::RandomRotate90> {
+struct TransformTraits<transforms::RandomRotate90> {
   using T = transforms::RandomRotate90;
   static constexpr const char* kName = "RandomRotate90";
 
@@ -17,8 +17,8 @@ struct Rules<transforms::RandomRotate90> {
     }
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.move_pixels();
+  static auto bind(const T& t, BindContext& context) {
+    context.move_pixels();
     return [t](Plan& plan, Random random) {
       const std::int64_t turns =
           t.turns[static_cast<std::size_t>(random.below(std::ssize(t.turns)))] % 4;

@@ -3,12 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::RandomRotation> {
+struct TransformTraits<transforms::RandomRotation> {
   using T = transforms::RandomRotation;
   static constexpr const char* kName = "RandomRotation";
 
@@ -33,8 +33,8 @@ struct Rules<transforms::RandomRotation> {
     check_finite(t.fill, "fill");
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    return [t, fills = setting.move_pixels(t.fill, t.mask_fill),
+  static auto bind(const T& t, BindContext& context) {
+    return [t, fills = context.move_pixels(t.fill, t.mask_fill),
             bilinear = check_warp_filter(t.interpolation)](Plan& plan, Random random) {
       const Rect frame = plan.frame();
       const double angle = draw_from(t.degrees, random);

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "augment/keypoint_maps.hpp"
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
@@ -11,7 +11,7 @@ struct Names<transforms::MapStyle> {
 };
 
 template <>
-struct Rules<transforms::RenderKeypoints> {
+struct TransformTraits<transforms::RenderKeypoints> {
   using T = transforms::RenderKeypoints;
   using Style = transforms::MapStyle;
   static constexpr const char* kName = "RenderKeypoints";
@@ -49,30 +49,30 @@ struct Rules<transforms::RenderKeypoints> {
     }
   }
 
-  static void bind(const T& t, Setting& setting) {
-    setting.require_unconditional();
-    const Field* points = setting.find(t.keypoints);
+  static void bind(const T& t, BindContext& context) {
+    context.require_unconditional();
+    const Field* points = context.find(t.keypoints);
     if (points == nullptr || points->kind != Kind::keypoints ||
         points->shape.size() != (points->per_instance ? 3 : 2)) {
       reject("{} must be a loaded field of keypoints: points × 3, or that for each instance",
              quote(t.keypoints));
     }
-    if (t.style == Style::dekr && !(points->per_instance && setting.has(Kind::boxes))) {
+    if (t.style == Style::dekr && !(points->per_instance && context.has(Kind::boxes))) {
       reject(R"(the style "dekr" needs instances that have keypoints and boxes)");
     }
     if (t.identities) {
-      const Field* field = setting.find(*t.identities);
+      const Field* field = context.find(*t.identities);
       if (field == nullptr || field->kind != Kind::label || !field->per_instance ||
-          !points->per_instance || !setting.padding) {
+          !points->per_instance || !context.padding) {
         reject(
             "identities must name a loaded label of the instances that have the keypoints, and "
             "PadInstances must come first, to give their number");
       }
     }
-    setting.move_pixels();
-    for (KeypointMap& map : list_keypoint_maps(t, setting.padding ? setting.padding->count : 0,
+    context.move_pixels();
+    for (KeypointMap& map : list_keypoint_maps(t, context.padding ? context.padding->count : 0,
                                                count_parts(t, *points))) {
-      setting.keypoint_maps.emplace_back(t, std::move(map));
+      context.keypoint_maps.emplace_back(t, std::move(map));
     }
   }
 };

@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::Resize> {
+struct TransformTraits<transforms::Resize> {
   using T = transforms::Resize;
   static constexpr const char* kName = "Resize";
 
@@ -34,8 +34,8 @@ struct Rules<transforms::Resize> {
     check_filter(t.interpolation, t.antialias);
   }
 
-  static auto bind(const T& t, Setting& setting) {
-    setting.move_pixels();
+  static auto bind(const T& t, BindContext& context) {
+    context.move_pixels();
     return [t](Plan& plan) { resize(t, plan); };
   }
 

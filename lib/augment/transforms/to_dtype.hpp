@@ -2,13 +2,13 @@
 
 #include <utility>
 
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "base/arrays.hpp"
 
 namespace dlcache {
 
 template <>
-struct Rules<transforms::ToDtype> {
+struct TransformTraits<transforms::ToDtype> {
   using T = transforms::ToDtype;
   static constexpr const char* kName = "ToDtype";
 
@@ -23,17 +23,17 @@ struct Rules<transforms::ToDtype> {
     }
   }
 
-  static void bind(const T& t, Setting& setting) {
-    setting.require_unconditional();
-    for (Raster* image : setting.images()) {
+  static void bind(const T& t, BindContext& context) {
+    context.require_unconditional();
+    for (ImageState* image : context.images()) {
       cast(t, *image);
     }
   }
 
  private:
-  static void cast(const T& t, Raster& pixels) {
+  static void cast(const T& t, ImageState& pixels) {
     const DType from = std::exchange(pixels.dtype, t.dtype);
-    // torchvision's recipes cast to uint8 what is uint8 already.
+    // torchvision's configurations cast to uint8 what is uint8 already.
     if (t.dtype == DType::uint8 && from != DType::uint8) {
       reject("{} images cannot be cast to uint8", name_of(from));
     }

@@ -1,6 +1,6 @@
-// Reading and drawing a picture.
-#include "augment/layer_drawing.hpp"
-#include "augment/picture.hpp"
+// Reading and drawing a image.
+#include "augment/image_plan.hpp"
+#include "augment/layer_rendering.hpp"
 #include "augment/source_pixels.hpp"
 #include "base/per_thread.hpp"
 #include "base/stopwatch.hpp"
@@ -19,7 +19,7 @@ template <typename Use>
 void with_pixels(const PixelSource& source, DType dtype, std::int64_t channels, Slice rows,
                  Slice columns, const Use& use) {
   if (source.earlier) {
-    use(source.earlier->draw().view().crop(rows, columns));
+    use(source.earlier->render().view().crop(rows, columns));
   } else {
     use(read_pixels(source.stored, dtype, channels, rows, columns));
   }
@@ -27,7 +27,7 @@ void with_pixels(const PixelSource& source, DType dtype, std::int64_t channels, 
 
 }  // namespace
 
-std::size_t Picture::read_ahead() const {
+std::size_t ImagePlan::read_ahead() const {
   std::size_t bytes = byte_size(dtype_, std::array{height_, width_, channels_}) * effects_.size();
   const auto read = [&](const PixelSource& source, Slice rows, Slice columns) {
     bytes += byte_size(dtype_, std::array{rows.size(), columns.size(), channels_});
@@ -51,10 +51,10 @@ std::size_t Picture::read_ahead() const {
   return bytes;
 }
 
-void Picture::draw_separable(const Separable& axes, const PixelTarget& target) const {
+void ImagePlan::render_separable(const Separable& axes, const PixelTarget& target) const {
   // An earlier pass needs the thread's tables too, so it is drawn before these are made.
   const std::optional<Surface> earlier =
-      axes.source.earlier ? std::optional(axes.source.earlier->draw()) : std::nullopt;
+      axes.source.earlier ? std::optional(axes.source.earlier->render()) : std::nullopt;
   auto& [rows, columns] = per_thread<Tables>();
   const Slice down = axes.y.build_taps(rows);
   const Slice across = axes.x.build_taps(columns);
@@ -68,11 +68,11 @@ void Picture::draw_separable(const Separable& axes, const PixelTarget& target) c
   (axes.transposed ? resample_transposed : resample)(source, rows, columns, target);
 }
 
-Surface Picture::draw() const {
-  const Timed moving(kGeometry);  // An effect may draw another picture.
+Surface ImagePlan::render() const {
+  const Timed moving(kGeometry);  // An effect may draw another image.
   Surface surface(dtype_, height_, width_, channels_);
   if (separable_) {
-    draw_separable(*separable_, target_of(surface.canvas()));
+    render_separable(*separable_, target_of(surface.canvas()));
   } else if (!fill_.empty()) {
     fill_pixels(surface.canvas(), fill_);
   }
@@ -80,7 +80,7 @@ Surface Picture::draw() const {
     if (const auto seen = find_footprint(layer, height_, width_)) {
       with_pixels(layer.source, dtype_, channels_, seen->source_rows, seen->source_columns,
                   [&](const PixelView& pixels) {
-                    draw_layer(layer, *seen, pixels, bilinear_.value_or(false), surface.canvas());
+                    render_layer(layer, *seen, pixels, bilinear_.value_or(false), surface.canvas());
                   });
     }
   }
@@ -91,11 +91,11 @@ Surface Picture::draw() const {
   return surface;
 }
 
-void Picture::draw(const PixelTarget& target) const {
+void ImagePlan::render(const PixelTarget& target) const {
   if (separable_ && effects_.empty()) {
-    draw_separable(*separable_, target);
+    render_separable(*separable_, target);
   } else {
-    const Surface surface = draw();
+    const Surface surface = render();
     auto& [rows, columns] = per_thread<Tables>();
     Axis(height_).build_taps(rows);
     Axis(width_).build_taps(columns);

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "augment/setting.hpp"
+#include "augment/bind_context.hpp"
 #include "base/json.hpp"
 
 namespace dlcache {
@@ -13,10 +13,12 @@ namespace dlcache {
 ///   kName                      its name in Python and JSON
 ///   walk(Members&, T&)         its parameters
 ///   check(T&)                  refuses wrong parameters, and expands short forms
-///   bind(const T&, Setting&)   returns what it does to each sample's plan, if anything: a function
-///                              of (Plan&), (Plan&, Random) or (Plan&, Random, const Another&)
+///   bind(const T&, BindContext&)   returns what it does to each sample's plan, if anything: a
+///   function
+///                              of (Plan&), (Plan&, Random) or (Plan&, Random, const
+///                              PartnerSampler&)
 template <typename T>
-struct Rules;
+struct TransformTraits;
 
 inline constexpr std::int64_t kMaxSide = 65535;
 

@@ -18,14 +18,14 @@
 namespace dlcache {
 
 /// Plans another sample, drawn at random, through the transforms that come before.
-using Another = std::function<Plan(Random)>;
+using PartnerSampler = std::function<Plan(Random)>;
 
 /// A bound transform. What it does with its random numbers must stay the same in all releases.
-using Action = std::function<void(Plan&, Random, const Another&)>;
+using Action = std::function<void(Plan&, Random, const PartnerSampler&)>;
 
 /// An image or a mask, after the per-pixel steps so far: each channel of an image is its stored
 /// value × scale + bias, held as `dtype`.
-struct Raster {
+struct ImageState {
   const Field* field = nullptr;
   DType dtype = DType::uint8;
   std::vector<double> scale;
@@ -51,13 +51,14 @@ struct KeypointSwap {
 /// Whether a field goes into a plan's labels, when transforms change those.
 bool is_annotation(const Field& field);
 
-class Setting {
+class BindContext {
  public:
-  /// `lens` is null unless the dataset is a view.
-  Setting(const Manifest& manifest, const Lens* lens, std::vector<const Field*> loaded);
+  /// `mapping` is null unless the dataset is a view.
+  BindContext(const Manifest& manifest, const ViewMapping* mapping,
+              std::vector<const Field*> loaded);
 
   /// In the order of a plan's parts.
-  std::vector<Raster> rasters;
+  std::vector<ImageState> images_and_masks;
   /// Inside RandomApply or RandomChoice.
   bool conditional = false;
   bool is_normalized = false;
@@ -90,7 +91,7 @@ class Setting {
   Fills move_pixels(std::span<const double> fill, std::optional<std::int64_t> mask_fill,
                     bool uses_fill = true);
 
-  /// For a lens with windows, before any transform.
+  /// For a mapping with windows, before any transform.
   Fills cut_windows();
 
   /// For a transform that takes in `more` other samples.
@@ -104,7 +105,7 @@ class Setting {
   [[nodiscard]] bool has_masks_or_instances() const;
 
   /// Without the masks. There is at least one.
-  std::vector<Raster*> images();
+  std::vector<ImageState*> images();
 
   void require_unconditional() const;
 
@@ -117,7 +118,7 @@ class Setting {
  private:
   [[nodiscard]] bool has_coordinates() const;
   const Manifest* manifest_;
-  const Lens* lens_;
+  const ViewMapping* mapping_;
   std::vector<const Field*> loaded_;
 };
 

@@ -7,8 +7,8 @@
 
 #include "dlcache/dataset.hpp"
 #include "store/cache.hpp"
-#include "store/lens.hpp"
 #include "store/rows.hpp"
+#include "store/view_mapping.hpp"
 
 namespace dlcache {
 
@@ -20,27 +20,27 @@ struct Names<CacheMode> {
 /// Lists the options, for reading or writing.
 void walk(Members& members, DatasetOptions& options);
 
-class Selection {
+class DatasetImpl {
  public:
   /// Opens the version of the cache that `manifest_text` describes, which need not be the newest.
   /// With `first`, only the shards of so many of the split's samples are held.
   static Dataset open(const Path& path, std::string manifest_text, DatasetOptions options,
                       std::optional<std::int64_t> first = std::nullopt);
 
-  static const std::shared_ptr<const Selection>& of(const Dataset& dataset) {
-    return dataset.selection_;
+  static const std::shared_ptr<const DatasetImpl>& of(const Dataset& dataset) {
+    return dataset.impl_;
   }
 
-  static Dataset as_dataset(std::shared_ptr<const Selection> selection) {
-    return Dataset(std::move(selection));
+  static Dataset as_dataset(std::shared_ptr<const DatasetImpl> impl) {
+    return Dataset(std::move(impl));
   }
 
   [[nodiscard]] const std::vector<Field>& fields() const {
-    return lens ? lens->fields : cache->manifest().fields;
+    return mapping ? mapping->fields : cache->manifest().fields;
   }
 
   /// The dataset whose rows places name: this one, unless it is a view.
-  [[nodiscard]] const Selection& stored() const { return lens ? *lens->beneath : *this; }
+  [[nodiscard]] const DatasetImpl& stored() const { return mapping ? *mapping->beneath : *this; }
 
   /// The same dataset, holding these samples of the cache or the view instead.
   [[nodiscard]] Dataset with_rows(std::vector<std::int64_t> numbers) const;
@@ -80,7 +80,7 @@ class Selection {
   /// Tells which of the cache's samples these are, in words that stay the same in all releases.
   std::string identity;
   /// For a view; and for each of its fields, what gives a sample's frames from its number.
-  std::shared_ptr<const Lens> lens;
+  std::shared_ptr<const ViewMapping> mapping;
   std::vector<std::function<std::vector<Array>(std::int64_t)>> readers;
 };
 

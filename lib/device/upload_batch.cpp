@@ -1,4 +1,4 @@
-#include "device/cargo.hpp"
+#include "device/upload_batch.hpp"
 
 #include <algorithm>
 #include <utility>
@@ -28,12 +28,12 @@ Element element_of(DType dtype) {
 
 }  // namespace
 
-std::size_t Cargo::take(std::size_t bytes) {
+std::size_t UploadBatch::take(std::size_t bytes) {
   constexpr std::size_t kAlignment = 256;
   return std::exchange(size_, size_ + bytes + (-bytes % kAlignment));
 }
 
-std::size_t Cargo::add(ArrayLayout layout, const std::optional<PackedImages>& packed) {
+std::size_t UploadBatch::add(ArrayLayout layout, const std::optional<PackedImages>& packed) {
   Item& item = items_.emplace_back();
   item.bytes = byte_size(packed ? packed->dtype : layout.dtype, layout.shape);
   item.offset = take(item.bytes);
@@ -60,24 +60,24 @@ std::size_t Cargo::add(ArrayLayout layout, const std::optional<PackedImages>& pa
   return item.offset;
 }
 
-std::byte* Cargo::allocate() {
-  std::byte* memory = parcel_->allocate(size_);
+std::byte* UploadBatch::allocate() {
+  std::byte* memory = staging_->allocate(size_);
   for (const Item& item : items_) {
     std::ranges::copy(std::as_bytes(std::span(item.factors)), memory + item.factors_offset);
   }
   return memory;
 }
 
-Upload Cargo::send() {
-  parcel_->send();
+Upload UploadBatch::send() {
+  staging_->send();
   return Upload(shared_from_this());
 }
 
-void Cargo::deliver(std::span<void* const> destinations, void* stream) const {
+void UploadBatch::deliver(std::span<void* const> destinations, void* stream) const {
   if (destinations.size() != items_.size()) {
     reject("the upload has {} arrays, but {} destinations", items_.size(), destinations.size());
   }
-  parcel_->unpack(stream, [&](Gpu& gpu, const std::byte* memory) {
+  staging_->unpack(stream, [&](Gpu& gpu, const std::byte* memory) {
     Copies copies = {};
     for (std::size_t i = 0; i < items_.size(); ++i) {
       const Item& item = items_[i];
@@ -96,12 +96,12 @@ void Cargo::deliver(std::span<void* const> destinations, void* stream) const {
   });
 }
 
-int Upload::device() const { return cargo_->device(); }
+int Upload::device() const { return batch_->device(); }
 
-const std::vector<ArrayLayout>& Upload::arrays() const { return cargo_->arrays(); }
+const std::vector<ArrayLayout>& Upload::arrays() const { return batch_->arrays(); }
 
 void Upload::deliver(std::span<void* const> destinations, void* stream) const {
-  cargo_->deliver(destinations, stream);
+  batch_->deliver(destinations, stream);
 }
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-#include "loader/recipe.hpp"
+#include "loader/resolved_config.hpp"
 
 #include "augment/catalog.hpp"
 
@@ -12,13 +12,13 @@ LoaderOptions with_checked_transforms(LoaderOptions options) {
 
 }  // namespace
 
-Recipe::Recipe(const Dataset& dataset, std::shared_ptr<const Order> its_order,
-               LoaderOptions settled, bool keep_apart)
-    : selection(Selection::of(dataset)),
+ResolvedConfig::ResolvedConfig(const Dataset& dataset, std::shared_ptr<const Order> its_order,
+                               LoaderOptions filled, bool keep_apart)
+    : impl(DatasetImpl::of(dataset)),
       order(std::move(its_order)),
-      options(with_checked_transforms(std::move(settled))),
+      options(with_checked_transforms(std::move(filled))),
       apart(keep_apart),
-      pipeline(selection, options.fields.value_or(std::vector<std::string>()), options.transforms,
+      pipeline(impl, options.fields.value_or(std::vector<std::string>()), options.transforms,
                options.matrix),
       varies(order->is_random() || pipeline.is_random()) {
   std::set<std::string> names = {"index"};
@@ -40,7 +40,7 @@ Recipe::Recipe(const Dataset& dataset, std::shared_ptr<const Order> its_order,
   }
 }
 
-std::string Recipe::companion_of(const Output& output) const {
+std::string ResolvedConfig::companion_of(const Output& output) const {
   const Field& field = output.field;
   if (output.is_track || field.kind == Kind::image || field.kind == Kind::mask ||
       field.shape.empty() || field.shape[0] != kRagged) {
@@ -52,17 +52,17 @@ std::string Recipe::companion_of(const Output& output) const {
   return field.name + "_offsets";
 }
 
-std::optional<SampleBytes> Recipe::estimate_sample_bytes() const {
+std::optional<SampleBytes> ResolvedConfig::estimate_sample_bytes() const {
   SampleBytes bytes;
   try {
     std::vector<Plan> plans(pipeline.frames());
-    std::vector<Excerpt> others(plans.size() * pipeline.others());
+    std::vector<ValueSlice> others(plans.size() * pipeline.others());
     pipeline.plan({0, Random{}, [](Random /*random*/) { return 0; }}, plans, others);
     const Plan& plan = plans[0];
     bytes.read = plans.size() * pipeline.read_ahead(plan);
     for (const Output& output : pipeline.outputs()) {
       const bool packed = output.field.kind == Kind::image && placement.gpu_of(output.field.name);
-      bytes.written += plans.size() * byte_size(packed ? output.drawn_dtype : output.field.dtype,
+      bytes.written += plans.size() * byte_size(packed ? output.rendered_dtype : output.field.dtype,
                                                 pipeline.shape(output, plan));
     }
   } catch (const Error&) {

@@ -1,4 +1,4 @@
-#include "loader/collation.hpp"
+#include "loader/collator.hpp"
 
 #include <algorithm>
 #include <cstring>
@@ -11,44 +11,45 @@ constexpr std::size_t kStreamedBytes = std::size_t{4} << 20U;
 
 }  // namespace
 
-Collation::Collation(const Recipe& recipe, BatchMemory memory, std::span<const Plan> plans)
-    : recipe_(&recipe), memory_(std::move(memory)), plans_(plans) {
+Collator::Collator(const ResolvedConfig& resolved, BatchMemory memory, std::span<const Plan> plans)
+    : resolved_(&resolved), memory_(std::move(memory)), plans_(plans) {
   std::vector<std::int64_t>& indices = numbers_["index"];
-  indices.resize(plans.size() / recipe.pipeline.frames());
+  indices.resize(plans.size() / resolved.pipeline.frames());
   for (std::size_t i = 0; i < indices.size(); ++i) {
-    indices[i] = plans[i * recipe.pipeline.frames()].index;
+    indices[i] = plans[i * resolved.pipeline.frames()].index;
   }
   std::vector<Extents> shapes;
-  for (const Output& output : recipe.pipeline.outputs()) {
-    Part& part = parts_.emplace_back();
-    part.output = &output;
+  for (const Output& output : resolved.pipeline.outputs()) {
+    BatchArray& target_array = arrays_.emplace_back();
+    target_array.output = &output;
     if (output.from == Output::From::column) {
-      lay_out_column(part);
+      lay_out_column(target_array);
       continue;
     }
     shapes.resize(plans.size());
     std::ranges::transform(plans, shapes.begin(),
-                           [&](const Plan& plan) { return recipe.pipeline.shape(output, plan); });
-    part.places.reserve(plans.size());
-    output.field.kind == Kind::image ? lay_out_images(part, shapes) : lay_out_values(part, shapes);
+                           [&](const Plan& plan) { return resolved.pipeline.shape(output, plan); });
+    target_array.places.reserve(plans.size());
+    output.field.kind == Kind::image ? lay_out_images(target_array, shapes)
+                                     : lay_out_values(target_array, shapes);
   }
   allocate();
 }
 
-std::string Collation::describe(std::size_t plan) const {
-  return recipe_->pipeline.describe(plans_[plan]);
+std::string Collator::describe(std::size_t plan) const {
+  return resolved_->pipeline.describe(plans_[plan]);
 }
 
-std::size_t Collation::add_stacked(ArrayLayout layout, const std::optional<PackedImages>& packed) {
-  if (const auto& lens = recipe_->selection->lens; lens && lens->frames) {
-    const std::int64_t clips = std::exchange(layout.shape[0], *lens->frames) / *lens->frames;
+std::size_t Collator::add_stacked(ArrayLayout layout, const std::optional<PackedImages>& packed) {
+  if (const auto& mapping = resolved_->impl->mapping; mapping && mapping->frames) {
+    const std::int64_t clips = std::exchange(layout.shape[0], *mapping->frames) / *mapping->frames;
     layout.shape.insert(layout.shape.begin(), clips);
-    layout.strides.insert(layout.strides.begin(), layout.strides[0] * *lens->frames);
+    layout.strides.insert(layout.strides.begin(), layout.strides[0] * *mapping->frames);
   }
   return memory_.add(std::move(layout), packed);
 }
 
-void Collation::allocate() {
+void Collator::allocate() {
   std::vector<std::size_t> arrays;
   arrays.reserve(numbers_.size());
   for (const auto& [name, numbers] : numbers_) {
@@ -62,8 +63,8 @@ void Collation::allocate() {
   }
 }
 
-void Collation::lay_out_images(Part& part, std::span<const Extents> shapes) {
-  const Output& output = *part.output;
+void Collator::lay_out_images(BatchArray& target_array, std::span<const Extents> shapes) {
+  const Output& output = *target_array.output;
   const std::int64_t height = shapes[0][0];
   const std::int64_t width = shapes[0][1];
   const std::int64_t channels = shapes[0][2];
@@ -78,29 +79,30 @@ void Collation::lay_out_images(Part& part, std::span<const Extents> shapes) {
     }
   }
   const Shape shape = {std::ssize(shapes), channels, height, width};
-  const bool planar = !recipe_->apart && recipe_->options.memory_format == MemoryFormat::contiguous;
+  const bool planar =
+      !resolved_->apart && resolved_->options.memory_format == MemoryFormat::contiguous;
   ArrayLayout layout{output.field.name, output.field.dtype, shape,
                      planar ? c_order_strides(shape)
                             : Shape{height * width * channels, 1, width * channels, channels}};
-  if (recipe_->placement.gpu_of(output.field.name)) {
-    part.target.dtype = output.drawn_dtype;
-    part.array =
-        add_stacked(std::move(layout), PackedImages{output.drawn_dtype, output.scale, output.bias});
+  if (resolved_->placement.gpu_of(output.field.name)) {
+    target_array.target.dtype = output.rendered_dtype;
+    target_array.array = add_stacked(
+        std::move(layout), PackedImages{output.rendered_dtype, output.scale, output.bias});
   } else {
-    part.target = {
+    target_array.target = {
         .dtype = output.field.dtype, .planar = planar, .scale = output.scale, .bias = output.bias};
-    part.array = add_stacked(std::move(layout));
+    target_array.array = add_stacked(std::move(layout));
   }
-  const std::size_t bytes = byte_size(part.target.dtype, shape);
-  part.target.streaming = bytes >= kStreamedBytes;
+  const std::size_t bytes = byte_size(target_array.target.dtype, shape);
+  target_array.target.streaming = bytes >= kStreamedBytes;
   bytes_ += bytes;
   for (std::size_t i = 0; i < shapes.size(); ++i) {
-    part.places.push_back(i * (bytes / shapes.size()));
+    target_array.places.push_back(i * (bytes / shapes.size()));
   }
 }
 
-Shape Collation::common_shape(const Field& field, std::span<const Extents> shapes,
-                              std::size_t axis) const {
+Shape Collator::common_shape(const Field& field, std::span<const Extents> shapes,
+                             std::size_t axis) const {
   // A sample without rows has nothing to disagree with.
   const auto has_rows = [&](const Extents& shape) { return axis == 0 || shape[0] > 0; };
   const auto model =
@@ -120,10 +122,10 @@ Shape Collation::common_shape(const Field& field, std::span<const Extents> shape
   return common;
 }
 
-void Collation::lay_out_values(Part& part, std::span<const Extents> shapes) {
-  const Field& field = part.output->field;
-  const std::string companion = recipe_->companion_of(*part.output);
-  const auto padded = field.per_instance ? recipe_->pipeline.padded_instances() : std::nullopt;
+void Collator::lay_out_values(BatchArray& target_array, std::span<const Extents> shapes) {
+  const Field& field = target_array.output->field;
+  const std::string companion = resolved_->companion_of(*target_array.output);
+  const auto padded = field.per_instance ? resolved_->pipeline.padded_instances() : std::nullopt;
   Shape shape = common_shape(field, shapes, companion.empty() ? 0 : 1);
   const std::size_t row_bytes = byte_size(field.dtype, shape);
   std::vector<std::int64_t> offsets = {0};
@@ -132,49 +134,51 @@ void Collation::lay_out_values(Part& part, std::span<const Extents> shapes) {
   counts.reserve(shapes.size());
   for (const Extents& own : shapes) {
     counts.push_back(companion.empty() ? 1 : own[0]);
-    part.places.push_back(static_cast<std::size_t>(offsets.back()) * row_bytes);
+    target_array.places.push_back(static_cast<std::size_t>(offsets.back()) * row_bytes);
     offsets.push_back(offsets.back() + padded.value_or(counts.back()));
   }
   if (padded) {
     shape.insert(shape.begin(), {std::ssize(shapes), *padded});
-    part.padded_bytes = static_cast<std::size_t>(*padded) * row_bytes;
+    target_array.padded_bytes = static_cast<std::size_t>(*padded) * row_bytes;
   } else {
     shape.insert(shape.begin(), offsets.back());
   }
   bytes_ += byte_size(field.dtype, shape);
-  part.target.streaming = byte_size(field.dtype, shape) >= kStreamedBytes;
+  target_array.target.streaming = byte_size(field.dtype, shape) >= kStreamedBytes;
   ArrayLayout layout{field.name, field.dtype, shape, c_order_strides(shape)};
-  part.array =
+  target_array.array =
       padded || companion.empty() ? add_stacked(std::move(layout)) : memory_.add(std::move(layout));
   if (!companion.empty()) {
     numbers_[companion] = std::move(padded ? counts : offsets);
   }
 }
 
-void Collation::lay_out_column(Part& part) {
-  const Field& field = part.output->field;
+void Collator::lay_out_column(BatchArray& target_array) {
+  const Field& field = target_array.output->field;
   Shape shape = field.shape;
   shape.insert(shape.begin(), std::ssize(plans_));
   const std::size_t bytes = byte_size(field.dtype, shape);
   bytes_ += bytes;
-  part.target.streaming = bytes >= kStreamedBytes;
-  part.array = add_stacked({field.name, field.dtype, shape, c_order_strides(shape)});
+  target_array.target.streaming = bytes >= kStreamedBytes;
+  target_array.array = add_stacked({field.name, field.dtype, shape, c_order_strides(shape)});
 }
 
-void Collation::write(std::size_t first, std::size_t count) const {
-  const Pipeline& pipeline = recipe_->pipeline;
-  for (const Part& part : parts_) {
-    const Field& field = part.output->field;
-    PixelTarget target = part.target;
-    if (part.output->from == Output::From::column) {
-      target.data = memory_.data(part.array) + (first * byte_size(field.dtype, field.shape));
-      pipeline.gather(*part.output, plans_.subspan(first, count), target);
+void Collator::write(std::size_t first, std::size_t count) const {
+  const Pipeline& pipeline = resolved_->pipeline;
+  for (const BatchArray& target_array : arrays_) {
+    const Field& field = target_array.output->field;
+    PixelTarget target = target_array.target;
+    if (target_array.output->from == Output::From::column) {
+      target.data =
+          memory_.data(target_array.array) + (first * byte_size(field.dtype, field.shape));
+      pipeline.gather(*target_array.output, plans_.subspan(first, count), target);
       continue;
     }
     for (std::size_t i = first; i < first + count; ++i) {
-      target.data = memory_.data(part.array) + part.places[i];
-      std::memset(target.data, field.kind == Kind::label ? -1 : 0, part.padded_bytes);
-      pipeline.for_frame(plans_[i], [&] { pipeline.write(*part.output, plans_[i], target); });
+      target.data = memory_.data(target_array.array) + target_array.places[i];
+      std::memset(target.data, field.kind == Kind::label ? -1 : 0, target_array.padded_bytes);
+      pipeline.for_frame(plans_[i],
+                         [&] { pipeline.write(*target_array.output, plans_[i], target); });
     }
   }
 }

@@ -1,4 +1,4 @@
-// The arrays of one batch that travel to one GPU: where each lies in a parcel, and how it is
+// The arrays of one batch that travel to one GPU: where each lies in a staging slot, and how it is
 // unpacked. One thread adds and allocates them; after `send`, any thread may deliver them.
 #pragma once
 
@@ -20,11 +20,11 @@ struct PackedImages {
 };
 
 /// Owned through a shared_ptr.
-class Cargo : public std::enable_shared_from_this<Cargo> {
+class UploadBatch : public std::enable_shared_from_this<UploadBatch> {
  public:
-  explicit Cargo(std::shared_ptr<Parcel> parcel) : parcel_(std::move(parcel)) {}
+  explicit UploadBatch(std::shared_ptr<StagingSlot> staging) : staging_(std::move(staging)) {}
 
-  [[nodiscard]] int device() const { return parcel_->device(); }
+  [[nodiscard]] int device() const { return staging_->device(); }
   [[nodiscard]] const std::vector<ArrayLayout>& arrays() const { return arrays_; }
 
   /// Returns the array's offset in what `allocate` will give.
@@ -49,7 +49,7 @@ class Cargo : public std::enable_shared_from_this<Cargo> {
 
   std::size_t take(std::size_t bytes);
 
-  std::shared_ptr<Parcel> parcel_;
+  std::shared_ptr<StagingSlot> staging_;
   std::vector<ArrayLayout> arrays_;
   std::vector<Item> items_;
   std::size_t size_ = 0;

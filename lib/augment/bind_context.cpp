@@ -1,4 +1,4 @@
-#include "augment/setting.hpp"
+#include "augment/bind_context.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "augment/catalog.hpp"
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache {
@@ -16,14 +16,14 @@ constexpr std::int64_t kMaxSamplesInOne = 64;
 
 /// Runs the first `count` actions.
 void run_actions(std::span<const Action> actions, std::size_t count, Plan& plan, Random random,
-                 const Another& fresh) {
+                 const PartnerSampler& fresh) {
   for (std::size_t i = 0; i < count; ++i) {
-    const auto another = [&](Random draws) {
+    const auto partner = [&](Random draws) {
       Plan other = fresh(draws.branch(0));
       run_actions(actions, i, other, draws.branch(1), fresh);
       return other;
     };
-    actions[i](plan, random.branch(i), std::cref(another));
+    actions[i](plan, random.branch(i), std::cref(partner));
   }
 }
 
@@ -79,8 +79,8 @@ bool is_provenance(const Field& field) {
 
 }  // namespace
 
-std::vector<double> Raster::per_channel(std::span<const double> values,
-                                        std::string_view name) const {
+std::vector<double> ImageState::per_channel(std::span<const double> values,
+                                            std::string_view name) const {
   if (values.size() != 1 && values.size() != scale.size()) {
     reject("{} has {} values, but the images have {} channels", name, values.size(), scale.size());
   }
@@ -89,7 +89,7 @@ std::vector<double> Raster::per_channel(std::span<const double> values,
   return all;
 }
 
-std::vector<float> Raster::stored(std::span<const double> values, std::string_view name) const {
+std::vector<float> ImageState::stored(std::span<const double> values, std::string_view name) const {
   std::vector<float> result;
   with_pixel_type(field->dtype, [&]<typename T>(T /*type*/) {
     for (const double value : per_channel(values, name)) {
@@ -111,51 +111,54 @@ bool is_annotation(const Field& field) {
          field.kind == Kind::label || field.kind == Kind::target;
 }
 
-Setting::Setting(const Manifest& manifest, const Lens* lens, std::vector<const Field*> loaded)
-    : manifest_(&manifest), lens_(lens), loaded_(std::move(loaded)) {
+BindContext::BindContext(const Manifest& manifest, const ViewMapping* mapping,
+                         std::vector<const Field*> loaded)
+    : manifest_(&manifest), mapping_(mapping), loaded_(std::move(loaded)) {
   for (const Field* field : loaded_) {
     if (field->kind == Kind::image || field->kind == Kind::mask) {
       const auto channels =
           static_cast<std::size_t>(field->kind == Kind::image ? field->shape[2] : 0);
-      rasters.push_back(
+      images_and_masks.push_back(
           {field, field->dtype, std::vector(channels, 1.0), std::vector(channels, 0.0)});
     }
   }
 }
 
-Action Setting::bind(const std::vector<Transform>& transforms) {
+Action BindContext::bind(const std::vector<Transform>& transforms) {
   std::vector<Action> actions;
   for (const Transform& transform : transforms) {
     Action action = bind_transform(transform, *this);
-    actions.push_back(action ? std::move(action) : [](Plan&, Random, const Another&) {});
+    actions.push_back(action ? std::move(action) : [](Plan&, Random, const PartnerSampler&) {});
   }
-  return [actions = std::move(actions)](Plan& plan, Random random, const Another& fresh) {
+  return [actions = std::move(actions)](Plan& plan, Random random, const PartnerSampler& fresh) {
     run_actions(actions, actions.size(), plan, random, fresh);
   };
 }
 
-bool Setting::has(Kind kind) const { return std::ranges::count(loaded_, kind, &Field::kind) > 0; }
+bool BindContext::has(Kind kind) const {
+  return std::ranges::count(loaded_, kind, &Field::kind) > 0;
+}
 
-const Field* Setting::find(std::string_view name) const {
+const Field* BindContext::find(std::string_view name) const {
   const auto found = std::ranges::find(loaded_, name, &Field::name);
   return found == loaded_.end() ? nullptr : *found;
 }
 
-void Setting::move_pixels() {
-  if (rasters.empty()) {
+void BindContext::move_pixels() {
+  if (images_and_masks.empty()) {
     reject("it acts on images, and none of the loaded fields is one");
   }
   needs_one_size = true;
   changes_labels |= has_coordinates();
 }
 
-bool Setting::has_coordinates() const {
+bool BindContext::has_coordinates() const {
   return has(Kind::boxes) || has(Kind::keypoints) || has(Kind::polygons);
 }
 
-Fills Setting::cut_windows() {
-  for (const auto& [name, values] : lens_->fill) {
-    const Field& field = lens_->fields[find_field(lens_->fields, name)];
+Fills BindContext::cut_windows() {
+  for (const auto& [name, values] : mapping_->fill) {
+    const Field& field = mapping_->fields[find_field(mapping_->fields, name)];
     const bool whole =
         values.size() == 1 && std::abs(values[0]) < 0x1p32 && values[0] == std::rint(values[0]);
     if (field.kind != Kind::image && (field.kind != Kind::mask || !whole)) {
@@ -163,54 +166,53 @@ Fills Setting::cut_windows() {
              quote(name));
     }
   }
-  const auto boxes = std::ranges::find(lens_->fields, Kind::boxes, &Field::kind);
-  if (!lens_->frames && boxes != lens_->fields.end() && !has(Kind::boxes) &&
+  const auto boxes = std::ranges::find(mapping_->fields, Kind::boxes, &Field::kind);
+  if (!mapping_->frames && boxes != mapping_->fields.end() && !has(Kind::boxes) &&
       std::ranges::any_of(loaded_, &Field::per_instance)) {
     reject("only their boxes tell which instances are in a window, so add {} to `fields`",
            quote(boxes->name));
   }
-  needs_one_size = !rasters.empty();
+  needs_one_size = !images_and_masks.empty();
   changes_labels = has_coordinates();
   Fills fills;
-  for (const Raster& raster : rasters) {
-    const auto given = lens_->fill.find(raster.field->name);
+  for (const ImageState& image : images_and_masks) {
+    const auto given = mapping_->fill.find(image.field->name);
     const std::vector<double> values =
-        given == lens_->fill.end() ? std::vector{0.0} : given->second;
-    fills.push_back(raster.is_mask()
-                        ? mask_bytes(*raster.field, static_cast<std::int64_t>(values[0]))
-                        : raster.stored(values, "fill"));
+        given == mapping_->fill.end() ? std::vector{0.0} : given->second;
+    fills.push_back(image.is_mask() ? mask_bytes(*image.field, static_cast<std::int64_t>(values[0]))
+                                    : image.stored(values, "fill"));
   }
   return fills;
 }
 
-Fills Setting::move_pixels(std::span<const double> fill, std::optional<std::int64_t> mask_fill,
-                           bool uses_fill) {
+Fills BindContext::move_pixels(std::span<const double> fill, std::optional<std::int64_t> mask_fill,
+                               bool uses_fill) {
   move_pixels();
   const bool ambiguous =
       uses_fill && !mask_fill && std::ranges::any_of(fill, [](double value) { return value != 0; });
   Fills fills;
-  for (const Raster& raster : rasters) {
-    if (raster.is_mask()) {
+  for (const ImageState& image : images_and_masks) {
+    if (image.is_mask()) {
       if (ambiguous) {
         reject(
             "fill is not 0, and the mask {} is loaded. Give mask_fill too, to say what masks are "
             "padded with: for example mask_fill=255 for an ignored class, or mask_fill=0",
-            quote(raster.field->name));
+            quote(image.field->name));
       }
-      fills.push_back(mask_bytes(*raster.field, mask_fill.value_or(0)));
+      fills.push_back(mask_bytes(*image.field, mask_fill.value_or(0)));
     } else if (fill.empty()) {
-      const double grey = full_scale(raster.field->dtype) * 114 / 255;
+      const double grey = full_scale(image.field->dtype) * 114 / 255;
       fills.emplace_back(
-          raster.scale.size(),
-          static_cast<float>(is_floating(raster.field->dtype) ? grey : std::rint(grey)));
+          image.scale.size(),
+          static_cast<float>(is_floating(image.field->dtype) ? grey : std::rint(grey)));
     } else {
-      fills.push_back(raster.stored(fill, "fill"));
+      fills.push_back(image.stored(fill, "fill"));
     }
   }
   return fills;
 }
 
-void Setting::mix(std::int64_t more, std::optional<std::int64_t> num_classes) {
+void BindContext::mix(std::int64_t more, std::optional<std::int64_t> num_classes) {
   move_pixels();
   for (const Field* field : loaded_) {
     if (field->kind == Kind::keypoints && !field->per_instance) {
@@ -230,7 +232,7 @@ void Setting::mix(std::int64_t more, std::optional<std::int64_t> num_classes) {
   }
 }
 
-void Setting::require_mixable_fields() const {
+void BindContext::require_mixable_fields() const {
   for (const Field* field : loaded_) {
     // The fields that a view adds, such as "scene", are not in the manifest.
     const bool stored = std::ranges::count(manifest_->fields, field->name, &Field::name) > 0;
@@ -243,12 +245,12 @@ void Setting::require_mixable_fields() const {
   }
 }
 
-bool Setting::has_masks_or_instances() const {
+bool BindContext::has_masks_or_instances() const {
   return has(Kind::mask) || has(Kind::polygons) ||
          std::ranges::any_of(loaded_, &Field::per_instance);
 }
 
-std::optional<std::int64_t> Setting::shared_classes() const {
+std::optional<std::int64_t> BindContext::shared_classes() const {
   const auto is_label = [](const Field* field) {
     return field->kind == Kind::label && !field->per_instance;
   };
@@ -263,11 +265,11 @@ std::optional<std::int64_t> Setting::shared_classes() const {
   return classes.value_or(std::ssize(manifest_->classes));
 }
 
-std::vector<Raster*> Setting::images() {
-  std::vector<Raster*> found;
-  for (Raster& raster : rasters) {
-    if (!raster.is_mask()) {
-      found.push_back(&raster);
+std::vector<ImageState*> BindContext::images() {
+  std::vector<ImageState*> found;
+  for (ImageState& image : images_and_masks) {
+    if (!image.is_mask()) {
+      found.push_back(&image);
     }
   }
   if (found.empty()) {
@@ -276,7 +278,7 @@ std::vector<Raster*> Setting::images() {
   return found;
 }
 
-void Setting::require_unconditional() const {
+void BindContext::require_unconditional() const {
   if (conditional) {
     reject(
         "it must be the same for all samples of a batch, so it cannot be inside RandomApply or "
@@ -284,11 +286,11 @@ void Setting::require_unconditional() const {
   }
 }
 
-void Setting::require_levels(bool colour) {
+void BindContext::require_levels(bool colour) {
   if (is_normalized) {
     reject("it must come before Normalize");
   }
-  for (const Raster* image : images()) {
+  for (const ImageState* image : images()) {
     const std::size_t channels = image->scale.size();
     if (colour && (image->field->dtype != DType::uint8 || (channels != 1 && channels != 3))) {
       reject("it needs uint8 images with 1 or 3 channels, but field {} is {} with {}",
@@ -297,7 +299,7 @@ void Setting::require_levels(bool colour) {
   }
 }
 
-std::vector<KeypointSwap> Setting::keypoint_swaps(
+std::vector<KeypointSwap> BindContext::keypoint_swaps(
     const std::optional<std::vector<std::int64_t>>& flip_index) const {
   // Beside the keypoints of instances, others such as landmarks have an order of their own.
   const bool instances = std::ranges::any_of(manifest_->fields, [](const Field& f) {
@@ -307,7 +309,7 @@ std::vector<KeypointSwap> Setting::keypoint_swaps(
   std::size_t number = 0;
   for (const Field* field : loaded_) {
     // Tracked points have no left and right, unless they are told so.
-    const bool nameless = lens_ != nullptr && lens_->tracks.contains(field->name) &&
+    const bool nameless = mapping_ != nullptr && mapping_->tracks.contains(field->name) &&
                           field->shape.size() == 2 && !flip_index;
     if (field->kind == Kind::keypoints && field->shape.size() > (field->per_instance ? 2 : 1) &&
         !nameless) {

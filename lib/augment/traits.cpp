@@ -1,4 +1,4 @@
-#include "augment/rules.hpp"
+#include "augment/traits.hpp"
 
 #include <algorithm>
 #include <cmath>

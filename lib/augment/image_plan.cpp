@@ -1,5 +1,5 @@
-// Folding steps into a picture. picture_drawing.cpp has the rest.
-#include "augment/picture.hpp"
+// Folding steps into a image. picture_drawing.cpp has the rest.
+#include "augment/image_plan.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -16,14 +16,14 @@ Slice pixels_under(double start, double stop) {
 
 }  // namespace
 
-Picture::Picture(const StoredValue& stored, DType dtype, std::int64_t channels)
+ImagePlan::ImagePlan(const StoredValue& stored, DType dtype, std::int64_t channels)
     : height_(stored.shape()[0]),
       width_(stored.shape()[1]),
       dtype_(dtype),
       channels_(channels),
       separable_({{stored}, Axis(height_), Axis(width_)}) {}
 
-std::int64_t Picture::channels() const {
+std::int64_t ImagePlan::channels() const {
   std::int64_t count = channels_;
   for (const Effect& effect : effects_) {
     count = effect.channels > 0 ? effect.channels : count;
@@ -31,16 +31,16 @@ std::int64_t Picture::channels() const {
   return count;
 }
 
-bool Picture::effects_allow(Effect::Reach reach) const {
+bool ImagePlan::effects_allow(Effect::Reach reach) const {
   return std::ranges::all_of(effects_, [&](const Effect& effect) { return effect.reach <= reach; });
 }
 
-bool Picture::takes(Fill fill) const {
+bool ImagePlan::takes(Fill fill) const {
   return fill.empty() || fill_.empty() || std::ranges::equal(fill, fill_);
 }
 
-void Picture::end_pass() {
-  const auto earlier = std::make_shared<const Picture>(*this);
+void ImagePlan::end_pass() {
+  const auto earlier = std::make_shared<const ImagePlan>(*this);
   channels_ = channels();
   separable_ = {{{}, earlier}, Axis(height_), Axis(width_)};
   layers_.clear();
@@ -50,7 +50,7 @@ void Picture::end_pass() {
   fill_ = {};
 }
 
-bool Picture::try_layers() {
+bool ImagePlan::try_layers() {
   if (!separable_) {
     return true;
   }
@@ -78,7 +78,7 @@ bool Picture::try_layers() {
   return true;
 }
 
-void Picture::move(const Matrix& forward, std::int64_t height, std::int64_t width) {
+void ImagePlan::move(const Matrix& forward, std::int64_t height, std::int64_t width) {
   const Matrix back = forward.inverse();
   for (Layer& layer : layers_) {
     layer.to_source = layer.to_source * back;
@@ -90,7 +90,7 @@ void Picture::move(const Matrix& forward, std::int64_t height, std::int64_t widt
   width_ = width;
 }
 
-void Picture::crop(Slice rows, Slice columns) {
+void ImagePlan::crop(Slice rows, Slice columns) {
   if (!effects_allow(Effect::Reach::pixel)) {
     end_pass();
   }
@@ -119,7 +119,7 @@ void Picture::crop(Slice rows, Slice columns) {
   move(Matrix::shift(-real(columns.start), -real(rows.start)), rows.size(), columns.size());
 }
 
-void Picture::flip(bool vertically) {
+void ImagePlan::flip(bool vertically) {
   if (!effects_allow(Effect::Reach::histogram)) {
     end_pass();
   }
@@ -129,7 +129,7 @@ void Picture::flip(bool vertically) {
   move(Matrix::flip(vertically, real(height_), real(width_)), height_, width_);
 }
 
-void Picture::pad(Slice rows, Slice columns, PaddingMode mode, Fill fill) {
+void ImagePlan::pad(Slice rows, Slice columns, PaddingMode mode, Fill fill) {
   const bool constant = mode == PaddingMode::constant;
   if (!separable_ && constant) {
     warp(Matrix::shift(-real(columns.start), -real(rows.start)), rows.size(), columns.size(), {},
@@ -148,8 +148,8 @@ void Picture::pad(Slice rows, Slice columns, PaddingMode mode, Fill fill) {
   width_ = columns.size();
 }
 
-void Picture::resize(std::int64_t height, std::int64_t width, Interpolation interpolation,
-                     bool antialias) {
+void ImagePlan::resize(std::int64_t height, std::int64_t width, Interpolation interpolation,
+                       bool antialias) {
   const auto bilinear = as_warp(interpolation, antialias && (height < height_ || width < width_));
   // Nearest resizing meets many ties, which a mirrored layer would break the other way.
   if (!effects_.empty() || (!separable_ && (bilinear != true || !takes(bilinear) || resized_))) {
@@ -165,7 +165,7 @@ void Picture::resize(std::int64_t height, std::int64_t width, Interpolation inte
   move(Matrix::scale(real(width) / real(width_), real(height) / real(height_)), height, width);
 }
 
-void Picture::turn(const Matrix& forward) {
+void ImagePlan::rotate_axes(const Matrix& forward) {
   const auto& m = forward.m;
   if (separable_) {
     separable_->transposed = separable_->transposed == forward.keeps_axes();
@@ -178,20 +178,20 @@ void Picture::turn(const Matrix& forward) {
   }
 }
 
-void Picture::warp(const Matrix& forward, std::int64_t height, std::int64_t width,
-                   std::optional<bool> bilinear, Fill fill) {
+void ImagePlan::warp(const Matrix& forward, std::int64_t height, std::int64_t width,
+                     std::optional<bool> bilinear, Fill fill) {
   const bool follows_effects =
       effects_.empty() || (fill.empty() && effects_allow(Effect::Reach::histogram));
   if (fill.empty() && (separable_ || !follows_effects)) {
     if (!follows_effects) {
       end_pass();
     }
-    turn(forward);
+    rotate_axes(forward);
     move(forward, height, width);
     return;
   }
   // Tried on a copy, since a pass that has to end is best left separable.
-  Picture layered = *this;
+  ImagePlan layered = *this;
   if (follows_effects && takes(fill) && layered.try_layers() && layered.takes(bilinear)) {
     *this = std::move(layered);
   } else {
@@ -207,7 +207,7 @@ void Picture::warp(const Matrix& forward, std::int64_t height, std::int64_t widt
   move(forward, height, width);
 }
 
-void Picture::merge(Picture other) {
+void ImagePlan::merge(ImagePlan other) {
   bilinear_ = std::max(bilinear_, other.bilinear_);  // Bilinear, if either needs it.
   resized_ |= other.resized_;
   std::ranges::move(other.layers_, std::back_inserter(layers_));

@@ -10,16 +10,16 @@
 #include "loader/options.hpp"
 #include "loader/placement.hpp"
 #include "sampling/epoch.hpp"
-#include "store/selection.hpp"
+#include "store/dataset_impl.hpp"
 
 namespace dlcache {
 
-struct Recipe {
+struct ResolvedConfig {
   /// Takes settled options. Throws std::invalid_argument if the fields and transforms do not suit.
-  Recipe(const Dataset& dataset, std::shared_ptr<const Order> its_order, LoaderOptions settled,
-         bool keep_apart);
+  ResolvedConfig(const Dataset& dataset, std::shared_ptr<const Order> its_order,
+                 LoaderOptions filled, bool keep_apart);
 
-  /// It lasts as long as the recipe.
+  /// It lasts as long as the configuration.
   [[nodiscard]] Epoch epoch(std::int64_t number) const {
     return {*order, options.seed.value_or(0), number};
   }
@@ -35,7 +35,7 @@ struct Recipe {
   /// Judged from the first, which must exist, unless that cannot be read.
   [[nodiscard]] std::optional<SampleBytes> estimate_sample_bytes() const;
 
-  std::shared_ptr<const Selection> selection;
+  std::shared_ptr<const DatasetImpl> impl;
   std::shared_ptr<const Order> order;
   /// Without the samplers, which may be large and are in the order.
   LoaderOptions options;

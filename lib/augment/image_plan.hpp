@@ -2,7 +2,7 @@
 //
 // While the geometry is separable it is two axes, which reproduce their steps exactly. After a warp
 // or a mosaic it is layers, each a source with one matrix and one clip. A step that fits neither
-// form ends the pass, and the picture so far becomes the source of a new one.
+// form ends the pass, and the image so far becomes the source of a new one.
 #pragma once
 
 #include <functional>
@@ -18,7 +18,7 @@
 
 namespace dlcache {
 
-class Picture;
+class ImagePlan;
 
 /// A change to a pass's finished pixels.
 struct Effect {
@@ -27,8 +27,8 @@ struct Effect {
 
   Reach reach = Reach::place;
   std::function<void(Surface&)> apply;
-  /// Another picture that it draws.
-  std::shared_ptr<const Picture> uses = nullptr;
+  /// PartnerSampler image that it draws.
+  std::shared_ptr<const ImagePlan> uses = nullptr;
   /// The channels that it leaves, if it may change their number.
   std::int64_t channels = 0;
   /// Under which its time is counted.
@@ -38,7 +38,7 @@ struct Effect {
 /// Stored pixels, or an earlier pass.
 struct PixelSource {
   StoredValue stored;
-  std::shared_ptr<const Picture> earlier = nullptr;
+  std::shared_ptr<const ImagePlan> earlier = nullptr;
 };
 
 struct Layer {
@@ -46,16 +46,16 @@ struct Layer {
   Matrix to_source;
   /// No tap reads outside these.
   Slice rows, columns;
-  /// Where in the picture it shows.
+  /// Where in the image it shows.
   std::vector<HalfPlane> limits;
 };
 
-class Picture {
+class ImagePlan {
  public:
-  /// The stored value of each channel. It must outlive the picture.
+  /// The stored value of each channel. It must outlive the image.
   using Fill = std::span<const float>;
 
-  Picture(const StoredValue& stored, DType dtype, std::int64_t channels);
+  ImagePlan(const StoredValue& stored, DType dtype, std::int64_t channels);
 
   [[nodiscard]] std::int64_t height() const { return height_; }
   [[nodiscard]] std::int64_t width() const { return width_; }
@@ -67,20 +67,20 @@ class Picture {
   void crop(Slice rows, Slice columns);
   void flip(bool vertically);
 
-  /// The rows and columns are the new picture's, counted from the old one's corner.
+  /// The rows and columns are the new image's, counted from the old one's corner.
   void pad(Slice rows, Slice columns, transforms::PaddingMode mode, Fill fill);
 
   void resize(std::int64_t height, std::int64_t width, transforms::Interpolation interpolation,
               bool antialias);
 
   /// `bilinear` is unset if the matrix takes pixels to pixels. `fill` is empty if it also takes the
-  /// old picture to the new one exactly.
+  /// old image to the new one exactly.
   void warp(const Matrix& forward, std::int64_t height, std::int64_t width,
             std::optional<bool> bilinear, Fill fill);
 
-  /// Lays another picture over this. Both were just warped to one size with one fill, and apart
+  /// Lays another image over this. Both were just warped to one size with one fill, and apart
   /// from that fill they do not overlap.
-  void merge(Picture other);
+  void merge(ImagePlan other);
 
   void add(Effect effect) { effects_.push_back(std::move(effect)); }
 
@@ -94,16 +94,16 @@ class Picture {
   /// touches.
   [[nodiscard]] std::size_t read_ahead() const;
 
-  /// Any thread may draw. The target has the picture's size, and its dtype or a floating-point one.
-  void draw(const PixelTarget& target) const;
-  [[nodiscard]] Surface draw() const;
+  /// Any thread may draw. The target has the image's size, and its dtype or a floating-point one.
+  void render(const PixelTarget& target) const;
+  [[nodiscard]] Surface render() const;
 
  private:
   struct Separable {
     PixelSource source;
     /// The source's axes.
     Axis y, x;
-    /// The picture's rows are the columns that they give.
+    /// The image's rows are the columns that they give.
     bool transposed = false;
 
     Axis& down() { return transposed ? x : y; }
@@ -116,10 +116,10 @@ class Picture {
     return !bilinear || !bilinear_ || bilinear == bilinear_;
   }
   void end_pass();
-  void turn(const Matrix& forward);
+  void rotate_axes(const Matrix& forward);
   bool try_layers();
   void move(const Matrix& forward, std::int64_t height, std::int64_t width);
-  void draw_separable(const Separable& axes, const PixelTarget& target) const;
+  void render_separable(const Separable& axes, const PixelTarget& target) const;
 
   std::int64_t height_, width_;
   DType dtype_;

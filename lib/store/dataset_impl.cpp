@@ -1,4 +1,4 @@
-#include "store/selection.hpp"
+#include "store/dataset_impl.hpp"
 
 #include <ranges>
 
@@ -13,39 +13,40 @@ void walk(Members& members, DatasetOptions& options) {
   members("verify", options.verify);
 }
 
-Dataset Selection::open(const Path& path, std::string manifest_text, DatasetOptions options,
-                        std::optional<std::int64_t> first) {
-  auto selection = std::make_shared<Selection>();
+Dataset DatasetImpl::open(const Path& path, std::string manifest_text, DatasetOptions options,
+                          std::optional<std::int64_t> first) {
+  auto impl = std::make_shared<DatasetImpl>();
   const auto cache = std::make_shared<Cache>(path, std::move(manifest_text), options.verify);
   cache->check_files();
   const Manifest& manifest = cache->manifest();
   if (!options.split) {
-    selection->rows = Rows::of_ranges({{0, manifest.samples()}});
+    impl->rows = Rows::of_ranges({{0, manifest.samples()}});
   } else if (const auto split = manifest.splits.find(*options.split);
              split != manifest.splits.end()) {
-    selection->rows = Rows::of_split(cache->path(), split->second, manifest.samples());
+    impl->rows = Rows::of_split(cache->path(), split->second, manifest.samples());
   } else {
     reject("{} has no split {}; its splits are {}", quote(path.native()), quote(*options.split),
            quote_all(std::views::keys(manifest.splits)));
   }
-  selection->stored_bytes = apply_cache_mode(
-      cache, selection->rows.first(first.value_or(selection->rows.size())), options);
-  selection->identity = options.split ? "split " + *options.split : "all";
-  selection->cache = cache;
-  selection->options = std::move(options);
-  return Dataset(std::move(selection));
+  impl->stored_bytes =
+      apply_cache_mode(cache, impl->rows.first(first.value_or(impl->rows.size())), options);
+  impl->identity = options.split ? "split " + *options.split : "all";
+  impl->cache = cache;
+  impl->options = std::move(options);
+  return Dataset(std::move(impl));
 }
 
-Dataset Selection::with_rows(std::vector<std::int64_t> numbers) const {
-  auto subset = std::make_shared<Selection>(*this);
-  subset->identity = "subset " + digest(std::as_bytes(std::span(numbers))) +
-                     (lens ? " of " + stored().identity + " through " + lens->description : "");
+Dataset DatasetImpl::with_rows(std::vector<std::int64_t> numbers) const {
+  auto subset = std::make_shared<DatasetImpl>(*this);
+  subset->identity =
+      "subset " + digest(std::as_bytes(std::span(numbers))) +
+      (mapping ? " of " + stored().identity + " through " + mapping->description : "");
   subset->rows = Rows::of_list(std::move(numbers));
   subset->is_subset = true;
   return Dataset(std::move(subset));
 }
 
-std::int64_t Selection::number(std::int64_t index) const {
+std::int64_t DatasetImpl::number(std::int64_t index) const {
   if (index < 0 || index >= rows.size()) {
     throw std::out_of_range(
         fmt::format("index {} is out of range for a dataset of {} samples", index, rows.size()));
@@ -53,21 +54,21 @@ std::int64_t Selection::number(std::int64_t index) const {
   return rows[index];
 }
 
-double Selection::bytes_per_sample() const {
+double DatasetImpl::bytes_per_sample() const {
   const auto bytes = static_cast<double>(cache->manifest().bytes());
   const double shared =
-      lens ? static_cast<double>(stored().rows.size()) / static_cast<double>(lens->size) : 1;
+      mapping ? static_cast<double>(stored().rows.size()) / static_cast<double>(mapping->size) : 1;
   return shared * bytes / static_cast<double>(cache->manifest().samples());
 }
 
-Record Selection::find(std::int64_t index) const {
+Record DatasetImpl::find(std::int64_t index) const {
   const std::int64_t own = number(index);
-  return lens ? stored().find(
-                    lens->place(own, 0, placing(Random{static_cast<std::uint64_t>(own)})).row)
-              : cache->find(own);
+  return mapping ? stored().find(
+                       mapping->place(own, 0, placing(Random{static_cast<std::uint64_t>(own)})).row)
+                 : cache->find(own);
 }
 
-std::string Selection::describe(std::int64_t index, std::optional<std::int64_t> row) const {
+std::string DatasetImpl::describe(std::int64_t index, std::optional<std::int64_t> row) const {
   std::string key;
   try {
     key = cache->key(row ? stored().find(*row) : find(index));

@@ -13,10 +13,10 @@
 
 namespace dlcache {
 
-class Selection;
+class DatasetImpl;
 
 /// Where one frame of a sample is.
-struct Place {
+struct FrameLocation {
   /// In the dataset beneath.
   std::int64_t row = 0;
   /// Rows and columns, which may overhang.
@@ -25,25 +25,25 @@ struct Place {
   Slice sequence = {};
 };
 
-/// The branch of a sample's random numbers that is its lens's. The first are its transforms'.
+/// The branch of a sample's random numbers that is its mapping's. The first are its transforms'.
 inline Random placing(const Random& draws) { return draws.branch(UINT64_MAX); }
 
-class Lens {
+class ViewMapping {
  public:
-  Lens() = default;
-  Lens(const Lens&) = delete;
-  Lens& operator=(const Lens&) = delete;
-  virtual ~Lens() = default;
+  ViewMapping() = default;
+  ViewMapping(const ViewMapping&) = delete;
+  ViewMapping& operator=(const ViewMapping&) = delete;
+  virtual ~ViewMapping() = default;
 
-  /// All frames of a sample are given the same numbers. What a lens does with those must stay the
-  /// same in all releases.
-  [[nodiscard]] virtual Place place(std::int64_t sample, std::int64_t frame,
-                                    Random random) const = 0;
+  /// All frames of a sample are given the same numbers. What a mapping does with those must stay
+  /// the same in all releases.
+  [[nodiscard]] virtual FrameLocation place(std::int64_t sample, std::int64_t frame,
+                                            Random random) const = 0;
 
   /// All that any draw of the sample could read. Empty if that is far more than one does.
-  [[nodiscard]] virtual std::vector<Place> reach(std::int64_t sample) const = 0;
+  [[nodiscard]] virtual std::vector<FrameLocation> reach(std::int64_t sample) const = 0;
 
-  std::shared_ptr<const Selection> beneath;
+  std::shared_ptr<const DatasetImpl> beneath;
   std::int64_t size = 0;
   /// The length of the axis for time, if samples have one.
   std::optional<std::int64_t> frames;
@@ -60,7 +60,7 @@ class Lens {
 };
 
 /// A stored value, or what it holds for one time.
-struct Excerpt {
+struct ValueSlice {
   StoredValue value;
   std::optional<std::int64_t> time = std::nullopt;
 

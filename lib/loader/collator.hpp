@@ -6,15 +6,15 @@
 #include <vector>
 
 #include "loader/batch_memory.hpp"
-#include "loader/recipe.hpp"
+#include "loader/resolved_config.hpp"
 
 namespace dlcache {
 
-class Collation {
+class Collator {
  public:
-  /// Allocates the arrays. It takes a plan for each frame, which must outlive it, as must `recipe`.
-  /// Throws Error if the samples do not fit together.
-  Collation(const Recipe& recipe, BatchMemory memory, std::span<const Plan> plans);
+  /// Allocates the arrays. It takes a plan for each frame, which must outlive it, as must
+  /// `configuration`. Throws Error if the samples do not fit together.
+  Collator(const ResolvedConfig& resolved, BatchMemory memory, std::span<const Plan> plans);
 
   /// Any threads may write different plans at once. It names the sample in any Error.
   void write(std::size_t first, std::size_t count) const;
@@ -26,7 +26,7 @@ class Collation {
 
  private:
   /// One field of the batch.
-  struct Part {
+  struct BatchArray {
     const Output* output = nullptr;
     PixelTarget target;
     /// The array's number in the memory, and each plan's offset in it unless it is a column.
@@ -44,15 +44,15 @@ class Collation {
   /// From `axis` on, where all samples must agree.
   [[nodiscard]] Shape common_shape(const Field& field, std::span<const Extents> shapes,
                                    std::size_t axis) const;
-  void lay_out_images(Part& part, std::span<const Extents> shapes);
-  void lay_out_values(Part& part, std::span<const Extents> shapes);
-  void lay_out_column(Part& part);
+  void lay_out_images(BatchArray& target_array, std::span<const Extents> shapes);
+  void lay_out_values(BatchArray& target_array, std::span<const Extents> shapes);
+  void lay_out_column(BatchArray& target_array);
   void allocate();
 
-  const Recipe* recipe_;
+  const ResolvedConfig* resolved_;
   BatchMemory memory_;
   std::span<const Plan> plans_;
-  std::vector<Part> parts_;
+  std::vector<BatchArray> arrays_;
   /// The arrays that are not fields, by name.
   std::map<std::string, std::vector<std::int64_t>> numbers_;
   std::size_t bytes_ = 0;

@@ -1,4 +1,4 @@
-#include "augment/layer_drawing.hpp"
+#include "augment/layer_rendering.hpp"
 
 #include <algorithm>
 #include <cmath>
@@ -64,8 +64,8 @@ std::optional<Footprint> find_footprint(const Layer& layer, std::int64_t height,
                    tapped_between(read.left, read.right, layer.columns)};
 }
 
-void draw_layer(const Layer& layer, const Footprint& footprint, const PixelView& pixels,
-                bool bilinear, const Canvas& canvas) {
+void render_layer(const Layer& layer, const Footprint& footprint, const PixelView& pixels,
+                  bool bilinear, const Canvas& canvas) {
   struct Scratch {
     Taps rows, columns;
     std::vector<Slice> spans;
