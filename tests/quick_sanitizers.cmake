@@ -19,7 +19,7 @@ dlcache_sanitized(quick_address address,undefined
   lib/store/cache lib/store/column lib/store/dataset lib/store/grid lib/store/group_cache
   lib/store/pages lib/store/reads lib/store/rows lib/store/shard_file
   lib/loader/batch_job lib/loader/buffer_pool lib/loader/collator lib/loader/engine
-  lib/loader/epoch_tracker lib/loader/prefetcher lib/loader/window_reader)
+  lib/loader/epoch_tracker lib/loader/prefetcher lib/loader/block_group_reader)
 target_link_libraries(quick_address PRIVATE $<TARGET_OBJECTS:dlcache_tests> dlcache_runtime)
 add_dependencies(quick_address dlcache_tests)
 

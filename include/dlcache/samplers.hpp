@@ -19,8 +19,8 @@ struct Weighted {
 };
 
 /// For storage on which scattered reads are slow. Shuffles blocks of neighbouring samples, and then
-/// the samples of each window of up to `mix` blocks. A window is read whole, ahead of its use, and
-/// the samples that are mixed into one come from its window too.
+/// the samples of each group of up to `mix` blocks. A group is read whole, ahead of its use, and
+/// the samples that are mixed into one come from its group too.
 struct BlockShuffle {
   std::int64_t block = 4096;
   std::int64_t mix = 64;

@@ -1,5 +1,5 @@
 // Floats and doubles are mixed as NumPy 2 mixes them for DeepLabCut, so that a cell on the edge of
-// a window falls on the same side.
+// a patch falls on the same side.
 #include "augment/keypoint_maps.hpp"
 
 #include <algorithm>
@@ -34,7 +34,7 @@ Slice cells(double start, double stop, std::int64_t count) {
   return {limit(start), std::max(limit(start), limit(stop))};
 }
 
-struct Window {
+struct CellRange {
   Slice rows;
   Slice columns;
 };
@@ -79,9 +79,9 @@ class MapRenderer {
 
   /// Calls `visit(place in a plane, column, row)`.
   template <typename Visit>
-  void for_each_cell(const Window& window, const Visit& visit) const {
-    for (std::int64_t y = window.rows.start; y < window.rows.stop; ++y) {
-      for (std::int64_t x = window.columns.start; x < window.columns.stop; ++x) {
+  void for_each_cell(const CellRange& cells, const Visit& visit) const {
+    for (std::int64_t y = cells.rows.start; y < cells.rows.stop; ++y) {
+      for (std::int64_t x = cells.columns.start; x < cells.columns.stop; ++x) {
         visit((y * target_.width) + x, x, y);
       }
     }
@@ -109,10 +109,10 @@ class MapRenderer {
     }
   }
 
-  /// A window of a bell round (x, y), where `place` gives the position of a row or a column. Where
+  /// A patch of a bell round (x, y), where `place` gives the position of a row or a column. Where
   /// two overlap, the higher stays.
   template <typename FrameLocation>
-  void raise_bell(float* out, const Window& window, Point peak, double sigma,
+  void raise_bell(float* out, const CellRange& cells, Point peak, double sigma,
                   const FrameLocation& place) const {
     const auto height = [&](std::int64_t cell, double centre) {
       const double away = (place(cell) - centre) / sigma;
@@ -120,11 +120,11 @@ class MapRenderer {
     };
     auto& across = per_thread<std::vector<float>>();
     across.clear();
-    for (std::int64_t x = window.columns.start; x < window.columns.stop; ++x) {
+    for (std::int64_t x = cells.columns.start; x < cells.columns.stop; ++x) {
       across.push_back(height(x, peak.x));
     }
-    for (std::int64_t y = window.rows.start; y < window.rows.stop; ++y) {
-      float* row = out + (y * target_.width) + window.columns.start;
+    for (std::int64_t y = cells.rows.start; y < cells.rows.stop; ++y) {
+      float* row = out + (y * target_.width) + cells.columns.start;
       std::ranges::transform(across, std::span(row, across.size()), row,
                              [down = height(y, peak.y)](float share, float before) {
                                return std::max(before, share * down);
@@ -139,7 +139,7 @@ class MapRenderer {
   }
 
   /// Holds at least the cells whose pixels are within `reach` of the rectangle between the two.
-  [[nodiscard]] Window around(const Keypoint& one, const Keypoint& two, double reach) const {
+  [[nodiscard]] CellRange around(const Keypoint& one, const Keypoint& two, double reach) const {
     const auto along = [&](double a, double b, std::int64_t count) {
       return cells(((std::min(a, b) - reach) / t_->stride) - 1,
                    ((std::max(a, b) + reach) / t_->stride) + 2, count);
@@ -280,18 +280,18 @@ class MapRenderer {
     };
     for (const Keypoint& point : points) {
       if (const auto peak = on_map(point)) {
-        const Window window = {along(peak->y, target_.height), along(peak->x, target_.width)};
+        const CellRange cells = {along(peak->y, target_.height), along(peak->x, target_.width)};
         if (role == Role::heatmaps) {
-          raise_bell(out, window, {peak->x, peak->y}, sigma,
+          raise_bell(out, cells, {peak->x, peak->y}, sigma,
                      [](std::int64_t cell) { return real(cell); });
         } else {
-          for_each_cell(window, [&](std::int64_t at, auto /*x*/, auto /*y*/) { out[at] = 1; });
+          for_each_cell(cells, [&](std::int64_t at, auto /*x*/, auto /*y*/) { out[at] = 1; });
         }
       }
     }
   }
 
-  [[nodiscard]] Window around_centre(std::int64_t instance) const {
+  [[nodiscard]] CellRange around_centre(std::int64_t instance) const {
     const auto along = [&](float pixel, std::int64_t count) {
       const double at = (std::trunc(pixel) - (t_->stride / 2)) / t_->stride;
       return cells(at - radius_in_cells(), at + radius_in_cells(), count);
@@ -318,27 +318,28 @@ class MapRenderer {
         }
       }
     };
-    for_each_step([&](const Window& window, std::int64_t part, auto /*point*/, auto /*size*/) {
+    for_each_step([&](const CellRange& cells, std::int64_t part, auto /*point*/, auto /*size*/) {
       char* has_step = steps.data() + (part * area());
-      for_each_cell(window, [&](std::int64_t at, auto /*x*/, auto /*y*/) { has_step[at] = 0; });
+      for_each_cell(cells, [&](std::int64_t at, auto /*x*/, auto /*y*/) { has_step[at] = 0; });
     });
-    for_each_step([&](const Window& window, std::int64_t part, const Keypoint& point, float size) {
-      char* has_step = steps.data() + (part * area());
-      float* last_size = areas.data();
-      float* xs = plane(2 * part);
-      float* ys = plane((2 * part) + 1);
-      const float weight = 1 / std::sqrt(size);
-      for_each_cell(window, [&](std::int64_t at, std::int64_t x, std::int64_t y) {
-        if (has_step[at] == 0 || !(last_size[at] < size)) {
-          const float dx = static_cast<float>(x) - point.x;
-          const float dy = static_cast<float>(y) - point.y;
-          xs[at] = role == Role::vectors ? dx : weight;
-          ys[at] = role == Role::vectors ? dy : weight;
-          has_step[at] = static_cast<char>(dx != 0 || dy != 0);
-          last_size[at] = size;
-        }
-      });
-    });
+    for_each_step(
+        [&](const CellRange& cells, std::int64_t part, const Keypoint& point, float size) {
+          char* has_step = steps.data() + (part * area());
+          float* last_size = areas.data();
+          float* xs = plane(2 * part);
+          float* ys = plane((2 * part) + 1);
+          const float weight = 1 / std::sqrt(size);
+          for_each_cell(cells, [&](std::int64_t at, std::int64_t x, std::int64_t y) {
+            if (has_step[at] == 0 || !(last_size[at] < size)) {
+              const float dx = static_cast<float>(x) - point.x;
+              const float dy = static_cast<float>(y) - point.y;
+              xs[at] = role == Role::vectors ? dx : weight;
+              ys[at] = role == Role::vectors ? dy : weight;
+              has_step[at] = static_cast<char>(dx != 0 || dy != 0);
+              last_size[at] = size;
+            }
+          });
+        });
   }
 
   const transforms::RenderKeypoints* t_;

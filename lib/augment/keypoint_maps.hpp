@@ -1,5 +1,5 @@
 // The planes that RenderKeypoints adds to a batch. They are nearly all background, so each is
-// filled at the speed of memory, and then a small window is drawn for each point.
+// filled at the speed of memory, and then a small patch is drawn for each point.
 #pragma once
 
 #include <string>

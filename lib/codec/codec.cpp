@@ -23,13 +23,13 @@ bool decode_raw(const ChunkLayout& /*layout*/, Bytes stored, std::span<std::byte
 struct Functions {
   decltype(&encode_raw) encode;
   decltype(&decode_raw) decode;
-  decltype(&decode_jpeg_window) decode_window = nullptr;
+  decltype(&decode_jpeg_region) decode_region = nullptr;
 };
 
 /// In the order of Codec.
 constexpr std::array kCodecs = {Functions{encode_raw, decode_raw},
                                 Functions{encode_zstd, decode_zstd},
-                                Functions{encode_jpeg, decode_jpeg_chunk, decode_jpeg_window}};
+                                Functions{encode_jpeg, decode_jpeg_chunk, decode_jpeg_region}};
 
 }  // namespace
 
@@ -43,12 +43,13 @@ bool decode_chunk(Codec codec, const ChunkLayout& layout, Bytes stored,
   return kCodecs.at(static_cast<std::size_t>(codec)).decode(layout, stored, values);
 }
 
-bool decodes_windows(Codec codec) {
-  return kCodecs.at(static_cast<std::size_t>(codec)).decode_window != nullptr;
+bool decodes_regions(Codec codec) {
+  return kCodecs.at(static_cast<std::size_t>(codec)).decode_region != nullptr;
 }
 
-bool decode_window(Codec codec, const ChunkLayout& layout, Bytes stored, const Window& window) {
-  return kCodecs.at(static_cast<std::size_t>(codec)).decode_window(layout, stored, window);
+bool decode_region(Codec codec, const ChunkLayout& layout, Bytes stored,
+                   const DecodeRegion& region) {
+  return kCodecs.at(static_cast<std::size_t>(codec)).decode_region(layout, stored, region);
 }
 
 }  // namespace dlcache

@@ -30,7 +30,7 @@ struct ChunkLayout {
 };
 
 /// A part of an image's chunk, which is not empty, and where its pixels go.
-struct Window {
+struct DecodeRegion {
   Slice rows, columns, channels;
   /// The place of the part's first element. Strides are in bytes.
   std::byte* out = nullptr;
@@ -47,11 +47,11 @@ void encode_chunk(Codec codec, const ChunkLayout& layout, Bytes values,
                                 std::span<std::byte> values);
 
 /// Whether a part of a chunk can be decoded, for less than the whole costs.
-bool decodes_windows(Codec codec);
+bool decodes_regions(Codec codec);
 
 /// For such a codec. The pixels are exactly those that `decode_chunk` gives. False if `stored` is
 /// not that chunk, as far as it had to be read.
-[[nodiscard]] bool decode_window(Codec codec, const ChunkLayout& layout, Bytes stored,
-                                 const Window& window);
+[[nodiscard]] bool decode_region(Codec codec, const ChunkLayout& layout, Bytes stored,
+                                 const DecodeRegion& region);
 
 }  // namespace dlcache

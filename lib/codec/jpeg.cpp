@@ -44,32 +44,33 @@ std::int64_t crop_columns(jpeg_decompress_struct& info, Slice wanted) {
   return first;
 }
 
-void copy_row(const JSAMPLE* from, std::int64_t channels, const Window& window, std::byte* to) {
-  const auto wanted = static_cast<std::size_t>(window.channels.size());
-  if (window.channels.size() == channels && window.pixel_stride == channels) {
-    std::memcpy(to, from, static_cast<std::size_t>(window.columns.size()) * wanted);
+void copy_row(const JSAMPLE* from, std::int64_t channels, const DecodeRegion& region,
+              std::byte* to) {
+  const auto wanted = static_cast<std::size_t>(region.channels.size());
+  if (region.channels.size() == channels && region.pixel_stride == channels) {
+    std::memcpy(to, from, static_cast<std::size_t>(region.columns.size()) * wanted);
     return;
   }
-  for (std::int64_t x = 0; x < window.columns.size(); ++x) {
-    std::memcpy(to + (x * window.pixel_stride), from + (x * channels) + window.channels.start,
+  for (std::int64_t x = 0; x < region.columns.size(); ++x) {
+    std::memcpy(to + (x * region.pixel_stride), from + (x * channels) + region.channels.start,
                 wanted);
   }
 }
 
-void read_window(jpeg_decompress_struct& info, const Window& window) {
+void read_region(jpeg_decompress_struct& info, const DecodeRegion& region) {
   jpeg_start_decompress(&info);
   const std::int64_t channels = info.output_components;
-  const std::int64_t margin = window.columns.start - crop_columns(info, window.columns);
+  const std::int64_t margin = region.columns.start - crop_columns(info, region.columns);
   constexpr JDIMENSION kBand = 16;
   JSAMPARRAY band =
       info.mem->alloc_sarray(reinterpret_cast<j_common_ptr>(&info), JPOOL_IMAGE,
                              info.output_width * static_cast<JDIMENSION>(channels), kBand);
-  jpeg_skip_scanlines(&info, static_cast<JDIMENSION>(window.rows.start));
-  for (std::int64_t y = 0; y < window.rows.size();) {
+  jpeg_skip_scanlines(&info, static_cast<JDIMENSION>(region.rows.start));
+  for (std::int64_t y = 0; y < region.rows.size();) {
     const JDIMENSION count = jpeg_read_scanlines(
-        &info, band, std::min(kBand, static_cast<JDIMENSION>(window.rows.size() - y)));
+        &info, band, std::min(kBand, static_cast<JDIMENSION>(region.rows.size() - y)));
     for (const JSAMPLE* row : std::span(band, count)) {
-      copy_row(row + (margin * channels), channels, window, window.out + (y++ * window.row_stride));
+      copy_row(row + (margin * channels), channels, region, region.out + (y++ * region.row_stride));
     }
   }
 }
@@ -100,7 +101,7 @@ void encode_jpeg(const ChunkLayout& layout, Bytes values, std::vector<std::byte>
 bool decode_jpeg_chunk(const ChunkLayout& layout, Bytes stored, std::span<std::byte> values) {
   const auto shape = layout.shape;
   return shape.size() == 3 && std::ssize(values) == shape[0] * shape[1] * shape[2] &&
-         decode_jpeg_window(layout, stored,
+         decode_jpeg_region(layout, stored,
                             {{0, shape[0]},
                              {0, shape[1]},
                              {0, shape[2]},
@@ -109,7 +110,7 @@ bool decode_jpeg_chunk(const ChunkLayout& layout, Bytes stored, std::span<std::b
                              shape[2]});
 }
 
-bool decode_jpeg_window(const ChunkLayout& layout, Bytes stored, const Window& window) {
+bool decode_jpeg_region(const ChunkLayout& layout, Bytes stored, const DecodeRegion& region) {
   try {
     // A reader that was kept would lend its last tables to a chunk that lacks its own.
     JpegReader jpeg(stored);
@@ -117,7 +118,7 @@ bool decode_jpeg_window(const ChunkLayout& layout, Bytes stored, const Window& w
     if (!suits(jpeg.info, layout.shape)) {
       return false;
     }
-    read_window(jpeg.info, window);
+    read_region(jpeg.info, region);
     return !jpeg.errors.ran_out;
   } catch (const Error&) {
     return false;

@@ -9,6 +9,6 @@ void encode_jpeg(const ChunkLayout& layout, Bytes values, std::vector<std::byte>
 
 bool decode_jpeg_chunk(const ChunkLayout& layout, Bytes stored, std::span<std::byte> values);
 
-bool decode_jpeg_window(const ChunkLayout& layout, Bytes stored, const Window& window);
+bool decode_jpeg_region(const ChunkLayout& layout, Bytes stored, const DecodeRegion& region);
 
 }  // namespace dlcache

@@ -255,7 +255,7 @@ ImageStream::ImageStream(const BuildOptions& options, LabelKinds kinds, std::vec
       consume_(std::move(consume)),
       tick_(std::move(tick)),
       reuse_(reuse),
-      window_(std::size_t{128} * static_cast<std::size_t>(options.jobs)),
+      max_pending_(std::size_t{128} * static_cast<std::size_t>(options.jobs)),
       budget_(kBaseBudget + (kBudgetPerJob * static_cast<std::size_t>(options.jobs))),
       queue_(options.jobs) {
   cv::setNumThreads(0);  // The images are what runs in parallel.
@@ -268,7 +268,7 @@ ImageStream::~ImageStream() {
 
 void ImageStream::push(SourceItem item) {
   queue_.push(jobs_.emplace_back(std::make_shared<ImageJob>(*this, std::move(item))));
-  if (jobs_.size() >= window_) {
+  if (jobs_.size() >= max_pending_) {
     hand_over_oldest();
   }
 }

@@ -78,7 +78,7 @@ class ImageStream {
   std::function<void(CompiledImage&)> consume_;
   Tick tick_;
   const Reuse* reuse_;
-  std::size_t window_;
+  std::size_t max_pending_;
   MemoryBudget budget_;
   JobQueue queue_;
   std::deque<std::shared_ptr<ImageJob>> jobs_;

@@ -20,7 +20,7 @@ class Surveyor {
  public:
   Surveyor(const Reuse& reuse, int jobs, Tick tick)
       : reuse_(&reuse),
-        window_(std::size_t{4} * static_cast<std::size_t>(jobs)),
+        max_pending_(std::size_t{4} * static_cast<std::size_t>(jobs)),
         tick_(std::move(tick)),
         queue_(jobs) {}
   Surveyor(const Surveyor&) = delete;
@@ -30,7 +30,7 @@ class Surveyor {
   void add(std::int64_t position, SourceItem item) {
     items_.emplace_back(position, std::move(item));
     if (items_.size() == kBatchItems) {
-      start_batch(window_);
+      start_batch(max_pending_);
     }
   }
 
@@ -78,7 +78,7 @@ class Surveyor {
   }
 
   const Reuse* reuse_;
-  std::size_t window_;
+  std::size_t max_pending_;
   Tick tick_;
   JobQueue queue_;
   Items items_;

@@ -170,17 +170,16 @@ template <bool kTwoPairs, bool kInOrder, typename Ahead>
   const std::int64_t stride = in.stride;
   const std::size_t group_bytes = kInOrder ? 8 : taps.group_bytes;
   const U8 closing = close_groups(group_bytes);
-  const std::span<const std::uint32_t> all_windows = taps.windows;
+  const std::span<const std::uint32_t> all_loads = taps.loads;
   const std::uint8_t* const shuffles = taps.shuffles.data();
   const std::uint8_t* const first_weights = taps.first_weights.data();
   const std::uint8_t* const second_weights = taps.second_weights.data();
 
-  for (std::size_t group = 0; group < all_windows.size(); group += 2 * kBlocks) {
+  for (std::size_t group = 0; group < all_loads.size(); group += 2 * kBlocks) {
     // Vector `a` takes the even groups and `b` the odd, which packing puts back in order.
     constexpr std::size_t kFar = 2 * (kBlocks - 1);
-    const std::array<std::size_t, 4> windows = {all_windows[group], all_windows[group + 1],
-                                                all_windows[group + kFar],
-                                                all_windows[group + kFar + 1]};
+    const std::array<std::size_t, 4> loads = {all_loads[group], all_loads[group + 1],
+                                              all_loads[group + kFar], all_loads[group + kFar + 1]};
     const auto table = [&](const std::uint8_t* bytes, std::size_t odd) HWY_ATTR {
       return load_blocks(bytes + ((group + odd) * 2 * group_bytes),
                          bytes + ((group + odd + kFar) * 2 * group_bytes));
@@ -191,8 +190,8 @@ template <bool kTwoPairs, bool kInOrder, typename Ahead>
     const U8 first_b = table(first_weights, 1);
     const U8 second_a = table(second_weights, 0);
     const U8 second_b = table(second_weights, 1);
-    const std::array<const std::uint8_t*, 4> starts = {top + windows[0], top + windows[1],
-                                                       top + windows[2], top + windows[3]};
+    const std::array<const std::uint8_t*, 4> starts = {top + loads[0], top + loads[1],
+                                                       top + loads[2], top + loads[3]};
     const auto blend = [&](std::ptrdiff_t at, std::size_t odd, U8 places, U8 weights) HWY_ATTR {
       const U8 inputs = load_blocks(starts[odd] + at, starts[odd + 2] + at);
       return multiply_pairs(shuffle(inputs, places), weights);

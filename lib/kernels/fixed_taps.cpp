@@ -49,16 +49,16 @@ void quantise_wide(const Taps& taps, FixedTaps& fixed) {
   }
 }
 
-/// Finds each group's window. False if some group's inputs do not fit in one.
-bool place_windows(std::span<const std::int32_t> first, std::int32_t channels,
-                   std::size_t group_bytes, std::size_t window_bytes,
-                   std::vector<std::uint32_t>& windows) {
-  windows.resize(((first.size() * static_cast<std::size_t>(channels)) + group_bytes - 1) /
-                 group_bytes);
+/// Finds each group's load. False if some group's inputs do not fit in one.
+bool place_loads(std::span<const std::int32_t> first, std::int32_t channels,
+                 std::size_t group_bytes, std::size_t load_bytes,
+                 std::vector<std::uint32_t>& loads) {
+  loads.resize(((first.size() * static_cast<std::size_t>(channels)) + group_bytes - 1) /
+               group_bytes);
   // A group starts at `channel` of `pixel`, and may end inside another pixel.
   std::size_t pixel = 0;
   std::int32_t channel = 0;
-  for (std::uint32_t& window : windows) {
+  for (std::uint32_t& load : loads) {
     std::int32_t low = std::numeric_limits<std::int32_t>::max();
     std::int32_t high = 0;
     for (auto left = static_cast<std::int32_t>(group_bytes); left > 0 && pixel < first.size();) {
@@ -70,10 +70,10 @@ bool place_windows(std::span<const std::int32_t> first, std::int32_t channels,
       channel = (channel + taken == channels) ? 0 : channel + taken;
       pixel += channel == 0 ? 1 : 0;
     }
-    if (std::cmp_greater(high - low, window_bytes)) {
+    if (std::cmp_greater(high - low, load_bytes)) {
       return false;
     }
-    window = static_cast<std::uint32_t>(low);
+    load = static_cast<std::uint32_t>(low);
   }
   return true;
 }
@@ -100,16 +100,16 @@ void FixedTaps::assign(const Taps& taps) {
 }
 
 void ShuffleTaps::assign(const Taps& taps, const FixedTaps& fixed, std::size_t channels,
-                         std::size_t window_bytes, std::size_t vector_bytes) {
-  group_bytes = window_bytes / 2;
-  while (!place_windows(taps.first, static_cast<std::int32_t>(channels), group_bytes, window_bytes,
-                        windows)) {
+                         std::size_t load_bytes, std::size_t vector_bytes) {
+  group_bytes = load_bytes / 2;
+  while (!place_loads(taps.first, static_cast<std::int32_t>(channels), group_bytes, load_bytes,
+                      loads)) {
     group_bytes = (group_bytes - 1) / channels * channels;
   }
-  const std::size_t in_vector = 2 * vector_bytes / window_bytes;
-  windows.resize((windows.size() + in_vector - 1) / in_vector * in_vector);
+  const std::size_t in_vector = 2 * vector_bytes / load_bytes;
+  loads.resize((loads.size() + in_vector - 1) / in_vector * in_vector);
   for (auto* table : {&offsets_, &shuffles, &first_weights, &second_weights}) {
-    table->resize((windows.size() * 2 * group_bytes) + window_bytes);
+    table->resize((loads.size() * 2 * group_bytes) + load_bytes);
   }
   std::uint64_t neighbours = 0;
   for (std::size_t channel = 0; channel < channels; ++channel) {
@@ -127,7 +127,7 @@ void ShuffleTaps::assign(const Taps& taps, const FixedTaps& fixed, std::size_t c
   std::uint8_t* const second = second_weights.data();
   const std::uint32_t* weights = fixed.weights.data();
   const std::size_t pairs = fixed.pairs;
-  const std::size_t last = window_bytes - 1;
+  const std::size_t last = load_bytes - 1;
   for (std::size_t at = 0; const std::int32_t input : taps.first) {
     put(offset + at,
         neighbours + (((static_cast<std::size_t>(input) * channels) & last) * kEachByte));
@@ -136,11 +136,11 @@ void ShuffleTaps::assign(const Taps& taps, const FixedTaps& fixed, std::size_t c
     weights += pairs;
     at += 2 * channels;
   }
-  // The offsets count from the row's start, modulo a window's length. From the group's window is
+  // The offsets count from the row's start, modulo a load's length. From the group's load is
   // what is needed.
-  for (std::size_t at = 0; const std::uint32_t window : windows) {
-    const std::uint64_t back = (-window & last) * kEachByte;
-    for (std::size_t i = at; i < at + window_bytes; i += 16) {
+  for (std::size_t at = 0; const std::uint32_t load : loads) {
+    const std::uint64_t back = (-load & last) * kEachByte;
+    for (std::size_t i = at; i < at + load_bytes; i += 16) {
       std::array<std::uint64_t, 2> places = {};
       std::memcpy(places.data(), offset + i, 16);
       put(shuffle + i, (places[0] + back) & (last * kEachByte));

@@ -25,21 +25,21 @@ struct FixedTaps {
 };
 
 /// Narrow taps along a row, arranged for byte shuffles. The outputs form groups, each of which
-/// gathers its inputs from one window, as long as a shuffle reaches. A second pair's window lies
+/// gathers its inputs from one load, as long as a shuffle reaches. A second pair's load lies
 /// two pixels further on.
 struct ShuffleTaps {
-  /// Output bytes in a group: half a window, or fewer whole pixels where their inputs lie too far
+  /// Output bytes in a group: half a load, or fewer whole pixels where their inputs lie too far
   /// apart.
   std::size_t group_bytes = 0;
-  /// For each group, the window's byte offset in the row. Padded to whole vectors of output.
-  std::vector<std::uint32_t> windows;
-  /// Two bytes for each output byte: the places of its two inputs in its group's window.
+  /// For each group, the load's byte offset in the row. Padded to whole vectors of output.
+  std::vector<std::uint32_t> loads;
+  /// Two bytes for each output byte: the places of its two inputs in its group's load.
   std::vector<std::uint8_t> shuffles;
   /// The matching weights, for the first and second pair.
   std::vector<std::uint8_t> first_weights, second_weights;
 
   void assign(const Taps& taps, const FixedTaps& fixed, std::size_t channels,
-              std::size_t window_bytes, std::size_t vector_bytes);
+              std::size_t load_bytes, std::size_t vector_bytes);
 
  private:
   std::vector<std::uint8_t> offsets_;

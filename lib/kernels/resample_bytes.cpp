@@ -114,7 +114,7 @@ void resample_rows_first(const PixelView& source, std::size_t row_bytes, const T
       blend_rows(taps, scratch.rows.narrow, row_bytes, tall.data + ((y - top) * tall.stride));
     }
     if (!same_columns && scratch.columns.narrow) {
-      const std::size_t steps = scratch.shuffles.windows.size() / (2 * kBlocks);
+      const std::size_t steps = scratch.shuffles.loads.size() / (2 * kBlocks);
       blend_columns_narrow(tall.view(source, kBandRows, 0), scratch.columns, scratch.shuffles,
                            finished, InSteps{&ahead, (lines / 2 / steps) + 1});
     } else if (!same_columns) {

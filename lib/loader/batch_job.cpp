@@ -22,7 +22,7 @@ std::size_t BatchJob::prepare() {
   const std::size_t frames = pipeline.frames();
   const std::size_t others = frames * pipeline.others();
   const std::size_t count = frames * static_cast<std::size_t>(request_.positions.size());
-  Reads* reads = resources_.windows.empty() ? &reads_ : nullptr;
+  Reads* reads = resources_.groups.empty() ? &reads_ : nullptr;
   std::size_t work = 0;
   others_.resize(count * pipeline.others());
   plans_.resize(count);
@@ -48,7 +48,7 @@ std::size_t BatchJob::prepare() {
 
   read_count_ =
       reads_.arrange([&](std::size_t bytes) { return resources_.for_reads->take(bytes); });
-  if (!std::ranges::all_of(resources_.windows, &WindowJob::is_read)) {
+  if (!std::ranges::all_of(resources_.groups, &BlockGroupJob::is_read)) {
     read_count_ = 1;
   }
   reads_left_ = read_count_;
@@ -61,11 +61,11 @@ std::size_t BatchJob::prepare() {
 }
 
 void BatchJob::read(std::size_t number) {
-  if (resources_.windows.empty()) {
+  if (resources_.groups.empty()) {
     reads_.run(number);
   }
-  for (const auto& window : resources_.windows) {
-    window->finish();
+  for (const auto& group : resources_.groups) {
+    group->finish();
   }
   if (--reads_left_ == 0) {
     cost_.reads_ended = Clock::now();

@@ -8,9 +8,9 @@
 
 #include "base/thread_pool.hpp"
 #include "loader/batch_request.hpp"
+#include "loader/block_group_reader.hpp"
 #include "loader/collator.hpp"
 #include "loader/meter.hpp"
-#include "loader/window_reader.hpp"
 #include "store/reads.hpp"
 
 namespace dlcache {
@@ -20,9 +20,9 @@ struct BatchResources {
   std::shared_ptr<BufferPool> for_batches, for_reads;
   /// One for each of the configuration's GPUs.
   std::vector<std::shared_ptr<StagingSlot>> staging_slots = {};
-  /// Those that the positions lie in, if the loader reads windows. The job then waits for them,
+  /// Those that the positions lie in, if the loader reads groups. The job then waits for them,
   /// since reads of its own would be scattered.
-  Windows windows = {};
+  BlockGroups groups = {};
 };
 
 class BatchJob final : public Job {

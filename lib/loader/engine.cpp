@@ -29,7 +29,7 @@ std::shared_ptr<const ResolvedConfig> resolve_config(const Dataset& dataset, Loa
                         resolved->impl->options.cache != CacheMode::ram,
                         resolved->prefetch_budget.emplace(prefetch_budget()));
   }
-  resolved->reads_windows = WindowReader::suits(*resolved);
+  resolved->reads_block_groups = BlockGroupReader::suits(*resolved);
   return resolved;
 }
 

@@ -23,7 +23,7 @@ void Prefetcher::expect(const std::shared_ptr<const ResolvedConfig>& resolved,
                         std::span<const BatchRequest> requests) {
   if (std::exchange(generation_, fork_generation()) != fork_generation()) {
     expected_.clear();  // After a fork, nobody is making them.
-    windows_.reset();
+    groups_.reset();
   }
   const bool same_config = resolved_ == resolved;
   if (same_config && std::ranges::equal(expected_, requests, {}, &Expected::request)) {
@@ -32,7 +32,7 @@ void Prefetcher::expect(const std::shared_ptr<const ResolvedConfig>& resolved,
   }
   if (!same_config) {
     resolved_ = resolved;
-    windows_.reset();
+    groups_.reset();
   }
   auto earlier = std::exchange(expected_, {});
   for (const BatchRequest& request : requests) {
@@ -46,8 +46,8 @@ void Prefetcher::expect(const std::shared_ptr<const ResolvedConfig>& resolved,
   }
   // Unwanted buffers go back to the pool before the new jobs ask for theirs.
   cancel(earlier);
-  if (resolved->reads_windows && !requests.empty()) {
-    (windows_ ? *windows_ : windows_.emplace(resolved)).advance_to(requests);
+  if (resolved->reads_block_groups && !requests.empty()) {
+    (groups_ ? *groups_ : groups_.emplace(resolved)).advance_to(requests);
   }
   start_jobs();
 }
@@ -61,8 +61,8 @@ void Prefetcher::start_jobs() {
     if (!resources) {
       return;
     }
-    if (windows_) {
-      resources->windows = windows_->covering(request);
+    if (groups_) {
+      resources->groups = groups_->covering(request);
     }
     // A job that could not be queued must not be waited for.
     auto started = std::make_shared<BatchJob>(resolved_, std::move(*resources), request);

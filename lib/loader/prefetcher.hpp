@@ -31,8 +31,8 @@ class Prefetcher {
   BatchJob& finished();
   std::shared_ptr<BatchJob> take();
 
-  /// Of windows, since the last call.
-  std::uint64_t take_bytes_read() { return windows_ ? windows_->take_bytes_read() : 0; }
+  /// Of groups, since the last call.
+  std::uint64_t take_bytes_read() { return groups_ ? groups_->take_bytes_read() : 0; }
 
  private:
   struct Expected {
@@ -48,7 +48,7 @@ class Prefetcher {
   std::uint64_t generation_ = fork_generation();
   std::shared_ptr<const ResolvedConfig> resolved_;
   std::deque<Expected> expected_;
-  std::optional<WindowReader> windows_;
+  std::optional<BlockGroupReader> groups_;
 };
 
 }  // namespace dlcache

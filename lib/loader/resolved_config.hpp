@@ -46,7 +46,7 @@ struct ResolvedConfig {
   Placement placement;
   /// Whether one epoch's batches differ from another's.
   bool varies;
-  bool reads_windows = false;
+  bool reads_block_groups = false;
   /// Set if `options.prefetch_factor` was chosen for the user: the bytes that it is to stay within.
   std::optional<std::uint64_t> prefetch_budget;
 };

@@ -54,10 +54,10 @@ class Judge {
   }
 
  private:
-  /// Between stalls there is time to spare, where a slow loader never rests. Windows come in bursts
-  /// however slow the storage is, and so do the batches of many workers.
+  /// Between stalls there is time to spare, where a slow loader never rests. BlockGroups come in
+  /// bursts however slow the storage is, and so do the batches of many workers.
   [[nodiscard]] bool is_stalling(bool for_storage) const {
-    if (c_.workers == 0 || (for_storage ? c_.reads_windows : f_.share_waited() >= 0.5)) {
+    if (c_.workers == 0 || (for_storage ? c_.reads_block_groups : f_.share_waited() >= 0.5)) {
       return false;
     }
     const double occupied = for_storage ? f_.reading : f_.effort.occupied / c_.workers;
@@ -102,9 +102,9 @@ class Judge {
   [[nodiscard]] bool is_loading() const { return c_.held_bytes == c_.stored_bytes; }
 
   [[nodiscard]] Verdict storage() const {
-    const std::string rate = human_bytes(
-        static_cast<std::uint64_t>(static_cast<double>(f_.bytes_read) /
-                                   std::max(c_.reads_windows ? f_.elapsed : f_.reading, 1e-6)));
+    const std::string rate = human_bytes(static_cast<std::uint64_t>(
+        static_cast<double>(f_.bytes_read) /
+        std::max(c_.reads_block_groups ? f_.elapsed : f_.reading, 1e-6)));
     if (is_loading()) {
       return {"storage",
               fmt::format("The cache was still being read into RAM, at {}/s. That ends within the "
@@ -199,7 +199,7 @@ LoaderFacts LoaderFacts::of(const ResolvedConfig& resolved) {
       .codec = std::nullopt,
       .reads_runs = resolved.order->sampler<samplers::BlockShuffle>() != nullptr ||
                     (resolved.order->name() == "sequential" && !resolved.pipeline.mixes()),
-      .reads_windows = resolved.reads_windows,
+      .reads_block_groups = resolved.reads_block_groups,
       .stored_bytes = impl.stored_bytes,
       .held_bytes = impl.options.ram_budget.value_or(impl.stored_bytes),
       .available_bytes = available_memory()};

@@ -24,7 +24,7 @@ struct LoaderFacts {
   std::string recode = {};
   /// Whether neighbouring samples are read together.
   bool reads_runs = false;
-  bool reads_windows = false;
+  bool reads_block_groups = false;
   std::uint64_t stored_bytes = 0;
   std::uint64_t held_bytes = 0;
   std::uint64_t available_bytes = 0;

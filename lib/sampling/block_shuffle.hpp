@@ -2,8 +2,8 @@
 // stay the same in all releases.
 //
 // The indices are turned round by a random offset, so that blocks differ between epochs, and cut
-// into blocks. Those are shuffled into a row, with a short one last. The row is cut into windows of
-// nearly equal size, and each window's places are shuffled among its positions.
+// into blocks. Those are shuffled into a row, with a short one last. The row is cut into groups of
+// nearly equal size, and each group's places are shuffled among its positions.
 #pragma once
 
 #include "dlcache/array.hpp"
@@ -20,17 +20,17 @@ class BlockOrder {
   [[nodiscard]] std::int64_t index(std::int64_t position) const;
 
   [[nodiscard]] std::int64_t block() const { return block_; }
-  [[nodiscard]] std::int64_t windows() const { return windows_; }
-  [[nodiscard]] std::int64_t window_of(std::int64_t position) const;
+  [[nodiscard]] std::int64_t groups() const { return groups_; }
+  [[nodiscard]] std::int64_t group_of(std::int64_t position) const;
 
-  /// A window's positions, which are also its places in the row. It starts with a block.
-  [[nodiscard]] Slice window(std::int64_t number) const;
+  /// A group's positions, which are also its places in the row. It starts with a block.
+  [[nodiscard]] Slice group(std::int64_t number) const;
 
   /// The index at a place in the row of blocks.
   [[nodiscard]] std::int64_t at(std::int64_t place) const;
 
  private:
-  std::int64_t samples_, block_, blocks_, windows_, offset_;
+  std::int64_t samples_, block_, blocks_, groups_, offset_;
   Permutation row_;
   Random within_;
 };

@@ -52,7 +52,7 @@ std::int64_t Epoch::another(std::int64_t position, Random random) const {
     return weighted(random);
   }
   if (blocks_) {
-    const Slice places = blocks_->window(blocks_->window_of(position % order_->positions()));
+    const Slice places = blocks_->group(blocks_->group_of(position % order_->positions()));
     return blocks_->at(places.start + random.below(places.size()));
   }
   const std::int64_t drawn = random.below(order_->positions());

@@ -211,11 +211,11 @@ void Column::decode(std::uint64_t number, const Extents& shape, std::span<std::b
           "has a chunk that does not decode");
 }
 
-void Column::decode(std::uint64_t number, const Extents& shape, const Window& window,
+void Column::decode(std::uint64_t number, const Extents& shape, const DecodeRegion& region,
                     const Reads* reads) const {
   const Timed timed(kDecoding);
-  require(decode_window(codec(), {field_->kind, field_->dtype, shape},
-                        stored(number, all_of(number), reads), window),
+  require(decode_region(codec(), {field_->kind, field_->dtype, shape},
+                        stored(number, all_of(number), reads), region),
           "has a chunk that does not decode");
 }
 
@@ -298,8 +298,8 @@ void StoredValue::read(const Box& region, std::byte* out) const {
     }
     const Extents lengths = shape_of(box);
     const auto bytes = static_cast<std::size_t>(bytes_of(number, box, box[0]).size());
-    if (decodes_windows(column.codec())) {
-      column.decode(number, lengths, window_of(box, region, out, element), reads_);
+    if (decodes_regions(column.codec())) {
+      column.decode(number, lengths, decode_region_of(box, region, out, element), reads_);
     } else if (box == region) {
       column.decode(number, lengths, {out, bytes}, reads_);
     } else {

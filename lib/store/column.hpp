@@ -118,7 +118,7 @@ class Column {
   [[nodiscard]] Slice all_of(std::uint64_t number) const { return {0, locate(number).size()}; }
   void decode(std::uint64_t number, const Extents& shape, std::span<std::byte> out,
               const Reads* reads) const;
-  void decode(std::uint64_t number, const Extents& shape, const Window& window,
+  void decode(std::uint64_t number, const Extents& shape, const DecodeRegion& region,
               const Reads* reads) const;
   [[nodiscard]] Codec codec() const { return field_->codec.value_or(Codec::raw); }
   [[nodiscard]] bool raw() const { return field_->codec == Codec::raw; }

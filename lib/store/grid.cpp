@@ -114,7 +114,8 @@ void copy_overlap(const std::byte* from, const Box& from_box, std::byte* to, con
   walk.copy(from, to, walk.counts.size());
 }
 
-Window window_of(const Box& chunk, const Box& region, std::byte* out, std::size_t element_bytes) {
+DecodeRegion decode_region_of(const Box& chunk, const Box& region, std::byte* out,
+                              std::size_t element_bytes) {
   std::array<Slice, 3> part = {};
   std::array<std::int64_t, 3> strides = {};
   auto stride = static_cast<std::int64_t>(element_bytes);

@@ -47,7 +47,8 @@ void copy_overlap(const std::byte* from, const Box& from_box, std::byte* to, con
                   std::size_t element_bytes);
 
 /// What an image's `chunk` shares with `region`, which `out` holds in C order. They must overlap.
-Window window_of(const Box& chunk, const Box& region, std::byte* out, std::size_t element_bytes);
+DecodeRegion decode_region_of(const Box& chunk, const Box& region, std::byte* out,
+                              std::size_t element_bytes);
 
 /// Chunks are numbered in C order. Those at the far edges are cut short.
 struct Grid {

@@ -53,7 +53,7 @@ std::vector<Slice> every_slice(std::int64_t length) {
   return slices;
 }
 
-/// Decodes the window into its place in a blank image, all the rest of which must stay blank.
+/// Decodes the region into its place in a blank image, all the rest of which must stay blank.
 bool window_matches(Bytes stored, const Array& whole, Slice rows, Slice columns, Slice channels) {
   const std::int64_t pixel = whole.shape[2];
   const std::int64_t row = whole.shape[1] * pixel;
@@ -66,7 +66,7 @@ bool window_matches(Bytes stored, const Array& whole, Slice rows, Slice columns,
   }
   Buffer out(whole.size());
   std::byte* first = out.data() + (rows.start * row) + (columns.start * pixel) + channels.start;
-  return decode_window(Codec::jpeg, layout_of(whole.shape), stored,
+  return decode_region(Codec::jpeg, layout_of(whole.shape), stored,
                        {rows, columns, channels, first, row, pixel}) &&
          std::ranges::equal(text_of(out), text_of(expected));
 }
@@ -152,8 +152,8 @@ TEST(Jpeg, WritesOnlyToItsWindowWhicheverByteIsDamaged) {
     for (const std::byte change : {std::byte{1}, std::byte{2}, std::byte{0x30}, std::byte{0xff}}) {
       byte ^= change;
       Buffer out(300 * std::size_t{3});
-      const Window window{{20, 30}, {20, 30}, {0, 3}, &out[300], 30, 3};
-      refused += decode_window(Codec::jpeg, layout_of(image.shape), stored, window) ? 0 : 1;
+      const DecodeRegion region{{20, 30}, {20, 30}, {0, 3}, &out[300], 30, 3};
+      refused += decode_region(Codec::jpeg, layout_of(image.shape), stored, region) ? 0 : 1;
       std::fill_n(&out[300], 300, std::byte{0});
       ASSERT_EQ(out, Buffer(out.size()));
       byte ^= change;

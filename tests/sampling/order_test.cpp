@@ -141,12 +141,12 @@ TEST(BlockShuffle, GivesEveryIndexOnceInWindowsOfWholeBlocks) {
     const samplers::BlockShuffle options{1 + random.below(20), 1 + random.below(9)};
     const BlockOrder order(samples, options, random.branch(0));
     std::set<std::int64_t> seen;
-    for (std::int64_t number = 0; number < order.windows(); ++number) {
-      const Slice positions = order.window(number);
+    for (std::int64_t number = 0; number < order.groups(); ++number) {
+      const Slice positions = order.group(number);
       ASSERT_LE(positions.size(), options.block * options.mix);
       std::set<std::int64_t> own;
       for (std::int64_t at = positions.start; at < positions.stop; ++at) {
-        ASSERT_EQ(order.window_of(at), number);
+        ASSERT_EQ(order.group_of(at), number);
         own.insert(order.index(at));
       }
       const auto runs = std::ranges::count_if(

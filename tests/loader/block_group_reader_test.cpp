@@ -1,4 +1,4 @@
-#include "loader/window_reader.hpp"
+#include "loader/block_group_reader.hpp"
 
 #include <gtest/gtest.h>
 
@@ -10,7 +10,7 @@
 namespace dlcache::test {
 namespace {
 
-/// Four windows of four samples, in batches of two.
+/// Four groups of four samples, in batches of two.
 std::shared_ptr<const ResolvedConfig> blocks_on_disk(const Path& path) {
   Random random{0};
   Writer writer(path, {fields::image("image")});
@@ -26,32 +26,32 @@ std::shared_ptr<const ResolvedConfig> blocks_on_disk(const Path& path) {
                                                 false);
 }
 
-TEST(WindowReader, DoesNotCountAnAbandonedWindowAsRead) {
+TEST(BlockGroupReader, DoesNotCountAnAbandonedWindowAsRead) {
   const Folder folder;
   const auto bytes = std::make_shared<std::atomic<std::uint64_t>>(0);
-  WindowJob window(blocks_on_disk(folder.path()), {0, 0}, {}, bytes);
-  window.abandon();
-  EXPECT_TRUE(throws<Error>("no longer wanted", [&] { window.finish(); }));
-  EXPECT_FALSE(window.is_read());
+  BlockGroupJob group(blocks_on_disk(folder.path()), {0, 0}, {}, bytes);
+  group.abandon();
+  EXPECT_TRUE(throws<Error>("no longer wanted", [&] { group.finish(); }));
+  EXPECT_FALSE(group.is_read());
   EXPECT_EQ(*bytes, 0);
 }
 
-TEST(WindowReader, KeepsTheWindowsOfEveryExpectedBatchAndNoOthers) {
+TEST(BlockGroupReader, KeepsTheWindowsOfEveryExpectedBatchAndNoOthers) {
   const Folder folder;
-  WindowReader reader(blocks_on_disk(folder.path()));
+  BlockGroupReader reader(blocks_on_disk(folder.path()));
   // After `set_epoch`, the next epoch may be any.
   const std::vector<BatchRequest> batches = {{5, {14, 16}}, {0, {0, 2}}, {9, {6, 10}}};
   reader.advance_to(batches);
-  const Windows earlier = reader.covering(batches[1]);
-  const Windows later = reader.covering(batches[2]);
+  const BlockGroups earlier = reader.covering(batches[1]);
+  const BlockGroups later = reader.covering(batches[2]);
   ASSERT_EQ(later.size(), 2);
 
   reader.advance_to(batches);
   EXPECT_EQ(reader.covering(batches[1]), earlier);
   EXPECT_EQ(reader.covering(batches[2]), later);
-  for (const auto& window : {earlier[0], later[0], later[1]}) {
-    window->finish();
-    EXPECT_TRUE(window->is_read());
+  for (const auto& group : {earlier[0], later[0], later[1]}) {
+    group->finish();
+    EXPECT_TRUE(group->is_read());
   }
 
   reader.advance_to(std::span(batches).first(2));

@@ -1,5 +1,5 @@
-// Reads the windows of a block shuffle into the page cache, block by block and ahead of their
-// batches, and lets go of them afterwards. One thread uses a WindowReader at a time.
+// Reads the groups of a block shuffle into the page cache, block by block and ahead of their
+// batches, and lets go of them afterwards. One thread uses a BlockGroupReader at a time.
 #pragma once
 
 #include <atomic>
@@ -15,19 +15,19 @@
 
 namespace dlcache {
 
-class WindowJob;
-using Windows = std::vector<std::shared_ptr<WindowJob>>;
+class BlockGroupJob;
+using BlockGroups = std::vector<std::shared_ptr<BlockGroupJob>>;
 
-/// Its window stays in memory for as long as it exists.
-class WindowJob final : public Job {
+/// Its group stays in memory for as long as it exists.
+class BlockGroupJob final : public Job {
  public:
-  /// An epoch, and a window of it.
+  /// An epoch, and a group of it.
   using Number = std::pair<std::int64_t, std::int64_t>;
   using Counter = std::shared_ptr<std::atomic<std::uint64_t>>;
 
   /// It lets go of `retired` first, since that takes too long for the thread that asks for batches.
-  WindowJob(std::shared_ptr<const ResolvedConfig> resolved, Number number, Windows retired,
-            Counter bytes_read);
+  BlockGroupJob(std::shared_ptr<const ResolvedConfig> resolved, Number number, BlockGroups retired,
+                Counter bytes_read);
 
   /// Any thread may call these three.
   [[nodiscard]] bool is_read() const { return blocks_left_ == 0 && !failed_; }
@@ -36,7 +36,7 @@ class WindowJob final : public Job {
   /// read: touching bytes that the storage cannot give would raise SIGBUS.
   void finish();
 
-  /// Fails the blocks that are left, so it is only for a window whose batches nobody will take.
+  /// Fails the blocks that are left, so it is only for a group whose batches nobody will take.
   void abandon() { abandoned_ = true; }
 
  private:
@@ -49,7 +49,7 @@ class WindowJob final : public Job {
   std::shared_ptr<const ResolvedConfig> resolved_;
   Epoch epoch_;
   Slice places_;
-  Windows retired_;
+  BlockGroups retired_;
   Counter bytes_read_;
   std::vector<Reads> blocks_;
   std::atomic<std::size_t> next_block_ = 0;
@@ -58,40 +58,40 @@ class WindowJob final : public Job {
   std::atomic<bool> failed_ = false;
 };
 
-class WindowReader {
+class BlockGroupReader {
  public:
-  /// Whether a configuration's batches gain by it. Throws Error if its windows cannot fit in
+  /// Whether a configuration's batches gain by it. Throws Error if its groups cannot fit in
   /// memory.
   static bool suits(const ResolvedConfig& resolved);
 
-  explicit WindowReader(std::shared_ptr<const ResolvedConfig> resolved);
-  WindowReader(const WindowReader&) = delete;
-  WindowReader& operator=(const WindowReader&) = delete;
-  ~WindowReader();
+  explicit BlockGroupReader(std::shared_ptr<const ResolvedConfig> resolved);
+  BlockGroupReader(const BlockGroupReader&) = delete;
+  BlockGroupReader& operator=(const BlockGroupReader&) = delete;
+  ~BlockGroupReader();
 
-  /// Reads the window where the first of these batches starts, and the next. Of the other windows,
+  /// Reads the group where the first of these batches starts, and the next. Of the other groups,
   /// it keeps those that the batches lie in, and abandons the rest.
   void advance_to(std::span<const BatchRequest> expected);
 
   /// Those that a batch lies in.
-  Windows covering(const BatchRequest& batch);
+  BlockGroups covering(const BatchRequest& batch);
 
   /// Since the last call.
   std::uint64_t take_bytes_read() { return bytes_read_->exchange(0); }
 
  private:
-  [[nodiscard]] WindowJob::Number after(WindowJob::Number number) const;
-  [[nodiscard]] std::int64_t window_of(std::int64_t position) const;
-  [[nodiscard]] Slice windows_of(Slice positions) const;
-  const std::shared_ptr<WindowJob>& start(WindowJob::Number number);
+  [[nodiscard]] BlockGroupJob::Number after(BlockGroupJob::Number number) const;
+  [[nodiscard]] std::int64_t group_of(std::int64_t position) const;
+  [[nodiscard]] Slice groups_of(Slice positions) const;
+  const std::shared_ptr<BlockGroupJob>& start(BlockGroupJob::Number number);
 
   std::shared_ptr<const ResolvedConfig> resolved_;
-  /// Every epoch has its windows at the same positions.
+  /// Every epoch has its groups at the same positions.
   Epoch any_epoch_;
   JobQueue queue_;
-  std::map<WindowJob::Number, std::shared_ptr<WindowJob>> jobs_;
-  Windows retired_;
-  WindowJob::Counter bytes_read_ = std::make_shared<std::atomic<std::uint64_t>>(0);
+  std::map<BlockGroupJob::Number, std::shared_ptr<BlockGroupJob>> jobs_;
+  BlockGroups retired_;
+  BlockGroupJob::Counter bytes_read_ = std::make_shared<std::atomic<std::uint64_t>>(0);
 };
 
 }  // namespace dlcache

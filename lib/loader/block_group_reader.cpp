@@ -1,4 +1,4 @@
-#include "loader/window_reader.hpp"
+#include "loader/block_group_reader.hpp"
 
 #include <algorithm>
 
@@ -12,26 +12,26 @@ constexpr int kReaders = 8;
 
 }  // namespace
 
-WindowJob::WindowJob(std::shared_ptr<const ResolvedConfig> resolved, Number number, Windows retired,
-                     Counter bytes_read)
+BlockGroupJob::BlockGroupJob(std::shared_ptr<const ResolvedConfig> resolved, Number number,
+                             BlockGroups retired, Counter bytes_read)
     : resolved_(std::move(resolved)),
       epoch_(resolved_->epoch(number.first)),
-      places_(epoch_.blocks()->window(number.second)),
+      places_(epoch_.blocks()->group(number.second)),
       retired_(std::move(retired)),
       bytes_read_(std::move(bytes_read)),
       blocks_(static_cast<std::size_t>(divide_up(places_.size(), epoch_.blocks()->block()))),
       blocks_left_(blocks_.size()) {}
 
-std::size_t WindowJob::reads() const { return std::min<std::size_t>(blocks_.size(), kReaders); }
+std::size_t BlockGroupJob::reads() const { return std::min<std::size_t>(blocks_.size(), kReaders); }
 
-void WindowJob::read(std::size_t number) {
+void BlockGroupJob::read(std::size_t number) {
   if (number == 0) {
     retired_.clear();
   }
   read_blocks();
 }
 
-void WindowJob::read_block(std::size_t number) {
+void BlockGroupJob::read_block(std::size_t number) {
   const BlockOrder& order = *epoch_.blocks();
   const std::int64_t first = places_.start + (static_cast<std::int64_t>(number) * order.block());
   Reads& reads = blocks_[number];
@@ -47,7 +47,7 @@ void WindowJob::read_block(std::size_t number) {
   reads.rethrow();
 }
 
-void WindowJob::read_blocks() {
+void BlockGroupJob::read_blocks() {
   for (std::size_t number = next_block_++; number < blocks_.size(); number = next_block_++) {
     try {
       if (abandoned_) {
@@ -64,7 +64,7 @@ void WindowJob::read_blocks() {
   }
 }
 
-void WindowJob::finish() {
+void BlockGroupJob::finish() {
   read_blocks();
   for (std::size_t left = blocks_left_; left > 0; left = blocks_left_) {
     blocks_left_.wait(left);
@@ -80,12 +80,12 @@ void WindowJob::finish() {
     first += order.block();
   }
   if (failed_) {
-    fail("a window of {} was left unread: {}", resolved_->order->name(),
+    fail("a group of {} was left unread: {}", resolved_->order->name(),
          abandoned_ ? "it is no longer wanted" : "memory ran out");
   }
 }
 
-bool WindowReader::suits(const ResolvedConfig& resolved) {
+bool BlockGroupReader::suits(const ResolvedConfig& resolved) {
   const DatasetImpl& impl = *resolved.impl;
   const Epoch epoch = resolved.epoch(0);
   if (epoch.blocks() == nullptr || impl.options.cache == CacheMode::ram ||
@@ -93,69 +93,70 @@ bool WindowReader::suits(const ResolvedConfig& resolved) {
     return false;
   }
   const OrderOptions& options = resolved.order->options();
-  const std::int64_t window = epoch.blocks()->window(0).size();
-  if (window < options.batch_size * options.world_size) {
+  const std::int64_t group = epoch.blocks()->group(0).size();
+  if (group < options.batch_size * options.world_size) {
     return false;  // A batch's own reads take in whole blocks.
   }
   const std::uint64_t held = impl.options.ram_budget.value_or(0);
-  const double share = std::min(2 * static_cast<double>(window) * impl.bytes_per_sample() /
+  const double share = std::min(2 * static_cast<double>(group) * impl.bytes_per_sample() /
                                     static_cast<double>(impl.stored_bytes),
                                 1.0);
   const auto needed =
       static_cast<std::uint64_t>(share * static_cast<double>(impl.stored_bytes - held));
   if (const std::uint64_t available = available_memory(); held + needed > available) {
     fail(
-        "{} keeps two windows of {} samples in memory, about {}, and only {} is available beside "
+        "{} keeps two groups of {} samples in memory, about {}, and only {} is available beside "
         "the ram_budget. Lower its block or mix",
-        resolved.order->name(), window, human_bytes(needed),
+        resolved.order->name(), group, human_bytes(needed),
         human_bytes(available - std::min(held, available)));
   }
   return true;
 }
 
-WindowReader::WindowReader(std::shared_ptr<const ResolvedConfig> resolved)
+BlockGroupReader::BlockGroupReader(std::shared_ptr<const ResolvedConfig> resolved)
     : resolved_(std::move(resolved)), any_epoch_(resolved_->epoch(0)), queue_(1, kReaders) {}
 
-WindowReader::~WindowReader() {
+BlockGroupReader::~BlockGroupReader() {
   for (const auto& [number, job] : jobs_) {
     job->abandon();
   }
 }
 
-std::int64_t WindowReader::window_of(std::int64_t position) const {
-  return any_epoch_.blocks()->window_of(position % resolved_->order->positions());
+std::int64_t BlockGroupReader::group_of(std::int64_t position) const {
+  return any_epoch_.blocks()->group_of(position % resolved_->order->positions());
 }
 
-Slice WindowReader::windows_of(Slice positions) const {
+Slice BlockGroupReader::groups_of(Slice positions) const {
   if (positions.stop > resolved_->order->positions()) {
-    return {};  // Padding is from a window that is long gone.
+    return {};  // Padding is from a group that is long gone.
   }
-  return {window_of(positions.start), window_of(positions.stop - 1) + 1};
+  return {group_of(positions.start), group_of(positions.stop - 1) + 1};
 }
 
-WindowJob::Number WindowReader::after(WindowJob::Number number) const {
-  return number.second + 1 < any_epoch_.blocks()->windows()
-             ? WindowJob::Number(number.first, number.second + 1)
-             : WindowJob::Number(number.first + 1, 0);
+BlockGroupJob::Number BlockGroupReader::after(BlockGroupJob::Number number) const {
+  return number.second + 1 < any_epoch_.blocks()->groups()
+             ? BlockGroupJob::Number(number.first, number.second + 1)
+             : BlockGroupJob::Number(number.first + 1, 0);
 }
 
-const std::shared_ptr<WindowJob>& WindowReader::start(WindowJob::Number number) {
+const std::shared_ptr<BlockGroupJob>& BlockGroupReader::start(BlockGroupJob::Number number) {
   auto& job = jobs_[number];
   if (!job) {
-    job = std::make_shared<WindowJob>(resolved_, number, std::exchange(retired_, {}), bytes_read_);
+    job = std::make_shared<BlockGroupJob>(resolved_, number, std::exchange(retired_, {}),
+                                          bytes_read_);
     queue_.push(job);
   }
   return job;
 }
 
-void WindowReader::advance_to(std::span<const BatchRequest> expected) {
-  const WindowJob::Number present(expected[0].epoch, window_of(expected[0].positions.start));
-  const auto wanted = [&](WindowJob::Number number) {
+void BlockGroupReader::advance_to(std::span<const BatchRequest> expected) {
+  const BlockGroupJob::Number present(expected[0].epoch, group_of(expected[0].positions.start));
+  const auto wanted = [&](BlockGroupJob::Number number) {
     return number == present || number == after(present) ||
            std::ranges::any_of(expected, [&](const BatchRequest& batch) {
-             const Slice windows = windows_of(batch.positions);
-             return batch.epoch == number.first && windows.start <= number.second &&
-                    number.second < windows.stop;
+             const Slice groups = groups_of(batch.positions);
+             return batch.epoch == number.first && groups.start <= number.second &&
+                    number.second < groups.stop;
            });
   };
   for (auto entry = jobs_.begin(); entry != jobs_.end();) {
@@ -174,13 +175,13 @@ void WindowReader::advance_to(std::span<const BatchRequest> expected) {
   retired_.clear();
 }
 
-Windows WindowReader::covering(const BatchRequest& batch) {
-  const Slice numbers = windows_of(batch.positions);
-  Windows windows;
+BlockGroups BlockGroupReader::covering(const BatchRequest& batch) {
+  const Slice numbers = groups_of(batch.positions);
+  BlockGroups groups;
   for (std::int64_t at = numbers.start; at < numbers.stop; ++at) {
-    windows.push_back(start({batch.epoch, at}));
+    groups.push_back(start({batch.epoch, at}));
   }
-  return windows;
+  return groups;
 }
 
 }  // namespace dlcache
