@@ -36,7 +36,8 @@ void Assembler::add(CompiledImage& image, const Tick& tick) {
     return;
   }
   CacheWriter& writer =
-      writer_ ? *writer_ : writer_.emplace(*draft_, start_manifest(*summary_, *options_, image));
+      writer_ ? *writer_
+              : writer_.emplace(*transaction_, start_manifest(*summary_, *options_, image));
   use_values(image, *options_, summary_->kinds, tick, [&](std::span<const EncodedValue> values) {
     writer.add(values, item.key, item.splits);
   });
@@ -69,12 +70,12 @@ void Assembler::record_finished_shard() {
   if (writer_ && writer_->manifest().shards.size() > recorded_shards_) {
     ledger_->record(writer_->manifest().shards[recorded_shards_++], std::exchange(images_, {}),
                     std::exchange(masks_, {}));
-    draft_->spare();
+    transaction_->spare();
   }
 }
 
 void Assembler::check_readable(const Path& source) const {
-  const std::optional<Part>& part = options_->part;
+  const std::optional<BuildPart>& part = options_->part;
   const bool empty = !writer_ || writer_->samples() == 0;
   if ((!empty || part) && (options_->on_error == OnError::skip || skipped_.empty())) {
     return;
@@ -99,7 +100,7 @@ Manifest Assembler::commit(const Path& source, std::optional<PartPlan> plan) {
     // A part may be empty, but a manifest needs a field.
     CompiledImage none;
     none.fields = {fields::image("image")};
-    writer_.emplace(*draft_, start_manifest(*summary_, *options_, none));
+    writer_.emplace(*transaction_, start_manifest(*summary_, *options_, none));
   }
   CacheWriter& writer = *writer_;
   writer.end_shard();

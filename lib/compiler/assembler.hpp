@@ -2,8 +2,8 @@
 // ledger.
 #pragma once
 
-#include "compiler/cuts.hpp"
 #include "compiler/label_counts.hpp"
+#include "compiler/partition.hpp"
 #include "store/cache_writer.hpp"
 
 namespace dlcache {
@@ -15,8 +15,9 @@ Manifest start_manifest(const SourceSummary& summary, const BuildOptions& option
 class Assembler {
  public:
   /// All of these must outlive it.
-  Assembler(Draft& draft, Ledger& ledger, const SourceSummary& summary, const BuildOptions& options)
-      : draft_(&draft),
+  Assembler(CacheTransaction& transaction, Ledger& ledger, const SourceSummary& summary,
+            const BuildOptions& options)
+      : transaction_(&transaction),
         ledger_(&ledger),
         summary_(&summary),
         options_(&options),
@@ -36,7 +37,7 @@ class Assembler {
   void skip(const SourceItem& item);
   void record_finished_shard();
 
-  Draft* draft_;
+  CacheTransaction* transaction_;
   Ledger* ledger_;
   const SourceSummary* summary_;
   const BuildOptions* options_;

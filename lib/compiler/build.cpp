@@ -7,7 +7,7 @@
 #include "compiler/replacement.hpp"
 #include "compiler/sequences.hpp"
 #include "compiler/shrinking.hpp"
-#include "compiler/survey.hpp"
+#include "compiler/source_fingerprint.hpp"
 #include "decode/alpha.hpp"
 #include "store/damage.hpp"
 
@@ -25,12 +25,12 @@ std::string published_manifest(const Path& cache) try {
 class Build {
  public:
   /// All of these must outlive it.
-  Build(const Path& path, const Path& cache, const Source& source, Draft& draft,
+  Build(const Path& path, const Path& cache, const Source& source, CacheTransaction& transaction,
         const BuildOptions& options, Observer& observer)
       : path_(&path),
         cache_(&cache),
         source_(&source),
-        draft_(&draft),
+        transaction_(&transaction),
         options_(&options),
         observer_(&observer) {
     if (options.part) {
@@ -41,12 +41,13 @@ class Build {
   /// A shard that turns out to be damaged is marked, and the build starts again. It then reuses
   /// what it has finished, and checks that shard's chunks before it takes them.
   Manifest run() {
-    const std::string before = published_manifest(draft_->path());
+    const std::string before = published_manifest(transaction_->path());
     for (;;) {
       try {
         Manifest manifest = attempt();
-        work_.bytes_written = draft_->written_bytes();
-        work_.unchanged = work_.bytes_written == 0 && published_manifest(draft_->path()) == before;
+        work_.bytes_written = transaction_->written_bytes();
+        work_.unchanged =
+            work_.bytes_written == 0 && published_manifest(transaction_->path()) == before;
         return manifest;
       } catch (const DamagedShard& damage) {
         if (is_marked_damaged(damage.file()) || !mark_damaged(damage.file())) {
@@ -63,26 +64,27 @@ class Build {
 
  private:
   Manifest attempt() {
-    std::vector<Path> folders = {draft_->path()};
+    std::vector<Path> folders = {transaction_->path()};
     if (plan_) {
       folders.push_back(std::filesystem::absolute(*cache_));
     }
     Ledger ledger(folders, *options_, *observer_);
-    const Fingerprint setting = fingerprint_setting(*path_, source_->summary(), *options_);
+    const Fingerprint build_fingerprint = fingerprint_build(*path_, source_->summary(), *options_);
     if (!plan_) {
-      if (auto manifest =
-              find_current(draft_->path(), *source_, setting, ledger, *options_, *observer_)) {
+      if (auto manifest = find_current(transaction_->path(), *source_, build_fingerprint, ledger,
+                                       *options_, *observer_)) {
         return std::move(*manifest);
       }
     }
     const Ledger::Stock stock = ledger.stock();
     check_room(estimate_room(stock), stock.known_bytes);
-    draft_->trust(ledger.trusted_files());
-    Assembler assembler(*draft_, ledger, source_->summary(), *options_);
-    Survey survey(setting);
-    compile(Reuse(ledger, source_->summary().kinds), assembler, survey);
+    transaction_->trust(ledger.trusted_files());
+    Assembler assembler(*transaction_, ledger, source_->summary(), *options_);
+    SourceFingerprint source_fingerprint(build_fingerprint);
+    compile(Reuse(ledger, source_->summary().kinds), assembler, source_fingerprint);
     Manifest manifest = assembler.commit(*path_, plan_);
-    ledger.finish(published_manifest(draft_->path()), plan_ ? Fingerprint() : survey.value());
+    ledger.finish(published_manifest(transaction_->path()),
+                  plan_ ? Fingerprint() : source_fingerprint.value());
     return manifest;
   }
 
@@ -116,7 +118,7 @@ class Build {
   /// Throws a Refusal if the new shards surely do not fit, and gives notice if they might not.
   /// Shards that the ledger does not know may come out the same, and then take no further room.
   void check_room(const CodecEstimate& estimate, std::uint64_t known_bytes) const {
-    const Path& cache = draft_->path();
+    const Path& cache = transaction_->path();
     const std::uint64_t free_bytes = free_disk_space(cache);
     if (estimate.bytes + estimate.margin <= free_bytes) {
       return;
@@ -135,7 +137,7 @@ class Build {
     observer_->notice(sizes + ", so it may not fit");
   }
 
-  void compile(const Reuse& reuse, Assembler& assembler, Survey& survey) {
+  void compile(const Reuse& reuse, Assembler& assembler, SourceFingerprint& source_fingerprint) {
     const SourceSummary& summary = source_->summary();
     const Slice wanted = range();
     const auto tick = [&] { observer_->progress("compiling", assembler.seen(), wanted.size()); };
@@ -150,7 +152,7 @@ class Build {
         --leading;
       } else {
         assembler.add(image, tick);
-        survey.add(image);
+        source_fingerprint.add(image);
         backgrounds.add(image.item.remedies);
         count(image);
       }
@@ -218,7 +220,7 @@ class Build {
   const Path* path_;
   const Path* cache_;
   const Source* source_;
-  Draft* draft_;
+  CacheTransaction* transaction_;
   const BuildOptions* options_;
   Observer* observer_;
   std::optional<PartPlan> plan_;
@@ -269,7 +271,7 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
   if (options.part) {
     among_parts.emplace(cache, wait, BuildLock::Mode::shared);
   }
-  Draft draft(options.part ? options.part->in(cache) : cache, wait);
+  CacheTransaction transaction(options.part ? options.part->in(cache) : cache, wait);
   const Replacement replacement(source_path, cache, options.overwrite,
                                 command_for(source_path, cache, options), observer);
   // Under the lock, so that labels never replace newer ones that another build has published.
@@ -278,11 +280,11 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
   BuildOptions effective = options;
   effective.source = source->summary().options;
   Json changed = replacement.report_changes(record_options(effective));
-  Build build(source_path, cache, *source, draft, options, observer);
+  Build build(source_path, cache, *source, transaction, options, observer);
   Manifest manifest = build.run();
-  UnusedFiles unused = find_unused_files(draft.path(), manifest);
+  UnusedFiles unused = find_unused_files(transaction.path(), manifest);
   if (options.prune || options.part) {
-    remove_unused_files(unused, draft.lock());
+    remove_unused_files(unused, transaction.lock());
   }
   return {std::move(manifest), std::move(unused), build.work(), std::move(changed)};
 } catch (const Refusal& refusal) {

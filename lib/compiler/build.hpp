@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/estimate.hpp"
-#include "store/draft.hpp"
+#include "store/cache_transaction.hpp"
 
 namespace dlcache {
 

@@ -51,7 +51,7 @@ Fingerprint fingerprint_software() {
   return all.value();
 }
 
-Fingerprint fingerprint_recipe(const BuildOptions& options) {
+Fingerprint fingerprint_pixel_options(const BuildOptions& options) {
   BuildOptions of_pixels = options;
   of_pixels.source = {};
   of_pixels.on_error = OnError::fail;
@@ -71,8 +71,8 @@ Fingerprint fingerprint_kinds(const LabelKinds& kinds) {
   return all.value();
 }
 
-Fingerprint fingerprint_setting(const Path& source, const SourceSummary& summary,
-                                const BuildOptions& options) {
+Fingerprint fingerprint_build(const Path& source, const SourceSummary& summary,
+                              const BuildOptions& options) {
   const auto& [format, source_options, description, image_folders, kinds, name_lists, number_lists,
                items, classes, splits, notices] = summary;
   BuildOptions effective = options;

@@ -67,13 +67,13 @@ Fingerprint fingerprint(const T&... values) {
 Fingerprint fingerprint_software();
 
 /// Of the options that decide what is stored for an image file.
-Fingerprint fingerprint_recipe(const BuildOptions& options);
+Fingerprint fingerprint_pixel_options(const BuildOptions& options);
 
 Fingerprint fingerprint_kinds(const LabelKinds& kinds);
 
 /// Of all that a build depends on beside the source's items.
-Fingerprint fingerprint_setting(const Path& source, const SourceSummary& summary,
-                                const BuildOptions& options);
+Fingerprint fingerprint_build(const Path& source, const SourceSummary& summary,
+                              const BuildOptions& options);
 
 /// Of an item and its position, but not of its problem, its annotations or its files' contents.
 Fingerprint fingerprint_item(std::int64_t position, const SourceItem& item);

@@ -12,8 +12,8 @@ namespace dlcache {
 namespace {
 
 /// As `advise_parts`, with the options of any other part that is finished.
-std::string advise_like_others(const Path& cache, std::span<const Part> parts) {
-  for (const Part& other : pending_parts(cache)) {
+std::string advise_like_others(const Path& cache, std::span<const BuildPart> parts) {
+  for (const BuildPart& other : pending_parts(cache)) {
     try {
       const Path path = other.in(cache);
       return advise_parts(cache, parse_manifest(read_manifest_text(path), path).build, parts);
@@ -26,7 +26,7 @@ std::string advise_like_others(const Path& cache, std::span<const Part> parts) {
 
 /// Returns N.
 int check_complete(const Path& cache) {
-  const std::vector<Part> parts = pending_parts(cache);
+  const std::vector<BuildPart> parts = pending_parts(cache);
   std::error_code error;
   if (parts.empty()) {
     fail("{} has no parts to merge{}. Make them with `dlcache build SOURCE CACHE --part K/N`",
@@ -42,8 +42,8 @@ int check_complete(const Path& cache) {
         "Remove the folders of those that you do not want, such as {}",
         quote(cache.native()), name_parts(parts), quote(parts.front().in(cache).native()));
   }
-  std::vector<Part> missing;
-  for (Part part{count, 0}; part.number < count; ++part.number) {
+  std::vector<BuildPart> missing;
+  for (BuildPart part{count, 0}; part.number < count; ++part.number) {
     if (!std::filesystem::exists(part.in(cache) / kManifestName, error)) {
       missing.push_back(part);
     }
@@ -55,7 +55,7 @@ int check_complete(const Path& cache) {
   return count;
 }
 
-FinishedPart read_part(const Path& cache, Part part) {
+FinishedPart read_part(const Path& cache, BuildPart part) {
   FinishedPart finished{part, part.in(cache), {}, {}};
   try {
     finished.manifest = parse_manifest(read_manifest_text(finished.path), finished.path);
@@ -92,7 +92,7 @@ void check_alike(std::span<const FinishedPart* const> parts, const Aspect& aspec
   const auto usual = std::ranges::max_element(groups, {}, [](const auto& group) {
     return std::pair(group.second.size(), -group.second[0]->part.number);
   });
-  std::vector<Part> odd;
+  std::vector<BuildPart> odd;
   const FinishedPart* example = nullptr;
   for (const FinishedPart* part : parts) {
     if (aspect(*part) != usual->first) {
@@ -171,7 +171,7 @@ Explanation explain_nodata(const FinishedPart& odd, const FinishedPart& usual) {
 
 }  // namespace
 
-std::string advise_parts(const Path& cache, const Json& build, std::span<const Part> parts) {
+std::string advise_parts(const Path& cache, const Json& build, std::span<const BuildPart> parts) {
   return fmt::format("run{}:\n  {} --part {}",
                      parts.size() > 1 ? " this for each of the parts " + name_parts(parts) : "",
                      rebuild_command(build, cache), parts[0].name());

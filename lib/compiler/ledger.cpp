@@ -8,7 +8,7 @@ namespace dlcache {
 namespace {
 
 // NOLINTNEXTLINE(performance-enum-size): a smaller one would leave padding in a page.
-enum class PageKind : std::uint64_t { pixels, annotations, survey };
+enum class PageKind : std::uint64_t { pixels, annotations, source_fingerprint };
 
 /// More than one, since a place may be damaged; and few, since all of a dataset may be one image.
 constexpr std::size_t kMaxPlaces = 4;
@@ -24,9 +24,10 @@ std::string_view text_of_values(std::span<const T> values) {
 /// A page is this, its entries, and their facts. No other software reads it, so it has no version.
 struct Ledger::Head {
   Fingerprint software;
-  PageKind kind = PageKind::survey;
-  /// A survey's page has the survey and the manifest's fingerprint in these two.
-  Fingerprint recipe;
+  PageKind kind = PageKind::source_fingerprint;
+  /// A source fingerprint's page has the source fingerprint and the manifest's fingerprint in these
+  /// two.
+  Fingerprint pixel_options;
   Fingerprint stamp;
   std::array<char, 32> checksum = {};
   std::uint64_t size = 0;
@@ -48,12 +49,14 @@ void OpenPage::add(const Origin& origin, Bytes facts) {
     start = starts_.emplace(text_of(facts), facts_.size()).first;
     facts_ += text_of(facts);
   }
-  entries_.push_back({origin.stamp.settled ? origin.stamp.value : Fingerprint(), origin.content,
+  entries_.push_back({origin.stamp.is_stable ? origin.stamp.value : Fingerprint(), origin.content,
                       origin.product, start->second, facts.size()});
 }
 
 Ledger::Ledger(std::vector<Path> caches, const BuildOptions& options, Observer& observer)
-    : caches_(std::move(caches)), observer_(&observer), recipe_(fingerprint_recipe(options)) {
+    : caches_(std::move(caches)),
+      observer_(&observer),
+      pixel_options_(fingerprint_pixel_options(options)) {
   const auto tick = [&] { observer.progress("reading the ledger", 0, 0); };
   for (const Path& cache : caches_) {
     for (const Path& file : ledger_files(cache)) {
@@ -81,8 +84,8 @@ void Ledger::take(const Path& cache, std::string bytes) {
     return;
   }
   const Head head = page.head();
-  if (head.kind == PageKind::survey) {
-    surveys_.emplace_back(head.stamp, head.recipe);
+  if (head.kind == PageKind::source_fingerprint) {
+    source_fingerprints_.emplace_back(head.stamp, head.pixel_options);
     return;
   }
   KnownFile& file = page.file;
@@ -160,7 +163,7 @@ std::vector<KnownValue> Ledger::find(const Origin& origin) const {
 std::set<Path> Ledger::trusted_files() const {
   std::set<Path> paths;
   for (const Page& page : pages_) {
-    if (page.file.trusted && page.head().recipe == recipe_) {
+    if (page.file.trusted && page.head().pixel_options == pixel_options_) {
       paths.insert(*page.file.path);
     }
   }
@@ -176,7 +179,8 @@ Ledger::Stock Ledger::stock() const {
     if (file.present && file.cache == caches_[0] && known.insert(*file.path).second) {
       stock.known_bytes += file.ref.size;
     }
-    if (file.present && page.head().recipe == recipe_ && counted.insert(*file.path).second) {
+    if (file.present && page.head().pixel_options == pixel_options_ &&
+        counted.insert(*file.path).second) {
       const std::int64_t images = page.head().kind == PageKind::pixels ? file.rows : 0;
       stock.images += images;
       stock.in_place += file.cache == caches_[0] ? images : 0;
@@ -186,16 +190,16 @@ Ledger::Stock Ledger::stock() const {
   return stock;
 }
 
-Fingerprint Ledger::survey_of(std::string_view manifest) const {
-  const auto found = std::ranges::find(surveys_, fingerprint_bytes(bytes_of(manifest)),
+Fingerprint Ledger::source_fingerprint_of(std::string_view manifest) const {
+  const auto found = std::ranges::find(source_fingerprints_, fingerprint_bytes(bytes_of(manifest)),
                                        &std::pair<Fingerprint, Fingerprint>::first);
-  return found == surveys_.end() ? Fingerprint() : found->second;
+  return found == source_fingerprints_.end() ? Fingerprint() : found->second;
 }
 
 void Ledger::record(const ShardRef& shard, const OpenPage& images, const OpenPage& masks) {
   const auto page_of = [&](PageKind kind, const FileRef& ref, const OpenPage& open) {
-    Head head{software_, kind,     recipe_,       stamp_shard(ref.in(caches_[0])),
-              {},        ref.size, shard.samples, open.entries_.size()};
+    Head head{software_, kind,     pixel_options_, stamp_shard(ref.in(caches_[0])),
+              {},        ref.size, shard.samples,  open.entries_.size()};
     std::ranges::copy(ref.checksum, head.checksum.begin());
     return fmt::format("{}{}{}", text_of_values<Head>({&head, 1}),
                        text_of_values<LedgerEntry>(open.entries_), open.facts_);
@@ -221,8 +225,9 @@ void Ledger::adopt_others() {
   }
 }
 
-void Ledger::finish(std::string_view manifest, const Fingerprint& survey) {
-  const Head head{software_, PageKind::survey, survey, fingerprint_bytes(bytes_of(manifest))};
+void Ledger::finish(std::string_view manifest, const Fingerprint& source_fingerprint) {
+  const Head head{software_, PageKind::source_fingerprint, source_fingerprint,
+                  fingerprint_bytes(bytes_of(manifest))};
   std::vector<std::string_view> pages = std::exchange(carried_, {});
   pages.push_back(text_of_values<Head>({&head, 1}));
   write(pages);

@@ -15,7 +15,7 @@
 namespace dlcache {
 
 struct LedgerEntry {
-  /// None if it had not settled.
+  /// None if it had not become stable.
   Fingerprint stamp;
   Fingerprint content;
   Fingerprint product;
@@ -62,7 +62,7 @@ class Ledger {
   /// the first. `observer` must outlive this.
   Ledger(std::vector<Path> caches, const BuildOptions& options, Observer& observer);
 
-  [[nodiscard]] const Fingerprint& recipe() const { return recipe_; }
+  [[nodiscard]] const Fingerprint& pixel_options() const { return pixel_options_; }
 
   /// Of the file that had this stamp, or none.
   [[nodiscard]] Fingerprint content_of(const Fingerprint& stamp) const;
@@ -70,22 +70,22 @@ class Ledger {
   /// A few of the places that hold the origin's product, with the file's own first.
   [[nodiscard]] std::vector<KnownValue> find(const Origin& origin) const;
 
-  /// Of those made by this recipe.
+  /// Of those made by this set of options.
   [[nodiscard]] std::set<Path> trusted_files() const;
 
-  /// What the shards that this recipe made hold.
+  /// What the shards that this set of options made hold.
   struct Stock {
     std::int64_t images = 0;
     std::uint64_t bytes = 0;
     /// The images that lie in the first cache.
     std::int64_t in_place = 0;
-    /// Of the files in the first cache that the ledger knows, whichever recipe made them.
+    /// Of the files in the first cache that the ledger knows, whichever set of options made them.
     std::uint64_t known_bytes = 0;
   };
   [[nodiscard]] Stock stock() const;
 
   /// What `finish` was told of the source from which this manifest was built, or none.
-  [[nodiscard]] Fingerprint survey_of(std::string_view manifest) const;
+  [[nodiscard]] Fingerprint source_fingerprint_of(std::string_view manifest) const;
 
   /// The members below need the cache's lock. They give notice of a failure, and throw nothing.
   /// This one notes a shard whose files are in place and sound.
@@ -94,8 +94,8 @@ class Ledger {
   /// Notes all that the other caches' ledgers hold, whose shards have moved to the first.
   void adopt_others();
 
-  /// After publishing: forgets all that was not noted again. `survey` may be none.
-  void finish(std::string_view manifest, const Fingerprint& survey);
+  /// After publishing: forgets all that was not noted again. `source fingerprint` may be none.
+  void finish(std::string_view manifest, const Fingerprint& source_fingerprint);
 
  private:
   struct Head;
@@ -124,10 +124,10 @@ class Ledger {
   std::vector<Path> caches_;
   Observer* observer_;
   Fingerprint software_ = fingerprint_software();
-  Fingerprint recipe_;
+  Fingerprint pixel_options_;
   std::deque<Page> pages_;
-  /// Pairs of a manifest's fingerprint and its survey, the newest first.
-  std::vector<std::pair<Fingerprint, Fingerprint>> surveys_;
+  /// Pairs of a manifest's fingerprint and its source fingerprint, the newest first.
+  std::vector<std::pair<Fingerprint, Fingerprint>> source_fingerprints_;
   std::set<std::string_view> known_;
   /// Made when first needed, which an unchanged folder of images never does.
   mutable std::once_flag indexed_;

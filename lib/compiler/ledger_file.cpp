@@ -12,7 +12,7 @@
 #include <cstdio>
 #include <cstring>
 
-#include "store/draft.hpp"
+#include "store/cache_transaction.hpp"
 
 namespace dlcache {
 namespace fs = std::filesystem;

@@ -53,7 +53,7 @@ std::vector<PartFile> check_files(const Path& cache, std::span<const FinishedPar
   };
   run_file_tasks(files.size(), options.jobs, check,
                  [&] { observer.progress("checking", megabytes(done), megabytes(total)); });
-  std::vector<Part> damaged;
+  std::vector<BuildPart> damaged;
   std::string faults;
   for (const PartFile& entry : files) {
     if (entry.damage && (damaged.empty() || damaged.back() != entry.owner->part)) {
@@ -110,7 +110,7 @@ BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer
       [&] { observer.progress("waiting for the builds of this cache", 0, 0); },
       [&](std::string_view text) { observer.notice(text); },
   };
-  Draft draft(cache, wait, PendingParts::merge);
+  CacheTransaction transaction(cache, wait, PendingParts::merge);
   const std::vector<FinishedPart> parts = read_finished_parts(cache);
   const auto first = std::ranges::find_if(
       parts, [](const FinishedPart& part) { return !part.manifest.shards.empty(); });
@@ -120,31 +120,31 @@ BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer
          quote(cache.native()), printable(dump_json(record.at("skipped").at(0))),
          advise_parts(cache, record, pending_parts(cache)));
   }
-  const std::string command =
-      "dlcache merge " + shell_word(draft.path().native()) + (options.prune ? " --prune" : "");
+  const std::string command = "dlcache merge " + shell_word(transaction.path().native()) +
+                              (options.prune ? " --prune" : "");
   const Replacement replacement(recorded_source(record), cache, options.overwrite, command,
                                 observer);
   replacement.check_keys(parts);
   Json changed = replacement.report_changes(record.value("options", Json::object()));
   const std::vector<PartFile> files = check_files(cache, parts, options, observer);
 
-  std::vector<Path> folders = {draft.path()};
+  std::vector<Path> folders = {transaction.path()};
   for (const FinishedPart& part : parts) {
-    folders.push_back(part.part.in(draft.path()));
+    folders.push_back(part.part.in(transaction.path()));
   }
   Ledger ledger(folders, {}, observer);
 
   Manifest manifest = first->manifest;
   manifest.shards.clear();
   manifest.splits.clear();
-  CacheWriter writer(draft, std::move(manifest));
+  CacheWriter writer(transaction, std::move(manifest));
   for (const FinishedPart& part : parts) {
     writer.add_shards(part.path, part.manifest);
   }
   for (const PartFile& entry : files) {
     const FileRef& ref = entry.file.ref;
     if (!entry.in_place && ref.extension != FileRef::kSplit) {
-      draft.lock().check();
+      transaction.lock().check();
       make_read_only(ref.in(entry.owner->path));
       rename_file(ref.in(entry.owner->path), ref.in(cache));
       unmark_damaged(ref.in(cache));
@@ -153,10 +153,10 @@ BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer
   UnusedFiles unused = writer.commit(record, false);
   ledger.adopt_others();
   ledger.finish({}, {});
-  draft.lock().check();
+  transaction.lock().check();
   remove_parts(cache, parts);
   if (options.prune) {
-    remove_unused_files(unused, draft.lock());
+    remove_unused_files(unused, transaction.lock());
   }
   if (!std::ranges::all_of(parts, [](const auto& part) { return part.plan.ends_with_shard; })) {
     observer.notice(

@@ -33,7 +33,7 @@ struct BuildOptions {
   /// Replaces a cache that is not an earlier build of the same dataset.
   bool overwrite = false;
   /// Compiles only this share of the source, for `merge_parts`.
-  std::optional<Part> part;
+  std::optional<BuildPart> part;
   /// For images and masks.
   std::optional<int> tile;
 };

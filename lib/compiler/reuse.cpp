@@ -26,10 +26,10 @@ struct PackedFacts {
 };
 static_assert(std::has_unique_object_representations_v<PackedFacts>);
 
-Fingerprint fingerprint_coding(const Fingerprint& recipe, const MaskCoding& coding) {
+Fingerprint fingerprint_coding(const Fingerprint& pixel_options, const MaskCoding& coding) {
   // A new member of MaskCoding stops this from compiling, until it is covered too.
   const auto& [dtype, colors, threshold, white] = coding;
-  return fingerprint(recipe, dtype, *colors, threshold, white);
+  return fingerprint(pixel_options, dtype, *colors, threshold, white);
 }
 
 }  // namespace
@@ -82,7 +82,7 @@ Reuse::Reuse(const Ledger& ledger, const LabelKinds& kinds, Stamps stamps)
     : ledger_(&ledger),
       stamps_(stamps),
       mask_dtype_(kinds.mask.value_or(DType::uint8)),
-      mask_recipe_(fingerprint_coding(ledger.recipe(), mask_coding(kinds))) {}
+      mask_options_(fingerprint_coding(ledger.pixel_options(), mask_coding(kinds))) {}
 
 Origin Reuse::identify(const std::string& file, const Tick& tick) const {
   if (stamps_ == Stamps::doubted) {
@@ -95,14 +95,14 @@ Origin Reuse::identify(const std::string& file, const Tick& tick) const {
 
 Origin Reuse::identify_image(const std::string& file, const Tick& tick) const {
   Origin origin = identify(file, tick);
-  origin.product = fingerprint(ledger_->recipe(), origin.content);
+  origin.product = fingerprint(ledger_->pixel_options(), origin.content);
   return origin;
 }
 
 Origin Reuse::identify_mask(const std::string& file, const ImageFacts& image,
                             const Tick& tick) const {
   Origin origin = identify(file, tick);
-  origin.product = fingerprint(mask_recipe_, origin.content, image.pack());
+  origin.product = fingerprint(mask_options_, origin.content, image.pack());
   return origin;
 }
 
@@ -175,7 +175,8 @@ std::optional<EncodedValue> Reuse::find_mask(const Origin& origin, const ImageFa
 
 std::optional<ImageFacts> Reuse::facts_of(const Stamp& stamp) const {
   const Fingerprint content = ledger_->content_of(stamp.value);
-  const auto known = ledger_->find({stamp, content, fingerprint(ledger_->recipe(), content)});
+  const auto known =
+      ledger_->find({stamp, content, fingerprint(ledger_->pixel_options(), content)});
   return known.empty() ? std::nullopt : std::optional(ImageFacts::unpack(known[0].facts));
 }
 

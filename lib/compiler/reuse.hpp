@@ -53,7 +53,7 @@ class Reuse {
   const Ledger* ledger_;
   Stamps stamps_;
   DType mask_dtype_;
-  Fingerprint mask_recipe_;
+  Fingerprint mask_options_;
   mutable std::mutex mutex_;
   /// The last used first.
   mutable std::list<std::shared_ptr<const OpenFile>> open_;

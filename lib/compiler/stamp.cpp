@@ -9,7 +9,7 @@ namespace dlcache {
 namespace {
 
 /// FAT's times have steps of two seconds.
-constexpr std::int64_t kSettlingSeconds = 3;
+constexpr std::int64_t kStableAfterSeconds = 3;
 constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
 
 /// A network filesystem must ask its server, and not answer from memory.
@@ -28,10 +28,11 @@ Stamp stamp_at(int descriptor, const char* path, const std::string& file) {
   const statx_timestamp& changed = status.stx_ctime;
   const std::int64_t now = std::chrono::system_clock::to_time_t(std::chrono::system_clock::now());
   // Only the modification time can be set at will, and so lie in the future for good.
-  return {fingerprint(file, status.stx_ino, status.stx_size, written.tv_sec, written.tv_nsec,
-                      changed.tv_sec, changed.tv_nsec),
-          changed.tv_sec <= now - kSettlingSeconds && (written.tv_sec <= now - kSettlingSeconds ||
-                                                       written.tv_sec > now + kSettlingSeconds)};
+  return {
+      fingerprint(file, status.stx_ino, status.stx_size, written.tv_sec, written.tv_nsec,
+                  changed.tv_sec, changed.tv_nsec),
+      changed.tv_sec <= now - kStableAfterSeconds && (written.tv_sec <= now - kStableAfterSeconds ||
+                                                      written.tv_sec > now + kStableAfterSeconds)};
 }
 
 Fingerprint fingerprint_content(const File& in, const Tick& tick) {
@@ -70,7 +71,7 @@ Origin Origin::read(const std::string& file, const Tick& tick) {
 }
 
 void Origin::check_unchanged(const std::string& file, const Tick& tick) const {
-  const bool untouched = stamp.settled && stamp_source(file).value == stamp.value;
+  const bool untouched = stamp.is_stable && stamp_source(file).value == stamp.value;
   if (!untouched && fingerprint_content(File::open_regular(file), tick) != content) {
     fail("it changed while it was compiled");
   }

@@ -10,7 +10,7 @@ struct Stamp {
   Fingerprint value;
   /// Its last change is old enough that a further one would change its times. Until then, the
   /// stamp says nothing of the content.
-  bool settled = false;
+  bool is_stable = false;
 };
 
 Stamp stamp_source(const std::string& file);

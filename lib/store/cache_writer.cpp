@@ -5,12 +5,12 @@
 
 namespace dlcache {
 
-CacheWriter::OpenShard::OpenShard(Draft& draft, std::span<const Field> fields)
-    : annotations(draft, FileRef::kAnnotations) {
+CacheWriter::OpenShard::OpenShard(CacheTransaction& transaction, std::span<const Field> fields)
+    : annotations(transaction, FileRef::kAnnotations) {
   for (const Field& field : fields) {
     ShardFileWriter* file = &annotations;
     if (field.kind == Kind::image) {
-      file = pixels ? &*pixels : &pixels.emplace(draft, FileRef::kPixels);
+      file = pixels ? &*pixels : &pixels.emplace(transaction, FileRef::kPixels);
     }
     columns.emplace_back(file, file->add_column(field));
   }
@@ -37,12 +37,12 @@ void CacheWriter::OpenShard::pull(std::span<const EncodedValue> values) {
   bytes += pulled;
 }
 
-CacheWriter::CacheWriter(Draft& draft, Manifest manifest)
-    : draft_(&draft), manifest_(std::move(manifest)) {}
+CacheWriter::CacheWriter(CacheTransaction& transaction, Manifest manifest)
+    : transaction_(&transaction), manifest_(std::move(manifest)) {}
 
 void CacheWriter::add(std::span<const EncodedValue> values, std::string_view key,
                       std::span<const std::string> splits) {
-  OpenShard& shard = shard_ ? *shard_ : shard_.emplace(*draft_, manifest_.fields);
+  OpenShard& shard = shard_ ? *shard_ : shard_.emplace(*transaction_, manifest_.fields);
   shard.pull(values);
   const std::int64_t length = std::ssize(key);
   const EncodedValue key_value(key_field(), Extents({&length, 1}), bytes_of(key));
@@ -102,10 +102,10 @@ FileRef CacheWriter::write_list(std::span<const Slice> ranges) {
       content += text_of(std::as_bytes(std::span(&number, 1)));
     }
   }
-  File file = draft_->create();
+  File file = transaction_->create();
   file.write(bytes_of(content));
   const FileRef ref{FileRef::kSplit, digest(bytes_of(content)), content.size()};
-  draft_->keep(file, ref);
+  transaction_->keep(file, ref);
   return ref;
 }
 
@@ -118,10 +118,10 @@ UnusedFiles CacheWriter::commit(Json build, bool prune) {
     }
   }
   manifest_.build = std::move(build);
-  draft_->publish(manifest_);
-  UnusedFiles unused = find_unused_files(draft_->path(), manifest_);
+  transaction_->publish(manifest_);
+  UnusedFiles unused = find_unused_files(transaction_->path(), manifest_);
   if (prune) {
-    remove_unused_files(unused, draft_->lock());
+    remove_unused_files(unused, transaction_->lock());
   }
   return unused;
 }

@@ -18,9 +18,9 @@ class CacheWriter {
   static constexpr std::int64_t kMaxShardRows = std::int64_t{1} << 18U;
   static constexpr std::uint64_t kMaxShardBytes = std::uint64_t{1} << 30U;
 
-  /// `manifest` brings checked fields with their codecs, the classes and the metadata. `draft`
-  /// must outlive this.
-  CacheWriter(Draft& draft, Manifest manifest);
+  /// `manifest` brings checked fields with their codecs, the classes and the metadata.
+  /// `transaction` must outlive this.
+  CacheWriter(CacheTransaction& transaction, Manifest manifest);
   CacheWriter(const CacheWriter&) = delete;
   CacheWriter& operator=(const CacheWriter&) = delete;
   ~CacheWriter() = default;
@@ -44,7 +44,7 @@ class CacheWriter {
 
  private:
   struct OpenShard {
-    OpenShard(Draft& draft, std::span<const Field> fields);
+    OpenShard(CacheTransaction& transaction, std::span<const Field> fields);
 
     /// Writes the chunks of all the streamed values, or of none.
     void pull(std::span<const EncodedValue> values);
@@ -60,7 +60,7 @@ class CacheWriter {
   void add_to_split(const std::string& name, std::int64_t sample);
   FileRef write_list(std::span<const Slice> ranges);
 
-  Draft* draft_;
+  CacheTransaction* transaction_;
   Manifest manifest_;
   std::optional<OpenShard> shard_;
   std::int64_t samples_ = 0;

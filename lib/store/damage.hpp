@@ -1,4 +1,4 @@
-// Damage that one command finds in a shard file, and leaves for the next build or copy to mend.
+// Damage that one command finds in a shard file, and leaves for the next build or copy to repair.
 #pragma once
 
 #include <optional>

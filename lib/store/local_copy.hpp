@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <functional>
 
-#include "store/draft.hpp"
+#include "store/cache_transaction.hpp"
 
 namespace dlcache {
 

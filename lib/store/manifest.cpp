@@ -181,7 +181,7 @@ std::string read_manifest_text(const Path& cache) {
   std::error_code error;
   if (!std::filesystem::exists(cache / kManifestName, error) &&
       error != std::errc::permission_denied) {
-    if (const std::vector<Part> parts = pending_parts(cache); !parts.empty()) {
+    if (const std::vector<BuildPart> parts = pending_parts(cache); !parts.empty()) {
       fail(
           "{} is not a cache yet: it has the parts {}. "
           "Once all {} are built, run `dlcache merge` on it",

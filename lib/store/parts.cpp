@@ -8,18 +8,18 @@
 namespace dlcache {
 namespace fs = std::filesystem;
 
-std::string Part::name() const { return fmt::format("{}/{}", number, count); }
+std::string BuildPart::name() const { return fmt::format("{}/{}", number, count); }
 
-Path Part::in(const Path& cache) const {
+Path BuildPart::in(const Path& cache) const {
   return cache / kPartFolder / fmt::format("{}-of-{}", number, count);
 }
 
-std::vector<Part> pending_parts(const Path& cache) {
-  std::vector<Part> parts;
+std::vector<BuildPart> pending_parts(const Path& cache) {
+  std::vector<BuildPart> parts;
   std::error_code error;
   for (fs::directory_iterator entry(cache / kPartFolder, error); entry != fs::directory_iterator();
        entry.increment(error)) {
-    Part part;
+    BuildPart part;
     std::istringstream name(entry->path().filename());
     (name >> part.number).ignore(4) >> part.count;
     if (part.in(cache) == entry->path() && part.number >= 0 && part.number < part.count &&
@@ -31,7 +31,7 @@ std::vector<Part> pending_parts(const Path& cache) {
   return parts;
 }
 
-std::string name_parts(std::span<const Part> parts) {
+std::string name_parts(std::span<const BuildPart> parts) {
   constexpr std::size_t kMax = 400;
   std::string list;
   for (auto first = parts.begin(); first != parts.end();) {
@@ -39,7 +39,7 @@ std::string name_parts(std::span<const Part> parts) {
       return list + ", ...";
     }
     auto last = first;
-    while (last + 1 != parts.end() && last[1] == Part{last->count, last->number + 1}) {
+    while (last + 1 != parts.end() && last[1] == BuildPart{last->count, last->number + 1}) {
       ++last;
     }
     list +=

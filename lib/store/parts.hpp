@@ -12,7 +12,7 @@ namespace dlcache {
 inline constexpr std::string_view kPartFolder = "parts";
 inline constexpr int kMaxParts = 10'000;
 
-struct Part {
+struct BuildPart {
   int count = 1;
   /// From 0.
   int number = 0;
@@ -21,13 +21,13 @@ struct Part {
   [[nodiscard]] std::string name() const;
   [[nodiscard]] Path in(const Path& cache) const;
 
-  auto operator<=>(const Part&) const = default;
+  auto operator<=>(const BuildPart&) const = default;
 };
 
 /// Finished or not, in order.
-std::vector<Part> pending_parts(const Path& cache);
+std::vector<BuildPart> pending_parts(const Path& cache);
 
 /// Such as "0/8 to 2/8, 5/8". A long list is cut short.
-std::string name_parts(std::span<const Part> parts);
+std::string name_parts(std::span<const BuildPart> parts);
 
 }  // namespace dlcache

@@ -198,8 +198,10 @@ void ColumnWriter::finish(ChunkWriter& out, std::vector<std::uint64_t>& index) {
   append_table(index, entries_);
 }
 
-ShardFileWriter::ShardFileWriter(Draft& draft, std::string_view extension)
-    : draft_(&draft), extension_(extension), out_(draft.create(), draft.trusts_any()) {}
+ShardFileWriter::ShardFileWriter(CacheTransaction& transaction, std::string_view extension)
+    : transaction_(&transaction),
+      extension_(extension),
+      out_(transaction.create(), transaction.trusts_any()) {}
 
 std::size_t ShardFileWriter::add_column(const Field& field) {
   columns_.emplace_back(field);
@@ -215,11 +217,11 @@ FileRef ShardFileWriter::finish(std::int64_t rows) {
   index.push_back(out_.append({}));
   const Bytes bytes = std::as_bytes(std::span(index));
   const FileRef ref{extension_, digest(bytes), out_.size() + bytes.size()};
-  if (!draft_->trusts(ref)) {
+  if (!transaction_->trusts(ref)) {
     out_.append(bytes);
     out_.flush();
   }
-  draft_->keep(out_.file(), ref);
+  transaction_->keep(out_.file(), ref);
   return ref;
 }
 

@@ -4,8 +4,8 @@
 #include <map>
 #include <vector>
 
+#include "store/cache_transaction.hpp"
 #include "store/damage.hpp"
-#include "store/draft.hpp"
 #include "store/encoded_value.hpp"
 
 namespace dlcache {
@@ -87,7 +87,7 @@ class ColumnWriter {
 
 class ShardFileWriter {
  public:
-  ShardFileWriter(Draft& draft, std::string_view extension);
+  ShardFileWriter(CacheTransaction& transaction, std::string_view extension);
 
   /// Returns its number.
   std::size_t add_column(const Field& field);
@@ -103,7 +103,7 @@ class ShardFileWriter {
   FileRef finish(std::int64_t rows);
 
  private:
-  Draft* draft_;
+  CacheTransaction* transaction_;
   std::string_view extension_;
   ChunkWriter out_;
   std::vector<ColumnWriter> columns_;

@@ -68,7 +68,9 @@ void place(const SampleView& sample, const RowSources& sources, std::span<const 
 
 struct Writer::State {
   State(const Path& path, Manifest manifest, const WriterOptions& options)
-      : draft(path, {options.on_wait}), writer(draft, std::move(manifest)), prune(options.prune) {}
+      : transaction(path, {options.on_wait}),
+        writer(transaction, std::move(manifest)),
+        prune(options.prune) {}
 
   /// Checks `count` samples. `fill(row)` puts one into `values`.
   template <typename Fill>
@@ -117,7 +119,7 @@ struct Writer::State {
     failed = false;
   }
 
-  Draft draft;
+  CacheTransaction transaction;
   CacheWriter writer;
   bool prune;
   std::uint64_t generation = fork_generation();
@@ -145,7 +147,7 @@ Writer::State& Writer::open_state() {
   }
   if (state_->failed) {
     fail("an earlier write to {} failed, so this cache cannot be finished",
-         quote(state_->draft.path().native()));
+         quote(state_->transaction.path().native()));
   }
   return *state_;
 }
@@ -208,11 +210,11 @@ void Writer::close() {
   open_state();
   const std::unique_ptr<State> state = std::move(state_);
   const bool empty = state->writer.samples() == 0;
-  if (empty && may_hold_samples(state->draft.path())) {
+  if (empty && may_hold_samples(state->transaction.path())) {
     fail(
         "no sample was added, so the cache at {} is left untouched. To discard it, remove its "
         "folder",
-        quote(state->draft.path().native()));
+        quote(state->transaction.path().native()));
   }
   state->writer.commit(Json::object(), state->prune && !empty);
 }

@@ -125,9 +125,9 @@ Report dry_run(const Arguments& arguments, Progress& progress) try {
       with_commands(refusal, arguments.source, arguments.cache, arguments.options, " --dry-run"));
 }
 
-Part parse_part(std::string_view text) {
+BuildPart parse_part(std::string_view text) {
   const std::size_t slash = std::min(text.find('/'), text.size());
-  Part part;
+  BuildPart part;
   part.number = parse_number<int>(text.substr(0, slash)).value_or(-1);
   if (slash == text.size() || part.number < 0) {
     reject("--part must be K/N, such as 0/8 for the first of 8 parts, not {}", quote(text));
@@ -135,7 +135,7 @@ Part parse_part(std::string_view text) {
   part.count = parse_count(text.substr(slash + 1), kMaxParts, "the N in --part K/N");
   if (part.number >= part.count) {
     reject("there is no --part {}: K counts from 0, so the last of {} parts is {}", part.name(),
-           part.count, Part{part.count, part.count - 1}.name());
+           part.count, BuildPart{part.count, part.count - 1}.name());
   }
   return part;
 }
@@ -163,7 +163,7 @@ void describe_work(Report& report, const BuildResult& result) {
 }
 
 Report build(const Arguments& arguments, Progress& progress) {
-  const std::optional<Part>& part = arguments.options.part;
+  const std::optional<BuildPart>& part = arguments.options.part;
   BuildResult result = build_cache(arguments.source, arguments.cache, arguments.options, progress);
   Report report;
   if (part) {

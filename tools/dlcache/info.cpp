@@ -5,7 +5,7 @@
 #include "sources/escape.hpp"
 #include "store/advice.hpp"
 #include "store/cache.hpp"
-#include "store/draft.hpp"
+#include "store/cache_transaction.hpp"
 #include "store/parts.hpp"
 #include "store/schema.hpp"
 
@@ -138,9 +138,9 @@ Report describe_cache(const Path& cache, const Manifest& manifest) {
              fmt::format("{} from earlier builds. {}", human_bytes(unused),
                          prune_advice(cache, manifest)));
   }
-  const std::vector<Part> parts = pending_parts(cache);
+  const std::vector<BuildPart> parts = pending_parts(cache);
   report.json["pending_parts"] = Json::array();
-  for (const Part& part : parts) {
+  for (const BuildPart& part : parts) {
     report.json["pending_parts"].push_back(part.name());
   }
   if (!parts.empty()) {

@@ -91,7 +91,7 @@ void describe_staleness(Report& report, const Staleness& found) {
 }
 
 /// Leaves word for the next build, which would otherwise take the files for sound.
-void mark_for_mending(Report& report, const Cache& cache, const std::vector<DamagedFile>& damaged) {
+void mark_for_repair(Report& report, const Cache& cache, const std::vector<DamagedFile>& damaged) {
   bool marked = true;
   for (const DamagedFile& file : damaged) {
     std::error_code error;
@@ -127,7 +127,7 @@ Report verify(const Arguments& arguments) {
                                  : fmt::format("{} has {} damaged file(s)\n",
                                                quote(arguments.cache), damaged.size());
   if (!damaged.empty()) {
-    mark_for_mending(report, *cache, damaged);
+    mark_for_repair(report, *cache, damaged);
   } else if (const auto& source = arguments.source) {
     const Staleness found =
         find_staleness(*cache, source->empty() ? std::nullopt : std::optional<Path>(*source),

@@ -78,7 +78,7 @@ def test_missing_and_truncated_shards_are_named(cache, shards, size):
     assert any(shard.name in error for shard in shards)
 
 
-def test_building_again_mends_a_damaged_cache(source, cache, shards):
+def test_building_again_repairs_a_damaged_cache(source, cache, shards):
     flip(shards[0], 70)
     shards[1].unlink()
     flip(cache / "manifest.json", 200)

@@ -240,7 +240,7 @@ std::vector<Path> find_frames(const Request& /*request*/) {
 void read_frames(const Request& request, Listing& listing) {
   FrameReader(request, listing).read(request.options);
   if (listing.summary().kinds.mask) {
-    settle_masks(request, listing);
+    resolve_masks(request, listing);
   }
 }
 

@@ -78,7 +78,7 @@ class MaskSet {
     }
   }
 
-  void settle() {
+  void resolve() {
     const SourceOptions& options = request_->options;
     if (options.mask_colors && options.mask_threshold) {
       reject("--mask-colors and --mask-threshold exclude each other");
@@ -330,6 +330,8 @@ class MaskSet {
 
 }  // namespace
 
-void settle_masks(const Request& request, Listing& listing) { MaskSet(request, listing).settle(); }
+void resolve_masks(const Request& request, Listing& listing) {
+  MaskSet(request, listing).resolve();
+}
 
 }  // namespace dlcache

@@ -12,7 +12,7 @@ inline constexpr std::array kMaskFolders = {
 /// Decides what the items' masks store, and gives the listing their classes. It reads each mask's
 /// header once. A file that cannot be read is reported when its image is compiled. Throws Refusal
 /// if the masks do not agree on what their values mean.
-void settle_masks(const Request& request, Listing& listing);
+void resolve_masks(const Request& request, Listing& listing);
 
 /// The result refers to `kinds`.
 inline MaskCoding mask_coding(const LabelKinds& kinds) {

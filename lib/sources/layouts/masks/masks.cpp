@@ -51,7 +51,7 @@ class MaskReader {
     places_.masks().for_each([&](const Folder& folder) { account_for_masks(folder); });
     check_other_classes();
     tell_what_is_left();
-    settle_masks(request, *listing_);
+    resolve_masks(request, *listing_);
   }
 
  private:

@@ -1,7 +1,7 @@
 #include "sources/layouts/tables/sheet.hpp"
 
 #include "sources/layouts/tables/table_cells.hpp"
-#include "sources/layouts/tables/table_survey.hpp"
+#include "sources/layouts/tables/table_scan.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
 #include "sources/text.hpp"

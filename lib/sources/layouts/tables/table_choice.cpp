@@ -5,8 +5,8 @@
 #include "sources/folder_names.hpp"
 #include "sources/layouts/tables/table_cells.hpp"
 #include "sources/layouts/tables/table_regions.hpp"
+#include "sources/layouts/tables/table_scan.hpp"
 #include "sources/layouts/tables/table_splits.hpp"
-#include "sources/layouts/tables/table_survey.hpp"
 #include "sources/paths.hpp"
 #include "sources/splits.hpp"
 #include "sources/text.hpp"
@@ -177,7 +177,7 @@ void check_one_dataset(const Request& request, std::span<const TableShape> table
 
 /// One split's tables must have the same columns. A table for all images gives way to those of the
 /// splits, and stays unexplained.
-void settle_rivals(const Request& request, std::vector<TableShape>& tables, Listing& listing) {
+void resolve_rivals(const Request& request, std::vector<TableShape>& tables, Listing& listing) {
   const auto split_of = [](const TableShape& shape) { return split_of_table(shape.file); };
   std::vector<Path> passed;
   const auto drop = [&](const std::function<bool(const TableShape&)>& test) {
@@ -237,15 +237,15 @@ void check_for_partial_names(const Request& request, std::span<const TableShape>
 }
 
 ChosenTables choose_in_folder(const Request& request, Listing& listing) {
-  TableSurvey survey = survey_tables(request);
-  ChosenTables chosen{std::move(survey.tables), ImageFolders(request), {}};
+  TableScan scan = scan_tables(request);
+  ChosenTables chosen{std::move(scan.tables), ImageFolders(request), {}};
   std::vector<TableShape>& tables = chosen.tables;
-  std::ranges::move(examine_tables(request, survey.unopened), std::back_inserter(tables));
+  std::ranges::move(examine_tables(request, scan.unopened), std::back_inserter(tables));
   const auto has_split = [&](const std::string& split) {
     return std::ranges::any_of(
         tables, [&](const TableShape& one) { return split_of_table(one.file) == split; });
   };
-  for (const Path& list : survey.number_lists) {
+  for (const Path& list : scan.number_lists) {
     if (!has_split(split_of_table(list))) {
       refuse_number_list(list);
     }
@@ -262,17 +262,17 @@ ChosenTables choose_in_folder(const Request& request, Listing& listing) {
     chosen.splits = std::move(*splits);
     tables.erase(splits);
   }
-  settle_rivals(request, tables, listing);
-  std::erase_if(survey.blank, [&](const Path& file) { return has_split(split_of_table(file)); });
-  if (!survey.blank.empty() && !request.options.format) {
+  resolve_rivals(request, tables, listing);
+  std::erase_if(scan.blank, [&](const Path& file) { return has_split(split_of_table(file)); });
+  if (!scan.blank.empty() && !request.options.format) {
     fail_with({{"To read the other tables", {{"format", "csv"}}}}, "the table {} is empty",
-              quote(survey.blank[0].native()));
+              quote(scan.blank[0].native()));
   }
-  listing.notice_paths("found no labels in", survey.blank,
+  listing.notice_paths("found no labels in", scan.blank,
                        "file(s) of other splits, which are left out");
   // Beside a table without a split, a list of paths chooses among that table's images.
-  if (!has_split("") && !has_split("test") && !survey.test_lists.empty()) {
-    tables.push_back(std::move(survey.test_lists[0]));
+  if (!has_split("") && !has_split("test") && !scan.test_lists.empty()) {
+    tables.push_back(std::move(scan.test_lists[0]));
   }
   return chosen;
 }

@@ -138,7 +138,7 @@ class VocReader {
     if (unclear_.size() > claims_.size()) {
       throw Refusal(unclear_[0]);
     }
-    settle_rivals();
+    resolve_rivals();
     const auto numbers = number_classes();
     if (numbers.empty() && listing_->items.empty() && (!claims_.empty() || unlisted_.empty())) {
       fail("found no labels: no XML file under {} has an <object>",
@@ -177,7 +177,7 @@ class VocReader {
 
   /// Of XML files in several folders that claim one image, some have lost their own image, or else
   /// the folders are versions of the same labels.
-  void settle_rivals() {
+  void resolve_rivals() {
     std::map<std::string_view, const Claim*> owners;
     const auto rank = [&](const Claim& claim) {
       return std::tuple(!crosses_splits(claim), claim.xml.parent_path() == request_->options.labels,

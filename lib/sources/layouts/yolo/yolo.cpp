@@ -235,7 +235,7 @@ class YoloReader {
     names_ = told ? given_ : choose_names_file(files, label_folders, *request_);
   }
 
-  YoloRules read_rules(const RowSurvey& survey, const std::set<Path>& folders) {
+  YoloRules read_rules(const RowCounts& scan, const std::set<Path>& folders) {
     constexpr std::size_t kBoxColumns = 5;
     YoloRules rules;
     const bool has_yaml =
@@ -246,14 +246,14 @@ class YoloReader {
                             ? choose_names_file(find_names_files(*request_), folders, *request_)
                             : Path();
       summary_->classes = read_class_names(list.empty() ? names_ : list);
-      if (!has_yaml && summary_->classes.size() == 1 && survey.highest_class > 0) {
+      if (!has_yaml && summary_->classes.size() == 1 && scan.highest_class > 0) {
         summary_->classes = names_between_commas(summary_->classes[0]);
       }
       if (!described_) {
         summary_->description += ", with the names in " + quote(names_.filename().native());
       }
     } else {
-      while (std::ssize(summary_->classes) <= survey.highest_class) {
+      while (std::ssize(summary_->classes) <= scan.highest_class) {
         summary_->classes.push_back(numbered_class(summary_->classes.size()));
       }
       summary_->notices.emplace_back(
@@ -264,31 +264,31 @@ class YoloReader {
     rules.classes = std::ssize(summary_->classes);
     if (has_yaml) {
       read_keypoint_settings(names_, rules, *summary_);
-    } else if (survey.columns > 0 && survey.like_triples == survey.rows) {
-      rules.keypoints = std::min((survey.columns - kBoxColumns) / 3, kMaxKeypoints);
+    } else if (scan.columns > 0 && scan.like_triples == scan.rows) {
+      rules.keypoints = std::min((scan.columns - kBoxColumns) / 3, kMaxKeypoints);
       rules.keypoint_size = 3;
       summary_->kinds.keypoints = static_cast<std::int64_t>(rules.keypoints);
-    } else if (survey.columns > 0 && 2 * survey.like_pairs > survey.rows) {
+    } else if (scan.columns > 0 && 2 * scan.like_pairs > scan.rows) {
       fail(
           "the rows could be polygons, or boxes with keypoints. Add a data.yaml with `names`, and "
           "for keypoints with `kpt_shape: [{}, 2]`",
-          (survey.columns - kBoxColumns) / 2);
+          (scan.columns - kBoxColumns) / 2);
     }
     summary_->kinds.instances = true;
-    summary_->kinds.polygons = rules.keypoints == 0 && survey.long_rows > 0;
+    summary_->kinds.polygons = rules.keypoints == 0 && scan.long_rows > 0;
     rules.short_polygons =
-        rules.keypoints == 0 && survey.single_points > 0 && 2 * survey.long_rows >= survey.rows;
+        rules.keypoints == 0 && scan.single_points > 0 && 2 * scan.long_rows >= scan.rows;
     return rules;
   }
 
   void attach_labels() {
-    RowSurvey survey;
+    RowCounts scan;
     std::set<Path> folders;
     std::vector<Path> unlabelled;
     for (const SourceItem& item : listing_->items) {
       request_->tick();
       if (const auto file = labels_.find(item.file); file != labels_.end()) {
-        survey.add(file->second);
+        scan.add(file->second);
         folders.insert(folder_of(file->second));
         listing_->explain(file->second);
       } else if (item.problem.empty()) {
@@ -305,10 +305,10 @@ class YoloReader {
     if (names_.empty()) {
       find_names(folders);
     }
-    const YoloRules rules = read_rules(survey, folders);
+    const YoloRules rules = read_rules(scan, folders);
     // If no row can be read, the files are in another format, and skipping them would not help.
-    if (survey.rows > 1 && survey.foreign_rows == survey.rows) {
-      read_yolo_rows(survey.example, rules, {1, 1});
+    if (scan.rows > 1 && scan.foreign_rows == scan.rows) {
+      read_yolo_rows(scan.example, rules, {1, 1});
     }
     for (SourceItem& item : listing_->items) {
       if (const auto file = labels_.find(item.file); file != labels_.end()) {

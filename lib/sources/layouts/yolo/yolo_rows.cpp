@@ -278,7 +278,7 @@ TextKind kind_of_text(const Path& file) {
   return in_pixels == lines ? TextKind::pixels : TextKind::other;
 }
 
-void RowSurvey::add(const Path& file) {
+void RowCounts::add(const Path& file) {
   std::string text;
   try {
     text = read_text(file, kMaxLabelFileBytes);

@@ -28,7 +28,7 @@ enum class TextKind : std::uint8_t { empty, other, pixels, yolo };
 TextKind kind_of_text(const Path& file);
 
 /// Counts the kinds of rows in a dataset's label files.
-struct RowSurvey {
+struct RowCounts {
   /// A bad file or row is passed over here, and reported when its image is compiled.
   void add(const Path& file);
 

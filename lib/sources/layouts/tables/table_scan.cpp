@@ -1,4 +1,4 @@
-#include "sources/layouts/tables/table_survey.hpp"
+#include "sources/layouts/tables/table_scan.hpp"
 
 #include <set>
 
@@ -198,44 +198,43 @@ std::vector<Path> patterns_around_ids(const TableShape& shape, const Folder& roo
   return patterns;
 }
 
-TableSurvey survey_tables(const Request& request) {
+TableScan scan_tables(const Request& request) {
   const Folder& root = request.contents();
   const std::vector<Path> files = candidates_in(request.label_tree());
   const std::size_t opened = std::min(files.size(), kMaxOpened);
   const bool any_images = root.total_images > 0 || request.options.images;
-  TableSurvey survey;
+  TableScan scan;
   std::vector<TableShape> doubtful;
   for (TableShape& shape : examine_tables(request, std::span(files).first(opened))) {
     if (shape.is_blank) {
       if (is_among(kTables, extension_of(shape.file)) && split_of_file(shape.file)) {
-        survey.blank.push_back(shape.file);
+        scan.blank.push_back(shape.file);
       }
     } else if (is_number_list(shape, root)) {
-      survey.number_lists.push_back(shape.file);
+      scan.number_lists.push_back(shape.file);
     } else if (!shape.path || belongs_to_others(shape)) {
       continue;
     } else if (has_more_than_paths(shape)) {
-      (names_images(shape, root, any_images) ? survey.tables : doubtful)
-          .push_back(std::move(shape));
+      (names_images(shape, root, any_images) ? scan.tables : doubtful).push_back(std::move(shape));
     } else if (split_of_file(shape.file) == "test" && shape.evidence.hits > 0) {
-      survey.test_lists.push_back(std::move(shape));
+      scan.test_lists.push_back(std::move(shape));
     }
   }
   // A small split's table shows too little by itself.
   for (TableShape& shape : doubtful) {
     const auto is_alike = [&](const TableShape& other) { return other.headings == shape.headings; };
     if (split_of_file(shape.file) && (shape.has_header || shape.evidence.hits > 0) &&
-        std::ranges::any_of(survey.tables, is_alike)) {
-      survey.tables.push_back(std::move(shape));
+        std::ranges::any_of(scan.tables, is_alike)) {
+      scan.tables.push_back(std::move(shape));
     }
   }
   std::set<Path> names;
-  for (const TableShape& shape : survey.tables) {
+  for (const TableShape& shape : scan.tables) {
     names.insert(shape.file.filename());
   }
-  std::ranges::copy_if(std::span(files).subspan(opened), std::back_inserter(survey.unopened),
+  std::ranges::copy_if(std::span(files).subspan(opened), std::back_inserter(scan.unopened),
                        [&](const Path& file) { return names.contains(file.filename()); });
-  return survey;
+  return scan;
 }
 
 std::vector<Path> find_csv(const Request& request) {
@@ -250,9 +249,9 @@ std::vector<Path> find_csv(const Request& request) {
                ? std::vector{path}
                : std::vector<Path>();
   }
-  const TableSurvey survey = survey_tables(request);
-  std::vector<Path> files = survey.number_lists;
-  std::ranges::transform(survey.tables, std::back_inserter(files), &TableShape::file);
+  const TableScan scan = scan_tables(request);
+  std::vector<Path> files = scan.number_lists;
+  std::ranges::transform(scan.tables, std::back_inserter(files), &TableShape::file);
   if (files.empty() && request.options.path_column) {
     Request plain = request;
     plain.options.path_column.reset();

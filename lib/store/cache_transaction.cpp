@@ -1,4 +1,4 @@
-#include "store/draft.hpp"
+#include "store/cache_transaction.hpp"
 
 #include <fcntl.h>
 
@@ -111,7 +111,8 @@ void create_folder(const Path& path) {
   }
 }
 
-Draft::Draft(const Path& path, const LockCallbacks& callbacks, PendingParts pending)
+CacheTransaction::CacheTransaction(const Path& path, const LockCallbacks& callbacks,
+                                   PendingParts pending)
     : lock_(path, callbacks), next_temporary_(std::uint64_t{std::random_device()()} << 20U) {
   if (const auto parts = pending_parts(path); pending == PendingParts::refuse && !parts.empty()) {
     fail(
@@ -123,7 +124,7 @@ Draft::Draft(const Path& path, const LockCallbacks& callbacks, PendingParts pend
   create_folder(this->path() / kShardFolder);
 }
 
-Draft::~Draft() {
+CacheTransaction::~CacheTransaction() {
   if (!lock_.held()) {
     return;
   }
@@ -135,7 +136,7 @@ Draft::~Draft() {
   fs::remove(path() / kShardFolder, error);  // Only if it is empty.
 }
 
-void Draft::remove_temporaries() const {
+void CacheTransaction::remove_temporaries() const {
   std::error_code error;
   for (const Path& file : shard_files(path())) {
     const std::string stem = file.stem();
@@ -146,13 +147,13 @@ void Draft::remove_temporaries() const {
   }
 }
 
-File Draft::create() {
+File CacheTransaction::create() {
   lock_.check();
   return {path() / kShardFolder / fmt::format("{}{}", next_temporary_++, kTemporary),
           O_WRONLY | O_CREAT | O_EXCL};
 }
 
-void Draft::keep(const File& file, const FileRef& ref) {
+void CacheTransaction::keep(const File& file, const FileRef& ref) {
   lock_.check();
   const Path target = ref.in(path());
   std::error_code error;
@@ -178,14 +179,14 @@ void Draft::keep(const File& file, const FileRef& ref) {
   unmark_damaged(target);
 }
 
-void Draft::publish(Manifest& manifest) {
+void CacheTransaction::publish(Manifest& manifest) {
   File file = create();
   file.write(bytes_of(write_manifest(manifest)));
   if (!same_content(file.path(), path() / kManifestName)) {
     publish_manifest(file, lock_, [&] { spare(); });
     return;
   }
-  // Files that it names may have been mended, and its own rename may never have been synced.
+  // Files that it names may have been repaired, and its own rename may never have been synced.
   spare();
   for (const Path& folder : {path() / kShardFolder, path()}) {
     File(folder, O_RDONLY | O_DIRECTORY).sync();

@@ -39,7 +39,7 @@ struct PartPlan {
 
 /// Neighbours find the same cut between them without hearing of each other: a shard boundary near
 /// the even cut, or if there is none within half a part's length, the even cut itself.
-PartPlan plan_part(const Source& source, Part part, const BuildOptions& options,
+PartPlan plan_part(const Source& source, BuildPart part, const BuildOptions& options,
                    Observer& observer);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-#include "compiler/cuts.hpp"
+#include "compiler/partition.hpp"
 
 #include <bit>
 #include <map>
@@ -120,7 +120,7 @@ void PartPlan::walk(Members& members) {
   members.required("ends_with_shard", ends_with_shard);
 }
 
-PartPlan plan_part(const Source& source, Part part, const BuildOptions& options,
+PartPlan plan_part(const Source& source, BuildPart part, const BuildOptions& options,
                    Observer& observer) {
   const SourceSummary& summary = source.summary();
   const auto tick = [&] { observer.progress("finding where the part lies", 0, 0); };

@@ -5,7 +5,7 @@
 
 namespace dlcache {
 
-struct TableSurvey {
+struct TableScan {
   std::vector<TableShape> tables;
   /// Files that were not opened, and have the name of one of `tables`.
   std::vector<Path> unopened;
@@ -18,7 +18,7 @@ struct TableSurvey {
 };
 
 /// Looks in the folder that `--labels` names, or else in the dataset's. It opens few files.
-TableSurvey survey_tables(const Request& request);
+TableScan scan_tables(const Request& request);
 
 /// Patterns such as "photos/img_{}_small.jpg" that turn all of the table's first ids into images.
 std::vector<Path> patterns_around_ids(const TableShape& shape, const Folder& root);

@@ -85,7 +85,7 @@ def test_staging_and_readers_need_no_ledger(tmp_path, source, cache):
     [("pixels", 100, 1), ("pixels", 420, 0), ("pixels", -20, 3), ("annotations", 64, 0)],
     ids=["chunk", "padding", "index", "labels"],
 )
-def test_the_next_build_mends_what_verify_found(tmp_path, source, cache, ledger, kind, at, lost):
+def test_the_next_build_repairs_what_verify_found(tmp_path, source, cache, ledger, kind, at, lost):
     succeed("build", class_folders(source), cache)
     sound = read_files(cache)
     rot(first_shard(cache, kind), at)
@@ -112,7 +112,7 @@ def test_damage_that_nobody_has_found_is_not_copied(source, cache, at):
     assert work["images_decoded"] <= 4
 
 
-def test_staging_mends_what_verify_found_in_the_copy(tmp_path, source, cache):
+def test_staging_repairs_what_verify_found_in_the_copy(tmp_path, source, cache):
     dlcache.build(class_folders(source), cache)
     copy = dlcache.stage(cache, tmp_path / "node")
     rot(first_shard(copy, "pixels"), 100)
@@ -121,14 +121,14 @@ def test_staging_mends_what_verify_found_in_the_copy(tmp_path, source, cache):
     assert read_files(copy / "shards") == read_files(cache / "shards")
 
 
-def test_the_next_build_mends_what_staging_found(tmp_path, source, cache):
+def test_the_next_build_repairs_what_staging_found(tmp_path, source, cache):
     succeed("build", class_folders(source), cache)
     rot(first_shard(cache, "pixels"), 100)
     assert "To repair it, run" in run("stage", cache, tmp_path / "node").stderr
     assert rebuild(source, cache)[0]["images_decoded"] == 1
 
 
-def test_the_next_build_of_a_part_mends_what_the_merge_found(source, cache):
+def test_the_next_build_of_a_part_repairs_what_the_merge_found(source, cache):
     succeed("build", class_folders(source), cache, "--part=0/1")
     rot(first_shard(cache / "parts/0-of-1", "pixels"), 100)
     assert "--part 0/1" in run("merge", cache).stderr

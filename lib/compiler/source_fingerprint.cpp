@@ -1,4 +1,4 @@
-#include "compiler/survey.hpp"
+#include "compiler/source_fingerprint.hpp"
 
 #include "compiler/fit_labels.hpp"
 #include "sources/escape.hpp"
@@ -9,23 +9,24 @@ namespace {
 
 constexpr std::size_t kBatchItems = 512;
 
-/// A survey is the sum of these, and of `fingerprint_item` for the items that are skipped.
+/// A source fingerprint is the sum of these, and of `fingerprint_item` for the items that are
+/// skipped.
 Fingerprint share_of(std::int64_t position, const SourceItem& item, const Stamp& image,
                      const Stamp& mask, const Fingerprint& labels) {
   return fingerprint(fingerprint_item(position, item), image.value, mask.value, labels);
 }
 
 /// Sums items' shares on the pool, since examining a file may wait for a server.
-class Surveyor {
+class ItemScanner {
  public:
-  Surveyor(const Reuse& reuse, int jobs, Tick tick)
+  ItemScanner(const Reuse& reuse, int jobs, Tick tick)
       : reuse_(&reuse),
         max_pending_(std::size_t{4} * static_cast<std::size_t>(jobs)),
         tick_(std::move(tick)),
         queue_(jobs) {}
-  Surveyor(const Surveyor&) = delete;
-  Surveyor& operator=(const Surveyor&) = delete;
-  ~Surveyor() { queue_.drain(); }
+  ItemScanner(const ItemScanner&) = delete;
+  ItemScanner& operator=(const ItemScanner&) = delete;
+  ~ItemScanner() { queue_.drain(); }
 
   void add(std::int64_t position, SourceItem item) {
     items_.emplace_back(position, std::move(item));
@@ -98,25 +99,26 @@ bool has_sound_files(const Path& cache, const Manifest& manifest, const Ledger& 
 }
 
 /// None if the files that were `skipped` would not be skipped again, for the same reasons.
-Fingerprint survey_source(const Source& source, const Json& skipped, Fingerprint sum,
-                          const Ledger& ledger, const BuildOptions& options, Observer& observer) {
+Fingerprint fingerprint_source(const Source& source, const Json& skipped, Fingerprint sum,
+                               const Ledger& ledger, const BuildOptions& options,
+                               Observer& observer) {
   const SourceSummary& summary = source.summary();
   std::int64_t position = 0;
   const auto tick = [&] { observer.progress("comparing", position, summary.items); };
   const Reuse reuse(ledger, summary.kinds);
-  Surveyor surveyor(reuse, options.jobs, tick);
+  ItemScanner scanner(reuse, options.jobs, tick);
   std::vector<SourceItem> retries;
   source.for_each([&](SourceItem item) {
     if (retries.size() < skipped.size() && skipped[retries.size()].at("key") == as_utf8(item.key)) {
       sum += fingerprint_item(position, item);
       retries.push_back(std::move(item));
     } else {
-      surveyor.add(position, std::move(item));
+      scanner.add(position, std::move(item));
     }
     ++position;
     tick();
   });
-  sum += surveyor.finish();
+  sum += scanner.finish();
 
   // Only now: a stream's jobs may hold every worker until this thread takes their results.
   std::size_t tried = 0;
@@ -134,34 +136,34 @@ Fingerprint survey_source(const Source& source, const Json& skipped, Fingerprint
 
 }  // namespace
 
-void Survey::add(const CompiledImage& image) {
+void SourceFingerprint::add(const CompiledImage& image) {
   const SourceItem& item = image.item;
   if (!item.problem.empty()) {
     sum_ += fingerprint_item(position_++, item);
     return;
   }
   sum_ += share_of(position_++, item, image.origin.stamp, image.mask_origin.stamp, image.labels);
-  settled_ &=
-      image.origin.stamp.settled && (item.mask_file.empty() || image.mask_origin.stamp.settled);
+  is_stable_ &=
+      image.origin.stamp.is_stable && (item.mask_file.empty() || image.mask_origin.stamp.is_stable);
 }
 
 std::optional<Manifest> find_current(const Path& cache, const Source& source,
-                                     const Fingerprint& setting, const Ledger& ledger,
+                                     const Fingerprint& build_fingerprint, const Ledger& ledger,
                                      const BuildOptions& options, Observer& observer) try {
   const std::string text = read_manifest_text(cache);
-  const Fingerprint then = ledger.survey_of(text);
+  const Fingerprint then = ledger.source_fingerprint_of(text);
   if (then == Fingerprint()) {
     return std::nullopt;
   }
   Manifest manifest = parse_manifest(text, cache);
   if (!has_sound_files(cache, manifest, ledger) ||
-      survey_source(source, manifest.build.at("skipped"), setting, ledger, options, observer) !=
-          then) {
+      fingerprint_source(source, manifest.build.at("skipped"), build_fingerprint, ledger, options,
+                         observer) != then) {
     return std::nullopt;
   }
   return manifest;
 } catch (const Error&) {
-  return std::nullopt;  // The build mends it, or says what is wrong.
+  return std::nullopt;  // The build repairs it, or says what is wrong.
 }
 
 }  // namespace dlcache

@@ -32,14 +32,14 @@ void create_folder(const Path& path);
 /// What to do about parts that wait for their merge, which a new version or a prune would spoil.
 enum class PendingParts : std::uint8_t { refuse, merge };
 
-class Draft {
+class CacheTransaction {
  public:
   /// Takes the build lock, and removes what a killed builder left unfinished.
-  Draft(const Path& path, const LockCallbacks& callbacks,
-        PendingParts pending = PendingParts::refuse);
-  Draft(const Draft&) = delete;
-  Draft& operator=(const Draft&) = delete;
-  ~Draft();
+  CacheTransaction(const Path& path, const LockCallbacks& callbacks,
+                   PendingParts pending = PendingParts::refuse);
+  CacheTransaction(const CacheTransaction&) = delete;
+  CacheTransaction& operator=(const CacheTransaction&) = delete;
+  ~CacheTransaction();
 
   [[nodiscard]] const Path& path() const { return lock_.directory(); }
   [[nodiscard]] const BuildLock& lock() const { return lock_; }
