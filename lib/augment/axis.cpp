@@ -14,9 +14,9 @@ namespace {
 
 /// Taps hold 32-bit positions.
 void check_length(std::int64_t size) {
-  constexpr std::int64_t kMax = std::int64_t{1} << 30;
-  if (size > kMax) {
-    fail("an image's side would be {} pixels, above the limit of {}", size, kMax);
+  constexpr std::int64_t kMaxLength = std::int64_t{1} << 30;
+  if (size > kMaxLength) {
+    fail("an image's side would be {} pixels, above the limit of {}", size, kMaxLength);
   }
 }
 

@@ -12,8 +12,8 @@
 namespace dlcache {
 namespace {
 
-constexpr std::int64_t kMaxPixels = std::int64_t{1} << 25U;
-constexpr std::uint64_t kMaxFileBytes = 32'000'000;
+constexpr std::int64_t kMaxExaminedPixels = std::int64_t{1} << 25U;
+constexpr std::uint64_t kMaxExaminedBytes = 32'000'000;
 constexpr std::size_t kMaxLooks = 12;
 constexpr int kDecisiveLead = 2;
 constexpr int kMaxRows = 256;
@@ -98,13 +98,13 @@ struct Thumbnail {
 
 Thumbnail thumbnail_of(const Path& file) {
   constexpr int kSide = 16;
-  if (File::open_regular(file).size() > kMaxFileBytes) {
+  if (File::open_regular(file).size() > kMaxExaminedBytes) {
     fail("it is too large to look at");
   }
   PixelOptions options;
   options.size = {kSide, kSide};
   options.channels = Channels::all;
-  options.max_pixels = kMaxPixels;
+  options.max_pixels = kMaxExaminedPixels;
   const PreparedImage image = prepare_image(file, options, [](std::size_t /*bytes*/) {});
   Thumbnail small{image.original_size, image.pixels.type(), {}};
   image.pixels.reshape(1, kSide * kSide).convertTo(small.values, CV_32F);
@@ -178,13 +178,13 @@ bool belong_together(std::span<const std::array<Path, 2>> pairs) try {
 
 Appearance appearance_of(const Path& file) try {
   const File opened = File::open_regular(file);
-  if (opened.size() > kMaxFileBytes) {
+  if (opened.size() > kMaxExaminedBytes) {
     return Appearance::unknown;
   }
   const std::string signature = read_signature(opened);
   if (looks_like_tiff(bytes_of(signature))) {
     PixelOptions options;
-    options.max_pixels = kMaxPixels;
+    options.max_pixels = kMaxExaminedPixels;
     const PreparedImage image = prepare_image(file, options, [](std::size_t /*bytes*/) {});
     return image.is_scene() ? Appearance::unknown : judge_exact(image.pixels);
   }
@@ -192,7 +192,7 @@ Appearance appearance_of(const Path& file) try {
   const bool compressed = jpeg || signature.starts_with("\x89PNG");
   const auto check = [&](const ImageHeader& header) {
     const std::int64_t pixels = std::int64_t{header.size.width} * header.size.height;
-    if (pixels > kMaxPixels) {
+    if (pixels > kMaxExaminedPixels) {
       fail("it is too large to look at");
     }
     // Metadata, such as a colour profile, can outweigh a small mask.

@@ -23,7 +23,7 @@ struct ThreadPlace {
 
 /// Plain copies that share one launch. Each is a row.
 struct Copies {
-  static constexpr std::size_t kMax = 16;
+  static constexpr std::size_t kMaxPieces = 16;
 
   struct Piece {
     /// Aligned to 16 bytes.
@@ -32,7 +32,7 @@ struct Copies {
     std::size_t bytes;
   };
 
-  Piece pieces[kMax];  // NOLINT(modernize-avoid-c-arrays): std::array is not for device code.
+  Piece pieces[kMaxPieces];  // NOLINT(modernize-avoid-c-arrays): std::array is not for device code.
   std::size_t count;
 };
 

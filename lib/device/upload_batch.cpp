@@ -89,7 +89,7 @@ void UploadBatch::deliver(std::span<void* const> destinations, void* stream) con
       } else if (item.bytes > 0) {
         copies.pieces[copies.count++] = {memory + item.offset, destinations[i], item.bytes};
       }
-      if (copies.count == Copies::kMax || (copies.count > 0 && i + 1 == items_.size())) {
+      if (copies.count == Copies::kMaxPieces || (copies.count > 0 && i + 1 == items_.size())) {
         gpu.launch(stream, std::exchange(copies, {}));
       }
     }

@@ -86,8 +86,8 @@ std::optional<std::int64_t> to_integer(std::string_view text, char mark) {
 }
 
 std::string excerpt(std::string_view text) {
-  constexpr std::size_t kMax = 60;
-  return quote(text.substr(0, kMax)) + (text.size() > kMax ? "..." : "");
+  constexpr std::size_t kMaxShown = 60;
+  return quote(text.substr(0, kMaxShown)) + (text.size() > kMaxShown ? "..." : "");
 }
 
 std::string checked_name(std::string_view name) {

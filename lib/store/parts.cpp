@@ -32,10 +32,10 @@ std::vector<BuildPart> pending_parts(const Path& cache) {
 }
 
 std::string name_parts(std::span<const BuildPart> parts) {
-  constexpr std::size_t kMax = 400;
+  constexpr std::size_t kMaxLength = 400;
   std::string list;
   for (auto first = parts.begin(); first != parts.end();) {
-    if (list.size() > kMax) {
+    if (list.size() > kMaxLength) {
       return list + ", ...";
     }
     auto last = first;
