@@ -15,6 +15,7 @@ set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_CXX_VISIBILITY_PRESET hidden)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
+include(cmake/speed.cmake)
 include(cmake/libraries.cmake)
 include(cmake/cuda.cmake)
 include(cmake/sanitizers.cmake)
@@ -33,15 +34,12 @@ target_compile_options(dlcache_private INTERFACE
   -fno-trapping-math)
 target_link_libraries(dlcache_private INTERFACE fmt::fmt nlohmann_json::nlohmann_json)
 
-function(dlcache_sources variable)
-  list(TRANSFORM ARGN APPEND /*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  set(${variable} ${sources} PARENT_SCOPE)
-endfunction()
+set(runtime_folders lib/base lib/codec lib/store lib/sampling lib/augment lib/device lib/loader)
+set(pixel_folders lib/decode lib/compiler)
+set(source_folders lib/sources lib/sources/layouts lib/sources/layouts/*)
 
-dlcache_sources(runtime
-  lib/base lib/kernels lib/codec lib/store lib/sampling lib/augment lib/device lib/loader)
-add_library(dlcache_runtime STATIC ${runtime})
+add_library(dlcache_runtime STATIC)
+dlcache_add_folders(dlcache_runtime lib/kernels ${runtime_folders})
 add_library(dlcache::dlcache ALIAS dlcache_runtime)
 target_compile_features(dlcache_runtime PUBLIC cxx_std_20)
 target_include_directories(dlcache_runtime PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -65,17 +63,25 @@ endif()
 include(cmake/package.cmake)
 
 if(DLCACHE_COMPILER)
-  dlcache_sources(compiler
-    lib/decode lib/sources lib/sources/layouts lib/sources/layouts/* lib/compiler)
-  add_library(dlcache_compiler STATIC ${compiler})
-  target_link_libraries(dlcache_compiler
-    PUBLIC dlcache_runtime dlcache_private dlcache_opencv
-    PRIVATE PkgConfig::libjpeg PkgConfig::libpng PkgConfig::libwebp PkgConfig::libwebpdemux
-            PkgConfig::libtiff-4 PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp
-            PkgConfig::libxxhash system::gif system::lmdb system::utf8proc)
+  add_library(dlcache_compiler_options INTERFACE)
+  target_link_libraries(dlcache_compiler_options INTERFACE
+    dlcache_runtime dlcache_private dlcache_opencv
+    PkgConfig::libjpeg PkgConfig::libpng PkgConfig::libwebp PkgConfig::libwebpdemux
+    PkgConfig::libtiff-4 PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp
+    PkgConfig::libxxhash system::gif system::lmdb system::utf8proc)
 
-  dlcache_sources(command tools/dlcache)
-  add_executable(dlcache ${command})
+  add_library(dlcache_sources OBJECT)
+  dlcache_add_folders(dlcache_sources ${source_folders})
+  target_compile_options(dlcache_sources PRIVATE ${lightly_optimised})
+  target_link_libraries(dlcache_sources PRIVATE dlcache_compiler_options)
+
+  add_library(dlcache_compiler STATIC $<TARGET_OBJECTS:dlcache_sources>)
+  dlcache_add_folders(dlcache_compiler ${pixel_folders})
+  target_link_libraries(dlcache_compiler PUBLIC dlcache_compiler_options)
+
+  add_executable(dlcache)
+  dlcache_add_folders(dlcache tools/dlcache)
+  target_compile_options(dlcache PRIVATE ${lightly_optimised})
   target_link_libraries(dlcache PRIVATE
     dlcache_compiler CLI11::CLI11 PkgConfig::libpng PkgConfig::yaml-cpp)
   install(TARGETS dlcache DESTINATION bin)
@@ -83,23 +89,14 @@ endif()
 
 if(SKBUILD)
   find_package(nanobind CONFIG REQUIRED)
-  dlcache_sources(bindings python/bindings)
   set(module_options NOSTRIP NOMINSIZE NB_DOMAIN dlcache NB_SUPPRESS_WARNINGS)
-  nanobind_add_module(_core ${module_options} ${bindings})
+  nanobind_add_module(_core ${module_options})
+  dlcache_add_folders(_core python/bindings)
   target_link_libraries(_core PRIVATE dlcache_runtime dlcache_private)
   install(TARGETS _core DESTINATION .)
 endif()
 
 if(DLCACHE_DEVELOPER)
-  # Parsing these takes a fifth of a file's time. A compiler cache would not keep such a build.
-  if(NOT CMAKE_CXX_COMPILER_LAUNCHER AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-    foreach(target dlcache_runtime dlcache_compiler dlcache)
-      if(TARGET ${target})
-        target_precompile_headers(${target} PRIVATE
-          <algorithm> <chrono> <filesystem> <functional> <map> <memory> <span> <fmt/format.h>)
-      endif()
-    endforeach()
-  endif()
   enable_testing()
   add_subdirectory(tests)
   if(DLCACHE_COMPILER)

@@ -77,13 +77,14 @@ if(DLCACHE_DEVELOPER)
 endif()
 dlcache_stop_if_missing()
 
-# The kernels use vectors of 16 or 32 bytes, or of 64 where they include kernels/avx512.hpp.
+# The kernels use vectors of 16 or 32 bytes, or of 64 where they include kernels/avx512.hpp. The
+# few processors that have SSSE3 but not SSE4 are not worth compiling every kernel again.
 # Highway distrusts its emulated target under GCC 12.2; the kernels' tests run it.
 add_library(dlcache_highway INTERFACE)
 target_link_libraries(dlcache_highway INTERFACE PkgConfig::libhwy)
 target_compile_definitions(dlcache_highway INTERFACE
   HWY_BROKEN_EMU128=0
-  "HWY_DISABLED_TARGETS=((HWY_AVX2-1)|HWY_SVE2_128|HWY_SVE_256|HWY_SVE2|HWY_SVE|HWY_RVV)")
+  "HWY_DISABLED_TARGETS=((HWY_AVX2-1)|HWY_SSSE3|HWY_SVE2_128|HWY_SVE_256|HWY_SVE2|HWY_SVE|HWY_RVV)")
 
 # Only some builds of xxHash choose their instruction set at run time.
 include(CheckCXXSymbolExists)

@@ -1,6 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS */*.cpp)
-list(FILTER sources EXCLUDE REGEX "/(fuzz|python)/[^/]*$")
-add_executable(dlcache_tests ${sources})
+add_executable(dlcache_tests)
+dlcache_add_folders(dlcache_tests tests/base tests/kernels tests/codec tests/store tests/sampling tests/device tests/loader)
 target_include_directories(dlcache_tests PRIVATE .)
 # The code under test is optimised as usual. The tests themselves only need to compile quickly.
 target_compile_options(dlcache_tests PRIVATE -O1)

@@ -65,9 +65,9 @@ void send_records(const Path& file, std::FILE* out) {
 }
 
 /// The child that reads one file, and the pipe from it. One that cannot be started sends nothing.
-class Reader {
+class PageReader {
  public:
-  explicit Reader(const Path& file) {
+  explicit PageReader(const Path& file) {
     std::array<int, 2> ends = {};
     if (::pipe2(ends.data(), O_CLOEXEC) != 0) {
       return;
@@ -92,10 +92,10 @@ class Reader {
     ::close(ends[1]);
     pipe_ = ends[0];
   }
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
+  PageReader(const PageReader&) = delete;
+  PageReader& operator=(const PageReader&) = delete;
 
-  ~Reader() {
+  ~PageReader() {
     ::close(pipe_);  // The child ends at its next write.
     if (child_ > 0) {
       TEMP_FAILURE_RETRY(::waitpid(child_, nullptr, 0));
@@ -139,7 +139,7 @@ std::vector<Path> ledger_files(const Path& cache) {
 
 std::vector<std::string> read_ledger_file(const Path& file, const Tick& tick) {
   std::vector<std::string> pages;
-  const Reader reader(file);
+  const PageReader reader(file);
   for (std::size_t size = 0; reader.receive(std::as_writable_bytes(std::span(&size, 1)));) {
     tick();
     std::string record(size, '\0');

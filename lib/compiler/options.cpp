@@ -10,7 +10,7 @@ namespace dlcache {
 namespace {
 
 /// Of "WIDTHxHEIGHT". A side that is no number is 0.
-std::array<int, 2> sides_of(std::string_view text) {
+std::array<int, 2> parse_sides(std::string_view text) {
   std::array<int, 2> sides = {};
   const char* end = std::from_chars(text.begin(), text.end(), sides[0]).ptr;
   if (end != text.end() && *end == 'x') {
@@ -95,7 +95,7 @@ BuildOptions recorded_options(const Json& record, const Path& cache) try {
   std::optional<std::string> size;
   members("size", size);
   if (size) {
-    options.pixels.size = sides_of(*size);
+    options.pixels.size = parse_sides(*size);
   }
   members("interpolation", options.pixels.interpolation);
   members("channels", options.pixels.channels);

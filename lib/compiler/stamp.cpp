@@ -10,7 +10,7 @@ namespace {
 
 /// FAT's times have steps of two seconds.
 constexpr std::int64_t kStableAfterSeconds = 3;
-constexpr std::size_t kPieceBytes = std::size_t{1} << 20U;
+constexpr std::size_t kHashedPieceBytes = std::size_t{1} << 20U;
 
 /// A network filesystem must ask its server, and not answer from memory.
 bool examine(int descriptor, const char* path, struct statx& status) {
@@ -37,13 +37,13 @@ Stamp stamp_at(int descriptor, const char* path, const std::string& file) {
 
 Fingerprint fingerprint_content(const File& in, const Tick& tick) {
   const std::uint64_t size = in.size();
-  if (size <= kPieceBytes) {
+  if (size <= kHashedPieceBytes) {
     return fingerprint_bytes(bytes_of(in.read_all(UINT64_MAX)));
   }
   if (!looks_like_tiff(bytes_of(read_signature(in)))) {
     return fingerprint_bytes(bytes_of(read_image_file(in)));
   }
-  std::vector<std::byte> piece(kPieceBytes);
+  std::vector<std::byte> piece(kHashedPieceBytes);
   Fingerprint all;
   for (std::uint64_t at = 0; at < size; at += piece.size()) {
     tick();

@@ -17,7 +17,7 @@ constexpr std::size_t kOs2Header = 12;
 constexpr std::size_t kWindowsHeader = 40;
 constexpr std::uint32_t kWithMasks = 3;
 
-struct Layout {
+struct BmpLayout {
   std::int32_t width = 0;
   /// Negative if the top row comes first.
   std::int32_t height = 0;
@@ -40,13 +40,13 @@ T read_at(Bytes file, std::size_t at) {
   return value;
 }
 
-Layout read_layout(Bytes file) {
+BmpLayout read_layout(Bytes file) {
   const auto word = [&](std::size_t at) { return read_at<std::uint32_t>(file, at); };
   const auto half = [&](std::size_t at) { return read_at<std::uint16_t>(file, at); };
   const std::size_t header = word(kHeaderAt);
   const bool os2 = header == kOs2Header;
   const std::uint32_t compression = os2 ? 0 : word(30);
-  Layout layout;
+  BmpLayout layout;
   layout.width = os2 ? half(18) : read_at<std::int32_t>(file, 18);
   layout.height = os2 ? half(20) : read_at<std::int32_t>(file, 22);
   layout.bits = half(os2 ? 24 : 28);
@@ -82,7 +82,7 @@ Layout read_layout(Bytes file) {
 }
 
 /// Colours that the palette lacks are black.
-void look_up_row(const Layout& layout, Bytes row, std::span<std::uint8_t> out) {
+void look_up_row(const BmpLayout& layout, Bytes row, std::span<std::uint8_t> out) {
   for (std::size_t x = 0; 3 * x < out.size(); ++x) {
     const std::size_t bit = x * layout.bits;
     const unsigned index =
@@ -97,7 +97,7 @@ void look_up_row(const Layout& layout, Bytes row, std::span<std::uint8_t> out) {
   }
 }
 
-void unpack_row(const Layout& layout, Bytes row, std::size_t channels,
+void unpack_row(const BmpLayout& layout, Bytes row, std::size_t channels,
                 std::span<std::uint8_t> out) {
   const std::size_t bytes = layout.bits / 8;
   for (std::size_t c = 0; c < channels; ++c) {
@@ -119,7 +119,7 @@ void unpack_row(const Layout& layout, Bytes row, std::size_t channels,
 }  // namespace
 
 DecodedImage decode_bmp(Bytes file, const OnHeader& on_header) {
-  const Layout layout = read_layout(file);
+  const BmpLayout layout = read_layout(file);
   const int height = std::abs(layout.height);
   const std::size_t channels = layout.masks[3] != 0 ? 4 : 3;
   DecodedImage image;

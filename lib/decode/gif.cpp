@@ -19,9 +19,9 @@ struct CloseGif {
 };
 
 /// Opening one reads up to the pixels of the first frame.
-class Reader {
+class GifReader {
  public:
-  explicit Reader(Bytes file) : rest_(file) {
+  explicit GifReader(Bytes file) : rest_(file) {
     int error = 0;
     gif_.reset(DGifOpen(this, read, &error));
     if (!gif_) {
@@ -43,9 +43,9 @@ class Reader {
       fail("the GIF's first frame has no pixels");
     }
   }
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
-  ~Reader() = default;
+  GifReader(const GifReader&) = delete;
+  GifReader& operator=(const GifReader&) = delete;
+  ~GifReader() = default;
 
   /// The screen, enlarged to hold a frame that passes its edge.
   [[nodiscard]] cv::Size size() const {
@@ -85,7 +85,7 @@ class Reader {
 
  private:
   static int read(GifFileType* gif, GifByteType* out, int size) {
-    Reader& reader = *static_cast<Reader*>(gif->UserData);
+    GifReader& reader = *static_cast<GifReader*>(gif->UserData);
     const auto count = static_cast<std::size_t>(size);
     if (count > reader.rest_.size()) {
       reader.truncated_ = true;
@@ -135,7 +135,7 @@ class Reader {
 
 /// The RGBA of every index. As in Pillow, one that the palette lacks is black, unless the palette
 /// is absent or only counts up through the greys.
-std::array<cv::Vec4b, kMaxColors> colors_of(const Reader& reader) {
+std::array<cv::Vec4b, kMaxColors> colors_of(const GifReader& reader) {
   const std::vector<cv::Vec3b> palette = reader.palette();
   const auto grey = [](std::size_t i) { return cv::Vec3b::all(static_cast<std::uint8_t>(i)); };
   std::array<cv::Vec4b, kMaxColors> colors;
@@ -152,7 +152,7 @@ std::array<cv::Vec4b, kMaxColors> colors_of(const Reader& reader) {
 }  // namespace
 
 DecodedImage decode_gif(Bytes file, const OnHeader& on_header) {
-  Reader reader(file);
+  GifReader reader(file);
   DecodedImage image;
   image.header = {reader.size(), reader.transparent() >= 0 ? CV_8UC4 : CV_8UC3};
   on_header(image.header);
@@ -168,12 +168,12 @@ DecodedImage decode_gif(Bytes file, const OnHeader& on_header) {
 }
 
 DecodedImage decode_gif_indices(Bytes file, const OnHeader& on_header) {
-  Reader reader(file);
+  GifReader reader(file);
   const ImageHeader header = {reader.size(), CV_8U};
   on_header(header);
   return {header, reader.read_indices()};
 }
 
-std::vector<cv::Vec3b> read_gif_palette(Bytes file) { return Reader(file).palette(); }
+std::vector<cv::Vec3b> read_gif_palette(Bytes file) { return GifReader(file).palette(); }
 
 }  // namespace dlcache

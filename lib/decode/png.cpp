@@ -12,11 +12,11 @@
 namespace dlcache {
 namespace {
 
-constexpr int kMaxSide = 1 << 20U;
+constexpr int kMaxPngSide = 1 << 20U;
 
-class Reader {
+class PngReader {
  public:
-  explicit Reader(Bytes file)
+  explicit PngReader(Bytes file)
       : png(png_create_read_struct(PNG_LIBPNG_VER_STRING, nullptr, on_error, on_warning)),
         info(png_create_info_struct(png)),
         rest_(file) {
@@ -26,9 +26,9 @@ class Reader {
     }
     png_set_read_fn(png, this, read);
   }
-  Reader(const Reader&) = delete;
-  Reader& operator=(const Reader&) = delete;
-  ~Reader() { png_destroy_read_struct(&png, &info, nullptr); }
+  PngReader(const PngReader&) = delete;
+  PngReader& operator=(const PngReader&) = delete;
+  ~PngReader() { png_destroy_read_struct(&png, &info, nullptr); }
 
   [[nodiscard]] int orientation() const {
     png_uint_32 size = 0;
@@ -49,7 +49,7 @@ class Reader {
   static void on_warning(png_structp /*png*/, png_const_charp /*message*/) {}
 
   static void read(png_structp png, png_bytep out, std::size_t size) {
-    Bytes& rest = static_cast<Reader*>(png_get_io_ptr(png))->rest_;
+    Bytes& rest = static_cast<PngReader*>(png_get_io_ptr(png))->rest_;
     if (size > rest.size()) {
       fail("the PNG is truncated");
     }
@@ -60,8 +60,8 @@ class Reader {
   Bytes rest_;
 };
 
-DecodedImage decode(Bytes file, const OnHeader& on_header, bool indices) {
-  const Reader reader(file);
+DecodedImage read_png(Bytes file, const OnHeader& on_header, bool indices) {
+  const PngReader reader(file);
   png_structp png = reader.png;
   // Text and colour profiles are never used, and may inflate to any size.
   constexpr std::string_view kUnused("iCCP\0iTXt\0tEXt\0zTXt\0sPLT\0", 25);
@@ -72,9 +72,9 @@ DecodedImage decode(Bytes file, const OnHeader& on_header, bool indices) {
   png_read_info(png, reader.info);
   const cv::Size size(static_cast<int>(png_get_image_width(png, reader.info)),
                       static_cast<int>(png_get_image_height(png, reader.info)));
-  if (std::max(size.width, size.height) > kMaxSide) {
+  if (std::max(size.width, size.height) > kMaxPngSide) {
     fail("it declares {}x{} pixels, above a PNG's limit of {} along a side", size.width,
-         size.height, kMaxSide);
+         size.height, kMaxPngSide);
   }
   indices ? png_set_packing(png) : png_set_expand(png);
   png_set_swap(png);
@@ -103,11 +103,11 @@ DecodedImage decode(Bytes file, const OnHeader& on_header, bool indices) {
 }  // namespace
 
 DecodedImage decode_png(Bytes file, const OnHeader& on_header) {
-  return decode(file, on_header, false);
+  return read_png(file, on_header, false);
 }
 
 DecodedImage decode_png_indices(Bytes file, const OnHeader& on_header) {
-  return decode(file, on_header, true);
+  return read_png(file, on_header, true);
 }
 
 }  // namespace dlcache

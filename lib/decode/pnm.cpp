@@ -50,7 +50,7 @@ std::optional<int> take_number(std::string_view& text, int max, bool one_digit =
   return static_cast<int>(number);
 }
 
-struct Layout {
+struct PnmLayout {
   cv::Size size;
   int channels = 1;
   int max_level = 1;
@@ -62,7 +62,7 @@ struct Layout {
 };
 
 /// Takes the header, up to its last digit, from a text for which `has_pnm_magic` holds.
-std::optional<Layout> take_header(std::string_view& text) {
+std::optional<PnmLayout> take_header(std::string_view& text) {
   const int kind = text[1] - '1';
   text.remove_prefix(2);
   const bool bitmap = kind % 3 == 0;
@@ -72,10 +72,10 @@ std::optional<Layout> take_header(std::string_view& text) {
   if (!width || !height || !max_level || max_level == 0) {
     return std::nullopt;
   }
-  return Layout{{*width, *height}, kind % 3 == 2 ? 3 : 1, *max_level, kind < 3, bitmap};
+  return PnmLayout{{*width, *height}, kind % 3 == 2 ? 3 : 1, *max_level, kind < 3, bitmap};
 }
 
-Layout require_header(std::string_view& text) {
+PnmLayout require_header(std::string_view& text) {
   const auto layout = has_pnm_magic(bytes_of(text)) ? take_header(text) : std::nullopt;
   if (text.empty()) {
     fail("the PNM is truncated");
@@ -87,7 +87,7 @@ Layout require_header(std::string_view& text) {
 }
 
 /// The bytes of the pixels, from the `text` that follows the header.
-std::string_view find_pixels(std::string_view text, const Layout& layout) {
+std::string_view find_pixels(std::string_view text, const PnmLayout& layout) {
   const auto sample_bytes = layout.plain ? 1 : CV_ELEM_SIZE1(layout.depth());
   const std::int64_t row_bytes =
       layout.bitmap && !layout.plain
@@ -104,7 +104,7 @@ std::string_view find_pixels(std::string_view text, const Layout& layout) {
 }
 
 template <typename T>
-void read_plain(std::string_view text, const Layout& layout, std::span<T> levels) {
+void read_plain(std::string_view text, const PnmLayout& layout, std::span<T> levels) {
   for (T& out : levels) {
     const auto level = take_number(text, layout.max_level, layout.bitmap);
     if (!level && text.empty()) {
@@ -119,7 +119,7 @@ void read_plain(std::string_view text, const Layout& layout, std::span<T> levels
 }
 
 template <typename T>
-void read_levels(std::string_view text, const Layout& layout, std::span<T> levels) {
+void read_levels(std::string_view text, const PnmLayout& layout, std::span<T> levels) {
   const auto byte = [&](std::size_t at) { return unsigned{static_cast<std::uint8_t>(text[at])}; };
   if (layout.plain) {
     read_plain(text, layout, levels);
@@ -154,9 +154,9 @@ void scale_levels(std::span<T> levels, int max_level) {
   }
 }
 
-DecodedImage decode(Bytes file, const OnHeader& on_header, bool scale) {
+DecodedImage decode_anymap(Bytes file, const OnHeader& on_header, bool scale) {
   std::string_view text = text_of(file);
-  const Layout layout = require_header(text);
+  const PnmLayout layout = require_header(text);
   DecodedImage image;
   image.header = {layout.size, CV_MAKETYPE(layout.depth(), layout.channels)};
   on_header(image.header);
@@ -200,11 +200,11 @@ bool looks_like_pnm(Bytes start) {
 }
 
 DecodedImage decode_pnm(Bytes file, const OnHeader& on_header) {
-  return decode(file, on_header, true);
+  return decode_anymap(file, on_header, true);
 }
 
 DecodedImage decode_pnm_levels(Bytes file, const OnHeader& on_header) {
-  return decode(file, on_header, false);
+  return decode_anymap(file, on_header, false);
 }
 
 int read_pnm_max_level(Bytes file) {

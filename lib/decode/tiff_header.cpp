@@ -11,7 +11,7 @@
 namespace dlcache {
 namespace {
 
-constexpr std::uint64_t kMaxSide = std::uint64_t{1} << 20U;
+constexpr std::uint64_t kMaxTiffSide = std::uint64_t{1} << 20U;
 /// A band of 256 rows then fits in 2 GiB.
 constexpr std::uint64_t kMaxRowBytes = std::uint64_t{8} << 20U;
 
@@ -136,10 +136,10 @@ TiffHeader read_tiff_header(const File& file, const TiffFile& tiff) {
   TiffHeader header;
   const std::uint64_t width = tiff.number<std::uint32_t>(TIFFTAG_IMAGEWIDTH, 0);
   const std::uint64_t height = tiff.number<std::uint32_t>(TIFFTAG_IMAGELENGTH, 0);
-  if (width * height == 0 || std::max(width, height) > kMaxSide ||
+  if (width * height == 0 || std::max(width, height) > kMaxTiffSide ||
       std::cmp_greater(width * height, kMaxScenePixels)) {
     fail("it declares {}x{} pixels, and a TIFF needs from 1 to {}, and at most {} along a side",
-         width, height, kMaxScenePixels, kMaxSide);
+         width, height, kMaxScenePixels, kMaxTiffSide);
   }
   if (tiff.number<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) != 1) {
     fail("it is a volume. Save its slices as bands, or each in its own file");

@@ -10,7 +10,7 @@
 namespace dlcache {
 namespace {
 
-int find_orientation(const WebPData& data) {
+int find_webp_orientation(const WebPData& data) {
   const std::unique_ptr<WebPDemuxer, decltype(&WebPDemuxDelete)> demuxer(WebPDemux(&data),
                                                                          WebPDemuxDelete);
   if (!demuxer) {
@@ -57,7 +57,7 @@ DecodedImage decode_webp(Bytes file, const OnHeader& on_header) {
   image.header = {
       {features.width, features.height},
       features.has_alpha != 0 ? CV_8UC4 : CV_8UC3,
-      find_orientation(data),
+      find_webp_orientation(data),
   };
   on_header(image.header);
   image.pixels.create(image.header.size, image.header.type);

@@ -8,7 +8,7 @@
 
 #ifdef __x86_64__
 #undef HWY_DISABLED_TARGETS
-#define HWY_DISABLED_TARGETS ((HWY_AVX2 - 1) & ~HWY_AVX3_DL)
+#define HWY_DISABLED_TARGETS (((HWY_AVX2 - 1) & ~HWY_AVX3_DL) | HWY_SSSE3)
 #define HWY_WANT_AVX3_DL
 #endif
 

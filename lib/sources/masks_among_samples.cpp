@@ -20,7 +20,7 @@ constexpr std::array kRoleWords = {"input", "inputs", "output", "outputs", "targ
                                    "rgb",   "depth",  "depths", "lr",      "hr",     "low",
                                    "high",  "noisy",  "clean",  "blur",    "sharp",  "hazy"};
 /// How many folders are judged by their pixels.
-constexpr std::size_t kMaxJudged = 6;
+constexpr std::size_t kMaxJudgedMasks = 6;
 /// With more folders than this, the same names in each are those of views, fonts or the like.
 constexpr std::size_t kMaxPairedFolders = 4;
 constexpr std::string_view kDigits = "0123456789";
@@ -113,7 +113,7 @@ std::optional<Leftover> find_paired_folders(const Folder& root) {
   std::size_t judged = 0;
   root.for_each([&](const Folder& parent) {
     const auto folders = parent.folders_with_images();
-    if (folders.size() < 2 || folders.size() > kMaxPairedFolders || ++judged > kMaxJudged) {
+    if (folders.size() < 2 || folders.size() > kMaxPairedFolders || ++judged > kMaxJudgedMasks) {
       return;
     }
     for (std::size_t i = 0; i < folders.size(); ++i) {
@@ -189,7 +189,7 @@ std::optional<Leftover> find_paired_files(const Folder& root) {
   std::optional<Leftover> found;
   std::size_t judged = 0;
   root.for_each([&](const Folder& folder) {
-    if (!found && !folder.images.empty() && ++judged <= kMaxJudged) {
+    if (!found && !folder.images.empty() && ++judged <= kMaxJudgedMasks) {
       found = compare_endings(folder, root);
     }
   });
@@ -212,7 +212,7 @@ std::optional<Leftover> find_flat_images(const Folder& root) {
     std::size_t judged = 0;
     root.for_each([&](const Folder& folder) {
       if (&folder != &root && folder.total_images > 0 && !photos.empty() &&
-          mentions_labels(folder.name) && ++judged <= kMaxJudged &&
+          mentions_labels(folder.name) && ++judged <= kMaxJudgedMasks &&
           appearance_of(sample_of(folder, 2)) == Appearance::mask) {
         masks.push_back(image_at(folder, 0));
       }

@@ -15,10 +15,10 @@ namespace dlcache {
 namespace {
 
 /// Sorting a letter's accents takes quadratic time.
-constexpr std::size_t kMaxNameBytes = 1024;
+constexpr std::size_t kMaxComparedBytes = 1024;
 
 std::string mapped(std::string_view text, int options) {
-  if (text.size() > kMaxNameBytes ||
+  if (text.size() > kMaxComparedBytes ||
       std::ranges::all_of(text, [](unsigned char byte) { return byte < 0x80; })) {
     return std::string(text);
   }

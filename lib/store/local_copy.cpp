@@ -25,11 +25,12 @@ constexpr std::size_t kPieceBytes = std::size_t{4} << 20U;
 
 /// Such as "photos.dlcache-5f0c2a9e71b3". It needs no quoting in a shell.
 std::string name_of_copy(const Path& real_path) {
-  constexpr std::string_view kPlain =
+  constexpr std::string_view kPlainCharacters =
       "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-";
   std::string name = real_path.filename().native().substr(0, 64);
   std::ranges::replace_if(
-      name, [&](char letter) { return kPlain.find(letter) == std::string_view::npos; }, '_');
+      name, [&](char letter) { return kPlainCharacters.find(letter) == std::string_view::npos; },
+      '_');
   const std::string identity = fmt::format("{}:{}", ::geteuid(), real_path.native());
   return name + "-" + digest(bytes_of(identity)).substr(0, 12);
 }

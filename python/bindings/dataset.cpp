@@ -6,7 +6,7 @@
 namespace dlcache::python {
 namespace {
 
-using Numbers = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+using RowNumbers = nb::ndarray<const std::int64_t, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
 
 Dataset open(const nb::bytes& path, std::string_view options_json,
              const std::optional<nb::bytes>& manifest) {
@@ -98,11 +98,11 @@ void bind_dataset(nb::module_& module) {
       .def("is_subset", [](const Dataset& self) { return DatasetImpl::of(self)->is_subset; })
       .def("subset_rows", subset_rows)
       .def("with_rows",
-           [](const Dataset& self, const Numbers& rows) {
+           [](const Dataset& self, const RowNumbers& rows) {
              return DatasetImpl::of(self)->with_rows({rows.data(), rows.data() + rows.size()});
            })
       .def("subset", [](const Dataset& self,
-                        const Numbers& rows) { return self.subset({rows.data(), rows.size()}); })
+                        const RowNumbers& rows) { return self.subset({rows.data(), rows.size()}); })
       .def("key", [](const Dataset& self, std::int64_t index) { return to_bytes(self.key(index)); })
       .def("shape", &Dataset::shape)
       .def("read", read)

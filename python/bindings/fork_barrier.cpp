@@ -7,17 +7,17 @@ namespace {
 
 /// A fork comes first, since threads that iterate without a pause would hold it off for good.
 constexpr pthread_rwlock_t kUnlocked = PTHREAD_RWLOCK_WRITER_NONRECURSIVE_INITIALIZER_NP;
-constinit pthread_rwlock_t barrier = kUnlocked;
+constinit pthread_rwlock_t fork_lock = kUnlocked;
 
 }  // namespace
 
 void ForkBarrier::install() {
-  ::pthread_atfork([] { ::pthread_rwlock_wrlock(&barrier); },
-                   [] { ::pthread_rwlock_unlock(&barrier); }, [] { barrier = kUnlocked; });
+  ::pthread_atfork([] { ::pthread_rwlock_wrlock(&fork_lock); },
+                   [] { ::pthread_rwlock_unlock(&fork_lock); }, [] { fork_lock = kUnlocked; });
 }
 
-ForkBarrier::ForkBarrier() { ::pthread_rwlock_rdlock(&barrier); }
+ForkBarrier::ForkBarrier() { ::pthread_rwlock_rdlock(&fork_lock); }
 
-ForkBarrier::~ForkBarrier() { ::pthread_rwlock_unlock(&barrier); }
+ForkBarrier::~ForkBarrier() { ::pthread_rwlock_unlock(&fork_lock); }
 
 }  // namespace dlcache::python

@@ -9,19 +9,20 @@
 namespace dlcache::test {
 namespace {
 
-using Buffer = std::vector<std::byte>;
+using JpegBytes = std::vector<std::byte>;
 
 ChunkLayout layout_of(const Shape& shape) { return {Kind::image, DType::uint8, shape}; }
 
-Buffer encode(const Array& image) {
-  Buffer stored;
+JpegBytes compress(const Array& image) {
+  JpegBytes stored;
   encode_chunk(Codec::jpeg, layout_of(image.shape), bytes_in(image), stored);
   return stored;
 }
 
 /// As another writer might, with `choose` changing libjpeg's defaults.
-Buffer encode_with(const Array& image, const std::function<void(jpeg_compress_struct&)>& choose) {
-  Buffer stored;
+JpegBytes encode_with(const Array& image,
+                      const std::function<void(jpeg_compress_struct&)>& choose) {
+  JpegBytes stored;
   JpegWriter jpeg(stored);
   jpeg.info.image_height = static_cast<JDIMENSION>(image.shape[0]);
   jpeg.info.image_width = static_cast<JDIMENSION>(image.shape[1]);
@@ -57,14 +58,14 @@ std::vector<Slice> every_slice(std::int64_t length) {
 bool window_matches(Bytes stored, const Array& whole, Slice rows, Slice columns, Slice channels) {
   const std::int64_t pixel = whole.shape[2];
   const std::int64_t row = whole.shape[1] * pixel;
-  Buffer expected(whole.size());
+  JpegBytes expected(whole.size());
   for (std::int64_t y = rows.start; y < rows.stop; ++y) {
     for (std::int64_t x = columns.start; x < columns.stop; ++x) {
       const std::int64_t at = (y * row) + (x * pixel) + channels.start;
       std::copy_n(whole.data.get() + at, channels.size(), expected.data() + at);
     }
   }
-  Buffer out(whole.size());
+  JpegBytes out(whole.size());
   std::byte* first = out.data() + (rows.start * row) + (columns.start * pixel) + channels.start;
   return decode_region(Codec::jpeg, layout_of(whole.shape), stored,
                        {rows, columns, channels, first, row, pixel}) &&
@@ -101,7 +102,7 @@ TEST(Jpeg, GivesAWindowThePixelsOfTheWholeChunk) {
                              {48, 48, 3},
                              {67, 51, 3},
                              {35, 27, 1}}) {
-    expect_exact_windows(encode(noise(DType::uint8, shape, random)), shape, random);
+    expect_exact_windows(compress(noise(DType::uint8, shape, random)), shape, random);
   }
 }
 
@@ -132,7 +133,7 @@ TEST(Jpeg, RefusesTheFormsThatTheFormatRulesOut) {
 TEST(Jpeg, RefusesAChunkThatIsCutShortOrHasAnotherShape) {
   Random random{4};
   const Array image = noise(DType::uint8, {24, 20, 3}, random);
-  const Buffer stored = encode(image);
+  const JpegBytes stored = compress(image);
   // Without its end marker it may still have every pixel.
   for (std::size_t size = 0; size + 2 < stored.size(); ++size) {
     ASSERT_FALSE(decodes(Bytes(stored).first(size), image.shape)) << size;
@@ -145,17 +146,17 @@ TEST(Jpeg, RefusesAChunkThatIsCutShortOrHasAnotherShape) {
 TEST(Jpeg, WritesOnlyToItsWindowWhicheverByteIsDamaged) {
   Random random{5};
   const Array image = noise(DType::uint8, {40, 40, 3}, random);
-  Buffer stored = encode(image);
+  JpegBytes stored = compress(image);
   int refused = 0;
   // Some changes give other pixels. Finding those is the job of the shard's checksums.
   for (std::byte& byte : stored) {
     for (const std::byte change : {std::byte{1}, std::byte{2}, std::byte{0x30}, std::byte{0xff}}) {
       byte ^= change;
-      Buffer out(300 * std::size_t{3});
+      JpegBytes out(300 * std::size_t{3});
       const DecodeRegion region{{20, 30}, {20, 30}, {0, 3}, &out[300], 30, 3};
       refused += decode_region(Codec::jpeg, layout_of(image.shape), stored, region) ? 0 : 1;
       std::fill_n(&out[300], 300, std::byte{0});
-      ASSERT_EQ(out, Buffer(out.size()));
+      ASSERT_EQ(out, JpegBytes(out.size()));
       byte ^= change;
     }
   }
@@ -165,8 +166,8 @@ TEST(Jpeg, WritesOnlyToItsWindowWhicheverByteIsDamaged) {
 TEST(Jpeg, AppendsToWhatIsThere) {
   Random random{6};
   const Array image = noise(DType::uint8, {200, 200, 3}, random);
-  const Buffer once = encode(image);
-  Buffer twice = once;
+  const JpegBytes once = compress(image);
+  JpegBytes twice = once;
   encode_chunk(Codec::jpeg, layout_of(image.shape), bytes_in(image), twice);
   EXPECT_TRUE(std::ranges::equal(Bytes(twice).first(once.size()), once));
   EXPECT_TRUE(std::ranges::equal(Bytes(twice).subspan(once.size()), once));

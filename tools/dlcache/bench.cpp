@@ -14,7 +14,7 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr const char* kFooter = R"(Examples:
+constexpr const char* kBenchFooter = R"(Examples:
   dlcache bench photos.dlcache
   dlcache bench photos.dlcache --config loader.json --step-ms 120)";
 
@@ -23,7 +23,7 @@ constexpr std::int64_t kLongRead = std::int64_t{4} << 20;
 /// Workers are recommended for this much more than the step needs, since their speed varies.
 constexpr double kMargin = 1.5;
 
-struct Arguments {
+struct BenchArguments {
   std::string cache;
   std::optional<std::string> config;
   std::optional<std::string> split;
@@ -156,7 +156,7 @@ void describe_advice(Report& report, const Advice& advice, bool in_ram) {
   report.text += '\n';
 }
 
-Report bench(const Arguments& arguments) {
+Report bench(const BenchArguments& arguments) {
   const Json config = arguments.config ? read_config_file(*arguments.config) : Json::object();
   const auto split = choose_split(arguments.cache, arguments.split, config);
   // The trials are short, and stand for the later epochs, which check no pixels.
@@ -225,8 +225,8 @@ void add_time(CLI::App& app, const std::string& name, Target& target, const std:
 Command add_bench(CLI::App& program) {
   CLI::App& app =
       *program.add_subcommand("bench", "Find the loader settings that suit this machine");
-  app.footer(kFooter);
-  const auto arguments = std::make_shared<Arguments>();
+  app.footer(kBenchFooter);
+  const auto arguments = std::make_shared<BenchArguments>();
   add_path(app, "CACHE", arguments->cache, "The cache's folder");
   add_path(app, "--config", arguments->config, "A loader's configuration, in JSON or YAML")
       ->type_name("FILE");

@@ -14,7 +14,7 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr const char* kFooter =
+constexpr const char* kBuildFooter =
     R"(SOURCE is a folder with class/image, split/class/image, or images and masks; or a dataset in the
 YOLO, COCO, Pascal VOC, CVAT, labelme or DeepLabCut layout, or with a table of labels. Give its
 folder, or its label file. Images are JPEG, PNG, TIFF, WebP, BMP, GIF or PNM.
@@ -34,7 +34,7 @@ constexpr int kMaxSquare = 16384;
 static_assert(std::int64_t{kMaxSquare} * kMaxSquare == kMaxPixels);
 constexpr std::size_t kImagesForDryRun = 128;
 
-struct Arguments {
+struct BuildArguments {
   std::string source;
   std::string cache;
   BuildOptions options;
@@ -66,7 +66,7 @@ std::vector<int> parse_bands(std::string_view text) {
   return bands;
 }
 
-Report dry_run(const Arguments& arguments, Progress& progress) try {
+Report dry_run(const BuildArguments& arguments, Progress& progress) try {
   check_cache_target(arguments.cache);
   const auto source = scan_source(arguments.source, arguments.options.source, progress);
   const Estimate estimate =
@@ -162,7 +162,7 @@ void describe_work(Report& report, const BuildResult& result) {
   }
 }
 
-Report build(const Arguments& arguments, Progress& progress) {
+Report build(const BuildArguments& arguments, Progress& progress) {
   const std::optional<BuildPart>& part = arguments.options.part;
   BuildResult result = build_cache(arguments.source, arguments.cache, arguments.options, progress);
   Report report;
@@ -271,8 +271,8 @@ void add_pixel_options(CLI::App& app, PixelOptions& pixels) {
 
 Command add_build(CLI::App& program) {
   CLI::App& app = *program.add_subcommand("build", "Compile a dataset into a cache");
-  app.footer(kFooter);
-  const auto arguments = std::make_shared<Arguments>();
+  app.footer(kBuildFooter);
+  const auto arguments = std::make_shared<BuildArguments>();
   BuildOptions& options = arguments->options;
   options.jobs = usable_cores();
   add_path(app, "SOURCE", arguments->source, "The dataset's folder, or the file that describes it");

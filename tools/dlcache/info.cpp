@@ -12,7 +12,7 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr const char* kFooter = R"(Examples:
+constexpr const char* kInfoFooter = R"(Examples:
   dlcache info photos.dlcache
   dlcache info photos.dlcache --stats
   dlcache info photos.dlcache --json)";
@@ -155,7 +155,7 @@ Report describe_cache(const Path& cache, const Manifest& manifest) {
 
 Command add_info(CLI::App& program) {
   CLI::App& app = *program.add_subcommand("info", "Show what a cache holds");
-  app.footer(kFooter);
+  app.footer(kInfoFooter);
   const auto path = std::make_shared<std::string>();
   add_path(app, "CACHE", *path, "The cache's folder");
   const auto options = std::make_shared<StatsOptions>();

@@ -12,7 +12,7 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr double kNan = std::numeric_limits<double>::quiet_NaN();
+constexpr double kNoValue = std::numeric_limits<double>::quiet_NaN();
 
 /// NaN is left out in any case.
 std::optional<double> read_nodata(const Path& cache, const Json& metadata) {
@@ -36,10 +36,11 @@ struct Columns {
     for (const BandStatistics& band : bands) {
       const bool any = band.count > 0;
       count.push_back(band.count);
-      mean.push_back(any ? band.mean : kNan);
-      deviation.push_back(any ? std::sqrt(band.squares / static_cast<double>(band.count)) : kNan);
-      least.push_back(any ? band.least : kNan);
-      most.push_back(any ? band.most : kNan);
+      mean.push_back(any ? band.mean : kNoValue);
+      deviation.push_back(any ? std::sqrt(band.squares / static_cast<double>(band.count))
+                              : kNoValue);
+      least.push_back(any ? band.least : kNoValue);
+      most.push_back(any ? band.most : kNoValue);
     }
   }
 

@@ -11,11 +11,11 @@ namespace {
 
 constexpr int kFont = cv::FONT_HERSHEY_SIMPLEX;
 constexpr double kFontScale = 0.4;
-constexpr int kMargin = 2;
+constexpr int kTextMargin = 2;
 constexpr int kBaseline = 11;
 
 int width_of(const std::string& text) {
-  return cv::getTextSize(text, kFont, kFontScale, 1, nullptr).width + (2 * kMargin);
+  return cv::getTextSize(text, kFont, kFontScale, 1, nullptr).width + (2 * kTextMargin);
 }
 
 std::string fitted(const std::string& text, int width) {
@@ -47,7 +47,7 @@ void draw_text(cv::Mat& image, const std::string& text, cv::Point corner,
                          std::clamp(corner.y, 0, image.rows - kLineHeight), width, kLineHeight});
   strip = background;
   const bool light = background.dot(cv::Scalar(0.3, 0.59, 0.11)) > 128;
-  cv::putText(strip, shown, {kMargin, kBaseline}, kFont, kFontScale,
+  cv::putText(strip, shown, {kTextMargin, kBaseline}, kFont, kFontScale,
               cv::Scalar::all(light ? 0 : 255), 1, cv::LINE_AA);
 }
 

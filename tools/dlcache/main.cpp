@@ -13,7 +13,7 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr const char* kFooter = R"(Examples:
+constexpr const char* kMainFooter = R"(Examples:
   dlcache build photos photos.dlcache --short-side 256
   dlcache info photos.dlcache
   dlcache verify photos.dlcache
@@ -56,7 +56,7 @@ void fill_closed_streams() {
 int run(std::span<char*> arguments) {
   CLI::App program("Compiles image datasets into caches that train fast.", "dlcache");
   program.set_version_flag("--version", "dlcache " DLCACHE_VERSION);
-  program.footer(kFooter);
+  program.footer(kMainFooter);
   program.formatter(std::make_shared<Help>());
   program.get_formatter()->column_width(34);
   const std::array commands = {add_build(program),  add_merge(program),   add_info(program),

@@ -9,18 +9,18 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr const char* kFooter = R"(Examples:
+constexpr const char* kMergeFooter = R"(Examples:
   dlcache build photos photos.dlcache --short-side 256 --part 0/2
   dlcache build photos photos.dlcache --short-side 256 --part 1/2
   dlcache merge photos.dlcache)";
 
-struct Arguments {
+struct MergeArguments {
   std::string cache;
   MergeOptions options;
   bool quiet = false;
 };
 
-Report merge(const Arguments& arguments) {
+Report merge(const MergeArguments& arguments) {
   Progress progress(arguments.quiet, "MB");
   const BuildResult result = merge_parts(arguments.cache, arguments.options, progress);
   return describe_result("merged", arguments.cache, result, arguments.options.prune, progress);
@@ -30,8 +30,8 @@ Report merge(const Arguments& arguments) {
 
 Command add_merge(CLI::App& program) {
   CLI::App& app = *program.add_subcommand("merge", "Join the parts from `build --part`");
-  app.footer(kFooter);
-  const auto arguments = std::make_shared<Arguments>();
+  app.footer(kMergeFooter);
+  const auto arguments = std::make_shared<MergeArguments>();
   MergeOptions& options = arguments->options;
   options.jobs = usable_cores();
   add_path(app, "CACHE", arguments->cache, "The folder that the parts were built into");

@@ -11,7 +11,7 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr const char* kFooter = R"(Examples:
+constexpr const char* kPreviewFooter = R"(Examples:
   dlcache preview photos.dlcache -o sheet.png
   dlcache preview photos.dlcache -o sheet.png --config loader.yaml --seed 1)";
 
@@ -36,7 +36,7 @@ constexpr std::array kIgnoredKeys = {"batch_sampler",
                                      "shuffle",
                                      "world_size"};
 
-struct Arguments {
+struct PreviewArguments {
   std::string cache;
   std::string output;
   std::optional<std::string> config;
@@ -55,7 +55,7 @@ std::uint64_t parse_seed(std::string_view text) {
 }
 
 /// One sample to a batch, so that images may differ in size.
-LoaderOptions choose_options(const Arguments& arguments, Json config) {
+LoaderOptions choose_options(const PreviewArguments& arguments, Json config) {
   for (const char* key : kIgnoredKeys) {
     config.erase(key);
   }
@@ -67,7 +67,7 @@ LoaderOptions choose_options(const Arguments& arguments, Json config) {
   return options;
 }
 
-std::vector<Field> image_fields(const Arguments& arguments, const Dataset& dataset,
+std::vector<Field> image_fields(const PreviewArguments& arguments, const Dataset& dataset,
                                 const LoaderOptions& options) {
   std::vector<Field> images = dataset.fields();
   std::erase_if(images, [](const Field& field) { return field.kind != Kind::image; });
@@ -98,7 +98,7 @@ std::string caption_of(const Batch& sample, const Dataset& dataset) {
 /// By sample and then by field, each with the field's name.
 using Tiles = std::multimap<std::int64_t, std::pair<std::string, Tile>>;
 
-Tiles draw_tiles(const Arguments& arguments, const Dataset& dataset, LoaderOptions options) {
+Tiles draw_tiles(const PreviewArguments& arguments, const Dataset& dataset, LoaderOptions options) {
   const std::vector<Field> images = image_fields(arguments, dataset, options);
   const std::int64_t count = std::min<std::int64_t>(arguments.count, dataset.size());
   if (count == 0) {
@@ -130,7 +130,7 @@ Tiles draw_tiles(const Arguments& arguments, const Dataset& dataset, LoaderOptio
   return tiles;
 }
 
-Report preview(const Arguments& arguments) {
+Report preview(const PreviewArguments& arguments) {
   if (extension_of(arguments.output) != ".png") {
     reject("--output must end in .png, and {} does not", quote(arguments.output));
   }
@@ -189,8 +189,8 @@ Report preview(const Arguments& arguments) {
 Command add_preview(CLI::App& program) {
   CLI::App& app =
       *program.add_subcommand("preview", "Draw samples and their labels on a contact sheet");
-  app.footer(kFooter);
-  const auto arguments = std::make_shared<Arguments>();
+  app.footer(kPreviewFooter);
+  const auto arguments = std::make_shared<PreviewArguments>();
   add_path(app, "CACHE", arguments->cache, "The cache's folder");
   add_path(app, "-o,--output", arguments->output, "The PNG file to write")->type_name("FILE");
   add_path(app, "--config", arguments->config,

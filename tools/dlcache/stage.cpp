@@ -11,7 +11,7 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr const char* kFooter =
+constexpr const char* kStageFooter =
     R"(The copy gets a folder of its own in DIR, and its path is printed. Any number of processes may run
 this at once: one copies what is missing, and the others wait for it.
 
@@ -19,14 +19,14 @@ Examples:
   dlcache stage photos.dlcache scratch
   dlcache stage photos.dlcache scratch --prune)";
 
-struct Arguments {
+struct StageArguments {
   std::string cache;
   std::string folder;
   CopyOptions options;
   bool quiet = false;
 };
 
-Report stage(const Arguments& arguments) {
+Report stage(const StageArguments& arguments) {
   Progress progress(arguments.quiet, "MB");
   CopyOptions options = arguments.options;
   options.on_wait = [&] { progress.progress("waiting for another process to copy it", 0, 0); };
@@ -65,8 +65,8 @@ Report stage(const Arguments& arguments) {
 
 Command add_stage(CLI::App& program) {
   CLI::App& app = *program.add_subcommand("stage", "Copy a cache to this node's own storage");
-  app.footer(kFooter);
-  const auto arguments = std::make_shared<Arguments>();
+  app.footer(kStageFooter);
+  const auto arguments = std::make_shared<StageArguments>();
   add_path(app, "CACHE", arguments->cache, "The cache's folder, which is only read");
   add_path(app, "DIR", arguments->folder, "The folder that is to hold the copy");
   add_count(app, "--jobs", arguments->options.jobs, kMaxJobs,

@@ -14,7 +14,7 @@ namespace {
 
 /// Far beyond a processor's cache, and quick to read.
 constexpr std::uint64_t kMaxHeld = std::uint64_t{1} << 30U;
-constexpr std::int64_t kMaxSamples = 1 << 20;
+constexpr std::int64_t kMaxTrialSamples = 1 << 20;
 
 Trial run_trial(const Dataset& dataset, LoaderOptions options, int workers, double time) {
   options.num_workers = workers;
@@ -51,7 +51,7 @@ Dataset held_part(const DatasetImpl& disk, std::int64_t size) {
   }
   const DatasetImpl& held = *DatasetImpl::of(part);
   std::vector<std::int64_t> rows;
-  for (std::int64_t index = 0; index < part.size() && (index < kMaxSamples || rows.empty());
+  for (std::int64_t index = 0; index < part.size() && (index < kMaxTrialSamples || rows.empty());
        ++index) {
     const std::size_t shard = held.find(index).shard;
     if (held.cache->file(shard, false).pages().held() > 0) {

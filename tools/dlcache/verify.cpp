@@ -14,14 +14,14 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr const char* kFooter = R"(Examples:
+constexpr const char* kVerifyFooter = R"(Examples:
   dlcache verify photos.dlcache
   dlcache verify photos.dlcache --source
   dlcache verify photos.dlcache --source --json)";
 
 constexpr std::int64_t kMaxShown = 20;
 
-struct Arguments {
+struct VerifyArguments {
   std::string cache;
   int jobs = usable_cores();
   bool quiet = false;
@@ -103,7 +103,7 @@ void mark_for_repair(Report& report, const Cache& cache, const std::vector<Damag
   report.text += repair_advice(cache.path(), cache.manifest()) + "\n";
 }
 
-Report verify(const Arguments& arguments) {
+Report verify(const VerifyArguments& arguments) {
   const auto cache =
       std::make_shared<const Cache>(arguments.cache, read_manifest_text(arguments.cache), true);
   const std::uint64_t bytes = cache->manifest().bytes();
@@ -144,8 +144,8 @@ Report verify(const Arguments& arguments) {
 Command add_verify(CLI::App& program) {
   CLI::App& app =
       *program.add_subcommand("verify", "Check every byte of a cache against its checksums");
-  app.footer(kFooter);
-  const auto arguments = std::make_shared<Arguments>();
+  app.footer(kVerifyFooter);
+  const auto arguments = std::make_shared<VerifyArguments>();
   add_path(app, "CACHE", arguments->cache, "The cache's folder");
   add_count(app, "--jobs", arguments->jobs, kMaxJobs,
             "Files checked at once. Default: the usable cores");

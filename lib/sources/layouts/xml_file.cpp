@@ -10,12 +10,12 @@
 namespace dlcache {
 namespace {
 
-constexpr int kMaxDepth = 64;
+constexpr int kMaxXmlDepth = 64;
 
 /// Finds the first element that is nested too deeply.
 struct DepthGuard : pugi::xml_tree_walker {
   bool for_each(pugi::xml_node& node) override {
-    found = depth() >= kMaxDepth && node.type() == pugi::node_element ? node : found;
+    found = depth() >= kMaxXmlDepth && node.type() == pugi::node_element ? node : found;
     return found.empty();
   }
 
@@ -65,7 +65,7 @@ XmlFile::XmlFile(Path path, std::uint64_t max_bytes, std::ptrdiff_t max_tags)
     }
   }
   if (DepthGuard guard; !document_.traverse(guard)) {
-    refuse(guard.found, fmt::format("it is nested more than {} levels deep", kMaxDepth));
+    refuse(guard.found, fmt::format("it is nested more than {} levels deep", kMaxXmlDepth));
   }
 }
 

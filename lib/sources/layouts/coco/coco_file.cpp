@@ -193,7 +193,7 @@ int image_side(const Json& entry, const char* name) {
   return blank || number(side, name) <= 0 ? 0 : integer<int>(side, name);
 }
 
-class Reader {
+class CocoReader {
  public:
   void add(const std::string& section, std::int64_t place, const Json& entry) {
     if (section == "images") {
@@ -274,7 +274,7 @@ class Reader {
 }  // namespace
 
 CocoFile read_coco_file(const Path& path, const Tick& tick) {
-  Reader reader;
+  CocoReader reader;
   read_json_entries(path, [&](const std::string& section, std::int64_t place, const Json& entry) {
     tick();
     try {

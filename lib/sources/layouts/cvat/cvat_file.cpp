@@ -13,7 +13,7 @@ namespace dlcache {
 namespace {
 
 constexpr std::uint64_t kMaxBytes = 1'000'000'000;
-constexpr std::ptrdiff_t kMaxTags = 20'000'000;
+constexpr std::ptrdiff_t kMaxCvatTags = 20'000'000;
 constexpr int kEllipseVertices = 64;
 
 template <typename Visit>
@@ -31,10 +31,10 @@ Position turned(Position centre, double x, double y, double angle) {
           static_cast<float>(centre.y + (x * std::sin(angle)) + (y * std::cos(angle)))};
 }
 
-class Reader {
+class CvatReader {
  public:
-  explicit Reader(const Path& path)
-      : xml_(path, kMaxBytes, kMaxTags), name_(quote(path.native())) {}
+  explicit CvatReader(const Path& path)
+      : xml_(path, kMaxBytes, kMaxCvatTags), name_(quote(path.native())) {}
 
   CvatFile read(const Tick& tick) {
     const pugi::xml_node root = xml_.root();
@@ -286,6 +286,6 @@ bool looks_like_cvat(const Path& path) {
                              [&](const char* tag) { return start.find(tag) != std::string::npos; });
 }
 
-CvatFile read_cvat_file(const Path& path, const Tick& tick) { return Reader(path).read(tick); }
+CvatFile read_cvat_file(const Path& path, const Tick& tick) { return CvatReader(path).read(tick); }
 
 }  // namespace dlcache

@@ -15,7 +15,7 @@ namespace {
 
 constexpr std::array kSpreadsheetErrors = {"#DIV/0!", "#NAME?", "#NULL!",
                                            "#NUM!",   "#REF!",  "#VALUE!"};
-constexpr float kNan = std::numeric_limits<float>::quiet_NaN();
+constexpr float kNoLabel = std::numeric_limits<float>::quiet_NaN();
 
 float real_of(std::string_view cell) {
   const auto number = to_number(cell, ',');
@@ -145,7 +145,7 @@ void read_columns(const Sheet& sheet, std::span<const std::size_t> columns, bool
         const bool missing = is_missing(cell);
         labelled = labelled || !missing;
         if (missing && zeros && sheet.table_of(row).places.contains(columns[i])) {
-          value.push_back({i, kNan});
+          value.push_back({i, kNoLabel});
         } else if (!missing && !flags) {
           value.push_back({i, real_of(cell)});
         } else if (!missing && flag_of(cell, zeros)) {

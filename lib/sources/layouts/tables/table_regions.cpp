@@ -9,7 +9,7 @@
 namespace dlcache {
 namespace {
 
-using Cells = std::vector<std::string_view>;
+using RegionCells = std::vector<std::string_view>;
 
 constexpr std::size_t kCorners = 4;
 constexpr std::array kBoxWords = {"bbox", "bboxes", "box", "boxes", "bndbox", "boundingbox"};
@@ -28,13 +28,13 @@ constexpr std::array<std::array<std::string_view, 6>, 7> kBoxHeadings = {{
 
 bool is_number(std::string_view text) { return to_number(text, ',').has_value(); }
 
-bool are_measures(const Cells& cells) {
+bool are_measures(const RegionCells& cells) {
   return !cells.empty() && std::ranges::all_of(cells, is_number) &&
          !std::ranges::all_of(cells, [](auto cell) { return cell == "0" || cell == "1"; });
 }
 
 /// Pairs of a start and a length, each after the end of the one before.
-bool is_run_lengths(const Cells& words) {
+bool is_run_lengths(const RegionCells& words) {
   std::int64_t end = 0;
   for (std::size_t i = 0; i + 1 < words.size(); i += 2) {
     const std::int64_t start = to_integer(words[i]).value_or(-1);
@@ -48,7 +48,7 @@ bool is_run_lengths(const Cells& words) {
 }
 
 /// Groups of four numbers, each perhaps with a class and a score.
-bool is_boxes(const Cells& words) {
+bool is_boxes(const RegionCells& words) {
   const auto numbers = static_cast<std::size_t>(std::ranges::count_if(words, is_number));
   const bool flags =
       std::ranges::all_of(words, [](auto word) { return to_flag(word).has_value(); });
@@ -56,7 +56,7 @@ bool is_boxes(const Cells& words) {
          (numbers % kCorners == 0 || numbers % (kCorners + 1) == 0 || words.size() % 6 == 0);
 }
 
-std::string_view kind_in_cells(const std::string& title, const Cells& cells) {
+std::string_view kind_in_cells(const std::string& title, const RegionCells& cells) {
   bool runs = true;
   bool long_runs = false;
   std::size_t boxes = 0;
@@ -69,7 +69,7 @@ std::string_view kind_in_cells(const std::string& title, const Cells& cells) {
         })) {
       return "boxes or shapes";
     }
-    const Cells words = tokens_of(cell, " \t,;[]()");
+    const RegionCells words = tokens_of(cell, " \t,;[]()");
     runs = runs && (cell == "-1" || is_run_lengths(words));
     long_runs = long_runs || words.size() > 2 * kCorners;
     boxes += is_boxes(words) ? 1U : 0U;
@@ -119,7 +119,7 @@ std::set<std::size_t> corner_columns(
 
 /// Four or more columns of numbers without headings, unless all of them hold only 0 and 1.
 std::set<std::size_t> unnamed_box_columns(std::span<const std::string> headings,
-                                          std::span<const Cells> cells) {
+                                          std::span<const RegionCells> cells) {
   std::set<std::size_t> found;
   bool measures = false;
   for (std::size_t i = 0; i < headings.size(); ++i) {
@@ -132,7 +132,7 @@ std::set<std::size_t> unnamed_box_columns(std::span<const std::string> headings,
 }
 
 std::set<std::size_t> columns_of_boxes(std::span<const std::string> headings,
-                                       std::span<const Cells> cells) {
+                                       std::span<const RegionCells> cells) {
   std::map<std::string, std::size_t, std::less<>> places;
   std::set<std::size_t> prefixed;
   for (std::size_t i = 0; i < headings.size(); ++i) {
@@ -153,7 +153,7 @@ std::set<std::size_t> columns_of_boxes(std::span<const std::string> headings,
   return prefixed.size() >= kCorners ? prefixed : unnamed_box_columns(headings, cells);
 }
 
-Regions regions_in(std::span<const std::string> headings, std::span<const Cells> cells,
+Regions regions_in(std::span<const std::string> headings, std::span<const RegionCells> cells,
                    const std::set<std::string>& known) {
   Regions found;
   found.columns = columns_of_boxes(headings, cells);
@@ -182,7 +182,7 @@ Regions regions_in(std::span<const std::string> headings, std::span<const Cells>
 }  // namespace
 
 Regions find_regions(const TableShape& shape, const std::set<std::string>& known) {
-  std::vector<Cells> cells(shape.headings.size());
+  std::vector<RegionCells> cells(shape.headings.size());
   for (const Row& row : shape.rows) {
     for (std::size_t i = 0; i < std::min(cells.size(), row.cells.size()); ++i) {
       if (i != shape.path && !is_missing(row.cells[i])) {
@@ -195,7 +195,7 @@ Regions find_regions(const TableShape& shape, const std::set<std::string>& known
 
 Regions find_regions(const Sheet& sheet, const std::set<std::string>& known) {
   std::vector<std::string> headings;
-  std::vector<Cells> cells;
+  std::vector<RegionCells> cells;
   for (const SheetColumn& column : sheet.columns) {
     headings.push_back(column.heading);
     cells.push_back(column.sample());
@@ -204,7 +204,7 @@ Regions find_regions(const Sheet& sheet, const std::set<std::string>& known) {
 }
 
 std::string_view class_of_boxes(std::string_view cell) {
-  const Cells words = tokens_of(cell);
+  const RegionCells words = tokens_of(cell);
   for (std::size_t i = 0; i < words.size(); ++i) {
     if (i % (kCorners + 1) == 0 ? words[i] != words[0] : !is_number(words[i])) {
       return cell;

@@ -16,7 +16,7 @@ namespace {
 
 constexpr std::array kSplitKeys = {"train", "training", "val", "valid", "validation", "test"};
 constexpr std::size_t kMaxEntries = 1000;
-constexpr std::size_t kMaxOpened = 256;
+constexpr std::size_t kMaxOpenedConfigs = 256;
 constexpr std::size_t kMaxTailParts = 32;
 
 Path normal(const Path& path) {
@@ -317,7 +317,7 @@ std::vector<Path> find_yolo_configs(const Request& request) {
   });
   std::ranges::stable_sort(files, {},
                            [](const Path& file) { return std::ranges::count(file.native(), '/'); });
-  files.resize(std::min(files.size(), kMaxOpened));
+  files.resize(std::min(files.size(), kMaxOpenedConfigs));
   std::erase_if(files, [&](const Path& file) {
     // The reader says what is wrong with a file of the usual name.
     return !(is_yaml(file) && file.stem() == "data" && folder_of(file) == root.path) &&

@@ -17,7 +17,7 @@ namespace {
 
 /// How many files are opened in one folder, and by the finder in all.
 constexpr std::size_t kMaxSampled = 64;
-constexpr std::size_t kMaxOpened = 512;
+constexpr std::size_t kMaxOpenedLabels = 512;
 /// After this many files of other text, a folder is taken to have no rows.
 constexpr int kMaxOtherTexts = 8;
 
@@ -93,9 +93,9 @@ bool have_same_bytes(const Path& one, const Path& other) try {
   return false;
 }
 
-class Pairing {
+class LabelPairing {
  public:
-  Pairing(const Request& request, const Path& root)
+  LabelPairing(const Request& request, const Path& root)
       : request_(&request), top_(root), free_(images_by_folder(request, root)) {
     if (!request.options.images) {
       const auto drop = [&](const Folder& output) {
@@ -235,7 +235,7 @@ std::vector<Path> find_yolo_folders(const Request& request) {
       beside = beside && (here || !anywhere);
       return anywhere;
     };
-    if (found.size() < kMaxFound && opened < kMaxOpened) {
+    if (found.size() < kMaxFound && opened < kMaxOpenedLabels) {
       // Boxes in pixels are taken for YOLO's, so that the refusal can say what is wrong with them.
       const TextKind kind = kind_of_folder(folder, opened, has_image);
       if (kind == TextKind::yolo || (kind == TextKind::pixels && folder.name == "labels")) {
@@ -264,7 +264,7 @@ std::vector<YoloPair> pair_yolo_files(const Request& request, const Folder& labe
       }
     }
   });
-  Pairing pairing(request, root);
+  LabelPairing pairing(request, root);
   pairing.pair(folders[TextKind::yolo]);
   pairing.pair(folders[TextKind::empty]);
   // A split whose sampled files are all bad is read too, so that they are reported.
