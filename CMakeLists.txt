@@ -34,7 +34,8 @@ target_compile_options(dlcache_private INTERFACE
   -fno-trapping-math)
 target_link_libraries(dlcache_private INTERFACE fmt::fmt nlohmann_json::nlohmann_json)
 
-set(runtime_folders lib/base lib/codec lib/store lib/sampling lib/augment lib/device lib/loader)
+set(runtime_folders lib/base lib/codec lib/store lib/plan lib/transforms lib/render lib/dataset
+  lib/sampling lib/device lib/batch lib/loader)
 set(pixel_folders lib/decode lib/compiler)
 set(source_folders lib/sources lib/sources/layouts lib/sources/layouts/*)
 
@@ -72,8 +73,8 @@ if(DLCACHE_COMPILER)
 
   add_library(dlcache_sources OBJECT)
   dlcache_add_folders(dlcache_sources ${source_folders})
-  target_compile_options(dlcache_sources PRIVATE ${lightly_optimised})
   target_link_libraries(dlcache_sources PRIVATE dlcache_compiler_options)
+  target_compile_options(dlcache_sources PRIVATE ${lightly_optimised})
 
   add_library(dlcache_compiler STATIC $<TARGET_OBJECTS:dlcache_sources>)
   dlcache_add_folders(dlcache_compiler ${pixel_folders})
@@ -81,9 +82,9 @@ if(DLCACHE_COMPILER)
 
   add_executable(dlcache)
   dlcache_add_folders(dlcache tools/dlcache)
-  target_compile_options(dlcache PRIVATE ${lightly_optimised})
   target_link_libraries(dlcache PRIVATE
-    dlcache_compiler CLI11::CLI11 PkgConfig::libpng PkgConfig::yaml-cpp)
+    dlcache_compiler CLI11::CLI11)
+  target_compile_options(dlcache PRIVATE ${lightly_optimised})
   install(TARGETS dlcache DESTINATION bin)
 endif()
 
@@ -93,6 +94,7 @@ if(SKBUILD)
   nanobind_add_module(_core ${module_options})
   dlcache_add_folders(_core python/bindings)
   target_link_libraries(_core PRIVATE dlcache_runtime dlcache_private)
+  target_compile_options(_core PRIVATE ${lightly_optimised})
   install(TARGETS _core DESTINATION .)
 endif()
 

@@ -21,6 +21,9 @@ TRAINERS ?= $(basename $(notdir $(wildcard requirements/trainers/*.txt)))
 # It shares one copy of torch among the environments.
 UV = $(WHEEL)/venv/bin/uv --quiet --cache-dir $(ENVS)/downloads
 
+# The GoogleTest suites that are quick enough to run under ASan without optimisation.
+QUICK_SUITES = *PixelCorruption.*:*Stored.*:Reading.*:Jpeg.*:Loader.*:Catalog.*:Planning.*:Collating.*:*Decoding.*:*Layouts.*:Building.*
+
 SOURCES = $(shell find benchmarks examples include lib python tests tools -name '*.[ch]pp' -o -name '*.cu')
 INSTALL = $(BIN)/pip install --quiet --no-build-isolation --no-deps . -Cbuild-dir=$(NATIVE) \
   $(CUDA:%=-Ccmake.define.DLCACHE_CUDA=%)
@@ -38,7 +41,7 @@ compiled = sed -n 's|^ *"file": "$(CURDIR)/\([a-z].*\.cpp\)".*|-p $(1) \1|p' \
   $(1)/compile_commands.json | sort -u
 
 .PHONY: demo test test-integrations trainers lint format bench gpu-bundle packages develop libtorch clean
-.PHONY: test-sanitizers test-sanitizers-quick fuzz clang wheel test-install
+.PHONY: test-sanitizers test-sanitizers-quick fuzz clang wheel test-install stubs
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/demo.installed
@@ -48,8 +51,8 @@ demo: $(VENV)/demo.installed
 
 test: develop libtorch
 	ctest --test-dir $(NATIVE) --output-on-failure --no-tests=error
-	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/python/test_process.py
-	$(BIN)/pytest tests/python/test_process.py
+	$(BIN)/pytest --numprocesses 2 --dist loadfile --ignore tests/python/loader/test_process.py
+	$(BIN)/pytest tests/python/loader/test_process.py
 	$(BIN)/pytest tests/integrations/ultralytics
 
 test-integrations: trainers
@@ -66,7 +69,7 @@ test-sanitizers: build/address/build.ninja build/thread/build.ninja
 test-sanitizers-quick: develop
 	cmake --build $(NATIVE) --target quick_address quick_thread
 	$(NATIVE)/tests/quick_address --gtest_brief=1 \
-	  --gtest_filter='*PixelCorruption.*:*Stored.*:Reading.*:Jpeg.*:Loader.*-*/jpeg'
+	  --gtest_filter='$(QUICK_SUITES)-*/jpeg'
 	$(NATIVE)/tests/quick_thread --gtest_brief=1
 
 # Each input is written to a file, which is far quicker in memory.
@@ -90,6 +93,9 @@ format: $(VENV)/develop.installed
 	@$(BIN)/clang-format -i $(SOURCES)
 	$(BIN)/ruff format
 
+stubs: develop
+	$(BIN)/python tools/transform_stubs.py > python/dlcache/transforms/__init__.pyi
+
 # ARGS takes the options of `python -m benchmarks --help`.
 bench: TRAINERS = ultralytics deeplabcut rastervision
 bench: develop $(PEERS)/installed
@@ -110,7 +116,7 @@ test-install: wheel $(VENV)/develop.installed
 
 gpu-bundle:
 	$(MAKE) wheel PYTHONS=3.12 OUT=$(BUNDLE)
-	cp tools/gpu_check.py tests/python/test_gpu.py tests/python/samples.py $(BUNDLE)
+	cp tools/gpu_check.py tests/python/device/test_gpu.py tests/support/python/samples.py $(BUNDLE)
 	cp benchmarks/gpu.py $(BUNDLE)/benchmark.py
 	@du -sh $(BUNDLE)
 
@@ -135,7 +141,7 @@ libtorch: develop
 	cmake -S examples/libtorch -B build/libtorch -G Ninja -DCMAKE_EXPORT_COMPILE_COMMANDS=ON \
 	  -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed" -DTORCH="$$(echo "$(CURDIR)/$(VENV)"/lib/*/site-packages/torch)"
 	cmake --build build/libtorch
-	cmake -S tests/python/libtorch -B build/libtorch-tests -G Ninja \
+	cmake -S tests/libtorch -B build/libtorch-tests -G Ninja \
 	  -DCMAKE_PREFIX_PATH="$(CURDIR)/build/installed" -DTORCH="$$(echo "$(CURDIR)/$(VENV)"/lib/*/site-packages/torch)"
 	cmake --build build/libtorch-tests
 

@@ -23,9 +23,17 @@ function(dlcache_add_folders target)
       cmake_path(GET name PARENT_PATH folder)
       string(MAKE_C_IDENTIFIER ${folder} group)
       set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
+    elseif(NOT DLCACHE_SANITIZE)
+      set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
     endif()
   endforeach()
 endfunction()
 
-# For code that handles names and text, and no pixels. It compiles in half the time.
+# Outside the kernels, -O3 takes a quarter longer to compile, and only its vectoriser pays.
+string(REPLACE -O3 -O2 CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
+if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  string(APPEND CMAKE_CXX_FLAGS_RELEASE " -ftree-vectorize")
+endif()
+
+# For code that handles names and text, and no pixels. It compiles a fifth faster again.
 set(lightly_optimised $<$<CONFIG:Release>:-O1>)

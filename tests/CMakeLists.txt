@@ -1,23 +1,29 @@
 add_executable(dlcache_tests)
-dlcache_add_folders(dlcache_tests tests/base tests/kernels tests/codec tests/store tests/sampling tests/device tests/loader)
+dlcache_add_folders(dlcache_tests tests/base tests/kernels tests/codec tests/store tests/transforms
+  tests/dataset tests/sampling tests/device tests/batch tests/loader tests/support)
+if(DLCACHE_COMPILER)
+  dlcache_add_folders(dlcache_tests tests/decode tests/sources tests/compiler)
+  target_link_libraries(dlcache_tests PRIVATE dlcache_compiler)
+endif()
 target_include_directories(dlcache_tests PRIVATE .)
 # The code under test is optimised as usual. The tests themselves only need to compile quickly.
 target_compile_options(dlcache_tests PRIVATE -O1)
 target_link_libraries(dlcache_tests PRIVATE
   dlcache_runtime dlcache_private dlcache_highway GTest::gtest_main Threads::Threads)
 
-# The extension module again, on simulated GPUs, for tests/python/simulated_gpu.py.
+# The extension module again, on simulated GPUs, for tests/python/device/simulated_gpu.py.
 if(SKBUILD)
-  nanobind_add_module(simulated_core ${module_options} device/simulation.cpp $<TARGET_OBJECTS:_core>)
+  nanobind_add_module(simulated_core ${module_options} support/simulation.cpp $<TARGET_OBJECTS:_core>)
   set_target_properties(simulated_core PROPERTIES OUTPUT_NAME _core)
   target_include_directories(simulated_core PRIVATE .)
   target_link_libraries(simulated_core PRIVATE dlcache_runtime dlcache_private)
 endif()
 
-add_library(filesystem_shim MODULE python/filesystem_shim.cpp)
-target_link_libraries(filesystem_shim PRIVATE ${CMAKE_DL_LIBS})
-add_library(fault_shim MODULE python/fault_shim.cpp)
-target_link_libraries(fault_shim PRIVATE ${CMAKE_DL_LIBS})
+# Libraries that Python tests preload into a process.
+foreach(shim clock_shim fault_shim filesystem_shim)
+  add_library(${shim} MODULE support/shims/${shim}.cpp)
+  target_link_libraries(${shim} PRIVATE ${CMAKE_DL_LIBS})
+endforeach()
 
 add_test(NAME runtime COMMAND dlcache_tests --gtest_brief=1)
 set_tests_properties(runtime PROPERTIES TIMEOUT 600)

@@ -1,8 +1,6 @@
-# The part of `make test-sanitizers` that is quick enough for CI. It instruments only a few files,
-# with the compiler at hand, and takes the rest from the ordinary build.
+# The part of `make test-sanitizers` that is quick enough for CI. It uses the compiler at hand,
+# optimises nothing, and takes the kernels and the tests themselves from the ordinary build.
 function(dlcache_sanitized name sanitizers)
-  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
-  list(TRANSFORM ARGN APPEND .cpp)
   add_executable(${name} EXCLUDE_FROM_ALL ${ARGN})
   set_target_properties(${name} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_include_directories(${name} PRIVATE . ../include)
@@ -12,17 +10,14 @@ function(dlcache_sanitized name sanitizers)
   target_link_libraries(${name} PRIVATE dlcache_private GTest::gtest_main Threads::Threads)
 endfunction()
 
-# The code that follows the numbers in a shard, under the ordinary tests. The whole program's
-# allocations, copies and leaks are watched too.
-dlcache_sanitized(quick_address address,undefined
-  lib/codec/codec lib/codec/jpeg lib/codec/zstd
-  lib/store/cache lib/store/column lib/store/dataset lib/store/grid lib/store/group_cache
-  lib/store/pages lib/store/reads lib/store/rows lib/store/shard_file
-  lib/loader/batch_job lib/loader/buffer_pool lib/loader/collator lib/loader/engine
-  lib/loader/epoch_tracker lib/loader/prefetcher lib/loader/block_group_reader)
-target_link_libraries(quick_address PRIVATE $<TARGET_OBJECTS:dlcache_tests> dlcache_runtime)
-add_dependencies(quick_address dlcache_tests)
+if(DLCACHE_COMPILER)
+  dlcache_sanitized(quick_address address,undefined)
+  dlcache_add_folders(quick_address ${runtime_folders} ${pixel_folders} ${source_folders})
+  target_link_libraries(quick_address PRIVATE
+    $<TARGET_OBJECTS:dlcache_tests> dlcache_compiler_options)
+  add_dependencies(quick_address dlcache_tests)
+endif()
 
 # TSan must see all of a program, so this is only the thread pool.
-dlcache_sanitized(quick_thread thread
-  tests/base/thread_pool_test lib/base/errors lib/base/fork lib/base/stopwatch lib/base/thread_pool)
+dlcache_sanitized(quick_thread thread base/thread_pool_test.cpp
+  ../lib/base/errors.cpp ../lib/base/fork.cpp ../lib/base/stopwatch.cpp ../lib/base/thread_pool.cpp)

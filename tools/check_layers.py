@@ -16,6 +16,8 @@ CONFINED = {
     "cuda": ("lib/device/cuda",),
     "nanobind/": ("python",),
 }
+# These only plan. They may include the store, but not the kernels that lie below it.
+PLANNERS = ("lib/plan", "lib/transforms")
 SUFFIXES = (".cpp", ".hpp", ".cu")
 INCLUDE = re.compile(r'^#include ["<](.+)[">]', re.MULTILINE)
 UNNAMED_NAMESPACE = re.compile(r"^namespace \{$.*?^\}  // namespace$", re.MULTILINE | re.DOTALL)
@@ -45,6 +47,8 @@ def wrong_includes(file: Path, text: str, layers: dict[str, set[str]]) -> Iterat
     for header in INCLUDE.findall(text):
         if header.startswith("..") or header.split("/")[0] in layers.keys() - allowed:
             yield f"{file}: may not include {header}"
+        if header.startswith("kernels/") and any(map(file.is_relative_to, PLANNERS)):
+            yield f"{file}: it touches no pixels, so it may not include {header}"
         for start, folders in CONFINED.items():
             if header.startswith(start) and not any(map(file.is_relative_to, folders)):
                 yield f"{file}: only {', '.join(folders)} may include {header}"

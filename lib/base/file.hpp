@@ -3,35 +3,34 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <memory>
 #include <span>
 #include <string>
 
+#include "base/byte_reader.hpp"
 #include "base/checksum.hpp"
 
 namespace dlcache {
 
 using Path = std::filesystem::path;
 
-class File {
+class File final : public ByteReader {
  public:
   /// `flags` as for open(2).
   File(Path path, int flags);
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
-  ~File();
+  ~File() override;
 
   /// For reading. Refuses anything but a regular file, without blocking on a pipe.
   static File open_regular(Path path);
 
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] int descriptor() const { return descriptor_; }
-  [[nodiscard]] std::uint64_t size() const;
-
-  /// Fills `out` from `offset` on, or as much of it as the file has. Returns the bytes read.
-  [[nodiscard]] std::size_t read_at(std::uint64_t offset, std::span<std::byte> out) const;
-
-  /// Refuses a file of more than `limit` bytes.
-  [[nodiscard]] std::string read_all(std::uint64_t limit) const;
+  [[nodiscard]] std::string name() const override { return path_; }
+  [[nodiscard]] std::uint64_t size() const override;
+  [[nodiscard]] std::size_t read_at(std::uint64_t offset, std::span<std::byte> out) const override;
+  [[nodiscard]] const File* as_file() const override { return this; }
 
   void write(Bytes bytes);
 
@@ -45,6 +44,11 @@ class File {
   Path path_;
   int descriptor_ = -1;
 };
+
+/// Opens a regular file, for a reader that takes any ByteReader and keeps it.
+inline std::shared_ptr<const ByteReader> open_file(Path path) {
+  return std::make_shared<const File>(File::open_regular(std::move(path)));
+}
 
 void rename_file(const Path& from, const Path& to);
 

@@ -1,9 +1,9 @@
-#include "codec/jpeg.hpp"
-
+// The lossy codec: each chunk of an 8-bit image is one baseline JPEG file.
 #include <algorithm>
 #include <cstring>
 #include <utility>
 
+#include "codec/codec.hpp"
 #include "codec/libjpeg.hpp"
 
 namespace dlcache {
@@ -75,8 +75,6 @@ void read_region(jpeg_decompress_struct& info, const DecodeRegion& region) {
   }
 }
 
-}  // namespace
-
 void encode_jpeg(const ChunkLayout& layout, Bytes values, std::vector<std::byte>& out) {
   JpegWriter jpeg(out);
   jpeg_compress_struct& info = jpeg.info;
@@ -98,18 +96,6 @@ void encode_jpeg(const ChunkLayout& layout, Bytes values, std::vector<std::byte>
   jpeg_finish_compress(&info);
 }
 
-bool decode_jpeg_chunk(const ChunkLayout& layout, Bytes stored, std::span<std::byte> values) {
-  const auto shape = layout.shape;
-  return shape.size() == 3 && std::ssize(values) == shape[0] * shape[1] * shape[2] &&
-         decode_jpeg_region(layout, stored,
-                            {{0, shape[0]},
-                             {0, shape[1]},
-                             {0, shape[2]},
-                             values.data(),
-                             shape[1] * shape[2],
-                             shape[2]});
-}
-
 bool decode_jpeg_region(const ChunkLayout& layout, Bytes stored, const DecodeRegion& region) {
   try {
     // A reader that was kept would lend its last tables to a chunk that lacks its own.
@@ -123,6 +109,35 @@ bool decode_jpeg_region(const ChunkLayout& layout, Bytes stored, const DecodeReg
   } catch (const Error&) {
     return false;
   }
+}
+
+bool decode_jpeg_chunk(const ChunkLayout& layout, Bytes stored, std::span<std::byte> values) {
+  const auto shape = layout.shape;
+  return shape.size() == 3 && std::ssize(values) == shape[0] * shape[1] * shape[2] &&
+         decode_jpeg_region(layout, stored,
+                            {{0, shape[0]},
+                             {0, shape[1]},
+                             {0, shape[2]},
+                             values.data(),
+                             shape[1] * shape[2],
+                             shape[2]});
+}
+
+bool jpeg_holds(const Field& field) {
+  return field.kind == Kind::image && field.dtype == DType::uint8 &&
+         (field.shape[2] == 1 || field.shape[2] == 3);
+}
+
+}  // namespace
+
+CodecType jpeg_codec() {
+  return {.summary = "lossy, and about a tenth of the size",
+          .encode = encode_jpeg,
+          .decode = decode_jpeg_chunk,
+          .decode_region = decode_jpeg_region,
+          .holds = jpeg_holds,
+          .holds_only = "uint8 images with 1 or 3 channels",
+          .is_lossy = true};
 }
 
 }  // namespace dlcache

@@ -1,5 +1,4 @@
-#include "codec/zstd.hpp"
-
+// The lossless codec: a reversible filter that suits the field, followed by zstd.
 #define ZSTD_STATIC_LINKING_ONLY  // For the number of one parameter, which a library may refuse.
 #include <zstd.h>
 
@@ -10,6 +9,7 @@
 #include <new>
 
 #include "base/per_thread.hpp"
+#include "codec/codec.hpp"
 #include "kernels/gradient.hpp"
 
 namespace dlcache {
@@ -107,8 +107,6 @@ void prefer_no_matches(ZSTD_CCtx* context, Bytes values, std::size_t step, std::
   }
 }
 
-}  // namespace
-
 void encode_zstd(const ChunkLayout& layout, Bytes values, std::vector<std::byte>& out) {
   const Filter filter = filter_of(layout);
   if (filter != Filter::none) {
@@ -155,5 +153,9 @@ bool decode_zstd(const ChunkLayout& layout, Bytes stored, std::span<std::byte> v
   }
   return true;
 }
+
+}  // namespace
+
+CodecType zstd_codec() { return {"lossless, and about half the size", encode_zstd, decode_zstd}; }
 
 }  // namespace dlcache

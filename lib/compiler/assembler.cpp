@@ -38,7 +38,7 @@ void Assembler::add(CompiledImage& image, const Tick& tick) {
   CacheWriter& writer =
       writer_ ? *writer_
               : writer_.emplace(*transaction_, start_manifest(*summary_, *options_, image));
-  use_values(image, *options_, summary_->kinds, tick, [&](std::span<const EncodedValue> values) {
+  use_values(image, *options_, summary_->fields, tick, [&](std::span<const EncodedValue> values) {
     writer.add(values, item.key, item.splits);
   });
   if (!item.problem.empty()) {
@@ -46,8 +46,8 @@ void Assembler::add(CompiledImage& image, const Tick& tick) {
     return;
   }
   counts_.add(image);
-  images_.add(image.origin, bytes_of(ImageFacts{image.prepared, image.fields[0].dtype}.pack()));
-  if (summary_->kinds.mask) {
+  images_.add(image.origin, bytes_of(pack_facts({image.prepared, image.fields[0].dtype})));
+  if (summary_->fields.has_mask()) {
     masks_.add(image.mask_origin, std::as_bytes(std::span(image.mask_values)));
   }
   if (ends_shard(item.key, image.raw_bytes)) {

@@ -81,7 +81,7 @@ class Build {
     transaction_->trust(ledger.trusted_files());
     Assembler assembler(*transaction_, ledger, source_->summary(), *options_);
     SourceFingerprint source_fingerprint(build_fingerprint);
-    compile(Reuse(ledger, source_->summary().kinds), assembler, source_fingerprint);
+    compile(Reuse(ledger, source_->summary().fields), assembler, source_fingerprint);
     Manifest manifest = assembler.commit(*path_, plan_);
     ledger.finish(published_manifest(transaction_->path()),
                   plan_ ? Fingerprint() : source_fingerprint.value());
@@ -158,7 +158,7 @@ class Build {
       }
       tick();
     };
-    ImageStream stream(*options_, summary.kinds, {options_->codec}, consume, tick, &reuse);
+    ImageStream stream(*options_, summary.fields, {options_->codec}, consume, tick, &reuse);
     ListingDigest listing(summary);
     std::int64_t position = 0;
     source_->for_each([&](SourceItem item) {
@@ -202,7 +202,8 @@ class Build {
     ends_unreadable_ = !image.item.problem.empty();
     if (!ends_unreadable_) {
       work_.images_decoded += image.origin.reused ? 0 : 1;
-      work_.masks_decoded += source_->summary().kinds.mask && !image.mask_origin.reused ? 1 : 0;
+      work_.masks_decoded +=
+          source_->summary().fields.has_mask() && !image.mask_origin.reused ? 1 : 0;
       last_stored_ = std::move(image.item);
     }
   }
@@ -211,7 +212,7 @@ class Build {
                                  const Tick& tick) const {
     bool readable = false;
     const auto note = [&](const CompiledImage& image) { readable = image.item.problem.empty(); };
-    ImageStream stream(*options_, source_->summary().kinds, {options_->codec}, note, tick, &reuse);
+    ImageStream stream(*options_, source_->summary().fields, {options_->codec}, note, tick, &reuse);
     stream.push(item);
     stream.finish();
     return readable;
@@ -236,19 +237,23 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
   std::int64_t entries = 0;
   auto source = open_source(path, options, [&] { observer.progress("scanning", ++entries, 0); });
   const SourceSummary& found = source->summary();
-  std::string labels = found.kinds.mask ? "with masks" : "without labels";
+  std::string labels = found.fields.has_mask() ? "with masks" : "without labels";
   if (!found.classes.empty()) {
     labels =
         fmt::format("in {} {} ({})", found.classes.size(),
                     found.classes.size() == 1 ? "class" : "classes", quote_all(found.classes, 4));
-  } else if (!found.kinds.columns.empty()) {
-    labels = "with the fields " +
-             quote_all(found.kinds.columns | std::views::transform(&Field::name), 4);
+  } else if (found.fields.has(SourceField::From::values)) {
+    std::vector<std::string> names;
+    for (const auto& [field, from] : found.fields.all()) {
+      if (from == SourceField::From::values) {
+        names.push_back(field.name);
+      }
+    }
+    labels = "with the fields " + quote_all(names, 4);
   }
   const bool split =
-      found.format == SourceFormat::splits || found.splits != std::vector<std::string>{"train"};
-  observer.notice(
-      fmt::format("recognised {} (--format {})", found.description, name_of(found.format)));
+      found.format == kSplitsFormat || found.splits != std::vector<std::string>{"train"};
+  observer.notice(fmt::format("recognised {} (--format {})", found.description, found.format));
   if (!found.image_folders.empty()) {
     observer.notice("reading the images in " + quote_all(found.image_folders));
   }
@@ -261,7 +266,7 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
 }
 
 BuildResult build_cache(const Path& source_path, const Path& cache, const BuildOptions& options,
-                        Observer& observer) try {
+                        Observer& observer, const std::function<decltype(scan_source)>& scan) try {
   check_cache_target(cache);
   const LockCallbacks wait = {
       [&] { observer.progress("waiting for another build of this cache", 0, 0); },
@@ -275,7 +280,7 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
   const Replacement replacement(source_path, cache, options.overwrite,
                                 command_for(source_path, cache, options), observer);
   // Under the lock, so that labels never replace newer ones that another build has published.
-  const auto source = scan_source(source_path, options.source, observer);
+  const auto source = scan(source_path, options.source, observer);
   replacement.check_keys(*source);
   BuildOptions effective = options;
   effective.source = source->summary().options;

@@ -33,7 +33,9 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
 /// finished then stay for the next build. With `options.part`, it publishes only that, in the
 /// part's own folder, where it replaces an earlier run. Without `options.overwrite`, it refuses
 /// before it compiles anything unless the cache is new or an earlier build of the same dataset.
+/// `scan` opens the source, once the cache's lock is held.
 BuildResult build_cache(const Path& source, const Path& cache, const BuildOptions& options,
-                        Observer& observer);
+                        Observer& observer,
+                        const std::function<decltype(scan_source)>& scan = scan_source);
 
 }  // namespace dlcache

@@ -18,13 +18,14 @@ struct Tally {
   double bytes = 0;
   double squares = 0;
   double seconds = 0;
+  bool holds_images = true;
 };
 
-/// 0 if there is no such file.
-std::uint64_t bytes_in(const Path& file) {
-  std::error_code error;
-  const std::uint64_t size = std::filesystem::file_size(file, error);
-  return error ? 0 : size;
+/// Returns 0 for a file that cannot be opened.
+std::uint64_t bytes_in(const SourceFile& file) try {
+  return file.name.empty() ? 0 : file.open()->size();
+} catch (const Error&) {
+  return 0;
 }
 
 }  // namespace
@@ -48,9 +49,7 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
   const auto consume = [&](CompiledImage& image) {
     ++estimate.sampled;
     if (image.item.problem.empty()) {
-      tallies.resize(
-          image.encoded.size());  // The same for all, since they have one depth and count.
-      estimate.source_bytes += bytes_in(image.item.file) + bytes_in(image.item.mask_file);
+      estimate.source_bytes += bytes_in(image.item.image()) + bytes_in(image.item.mask());
       estimate.sizes.push_back(image.prepared.size);
       estimate.has_scenes |= image.prepared.wants_tiles;
     }
@@ -63,6 +62,7 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
         bytes += scale * static_cast<double>(value.bytes().size() +
                                              (value.chunks().size() * kChunkOverhead));
       }
+      tallies[i].holds_images = !image.encoded[i].empty();
       tallies[i].bytes += bytes;
       tallies[i].squares += bytes * bytes;
       tallies[i].seconds += scale * (image.decode_seconds + image.encode_seconds[i]);
@@ -74,7 +74,7 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
   // More jobs than cores would slow each image down, and finish no sooner.
   BuildOptions sampling = options;
   sampling.jobs = std::min(options.jobs, usable_cores());
-  ImageStream stream(sampling, source.summary().kinds, codecs, consume, tick);
+  ImageStream stream(sampling, source.summary().fields, codecs, consume, tick);
   for (auto& [hash, item] : sample) {
     stream.push(std::move(item));
   }
@@ -85,6 +85,9 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
   estimate.source_bytes =
       static_cast<std::uint64_t>(static_cast<double>(estimate.source_bytes) / count * total);
   for (std::size_t i = 0; i < tallies.size(); ++i) {
+    if (!tallies[i].holds_images) {
+      continue;
+    }
     const double mean = tallies[i].bytes / count;
     const double variance = std::max((tallies[i].squares / count) - (mean * mean), 0.0);
     const double error = std::sqrt(variance / count * std::max(1 - (count / total), 0.0));

@@ -24,7 +24,7 @@ struct Estimate {
   std::int64_t sampled = 0;
   /// The sampled items that could not be read.
   std::vector<SourceItem> unreadable;
-  /// Those asked for, but without jpeg, which must come last, if it cannot hold the images.
+  /// Those asked for, without any that cannot hold the images.
   std::vector<CodecEstimate> codecs;
   /// Of all the readable image and mask files.
   std::uint64_t source_bytes = 0;

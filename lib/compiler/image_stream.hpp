@@ -14,41 +14,11 @@
 
 namespace dlcache {
 
-struct CompiledImage {
-  /// If it has a problem, nothing else is set.
-  SourceItem item;
-  /// Without codecs. The image is the first.
-  std::vector<Field> fields;
-  /// Without its pixels. For a scene, the image and the mask below have only the sampled rows.
-  PreparedImage prepared;
-  /// Of the whole image.
-  std::size_t raw_bytes = 0;
-  double decode_seconds = 0;
-  /// For every codec asked for: a value for each field, and the time that they took. They end
-  /// before jpeg if that cannot hold the image.
-  std::vector<std::vector<EncodedValue>> encoded;
-  std::vector<double> encode_seconds;
-  /// What is counted of its labels.
-  std::vector<std::int64_t> categories;
-  std::vector<int> mask_values;
-  std::map<Change, std::int64_t> changes;
-  /// These three are set only by a stream that reuses. The last is none without annotations.
-  Origin origin;
-  Origin mask_origin;
-  Fingerprint labels;
-};
-
-/// Images and masks get what a Writer with `codec` gives them, and the other labels stay raw.
-std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int quality);
-
-/// Gives raw images and masks a tile size, if they have none. The other codecs always cut tiles.
-std::vector<Field> with_scene_tiles(std::vector<Field> fields);
-
 class ImageStream {
  public:
   /// Both functions are called from `push` and `finish`; `tick` while they wait. `reuse` must
   /// outlive this, and needs the one codec of `options`.
-  ImageStream(const BuildOptions& options, LabelKinds kinds, std::vector<Codec> codecs,
+  ImageStream(const BuildOptions& options, SourceFields source_fields, std::vector<Codec> codecs,
               std::function<void(CompiledImage&)> consume, Tick tick, const Reuse* reuse = nullptr);
   ImageStream(const ImageStream&) = delete;
   ImageStream& operator=(const ImageStream&) = delete;
@@ -68,13 +38,9 @@ class ImageStream {
   [[nodiscard]] bool first_suits_codec() const;
   void check_like_first(const CompiledImage& image);
 
-  PixelOptions pixels_;
-  LabelKinds kinds_;
+  BuildOptions options_;
+  SourceFields source_fields_;
   std::vector<Codec> codecs_;
-  int quality_;
-  std::optional<int> tile_;
-  /// An image that jpeg cannot hold ends the stream.
-  bool needs_jpeg_;
   std::function<void(CompiledImage&)> consume_;
   Tick tick_;
   const Reuse* reuse_;

@@ -26,11 +26,11 @@ void LabelCounts::add(const CompiledImage& image) {
 
 void LabelCounts::record(Json& build) const {
   Json& counts = build["counts"] = {{"classes", classes_}};
-  if (summary_->kinds.instances) {
+  if (summary_->fields.has_instances()) {
     counts["instances"] = instances_;
     counts["backgrounds"] = backgrounds_;
   }
-  if (summary_->kinds.mask) {
+  if (summary_->fields.has_mask()) {
     counts["mask_values"] = mask_values_;
   }
   Json& changes = build["changes"] = Json::object();

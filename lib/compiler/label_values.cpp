@@ -34,7 +34,8 @@ void check_points(std::int64_t count) {
   }
 }
 
-LabelValue keypoints_of(const Annotations& labels, std::int64_t count) {
+LabelValue keypoints_of(const Field& field, const Annotations& labels) {
+  const std::int64_t count = field.shape[1];
   check_points(std::ssize(labels.instances) * count);
   std::vector<Landmark> points;
   for (const Instance& instance : labels.instances) {
@@ -42,11 +43,10 @@ LabelValue keypoints_of(const Annotations& labels, std::int64_t count) {
     points.insert(points.end(), instance.keypoints.begin(), instance.keypoints.end());
     points.resize(end);
   }
-  return value_of(fields::keypoints("keypoints", {kRagged, count}),
-                  {std::ssize(labels.instances), count, 3}, points);
+  return value_of(field, {std::ssize(labels.instances), count, 3}, points);
 }
 
-LabelValue polygons_of(const Annotations& labels) {
+LabelValue polygons_of(const Field& field, const Annotations& labels) {
   std::vector<std::array<float, 4>> vertices;
   for (std::size_t owner = 0; owner < labels.instances.size(); ++owner) {
     const std::vector<Ring>& rings = labels.instances[owner].rings;
@@ -57,57 +57,64 @@ LabelValue polygons_of(const Annotations& labels) {
       }
     }
   }
-  return value_of(fields::polygons("polygons"), {std::ssize(vertices), 4}, vertices);
+  return value_of(field, {std::ssize(vertices), 4}, vertices);
 }
 
 LabelValue column_of(const Field& field, const std::string& value) {
   if (field.kind == Kind::target) {
     return value_of(field, field.shape, unpack_target(field, value));
   }
-  return value_of(field, field.kind == Kind::text ? Shape{std::ssize(value)} : field.shape, value);
+  Shape shape = field.shape;
+  if (!shape.empty() && shape[0] == kRagged) {
+    const std::size_t row = byte_size(field.dtype, std::span(shape).subspan(1));
+    shape[0] = static_cast<std::int64_t>(value.size() / std::max<std::size_t>(row, 1));
+  }
+  if (byte_size(field.dtype, shape) != value.size()) {
+    fail("its {} bytes for field {} do not make the shape {}", value.size(), quote(field.name),
+         describe_shape(field.shape));
+  }
+  return value_of(field, shape, value);
 }
 
 }  // namespace
 
-std::vector<LabelValue> label_values(const LabelKinds& kinds, const SourceItem& item,
+std::vector<LabelValue> label_values(const SourceFields& source_fields, const SourceItem& item,
                                      const Annotations& labels, const cv::Mat& mask,
                                      cv::Size original_size) {
+  std::size_t next = 0;
+  const auto value_for = [&](const Field& field, SourceField::From from) {
+    using From = SourceField::From;
+    switch (from) {
+      case From::label:
+        return value_of(field, {}, std::array{item.label});
+      case From::mask:
+        return value_of(field, {mask.rows, mask.cols},
+                        std::span(mask.data, mask.total() * mask.elemSize()));
+      case From::boxes:
+        return each<Corners>(field, labels, &Instance::box);
+      case From::categories:
+        return each<std::int64_t>(field, labels, &Instance::category);
+      case From::keypoints:
+        return keypoints_of(field, labels);
+      case From::polygons:
+        return polygons_of(field, labels);
+      case From::tag:
+        return field.dtype == DType::boolean ? each<std::uint8_t>(field, labels, &Instance::tag)
+                                             : each<std::int64_t>(field, labels, &Instance::tag);
+      case From::unique_keypoints: {
+        std::vector<Landmark> points = labels.unique_keypoints;
+        points.resize(static_cast<std::size_t>(field.shape[0]));
+        return value_of(field, field.shape, points);
+      }
+      case From::image_id:
+        return value_of(field, {}, std::array{item.image_id});
+      default:
+        return column_of(field, item.values.at(next++));
+    }
+  };
   std::vector<LabelValue> values;
-  if (kinds.label) {
-    values.push_back(value_of(fields::label("label"), {}, std::array{item.label}));
-  }
-  if (kinds.mask) {
-    values.push_back(value_of(fields::mask("mask", *kinds.mask), {mask.rows, mask.cols},
-                              std::span(mask.data, mask.total() * mask.elemSize())));
-  }
-  if (kinds.instances) {
-    values.push_back(each<Corners>(fields::boxes("boxes"), labels, &Instance::box));
-    values.push_back(
-        each<std::int64_t>(fields::label("categories", true), labels, &Instance::category));
-  }
-  if (kinds.keypoints > 0) {
-    values.push_back(keypoints_of(labels, kinds.keypoints));
-  }
-  if (kinds.polygons) {
-    values.push_back(polygons_of(labels));
-  }
-  if (kinds.tag) {
-    values.push_back(kinds.tag->dtype == DType::boolean
-                         ? each<std::uint8_t>(*kinds.tag, labels, &Instance::tag)
-                         : each<std::int64_t>(*kinds.tag, labels, &Instance::tag));
-  }
-  if (const std::int64_t count = kinds.unique_keypoints; count > 0) {
-    std::vector<Landmark> points = labels.unique_keypoints;
-    points.resize(static_cast<std::size_t>(count));
-    values.push_back(
-        value_of(fields::keypoints("unique_keypoints", {count}, false), {count, 3}, points));
-  }
-  if (kinds.image_id) {
-    values.push_back(
-        value_of(fields::array("image_id", DType::int64, {}), {}, std::array{item.image_id}));
-  }
-  for (std::size_t i = 0; i < kinds.columns.size(); ++i) {
-    values.push_back(column_of(kinds.columns[i], item.values.at(i)));
+  for (const auto& [field, from] : source_fields.all()) {
+    values.push_back(value_for(field, from));
   }
   const std::array<std::int64_t, 2> original = {original_size.height, original_size.width};
   values.push_back(value_of(fields::array("original_size", DType::int64, {2}), {2}, original));

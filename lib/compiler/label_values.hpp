@@ -17,7 +17,7 @@ struct LabelValue {
 };
 
 /// The same fields, in the same order, for every sample of a source. `mask` is dense.
-std::vector<LabelValue> label_values(const LabelKinds& kinds, const SourceItem& item,
+std::vector<LabelValue> label_values(const SourceFields& source_fields, const SourceItem& item,
                                      const Annotations& labels, const cv::Mat& mask,
                                      cv::Size original_size);
 

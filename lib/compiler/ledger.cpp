@@ -7,9 +7,6 @@
 namespace dlcache {
 namespace {
 
-// NOLINTNEXTLINE(performance-enum-size): a smaller one would leave padding in a page.
-enum class PageKind : std::uint64_t { pixels, annotations, source_fingerprint };
-
 /// More than one, since a place may be damaged; and few, since all of a dataset may be one image.
 constexpr std::size_t kMaxPlaces = 4;
 
@@ -20,6 +17,9 @@ std::string_view text_of_values(std::span<const T> values) {
 }
 
 }  // namespace
+
+// NOLINTNEXTLINE(performance-enum-size): a smaller one would leave padding in a page.
+enum class PageKind : std::uint64_t { pixels, annotations, source_fingerprint };
 
 /// A page is this, its entries, and their facts. No other software reads it, so it has no version.
 struct Ledger::Head {

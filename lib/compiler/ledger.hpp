@@ -9,7 +9,7 @@
 #include <set>
 
 #include "compiler/ledger_file.hpp"
-#include "compiler/stamp.hpp"
+#include "compiler/origin.hpp"
 #include "store/manifest.hpp"
 
 namespace dlcache {

@@ -73,7 +73,7 @@ Json record_options(BuildOptions options) {
   }
   members("dtype", options.pixels.dtype);
   members("codec", options.codec);
-  if (options.codec == Codec::jpeg) {
+  if (is_lossy(options.codec)) {
     members("quality", options.quality);
   }
   members("on_error", options.on_error);
@@ -112,6 +112,7 @@ BuildOptions recorded_options(const Json& record, const Path& cache) try {
   members("quality", options.quality);
   members("on_error", options.on_error);
   members.refuse_unknown();
+  check_format(options.source.format.value_or(kClassesFormat), "format");
   const PixelOptions& pixels = options.pixels;
   const auto [width, height] = pixels.size.value_or(std::array{1, 1});
   for (const int side : {pixels.short_side.value_or(1), pixels.long_side.value_or(1), width, height,

@@ -36,7 +36,7 @@ class CutFinder {
     }
   }
 
-  void decide(const LabelKinds& kinds, const BuildOptions& options, const Tick& tick) {
+  void decide(const SourceFields& declared, const BuildOptions& options, const Tick& tick) {
     for (auto& [stretch, candidate] : stretches_) {
       if (at_boundary_) {
         return;
@@ -48,7 +48,7 @@ class CutFinder {
         }
       };
       tick();
-      ImageStream stream(options, kinds, {Codec::raw}, consume, tick);
+      ImageStream stream(options, declared, {Codec::raw}, consume, tick);
       stream.push(std::move(candidate.item));
       stream.finish();
     }
@@ -89,10 +89,10 @@ Fingerprint fingerprint_unseen(const SourceItem& item) try {
 }  // namespace
 
 ListingDigest::ListingDigest(const SourceSummary& summary) {
-  const Fingerprint kinds = fingerprint_kinds(summary.kinds);
+  const Fingerprint declared = fingerprint_fields(summary.fields);
   add_text(
       dump_json(Json::array({summary.items, summary.classes, summary.splits, summary.name_lists,
-                             summary.number_lists, kinds.high, kinds.low})));
+                             summary.number_lists, declared.high, declared.low})));
 }
 
 void ListingDigest::add(const SourceItem& item) {
@@ -140,8 +140,8 @@ PartPlan plan_part(const Source& source, BuildPart part, const BuildOptions& opt
     fail("the source had {} images and now has {}. Build the parts once it has stopped changing",
          summary.items, seen);
   }
-  start.decide(summary.kinds, options, tick);
-  stop.decide(summary.kinds, options, tick);
+  start.decide(summary.fields, options, tick);
+  stop.decide(summary.fields, options, tick);
   return {listing.value(), fmt::format("{:016x}{:016x}", annotations.high, annotations.low),
           start.position(), stop.position(), stop.at_boundary()};
 }

@@ -28,15 +28,15 @@ struct Steps {
 
   /// Makes pictures RGB. If a file is a raster that makes none, it keeps the first `bands` instead.
   /// Returns the count of channels.
-  int choose_channels(const std::vector<std::string>& files, PixelOptions options, int bands) {
+  int choose_channels(const std::vector<SourceFile>& files, PixelOptions options, int bands) {
     std::map<std::string, std::string> rgb = {{"channels", "rgb"}, {"bands", ""}};
     const bool picked = !options.bands.empty();
     const std::vector<int> numbers = std::exchange(options.bands, {});
     options.channels = Channels::rgb;
     bool pictures = !picked;
-    for (const std::string& file : files) {
+    for (const SourceFile& file : files) {
       try {
-        prepare_image(file, options, [](std::size_t /*bytes*/) {});
+        prepare_image(file.open(), options, [](std::size_t /*bytes*/) {});
       } catch (const Refusal& drawing) {
         rgb.insert(drawing.remedies().back().options.begin(),
                    drawing.remedies().back().options.end());

@@ -8,12 +8,13 @@
 
 #include "base/refusal.hpp"
 #include "decode/prepare.hpp"
+#include "sources/container.hpp"
 
 namespace dlcache {
 
 /// What all images of a cache must share, as one file has it.
 struct PixelFormat {
-  std::string file;
+  SourceFile file;
   DType dtype = DType::uint8;
   int channels = 0;
   std::optional<double> nodata;

@@ -3,7 +3,6 @@
 #include <bit>
 #include <cstring>
 
-#include "sources/layouts/masks/mask_files.hpp"
 #include "store/damage.hpp"
 #include "store/shard_file.hpp"
 
@@ -32,28 +31,7 @@ Fingerprint fingerprint_coding(const Fingerprint& pixel_options, const MaskCodin
   return fingerprint(pixel_options, dtype, *colors, threshold, white);
 }
 
-}  // namespace
-
-std::string ImageFacts::pack() const {
-  // A new member of PreparedImage stops this from compiling, until it is packed too.
-  const auto& [pixels, size, channels, rows, original_size, orientation, nodata, wants_tiles,
-               held_limit] = prepared;
-  const PackedFacts packed = {
-      {size.width, size.height},
-      {original_size.width, original_size.height},
-      rows,
-      held_limit,
-      std::bit_cast<std::uint64_t>(nodata.value_or(0)),
-      channels,
-      static_cast<std::uint8_t>(orientation),
-      dtype,
-      nodata.has_value(),
-      wants_tiles,
-  };
-  return std::string(text_of(std::as_bytes(std::span(&packed, 1))));
-}
-
-ImageFacts ImageFacts::unpack(Bytes bytes) {
+ImageFacts unpack_facts(Bytes bytes) {
   PackedFacts packed = {};
   std::memcpy(&packed, bytes.data(), sizeof(packed));
   const PreparedImage prepared = {
@@ -70,6 +48,27 @@ ImageFacts ImageFacts::unpack(Bytes bytes) {
   return {prepared, packed.dtype};
 }
 
+}  // namespace
+
+std::string pack_facts(const ImageFacts& facts) {
+  // A new member of PreparedImage stops this from compiling, until it is packed too.
+  const auto& [pixels, size, channels, rows, original_size, orientation, nodata, wants_tiles,
+               held_limit] = facts.prepared;
+  const PackedFacts packed = {
+      {size.width, size.height},
+      {original_size.width, original_size.height},
+      rows,
+      held_limit,
+      std::bit_cast<std::uint64_t>(nodata.value_or(0)),
+      channels,
+      static_cast<std::uint8_t>(orientation),
+      facts.dtype,
+      nodata.has_value(),
+      wants_tiles,
+  };
+  return std::string(text_of(std::as_bytes(std::span(&packed, 1))));
+}
+
 struct Reuse::OpenFile {
   const KnownFile* known = nullptr;
   Field field;
@@ -78,32 +77,19 @@ struct Reuse::OpenFile {
   std::optional<ShardFile> shard;
 };
 
-Reuse::Reuse(const Ledger& ledger, const LabelKinds& kinds, Stamps stamps)
+Reuse::Reuse(const Ledger& ledger, const SourceFields& source_fields, Stamps stamps)
     : ledger_(&ledger),
       stamps_(stamps),
-      mask_dtype_(kinds.mask.value_or(DType::uint8)),
-      mask_options_(fingerprint_coding(ledger.pixel_options(), mask_coding(kinds))) {}
+      mask_dtype_(source_fields.mask_coding().dtype),
+      mask_options_(fingerprint_coding(ledger.pixel_options(), source_fields.mask_coding())) {}
 
-Origin Reuse::identify(const std::string& file, const Tick& tick) const {
+Origin Reuse::identify(const SourceFile& file, const Tick& tick) const {
   if (stamps_ == Stamps::doubted) {
     return Origin::read(file, tick);
   }
-  const Stamp stamp = stamp_source(file);
+  const Stamp stamp = file.stamp();
   const Fingerprint content = ledger_->content_of(stamp.value);
   return content == Fingerprint() ? Origin::read(file, tick) : Origin{stamp, content, {}};
-}
-
-Origin Reuse::identify_image(const std::string& file, const Tick& tick) const {
-  Origin origin = identify(file, tick);
-  origin.product = fingerprint(ledger_->pixel_options(), origin.content);
-  return origin;
-}
-
-Origin Reuse::identify_mask(const std::string& file, const ImageFacts& image,
-                            const Tick& tick) const {
-  Origin origin = identify(file, tick);
-  origin.product = fingerprint(mask_options_, origin.content, image.pack());
-  return origin;
 }
 
 std::shared_ptr<const Reuse::OpenFile> Reuse::open(const KnownFile& file,
@@ -150,34 +136,51 @@ std::optional<EncodedValue> Reuse::fetch(const KnownValue& known, const Field& f
   return EncodedValue(known.file->path, value.grid(), value.chunks(), image.is_scene());
 }
 
-std::optional<EncodedValue> Reuse::find_image(const Origin& origin, ImageFacts& facts) const {
+void Reuse::load_image(SampleBuilder& builder, const Tick& tick) const {
+  CompiledImage& image = builder.image();
+  const SourceFile file = image.item.image();
+  Origin& origin = image.origin = identify(file, tick);
+  origin.product = fingerprint(ledger_->pixel_options(), origin.content);
   for (const KnownValue& known : ledger_->find(origin)) {
-    facts = ImageFacts::unpack(known.facts);
+    const ImageFacts facts = unpack_facts(known.facts);
     const Field field = fields::image("image", facts.dtype, facts.prepared.channels);
     if (auto value = fetch(known, field, facts.prepared)) {
-      return value;
+      origin.reused = true;
+      builder.take_image(std::move(*value), facts);
+      return;
     }
   }
-  return std::nullopt;
+  builder.decode_image();
+  if (!image.prepared.is_scene()) {
+    origin.check_unchanged(file, tick);
+  }
 }
 
-std::optional<EncodedValue> Reuse::find_mask(const Origin& origin, const ImageFacts& image,
-                                             std::vector<int>& values) const {
+void Reuse::load_mask(SampleBuilder& builder, const Tick& tick) const {
+  CompiledImage& image = builder.image();
+  const SourceFile file = image.item.mask();
+  Origin& origin = image.mask_origin = identify(file, tick);
+  origin.product = fingerprint(mask_options_, origin.content, pack_facts(builder.facts()));
   for (const KnownValue& known : ledger_->find(origin)) {
     if (auto value = fetch(known, fields::mask("mask", mask_dtype_), image.prepared)) {
-      values.resize(known.facts.size() / sizeof(int));
-      std::ranges::copy(known.facts, reinterpret_cast<std::byte*>(values.data()));
-      return value;
+      origin.reused = true;
+      image.mask_values.resize(known.facts.size() / sizeof(int));
+      std::ranges::copy(known.facts, reinterpret_cast<std::byte*>(image.mask_values.data()));
+      builder.take_mask(std::move(*value));
+      return;
     }
   }
-  return std::nullopt;
+  builder.decode_mask();
+  if (!image.prepared.is_scene()) {
+    origin.check_unchanged(file, tick);
+  }
 }
 
 std::optional<ImageFacts> Reuse::facts_of(const Stamp& stamp) const {
   const Fingerprint content = ledger_->content_of(stamp.value);
   const auto known =
       ledger_->find({stamp, content, fingerprint(ledger_->pixel_options(), content)});
-  return known.empty() ? std::nullopt : std::optional(ImageFacts::unpack(known[0].facts));
+  return known.empty() ? std::nullopt : std::optional(unpack_facts(known[0].facts));
 }
 
 }  // namespace dlcache

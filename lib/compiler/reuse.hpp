@@ -4,19 +4,12 @@
 #include <list>
 
 #include "compiler/ledger.hpp"
-#include "store/encoded_value.hpp"
+#include "compiler/sample_builder.hpp"
 
 namespace dlcache {
 
-/// All that a build needs to know of an image beside its chunks.
-struct ImageFacts {
-  /// Without pixels.
-  PreparedImage prepared;
-  DType dtype = DType::uint8;
-
-  [[nodiscard]] std::string pack() const;
-  static ImageFacts unpack(Bytes bytes);
-};
+/// Returns the form in which the ledger keeps an image's facts.
+std::string pack_facts(const ImageFacts& facts);
 
 class Reuse {
  public:
@@ -25,18 +18,14 @@ class Reuse {
   enum class Stamps : std::uint8_t { trusted, doubted };
 
   /// `ledger` must outlive this.
-  Reuse(const Ledger& ledger, const LabelKinds& kinds, Stamps stamps = Stamps::trusted);
+  Reuse(const Ledger& ledger, const SourceFields& source_fields, Stamps stamps = Stamps::trusted);
 
-  /// These two read the file unless its stamp stands for it, and throw Error if they cannot.
-  [[nodiscard]] Origin identify_image(const std::string& file, const Tick& tick) const;
-  [[nodiscard]] Origin identify_mask(const std::string& file, const ImageFacts& image,
-                                     const Tick& tick) const;
-
-  /// These two find nothing that is damaged in a file that is not trusted. They throw DamagedShard
-  /// for a trusted one that does not open.
-  std::optional<EncodedValue> find_image(const Origin& origin, ImageFacts& facts) const;
-  std::optional<EncodedValue> find_mask(const Origin& origin, const ImageFacts& image,
-                                        std::vector<int>& values) const;
+  /// These two give the builder the stored value if a shard has it, and otherwise have it decode
+  /// the file. They set the origin of its image or mask, for which they read the file unless its
+  /// stamp stands for it. They take nothing that is damaged from a shard that is not trusted, and
+  /// throw DamagedShard for a trusted one that does not open.
+  void load_image(SampleBuilder& builder, const Tick& tick) const;
+  void load_mask(SampleBuilder& builder, const Tick& tick) const;
 
   /// Of the image file with this stamp. It reads nothing.
   [[nodiscard]] std::optional<ImageFacts> facts_of(const Stamp& stamp) const;
@@ -44,7 +33,7 @@ class Reuse {
  private:
   struct OpenFile;
 
-  [[nodiscard]] Origin identify(const std::string& file, const Tick& tick) const;
+  [[nodiscard]] Origin identify(const SourceFile& file, const Tick& tick) const;
   [[nodiscard]] std::shared_ptr<const OpenFile> open(const KnownFile& file,
                                                      const Field& field) const;
   [[nodiscard]] std::optional<EncodedValue> fetch(const KnownValue& known, const Field& field,

@@ -3,7 +3,6 @@
 #include "compiler/mask_values.hpp"
 #include "decode/mask.hpp"
 #include "decode/tiff_image.hpp"
-#include "sources/layouts/masks/mask_files.hpp"
 #include "sources/skipping.hpp"
 
 namespace dlcache {
@@ -45,8 +44,9 @@ ReadRows in_pieces(std::function<cv::Mat(Slice)> read, std::string prefix, const
 
 }  // namespace
 
-void use_values(CompiledImage& image, const BuildOptions& options, const LabelKinds& kinds,
-                const Tick& tick, const std::function<void(std::span<const EncodedValue>)>& use) {
+void use_values(CompiledImage& image, const BuildOptions& options,
+                const SourceFields& source_fields, const Tick& tick,
+                const std::function<void(std::span<const EncodedValue>)>& use) {
   SourceItem& item = image.item;
   const PreparedImage& scene = image.prepared;
   if (!scene.is_scene()) {
@@ -55,13 +55,13 @@ void use_values(CompiledImage& image, const BuildOptions& options, const LabelKi
   }
   std::optional<TiffImage> tiff;
   const auto read_pixels = [&](Slice rows) {
-    TiffImage& open = tiff ? *tiff : tiff.emplace(File::open_regular(item.file), options.pixels);
+    TiffImage& open = tiff ? *tiff : tiff.emplace(item.image().open(), options.pixels);
     if (open.header().size != scene.size) {
       fail("it changed while it was compiled");
     }
     cv::Mat pixels = open.read(rows);
     if (rows.stop == scene.size.height) {
-      image.origin.check_unchanged(item.file, tick);
+      image.origin.check_unchanged(item.image(), tick);
     }
     return pixels;
   };
@@ -70,12 +70,12 @@ void use_values(CompiledImage& image, const BuildOptions& options, const LabelKi
   const auto read_mask = [&](Slice rows) {
     if (!mask) {
       tiff.reset();
-      mask = open_mask(item.mask_file, scene, mask_coding(kinds));
+      mask = open_mask(item.mask().open(), scene, source_fields.mask_coding());
     }
     cv::Mat values = mask(rows);
     seen.add(values);
     if (rows.stop == scene.size.height) {
-      image.mask_origin.check_unchanged(item.mask_file, tick);
+      image.mask_origin.check_unchanged(item.mask(), tick);
       image.mask_values = seen.list();
     }
     return values;
@@ -100,7 +100,7 @@ void use_values(CompiledImage& image, const BuildOptions& options, const LabelKi
   } catch (const Unreadable& error) {
     if (item.video >= 0) {
       // Its neighbours have been numbered as if there were no gap.
-      fail("cannot read {}: {}. Mend or remove it, since a sequence cannot skip so large a frame",
+      fail("cannot read {}: {}. Fix or delete it, since a sequence cannot skip so large a frame",
            quote(item.file), error.what());
     }
     item.problem = error.what();

@@ -8,7 +8,8 @@ namespace dlcache {
 /// Calls `use` with the image's values, of which a scene's read their files as they are streamed.
 /// That sets its mask values. If a file turns out to be damaged, the stream throws out of `use`,
 /// and the item gets its problem.
-void use_values(CompiledImage& image, const BuildOptions& options, const LabelKinds& kinds,
-                const Tick& tick, const std::function<void(std::span<const EncodedValue>)>& use);
+void use_values(CompiledImage& image, const BuildOptions& options,
+                const SourceFields& source_fields, const Tick& tick,
+                const std::function<void(std::span<const EncodedValue>)>& use);
 
 }  // namespace dlcache

@@ -55,12 +55,14 @@ std::optional<Remedy> resize_to_share(const Estimate& estimate, const PixelOptio
 
 std::vector<Remedy> remedies_for_room(const Source& source, const BuildOptions& options,
                                       std::uint64_t free_bytes, Observer& observer) {
-  const Estimate estimate = estimate_build(source, options, {Codec::raw, Codec::zstd, Codec::jpeg},
+  const Estimate estimate = estimate_build(source, options, {kAllCodecs.begin(), kAllCodecs.end()},
                                            kImagesForRoomCheck, observer);
   std::vector<Remedy> remedies;
   if (estimate.sizes.empty()) {
     return remedies;
   }
+  const std::uint64_t own_bytes =
+      std::ranges::find(estimate.codecs, options.codec, &CodecEstimate::codec)->bytes;
   // Each goes before the last, so that the message ends with a resize, or else the lossless codec.
   for (const CodecEstimate& codec : estimate.codecs) {
     const auto bytes = static_cast<double>(codec.bytes + codec.margin);
@@ -71,11 +73,11 @@ std::vector<Remedy> remedies_for_room(const Source& source, const BuildOptions& 
       if (auto resize = resize_to_share(estimate, options.pixels, std::min(share, 1.0) / safety)) {
         remedies.insert(remedies.begin(), std::move(*resize));
       }
-    } else if (codec.codec > options.codec && share >= 1) {
+    } else if (codec.bytes < own_bytes && share >= 1) {
       remedies.insert(remedies.begin(),
                       {fmt::format("To compress it to about {}, {} loss", human_bytes(codec.bytes),
-                                   codec.codec == Codec::jpeg ? "with some" : "without"),
-                       {{"codec", std::string(name_of(codec.codec))}}});
+                                   is_lossy(codec.codec) ? "with some" : "without"),
+                       {{"codec", std::string(name_of(codec.codec))}, {"quality", ""}}});
     }
   }
   for (Remedy& remedy : remedies) {

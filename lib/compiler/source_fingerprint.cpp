@@ -48,8 +48,8 @@ class ItemScanner {
 
     std::size_t prepare() override {
       for (const auto& [position, item] : items) {
-        const Stamp image = stamp_source(item.file);
-        const Stamp mask = item.mask_file.empty() ? Stamp() : stamp_source(item.mask_file);
+        const Stamp image = item.image().stamp();
+        const Stamp mask = item.mask_file.empty() ? Stamp() : item.mask().stamp();
         const auto facts = item.annotations ? reuse->facts_of(image) : std::nullopt;
         if (item.problem.empty()) {
           sum += share_of(
@@ -105,7 +105,7 @@ Fingerprint fingerprint_source(const Source& source, const Json& skipped, Finger
   const SourceSummary& summary = source.summary();
   std::int64_t position = 0;
   const auto tick = [&] { observer.progress("comparing", position, summary.items); };
-  const Reuse reuse(ledger, summary.kinds);
+  const Reuse reuse(ledger, summary.fields);
   ItemScanner scanner(reuse, options.jobs, tick);
   std::vector<SourceItem> retries;
   source.for_each([&](SourceItem item) {
@@ -126,7 +126,7 @@ Fingerprint fingerprint_source(const Source& source, const Json& skipped, Finger
   const auto compare = [&](const CompiledImage& image) {
     alike += skipped[tried++].at("reason") == image.item.problem ? 1U : 0U;
   };
-  ImageStream retry(options, summary.kinds, {options.codec}, compare, tick, &reuse);
+  ImageStream retry(options, summary.fields, {options.codec}, compare, tick, &reuse);
   for (SourceItem& item : retries) {
     retry.push(std::move(item));
   }

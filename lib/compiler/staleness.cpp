@@ -85,13 +85,13 @@ class Comparison {
     }
   }
 
-  void compare(CompiledImage& image, const BuildOptions& options, const LabelKinds& kinds,
+  void compare(CompiledImage& image, const BuildOptions& options, const SourceFields& source_fields,
                const Tick& tick) {
     const SourceItem& item = image.item;
     const std::optional<std::int64_t> index = next_with(item.key);
     std::vector<std::string> changed;
     if (item.problem.empty()) {
-      use_values(image, options, kinds, tick, [&](std::span<const EncodedValue> values) {
+      use_values(image, options, source_fields, tick, [&](std::span<const EncodedValue> values) {
         if (index) {
           changed = changed_fields(*index, image, values);
         } else {
@@ -232,7 +232,7 @@ Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, 
   const auto items = scan_source(path, options.source, observer);
   const SourceSummary& summary = items->summary();
   const Ledger ledger({cache.path()}, options, observer);
-  const Reuse reuse(ledger, summary.kinds, Reuse::Stamps::doubted);
+  const Reuse reuse(ledger, summary.fields, Reuse::Stamps::doubted);
 
   std::int64_t seen = 0;
   const auto tick = [&] { observer.progress("comparing", seen, summary.items); };
@@ -244,11 +244,11 @@ Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, 
     if (image.item.problem.empty() && !std::exchange(started, true)) {
       comparison.compare_settings(start_manifest(summary, options, image));
     }
-    comparison.compare(image, options, summary.kinds, tick);
+    comparison.compare(image, options, summary.fields, tick);
     ++seen;
     tick();
   };
-  ImageStream stream(options, summary.kinds, {options.codec}, consume, tick, &reuse);
+  ImageStream stream(options, summary.fields, {options.codec}, consume, tick, &reuse);
   items->for_each([&](SourceItem item) { stream.push(std::move(item)); });
   stream.finish();
   Staleness found = comparison.finish(path);

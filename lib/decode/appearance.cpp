@@ -105,7 +105,7 @@ Thumbnail thumbnail_of(const Path& file) {
   options.size = {kSide, kSide};
   options.channels = Channels::all;
   options.max_pixels = kMaxExaminedPixels;
-  const PreparedImage image = prepare_image(file, options, [](std::size_t /*bytes*/) {});
+  const PreparedImage image = prepare_image(open_file(file), options, [](std::size_t /*bytes*/) {});
   Thumbnail small{image.original_size, image.pixels.type(), {}};
   image.pixels.reshape(1, kSide * kSide).convertTo(small.values, CV_32F);
   cv::reduce(small.values, small.values, 1, cv::REDUCE_AVG);
@@ -185,7 +185,8 @@ Appearance appearance_of(const Path& file) try {
   if (looks_like_tiff(bytes_of(signature))) {
     PixelOptions options;
     options.max_pixels = kMaxExaminedPixels;
-    const PreparedImage image = prepare_image(file, options, [](std::size_t /*bytes*/) {});
+    const PreparedImage image =
+        prepare_image(open_file(file), options, [](std::size_t /*bytes*/) {});
     return image.is_scene() ? Appearance::unknown : judge_exact(image.pixels);
   }
   const bool jpeg = signature.starts_with("\xFF\xD8");

@@ -57,13 +57,13 @@ bool looks_like_image(Bytes start) {
   return format == &kPnm ? looks_like_pnm(start) : format != nullptr || looks_like_tiff(start);
 }
 
-std::string read_signature(const File& file) {
+std::string read_signature(const ByteReader& file) {
   std::string start(kSignatureBytes, '\0');
   start.resize(file.read_at(0, std::as_writable_bytes(std::span(start))));
   return start;
 }
 
-std::string read_image_file(const File& file) {
+std::string read_image_file(const ByteReader& file) {
   constexpr std::uint64_t kMaxFileBytes = std::uint64_t{2} << 30U;
   const std::string start = read_signature(file);
   return find_format(bytes_of(start)) != nullptr ? file.read_all(kMaxFileBytes) : start;

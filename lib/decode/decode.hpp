@@ -47,10 +47,10 @@ bool looks_like_image(Bytes start);
 bool looks_like_tiff(Bytes start);
 
 /// Enough of the file's start to tell its format.
-std::string read_signature(const File& file);
+std::string read_signature(const ByteReader& file);
 
 /// For `decode_image`. A large file that is no image is read only as far as that needs to say so.
-std::string read_image_file(const File& file);
+std::string read_image_file(const ByteReader& file);
 
 /// Throws Error, saying what is wrong but not naming the file, unless every pixel could be decoded.
 /// Of several frames, it gives the first.

@@ -51,8 +51,8 @@ MaskRows rows_of(const cv::Mat& values) {
 }
 
 /// Gives a palette's indices and unscaled levels, unless `as_colors` is set.
-MaskPixels open_tiff(File file, bool as_colors) {
-  const TiffHeader header = read_tiff_header(file, TiffFile(file));
+MaskPixels open_tiff(std::shared_ptr<const ByteReader> file, bool as_colors) {
+  const TiffHeader header = read_tiff_header(*file, TiffFile(*file));
   MaskPixels mask{header.size, header.orientation, 0, {}, {}};
   if (header.lossy) {
     mask.loss = "it is compressed as JPEG, which changes its values. Save it with deflate or LZW";
@@ -103,17 +103,17 @@ MaskPixels open_picture(Bytes file, const OnHeader& on_header, bool as_colors) {
 }
 
 /// `check_whole` is given the size of a file that is decoded at once. `exact` refuses a lossy one.
-MaskPixels open_pixels(const Path& path, const std::function<void(cv::Size)>& check_whole,
-                       bool as_colors, bool exact) {
+MaskPixels open_pixels(const std::shared_ptr<const ByteReader>& file,
+                       const std::function<void(cv::Size)>& check_whole, bool as_colors,
+                       bool exact) {
   constexpr int kMaxJudgedRows = 4096;
   const auto on_header = [&](const ImageHeader& header) {
     check_whole(header.size);
     return 1;
   };
-  File file = File::open_regular(path);
-  MaskPixels mask = looks_like_tiff(bytes_of(read_signature(file)))
-                        ? open_tiff(std::move(file), as_colors)
-                        : open_picture(bytes_of(read_image_file(file)), on_header, as_colors);
+  MaskPixels mask = looks_like_tiff(bytes_of(read_signature(*file)))
+                        ? open_tiff(file, as_colors)
+                        : open_picture(bytes_of(read_image_file(*file)), on_header, as_colors);
   if (exact && !mask.loss.empty()) {
     const int rows = std::min(mask.size.height, kMaxJudgedRows);
     const bool fits = std::int64_t{mask.size.width} * rows <= kMaxPixels;
@@ -134,8 +134,8 @@ MaskPixels open_alone(const Path& path, bool as_colors) {
       fail("it declares {}x{} pixels, above the limit of {}", size.width, size.height, limit);
     }
   };
-  MaskPixels mask =
-      open_pixels(path, [&](cv::Size size) { check(size, kMaxPixels); }, as_colors, true);
+  MaskPixels mask = open_pixels(
+      open_file(path), [&](cv::Size size) { check(size, kMaxPixels); }, as_colors, true);
   check(mask.size, kMaxScenePixels);
   return mask;
 }
@@ -150,7 +150,8 @@ void for_each_piece(cv::Size size, const std::function<void(Slice)>& visit) {
 
 }  // namespace
 
-MaskRows open_mask(const Path& path, const PreparedImage& image, const MaskCoding& coding) {
+MaskRows open_mask(const std::shared_ptr<const ByteReader>& file, const PreparedImage& image,
+                   const MaskCoding& coding) {
   const cv::Size original = image.original_size;
   const DType dtype = coding.dtype;
   const auto check_whole = [&](cv::Size size) {
@@ -162,7 +163,7 @@ MaskRows open_mask(const Path& path, const PreparedImage& image, const MaskCodin
     }
   };
   const MaskPixels mask =
-      open_pixels(path, check_whole, coding.needs_colors(), coding.threshold == 0);
+      open_pixels(file, check_whole, coding.needs_colors(), coding.threshold == 0);
   const MaskRows read = coded(mask, coding);
   if (image.is_scene() && mask.orientation == 1) {
     check_size(mask.size, original, mask.size == original);

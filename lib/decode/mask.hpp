@@ -15,7 +15,8 @@ using MaskRows = std::function<cv::Mat(Slice rows)>;
 /// The values are upright, and of the image's stored size. An upright TIFF beside a scene is read
 /// as its rows are asked for, and any other mask at once. The coding's colours must outlive the
 /// result.
-MaskRows open_mask(const Path& path, const PreparedImage& image, const MaskCoding& coding);
+MaskRows open_mask(const std::shared_ptr<const ByteReader>& file, const PreparedImage& image,
+                   const MaskCoding& coding);
 
 /// The palette indices or grey levels that occur in a mask, from 0 to 65,535.
 std::set<int> values_in_mask(const Path& path);

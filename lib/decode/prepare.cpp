@@ -102,14 +102,14 @@ PreparedImage whole_image(const cv::Mat& pixels, const ImageHeader& header,
 
 /// Throws a Refusal for a drawing. The file is read again, with its alpha, only if the `rows` that
 /// `tiff` gave are blank.
-void check_tiff_drawing(const Path& path, const TiffImage& tiff, const cv::Mat& rows,
-                        const PixelOptions& options, const Reserve& reserve) {
+void check_tiff_drawing(const std::shared_ptr<const ByteReader>& file, const TiffImage& tiff,
+                        const cv::Mat& rows, const PixelOptions& options, const Reserve& reserve) {
   if (!tiff.loses_alpha() || !is_nearly_blank(rows.reshape(tiff.channels()))) {
     return;
   }
   PixelOptions with_alpha;
   with_alpha.channels = Channels::all;
-  TiffImage whole(File::open_regular(path), with_alpha);
+  TiffImage whole(file, with_alpha);
   const auto [width, height] = whole.header().size;
   const std::int64_t step = std::max<std::int64_t>(std::int64_t{kSampleBytes} / 8 / width, 1);
   DrawingCheck check;
@@ -123,10 +123,10 @@ void check_tiff_drawing(const Path& path, const TiffImage& tiff, const cv::Mat& 
   check.finish(options, whole.full_level());
 }
 
-PreparedImage prepare_tiff(const Path& path, File file, const PixelOptions& options,
-                           const Reserve& reserve) {
-  const std::uint64_t file_bytes = file.size();
-  TiffImage tiff(std::move(file), options);
+PreparedImage prepare_tiff(const std::shared_ptr<const ByteReader>& file,
+                           const PixelOptions& options, const Reserve& reserve) {
+  const std::uint64_t file_bytes = file->size();
+  TiffImage tiff(file, options);
   const ImageHeader header = {tiff.header().size, tiff.depth(), tiff.header().orientation};
   const cv::Size size = header.size;
   const bool resized = stored_size(header.upright_size(), options) != header.upright_size();
@@ -144,7 +144,7 @@ PreparedImage prepare_tiff(const Path& path, File file, const PixelOptions& opti
     const Slice rows = {start, start + count};
     reserve(4 * kSampleBytes);
     const cv::Mat sample = tiff.read(rows);
-    check_tiff_drawing(path, tiff, sample, options, reserve);
+    check_tiff_drawing(file, tiff, sample, options, reserve);
     return {sample, size, tiff.channels(), rows, size, 1, tiff.nodata(), true};
   }
   check_pixels(size, held_limit(options), kMaxHeldPixels);
@@ -157,7 +157,7 @@ PreparedImage prepare_tiff(const Path& path, File file, const PixelOptions& opti
   const cv::Size target = target_size(header, options);
   reserve(2 * (bytes + (resized ? bytes + (area_of(target) * pixel) : 0)));
   cv::Mat pixels = tiff.read({0, size.height}).reshape(tiff.channels());
-  check_tiff_drawing(path, tiff, pixels, options, reserve);
+  check_tiff_drawing(file, tiff, pixels, options, reserve);
   pixels = resize_bands(pixels, size, target, options.interpolation, tiff.nodata());
   PreparedImage image =
       whole_image(turn_upright(pixels, header.orientation), header, tiff.nodata());
@@ -180,7 +180,7 @@ cv::Mat pick_bands(const cv::Mat& pixels, std::span<const int> bands) {
   return merged;
 }
 
-PreparedImage prepare_picture(const File& file, const PixelOptions& options,
+PreparedImage prepare_picture(const ByteReader& file, const PixelOptions& options,
                               const Reserve& reserve) {
   DecodedImage image =
       decode_image(bytes_of(read_image_file(file)), [&](const ImageHeader& header) {
@@ -227,11 +227,11 @@ int depth_of(DType dtype) { return std::ranges::find(kDepths, dtype, &Depth::fir
 
 DType dtype_of_depth(int depth) { return std::ranges::find(kDepths, depth, &Depth::second)->first; }
 
-PreparedImage prepare_image(const Path& path, const PixelOptions& options, const Reserve& reserve) {
-  File file = File::open_regular(path);
-  PreparedImage image = looks_like_tiff(bytes_of(read_signature(file)))
-                            ? prepare_tiff(path, std::move(file), options, reserve)
-                            : prepare_picture(file, options, reserve);
+PreparedImage prepare_image(const std::shared_ptr<const ByteReader>& file,
+                            const PixelOptions& options, const Reserve& reserve) {
+  PreparedImage image = looks_like_tiff(bytes_of(read_signature(*file)))
+                            ? prepare_tiff(file, options, reserve)
+                            : prepare_picture(*file, options, reserve);
   image.held_limit = held_limit(options);
   return image;
 }

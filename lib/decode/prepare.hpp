@@ -81,7 +81,8 @@ DType dtype_of_depth(int depth);
 
 /// `reserve` is told about how many bytes the work will take, before any are taken. Throws Error as
 /// `decode_image` does.
-PreparedImage prepare_image(const Path& path, const PixelOptions& options,
+PreparedImage prepare_image(const std::shared_ptr<const ByteReader>& file,
+                            const PixelOptions& options,
                             const std::function<void(std::size_t)>& reserve);
 
 }  // namespace dlcache

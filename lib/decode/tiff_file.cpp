@@ -19,7 +19,7 @@ constexpr std::array kHarmless = {
 
 }  // namespace
 
-TiffFile::TiffFile(const File& file, Bytes mapped)
+TiffFile::TiffFile(const ByteReader& file, Bytes mapped)
     : file_(&file), mapped_(mapped), size_(file.size()) {
   const std::unique_ptr<TIFFOpenOptions, decltype(&TIFFOpenOptionsFree)> options(
       TIFFOpenOptionsAlloc(), TIFFOpenOptionsFree);

@@ -20,7 +20,7 @@ class TiffFile {
  public:
   /// At the first page. With `mapped`, the whole file, strips are decoded in place. Both must
   /// outlive this. Throws Error, without naming the file.
-  explicit TiffFile(const File& file, Bytes mapped = {});
+  explicit TiffFile(const ByteReader& file, Bytes mapped = {});
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
   ~TiffFile() = default;
@@ -64,7 +64,7 @@ class TiffFile {
   static int on_warning(TIFF* tiff, void* handle, const char* module, const char* format,
                         va_list arguments);
 
-  const File* file_;
+  const ByteReader* file_;
   Bytes mapped_;
   std::uint64_t size_;
   std::uint64_t position_ = 0;

@@ -38,7 +38,7 @@ int depth_of(int format, int bits) {
 }
 
 /// Overviews, thumbnails and GDAL's validity masks are no loss. Another image would be.
-void check_pages(const File& file, const TiffFile& first, cv::Size size) {
+void check_pages(const ByteReader& file, const TiffFile& first, cv::Size size) {
   constexpr int kMaxPages = 64;
   const auto kind_of = [](const TiffFile& page) {
     return page.number<std::uint32_t>(TIFFTAG_SUBFILETYPE, 0);
@@ -132,7 +132,7 @@ void read_tones(const TiffFile& tiff, TiffHeader& header) {
 
 }  // namespace
 
-TiffHeader read_tiff_header(const File& file, const TiffFile& tiff) {
+TiffHeader read_tiff_header(const ByteReader& file, const TiffFile& tiff) {
   TiffHeader header;
   const std::uint64_t width = tiff.number<std::uint32_t>(TIFFTAG_IMAGEWIDTH, 0);
   const std::uint64_t height = tiff.number<std::uint32_t>(TIFFTAG_IMAGELENGTH, 0);

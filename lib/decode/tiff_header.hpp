@@ -40,6 +40,6 @@ struct TiffHeader {
 };
 
 /// Throws Error, without naming the file, for what dlcache cannot read or would read only part of.
-TiffHeader read_tiff_header(const File& file, const TiffFile& tiff);
+TiffHeader read_tiff_header(const ByteReader& file, const TiffFile& tiff);
 
 }  // namespace dlcache

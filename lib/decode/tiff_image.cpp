@@ -57,7 +57,8 @@ bool ends_in_alpha(const TiffHeader& file) {
 
 }  // namespace
 
-TiffImage::TiffImage(File file, const PixelOptions& options) : samples_(std::move(file)) {
+TiffImage::TiffImage(std::shared_ptr<const ByteReader> file, const PixelOptions& options)
+    : samples_(std::move(file)) {
   const std::vector<int> bands = choose_bands(options);
   bands_ = static_cast<int>(bands.size());
   samples_.select(bands);

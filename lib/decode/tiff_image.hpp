@@ -10,7 +10,7 @@ namespace dlcache {
 class TiffImage {
  public:
   /// It does not resize or turn.
-  TiffImage(File file, const PixelOptions& options);
+  TiffImage(std::shared_ptr<const ByteReader> file, const PixelOptions& options);
 
   [[nodiscard]] const TiffHeader& header() const { return samples_.header(); }
   [[nodiscard]] bool sequential() const { return samples_.sequential(); }

@@ -62,8 +62,8 @@ void copy_band(const std::uint8_t* from, std::size_t from_step, std::uint8_t* to
 
 }  // namespace
 
-TiffSamples::TiffSamples(File file)
-    : file_(std::move(file)), tiff_(file_), header_(read_tiff_header(file_, tiff_)) {
+TiffSamples::TiffSamples(std::shared_ptr<const ByteReader> file)
+    : file_(std::move(file)), tiff_(*file_), header_(read_tiff_header(*file_, tiff_)) {
   const auto [width, height] = header_.size;
   if (header_.converted) {
     check_held(width, height, 4);
@@ -86,7 +86,10 @@ TiffSamples::TiffSamples(File file)
     by_rows_ = pixel_bytes * width * strip_rows_ > kMaxWholeStrip;
     block_size_ = {width, by_rows_ ? 1 : strip_rows_};
     if (by_rows_ && tiff_.number<std::uint16_t>(TIFFTAG_COMPRESSION, 1) != COMPRESSION_NONE) {
-      mapping_.emplace(file_);  // Without it libtiff would read the whole strip into memory.
+      // Without this, libtiff would read the whole strip into memory for each plane.
+      const File* local = file_->as_file();
+      whole_ = local != nullptr ? mapping_.emplace(*local).bytes()
+                                : bytes_of(copy_ = file_->read_all(kMaxTiffBlock));
     }
   }
   const std::int64_t row_bytes =
@@ -108,7 +111,7 @@ void TiffSamples::select(std::span<const int> bands) {
   // Each plane's cursor has a decoder, and its own list of all the strips.
   const std::int64_t cursor_bytes =
       kDecoderBytes + (std::int64_t{16} * TIFFNumberOfStrips(tiff_.get()));
-  if (mapping_ && std::ssize(picks_) * cursor_bytes > kMaxTiffBlock) {
+  if (!whole_.empty() && std::ssize(picks_) * cursor_bytes > kMaxTiffBlock) {
     fail("it has too many bands in large compressed strips. Choose some with --bands");
   }
 }
@@ -180,7 +183,7 @@ bool TiffSamples::decode_block(cv::Rect area, int plane) {
     return false;
   }
   if (by_rows_) {
-    mapping_ ? decode_compressed_row(area.y, plane) : decode_stored_row(number, area.y);
+    !whole_.empty() ? decode_compressed_row(area.y, plane) : decode_stored_row(number, area.y);
     return true;
   }
   const tmsize_t size = tmsize_t{tiled ? block_.rows : area.height} * block_.cols;
@@ -197,8 +200,8 @@ void TiffSamples::decode_stored_row(std::uint32_t strip, int row) {
   const std::uint64_t start = TIFFGetStrileOffset(tiff, strip);
   const std::uint64_t skipped = static_cast<std::uint64_t>(row % strip_rows_) * out.size();
   tiff_.check([&] {
-    return start < file_.size() && skipped + out.size() <= TIFFGetStrileByteCount(tiff, strip) &&
-           file_.read_at(start + skipped, out) == out.size();
+    return start < file_->size() && skipped + out.size() <= TIFFGetStrileByteCount(tiff, strip) &&
+           file_->read_at(start + skipped, out) == out.size();
   });
   if (tiff_.number<std::uint16_t>(TIFFTAG_FILLORDER, 0) == FILLORDER_LSB2MSB) {
     TIFFReverseBits(block_.data, block_.cols);
@@ -212,8 +215,7 @@ void TiffSamples::decode_stored_row(std::uint32_t strip, int row) {
 }
 
 void TiffSamples::decode_compressed_row(int row, int plane) {
-  const auto [entry, is_new] =
-      cursors_.try_emplace(plane, file_, mapping_ ? mapping_->bytes() : Bytes());
+  const auto [entry, is_new] = cursors_.try_emplace(plane, *file_, whole_);
   Cursor& cursor = entry->second;
   if (is_new) {
     ask_for_rgb(cursor.tiff);

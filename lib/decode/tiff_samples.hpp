@@ -15,7 +15,7 @@ namespace dlcache {
 class TiffSamples {
  public:
   /// It takes no memory for pixels yet, so the caller can still refuse their number.
-  explicit TiffSamples(File file);
+  explicit TiffSamples(std::shared_ptr<const ByteReader> file);
 
   [[nodiscard]] const TiffHeader& header() const { return header_; }
 
@@ -31,7 +31,7 @@ class TiffSamples {
  private:
   /// Decodes the rows of a compressed strip that is too large to hold, for one plane.
   struct Cursor {
-    Cursor(const File& file, Bytes mapped) : tiff(file, mapped) {}
+    Cursor(const ByteReader& file, Bytes mapped) : tiff(file, mapped) {}
 
     TiffFile tiff;
     int next_row = 0;
@@ -50,7 +50,7 @@ class TiffSamples {
   void scatter(const std::uint8_t* row, int width, std::span<const cv::Vec2i> picks,
                std::uint8_t* out) const;
 
-  File file_;
+  std::shared_ptr<const ByteReader> file_;
   TiffFile tiff_;
   TiffHeader header_;
   /// A tile, a strip, or one row of a large strip.
@@ -60,7 +60,10 @@ class TiffSamples {
   bool by_rows_ = false;
   /// In each pixel of a block.
   int block_bands_ = 1;
+  /// All of the file, if its strips are large and compressed. It is a mapping if possible.
+  Bytes whole_;
   std::optional<Mapping> mapping_;
+  std::string copy_;
   std::map<int, Cursor> cursors_;
   int selected_ = 0;
   /// By plane.

@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <span>
 
-#include "dlcache/array.hpp"
+#include "base/pixel_types.hpp"
 
 namespace dlcache {
 
@@ -60,20 +60,5 @@ struct PixelTarget {
   /// Unless planar or streaming: bytes from one row to the next, or 0 for dense rows.
   std::int64_t stride = 0;
 };
-
-/// Calls `body` with a value of the C++ type of an image dtype.
-template <typename Body>
-void with_pixel_type(DType dtype, const Body& body) {
-  switch (dtype) {
-    case DType::uint8:
-      return body(std::uint8_t{});
-    case DType::uint16:
-      return body(std::uint16_t{});
-    case DType::int16:
-      return body(std::int16_t{});
-    default:
-      return body(float{});
-  }
-}
 
 }  // namespace dlcache

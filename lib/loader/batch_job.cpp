@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "loader/options.hpp"
+#include "render/sample.hpp"
 
 namespace dlcache {
 
@@ -19,31 +20,25 @@ std::size_t BatchJob::prepare() {
   const Stopwatch watch(cost_.effort, kPlanning);
   const Pipeline& pipeline = resolved_->pipeline;
   const Epoch epoch = resolved_->epoch(request_.epoch);
-  const std::size_t frames = pipeline.frames();
-  const std::size_t others = frames * pipeline.others();
-  const std::size_t count = frames * static_cast<std::size_t>(request_.positions.size());
-  Reads* reads = resources_.groups.empty() ? &reads_ : nullptr;
-  std::size_t work = 0;
-  others_.resize(count * pipeline.others());
-  plans_.resize(count);
-  for (std::size_t i = 0; i * frames < count; ++i) {
+  const auto samples = static_cast<std::size_t>(request_.positions.size());
+  const auto request = [&](std::size_t i) {
     const std::int64_t at = request_.positions.start + static_cast<std::int64_t>(i);
-    pipeline.plan({epoch.index(at, request_.attempt), epoch.draws(at, request_.attempt),
-                   [&epoch, at](Random random) { return epoch.another(at, random); }, reads},
-                  std::span(plans_).subspan(i * frames, frames),
-                  std::span(others_).subspan(i * others, others));
+    return SampleRequest{epoch.index(at, request_.attempt), epoch.draws(at, request_.attempt),
+                         [&epoch, at](Random random) { return epoch.partner(at, random); }};
+  };
+  plan_ = pipeline.plan(samples, request, resources_.groups.empty() ? &reads_ : nullptr);
+  const std::size_t count = plan_.samples().size();
+  std::size_t work = 0;
+  for (const SamplePlan& plan : plan_.samples()) {
+    work += request_reads(pipeline.outputs(), plan);
   }
-  for (const Plan& plan : plans_) {
-    pipeline.for_frame(plan, [&] { work += pipeline.read_ahead(plan); });
-  }
-  const std::size_t together = resolved_->apart ? frames : count;
+  const std::size_t together = pipeline.frames() * resolved_->collated_together(samples);
   for (std::size_t first = 0; first < count; first += together) {
-    BatchMemory memory(*resolved_, resources_.for_batches,
+    BatchMemory memory(resolved_->worker_format, resources_.for_batches,
                        std::exchange(resources_.staging_slots, {}));
-    batch_bytes_ +=
-        collators_
-            .emplace_back(*resolved_, std::move(memory), std::span(plans_).subspan(first, together))
-            .bytes();
+    batches_.emplace_back(pipeline.outputs(), plan_.samples().subspan(first, together),
+                          pipeline.frames(), std::move(memory));
+    batch_bytes_ += batches_.back().bytes();
   }
 
   read_count_ =
@@ -75,13 +70,15 @@ void BatchJob::read(std::size_t number) {
 void BatchJob::run(std::size_t task) {
   {
     const Stopwatch watch(efforts_[task], kGeometry);
-    const std::size_t together = plans_.size() / collators_.size();
-    const std::size_t end = std::min((task + 1) * plans_per_task_, plans_.size());
+    const std::span<SamplePlan> plans = plan_.samples();
+    const std::size_t together = plans.size() / batches_.size();
+    const std::size_t end = std::min((task + 1) * plans_per_task_, plans.size());
     for (std::size_t at = task * plans_per_task_; at < end;) {
       const std::size_t count = std::min(end - at, together - (at % together));
-      collators_[at / together].write(at % together, count);
+      batches_[at / together].render(at % together, count);
+      // Each task frees its own plans, so that the last one has little left to do.
       for (const std::size_t done = at + count; at < done; ++at) {
-        plans_[at] = {};
+        std::ranges::generate(plans[at].branches, [] { return BranchPlan(); });
       }
     }
   }
@@ -91,17 +88,16 @@ void BatchJob::run(std::size_t task) {
 }
 
 void BatchJob::finish() {
-  for (Collator& collator : collators_) {
-    result_.push_back(collator.memory().finish());
+  for (PlannedBatch& batch : batches_) {
+    result_.push_back(batch.finish());
   }
   for (const Effort& effort : efforts_) {
     cost_.effort.add(effort);
   }
   // Freed here, and not on the thread that takes the batch. Assigning {} would keep their memory.
-  collators_ = std::vector<Collator>();
+  batches_ = std::vector<PlannedBatch>();
   efforts_ = std::vector<Effort>();
-  plans_ = std::vector<Plan>();
-  others_ = std::vector<ValueSlice>();
+  plan_ = BatchPlan();
   reads_.clear();
   resources_ = {};
 }

@@ -1,5 +1,6 @@
-// Makes one batch. Preparing plans every sample, lists what it needs from the storage and allocates
-// the arrays. Once that is read, the tasks each fill a run of samples.
+// Makes one batch on the thread pool, in three stages. `prepare` plans every sample, lists what the
+// plans need from storage, and allocates the batch. `read` fetches those bytes. Each `run` then
+// renders a few samples.
 #pragma once
 
 #include <atomic>
@@ -7,37 +8,35 @@
 #include <vector>
 
 #include "base/thread_pool.hpp"
+#include "batch/planned_batch.hpp"
 #include "loader/batch_request.hpp"
 #include "loader/block_group_reader.hpp"
-#include "loader/collator.hpp"
 #include "loader/meter.hpp"
 #include "store/reads.hpp"
 
 namespace dlcache {
 
-/// What a job works with.
+/// The memory that a job makes its batch in.
 struct BatchResources {
   std::shared_ptr<BufferPool> for_batches, for_reads;
-  /// One for each of the configuration's GPUs.
+  /// There is one for each GPU that the batch goes to.
   std::vector<std::shared_ptr<StagingSlot>> staging_slots = {};
-  /// Those that the positions lie in, if the loader reads groups. The job then waits for them,
-  /// since reads of its own would be scattered.
+  /// The groups of a block shuffle that hold the batch's samples, if the loader reads whole groups.
+  /// The job then waits for them, since reads of its own would be scattered.
   BlockGroups groups = {};
 };
 
+/// Its public methods may be called only once the job is done.
 class BatchJob final : public Job {
  public:
   BatchJob(std::shared_ptr<const ResolvedConfig> resolved, BatchResources resources,
            BatchRequest request);
 
-  /// Once the job is done: the batch, or one for each sample if the configuration keeps those
-  /// apart. Throws what went wrong instead, if anything did.
+  /// Returns the batch or, for a loader with a map, a batch for each sample. If anything went
+  /// wrong, it throws that instead.
   std::vector<StagedBatch>& result();
-
-  /// Once the job is done.
   [[nodiscard]] const Cost& cost() const { return cost_; }
-
-  /// Once the job is done: the memory that it took for the batch and for its reads.
+  /// Returns the memory that the job took for the batch and for its reads.
   [[nodiscard]] std::uint64_t bytes() const { return batch_bytes_ + cost_.bytes_read; }
 
  private:
@@ -51,16 +50,13 @@ class BatchJob final : public Job {
   BatchResources resources_;
   BatchRequest request_;
   Reads reads_;
-  /// What the plans' `others` refer to.
-  std::vector<ValueSlice> others_;
-  /// One for each frame of each sample.
-  std::vector<Plan> plans_;
-  std::vector<Collator> collators_;
+  BatchPlan plan_;
+  std::vector<PlannedBatch> batches_;
   std::vector<StagedBatch> result_;
   std::size_t batch_bytes_ = 0;
   std::size_t read_count_ = 0;
   std::size_t plans_per_task_ = 1;
-  /// One for each task.
+  /// There is one for each task.
   std::vector<Effort> efforts_;
   Cost cost_;
   std::atomic<std::size_t> reads_left_ = 0;

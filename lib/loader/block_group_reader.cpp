@@ -37,7 +37,7 @@ void BlockGroupJob::read_block(std::size_t number) {
   Reads& reads = blocks_[number];
   for (std::int64_t at = first; at < std::min(first + order.block(), places_.stop); ++at) {
     try {
-      resolved_->pipeline.read_all_ahead(order.at(at), reads);
+      resolved_->pipeline.request_all_reads(order.at(at), reads);
     } catch (const Error&) {
       continue;  // Its own batch reports it.
     }
@@ -89,7 +89,7 @@ bool BlockGroupReader::suits(const ResolvedConfig& resolved) {
   const DatasetImpl& impl = *resolved.impl;
   const Epoch epoch = resolved.epoch(0);
   if (epoch.blocks() == nullptr || impl.options.cache == CacheMode::ram ||
-      (impl.mapping && impl.mapping->reach(0).empty())) {
+      (impl.mapping && impl.mapping->possible_locations(0).empty())) {
     return false;
   }
   const OrderOptions& options = resolved.order->options();

@@ -13,13 +13,13 @@ namespace {
 constexpr double kNoWait = 100e-6;
 
 std::shared_ptr<const ResolvedConfig> resolve_config(const Dataset& dataset, LoaderOptions options,
-                                                     bool apart,
+                                                     bool has_map,
                                                      std::shared_ptr<const Order> order = nullptr) {
   if (!order) {
     order = std::make_shared<const Order>(take_order(options), dataset.size());
   }
   resolve_options(options, dataset);
-  auto resolved = std::make_shared<ResolvedConfig>(dataset, order, std::move(options), apart);
+  auto resolved = std::make_shared<ResolvedConfig>(dataset, order, std::move(options), has_map);
   if (LoaderOptions& filled = resolved->options;
       filled.num_workers != 0 && !filled.prefetch_factor) {
     const bool empty = order->batches() == 0;
@@ -49,11 +49,16 @@ std::int64_t number_of(const Checkpoint& place) {
 
 }  // namespace
 
-Engine::Engine(const Dataset& dataset, LoaderOptions options, bool apart)
+Engine::Engine(const Dataset& dataset, LoaderOptions options, bool has_map)
     : dataset_(dataset),
-      resolved_(resolve_config(dataset, std::move(options), apart)),
+      resolved_(resolve_config(dataset, std::move(options), has_map)),
       resources_(*resolved_) {
   look_ahead();
+}
+
+std::shared_ptr<const ResolvedConfig> Engine::reconfigure(
+    LoaderOptions options, std::shared_ptr<const Order> order) const {
+  return resolve_config(dataset_, std::move(options), resolved_->has_map, std::move(order));
 }
 
 void Engine::require_open() const {
@@ -278,7 +283,7 @@ Delivery Engine::peek() {
   for (StagedBatch& batch : copy.batches) {
     for (auto& [name, array] : batch.host) {
       const std::size_t bytes = byte_size(array.dtype, array.shape);
-      auto memory = resolved_->pinned(bytes);
+      auto memory = resolved_->worker_format.pinned(bytes);
       const auto original = std::exchange(array.data, memory ? memory : allocate(bytes));
       std::copy_n(original.get(), bytes, array.data.get());
     }
@@ -310,6 +315,13 @@ StagedBatch Engine::redraw(std::int64_t epoch, std::int64_t position, std::uint6
       resources_.make(resolved_, {epoch, {position, position + 1}, attempt})->result()[0]);
 }
 
+StagedBatch Engine::collate(std::span<const ArrayValues> arrays,
+                            std::span<const std::int64_t> indices) const {
+  return collate_arrays(
+      arrays, indices.size(), [&](std::size_t i) { return resolved_->impl->describe(indices[i]); },
+      BatchMemory(resolved_->format, resources_.buffers()));
+}
+
 void Engine::set_epoch(std::int64_t epoch) {
   if (epoch < 0 || epoch > kMaxBytes) {
     reject("an epoch must be from 0 to 2^48, not {}", epoch);
@@ -321,16 +333,14 @@ void Engine::set_epoch(std::int64_t epoch) {
 void Engine::set_transforms(std::vector<Transform> transforms) {
   LoaderOptions options = options_of(*resolved_);
   options.transforms = std::move(transforms);
-  auto resolved = resolve_config(dataset_, options, resolved_->apart, resolved_->order);
+  auto resolved = reconfigure(options, resolved_->order);
   const auto described = [&](const ResolvedConfig& of) {
     return write_config(of.options, dataset_)["transforms"];
   };
   if (described(*resolved) != described(*resolved_)) {
     for (auto& [id, pass] : passes_) {
       const auto& order = pass.resolved->order;
-      pass.resolved = order == resolved->order
-                          ? resolved
-                          : resolve_config(dataset_, options, resolved->apart, order);
+      pass.resolved = order == resolved->order ? resolved : reconfigure(options, order);
     }
     resolved_ = std::move(resolved);
     largest_batch_bytes_ = 0;
@@ -346,7 +356,7 @@ void Engine::set_sampler(std::optional<Sampler> sampler, std::optional<BatchSamp
     options.sampler = std::move(sampler);
     options.batch_sampler = std::move(batches);
     max_depth_ = depth();
-    resolved_ = resolve_config(dataset_, std::move(options), resolved_->apart);
+    resolved_ = reconfigure(std::move(options), nullptr);
   }
 }
 
@@ -358,7 +368,7 @@ void Engine::load_state_dict(std::string_view text) {
   if (seed != resolved_->options.seed) {
     LoaderOptions options = options_of(*resolved_);
     options.seed = seed;
-    resolved_ = resolve_config(dataset_, std::move(options), resolved_->apart, resolved_->order);
+    resolved_ = reconfigure(std::move(options), resolved_->order);
   }
   while (!passes_.empty()) {
     retire(passes_.begin()->first);

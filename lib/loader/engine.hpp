@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "batch/array_batch.hpp"
 #include "loader/epoch_tracker.hpp"
 #include "loader/meter.hpp"
 #include "loader/prefetcher.hpp"
@@ -21,7 +22,7 @@ struct Delivery {
 class Engine {
  public:
   /// `apart` is as in ResolvedConfig.
-  Engine(const Dataset& dataset, LoaderOptions options, bool apart = false);
+  Engine(const Dataset& dataset, LoaderOptions options, bool has_map = false);
 
   [[nodiscard]] const Dataset& dataset() const { return dataset_; }
   [[nodiscard]] const ResolvedConfig& resolved() const { return *resolved_; }
@@ -53,6 +54,10 @@ class Engine {
 
   /// Another sample for a position whose own was refused `attempt` times.
   StagedBatch redraw(std::int64_t epoch, std::int64_t position, std::uint64_t attempt);
+
+  /// Makes the batch of what a map returned for the samples with these indices.
+  [[nodiscard]] StagedBatch collate(std::span<const ArrayValues> arrays,
+                                    std::span<const std::int64_t> indices) const;
 
   void set_epoch(std::int64_t epoch);
   void set_transforms(std::vector<Transform> transforms);
@@ -98,6 +103,9 @@ class Engine {
   /// Takes an iterator's prefetched batches for the next one to start.
   void retire(IteratorId id);
 
+  /// Returns a configuration with other options. A null `order` is made from those.
+  [[nodiscard]] std::shared_ptr<const ResolvedConfig> reconfigure(
+      LoaderOptions options, std::shared_ptr<const Order> order) const;
   [[nodiscard]] int depth() const;
   void require_open() const;
   bool wait(Prefetcher& prefetcher, Clock::time_point asked, std::chrono::milliseconds timeout);

@@ -7,7 +7,7 @@ namespace dlcache {
 namespace {
 
 void require_host(const Engine& engine) {
-  if (!engine.resolved().placement.gpus().empty()) {
+  if (!engine.resolved().format.placement.gpus().empty()) {
     reject("the loader has a device, so its batches come from next_staged and peek_staged");
   }
 }

@@ -6,7 +6,7 @@ namespace dlcache {
 
 LoaderResources::LoaderResources(const ResolvedConfig& resolved)
     : workers_(resolved.options.num_workers.value_or(0)),
-      gpus_(resolved.placement.gpus()),
+      gpus_(resolved.format.placement.gpus()),
       borrows_memory_(resolved.options.pin_memory || !gpus_.empty()) {
   open_rings();
 }
@@ -51,9 +51,10 @@ void LoaderResources::fit(const ResolvedConfig& resolved, int depth) {
   // The consumer holds two more batches for a moment at each step.
   const std::size_t slots = static_cast<std::size_t>(depth) + 2;
   const auto samples =
-      static_cast<std::size_t>(resolved.apart ? resolved.order->largest_batch() : 1);
+      static_cast<std::size_t>(std::max<std::int64_t>(resolved.order->largest_batch(), 1));
+  const std::size_t parts = samples / resolved.collated_together(samples);
   // A field may bring its offsets.
-  const std::size_t buffers = slots * (resolved.pipeline.outputs().size() + 1) * samples;
+  const std::size_t buffers = slots * (resolved.pipeline.outputs().size() + 1) * parts;
   if (slots == slots_ && buffers == kept_buffers_) {
     return;
   }

@@ -28,6 +28,11 @@ class LoaderResources {
   std::shared_ptr<BatchJob> make(const std::shared_ptr<const ResolvedConfig>& resolved,
                                  BatchRequest request);
 
+  /// Returns the pool that the arrays of batches come from.
+  [[nodiscard]] const std::shared_ptr<BufferPool>& buffers() const {
+    return resources_.for_batches;
+  }
+
   /// Keeps memory for this many prefetched batches of the configuration, and frees what is beyond
   /// that.
   void fit(const ResolvedConfig& resolved, int depth);

@@ -2,10 +2,10 @@
 
 #include <random>
 
-#include "augment/catalog.hpp"
-#include "augment/views.hpp"
 #include "base/machine.hpp"
-#include "store/dataset_impl.hpp"
+#include "dataset/dataset_impl.hpp"
+#include "dataset/views.hpp"
+#include "transforms/catalog.hpp"
 
 namespace dlcache {
 namespace {

@@ -1,6 +1,9 @@
 #include "loader/resolved_config.hpp"
 
-#include "augment/catalog.hpp"
+#include <algorithm>
+
+#include "render/sample.hpp"
+#include "transforms/catalog.hpp"
 
 namespace dlcache {
 namespace {
@@ -13,57 +16,69 @@ LoaderOptions with_checked_transforms(LoaderOptions options) {
 }  // namespace
 
 ResolvedConfig::ResolvedConfig(const Dataset& dataset, std::shared_ptr<const Order> its_order,
-                               LoaderOptions filled, bool keep_apart)
+                               LoaderOptions filled, bool with_map)
     : impl(DatasetImpl::of(dataset)),
       order(std::move(its_order)),
       options(with_checked_transforms(std::move(filled))),
-      apart(keep_apart),
-      pipeline(impl, options.fields.value_or(std::vector<std::string>()), options.transforms,
+      has_map(with_map),
+      pipeline(impl, options.fields.value_or(std::vector<std::string>()), {&options.transforms, 1},
                options.matrix),
-      varies(order->is_random() || pipeline.is_random()) {
+      varies(has_map || order->is_random() || pipeline.is_random()) {
   std::set<std::string> names = {"index"};
   std::set<std::string> numeric = names;
   for (const Output& output : pipeline.outputs()) {
     const Field& field = output.field;
     if (!names.insert(field.name).second ||
-        (pipeline.padded_instances() && field.name == "instance_counts")) {
+        (output.padded_instances && field.name == "instance_counts")) {
       reject("a batch would have {} twice. Choose with `fields`", quote(field.name));
     }
     if (field.kind != Kind::text && field.kind != Kind::bytes) {
-      numeric.insert({field.name, companion_of(output)});
+      numeric.insert({field.name, output.offsets});
     }
   }
   numeric.erase("");
-  placement = Placement(options.device, numeric);
-  if (apart) {
-    placement = {};
+  format = {options.memory_format, Placement(options.device, numeric),
+            options.pin_memory ? options.allocate_pinned : nullptr};
+  worker_format = format;
+  if (has_map) {
+    // A map takes and returns NumPy arrays, with images as height × width × channels.
+    worker_format = {MemoryFormat::channels_last};
+    format.placement = {};
   }
 }
 
-std::string ResolvedConfig::companion_of(const Output& output) const {
-  const Field& field = output.field;
-  if (output.is_track || field.kind == Kind::image || field.kind == Kind::mask ||
-      field.shape.empty() || field.shape[0] != kRagged) {
-    return {};
+Output ResolvedConfig::mapped_output(const std::string& name) const {
+  const std::vector<Output>& outputs = pipeline.outputs();
+  const auto made = std::ranges::find(outputs, name, [](const Output& o) { return o.field.name; });
+  const auto stored = std::ranges::find(impl->fields(), name, &Field::name);
+  if (made == outputs.end() && stored == impl->fields().end()) {
+    return {.field = {.name = name, .shape = {}}};
   }
-  if (field.per_instance) {
-    return pipeline.padded_instances() ? "instance_counts" : "instance_offsets";
+  const Output known = pipeline.describe_field(made != outputs.end() ? made->field : *stored);
+  Output output{.field = known.field};
+  // A map is given instances that are padded already, and a clip's frames that are stacked already.
+  output.offsets = known.padded_instances && known.field.per_instance ? "" : known.offsets;
+  if (known.frames) {
+    output.field.shape.insert(output.field.shape.begin(), *known.frames);
   }
-  return field.name + "_offsets";
+  return output;
 }
 
 std::optional<SampleBytes> ResolvedConfig::estimate_sample_bytes() const {
   SampleBytes bytes;
   try {
-    std::vector<Plan> plans(pipeline.frames());
-    std::vector<ValueSlice> others(plans.size() * pipeline.others());
-    pipeline.plan({0, Random{}, [](Random /*random*/) { return 0; }}, plans, others);
-    const Plan& plan = plans[0];
-    bytes.read = plans.size() * pipeline.read_ahead(plan);
+    const auto first = [](std::size_t /*only*/) {
+      return SampleRequest{0, Random{}, [](Random /*random*/) { return 0; }};
+    };
+    BatchPlan batch = pipeline.plan(1, first, nullptr);
+    const SamplePlan& plan = batch.samples()[0];
+    bytes.read = pipeline.frames() * request_reads(pipeline.outputs(), plan);
     for (const Output& output : pipeline.outputs()) {
-      const bool packed = output.field.kind == Kind::image && placement.gpu_of(output.field.name);
-      bytes.written += plans.size() * byte_size(packed ? output.rendered_dtype : output.field.dtype,
-                                                pipeline.shape(output, plan));
+      const bool packed =
+          output.field.kind == Kind::image && format.placement.gpu_of(output.field.name);
+      bytes.written +=
+          pipeline.frames() *
+          byte_size(packed ? output.stored_dtype : output.field.dtype, output_shape(output, plan));
     }
   } catch (const Error&) {
     return std::nullopt;  // It is reported when a batch needs that sample.

@@ -54,8 +54,8 @@ class Judge {
   }
 
  private:
-  /// Between stalls there is time to spare, where a slow loader never rests. BlockGroups come in
-  /// bursts however slow the storage is, and so do the batches of many workers.
+  /// Between stalls there is time to spare, where a slow loader never rests. Groups of blocks come
+  /// in bursts however slow the storage is, and so do the batches of many workers.
   [[nodiscard]] bool is_stalling(bool for_storage) const {
     if (c_.workers == 0 || (for_storage ? c_.reads_block_groups : f_.share_waited() >= 0.5)) {
       return false;
@@ -120,7 +120,7 @@ class Judge {
       remedies.push_back(
           fmt::format("a larger ram_budget, as {} is available", human_bytes(c_.available_bytes)));
     }
-    if (c_.codec && c_.codec != Codec::jpeg) {
+    if (c_.codec && !is_lossy(*c_.codec)) {
       remedies.emplace_back(c_.codec == Codec::raw ? "a cache built with --codec zstd or jpeg"
                                                    : "a cache built with --codec jpeg");
     }
@@ -194,7 +194,7 @@ LoaderFacts LoaderFacts::of(const ResolvedConfig& resolved) {
       .cores = cores_for_this_rank(),
       .prefetch = resolved.options.prefetch_factor.value_or(0),
       .persistent = resolved.options.persistent_workers,
-      .maps = resolved.apart,
+      .maps = resolved.has_map,
       .mixes = resolved.pipeline.mixes(),
       .codec = std::nullopt,
       .reads_runs = resolved.order->sampler<samplers::BlockShuffle>() != nullptr ||

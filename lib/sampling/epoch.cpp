@@ -47,7 +47,7 @@ std::int64_t Epoch::index(std::int64_t position) const {
   return shuffle_ ? (*shuffle_)(position) : position;
 }
 
-std::int64_t Epoch::another(std::int64_t position, Random random) const {
+std::int64_t Epoch::partner(std::int64_t position, Random random) const {
   if (!order_->sums_.empty()) {
     return weighted(random);
   }
@@ -60,7 +60,7 @@ std::int64_t Epoch::another(std::int64_t position, Random random) const {
 }
 
 std::int64_t Epoch::index(std::int64_t position, std::uint64_t attempt) const {
-  return attempt == 0 ? index(position) : another(position, key(kPicks, position, attempt));
+  return attempt == 0 ? index(position) : partner(position, key(kPicks, position, attempt));
 }
 
 }  // namespace dlcache

@@ -25,7 +25,7 @@ class Epoch {
 
   /// A sample to mix into the one at `position`, or to replace it. It is one that the order can
   /// give, so that none is let in that a sampler leaves out.
-  [[nodiscard]] std::int64_t another(std::int64_t position, Random random) const;
+  [[nodiscard]] std::int64_t partner(std::int64_t position, Random random) const;
 
   /// The sample for a position whose own was refused `attempt` times.
   [[nodiscard]] std::int64_t index(std::int64_t position, std::uint64_t attempt) const;

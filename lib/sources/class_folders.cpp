@@ -80,8 +80,10 @@ ClassFolders::ClassFolders(const Request& request, const ClassPlan& plan) : base
   }
   summary().splits.assign(splits.begin(), splits.end());
   notice_missing_labels(plan);
-  summary().kinds.label = !summary().classes.empty();
-  summary().description = summary().kinds.label ? "class folders" : "a folder of images";
+  if (!summary().classes.empty()) {
+    summary().fields.add_label();
+  }
+  summary().description = summary().fields.has_label() ? "class folders" : "a folder of images";
   std::ranges::transform(summary().classes, summary().classes.begin(), as_utf8);
 }
 

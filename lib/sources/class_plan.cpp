@@ -121,13 +121,12 @@ class Planner {
     }
     plan_.base = base;
     plan_.format = options.format ? *options.format : recognise();
-    if (plan_.format != SourceFormat::images && options.format && inner_images(*base) == 0) {
-      fail("{} has no folders of images to serve as {}", quote(base->path.native()),
-           name_of(plan_.format));
+    if (plan_.format != kImagesFormat && options.format && inner_images(*base) == 0) {
+      fail("{} has no folders of images to serve as {}", quote(base->path.native()), plan_.format);
     }
-    if (plan_.format == SourceFormat::images) {
+    if (plan_.format == kImagesFormat) {
       plan_.folders.push_back({base, "train", std::nullopt});
-    } else if (plan_.format == SourceFormat::classes) {
+    } else if (plan_.format == kClassesFormat) {
       add_classes(*base, "train");
     } else {
       add_splits();
@@ -139,8 +138,8 @@ class Planner {
   }
 
  private:
-  [[nodiscard]] Remedy remedy(std::string purpose, SourceFormat format) const {
-    Remedy found{std::move(purpose), {{"format", std::string(name_of(format))}}};
+  [[nodiscard]] Remedy remedy(std::string purpose, const std::string& format) const {
+    Remedy found{std::move(purpose), {{"format", std::string(format)}}};
     if (plan_.base->path != request_->path) {
       found.options["images"] = plan_.base->path;
     }
@@ -148,13 +147,13 @@ class Planner {
   }
 
   [[nodiscard]] Remedy without_labels() const {
-    return remedy("To compile all the images without labels", SourceFormat::images);
+    return remedy("To compile all the images without labels", kImagesFormat);
   }
 
-  [[nodiscard]] SourceFormat recognise() const {
+  [[nodiscard]] std::string recognise() const {
     const Folders folders = plan_.base->folders_with_images();
     if (folders.empty()) {
-      return SourceFormat::images;
+      return kImagesFormat;
     }
     Folders splits;
     Folders others;
@@ -174,11 +173,11 @@ class Planner {
     check_one_dataset(others);
     const bool same_folders = repeat_their_folders(folders);
     if (others.empty() || hold_splits(folders) || (same_folders && !splits.empty())) {
-      return SourceFormat::splits;
+      return kSplitsFormat;
     }
     const std::string place = quote(plan_.base->path.native());
-    const std::vector<Remedy> either = {remedy("If they are all classes", SourceFormat::classes),
-                                        remedy("If they are all splits", SourceFormat::splits)};
+    const std::vector<Remedy> either = {remedy("If they are all classes", kClassesFormat),
+                                        remedy("If they are all splits", kSplitsFormat)};
     // One such folder, with images right in it, is a class: "train" beside "bus" and "car".
     if (splits.size() > 1 ||
         (splits.size() == 1 && (splits[0]->images.empty() || others[0]->images.empty()))) {
@@ -192,7 +191,7 @@ class Planner {
                 place, quote_all(names_of(folders), 4),
                 quote_all(names_of(unwrapped(folders[0])->folders_with_images()), 4));
     }
-    return SourceFormat::classes;
+    return kClassesFormat;
   }
 
   /// A folder that has splits and classes of its own is neither a class nor a split.
@@ -203,7 +202,7 @@ class Planner {
       return;
     }
     std::vector<Remedy> remedies = {
-        remedy("If the outer folders are the classes all the same", SourceFormat::classes)};
+        remedy("If the outer folders are the classes all the same", kClassesFormat)};
     for (const Folder* folder : std::span(folders).first(std::min(folders.size(), kMaxRemedies))) {
       remedies.push_back(
           {"To read only " + quote(folder->name), {{"source", folder->path}, {"images", ""}}});
@@ -280,8 +279,8 @@ class Planner {
              quote(folder->name + "/"), quote(split));
       }
       if (word && split != *word && may_ask) {
-        fail_with({remedy("If they are all splits", SourceFormat::splits),
-                   remedy("If they are all classes", SourceFormat::classes)},
+        fail_with({remedy("If they are all splits", kSplitsFormat),
+                   remedy("If they are all classes", kClassesFormat)},
                   "in {}, several of the folders {} would be the split {}",
                   quote(plan_.base->path.native()), quote_all(names_of(folders)), quote(*word));
       }
@@ -321,7 +320,7 @@ class Planner {
     for (const auto& [name, folder] : classes) {
       if (names_an_image_folder(name)) {
         Remedy inside = without_labels();
-        if (classes.size() > 1 && plan_.format == SourceFormat::classes) {
+        if (classes.size() > 1 && plan_.format == kClassesFormat) {
           inside = {"To read only that folder", {{"images", folder->path}}};
         }
         fail_with({as_they_are, inside}, "{} would be a class called {}, which is unlikely",
@@ -330,7 +329,7 @@ class Planner {
     }
     if (classes.size() == 1 && all_listed) {
       // Without labels, the images of all splits would be in one.
-      const bool has_splits = plan_.format == SourceFormat::splits;
+      const bool has_splits = plan_.format == kSplitsFormat;
       fail_with(has_splits ? std::vector{as_they_are} : std::vector{as_they_are, without_labels()},
                 "all the labelled images under {} would be in one class, {}",
                 quote(plan_.base->path.native()), quote(classes.begin()->first));

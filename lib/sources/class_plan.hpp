@@ -19,7 +19,7 @@ struct LabelledFolder {
 
 struct ClassPlan {
   /// It is classes, splits or images.
-  SourceFormat format = SourceFormat::classes;
+  std::string format = kClassesFormat;
   /// The folder below any wrappers.
   const Folder* base = nullptr;
   /// None lies in another.

@@ -3,35 +3,27 @@
 #include <fmt/ranges.h>
 
 #include "sources/class_folders.hpp"
-#include "sources/layouts/layouts.hpp"
 #include "sources/paths.hpp"
 #include "sources/split_lists.hpp"
 
 namespace dlcache {
 namespace {
 
-using enum SourceFormat;
+Layout named(const char* name, Layout layout) {
+  layout.name = name;
+  return layout;
+}
 
-constexpr std::array kLayouts = {
-    Layout{deeplabcut, find_deeplabcut, read_deeplabcut, "a config.yaml beside labeled-data"},
-    Layout{yolo, find_yolo, read_yolo, "a data.yaml, or a text file of boxes for each image"},
-    Layout{labelme, find_labelme, read_labelme, "a JSON file of shapes for each image"},
-    Layout{coco, find_coco, read_coco, "a JSON file with images and annotations"},
-    Layout{voc, find_voc, read_voc, "an XML file for each image"},
-    Layout{cvat, find_cvat, read_cvat, "an XML file that CVAT exported"},
-    Layout{masks, find_masks, read_masks, "a mask for each image"},
-    Layout{csv, find_csv, read_csv, "a table or list that names the images"},
-    Layout{frames, find_frames, read_frames, "a folder for each sequence"},
-};
+bool takes(const Layout& layout, std::string_view flag) {
+  return std::ranges::count(layout.options, flag) > 0;
+}
 
 std::unique_ptr<Listing> read_forced(const Layout& layout, Request request) {
   const SourceOptions& options = request.options;
-  const SourceFormat format = layout.format;
-  const bool wants_folder = format == masks || format == voc || format == frames;
+  const std::string_view format = layout.name;
   const bool folder = is_folder(request.path);
-  if (wants_folder && !folder) {
-    fail("--format {} needs a folder, and {} is not one", name_of(format),
-         quote(request.path.native()));
+  if (layout.needs_folder && !folder) {
+    fail("--format {} needs a folder, and {} is not one", format, quote(request.path.native()));
   }
   if (options.labels && !is_folder(*options.labels)) {
     request.found = {*options.labels};
@@ -39,47 +31,70 @@ std::unique_ptr<Listing> read_forced(const Layout& layout, Request request) {
     request.found = folder ? find_layout(layout, request) : std::vector{request.path};
   }
   const bool described = options.images || options.masks || options.labels;
-  const bool one_file_each = format == masks || format == yolo || format == labelme;
-  if (request.found.empty() &&
-      (format == voc || format == frames || (one_file_each && described))) {
+  using enum Layout::IfNotFound;
+  if (request.found.empty() && (layout.if_not_found == read ||
+                                (layout.if_not_found == read_if_paths_are_given && described))) {
     request.found = {options.labels.value_or(request.path)};
   }
   if (request.found.empty()) {
-    fail("--format {} needs {}, and found none in {}. {}", name_of(format), layout.sign,
+    fail("--format {} needs {}, and found none in {}. {}", format, layout.sign,
          quote(options.labels.value_or(request.path).native()),
-         format == masks ? "Say where they are with --images and --masks"
-                         : "Say where it is with --labels");
+         takes(layout, "--masks") ? "Say where they are with --images and --masks"
+                                  : "Say where it is with --labels");
   }
   return read_layout(layout, request);
 }
 
 }  // namespace
 
-std::span<const Layout> layouts() { return kLayouts; }
+const std::vector<Layout>& layouts() {
+#define DLCACHE_NAMED_LAYOUT(name) named(#name, name##_layout()),
+  static const std::vector<Layout> all = {DLCACHE_LAYOUTS(DLCACHE_NAMED_LAYOUT)};
+  return all;
+}
 
-void check_options(SourceFormat format, const SourceOptions& options) {
-  const auto check = [&](bool given, const char* flag,
-                         std::initializer_list<SourceFormat> formats) {
-    if (given && std::ranges::count(formats, format) == 0) {
-      std::vector<std::string_view> names;
-      std::ranges::transform(formats, std::back_inserter(names), name_of<SourceFormat>);
-      reject("{} is for --format {}, but the source is read as {}", flag, fmt::join(names, ", "),
-             name_of(format));
-    }
-  };
-  if ((options.images && format == deeplabcut) || (options.splits && format == frames)) {
-    reject("{} does not apply, since the source is read as {}",
-           format == frames ? "--splits" : "--images", name_of(format));
+std::vector<std::string> source_formats() {
+  std::vector<std::string> names = {kClassesFormat, kSplitsFormat, kImagesFormat};
+  std::ranges::transform(layouts(), std::back_inserter(names), &Layout::name);
+  return names;
+}
+
+void check_format(const std::string& format, std::string_view what) {
+  if (const auto names = source_formats(); std::ranges::count(names, format) == 0) {
+    reject("{} must be one of {}, not {}", what, quote_all(names, names.size()), quote(format));
   }
-  check(options.masks.has_value(), "--masks", {masks, frames});
-  check(options.mask_colors.has_value(), "--mask-colors", {masks, frames});
-  check(options.mask_threshold.has_value(), "--mask-threshold", {masks, frames});
-  check(options.labels.has_value(), "--labels", {yolo, coco, voc, labelme, cvat, csv});
-  check(options.path_column.has_value(), "--path-column", {csv});
-  check(options.label_column.has_value(), "--label-column", {csv});
-  check(options.split_column.has_value(), "--split-column", {csv});
-  check(options.label_separator.has_value(), "--label-separator", {csv});
-  check(options.label_type.has_value(), "--label-type", {csv});
+}
+
+void check_options(const std::string& format, const SourceOptions& options) {
+  const auto own = std::ranges::find(layouts(), format, &Layout::name);
+  const auto check = [&](const auto& given, std::string_view flag) {
+    const bool is_usual = flag == "--images" || flag == "--splits";
+    if (!given || (own == layouts().end() ? is_usual : takes(*own, flag))) {
+      return;
+    }
+    if (is_usual) {
+      reject("{} does not apply, since the source is read as {}", flag, format);
+    }
+    std::vector<std::string_view> names;
+    for (const Layout& layout : layouts()) {
+      if (takes(layout, flag)) {
+        names.emplace_back(layout.name);
+      }
+    }
+    reject("{} is for --format {}, but the source is read as {}", flag, fmt::join(names, ", "),
+           format);
+  };
+  check(options.images, "--images");
+  check(options.splits, "--splits");
+  check(options.masks, "--masks");
+  check(options.mask_colors, "--mask-colors");
+  check(options.mask_threshold, "--mask-threshold");
+  check(options.labels, "--labels");
+  check(options.path_column, "--path-column");
+  check(options.label_column, "--label-column");
+  check(options.split_column, "--split-column");
+  check(options.label_separator, "--label-separator");
+  check(options.label_type, "--label-type");
 }
 
 std::vector<Path> find_layout(const Layout& layout, const Request& request) {
@@ -95,17 +110,18 @@ std::vector<Path> find_layout(const Layout& layout, const Request& request) {
 }
 
 std::unique_ptr<Listing> read_layout(const Layout& layout, const Request& request) {
-  check_options(layout.format, request.options);
+  check_options(layout.name, request.options);
   auto listing = std::make_unique<Listing>();
   SourceSummary& summary = listing->summary();
-  summary.format = layout.format;
+  summary.format = layout.name;
   summary.options = request.options;
-  summary.options.format = layout.format;
+  summary.options.format = layout.name;
   listing->root = is_folder(request.path) ? request.path : folder_of(request.path);
   layout.read(request, *listing);
-  if (layout.format != frames && (is_folder(request.path) || request.options.splits)) {
+  if (takes(layout, "--splits") && (is_folder(request.path) || request.options.splits)) {
     apply_split_lists(request, *listing);
   }
+  listing->keeps_order = layout.keeps_order;
   listing->finish();
   if (listing->items.empty()) {
     fail("found no images for {}", summary.description);
@@ -132,9 +148,9 @@ std::unique_ptr<Listing> with_split_lists(const Source& folders, const Request& 
 }
 
 std::unique_ptr<Source> read_as_told(Request request) {
-  const SourceFormat format = request.options.format.value_or(classes);
-  for (const Layout& layout : kLayouts) {
-    if (format == layout.format) {
+  const std::string format = request.options.format.value_or(kClassesFormat);
+  for (const Layout& layout : layouts()) {
+    if (format == layout.name) {
       auto listing = read_forced(layout, std::move(request));
       listing->forget_explained();
       return listing;

@@ -1,20 +1,12 @@
 // The table of annotated layouts, and reading a source as one of them.
 #pragma once
 
-#include "sources/listing.hpp"
+#include "sources/layouts/layout.hpp"
 
 namespace dlcache {
 
-struct Layout {
-  SourceFormat format;
-  std::vector<Path> (*find)(const Request&);
-  void (*read)(const Request&, Listing&);
-  /// What `find` looks for in a folder.
-  std::string_view sign;
-};
-
 /// In the order in which they are tried.
-std::span<const Layout> layouts();
+const std::vector<Layout>& layouts();
 
 /// What the layout finds in the source, or in what `--labels` names.
 std::vector<Path> find_layout(const Layout& layout, const Request& request);
@@ -29,6 +21,6 @@ std::unique_ptr<Source> read_as_told(Request request);
 std::unique_ptr<Listing> with_split_lists(const Source& folders, const Request& request);
 
 /// Throws std::invalid_argument for an option that does not apply to this format.
-void check_options(SourceFormat format, const SourceOptions& options);
+void check_options(const std::string& format, const SourceOptions& options);
 
 }  // namespace dlcache

@@ -255,9 +255,8 @@ class FileCheck {
   /// Labels may also be in the images' order, or in a file that cannot be searched.
   std::optional<Leftover> find_promised() {
     const SourceSummary& summary = listing_->summary();
-    const bool plain = summary.format == SourceFormat::classes ||
-                       summary.format == SourceFormat::splits ||
-                       summary.format == SourceFormat::images;
+    const bool plain = summary.format == kClassesFormat || summary.format == kSplitsFormat ||
+                       summary.format == kImagesFormat;
     std::vector<Path> doubtful;
     for (const OtherFile& file : std::span(files_).first(std::min(files_.size(), kMaxOpened))) {
       const std::string extension = extension_of(*file.name);
@@ -266,7 +265,7 @@ class FileCheck {
       const bool promises = mentions_labels(Path(*file.name).stem().native()) ||
                             (file.folder != root_ && mentions_labels(file.folder->name) &&
                              file.folder->total_images == 0);
-      if (plain && !summary.kinds.label && (table || promises)) {
+      if (plain && !summary.fields.has_label() && (table || promises)) {
         std::error_code error;
         return Leftover{fmt::format("{} {}", shown(file.path(), *root_),
                                     std::filesystem::is_empty(file.path(), error)

@@ -70,7 +70,7 @@ std::optional<Leftover> find_leftover_images(const Request& request, Listing& li
   if (all.empty()) {
     return std::nullopt;
   }
-  if (const auto mask = listing.summary().kinds.mask ? mask_among(all) : std::nullopt) {
+  if (const auto mask = listing.summary().fields.has_mask() ? mask_among(all) : std::nullopt) {
     return Leftover{shown(*mask, root) + " looks like a mask", {}};
   }
   std::map<std::string_view, const SourceItem*> samples;

@@ -162,7 +162,7 @@ void Listing::merge_splits() {
 }
 
 void Listing::finish() {
-  if (summary().format != SourceFormat::frames) {
+  if (!keeps_order) {
     sort_by_key(items);
   }
   std::set<std::string> splits;

@@ -61,11 +61,12 @@ class Listing final : public Source {
   /// Makes one sample of an image that is listed in several splits.
   void merge_splits();
 
-  /// Sorts the items, unless they are frames, and counts them.
+  /// Sorts the items, unless `keeps_order`, and counts them.
   void finish();
 
   Path root;
   std::vector<SourceItem> items;
+  bool keeps_order = false;
 
  private:
   [[nodiscard]] std::string key_of(const Path& file) const;

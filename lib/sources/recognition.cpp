@@ -19,7 +19,7 @@ struct Candidate {
 Remedy remedy_for(std::string purpose, const SourceOptions& options) {
   Remedy remedy{std::move(purpose), {}};
   if (options.format) {
-    remedy.options["format"] = name_of(*options.format);
+    remedy.options["format"] = *options.format;
   }
   for (const auto& [name, member] : kPathOptions) {
     if (const std::optional<Path>& path = options.*member) {
@@ -30,11 +30,11 @@ Remedy remedy_for(std::string purpose, const SourceOptions& options) {
 }
 
 /// A layout's own remedies also name its format, so that they are not refused for another reason.
-std::vector<Remedy> remedies_in(const Error& error, SourceFormat format) {
+std::vector<Remedy> remedies_in(const Error& error, const std::string& format) {
   std::vector<Remedy> remedies = remedies_of(error);
   for (Remedy& remedy : remedies) {
     if (!remedy.options.contains("source")) {
-      remedy.options.try_emplace("format", name_of(format));
+      remedy.options.try_emplace("format", format);
     }
   }
   return remedies;
@@ -108,7 +108,7 @@ class Recogniser {
         if (&other != &own && !listing.explains(file.native()) && is_file(file)) {
           return Leftover{fmt::format("{} is for --format {}",
                                       quote(file.lexically_relative(request_->path).native()),
-                                      name_of(other.layout->format)),
+                                      other.layout->name),
                           {}};
         }
       }
@@ -145,7 +145,7 @@ class Recogniser {
         }
       } catch (const Error& error) {
         check_storage(error);
-        own = remedies_in(error, candidate.layout->format);
+        own = remedies_in(error, candidate.layout->name);
         failure = failure.empty() ? error.what() : failure;
       } catch (const std::invalid_argument&) {
         // An option such as --mask-colors rules out the layouts that do not take it.
@@ -180,7 +180,7 @@ class Recogniser {
   }
 
   std::unique_ptr<Source> read_folders() {
-    check_options(SourceFormat::classes, request_->options);
+    check_options(kClassesFormat, request_->options);
     std::unique_ptr<Source> folders;
     std::exception_ptr unlike_classes;
     // It stands for the reading in the checks, and takes their notices.
@@ -192,7 +192,7 @@ class Recogniser {
     } catch (const Refusal&) {
       // Labels that were not recognised are the likelier cause, so they are looked for first.
       unlike_classes = std::current_exception();
-      listing->summary().options.format = listing->summary().format = SourceFormat::images;
+      listing->summary().options.format = listing->summary().format = kImagesFormat;
       listing->summary().items = request_->contents().total_images;
     }
     if (auto listed = folders ? split_by_lists(*folders) : nullptr) {

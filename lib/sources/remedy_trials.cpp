@@ -76,8 +76,7 @@ std::optional<SourceOptions> with_remedy(SourceOptions options, const Remedy& re
       }
     }
   };
-  change("format", options.format,
-         [](const std::string& text) { return parse_name<SourceFormat>(text, "--format"); });
+  change("format", options.format, [](const std::string& text) { return text; });
   change("label_type", options.label_type,
          [](const std::string& text) { return parse_name<LabelType>(text, "--label-type"); });
   change("mask_threshold", options.mask_threshold,

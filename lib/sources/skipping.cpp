@@ -16,7 +16,7 @@ struct LostFile : Error {
 [[noreturn]] void fail_lost(std::string_view cause) {
   throw LostFile(fmt::format(
       "{}. The source changed or vanished while it was read, or the system failed to read it, "
-      "which is never skipped. Run this again; if the error stays, mend or remove the file",
+      "which is never skipped. Run this again; if the error stays, fix or delete the file",
       cause));
 }
 

@@ -30,13 +30,13 @@ void check_folder(const std::optional<Path>& path, const char* flag) {
 }
 
 /// Some options belong to one layout.
-std::optional<SourceFormat> implied_format(const SourceOptions& options) {
+std::optional<std::string> implied_format(const SourceOptions& options) {
   if (options.masks) {
-    return SourceFormat::masks;
+    return "masks";
   }
   if (options.path_column || options.label_column || options.split_column ||
       options.label_separator || options.label_type) {
-    return SourceFormat::csv;
+    return "csv";
   }
   return std::nullopt;
 }

@@ -12,39 +12,27 @@
 #include "base/file.hpp"
 #include "base/names.hpp"
 #include "base/refusal.hpp"
-#include "decode/color_table.hpp"
-#include "dlcache/field.hpp"
 #include "sources/annotations.hpp"
+#include "sources/container.hpp"
 #include "sources/inventory.hpp"
+#include "sources/source_fields.hpp"
 
 namespace dlcache {
 
-enum class SourceFormat : std::uint8_t {
-  classes,
-  splits,
-  images,
-  yolo,
-  coco,
-  voc,
-  deeplabcut,
-  masks,
-  csv,
-  frames,
-  labelme,
-  cvat
-};
+/// The values of `--format` for plain folders of images. The others are the names of the layouts.
+inline constexpr const char* kClassesFormat = "classes";
+inline constexpr const char* kSplitsFormat = "splits";
+inline constexpr const char* kImagesFormat = "images";
+
+/// Returns every value of `--format`.
+std::vector<std::string> source_formats();
+/// Throws std::invalid_argument, calling the option `what`, unless the format is one of those.
+void check_format(const std::string& format, std::string_view what);
 
 enum class ClassOrder : std::uint8_t { text, numeric };
 
 /// What a table's labels are: one class, any number of classes, real values, or absent.
 enum class LabelType : std::uint8_t { single, multi, real, none };
-
-template <>
-struct Names<SourceFormat> {
-  static constexpr std::array kAll = {"classes", "splits", "images",     "yolo",
-                                      "coco",    "voc",    "deeplabcut", "masks",
-                                      "csv",     "frames", "labelme",    "cvat"};
-};
 
 template <>
 struct Names<ClassOrder> {
@@ -61,7 +49,7 @@ inline constexpr std::string_view kAutoColors = "auto";
 
 /// What is unset is found from the source's files.
 struct SourceOptions {
-  std::optional<SourceFormat> format;
+  std::optional<std::string> format;
   ClassOrder class_order = ClassOrder::text;
   /// Each of these two is a folder or a `FilePattern`.
   std::optional<Path> images;
@@ -97,61 +85,45 @@ inline constexpr std::array kPathOptions = {
     PathOption{"mask_colors", &SourceOptions::mask_colors},
 };
 
+/// One sample of a source, before anything of it is decoded.
 struct SourceItem {
-  /// Not a Path, which takes several times the memory.
+  /// The names of its image and its mask in `container`. The mask's is empty if there is none. They
+  /// are not Paths, which take several times the memory.
   std::string file;
+  std::string mask_file;
+  const Container* container = &local_files();
+  /// The sample's key in the cache.
   std::string key;
   std::vector<std::string> splits;
-  /// -1 for none.
-  std::int64_t label = -1;
-  /// Why it cannot be read, if that is known already.
+  /// Why the item cannot be compiled, if that is known already, and options that would avoid that.
   std::string problem;
-  /// Options that would avoid the problem.
   std::vector<Remedy> remedies;
-  std::string mask_file;
-  std::int64_t image_id = -1;
-  /// The number of the sequence that it is a frame of, or -1.
-  std::int64_t video = -1;
-  /// The image's size according to its labels, or zeros.
-  FrameSize declared_size;
-  /// Given the size of the frame that was labelled. Any thread may call it, and it throws Error for
-  /// a bad label. Unset for an image without instances.
-  std::function<Annotations(FrameSize)> annotations;
-  /// The stored bytes of each of `LabelKinds::columns`.
-  std::vector<std::string> values;
-};
 
-/// What every sample has, beside its image and original size.
-struct LabelKinds {
-  bool label = false;
-  std::optional<DType> mask;
-  /// Empty if the masks hold their values themselves.
-  ColorTable mask_colors;
-  /// As in `SourceOptions`, or 0 for none.
-  int mask_threshold = 0;
-  /// The value that white becomes in a 1-bit mask.
-  int mask_white = 1;
-  /// Boxes and categories.
-  bool instances = false;
-  bool polygons = false;
-  std::int64_t keypoints = 0;
-  std::int64_t unique_keypoints = 0;
-  /// Takes each instance's tag, as bool or int64.
-  std::optional<Field> tag;
-  bool image_id = false;
-  /// Fields from a table's columns. Each is text or has a fixed shape.
-  std::vector<Field> columns;
+  /// These three are -1 where there is none. `video` numbers the sequence that it is a frame of.
+  std::int64_t label = -1;
+  std::int64_t image_id = -1;
+  std::int64_t video = -1;
+  /// The size that the labels claim for the image, or zeros.
+  FrameSize declared_size;
+  /// Returns the instances, given the size of the frame that was labelled. Any thread may call it,
+  /// and it throws Error for a bad label. It is unset for an image without instances.
+  std::function<Annotations(FrameSize)> annotations;
+  /// The bytes of each field that the source declared with `SourceFields::add`.
+  std::vector<std::string> values;
+
+  [[nodiscard]] SourceFile image() const { return {container, file}; }
+  [[nodiscard]] SourceFile mask() const { return {container, mask_file}; }
 };
 
 struct SourceSummary {
-  SourceFormat format = SourceFormat::classes;
+  std::string format = kClassesFormat;
   /// The given options and what was recognised. With these, the source is read this way again.
   SourceOptions options;
   /// What was recognised, in words.
   std::string description;
   /// The few folders that hold the images, for telling the user.
   std::vector<std::string> image_folders;
-  LabelKinds kinds;
+  SourceFields fields;
   /// For the cache's metadata, which leaves out the empty ones.
   std::map<std::string, std::vector<std::string>> name_lists;
   std::map<std::string, std::vector<std::int64_t>> number_lists;

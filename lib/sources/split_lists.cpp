@@ -83,10 +83,10 @@ std::vector<std::size_t> items_on(std::string_view line, const List& list, ItemF
 
 /// Whether most of the first lines name an image.
 bool names_images(const List& list, ItemFinder& finder) {
-  constexpr std::size_t kStartBytes = 8192;
+  constexpr std::size_t kListStartBytes = 8192;
   int lines = 0;
   int hits = 0;
-  for_each_line(read_start(list.file, kStartBytes), [&](std::string_view line, std::int64_t) {
+  for_each_line(read_start(list.file, kListStartBytes), [&](std::string_view line, std::int64_t) {
     ++lines;
     hits += items_on(line, list, finder).empty() ? 0 : 1;
   });
@@ -163,8 +163,8 @@ std::vector<List> find_lists(const Request& request, const Listing& listing,
     return lists_in_table(*given, finder.emplace(listing));
   }
   // Labels for whole images are the business of the table layout, unless the images have others.
-  const LabelKinds& kinds = listing.summary().kinds;
-  const bool annotated = kinds.instances || kinds.mask;
+  const SourceFields& source_fields = listing.summary().fields;
+  const bool annotated = source_fields.has_instances() || source_fields.has_mask();
   std::vector<List> lists;
   for (List& list : named_lists(request)) {
     if (!given && listing.explains(list.file.native())) {

@@ -207,15 +207,15 @@ void Column::decode(std::uint64_t number, const Extents& shape, std::span<std::b
   for (std::size_t at = 0; at < bytes.size(); at += 64) {
     __builtin_prefetch(&bytes[at], 0, 2);
   }
-  require(decode_chunk(codec(), {field_->kind, field_->dtype, shape}, bytes, out),
+  require(type_of(codec()).decode({field_->kind, field_->dtype, shape}, bytes, out),
           "has a chunk that does not decode");
 }
 
 void Column::decode(std::uint64_t number, const Extents& shape, const DecodeRegion& region,
                     const Reads* reads) const {
   const Timed timed(kDecoding);
-  require(decode_region(codec(), {field_->kind, field_->dtype, shape},
-                        stored(number, all_of(number), reads), region),
+  require(type_of(codec()).decode_region({field_->kind, field_->dtype, shape},
+                                         stored(number, all_of(number), reads), region),
           "has a chunk that does not decode");
 }
 
@@ -298,7 +298,7 @@ void StoredValue::read(const Box& region, std::byte* out) const {
     }
     const Extents lengths = shape_of(box);
     const auto bytes = static_cast<std::size_t>(bytes_of(number, box, box[0]).size());
-    if (decodes_regions(column.codec())) {
+    if (type_of(column.codec()).decode_region != nullptr) {
       column.decode(number, lengths, decode_region_of(box, region, out, element), reads_);
     } else if (box == region) {
       column.decode(number, lengths, {out, bytes}, reads_);

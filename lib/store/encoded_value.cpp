@@ -14,9 +14,9 @@ void encode_box(const Field& field, const Box& box, Bytes values, const Box& hel
   const Extents lengths = shape_of(box);
   tile.resize(byte_size(field.dtype, lengths));
   copy_overlap(values.data(), held, tile.data(), box, size_of(field.dtype));
-  encode_chunk(field.codec.value_or(Codec::raw),
-               {field.kind, field.dtype, lengths, field.quality.value_or(kDefaultQuality)}, tile,
-               out);
+  type_of(field.codec.value_or(Codec::raw))
+      .encode({field.kind, field.dtype, lengths, field.quality.value_or(kDefaultQuality)}, tile,
+              out);
 }
 
 }  // namespace

@@ -153,9 +153,12 @@ void check_field(const Field& field) {
     require(field.shape.empty() || (field.shape.size() == 1 && field.shape[0] >= 1),
             "a target is one number, or a vector of fixed length");
   }
-  require(field.codec != Codec::jpeg || suits_jpeg(field),
-          "the jpeg codec holds only uint8 images with 1 or 3 channels. Give this field zstd");
-  check_quality(field.quality, field.codec == Codec::jpeg);
+  const Codec codec = field.codec.value_or(Codec::raw);
+  if (!can_hold(codec, field)) {
+    require(false, fmt::format("the {} codec holds only {}. Give this field zstd", name_of(codec),
+                               type_of(codec).holds_only));
+  }
+  check_quality(field.quality, is_lossy(codec));
   if (field.tile) {
     require(field.kind == Kind::image || field.kind == Kind::mask,
             "only images and masks have tiles");
@@ -182,22 +185,18 @@ void check_fields(std::span<const Field> fields) {
   }
 }
 
-bool suits_jpeg(const Field& field) {
-  return field.kind == Kind::image && field.dtype == DType::uint8 &&
-         (field.shape[2] == 1 || field.shape[2] == 3);
-}
-
 std::vector<Field> with_codecs(std::vector<Field> fields, Codec codec, std::optional<int> quality) {
-  check_quality(quality,
-                codec == Codec::jpeg ||
-                    std::ranges::count(fields, std::optional(Codec::jpeg), &Field::codec) > 0);
-  const Codec lossless = codec == Codec::jpeg ? Codec::zstd : codec;
+  const auto has_lossy = [](const Field& field) {
+    return is_lossy(field.codec.value_or(Codec::raw));
+  };
+  check_quality(quality, is_lossy(codec) || std::ranges::any_of(fields, has_lossy));
   for (Field& field : fields) {
     const bool bulky =
         field.kind == Kind::mask || field.kind == Kind::array || field.kind == Kind::bytes;
+    const Codec lossless = is_lossy(codec) || !can_hold(codec, field) ? Codec::zstd : codec;
     const Codec otherwise = bulky ? lossless : Codec::raw;
     field.codec = field.codec.value_or(field.kind == Kind::image ? codec : otherwise);
-    if (field.codec == Codec::jpeg && !field.quality) {
+    if (has_lossy(field) && !field.quality) {
       field.quality = quality.value_or(kDefaultQuality);
     }
     check_field(field);

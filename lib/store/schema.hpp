@@ -26,9 +26,6 @@ void check_field(const Field& field);
 /// Also checks that no name is taken twice, or by something that a batch holds.
 void check_fields(std::span<const Field> fields);
 
-/// Whether the field is an image of a kind that the jpeg codec can hold.
-bool suits_jpeg(const Field& field);
-
 /// Gives every field a codec, and a quality where that is jpeg, as `WriterOptions` describes.
 /// Throws std::invalid_argument if a field cannot take them, or none has a use for the quality.
 std::vector<Field> with_codecs(std::vector<Field> fields, Codec codec,

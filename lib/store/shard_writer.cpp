@@ -182,7 +182,7 @@ void ColumnWriter::end_group(ChunkWriter& out) {
   std::vector<std::byte> encoded;
   Bytes stored = group_;
   if (const Codec codec = field_->codec.value_or(Codec::raw); codec != Codec::raw) {
-    encode_chunk(codec, {field_->kind, field_->dtype, {}}, group_, encoded);
+    type_of(codec).encode({field_->kind, field_->dtype, {}}, group_, encoded);
     stored = encoded;
   }
   chunks_[group_number_] = {out.append(stored), stored.size(), group_.size(), checksum64(stored)};

@@ -1,6 +1,6 @@
-#include "augment/views.hpp"
 #include "bindings.hpp"
-#include "store/dataset_impl.hpp"
+#include "dataset/view_reader.hpp"
+#include "dataset/views.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache::python {
@@ -68,10 +68,9 @@ nb::object read(const Dataset& dataset, std::int64_t index, std::string_view fie
 }
 
 nb::list read_frames(const Dataset& dataset, std::int64_t index, std::string_view field) {
-  const DatasetImpl& view = *DatasetImpl::of(dataset);
-  const auto& reader = view.readers.at(find_field(view.fields(), field));
+  const ViewReader reader(DatasetImpl::of(dataset), field);
   nb::list frames;
-  for (const Array& frame : without_gil([&] { return reader(view.number(index)); })) {
+  for (const Array& frame : without_gil([&] { return reader.read_frames(index); })) {
     frames.append(to_numpy(frame));
   }
   return frames;

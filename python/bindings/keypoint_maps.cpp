@@ -1,8 +1,8 @@
-#include "augment/keypoint_maps.hpp"
+#include "render/keypoint_maps.hpp"
 
-#include "augment/catalog.hpp"
 #include "base/arrays.hpp"
 #include "bindings.hpp"
+#include "transforms/catalog.hpp"
 
 namespace dlcache::python {
 namespace {

@@ -1,13 +1,13 @@
 #include <functional>
 #include <mutex>
 
-#include "augment/catalog.hpp"
 #include "base/machine.hpp"
 #include "bindings.hpp"
 #include "fork_barrier.hpp"
 #include "loader/engine.hpp"
 #include "loader/options.hpp"
 #include "pinned_stock.hpp"
+#include "transforms/catalog.hpp"
 
 namespace dlcache::python {
 namespace {
@@ -79,7 +79,7 @@ void check_sampler(std::string_view json, const Numbers& numbers) {
 class PythonLoader {
  public:
   PythonLoader(std::string_view config, const std::optional<Dataset>& dataset,
-               const Numbers& numbers, const Numbers& sizes, bool apart)
+               const Numbers& numbers, const Numbers& sizes, bool has_map)
       : loader_(without_gil([&] {
           const Json json = parse_json(config, "the configuration");
           LoaderOptions options = read_options(json);
@@ -90,7 +90,7 @@ class PythonLoader {
             options.batch_sampler = split_into_batches(*numbers, *sizes);
           }
           options.allocate_pinned = [this](std::size_t bytes) { return stock_.take(bytes); };
-          return Engine(dataset ? *dataset : read_dataset(json), std::move(options), apart);
+          return Engine(dataset ? *dataset : read_dataset(json), std::move(options), has_map);
         })) {}
 
   /// Runs `body` without the GIL, and with no other Python thread inside the loader.
@@ -131,6 +131,21 @@ class PythonLoader {
 
   nb::tuple redraw(std::int64_t epoch, std::int64_t position, std::uint64_t attempt) {
     return to_python(use([&](Engine& loader) { return loader.redraw(epoch, position, attempt); }));
+  }
+
+  /// Takes each name's arrays, which have one dtype, and the indices of their samples.
+  nb::tuple collate(const std::vector<std::pair<std::string, std::vector<InputArray>>>& named,
+                    const std::vector<std::int64_t>& indices) {
+    return to_python(use([&](Engine& loader) {
+      std::vector<ArrayValues> arrays;
+      for (const auto& [name, values] : named) {
+        ArrayValues& array = arrays.emplace_back();
+        std::ranges::transform(values, std::back_inserter(array.values), view_of);
+        array.output = loader.resolved().mapped_output(name);
+        array.output.field.dtype = array.values.at(0).dtype;
+      }
+      return loader.collate(arrays, indices);
+    }));
   }
 
   void stock(nb::object owner, std::uintptr_t address, std::size_t size, std::size_t most) {
@@ -175,6 +190,17 @@ std::int64_t count_samples(const Engine& loader) {
   return count;
 }
 
+std::uint64_t seed_of(const Engine& loader) { return loader.resolved().options.seed.value_or(0); }
+
+/// Returns the offsets that a batch has for each of a map's names, or "" for one that is stacked.
+std::vector<std::string> offsets_of(const Engine& loader, const std::vector<std::string>& names) {
+  std::vector<std::string> offsets(names.size());
+  std::ranges::transform(names, offsets.begin(), [&](const std::string& name) {
+    return loader.resolved().mapped_output(name).offsets;
+  });
+  return offsets;
+}
+
 /// The epoch that an iterator will run, unless it has started.
 std::optional<std::int64_t> starting_epoch(const Engine& loader, IteratorId id) {
   const EpochTracker::Cursor* cursor = loader.tracker().find(id);
@@ -191,7 +217,7 @@ std::string describe_place(const Engine& loader, IteratorId id) {
   }
   const ResolvedConfig& resolved = loader.resolved();
   const Checkpoint& place = cursor->place;
-  const bool varies = resolved.varies || resolved.apart;
+  const bool varies = resolved.varies;
   return dump_json({{"epoch", varies ? place.epoch : 0},
                     {"first batch", place.step.batch - cursor->taken},
                     {"number of earlier passes over the epoch", varies ? place.repeat : 0},
@@ -217,6 +243,9 @@ void bind_loader(nb::module_& module) {
       .def("samples", &forward<&count_samples>)
       .def("indices", &forward<&Engine::indices>)
       .def("redraw", &PythonLoader::redraw)
+      .def("collate", &PythonLoader::collate)
+      .def("seed", &forward<&seed_of>)
+      .def("offsets_of", &forward<&offsets_of, const std::vector<std::string>&>)
       .def("charge",
            [](PythonLoader& self, double python, double upload, double patience) {
              return self.use([&](Engine& loader) {

@@ -1,7 +1,7 @@
-#include "augment/catalog.hpp"
 #include "bindings.hpp"
 #include "dlcache/upload_path.hpp"
 #include "store/schema.hpp"
+#include "transforms/catalog.hpp"
 
 namespace dlcache::python {
 namespace {
@@ -21,6 +21,8 @@ void translate(const std::exception_ptr& thrown, void* /*payload*/) {
 void bind(nb::module_& module) {
   nb::set_leak_warnings(false);  // Batches may be alive at exit.
   module.attr("version") = DLCACHE_VERSION;
+  module.attr("codecs") =
+      std::vector<std::string>(Names<Codec>::kAll.begin(), Names<Codec>::kAll.end());
   const nb::exception<Error> error(module, "Error");
   error.attr("__module__") = "dlcache";
   error.attr("__doc__") = "A problem with data, a cache or the machine.";
@@ -30,6 +32,7 @@ void bind(nb::module_& module) {
   module.def("check_field", [](std::string_view json) {
     return dump_json(field_to_json(field_from_json(parse_json(json, "the field"))));
   });
+  module.def("describe_transforms", [] { return dump_json(describe_transforms()); });
   module.def("check_transform", [](std::string_view json) {
     return dump_json(transform_to_json(transform_from_json(parse_json(json, "the transform"))));
   });

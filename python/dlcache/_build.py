@@ -6,21 +6,6 @@ from typing import Any, Literal
 
 from dlcache import _command, _values
 
-_Format = Literal[
-    "classes",
-    "splits",
-    "images",
-    "yolo",
-    "coco",
-    "voc",
-    "deeplabcut",
-    "masks",
-    "csv",
-    "frames",
-    "labelme",
-    "cvat",
-]
-
 
 def _path_text(path: _values.PathLike | None) -> str | None:
     """A relative path stays relative, since it may start at the source's folder."""
@@ -38,7 +23,7 @@ def build(
     source: _values.PathLike,
     cache: _values.PathLike,
     *,
-    format: _Format | None = None,
+    format: str | None = None,
     images: _values.PathLike | None = None,
     masks: _values.PathLike | None = None,
     labels: _values.PathLike | None = None,
@@ -61,7 +46,7 @@ def build(
     nodata: float | Literal["nan"] | None = None,
     dtype: Any = None,
     tile: int | None = None,
-    codec: Literal["raw", "zstd", "jpeg"] | None = None,
+    codec: _values.Codec | None = None,
     quality: int | None = None,
     on_error: Literal["fail", "skip"] | None = None,
     jobs: int | None = None,

@@ -10,7 +10,6 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
-from numpy.typing import NDArray
 
 from dlcache import _core, _ranks, _values
 from dlcache._dataset import STRING_KINDS, Dataset, as_string, core_of
@@ -282,8 +281,6 @@ class Loader:
         self._core.set_transforms(_values.to_json(described, "transforms"))
         if self._deferred is not None:
             self._deferred[0]["transforms"] = described
-        if self._mapped:
-            self._mapped.follow()
 
     def state_dict(self) -> dict[str, Any]:
         """The loader's place in its run: a few numbers and names, which any rank can load."""
@@ -305,8 +302,6 @@ class Loader:
             # This rank has a sampler of its own. The rank that saved the state compares its one.
             state["sampler_checksum"] = None
         self._core.load_state_dict(_values.to_json(state, "the state"))
-        if self._mapped:
-            self._mapped.follow()
 
     def stats(self, *, reset: bool = False) -> dict[str, Any]:
         """How long training has waited for batches and what for, with a "verdict" in words.
@@ -348,30 +343,28 @@ class Loader:
             return None
         epoch, position, parts = delivery
         begun = time.perf_counter()
+        arrays, uploads = parts[0]
         if self._mapped:
-            batch = self._mapped.make(epoch, position, parts)
-            made = time.perf_counter()
-            batch = self._place(batch)
+            batch, arrays = self._mapped.make(epoch, position, parts)
         else:
-            arrays, uploads = parts[0]
-            batch = self._to_batch(arrays)
-            made = time.perf_counter()
-            batch = self._place(batch)
-            for upload in uploads:
-                batch.update(self._receive(upload))
+            batch = self._take_strings(arrays)
+        batch |= self._convert(arrays)
+        made = time.perf_counter()
+        batch = self._place(batch)
+        for upload in uploads:
+            batch.update(self._receive(upload))
         upload_seconds = time.perf_counter() - made
         if iterator and (words := self._core.charge(made - begun, upload_seconds, _PATIENCE)):
             logging.getLogger("dlcache").warning("dlcache: %s See loader.stats().", words)
         return batch
 
-    def _to_batch(self, arrays: HostArrays) -> dict[str, Any]:
+    def _take_strings(self, arrays: HostArrays) -> dict[str, Any]:
+        """Returns a batch that has every field but only its strings, and removes their arrays."""
         batch: dict[str, Any] = dict.fromkeys(self._names)
         for name, kind in self._strings.items():
             data, offsets = arrays.pop(name)[0], arrays.pop(f"{name}_offsets")[0]
             strings = [as_string(kind, data[a:b]) for a, b in itertools.pairwise(offsets)]
             batch[name] = self._dataset._by_sample(strings)
-        for name, (array, bfloat16, owner) in arrays.items():
-            batch[name] = self._convert(array, bfloat16, owner)
         return batch
 
     # What differs for torch.
@@ -392,8 +385,8 @@ class Loader:
         """Pins or uploads the part of a batch that was made on the host."""
         return batch
 
-    def _convert(self, array: NDArray[Any], bfloat16: bool, owner: Any) -> Any:
-        return array
+    def _convert(self, arrays: HostArrays) -> dict[str, Any]:
+        return {name: array for name, (array, _, _) in arrays.items()}
 
     def _receive(self, upload: _core.Upload) -> dict[str, Any]:
         raise AssertionError("only torch's loader takes a device")

@@ -1,18 +1,17 @@
 """Batches whose samples pass through a user's Python function.
 
-The native loader keeps a batch's samples apart. The function runs on the thread that asks for the
-batch, which is collated here.
+The workers deliver each sample as a batch of its own. The function runs on the thread that asks for
+the batch, and the native collator then puts its results together.
 """
 
 import itertools
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dlcache import _core, _values
+from dlcache import _core
 from dlcache._dataset import STRING_KINDS, Dataset, as_string
 
 MapFunction = Callable[[dict[str, Any], np.random.Generator], Mapping[str, Any] | None]
@@ -48,38 +47,52 @@ class MappedSamples:
         self._function, self._core, self._schema = function, core, dataset.fields
         self._dataset = dataset
         self._images = [name for name, field in self._schema.items() if field.kind == "image"]
-        self.follow()
 
-    def follow(self) -> None:
-        """Takes over new transforms, or a new seed."""
-        self._config = json.loads(self._core.config(False))
+    def make(
+        self, epoch: int, first: int, parts: list[tuple[HostArrays, Any]]
+    ) -> tuple[dict[str, Any], HostArrays]:
+        """Maps and collates the samples at an epoch's positions from `first` on.
 
-    def make(self, epoch: int, first: int, parts: list[tuple[HostArrays, Any]]) -> dict[str, Any]:
-        """From the samples of an epoch's positions, from `first` on."""
-        samples = [self._as_sample(arrays) for arrays, _ in parts]
-        return self._collate([self._map(s, epoch, first + i) for i, s in enumerate(samples)])
+        Returns a batch that has every key but only its strings, and the arrays for the other keys.
+        """
+        offsets = self._offsets_of(parts[0][0])
+        seed = self._core.seed()
+        mapped = [
+            self._map(self._as_sample(arrays, offsets), seed, epoch, first + i)
+            for i, (arrays, _) in enumerate(parts)
+        ]
+        return self._collate([sample for _, sample in mapped], [index for index, _ in mapped])
 
-    def _as_sample(self, held: HostArrays) -> dict[str, Any]:
-        """Shaped as a Dataset gives it."""
+    def _offsets_of(self, names: Collection[str]) -> dict[str, str]:
+        """For each name, the offsets that a batch joins its values by, or "" if it stacks them."""
+        return dict(zip(names, self._core.offsets_of(list(names)), strict=True))
+
+    def _as_sample(self, held: HostArrays, offsets: Mapping[str, str]) -> dict[str, Any]:
+        """Turns a batch of one sample into the sample, shaped as a Dataset gives it."""
         sample: dict[str, Any] = {}
         for name, (array, _, _) in held.items():
             kind = self._schema[name].kind if name in self._schema else None
-            if companion := self._offsets_of(name):
-                parts: list[Any] = [array[a:b] for a, b in itertools.pairwise(held[companion][0])]
+            if offsets[name]:
+                bounds = itertools.pairwise(held[offsets[name]][0])
+                parts: list[Any] = [array[start:stop] for start, stop in bounds]
                 if kind in STRING_KINDS:
                     parts = [as_string(kind, part) for part in parts]
                 sample[name] = self._dataset._by_sample(parts)[0]
             elif kind == "image":
                 sample[name] = np.moveaxis(array[0], -3, -1)
-            elif kind or not name.endswith("_offsets"):
+            elif name not in offsets.values():
                 sample[name] = array[0]
         return sample
 
-    def _map(self, sample: dict[str, Any], epoch: int, position: int) -> Mapping[str, Any]:
+    def _map(
+        self, sample: dict[str, Any], seed: int, epoch: int, position: int
+    ) -> tuple[int, Mapping[str, Any]]:
+        """Returns the index of the sample that the function accepted, and its result."""
         for attempt in range(_ATTEMPTS):
-            rng = np.random.default_rng([self._config["seed"], epoch, position, attempt])
+            rng = np.random.default_rng([seed, epoch, position, attempt])
             if attempt:
-                sample = self._as_sample(self._core.redraw(epoch, position, attempt)[0])
+                arrays, _ = self._core.redraw(epoch, position, attempt)
+                sample = self._as_sample(arrays, self._offsets_of(arrays))
             index = sample["index"]
             shapes = {name: sample[name].shape for name in self._images if name in sample}
             try:
@@ -96,65 +109,45 @@ class MappedSamples:
                     raise TypeError(f"map must return a dict or None, not {result!r:.80}")
                 for name, shape in shapes.items():
                     _require_channels_last(name, shape, result.get(name))
-                return {"index": index, **result}
+                return int(index), {"index": index, **result}
         raise _core.Error(
             f"map returned None for {_ATTEMPTS} samples in a row. Does it return the sample?"
         )
 
-    def _offsets_of(self, name: str) -> str | None:
-        """Their name, if a batch concatenates this field."""
-        field = self._schema.get(name)
-        if name == "instance_masks" if field is None else field.per_instance:
-            return (
-                None
-                if _values.find_steps(self._config["transforms"], "PadInstances")
-                else "instance_offsets"
-            )
-        if field is None or field.kind in ("image", "mask") or field.shape[:1] != (None,):
-            return None
-        if name in self._dataset._tracks:
-            return None
-        return f"{name}_offsets"
-
-    def _collate(self, samples: list[Mapping[str, Any]]) -> dict[str, Any]:
+    def _collate(
+        self, samples: list[Mapping[str, Any]], indices: list[int]
+    ) -> tuple[dict[str, Any], HostArrays]:
         if any(sample.keys() != samples[0].keys() for sample in samples):
             raise ValueError("map must return the same keys for every sample")
-        batch: dict[str, Any] = {}
-        for name in samples[0]:
+        if wrong := [name for name in samples[0] if not isinstance(name, str)]:
+            raise TypeError(f"map must return a dict whose keys are strings, not {wrong[0]!r:.80}")
+        batch: dict[str, Any] = dict.fromkeys(samples[0])
+        arrays = []
+        for name, offsets in self._offsets_of(batch).items():
             values = [sample[name] for sample in samples]
+            is_string_field = name in self._schema and self._schema[name].kind in STRING_KINDS
+            if isinstance(values[0], str | bytes) or (is_string_field and self._dataset._frames):
+                batch[name] = values
+                continue
             try:
-                batch[name] = (
-                    values
-                    if isinstance(values[0], str | bytes)
-                    or (
-                        name in self._schema
-                        and self._schema[name].kind in STRING_KINDS
-                        and self._dataset._frames
-                    )
-                    else self._join(name, values, batch)
-                )
+                arrays.append((name, self._as_arrays(name, values, joined=bool(offsets))))
             except (TypeError, ValueError) as error:
                 raise ValueError(f"cannot batch the {name!r} that map returned: {error}") from None
-        return batch
+        try:
+            return batch, self._core.collate(arrays, indices)[0]
+        except _core.Error as error:
+            raise ValueError(f"cannot batch what map returned: {error}") from None
 
-    def _join(self, name: str, values: list[Any], batch: dict[str, Any]) -> NDArray[Any]:
-        if companion := self._offsets_of(name):
-            values = list(itertools.chain(*values)) if self._dataset._frames else values
-            offsets = np.cumsum([0, *map(len, values)])
-            if not np.array_equal(batch.setdefault(companion, offsets), offsets):
-                raise ValueError("it has another number of instances than the other fields")
-            if rows := [value for value in values if len(value)]:
-                return np.concatenate(rows)
-            field = self._schema.get(name)
-            if field is None or isinstance(values[0], np.ndarray):
-                return np.asarray(values[0])
-            return np.empty([length or 0 for length in field.shape], field.dtype)
-        stacked = np.ascontiguousarray(np.stack(values))
-        if stacked.dtype.kind not in "biufc":
+    def _as_arrays(self, name: str, values: list[Any], *, joined: bool) -> list[NDArray[Any]]:
+        """Converts one key's values to dense arrays of the dtype that holds them all."""
+        if joined and self._dataset._frames:
+            values = list(itertools.chain(*values))
+        # An empty list says nothing of the dtype, or of the other axes.
+        deciding = [value for value in values if len(value)] if joined else values
+        if not deciding and name in self._schema and not isinstance(values[0], np.ndarray):
+            field = self._schema[name]
+            values = [np.empty([length or 0 for length in field.shape], field.dtype)] * len(values)
+        dtype = np.result_type(*{np.asarray(value).dtype for value in deciding or values[:1]})
+        if dtype.kind not in "biufc" or dtype.char in "gG":
             raise TypeError("it is not numbers or a string")
-        if name not in self._schema or self._schema[name].kind != "image":
-            return stacked
-        if stacked.ndim != (5 if self._dataset._frames else 4):
-            raise ValueError("an image must stay height x width x channels")
-        images = np.moveaxis(stacked, -1, -3)
-        return images if self._config["memory_format"] == "channels_last" else images.copy()
+        return [np.asarray(value).astype(dtype, order="C", copy=False) for value in values]

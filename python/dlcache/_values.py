@@ -6,11 +6,13 @@ import numbers
 import os
 import re
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
 PathLike = str | bytes | os.PathLike[str] | os.PathLike[bytes]
+# A test checks this against the native table.
+Codec = Literal["raw", "zstd", "jpeg"]
 
 
 def _as_list(value: Any) -> Any:

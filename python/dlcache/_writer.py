@@ -3,7 +3,7 @@
 import dataclasses
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, Literal
+from typing import Any
 
 from numpy.typing import NDArray
 
@@ -43,7 +43,7 @@ class Writer:
         path: _values.PathLike,
         schema: Mapping[str, Field],
         *,
-        codec: Literal["raw", "zstd", "jpeg"] = "raw",
+        codec: _values.Codec = "raw",
         quality: int | None = None,
         classes: Sequence[str] | None = None,
         metadata: Mapping[str, Any] | None = None,

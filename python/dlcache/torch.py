@@ -5,7 +5,6 @@ import weakref
 from collections.abc import Callable, Mapping
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 
@@ -24,6 +23,15 @@ def _map_devices(device: Any, change: Callable[[Any], str]) -> str | dict[str, s
     return change(device)
 
 
+def _as_tensor(array: NDArray[Any], bfloat16: bool, owner: Any) -> torch.Tensor:
+    tensor = torch.from_numpy(array)
+    tensor = tensor.view(torch.bfloat16) if bfloat16 else tensor
+    if owner is None:
+        return tensor
+    # torch guards a non-blocking copy only from memory that a storage of its own holds.
+    return tensor.new_empty(0).set_(owner, 0, tensor.shape, tensor.stride())
+
+
 class _Placement:
     """Where the tensors of a batch go, and whether dlcache or torch takes them there."""
 
@@ -38,7 +46,7 @@ class _Placement:
         self.gpus = sorted({i for i in map(_torch_upload.gpu_index, places) if i is not None})
         self.reason: str | None = None
         if self.gpus and mapped:
-            self.reason = "the batches are collated in Python, after map"
+            self.reason = "a map changes the samples on the CPU"
         elif self.gpus:
             self.reason = _torch_upload.torch_upload_reason(self.gpus)
         # By device name. It is empty unless torch uploads.
@@ -116,27 +124,13 @@ class DataLoader(_loader.Loader):
         for uploader in self._placement.uploaders.values():
             uploader.wait_for_room()
 
-    def _to_batch(self, arrays: HostArrays) -> dict[str, Any]:
-        if not self._pins:
-            return super()._to_batch(arrays)
-        batch = super()._to_batch(dict(arrays))  # It removes the arrays that become strings.
-        wanted = [
-            k for k, v in batch.items() if isinstance(v, torch.Tensor) and self._placement.pins(k)
-        ]
-        self._stock.refill(self._core, arrays, wanted, len(self))
-        return batch
-
-    def _convert(self, array: NDArray[Any], bfloat16: bool, owner: Any) -> torch.Tensor:
-        tensor = torch.from_numpy(array)
-        tensor = tensor.view(torch.bfloat16) if bfloat16 else tensor
-        if owner is None:
-            return tensor
-        # torch guards a non-blocking copy only from memory that a storage of its own holds.
-        return tensor.new_empty(0).set_(owner, 0, tensor.shape, tensor.stride())
+    def _convert(self, arrays: HostArrays) -> dict[str, Any]:
+        if self._pins:
+            wanted = [name for name in arrays if self._placement.pins(name)]
+            self._stock.refill(self._core, arrays, wanted, len(self))
+        return {name: _as_tensor(*held) for name, held in arrays.items()}
 
     def _place(self, batch: dict[str, Any]) -> dict[str, Any]:
-        if self._mapped:
-            batch |= {k: torch.from_numpy(v) for k, v in batch.items() if isinstance(v, np.ndarray)}
         if not self._pins:
             return batch
         placement = self._placement

@@ -11,14 +11,14 @@ using Buffer = std::vector<std::byte>;
 
 Buffer encode(Codec codec, Kind kind, const Array& array) {
   Buffer stored;
-  encode_chunk(codec, {kind, array.dtype, array.shape}, bytes_in(array), stored);
+  type_of(codec).encode({kind, array.dtype, array.shape}, bytes_in(array), stored);
   return stored;
 }
 
 bool survives(Codec codec, Kind kind, const Array& array) {
   const Array decoded = make_array(array.dtype, array.shape);
-  return decode_chunk(codec, {kind, array.dtype, array.shape}, encode(codec, kind, array),
-                      bytes_in(decoded)) &&
+  return type_of(codec).decode({kind, array.dtype, array.shape}, encode(codec, kind, array),
+                               bytes_in(decoded)) &&
          same(decoded, array);
 }
 
@@ -63,7 +63,7 @@ TEST(Codecs, AppendToWhatIsThere) {
   for (const Codec codec : {Codec::raw, Codec::zstd}) {
     Buffer twice = encode(codec, Kind::image, image);
     const Buffer once = twice;
-    encode_chunk(codec, {Kind::image, image.dtype, image.shape}, bytes_in(image), twice);
+    type_of(codec).encode({Kind::image, image.dtype, image.shape}, bytes_in(image), twice);
     EXPECT_TRUE(std::ranges::equal(Bytes(twice).first(once.size()), once));
     EXPECT_TRUE(std::ranges::equal(Bytes(twice).subspan(once.size()), once));
   }
@@ -76,15 +76,15 @@ TEST(Codecs, RefuseAChunkThatIsCutShortOrHasAnotherSize) {
   for (const Codec codec : {Codec::raw, Codec::zstd}) {
     Buffer stored = encode(codec, Kind::image, image);
     for (std::size_t size = 0; size < stored.size(); ++size) {
-      ASSERT_FALSE(decode_chunk(codec, layout, Bytes(stored).first(size), out)) << size;
+      ASSERT_FALSE(type_of(codec).decode(layout, Bytes(stored).first(size), out)) << size;
     }
     for (const std::int64_t height : {63, 65}) {
       const Array other = make_array(image.dtype, {height, 64, 3});
       EXPECT_FALSE(
-          decode_chunk(codec, {Kind::image, other.dtype, other.shape}, stored, bytes_in(other)));
+          type_of(codec).decode({Kind::image, other.dtype, other.shape}, stored, bytes_in(other)));
     }
     stored.emplace_back();
-    EXPECT_FALSE(decode_chunk(codec, layout, stored, out));
+    EXPECT_FALSE(type_of(codec).decode(layout, stored, out));
   }
 }
 
@@ -112,7 +112,7 @@ TEST(Zstd, StillDecodesAfterDamagedChunks) {
   for (std::byte& byte : stored) {
     byte = ~byte;
     refused +=
-        decode_chunk(Codec::zstd, {Kind::image, image.dtype, image.shape}, stored, out) ? 0 : 1;
+        type_of(Codec::zstd).decode({Kind::image, image.dtype, image.shape}, stored, out) ? 0 : 1;
     byte = ~byte;
   }
   EXPECT_GT(refused, 0);

@@ -15,7 +15,7 @@ ChunkLayout layout_of(const Shape& shape) { return {Kind::image, DType::uint8, s
 
 JpegBytes compress(const Array& image) {
   JpegBytes stored;
-  encode_chunk(Codec::jpeg, layout_of(image.shape), bytes_in(image), stored);
+  type_of(Codec::jpeg).encode(layout_of(image.shape), bytes_in(image), stored);
   return stored;
 }
 
@@ -40,8 +40,8 @@ JpegBytes encode_with(const Array& image,
 }
 
 bool decodes(Bytes stored, const Shape& shape) {
-  return decode_chunk(Codec::jpeg, layout_of(shape), stored,
-                      bytes_in(make_array(DType::uint8, shape)));
+  return type_of(Codec::jpeg)
+      .decode(layout_of(shape), stored, bytes_in(make_array(DType::uint8, shape)));
 }
 
 std::vector<Slice> every_slice(std::int64_t length) {
@@ -67,15 +67,16 @@ bool window_matches(Bytes stored, const Array& whole, Slice rows, Slice columns,
   }
   JpegBytes out(whole.size());
   std::byte* first = out.data() + (rows.start * row) + (columns.start * pixel) + channels.start;
-  return decode_region(Codec::jpeg, layout_of(whole.shape), stored,
-                       {rows, columns, channels, first, row, pixel}) &&
+  return type_of(Codec::jpeg)
+             .decode_region(layout_of(whole.shape), stored,
+                            {rows, columns, channels, first, row, pixel}) &&
          std::ranges::equal(text_of(out), text_of(expected));
 }
 
 /// Every run of rows, and every run of columns, each with a random run along the other axis.
 void expect_exact_windows(Bytes stored, const Shape& shape, Random& random) {
   const Array whole = make_array(DType::uint8, shape);
-  ASSERT_TRUE(decode_chunk(Codec::jpeg, layout_of(shape), stored, bytes_in(whole)));
+  ASSERT_TRUE(type_of(Codec::jpeg).decode(layout_of(shape), stored, bytes_in(whole)));
   const std::array slices = {every_slice(shape[0]), every_slice(shape[1]), every_slice(shape[2])};
   const auto any = [&](std::size_t axis) {
     return slices[axis][random.bits() % slices[axis].size()];
@@ -154,7 +155,7 @@ TEST(Jpeg, WritesOnlyToItsWindowWhicheverByteIsDamaged) {
       byte ^= change;
       JpegBytes out(300 * std::size_t{3});
       const DecodeRegion region{{20, 30}, {20, 30}, {0, 3}, &out[300], 30, 3};
-      refused += decode_region(Codec::jpeg, layout_of(image.shape), stored, region) ? 0 : 1;
+      refused += type_of(Codec::jpeg).decode_region(layout_of(image.shape), stored, region) ? 0 : 1;
       std::fill_n(&out[300], 300, std::byte{0});
       ASSERT_EQ(out, JpegBytes(out.size()));
       byte ^= change;
@@ -168,7 +169,7 @@ TEST(Jpeg, AppendsToWhatIsThere) {
   const Array image = noise(DType::uint8, {200, 200, 3}, random);
   const JpegBytes once = compress(image);
   JpegBytes twice = once;
-  encode_chunk(Codec::jpeg, layout_of(image.shape), bytes_in(image), twice);
+  type_of(Codec::jpeg).encode(layout_of(image.shape), bytes_in(image), twice);
   EXPECT_TRUE(std::ranges::equal(Bytes(twice).first(once.size()), once));
   EXPECT_TRUE(std::ranges::equal(Bytes(twice).subspan(once.size()), once));
 }

@@ -4,10 +4,10 @@
 
 #include <thread>
 
-#include "device/receive.hpp"
 #include "dlcache/error.hpp"
 #include "dlcache/writer.hpp"
 #include "support/folder.hpp"
+#include "support/receive.hpp"
 #include "support/throws.hpp"
 
 namespace dlcache::test {

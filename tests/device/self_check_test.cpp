@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/json.hpp"
-#include "device/simulation.hpp"
 #include "dlcache/upload_path.hpp"
 #include "loader/options.hpp"
+#include "support/simulation.hpp"
 #include "support/throws.hpp"
 
 namespace dlcache::test {

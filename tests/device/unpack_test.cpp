@@ -2,10 +2,10 @@
 #include <gtest/gtest.h>
 #include <hwy/targets.h>
 
-#include "device/receive.hpp"
 #include "dlcache/writer.hpp"
-#include "kernels/elements.hpp"
+#include "support/elements.hpp"
 #include "support/folder.hpp"
+#include "support/receive.hpp"
 
 namespace dlcache::test {
 namespace {

@@ -4,7 +4,7 @@
 #include "fuzz/fuzzer.hpp"
 #include "loader/options.hpp"
 #include "loader/resolved_config.hpp"
-#include "store/small_cache.hpp"
+#include "support/small_cache.hpp"
 
 namespace dlcache::fuzz {
 namespace {

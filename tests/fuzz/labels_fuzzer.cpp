@@ -174,9 +174,8 @@ void convert(const SourceSummary& facts, const SourceItem& item) {
   }
   PreparedImage image;
   image.size = image.original_size = {kWidth, kHeight};
-  LabelKinds kinds = facts.kinds;
-  kinds.mask.reset();
-  const auto stored = label_values(kinds, item, fit_labels(item, image), {}, image.size);
+  auto stored = label_values(facts.fields, item, fit_labels(item, image), {}, image.size);
+  std::erase_if(stored, [](const LabelValue& value) { return value.field.kind == Kind::mask; });
   Manifest manifest;
   manifest.classes = facts.classes;
   std::vector<Value> values;

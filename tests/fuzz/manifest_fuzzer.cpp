@@ -1,6 +1,6 @@
 // An input is a manifest without its checksum, which is added. The files that the seeds name exist.
 #include "fuzz/reading.hpp"
-#include "store/small_cache.hpp"
+#include "support/small_cache.hpp"
 
 namespace dlcache::fuzz {
 namespace {

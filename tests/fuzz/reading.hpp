@@ -1,9 +1,9 @@
 // Every way of reading a cache that may be wrong under sound checksums.
 #pragma once
 
+#include "dataset/dataset_impl.hpp"
 #include "dlcache/loader.hpp"
 #include "fuzz/fuzzer.hpp"
-#include "store/dataset_impl.hpp"
 
 namespace dlcache::fuzz {
 

@@ -1,7 +1,7 @@
 // An input is one byte, which picks a file of a small cache and whether a loader reads it too, and
 // then that file's new content. Its checksums are made to agree.
 #include "fuzz/reading.hpp"
-#include "store/small_cache.hpp"
+#include "support/small_cache.hpp"
 
 namespace dlcache::fuzz {
 namespace {

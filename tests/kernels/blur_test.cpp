@@ -2,8 +2,8 @@
 
 #include <numeric>
 
-#include "kernels/guarded_image.hpp"
 #include "kernels/levels.hpp"
+#include "support/guarded_image.hpp"
 
 namespace dlcache::test {
 namespace {

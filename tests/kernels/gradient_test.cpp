@@ -3,7 +3,7 @@
 #include <cstring>
 #include <vector>
 
-#include "kernels/simd_test.hpp"
+#include "support/simd_test.hpp"
 #include "support/values.hpp"
 
 namespace dlcache::test {

@@ -2,9 +2,9 @@
 #include <numbers>
 
 #include "kernels/colour.hpp"
-#include "kernels/guarded_image.hpp"
 #include "kernels/levels.hpp"
 #include "kernels/noise.hpp"
+#include "support/guarded_image.hpp"
 
 namespace dlcache::test {
 namespace {

@@ -6,8 +6,8 @@
 #include <numeric>
 #include <vector>
 
-#include "kernels/elements.hpp"
-#include "kernels/simd_test.hpp"
+#include "support/elements.hpp"
+#include "support/simd_test.hpp"
 #include "support/values.hpp"
 
 namespace dlcache::test {

@@ -3,9 +3,9 @@
 #include <set>
 #include <vector>
 
-#include "kernels/elements.hpp"
-#include "kernels/guarded_image.hpp"
-#include "kernels/simd_test.hpp"
+#include "support/elements.hpp"
+#include "support/guarded_image.hpp"
+#include "support/simd_test.hpp"
 #include "support/values.hpp"
 
 namespace dlcache::test {

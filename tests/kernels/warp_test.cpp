@@ -2,7 +2,7 @@
 
 #include <numbers>
 
-#include "kernels/guarded_image.hpp"
+#include "support/guarded_image.hpp"
 
 namespace dlcache::test {
 namespace {

@@ -1,7 +1,7 @@
 #include "dlcache/loader.hpp"
 #include "dlcache/writer.hpp"
-#include "kernels/simd_test.hpp"
 #include "support/folder.hpp"
+#include "support/simd_test.hpp"
 #include "support/values.hpp"
 
 namespace dlcache::test {

@@ -4,7 +4,7 @@
 
 #include "base/thread_pool.hpp"
 #include "dlcache/loader.hpp"
-#include "store/small_cache.hpp"
+#include "support/small_cache.hpp"
 #include "support/throws.hpp"
 
 namespace dlcache::test {

@@ -128,7 +128,7 @@ TEST(Loader, StreamsTheBatchesOfRamForARestlessUser) {
       options.shuffle = trial % 3 == 0;
       options.sampler =
           options.shuffle ? std::nullopt : std::optional<Sampler>(samplers::BlockShuffle{3, 4});
-      return Loader(trial % 4 == 0 ? make_view(data, views::BlockGroups{{64}}) : data, options);
+      return Loader(trial % 4 == 0 ? make_view(data, views::Windows{{64}}) : data, options);
     };
     Loader streamed = open(Dataset(folder.path(), {.ram_budget = budget}), trial % 5);
     Loader reference = open(held, 0);

@@ -1,9 +1,9 @@
-// The meter on a pretend clock. tests/python/test_stats.py brings about real bottlenecks.
+// The meter on a pretend clock. tests/python/loader/test_stats.py brings about real bottlenecks.
 #include "loader/verdict.hpp"
 
 #include <gtest/gtest.h>
 
-#include "device/simulation.hpp"
+#include "support/simulation.hpp"
 
 namespace dlcache::test {
 namespace {

@@ -44,3 +44,13 @@ def every_kind(request, tmp_path_factory):
         for i in range(12):
             out.add(sample_of_every_kind(i), key=f"사진/{i}" if i else None)
     return dlcache.Dataset(path)
+
+
+@pytest.fixture
+def source(tmp_path):
+    return tmp_path / "source"
+
+
+@pytest.fixture
+def cache(tmp_path):
+    return tmp_path / "cache"

@@ -6,10 +6,10 @@
 
 #include <optional>
 
+#include "dataset/dataset_impl.hpp"
 #include "dlcache/loader.hpp"
-#include "store/dataset_impl.hpp"
-#include "store/small_cache.hpp"
 #include "store/verify.hpp"
+#include "support/small_cache.hpp"
 #include "support/throws.hpp"
 
 namespace dlcache::test {

@@ -1,9 +1,9 @@
 // Files that are wrong under sound checksums, as a faulty writer or a stranger might make them.
 #include <gtest/gtest.h>
 
-#include "store/dataset_impl.hpp"
-#include "store/small_cache.hpp"
+#include "dataset/dataset_impl.hpp"
 #include "store/verify.hpp"
+#include "support/small_cache.hpp"
 #include "support/throws.hpp"
 
 namespace dlcache::test {

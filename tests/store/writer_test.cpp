@@ -11,7 +11,7 @@
 
 #include "dlcache/dataset.hpp"
 #include "dlcache/error.hpp"
-#include "store/every_kind.hpp"
+#include "support/every_kind.hpp"
 #include "support/folder.hpp"
 #include "support/throws.hpp"
 

@@ -5,7 +5,7 @@
 #include <atomic>
 #include <cmath>
 
-#include "augment/traits.hpp"
+#include "base/pixel_types.hpp"
 #include "kernels/pixels.hpp"
 #include "store/file_tasks.hpp"
 

@@ -70,7 +70,7 @@ Report dry_run(const BuildArguments& arguments, Progress& progress) try {
   check_cache_target(arguments.cache);
   const auto source = scan_source(arguments.source, arguments.options.source, progress);
   const Estimate estimate =
-      estimate_build(*source, arguments.options, {Codec::raw, Codec::zstd, Codec::jpeg},
+      estimate_build(*source, arguments.options, {kAllCodecs.begin(), kAllCodecs.end()},
                      kImagesForDryRun, progress);
   if (estimate.sampled > 0 && std::ssize(estimate.unreadable) == estimate.sampled) {
     const SourceItem& first = estimate.unreadable[0];
@@ -106,10 +106,12 @@ Report dry_run(const BuildArguments& arguments, Progress& progress) try {
         human_duration(codec.seconds), on_disk ? "yes" : "no", in_ram ? "yes" : "no");
   }
   report.text += '\n';
-  if (report.json["codecs"].contains("jpeg")) {
-    report.json["codecs"]["jpeg"]["quality"] = arguments.options.quality;
-    report.text +=
-        fmt::format("jpeg is lossy, and was tried at quality {}.\n", arguments.options.quality);
+  for (const CodecEstimate& codec : estimate.codecs) {
+    if (is_lossy(codec.codec)) {
+      report.json["codecs"][name_of(codec.codec)]["quality"] = arguments.options.quality;
+      report.text += fmt::format("{} is lossy, and was tried at quality {}.\n",
+                                 name_of(codec.codec), arguments.options.quality);
+    }
   }
   report.text += fmt::format(
       "Estimated from {} of {} images; the time assumes that the disks keep up.\n"
@@ -180,7 +182,13 @@ Report build(const BuildArguments& arguments, Progress& progress) {
 }
 
 void add_source_options(CLI::App& app, SourceOptions& source) {
-  add_choice<SourceFormat>(app, "--format", source.format, "SOURCE's layout. Default: recognised");
+  const auto set_format = [&source](const std::string& word) {
+    check_format(word, "--format");
+    source.format = word;
+  };
+  app.add_option_function<std::string>("--format", set_format,
+                                       "SOURCE's layout. Default: recognised")
+      ->type_name(fmt::format("{}", fmt::join(source_formats(), "|")));
   add_path(app, "--images", source.images,
            "Where the images are. In a pattern, {} marks the part of the name that a mask or a row "
            "shares")
@@ -279,9 +287,12 @@ Command add_build(CLI::App& program) {
   add_path(app, "CACHE", arguments->cache, "A new or empty folder, or a cache to update");
   add_source_options(app, options.source);
   add_pixel_options(app, options.pixels);
-  add_choice<Codec>(
-      app, "--codec", options.codec,
-      "Default: raw. zstd is lossless and about half the size, jpeg lossy and a tenth");
+  std::string codecs;
+  for (const Codec codec : kAllCodecs) {
+    codecs += fmt::format("{}{} is {}", codecs.empty() ? "" : "; ", name_of(codec),
+                          type_of(codec).summary);
+  }
+  add_choice<Codec>(app, "--codec", options.codec, codecs);
   const auto* quality = add_count(app, "--quality", options.quality, kBestQuality,
                                   "For --codec jpeg, from 1 to 100. Default: 90");
   const auto set_tile = [&options](const std::string& text) {
@@ -308,13 +319,13 @@ Command add_build(CLI::App& program) {
       ->excludes(estimate);
   app.add_flag("--quiet", arguments->quiet, "Show no progress or notices");
   const auto run = [arguments, quality] {
-    const bool jpeg = arguments->options.codec == Codec::jpeg;
-    if (!jpeg && quality->count() > 0) {
+    const Codec codec = arguments->options.codec;
+    if (!is_lossy(codec) && quality->count() > 0) {
       reject("--quality needs --codec jpeg, since the other codecs are lossless");
     }
     if (const DType dtype = arguments->options.pixels.dtype.value_or(DType::uint8);
-        jpeg && dtype != DType::uint8) {
-      reject("--codec jpeg cannot hold --dtype {}. Use --codec zstd", name_of(dtype));
+        !can_hold(codec, fields::image("", dtype))) {
+      reject("--codec {} cannot hold --dtype {}. Use --codec zstd", name_of(codec), name_of(dtype));
     }
     if (const PixelOptions& pixels = arguments->options.pixels;
         pixels.background && (pixels.channels == Channels::all || !pixels.bands.empty())) {

@@ -8,7 +8,7 @@
 #include "base/random.hpp"
 #include "base/stopwatch.hpp"
 #include "base/thread_pool.hpp"
-#include "loader/buffer_pool.hpp"
+#include "batch/buffer_pool.hpp"
 
 namespace dlcache::cli {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <string>
 
-#include "store/dataset_impl.hpp"
+#include "dataset/dataset_impl.hpp"
 
 namespace dlcache::cli {
 

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <cmath>
 
-#include "augment/views.hpp"
 #include "base/machine.hpp"
 #include "base/stopwatch.hpp"
+#include "dataset/dataset_impl.hpp"
+#include "dataset/views.hpp"
 #include "loader/options.hpp"
-#include "store/dataset_impl.hpp"
 
 namespace dlcache::cli {
 namespace {

@@ -3,7 +3,7 @@
 #include <set>
 #include <utility>
 
-#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/layout.hpp"
 #include "sources/paths.hpp"
 #include "sources/settings.hpp"
 #include "sources/spelling.hpp"
@@ -347,10 +347,10 @@ Path choose_file(const Request& request) {
 
 void describe(const Project& project, SourceSummary& summary) {
   summary.classes = {"animal"};
-  summary.kinds.instances = true;
-  summary.kinds.keypoints = std::ssize(project.bodyparts.names);
-  summary.kinds.unique_keypoints = std::ssize(project.unique.names);
-  summary.kinds.tag = fields::array("individuals", DType::int64, {kRagged}, true);
+  summary.fields.add_instances();
+  summary.fields.add_keypoints(std::ssize(project.bodyparts.names));
+  summary.fields.add_unique_keypoints(std::ssize(project.unique.names));
+  summary.fields.add_tag("individuals", DType::int64);
   summary.name_lists["individuals"] = project.individuals.names;
   summary.name_lists["keypoint_names"] = project.bodyparts.names;
   summary.name_lists["unique_keypoint_names"] = project.unique.names;
@@ -361,8 +361,6 @@ void describe(const Project& project, SourceSummary& summary) {
                               quote_all(project.dropped));
   }
 }
-
-}  // namespace
 
 std::vector<Path> find_deeplabcut(const Request& request) {
   const Path& path = request.path;
@@ -410,6 +408,15 @@ void read_deeplabcut(const Request& request, Listing& listing) {
     TableReader(table, project, listing).read(request.tick);
   }
   describe(project, listing.summary());
+}
+
+}  // namespace
+
+Layout deeplabcut_layout() {
+  return {.find = find_deeplabcut,
+          .read = read_deeplabcut,
+          .sign = "a config.yaml beside labeled-data",
+          .options = {"--splits"}};
 }
 
 }  // namespace dlcache

@@ -163,7 +163,7 @@ std::vector<LabelFile> choose_label_files(const Request& request, std::span<cons
   remedies.resize(std::min(remedies.size(), kMaxChoices));
   if (!chosen.empty()) {
     remedies.push_back({"To read only " + shown(request, read),
-                        {{"format", std::string(name_of(listing.summary().format))}}});
+                        {{"format", std::string(listing.summary().format)}}});
   }
   fail_with(remedies, "it is unclear which of {} to read, since {}", shown(request, files),
             datasets.size() > 1 ? "they belong to several datasets"

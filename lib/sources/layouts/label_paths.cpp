@@ -103,7 +103,7 @@ void leave_out_shapes(const Request& request, std::span<const std::string> place
   const std::string problem = fmt::format("{} shape(s) that a cache has no field for, such as {}",
                                           places.size(), places[0]);
   if (!request.options.format) {
-    const std::string format(name_of(listing.summary().format));
+    const std::string format(listing.summary().format);
     fail_with({{"To leave out these shapes and read the others", {{"format", format}}}},
               "the labels have {}", problem);
   }

@@ -103,8 +103,8 @@ def _folder() -> Path:
 
 def _codec(schema: Mapping[str, fields.Field], exact: bool) -> str:
     codec = os.environ.get("DLCACHE_CODEC") or "raw"
-    if codec not in ("raw", "zstd", "jpeg"):
-        raise ValueError(f"DLCACHE_CODEC must be raw, zstd or jpeg, not {codec!r}")
+    if codec not in _core.codecs:
+        raise ValueError(f"DLCACHE_CODEC must be one of {', '.join(_core.codecs)}, not {codec!r}")
     images = [field for field in schema.values() if field.kind == "image" and not field.codec]
     suits = all(field.dtype == "uint8" and field.shape[2] in (1, 3) for field in images)
     return "zstd" if codec == "jpeg" and (exact or not suits) else codec

@@ -2,83 +2,19 @@
 
 They are plain values, not functions: give a list of them to a loader, which runs it natively, on
 images, masks, boxes, keypoints and polygons at once.
+
+Images are padded with `fill` and masks with `mask_fill`. `fill` may also be torchvision's dict,
+which gives both. If a mask is loaded, a `fill` other than 0 needs a `mask_fill`.
+
+`Mosaic`, `MixUp` and `CutMix` take in other samples, each drawn at random and put through the steps
+before. Their instances are joined, a label becomes a float32 share for each class, and a target is
+averaged with the same weights. A label of -1 is refused, and so is a loaded field that cannot be
+mixed, such as an array for the whole sample.
 """
 
-from dlcache.transforms._base import Compose, RandomApply, RandomChoice, Transform
-from dlcache.transforms._colour import (
-    ColorJitter,
-    GaussianBlur,
-    GaussianNoise,
-    Grayscale,
-    MotionBlur,
-    Normalize,
-    RandAugment,
-    RandomEqualize,
-    RandomErasing,
-    RandomGrayscale,
-    RandomHSV,
-    ToDtype,
-)
-from dlcache.transforms._geometry import (
-    CenterCrop,
-    LetterBox,
-    Pad,
-    PadIfNeeded,
-    RandomAffine,
-    RandomCrop,
-    RandomHorizontalFlip,
-    RandomKeypointCrop,
-    RandomPerspective,
-    RandomResizedCrop,
-    RandomRotate90,
-    RandomRotation,
-    RandomVerticalFlip,
-    Resize,
-)
-from dlcache.transforms._instances import (
-    PadInstances,
-    RenderKeypoints,
-    RenderPolygons,
-    SanitizeBoundingBoxes,
-)
-from dlcache.transforms._mixing import CutMix, MixUp, Mosaic
+from dlcache.transforms._base import CLASSES, Transform
 
-__all__ = [
-    "CenterCrop",
-    "ColorJitter",
-    "Compose",
-    "CutMix",
-    "GaussianBlur",
-    "GaussianNoise",
-    "Grayscale",
-    "LetterBox",
-    "MixUp",
-    "Mosaic",
-    "MotionBlur",
-    "Normalize",
-    "Pad",
-    "PadIfNeeded",
-    "PadInstances",
-    "RandAugment",
-    "RandomAffine",
-    "RandomApply",
-    "RandomChoice",
-    "RandomCrop",
-    "RandomEqualize",
-    "RandomErasing",
-    "RandomGrayscale",
-    "RandomHSV",
-    "RandomHorizontalFlip",
-    "RandomKeypointCrop",
-    "RandomPerspective",
-    "RandomResizedCrop",
-    "RandomRotate90",
-    "RandomRotation",
-    "RandomVerticalFlip",
-    "RenderKeypoints",
-    "RenderPolygons",
-    "Resize",
-    "SanitizeBoundingBoxes",
-    "ToDtype",
-    "Transform",
-]
+globals().update(CLASSES)
+
+__all__ = ["Transform"]
+__all__ += CLASSES

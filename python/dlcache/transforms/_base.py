@@ -1,4 +1,4 @@
-"""What all transforms share, and those that hold others."""
+"""What all transforms share, and their classes, which are made from the native table."""
 
 import dataclasses
 import enum
@@ -9,16 +9,16 @@ from typing import Any
 from dlcache import _core, _values
 from dlcache.transforms._fill import split_fill
 
-Size = int | Sequence[int]
-Numbers = float | Sequence[float]
-Interpolation = str | enum.Enum
+
+def _as_tuples(value: Any) -> Any:
+    return tuple(map(_as_tuples, value)) if isinstance(value, list) else value
 
 
 @dataclasses.dataclass(frozen=True)
 class Transform:
     """The base of all transforms. Their parameters are checked and expanded when they are made."""
 
-    def __post_init__(self) -> None:
+    def __post_init__(self, *ignored: object) -> None:
         given = vars(self)
         if "fill" in given:
             fill, mask_fill = split_fill(given["fill"], given["mask_fill"], type(self).__name__)
@@ -33,7 +33,7 @@ class Transform:
                 if member.name == "transforms"
                 else checked[member.name]
             )
-            object.__setattr__(self, member.name, tuple(value) if type(value) is list else value)
+            object.__setattr__(self, member.name, _as_tuples(value))
 
     def _describe(self) -> dict[str, Any]:
         described: dict[str, Any] = {"name": type(self).__name__}
@@ -59,29 +59,32 @@ def describe(transforms: Sequence[Transform] | None) -> list[dict[str, Any]]:
     return [step._describe() for step in steps]
 
 
-@dataclasses.dataclass(frozen=True)
-class Compose(Transform):
-    """Runs the transforms in order, as one."""
-
-    transforms: Sequence[Transform]
-
-
-@dataclasses.dataclass(frozen=True)
-class RandomApply(Transform):
-    """Runs all the transforms with probability `p`, and otherwise none."""
-
-    transforms: Sequence[Transform]
-    p: float = 0.5
+def _default_of(value: Any) -> Any:
+    """Gives a native default as people write it: None for no values, and one value on its own."""
+    if isinstance(value, list) and len(value) < 2:
+        return value[0] if value else None
+    return _as_tuples(value)
 
 
-@dataclasses.dataclass(frozen=True)
-class RandomChoice(Transform):
-    """Runs one of the transforms. `p` has a weight for each."""
+def _make_class(name: str, doc: str, parameters: list[Any], defaults: dict[str, Any]) -> type:
+    members: list[Any] = []
+    for parameter, annotation, is_required, is_keyword_only in parameters:
+        if parameter == "inplace":
+            members.append((parameter, dataclasses.InitVar[bool], False))
+            continue
+        default = dataclasses.MISSING if is_required else _default_of(defaults[parameter])
+        or_none = " | None" if default is None and not annotation.endswith("None") else ""
+        member = dataclasses.field(default=default, kw_only=is_keyword_only)
+        members.append((parameter, "Fill" if parameter == "fill" else annotation + or_none, member))
+    made = dataclasses.make_dataclass(name, members, bases=(Transform,), frozen=True)
+    made.__doc__, made.__module__ = doc.strip(), "dlcache.transforms"
+    return made
 
-    transforms: Sequence[Transform]
-    p: Sequence[float] | None = None
+
+# The class of each transform, by its name.
+CLASSES = {entry[0]: _make_class(*entry) for entry in json.loads(_core.describe_transforms())}
 
 
 def sometimes(p: float, step: Transform) -> list[Transform]:
-    """The fewest steps that run this one with probability `p`."""
-    return [] if p == 0 else [step if p == 1 else RandomApply([step], p)]
+    """Returns the fewest steps that run this one with probability `p`."""
+    return [] if p == 0 else [step if p == 1 else CLASSES["RandomApply"]([step], p)]

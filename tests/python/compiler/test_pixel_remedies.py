@@ -6,10 +6,9 @@ import shlex
 import numpy as np
 import pytest
 from compiling import column, encode, noise, pillow_pixels, png16, run, waves, write_files
+from image_files import drawing, geotiff, over, raster
 from labelling import commands, follow
 from rebuilding import shimmed
-from test_tiff import geotiff, raster
-from test_transparency import drawing, over
 
 import dlcache
 

@@ -5,7 +5,7 @@
 #include "sources/layouts/coco/coco_kinds.hpp"
 #include "sources/layouts/coco/coco_labels.hpp"
 #include "sources/layouts/image_search.hpp"
-#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/layout.hpp"
 #include "sources/paths.hpp"
 #include "sources/skipping.hpp"
 #include "sources/splits.hpp"
@@ -136,7 +136,7 @@ void add_images(SplitFile& file, std::span<const FoundImage> images,
       continue;
     }
     resolve(image, categories, listing.summary().number_lists["category_ids"],
-            listing.summary().kinds);
+            listing.summary().fields);
     SourceItem& item = listing.add(found->file, file.split);
     item.problem = image.problem.empty() ? found->problem : place + " " + image.problem;
     ++found;
@@ -169,8 +169,6 @@ void notice_lost_splits(const Request& request, std::span<const SplitFile> files
   }
   listing.notice_paths("found no labels in", others, "file(s) of other splits, which are left out");
 }
-
-}  // namespace
 
 std::vector<Path> find_coco(const Request& request) {
   const Path& path = request.path;
@@ -205,9 +203,9 @@ void read_coco(const Request& request, Listing& listing) {
   if (choice.panoptic) {
     summary.notices.emplace_back("the masks of the panoptic segments are not stored");
   }
-  summary.kinds.instances = true;
-  summary.kinds.image_id = true;
-  summary.kinds.tag = fields::array("crowd", DType::boolean, {kRagged}, true);
+  summary.fields.add_instances();
+  summary.fields.add_image_id();
+  summary.fields.add_tag("crowd", DType::boolean);
   for (const auto& [id, category] : categories) {
     summary.classes.push_back(category.name);
     summary.number_lists["category_ids"].push_back(id);
@@ -220,6 +218,12 @@ void read_coco(const Request& request, Listing& listing) {
     take_splits_from_folders(request, listing);
   }
   name_keypoints(categories, summary);
+}
+
+}  // namespace
+
+Layout coco_layout() {
+  return {.find = find_coco, .read = read_coco, .sign = "a JSON file with images and annotations"};
 }
 
 }  // namespace dlcache

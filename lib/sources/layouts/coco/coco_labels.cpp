@@ -42,7 +42,7 @@ Annotations annotate(const std::vector<CocoAnnotation>& all, const std::string& 
 }
 
 void resolve(CocoImage& image, const CocoCategories& categories,
-             const std::vector<std::int64_t>& ids, LabelKinds& kinds) {
+             const std::vector<std::int64_t>& ids, SourceFields& source_fields) {
   for (CocoAnnotation& annotation : image.annotations) {
     Instance& instance = annotation.instance;
     const auto category = categories.find(instance.category);
@@ -58,9 +58,10 @@ void resolve(CocoImage& image, const CocoCategories& categories,
       return;
     }
     instance.category = std::ranges::lower_bound(ids, instance.category) - ids.begin();
-    kinds.keypoints = std::max(kinds.keypoints, std::ssize(instance.keypoints));
-    kinds.polygons =
-        kinds.polygons || !instance.rings.empty() || annotation.runs_size != FrameSize();
+    source_fields.add_keypoints(std::ssize(instance.keypoints));
+    if (!instance.rings.empty() || annotation.runs_size != FrameSize()) {
+      source_fields.add_polygons();
+    }
   }
 }
 
@@ -75,7 +76,7 @@ void name_keypoints(const CocoCategories& categories, SourceSummary& summary) {
     }
     names = names.empty() ? category.keypoints : names;
   }
-  if (std::ssize(names) == summary.kinds.keypoints) {
+  if (std::ssize(names) == summary.fields.keypoints()) {
     summary.number_lists["flip_index"] = mirror_twins(names);
     summary.name_lists["keypoint_names"] = std::move(names);
   }

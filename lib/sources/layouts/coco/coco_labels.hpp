@@ -13,7 +13,7 @@ Annotations annotate(const std::vector<CocoAnnotation>& all, const std::string& 
 
 /// Replaces category ids with class numbers, and notes which fields the annotations need.
 void resolve(CocoImage& image, const CocoCategories& categories,
-             const std::vector<std::int64_t>& ids, LabelKinds& kinds);
+             const std::vector<std::int64_t>& ids, SourceFields& source_fields);
 
 /// Stores the keypoints' names and mirror twins, if the categories agree on them.
 void name_keypoints(const CocoCategories& categories, SourceSummary& summary);

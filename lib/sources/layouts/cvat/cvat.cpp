@@ -4,7 +4,7 @@
 #include "sources/layouts/cvat/cvat_file.hpp"
 #include "sources/layouts/image_search.hpp"
 #include "sources/layouts/label_files.hpp"
-#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/layout.hpp"
 #include "sources/paths.hpp"
 #include "sources/splits.hpp"
 
@@ -56,18 +56,20 @@ NamedImages name_images(const LabelFile& labels, const CvatFile& file) {
 }
 
 void add_image(CvatImage& image, const ClassNumbers& numbers, const std::string& place,
-               SourceItem& item, LabelKinds& kinds) {
+               SourceItem& item, SourceFields& source_fields) {
   item.declared_size = image.size;
   if (!image.tag.empty()) {
-    kinds.label = true;
+    source_fields.add_label();
     item.label = numbers.at(image.tag);
   }
   for (std::size_t i = 0; i < image.instances.size(); ++i) {
     Instance& instance = image.instances[i];
     instance.category = numbers.at(image.labels[i]);
-    kinds.instances = true;
-    kinds.polygons = kinds.polygons || !instance.rings.empty();
-    kinds.keypoints = std::max(kinds.keypoints, std::ssize(instance.keypoints));
+    source_fields.add_instances();
+    if (!instance.rings.empty()) {
+      source_fields.add_polygons();
+    }
+    source_fields.add_keypoints(std::ssize(instance.keypoints));
   }
   item.annotations =
       [instances = std::make_shared<const std::vector<Instance>>(std::move(image.instances)),
@@ -90,8 +92,6 @@ void name_keypoints(std::span<const CvatFile> files, SourceSummary& summary) {
         "twins");
   }
 }
-
-}  // namespace
 
 std::vector<Path> find_cvat(const Request& request) {
   std::vector<Path> files;
@@ -132,27 +132,33 @@ void read_cvat(const Request& request, Listing& listing) {
       SourceItem& item = listing.add(found[i][row].file, split.empty() ? "train" : split);
       item.problem = image.problem.empty() ? found[i][row].problem : image.problem;
       problem = problem.empty() ? image.problem : problem;
-      add_image(image, numbers, place, item, summary.kinds);
+      add_image(image, numbers, place, item, summary.fields);
     }
   }
   const auto has_no_split = [](const ImageName& name) { return name.split.empty(); };
   if (std::ranges::all_of(lists[0].names, has_no_split)) {
     take_splits_from_folders(request, listing);
   }
-  if (!summary.kinds.instances && !summary.kinds.label) {
+  if (!summary.fields.has_instances() && !summary.fields.has_label()) {
     problem = unread.empty() ? problem : "a cache has no field for " + unread[0];
     fail("found no labels in {}{}{}", quote_all(names), problem.empty() ? "" : ": ", problem);
   }
   leave_out_shapes(request, unread, listing);
-  if (summary.kinds.instances) {
-    summary.kinds.tag = fields::array("occluded", DType::boolean, {kRagged}, true);
+  if (summary.fields.has_instances()) {
+    summary.fields.add_tag("occluded", DType::boolean);
   }
-  if (summary.kinds.keypoints > 0) {
+  if (summary.fields.keypoints() > 0) {
     name_keypoints(files, summary);
   }
   if (std::ranges::any_of(files, &CvatFile::has_attributes)) {
     summary.notices.emplace_back("the attributes of the shapes are not stored");
   }
+}
+
+}  // namespace
+
+Layout cvat_layout() {
+  return {.find = find_cvat, .read = read_cvat, .sign = "an XML file that CVAT exported"};
 }
 
 }  // namespace dlcache

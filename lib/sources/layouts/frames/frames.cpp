@@ -5,7 +5,7 @@
 #include "sources/escape.hpp"
 #include "sources/image_walk.hpp"
 #include "sources/layouts/frames/sequence_folders.hpp"
-#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/layout.hpp"
 #include "sources/layouts/masks/mask_files.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
@@ -146,7 +146,7 @@ class FrameReader {
            quote(unlisted[0].native()));
     }
     if (std::ranges::any_of(sequences_, [](const auto& one) { return one.masks.has_value(); })) {
-      listing_->summary().kinds.mask = DType::uint8;
+      listing_->summary().fields.add_mask(DType::uint8);
     } else if (options.mask_colors || options.mask_threshold) {
       reject("--mask-{} needs masks, and the frames have none",
              options.mask_colors ? "colors" : "threshold");
@@ -154,7 +154,7 @@ class FrameReader {
     for (SequenceFolder& sequence : sequences_) {
       add(sequence);
     }
-    if (listing_->summary().kinds.mask && !paired_) {
+    if (listing_->summary().fields.has_mask() && !paired_) {
       fail("no frame has a mask with the same number. One is {}: {}",
            quote(listing_->items.back().key), listing_->items.back().problem);
     }
@@ -198,7 +198,7 @@ class FrameReader {
       SourceItem& item = listing_->add(frames.path / name, {});
       item.splits = splits;
       item.video = std::ssize(videos);
-      if (listing_->summary().kinds.mask) {
+      if (listing_->summary().fields.has_mask()) {
         const auto found = by_id.extract(frame_id(name));
         pair(item, masks.path, found ? found.mapped() : std::vector<std::string>());
       }
@@ -231,17 +231,27 @@ class FrameReader {
   std::vector<Path> gaps_;
 };
 
-}  // namespace
-
 std::vector<Path> find_frames(const Request& /*request*/) {
   return {};  // Nothing tells sequences from classes.
 }
 
 void read_frames(const Request& request, Listing& listing) {
   FrameReader(request, listing).read(request.options);
-  if (listing.summary().kinds.mask) {
+  if (listing.summary().fields.has_mask()) {
     resolve_masks(request, listing);
   }
+}
+
+}  // namespace
+
+Layout frames_layout() {
+  return {.find = find_frames,
+          .read = read_frames,
+          .sign = "a folder for each sequence",
+          .options = {"--images", "--masks", "--mask-colors", "--mask-threshold"},
+          .if_not_found = Layout::IfNotFound::read,
+          .needs_folder = true,
+          .keeps_order = true};
 }
 
 }  // namespace dlcache

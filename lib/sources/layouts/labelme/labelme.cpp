@@ -6,7 +6,7 @@
 #include "sources/file_pattern.hpp"
 #include "sources/layouts/label_folders.hpp"
 #include "sources/layouts/labelme/labelme_file.hpp"
-#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/layout.hpp"
 #include "sources/paths.hpp"
 #include "sources/skipping.hpp"
 #include "sources/text.hpp"
@@ -143,21 +143,22 @@ class LabelmeReader {
     return places;
   }
 
-  /// Sets the summary's kinds and names from all the samples.
+  /// Sets the summary's fields and names from all the samples.
   void describe() {
     SourceSummary& summary = listing_->summary();
-    LabelKinds& kinds = summary.kinds;
+    SourceFields& source_fields = summary.fields;
     std::set<std::string> labels;
     std::set<std::string> flags;
     std::set<std::string> points;
     std::vector<Path> flagged;
     const std::vector<std::string> unread = unread_shapes();
     bool one_flag_each = true;
+    bool has_outlines = false;
     for (const Sample& sample : samples_) {
       const LabelmeFile& content = *sample.content;
       flags.insert(content.flags.begin(), content.flags.end());
       one_flag_each = one_flag_each && content.flags.size() < 2;
-      kinds.polygons = kinds.polygons || content.has_outlines;
+      has_outlines = has_outlines || content.has_outlines;
       if (content.has_shape_flags) {
         flagged.push_back(sample.file);
       }
@@ -167,7 +168,7 @@ class LabelmeReader {
           points.insert(name);
         }
         if (object.instance.tag != 0) {
-          kinds.tag = fields::array("difficult", DType::boolean, {kRagged}, true);
+          source_fields.add_tag("difficult", DType::boolean);
         }
       }
     }
@@ -182,19 +183,24 @@ class LabelmeReader {
     if (points.size() > kMaxKeypoints) {
       fail("the points have more than {} different labels", kMaxKeypoints);
     }
-    kinds.instances = !labels.empty() || flags.empty();
-    kinds.polygons = kinds.polygons && kinds.instances;
-    kinds.label = !kinds.instances && one_flag_each;
-    if (!flags.empty() && !kinds.label) {
-      kinds.columns = {fields::text("flags")};
+    if (!labels.empty() || flags.empty()) {
+      source_fields.add_instances();
+    } else if (one_flag_each) {
+      source_fields.add_label();
     }
-    const std::set<std::string>& classes = kinds.label ? flags : labels;
+    if (has_outlines && source_fields.has_instances()) {
+      source_fields.add_polygons();
+    }
+    if (!flags.empty() && !source_fields.has_label()) {
+      source_fields.add(fields::text("flags"));
+    }
+    const std::set<std::string>& classes = source_fields.has_label() ? flags : labels;
     summary.classes.assign(classes.begin(), classes.end());
     classes_ = sort_classes(summary.classes, request_->options.class_order);
     std::vector<std::string>& names = summary.name_lists["keypoint_names"];
     names.assign(points.begin(), points.end());
     keypoints_ = sort_classes(names, ClassOrder::numeric);
-    kinds.keypoints = std::ssize(names);
+    source_fields.add_keypoints(std::ssize(names));
     summary.number_lists["flip_index"] = mirror_twins(names);
     summary.description = "labelme labels";
     listing_->notice_paths("did not store the shapes' own flags in", flagged, "file(s)");
@@ -209,7 +215,7 @@ class LabelmeReader {
     for (LabelmeObject& object : sample.content->objects) {
       Instance& instance = labels.instances.emplace_back(std::move(object.instance));
       instance.category = classes_.at(object.label);
-      if (!listing_->summary().kinds.polygons) {
+      if (!listing_->summary().fields.has(SourceField::From::polygons)) {
         instance.rings = {};
       }
       for (const auto& [name, point] : object.points) {
@@ -225,18 +231,18 @@ class LabelmeReader {
 
   void add_items() {
     describe();
-    const LabelKinds& kinds = listing_->summary().kinds;
+    const SourceFields& source_fields = listing_->summary().fields;
     const SampleSplits splits(*request_);
     for (const Sample& sample : samples_) {
       const Path image = sample.image->file;
       const std::vector<std::string>& flags = sample.content->flags;
       SourceItem& item = listing_->add(image, splits.of(image, sample.file));
       item.declared_size = sample.content->size;
-      item.label = kinds.label && !flags.empty() ? classes_.at(flags[0]) : -1;
-      if (!kinds.columns.empty()) {
+      item.label = source_fields.has_label() && !flags.empty() ? classes_.at(flags[0]) : -1;
+      if (source_fields.has(SourceField::From::values)) {
         item.values = {fmt::to_string(fmt::join(flags, "\n"))};
       }
-      if (kinds.instances) {
+      if (source_fields.has_instances()) {
         item.annotations = [labels = std::make_shared<Annotations>(annotations_of(sample))](
                                FrameSize /*size*/) { return *labels; };
       }
@@ -256,8 +262,6 @@ class LabelmeReader {
   std::map<std::string, std::int64_t> keypoints_;
 };
 
-}  // namespace
-
 std::vector<Path> find_labelme(const Request& request) {
   if (!is_folder(request.path)) {
     const bool known = extension_of(request.path) == ".json" && is_labelme_file(request.path);
@@ -275,6 +279,15 @@ std::vector<Path> find_labelme(const Request& request) {
 
 void read_labelme(const Request& request, Listing& listing) {
   LabelmeReader(request, listing).read();
+}
+
+}  // namespace
+
+Layout labelme_layout() {
+  return {.find = find_labelme,
+          .read = read_labelme,
+          .sign = "a JSON file of shapes for each image",
+          .if_not_found = Layout::IfNotFound::read_if_paths_are_given};
 }
 
 }  // namespace dlcache

@@ -68,8 +68,8 @@ class PaletteUses {
 class MaskSet {
  public:
   MaskSet(const Request& request, Listing& listing)
-      : request_(&request), listing_(&listing), kinds_(&listing.summary().kinds) {
-    kinds_->mask = DType::uint8;
+      : request_(&request), listing_(&listing), source_fields_(&listing.summary().fields) {
+    source_fields_->add_mask(DType::uint8);
     for (const SourceItem& item : listing.items) {
       request.tick();
       if (!item.mask_file.empty()) {
@@ -85,8 +85,8 @@ class MaskSet {
     }
     const OwnTables tables = find_own_tables(*request_, *listing_);
     if (options.mask_threshold) {
-      kinds_->mask = DType::uint8;
-      kinds_->mask_threshold = *options.mask_threshold;
+      source_fields_->add_mask(DType::uint8);
+      source_fields_->mask_threshold = *options.mask_threshold;
       return;
     }
     if (options.mask_colors) {
@@ -117,9 +117,9 @@ class MaskSet {
  private:
   void add(const std::string& file) {
     MaskHeader header = read_mask_header(file);
-    const DType others = kinds_->mask.value_or(DType::uint8);
+    const DType others = source_fields_->mask_coding().dtype;
     if (header.dtype != others && header.dtype != DType::uint8) {
-      kinds_->mask = others == DType::uint8 ? header.dtype : DType::int32;
+      source_fields_->add_mask(others == DType::uint8 ? header.dtype : DType::int32);
     }
     all_.push_back(&file);
     doubtful_ += header.doubtful ? 1 : 0;
@@ -153,8 +153,8 @@ class MaskSet {
   }
 
   void use(ClassTable table) {
-    kinds_->mask = table.classes.size() > 256 ? DType::uint16 : DType::uint8;
-    kinds_->mask_colors = std::move(table.colors);
+    source_fields_->add_mask(table.classes.size() > 256 ? DType::uint16 : DType::uint8);
+    source_fields_->mask_colors = std::move(table.colors);
     listing_->summary().classes = std::move(table.classes);
   }
 
@@ -214,7 +214,7 @@ class MaskSet {
   }
 
   [[nodiscard]] bool has_gray_palettes() const {
-    return !by_palette_.empty() && kinds_->mask == DType::uint8 &&
+    return !by_palette_.empty() && source_fields_->mask_coding().dtype == DType::uint8 &&
            std::ranges::all_of(by_palette_ | std::views::keys | std::views::join, is_gray);
   }
 
@@ -234,7 +234,7 @@ class MaskSet {
     }
     const int lightest = *sample_values(plain_).rbegin();
     if (lightest == UINT8_MAX || lightest == UINT16_MAX) {
-      kinds_->mask_white = lightest;
+      source_fields_->mask_white = lightest;
     }
     if (lightest == UINT8_MAX && has_gray_palettes()) {
       store_gray_levels();
@@ -243,7 +243,7 @@ class MaskSet {
 
   void store_gray_levels() {
     for (std::uint16_t level = 0; level <= UINT8_MAX; ++level) {
-      kinds_->mask_colors.emplace(pack_color(level, level, level), level);
+      source_fields_->mask_colors.emplace(pack_color(level, level, level), level);
     }
   }
 
@@ -258,12 +258,12 @@ class MaskSet {
 
   /// Entries that no pixel uses are often padding, so only the pixels tell a disagreement.
   void check_palettes() {
-    if (!kinds_->mask_colors.empty() || have_one_palette()) {
+    if (!source_fields_->mask_colors.empty() || have_one_palette()) {
       return;
     }
     PaletteUses uses;
     std::string conflict;
-    bool gray = kinds_->mask == DType::uint8;
+    bool gray = source_fields_->mask_coding().dtype == DType::uint8;
     for (const auto& [palette, files] : by_palette_) {
       for (std::size_t i = 0; i < files.size() && (gray || conflict.empty()); ++i) {
         request_->tick();
@@ -318,7 +318,7 @@ class MaskSet {
 
   const Request* request_;
   Listing* listing_;
-  LabelKinds* kinds_;
+  SourceFields* source_fields_;
   Files all_;
   /// Those with at least 8 bits and no palette.
   Files plain_;

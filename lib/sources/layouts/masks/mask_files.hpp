@@ -1,7 +1,6 @@
 // What the layouts that pair images with mask files share.
 #pragma once
 
-#include "decode/mask_coding.hpp"
 #include "sources/listing.hpp"
 
 namespace dlcache {
@@ -13,11 +12,5 @@ inline constexpr std::array kMaskFolders = {
 /// header once. A file that cannot be read is reported when its image is compiled. Throws Refusal
 /// if the masks do not agree on what their values mean.
 void resolve_masks(const Request& request, Listing& listing);
-
-/// The result refers to `kinds`.
-inline MaskCoding mask_coding(const LabelKinds& kinds) {
-  return {kinds.mask.value_or(DType::uint8), &kinds.mask_colors, kinds.mask_threshold,
-          kinds.mask_white};
-}
 
 }  // namespace dlcache

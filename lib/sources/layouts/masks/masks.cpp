@@ -5,7 +5,7 @@
 
 #include "decode/appearance.hpp"
 #include "sources/folder_names.hpp"
-#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/layout.hpp"
 #include "sources/layouts/masks/mask_files.hpp"
 #include "sources/layouts/masks/mask_pairs.hpp"
 #include "sources/layouts/masks/mask_probes.hpp"
@@ -330,8 +330,6 @@ class MaskReader {
   std::vector<Path> unlisted_;
 };
 
-}  // namespace
-
 std::vector<Path> find_masks(const Request& request) {
   if (!is_folder(request.path) || request.options.labels ||
       (request.options.format && (request.options.images || request.options.masks))) {
@@ -346,5 +344,16 @@ std::vector<Path> find_masks(const Request& request) {
 }
 
 void read_masks(const Request& request, Listing& listing) { MaskReader(request, listing).read(); }
+
+}  // namespace
+
+Layout masks_layout() {
+  return {.find = find_masks,
+          .read = read_masks,
+          .sign = "a mask for each image",
+          .options = {"--images", "--splits", "--masks", "--mask-colors", "--mask-threshold"},
+          .if_not_found = Layout::IfNotFound::read_if_paths_are_given,
+          .needs_folder = true};
+}
 
 }  // namespace dlcache

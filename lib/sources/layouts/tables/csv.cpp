@@ -4,13 +4,14 @@
 #include <unordered_set>
 #include "sources/layouts/image_search.hpp"
 
-#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/layout.hpp"
 #include "sources/layouts/tables/table_advice.hpp"
 #include "sources/layouts/tables/table_agreement.hpp"
 #include "sources/layouts/tables/table_boxes.hpp"
 #include "sources/layouts/tables/table_choice.hpp"
 #include "sources/layouts/tables/table_columns.hpp"
 #include "sources/layouts/tables/table_fields.hpp"
+#include "sources/layouts/tables/table_scan.hpp"
 #include "sources/layouts/tables/table_splits.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
@@ -259,8 +260,6 @@ void read_boxes(TableReading& reading, const BoxColumns& boxes,
   store_boxes(reading.sheet, boxes, reading.labels, options.class_order, *reading.listing);
 }
 
-}  // namespace
-
 void read_csv(const Request& request, Listing& listing) {
   const SourceOptions& options = request.options;
   if (options.label_separator &&
@@ -288,6 +287,16 @@ void read_csv(const Request& request, Listing& listing) {
   if (std::ranges::count(sheet.tables, "trainval", &SheetTable::split) > 0) {
     listing.merge_splits();
   }
+}
+
+}  // namespace
+
+Layout csv_layout() {
+  return {.find = find_csv,
+          .read = read_csv,
+          .sign = "a table or list that names the images",
+          .options = {"--images", "--labels", "--splits", "--path-column", "--label-column",
+                      "--split-column", "--label-separator", "--label-type"}};
 }
 
 }  // namespace dlcache

@@ -162,7 +162,7 @@ void store_boxes(const Sheet& sheet, const BoxColumns& columns, const TableLabel
                                FrameSize /*size*/) { return *all; };
   }
   listing.items = std::move(items);
-  summary.kinds.instances = true;
+  summary.fields.add_instances();
   summary.description = "boxes in " + sheet.names();
   if (!columns.others.empty()) {
     summary.notices.push_back("did not store the column(s) " + quote_all(columns.others));

@@ -154,9 +154,10 @@ void store_labels(const TableLabels& labels, ClassOrder order, Listing& listing)
   const bool real = labels.type == LabelType::real;
   const std::int64_t length = std::ssize(real ? labels.names : summary.classes);
   const Field target = fields::target("label", real && length == 1 ? Shape() : Shape{length});
-  summary.kinds.label = labels.type == LabelType::single || length == 0;
-  if (!summary.kinds.label) {
-    summary.kinds.columns.push_back(target);
+  if (labels.type == LabelType::single || length == 0) {
+    summary.fields.add_label();
+  } else {
+    summary.fields.add(target);
   }
   std::vector<Path> unlabelled;
   TableLabels::Value value;
@@ -171,14 +172,15 @@ void store_labels(const TableLabels& labels, ClassOrder order, Listing& listing)
     } else if (item.problem.empty()) {
       unlabelled.emplace_back(item.file);
     }
-    if (summary.kinds.label) {
+    if (summary.fields.has_label()) {
       item.label = value.empty() ? -1 : std::int64_t{value[0].index};
     } else {
       item.values.push_back(pack_target(target, labelled && !real ? 0 : kNan, value));
     }
   }
-  listing.notice_paths(summary.kinds.label ? "gave the label -1 to" : "gave the label NaN to",
-                       unlabelled, "image(s) without one");
+  listing.notice_paths(
+      summary.fields.has_label() ? "gave the label -1 to" : "gave the label NaN to", unlabelled,
+      "image(s) without one");
 }
 
 void store_columns(const Sheet& sheet, std::span<const std::size_t> columns, Listing& listing) {
@@ -193,7 +195,7 @@ void store_columns(const Sheet& sheet, std::span<const std::size_t> columns, Lis
   for (const std::size_t index : columns) {
     const SheetColumn& column = sheet.columns[index];
     const Field field = field_of(field_name(column, taken), column, listing.items.size());
-    listing.summary().kinds.columns.push_back(field);
+    listing.summary().fields.add(field);
     for (std::size_t row = 0; row < listing.items.size(); ++row) {
       SourceItem& item = listing.items[row];
       item.values.push_back(value_of(field, column[row], column.delimiter));

@@ -27,7 +27,7 @@ bool holds_splits(const Folder& folder) {
 }
 
 std::optional<ClassPlan> try_plan(Request request, const Path& base,
-                                  std::optional<SourceFormat> format) {
+                                  std::optional<std::string> format) {
   request.path = base;
   request.options = {};
   request.options.format = format;
@@ -46,13 +46,13 @@ ClassPlan plan_of(const Request& request, const Folder& root) {
     return plain_split(folder.folder->name).value_or("train") != "train";
   };
   if (plan &&
-      (plan->format != SourceFormat::classes || std::ranges::none_of(plan->folders, is_held_out))) {
+      (plan->format != kClassesFormat || std::ranges::none_of(plan->folders, is_held_out))) {
     return *plan;
   }
   std::vector<const Folder*> folders = {&root};
   for (std::size_t next = 0; next < folders.size(); ++next) {
     if (holds_splits(*folders[next])) {
-      return try_plan(request, folders[next]->path, SourceFormat::splits).value_or(ClassPlan());
+      return try_plan(request, folders[next]->path, kSplitsFormat).value_or(ClassPlan());
     }
     std::ranges::copy(folders[next]->folders_with_images(), std::back_inserter(folders));
   }
@@ -75,7 +75,7 @@ ImageFolders::ImageFolders(const Request& request) {
   plan_ = plan_of(request, request.inventory->folder(pattern.folder()));
   std::erase_if(plan_.folders, [](const LabelledFolder& one) { return !any_split(one.split); });
   const bool only_parts = std::ranges::all_of(plan_.folders, is_a_part);
-  if (only_parts && plan_.format != SourceFormat::splits) {
+  if (only_parts && plan_.format != kSplitsFormat) {
     plan_.folders.clear();
   }
   for (std::size_t i = 0; LabelledFolder& one : plan_.folders) {
@@ -88,7 +88,7 @@ ImageFolders::ImageFolders(const Request& request) {
     }
   }
   without_tables_ = {"To read the class folders and ignore the tables",
-                     {{"format", std::string(name_of(plan_.format))}}};
+                     {{"format", std::string(plan_.format)}}};
   if (plan_.base != nullptr && plan_.base->path != request.path) {
     without_tables_.options["images"] = plan_.base->path;
   }

@@ -3,7 +3,6 @@
 #include <set>
 
 #include "sources/folder_names.hpp"
-#include "sources/layouts/layouts.hpp"
 #include "sources/layouts/tables/table_cells.hpp"
 #include "sources/layouts/tail_index.hpp"
 #include "sources/paths.hpp"

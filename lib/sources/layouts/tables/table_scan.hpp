@@ -29,4 +29,7 @@ bool is_submission(const Path& file);
 /// The split that a table's name or folder gives, or empty.
 std::string split_of_table(const Path& file);
 
+/// The `find` of the layout csv.
+std::vector<Path> find_csv(const Request& request);
+
 }  // namespace dlcache

@@ -5,7 +5,7 @@
 #include "sources/class_folders.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/layouts/label_files.hpp"
-#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/layout.hpp"
 #include "sources/layouts/voc/voc_file.hpp"
 #include "sources/layouts/voc/voc_folders.hpp"
 #include "sources/paths.hpp"
@@ -57,7 +57,7 @@ void check_not_classes(const Request& request, const Listing& listing) {
   }
   if (const SourceSummary& classes = folders->summary(); classes.classes.size() > 1) {
     Remedy ignore{"To ignore the XML files and read " + classes.description,
-                  {{"format", std::string(name_of(classes.format))}}};
+                  {{"format", std::string(classes.format)}}};
     if (classes.options.images) {
       ignore.options["images"] = *classes.options.images;
     }
@@ -240,7 +240,9 @@ class VocReader {
               std::erase_if(instance.rings, [](const Ring& ring) { return ring.size() < 3; })) {
         changes[Change::short_polygons_left_out] += static_cast<std::int64_t>(count);
       }
-      listing_->summary().kinds.polygons |= !instance.rings.empty();
+      if (!instance.rings.empty()) {
+        listing_->summary().fields.add_polygons();
+      }
     }
     SourceItem& item = listing_->add(listing_->root / claim.image, {});
     item.splits = claim.splits;
@@ -265,8 +267,6 @@ class VocReader {
   std::vector<Path> unlisted_;
   std::vector<Path> repeated_;
 };
-
-}  // namespace
 
 std::vector<Path> find_voc(const Request& request) {
   constexpr std::size_t kMaxFolders = 128;
@@ -320,8 +320,18 @@ void read_voc(const Request& request, Listing& listing) {
   }
   SourceSummary& summary = listing.summary();
   summary.description = "Pascal VOC labels";
-  summary.kinds.instances = true;
-  summary.kinds.tag = fields::array("difficult", DType::boolean, {kRagged}, true);
+  summary.fields.add_instances();
+  summary.fields.add_tag("difficult", DType::boolean);
+}
+
+}  // namespace
+
+Layout voc_layout() {
+  return {.find = find_voc,
+          .read = read_voc,
+          .sign = "an XML file for each image",
+          .if_not_found = Layout::IfNotFound::read,
+          .needs_folder = true};
 }
 
 }  // namespace dlcache

@@ -6,7 +6,7 @@
 
 #include "sources/file_pattern.hpp"
 #include "sources/layouts/label_folders.hpp"
-#include "sources/layouts/layouts.hpp"
+#include "sources/layouts/layout.hpp"
 #include "sources/layouts/tail_index.hpp"
 #include "sources/layouts/yolo/yolo_names.hpp"
 #include "sources/layouts/yolo/yolo_pairs.hpp"
@@ -267,15 +267,17 @@ class YoloReader {
     } else if (scan.columns > 0 && scan.like_triples == scan.rows) {
       rules.keypoints = std::min((scan.columns - kBoxColumns) / 3, kMaxKeypoints);
       rules.keypoint_size = 3;
-      summary_->kinds.keypoints = static_cast<std::int64_t>(rules.keypoints);
+      summary_->fields.add_keypoints(static_cast<std::int64_t>(rules.keypoints));
     } else if (scan.columns > 0 && 2 * scan.like_pairs > scan.rows) {
       fail(
           "the rows could be polygons, or boxes with keypoints. Add a data.yaml with `names`, and "
           "for keypoints with `kpt_shape: [{}, 2]`",
           (scan.columns - kBoxColumns) / 2);
     }
-    summary_->kinds.instances = true;
-    summary_->kinds.polygons = rules.keypoints == 0 && scan.long_rows > 0;
+    summary_->fields.add_instances();
+    if (rules.keypoints == 0 && scan.long_rows > 0) {
+      summary_->fields.add_polygons();
+    }
     rules.short_polygons =
         rules.keypoints == 0 && scan.single_points > 0 && 2 * scan.long_rows >= scan.rows;
     return rules;
@@ -376,8 +378,6 @@ class YoloReader {
   std::unordered_map<std::string, std::string> labels_;
 };
 
-}  // namespace
-
 std::vector<Path> find_yolo(const Request& request) {
   const Path& path = request.path;
   if (!is_folder(path)) {
@@ -398,5 +398,14 @@ std::vector<Path> find_yolo(const Request& request) {
 }
 
 void read_yolo(const Request& request, Listing& listing) { YoloReader(request, listing).read(); }
+
+}  // namespace
+
+Layout yolo_layout() {
+  return {.find = find_yolo,
+          .read = read_yolo,
+          .sign = "a data.yaml, or a text file of boxes for each image",
+          .if_not_found = Layout::IfNotFound::read_if_paths_are_given};
+}
 
 }  // namespace dlcache

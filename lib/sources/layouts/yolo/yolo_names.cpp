@@ -214,7 +214,7 @@ void read_keypoint_settings(const Path& file, YoloRules& rules, SourceSummary& s
     settings.refuse("kpt_names",
                     fmt::format("has {} names for {} keypoints", names.size(), shape[0]));
   }
-  summary.kinds.keypoints = shape[0];
+  summary.fields.add_keypoints(shape[0]);
   summary.name_lists["keypoint_names"] = names;
   summary.number_lists["flip_index"] = twins.empty() ? mirror_twins(names) : twins;
 }

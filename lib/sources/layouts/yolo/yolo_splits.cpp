@@ -59,7 +59,7 @@ class ListedImages {
  private:
   /// Up to two of the images that share the longest tail with the path, and are in no other split.
   std::vector<Path> by_tail(std::string_view line) {
-    constexpr std::size_t kMaxTailParts = 32;
+    constexpr std::size_t kMaxListedTailParts = 32;
     if (!index_) {
       for_each_data_folder(request_->inventory->folder(scope_), [&](const Folder& folder) {
         const std::string prefix = folder.path / "";
@@ -74,7 +74,8 @@ class ListedImages {
         split_of_folder(folder_of(tail_of(path, 3).empty() ? path : tail_of(path, 3)), {});
     const auto parts = static_cast<std::size_t>(std::ranges::count(path, '/')) + 1;
     std::vector<Path> found;
-    for (std::size_t count = std::min(parts, kMaxTailParts); count > 0 && found.empty(); --count) {
+    for (std::size_t count = std::min(parts, kMaxListedTailParts); count > 0 && found.empty();
+         --count) {
       for (const std::size_t number : index_->ending_in(tail_of(path, count))) {
         const std::string theirs = split_of_folder(folder_of(images_[number].key), root_);
         if (split.empty() || theirs.empty() || split == theirs) {

@@ -1,0 +1,32 @@
+// Random access to the bytes of something like a file, wherever it is kept.
+#pragma once
+
+#include <span>
+#include <string>
+
+namespace dlcache {
+
+class File;
+
+/// Any threads may read at once. A failure throws Error that has the name.
+class ByteReader {
+ public:
+  ByteReader() = default;
+  ByteReader(const ByteReader&) = delete;
+  ByteReader& operator=(const ByteReader&) = delete;
+  virtual ~ByteReader() = default;
+
+  /// Returns what messages call it.
+  [[nodiscard]] virtual std::string name() const = 0;
+  [[nodiscard]] virtual std::uint64_t size() const = 0;
+  /// Fills `out` from `offset` on, or as much of it as there are bytes for. Returns that count.
+  [[nodiscard]] virtual std::size_t read_at(std::uint64_t offset,
+                                            std::span<std::byte> out) const = 0;
+  /// Returns the file if this is a whole one, which can then be mapped. Otherwise it returns null.
+  [[nodiscard]] virtual const File* as_file() const { return nullptr; }
+
+  /// Throws Error if there are more than `limit` bytes.
+  [[nodiscard]] std::string read_all(std::uint64_t limit) const;
+};
+
+}  // namespace dlcache

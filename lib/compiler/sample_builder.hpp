@@ -1,0 +1,98 @@
+// Turns one item of a source into the encoded values of a sample. It knows nothing of earlier
+// builds: Reuse hands it a stored image or mask where it has one. One thread uses a builder at a
+// time.
+#pragma once
+
+#include "base/stopwatch.hpp"
+#include "compiler/label_values.hpp"
+#include "compiler/origin.hpp"
+#include "store/encoded_value.hpp"
+
+namespace dlcache {
+
+/// All that a build needs to know of an image beside its stored chunks.
+struct ImageFacts {
+  /// It has no pixels.
+  PreparedImage prepared;
+  DType dtype = DType::uint8;
+};
+
+struct CompiledImage {
+  /// If this has a problem, the other members mean nothing.
+  SourceItem item;
+  /// They have no codecs. The image is the first.
+  std::vector<Field> fields;
+  /// It has no pixels. For a scene, the encoded image and mask have only the sampled rows.
+  PreparedImage prepared;
+  /// The size of the whole image before it is encoded.
+  std::size_t raw_bytes = 0;
+  double decode_seconds = 0;
+  /// For each codec that was asked for, these have a value for each field and the time that those
+  /// took. A codec that cannot hold the image has no values.
+  std::vector<std::vector<EncodedValue>> encoded;
+  std::vector<double> encode_seconds;
+  /// What the cache's record counts of the labels.
+  std::vector<std::int64_t> categories;
+  std::vector<int> mask_values;
+  std::map<Change, std::int64_t> changes;
+  /// These three are set only by a build that reuses. `labels` is zero without annotations.
+  Origin origin;
+  Origin mask_origin;
+  Fingerprint labels;
+};
+
+/// Gives images and masks the codecs that a Writer with `codec` would. The other labels stay raw.
+std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int quality);
+
+/// Gives raw images and masks a tile size if they have none. The other codecs always cut tiles.
+std::vector<Field> with_scene_tiles(std::vector<Field> fields);
+
+/// Give it the image, then the mask if the source has one, and then call `finish`. Its methods
+/// throw Error, without naming the file, for one that cannot be read.
+class SampleBuilder {
+ public:
+  /// Called with the bytes that the next step will take, before it takes them. It may wait.
+  using Reserve = std::function<void(std::size_t)>;
+
+  /// It fills `image`, whose item is set. That, the options and the fields must outlive it.
+  SampleBuilder(CompiledImage& image, const BuildOptions& options,
+                const SourceFields& source_fields, Reserve reserve)
+      : image_(&image),
+        options_(&options),
+        source_fields_(&source_fields),
+        reserve_(std::move(reserve)) {}
+
+  [[nodiscard]] CompiledImage& image() const { return *image_; }
+  /// It is valid once the image is given.
+  [[nodiscard]] ImageFacts facts() const { return {image_->prepared, dtype_}; }
+
+  void decode_image();
+  void decode_mask();
+  /// These two take a value that is stored already, so `finish` must be given only its codec.
+  void take_image(EncodedValue stored, const ImageFacts& facts);
+  void take_mask(EncodedValue stored) { stored_mask_ = std::move(stored); }
+
+  /// Encodes the image, the mask and the labels, which are fitted to the image, with each codec.
+  /// Raw values refer to this builder's memory.
+  void finish(const Annotations& labels, std::span<const Codec> codecs);
+
+  /// Returns the memory that the encoded values keep.
+  [[nodiscard]] std::size_t held_bytes() const;
+
+ private:
+  /// Returns the seconds since it was last called, or since the builder was made.
+  double lap();
+  std::vector<EncodedValue> encode(Codec codec);
+
+  CompiledImage* image_;
+  const BuildOptions* options_;
+  const SourceFields* source_fields_;
+  Reserve reserve_;
+  Clock::time_point lap_start_ = Clock::now();
+  DType dtype_ = DType::uint8;
+  cv::Mat pixels_, mask_;
+  std::optional<EncodedValue> stored_image_, stored_mask_;
+  std::vector<LabelValue> labels_;
+};
+
+}  // namespace dlcache

@@ -1,0 +1,266 @@
+#include "dataset/pipeline.hpp"
+
+#include <algorithm>
+
+#include "render/sample.hpp"
+#include "store/schema.hpp"
+
+namespace dlcache {
+namespace {
+
+using From = Output::From;
+
+/// The streams of a sample's random numbers from 0 up belong to the first branch's transforms.
+constexpr std::uint64_t kLaterBranchesStream = UINT64_MAX - 1;
+constexpr std::uint64_t kBatchStepsStream = UINT64_MAX - 2;
+
+/// Returns whether the field's values are small, raw and of one size.
+bool is_plain(const Field& field) {
+  const std::size_t bytes = is_ragged(field) ? 0 : byte_size(field.dtype, field.shape);
+  return field.codec == Codec::raw && bytes > 0 && !is_large(field, bytes);
+}
+
+void apply_format(Output& output, const ImageFormat& format) {
+  output.stored_dtype = std::exchange(output.field.dtype, format.dtype);
+  output.field.shape[2] = std::ssize(format.scale);
+  output.scale.assign(format.scale.begin(), format.scale.end());
+  output.bias.assign(format.bias.begin(), format.bias.end());
+}
+
+/// Runs `body`, and names the sample in any Error. While a sample is planned, the fault is its own.
+template <typename Body>
+void while_planning(const SamplePlan& plan, const Body& body) {
+  try {
+    body();
+  } catch (const Error& error) {
+    fail("{}: {}", describe_sample(plan), error.what());
+  }
+}
+
+}  // namespace
+
+Pipeline::Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std::string> fields,
+                   std::span<const std::vector<Transform>> branches, bool with_matrix)
+    : impl_(std::move(impl)) {
+  const ViewSchema* view = impl_->mapping.get();
+  std::vector<const Field*> loaded;
+  for (const std::string& name : fields) {
+    loaded.push_back(&impl_->fields()[find_field(impl_->fields(), name)]);
+  }
+  BindContext start(impl_->cache->manifest(), view, loaded);
+  if (view != nullptr) {
+    frames_ = static_cast<std::size_t>(view->frames.value_or(1));
+    window_fills_ = view->has_windows ? start.crop_to_windows() : Fills();
+    start.is_random = view->is_random;
+  }
+
+  std::vector<BindContext> contexts(branches.size(), start);
+  for (std::size_t i = 0; BindContext& context : contexts) {
+    SampleStep step = context.bind(branches[i++]);
+    branches_.push_back(
+        {std::move(step), context.batch_steps, context.needs_one_size, context.padding});
+    is_random_ |= context.is_random;
+    mixes_ |= context.samples > 1;
+  }
+  const bool changes_labels = std::ranges::any_of(contexts, &BindContext::changes_labels);
+  for (std::size_t i = 0; i < contexts.size(); ++i) {
+    if (with_matrix) {
+      contexts[i].added_outputs.push_back(
+          {fields::array("matrix", DType::float32, {3, 3}), From::matrix});
+    }
+    add_outputs(loaded, contexts[i], i, changes_labels);
+  }
+  stored_values_ =
+      static_cast<std::size_t>(std::ranges::count(outputs_, From::stored, &Output::from));
+}
+
+Output Pipeline::describe_field(const Field& field, std::size_t branch) const {
+  const ViewSchema* view = impl_->mapping.get();
+  const std::string suffix = branch == 0 ? "" : fmt::format(".{}", branch);
+  Output output{.field = field,
+                .branch = branch,
+                .frames = view != nullptr ? view->frames : std::nullopt,
+                .is_track = view != nullptr && view->tracks.contains(field.name)};
+  output.field.name += suffix;
+  if (const auto& padding = branches_[branch].padding) {
+    output.padded_instances = padding->count;
+  }
+  if (output.is_track || field.kind == Kind::image || field.kind == Kind::mask ||
+      field.shape.empty() || field.shape[0] != kRagged) {
+    return output;
+  }
+  const char* of_instances = output.padded_instances ? "instance_counts" : "instance_offsets";
+  output.offsets = (field.per_instance ? of_instances : field.name + "_offsets") + suffix;
+  return output;
+}
+
+void Pipeline::add_outputs(std::span<const Field* const> loaded, const BindContext& context,
+                           std::size_t branch, bool changes_labels) {
+  const auto classes = context.shared_classes();
+  std::map<From, std::size_t> counts;
+  for (const Field* field : loaded) {
+    Output output = describe_field(*field, branch);
+    output.stored_number = static_cast<std::size_t>(field - impl_->fields().data());
+    if (field->kind == Kind::image || field->kind == Kind::mask) {
+      output.from = From::image;
+    } else if (changes_labels && is_annotation(*field)) {
+      output.from = From::labels;
+    } else if (branch > 0) {
+      continue;
+    } else if (output.stored_number >= impl_->cache->manifest().fields.size()) {
+      output.from = From::location;
+    } else if (!output.is_track && is_plain(*field)) {
+      output.from = From::column;
+    }
+    output.number = counts[output.from]++;
+    if (field->kind == Kind::image) {
+      apply_format(output, context.formats[output.number]);
+    } else if (field->kind == Kind::label && !field->per_instance && classes) {
+      output.field.dtype = DType::float32;
+      output.field.shape = {*classes};
+    }
+    outputs_.push_back(std::move(output));
+  }
+  for (const Output& added : context.added_outputs) {
+    Output& output = outputs_.emplace_back(describe_field(added.field, branch));
+    output.from = added.from;
+    output.polygon_options = added.polygon_options;
+    output.keypoint_options = added.keypoint_options;
+    output.keypoint_map = added.keypoint_map;
+  }
+}
+
+void Pipeline::locate(SamplePlan& plan, std::int64_t index, std::size_t frame,
+                      const Random& draws) const {
+  plan.index = index;
+  plan.location = impl_->mapping ? impl_->mapping->locate(impl_->number(index),
+                                                          static_cast<std::int64_t>(frame),
+                                                          location_stream(draws))
+                                 : FrameLocation{index};
+  plan.cache = impl_->cache.get();
+  plan.record = impl_->stored().find(plan.location.row);
+  plan.may_be_mixed = mixes_;
+}
+
+ValueSlice Pipeline::find_value(const SamplePlan& plan, const Output& output) const {
+  // Labels are read at once, so they cannot wait for the batch's reads.
+  Reads* reads = output.from == From::labels ? nullptr : plan.reads;
+  if (!output.is_track) {
+    return {plan.cache->value(plan.record, output.stored_number, reads)};
+  }
+  const std::int64_t first = plan.location.sequence.start;
+  return {plan.cache->value(impl_->stored().find(first), output.stored_number, reads),
+          plan.location.row - first};
+}
+
+void Pipeline::load_stored_values(const SamplePlan& plan) const {
+  for (const Output& output : outputs_) {
+    if (output.from == From::stored) {
+      plan.stored_values[output.number] = find_value(plan, output);
+    }
+  }
+}
+
+void Pipeline::load_branch(const SamplePlan& plan, std::size_t number, BranchPlan& branch) const {
+  const Branch& own = branches_[number];
+  for (const Output& output : outputs_) {
+    if (output.from == From::labels && output.branch == number) {
+      branch.labels.add(output.field, find_value(plan, output));
+    } else if (output.from == From::image && output.branch == number) {
+      const Field& field = plan.cache->manifest().fields[output.stored_number];
+      const StoredValue value = find_value(plan, output).value;
+      const ImagePlan& image = branch.images.emplace_back(value, field);
+      if (own.needs_one_size &&
+          (image.height() != branch.height() || image.width() != branch.width())) {
+        fail(
+            "transforms move all images and masks of a sample together, but field {} is {} and the "
+            "first has the height and width ({}, {}). Store them at one size, or choose with "
+            "`fields`",
+            quote(field.name), describe_shape(value.shape()), branch.height(), branch.width());
+      }
+    }
+  }
+  if (own.padding && own.padding->keep_lost) {
+    branch.labels.keep_lost();
+  }
+  if (own.needs_one_size) {
+    // What is outside the image would otherwise be moved onto padding, or onto another sample.
+    branch.labels.clip(branch.frame(), Labels::Boxes::as_given);
+  }
+  branch.labels.forget_cuts();
+  if (plan.location.window) {
+    branch.crop_to_window(*plan.location.window, window_fills_);
+  }
+}
+
+void Pipeline::plan_branch(const SampleRequest& request, std::size_t number,
+                           std::span<SamplePlan> frames) const {
+  const Random draws =
+      number == 0 ? request.draws : request.draws.branch(kLaterBranchesStream).branch(number);
+  ClipChoices choices;
+  for (std::size_t frame = 0; frame < frames.size(); ++frame) {
+    const auto partner = [&](Random random) {
+      SamplePlan other;
+      other.reads = frames[frame].reads;
+      locate(other, request.pick_partner(random), frame, random);
+      BranchPlan branch;
+      branch.choices = &choices;
+      while_planning(other, [&] { load_branch(other, number, branch); });
+      return branch;
+    };
+    BranchPlan& branch = frames[frame].branches[number];
+    branch.choices = &choices;
+    choices.next = 0;
+    while_planning(frames[frame], [&] {
+      load_branch(frames[frame], number, branch);
+      branches_[number].step(branch, draws, std::cref(partner));
+    });
+    branch.choices = nullptr;
+  }
+}
+
+BatchPlan Pipeline::plan(std::size_t count,
+                         const std::function<SampleRequest(std::size_t)>& request,
+                         Reads* reads) const {
+  BatchPlan batch(count * frames_, branches_.size(), stored_values_);
+  for (std::size_t i = 0; i < count; ++i) {
+    const SampleRequest sample = request(i);
+    const auto frames = batch.samples().subspan(i * frames_, frames_);
+    for (std::size_t frame = 0; SamplePlan& plan : frames) {
+      plan.reads = reads;
+      locate(plan, sample.index, frame++, sample.draws);
+      while_planning(plan, [&] { load_stored_values(plan); });
+    }
+    for (std::size_t number = 0; number < branches_.size(); ++number) {
+      plan_branch(sample, number, frames);
+    }
+  }
+  const Random draws = request(0).draws.branch(kBatchStepsStream);
+  for (std::size_t number = 0; number < branches_.size(); ++number) {
+    for (std::uint64_t i = 0; const BatchStep& step : branches_[number].batch_steps) {
+      step(batch.samples(), number, draws.branch(number).branch(i++));
+    }
+  }
+  return batch;
+}
+
+void Pipeline::request_all_reads(std::int64_t index, Reads& reads) const {
+  const ViewMapping* view = impl_->mapping.get();
+  const std::vector<FrameLocation> locations = view != nullptr
+                                                   ? view->possible_locations(impl_->number(index))
+                                                   : std::vector{FrameLocation{index}};
+  BatchPlan batch(locations.size(), branches_.size(), stored_values_);
+  for (std::size_t i = 0; SamplePlan& plan : batch.samples()) {
+    plan.location = locations[i++];
+    plan.cache = impl_->cache.get();
+    plan.record = impl_->stored().find(plan.location.row);
+    plan.reads = &reads;
+    load_stored_values(plan);
+    for (std::size_t number = 0; number < branches_.size(); ++number) {
+      load_branch(plan, number, plan.branches[number]);
+    }
+    request_reads(outputs_, plan);
+  }
+}
+
+}  // namespace dlcache

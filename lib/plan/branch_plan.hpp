@@ -1,0 +1,86 @@
+// What one list of transforms makes of one sample. Labels are moved at once, and pixels are only
+// planned. One thread builds a plan, and any threads may then read it.
+#pragma once
+
+#include "plan/image_plan.hpp"
+#include "plan/labels.hpp"
+
+namespace dlcache {
+
+/// The value of padding for each image and mask of a plan, in their order. It must outlive the
+/// plan.
+using Fills = std::vector<std::vector<float>>;
+
+/// The points that transforms chose by the labels of a clip's first frame. The other frames replay
+/// them, so that all frames get the same geometry.
+struct ClipChoices {
+  std::vector<Point> points;
+  std::size_t next = 0;
+};
+
+/// Each geometric method applies to every image, mask and label of the sample at once. Those
+/// methods need at least one image or mask, and all of them must have one size.
+class BranchPlan {
+ public:
+  /// The loaded images and masks, in the order of the loader's fields.
+  std::vector<ImagePlan> images;
+  Labels labels;
+  /// Maps the sample's stored coordinates to the present ones. Samples that are mixed in have no
+  /// part in it.
+  Matrix matrix;
+  /// These two are set only while the transforms run. `transform` names the one that is running.
+  ClipChoices* choices = nullptr;
+  std::string_view transform;
+
+  [[nodiscard]] std::int64_t height() const { return images.front().height(); }
+  [[nodiscard]] std::int64_t width() const { return images.front().width(); }
+  /// Returns the rectangle that the images cover.
+  [[nodiscard]] Rect frame() const { return {0, 0, real(width()), real(height())}; }
+
+  /// Returns the result of `choose`. For a clip's later frames, it returns the first frame's.
+  template <typename Choose>
+  Point choose_once(const Choose& choose) {
+    if (choices->next == choices->points.size()) {
+      choices->points.push_back(choose());
+    }
+    return choices->points[choices->next++];
+  }
+
+  /// Crops to a view's window, which may overhang the image. It must be the first step, and it also
+  /// works if no image is loaded.
+  void crop_to_window(const std::array<Slice, 2>& window, const Fills& fills);
+  /// The rectangle must lie within the images. Labels are clipped to it.
+  void crop(std::int64_t top, std::int64_t left, std::int64_t height, std::int64_t width);
+  /// It moves keypoints, but does not exchange the left ones with the right ones.
+  void flip(bool vertically);
+  /// Reflect padding copies pixels but not labels: an object in the padding has no box.
+  void pad(std::int64_t left, std::int64_t top, std::int64_t right, std::int64_t bottom,
+           transforms::PaddingMode mode, const Fills& fills);
+  /// Pads each axis that is shorter than this, on both ends if `centered` and otherwise at the
+  /// right and bottom. An odd pixel goes to the right or bottom.
+  void pad_to(std::int64_t height, std::int64_t width, bool centered, transforms::PaddingMode mode,
+              const Fills& fills);
+  void resize(std::int64_t height, std::int64_t width, transforms::Interpolation interpolation,
+              bool antialias);
+  /// Applies an affine or perspective transform. `forward` maps input to output coordinates. Leave
+  /// `bilinear` unset if it maps whole pixels to whole pixels, and `fills` empty if it also maps
+  /// the old image exactly onto the new one.
+  void warp(const Matrix& forward, std::int64_t height, std::int64_t width,
+            std::optional<bool> bilinear, const Fills& fills);
+
+  /// Adds an operation to every image, and to no mask. `at_least` keeps later geometry from being
+  /// done before it.
+  void add(const PixelOp& op, DependsOn at_least = DependsOn::pixel);
+  /// Adds an operation to one of `images`.
+  void add(ImagePlan& image, const PixelOp& op) const {
+    image.add({op, depends_on(op), transform});
+  }
+
+  /// Throws Error, naming the running transform, unless the other plan has this one's size.
+  void require_size_of(const BranchPlan& other) const;
+
+ private:
+  void follow(const Matrix& forward);
+};
+
+}  // namespace dlcache

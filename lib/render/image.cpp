@@ -1,0 +1,120 @@
+#include "render/image.hpp"
+
+#include "base/per_thread.hpp"
+#include "base/stopwatch.hpp"
+#include "kernels/levels.hpp"
+#include "kernels/resample.hpp"
+#include "render/axis_taps.hpp"
+#include "render/layers.hpp"
+#include "render/pixel_ops.hpp"
+#include "render/source_pixels.hpp"
+
+namespace dlcache {
+namespace {
+
+struct ImageTaps {
+  Taps rows, columns;
+};
+
+/// Returns the other image that an operation reads, or null.
+const ImagePass* other_image(const PixelOp& op) {
+  return std::visit(
+      [](const auto& own) -> const ImagePass* {
+        if constexpr (requires { own.other; }) {
+          return own.other.get();
+        } else {
+          return nullptr;
+        }
+      },
+      op);
+}
+
+/// Renders the source's earlier pass, if it has one.
+std::optional<Surface> render_earlier(const PixelSource& source) {
+  return source.earlier ? std::optional(render_image(*source.earlier)) : std::nullopt;
+}
+
+void render_separable(const ImagePass& pass, const SeparableGeometry& geometry,
+                      const PixelTarget& target) {
+  // An earlier pass needs the thread's taps too, so it is rendered before these are built.
+  const std::optional<Surface> earlier = render_earlier(geometry.source);
+  auto& [rows, columns] = per_thread<ImageTaps>();
+  const Slice down = build_taps(geometry.y, rows);
+  const Slice across = build_taps(geometry.x, columns);
+  PixelView source =
+      earlier ? earlier->view().crop(down, across)
+              : read_pixels(geometry.source.stored, pass.dtype, pass.channels, down, across);
+  if (!pass.fill.empty()) {
+    tap_fill_border(rows, source.height);
+    tap_fill_border(columns, source.width);
+    source = with_border(source, pass.fill);
+  }
+  (geometry.transposed ? resample_transposed : resample)(source, rows, columns, target);
+}
+
+}  // namespace
+
+std::size_t request_reads(const ImagePass& pass) {
+  std::size_t bytes =
+      byte_size(pass.dtype, std::array{pass.height, pass.width, pass.channels}) * pass.ops.size();
+  const auto request = [&](const PixelSource& source, Slice rows, Slice columns) {
+    bytes += byte_size(pass.dtype, std::array{rows.size(), columns.size(), pass.channels});
+    if (source.earlier) {
+      bytes += request_reads(*source.earlier);
+    } else {
+      source.stored.read_ahead(region_of(source.stored, rows, columns));
+    }
+  };
+  if (const auto& geometry = pass.separable) {
+    request(geometry->source, source_bounds(geometry->y), source_bounds(geometry->x));
+  }
+  for (const Layer& layer : pass.layers) {
+    if (const auto seen = find_footprint(layer, pass.height, pass.width)) {
+      request(layer.source, seen->source_rows, seen->source_columns);
+    }
+  }
+  for (const PlannedOp& planned : pass.ops) {
+    const ImagePass* other = other_image(planned.op);
+    bytes += other != nullptr ? request_reads(*other) : 0;
+  }
+  return bytes;
+}
+
+Surface render_image(const ImagePass& pass) {
+  const Timed moving(kGeometry);  // The caller may be an operation, which is timed on its own.
+  Surface surface(pass.dtype, pass.height, pass.width, pass.channels);
+  if (pass.separable) {
+    render_separable(pass, *pass.separable, target_of(surface.canvas()));
+  } else if (!pass.fill.empty()) {
+    fill_pixels(surface.canvas(), pass.fill);
+  }
+  for (const Layer& layer : pass.layers) {
+    if (const auto seen = find_footprint(layer, pass.height, pass.width)) {
+      const std::optional<Surface> earlier = render_earlier(layer.source);
+      const PixelView pixels = earlier
+                                   ? earlier->view().crop(seen->source_rows, seen->source_columns)
+                                   : read_pixels(layer.source.stored, pass.dtype, pass.channels,
+                                                 seen->source_rows, seen->source_columns);
+      render_layer(layer, *seen, pixels, pass.bilinear.value_or(false), surface.canvas());
+    }
+  }
+  for (const PlannedOp& planned : pass.ops) {
+    const Timed timed(planned.transform);
+    apply_op(planned.op, surface);
+  }
+  return surface;
+}
+
+void render_image(const ImagePass& pass, const PixelTarget& target) {
+  if (pass.separable && pass.ops.empty()) {
+    render_separable(pass, *pass.separable, target);
+  } else {
+    const Surface surface = render_image(pass);
+    auto& [rows, columns] = per_thread<ImageTaps>();
+    build_taps(Axis(pass.height), rows);
+    build_taps(Axis(pass.width), columns);
+    resample(surface.view(), rows, columns, target);
+  }
+}
+
+}  // namespace dlcache

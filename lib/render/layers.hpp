@@ -1,0 +1,28 @@
+// Renders the layers of a warp or a mosaic. Any thread may call these.
+#pragma once
+
+#include "kernels/canvas.hpp"
+#include "plan/image_plan.hpp"
+
+namespace dlcache {
+
+/// Where a layer is visible, and what it reads.
+struct Footprint {
+  /// These hold every pixel of the result whose centre is within the layer's limits.
+  Slice rows, columns;
+  /// These hold every source pixel that those pixels read.
+  Slice source_rows, source_columns;
+};
+
+/// Returns nothing if the layer is not visible in a result of this size.
+std::optional<Footprint> find_footprint(const Layer& layer, std::int64_t height,
+                                        std::int64_t width);
+
+/// `pixels` are the footprint's part of the source, and `canvas` is the whole result.
+void render_layer(const Layer& layer, const Footprint& footprint, const PixelView& pixels,
+                  bool bilinear, const Canvas& canvas);
+
+/// Returns a target that writes values into the canvas unchanged.
+PixelTarget target_of(const Canvas& canvas);
+
+}  // namespace dlcache

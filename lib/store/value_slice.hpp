@@ -1,0 +1,30 @@
+// A stored value, or the part of it that belongs to one frame of a clip.
+#pragma once
+
+#include <optional>
+
+#include "store/column.hpp"
+
+namespace dlcache {
+
+/// With `time`, this is that index of the value's first axis. Without, it is the whole value.
+struct ValueSlice {
+  StoredValue value;
+  std::optional<std::int64_t> time = std::nullopt;
+
+  [[nodiscard]] Extents shape() const {
+    return time ? Extents(std::span(value.shape()).subspan(1)) : value.shape();
+  }
+
+  [[nodiscard]] Box region() const {
+    Box box = whole(value.shape());
+    if (time) {
+      box[0] = {*time, *time + 1};
+    }
+    return box;
+  }
+
+  void read(std::byte* out) const { value.read(region(), out); }
+};
+
+}  // namespace dlcache

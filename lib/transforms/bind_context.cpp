@@ -1,0 +1,334 @@
+#include "transforms/bind_context.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+#include <numeric>
+
+#include "base/pixel_types.hpp"
+#include "store/schema.hpp"
+#include "transforms/catalog.hpp"
+
+namespace dlcache {
+namespace {
+
+constexpr std::int64_t kMaxSamplesInOne = 64;
+
+/// Runs the first `count` steps.
+void run_steps(std::span<const SampleStep> steps, std::size_t count, BranchPlan& plan,
+               Random random, const PartnerSampler& fresh) {
+  for (std::size_t i = 0; i < count; ++i) {
+    const auto partner = [&](Random draws) {
+      BranchPlan other = fresh(draws.branch(0));
+      run_steps(steps, i, other, draws.branch(1), fresh);
+      return other;
+    };
+    steps[i](plan, random.branch(i), std::cref(partner));
+  }
+}
+
+std::vector<std::int64_t> find_twins(const Manifest& manifest,
+                                     const std::optional<std::vector<std::int64_t>>& given,
+                                     bool unique) {
+  const std::string name = unique ? "unique_flip_index" : "flip_index";
+  std::vector<std::int64_t> order;
+  if (given && (!unique || given->empty())) {
+    order = *given;
+  } else if (const auto known = manifest.metadata.find(name); known != manifest.metadata.end()) {
+    read_json(*known, "the cache's " + name, order);
+  } else if (!unique) {
+    reject(
+        "the cache does not say which keypoints are left and right. Pass flip_index, with each "
+        "point's mirror twin, or flip_index=() if there are none");
+  }
+  std::vector<std::int64_t> each(order.size());
+  std::iota(each.begin(), each.end(), 0);
+  if (!std::ranges::is_permutation(order, each)) {
+    reject("{} must name each point from 0 to {} once", name, std::ssize(each) - 1);
+  }
+  return order;
+}
+
+std::vector<float> mask_bytes(const Field& mask, std::int64_t value) {
+  const std::size_t size = size_of(mask.dtype);
+  const bool is_signed = mask.dtype == DType::int16 || mask.dtype == DType::int32;
+  const std::int64_t limit = std::int64_t{1} << ((8 * size) - (is_signed ? 1 : 0));
+  if (value >= limit || value < (is_signed ? -limit : 0)) {
+    reject("mask_fill is {}, which the {} of field {} cannot hold", value, name_of(mask.dtype),
+           quote(mask.name));
+  }
+  std::vector<float> bytes;
+  for (const std::byte byte : std::as_bytes(std::span(&value, 1)).first(size)) {
+    bytes.push_back(static_cast<float>(byte));
+  }
+  return bytes;
+}
+
+/// Whether mixing blends the field, or joins the instances of both samples in it.
+bool is_mixable(const Field& field) {
+  return field.per_instance || field.kind == Kind::image || field.kind == Kind::mask ||
+         field.kind == Kind::label || field.kind == Kind::target || field.kind == Kind::polygons;
+}
+
+/// Whether it is one of the fields in which the compiler records where an image came from.
+bool is_provenance(const Field& field) {
+  return field.kind == Kind::array && field.dtype == DType::int64 &&
+         (field.shape.empty() ? field.name == "image_id" || field.name == "video"
+                              : field.name == "original_size");
+}
+
+}  // namespace
+
+std::vector<double> ImageFormat::per_channel(std::span<const double> values,
+                                             std::string_view name) const {
+  if (values.size() != 1 && values.size() != scale.size()) {
+    reject("{} has {} values, but the images have {} channels", name, values.size(), scale.size());
+  }
+  std::vector<double> all(values.begin(), values.end());
+  all.resize(scale.size(), values[0]);
+  return all;
+}
+
+std::vector<float> ImageFormat::stored(std::span<const double> values,
+                                       std::string_view name) const {
+  std::vector<float> result;
+  with_pixel_type(field->dtype, [&]<typename T>(T /*type*/) {
+    for (const double value : per_channel(values, name)) {
+      double level = (value - bias[result.size()]) / scale[result.size()];
+      level = std::is_integral_v<T> ? std::rint(level) : static_cast<float>(level);
+      if (level < std::numeric_limits<T>::lowest() || level > std::numeric_limits<T>::max() ||
+          (std::is_integral_v<T> && std::isnan(level))) {
+        reject("{} must be a value that the images can have at this step, and {} is not", name,
+               value);
+      }
+      result.push_back(static_cast<float>(level));
+    }
+  });
+  return result;
+}
+
+bool is_annotation(const Field& field) {
+  return field.per_instance || field.kind == Kind::keypoints || field.kind == Kind::polygons ||
+         field.kind == Kind::label || field.kind == Kind::target;
+}
+
+BindContext::BindContext(const Manifest& manifest, const ViewSchema* view,
+                         std::vector<const Field*> loaded)
+    : manifest_(&manifest), view_(view), loaded_(std::move(loaded)) {
+  for (const Field* field : loaded_) {
+    if (field->kind == Kind::image || field->kind == Kind::mask) {
+      const auto channels =
+          static_cast<std::size_t>(field->kind == Kind::image ? field->shape[2] : 0);
+      formats.push_back(
+          {field, field->dtype, std::vector(channels, 1.0), std::vector(channels, 0.0)});
+    }
+  }
+}
+
+SampleStep BindContext::bind(const std::vector<Transform>& transforms) {
+  std::vector<SampleStep> steps;
+  steps.reserve(transforms.size());
+  for (const Transform& transform : transforms) {
+    steps.push_back(bind_transform(transform, *this));
+  }
+  return [steps = std::move(steps)](BranchPlan& plan, Random random, const PartnerSampler& fresh) {
+    run_steps(steps, steps.size(), plan, random, fresh);
+  };
+}
+
+SampleStep BindContext::bind_conditionally(const std::vector<Transform>& transforms) {
+  const bool before = std::exchange(conditional_, true);
+  SampleStep step = bind(transforms);
+  conditional_ = before;
+  return step;
+}
+
+bool BindContext::has(Kind kind) const {
+  return std::ranges::count(loaded_, kind, &Field::kind) > 0;
+}
+
+const Field* BindContext::find(std::string_view name) const {
+  const auto found = std::ranges::find(loaded_, name, &Field::name);
+  return found == loaded_.end() ? nullptr : *found;
+}
+
+void BindContext::move_pixels() {
+  if (formats.empty()) {
+    reject("it acts on images, and none of the loaded fields is one");
+  }
+  needs_one_size = true;
+  changes_labels |= has_coordinates();
+}
+
+bool BindContext::has_coordinates() const {
+  return has(Kind::boxes) || has(Kind::keypoints) || has(Kind::polygons);
+}
+
+Fills BindContext::crop_to_windows() {
+  for (const auto& [name, values] : view_->fill) {
+    const Field& field = view_->fields[find_field(view_->fields, name)];
+    const bool whole =
+        values.size() == 1 && std::abs(values[0]) < 0x1p32 && values[0] == std::rint(values[0]);
+    if (field.kind != Kind::image && (field.kind != Kind::mask || !whole)) {
+      reject("fill can give an image numbers and a mask one integer, but not {} these",
+             quote(name));
+    }
+  }
+  const auto boxes = std::ranges::find(view_->fields, Kind::boxes, &Field::kind);
+  if (!view_->frames && boxes != view_->fields.end() && !has(Kind::boxes) &&
+      std::ranges::any_of(loaded_, &Field::per_instance)) {
+    reject("only their boxes tell which instances are in a window, so add {} to `fields`",
+           quote(boxes->name));
+  }
+  needs_one_size = !formats.empty();
+  changes_labels = has_coordinates();
+  Fills fills;
+  for (const ImageFormat& image : formats) {
+    const auto given = view_->fill.find(image.field->name);
+    const std::vector<double> values =
+        given == view_->fill.end() ? std::vector{0.0} : given->second;
+    fills.push_back(image.is_mask() ? mask_bytes(*image.field, static_cast<std::int64_t>(values[0]))
+                                    : image.stored(values, "fill"));
+  }
+  return fills;
+}
+
+Fills BindContext::move_pixels(std::span<const double> fill, std::optional<std::int64_t> mask_fill,
+                               bool uses_fill) {
+  move_pixels();
+  const bool ambiguous =
+      uses_fill && !mask_fill && std::ranges::any_of(fill, [](double value) { return value != 0; });
+  Fills fills;
+  for (const ImageFormat& image : formats) {
+    if (image.is_mask()) {
+      if (ambiguous) {
+        reject(
+            "fill is not 0, and the mask {} is loaded. Give mask_fill too, to say what masks are "
+            "padded with: for example mask_fill=255 for an ignored class, or mask_fill=0",
+            quote(image.field->name));
+      }
+      fills.push_back(mask_bytes(*image.field, mask_fill.value_or(0)));
+    } else if (fill.empty()) {
+      const double grey = full_scale(image.field->dtype) * 114 / 255;
+      fills.emplace_back(
+          image.scale.size(),
+          static_cast<float>(is_floating(image.field->dtype) ? grey : std::rint(grey)));
+    } else {
+      fills.push_back(image.stored(fill, "fill"));
+    }
+  }
+  return fills;
+}
+
+void BindContext::mix(std::int64_t more, std::optional<std::int64_t> num_classes) {
+  move_pixels();
+  for (const Field* field : loaded_) {
+    if (field->kind == Kind::keypoints && !field->per_instance) {
+      reject(
+          "field {} cannot be mixed, since its keypoints belong to no instance. Leave it out with "
+          "`fields`",
+          quote(field->name));
+    }
+  }
+  is_random = changes_labels = true;
+  samples *= 1 + more;
+  if (samples > kMaxSamplesInOne) {
+    reject("these transforms could put more than {} samples into one", kMaxSamplesInOne);
+  }
+  if (num_classes && std::exchange(classes_, num_classes).value_or(*num_classes) != *num_classes) {
+    reject("an earlier transform has another num_classes");
+  }
+}
+
+void BindContext::require_mixable_fields() const {
+  for (const Field* field : loaded_) {
+    // The fields that a view adds, such as "scene", are not in the manifest.
+    const bool stored = std::ranges::count(manifest_->fields, field->name, &Field::name) > 0;
+    if (stored && !is_mixable(*field) && !is_provenance(*field)) {
+      reject(
+          "field {} cannot be mixed, so it would describe only the first of the mixed samples. "
+          "Leave it out with `fields`, or store it as a Target if the model predicts it",
+          quote(field->name));
+    }
+  }
+}
+
+bool BindContext::has_masks_or_instances() const {
+  return has(Kind::mask) || has(Kind::polygons) ||
+         std::ranges::any_of(loaded_, &Field::per_instance);
+}
+
+std::optional<std::int64_t> BindContext::shared_classes() const {
+  const auto is_label = [](const Field* field) {
+    return field->kind == Kind::label && !field->per_instance;
+  };
+  if (samples == 1 || std::ranges::none_of(loaded_, is_label)) {
+    return std::nullopt;
+  }
+  if (!classes_ && manifest_->classes.empty()) {
+    reject(
+        "the transforms mix labels, but the cache names no classes. Give MixUp or CutMix "
+        "num_classes, or leave the label out with `fields`");
+  }
+  return classes_.value_or(std::ssize(manifest_->classes));
+}
+
+std::vector<ImageFormat*> BindContext::images() {
+  std::vector<ImageFormat*> found;
+  for (ImageFormat& image : formats) {
+    if (!image.is_mask()) {
+      found.push_back(&image);
+    }
+  }
+  if (found.empty()) {
+    reject("it acts on images, and none of the loaded fields is one");
+  }
+  return found;
+}
+
+void BindContext::require_unconditional() const {
+  if (conditional_) {
+    reject(
+        "it must be the same for all samples of a batch, so it cannot be inside RandomApply or "
+        "RandomChoice");
+  }
+}
+
+void BindContext::require_levels(bool colour) {
+  if (is_normalized) {
+    reject("it must come before Normalize");
+  }
+  for (const ImageFormat* image : images()) {
+    const std::size_t channels = image->scale.size();
+    if (colour && (image->field->dtype != DType::uint8 || (channels != 1 && channels != 3))) {
+      reject("it needs uint8 images with 1 or 3 channels, but field {} is {} with {}",
+             quote(image->field->name), name_of(image->field->dtype), channels);
+    }
+  }
+}
+
+std::vector<KeypointSwap> BindContext::keypoint_swaps(
+    const std::optional<std::vector<std::int64_t>>& flip_index) const {
+  // Beside the keypoints of instances, others such as landmarks have an order of their own.
+  const bool instances = std::ranges::any_of(manifest_->fields, [](const Field& f) {
+    return f.kind == Kind::keypoints && f.per_instance;
+  });
+  std::vector<KeypointSwap> swaps;
+  std::size_t number = 0;
+  for (const Field* field : loaded_) {
+    // Tracked points have no left and right, unless they are told so.
+    const bool nameless = view_ != nullptr && view_->tracks.contains(field->name) &&
+                          field->shape.size() == 2 && !flip_index;
+    if (field->kind == Kind::keypoints && field->shape.size() > (field->per_instance ? 2 : 1) &&
+        !nameless) {
+      auto order = find_twins(*manifest_, flip_index, instances && !field->per_instance);
+      if (!order.empty()) {
+        swaps.push_back({number, std::move(order)});
+      }
+    }
+    number += is_annotation(*field) ? 1 : 0;
+  }
+  return swaps;
+}
+
+}  // namespace dlcache

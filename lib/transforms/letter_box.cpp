@@ -1,0 +1,49 @@
+#include <algorithm>
+#include <cmath>
+
+#include "transforms/traits.hpp"
+
+namespace dlcache {
+
+template <>
+struct TransformTraits<transforms::LetterBox> {
+  using T = transforms::LetterBox;
+  static constexpr const char* kName = "LetterBox";
+  static constexpr const char* kDoc =
+      "Resizes to fit inside `size`, keeping the shape, and pads the rest, by default with grey.";
+
+  static void list(Parameters& parameters, T& t) {
+    parameters.required("size", t.size);
+    parameters.keyword_only();
+    parameters.optional("scale_up", t.scale_up);
+    parameters.optional("centered", t.centered);
+    parameters.optional("interpolation", t.interpolation);
+    parameters.optional("antialias", t.antialias);
+    parameters.optional("fill", t.fill);
+    parameters.optional("mask_fill", t.mask_fill);
+  }
+
+  static void check(T& t) {
+    check_size(t.size);
+    check_filter(t.interpolation, t.antialias);
+    if (!t.fill.empty()) {
+      check_finite(t.fill, "fill");
+    }
+  }
+
+  static auto bind(const T& t, BindContext& context) {
+    return [t, fills = context.move_pixels(t.fill, t.mask_fill)](BranchPlan& plan) {
+      const Rect frame = plan.frame();
+      double ratio = std::min(static_cast<double>(t.size[0]) / frame.bottom,
+                              static_cast<double>(t.size[1]) / frame.right);
+      ratio = t.scale_up ? ratio : std::min(ratio, 1.0);
+      const auto scaled = [&](double side) { return std::llrint(std::max(side * ratio, 1.0)); };
+      plan.resize(scaled(frame.bottom), scaled(frame.right), t.interpolation, t.antialias);
+      plan.pad_to(t.size[0], t.size[1], t.centered, transforms::PaddingMode::constant, fills);
+    };
+  }
+};
+
+template struct Registered<transforms::LetterBox>;
+
+}  // namespace dlcache

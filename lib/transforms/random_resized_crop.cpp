@@ -1,0 +1,69 @@
+#include <algorithm>
+#include <cmath>
+
+#include "transforms/traits.hpp"
+
+namespace dlcache {
+
+template <>
+struct TransformTraits<transforms::RandomResizedCrop> {
+  using T = transforms::RandomResizedCrop;
+  static constexpr const char* kName = "RandomResizedCrop";
+  static constexpr const char* kDoc =
+      "Crops a random share `scale` of the area, at a random width-to-height `ratio`; resizes.";
+
+  static void list(Parameters& parameters, T& t) {
+    parameters.required("size", t.size);
+    parameters.optional("scale", t.scale);
+    parameters.optional("ratio", t.ratio);
+    parameters.optional("interpolation", t.interpolation);
+    parameters.optional("antialias", t.antialias);
+  }
+
+  static void check(T& t) {
+    check_size(t.size);
+    check_finite(t.scale, "scale");
+    check_finite(t.ratio, "ratio");
+    if (t.scale[0] < 0 || t.scale[0] > t.scale[1] || t.scale[1] == 0) {
+      reject("scale must be a range from low to high, with nothing negative");
+    }
+    if (t.ratio[0] <= 0 || t.ratio[0] > t.ratio[1]) {
+      reject("ratio must be a range from low to high, above 0");
+    }
+    check_filter(t.interpolation, t.antialias);
+  }
+
+  static auto bind(const T& t, BindContext& context) {
+    context.move_pixels();
+    return [t](BranchPlan& plan, Random random) {
+      crop(t, plan, random);
+      plan.resize(t.size[0], t.size[1], t.interpolation, t.antialias);
+    };
+  }
+
+ private:
+  static void crop(const T& t, BranchPlan& plan, Random& random) {
+    const auto height = static_cast<double>(plan.height());
+    const auto width = static_cast<double>(plan.width());
+    for (int attempt = 0; attempt < 10; ++attempt) {
+      const double area = height * width * random.uniform(t.scale[0], t.scale[1]);
+      const double ratio = std::exp(random.uniform(std::log(t.ratio[0]), std::log(t.ratio[1])));
+      const double rows = std::rint(std::sqrt(area / ratio));
+      const double columns = std::rint(std::sqrt(area * ratio));
+      if (rows >= 1 && rows <= height && columns >= 1 && columns <= width) {
+        const std::int64_t top = random.below(std::llrint(height - rows) + 1);
+        const std::int64_t left = random.below(std::llrint(width - columns) + 1);
+        plan.crop(top, left, std::llrint(rows), std::llrint(columns));
+        return;
+      }
+    }
+    // Nothing fitted: the largest central crop whose ratio is in range.
+    const std::int64_t rows = std::llrint(std::clamp(width / t.ratio[0], 1.0, height));
+    const std::int64_t columns = std::llrint(std::clamp(height * t.ratio[1], 1.0, width));
+    plan.crop((plan.height() - rows) / 2, (plan.width() - columns) / 2, rows, columns);
+  }
+};
+
+template struct Registered<transforms::RandomResizedCrop>;
+
+}  // namespace dlcache

@@ -1,0 +1,110 @@
+#include "dataset/pipeline.hpp"
+
+#include <gtest/gtest.h>
+
+#include "batch/planned_batch.hpp"
+#include "dlcache/views.hpp"
+#include "support/folder.hpp"
+#include "support/marked_cache.hpp"
+#include "support/throws.hpp"
+#include "transforms/catalog.hpp"
+
+namespace dlcache::test {
+namespace {
+
+using Branches = std::vector<std::vector<Transform>>;
+
+class Planning : public testing::Test {
+ protected:
+  /// Plans the first three samples.
+  BatchPlan plan(Branches branches,
+                 const std::vector<std::string>& fields = {"image", "boxes", "text"}) {
+    for (auto& branch : branches) {
+      std::ranges::for_each(branch, check_transform);
+    }
+    const auto request = [](std::size_t i) {
+      return SampleRequest{static_cast<std::int64_t>(i), Random{i},
+                           [](Random /*random*/) { return 5; }};
+    };
+    return pipeline_.emplace(DatasetImpl::of(data_), fields, branches, false)
+        .plan(3, request, nullptr);
+  }
+
+  Batch render(BatchPlan batch) {
+    const BatchFormat format;
+    PlannedBatch planned(pipeline_->outputs(), batch.samples(), 1,
+                         BatchMemory(format, std::make_shared<BufferPool>()));
+    planned.render(0, batch.samples().size());
+    return planned.finish().host;
+  }
+
+  Folder folder_;
+  Dataset data_ = marked_cache(folder_.path());
+  std::optional<Pipeline> pipeline_;
+};
+
+TEST_F(Planning, GivesOnePassOfPlainOperationsForAUsualRecipe) {
+  BatchPlan batch =
+      plan({{transforms::RandomResizedCrop{{16}}, transforms::ColorJitter{.brightness = {0.5, 0.5}},
+             transforms::RandomHorizontalFlip{1}, transforms::CenterCrop{{8}}}});
+  const ImagePass& pass = batch.samples()[0].branches[0].images[0].last_pass();
+  EXPECT_TRUE(pass.separable && !pass.separable->source.earlier);
+  EXPECT_EQ(pass.height, 8);
+  ASSERT_EQ(pass.ops.size(), 1);
+  EXPECT_EQ(std::get<ops::ScaleLevels>(pass.ops[0].op).gain, 0.5F);
+  EXPECT_EQ(pass.ops[0].transform, "ColorJitter");
+}
+
+TEST_F(Planning, EndsThePassBeforeACropThatWouldChangeABlur) {
+  BatchPlan batch = plan({{transforms::GaussianBlur{{3}}, transforms::CenterCrop{{8}}}});
+  const ImagePass& pass = batch.samples()[0].branches[0].images[0].last_pass();
+  const ImagePass* earlier = pass.separable ? pass.separable->source.earlier.get() : nullptr;
+  ASSERT_NE(earlier, nullptr);
+  EXPECT_TRUE(pass.ops.empty());
+  EXPECT_TRUE(std::holds_alternative<ops::SeparableBlur>(earlier->ops.at(0).op));
+}
+
+TEST_F(Planning, GivesEachBranchWhatItsTransformsWouldGiveAlone) {
+  const std::vector<Transform> first = {transforms::RandomCrop{{20}}};
+  const std::vector<Transform> second = {transforms::Resize{{12, 16}}, transforms::PadInstances{2}};
+  Batch expected = render(plan({first}));
+  for (const auto& [name, array] : render(plan({second}, {"image", "boxes"}))) {
+    expected[name == "index" ? name : name + ".1"] = array;
+  }
+  EXPECT_TRUE(same(render(plan({first, second})), expected));
+  EXPECT_EQ(expected.at("boxes.1").shape, (Shape{3, 2, 4}));
+}
+
+TEST_F(Planning, DrawsForEachBranchIndependently) {
+  const std::vector<Transform> crop = {transforms::RandomResizedCrop{{16}}};
+  const Batch batch = render(plan({crop, crop, crop}));
+  EXPECT_FALSE(same(batch.at("image"), batch.at("image.1")));
+  EXPECT_FALSE(same(batch.at("image.1"), batch.at("image.2")));
+}
+
+TEST_F(Planning, LetsAStepChangeAWholeBatchBeforeItIsRendered) {
+  const std::vector<Transform> mosaic = {transforms::Mosaic{{64}}, transforms::PadInstances{1}};
+  EXPECT_TRUE(throws<Error>("sample 0: it has", [&] { plan({mosaic}); }));
+
+  BatchPlan batch = plan({{transforms::RandomRotate90{{0, 1}}}});
+  const Fills black = {{0, 0, 0}};
+  for (const SamplePlan& sample : batch.samples()) {
+    sample.branches[0].pad_to(32, 32, false, transforms::PaddingMode::constant, black);
+  }
+  const Array images = render(std::move(batch)).at("image");
+  EXPECT_EQ(images.shape, (Shape{3, 3, 32, 32}));
+  EXPECT_EQ(std::ranges::count(images.values<std::uint8_t>(), 0), 3 * 3 * 8 * 32);
+}
+
+TEST_F(Planning, ReadsAViewAsTheRegionOfTheSampleBeneath) {
+  const Dataset windows = make_view(data_, views::Windows{{12, 16}});
+  EXPECT_TRUE(same(windows.read(7, "image"),
+                   data_.read(1, "image", std::array{Slice{12, 24}, Slice{16, 32}})));
+  EXPECT_TRUE(same(windows.read(4, "boxes"), array_of<float>({5, 6, 13, 12}, {1, 4})));
+  const Dataset clips = make_view(data_, views::Clips{.length = 2});
+  EXPECT_TRUE(
+      same(clips.column("frame"), array_of<std::int64_t>({0, 1, 1, 2, 3, 4, 4, 5}, {4, 2})));
+}
+
+}  // namespace
+}  // namespace dlcache::test
