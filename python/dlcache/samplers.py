@@ -38,12 +38,12 @@ class Weighted:
 class BlockShuffle:
     """For storage on which scattered reads are slow, and for mosaics that are not held in RAM.
 
-    Shuffles blocks of neighbouring samples, and then the samples of each window of blocks. A window
-    is read whole, ahead of its use, and the samples that are mixed into one come from its window.
+    Shuffles blocks of neighbouring samples, and then the samples of each group of blocks. A group
+    is read whole, ahead of its use, and the samples that are mixed into one come from its group.
 
     Args:
         block: Samples in a block. Larger blocks mean fewer seeks.
-        mix: The most blocks in a window. More mix better; two windows are in memory at a time.
+        mix: The most blocks in a group. More mix better; two groups are in memory at a time.
     """
 
     block: int = 4096
