@@ -1,5 +1,5 @@
-// What a layout says is in one image, in the pixels of the frame that was labelled. Pixel i covers
-// [i, i + 1).
+// Annotations holds the labelled objects of one image. Coordinates are in pixels of the frame that
+// was labelled, and pixel i covers [i, i + 1).
 #pragma once
 
 #include <array>
@@ -15,6 +15,7 @@ namespace dlcache {
 
 inline constexpr std::size_t kMaxKeypoints = 1024;
 
+/// The size of an image in pixels, or zeros if it is unknown.
 struct FrameSize {
   int width = 0;
   int height = 0;
@@ -22,6 +23,7 @@ struct FrameSize {
   bool operator==(const FrameSize&) const = default;
 };
 
+/// A point in an image.
 struct Position {
   float x = 0;
   float y = 0;
@@ -31,7 +33,7 @@ struct Position {
 
 using Ring = std::vector<Position>;
 
-/// All zero where it is absent.
+/// A keypoint. Its position and visibility are all zero if it is absent.
 struct Landmark {
   Position at;
   float visibility = 0;
@@ -39,6 +41,7 @@ struct Landmark {
   auto operator<=>(const Landmark&) const = default;
 };
 
+/// A box, given by its top left and bottom right corners.
 struct Corners {
   Position low;
   Position high;
@@ -47,14 +50,15 @@ struct Corners {
   auto operator<=>(const Corners&) const = default;
 };
 
+/// One annotated object. Its `rings` are the polygons of its outline.
 struct Instance {
-  /// What completes `Annotations::place`: a line's number, or an id.
+  /// This line number or id follows `Annotations::place` in messages.
   std::string origin;
   std::int64_t category = 0;
-  /// Its value in the layout's own per-instance field.
+  /// This is its value in the field that `SourceFields::add_tag` declares, such as "crowd".
   std::int64_t tag = 0;
   Corners box;
-  /// Those past the end are absent.
+  /// The list may be shorter than the field, and the remaining keypoints are then absent.
   std::vector<Landmark> keypoints;
   std::vector<Ring> rings;
 };
@@ -78,20 +82,20 @@ struct Names<Change> {
 };
 
 struct Annotations {
-  /// For messages, such as `"a.txt", line`.
+  /// This starts a message about an instance, as in `"a.txt", line`.
   std::string place;
-  /// The layout has checked the coordinates' range by a rule of its own.
+  /// Whether the layout has checked the coordinates' range itself, so that the compiler need not.
   bool range_checked = false;
   std::vector<Instance> instances;
   std::vector<Landmark> unique_keypoints;
   std::map<Change, std::int64_t> changes;
 };
 
-/// Of every vertex, or if there is none, of the keypoints that are present. Empty without either.
+/// Returns the bounding box of the polygons, or else of the visible keypoints, or an empty box.
 Corners extent_of(const Instance& instance);
 
-/// For each name the index of its mirror twin, such as "left_ear" and "right_ear", or "pawL" and
-/// "pawR". Empty if no names pair up, or if one has a side but not exactly one twin.
+/// Returns the index of each name's mirror twin, such as "left_ear" for "right_ear". The result is
+/// empty if no names pair up, or if a name has a side but not exactly one twin.
 std::vector<std::int64_t> mirror_twins(std::span<const std::string> names);
 
 }  // namespace dlcache

@@ -5,8 +5,8 @@
 
 namespace dlcache {
 
-/// The format in the request's options is classes, splits, images or unset. The source holds no
-/// list of the images, and walks their folders again for each pass.
+/// The request's format must be classes, splits, images or unset. The returned source keeps no list
+/// of the images, and walks their folders again for each pass.
 std::unique_ptr<Source> open_class_folders(const Request& request);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// Which folders of a source are wrappers, splits and classes.
+// Decides which folders of a source are splits, which are classes, and which only wrap others.
 #pragma once
 
 #include <optional>
@@ -13,22 +13,23 @@ namespace dlcache {
 struct LabelledFolder {
   const Folder* folder = nullptr;
   std::string split;
-  /// Unset for images without labels.
+  /// The label is unset for images without a class.
   std::optional<std::string> label;
 };
 
+/// How a tree of folders is read. It points into the request's inventory, which must outlive it.
 struct ClassPlan {
-  /// It is classes, splits or images.
+  /// The format is classes, splits or images.
   std::string format = kClassesFormat;
-  /// The folder below any wrappers.
+  /// This is the folder inside any wrappers.
   const Folder* base = nullptr;
-  /// None lies in another.
+  /// None of these folders lies inside another.
   std::vector<LabelledFolder> folders;
   std::vector<std::string> notices;
 };
 
-/// With a format in the options, the folders are taken as that says. Without one, it throws Refusal
-/// unless they look like classes, splits or plain images.
+/// Interprets the folders as the options' format says. Without a format, it throws Refusal unless
+/// they look like classes, splits or plain images.
 ClassPlan plan_classes(const Request& request);
 
 }  // namespace dlcache

@@ -6,10 +6,10 @@
 
 namespace dlcache {
 
-/// As `quote`, but adds no quotes and leaves quotes and backslashes alone: for a whole sentence.
+/// Escapes a whole sentence as `quote` does, but adds no quotes and escapes no quote or backslash.
 std::string printable(std::string_view text);
 
-/// UTF-8 as it is, and anything else made `printable`, so that different names stay different.
+/// Returns UTF-8 unchanged, and other text as `printable`, so that different names stay different.
 std::string as_utf8(const std::string& text);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// A folder or a pattern, as `--images`, `--masks` and `--splits` take them. In a pattern, `{}`
+// A FilePattern is a folder or a pattern, as `--images`, `--masks` and `--splits` take them. `{}`
 // marks the part of the path that an image shares with its mask or its row, and may span folders.
 // `*` stands for anything within one name. Without a `{}`, the last `*` is the shared part, unless
 // the pattern names folders. A folder stands for `folder/{}`.
@@ -12,34 +12,35 @@
 
 namespace dlcache {
 
+/// A file that a pattern matches.
 struct MatchedFile {
-  /// The path below the pattern's folder.
+  /// This is the file's path relative to the pattern's folder.
   std::string key;
-  /// What the marks matched, `composed` and joined by "/". It never has the file's extension.
+  /// This is what each `{}` matched, `composed` and joined by "/". It never has the extension.
   std::string shared;
 };
 
 class FilePattern {
  public:
-  /// Throws std::invalid_argument if it has too many marks.
+  /// Throws std::invalid_argument if the pattern has too many wildcards.
   explicit FilePattern(const Path& path);
 
-  /// The folders before the first mark. For a plain folder, that is all of it.
+  /// Returns the folders before the first wildcard. For a plain folder, that is the whole path.
   [[nodiscard]] const Path& folder() const { return folder_; }
   [[nodiscard]] bool is_plain_folder() const { return parts_.empty(); }
 
-  /// The shared part of a path below `folder`, if the pattern matches that path, with or without
-  /// its extension.
+  /// Returns the shared part of a path relative to `folder()`, if the pattern matches that path
+  /// with or without its extension.
   [[nodiscard]] std::optional<std::string> match(std::string_view key) const;
 
-  /// The images that it matches, in no particular order.
+  /// Returns the images that the pattern matches, in no particular order.
   [[nodiscard]] std::vector<MatchedFile> images(Inventory& inventory) const;
 
  private:
   Path folder_;
-  /// Literal text, "*" and "{}".
+  /// Each part is literal text, "*" or "{}".
   std::vector<std::string> parts_;
-  /// Those of a pattern without a `{}`, read as folders.
+  /// If the pattern has no `{}`, these are its parts when it is taken to name folders.
   std::vector<std::string> as_folders_;
 };
 

@@ -8,7 +8,7 @@
 
 namespace dlcache {
 
-/// Zero stands for none.
+/// A hash value. Zero means that there is no fingerprint.
 struct Fingerprint {
   std::uint64_t high = 0;
   std::uint64_t low = 0;
@@ -23,7 +23,8 @@ struct Fingerprint {
 
 Fingerprint fingerprint_bytes(Bytes bytes);
 
-/// Takes texts, lists and values without padding. Other sequences of those give other fingerprints.
+/// Hashes a sequence of strings, ranges, pairs and plain values, which must have no padding bytes.
+/// Lengths are hashed too, so ("ab", "c") and ("a", "bc") give different fingerprints.
 class Fingerprinter {
  public:
   Fingerprinter() { bytes_.reserve(256); }

@@ -8,10 +8,11 @@
 
 namespace dlcache {
 
+/// An image or a folder that `walk_images` has found.
 struct WalkEntry {
-  /// The path below the root. A folder's ends in "/".
+  /// This is the path relative to the root. A folder's key ends in "/".
   std::string key;
-  /// Why a folder or link cannot be followed. It might have held images.
+  /// This says why a folder or link, which might hold images, cannot be followed. It may be empty.
   std::string problem;
 
   [[nodiscard]] bool is_readable_folder() const { return key.ends_with('/') && problem.empty(); }
@@ -27,7 +28,7 @@ void walk_images(const Path& root, const std::function<void(WalkEntry)>& visit,
 
 bool has_image_extension(const Path& path);
 
-/// With its dot, in any letter case.
+/// The extension must include its dot, and may be in any letter case.
 bool is_image_extension(std::string_view extension);
 
 }  // namespace dlcache

@@ -1,5 +1,5 @@
-// The names of all files under a folder, listed once. Layouts are recognised from these, and a
-// reading is checked against them. One thread uses an inventory at a time.
+// An Inventory lists the names of all files under a folder once. Layouts are recognised from these
+// names, and what a layout has read is checked against them. One thread may use it at a time.
 #pragma once
 
 #include <deque>
@@ -11,33 +11,32 @@
 
 namespace dlcache {
 
-/// Called often during a long walk. It may throw to give up.
+/// A callback that is called often during a long scan. It may throw to cancel the scan.
 using Tick = std::function<void()>;
 
-/// What `walk_images` finds in a folder. All lists are sorted.
+/// A folder and all that `walk_images` finds in it. Its lists are sorted by name.
 struct Folder {
   Path path;
   std::string name;
-  /// The names of the images that lie right in it.
+  /// These are the names of the images, and of the other files, that lie directly in the folder.
   std::vector<std::string> images;
-  /// The names of its other files.
   std::vector<std::string> others;
   std::vector<Folder> folders;
-  /// How many images lie in it and below it.
+  /// This counts the images in the folder and in all its subfolders.
   std::int64_t total_images = 0;
-  /// Why it cannot be listed.
+  /// This says why the folder cannot be listed, or is empty.
   std::string problem;
 
-  /// Visits this folder, and then all below it, each before its own folders.
+  /// Visits this folder and all below it, each before its subfolders.
   void for_each(const std::function<void(const Folder&)>& visit) const;
 
-  /// The files in and below it that are not images and have one of these lower-case extensions.
+  /// Returns the non-image files, at any depth, that have one of these lower-case extensions.
   [[nodiscard]] std::vector<Path> files(std::initializer_list<std::string_view> extensions) const;
 
-  /// Those of `folders` that have images in or below them.
+  /// Returns the direct subfolders that contain images at any depth.
   [[nodiscard]] std::vector<const Folder*> folders_with_images() const;
 
-  /// This folder or one below it, by its absolute path. Null if there is none.
+  /// Returns the folder at this absolute path, or null unless it is this one or lies below it.
   [[nodiscard]] const Folder* find(const Path& folder) const;
 };
 

@@ -1,4 +1,4 @@
-// Finds the items of a listing that the lines of a list name.
+// An ItemFinder finds the items of a listing that a line of a file such as `train.txt` names.
 #pragma once
 
 #include "sources/layouts/tail_index.hpp"
@@ -10,8 +10,8 @@ class ItemFinder {
  public:
   explicit ItemFinder(const Listing& listing);
 
-  /// The numbers of the items that share the longest tail of the path. Those in the folder of
-  /// `split` are preferred.
+  /// Returns the indices of the items whose keys share the most trailing components with the path.
+  /// Those in the folder of `split` are preferred.
   std::vector<std::size_t> find(std::string_view written, const std::string& split);
 
   [[nodiscard]] const std::string& key(std::size_t item) const { return names_[item].key; }

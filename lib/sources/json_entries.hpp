@@ -1,5 +1,4 @@
-// A JSON object of long lists, read one entry at a time, so that memory does not grow with the
-// file.
+// Reads a JSON object of long lists one entry at a time, so memory does not grow with the file.
 #pragma once
 
 #include <functional>
@@ -10,7 +9,7 @@
 
 namespace dlcache {
 
-/// Gets the list's name, the entry's number in it from 1, and the entry.
+/// Receives the name of a list, the position of an entry in it (from 1), and the entry.
 using VisitEntry = std::function<void(const std::string&, std::int64_t, const Json&)>;
 
 /// NaN, Infinity and -Infinity, which Python writes, are all read as NaN.

@@ -1,4 +1,4 @@
-// How large labels may be. docs/limits.md lists these.
+// The limits on the size of labels. docs/limits.md lists them.
 #pragma once
 
 #include <cstddef>
@@ -6,14 +6,13 @@
 
 namespace dlcache {
 
-/// For one image's labels, and for a list or table of all images.
+/// These limit one image's label file, a list or table of all images, and a streamed JSON file.
 inline constexpr std::uint64_t kMaxLabelFileBytes = 64'000'000;
 inline constexpr std::uint64_t kMaxListFileBytes = 4'000'000'000;
 inline constexpr std::uint64_t kMaxJsonFileBytes = 32'000'000'000;
 
-/// In one image.
+/// These limit one image's instances, the runs in all its run-length masks, and those in each mask.
 inline constexpr std::size_t kMaxInstances = 200'000;
-/// Of all its run-length masks, and of each.
 inline constexpr std::size_t kMaxRunsInAll = std::size_t{1} << 23U;
 inline constexpr std::size_t kMaxRuns = std::size_t{1} << 22U;
 

@@ -1,5 +1,4 @@
-// Checks that a reading explains its source: it must leave over nothing that looks like labels or
-// masks.
+// Checks that a reading of a source leaves no files over that look like labels or masks.
 #pragma once
 
 #include <optional>
@@ -8,28 +7,28 @@
 
 namespace dlcache {
 
+/// A sign that the source has labels or masks that were not read.
 struct Leftover {
-  /// A clause, such as `"labels.csv" names the images`.
+  /// The evidence is a clause for a message, such as `"labels.csv" names the images`.
   std::string evidence;
-  /// Options that may read it. They have not been tried.
+  /// These options may read the leftover files. They have not been tried.
   std::optional<Remedy> suggestion;
 };
 
-/// The quoted path below `root`, for the evidence.
+/// Returns the path relative to `root`, in quotes.
 inline std::string shown(const Path& path, const Folder& root) {
   return quote(path.lexically_relative(root.path).native());
 }
 
-/// Among the files that are not images and that `listing` does not explain: a table or list that
-/// names images, a file for each image, or one whose name promises labels that the reading lacks.
-/// Fainter signs become notices.
+/// Searches the non-image files that `listing` does not explain for a table or list of images, a
+/// file for each image, or a name that suggests unread labels. Weaker signs become notices.
 std::optional<Leftover> find_leftover_files(const Request& request, Listing& listing);
 
-/// Among the images that `listing` neither uses nor explains: masks, or a folder that pairs with
-/// its images one to one.
+/// Searches the images that `listing` neither uses nor explains for masks, or for a folder that
+/// pairs one to one with the listing's images.
 std::optional<Leftover> find_leftover_images(const Request& request, Listing& listing);
 
-/// Among images that would all become samples: masks, or two folders that show the same scenes.
+/// Searches images that would all become samples for masks, or for two folders of the same scenes.
 std::optional<Leftover> find_masks_among_samples(const Folder& base);
 
 }  // namespace dlcache

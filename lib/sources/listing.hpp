@@ -1,4 +1,4 @@
-// A source whose samples are listed in memory, as the annotated layouts need.
+// A Listing is a source that keeps its samples in memory. A layout's `read` fills it.
 #pragma once
 
 #include <unordered_set>
@@ -9,24 +9,24 @@ namespace dlcache {
 
 /// What a layout is asked to read. Its paths are absolute.
 struct Request {
-  /// The folder or file that the user gave.
+  /// This is the folder or file that the user gave.
   Path path;
-  /// What the layout's `find` returned, or else what `--labels` names. Never empty for its `read`.
+  /// This is what `find` returned, or else what `--labels` names. It is never empty in `read`.
   std::vector<Path> found;
   SourceOptions options;
   Tick tick;
-  /// Never null.
+  /// The inventory is never null, and must outlive the request.
   Inventory* inventory = nullptr;
 
-  /// The dataset's folder, outside of which nothing is looked for. It is `path` if that is a
+  /// Returns the dataset's folder, outside which nothing is searched. That is `path` if it is a
   /// folder. For a label file it is the file's folder, or the one above if that has a name such as
   /// "annotations" or "train".
   [[nodiscard]] Path dataset() const;
 
-  /// What the dataset's folder holds. The first call walks it.
+  /// Returns the contents of the dataset's folder. The first call walks it.
   [[nodiscard]] const Folder& contents() const { return inventory->folder(dataset()); }
 
-  /// Where label files are looked for: the folder that `--labels` names, or else the dataset's.
+  /// Returns the folder to search for label files: the one that `--labels` names, or the dataset's.
   [[nodiscard]] const Folder& label_tree() const;
 };
 
@@ -44,7 +44,7 @@ class Listing final : public Source {
   void for_each_image(const Path& folder, const Tick& tick,
                       const std::function<void(const std::string&)>& visit);
 
-  /// Tells of `paths`, if there are any, as in "left out 2 mask(s) without an image: ...".
+  /// Adds a notice about `paths`, if there are any, as in "left out 2 mask(s) without an image".
   void notice_paths(std::string_view before, std::span<const Path> paths, std::string_view after);
 
   /// Says that the reading has taken this file into account, or everything in this folder. A file
@@ -52,7 +52,7 @@ class Listing final : public Source {
   /// masks need no call.
   void explain(const Path& path);
 
-  /// Whether `explain` was called for this path or a folder above it.
+  /// Returns whether `explain` was called for this path or a folder above it.
   [[nodiscard]] bool explains(std::string_view path) const;
 
   /// Frees what `explain` has kept.
@@ -74,7 +74,7 @@ class Listing final : public Source {
   std::unordered_set<std::string> explained_;
 };
 
-/// Sorts `classes`, and returns the number of each.
+/// Sorts `classes`, and returns the index of each name.
 std::map<std::string, std::int64_t> sort_classes(std::vector<std::string>& classes,
                                                  ClassOrder order);
 

@@ -1,4 +1,4 @@
-// Paths as people write them, and what a folder holds. All throw Error if the storage fails.
+// Path and folder operations. Those that touch the filesystem throw Error if the storage fails.
 #pragma once
 
 #include <algorithm>
@@ -15,39 +15,39 @@ bool is_among(const List& list, std::string_view word) {
   return std::ranges::find(list, word) != list.end();
 }
 
-/// These follow links.
+/// These two follow symbolic links.
 bool is_folder(const Path& path);
 bool is_file(const Path& path);
 
-/// Also true of a dangling link, and where permission to look is lacking.
+/// Returns true also for a dangling link, and for a path that it lacks permission to examine.
 bool may_exist(const Path& path);
 
-/// In lower case, with its dot.
+/// Returns the extension in lower case, with its dot.
 std::string extension_of(const Path& path);
 
-/// The file's name without its extension.
+/// Returns the file's name without its folders and its extension.
 std::string_view stem_in(std::string_view file);
 
-/// Whether the name ends in this lower-case extension, in any letter case.
+/// Returns whether the name ends in `extension`, in any case. `extension` must be in lower case.
 bool has_extension(std::string_view name, std::string_view extension);
 
-/// A path as a label file gives it, perhaps with backslashes.
+/// Converts a path from a label file, which may use backslashes.
 Path written_path(std::string_view text);
 
-/// `folder / name`, but in Unicode's other spelling of `name` if only that exists.
+/// Returns `folder / name`, with `name` in the other Unicode normal form if only that one exists.
 Path file_in(const Path& folder, const Path& name);
 
-/// The folder that holds `path`, found without following links.
+/// Returns the parent folder of `path`, without following links.
 Path folder_of(const Path& path);
 
-/// Whether `path` is `folder` or lies below it, by their names alone. Both are absolute and normal.
+/// Returns whether `path` is `folder` or lies below it, lexically. Both are absolute and normal.
 bool is_inside(const Path& path, const Path& folder);
 
-/// Sorted, and without hidden ones. Empty if the folder cannot be listed.
+/// These return sorted paths without hidden ones, or none if the folder cannot be listed.
 std::vector<Path> folders_in(const Path& folder);
 std::vector<Path> files_in(const Path& folder, std::initializer_list<std::string_view> extensions);
 
-/// The folders in `folder` that have one of these lower-case names, in the order of the names.
+/// Returns the subfolders that have one of these lower-case names, in the order of the names.
 std::vector<Path> folders_named(const Path& folder, std::span<const char* const> names);
 
 }  // namespace dlcache

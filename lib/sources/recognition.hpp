@@ -1,4 +1,4 @@
-// Finds the one reading that explains a source.
+// Recognises the layout of a source whose format was not given.
 #pragma once
 
 #include "sources/listing.hpp"

@@ -5,11 +5,11 @@
 
 namespace dlcache {
 
-/// The options after the remedy's changes. Nothing if it changes more than `SourceOptions`.
+/// Returns the options with the remedy applied, or nothing if it changes more than `SourceOptions`.
 std::optional<SourceOptions> with_remedy(SourceOptions options, const Remedy& remedy);
 
-/// Replaces each remedy with which `open` refuses the source again by the remedies of that second
-/// refusal. After a few seconds, the untried ones are left as they are.
+/// Tries each remedy with `open`. If the source is refused again, the remedy is replaced by those
+/// of the second refusal. After a few seconds, the untried remedies are returned as they are.
 std::vector<Remedy> follow_remedies(const std::vector<Remedy>& remedies, Request request,
                                     const std::function<void(const Request&)>& open);
 

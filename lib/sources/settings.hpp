@@ -1,5 +1,5 @@
-// The top-level entries of a YAML file. Nothing in it is run, and aliases are not expanded beyond
-// the file's own size limit. Every failure throws Error with the file and the line.
+// Settings holds the top-level entries of a YAML file. It runs nothing, and expands aliases only up
+// to the limit on the file's size. Every failure throws Error with the file and the line.
 #pragma once
 
 #include <map>
@@ -16,10 +16,10 @@ class Node;
 
 namespace dlcache {
 
-/// By its extension.
+/// Looks only at the file's extension.
 bool is_yaml(const Path& file);
 
-/// Limits the size and the nesting. Whoever follows aliases must limit what they expand to.
+/// Parses a file of limited size and depth. A caller that follows aliases must limit their growth.
 YAML::Node load_yaml(const Path& path);
 
 class Settings {
@@ -28,26 +28,26 @@ class Settings {
 
   [[nodiscard]] const Path& path() const { return path_; }
 
-  /// Keys are given in lower case, and match in any. An entry without a value counts as absent.
+  /// `key` must be in lower case, and matches any case. An entry without a value counts as absent.
   [[nodiscard]] bool has(const std::string& key) const { return entries_.contains(key); }
 
-  /// Empty if it is absent.
+  /// Returns the entry's single value, or an empty string if it is absent.
   [[nodiscard]] std::string text(const std::string& key) const;
 
-  /// A list, a single value, or a map whose keys are 0, 1, ...
+  /// Returns the values of a list, of a map whose keys are 0, 1, ..., or a single value.
   [[nodiscard]] std::vector<std::string> texts(const std::string& key) const;
 
-  /// As `texts`, and each passes `checked_name`.
+  /// Like `texts`, but refuses a single value, and passes each name through `checked_name`.
   [[nodiscard]] std::vector<std::string> names(const std::string& key) const;
   [[nodiscard]] std::vector<std::int64_t> integers(const std::string& key) const;
 
-  /// A map's keys.
+  /// Returns the keys of the entry, if it is a map.
   [[nodiscard]] std::vector<std::string> keys(const std::string& key) const;
 
-  /// A list, or the list that all of a map's values are. Empty if they differ.
+  /// Like `names`, but for a map returns the list that all its values are, or none if they differ.
   [[nodiscard]] std::vector<std::string> shared_names(const std::string& key) const;
 
-  /// Throws Error: `key`, and then `problem`.
+  /// Throws an Error whose message has `key` followed by `problem`.
   [[noreturn]] void refuse(const std::string& key, std::string_view problem) const;
 
  private:

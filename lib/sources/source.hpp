@@ -1,4 +1,4 @@
-// A dataset on disk, as the compiler sees it.
+// A Source is a dataset on disk as the compiler sees it: a summary and a sequence of items.
 #pragma once
 
 #include <cstdint>
@@ -29,6 +29,7 @@ std::vector<std::string> source_formats();
 /// Throws std::invalid_argument, calling the option `what`, unless the format is one of those.
 void check_format(const std::string& format, std::string_view what);
 
+/// How class names are sorted before they are numbered. With `numeric`, "2" comes before "10".
 enum class ClassOrder : std::uint8_t { text, numeric };
 
 /// What a table's labels are: one class, any number of classes, real values, or absent.
@@ -44,29 +45,29 @@ struct Names<LabelType> {
   static constexpr std::array kAll = {"class", "multi", "real", "none"};
 };
 
-/// As `mask_colors`, this numbers the colours that the masks have, instead of naming a table.
+/// This value of `mask_colors` asks to number the colours found in the masks, without a table.
 inline constexpr std::string_view kAutoColors = "auto";
 
-/// What is unset is found from the source's files.
+/// The options that say how to read a source. Any that is unset is inferred from its files.
 struct SourceOptions {
   std::optional<std::string> format;
   ClassOrder class_order = ClassOrder::text;
   /// Each of these two is a folder or a `FilePattern`.
   std::optional<Path> images;
   std::optional<Path> masks;
-  /// The label file, or the folder of label files.
+  /// This is the label file, or the folder of label files.
   std::optional<Path> labels;
-  /// The folder of lists such as `train.txt`, or a pattern that marks the split in their names.
+  /// This is the folder of lists such as `train.txt`, or a pattern whose `{}` marks their split.
   std::optional<Path> splits;
-  /// A table of the colours in masks, or `kAutoColors`.
+  /// This is a table of the colours in masks, or `kAutoColors`.
   std::optional<Path> mask_colors;
   /// A mask's grey levels from this one up become 1, and the others 0.
   std::optional<int> mask_threshold;
-  /// Headings in a table. `label_column` may list several, between commas.
+  /// These name columns of a table. `label_column` may list several, separated by commas.
   std::optional<std::string> path_column;
   std::optional<std::string> label_column;
   std::optional<std::string> split_column;
-  /// What stands between the labels in one cell.
+  /// This separates the labels within one cell.
   std::optional<std::string> label_separator;
   std::optional<LabelType> label_type;
 };
@@ -87,51 +88,52 @@ inline constexpr std::array kPathOptions = {
 
 /// One sample of a source, before anything of it is decoded.
 struct SourceItem {
-  /// The names of its image and its mask in `container`. The mask's is empty if there is none. They
-  /// are not Paths, which take several times the memory.
+  /// These name its image and its mask in `container`. `mask_file` is empty if there is no mask.
+  /// They are not Paths, which take several times the memory.
   std::string file;
   std::string mask_file;
   const Container* container = &local_files();
-  /// The sample's key in the cache.
+  /// This is the sample's key in the cache.
   std::string key;
   std::vector<std::string> splits;
-  /// Why the item cannot be compiled, if that is known already, and options that would avoid that.
+  /// If the item is known to be unusable, these say why, and which options would avoid that.
   std::string problem;
   std::vector<Remedy> remedies;
 
-  /// These three are -1 where there is none. `video` numbers the sequence that it is a frame of.
+  /// These three are -1 if absent. `video` is the index of the sequence that the frame belongs to.
   std::int64_t label = -1;
   std::int64_t image_id = -1;
   std::int64_t video = -1;
-  /// The size that the labels claim for the image, or zeros.
+  /// This is the image's size according to its labels, or zeros.
   FrameSize declared_size;
   /// Returns the instances, given the size of the frame that was labelled. Any thread may call it,
   /// and it throws Error for a bad label. It is unset for an image without instances.
   std::function<Annotations(FrameSize)> annotations;
-  /// The bytes of each field that the source declared with `SourceFields::add`.
+  /// These are the bytes of each field that the source declared with `SourceFields::add`.
   std::vector<std::string> values;
 
   [[nodiscard]] SourceFile image() const { return {container, file}; }
   [[nodiscard]] SourceFile mask() const { return {container, mask_file}; }
 };
 
+/// What is known about a source as a whole.
 struct SourceSummary {
   std::string format = kClassesFormat;
-  /// The given options and what was recognised. With these, the source is read this way again.
+  /// These are the given options plus the recognised ones. They read the source the same way again.
   SourceOptions options;
-  /// What was recognised, in words.
+  /// This describes the recognised layout to the user, as in "class folders".
   std::string description;
-  /// The few folders that hold the images, for telling the user.
+  /// These few folders hold the images. They are shown to the user.
   std::vector<std::string> image_folders;
   SourceFields fields;
-  /// For the cache's metadata, which leaves out the empty ones.
+  /// These lists, such as "keypoint_names", go into the cache's metadata unless they are empty.
   std::map<std::string, std::vector<std::string>> name_lists;
   std::map<std::string, std::vector<std::int64_t>> number_lists;
   std::int64_t items = 0;
-  /// These names and the splits' are UTF-8.
+  /// The names of the classes and of the splits are UTF-8.
   std::vector<std::string> classes;
   std::vector<std::string> splits;
-  /// What the user may not expect.
+  /// These tell the user of anything unexpected, such as files that were left out.
   std::vector<std::string> notices;
 };
 
@@ -145,7 +147,7 @@ class Source {
   [[nodiscard]] const SourceSummary& summary() const { return summary_; }
   SourceSummary& summary() { return summary_; }
 
-  /// In the byte order of their keys; but frames come by sequence, and in their order in it.
+  /// Visits the items in the byte order of their keys, but video frames in their sequences' order.
   virtual void for_each(const std::function<void(SourceItem)>& visit) const = 0;
 
  private:

@@ -8,8 +8,9 @@
 
 namespace dlcache {
 
+/// One declared field, and the origin of its values.
 struct SourceField {
-  /// Where in a SourceItem the value comes from. A cache has its fields in this order.
+  /// The part of a SourceItem that holds the value. A cache has its fields in this order.
   enum class From : std::uint8_t {
     label,
     mask,
@@ -29,7 +30,7 @@ struct SourceField {
   From from = From::values;
 };
 
-/// A layout may declare its fields in any order, and one of the usual fields more than once.
+/// The list of a source's fields. A layout may declare them in any order, and a usual one twice.
 class SourceFields {
  public:
   using From = SourceField::From;

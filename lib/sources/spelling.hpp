@@ -11,12 +11,12 @@ namespace dlcache {
 
 bool is_utf8(std::string_view text);
 
-/// NFC and NFD. Text that is not UTF-8, or is too long for a name, stays as it is.
+/// These return NFC and NFD. Text that is not UTF-8, or is too long for a name, is unchanged.
 std::string composed(std::string_view text);
 std::string decomposed(std::string_view text);
 
-/// Tells of the first two classes that differ only in case, width, spaces, hyphens, underscores,
-/// invisible characters or a final point.
+/// Adds a notice about the first two classes that differ only in case, width, spaces, hyphens,
+/// underscores, invisible characters or a final full stop.
 void notice_alike(std::span<const std::string> classes, std::vector<std::string>& notices);
 
 }  // namespace dlcache

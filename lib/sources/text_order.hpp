@@ -6,10 +6,10 @@
 
 namespace dlcache {
 
-/// ASCII letters only.
+/// Changes only ASCII letters.
 std::string lower_case(std::string text);
 
-/// Byte order, except that runs of digits compare as numbers: "2" comes before "10".
+/// Compares in byte order, except that runs of digits compare as numbers: "2" comes before "10".
 bool numeric_less(std::string_view a, std::string_view b);
 
 }  // namespace dlcache

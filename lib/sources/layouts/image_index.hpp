@@ -1,4 +1,4 @@
-// The images that label files may belong to, by their names without the extension.
+// An ImageIndex finds the image that a label file belongs to, by its name without the extension.
 #pragma once
 
 #include <map>
@@ -11,40 +11,40 @@
 
 namespace dlcache {
 
-/// The remedy that reads the images that lie as `key` does, in every split, and not those that lie
-/// as `other` does. Both keys start from `root`.
+/// Returns a remedy that sets `--images` to match the images placed like `key`, in every split, but
+/// not those placed like `other`. Both keys are relative to `root`.
 Remedy only_images_like(const Path& root, const Path& key, const Path& other);
 
 class ImageIndex {
  public:
   ImageIndex() = default;
 
-  /// Knowing the folder that the keys start from, `find` gives remedies where it cannot choose.
+  /// The keys are relative to `root`. With a root, `find` offers remedies when it cannot choose.
   explicit ImageIndex(Path root) : root_(std::move(root)) {}
 
-  /// All are added before the first is looked for.
+  /// Adds an image. All images must be added before the first search.
   void add(const std::string& key);
 
-  /// For an image whose label file has another name, which is `composed` and has no extension.
+  /// Adds an image whose label file is called `name`, which is `composed` and has no extension.
   void add(const std::string& key, const std::string& name);
 
-  /// The keys of the images that have the label file's own name.
+  /// Returns the keys of the images that have the same name as the label file.
   [[nodiscard]] std::span<const std::string> namesakes(const Path& labels) const;
 
-  /// The key of the image with the label file's own name, since the `filename` in it is often out
-  /// of date. Of several, the one whose folders are most like the label file's. Throws Error if
-  /// there is none, or no best one.
+  /// Returns the key of the image named like the label file, or else like the `filename` in that
+  /// file, which is often out of date. Of several, it takes the one whose folders are most like the
+  /// label file's. Throws Error if there is none, or no best one.
   std::string find(const Path& labels, const std::string& filename);
 
-  /// Those that `find` has not given.
+  /// Returns the images that `find` has never returned.
   [[nodiscard]] std::vector<Path> unused(const Path& root) const;
 
  private:
-  /// Each of thousands of videos may have a frame of the same name.
+  /// The images that share one name. Each of thousands of videos may have a frame of that name.
   struct Namesakes {
     std::vector<std::string> keys;
     std::vector<bool> used;
-    /// For each folder's name, the keys that have it, if there are several keys.
+    /// If there are several keys, this maps a folder's name to the keys that contain it.
     std::map<std::string, std::vector<std::size_t>> by_folder;
   };
 

@@ -1,5 +1,5 @@
-// The images that a search may find, grouped into places: a folder and an extension. It decides
-// which place a row means when several have an image of its name.
+// ImagePlaces holds the images that a search may find, grouped into places. A place is a folder and
+// an extension. It decides which place a row means when several have an image of that name.
 #pragma once
 
 #include <optional>
@@ -13,39 +13,40 @@ namespace dlcache {
 
 class ImagePlaces {
  public:
-  /// `splits` are those of all rows.
+  /// `splits` has every split that the rows name.
   ImagePlaces(const FilePattern& pattern, Inventory& inventory, std::set<std::string> splits);
   ImagePlaces(const ImagePlaces&) = delete;
   ImagePlaces& operator=(const ImagePlaces&) = delete;
   ~ImagePlaces() = default;
 
-  /// Images by their numbers, and how many parts of the path they share.
+  /// The indices of some images, and how many trailing components they share with a path.
   struct Candidates {
     std::vector<std::size_t> images;
     std::size_t tail = 0;
   };
 
-  /// The images that share the longest tail of a `plain_path`.
+  /// Returns the images that share the most trailing components with `path`, a `plain_path`.
   Candidates candidates(const std::string& path, const std::string& label);
 
-  /// An image that differs from `path` only in its extension.
+  /// Returns an image that differs from `path` only in its extension, if there is one.
   std::optional<std::size_t> namesake(const std::string& path);
 
-  /// The one of several candidates that the row means. Throws Refusal if nothing decides.
+  /// Returns the candidate that the row means. Throws Refusal if that is ambiguous.
   std::size_t choose(Candidates candidates, const ImageName& name, const Path& labels);
 
   [[nodiscard]] std::size_t size() const { return files_.size(); }
-  /// Absolute.
+  /// Returns the image's absolute path.
   [[nodiscard]] std::string file(std::size_t image) const { return prefix_ + files_[image].key; }
   [[nodiscard]] std::size_t place_of(std::size_t image) const { return places_of_[image]; }
-  /// The split that the image's folders name, or empty.
+  /// Returns the split that the image's folders name, or an empty string.
   [[nodiscard]] const std::string& split_of(std::size_t image) const {
     return places_[places_of_[image]].split;
   }
 
  private:
+  /// The images of one folder that have one extension.
   struct Place {
-    /// Below the root.
+    /// The folder is relative to the root.
     Path folder;
     std::string extension;
     std::string split;
@@ -62,7 +63,7 @@ class ImagePlaces {
 
   Path root_;
   std::string prefix_;
-  /// A pattern says which extension is meant, whatever the rows say.
+  /// This is true for a pattern, which selects the extension itself, whatever the rows say.
   bool any_extension_;
   std::set<std::string> splits_;
   std::vector<MatchedFile> files_;

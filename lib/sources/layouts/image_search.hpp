@@ -1,4 +1,4 @@
-// Finding the images that tables, lists and JSON files name.
+// Finds the images that tables, lists and JSON files name.
 #pragma once
 
 #include <span>
@@ -9,25 +9,25 @@
 
 namespace dlcache {
 
-/// One row's claim to an image.
+/// The reference to an image in one row of a label file.
 struct ImageName {
-  /// As it was written: a path of this machine or another, a file's name, or an id without an
-  /// extension. An empty one finds nothing.
+  /// This is as the row wrote it: a path on this machine or another, a file's name, or an id
+  /// without an extension. An empty one finds nothing.
   std::string path;
-  /// The split that the row or its file gives, or empty.
+  /// This is the split that the row or its file gives, or is empty.
   std::string split;
-  /// The row's class, or empty. It decides among images of one name in class folders.
+  /// This is the row's class, or is empty. It chooses among images of one name in class folders.
   std::string label;
 };
 
+/// A label file and the images that its rows name.
 struct NamedImages {
-  /// The label file.
   Path file;
   std::vector<ImageName> names;
 };
 
+/// The image found for one row. If there is a `problem`, `file` is where the image was expected.
 struct FoundImage {
-  /// If there is a problem, this is where the image was expected.
   std::string file;
   std::string problem;
 };

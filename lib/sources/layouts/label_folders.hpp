@@ -11,28 +11,28 @@
 
 namespace dlcache {
 
-/// Up to `count` of the files with this extension in the folder, spread evenly over them.
+/// Returns up to `count` of the folder's files that have this extension, evenly spaced.
 std::vector<Path> sample_files(const Folder& folder, std::string_view extension, std::size_t count);
 
-/// The name of the image that a label file is called after: "a" for "a.txt" and "a.jpg.txt".
+/// Returns the name of the image that a label file is named after: "a" for "a.txt" or "a.jpg.txt".
 std::string image_name_of(const Path& labels);
 
-/// Ends a reading that took its images from the inventory. It adds the folders that cannot be
-/// listed as problems, and tells of images in `--images` that were left out. Throws Refusal if the
-/// items belong to several datasets that each have their splits.
+/// Finishes a listing whose images came from the inventory. It adds unlistable folders as problems,
+/// and a notice about images in `--images` that were left out. Throws Refusal if the items belong
+/// to several datasets that each have their own splits.
 void finish_labelled_folders(const Request& request, Listing& listing);
 
+/// An image and the name that its label file would have, `composed` and without an extension.
 struct NamedImage {
   std::string file;
-  /// What its label file is called, `composed` and without an extension.
   std::string name;
 };
 
-/// The images that look like masks and are named after one of the photographs. All lie in `root`.
+/// Returns the files that look like masks and are named after a photograph. All must be in `root`.
 std::unordered_set<std::string> masks_among(std::span<const std::string_view> files,
                                             const Path& root);
 
-/// The images of `--images`, or else those in `root`, by their folders. Masks are left out.
+/// Returns the images of `--images`, or else those in `root`, by folder. Masks are left out.
 std::map<Path, std::vector<NamedImage>> images_by_folder(const Request& request, const Path& root);
 
 /// Finds the images of label files that may lie anywhere.
@@ -42,11 +42,12 @@ class ImagesByName {
   ImagesByName(std::vector<const NamedImage*> images, Path top)
       : images_(std::move(images)), top_(std::move(top)) {}
 
-  /// The image of this name whose folders are most like the label file's, and that is in no other
-  /// split. Null if there is none. Throws Refusal if several could be meant.
+  /// Returns the image of this name whose folders are most like the label file's, or null. It
+  /// ignores the images of other splits. Throws Refusal if several could be meant.
   const NamedImage* find(const Path& labels, const std::string& name, const Path& filename = {});
 
  private:
+  /// The images that the label files of one split may belong to.
   struct Split {
     std::unordered_map<std::string, std::vector<const NamedImage*>> by_name;
     /// These two have only the images that share their name with another.

@@ -8,11 +8,11 @@
 
 namespace dlcache {
 
-/// The most commands that one refusal offers.
+/// One refusal offers at most this many commands.
 inline constexpr std::size_t kMaxChoices = 8;
 
-/// The split that the folders from `top` to `path` give, as "train" and "obj_train_data" do. The
-/// deepest counts. Empty if there is none.
+/// Returns the split that the folders from `top` to `path` name, as "train" and "obj_train_data"
+/// do, or an empty string. The deepest such folder counts.
 std::string split_of_folder(const Path& path, const Path& top);
 
 /// Gives samples the splits of their folders. A wrapper around all images, such as "test_project",
@@ -21,26 +21,25 @@ class SampleSplits {
  public:
   explicit SampleSplits(const Request& request);
 
-  /// The split that the image's folders give, or else the label file's, or else "train".
+  /// Returns the split that the image's folders give, or else the label file's, or else "train".
   [[nodiscard]] std::string of(const Path& image, const Path& labels) const;
 
  private:
   Path dataset_;
-  /// The innermost one, or else the dataset's folder.
+  /// This is the innermost wrapper, or else the dataset's folder.
   Path wrapper_;
 };
 
-/// The folder of the dataset that a folder belongs to: "pets" for "pets/train/labels". It is never
-/// above `root`.
+/// Returns the dataset's folder, such as "pets" for "pets/train/labels". It is never above `root`.
 Path dataset_of(Path folder, const Path& root);
 
-/// The highest folder of `file` that does not hold `other`, or else the file's own folder.
+/// Returns the highest folder above `file` that does not hold `other`, or else the file's own.
 Path distinct_folder(const Path& file, const Path& other);
 
-/// The path below SOURCE, for a message. One that lies elsewhere is given whole.
+/// Returns the path for a message: relative to SOURCE, or whole if it lies elsewhere.
 std::string shown_path(const Request& request, const Path& path);
 
-/// The remedy that reads this label file, or this folder of them, and no other.
+/// Returns the remedy that reads only this label file, or only this folder of them.
 Remedy only_labels(const Request& request, const Path& labels);
 
 /// Throws Refusal, with `remedies` and then one for each dataset's folder.
@@ -51,8 +50,8 @@ Remedy only_labels(const Request& request, const Path& labels);
 [[noreturn]] void fail_for_two_label_files(const Request& request, const Path& one,
                                            const Path& other);
 
-/// Says that the shapes at `places`, such as lines and lone points, are left out because a cache
-/// has no field for them. Throws Refusal instead, unless `--format` was given.
+/// Adds a notice that the shapes at `places`, such as lines and lone points, are left out because a
+/// cache has no field for them. Throws Refusal instead, unless `--format` was given.
 void leave_out_shapes(const Request& request, std::span<const std::string> places,
                       Listing& listing);
 

@@ -20,6 +20,7 @@
 
 namespace dlcache {
 
+/// Describes one way of laying out an annotated dataset, and how to recognise and read it.
 struct Layout {
   /// What to do if `--format` names this layout, but `find` finds nothing.
   enum class IfNotFound : std::uint8_t { refuse, read_if_paths_are_given, read };

@@ -1,4 +1,4 @@
-// An XML file of labels, parsed whole within limits, whose errors name the line.
+// An XmlFile is a label file that is parsed whole, and owns its nodes. Its errors name the line.
 #pragma once
 
 #include <pugixml.hpp>
@@ -8,10 +8,10 @@
 
 namespace dlcache {
 
-/// In lower case, and without a namespace.
+/// Returns the node's tag in lower case, without a namespace.
 std::string tag_of(pugi::xml_node node);
 
-/// The tag of the first element in the start of a file, as `tag_of` gives it. Empty without one.
+/// Returns the first element's tag in the start of a file, as `tag_of` would, or an empty string.
 std::string root_tag_in(std::string_view start);
 
 class XmlFile {
@@ -21,19 +21,19 @@ class XmlFile {
 
   [[nodiscard]] pugi::xml_node root() const { return document_.document_element(); }
 
-  /// The one child with this tag, or an empty node. Throws Error if there are several.
+  /// Returns the child with this tag, or an empty node. Throws Error if there are several.
   pugi::xml_node child(pugi::xml_node parent, std::string_view tag);
 
-  /// It counts from the last answer, so it is quick for nodes that come in order.
+  /// Counts lines from the previous result, so it is fast for nodes in document order.
   std::int64_t line_of(pugi::xml_node node) { return line_at(node.offset_debug()); }
 
   /// Throws an Error that names the file and the node's line.
   [[noreturn]] void refuse(pugi::xml_node node, std::string_view problem);
 
-  /// `checked_name`, with an error that names the node's line.
+  /// Returns `checked_name(text)`, but adds the node's line to any error.
   std::string name(pugi::xml_node node, std::string_view text);
 
-  /// A decimal comma is read too. `what` names the value in an error.
+  /// Parses `text`, which may have a decimal comma. `what` names the value in an error.
   float number(pugi::xml_node node, std::string_view what, std::string_view text);
 
  private:

@@ -1,18 +1,18 @@
-// Telling COCO's kinds of JSON file apart without parsing them, and choosing those to read.
+// Tells COCO's kinds of JSON file apart without parsing them, and chooses those to read.
 #pragma once
 
 #include "sources/layouts/label_files.hpp"
 
 namespace dlcache {
 
-/// Whether it has a list of images, and one of annotations or categories. A dangling link or a pipe
-/// is judged by its name, so that the reader reports it.
+/// Returns whether the file has a list of images, and one of annotations or categories. A dangling
+/// link or a pipe is judged by its name, so that the reader reports it.
 bool looks_like_coco(const Path& path);
 
+/// The COCO files to read. `labelled` has one file for each split.
 struct CocoChoice {
-  /// One for each split.
   std::vector<LabelFile> labelled;
-  /// Files that only list the images of other splits, such as "image_info_test2017.json".
+  /// These only list the images of other splits, as "image_info_test2017.json" does.
   std::vector<LabelFile> unlabelled;
   bool panoptic = false;
 };

@@ -1,4 +1,4 @@
-// Checking a COCO file's annotations, and turning them into an image's labels.
+// Checks a COCO file's annotations, and turns them into an image's labels.
 #pragma once
 
 #include "sources/layouts/coco/coco_file.hpp"
@@ -18,9 +18,9 @@ void resolve(CocoImage& image, const CocoCategories& categories,
 /// Stores the keypoints' names and mirror twins, if the categories agree on them.
 void name_keypoints(const CocoCategories& categories, SourceSummary& summary);
 
-/// Throws Error if the file has two corners as each `bbox`, as some tools write. The last two
-/// numbers are then always a point of the image beyond the first two, and either the boxes overhang
-/// far and often, or their `area` is that between the corners.
+/// Throws Error if each `bbox` holds two corners, as some programs write. The sign is that the last
+/// two numbers are always a point of the image beyond the first two, and that either the boxes
+/// often reach far outside the image, or their `area` is that between the corners.
 void check_not_corners(const Path& path, const CocoFile& file);
 
 }  // namespace dlcache

@@ -7,10 +7,10 @@
 
 namespace dlcache {
 
-/// From the compressed form. Throws Error if it is damaged.
+/// Decodes COCO's compressed `counts` string. Throws Error if it is damaged.
 std::vector<std::uint32_t> decode_run_lengths(std::string_view text);
 
-/// Rings along pixel edges that cover exactly the object's pixels. None has a hole: the object is
+/// Returns polygons that cover exactly the object's pixels. None has a hole, since the object is
 /// cut into pieces that each column crosses once. Throws Error unless the runs fill `size`.
 std::vector<Ring> trace_run_lengths(std::span<const std::uint32_t> runs, FrameSize size);
 

@@ -1,38 +1,39 @@
-// One file in CVAT's XML format for images.
+// A CvatFile holds one file in CVAT's XML format for images.
 #pragma once
 
 #include "sources/source.hpp"
 
 namespace dlcache {
 
+/// An <image> element and its shapes.
 struct CvatImage {
   std::string name;
-  /// Its own or its task's. Empty without one.
+  /// This is the image's own subset, or else its task's, or is empty.
   std::string subset;
   FrameSize size;
   /// Their categories are unset, and their tags say whether they are occluded.
   std::vector<Instance> instances;
-  /// Each instance's label.
+  /// These are the instances' labels, in the same order.
   std::vector<std::string> labels;
-  /// The label of the whole image, or empty.
+  /// This is the label of the whole image, or is empty.
   std::string tag;
-  /// The first shape that cannot be read: its line, and why.
+  /// This has the line of the first unreadable shape and the reason, or is empty.
   std::string problem;
 };
 
 struct CvatFile {
-  /// In the order of <meta>, without the points of skeletons.
+  /// The labels are in the order of <meta>, and exclude the points of skeletons.
   std::vector<std::string> labels;
-  /// The names of each skeleton's points.
+  /// This maps each skeleton to the names of its points.
   std::map<std::string, std::vector<std::string>> skeletons;
   std::vector<CvatImage> images;
-  /// Whether a shape has attributes, which are not read.
-  /// Where the polylines, points and cuboids are, in words.
+  /// Each of these says, for a message, where a polyline, a point or a cuboid is.
   std::vector<std::string> unread_shapes;
+  /// Whether a shape has attributes, which are not read.
   bool has_attributes = false;
 };
 
-/// It reads only the file's start.
+/// Reads only the start of the file.
 bool looks_like_cvat(const Path& path);
 
 /// Throws Error for a fault in the whole file, and for CVAT's format for video.

@@ -5,30 +5,31 @@
 
 namespace dlcache {
 
+/// A folder and the names of the images that lie directly in it.
 struct ImageFolder {
   Path path;
-  /// The names of the images that lie directly in it.
   std::vector<std::string> names;
 };
 
+/// The frames of one video, and their masks.
 struct SequenceFolder {
-  /// Its path, without the folders that only say what is in them, such as "JPEGImages/480p".
+  /// This is its path without folders that only describe content, such as "JPEGImages/480p".
   Path name;
   ImageFolder frames;
-  /// Where its masks belong, which may not exist. Unset if the layout has no place for them.
+  /// The masks' folder need not exist. It is unset if the layout has no place for masks.
   std::optional<ImageFolder> masks;
 };
 
+/// All the sequences of a dataset, in the natural order of their names.
 struct SequenceFolders {
-  /// In the natural order of their names.
   std::vector<SequenceFolder> sequences;
-  /// The folder that was chosen among such as "480p" and "1080p", or empty.
+  /// This is the folder chosen among alternatives such as "480p" and "1080p", or is empty.
   std::string resolution;
-  /// The folder of masks that the user gave, or empty.
+  /// This is the folder of masks that the user gave, or is empty.
   Path masks;
 };
 
-/// Gives `listing` its root, a notice of what is passed over, and what cannot be listed.
+/// Also sets the listing's root, and adds notices of what is skipped and any unlistable folders.
 SequenceFolders find_sequences(const Request& request, Listing& listing);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// One JSON file of labelme, AnyLabeling or X-AnyLabeling.
+// A LabelmeFile holds one JSON file of labelme, AnyLabeling or X-AnyLabeling.
 #pragma once
 
 #include "base/file.hpp"
@@ -6,11 +6,12 @@
 
 namespace dlcache {
 
+/// One object: a single shape, or the shapes that share a label and a `group_id`.
 struct LabelmeObject {
   std::string label;
-  /// Without its category and keypoints. A rectangle has a ring too.
+  /// The instance's category and keypoints are unset. A rectangle has a ring too.
   Instance instance;
-  /// The points that share its `group_id`, by their labels.
+  /// These are the points that share its `group_id`, keyed by their labels.
   std::map<std::string, Landmark> points;
 };
 
@@ -21,18 +22,18 @@ struct LabelmeFile {
   /// Whether a shape is other than a rectangle or a point.
   bool has_outlines = false;
   bool has_shape_flags = false;
-  /// The image's flags that are set.
+  /// These are the names of the image's flags that are set.
   std::vector<std::string> flags;
   std::vector<LabelmeObject> objects;
-  /// The number and the kind of each shape that a cache has no field for, in words.
+  /// Each gives, for a message, the number and type of a shape that a cache has no field for.
   std::vector<std::string> unread_shapes;
   std::int64_t short_polygons = 0;
 };
 
-/// By its first bytes.
+/// Reads only the start of the file.
 bool is_labelme_file(const Path& file);
 
-/// Throws Error with the file, and the shape's number.
+/// Throws Error, naming the file and the shape's number.
 LabelmeFile read_labelme_file(const Path& file);
 
 }  // namespace dlcache

@@ -5,8 +5,8 @@
 
 namespace dlcache {
 
-/// Leaves the pairings that make one reading, and returns the files of the others that only show
-/// its masks in another form. Throws Refusal if several sets of masks or of images could be meant.
+/// Keeps the pairings that fit together, and returns the dropped files that only show the same
+/// masks in another form. Throws Refusal if several sets of masks or of images could be meant.
 std::vector<std::string> choose_pairings(std::vector<Pairing>& pairings, const MaskPlaces& places);
 
 }  // namespace dlcache

@@ -5,7 +5,7 @@
 
 namespace dlcache {
 
-/// Absolute paths.
+/// The absolute paths of an image and its mask.
 struct MaskPair {
   std::string image;
   std::string mask;
@@ -13,18 +13,19 @@ struct MaskPair {
 
 /// The files that pair in one way. An image with several masks has a pair for each.
 struct Pairing {
-  /// Unset if they pair by what the patterns of `--images` and `--masks` mark.
+  /// The rule is unset if the files were paired by the patterns of `--images` and `--masks`.
   std::optional<MaskRule> rule;
   std::vector<MaskPair> pairs;
 };
 
-/// Has no pairs if the rule holds for too few of the files to be more than chance.
+/// The result has no pairs if the rule holds for so few files that it may be chance.
 Pairing apply_rule(const MaskRule& rule, MaskPlaces& places);
 
-/// The pairings of the one reading, each with some pairs. `side_files` gets the images that only
-/// show its masks in another form. Throws Error if there is no reading, and Refusal for several.
+/// Returns the chosen pairings, none of them empty. `side_files` receives the images that only show
+/// the masks in another form. Throws Error if nothing pairs, and Refusal if it is ambiguous.
 std::vector<Pairing> pair_files(MaskPlaces& places, std::vector<std::string>& side_files);
 
+/// Returns the part of a path before its last slash.
 inline std::string_view folder_in(std::string_view file) { return file.substr(0, file.rfind('/')); }
 
 }  // namespace dlcache

@@ -1,17 +1,17 @@
-// Where the images and the masks of a request may be, and which split a folder there is in.
+// MaskPlaces knows which folders may hold a request's images and masks, and the split of each.
 #pragma once
 
 #include "sources/listing.hpp"
 
 namespace dlcache {
 
-/// The names in an absolute path, from the top.
+/// The components of an absolute path, from the top down.
 using PathParts = std::vector<std::string>;
 
 PathParts parts_of(std::string_view path);
 std::string path_of(std::span<const std::string> parts);
 
-/// The split that a name such as "valid", "train_images", "testannot" or "imagesTr" mentions.
+/// Returns the split that a name such as "train_images", "testannot" or "imagesTr" mentions.
 std::optional<std::string> mentioned_split(const std::string& name);
 
 class MaskPlaces {
@@ -24,23 +24,22 @@ class MaskPlaces {
 
   [[nodiscard]] const Request& request() const { return *request_; }
 
-  /// The files that may be images, and those that may be masks. Unless the user has told them
-  /// apart, a file may be in both.
+  /// These return the trees of possible images and possible masks. A file may be in both, unless
+  /// the user has told them apart.
   [[nodiscard]] const Folder& images() const { return *images_; }
   [[nodiscard]] const Folder& masks() const { return *masks_; }
 
-  /// The folder of `masks` at this path, whose accents may be composed or not. Null if there is
-  /// none.
+  /// Returns the folder of `masks()` at this path, in either Unicode normal form, or null.
   [[nodiscard]] const Folder* find_masks(const Path& path) const;
 
-  /// Whether the user has said that `masks` are masks, so that their pixels need not show it.
+  /// Returns whether the user has identified the masks, so that they need not look like masks.
   [[nodiscard]] bool masks_given() const { return masks_given_; }
 
-  /// A folder named "train" gives its split. One that only mentions a split does so among others
-  /// like it, as "train_images" does beside "train_masks", but not "test_tube" among classes.
+  /// Returns a folder's split. A name that only mentions a split counts only beside similar ones:
+  /// "train_images" counts beside "train_masks", but "test_tube" does not among classes.
   std::optional<std::string> split_of(const Path& path);
 
-  /// False if the two folders are in different splits, unless the user has paired those.
+  /// Returns false if the two folders are in different splits, unless the user has paired them.
   bool may_pair(const Path& images, const Path& masks);
 
  private:

@@ -6,20 +6,21 @@
 
 namespace dlcache {
 
-/// Among more folders than this, which are classes or samples, only telling names are followed.
+/// More sibling folders than this are classes or samples, so only suggestive names are followed.
 inline constexpr std::size_t kMaxSiblings = 12;
 
-/// A file that may be an image, and then one that may be its mask.
+/// A possible image (index 0) and its possible mask (index 1). It points into the folder trees.
 struct NamePair {
   std::array<const Folder*, 2> folders;
   std::array<const std::string*, 2> names;
   std::array<NameForm, 2> forms;
 };
 
+/// What `probe_names` found.
 struct Probes {
-  /// Two files that could each be the other's mask are here twice.
+  /// Two files that could each be the other's mask are listed in both orders.
   std::vector<NamePair> pairs;
-  /// The folders that were looked at, among those that may hold masks.
+  /// These are the folders of possible masks that were examined.
   std::vector<const Folder*> folders;
 };
 

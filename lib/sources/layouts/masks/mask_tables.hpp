@@ -6,21 +6,21 @@
 
 namespace dlcache {
 
+/// The tables found in a dataset. Those in `colors` give each class's colour, and those in `names`,
+/// such as Roboflow's _classes.csv, name the masks' values.
 struct OwnTables {
-  /// Files that give each class's colour.
   std::vector<Path> colors;
-  /// Files that name the masks' values, such as Roboflow's _classes.csv.
   std::vector<Path> names;
 };
 
-/// Looks in and above the folders of the listing's masks, and in folders without images. It
-/// explains what it finds.
+/// Searches in and above the masks' folders and in folders without images, and calls
+/// `Listing::explain` for each table that it finds.
 OwnTables find_own_tables(const Request& request, Listing& listing);
 
-/// The one table that these files hold. Throws Refusal if they differ.
+/// Reads the colour table that all these files hold. Throws Refusal if they differ.
 ClassTable read_own_colors(std::span<const Path> files);
 
-/// A value that none of the files names is named by its number. Throws Error if they disagree.
+/// Returns each value's name, or its number if it has none. Throws Error if the files disagree.
 std::vector<std::string> read_own_names(std::span<const Path> files);
 
 }  // namespace dlcache

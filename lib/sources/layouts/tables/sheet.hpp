@@ -1,13 +1,14 @@
-// The rows of all of a dataset's tables, by column. Columns of one heading are joined.
+// A Sheet holds the rows of all of a dataset's tables, by column. It joins columns of one heading.
 #pragma once
 
 #include "sources/layouts/tables/table_shape.hpp"
 
 namespace dlcache {
 
+/// One column of a sheet. The views that it returns last until it is changed or moved.
 class SheetColumn {
  public:
-  /// Empty for a row that has no such cell.
+  /// Returns an empty cell for a row that has none in this column.
   std::string_view operator[](std::size_t row) const {
     if (row >= ends_.size()) {
       return {};
@@ -16,21 +17,21 @@ class SheetColumn {
     return std::string_view(text_).substr(start, ends_[row] - start);
   }
 
-  /// Rows are set in their order.
+  /// Rows must be set in increasing order.
   void set(std::size_t row, std::string_view cell);
 
-  /// The rows up to the last that has a cell.
+  /// Returns the number of rows up to the last one that has a cell.
   [[nodiscard]] std::size_t size() const { return ends_.size(); }
   [[nodiscard]] bool is_empty() const { return text_.empty(); }
 
-  /// The first cells that are not empty, for judging what the column holds.
+  /// Returns the first cells that are not missing, for judging what the column holds.
   [[nodiscard]] std::vector<std::string_view> sample() const;
 
-  /// How an option and a message name it: by its heading, or else by its number.
+  /// Returns the column's name in options and messages: its heading, or else its number.
   [[nodiscard]] std::string name() const;
 
   std::string heading;
-  /// Its place in the first table that has it, from 1, and that table's form.
+  /// These are its position (from 1) in the first table that has it, and that table's format.
   std::size_t number = 0;
   char delimiter = ',';
   bool has_header = false;
@@ -40,16 +41,16 @@ class SheetColumn {
   std::vector<std::uint32_t> ends_;
 };
 
+/// One of the files in a sheet. Its rows there are [begin, end).
 struct SheetTable {
   Path file;
-  /// What the file's name or folder gives, or empty.
+  /// This is the split that the file's name or folder gives, or is empty.
   std::string split;
-  /// Its rows in the sheet.
   std::size_t begin = 0;
   std::size_t end = 0;
-  /// For each of the sheet's columns that it has, the place in its own rows, from 0.
+  /// This maps the index of a column in the sheet to its position (from 0) in this table.
   std::map<std::size_t, std::size_t> places;
-  /// The rows that end early, each with its number of cells.
+  /// These are the rows that end early, each with its number of cells.
   std::vector<std::pair<std::size_t, std::size_t>> short_rows;
 };
 
@@ -60,25 +61,25 @@ struct Sheet {
   [[nodiscard]] std::size_t size() const { return lines.size(); }
   [[nodiscard]] const SheetTable& table_of(std::size_t row) const;
 
-  /// Such as `"train.csv", line 3: text`.
+  /// Returns a message such as `"train.csv", line 3: text`.
   [[nodiscard]] std::string at_row(std::size_t row, std::string_view text) const;
 
-  /// Gives the row a problem, unless it has one.
+  /// Records a problem for the row, unless it has one already.
   void complain(std::size_t row, std::string_view problem);
 
-  /// The column with this heading or number. Throws Error, naming `flag`, if there is none.
+  /// Returns the column with this heading or number. Throws Error, naming `flag`, if there is none.
   [[nodiscard]] std::size_t find(std::string_view name, std::string_view flag) const;
   [[nodiscard]] std::optional<std::size_t> try_find(std::string_view name) const;
 
-  /// The tables' names, for a message.
+  /// Returns the tables' file names, for a message.
   [[nodiscard]] std::string names() const;
 
   std::vector<SheetTable> tables;
   SheetColumn paths;
-  /// The others.
+  /// These are all the columns except `paths`.
   std::vector<SheetColumn> columns;
   std::vector<std::int64_t> lines;
-  /// Why a row cannot become a sample.
+  /// This says, by row, why a row cannot become a sample.
   std::map<std::size_t, std::string> problems;
 };
 

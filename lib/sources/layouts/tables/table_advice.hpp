@@ -1,11 +1,11 @@
-// The commands that end a refusal to choose among a table's columns.
+// The refusals and remedies for a table whose columns are ambiguous.
 #pragma once
 
 #include "sources/layouts/tables/sheet.hpp"
 
 namespace dlcache {
 
-/// The option that names these columns.
+/// Returns the value of `--label-column` that names these columns.
 std::string option_for(const Sheet& sheet, std::span<const std::size_t> columns);
 
 /// Throws Refusal, which says that the table holds boxes or masks.
@@ -18,12 +18,12 @@ std::string option_for(const Sheet& sheet, std::span<const std::size_t> columns)
 
 Remedy without_labels();
 
-/// `without_labels`, and then a remedy for each of these columns or groups of them that can be read
-/// as the labels.
+/// Returns `without_labels()`, and then a remedy for each of these columns, or each group of them,
+/// that can be read as the labels.
 std::vector<Remedy> label_choices(const Sheet& sheet, std::span<const std::size_t> columns,
                                   const SourceOptions& options);
 
-/// The pairs of rows that have one path in one table.
+/// Returns the pairs of rows that have the same path in the same table.
 std::vector<std::pair<std::size_t, std::size_t>> repeated_rows(const Sheet& sheet);
 
 }  // namespace dlcache

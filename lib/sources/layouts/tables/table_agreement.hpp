@@ -1,11 +1,11 @@
-// Making a table's labels agree with each other and with the class folders.
+// Checks that a table's labels agree with each other and with the class folders.
 #pragma once
 
 #include "sources/layouts/tables/table_roles.hpp"
 
 namespace dlcache {
 
-/// The tables as they are being read. The listing has an item for each of `labels.rows`.
+/// The state of reading a dataset's tables. The listing has an item for each of `labels.rows`.
 struct TableReading {
   const Request* request = nullptr;
   Listing* listing = nullptr;
@@ -13,12 +13,12 @@ struct TableReading {
   Sheet sheet;
   Roles roles;
   TableLabels labels;
-  /// For each row, the split or class folder of its image, or null.
+  /// For each row, this is the split or class folder of its image, or null.
   std::vector<const LabelledFolder*> places;
 };
 
-/// Throws Refusal if an image's rows disagree. With `--label-type multi` their classes are joined,
-/// and it returns the rows that then say nothing more than an earlier one.
+/// Throws Refusal if an image's rows disagree. With `--label-type multi` it merges their classes
+/// instead. Returns for each row whether merging has made it redundant.
 std::vector<bool> check_repeats(TableReading& reading);
 
 /// Checks the labels against the class folders, takes them from there if the tables have none, and

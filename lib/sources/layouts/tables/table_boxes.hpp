@@ -7,24 +7,25 @@
 
 namespace dlcache {
 
+/// The indices of the sheet's columns that describe the boxes.
 struct BoxColumns {
-  /// xmin, ymin, xmax and ymax.
+  /// The order is xmin, ymin, xmax, ymax.
   std::array<std::size_t, 4> corners{};
-  /// Unset if all boxes are of one class.
+  /// This is unset if all boxes are of one class.
   std::optional<std::size_t> label;
-  /// The image's own size.
+  /// These hold the size of the image, not of the box.
   std::optional<std::size_t> width;
   std::optional<std::size_t> height;
-  /// The columns that are not stored.
+  /// These are the names of the columns that are not stored.
   std::vector<std::string> others;
 };
 
-/// Nothing unless the table says that its numbers are a box's corners, since four numbers could as
-/// well be a corner and a size. Throws Refusal if it is unclear which column has the classes.
+/// Returns nothing unless the table says that its numbers are corners, since four numbers could
+/// also be a corner and a size. Throws Refusal if it is unclear which column has the classes.
 std::optional<BoxColumns> find_box_columns(const Sheet& sheet, std::optional<std::size_t> split,
                                            const SourceOptions& options);
 
-/// The listing has an item for each row. They become one for each image, with its rows' boxes.
+/// Replaces the listing's items, one for each row, by one for each image with its rows' boxes.
 void store_boxes(const Sheet& sheet, const BoxColumns& columns, const TableLabels& labels,
                  ClassOrder order, Listing& listing);
 

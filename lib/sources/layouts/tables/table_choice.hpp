@@ -1,4 +1,4 @@
-// Which of the tables that were found are read together.
+// Chooses which of the tables that were found are read together.
 #pragma once
 
 #include "sources/layouts/tables/table_folders.hpp"
@@ -6,16 +6,17 @@
 
 namespace dlcache {
 
+/// The tables of one dataset, and the class folders of their images.
 struct ChosenTables {
-  /// Each has a `path`. Those of the training split come first.
+  /// Each table has a `path` column. Those of the training split come first.
   std::vector<TableShape> tables;
   ImageFolders folders;
-  /// A further table, which gives the splits of their rows.
+  /// This is a separate table that gives the splits of their rows.
   std::optional<TableShape> splits;
 };
 
-/// It explains the files that the chosen tables make redundant. Throws Error for a table that gives
-/// no images' labels, and Refusal if the tables are not those of one dataset.
+/// Also explains the files that the chosen tables make redundant. Throws Error for a table that
+/// does not label images, and Refusal if the tables do not belong to one dataset.
 ChosenTables choose_tables(const Request& request, Listing& listing);
 
 /// Throws Refusal, with a remedy for each of the tables that cannot be read together.

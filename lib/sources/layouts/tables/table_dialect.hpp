@@ -1,4 +1,4 @@
-// The ways in which a file holds rows: CSV, a list with spaces after the path, or JSON Lines.
+// A Dialect says how a file holds rows: as CSV, a list with spaces after the path, or JSON Lines.
 #pragma once
 
 #include <optional>
@@ -10,33 +10,32 @@ namespace dlcache {
 struct Dialect {
   static constexpr char kList = ' ';
   static constexpr char kJsonLines = '{';
-  /// What parts the words after a list's path.
+  /// These characters separate the words after a list's path.
   static constexpr std::string_view kWordGaps = " \t\"";
 
-  /// A CSV's delimiter, or one of the two above.
+  /// This is a CSV file's delimiter, or `kList` or `kJsonLines`.
   char delimiter = ',';
-  /// In a list, a path without an image's extension ends at the last space and not at the first.
+  /// Whether a list's path ends at the last space, not the first, if it has no image extension.
   bool last_gap = false;
-  /// In a list, so many words after the path are each a cell. The rest of the line is one more.
+  /// In a list, this many words after the path are each a cell. The rest of the line is one more.
   std::size_t spread = 0;
 };
 
-/// Visits the rows from `first_line` on. The cells of JSON Lines are in the order of `keys`, which
-/// grows. Throws Error with the file and the line.
+/// Visits the rows from `first_line` on. For JSON Lines, the cells are in the order of `keys`, and
+/// new keys are appended to it. Throws Error, naming the file and the line.
 void read_dialect(const Path& file, std::string_view text, Dialect dialect, std::int64_t first_line,
                   std::vector<std::string>& keys, const std::function<void(const Row&)>& visit);
 
-/// Up to `count` rows, without those that cannot be read. For JSON Lines, the keys come first, as a
-/// row on line 0.
+/// Returns up to `count` readable rows. For JSON Lines, a row of the keys comes first, on line 0.
 std::vector<Row> sample_dialect(std::string_view text, Dialect dialect, std::size_t count);
 
-/// A .json file's rows, one on each line, if it is a list of flat objects or maps paths to labels.
+/// Converts a .json file that lists flat objects, or maps paths to labels, to JSON Lines.
 std::optional<std::string> as_json_lines(const Path& file);
 
-/// The cells of what follows a list's path, with `spread` as in `Dialect`.
+/// Splits the text after a list's path into cells, with `spread` as in `Dialect`.
 std::vector<std::string> list_cells(std::string_view text, std::size_t spread);
 
-/// The runs of characters that are not among `marks`.
+/// Splits `text` at any of the characters in `marks`, and returns no empty token.
 std::vector<std::string_view> tokens_of(std::string_view text, std::string_view marks = " \t");
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// What a table's labels and other columns become in the cache.
+// Turns a table's labels and other columns into the cache's fields.
 #pragma once
 
 #include "sources/layouts/tables/table_labels.hpp"
@@ -9,11 +9,10 @@ namespace dlcache {
 std::vector<std::uint32_t> number_names(const TableLabels& labels, ClassOrder order,
                                         SourceSummary& summary);
 
-/// Numbers the classes and gives each item, which is one for each of `labels.rows`, its label.
+/// Numbers the classes and sets the items' labels. There must be an item for each of `labels.rows`.
 void store_labels(const TableLabels& labels, ClassOrder order, Listing& listing);
 
-/// Keeps these columns as fields. The items start with one for each row, and those after them get
-/// NaN or empty text.
+/// Stores these columns as fields. Items beyond the sheet's rows get NaN or empty text.
 void store_columns(const Sheet& sheet, std::span<const std::size_t> columns, Listing& listing);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// Columns that describe parts of an image. They must never be taken for its class.
+// Regions are the columns that describe parts of an image. They must never be taken for its class.
 #pragma once
 
 #include <set>
@@ -8,13 +8,12 @@
 namespace dlcache {
 
 struct Regions {
-  /// "boxes", "run-length masks" or "shapes". Empty if the table has none.
+  /// The kind is "boxes", "run-length masks" or "boxes or shapes". It is empty if there are none.
   std::string_view kind;
   std::set<std::size_t> columns;
-  /// Whether headings such as "xmin" gave them away.
+  /// Whether they were recognised by headings such as "xmin".
   bool by_headings = false;
-  /// A column that gives each image one of the known classes, as those of ImageNet and
-  /// Tiny-ImageNet do beside their boxes.
+  /// This column gives each image a known class beside its boxes, as in ImageNet's tables.
   std::optional<std::size_t> classes;
 };
 
@@ -22,8 +21,8 @@ struct Regions {
 Regions find_regions(const TableShape& shape, const std::set<std::string>& known);
 Regions find_regions(const Sheet& sheet, const std::set<std::string>& known);
 
-/// The class in a cell such as "n01 1 1 9 9 n01 5 5 8 8", if all its boxes have the same one. Any
-/// other cell is returned whole.
+/// Returns the class in a cell such as "n01 1 1 9 9 n01 5 5 8 8", if all its boxes have the same
+/// one. Any other cell is returned whole.
 std::string_view class_of_boxes(std::string_view cell);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// What the first rows of a file show: its dialect, its header, and the column that names images.
+// A TableShape is what a file's first rows show: its dialect, its header and its column of images.
 #pragma once
 
 #include "sources/layouts/tables/table_dialect.hpp"
@@ -8,14 +8,14 @@ namespace dlcache {
 
 /// How well a column's cells name images.
 struct PathEvidence {
-  /// How many different cells were tried, and how many of them have an image.
+  /// These count the distinct cells that were tried, and those of them that name an image.
   std::size_t names = 0;
   std::size_t hits = 0;
-  /// Most cells end in an image's extension.
+  /// Whether most cells end in an image's extension.
   bool extensions = false;
-  /// Short numbers and plain words may be the names of images by chance.
+  /// Whether the only hits are short numbers or plain words, which may name images by chance.
   bool weak = true;
-  /// Where the first image lies, if the images' folder was walked.
+  /// This is the folder of the first image, or null if the images' folder was not walked.
   const Folder* folder = nullptr;
 };
 
@@ -23,26 +23,26 @@ struct TableShape {
   Path file;
   Dialect dialect;
   bool has_header = false;
-  /// One for each column. They are empty without a header.
+  /// There is a heading for each column. They are empty strings if there is no header.
   std::vector<std::string> headings;
-  /// The header's line, or else the first row's.
+  /// This is the line of the header, or else of the first row.
   std::int64_t first_line = 1;
-  /// The first rows below the header.
+  /// These are the first rows below the header.
   std::vector<Row> rows;
-  /// Whether those are all of its rows.
+  /// Whether `rows` has all of the table's rows.
   bool is_whole = false;
   /// Whether the file has nothing but spaces and delimiters.
   bool is_blank = false;
-  /// Unset if no column could name images.
+  /// This is the column that names the images. It is unset if no column could.
   std::optional<std::size_t> path;
   PathEvidence evidence;
-  /// The other columns that name images, and not the same ones.
+  /// These other columns also name images, but different ones.
   std::vector<std::size_t> rivals;
   /// Whether an image has the file's own name, as with a file of labels for each image.
   bool has_namesake = false;
 };
 
-/// Whether a column is the mask's path in a list without a header, which only gives a split.
+/// Returns whether this is a headerless list of images and their masks, which only gives a split.
 bool lists_masks(const TableShape& shape);
 
 /// Reads the start of each file, and goes through the images' names once for all of them.

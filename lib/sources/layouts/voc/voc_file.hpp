@@ -1,4 +1,4 @@
-// One Pascal VOC XML file, which labels one image.
+// A VocFile holds one Pascal VOC XML file, which labels one image.
 #pragma once
 
 #include "base/file.hpp"
@@ -11,11 +11,11 @@ struct VocFile {
   FrameSize size;
   /// Their categories are unset, and their tags say whether they are difficult.
   std::vector<Instance> instances;
-  /// Each instance's class.
+  /// These are the instances' class names, in the same order.
   std::vector<std::string> names;
 };
 
-/// It reads only the file's start.
+/// Reads only the start of the file.
 bool looks_like_voc(const Path& path);
 
 /// Throws Error, naming the line of a fault.

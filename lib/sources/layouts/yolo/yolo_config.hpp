@@ -1,18 +1,18 @@
-// A file that describes a YOLO dataset: Ultralytics' data.yaml, or darknet's obj.data.
+// A YoloConfig holds the description of a dataset: Ultralytics' data.yaml, or darknet's obj.data.
 #pragma once
 
 #include "sources/listing.hpp"
 
 namespace dlcache {
 
-/// By its extension.
+/// Looks only at the file's extension.
 bool is_darknet_config(const Path& file);
 
-/// Those in the dataset, from the top down. A YAML file may have only `names`. It opens a bounded
-/// number of files.
+/// Returns the dataset's configuration files, the shallowest first. A YAML file counts even if it
+/// has only `names`. It opens a bounded number of files.
 std::vector<Path> find_yolo_configs(const Request& request);
 
-/// Whether such a file also says where images are.
+/// Returns whether a configuration file also says where the images are.
 bool names_splits(const Path& file);
 
 /// A folder of images, or a list of them, that the file names for a split.
@@ -20,7 +20,7 @@ struct YoloEntry {
   std::string key;
   std::string split;
   Path written;
-  /// Empty if it was not found.
+  /// This is where `written` was found on this machine, or is empty.
   Path place;
 };
 
@@ -29,23 +29,23 @@ struct YoloConfig {
   /// if one fits several folders.
   YoloConfig(Path path, const Request& request);
 
-  /// How sure it is that the file describes the images that were found.
+  /// How well the entries match what was found. A match `beside` the file is the surest.
   enum class Match : std::uint8_t { none, elsewhere, beside };
 
   Path file;
-  /// The file that names the classes. Empty if darknet's was not found.
+  /// This file names the classes. It is empty if darknet's list of names was not found.
   Path names;
-  /// The folder that the entries start from.
+  /// The entries are relative to this folder.
   Path root;
   std::vector<YoloEntry> entries;
   Match match = Match::none;
-  /// It has a `download` entry, as the files that trainers ship for public datasets do.
+  /// Whether it has a `download` entry, as the files that trainers ship for public datasets do.
   bool downloads = false;
   std::vector<std::string> notices;
 };
 
-/// The ends of a path, the longest first. "valid/images" is not cut down to "images", which would
-/// be another split's.
+/// Returns the suffixes of a path, the longest first. "valid/images" is not shortened to "images",
+/// which could be another split's folder.
 std::vector<Path> tails_of(const Path& written);
 
 }  // namespace dlcache

@@ -8,29 +8,29 @@
 
 namespace dlcache {
 
-/// By its name alone, as "classes.txt", "obj.names" and "_darknet.labels" are.
+/// Returns whether the name is that of a list of classes, such as "classes.txt" or "obj.names".
 bool is_names_file(const Path& file);
 
-/// The classes in a names file, in Label Studio's notes.json, or else in a YAML file.
+/// Reads the classes from a names file, from Label Studio's notes.json, or else from a YAML file.
 std::vector<std::string> read_class_names(const Path& file);
 
-/// Whether a YAML file lists its classes, and does not only count them or name their list.
+/// Returns whether a YAML file lists its classes, rather than counting them or naming a list file.
 bool has_class_names(const Path& file);
 
-/// For a names file that has all its classes on one line.
+/// Splits the line of a names file that has all its classes on one line.
 std::vector<std::string> names_between_commas(std::string_view line);
 
 /// Reads `kpt_shape` and what goes with it from a YAML file.
 void read_keypoint_settings(const Path& file, YoloRules& rules, SourceSummary& summary);
 
-/// The name of a class that has only a number.
+/// Returns the name for a class that has only a number, such as "class_3".
 std::string numbered_class(std::size_t index);
 
-/// The files in the dataset and in `--labels` that list classes, except YAML files.
+/// Returns the files in the dataset and in `--labels` that list classes, except YAML files.
 std::vector<Path> find_names_files(const Request& request);
 
-/// Which of `files` names the classes for the label files in `folders`. Those in or above these
-/// folders are preferred. Empty if there is none. Throws Refusal if they disagree.
+/// Returns the one of `files` that names the classes for the label files in `folders`, or an empty
+/// path. Files in or above those folders are preferred. Throws Refusal if they disagree.
 Path choose_names_file(std::vector<Path> files, const std::set<Path>& folders,
                        const Request& request);
 

@@ -1,4 +1,4 @@
-// Which text files are YOLO labels, and which images they belong to, by their rows and names alone.
+// Finds the text files that are YOLO labels, and their images, by their rows and names alone.
 #pragma once
 
 #include <unordered_map>
@@ -7,27 +7,26 @@
 
 namespace dlcache {
 
-/// Visits `root` and the folders below it, except those that a trainer has written its results to.
-/// `visit_output` is given those.
+/// Visits `root` and the folders below it, except a trainer's results, which go to `visit_output`.
 void for_each_data_folder(const Folder& root, const std::function<void(const Folder&)>& visit,
                           const std::function<void(const Folder&)>& visit_output = {});
 
-/// Some folders of YOLO rows that are named after images. It opens a bounded number of files.
+/// Returns a few folders of YOLO labels named after images. It opens a bounded number of files.
 std::vector<Path> find_yolo_folders(const Request& request);
 
+/// An image and its label file. `labels` is empty for a background image.
 struct YoloPair {
   std::string image;
-  /// Empty for a background.
   std::string labels;
 };
 
-/// Every image of the folders that have labels. The images are those of `--images`, or else those
-/// in `root`. Throws Refusal if a label file fits two images, or an image two label files.
+/// Returns a pair for every image in a labelled folder of `--images`, or else of `root`. Throws
+/// Refusal if a label file fits two images, or an image fits two label files.
 std::vector<YoloPair> pair_yolo_files(const Request& request, const Folder& labels,
                                       const Path& root);
 
-/// `labels` has the label file of each image that has one. An item without one gets that of a
-/// paired image that has the same name and the same bytes.
+/// Adds to `labels`, which maps images to label files. An item without a label file gets that of a
+/// paired image with the same name and the same bytes.
 void share_with_copies(std::span<const YoloPair> pairs, std::span<const SourceItem> items,
                        std::unordered_map<std::string, std::string>& labels);
 

@@ -1,12 +1,12 @@
-// The images that a data.yaml or an obj.data names.
+// Chooses a data.yaml or an obj.data, and lists the images that it names.
 #pragma once
 
 #include "sources/layouts/yolo/yolo_config.hpp"
 
 namespace dlcache {
 
-/// The one of `files` that describes the dataset best, or nothing if there are none. Throws Refusal
-/// if they describe several datasets.
+/// Returns the one of `files` that describes the dataset best, or nothing if there are none. Throws
+/// Refusal if they describe several datasets.
 std::optional<YoloConfig> choose_yolo_config(const std::vector<Path>& files,
                                              const Request& request);
 
