@@ -1,4 +1,4 @@
-// Typed N-dimensional values, as they enter and leave a cache. Plain values with no locking.
+// Typed N-dimensional arrays, as they enter and leave a cache. They are plain values with no locks.
 #pragma once
 
 #include <cstddef>
@@ -15,7 +15,7 @@
 
 namespace dlcache {
 
-/// `bfloat16` is only ever the result of a transform; the others can also be stored.
+/// An element type. All can be stored except `bfloat16`, which only a transform produces.
 enum class DType : std::uint8_t {
   boolean,
   uint8,
@@ -34,10 +34,10 @@ enum class DType : std::uint8_t {
   complex128,
 };
 
-/// Bytes in one element.
+/// Returns the size of one element in bytes.
 std::size_t size_of(DType dtype);
 
-/// NumPy's name for it.
+/// Returns NumPy's name for the type.
 std::string_view name_of(DType dtype);
 
 template <typename T>
@@ -69,44 +69,44 @@ struct Slice {
   bool operator==(const Slice&) const = default;
 };
 
-/// The caller's elements in C order. It owns nothing: they must outlive the call that is given it.
+/// A view of the caller's elements, in C order. They must outlive the call that receives the view.
 struct ArrayView {
   DType dtype = DType::uint8;
   Shape shape;
   std::span<const std::byte> bytes;
 
-  /// The elements of a vector, array or span.
+  /// Returns a view of the elements of a vector, array or span.
   template <typename Range>
   static ArrayView of(const Range& values, Shape shape) {
     const std::span all(values);
     return {dtype_of<typename decltype(all)::value_type>(), std::move(shape), std::as_bytes(all)};
   }
 
-  /// A single number, such as a label.
+  /// Returns a view of a single number, such as a label.
   template <typename T>
   static ArrayView scalar(const T& value) {
     return of(std::span(&value, 1), {});
   }
 
-  /// The value of a Text or Bytes field.
+  /// Returns a view of the value for a Text or Bytes field.
   static ArrayView text(std::string_view text) {
     return {DType::uint8, {static_cast<std::int64_t>(text.size())}, std::as_bytes(std::span(text))};
   }
 };
 
-/// Dense elements that belong to whoever holds a copy of `data`. They are writable, and stay valid
-/// after the dataset or loader that made them is gone.
+/// A dense array whose elements belong to whoever holds a copy of `data`. They are writable, and
+/// stay valid after the dataset or loader that made them is destroyed.
 struct Array {
   DType dtype = DType::uint8;
   Shape shape;
-  /// In elements. C order, except for images in a channels-last batch.
+  /// Strides count elements. They are in C order, except for images in a channels-last batch.
   Shape strides;
   std::shared_ptr<std::byte> data;
 
-  /// The number of elements.
+  /// Returns the number of elements.
   [[nodiscard]] std::size_t size() const;
 
-  /// Every element, in memory order. Throws unless T is the array's type.
+  /// Returns all elements in memory order. Throws std::invalid_argument unless T matches `dtype`.
   template <typename T>
   [[nodiscard]] std::span<T> values() const {
     if (dtype_of<T>() != dtype) {
@@ -116,7 +116,7 @@ struct Array {
   }
 };
 
-/// Arrays by field name. Text and Bytes are one-dimensional uint8.
+/// One sample's arrays, by field name. Text and Bytes values are one-dimensional uint8 arrays.
 using Sample = std::map<std::string, Array, std::less<>>;
 using SampleView = std::map<std::string, ArrayView, std::less<>>;
 

@@ -1,4 +1,4 @@
-// Reads a cache. A Dataset is immutable and cheap to copy; any thread may use it, and so may a
+// A Dataset reads a cache. It is immutable and cheap to copy. Any thread may use it, and so may a
 // forked child. It keeps reading the version of the cache that it opened, even after a rebuild.
 #pragma once
 
@@ -16,26 +16,26 @@
 
 namespace dlcache {
 
+/// How much of a dataset is kept in memory.
 enum class CacheMode : std::uint8_t {
-  /// `ram` if the data takes at most half of the available memory, and otherwise `disk` with that
-  /// half
-  /// as its budget.
+  /// Chooses `ram` if the data takes at most half of the available memory. Otherwise it chooses
+  /// `disk`, with that half as the `ram_budget`.
   automatic,
-  /// Reads the data into the page cache in the background: one copy for all processes.
+  /// Reads the data into the page cache in the background. All processes share that one copy.
   ram,
-  /// Reads only what batches need, ahead of their use and past the page cache.
+  /// Reads only what batches need, ahead of their use, and bypasses the page cache.
   disk,
 };
 
 struct DatasetOptions {
-  /// std::nullopt selects every sample of the cache.
+  /// Names the split to read. std::nullopt selects every sample of the cache.
   std::optional<std::string> split = "train";
   CacheMode cache = CacheMode::automatic;
   /// Checks each chunk of raw pixels against its checksum when this dataset first uses it. False
   /// makes the first epoch faster, and lets damaged raw pixels through. Everything else is always
   /// checked, and a shard that is marked as damaged is always refused.
   bool verify = true;
-  /// Holds at most this many bytes as `ram` does, whatever the mode, and reads the rest as `disk`.
+  /// Keeps at most this many bytes in memory, in any mode. The rest is read as in `disk` mode.
   std::optional<std::uint64_t> ram_budget = std::nullopt;
 };
 
@@ -48,28 +48,29 @@ class Dataset {
   [[nodiscard]] std::int64_t size() const;
   [[nodiscard]] const std::vector<Field>& fields() const;
   [[nodiscard]] const std::vector<std::string>& classes() const;
-  /// The names of all the cache's splits.
+  /// Returns the names of all the cache's splits.
   [[nodiscard]] std::vector<std::string> splits() const;
-  /// The JSON object that the writer was given.
+  /// Returns the JSON object that the writer was given.
   [[nodiscard]] std::string metadata() const;
 
-  /// Empty if the sample has none.
+  /// Returns the sample's key, or an empty string if it has none.
   [[nodiscard]] std::string key(std::int64_t index) const;
 
-  /// A copy of every field.
+  /// Returns a copy of every field of the sample.
   [[nodiscard]] Sample operator[](std::int64_t index) const;
 
-  /// A copy of one field. `region` limits its first axes, and only the chunks in it are read.
+  /// Returns a copy of one field. `region` slices its first axes, and only the chunks that overlap
+  /// it are read.
   [[nodiscard]] Array read(std::int64_t index, std::string_view field,
                            std::span<const Slice> region = {}) const;
 
-  /// The shape of one sample's value, without reading it.
+  /// Returns the shape of one sample's value, without reading the value.
   [[nodiscard]] Shape shape(std::int64_t index, std::string_view field) const;
 
-  /// Every sample's value of a field that has no ragged axis, stacked.
+  /// Returns all samples' values of a field, stacked. The field must have no ragged axis.
   [[nodiscard]] Array column(std::string_view field) const;
 
-  /// The given samples in the given order; they may repeat.
+  /// Returns a dataset of the given samples in the given order. Samples may repeat.
   [[nodiscard]] Dataset subset(std::span<const std::int64_t> rows) const;
 
  private:

@@ -1,4 +1,4 @@
-// The whole C++ API, except torch.hpp.
+// Includes the whole C++ API, except torch.hpp.
 #pragma once
 
 #include "dlcache/array.hpp"

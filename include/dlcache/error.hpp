@@ -1,12 +1,12 @@
-// How dlcache reports failure. A problem with data, a cache or the machine throws `Error`; a wrong
-// argument throws std::invalid_argument, and an index past the end std::out_of_range.
+// A problem with data, a cache or the machine throws `Error`. A wrong argument throws
+// std::invalid_argument, and an index past the end throws std::out_of_range.
 #pragma once
 
 #include <stdexcept>
 
 namespace dlcache {
 
-/// Its message names the file, the place in it, and what to do.
+/// An Error's message names the file and the place in it, and says what to do.
 class Error : public std::runtime_error {
  public:
   using std::runtime_error::runtime_error;

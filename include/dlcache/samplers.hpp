@@ -1,4 +1,4 @@
-// Orders other than a full shuffle. Plain values, which a Loader checks.
+// Samplers give orders other than a full shuffle. They are plain values, which a Loader checks.
 #pragma once
 
 #include <cstdint>
@@ -12,15 +12,15 @@ namespace samplers {
 /// Draws with replacement, each sample in proportion to its weight.
 struct Weighted {
   std::vector<double> weights;
-  /// Draws in an epoch; unset, as many as there are weights.
+  /// An epoch has this many draws. The default is the number of weights.
   std::optional<std::int64_t> count = std::nullopt;
 
   bool operator==(const Weighted&) const = default;
 };
 
-/// For storage on which scattered reads are slow. Shuffles blocks of neighbouring samples, and then
-/// the samples of each group of up to `mix` blocks. A group is read whole, ahead of its use, and
-/// the samples that are mixed into one come from its group too.
+/// A shuffle for storage on which scattered reads are slow. It shuffles blocks of neighbouring
+/// samples, and then the samples within each group of up to `mix` blocks. A group is read whole,
+/// ahead of its use. Transforms that mix samples take them from the same group.
 struct BlockShuffle {
   std::int64_t block = 4096;
   std::int64_t mix = 64;
@@ -30,10 +30,10 @@ struct BlockShuffle {
 
 }  // namespace samplers
 
-/// One of those, or the indices of an epoch's samples.
+/// One of the samplers above, or an explicit list of an epoch's sample indices.
 using Sampler = std::variant<std::vector<std::int64_t>, samplers::Weighted, samplers::BlockShuffle>;
 
-/// For each batch of an epoch, the indices of its samples.
+/// Lists the sample indices of each batch of an epoch.
 using BatchSampler = std::vector<std::vector<std::int64_t>>;
 
 }  // namespace dlcache

@@ -1,5 +1,5 @@
-// Batches as LibTorch tensors. Header-only, so that it is compiled against your LibTorch. With
-// CUDA's headers on the include path, link c10_cuda and cudart too. Without them, or with
+// Delivers batches as LibTorch tensors. It is header-only, so it compiles against your LibTorch. If
+// CUDA's headers are on the include path, link c10_cuda and cudart too. Without them, or with
 // DLCACHE_NO_CUDA_HEADERS defined, LibTorch does all uploads to a GPU.
 #pragma once
 
@@ -22,7 +22,7 @@
 
 namespace dlcache::torch {
 
-/// The arrays of a dlcache::Batch. Each tensor belongs to its holder, like any other.
+/// The arrays of a dlcache::Batch as tensors. The caller owns them, like any other tensors.
 using Batch = std::map<std::string, at::Tensor, std::less<>>;
 
 /// A Loader whose batches hold tensors, and whose seed follows torch::manual_seed. A batch on a GPU
@@ -45,8 +45,8 @@ class DataLoader : private Loader {
   using Loader::stats;
   using Loader::wait;
 
-  /// As Loader::config. With a GPU, "upload" is "native" or "torch", and "upload_reason" says why
-  /// torch uploads.
+  /// Returns Loader::config. With a GPU, its "upload" is "native" or "torch", and "upload_reason"
+  /// says why torch uploads.
   [[nodiscard]] std::string config() const {
     return placement_.gpus.empty() ? Loader::config()
                                    : describe_upload(Loader::config(), placement_.device,
@@ -64,7 +64,7 @@ class DataLoader : private Loader {
     return to_tensors(peek_staged());
   }
 
-  /// For a range-based `for`, which runs one epoch. It neither ends nor disturbs another loop.
+  /// Runs one epoch in a range-based `for` loop, independently of any other loop.
   class Iterator {
    public:
     explicit Iterator(DataLoader& loader) : loader_(&loader), pass_(loader.iterate()) { ++*this; }
@@ -91,9 +91,9 @@ class DataLoader : private Loader {
   struct Placement {
     Device device;
     bool pin_memory = false;
-    /// By their names in `device`.
+    /// The keys are the GPUs' names in `device`.
     std::map<std::string, at::Device> gpus;
-    /// Why torch uploads. It is unset if dlcache does.
+    /// Says why torch uploads the batches. It is unset if dlcache does.
     std::optional<std::string> reason;
   };
 
@@ -178,7 +178,7 @@ class DataLoader : private Loader {
   }
 
   static at::ScalarType scalar_type(DType dtype) {
-    // In the order of DType.
+    // These are in the order of DType.
     constexpr std::array kTypes = {at::kBool,   at::kByte,         at::kChar,         at::kUInt16,
                                    at::kShort,  at::kUInt32,       at::kInt,          at::kUInt64,
                                    at::kLong,   at::kHalf,         at::kBFloat16,     at::kFloat,
@@ -249,7 +249,7 @@ class DataLoader : private Loader {
   }
 
   Placement placement_;
-  /// By device name. It is empty unless torch uploads.
+  /// The keys are device names. The map is empty unless torch uploads.
   std::map<std::string, detail::TorchUploader> uploaders_;
 };
 

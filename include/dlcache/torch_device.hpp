@@ -1,7 +1,7 @@
 // What torch.hpp needs from LibTorch's GPUs: memory, streams and copies. Include torch.hpp instead.
 //
-// Most of it goes through LibTorch's device-neutral interface, which also serves ROCm and needs no
-// CUDA header. Only dlcache's own uploads and the care for CUDA graphs need those headers.
+// Most of it uses LibTorch's device-neutral interface, which also serves ROCm and needs no CUDA
+// header. Only dlcache's own uploads and the handling of CUDA graphs need those headers.
 #pragma once
 
 #include <ATen/core/Tensor.h>
@@ -45,8 +45,8 @@ inline c10::Stream current_stream(at::Device gpu) {
   return c10::impl::VirtualGuardImpl(at::kCUDA).getStream(gpu);
 }
 
-/// Like at::empty_strided, for strides that leave no gaps, but it fills nothing in deterministic
-/// mode. A GPU must be the current device, and the memory belongs to its current stream.
+/// Works like at::empty_strided for dense strides, but fills nothing in deterministic mode. A GPU
+/// in `options` must be the current device, and the memory belongs to its current stream.
 inline at::Tensor unfilled(const at::TensorOptions& options, at::IntArrayRef shape,
                            at::IntArrayRef strides) {
   at::Tensor tensor = at::empty({0}, options);
@@ -56,8 +56,8 @@ inline at::Tensor unfilled(const at::TensorOptions& options, at::IntArrayRef sha
   return tensor.set_(storage, 0, shape, strides);
 }
 
-/// The deleter of pinned memory that torch allocated. torch guards a non-blocking copy only from
-/// memory that a tensor of its own holds.
+/// The deleter of pinned memory that torch allocated. It keeps the tensor, because torch protects
+/// the source of a non-blocking copy only if one of its own tensors holds that memory.
 struct Pinned {
   at::Tensor buffer;
   void operator()(std::byte* /*data*/) { buffer.reset(); }
@@ -71,7 +71,7 @@ inline std::shared_ptr<std::byte> allocate_pinned(at::Device gpu, std::size_t by
   // Another thread may be capturing a graph.
   const c10::cuda::CUDAStreamCaptureModeGuard relaxed(cudaStreamCaptureModeRelaxed);
 #endif
-  // At least a byte, since an empty tensor has no address.
+  // Allocate at least one byte, since an empty tensor has no address.
   at::Tensor buffer = unfilled(at::dtype(at::kByte).pinned_memory(true),
                                {static_cast<std::int64_t>(bytes > 0 ? bytes : 1)}, {1});
   auto* data = static_cast<std::byte*>(buffer.data_ptr());
@@ -83,8 +83,9 @@ inline std::shared_ptr<std::byte> allocate_pinned(at::Device gpu, std::size_t by
       error.what_without_backtrace());
 }
 
-/// dlcache allocates outside torch's allocator, whose cache may hold all the free memory. A failed
-/// `action` must leave no tensor behind, since each keeps the cached segment that it was cut from.
+/// Runs `action`, and retries once if the GPU is full. dlcache allocates outside torch's allocator,
+/// whose cache may hold all the free memory. A failed `action` must leave no tensor behind, since a
+/// tensor keeps its whole segment of that cache allocated.
 template <typename Action>
 auto retry_if_full(const Action& action) try {
   return action();
@@ -170,7 +171,8 @@ class TorchUploader {
  private:
   static constexpr std::size_t kMaxBatchesAhead = 4;
 
-  /// All loaders share it, since torch reuses cached memory only on the stream that had it.
+  /// Returns the GPU's upload stream. All loaders share it, since torch reuses cached memory only
+  /// on the stream that allocated it.
   static c10::Stream side_stream(at::Device gpu) {
     static std::mutex mutex;
     static std::map<int, c10::Stream> streams;
@@ -183,7 +185,7 @@ class TorchUploader {
   }
 
   c10::Stream stream_;
-  /// For each recent batch, an event that the GPU reaches when the batch's step can begin.
+  /// Each recent batch has an event, which the GPU reaches when that batch's step can begin.
   std::deque<c10::Event> arrivals_;
 };
 

@@ -2,9 +2,9 @@
 // where it has them. A Loader checks them when it is made, and runs them on all fields of a sample
 // at once.
 //
-// A `fill` is for images, and has one value or one for each channel. Masks are padded with
-// `mask_fill`, or with 0 if that is unset. torchvision pads masks with `fill` too, so a loader that
-// loads a mask refuses a `fill` other than 0 that comes without a `mask_fill`.
+// `fill` pads images, and has one value or one for each channel. `mask_fill` pads masks, and
+// defaults to 0. torchvision pads masks with `fill` too, so a loader that loads a mask refuses a
+// `fill` other than 0 unless `mask_fill` is also set.
 #pragma once
 
 #include <array>
@@ -23,14 +23,15 @@ enum class Interpolation : std::uint8_t { nearest, nearest_exact, bilinear, bicu
 
 enum class PaddingMode : std::uint8_t { constant, edge, reflect, symmetric };
 
-/// Height and width. One number means a square, except in Resize.
+/// A height and a width. One number means a square, except in Resize.
 using Size = std::vector<std::int64_t>;
 
-/// Low and high; or one number, for that much either side of what changes nothing.
+/// A low and a high bound. One number means that much either side of the neutral value.
 using Range = std::vector<double>;
 
 struct Resize {
-  /// Height and width; or the short side; or empty, to bring the long side to `max_size`.
+  /// Two numbers are a height and a width, and one is the short side. If `size` is empty, the long
+  /// side becomes `max_size`.
   Size size;
   Interpolation interpolation = Interpolation::bilinear;
   /// Limits the long side.
@@ -46,7 +47,7 @@ struct CenterCrop {
 
 struct RandomCrop {
   Size size;
-  /// None; or for all sides; or for left and right, top and bottom; or left, top, right, bottom.
+  /// If this is not empty, the image is padded first, as by `Pad::padding`.
   std::vector<std::int64_t> padding = {};
   /// Pads an image smaller than the crop, which is otherwise an error.
   bool pad_if_needed = false;
@@ -57,9 +58,9 @@ struct RandomCrop {
 
 struct RandomResizedCrop {
   Size size;
-  /// The range of the crop's share of the image's area.
+  /// Bounds the crop's area, as a fraction of the image's.
   std::array<double, 2> scale = {0.08, 1.0};
-  /// The range of the crop's width over its height.
+  /// Bounds the crop's width divided by its height.
   std::array<double, 2> ratio = {3.0 / 4.0, 4.0 / 3.0};
   Interpolation interpolation = Interpolation::bilinear;
   bool antialias = true;
@@ -67,7 +68,7 @@ struct RandomResizedCrop {
 
 struct RandomHorizontalFlip {
   double p = 0.5;
-  /// Each keypoint's mirror twin. Unset, the cache's; empty, none are swapped.
+  /// Lists each keypoint's mirror twin. It defaults to the cache's list. An empty list swaps none.
   std::optional<std::vector<std::int64_t>> flip_index = std::nullopt;
 };
 
@@ -83,22 +84,22 @@ struct ToDtype {
   bool scale = false;
 };
 
-/// (value - mean) / std, on images that are already floating point.
+/// Computes (value - mean) / std. The images must already be floating point.
 struct Normalize {
-  /// One value, or one for each channel.
+  /// `mean` and `std` have one value, or one for each channel.
   std::vector<double> mean;
   std::vector<double> std;
 };
 
 struct Pad {
-  /// For all sides; or for left and right, top and bottom; or left, top, right, bottom.
+  /// This is {all sides}, {left and right, top and bottom}, or {left, top, right, bottom}.
   std::vector<std::int64_t> padding;
   std::vector<double> fill = {0};
   PaddingMode padding_mode = PaddingMode::constant;
   std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
-/// Pads each side up to `size`, and then up to a multiple.
+/// Pads the height and width up to `size`, and then up to a multiple of `multiple`.
 struct PadIfNeeded {
   Size size = {1};
   std::int64_t multiple = 1;
@@ -109,14 +110,14 @@ struct PadIfNeeded {
   std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
-/// Resizes to fit inside `size`, keeping the shape, and pads the rest.
+/// Resizes the image to fit inside `size`, keeping its aspect ratio, and pads the rest.
 struct LetterBox {
   Size size;
   bool scale_up = true;
   bool centered = true;
   Interpolation interpolation = Interpolation::bilinear;
   bool antialias = false;
-  /// Empty, a grey of 114 levels in 255.
+  /// If this is empty, the fill is a grey of 114 out of 255.
   std::vector<double> fill = {};
   std::optional<std::int64_t> mask_fill = std::nullopt;
 };
@@ -124,16 +125,16 @@ struct LetterBox {
 /// Positive angles turn clockwise. Warps interpolate as nearest or bilinear.
 struct RandomAffine {
   Range degrees = {0};
-  /// The largest shifts along x and y, as shares of the output's width and height.
+  /// Limits the shifts along x and y, as fractions of the output's width and height.
   std::optional<std::array<double, 2>> translate = std::nullopt;
   std::optional<std::array<double, 2>> scale = std::nullopt;
-  /// Degrees along x; with four numbers, along x and then y.
+  /// The shear is in degrees along x. Four numbers give a range for x and then one for y.
   Range shear = {};
   Interpolation interpolation = Interpolation::nearest;
   std::vector<double> fill = {0};
-  /// x and y; unset, the image's centre.
+  /// The centre is given as x and y. It defaults to the image's centre.
   std::optional<std::array<double, 2>> center = std::nullopt;
-  /// The output's, with the same centre as the input; empty, the input's.
+  /// Sets the output's size, around the same centre as the input. It defaults to the input's.
   Size size = {};
   std::optional<std::int64_t> mask_fill = std::nullopt;
 };
@@ -162,84 +163,86 @@ struct RandomPerspective {
   std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
-/// The sample and three others meet at a random point in the middle half of a canvas of twice
-/// `size`.
+/// Tiles the sample and three others on a canvas of twice `size`. They meet at a random point in
+/// the middle half of the canvas.
 struct Mosaic {
   Size size;
-  /// Empty, a grey of 114 levels in 255.
+  /// If this is empty, the fill is a grey of 114 out of 255.
   std::vector<double> fill = {};
   std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
-/// `density` favours keypoints with close neighbours, and `hybrid` is that or `uniform` at even
-/// odds.
+/// How RandomKeypointCrop places its crop. `density` favours keypoints with close neighbours, and
+/// `hybrid` chooses `density` or `uniform` with equal probability.
 enum class CropSampling : std::uint8_t { uniform, keypoints, density, hybrid };
 
-/// A crop that is likely to hold a visible keypoint. A smaller image is padded.
+/// Takes a crop that is likely to hold a visible keypoint. A smaller image is padded.
 struct RandomKeypointCrop {
   Size size;
-  /// The point moves right and down by up to this share of the crop.
+  /// The chosen point moves right and down by up to this fraction of the crop's size.
   double max_shift = 0.1;
   CropSampling sampling = CropSampling::hybrid;
   std::vector<double> fill = {0};
   std::optional<std::int64_t> mask_fill = std::nullopt;
-  /// False also aims at hidden points, and at those of every field, as DeepLabCut does.
+  /// If false, hidden points and all keypoint fields can be chosen too, as in DeepLabCut.
   bool visible_only = true;
 };
 
-/// Drops the instances whose boxes fall short of these.
+/// Drops the instances whose boxes do not meet these limits.
 struct SanitizeBoundingBoxes {
   double min_size = 1;
   double min_area = 1;
-  /// The share of its area that is left since it was loaded, or put into a mosaic.
+  /// Visibility is the fraction of a box's area left since it was loaded or put into a mosaic.
   double min_visibility = 0;
-  /// The same for an instance with a polygon, if that differs.
+  /// If set, this replaces `min_visibility` for an instance that has a polygon.
   std::optional<double> min_polygon_visibility = std::nullopt;
   std::optional<double> max_aspect_ratio = std::nullopt;
 };
 
-/// Stacks per-instance fields as B×count×..., padded with 0, or -1 for labels, and adds
-/// "instance_counts". It acts last, wherever it stands.
+/// Stacks per-instance fields as B×count×..., and adds "instance_counts". The padding is 0, or -1
+/// for labels. This transform runs last, wherever it is in the list.
 struct PadInstances {
   std::int64_t count = 0;
   /// Drops a sample's later instances if it has too many, which is otherwise an error.
   bool truncate = false;
-  /// An instance whose box leaves the picture keeps its row, with an empty box.
+  /// If true, an instance whose box leaves the image keeps its row, with an empty box.
   bool keep_lost = false;
 };
 
-/// Adds "instance_masks", a uint8 plane for each instance. It acts last, wherever it stands.
+/// Adds "instance_masks", a uint8 plane for each instance. It runs last, wherever it is listed.
 struct RenderPolygons {
-  /// Pixels along the side of a mask's cell.
+  /// Each cell of a mask covers this many pixels along a side.
   std::int64_t stride = 1;
-  /// Adds "instance_map" instead: one int32 plane of instance numbers from 1, the smaller on top.
+  /// Adds "instance_map" instead: one int32 plane of instance numbers from 1, the smallest on top.
   bool merged = false;
   /// A cell also counts if the polygon is this many pixels above, below or beside its centre.
   double margin = 0;
 };
 
+/// The kind of target that RenderKeypoints renders. docs/transforms.md describes each.
 enum class MapStyle : std::uint8_t { gaussian, plateau, dekr, limbs };
 
-/// Adds DeepLabCut's training targets, as float32 planes: "heatmaps", "heatmap_weights", "vectors"
-/// and "vector_weights", or those that the style has. It acts last, wherever it stands.
+/// Adds DeepLabCut's training targets as float32 planes: "heatmaps", "heatmap_weights", "vectors"
+/// and "vector_weights", or those that the style has. It runs last, wherever it is listed.
 struct RenderKeypoints {
   MapStyle style = MapStyle::gaussian;
-  /// Pixels along the side of a cell.
+  /// Each cell of a plane covers this many pixels along a side.
   double stride = 4;
-  /// In pixels: how far a point's targets reach, or half a limb's width.
+  /// A point's targets reach this many pixels. For `limbs`, this is half a limb's width.
   double radius = 17;
-  /// In cells; empty, as many as cover the picture.
+  /// Sets the planes' size in cells. By default, they are just large enough to cover the image.
   Size size = {};
   std::string keypoints = "keypoints";
-  /// Goes before the names.
+  /// This is put before the name of each added array.
   std::string prefix = {};
-  /// The weight of a heatmap that has a hidden point; for dekr, of the cells far from any point.
+  /// This is the weight of a heatmap that has a hidden point. For `dekr`, it is the weight of the
+  /// cells that are far from any point.
   std::optional<double> background = std::nullopt;
-  /// Adds the steps from the cells to the points, in pixels times this.
+  /// If set, "vectors" holds the offsets from cells to points, in pixels multiplied by this.
   std::optional<double> vector_scale = std::nullopt;
-  /// A label for each instance. There is then a heatmap for each identity, not for each point.
+  /// Names a per-instance label field. Each identity then gets a heatmap, instead of each point.
   std::optional<std::string> identities = std::nullopt;
-  /// Pairs of points.
+  /// Lists the pairs of keypoints that the style `limbs` connects.
   std::vector<std::array<std::int64_t, 2>> limbs = {};
 };
 
@@ -248,7 +251,7 @@ struct RandomHSV {
   Range hue = {0.015};
   Range saturation = {0.7};
   Range value = {0.4};
-  /// Multiplies the hue, counted from red, by 1 + `hue` instead. That is then within ±0.08.
+  /// Multiplies the hue, measured from red, by 1 + `hue` instead. `hue` must be within ±0.08.
   bool scale_hue = false;
 };
 
@@ -259,7 +262,7 @@ struct ColorJitter {
   Range hue = {};
 };
 
-/// torchvision's is Pillow's.
+/// Selects whose histogram equalisation to reproduce. torchvision's is the same as Pillow's.
 enum class Equalization : std::uint8_t { pillow, opencv };
 
 struct RandomEqualize {
@@ -276,40 +279,40 @@ struct RandomGrayscale {
 };
 
 struct GaussianBlur {
-  /// Width and height, or one number for both.
+  /// The kernel's size is a width and a height, or one number for both.
   std::vector<std::int64_t> kernel_size;
-  /// One value, or a range.
+  /// Sigma is one value, or a range to draw from.
   std::vector<double> sigma = {0.1, 2};
 };
 
 /// Averages along a random line in a square.
 struct MotionBlur {
-  /// The square's side: one odd number, or a range.
+  /// The square's side is one odd number, or a range to draw from.
   std::vector<std::int64_t> kernel_size = {3, 7};
-  /// Lets the line miss the centre, which moves the picture under its labels.
+  /// Lets the line miss the centre, which shifts the image but not its labels.
   bool allow_shifted = false;
 };
 
-/// In shares of the dtype's range.
+/// Adds noise to images. `mean` and `sigma` are fractions of the dtype's range.
 struct GaussianNoise {
   double mean = 0;
-  /// One value, or a range over which the variance is uniform.
+  /// Sigma is one value or a range. For a range, the variance is drawn uniformly.
   std::vector<double> sigma = {0.1};
 };
 
 struct RandomErasing {
   double p = 0.5;
   std::array<double, 2> scale = {0.02, 0.33};
-  /// The range of the patch's height over its width.
+  /// Bounds the patch's height divided by its width.
   std::array<double, 2> ratio = {0.3, 3.3};
-  /// One value, or one for each channel; unset, standard normal noise.
+  /// The patch gets one value, or one for each channel. std::nullopt gives standard normal noise.
   std::optional<std::vector<double>> value = std::vector{0.0};
 };
 
-/// Applies `num_ops` of torchvision's fourteen steps, each drawn anew.
+/// Applies `num_ops` of torchvision's fourteen operations, each drawn independently.
 struct RandAugment {
   std::int64_t num_ops = 2;
-  /// From 0 to `num_magnitude_bins` - 1.
+  /// The magnitude is from 0 to `num_magnitude_bins` - 1.
   std::int64_t magnitude = 9;
   std::int64_t num_magnitude_bins = 31;
   Interpolation interpolation = Interpolation::nearest;
@@ -317,11 +320,12 @@ struct RandAugment {
   std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
-/// These two mix in another sample, and make a label a float32 share for each class. They refuse a
-/// label of -1, and a loaded field that they cannot mix, such as an array for the whole sample.
+/// MixUp and CutMix mix in another sample, and turn a label into a float32 weight for each class.
+/// They refuse a label of -1, and any loaded field that they cannot mix, such as an array that
+/// describes the whole sample.
 struct MixUp {
   double alpha = 1;
-  /// Unset, the cache's classes.
+  /// This defaults to the number of the cache's classes.
   std::optional<std::int64_t> num_classes = std::nullopt;
 };
 
@@ -334,7 +338,7 @@ struct Compose;
 struct RandomApply;
 struct RandomChoice;
 
-/// Later releases add alternatives.
+/// Holds any one transform. Later releases may add alternatives.
 using Transform =
     std::variant<Resize, CenterCrop, RandomCrop, RandomResizedCrop, RandomHorizontalFlip,
                  RandomVerticalFlip, ToDtype, Normalize, Pad, PadIfNeeded, LetterBox, RandomAffine,
@@ -355,7 +359,7 @@ struct RandomApply {
 
 struct RandomChoice {
   std::vector<Transform> transforms;
-  /// A weight for each; empty, equal ones.
+  /// Gives each transform a weight. If it is empty, all are equally likely.
   std::vector<double> p = {};
 };
 

@@ -1,5 +1,5 @@
-// The part of a batch that is bound for one GPU. dlcache never gives its device memory away, so the
-// caller allocates each array and has it filled on a stream. torch.hpp does this for LibTorch.
+// An Upload is the part of a batch that goes to one GPU. dlcache never gives away device memory, so
+// the caller allocates each array and has it filled on a stream. torch.hpp does that for LibTorch.
 #pragma once
 
 #include <memory>
@@ -12,14 +12,14 @@
 
 namespace dlcache {
 
-/// The GPU had no room for dlcache's own memory. Nothing is lost: free some, for example by
-/// emptying a caching allocator, and make the same call again.
+/// Thrown when the GPU has no room for dlcache's own memory. Nothing is lost: free some memory, for
+/// example by emptying a caching allocator, and make the same call again.
 class OutOfGpuMemory : public Error {
  public:
   using Error::Error;
 };
 
-/// An array without its elements. The strides are in elements, and leave no gaps.
+/// Describes an array without its elements. The strides count elements, and leave no gaps.
 struct ArrayLayout {
   std::string name;
   DType dtype = DType::uint8;
@@ -27,16 +27,16 @@ struct ArrayLayout {
   Shape strides;
 };
 
-/// Cheap to copy, and any thread may use it. While one is held, so is the memory it came through.
+/// An Upload is cheap to copy and thread-safe. Its staging memory is held while any copy exists.
 class Upload {
  public:
-  /// The N of cuda:N.
+  /// Returns the N of cuda:N.
   [[nodiscard]] int device() const;
 
   [[nodiscard]] const std::vector<ArrayLayout>& arrays() const;
 
-  /// Queues the work that fills `destinations`, which is device memory for each of `arrays`, on a
-  /// cudaStream_t of that device. It does not wait for the GPU. It may throw OutOfGpuMemory.
+  /// Queues work on `stream`, a cudaStream_t of this device, to fill `destinations`, which has
+  /// device memory for each of `arrays`. It does not wait for the GPU. It may throw OutOfGpuMemory.
   void deliver(std::span<void* const> destinations, void* stream) const;
 
  private:

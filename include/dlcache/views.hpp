@@ -1,6 +1,6 @@
-// Datasets whose samples are windows of another's images, or clips of its frames. A view stands
-// wherever a Dataset does. What it draws at random, a Loader draws anew in each epoch; reading a
-// sample directly always gives the same.
+// A view is a Dataset whose samples are windows of another's images, or clips of its frames. It can
+// be used wherever a Dataset can. A Loader draws a view's random choices anew in each epoch, but
+// reading a sample directly always gives the same result.
 #pragma once
 
 #include <cstdint>
@@ -14,45 +14,45 @@
 namespace dlcache {
 namespace views {
 
-/// By the name of an image or a mask, its stored value beyond a scene's edge: one number, or one
-/// for each band. Any other has 0.
+/// Maps the name of an image or mask field to its value beyond a scene's edge, in stored units: one
+/// number, or one for each band. A field that is not named is filled with 0.
 using Fill = std::map<std::string, std::vector<double>>;
 
-/// A grid of windows that covers each scene, row by row; the last of a row or column may overhang.
-/// Adds "scene", its index in the dataset, and "origin", the window's top and left in it.
+/// Covers each scene with a grid of windows, row by row. The last of a row or column may overhang.
+/// Adds "scene", the scene's index in the dataset, and "origin", the window's top and left in it.
 struct Windows {
-  /// Height and width, or one number for both.
+  /// The size is a height and a width, or one number for both.
   std::vector<std::int64_t> size;
-  /// Empty, it is the size.
+  /// The stride defaults to the size.
   std::vector<std::int64_t> stride = {};
   Fill fill = {};
 };
 
-/// Windows anywhere, with every place in every scene equally likely. Adds the same two fields.
+/// Draws windows uniformly from all positions in all scenes. Adds the same fields as Windows.
 struct RandomWindows {
   std::vector<std::int64_t> size;
-  /// Over all scenes.
+  /// This is the total number of windows, over all scenes.
   std::int64_t count = 0;
-  /// How far a window may reach past an edge. A scene that is smaller than it is always overhung.
+  /// A window may reach this many pixels past an edge. It always overhangs a smaller scene.
   std::int64_t overhang = 0;
   Fill fill = {};
 };
 
-/// Runs of frames, with one draw of the transforms for all. Every value gains a first axis for
-/// time. Adds "frame", each frame's index in the dataset.
+/// Makes clips of frames. All frames of a clip get the same random transforms, and every value
+/// gains a first axis for time. Adds "frame", each frame's index in the dataset.
 struct Clips {
   std::int64_t length = 8;
-  /// Frames from the start of one clip to that of the next.
+  /// Consecutive clips start this many frames apart.
   std::int64_t stride = 1;
-  /// Frames from one of a clip to the next. One is drawn, from those that fit in the sequence.
+  /// A clip's frames are this far apart. One value is drawn from those that fit in the sequence.
   std::vector<std::int64_t> dilation = {1};
-  /// A sequence is a run of samples with one value in this field.
+  /// Consecutive samples with the same value in this field form a sequence.
   std::string group = "video";
-  /// The probability that a clip runs backwards.
+  /// A clip runs backwards with this probability.
   double reverse = 0;
-  /// Takes this many pixels off each edge, and lets what is left glide within the frame.
+  /// Crops this many pixels off each edge, and moves the crop across the frame during the clip.
   std::int64_t drift = 0;
-  /// Keypoints or arrays that a sequence's first sample holds for all its frames, time first.
+  /// Names keypoints or arrays that a sequence's first sample holds for all frames, time first.
   std::vector<std::string> tracks = {};
   /// Leaves out a sequence that is shorter than a clip, which is otherwise an error.
   bool skip_short = false;
@@ -62,8 +62,8 @@ struct Clips {
 
 using View = std::variant<views::Windows, views::RandomWindows, views::Clips>;
 
-/// A field that it adds is named "view_scene" and so on if the dataset has one of that name. Throws
-/// std::invalid_argument for wrong options, and Error, by name, for data that does not suit.
+/// Returns the view. If an added field's name is taken, it gets a prefix, as in "view_scene".
+/// Throws std::invalid_argument for wrong options, and an Error naming any unsuitable sample.
 Dataset make_view(const Dataset& dataset, View view);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// Writes a cache from arrays. One thread uses a Writer at a time.
+// A Writer writes a cache from arrays. Only one thread may use it at a time.
 #pragma once
 
 #include <filesystem>
@@ -17,19 +17,18 @@
 namespace dlcache {
 
 struct WriterOptions {
-  /// For the fields that name no codec of their own. With `jpeg`, masks, arrays and bytes take
-  /// `zstd`.
+  /// Applies to fields that name no codec. If it is `jpeg`, masks, arrays and bytes use `zstd`.
   Codec codec = Codec::raw;
-  /// From 1 to 100, for the `jpeg` fields that name none of their own. Unset, it is 90.
+  /// Applies to `jpeg` fields that name no quality. It is from 1 to 100, and defaults to 90.
   std::optional<int> quality = std::nullopt;
-  /// The names of the labels 0, 1, ... When given, a label outside them is refused.
+  /// Names the labels 0, 1 and so on. If any names are given, a label beyond them is refused.
   std::vector<std::string> classes = {};
-  /// A JSON object, kept for `Dataset::metadata`.
+  /// This JSON object is stored, and returned by `Dataset::metadata`.
   std::string metadata = "{}";
   /// Removes the shards of earlier versions of the cache. On a network filesystem that kills any
   /// process still reading them.
   bool prune = false;
-  /// Called about ten times a second while another writer holds the cache. It may throw to give up.
+  /// This is called about ten times a second while another writer has the lock. Throw to give up.
   std::function<void()> on_wait = {};
 };
 
@@ -37,8 +36,8 @@ struct WriterOptions {
 struct RowSource {
   DType dtype = DType::uint8;
   Shape shape;
-  /// Fills `out` with these indices of the first axis, in C order. It is asked for each row once,
-  /// in order, on the thread that adds the sample.
+  /// Fills `out` with these indices of the first axis, in C order. The writer asks for each row
+  /// once, in order, on the thread that adds the sample.
   std::function<void(Slice rows, std::span<std::byte> out)> read;
 };
 
@@ -59,7 +58,7 @@ class Writer {
   void add(const SampleView& sample, std::string_view key = {},
            const std::vector<std::string>& splits = {"train"});
 
-  /// As `add`, with some of the values in `sources`. If one of those throws, the sample is left
+  /// Works like `add`, but takes some values from `sources`. If a source throws, the sample is left
   /// out and the writer stays usable.
   void add_streamed(const SampleView& sample, const RowSources& sources, std::string_view key = {},
                     const std::vector<std::string>& splits = {"train"});

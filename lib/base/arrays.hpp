@@ -1,4 +1,4 @@
-// Arithmetic on shapes, and making arrays.
+// Computes sizes and strides from shapes, and allocates arrays.
 #pragma once
 
 #include <cstddef>
@@ -25,24 +25,24 @@ constexpr std::int64_t round_up(std::int64_t count, std::int64_t step) {
   return divide_up(count, step) * step;
 }
 
-/// Nothing for a negative length or more than kMaxBytes.
+/// Returns the array's size in bytes, or nothing for a negative length or a size above kMaxBytes.
 std::optional<std::size_t> checked_byte_size(DType dtype, std::span<const std::int64_t> shape);
 
-/// The same, but throws Error instead.
+/// Works like `checked_byte_size`, but throws Error instead of returning nothing.
 std::size_t byte_size(DType dtype, std::span<const std::int64_t> shape);
 
 bool is_floating(DType dtype);
 
-/// Such as "(None, 4)".
+/// Formats a shape for a message, such as "(None, 4)".
 std::string describe_shape(std::span<const std::int64_t> shape);
 
-/// Uninitialised, and aligned to a cache line.
+/// Returns uninitialised memory that is aligned to a cache line.
 std::shared_ptr<std::byte> allocate(std::size_t bytes);
 
-/// In elements.
+/// Returns the strides in elements, not in bytes.
 Shape c_order_strides(const Shape& shape);
 
-/// A C-order array over `data`, or over new uninitialised memory.
+/// Returns a C-order array over `data`, or over new uninitialised memory if `data` is null.
 Array make_array(DType dtype, Shape shape, std::shared_ptr<std::byte> data = nullptr);
 
 }  // namespace dlcache

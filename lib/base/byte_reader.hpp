@@ -1,4 +1,4 @@
-// Random access to the bytes of something like a file, wherever it is kept.
+// A ByteReader gives random access to the bytes of a file, wherever that file is kept.
 #pragma once
 
 #include <span>
@@ -8,7 +8,7 @@ namespace dlcache {
 
 class File;
 
-/// Any threads may read at once. A failure throws Error that has the name.
+/// Threads may read concurrently. A failed read throws an Error that includes `name()`.
 class ByteReader {
  public:
   ByteReader() = default;
@@ -16,10 +16,10 @@ class ByteReader {
   ByteReader& operator=(const ByteReader&) = delete;
   virtual ~ByteReader() = default;
 
-  /// Returns what messages call it.
+  /// Returns the name to show in messages.
   [[nodiscard]] virtual std::string name() const = 0;
   [[nodiscard]] virtual std::uint64_t size() const = 0;
-  /// Fills `out` from `offset` on, or as much of it as there are bytes for. Returns that count.
+  /// Fills `out` from `offset`, stopping at the end of the data. Returns the number of bytes read.
   [[nodiscard]] virtual std::size_t read_at(std::uint64_t offset,
                                             std::span<std::byte> out) const = 0;
   /// Returns the file if this is a whole one, which can then be mapped. Otherwise it returns null.

@@ -1,4 +1,4 @@
-// XXH3, the cache's only hash.
+// Computes XXH3, the only hash that the cache format uses.
 #pragma once
 
 #include <cstddef>
@@ -19,7 +19,7 @@ inline std::string_view text_of(Bytes bytes) {
 
 std::uint64_t checksum64(Bytes bytes);
 
-/// The 128-bit hash as 32 lower-case hexadecimal digits, high half first.
+/// Returns the 128-bit hash as 32 lower-case hexadecimal digits, high half first.
 std::string digest(Bytes bytes);
 
 bool is_digest(std::string_view text);

@@ -1,4 +1,4 @@
-// An open file. Every failure throws Error with the file's path.
+// A File owns an open file descriptor. Every failure throws an Error that names the file's path.
 #pragma once
 
 #include <cstdint>
@@ -16,13 +16,13 @@ using Path = std::filesystem::path;
 
 class File final : public ByteReader {
  public:
-  /// `flags` as for open(2).
+  /// `flags` are those of open(2).
   File(Path path, int flags);
   File(File&& other) noexcept;
   File& operator=(File&& other) noexcept;
   ~File() override;
 
-  /// For reading. Refuses anything but a regular file, without blocking on a pipe.
+  /// Opens a regular file for reading. Throws Error for anything else, without blocking on a pipe.
   static File open_regular(Path path);
 
   [[nodiscard]] const Path& path() const { return path_; }
@@ -37,7 +37,7 @@ class File final : public ByteReader {
   /// Starts writing dirty pages to the disk, so that `sync` has less to wait for.
   void start_sync() const;
 
-  /// Also works on a directory.
+  /// Waits until the file is on the disk. This also works on a directory.
   void sync() const;
 
  private:

@@ -1,4 +1,4 @@
-// What `fail_errno` throws, for the few callers to whom the cause matters.
+// `fail_errno` throws a FileError, which keeps the path and errno for callers that need the cause.
 #pragma once
 
 #include <cerrno>
@@ -9,7 +9,7 @@
 
 namespace dlcache {
 
-/// Whether this value of errno tells of the system or its storage, and says nothing about the file.
+/// Returns whether this errno reports a fault of the system or its storage, not of the file.
 inline bool is_the_systems_fault(int code) {
   return code == EIO || code == ESTALE || code == ENOTCONN || code == ETIMEDOUT || code == ENOMEM ||
          code == EMFILE || code == ENFILE;
@@ -21,7 +21,7 @@ class FileError : public Error {
       : Error(message), file_(std::move(file)), code_(code) {}
 
   [[nodiscard]] const std::filesystem::path& file() const { return file_; }
-  /// The value of errno.
+  /// Returns the value of errno.
   [[nodiscard]] int code() const { return code_; }
 
  private:

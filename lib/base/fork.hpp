@@ -1,4 +1,4 @@
-// Keeping shared state usable in a forked child, which inherits memory but no threads.
+// Keeps shared state usable in a forked child, which inherits memory but no threads.
 #pragma once
 
 #include <cstdint>
@@ -6,12 +6,12 @@
 
 namespace dlcache {
 
-/// A process-wide mutex that is never held across a fork. Hold it briefly, and take no other lock
-/// while holding it.
+/// Returns a process-wide mutex that is never held across a fork. Hold it briefly, and take no
+/// other lock while holding it.
 std::mutex& fork_safe_mutex();
 
-/// A fork waits while any of these exists. Older kernels can lose a direct read that a fork
-/// overtakes.
+/// A fork waits while any NoFork exists. Older kernels can lose the data of a direct read if the
+/// process forks during it.
 class NoFork {
  public:
   NoFork();
@@ -20,7 +20,7 @@ class NoFork {
   ~NoFork();
 };
 
-/// Differs between a process and its forked children.
+/// Returns a number that differs between a process and its forked children.
 std::uint64_t fork_generation();
 
 }  // namespace dlcache

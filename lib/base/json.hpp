@@ -1,4 +1,4 @@
-// JSON text in and out, and reading an object's members as typed options.
+// Parses and prints JSON, and reads an object's members as typed options.
 #pragma once
 
 #include <cmath>
@@ -22,15 +22,15 @@ inline constexpr int kMaxJsonDepth = 64;
 /// Throws std::invalid_argument, naming `what`, for bad syntax or nesting past `max_depth`.
 Json parse_json(std::string_view text, std::string_view what, int max_depth = kMaxJsonDepth);
 
-/// Bytes that are not UTF-8 become U+FFFD.
+/// Returns the JSON text. Bytes that are not UTF-8 become U+FFFD.
 std::string dump_json(const Json& value, int indent = -1);
 
-/// A value of the wrong type, which Python raises as TypeError.
+/// Thrown for a JSON value of the wrong type. Python raises it as TypeError.
 class WrongType : public std::invalid_argument {
  public:
   WrongType(std::string_view name, std::string_view expected, const Json& found);
 
-  /// The same, with where it happened in front.
+  /// Returns a copy of this error whose message starts with `place`.
   [[nodiscard]] WrongType within(std::string_view place) const {
     return WrongType(fmt::format("{}: {}", place, what()));
   }
@@ -45,8 +45,8 @@ bool integer_fits(const Json& integer) {
                                       : std::in_range<T>(integer.get<std::int64_t>());
 }
 
-/// Strict conversions: no number passes for a flag, and no fraction for a count. A list also takes
-/// a single value, and null for none.
+/// Converts `json` to T strictly: a number is not a bool, and a fraction is not an integer. A list
+/// also accepts a single value, and null as the empty list.
 template <typename T>
 void read_json(const Json& json, std::string_view name, T& value) {
   const auto expect = [&](bool holds, std::string_view expected) {
@@ -100,10 +100,10 @@ void read_json(const Json& json, std::string_view name, T& value) {
 /// that a single list of names serves both ways.
 class Members {
  public:
-  /// For writing.
+  /// Makes a Members that writes.
   Members() = default;
 
-  /// For reading. `object` must outlive this.
+  /// Makes a Members that reads `object`, which must outlive it.
   Members(const Json& object, std::string_view what);
 
   /// When reading, an absent member keeps its value.

@@ -1,4 +1,4 @@
-// A whole file, mapped read-only and shared with other processes. It holds no descriptor.
+// A Mapping maps a whole file read-only, shared with other processes. It holds no descriptor.
 #pragma once
 
 #include "base/checksum.hpp"
@@ -22,15 +22,15 @@ class Mapping {
 /// Asks the kernel to start reading part of a mapping, without waiting for it.
 void read_ahead(Bytes part);
 
-/// Where the filesystem can, later page faults read and map 2 MiB at once. Random reads then miss
-/// the TLB far less.
+/// Makes later page faults read and map 2 MiB at once, if the filesystem can. Random reads then
+/// miss the TLB far less often.
 void prefer_huge_pages(Bytes part);
 
-/// Reads part of a mapping and maps its pages. False if it can no longer be read, where touching it
-/// would raise SIGBUS. Kernels before 5.14 only start the reading, and report nothing.
+/// Reads part of a mapping and maps its pages. Returns false if it is unreadable, so that touching
+/// it would raise SIGBUS. Kernels before 5.14 only start the read, and report no failure.
 bool populate(Bytes part);
 
-/// Unmaps the pages, so that the page cache can let go of them. They come back when touched.
+/// Unmaps the pages, so that the page cache can evict them. Touching them maps them again.
 void release(Bytes part);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// The words for enumerators, which are the same in JSON, on the command line and in Python.
+// Converts enumerators to and from the names that JSON, the command line and Python all use.
 #pragma once
 
 #include <array>
@@ -10,8 +10,7 @@
 
 namespace dlcache {
 
-/// Specialised beside an enumeration's code, with `kAll`: its words in the order of its
-/// enumerators.
+/// Each enumeration specialises this with `kAll`, an array of its enumerators' names in order.
 template <typename Enum>
 struct Names;
 
@@ -27,7 +26,7 @@ std::string_view name_of(Enum value) {
   return Names<Enum>::kAll.at(static_cast<std::size_t>(value));
 }
 
-/// `what` names the option in the message for an unknown word.
+/// Throws std::invalid_argument for an unknown word. `what` names the option in the message.
 template <typename Enum>
 Enum parse_name(std::string_view word, std::string_view what) {
   const auto& names = Names<Enum>::kAll;

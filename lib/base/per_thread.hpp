@@ -1,4 +1,4 @@
-// Scratch memory that a hot loop can use.
+// Gives each thread scratch memory that a hot loop can use.
 #pragma once
 
 #include <memory>
@@ -6,16 +6,16 @@
 
 namespace dlcache {
 
-/// What this thread frees when it ends. The C library aborts the process if memory runs out while
-/// it registers a thread_local's destructor, so this is the only one that has any, and
-/// `start_thread` has it registered first.
+/// Returns the objects that this thread frees when it ends. The C library aborts if memory runs out
+/// while it registers a thread_local's destructor. So this is the only thread_local that has one,
+/// and `start_thread` registers it first.
 inline std::vector<std::shared_ptr<void>>& thread_possessions() {
   thread_local std::vector<std::shared_ptr<void>> possessions;
   return possessions;
 }
 
-/// This thread's own T; a different `Tag` gives another. It is out of line because, in a shared
-/// library, GCC looks a thread_local's address up again at every use, even inside a loop.
+/// Returns this thread's own T, one for each `Tag`. It is not inlined because, in a shared library,
+/// GCC looks up a thread_local's address again at every use, even inside a loop.
 template <typename T, typename Tag = T>
 [[gnu::noinline]] T& per_thread() {
   thread_local T* value = nullptr;

@@ -1,4 +1,4 @@
-// The four dtypes that an image can be stored in: uint8, uint16, int16 and float32.
+// Dispatches on the four dtypes that an image can be stored in: uint8, uint16, int16 and float32.
 #pragma once
 
 #include <limits>

@@ -1,5 +1,5 @@
-// An error that other options would avoid. The code that knows the user's command turns each remedy
-// into a command to paste.
+// A Refusal is an error that different options would avoid. The code that knows the user's command
+// turns each of its remedies into a command to paste.
 #pragma once
 
 #include <map>
@@ -12,22 +12,22 @@ namespace dlcache {
 
 /// A change to the user's `dlcache build` command.
 struct Remedy {
-  /// The start of a sentence that ", run:" completes, such as "To keep the drawings".
+  /// This starts a sentence that ", run:" completes, such as "To keep the drawings".
   std::string purpose;
-  /// The options to set, by their names in `dlcache.build`. An empty value removes the option.
-  /// Paths are absolute. The name "source" stands for SOURCE.
+  /// Lists the options to set, by their names in `dlcache.build`. An empty value removes the
+  /// option. Paths are absolute. The name "source" stands for SOURCE.
   std::map<std::string, std::string> options;
 
   bool operator==(const Remedy&) const = default;
 };
 
-/// Its message gives the cause alone, without a final full stop.
+/// A Refusal's message gives only the cause, and has no final full stop.
 class Refusal : public Error {
  public:
   Refusal(const std::string& message, std::vector<Remedy> remedies)
       : Error(message), remedies_(std::move(remedies)) {}
 
-  /// They are printed in this order, so the likeliest comes last, where the message ends.
+  /// Remedies are printed in this order, so the likeliest comes last, at the end of the message.
   [[nodiscard]] const std::vector<Remedy>& remedies() const { return remedies_; }
 
  private:
@@ -41,7 +41,7 @@ template <typename... Args>
   throw Refusal(fmt::format(message, std::forward<Args>(args)...), std::move(remedies));
 }
 
-/// Empty unless `error` is a Refusal.
+/// Returns the error's remedies, or none if it is not a Refusal.
 inline std::vector<Remedy> remedies_of(const Error& error) {
   const auto* refusal = dynamic_cast<const Refusal*>(&error);
   return refusal != nullptr ? refusal->remedies() : std::vector<Remedy>();

@@ -1,4 +1,4 @@
-// Where a thread's time goes. Activities are named by strings that live for good.
+// Measures where a thread's time goes. An activity's name must stay valid until the process ends.
 #pragma once
 
 #include <chrono>
@@ -13,15 +13,15 @@ using Clock = std::chrono::steady_clock;
 
 inline double seconds(Clock::duration span) { return std::chrono::duration<double>(span).count(); }
 
-/// In seconds.
+/// The time that some work took, in seconds, in total and for each activity.
 struct Effort {
   std::vector<std::pair<std::string_view, double>> activities;
-  /// Their sum, and the system calls that measure `on_core`. The kernel likes to hand a crowded
-  /// core to another thread in those, which no activity is to blame for.
+  /// This is the activities' sum plus the system calls that measure `on_core`. The kernel often
+  /// gives a busy core to another thread during those calls, which is no activity's fault.
   double occupied = 0;
-  /// Less than that if the thread waited for a core, or for a page.
+  /// This is the CPU time. It is below `occupied` if the thread waited for a core or a page.
   double on_core = 0;
-  /// Page faults that waited for the storage.
+  /// Counts the page faults that waited for storage.
   std::int64_t misses = 0;
 
   void add(std::string_view activity, double time);
@@ -29,8 +29,8 @@ struct Effort {
   [[nodiscard]] double total() const;
 };
 
-/// While it exists, this thread's time is added to `effort`: under `activity`, or under that of the
-/// innermost Timed. It costs a few system calls. Stopwatches do not nest.
+/// While a Stopwatch exists, this thread's time is added to `effort`, under `activity` or that of
+/// the innermost Timed. It costs a few system calls. Stopwatches must not be nested.
 class Stopwatch {
  public:
   Stopwatch(Effort& effort, std::string_view activity);
@@ -41,7 +41,7 @@ class Stopwatch {
  private:
   friend class Timed;
 
-  /// Returns the activity that ends.
+  /// Switches to `activity`, and returns the previous one.
   std::string_view turn_to(std::string_view activity);
 
   Effort* effort_;
@@ -49,7 +49,8 @@ class Stopwatch {
   Clock::time_point started_, since_;
 };
 
-/// Does nothing on a thread without a Stopwatch.
+/// While a Timed exists, the thread's Stopwatch counts time under `activity`. It does nothing on a
+/// thread that has no Stopwatch.
 class Timed {
  public:
   explicit Timed(std::string_view activity);
@@ -62,10 +63,10 @@ class Timed {
   std::string_view outer_;
 };
 
-/// The activities that are not a transform's own pass.
+/// These activities cover the time that is not counted under a transform's name.
 inline constexpr std::string_view kPlanning = "planning";
 inline constexpr std::string_view kDecoding = "decoding";
-/// All that moves pixels, or only copies values into the batch.
+/// Geometry covers all work that moves pixels, or only copies values into the batch.
 inline constexpr std::string_view kGeometry = "geometry";
 
 }  // namespace dlcache

@@ -1,5 +1,5 @@
-// The process's one pool of threads, and the queues through which it is given work. Its workers
-// compute, and grow to the largest count asked for. Its readers wait for the storage, and are
+// The process has one thread pool, which takes its work from JobQueues. Worker threads compute, and
+// their number grows to the largest that a queue asks for. Reader threads wait for storage, and are
 // started as reads need them. Idle threads sleep.
 #pragma once
 
@@ -12,12 +12,12 @@
 
 namespace dlcache {
 
-/// Enough to keep an NVMe drive or a network filesystem busy.
+/// This many readers are enough to keep an NVMe drive or a network filesystem busy.
 inline constexpr int kMaxReaders = 32;
 
-/// Work in stages: `prepare` runs once and returns a number of tasks. Then any reads run in
-/// parallel on the readers, and then the tasks on the workers. A job owns all that it uses, since
-/// it may outlive whoever queued it.
+/// A Job runs in three stages. `prepare` runs once and returns the number of tasks. Then any reads
+/// run in parallel on the readers, and then the tasks on the workers. A job must own all that it
+/// uses, since it may outlive whoever queued it.
 class Job {
  public:
   Job() = default;
@@ -25,12 +25,12 @@ class Job {
   Job& operator=(const Job&) = delete;
   virtual ~Job() = default;
 
-  /// Once the job is done: throws what `prepare` threw, or else the lowest failed read or task.
+  /// Rethrows the error of `prepare`, or of the lowest failed read or task. The job must be done.
   void rethrow() const;
 
  protected:
   virtual std::size_t prepare() = 0;
-  /// Asked once, after `prepare`.
+  /// Returns the number of reads. It is called once, after `prepare`.
   [[nodiscard]] virtual std::size_t reads() const { return 0; }
   virtual void read(std::size_t /*number*/) {}
   virtual void run(std::size_t /*task*/) {}
@@ -38,9 +38,9 @@ class Job {
  private:
   friend class Pool;
 
-  // All guarded by the pool's mutex.
+  // The pool's mutex guards all of these.
   std::size_t tasks_ = 0;
-  /// The reads or tasks of the present stage, and the next of them to hand out.
+  /// These are the number of reads or tasks in the current stage, and the next one to hand out.
   std::size_t steps_ = 1;
   std::size_t next_step_ = 0;
   int running_ = 0;
@@ -50,10 +50,10 @@ class Job {
   std::size_t failed_step_ = 0;
 };
 
-/// One client's jobs, started in the order of their arrival. One thread uses a queue at a time.
+/// Starts one client's jobs in their order of arrival. Only one thread may use a queue at a time.
 class JobQueue {
  public:
-  /// At most this many threads serve the queue at once. With no workers, `wait` does their part.
+  /// At most this many threads serve the queue at once. With no workers, `wait` does their work.
   explicit JobQueue(int workers, int readers = kMaxReaders);
   JobQueue(const JobQueue&) = delete;
   JobQueue& operator=(const JobQueue&) = delete;
@@ -61,16 +61,16 @@ class JobQueue {
   /// Drops the work that has not started, and does not wait for the rest.
   ~JobQueue();
 
-  /// True in a forked child, where the queue's jobs will never finish and only its destructor may
-  /// run.
+  /// Returns true in a forked child, where the jobs never finish and only the destructor may run.
   [[nodiscard]] bool orphaned() const;
 
   void push(std::shared_ptr<Job> job);
 
-  /// Starts no more of the job.
+  /// Drops the job's reads and tasks that have not started.
   void cancel(Job& job);
 
-  /// True once the job is done. Meanwhile this queue comes before those that nobody waits on.
+  /// Waits for the job, and returns true if it is done. Meanwhile this queue has priority over
+  /// those that nobody waits on.
   bool wait(Job& job, std::chrono::milliseconds timeout);
 
   /// Drops the work that has not started, and waits for the rest.

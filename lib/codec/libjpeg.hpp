@@ -1,4 +1,5 @@
-// libjpeg's two objects, with their errors turned into exceptions. One thread uses each.
+// JpegReader and JpegWriter own libjpeg's decoder and encoder, and turn their errors into
+// exceptions. Each object is used by one thread.
 #pragma once
 
 #include <cstdio>
@@ -15,7 +16,7 @@ namespace dlcache {
 struct JpegErrors : jpeg_error_mgr {
   JpegErrors();
 
-  /// The input ended without its end marker, and libjpeg made one up.
+  /// This is true if the input ended without its end marker, and libjpeg made one up.
   bool ran_out = false;
 };
 
@@ -38,7 +39,7 @@ struct JpegReader : JpegObject<jpeg_decompress_struct> {
 
 class JpegWriter : public JpegObject<jpeg_compress_struct> {
  public:
-  /// The file is appended to `out`, and is whole after `jpeg_finish_compress`.
+  /// The JPEG is appended to `out`, and is complete after `jpeg_finish_compress`.
   explicit JpegWriter(std::vector<std::byte>& out);
 
  private:

@@ -1,11 +1,11 @@
-// Carries batches to one GPU through slots that are never given away. A slot is pinned memory, as
-// much device memory, and two events:
+// A Ring carries batches to one GPU through slots that it owns and reuses. A slot has pinned
+// memory, an equal amount of device memory, and two events:
 //
 //   workers fill the pinned memory     once `uploaded` is reached
 //   the upload stream copies it        after waiting for `consumed`; it records `uploaded`
 //   the caller's stream unpacks it     after waiting for `uploaded`; it records `consumed`
 //
-// Thread-safe. In a forked child, `reserve` throws and destruction leaves CUDA alone.
+// A Ring is thread-safe. In a forked child, `reserve` throws and destruction leaves CUDA alone.
 #pragma once
 
 #include <condition_variable>
@@ -22,7 +22,7 @@ namespace dlcache {
 
 class StagingSlot;
 
-/// Why a GPU has not yet come to all the batches that it was given.
+/// Why a GPU has not unpacked all its batches yet: it is busy with the model, or awaits an upload.
 enum class Backlog : std::uint8_t { none, model, upload };
 
 class Ring : public std::enable_shared_from_this<Ring> {
@@ -33,8 +33,8 @@ class Ring : public std::enable_shared_from_this<Ring> {
   Ring(const Ring&) = delete;
   Ring& operator=(const Ring&) = delete;
 
-  /// A slot that can be filled now. Null if the ring has `slots` already, and must wait for the GPU
-  /// to reuse one. It grows past that only while every slot is held.
+  /// Returns a slot that can be filled now, or null if the ring already has `slots` slots and must
+  /// wait for the GPU to reuse one. The ring grows past `slots` only while every slot is held.
   std::shared_ptr<StagingSlot> reserve(std::size_t slots);
 
   Backlog backlog();
@@ -59,14 +59,14 @@ class Ring : public std::enable_shared_from_this<Ring> {
   std::mutex mutex_;
   std::condition_variable sent_, issued_;
   std::vector<std::unique_ptr<Slot>> slots_;
-  /// Oldest first.
+  /// Both queues have their oldest slot first.
   std::deque<Slot*> idle_, outbox_;
-  /// What a slot is given when it needs more.
+  /// A slot that must grow gets at least this many bytes.
   std::size_t capacity_ = 0;
   bool stopping_ = false;
 };
 
-/// One batch's hold on a slot.
+/// Holds one of a Ring's slots for one batch, and returns it to the ring when destroyed.
 class StagingSlot {
  public:
   StagingSlot(std::shared_ptr<Ring> ring, Ring::Slot& slot)
@@ -77,15 +77,15 @@ class StagingSlot {
 
   [[nodiscard]] int device() const { return ring_->device_; }
 
-  /// Pinned memory to fill, aligned to 256 bytes. Called once.
+  /// Returns pinned memory to fill, aligned to 256 bytes. Call it once.
   std::byte* allocate(std::size_t bytes);
 
-  /// Has the upload thread copy what was filled. Called once. If the GPU had no room for the slot,
-  /// the copy is left to `unpack`.
+  /// Asks the upload thread to copy the filled memory. Call it once. If the GPU had no room for the
+  /// slot, the copy is left to `unpack`.
   void send();
 
-  /// Calls `launch` to queue work on `stream` that reads the uploaded bytes. It comes after `send`,
-  /// any number of times, and does not wait for the GPU. If the GPU still has no room, it throws
+  /// Calls `launch` to queue work on `stream` that reads the uploaded bytes. Call it after `send`,
+  /// any number of times. It does not wait for the GPU. If the GPU still has no room, it throws
   /// OutOfGpuMemory and can be called again.
   void unpack(Gpu::Stream stream, const std::function<void(Gpu&, const std::byte*)>& launch);
 

@@ -1,5 +1,5 @@
-// What the GPU does to an uploaded batch: the work of one CUDA thread, as functions that the host
-// can run too. nvcc reads this file, so it includes nothing of the project.
+// These functions are one CUDA thread's work in unpacking an uploaded batch. The host can run them
+// too. nvcc reads this file, so it includes no other header of the project.
 #pragma once
 
 #include <cmath>
@@ -16,17 +16,17 @@
 
 namespace dlcache {
 
-/// Where a thread stands in a launch. It takes every `columns`-th item of every `rows`-th row.
+/// A thread's position in a launch. It handles every `columns`-th item of every `rows`-th row.
 struct ThreadPlace {
   std::size_t column, columns, row, rows;
 };
 
-/// Plain copies that share one launch. Each is a row.
+/// Plain copies that share one launch. Each copy is one row of the launch.
 struct Copies {
   static constexpr std::size_t kMaxPieces = 16;
 
   struct Piece {
-    /// Aligned to 16 bytes.
+    /// The source must be aligned to 16 bytes.
     const void* from;
     void* to;
     std::size_t bytes;
@@ -38,7 +38,7 @@ struct Copies {
 
 enum class Element : std::uint8_t { uint8, uint16, int16, float16, bfloat16, float32 };
 
-/// From B×H×W×C images to a batch's dtype and layout. Each image is a row.
+/// Converts B×H×W×C images to a batch's dtype and layout. Each image is one row of the launch.
 struct Conversion {
   const void* from;
   void* to;
@@ -46,10 +46,11 @@ struct Conversion {
   Element from_type, to_type;
   bool planar;
   std::size_t images, pixels, channels;
-  /// A scale for each channel, and then a bias for each. Only floating-point results use them.
+  /// Points to a scale for each channel, and then a bias for each. Only float results use them.
   const float* factors;
 };
 
+/// Float16 and BFloat16 hold the bits of a 16-bit float, and select the overload of `store`.
 struct Float16 {
   std::uint16_t bits;
 };
@@ -64,7 +65,7 @@ DLCACHE_ANYWHERE std::uint32_t bits_of(float value) {
   return bits;
 }
 
-/// Drops the low bits, rounding to the nearest even value.
+/// Drops the low `count` bits, rounding to nearest with ties to even.
 DLCACHE_ANYWHERE std::uint32_t round_off(std::uint32_t bits, unsigned count) {
   return (bits + ((bits >> count) & 1U) + (1U << (count - 1)) - 1) >> count;
 }
@@ -156,13 +157,13 @@ auto with_elements(const Conversion& job, const Body& body) {
   }
 }
 
-/// Threads to launch: `blocks` × kThreads columns, by `rows`.
+/// The size of a launch: `blocks` × kThreads columns of threads, and `rows` rows of them.
 struct LaunchShape {
   static constexpr unsigned kThreads = 256;
 
   unsigned blocks, rows;
 
-  /// About four items for each thread, within CUDA's limits.
+  /// Gives each thread about four items, within CUDA's limits.
   LaunchShape(std::size_t items, std::size_t all_rows)
       : blocks(at_most(1 + (items / (std::size_t{4} * kThreads)))), rows(at_most(all_rows)) {}
 

@@ -1,5 +1,5 @@
-// The arrays of one batch that travel to one GPU: where each lies in a staging slot, and how it is
-// unpacked. One thread adds and allocates them; after `send`, any thread may deliver them.
+// An UploadBatch lays out one batch's arrays for one GPU in a staging slot, and unpacks them there.
+// One thread adds and allocates the arrays. After `send`, any thread may deliver them.
 #pragma once
 
 #include <optional>
@@ -11,15 +11,15 @@
 
 namespace dlcache {
 
-/// Images that travel as B×H×W×C of `dtype`, to become value × scale + bias in their array's dtype
-/// and layout.
+/// Describes images that are uploaded as B×H×W×C of `dtype`. The GPU converts them to value × scale
+/// + bias, in their array's dtype and layout.
 struct PackedImages {
   DType dtype = DType::uint8;
   std::span<const float> scale;
   std::span<const float> bias;
 };
 
-/// Owned through a shared_ptr.
+/// An UploadBatch must be owned by a shared_ptr.
 class UploadBatch : public std::enable_shared_from_this<UploadBatch> {
  public:
   explicit UploadBatch(std::shared_ptr<StagingSlot> staging) : staging_(std::move(staging)) {}
@@ -27,12 +27,12 @@ class UploadBatch : public std::enable_shared_from_this<UploadBatch> {
   [[nodiscard]] int device() const { return staging_->device(); }
   [[nodiscard]] const std::vector<ArrayLayout>& arrays() const { return arrays_; }
 
-  /// Returns the array's offset in what `allocate` will give.
+  /// Adds an array, and returns its offset in the memory that `allocate` will return.
   std::size_t add(ArrayLayout layout, const std::optional<PackedImages>& packed);
 
   std::byte* allocate();
 
-  /// Once the memory is filled. All of it travels in one copy.
+  /// Starts the upload of all arrays in one copy. Call it once the memory is filled.
   Upload send();
 
   void deliver(std::span<void* const> destinations, void* stream) const;
@@ -41,7 +41,7 @@ class UploadBatch : public std::enable_shared_from_this<UploadBatch> {
   struct Item {
     std::size_t offset = 0;
     std::size_t bytes = 0;
-    /// Without its pointers. Unset for a plain copy.
+    /// `deliver` fills in the conversion's pointers. It is unset for a plain copy.
     std::optional<Conversion> conversion;
     std::vector<float> factors;
     std::size_t factors_offset = 0;

@@ -1,5 +1,5 @@
-// Included before Highway, this adds vectors of 64 bytes to a file's instruction sets. Only
-// processors with byte permutes (VBMI) use them: older ones would also lower their clocks.
+// Include this before Highway to add AVX-512 to a file's instruction sets. Only processors with
+// byte permutes (VBMI) use it, because older ones would also lower their clock speed.
 #pragma once
 
 #ifdef HWY_TARGETS

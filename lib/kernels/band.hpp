@@ -1,4 +1,4 @@
-// A few rows of scratch, which stay in the processor's cache between two stages of a kernel.
+// A Band is a few rows of scratch that stay in the processor's cache between a kernel's stages.
 #pragma once
 
 #include <algorithm>
@@ -12,10 +12,10 @@ namespace dlcache {
 
 inline constexpr std::size_t kBandRows = 8;
 
-/// Rows with room after each for whole vectors to be read and written past the end.
+/// A Band borrows `memory`. Each row is padded, so whole vectors may be accessed past its end.
 struct Band {
   std::uint8_t* data;
-  /// An odd number of cache lines, so that rows use different cache sets.
+  /// The stride is an odd number of cache lines, so that rows use different cache sets.
   std::size_t stride;
 
   Band(std::vector<std::uint8_t>& memory, std::size_t row_bytes, std::size_t rows = kBandRows)
@@ -29,7 +29,7 @@ struct Band {
     return reinterpret_cast<T*>(data + (y * stride));
   }
 
-  /// Its corner, as pixels of the dtype and channels that `like` has.
+  /// Returns the band's top left corner, as pixels with the dtype and channels of `like`.
   [[nodiscard]] PixelView view(const PixelView& like, std::size_t height, std::size_t width) const {
     return {row<std::byte>(0),
             like.dtype,

@@ -1,5 +1,5 @@
-// The uint8 loops along each axis, in fixed point. Included once for each instruction set, as
-// Highway requires.
+// These loops resample uint8 along each axis, in fixed point. The file is included once for each
+// instruction set, as Highway requires.
 #if defined(DLCACHE_BLENDS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef DLCACHE_BLENDS_INL
 #undef DLCACHE_BLENDS_INL
@@ -37,15 +37,15 @@ HWY_INLINE I16 wide_pair(std::uint32_t pair) {
   return hn::BitCast(i16, hn::Set(i32, static_cast<std::int32_t>(pair)));
 }
 
-/// The rows that narrow taps blend. Those past their count have the weight 0, and may be any.
+/// The input rows for narrow taps. Rows past the tap count have weight 0, so any row will do.
 using FourRows = std::array<const std::uint8_t*, 4>;
 
-/// Rows of the usual widths are multiples of this, though not all of 64.
+/// Rows of the usual widths are a multiple of this many bytes, but not always a multiple of 64.
 inline constexpr std::size_t kStreamBytes = std::min<std::size_t>(kVectorBytes, 32);
 
-// The row kernels need at least one vector of bytes. Their last vector overlaps the one before.
-// With kStreams, `out` is whole, aligned runs of kStreamBytes. As it goes, it fetches from `ahead`,
-// which moves by `pace`.
+// The row kernels need at least one vector of bytes, and their last vector overlaps the one before.
+// With kStreams, `out` must consist of whole, aligned runs of kStreamBytes. This kernel also
+// prefetches from `ahead`, which advances by `pace` bytes for every 64 that are written.
 template <bool kTwoPairs, bool kStreams>
 HWY_INLINE void blend_rows_narrow(const FourRows& rows, const std::uint32_t* weights,
                                   std::size_t bytes, std::uint8_t* out,
@@ -102,7 +102,7 @@ struct RowTaps {
   std::int64_t count;
   const std::uint32_t* weights;
 
-  /// Past the last row, whose weight is 0, the last is read again.
+  /// Returns input row `k`. Past the end, where the weight is 0, it returns the last row again.
   [[nodiscard]] const std::uint8_t* row(std::int64_t k) const {
     return top + (std::min(k, count - 1) * stride);
   }
@@ -145,11 +145,11 @@ inline void blend_rows(const RowTaps& taps, bool narrow, std::size_t bytes, std:
   }
 }
 
-/// How far past a row's last tap `blend_columns_narrow` may read.
+/// `blend_columns_narrow` may read this many bytes past a row's last tap.
 inline constexpr std::int64_t kColumnOverread = kBlockBytes + 16;
 
-/// The shuffle that puts a block's two groups one after the other. Packing left them in turns of 8
-/// bytes.
+/// Returns the shuffle that puts a block's two groups one after the other. Packing leaves them
+/// interleaved in runs of 8 bytes.
 HWY_INLINE U8 close_groups(std::size_t group_bytes) {
   const U8 lanes = hn::And(hn::Iota(u8, 0), hn::Set(u8, kBlockBytes - 1));
   const U8 size = hn::Set(u8, static_cast<std::uint8_t>(group_bytes));
@@ -160,8 +160,8 @@ HWY_INLINE U8 close_groups(std::size_t group_bytes) {
                  hn::Set(u8, kBlockBytes - 1));
 }
 
-/// For kBandRows rows of `in`. It calls `ahead.at` with each place that it reads, and `ahead.step`
-/// after each 2 × kBlocks groups.
+/// Resamples kBandRows rows of `in` horizontally. For prefetching, it calls `ahead.at` with
+/// addresses that it reads, and `ahead.step` after every 2 × kBlocks groups.
 template <bool kTwoPairs, bool kInOrder, typename Ahead>
 [[gnu::noinline]] void blend_columns_as(const PixelView& in, const ShuffleTaps& taps, Band out,
                                         Ahead ahead) {
@@ -231,7 +231,7 @@ void blend_columns_narrow(const PixelView& in, const FixedTaps& fixed, const Shu
   kKernels[(2 * (fixed.pairs - 1)) + (in_order ? 1 : 0)](in, taps, out, ahead);
 }
 
-/// Sixteen bytes from `row`, and from each `far` further on for as many as a vector holds.
+/// Fills a vector with 16 bytes from `row`, 16 from `row + far`, and so on.
 HWY_INLINE U8 load_rows(const std::uint8_t* row, std::size_t far) {
 #if HWY_TARGET == HWY_AVX3_DL
   const auto load = [&](std::size_t i) HWY_ATTR {
@@ -245,7 +245,8 @@ HWY_INLINE U8 load_rows(const std::uint8_t* row, std::size_t far) {
 #endif
 }
 
-/// One output pixel at a time, with a row of the band in each 16 bytes. Each is a step.
+/// Computes one output column at a time, with one row of the band in each 16 bytes of a vector. It
+/// calls `ahead.step` after each column.
 template <typename Ahead>
 void blend_columns_wide(Band in, const Taps& taps, const FixedTaps& fixed, std::size_t channels,
                         Band out, Ahead ahead) {

@@ -1,5 +1,6 @@
-// Small filters. The target has the source's size, dtype and channels, and does not overlap it.
-// Past an edge the source is mirrored, as often as need be, without repeating the edge's pixel.
+// Applies small filters. The target must have the source's size, dtype and channels, and must not
+// overlap it. Past an edge the source is mirrored as often as needed, without repeating the pixel
+// at the edge.
 #pragma once
 
 #include <span>
@@ -8,16 +9,17 @@
 
 namespace dlcache {
 
-/// Each axis has an odd number of weights, none negative, that sum to 1.
+/// Applies a separable filter. Each axis has an odd number of non-negative weights that sum to 1.
 void blur(const PixelView& source, std::span<const float> down, std::span<const float> across,
           const Canvas& target);
 
+/// An offset in pixels.
 struct Shift {
   int down = 0;
   int across = 0;
 };
 
-/// Each pixel becomes the mean of the source's at these 1 to 255 shifts from it.
+/// Sets each pixel to the mean of the source pixels at `shifts` from it. There are 1 to 255 shifts.
 void average_shifts(const PixelView& source, std::span<const Shift> shifts, const Canvas& target);
 
 }  // namespace dlcache

@@ -1,18 +1,18 @@
-// Pixels that kernels change in place.
+// A Canvas is a view of pixels that kernels change in place. It does not own them.
 #pragma once
 
 #include "kernels/pixels.hpp"
 
 namespace dlcache {
 
-/// A writable PixelView: uint8, uint16, int16 or float32, in rows of interleaved channels.
+/// As in a PixelView, rows have interleaved channels of uint8, uint16, int16 or float32.
 struct Canvas {
   std::byte* data = nullptr;
   DType dtype = DType::uint8;
   std::int64_t height = 0;
   std::int64_t width = 0;
   std::int64_t channels = 0;
-  /// Bytes from one row to the next.
+  /// Rows start this many bytes apart.
   std::int64_t stride = 0;
 
   template <typename T>

@@ -1,11 +1,11 @@
-// Gives many floats one value.
+// Fills an array of floats with one value.
 #pragma once
 
 #include <span>
 
 namespace dlcache {
 
-/// `streaming` is as for a PixelTarget.
+/// `streaming` bypasses the processor's caches, as in PixelTarget.
 void fill_floats(std::span<float> out, float value, bool streaming);
 
 }  // namespace dlcache

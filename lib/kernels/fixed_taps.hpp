@@ -1,4 +1,4 @@
-// Taps in the fixed-point forms that the uint8 kernels multiply by.
+// Converts Taps to the fixed-point forms that the uint8 kernels multiply by.
 #pragma once
 
 #include <cstddef>
@@ -9,14 +9,14 @@
 
 namespace dlcache {
 
-/// Weights in pairs, since one instruction multiplies two neighbours and adds them.
+/// Holds fixed-point weights in pairs, since one instruction multiplies two inputs and adds them.
 struct FixedTaps {
   static constexpr int kWideBits = 14;
 
-  /// Up to four weights, none negative, become bytes that sum to -128: a signed byte cannot hold
-  /// +128. Anything else becomes 16-bit weights that sum to 2^kWideBits, at a third of the speed.
+  /// Narrow taps have up to four non-negative weights, as bytes that sum to -128 (+128 would not
+  /// fit). Other taps have 16-bit weights that sum to 2^kWideBits, and run at a third of the speed.
   bool narrow = false;
-  /// Pairs for each output. Unused weights are 0.
+  /// Each output has this many pairs. Unused weights are 0.
   std::size_t pairs = 0;
   /// A narrow pair is in the low 16 bits.
   std::vector<std::uint32_t> weights;
@@ -24,18 +24,18 @@ struct FixedTaps {
   void assign(const Taps& taps);
 };
 
-/// Narrow taps along a row, arranged for byte shuffles. The outputs form groups, each of which
-/// gathers its inputs from one load, as long as a shuffle reaches. A second pair's load lies
-/// two pixels further on.
+/// Narrow taps along a row, arranged for byte shuffles. The outputs form groups. Each group gathers
+/// its inputs from one load, which is as wide as a shuffle can reach. The load for a second pair of
+/// weights starts two pixels further on.
 struct ShuffleTaps {
-  /// Output bytes in a group: half a load, or fewer whole pixels where their inputs lie too far
-  /// apart.
+  /// A group has this many output bytes: half a load, or fewer whole pixels if their inputs lie too
+  /// far apart.
   std::size_t group_bytes = 0;
-  /// For each group, the load's byte offset in the row. Padded to whole vectors of output.
+  /// Holds the byte offset in the row of each group's load, padded to whole vectors of output.
   std::vector<std::uint32_t> loads;
-  /// Two bytes for each output byte: the places of its two inputs in its group's load.
+  /// Holds two bytes for each output byte: the offsets of its two inputs in its group's load.
   std::vector<std::uint8_t> shuffles;
-  /// The matching weights, for the first and second pair.
+  /// These hold the matching weights of the first and the second pair.
   std::vector<std::uint8_t> first_weights, second_weights;
 
   void assign(const Taps& taps, const FixedTaps& fixed, std::size_t channels,

@@ -1,5 +1,5 @@
-// Values of any image dtype as vectors of floats, and back. Included once for each instruction set,
-// as Highway requires.
+// Converts values of any image dtype to and from vectors of floats. The file is included once for
+// each instruction set, as Highway requires.
 #if defined(DLCACHE_FLOATS_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef DLCACHE_FLOATS_INL
 #undef DLCACHE_FLOATS_INL
@@ -29,7 +29,7 @@ HWY_INLINE hn::Vec<D> load_floats(D d, const T* from) {
   }
 }
 
-/// An integer is rounded, with ties to even, and clipped to its range. Its size is below 2²².
+/// For an integer T, values must be within ±2²². They are rounded, ties to even, and clipped.
 template <class D, typename T>
 HWY_INLINE void store_floats(hn::Vec<D> values, D d, T* to) {
   if constexpr (std::is_integral_v<T>) {

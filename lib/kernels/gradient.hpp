@@ -1,4 +1,4 @@
-// The reversible filter that makes integer images compressible; formats/README.md defines it.
+// The gradient filter reversibly makes integer images compressible. formats/README.md defines it.
 #pragma once
 
 #include <cstddef>
@@ -14,7 +14,7 @@ struct TileShape {
   std::size_t element_bytes = 1;
 };
 
-/// Both spans have the tile's size in bytes.
+/// Both spans must have the tile's size in bytes.
 void gradient_filter(std::span<const std::byte> pixels, TileShape shape,
                      std::span<std::byte> planes);
 

@@ -1,4 +1,4 @@
-// Steps that treat each value on its own. Integer results are rounded, and clipped to their range.
+// These kernels treat each value on its own. Integer results are rounded and clipped to the dtype.
 #pragma once
 
 #include <array>
@@ -14,16 +14,16 @@ using LevelTable = std::array<std::uint8_t, 256>;
 /// Sets every pixel. `value` has one number for each channel, which the dtype can hold.
 void fill_pixels(const Canvas& canvas, std::span<const float> value);
 
-/// value × gain + offset.
+/// Sets each value to value × gain + offset.
 void scale_levels(const Canvas& canvas, float gain, float offset);
 
-/// value × (1 - share) + other × share. Both have one size, dtype and channel count.
+/// Computes value × (1 - share) + other × share. The sizes, dtypes and channels must match.
 void mix_pixels(const Canvas& canvas, const PixelView& other, float share);
 
-/// For uint8: sets one histogram for each channel.
+/// Sets `counts` to a histogram of each channel. The pixels must be uint8.
 void count_levels(const PixelView& pixels, std::span<LevelCounts> counts);
 
-/// For uint8, with one table for each channel.
+/// Maps each channel through its own table. The pixels must be uint8.
 void look_up_levels(const Canvas& canvas, std::span<const LevelTable> tables);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// The plain views that kernels work on.
+// Kernels read and write pixels through these views, which own no memory.
 #pragma once
 
 #include <cstddef>
@@ -9,14 +9,14 @@
 
 namespace dlcache {
 
-/// Rows of interleaved channels.
+/// A read-only view of an image whose rows have interleaved channels.
 struct PixelView {
   const std::byte* data = nullptr;
   DType dtype = DType::uint8;
   std::int64_t height = 0;
   std::int64_t width = 0;
   std::int64_t channels = 0;
-  /// Bytes from one row to the next.
+  /// Rows start this many bytes apart.
   std::int64_t stride = 0;
 
   template <typename T>
@@ -28,7 +28,7 @@ struct PixelView {
     return channels * static_cast<std::int64_t>(size_of(dtype));
   }
 
-  /// Bytes from the start of the first row to the end of the last.
+  /// Returns the number of bytes from the start of the first row to the end of the last.
   [[nodiscard]] std::int64_t extent() const {
     return ((height - 1) * stride) + (width * pixel_bytes());
   }
@@ -43,21 +43,22 @@ struct PixelView {
   }
 };
 
-/// An image to fill.
+/// Describes where a kernel writes its output image, and in which dtype and layout.
 struct PixelTarget {
   std::byte* data = nullptr;
   DType dtype = DType::uint8;
   std::int64_t height = 0;
-  /// C×H×W rather than H×W×C.
+  /// If true, the layout is C×H×W rather than H×W×C.
   bool planar = false;
-  /// A floating-point target receives value × scale + bias, with one of each for every channel.
-  /// Without any, it receives the value.
+  /// A floating-point target receives value × scale + bias, with a scale and a bias for each
+  /// channel. If these are empty, it receives the value unchanged.
   std::span<const float> scale = {};
   std::span<const float> bias = {};
-  /// Writes past the processor's caches, which saves reading each line first. That pays when the
-  /// pixels would be evicted before their use anyway.
+  /// If true, writes bypass the processor's caches, which saves reading each line first. That helps
+  /// when the pixels would be evicted before their use anyway.
   bool streaming = false;
-  /// Unless planar or streaming: bytes from one row to the next, or 0 for dense rows.
+  /// Rows start this many bytes apart, or 0 means dense rows. It does not apply to a planar or
+  /// streaming target.
   std::int64_t stride = 0;
 };
 

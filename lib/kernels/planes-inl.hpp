@@ -1,5 +1,5 @@
-// Changing uint8 RGB in place, with each channel in a vector of its own. Included once for each
-// instruction set, as Highway requires.
+// Changes uint8 RGB in place, with each channel in a vector of its own. The file is included once
+// for each instruction set, as Highway requires.
 #if defined(DLCACHE_PLANES_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef DLCACHE_PLANES_INL
 #undef DLCACHE_PLANES_INL
@@ -17,14 +17,16 @@
 HWY_BEFORE_NAMESPACE();
 namespace dlcache::HWY_NAMESPACE {
 
+/// The red, green and blue values of one vector of pixels.
 using Planes = std::array<U8, 3>;
 
-/// How many vectors of pixels go through one stage before the next starts. Short loops keep their
+/// This many vectors of pixels go through one stage before the next starts. Short loops keep their
 /// constants in registers, and more vectors in flight, than one long loop would.
 inline constexpr std::size_t kPlaneBatch = 16;
 
-/// kBlockBytes pixels fill three blocks, and no two values of one channel have the same place
-/// within their blocks. So two blends and a shuffle separate a channel, and as many put it back.
+/// Splits RGB pixels into planes, and joins them again. kBlockBytes pixels fill three blocks, and
+/// no two values of one channel have the same offset within their blocks. So two blends and a
+/// shuffle separate a channel, and as many put it back.
 class PlaneShuffles {
  public:
   PlaneShuffles() {
@@ -73,7 +75,7 @@ class PlaneShuffles {
   }
 
  private:
-  /// Bytes from `a`, `b` and `c` in turn.
+  /// Returns a vector whose bytes come from `a`, `b` and `c` in turn.
   [[nodiscard]] HWY_INLINE U8 blend(U8 a, U8 b, U8 c) const {
     return hn::IfThenElse(hn::MaskFromVec(thirds_[0]), a,
                           hn::IfThenElse(hn::MaskFromVec(thirds_[1]), b, c));

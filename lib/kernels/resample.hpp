@@ -1,4 +1,4 @@
-// Separable resampling, conversion and layout in one pass, a few rows at a time.
+// Does separable resampling, conversion and layout in one pass, a few rows at a time.
 #pragma once
 
 #include "kernels/pixels.hpp"
@@ -15,17 +15,17 @@ namespace dlcache {
 void resample(const PixelView& source, const Taps& rows, const Taps& columns,
               const PixelTarget& target);
 
-/// The same, with the result's rows as the target's columns.
+/// Works like `resample`, but writes the result's rows as the target's columns.
 void resample_transposed(const PixelView& source, const Taps& rows, const Taps& columns,
                          const PixelTarget& target);
 
-/// How `resample` filters such uint8. Taps of over four weights, or with negative ones, filter the
-/// vertical axis first; others, whichever is quicker for the sizes.
+/// Implements `resample` for uint8 with up to four channels. It filters vertically first if taps
+/// have over four weights or negative ones, and otherwise in whichever order is quicker.
 void resample_bytes(const PixelView& source, const Taps& rows, const Taps& columns,
                     const PixelTarget& target);
 
-/// How `resample` filters any other source: in single precision, and rounded once. A NaN or an
-/// infinity reaches only the outputs whose weight on it is not 0.
+/// Implements `resample` for any other source, in single precision and with one rounding. A NaN or
+/// an infinity reaches only the outputs whose weight on it is not 0.
 void resample_floats(const PixelView& source, const Taps& rows, const Taps& columns,
                      const PixelTarget& target);
 

@@ -1,4 +1,4 @@
-// From a computed value to one that an image can hold.
+// Converts a computed value to one that an image can hold.
 #pragma once
 
 #include <algorithm>
@@ -8,7 +8,7 @@
 
 namespace dlcache {
 
-/// An integer is clipped to its range and rounded, with ties to even, in a way that vectorises.
+/// For an integer T, this clips to its range and rounds, ties to even, in a way that vectorises.
 template <typename T>
 T to_pixel(float value) {
   if constexpr (std::is_integral_v<T>) {

@@ -1,5 +1,5 @@
-// The instructions that Highway 1.0 lacks, with portable equivalents. Included once for each
-// instruction set, as Highway requires.
+// Wraps the instructions that Highway 1.0 lacks, with portable equivalents. The file is included
+// once for each instruction set, as Highway requires.
 #if defined(DLCACHE_SIMD_INL) == defined(HWY_TARGET_TOGGLE)
 #ifdef DLCACHE_SIMD_INL
 #undef DLCACHE_SIMD_INL
@@ -18,7 +18,7 @@ namespace dlcache::HWY_NAMESPACE {
 
 namespace hn = hwy::HWY_NAMESPACE;
 
-/// A block is as far as a shuffle reaches. A vector has one, or two.
+/// A block is the span of bytes that one shuffle can reach. A vector has one or two blocks.
 inline constexpr std::size_t kBlockBytes = HWY_TARGET == HWY_AVX3_DL ? 64 : 16;
 inline constexpr std::size_t kBlocks = HWY_TARGET == HWY_AVX2 ? 2 : 1;
 inline constexpr std::size_t kVectorBytes = kBlocks * kBlockBytes;
@@ -66,7 +66,8 @@ HWY_INLINE I16 pack(I32 a, I32 b) { return I16{_mm_packs_epi32(a.raw, b.raw)}; }
 
 #else
 
-/// The even and odd halves of each lane of `a`, widened as A, times those of `b`, widened as B.
+/// Multiplies the even halves and the odd halves of each lane, and adds the two products. `a` is
+/// widened as A, and `b` as B.
 template <class A, class B, class V>
 HWY_INLINE hn::Vec<B> multiply_halves(V a, V b) {
   constexpr int kHalf = sizeof(hn::TFromD<B>) * 4;
@@ -95,7 +96,7 @@ HWY_INLINE I16 pack(I32 a, I32 b) {
 
 #endif
 
-/// The bytes at `places`, each of which lies within its own block.
+/// Returns the bytes at the offsets in `places`. Each offset must lie within its own block.
 HWY_INLINE U8 shuffle(U8 bytes, U8 places) {
 #if HWY_TARGET == HWY_AVX3_DL
   return U8{_mm512_permutexvar_epi8(places.raw, bytes.raw)};
@@ -104,7 +105,7 @@ HWY_INLINE U8 shuffle(U8 bytes, U8 places) {
 #endif
 }
 
-/// The first block from `first`, and the second, where vectors have one, from `second`.
+/// Loads the first block from `first` and, if vectors have two blocks, the second from `second`.
 HWY_INLINE U8 load_blocks(const std::uint8_t* first, [[maybe_unused]] const std::uint8_t* second) {
 #if HWY_TARGET == HWY_AVX2
   return hn::Combine(u8, hn::LoadU(block, second), hn::LoadU(block, first));
@@ -113,7 +114,7 @@ HWY_INLINE U8 load_blocks(const std::uint8_t* first, [[maybe_unused]] const std:
 #endif
 }
 
-/// The reverse of `load_blocks`. Where they overlap, the second block wins.
+/// Stores what `load_blocks` loads. If the two blocks overlap, the second overwrites the first.
 HWY_INLINE void store_blocks(U8 value, std::uint8_t* first, [[maybe_unused]] std::uint8_t* second) {
 #if HWY_TARGET == HWY_AVX2
   hn::StoreU(hn::LowerHalf(block, value), block, first);
@@ -123,7 +124,7 @@ HWY_INLINE void store_blocks(U8 value, std::uint8_t* first, [[maybe_unused]] std
 #endif
 }
 
-/// NearestInt without its care for values out of range, which give any result.
+/// Works like Highway's NearestInt, but a value that is out of range gives an arbitrary result.
 HWY_INLINE I32 nearest_int(F32 value) {
 #if HWY_TARGET == HWY_AVX3_DL
   return I32{_mm512_cvtps_epi32(value.raw)};
@@ -134,21 +135,21 @@ HWY_INLINE I32 nearest_int(F32 value) {
 #endif
 }
 
-// Bytes as words and back, with no shuffle: the even ones in one vector and the odd in another.
+// These widen bytes to words and back without a shuffle, by keeping even and odd bytes apart.
 HWY_INLINE U16 even_bytes(U8 bytes) { return hn::And(hn::BitCast(u16, bytes), hn::Set(u16, 255)); }
 HWY_INLINE U16 odd_bytes(U8 bytes) { return hn::ShiftRight<8>(hn::BitCast(u16, bytes)); }
 HWY_INLINE U8 join_bytes(U16 even, U16 odd) {
   return hn::BitCast(u8, hn::Or(even, hn::ShiftLeft<8>(odd)));
 }
 
-/// The even words and the odd ones, which are below 32768.
+/// Converts the even words and the odd words to floats. The words must be below 32768.
 HWY_INLINE std::array<F32, 2> to_floats(U16 words) {
   const I32 pairs = hn::BitCast(i32, words);
   return {hn::ConvertTo(f32, hn::And(pairs, hn::Set(i32, 0xffff))),
           hn::ConvertTo(f32, hn::ShiftRight<16>(pairs))};
 }
 
-/// The reverse, rounding.
+/// Reverses `to_floats`, rounding to the nearest integer.
 HWY_INLINE U16 to_words(F32 even, F32 odd) {
   return hn::BitCast(u16, hn::Or(nearest_int(even), hn::ShiftLeft<16>(nearest_int(odd))));
 }

@@ -6,7 +6,7 @@
 
 namespace dlcache {
 
-/// Row i goes to `out + i * bytes`; a null one is left out. `streaming` is as for a PixelTarget.
+/// Copies row i to `out + i * bytes`, and skips null rows. `streaming` is as in PixelTarget.
 void stack_rows(std::span<const std::byte* const> rows, std::size_t bytes, std::byte* out,
                 bool streaming);
 

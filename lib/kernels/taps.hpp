@@ -1,4 +1,4 @@
-// Resampling along one axis, as a banded matrix.
+// Taps hold the filter weights that resample one axis, as a banded matrix.
 #pragma once
 
 #include <algorithm>
@@ -15,7 +15,7 @@ namespace dlcache {
 struct Taps {
   std::vector<std::int32_t> first;
   std::vector<std::int32_t> count;
-  /// Room for each output's weights in `table`: at least the largest count.
+  /// Each output has room for this many weights in `table`. It is at least the largest count.
   std::size_t width = 0;
   std::vector<float> table;
 
@@ -37,12 +37,12 @@ struct Taps {
     return {table.data() + (i * width), static_cast<std::size_t>(count[i])};
   }
 
-  /// Each output is one input.
+  /// Returns whether each output is a copy of one input.
   [[nodiscard]] bool only_copies() const {
     return std::ranges::all_of(count, [](std::int32_t inputs) { return inputs == 1; });
   }
 
-  /// Output i is input i.
+  /// Returns whether output i is a copy of input i, for every i.
   [[nodiscard]] bool is_identity() const {
     for (std::size_t i = 0; i < size(); ++i) {
       if (count[i] != 1 || std::cmp_not_equal(first[i], i)) {

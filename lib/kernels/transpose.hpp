@@ -1,4 +1,4 @@
-// Swapping the rows and columns of a matrix: for quarter turns, and between pixels and planes.
+// Transposes a matrix, for quarter turns and for converting between pixels and planes.
 #pragma once
 
 #include <cstdint>

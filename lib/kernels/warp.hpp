@@ -1,4 +1,4 @@
-// Resampling through an affine or perspective matrix.
+// Resamples an image through an affine or perspective matrix.
 #pragma once
 
 #include <array>

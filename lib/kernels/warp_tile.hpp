@@ -1,4 +1,4 @@
-// The inner loops of `warp`.
+// These are the inner loops of `warp`.
 #pragma once
 
 #include <algorithm>
@@ -13,27 +13,27 @@ namespace dlcache {
 struct WarpTile {
   static constexpr std::int64_t kHeight = 32;
   static constexpr std::int64_t kWidth = 64;
-  /// How many bytes are read from the start of a tap, in its row and in the next. A wider pixel
-  /// is read with less than its own size more.
+  /// This many bytes are read from the start of a tap, in its row and in the next. For a wider
+  /// pixel, the read goes past its end by less than the pixel's size.
   static constexpr std::int64_t kReadBytes = 8;
   /// Coordinates have 16 bits of fraction.
   static constexpr std::int32_t kOnePixel = 1 << 16;
 
   Slice rows, columns;
-  /// The source pixels that count. Coordinates are clamped to them.
+  /// These are the source pixels that the tile uses. Coordinates are clamped to them.
   PixelView footprint;
-  /// From a pixel's column and row within the tile to its first tap within the footprint.
+  /// Maps a pixel's column and row within the tile to its first tap within the footprint.
   std::array<float, 9> to_footprint = {};
 };
 
-/// Writes what `spans` has of the tile, and meanwhile fetches `next` into the cache. It may spoil a
+/// Writes the part of `spans` that lies in the tile, while prefetching `next`. It may overwrite a
 /// span's pixels to the right of the tile. Pixels are uint8, with up to four channels if
 /// `bilinear`.
 void warp_tile(const WarpTile& tile, bool bilinear, std::span<const Slice> spans,
                const Canvas& target, const PixelView& next);
 
-/// Writes up to `WarpTile::kWidth` pixels of row `y`, of any dtype and at any distance. `to_taps`
-/// leads from a pixel's column and row to its first tap.
+/// Writes up to `WarpTile::kWidth` pixels of row `y`, for any dtype and however far apart their
+/// taps lie. `to_taps` maps a pixel's column and row to its first tap.
 void warp_run(const PixelView& source, const std::array<double, 9>& to_taps, bool bilinear,
               std::int64_t y, Slice run, const Canvas& target);
 

@@ -1,9 +1,9 @@
-// One epoch of samplers::BlockShuffle, computed and not stored. It decides users' batches, and must
-// stay the same in all releases.
+// A BlockOrder computes one epoch of samplers::BlockShuffle without storing it. It decides users'
+// batches, so it must stay the same in all releases.
 //
-// The indices are turned round by a random offset, so that blocks differ between epochs, and cut
-// into blocks. Those are shuffled into a row, with a short one last. The row is cut into groups of
-// nearly equal size, and each group's places are shuffled among its positions.
+// The indices are rotated by a random offset, so that blocks differ between epochs, and cut into
+// blocks. The blocks are shuffled into a row, with any short block last. A "place" is an offset in
+// that row. The row is cut into nearly equal groups, and places are shuffled within each group.
 #pragma once
 
 #include "dlcache/array.hpp"
@@ -14,7 +14,7 @@ namespace dlcache {
 
 class BlockOrder {
  public:
-  /// There is at least one sample.
+  /// `samples` must be at least 1.
   BlockOrder(std::int64_t samples, const samplers::BlockShuffle& options, Random random);
 
   [[nodiscard]] std::int64_t index(std::int64_t position) const;
@@ -23,10 +23,10 @@ class BlockOrder {
   [[nodiscard]] std::int64_t groups() const { return groups_; }
   [[nodiscard]] std::int64_t group_of(std::int64_t position) const;
 
-  /// A group's positions, which are also its places in the row. It starts with a block.
+  /// Returns a group's positions, which are also its places. A group starts on a block boundary.
   [[nodiscard]] Slice group(std::int64_t number) const;
 
-  /// The index at a place in the row of blocks.
+  /// Returns the sample index at a place in the row of blocks.
   [[nodiscard]] std::int64_t at(std::int64_t place) const;
 
  private:

@@ -1,5 +1,5 @@
-// An epoch as a function: which sample comes at each position, and its random numbers. It decides
-// users' batches, and must stay the same in all releases.
+// An Epoch computes which sample comes at each position, and that sample's random numbers. It
+// decides users' batches, so it must stay the same in all releases.
 #pragma once
 
 #include <cstdint>
@@ -16,26 +16,26 @@ class Epoch {
   /// `order` must outlive this.
   Epoch(const Order& order, std::uint64_t seed, std::int64_t number);
 
-  /// The number for a pass over an epoch. The first pass has the epoch's own, and any other has one
-  /// that no epoch has.
+  /// Returns the `number` for a pass over an epoch. The first pass (`repeat` 0) uses the epoch's
+  /// own number, and each later pass uses a number that no epoch has.
   static std::int64_t number_of(std::int64_t epoch, std::int64_t repeat);
 
-  /// Padding starts again with the epoch's first samples.
+  /// Returns the sample at `position`. Padding positions wrap around to the epoch's first samples.
   [[nodiscard]] std::int64_t index(std::int64_t position) const;
 
-  /// A sample to mix into the one at `position`, or to replace it. It is one that the order can
-  /// give, so that none is let in that a sampler leaves out.
+  /// Draws a sample to mix into the one at `position`, or to replace it. It never returns a sample
+  /// that the sampler leaves out.
   [[nodiscard]] std::int64_t partner(std::int64_t position, Random random) const;
 
-  /// The sample for a position whose own was refused `attempt` times.
+  /// Returns the replacement for a position whose sample was rejected `attempt` times.
   [[nodiscard]] std::int64_t index(std::int64_t position, std::uint64_t attempt) const;
 
-  /// Each transform takes its own branch of this.
+  /// Returns the sample's random stream. Each transform takes its own branch of it.
   [[nodiscard]] Random draws(std::int64_t position, std::uint64_t attempt = 0) const {
     return key(kDraws, position, attempt);
   }
 
-  /// Null unless the sampler is BlockShuffle.
+  /// Returns null unless the sampler is BlockShuffle.
   [[nodiscard]] const BlockOrder* blocks() const { return blocks_ ? &*blocks_ : nullptr; }
 
  private:

@@ -1,5 +1,5 @@
-// What all of a loader's epochs share of their order: how many positions there are, how they are
-// filled, and which go to each of this rank's batches. Immutable.
+// An Order holds what is the same in all of a loader's epochs: how many positions there are, how
+// samples are chosen for them, and which go to each of this rank's batches. It is immutable.
 #pragma once
 
 #include <optional>
@@ -11,7 +11,7 @@
 
 namespace dlcache {
 
-/// As in LoaderOptions.
+/// These options have the same meanings as in LoaderOptions.
 struct OrderOptions {
   std::int64_t batch_size = 1;
   bool shuffle = false;
@@ -35,42 +35,42 @@ class Order {
 
   [[nodiscard]] const OrderOptions& options() const { return options_; }
 
-  /// Those of all ranks in an epoch, without padding.
+  /// Returns the number of positions in an epoch, over all ranks and without padding.
   [[nodiscard]] std::int64_t positions() const { return positions_; }
 
-  /// Whether it differs between epochs.
+  /// Returns whether the order differs between epochs.
   [[nodiscard]] bool is_random() const;
 
-  /// Such as "shuffle". Two orders with the same name and positions fill those alike, as far as
-  /// that can be known without the user's own indices or weights.
+  /// Returns a name such as "shuffle". Two orders with the same name and `positions()` choose the
+  /// same samples, unless the user's own indices or weights differ.
   [[nodiscard]] std::string name() const;
 
-  /// Null unless the sampler is of this type.
+  /// Returns the sampler if it is a T, and otherwise null.
   template <typename T>
   [[nodiscard]] const T* sampler() const {
     return options_.sampler ? std::get_if<T>(&*options_.sampler) : nullptr;
   }
 
-  /// A checksum of the user's own indices or weights, if there are any.
+  /// Returns a checksum of the user's own indices or weights, if there are any.
   [[nodiscard]] const std::optional<std::string>& checksum() const { return checksum_; }
 
-  /// The number of global batches in an epoch.
+  /// Returns the number of global batches in an epoch.
   [[nodiscard]] std::int64_t steps() const { return steps_; }
 
-  /// Where a global batch starts. `batch` may be `steps()`, for the end.
+  /// Returns where a global batch starts. If `batch` is `steps()`, this is the epoch's end.
   [[nodiscard]] EpochOffset step(std::int64_t batch) const;
 
-  /// The number of this rank's batches. It is less than `steps()` only where the last global batch
-  /// cannot be given a sample for each rank.
+  /// Returns the number of this rank's batches. It is less than `steps()` only if the last global
+  /// batch has too few samples to give one to each rank.
   [[nodiscard]] std::int64_t batches() const { return batches_from({}); }
   [[nodiscard]] std::int64_t batches_from(EpochOffset first) const;
 
-  /// This rank's positions in a batch. Those from `positions()` on are padding. A step that was
-  /// saved on another number of ranks may start the last batch at another position.
+  /// Returns this rank's positions in a batch. Those from `positions()` on are padding. An offset
+  /// that was saved with another number of ranks may start the last batch at another position.
   [[nodiscard]] Slice positions(std::int64_t batch) const { return positions(step(batch)); }
   [[nodiscard]] Slice positions(EpochOffset at) const;
 
-  /// The number of samples in this rank's largest batch.
+  /// Returns the number of samples in this rank's largest batch.
   [[nodiscard]] std::int64_t largest_batch() const { return largest_batch_; }
 
  private:
@@ -84,13 +84,13 @@ class Order {
   std::int64_t samples_;
   std::int64_t positions_;
   std::int64_t steps_ = 0;
-  /// Without a batch sampler: the position at which the last global batch starts.
+  /// Without a batch sampler, the last global batch starts at this position.
   std::int64_t last_start_ = 0;
   std::int64_t largest_batch_ = 0;
   std::optional<std::string> checksum_;
-  /// With a batch sampler: each batch's first position, and then the total.
+  /// With a batch sampler, this holds each batch's first position, and then the total.
   std::vector<std::int64_t> starts_;
-  /// With weights: their running sums.
+  /// With a Weighted sampler, this holds the running sums of the weights.
   std::vector<double> sums_;
 };
 

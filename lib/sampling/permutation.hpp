@@ -1,5 +1,5 @@
-// A shuffle of [0, size) that is computed, not stored: any position costs the same, and no memory.
-// It decides users' batches, and must stay the same in all releases.
+// A Permutation computes a shuffle of [0, size) without storing it, at the same cost for any
+// position. It decides users' batches, so it must stay the same in all releases.
 #pragma once
 
 #include <array>

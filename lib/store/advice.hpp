@@ -1,5 +1,5 @@
-// Commands for a user to paste. A build without the recorded options would make another cache, so
-// advice to build again always has them.
+// Writes commands for a user to paste. A command to rebuild always has the recorded options,
+// because a build without them would make a different cache.
 #pragma once
 
 #include <string>
@@ -8,33 +8,33 @@
 
 namespace dlcache {
 
-/// `text` as one word of a shell command, with nothing in it that a terminal would obey.
+/// Quotes `text` as one word of a shell command, and escapes any terminal control characters.
 std::string shell_word(std::string_view text);
 
-/// The flag for a recorded option's name, such as "--short-side" for "short_side".
+/// Returns the flag for a recorded option's name, such as "--short-side" for "short_side".
 std::string option_flag(std::string name);
 
-/// A recorded option's value as the command takes it, quoted for the shell.
+/// Returns a recorded option's value as the command takes it, quoted for the shell.
 std::string option_word(const Json& value);
 
-/// The whole `dlcache build` command. `options` are as a manifest records them.
+/// Returns the whole `dlcache build` command. `options` are as a manifest records them.
 std::string build_command(const Path& source, const Path& cache, const Json& options);
 
-/// The source in a manifest's `build`.
+/// Returns the source path that a manifest's `build` records, or "SOURCE" if it has none.
 Path recorded_source(const Json& build);
 
-/// The command that repeats the build that a manifest's `build` records.
+/// Returns the command that repeats the build recorded in a manifest's `build`.
 std::string rebuild_command(const Json& build, const Path& cache);
 
-/// A sentence with the command that builds `cache` again with another lossless codec, after a
-/// space. It is empty for a cache that no build in this place made.
+/// Returns a space and then a sentence with the command that rebuilds `cache` with another lossless
+/// codec. The result is empty for a Writer's cache, a staged copy or a part of a build.
 std::string recode_advice(const Path& cache, const Manifest& manifest, Codec codec);
 
-/// A sentence that says how to restore missing files of `cache`, or those marked as damaged. It
-/// ends with the command, if there is one, and has no full stop.
+/// Returns a sentence on how to restore the files of `cache` that are missing or marked as damaged.
+/// It ends with the command, if there is one, and has no full stop.
 std::string repair_advice(const Path& cache, const Manifest& manifest);
 
-/// A sentence of the same form that says how to remove the files of earlier versions.
+/// Returns a sentence like that of `repair_advice` on how to remove earlier versions' files.
 std::string prune_advice(const Path& cache, const Manifest& manifest);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// The columns that `Writer::add_batch` is given, as one sample's values after another.
+// BatchColumns splits the columns given to `Writer::add_batch` into each sample's values.
 #pragma once
 
 #include <span>
@@ -16,16 +16,16 @@ class BatchColumns {
 
   [[nodiscard]] std::int64_t rows() const { return rows_; }
 
-  /// Sets one value for each field.
+  /// Sets `values` to the sample at `row`, with one value for each field.
   void get(std::int64_t row, std::span<Value> values) const;
 
  private:
   struct ColumnValues {
-    /// A sample's dtype and shape, with the bytes of all.
+    /// This has one sample's dtype and shape, but the bytes of all samples.
     Value all;
-    /// The bytes for each index of the array's first axis.
+    /// Each index of the array's first axis takes this many bytes.
     std::size_t step = 0;
-    /// Empty if each of those is a sample.
+    /// This is empty if each index of the first axis is one sample.
     std::vector<std::int64_t> offsets;
   };
 

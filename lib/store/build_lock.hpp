@@ -1,5 +1,5 @@
-// The lock that admits one builder to a cache directory. It is a file lock, which the kernel
-// releases if its holder dies, and a lease for the filesystems on which that is not enough.
+// A BuildLock admits one builder to a cache directory. It combines a file lock, which the kernel
+// releases if its holder dies, with a lease for filesystems on which that is not enough.
 #pragma once
 
 #include <functional>
@@ -13,11 +13,11 @@ namespace dlcache {
 /// Throws Error unless `path` is absent, an empty folder or a cache.
 void check_cache_target(const Path& path);
 
-/// Either may be empty.
+/// Callbacks that report a wait for the lock. Either may be empty.
 struct LockCallbacks {
-  /// Called about ten times a second while another builder has the lock. It may throw to give up.
+  /// This is called about ten times a second while another builder has the lock. Throw to give up.
   std::function<void()> on_wait;
-  /// Called once if the wait is for a lease, with the cause.
+  /// This is called once, with an explanation, if the wait is for a lease.
   std::function<void(std::string_view)> on_notice = {};
 };
 
@@ -31,17 +31,18 @@ class BuildLock {
   BuildLock(const BuildLock&) = delete;
   BuildLock& operator=(const BuildLock&) = delete;
 
-  /// If nothing but an exclusive lock is left in the directory, puts it back as it was found.
+  /// If an exclusive lock is all that the directory holds, this leaves the directory as it was
+  /// found: empty or absent.
   ~BuildLock();
 
-  /// Absolute.
+  /// Returns an absolute path.
   [[nodiscard]] const Path& directory() const { return directory_; }
 
-  /// False in a forked child, which must leave its parent's build alone, and once another
+  /// Returns false in a forked child, which must leave its parent's build alone, and after another
   /// builder has taken over.
   [[nodiscard]] bool held() const;
 
-  /// Throws Error unless it is held. Call it just before publishing or removing anything.
+  /// Throws Error unless the lock is held. Call it just before publishing or removing anything.
   void check() const;
 
  private:
@@ -51,7 +52,7 @@ class BuildLock {
   Path directory_;
   Mode mode_;
   bool created_ = false;
-  /// The errno with which the filesystem refused file locks, or 0.
+  /// This is the errno with which the filesystem refused file locks, or 0.
   int unsupported_ = 0;
   std::optional<File> file_;
   Lease lease_;

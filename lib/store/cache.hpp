@@ -1,5 +1,5 @@
-// One version of a cache, open for reading. A shard file's index is read on first use, and no lock
-// is held for that, so any thread may use it and a fork cannot catch it halfway.
+// A Cache reads one version of a cache. It reads each shard file's index on first use without
+// holding a lock, so any thread may use it and a fork cannot leave it half updated.
 #pragma once
 
 #include <atomic>
@@ -12,7 +12,7 @@
 
 namespace dlcache {
 
-/// A sample's place.
+/// Locates a sample by its shard and its row in that shard.
 struct Record {
   std::size_t shard = 0;
   std::int64_t row = 0;
@@ -20,21 +20,21 @@ struct Record {
 
 class Cache {
  public:
-  /// `verify` also checks raw pixels on their first use.
+  /// If `verify` is true, raw pixels are also checked against their checksums on first use.
   Cache(const Path& path, std::string manifest_text, bool verify);
   Cache(const Cache&) = delete;
   Cache& operator=(const Cache&) = delete;
   ~Cache();
 
-  /// Absolute, so that a later change of directory is harmless.
+  /// The path is absolute, so a later change of directory is harmless.
   [[nodiscard]] const Path& path() const { return path_; }
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] const std::string& manifest_text() const { return manifest_text_; }
 
-  /// `number` counts the cache's samples, and must be below their total.
+  /// Locates the sample with this number in the whole cache. `number` must be below the total.
   [[nodiscard]] Record find(std::int64_t number) const;
 
-  /// The numbers of a shard's samples.
+  /// Returns the range of sample numbers in a shard.
   [[nodiscard]] Slice samples_of(std::size_t shard) const;
 
   /// Maps a file now, so that it stays readable here and in forked children even if it is pruned.
@@ -46,7 +46,7 @@ class Cache {
   [[nodiscard]] StoredValue value(Record record, std::size_t field, Reads* reads = nullptr) const;
   [[nodiscard]] std::string key(Record record) const;
 
-  /// `pixels` needs a shard that has them.
+  /// Returns the shard's file of pixels or of annotations. If `pixels`, the shard must have images.
   [[nodiscard]] const ShardFile& file(std::size_t shard, bool pixels) const;
 
   /// Throws Error for the first file that is missing or has the wrong size.
@@ -59,12 +59,12 @@ class Cache {
   std::string manifest_text_;
   Manifest manifest_;
   bool verify_;
-  /// Each shard's first sample, and then the total.
+  /// Holds each shard's first sample number, and then the total.
   std::vector<std::int64_t> starts_;
   mutable GroupCache groups_;
-  /// Owned. Two for each shard: its annotations, then its pixels.
+  /// The Cache owns these files. Each shard has two: its annotations, and then its pixels.
   mutable std::vector<std::atomic<const ShardFile*>> files_;
-  /// In the order of `files_`, and null for a file that `hold` was not called for.
+  /// These are in the order of `files_`. An entry is null unless `hold` was called for its file.
   std::vector<std::shared_ptr<Pages>> held_;
 };
 

@@ -1,5 +1,5 @@
-// A cache directory while a new version is put into it. Readers see nothing until `publish`;
-// without that, the destructor removes all that was added and not spared.
+// A CacheTransaction puts a new version into a cache directory. Readers see nothing until
+// `publish`. Without that, the destructor removes the files added since the last `spare`.
 #pragma once
 
 #include <functional>
@@ -26,10 +26,11 @@ void remove_unused_files(const UnusedFiles& unused, const BuildLock& lock);
 void publish_manifest(
     const File& file, const BuildLock& lock, const std::function<void()>& on_renamed = [] {});
 
-/// With its parents. It may exist already.
+/// Creates the folder and its parents. It may exist already.
 void create_folder(const Path& path);
 
-/// What to do about parts that wait for their merge, which a new version or a prune would spoil.
+/// Says what to do if parts of a build await their merge, since a new version or a prune would
+/// spoil those parts.
 enum class PendingParts : std::uint8_t { refuse, merge };
 
 class CacheTransaction {
@@ -44,22 +45,22 @@ class CacheTransaction {
   [[nodiscard]] const Path& path() const { return lock_.directory(); }
   [[nodiscard]] const BuildLock& lock() const { return lock_; }
 
-  /// A new temporary file.
+  /// Creates a temporary file in the shard folder.
   File create();
 
-  /// Takes these files of the cache for sound, so that they need not be written again.
+  /// Declares that these files of the cache are intact, so that they need not be written again.
   void trust(std::set<Path> files) { trusted_ = std::move(files); }
   [[nodiscard]] bool trusts(const FileRef& ref) const { return trusted_.contains(ref.in(path())); }
   [[nodiscard]] bool trusts_any() const { return !trusted_.empty(); }
 
-  /// Syncs a file from `create`, makes it read-only and gives it the name in `ref`. If that is
-  /// trusted, the file is dropped instead, and may be incomplete.
+  /// Syncs a file from `create`, makes it read-only and renames it as `ref` says. If `ref` is
+  /// trusted, the file is deleted instead, so it may be incomplete.
   void keep(const File& file, const FileRef& ref);
 
-  /// What has been kept so far stays even if nothing is published, for a later build to use.
+  /// Makes the files kept so far stay even if nothing is published, for a later build to use.
   void spare() { added_.clear(); }
 
-  /// The bytes of the kept files that were missing or damaged before.
+  /// Returns the size of the kept files that were missing or damaged before.
   [[nodiscard]] std::uint64_t written_bytes() const { return written_bytes_; }
 
   /// Replaces the manifest in one rename, if it differs, and sets its id.
@@ -70,9 +71,9 @@ class CacheTransaction {
 
   BuildLock lock_;
   /// Numbers the temporary files. It starts at random, so that a builder that has lost its lock
-  /// cannot take its successor's files for its own.
+  /// cannot mistake its successor's files for its own.
   std::uint64_t next_temporary_;
-  /// Kept files that were not there before.
+  /// Lists the kept files that did not exist before.
   std::vector<Path> added_;
   std::set<Path> trusted_;
   std::uint64_t written_bytes_ = 0;

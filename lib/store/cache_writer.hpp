@@ -1,5 +1,6 @@
-// Puts encoded samples into shards and splits, and publishes them. One thread uses it at a time,
-// and after it has thrown only its destructor may run, unless a streamed value's source threw.
+// A CacheWriter puts encoded samples into shards and splits, and publishes them. Only one thread
+// may use it at a time. After it throws, only its destructor may run, unless the exception came
+// from a streamed value's source.
 #pragma once
 
 #include <map>
@@ -18,7 +19,7 @@ class CacheWriter {
   static constexpr std::int64_t kMaxShardRows = std::int64_t{1} << 18U;
   static constexpr std::uint64_t kMaxShardBytes = std::uint64_t{1} << 30U;
 
-  /// `manifest` brings checked fields with their codecs, the classes and the metadata.
+  /// `manifest` supplies the classes, the metadata, and checked fields with their codecs.
   /// `transaction` must outlive this.
   CacheWriter(CacheTransaction& transaction, Manifest manifest);
   CacheWriter(const CacheWriter&) = delete;
@@ -28,7 +29,7 @@ class CacheWriter {
   [[nodiscard]] const Manifest& manifest() const { return manifest_; }
   [[nodiscard]] std::int64_t samples() const { return samples_; }
 
-  /// One value for each field, in order. If the source of a streamed one throws, nothing is added.
+  /// Adds a sample, with its values in field order. If a streamed source throws, nothing is added.
   void add(std::span<const EncodedValue> values, std::string_view key,
            std::span<const std::string> splits);
 
@@ -39,10 +40,11 @@ class CacheWriter {
   /// Ends the open shard here, before it reaches a limit.
   void end_shard();
 
-  /// Returns the files of earlier versions, which `prune` removes.
+  /// Publishes the cache, and returns the files of earlier versions. `prune` also removes those.
   UnusedFiles commit(Json build, bool prune);
 
  private:
+  /// The files of the shard that is being written.
   struct OpenShard {
     OpenShard(CacheTransaction& transaction, std::span<const Field> fields);
 
@@ -51,7 +53,7 @@ class CacheWriter {
 
     ShardFileWriter annotations;
     std::optional<ShardFileWriter> pixels;
-    /// For each field and then the keys: its file, and its column there.
+    /// Holds the file and the column number of each field, and then of the keys.
     std::vector<std::pair<ShardFileWriter*, std::size_t>> columns;
     std::int64_t rows = 0;
     std::uint64_t bytes = 0;

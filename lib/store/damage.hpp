@@ -1,4 +1,4 @@
-// Damage that one command finds in a shard file, and leaves for the next build or copy to repair.
+// Reports damage in shard files, and marks those files for the next build or copy to repair.
 #pragma once
 
 #include <optional>
@@ -9,12 +9,13 @@
 
 namespace dlcache {
 
-/// Ends with advice to verify the cache, since a build does not read the shards that it keeps.
+/// Returns a message that advises verifying the cache, as a build does not read shards it keeps.
 std::string damage_message(const Path& file, std::string_view how);
 
-/// The message, for a command that marks the damage itself and has its own advice.
+/// Returns the error's message without that advice, for a command that gives its own.
 std::string without_advice(const Error& error);
 
+/// Thrown when a chunk cannot be read from a shard file, or fails its checksum.
 class DamagedShard : public Error {
  public:
   DamagedShard(const Path& file, std::string_view how);
@@ -28,7 +29,7 @@ class DamagedShard : public Error {
 /// Reads chunks out of shard files, and keeps the last file open.
 class ChunkReader {
  public:
-  /// The stored bytes, until the next call. Throws DamagedShard unless they match their checksum.
+  /// Returns the stored bytes, valid until the next call. Throws DamagedShard on a bad checksum.
   Bytes read(const Path& file, const Chunk& chunk);
 
  private:

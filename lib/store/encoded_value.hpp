@@ -1,4 +1,4 @@
-// A value made ready for a shard. Encoding is the slow part of writing, and any thread may do it.
+// An EncodedValue is ready for a shard. Encoding is the slow part of writing; any thread may do it.
 #pragma once
 
 #include <functional>
@@ -15,39 +15,40 @@ using ReadRows = std::function<void(Slice rows, std::span<std::byte> out)>;
 
 class EncodedValue {
  public:
-  /// `values` must suit the field, which has a codec. Unless `copies`, they must outlive this.
+  /// Encodes `values`, which must suit the field. The field must have a codec. Unless `copies()` is
+  /// true, `values` must outlive this.
   EncodedValue(const Field& field, const Extents& shape, Bytes values);
 
-  /// A large value that is only read and encoded by `stream`. `field` and `read` must outlive this.
+  /// Defers reading and encoding a large value to `stream`. `field` and `read` must outlive this.
   EncodedValue(const Field& field, const Extents& shape, const ReadRows& read);
 
-  /// A large value whose chunks lie in the shard file `home`. It is laid out in its new shard as it
-  /// was when it was encoded, for which it must say whether it was `streamed` then.
+  /// Reuses a large value whose chunks lie in the shard file `home`. `streamed` says whether it was
+  /// streamed when it was encoded, so that the new shard can lay it out in the same way.
   EncodedValue(std::shared_ptr<const Path> home, const Grid& grid, std::span<const Chunk> chunks,
                bool streamed);
 
-  /// If so, it has no `bytes`, and no `chunks` without a `home`.
+  /// A streamed value has no `bytes`. It has `chunks` only if it has a `home`.
   [[nodiscard]] bool streamed() const { return streamed_; }
 
-  /// Null unless it lies in a shard file.
+  /// Returns the shard file that holds the value's chunks, or null if there is none.
   [[nodiscard]] const std::shared_ptr<const Path>& home() const { return home_; }
 
-  /// Reads the rows in order, holding one band of chunks at a time, and hands over each chunk. Not
-  /// for a value with a `home`.
+  /// Reads the rows in order, one band of chunks at a time, and passes each encoded chunk to
+  /// `write`. The value must not have a `home`.
   void stream(const std::function<void(const Chunk&, Bytes)>& write) const;
 
   /// A small value's grid has no chunk shape.
   [[nodiscard]] const Grid& grid() const { return grid_; }
 
-  /// A large value's chunks, with offsets into `bytes` or its `home`.
+  /// Returns a large value's chunks. Their offsets point into `bytes` or into its `home`.
   [[nodiscard]] const std::vector<Chunk>& chunks() const { return chunks_; }
 
-  /// A large value's stored chunks, or a small value's elements.
+  /// Returns a large value's stored chunks, or a small value's elements.
   [[nodiscard]] Bytes bytes() const { return copies() ? Bytes(owned_) : borrowed_; }
 
   [[nodiscard]] bool copies() const { return !owned_.empty(); }
 
-  /// The size of its `bytes`, or of its chunks in its `home`.
+  /// Returns the size of the value's `bytes`, or of its chunks in its `home`.
   [[nodiscard]] std::uint64_t stored_size() const;
 
  private:

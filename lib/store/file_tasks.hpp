@@ -1,4 +1,4 @@
-// Long work on many files at once, which an error or the caller can stop within moments.
+// Runs long tasks on many files in parallel. An error or the caller can stop them quickly.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 
 namespace dlcache {
 
-/// A task calls this often. It throws once the work is given up, and the task lets that pass.
+/// A task calls this often. It throws once the work is cancelled, and the task must not catch that.
 using StopPoint = std::function<void()>;
 
 /// Runs `task` for each number below `count`, on at most `jobs` threads. `tick` is called on this
@@ -16,7 +16,7 @@ void run_file_tasks(std::size_t count, int jobs,
                     const std::function<void(std::size_t, const StopPoint&)>& task,
                     const std::function<void()>& tick);
 
-/// The unit in which such work shows its progress.
+/// Converts bytes to the unit in which these tasks show their progress.
 inline std::int64_t megabytes(std::uint64_t bytes) {
   return static_cast<std::int64_t>(bytes / 1'000'000);
 }

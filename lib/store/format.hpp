@@ -1,4 +1,4 @@
-// The constants and records of the cache format, which formats/README.md specifies.
+// Defines the constants and records of the cache format, which formats/README.md specifies.
 #pragma once
 
 #include <bit>
@@ -21,20 +21,20 @@ inline constexpr std::string_view kShardFolder = "shards";
 
 inline constexpr std::string_view kShardMagic = "DLCSHARD";
 inline constexpr std::string_view kSplitMagic = "DLCSPLIT";
-/// The magic number and the version.
+/// A file's header holds the magic number and the version.
 inline constexpr std::size_t kHeaderBytes = 16;
 inline constexpr std::size_t kChunkAlignment = 64;
 
-/// In an entry's `place`: the value has chunks of its own.
+/// This bit is set in an index entry's `place` if the value has chunks of its own.
 inline constexpr std::uint64_t kLargeValue = std::uint64_t{1} << 63U;
 
 /// A row of a column's chunk table.
 struct Chunk {
   std::uint64_t offset;
   std::uint64_t stored_size;
-  /// After decoding.
+  /// This is the size after decoding.
   std::uint64_t size;
-  /// Of the stored bytes.
+  /// The checksum covers the stored bytes.
   std::uint64_t checksum;
 };
 
@@ -55,7 +55,7 @@ struct FileRef {
 
 std::string file_header(std::string_view magic);
 
-/// Throws Error unless `content` starts with that header and has the size that the manifest gives.
+/// Throws Error unless `content` starts with `file_header(magic)` and has the size in `ref`.
 void check_header(const Path& path, Bytes content, std::string_view magic, const FileRef& ref);
 
 /// Throws Error unless a file of `size` bytes can be the one that the manifest names.

@@ -1,4 +1,4 @@
-// Cutting an N-dimensional value into chunks, and copying between overlapping parts of it.
+// Cuts an N-dimensional value into chunks, and copies between overlapping parts of it.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@
 
 namespace dlcache {
 
-/// One T for each axis, without allocating.
+/// A vector of up to kMaxAxes items, one for each axis, that never allocates.
 template <typename T>
 class PerAxis {
  public:
@@ -36,6 +36,7 @@ class PerAxis {
   std::size_t size_ = 0;
 };
 
+/// Extents are a shape. A Box is a region of a value, with one range for each axis.
 using Extents = PerAxis<std::int64_t>;
 using Box = PerAxis<Slice>;
 
@@ -46,11 +47,12 @@ Extents shape_of(const Box& box);
 void copy_overlap(const std::byte* from, const Box& from_box, std::byte* to, const Box& to_box,
                   std::size_t element_bytes);
 
-/// What an image's `chunk` shares with `region`, which `out` holds in C order. They must overlap.
+/// Describes the overlap of an image's `chunk` with `region`, for a decoder. `out` holds `region`
+/// in C order. The two boxes must overlap.
 DecodeRegion decode_region_of(const Box& chunk, const Box& region, std::byte* out,
                               std::size_t element_bytes);
 
-/// Chunks are numbered in C order. Those at the far edges are cut short.
+/// Divides `shape` into chunks, which are numbered in C order and cut short at the far edges.
 struct Grid {
   Extents shape;
   Extents chunk;
@@ -81,10 +83,10 @@ struct Grid {
   }
 };
 
-/// Whether a value gets chunks of its own, rather than a place in a row group.
+/// Returns whether a value gets chunks of its own, rather than a place in a row group.
 bool is_large(const Field& field, std::size_t bytes);
 
-/// The writer's choice of chunks for a large value. Readers follow whatever was recorded.
+/// Chooses the chunks in which a large value is written. Readers use whatever grid was recorded.
 Grid choose_grid(const Field& field, const Extents& shape);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// The most recently decoded row groups, so that neighbouring rows share one decoding. Thread-safe.
+// A GroupCache keeps recently decoded row groups for neighbouring rows to share. It is thread-safe.
 #pragma once
 
 #include <cstddef>
@@ -14,13 +14,13 @@ class GroupCache {
  public:
   static constexpr std::size_t kMaxGroup = std::size_t{64} << 20U;
 
-  /// The `size` bytes that `decode` wrote for `key`, now or earlier.
+  /// Returns the `size` bytes for `key`, and calls `decode` to fill them if they are not cached.
   std::shared_ptr<const std::byte> get(const void* key, std::size_t size,
                                        const std::function<void(std::span<std::byte>)>& decode);
 
  private:
   std::unordered_map<const void*, std::shared_ptr<const std::byte>> groups_;
-  /// Keys and sizes, oldest first.
+  /// Holds the keys and sizes, oldest first.
   std::deque<std::pair<const void*, std::size_t>> order_;
   std::size_t bytes_ = 0;
 };

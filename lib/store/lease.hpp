@@ -16,14 +16,14 @@ namespace dlcache {
 
 bool is_lease(const Path& file);
 
-/// One thread acquires and releases it. Any thread may call the const members in between.
+/// One thread acquires and releases a Lease. Any thread may call its const members in between.
 class Lease {
  public:
-  /// The time to leave between calls of `try_acquire`, which measures a rival's silence in calls.
-  /// A clock would also count the time for which the storage answered nobody.
+  /// Wait this long between calls of `try_acquire`, which times a rival's silence by counting
+  /// calls. A clock would also count the time for which the storage answered nobody.
   static constexpr int kPollMilliseconds = 100;
 
-  /// `directory` is absolute. Shared leases exclude only the others.
+  /// `directory` must be absolute. A shared lease conflicts only with exclusive ones.
   Lease(Path directory, bool shared);
   Lease(const Lease&) = delete;
   Lease& operator=(const Lease&) = delete;
@@ -36,27 +36,28 @@ class Lease {
   /// In a forked child this leaves the parent's lease alone.
   void release();
 
-  /// False once a rival has taken this process for dead, as after a long suspension.
+  /// Touches the lease. Returns false if a rival has removed it, as after a long suspension.
   [[nodiscard]] bool renew() const;
 
-  /// The lease that made the last `try_acquire` fail, if any did.
+  /// Returns the lease that made the last `try_acquire` fail, or an empty path.
   [[nodiscard]] const Path& rival() const { return rival_; }
 
  private:
   struct Renewer;
+  /// A rival lease's last modification time, and the number of polls that found it unchanged.
   struct Sighting {
     std::pair<std::int64_t, std::uint32_t> time;
     int polls = 0;
   };
 
-  /// Also removes the leases of dead rivals.
+  /// Returns whether a live rival has a lease, and removes the leases of dead ones.
   bool find_rival(const std::string& scope);
   bool has_expired(const Path& lease);
 
   Path directory_;
   bool shared_;
   std::uint64_t generation_;
-  /// Empty while the lease is not held.
+  /// This is empty while the lease is not held.
   Path file_;
   Path rival_;
   std::map<Path, Sighting> sightings_;

@@ -9,26 +9,27 @@
 namespace dlcache {
 
 struct CopyOptions {
-  /// Files copied at once. They wait for storage more than for a core.
+  /// This many files are copied at once. Copying waits for storage more than for a core.
   int jobs = 8;
   /// Removes the copy's files of earlier versions.
   bool prune = false;
   /// Replaces a cache that was written into the copy's folder by other means.
   bool overwrite = false;
-  /// Both are called about ten times a second, and may throw to give up. The first while another
-  /// process copies, and the second with the bytes done and to do.
+  /// The next two are called about ten times a second, and may throw to give up. `on_wait` runs
+  /// while another process copies, and `on_progress` gets the bytes done and the total.
   std::function<void()> on_wait = [] {};
   std::function<void(std::uint64_t, std::uint64_t)> on_progress = [](auto, auto) {};
   std::function<void(std::string_view)> on_notice = {};
 };
 
+/// The result of `update_local_copy`.
 struct LocalCopy {
-  /// Absolute.
+  /// The path is absolute.
   Path path;
   Manifest manifest;
-  /// Of shard and split files, by this call.
+  /// Counts the bytes of the shard and split files that the call copied.
   std::uint64_t copied_bytes = 0;
-  /// Already removed, if the call pruned.
+  /// If the call pruned, these files are already removed.
   UnusedFiles unused;
 };
 

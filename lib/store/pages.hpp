@@ -1,7 +1,7 @@
-// A shard file's bytes, and the ways of bringing them into memory. Any thread may use it.
+// Pages maps a shard file, and brings its bytes into memory. Any thread may use it.
 //
-// The file's first `held` bytes stay in the page cache once they are read. The rest is streamed:
-// read past the page cache, or kept there only while it is pinned, so that it evicts nothing.
+// The file's first `held` bytes stay in the page cache once they are read. The rest is streamed so
+// that it evicts nothing: it bypasses the page cache, or stays there only while it is pinned.
 #pragma once
 
 #include <atomic>
@@ -14,7 +14,7 @@ namespace dlcache {
 
 class Pages {
  public:
-  /// What direct reads need of offsets, lengths and memory.
+  /// Direct reads need offsets, lengths and memory to be aligned to this many bytes.
   static constexpr std::int64_t kAlignment = 4096;
 
   Pages(Path path, std::uint64_t held);
@@ -26,16 +26,16 @@ class Pages {
   [[nodiscard]] Bytes bytes() const { return mapping_.bytes(); }
   [[nodiscard]] std::int64_t held() const { return held_; }
 
-  /// So much of what is held has been read already.
+  /// Returns how many of the held bytes have been read so far.
   [[nodiscard]] std::int64_t loaded() const { return loaded_.load(std::memory_order_relaxed); }
 
-  /// Reads some more of what is held. False once there is no more.
+  /// Reads the next piece of the held bytes. Returns false once all are read.
   bool load_more();
 
   /// Reads a range into the mapping. Throws Error if it cannot.
   void load(Slice range) const;
 
-  /// What is not held leaves the page cache when nothing near it is pinned any more.
+  /// Bytes that are not held leave the page cache once nothing near them is pinned.
   void pin(Slice range);
   void unpin(Slice range);
 
@@ -43,8 +43,8 @@ class Pages {
   void copy(Slice range, std::byte* out);
 
  private:
-  /// Runs `use` on an open descriptor: a direct one, if the filesystem has those. False if the file
-  /// can no longer be opened, or `use` says so.
+  /// Runs `use` on an open descriptor, with O_DIRECT if the filesystem supports it. Returns false
+  /// if the file can no longer be opened, or if `use` returns false.
   template <typename Use>
   bool with_descriptor(const Use& use);
 

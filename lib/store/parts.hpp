@@ -1,4 +1,4 @@
-// Where the parts of a build wait for their merge: each is a cache of its own within the cache.
+// Finds the parts of a build that await their merge. Each is a cache of its own inside the cache.
 #pragma once
 
 #include <span>
@@ -12,22 +12,23 @@ namespace dlcache {
 inline constexpr std::string_view kPartFolder = "parts";
 inline constexpr int kMaxParts = 10'000;
 
+/// Identifies one part of a build that is divided into `count` parts.
 struct BuildPart {
   int count = 1;
-  /// From 0.
+  /// Parts are numbered from 0.
   int number = 0;
 
-  /// Such as "3/8".
+  /// Returns a name such as "3/8".
   [[nodiscard]] std::string name() const;
   [[nodiscard]] Path in(const Path& cache) const;
 
   auto operator<=>(const BuildPart&) const = default;
 };
 
-/// Finished or not, in order.
+/// Returns the parts in `cache` in order, whether or not they are finished.
 std::vector<BuildPart> pending_parts(const Path& cache);
 
-/// Such as "0/8 to 2/8, 5/8". A long list is cut short.
+/// Returns a list such as "0/8 to 2/8, 5/8". A long list is cut short.
 std::string name_parts(std::span<const BuildPart> parts);
 
 }  // namespace dlcache

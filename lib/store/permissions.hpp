@@ -1,4 +1,4 @@
-// The modes of the files in a cache and in its staged copy.
+// Sets the permissions of the files in a cache and in its staged copy.
 #pragma once
 
 #include "base/file.hpp"
@@ -13,9 +13,8 @@ bool limit_permissions(const Path& path, std::filesystem::perms allowed);
 /// some filesystems have no modes and another user's file cannot be changed.
 void make_read_only(const Path& file);
 
-/// The most that a copy of `source` may permit. A copy may belong to another group than its source,
-/// so it is open to other users only as far as the source is open to all of them. That includes
-/// the folders above the source.
+/// Returns the most that a copy of `source` may permit. The copy may belong to another group, so it
+/// is open to other users only as far as the source, and the folders above it, are open to all.
 std::filesystem::perms permissions_for_copy(const Path& source);
 
 }  // namespace dlcache

@@ -1,6 +1,6 @@
-// The bytes that some values will need from the storage, and where those are once they are read.
-// One thread lists and arranges them; then any threads may run the reads, and after that use
-// `find`.
+// Reads collects the byte ranges that some values need from storage, reads them, and finds them
+// afterwards. One thread calls `want` and `arrange`. Then any threads may `run` the reads and, once
+// those are done, call `find`.
 #pragma once
 
 #include <functional>
@@ -13,7 +13,7 @@ namespace dlcache {
 
 class Reads {
  public:
-  /// Returns that many bytes, however aligned.
+  /// Returns the given number of bytes, with any alignment.
   using Allocate = std::function<std::shared_ptr<std::byte>(std::size_t)>;
 
   Reads() = default;
@@ -21,35 +21,36 @@ class Reads {
   Reads& operator=(const Reads&) = delete;
   ~Reads() { clear(); }
 
-  /// The pages must outlive this.
+  /// Adds a byte range to read. `pages` must outlive this.
   void want(Pages& pages, Slice range);
 
-  /// Joins neighbours, and returns the number of reads. What is not held is copied into memory from
-  /// `allocate`. Without that, or if there is too much, it stays in the page cache until `clear`.
+  /// Merges adjacent ranges, and returns the number of reads. Bytes that are not held are copied
+  /// into memory from `allocate`. If `allocate` is empty or there are too many bytes, they are
+  /// pinned in the page cache until `clear` instead.
   std::size_t arrange(const Allocate& allocate);
 
-  /// What goes wrong is kept for `find`.
+  /// Performs one read. An Error is saved, for `find` or `rethrow` to throw.
   void run(std::size_t read);
 
-  /// Arranges and runs them all on this thread.
+  /// Arranges the reads and runs them all on this thread.
   void run_all(const Allocate& allocate);
 
-  /// Where a range is: in a copy, or else in the mapping. Throws Error if it could not be read.
+  /// Returns a range's bytes, in a copy or else in the mapping. Throws Error if their read failed.
   [[nodiscard]] const std::byte* find(const Pages& pages, Slice range) const;
 
   [[nodiscard]] std::uint64_t bytes() const { return bytes_; }
   /// Throws Error if anything could not be read.
   void rethrow() const;
 
-  /// Lets go of all that was read.
+  /// Releases everything that was read.
   void clear();
 
  private:
-  /// They are ordered by `place`.
+  /// A contiguous range of one file. `arrange` sorts the runs by `place`.
   struct Run {
     Pages* pages = nullptr;
     Slice range;
-    /// Null for one that is read into the mapping.
+    /// This is null if the run is read into the mapping.
     std::byte* copy = nullptr;
 
     [[nodiscard]] auto place() const {
@@ -57,6 +58,7 @@ class Reads {
     }
   };
 
+  /// The part of a run that one read covers.
   struct Piece : Run {
     std::exception_ptr error = nullptr;
   };

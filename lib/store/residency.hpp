@@ -1,4 +1,4 @@
-// How much of a dataset is held in memory.
+// Decides how much of a dataset is held in memory.
 #pragma once
 
 #include <cstdint>
@@ -10,17 +10,17 @@
 
 namespace dlcache {
 
-/// The most that `automatic` holds. Half is left for the model and the batches.
+/// Returns the most that `automatic` holds. Half is left for the model and the batches.
 constexpr std::uint64_t usual_budget(std::uint64_t available) { return available / 2; }
 
 constexpr bool fits_in_ram(std::uint64_t bytes, std::uint64_t available) {
   return bytes <= usual_budget(available);
 }
 
-/// Settles the options as `ram`, or as `disk` with a budget, and maps each file that has any of
-/// `rows`, a split. The same share of each is held, and a thread reads that until it is done or the
-/// cache is closed. Returns the size of those files. Throws Error if what is to be held cannot fit,
-/// or if one of the files is marked as damaged.
+/// Resolves `options` to `ram`, or to `disk` with a budget, and maps each file that has any of
+/// `rows`, which is a split. It holds the same fraction of each file, which a thread reads until it
+/// is done or the cache is closed. Returns the size of those files. Throws Error if the held bytes
+/// cannot fit in memory, or if a file is marked as damaged.
 std::uint64_t apply_cache_mode(const std::shared_ptr<Cache>& cache, const Rows& rows,
                                DatasetOptions& options);
 

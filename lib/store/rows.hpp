@@ -1,4 +1,5 @@
-// Which of a cache's samples a dataset holds, in which order. Immutable and cheap to copy.
+// Rows lists which of a cache's samples a dataset holds, and in which order. It is immutable and
+// cheap to copy.
 #pragma once
 
 #include <cstdint>
@@ -23,16 +24,16 @@ class Rows {
   /// `index` must be below the size.
   [[nodiscard]] std::int64_t operator[](std::int64_t index) const;
 
-  /// `count` is at most the size.
+  /// Returns the first `count` rows. `count` must be at most the size.
   [[nodiscard]] Rows first(std::int64_t count) const;
 
-  /// Whether any number lies in `range`. The numbers must ascend, as a split's do.
+  /// Returns whether any number lies in `range`. The numbers must ascend, as a split's do.
   [[nodiscard]] bool overlaps(Slice range) const;
 
  private:
   std::int64_t size_ = 0;
   std::vector<Slice> ranges_;
-  /// For each range, the number of samples up to its end.
+  /// Holds the number of samples up to the end of each range.
   std::vector<std::int64_t> ends_;
   std::span<const std::int64_t> list_;
   std::shared_ptr<const void> list_owner_;

@@ -1,4 +1,4 @@
-// What a sample must satisfy to be written.
+// Checks a sample before it is written.
 #pragma once
 
 #include <span>
@@ -12,18 +12,17 @@ namespace dlcache {
 struct Value {
   DType dtype = DType::uint8;
   Extents shape;
-  /// They are needed only if the field `has_checked_elements`.
+  /// The bytes are needed only if the field `has_checked_elements`.
   Bytes bytes;
 };
 
-/// Whether `check_sample` reads the field's elements, as it does for labels, boxes and polygons.
+/// Returns whether `check_sample` reads the elements, as for labels, targets, boxes and polygons.
 bool has_checked_elements(const Field& field);
 
-/// Throws std::invalid_argument unless the array has its shape's bytes, and at most `most_axes`.
+/// Throws std::invalid_argument unless the bytes match the shape, of at most `most_axes` axes.
 void check_view(std::string_view name, const ArrayView& array, std::size_t most_axes);
 
-/// Takes one value for each of the manifest's fields. Throws std::invalid_argument, naming the
-/// field.
+/// Takes a value for each field. Throws std::invalid_argument, naming the field, if one is wrong.
 void check_sample(const Manifest& manifest, std::span<const Value> values);
 
 }  // namespace dlcache

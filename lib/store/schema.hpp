@@ -1,4 +1,4 @@
-// The rules for fields, and their JSON form.
+// Checks fields, and converts them to and from JSON.
 #pragma once
 
 #include <span>
@@ -23,7 +23,7 @@ void check_name(std::string_view what, const std::string& name);
 /// Throws std::invalid_argument unless the dtype and shape suit the kind.
 void check_field(const Field& field);
 
-/// Also checks that no name is taken twice, or by something that a batch holds.
+/// Checks each field, and that no name is repeated or reserved for an array that batches add.
 void check_fields(std::span<const Field> fields);
 
 /// Gives every field a codec, and a quality where that is jpeg, as `WriterOptions` describes.
@@ -33,7 +33,7 @@ std::vector<Field> with_codecs(std::vector<Field> fields, Codec codec,
 
 bool is_ragged(const Field& field);
 
-/// Throws std::invalid_argument, listing the fields, if there is none of that name.
+/// Returns the field's index. Throws std::invalid_argument, listing the fields, if there is none.
 std::size_t find_field(std::span<const Field> fields, std::string_view name);
 
 Json field_to_json(Field field);

@@ -1,4 +1,4 @@
-// Where shards of images end.
+// Chooses the boundaries between shards of images.
 #pragma once
 
 #include <algorithm>
@@ -8,10 +8,10 @@
 
 namespace dlcache {
 
-/// Whether a shard ends after this sample. That depends on the sample alone, so adding another
-/// moves no boundary.
+/// Returns whether a shard ends after this sample. That depends on the sample alone, so adding
+/// another sample moves no boundary.
 inline bool ends_shard(std::string_view key, std::size_t raw_bytes) {
-  // Shards average 256 MiB of raw pixels, and one in fifty meets a limit.
+  // Shards average 256 MiB of raw pixels, and one in fifty reaches a limit of CacheWriter.
   constexpr std::uint64_t kMeanBytes = CacheWriter::kMaxShardBytes / 4;
   constexpr std::uint64_t kMinBytes = CacheWriter::kMaxShardBytes / CacheWriter::kMaxShardRows;
   return checksum64(bytes_of(key)) / (UINT64_MAX / kMeanBytes) <

@@ -1,4 +1,4 @@
-// One mapped file of a shard, with its index checked. Any thread may use it.
+// A ShardFile is one mapped file of a shard, with its index checked. Any thread may use it.
 #pragma once
 
 #include <memory>
@@ -14,15 +14,15 @@ const Field& key_field();
 
 class ShardFile {
  public:
-  /// `fields` are all of the cache's; they and `groups` must outlive this. `mapped` is the
+  /// `fields` are all the cache's fields. They and `groups` must outlive this. `mapped` is the
   /// file, if the caller has mapped it already.
   ShardFile(const Path& cache, const FileRef& ref, std::int64_t rows, std::span<const Field> fields,
             bool verify, GroupCache& groups, std::shared_ptr<Pages> mapped = nullptr);
 
-  /// Null for a field that lives in the shard's other file.
+  /// Returns null for a field that is stored in the shard's other file.
   [[nodiscard]] const Column* column(std::size_t field) const;
 
-  /// Null if none of the shard's samples has a key.
+  /// Returns null if none of the shard's samples has a key.
   [[nodiscard]] const Column* keys() const { return column(columns_.size() - 1); }
 
   [[nodiscard]] Bytes bytes() const { return pages_->bytes(); }
@@ -38,7 +38,7 @@ class ShardFile {
 
   std::shared_ptr<Pages> pages_;
   ColumnFile file_;
-  /// One for each field, and then the keys.
+  /// There is one column for each field, and then one for the keys.
   std::vector<std::optional<Column>> columns_;
 };
 

@@ -1,4 +1,4 @@
-// Writes one file of a shard: chunks as they come, and then the index.
+// A ShardFileWriter writes one file of a shard: the chunks as they arrive, and then the index.
 #pragma once
 
 #include <map>
@@ -10,29 +10,29 @@
 
 namespace dlcache {
 
-/// The chunk area of a shard file.
+/// Appends aligned chunks to a shard file, through a buffer.
 class ChunkWriter {
  public:
-  /// With `hold_back`, chunks are only noted until `flush`, or until many new bytes have come. So a
-  /// file that turns out to exist already is neither read nor written.
+  /// With `hold_back`, writes are deferred until `flush`, or until many new bytes have arrived. So
+  /// a file that turns out to exist already is neither read nor written.
   ChunkWriter(File file, bool hold_back);
 
   /// Pads the file to the next chunk boundary, appends `bytes`, and returns their offset.
   std::uint64_t append(Bytes bytes);
 
-  /// The same for a chunk of another shard file. Copying it throws DamagedShard if it is damaged.
+  /// Appends a chunk of the shard file `home`. Copying it throws DamagedShard if it is damaged.
   std::uint64_t append(const std::shared_ptr<const Path>& home, const Chunk& chunk);
 
   void flush();
 
-  /// Takes back all that was appended since the file had this size.
+  /// Truncates the file to an earlier size.
   void rewind(std::uint64_t size);
 
   [[nodiscard]] const File& file() const { return file_; }
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
  private:
-  /// Without a home, the chunk lies in `held_bytes_`.
+  /// A chunk whose write is deferred. If it has no `home`, it lies in `held_bytes_`.
   struct Held {
     std::shared_ptr<const Path> home;
     Chunk chunk;
@@ -53,12 +53,13 @@ class ChunkWriter {
   ChunkReader reader_;
 };
 
+/// Writes one field's values as chunks, and builds the column's part of the index.
 class ColumnWriter {
  public:
   /// `field` must outlive this.
   explicit ColumnWriter(const Field& field);
 
-  /// Writes a streamed value's chunks, ahead of its `add`. Without that they are never referred to.
+  /// Writes a streamed value's chunks. The index refers to them only if `add` follows.
   void pull(const EncodedValue& value, ChunkWriter& out);
 
   void add(const EncodedValue& value, ChunkWriter& out);
@@ -66,7 +67,7 @@ class ColumnWriter {
   /// Writes the last row group, and appends the column's part of the index.
   void finish(ChunkWriter& out, std::vector<std::uint64_t>& index);
 
-  /// Whether this is the column of keys, and no sample had one.
+  /// Returns whether this is the column of keys and no sample had a key.
   [[nodiscard]] bool needless() const { return field_->name.empty() && chunks_.empty(); }
 
  private:
@@ -75,7 +76,7 @@ class ColumnWriter {
   const Field* field_;
   std::size_t group_bytes_;
   std::uint64_t group_rows_ = 0;
-  /// The open row group, whose place in `chunks_` is taken already.
+  /// This is the open row group. Its entry in `chunks_` is already reserved.
   std::vector<std::byte> group_;
   std::size_t group_number_ = 0;
   std::vector<Chunk> chunks_;
@@ -89,7 +90,7 @@ class ShardFileWriter {
  public:
   ShardFileWriter(CacheTransaction& transaction, std::string_view extension);
 
-  /// Returns its number.
+  /// Returns the new column's number.
   std::size_t add_column(const Field& field);
 
   void pull(std::size_t column, const EncodedValue& value) { columns_[column].pull(value, out_); }
@@ -97,7 +98,7 @@ class ShardFileWriter {
 
   [[nodiscard]] std::uint64_t size() const { return out_.size(); }
 
-  /// Takes back what was pulled since the file had this size. Nothing may have been added since.
+  /// Undoes each `pull` since the file had this size. `add` must not have been called since then.
   void rewind(std::uint64_t size) { out_.rewind(size); }
 
   FileRef finish(std::int64_t rows);

@@ -1,5 +1,5 @@
-// What `dlcache stage` notes in a copy's lock file: the cache that it copies, and a digest of each
-// manifest that it put there. That tells a copy from a cache that somebody wrote in its place.
+// `dlcache stage` records in a copy's lock file which cache it copies, and a digest of each
+// manifest that it put there. That distinguishes a copy from a cache that was written over it.
 #pragma once
 
 #include <optional>
@@ -9,11 +9,11 @@
 
 namespace dlcache {
 
-/// The real path of the cache that `copy` is a staged copy of, if it is known to be one.
+/// Returns the real path of the cache that `copy` was staged from, if it is a known staged copy.
 std::optional<Path> staged_from(const Path& copy);
 
-/// Whether `copy` has a sound manifest that its record does not list. Without a record, it is
-/// whether a Writer made the copy although a build made its source.
+/// Returns whether `copy` has a valid manifest that its record does not list. Without a record, it
+/// returns whether a Writer made the copy although a build made its source.
 bool is_written_over(const Path& copy, const Manifest& source);
 
 /// Records that `manifest_text` is about to replace the copy's manifest. Needs the copy's lock.

@@ -1,4 +1,4 @@
-// A stored value, or the part of it that belongs to one frame of a clip.
+// A ValueSlice is a stored value, or the part of it that belongs to one frame of a clip.
 #pragma once
 
 #include <optional>
@@ -7,7 +7,7 @@
 
 namespace dlcache {
 
-/// With `time`, this is that index of the value's first axis. Without, it is the whole value.
+/// If `time` is set, it selects one index of the value's first axis. Otherwise the value is whole.
 struct ValueSlice {
   StoredValue value;
   std::optional<std::int64_t> time = std::nullopt;

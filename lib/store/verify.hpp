@@ -12,38 +12,40 @@
 
 namespace dlcache {
 
+/// A sample that cannot be read.
 struct DamagedSample {
-  /// Its position among all of the cache's samples.
+  /// This is the sample's position among all of the cache's samples.
   std::int64_t index = 0;
-  /// Empty if it has none, or the keys are damaged too.
+  /// The key is empty if the sample has none, or if the keys are damaged too.
   std::string key;
 };
 
+/// A file that failed verification.
 struct DamagedFile {
   Path path;
-  /// The first fault found in it.
+  /// Describes the first fault found in the file.
   std::string message;
-  /// How many samples cannot be read, and the first thousand of them.
+  /// `count` samples cannot be read, and `samples` lists the first thousand of them.
   std::int64_t count = 0;
   std::vector<DamagedSample> samples;
 };
 
-/// Clears the damage mark of each shard file that is sound, since readers refuse marked files.
-/// `on_progress` gets the bytes checked so far, about ten times a second, and may throw to give up.
+/// Returns the damaged files, and clears the mark of each intact one, since readers refuse marked
+/// files. `on_progress` gets the bytes checked, about ten times a second, and may throw to give up.
 std::vector<DamagedFile> verify_cache(const std::shared_ptr<const Cache>& cache, int jobs,
                                       const std::function<void(std::uint64_t)>& on_progress);
 
-/// One of a manifest's files, with what it must hold.
+/// One of a manifest's files, with the number of samples that it must hold.
 struct CacheFile {
   FileRef ref;
   std::int64_t samples = 0;
 };
 
-/// Each file once, although equal shards or splits name the same one.
+/// Returns each of the manifest's files once, even if equal shards or splits share it.
 std::vector<CacheFile> distinct_files(const Manifest& manifest);
 
-/// The first fault in one of `manifest`'s files as it lies in `cache`, which need have no others.
-/// Without `pixels`, only the index of a file of pixels is read.
+/// Returns the first fault in one of `manifest`'s files as it lies in `cache`, which may lack the
+/// other files. If `pixels` is false, only the index of a file of pixels is read.
 std::optional<std::string> find_damage(const Path& cache, const Manifest& manifest,
                                        const CacheFile& file, const StopPoint& stop,
                                        bool pixels = true);

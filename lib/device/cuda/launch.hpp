@@ -1,4 +1,4 @@
-// Starts the kernels. Neither job may be empty.
+// Launches the CUDA kernels of unpack.hpp. A job must not be empty.
 #pragma once
 
 #include <cuda_runtime_api.h>
