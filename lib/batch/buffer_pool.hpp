@@ -1,4 +1,4 @@
-// Recycles batch buffers, since fresh pages cost more than filling them. Thread-safe.
+// Recycles batch buffers, since getting fresh pages costs more than filling them.
 #pragma once
 
 #include <cstddef>
@@ -8,7 +8,7 @@
 
 namespace dlcache {
 
-/// Owned through a shared_ptr. Its buffers may outlive it.
+/// A pool is thread-safe, and must be owned by a shared_ptr. Its buffers may outlive it.
 class BufferPool : public std::enable_shared_from_this<BufferPool> {
  public:
   BufferPool() { keep(0); }
@@ -16,7 +16,7 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   BufferPool& operator=(const BufferPool&) = delete;
   ~BufferPool();
 
-  /// Uninitialised and aligned to a cache line. It comes back when its last owner is gone.
+  /// Returns uninitialised memory, aligned to a cache line. It is recycled once it has no owner.
   std::shared_ptr<std::byte> take(std::size_t bytes);
 
   /// Keeps at most this many idle buffers, and frees the rest.
@@ -25,9 +25,9 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
  private:
   void give_back(std::span<std::byte> buffer);
 
-  // Guarded by the fork-safe mutex.
+  /// The fork-safe mutex guards these two.
   std::size_t most_idle_ = 0;
-  /// The most recently used is last.
+  /// The most recently used buffer is last.
   std::vector<std::span<std::byte>> idle_;
 };
 

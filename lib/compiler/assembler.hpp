@@ -1,5 +1,5 @@
-// Takes a build's compiled images in order, writes them, and notes each finished shard in the
-// ledger.
+// Takes a build's compiled images in order, writes them, and records each finished shard in the
+// ledger. One thread uses it at a time.
 #pragma once
 
 #include "compiler/label_counts.hpp"
@@ -8,13 +8,13 @@
 
 namespace dlcache {
 
-/// The fields, classes and metadata of a cache whose images are like `image`.
+/// Returns a manifest with the fields, classes and metadata of a cache of images like `image`.
 Manifest start_manifest(const SourceSummary& summary, const BuildOptions& options,
                         const CompiledImage& image);
 
 class Assembler {
  public:
-  /// All of these must outlive it.
+  /// All the arguments must outlive this.
   Assembler(CacheTransaction& transaction, Ledger& ledger, const SourceSummary& summary,
             const BuildOptions& options)
       : transaction_(&transaction),
@@ -25,7 +25,7 @@ class Assembler {
 
   [[nodiscard]] std::int64_t seen() const { return seen_; }
 
-  /// A scene that turns out to be unreadable gets its problem here.
+  /// Writes the image, or skips it if it has a problem. An unreadable scene gets its problem here.
   void add(CompiledImage& image, const Tick& tick);
 
   /// Throws a Refusal that lists the unreadable files, unless they may be left out.
@@ -42,14 +42,13 @@ class Assembler {
   const SourceSummary* summary_;
   const BuildOptions* options_;
   LabelCounts counts_;
-  /// Opened with the first readable image, which decides the depth and channels.
+  /// It is opened with the first readable image, which decides the depth and channels.
   std::optional<CacheWriter> writer_;
   std::int64_t seen_ = 0;
-  /// Keys, and why.
+  /// These hold the key and problem of each skipped file, and their remedies without repeats.
   std::vector<std::pair<std::string, std::string>> skipped_;
-  /// Those of the skipped files, each once.
   std::vector<Remedy> remedies_;
-  /// Of the open shard.
+  /// These are the ledger's pages for the shard that is being written.
   OpenPage images_;
   OpenPage masks_;
   std::size_t recorded_shards_ = 0;

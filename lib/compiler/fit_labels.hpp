@@ -1,4 +1,4 @@
-// Moves an image's labels into the frame in which it is stored.
+// Moves an image's labels into the coordinates of the stored image.
 #pragma once
 
 #include "decode/prepare.hpp"
@@ -6,7 +6,7 @@
 
 namespace dlcache {
 
-/// Checked, clipped, upright and rescaled. Throws Error, naming the place of a bad label.
+/// Checks, clips, turns and rescales the labels. Throws Error, saying where a bad label is written.
 Annotations fit_labels(const SourceItem& item, const PreparedImage& image);
 
 }  // namespace dlcache

@@ -16,8 +16,8 @@ namespace dlcache {
 
 class ImageStream {
  public:
-  /// Both functions are called from `push` and `finish`; `tick` while they wait. `reuse` must
-  /// outlive this, and needs the one codec of `options`.
+  /// `push` and `finish` call `consume` with each image, and `tick` while they wait. If `reuse` is
+  /// given, it must outlive this, and `codecs` must hold only the codec of `options`.
   ImageStream(const BuildOptions& options, SourceFields source_fields, std::vector<Codec> codecs,
               std::function<void(CompiledImage&)> consume, Tick tick, const Reuse* reuse = nullptr);
   ImageStream(const ImageStream&) = delete;
@@ -27,7 +27,7 @@ class ImageStream {
   /// Like `finish`, it throws a Refusal if two images differ in depth, channels or nodata.
   void push(SourceItem item);
 
-  /// Hands over all that is left.
+  /// Waits for all the remaining images, and hands them over.
   void finish();
 
  private:
@@ -49,7 +49,7 @@ class ImageStream {
   JobQueue queue_;
   std::deque<std::shared_ptr<ImageJob>> jobs_;
   std::uint64_t pushed_ = 0;
-  /// Of the first readable image.
+  /// This is the format of the first readable image.
   std::optional<PixelFormat> first_;
   int passed_over_ = 0;
 };

@@ -26,12 +26,12 @@ class LabelCounts {
   std::vector<std::int64_t> classes_;
   std::int64_t instances_ = 0;
   std::int64_t backgrounds_ = 0;
-  /// For each value, the masks that have it.
+  /// This counts the masks in which each value occurs.
   std::map<int, std::int64_t> mask_values_;
   std::map<Change, Changed> changes_;
 };
 
-/// Adds what `LabelCounts::record` set in `later` to what it set in `build`, for the same source.
+/// Adds the counts in `later` to those in `build`. Both come from `record`, for the same source.
 void add_label_counts(Json& build, const Json& later);
 
 }  // namespace dlcache

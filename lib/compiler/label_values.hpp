@@ -9,14 +9,14 @@
 
 namespace dlcache {
 
+/// One sample's value of a field, before it is encoded. The field has no codec yet.
 struct LabelValue {
-  /// Without a codec.
   Field field;
   Extents shape;
   std::vector<std::byte> bytes;
 };
 
-/// The same fields, in the same order, for every sample of a source. `mask` is dense.
+/// Returns the same fields, in one order, for all samples of a source. `mask` must be contiguous.
 std::vector<LabelValue> label_values(const SourceFields& source_fields, const SourceItem& item,
                                      const Annotations& labels, const cv::Mat& mask,
                                      cv::Size original_size);

@@ -1,6 +1,6 @@
-// What earlier builds made of which files, and where they put it. It has a page for each shard
-// file, which it names by its content, and it is only ever a hint: losing any of it costs time
-// alone. Any thread may call the const members.
+// Records which source files earlier builds compiled, and where they stored the results. It has a
+// page for each shard file, which it names by its content. It is only a hint: losing any of it
+// costs nothing but time. Any thread may call the const members.
 #pragma once
 
 #include <deque>
@@ -14,12 +14,13 @@
 
 namespace dlcache {
 
+/// The Origin of one row of a shard file, as a page stores it.
 struct LedgerEntry {
-  /// None if it had not become stable.
+  /// This is zero if the file had been written too recently for its stamp to be stable.
   Fingerprint stamp;
   Fingerprint content;
   Fingerprint product;
-  /// Among the page's facts.
+  /// These two locate the entry's facts among those of its page.
   std::uint64_t facts_start = 0;
   std::uint64_t facts_size = 0;
 };
@@ -27,7 +28,7 @@ struct LedgerEntry {
 /// The origins of the images or masks in a shard file that is being written, row by row.
 class OpenPage {
  public:
-  /// `facts` are whatever reusing the value takes beside its chunks.
+  /// `facts` are whatever a later build needs beside the value's chunks in order to reuse it.
   void add(const Origin& origin, Bytes facts);
 
  private:
@@ -44,12 +45,13 @@ struct KnownFile {
   FileRef ref;
   std::shared_ptr<const Path> path;
   std::int64_t rows = 0;
-  /// It is there, with the right size.
+  /// Whether the file exists and has the right size.
   bool present = false;
-  /// Nothing has written to it since it was known to be sound, and nothing has found it damaged.
+  /// Whether the file is unchanged since it was known to be intact, and is not marked as damaged.
   bool trusted = false;
 };
 
+/// Where a stored image or mask lies. It points into the Ledger, which must outlive it.
 struct KnownValue {
   const KnownFile* file = nullptr;
   std::int64_t row = 0;
@@ -58,43 +60,44 @@ struct KnownValue {
 
 class Ledger {
  public:
-  /// Reads what this very software wrote in each of `caches`, which are absolute. New pages go to
-  /// the first. `observer` must outlive this.
+  /// Reads the pages that software with the same fingerprint wrote in `caches`, which are absolute
+  /// paths. New pages go to the first cache. `observer` must outlive this.
   Ledger(std::vector<Path> caches, const BuildOptions& options, Observer& observer);
 
   [[nodiscard]] const Fingerprint& pixel_options() const { return pixel_options_; }
 
-  /// Of the file that had this stamp, or none.
+  /// Returns the fingerprint of the content of the file that had this stamp, or zero if unknown.
   [[nodiscard]] Fingerprint content_of(const Fingerprint& stamp) const;
 
-  /// A few of the places that hold the origin's product, with the file's own first.
+  /// Returns a few of the places that hold the origin's product. Those of the same file come first.
   [[nodiscard]] std::vector<KnownValue> find(const Origin& origin) const;
 
-  /// Of those made by this set of options.
+  /// Returns the trusted shard files that were made with this build's pixel options.
   [[nodiscard]] std::set<Path> trusted_files() const;
 
-  /// What the shards that this set of options made hold.
+  /// Totals over the existing shards that were made with this build's pixel options.
   struct Stock {
     std::int64_t images = 0;
     std::uint64_t bytes = 0;
-    /// The images that lie in the first cache.
+    /// This counts the images that lie in the first cache.
     std::int64_t in_place = 0;
-    /// Of the files in the first cache that the ledger knows, whichever set of options made them.
+    /// This is the size of all the known files in the first cache, whichever options made them.
     std::uint64_t known_bytes = 0;
   };
   [[nodiscard]] Stock stock() const;
 
-  /// What `finish` was told of the source from which this manifest was built, or none.
+  /// Returns the source fingerprint that `finish` was given with this manifest, or zero.
   [[nodiscard]] Fingerprint source_fingerprint_of(std::string_view manifest) const;
 
-  /// The members below need the cache's lock. They give notice of a failure, and throw nothing.
-  /// This one notes a shard whose files are in place and sound.
+  /// Records a shard whose files are in place and intact. This and the next two methods need the
+  /// cache's lock. If they cannot write, they tell the observer instead of throwing.
   void record(const ShardRef& shard, const OpenPage& images, const OpenPage& masks);
 
-  /// Notes all that the other caches' ledgers hold, whose shards have moved to the first.
+  /// Records all that the other caches' ledgers hold, once their shards have moved to the first.
   void adopt_others();
 
-  /// After publishing: forgets all that was not noted again. `source fingerprint` may be none.
+  /// Call this after publishing. It forgets every page that was not recorded again.
+  /// `source_fingerprint` is zero if there is none.
   void finish(std::string_view manifest, const Fingerprint& source_fingerprint);
 
  private:
@@ -116,7 +119,7 @@ class Ledger {
 
   void take(const Path& cache, std::string bytes);
   [[nodiscard]] std::vector<Slot> index_by(Fingerprint LedgerEntry::* member) const;
-  /// The first few with this value of `member`.
+  /// Returns the first few entries that have this value of `member`.
   [[nodiscard]] std::vector<Slot> look_up(Fingerprint LedgerEntry::* member,
                                           const Fingerprint& value) const;
   void write(std::span<const std::string_view> pages);
@@ -126,15 +129,15 @@ class Ledger {
   Fingerprint software_ = fingerprint_software();
   Fingerprint pixel_options_;
   std::deque<Page> pages_;
-  /// Pairs of a manifest's fingerprint and its source fingerprint, the newest first.
+  /// Each pair is a manifest's fingerprint and its source fingerprint. The newest comes first.
   std::vector<std::pair<Fingerprint, Fingerprint>> source_fingerprints_;
   std::set<std::string_view> known_;
-  /// Made when first needed, which an unchanged folder of images never does.
+  /// The indexes are made on first use. An unchanged folder of images never needs them.
   mutable std::once_flag indexed_;
   mutable std::vector<Slot> by_stamp_;
   mutable std::vector<Slot> by_product_;
-  /// Known pages that were noted again. They wait for `finish`, so that builds that are cut short
-  /// again and again do not pile up copies of them.
+  /// These known pages were recorded again. They are written only by `finish`, so that builds that
+  /// are interrupted again and again do not pile up copies of them.
   std::vector<std::string_view> carried_;
   std::optional<LedgerFile> file_;
   bool failed_ = false;

@@ -16,18 +16,18 @@ namespace dlcache {
 
 inline constexpr std::string_view kLedgerFolder = "ledger";
 
-/// The newest first.
+/// Returns the cache's ledger files, the newest first.
 std::vector<Path> ledger_files(const Path& cache);
 
-/// The sound pages that can be found in it. No damage is an error.
+/// Returns the intact pages that can be found in the file. Damage never causes an error.
 std::vector<std::string> read_ledger_file(const Path& file, const Tick& tick);
 
-/// A new file, newer than all others. The caller holds the cache's lock.
+/// Writes a new ledger file, numbered after all others. The caller must hold the cache's lock.
 class LedgerFile {
  public:
   explicit LedgerFile(const Path& cache);
 
-  /// Puts all or none of them on the disk.
+  /// Writes either all of the pages to the disk or none of them.
   void append(std::span<const std::string_view> pages);
 
   void remove_older_files() const;

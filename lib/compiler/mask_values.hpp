@@ -1,4 +1,4 @@
-// The values that occur in a mask. Those beyond 16 bits number instances, and are not listed.
+// Collects the values that occur in a mask. Values beyond 16 bits are instance ids, and left out.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace dlcache {
 
 class MaskValues {
  public:
-  /// Some of its rows, which are dense.
+  /// Takes some of the mask's rows, which must be contiguous.
   void add(const cv::Mat& rows) {
     switch (rows.depth()) {
       case CV_8U:

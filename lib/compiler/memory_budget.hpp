@@ -1,4 +1,4 @@
-// Bounds the bytes held by numbered pieces of work that are retired in order. Thread-safe.
+// Limits the memory held by numbered tasks that are retired in order. It is thread-safe.
 #pragma once
 
 #include <condition_variable>
@@ -14,7 +14,7 @@ class MemoryBudget {
  public:
   explicit MemoryBudget(std::size_t limit) : limit_(limit) {}
 
-  /// Waits for room. The oldest piece never waits, however large, so the work always moves on.
+  /// Waits until the bytes fit. The oldest task never waits, however large, so work never stalls.
   void take(std::uint64_t number, std::size_t bytes) {
     std::unique_lock lock(mutex_);
     changed_.wait(lock, [&] { return closed_ || number == oldest_ || used_ + bytes <= limit_; });
@@ -24,7 +24,7 @@ class MemoryBudget {
     used_ += bytes;
   }
 
-  /// With `retired`, the oldest piece is done with.
+  /// Releases bytes. `retired` says that the oldest task is over, so the next becomes the oldest.
   void give_back(std::size_t bytes, bool retired) {
     {
       const std::scoped_lock lock(mutex_);

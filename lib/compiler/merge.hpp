@@ -6,12 +6,12 @@
 namespace dlcache {
 
 struct MergeOptions {
-  /// Files checked at once.
+  /// This many files are checked at once.
   int jobs = 1;
-  /// Checks the indexes and annotations, and reads no pixels.
+  /// Whether to check only the indexes and annotations, and read no pixels.
   bool quick = false;
   bool prune = false;
-  /// Replaces a cache that is not an earlier build of the same dataset.
+  /// Whether to replace a cache that is not an earlier build of the same dataset.
   bool overwrite = false;
 };
 

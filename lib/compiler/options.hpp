@@ -1,4 +1,4 @@
-// What a build is asked to do, and how it tells of its progress.
+// The options of a build, and the interface through which it reports its progress.
 #pragma once
 
 #include <cstdint>
@@ -24,35 +24,34 @@ struct BuildOptions {
   SourceOptions source;
   PixelOptions pixels;
   Codec codec = Codec::raw;
-  /// For the jpeg codec.
+  /// This applies only to the jpeg codec.
   int quality = kDefaultQuality;
   OnError on_error = OnError::fail;
   /// These three have no effect on what is stored.
   int jobs = 1;
   bool prune = false;
-  /// Replaces a cache that is not an earlier build of the same dataset.
+  /// Whether to replace a cache that is not an earlier build of the same dataset.
   bool overwrite = false;
-  /// Compiles only this share of the source, for `merge_parts`.
+  /// If this is set, only that part of the source is compiled, for `merge_parts` to join later.
   std::optional<BuildPart> part;
-  /// For images and masks.
+  /// This is the side of the tiles of images and masks, in pixels.
   std::optional<int> tile;
 };
 
-/// The options that decide what is stored, as `dlcache.build` takes them.
+/// Returns the options that decide what is stored, as `dlcache.build` takes them.
 Json record_options(BuildOptions options);
 
-/// Its inverse. Throws Error, naming `cache`, for a record that it does not understand.
+/// Inverts `record_options`. Throws Error, naming `cache`, for a record that it cannot read.
 BuildOptions recorded_options(const Json& record, const Path& cache);
 
-/// The command that asks for this build, for advice to run it again.
+/// Returns the command line of this build, for messages that advise running it again.
 std::string command_for(const Path& source, const Path& cache, const BuildOptions& options);
 
-/// The refusal's message, followed by a command for each of its remedies. `flags` ends each
-/// command.
+/// Returns the refusal's message, followed by a command for each remedy. `flags` ends each command.
 std::string with_commands(const Refusal& refusal, const Path& source, const Path& cache,
                           const BuildOptions& options, std::string_view flags = {});
 
-/// Called on the thread that builds.
+/// Receives a build's progress and notices. It is called only on the thread that runs the build.
 class Observer {
  public:
   Observer() = default;
@@ -60,8 +59,8 @@ class Observer {
   Observer& operator=(const Observer&) = delete;
   virtual ~Observer() = default;
 
-  /// Called at least ten times a second, and often far more. `total` is 0 while it is unknown. It
-  /// may throw to give up.
+  /// This is called at least ten times a second, and often far more. `total` is 0 while it is
+  /// unknown. It may throw to cancel the build.
   virtual void progress(std::string_view stage, std::int64_t done, std::int64_t total) = 0;
 
   virtual void notice(std::string_view text) = 0;

@@ -1,5 +1,4 @@
-// Tells whether an image or a mask is one that an earlier build compiled. Any thread may call
-// these.
+// Identifies images and masks that an earlier build compiled. Any thread may call these.
 #pragma once
 
 #include "compiler/build_fingerprints.hpp"

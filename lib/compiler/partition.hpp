@@ -1,4 +1,4 @@
-// Where the parts of a build end.
+// Divides a source's items among the parts of a build.
 #pragma once
 
 #include <string>
@@ -19,26 +19,26 @@ class ListingDigest {
  private:
   void add_text(std::string_view text);
 
-  /// The digest so far, and what has come since.
+  /// This holds the digest so far, followed by the text that has been added since.
   std::string text_;
 };
 
-/// What a part is of its source. Its manifest records this for the merge.
+/// Which items of its source a part holds. The part's manifest records this for the merge.
 struct PartPlan {
+  /// These two are digests of the whole source: its ListingDigest, and one of all its annotations.
   std::string listing;
-  /// A digest of the annotations of all of the source's items.
   std::string annotations;
-  /// Positions among all of the source's items, readable or not.
+  /// These are positions among all of the source's items, readable or not.
   std::int64_t start = 0;
   std::int64_t stop = 0;
-  /// False if one build would not end a shard at `stop`.
+  /// This is false if a build of the whole source would not end a shard at `stop`.
   bool ends_with_shard = true;
 
   void walk(Members& members);
 };
 
-/// Neighbours find the same cut between them without hearing of each other: a shard boundary near
-/// the even cut, or if there is none within half a part's length, the even cut itself.
+/// Neighbouring parts find the same boundary without communicating. It is a shard boundary near the
+/// even split or, if there is none within half a part's length, the even split itself.
 PartPlan plan_part(const Source& source, BuildPart part, const BuildOptions& options,
                    Observer& observer);
 

@@ -1,4 +1,4 @@
-// The options that let a cache hold images which it cannot hold as they are. Finding them may
+// Suggests options that let a cache hold images which it cannot hold as they are. Finding them may
 // decode those images again.
 #pragma once
 
@@ -12,7 +12,7 @@
 
 namespace dlcache {
 
-/// What all images of a cache must share, as one file has it.
+/// One file's values of the properties that all the images of a cache must share.
 struct PixelFormat {
   SourceFile file;
   DType dtype = DType::uint8;
@@ -20,11 +20,11 @@ struct PixelFormat {
   std::optional<double> nodata;
 };
 
-/// Each remedy settles all that the two differ in. `jpeg` says that this codec was asked for.
+/// Each remedy removes all the differences between the two. `jpeg` says whether that is the codec.
 std::vector<Remedy> remedies_for_mix(const PixelFormat& first, const PixelFormat& other,
                                      const PixelOptions& options, bool jpeg);
 
-/// For an image that the jpeg codec cannot hold.
+/// Returns the remedies for an image that the jpeg codec cannot hold.
 std::vector<Remedy> remedies_for_jpeg(const PixelFormat& image, const PixelOptions& options);
 
 }  // namespace dlcache

@@ -6,23 +6,22 @@
 
 namespace dlcache {
 
-/// For each option that differs between two records of options, its value `before` and `now`.
+/// Returns the value `before` and `now` of each option that differs between two records of options.
 Json compare_options(const Json& before, const Json& now);
 
 /// The caller holds the cache's lock. Every refusal throws Error, and changes nothing.
 class Replacement {
  public:
-  /// Refuses a cache that a Writer made, or whose manifest is unsound and does not name `source`.
-  /// With `overwrite` nothing is refused. `command` is the one that is running, and `observer` must
-  /// outlive this.
+  /// Refuses a cache that a Writer made, or whose manifest is damaged and does not name `source`.
+  /// With `overwrite`, nothing is refused. `command` is the running command line, which a refusal
+  /// quotes. `observer` must outlive this.
   Replacement(Path source, Path cache, bool overwrite, std::string command, Observer& observer);
 
   /// These two refuse a cache that has no key in common with what is to replace it.
   void check_keys(const Source& source) const;
   void check_keys(std::span<const FinishedPart> parts) const;
 
-  /// Gives notice of the recorded `options` that differ from the cache's, and returns them as
-  /// `compare_options` does.
+  /// Reports the `options` that differ from the cache's. The result is that of `compare_options`.
   [[nodiscard]] Json report_changes(const Json& options) const;
 
  private:
@@ -37,7 +36,7 @@ class Replacement {
   bool overwrite_;
   std::string command_;
   Observer* observer_;
-  /// Unset if there is no earlier build.
+  /// This is unset if there is no earlier build.
   std::optional<Manifest> manifest_;
 };
 

@@ -13,8 +13,7 @@ std::string pack_facts(const ImageFacts& facts);
 
 class Reuse {
  public:
-  /// Whether a known stamp stands for a file's content. A write through a mapping may not change
-  /// it.
+  /// Whether a known stamp proves a file unchanged. A write through mmap may not change the stamp.
   enum class Stamps : std::uint8_t { trusted, doubted };
 
   /// `ledger` must outlive this.
@@ -22,12 +21,12 @@ class Reuse {
 
   /// These two give the builder the stored value if a shard has it, and otherwise have it decode
   /// the file. They set the origin of its image or mask, for which they read the file unless its
-  /// stamp stands for it. They take nothing that is damaged from a shard that is not trusted, and
-  /// throw DamagedShard for a trusted one that does not open.
+  /// stamp is known and trusted. They skip damaged values in a shard that is not trusted, and throw
+  /// DamagedShard if a trusted shard does not open.
   void load_image(SampleBuilder& builder, const Tick& tick) const;
   void load_mask(SampleBuilder& builder, const Tick& tick) const;
 
-  /// Of the image file with this stamp. It reads nothing.
+  /// Returns what the ledger knows of the image file with this stamp, without reading any file.
   [[nodiscard]] std::optional<ImageFacts> facts_of(const Stamp& stamp) const;
 
  private:
@@ -44,7 +43,7 @@ class Reuse {
   DType mask_dtype_;
   Fingerprint mask_options_;
   mutable std::mutex mutex_;
-  /// The last used first.
+  /// The most recently used file is first.
   mutable std::list<std::shared_ptr<const OpenFile>> open_;
 };
 

@@ -1,6 +1,5 @@
-// Turns one item of a source into the encoded values of a sample. It knows nothing of earlier
-// builds: Reuse hands it a stored image or mask where it has one. One thread uses a builder at a
-// time.
+// Turns one item of a source into a sample's encoded values. It knows nothing of earlier builds:
+// Reuse hands it a stored image or mask where it has one. One thread uses a builder at a time.
 #pragma once
 
 #include "base/stopwatch.hpp"
@@ -17,6 +16,7 @@ struct ImageFacts {
   DType dtype = DType::uint8;
 };
 
+/// One item of a source after compiling, with its values encoded and ready to write.
 struct CompiledImage {
   /// If this has a problem, the other members mean nothing.
   SourceItem item;
@@ -31,7 +31,7 @@ struct CompiledImage {
   /// took. A codec that cannot hold the image has no values.
   std::vector<std::vector<EncodedValue>> encoded;
   std::vector<double> encode_seconds;
-  /// What the cache's record counts of the labels.
+  /// These three are what LabelCounts counts for the cache's record.
   std::vector<std::int64_t> categories;
   std::vector<int> mask_values;
   std::map<Change, std::int64_t> changes;
@@ -51,7 +51,7 @@ std::vector<Field> with_scene_tiles(std::vector<Field> fields);
 /// throw Error, without naming the file, for one that cannot be read.
 class SampleBuilder {
  public:
-  /// Called with the bytes that the next step will take, before it takes them. It may wait.
+  /// This is called with the bytes that the next step needs, before it takes them. It may wait.
   using Reserve = std::function<void(std::size_t)>;
 
   /// It fills `image`, whose item is set. That, the options and the fields must outlive it.

@@ -5,9 +5,9 @@
 
 namespace dlcache {
 
-/// Calls `use` with the image's values, of which a scene's read their files as they are streamed.
-/// That sets its mask values. If a file turns out to be damaged, the stream throws out of `use`,
-/// and the item gets its problem.
+/// Calls `use` with the image's values. A scene's values read their files while `use` streams them,
+/// which also sets `image.mask_values`. If a file turns out to be damaged, an exception ends `use`,
+/// and is caught here and recorded as the item's problem.
 void use_values(CompiledImage& image, const BuildOptions& options,
                 const SourceFields& source_fields, const Tick& tick,
                 const std::function<void(std::span<const EncodedValue>)>& use);

@@ -1,5 +1,5 @@
-// Follows compiled frames in their order: checks that a sequence's are of one size, and gives each
-// its `video`. It leaves alone what is no frame.
+// Takes compiled frames in order, checks that those of a sequence have one size, and gives each its
+// `video` field. It ignores images that are not frames. One thread uses it at a time.
 #pragma once
 
 #include <array>
@@ -12,8 +12,8 @@ class Sequences {
  public:
   explicit Sequences(const SourceSummary& summary);
 
-  /// Gives the frame a problem, or else the field, whose value lasts until the next call. Every
-  /// gap in a sequence raises `video` by the number of sequences, so that no clip spans the gap.
+  /// Adds the field, whose value is valid until the next call, or else gives the frame a problem.
+  /// Each gap in a sequence raises `video` by the number of sequences, so that no clip spans it.
   void follow(CompiledImage& image);
 
  private:
@@ -21,13 +21,13 @@ class Sequences {
   std::int64_t sequence_ = -1;
   std::int64_t video_ = 0;
   bool after_gap_ = false;
-  /// Of the sequence's first readable frame; the key is empty until there is one.
+  /// These describe the sequence's first readable frame. The key is empty until there is one.
   std::string first_key_;
   std::array<std::int64_t, 2> first_size_ = {};
 };
 
-/// A part that starts within a sequence must follow the frames before it, to judge and number its
-/// own as one build would. This collects them.
+/// Collects the frames before a part that starts within a sequence. The part must follow those too,
+/// to check and number its own frames as a build of the whole source would.
 class LeadIn {
  public:
   explicit LeadIn(OnError on_error) : on_error_(on_error) {}
@@ -35,7 +35,7 @@ class LeadIn {
   /// Takes each item that lies before the part.
   void offer(SourceItem item);
 
-  /// Those that `first`, the part's first item, follows. Later calls give none.
+  /// Returns the frames that precede `first`, the part's first item. Later calls return none.
   std::vector<SourceItem> take(const SourceItem& first);
 
  private:

@@ -1,6 +1,5 @@
-// A source fingerprint is a fingerprint of a whole source that reads no image: of its listing, its
-// labels and the stamps of its files. If it is what it was at the last build, there is nothing to
-// do.
+// A source fingerprint covers a source's listing, its labels and the stamps of its files, and needs
+// no image to be read. If it has not changed since the last build, there is nothing to do.
 #pragma once
 
 #include "compiler/image_stream.hpp"
@@ -10,13 +9,13 @@ namespace dlcache {
 /// Makes the source fingerprint of a source as it is compiled.
 class SourceFingerprint {
  public:
-  /// With what `fingerprint_build` gives.
+  /// Takes the result of `fingerprint_build`.
   explicit SourceFingerprint(const Fingerprint& build_fingerprint) : sum_(build_fingerprint) {}
 
   /// Takes every item in order, readable or not.
   void add(const CompiledImage& image);
 
-  /// None if some stamp had not become stable.
+  /// Returns zero if any file had been written too recently for its stamp to be stable.
   [[nodiscard]] Fingerprint value() const { return is_stable_ ? sum_ : Fingerprint(); }
 
  private:
@@ -25,8 +24,8 @@ class SourceFingerprint {
   bool is_stable_ = true;
 };
 
-/// The manifest of `cache`, if a build would surely change nothing there. Only the files that were
-/// skipped are read, to see that they still would be.
+/// Returns the manifest of `cache` if a build would certainly change nothing there. The only images
+/// that it reads are those that were skipped, to check that they would be skipped again.
 std::optional<Manifest> find_current(const Path& cache, const Source& source,
                                      const Fingerprint& build_fingerprint, const Ledger& ledger,
                                      const BuildOptions& options, Observer& observer);

@@ -43,8 +43,7 @@ class DatasetImpl {
   [[nodiscard]] Random fixed_draws(std::int64_t index) const {
     return {static_cast<std::uint64_t>(number(index))};
   }
-  /// Returns where the sample is stored. For a view, that is its first frame as it is read
-  /// directly.
+  /// Returns where the sample is stored. For a view, that is its first frame in a direct read.
   [[nodiscard]] Record find(std::int64_t index) const;
 
   /// Returns the mean stored size of a sample. The samples of a view share the bytes of those

@@ -1,4 +1,4 @@
-// Views as JSON.
+// Reads a view's options from JSON.
 #pragma once
 
 #include "base/json.hpp"
@@ -6,7 +6,7 @@
 
 namespace dlcache {
 
-/// From a mapping's description, or the like.
+/// Takes JSON in the form of `ViewMapping::description`.
 View view_from_json(const Json& json);
 
 }  // namespace dlcache

@@ -1,4 +1,4 @@
-// What becomes of a picture's transparency when it is not stored.
+// Handles the transparency of an image that is stored without its alpha channel.
 #pragma once
 
 #include <array>
@@ -8,11 +8,11 @@
 
 namespace dlcache {
 
-/// Lays grey or RGB with alpha over the background, with the rounding of Pillow's
+/// Blends grey or RGB with alpha over the background, with the rounding of Pillow's
 /// `alpha_composite`, and drops the alpha. `full` is the level of white and of opaque pixels.
 cv::Mat composite(const cv::Mat& pixels, Background background, int full);
 
-/// Finds a drawing: a picture of one colour, whose content is only in its alpha.
+/// Detects a drawing, which here means an image of one colour whose content is all in its alpha.
 class DrawingCheck {
  public:
   /// Takes further rows of grey or RGB with alpha, of 8 or 16 bits. Returns false as soon as the
@@ -32,10 +32,10 @@ class DrawingCheck {
   std::array<int, 4> most_ = {};
 };
 
-/// Whether these pixels, as stored without their alpha, could come from a drawing.
+/// Returns whether pixels without their alpha are nearly one colour, as a drawing's would be.
 bool is_nearly_blank(const cv::Mat& pixels);
 
-/// Settles on one remedy for all the drawings of a set.
+/// Chooses one remedy that suits all the drawings of a dataset.
 class BackgroundChoice {
  public:
   /// Takes the remedies of one unreadable file, whatever its problem.
@@ -46,7 +46,7 @@ class BackgroundChoice {
   [[nodiscard]] std::vector<Remedy> narrow(std::vector<Remedy> remedies) const;
 
  private:
-  /// Unset until there is a drawing.
+  /// These are the backgrounds that suit every drawing so far. It is unset before the first.
   std::optional<std::vector<Remedy>> common_;
 };
 

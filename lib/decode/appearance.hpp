@@ -1,4 +1,4 @@
-// Telling masks from photographs by their pixels. A mask has large areas of a few flat values.
+// Tells masks from photographs by their pixels. A mask has large areas of a few flat values.
 #pragma once
 
 #include <array>
@@ -16,18 +16,18 @@ enum class Appearance : std::uint8_t {
   unknown
 };
 
-/// Most photographs are told by their file's size, without being decoded.
+/// Judges one file. Most photographs are recognised by their file's size, without being decoded.
 Appearance appearance_of(const Path& file);
 
-/// Judges files of one kind by a few of them, evenly spread. They are masks if most of those that
-/// tell anything are.
+/// Judges files of one kind by an evenly spaced sample of them. They are masks if more of the
+/// sampled files look like masks than like photographs.
 Appearance appearance_of(std::span<const Path> files);
 
-/// Whether the two have the same width and height, perhaps turned. True if that cannot be told.
+/// Returns whether two images have the same size, allowing a quarter turn, or true if unknown.
 bool have_one_size(const Path& one, const Path& other);
 
-/// Whether each pair shows one scene twice, as a noisy image and its clean one do, or a photograph
-/// and its depth. The signs are sizes that agree within pairs, and pixels that do.
+/// Returns whether each pair shows the same subject, such as a noisy image and its clean version,
+/// or a photograph and its depth map. It looks for sizes or pixels that agree within the pairs.
 bool belong_together(std::span<const std::array<Path, 2>> pairs);
 
 }  // namespace dlcache

@@ -6,7 +6,7 @@
 
 namespace dlcache {
 
-/// From 0xRRGGBB to the value that is stored.
+/// Maps a colour, as 0xRRGGBB, to the value that is stored for it.
 using ColorTable = std::map<std::uint32_t, std::uint16_t>;
 
 }  // namespace dlcache

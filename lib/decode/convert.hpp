@@ -1,4 +1,4 @@
-// The steps between decoded pixels and stored ones, for pictures, TIFFs and masks alike.
+// The conversions from decoded pixels to stored ones, which images, TIFFs and masks share.
 #pragma once
 
 #include <span>
@@ -7,24 +7,24 @@
 
 namespace dlcache {
 
-/// From 0. Throws Error if a file with `count` bands lacks one of them.
+/// Converts band numbers from 1 to indices from 0. Throws Error if a number is above `count`.
 std::vector<int> band_indices(std::span<const int> bands, int count);
 
-/// Drops what `channels` does not keep of a picture. Grey stays one channel, to be resized as such.
+/// Drops what `channels` does not keep. Grey stays one channel even for RGB, to be resized as one.
 cv::Mat drop_channels(const cv::Mat& pixels, Channels channels);
 
-/// Scales between uint8 and uint16. For float32 the values stay as they are.
+/// Converts to `dtype`, if set. Values are scaled between uint8 and uint16, but not for float32.
 cv::Mat to_depth(const cv::Mat& pixels, std::optional<DType> dtype);
 
-/// Takes the pixel under each centre. OpenCV's own drifts, and overflows beyond 32,767 pixels.
+/// Takes the pixel under each centre. OpenCV's version drifts, and overflows beyond 32,767 pixels.
 cv::Mat resize_nearest(const cv::Mat& pixels, cv::Size size);
 
-/// Where the filter would touch a sample that is `nodata` or NaN, the nearest one is taken instead.
-/// `extent` is the picture's size in `pixels`, of which a reduced decode's last are only part.
+/// Resizes, taking the nearest sample wherever the filter would touch `nodata` or NaN. `extent` is
+/// the image's exact size in `pixels`: after a reduced decode, the last row and column are partial.
 cv::Mat resize_bands(const cv::Mat& pixels, cv::Size2d extent, cv::Size size, ResizeFilter filter,
                      std::optional<double> nodata);
 
-/// Applies an EXIF orientation, perhaps in place.
+/// Applies an EXIF orientation. It may overwrite `pixels`.
 cv::Mat turn_upright(const cv::Mat& pixels, int orientation);
 
 }  // namespace dlcache

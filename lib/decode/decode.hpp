@@ -1,4 +1,4 @@
-// Image files to pixels. The decoder is chosen by a file's content. Any thread may call these.
+// Decodes image files, choosing the decoder by a file's content. Any thread may call these.
 #pragma once
 
 #include <cstdint>
@@ -10,17 +10,18 @@
 
 namespace dlcache {
 
-/// The usual limit of an image that is held whole: 268 megapixels.
+/// This is the default limit for an image that is held in memory whole: 268 megapixels.
 inline constexpr std::int64_t kMaxPixels = std::int64_t{16384} * 16384;
-/// Of a TIFF that is read in pieces.
+/// This is the limit for a scene, which is a TIFF so large that it is read in pieces.
 inline constexpr std::int64_t kMaxScenePixels = std::int64_t{1} << 36U;
 
+/// What a decoder knows of an image before it decodes the pixels.
 struct ImageHeader {
-  /// In the file's own frame.
+  /// This is the size before the orientation is applied.
   cv::Size size;
-  /// 8 or 16 bits; grey, grey and alpha, RGB or RGBA.
+  /// This OpenCV type has 8 or 16 bits, and is grey, grey with alpha, RGB or RGBA.
   int type = CV_8UC3;
-  /// The EXIF value, 1 to 8. A PNG may only say after its pixels.
+  /// This is the EXIF value, from 1 to 8. A PNG may declare it only after its pixels.
   int orientation = 1;
 
   [[nodiscard]] cv::Size upright_size() const {
@@ -28,32 +29,32 @@ struct ImageHeader {
   }
 };
 
+/// A decoder's result. The header's orientation has not been applied to the pixels.
 struct DecodedImage {
   ImageHeader header;
-  /// In the file's own frame.
   cv::Mat pixels;
-  /// Each pixel covers this many of the file's along each axis. The last may cover fewer.
+  /// Each pixel covers this many of the file's pixels along each axis. The last may cover fewer.
   int reduction = 1;
 };
 
-/// Called before the pixels are allocated, and must throw if they are too many. Returns the largest
-/// reduction that the caller can use.
+/// A decoder calls this before it allocates the pixels. It must throw if they are too many, and
+/// otherwise return the largest `reduction` that the caller can use.
 using OnHeader = std::function<int(const ImageHeader&)>;
 
-/// Also true for formats that are recognised only to be refused by name.
+/// This is also true for formats such as HEIC, which are recognised only to name them in an error.
 bool looks_like_image(Bytes start);
 
 /// A TIFF is read in place by `TiffImage`, and not by `decode_image`.
 bool looks_like_tiff(Bytes start);
 
-/// Enough of the file's start to tell its format.
+/// Returns enough of the file's start to tell its format.
 std::string read_signature(const ByteReader& file);
 
-/// For `decode_image`. A large file that is no image is read only as far as that needs to say so.
+/// Reads a file for `decode_image`. If it is no image, only its signature is read.
 std::string read_image_file(const ByteReader& file);
 
-/// Throws Error, saying what is wrong but not naming the file, unless every pixel could be decoded.
-/// Of several frames, it gives the first.
+/// Decodes the file's first frame. Throws Error, saying what is wrong but not naming the file,
+/// unless every pixel could be decoded.
 DecodedImage decode_image(Bytes file, const OnHeader& on_header);
 
 }  // namespace dlcache

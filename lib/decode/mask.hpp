@@ -1,5 +1,4 @@
-// From a mask file to the values that are stored beside its image. Every failure throws Error,
-// without naming the file.
+// Reads a mask file as the values to store. Every failure throws Error, without naming the file.
 #pragma once
 
 #include <set>
@@ -9,16 +8,16 @@
 
 namespace dlcache {
 
-/// Gives these rows as one dense channel.
+/// Returns these rows of a mask as one contiguous channel.
 using MaskRows = std::function<cv::Mat(Slice rows)>;
 
-/// The values are upright, and of the image's stored size. An upright TIFF beside a scene is read
-/// as its rows are asked for, and any other mask at once. The coding's colours must outlive the
-/// result.
+/// Opens a mask, whose values come upright and at the image's stored size. If the image is a scene
+/// and the mask an upright TIFF, rows are read on demand. Any other mask is read at once. The
+/// coding's colours must outlive the result.
 MaskRows open_mask(const std::shared_ptr<const ByteReader>& file, const PreparedImage& image,
                    const MaskCoding& coding);
 
-/// The palette indices or grey levels that occur in a mask, from 0 to 65,535.
+/// Returns the palette indices or grey levels that occur in a mask, from 0 to 65,535.
 std::set<int> values_in_mask(const Path& path);
 
 /// Adds the colours that occur in a mask, as `add_colors` does.

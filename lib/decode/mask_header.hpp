@@ -1,4 +1,4 @@
-// What a mask file says about its values before its pixels.
+// What can be learnt about a mask file's values without decoding its pixels.
 #pragma once
 
 #include <cstdint>
@@ -10,21 +10,21 @@
 namespace dlcache {
 
 struct MaskHeader {
-  /// The least that holds the file's values.
+  /// This is the smallest dtype that holds the file's values.
   DType dtype = DType::uint8;
-  /// It is grey and has fewer than 8 bits, so that its white is below 255.
+  /// Whether the file is grey with fewer than 8 bits, so that its white is below 255.
   bool shallow = false;
-  /// It has three channels or is lossy, so that only its pixels tell whether it can be stored.
+  /// Whether it may have several channels or be lossy, so only its pixels tell if it can be stored.
   bool doubtful = false;
-  /// Each index's colour, as 0xRRGGBB. Empty if it has no palette.
+  /// This holds each index's colour as 0xRRGGBB. It is empty if the file has no palette.
   std::vector<std::uint32_t> palette;
   bool gif = false;
 };
 
-/// Throws Error, without naming the file.
+/// Throws Error, without naming the file, if the header cannot be read.
 MaskHeader read_mask_header(const Path& path);
 
-/// The level of white in a grey PNG or PNM, such as 1 if it has one bit. 0 for any other file.
+/// Returns the level of white in a grey PNG or a PNM, such as 1 for one bit, or 0 for other files.
 int white_level_of(Bytes start);
 
 }  // namespace dlcache

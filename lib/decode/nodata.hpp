@@ -10,19 +10,19 @@
 
 namespace dlcache {
 
-/// A number, "nan" or "inf", as GDAL writes them.
+/// Parses a number, "nan" or "inf", as GDAL writes them. Returns nothing for any other text.
 std::optional<double> parse_nodata(std::string_view text);
 
-/// The value as a sample of this OpenCV depth has it, if one can.
+/// Returns the value as a sample of this OpenCV depth holds it, or nothing if none can.
 std::optional<double> as_sample(double value, int depth);
 
-/// For the value that the user asked for. Throws Error if no sample can have it.
+/// Does the same for the value that the user gave, but throws Error if no sample can hold it.
 double checked_nodata(double value, int depth);
 
-/// A number, or "nan", "inf" or "-inf". Null for none.
+/// Returns a number, "nan", "inf" or "-inf", or null if there is no value.
 Json nodata_to_json(std::optional<double> value);
 
-/// Not 0 where `samples`, which have one channel, are `nodata`.
+/// Returns a mask that is nonzero where `samples`, which must have one channel, equal `nodata`.
 cv::Mat find_nodata(const cv::Mat& samples, double nodata);
 
 }  // namespace dlcache

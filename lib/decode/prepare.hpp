@@ -1,4 +1,4 @@
-// From a file to the pixels that are stored: converted, resized and upright.
+// Turns an image file into the pixels that are stored: converted, resized and upright.
 #pragma once
 
 #include <cstdint>
@@ -32,55 +32,56 @@ struct Names<ResizeFilter> {
   static constexpr std::array kAll = {"area", "bilinear", "bicubic", "lanczos", "nearest-exact"};
 };
 
+/// The options of a build that decide which pixels are stored for an image file.
 struct PixelOptions {
-  /// At most one of these three.
+  /// At most one of these three may be set. `size` is a width and a height.
   std::optional<int> short_side;
   std::optional<int> long_side;
-  /// Width and height.
   std::optional<std::array<int, 2>> size;
   ResizeFilter interpolation = ResizeFilter::area;
-  /// Unset, it is `rgb` for pictures, and a raster keeps all its bands but alpha.
+  /// If this is unset, ordinary images become RGB, and a raster keeps all its bands but alpha.
   std::optional<Channels> channels;
-  /// uint8, uint16 or float32; unset, the file's own.
+  /// This is uint8, uint16 or float32. If it is unset, each file keeps its own.
   std::optional<DType> dtype;
-  /// Instead of `channels`: the file's bands, from 1.
+  /// These bands, numbered from 1, are kept. They are an alternative to `channels`.
   std::vector<int> bands;
-  /// Replaces each file's own.
+  /// This replaces each file's own nodata value.
   std::optional<double> nodata;
-  /// Of any file. Unset, it is kMaxPixels, except for a scene.
+  /// This limits the pixels of any file. If it is unset, kMaxPixels limits all but scenes.
   std::optional<std::int64_t> max_pixels;
-  /// What shows through transparent pixels. Unset, alpha is dropped.
+  /// This shows through transparent pixels. If it is unset, alpha is simply dropped.
   std::optional<Background> background;
 };
 
+/// An image that is ready to encode. For a scene, which is a TIFF too large to hold in memory, it
+/// has only a sample of the rows.
 struct PreparedImage {
-  /// Dense, and only its `rows`. A scene's has one channel, with a column for each band of a pixel.
+  /// These are the `rows`, contiguous. A scene has one channel, with each pixel's bands as columns.
   cv::Mat pixels;
-  /// As it is stored.
+  /// This is the size at which the whole image is stored.
   cv::Size size;
   int channels = 0;
-  /// All of them, unless it is a scene: a TIFF that is too large to hold, of which these are a
-  /// sample.
+  /// These are all the rows, unless the image is a scene.
   Slice rows;
-  /// Upright, before resizing.
+  /// This is the upright size before resizing.
   cv::Size original_size;
-  /// The EXIF value that was applied.
+  /// This is the EXIF orientation that was applied.
   int orientation = 1;
   std::optional<double> nodata;
-  /// It is a large TIFF, which is likely to be read in windows.
+  /// Whether the image is a large TIFF, which is likely to be read in windows.
   bool wants_tiles = false;
-  /// The most pixels of its mask that may be held whole.
+  /// The image's mask may be held in memory whole only if it has at most this many pixels.
   std::int64_t held_limit = kMaxPixels;
 
   [[nodiscard]] bool is_scene() const { return rows.size() < size.height; }
 };
 
-/// For uint8, uint16, int16, int32 and float32.
+/// These convert to and from OpenCV's depths, for uint8, uint16, int16, int32 and float32 only.
 int depth_of(DType dtype);
 DType dtype_of_depth(int depth);
 
-/// `reserve` is told about how many bytes the work will take, before any are taken. Throws Error as
-/// `decode_image` does.
+/// Calls `reserve` with about how many bytes the work will need, before it allocates any. Throws
+/// Error as `decode_image` does.
 PreparedImage prepare_image(const std::shared_ptr<const ByteReader>& file,
                             const PixelOptions& options,
                             const std::function<void(std::size_t)>& reserve);

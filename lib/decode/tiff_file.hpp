@@ -1,4 +1,4 @@
-// One libtiff handle, which prints nothing. One thread uses it at a time.
+// Owns one libtiff handle, and keeps libtiff from printing. One thread uses it at a time.
 #pragma once
 
 #include <tiffio.h>
@@ -13,13 +13,13 @@
 
 namespace dlcache {
 
-/// No tile, strip or tag may take more.
+/// No tile, strip or tag may take more bytes than this.
 inline constexpr std::int64_t kMaxTiffBlock = std::int64_t{1} << 30U;
 
 class TiffFile {
  public:
-  /// At the first page. With `mapped`, the whole file, strips are decoded in place. Both must
-  /// outlive this. Throws Error, without naming the file.
+  /// Opens the first page. If `mapped` holds the whole file, strips are decoded in place. Both
+  /// arguments must outlive this. Throws Error, without naming the file.
   explicit TiffFile(const ByteReader& file, Bytes mapped = {});
   TiffFile(const TiffFile&) = delete;
   TiffFile& operator=(const TiffFile&) = delete;
@@ -27,14 +27,14 @@ class TiffFile {
 
   [[nodiscard]] TIFF* get() const { return tiff_.get(); }
 
-  /// T must be the type that libtiff gives for the tag.
+  /// Returns a tag's value, or `otherwise`. T must be the type that libtiff gives for the tag.
   template <typename T>
   [[nodiscard]] T number(std::uint32_t tag, T otherwise) const {
     TIFFGetField(get(), tag, &otherwise);
     return otherwise;
   }
 
-  /// These two are for tags that libtiff has no use for.
+  /// These two are for tags that libtiff does not interpret, such as GeoTIFF's.
   [[nodiscard]] bool has(std::uint32_t tag) const;
   [[nodiscard]] std::optional<std::string> text(std::uint32_t tag) const;
 
@@ -50,7 +50,7 @@ class TiffFile {
     }
   }
 
-  /// Throws the error of any read that has failed. libtiff takes that for a missing tag or page.
+  /// Rethrows the error of any failed read, which libtiff mistakes for a missing tag or page.
   void check_reads() const;
 
  private:
@@ -68,7 +68,7 @@ class TiffFile {
   Bytes mapped_;
   std::uint64_t size_;
   std::uint64_t position_ = 0;
-  /// The first that libtiff reported.
+  /// This is the first problem that libtiff reported.
   std::string problem_;
   std::exception_ptr failed_read_;
   bool decoding_ = false;

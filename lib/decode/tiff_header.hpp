@@ -1,4 +1,4 @@
-// What a TIFF says about its image.
+// What a TIFF's tags say about its image.
 #pragma once
 
 #include <cstdint>
@@ -16,30 +16,30 @@ class TiffFile;
 enum class Tones : std::uint8_t { plain, inverted, rgb, palette, inks };
 
 struct TiffHeader {
-  /// In the file's own frame.
+  /// This is the size before the orientation is applied.
   cv::Size size;
   int orientation = 1;
   int bands = 1;
-  /// Of one sample in the file, and its TIFF sample format.
+  /// These two are the size of one sample in the file, and its TIFF sample format.
   int bits = 8;
   int format = 1;
-  /// The least of OpenCV's 8U, 16U, 16S, 32S, 32F and 64F that holds the samples.
+  /// This is the smallest of OpenCV's 8U, 16U, 16S, 32S, 32F and 64F that holds the samples.
   int depth = CV_8U;
   Tones tones = Tones::plain;
-  /// The bands that are not declared as alpha, from 0.
+  /// These are the bands that are not declared as alpha, numbered from 0.
   std::vector<int> data_bands;
-  /// The last band is an alpha by which the others have been multiplied.
+  /// Whether the last band is an alpha by which the others have been multiplied.
   bool premultiplied = false;
   std::vector<cv::Vec3b> palette;
-  /// It has a colour space that only libtiff's conversion of the whole image to RGB reads.
+  /// Whether the colour space can be read only through libtiff's conversion of the whole to RGB.
   bool converted = false;
   bool lossy = false;
   bool georeferenced = false;
-  /// GDAL's, unless no sample can have that value.
+  /// This is GDAL's nodata value. It is unset if there is none, or if no sample can hold it.
   std::optional<double> nodata;
 };
 
-/// Throws Error, without naming the file, for what dlcache cannot read or would read only part of.
+/// Throws Error, without naming the file, if dlcache cannot read it or would read only part of it.
 TiffHeader read_tiff_header(const ByteReader& file, const TiffFile& tiff);
 
 }  // namespace dlcache

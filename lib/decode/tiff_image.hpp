@@ -1,4 +1,4 @@
-// A TIFF's pixels with the bands, depth and nodata that are stored, a few rows at a time. One
+// Reads a TIFF a few rows at a time, converted to the bands, depth and nodata that are stored. One
 // thread uses it at a time. Every failure throws Error, without naming the file.
 #pragma once
 
@@ -9,7 +9,7 @@ namespace dlcache {
 
 class TiffImage {
  public:
-  /// It does not resize or turn.
+  /// It ignores the options that resize, and does not apply the file's orientation.
   TiffImage(std::shared_ptr<const ByteReader> file, const PixelOptions& options);
 
   [[nodiscard]] const TiffHeader& header() const { return samples_.header(); }
@@ -18,12 +18,12 @@ class TiffImage {
   [[nodiscard]] int depth() const { return depth_; }
   [[nodiscard]] std::optional<double> nodata() const { return nodata_; }
 
-  /// Whether it is a picture whose alpha is dropped, or laid over a background.
+  /// Returns whether it is an ordinary image whose alpha is dropped or blended over a background.
   [[nodiscard]] bool loses_alpha() const { return loses_alpha_; }
-  /// The level of white, once a picture's samples are colours.
+  /// Returns the level of white after an ordinary image's samples are converted to colours.
   [[nodiscard]] int full_level() const;
 
-  /// One channel, in which each pixel has a column for each band, since OpenCV stops at 512.
+  /// Returns one channel with each pixel's bands as columns, as OpenCV allows only 512 channels.
   cv::Mat read(Slice rows);
 
  private:
@@ -33,9 +33,9 @@ class TiffImage {
   [[nodiscard]] cv::Mat to_colours(const cv::Mat& samples) const;
 
   TiffSamples samples_;
-  /// Of the samples that are read.
+  /// This is the number of bands that are read from the file.
   int bands_ = 0;
-  /// What is done to them, in this order.
+  /// These say which conversions are applied to the samples, in this order.
   Tones tones_ = Tones::plain;
   bool stretches_ = false;
   bool divides_ = false;

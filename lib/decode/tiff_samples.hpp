@@ -1,5 +1,5 @@
-// A TIFF's samples, a few rows at a time and in bounded memory, however the file cuts and orders
-// them. One thread uses it at a time. Every failure throws Error, without naming the file.
+// Reads a TIFF's samples a few rows at a time, in bounded memory, whatever its tiles, strips and
+// planes. One thread uses it at a time. Every failure throws Error, without naming the file.
 #pragma once
 
 #include <map>
@@ -14,18 +14,18 @@ namespace dlcache {
 
 class TiffSamples {
  public:
-  /// It takes no memory for pixels yet, so the caller can still refuse their number.
+  /// It allocates no pixels yet, so the caller can still refuse an image that is too large.
   explicit TiffSamples(std::shared_ptr<const ByteReader> file);
 
   [[nodiscard]] const TiffHeader& header() const { return header_; }
 
-  /// Whether a row may cost as much as all those above it, unless they were just read.
+  /// Returns whether reading a row may decode all those above it, unless they were just read.
   [[nodiscard]] bool sequential() const { return mapping_.has_value(); }
 
-  /// Chooses the bands that `read` gives, from 0, and their order. It comes first.
+  /// Chooses the bands that `read` returns, numbered from 0, and their order. Call it first.
   void select(std::span<const int> bands);
 
-  /// One channel of the header's depth, in which each pixel has a column for each band.
+  /// Returns one channel of the header's depth, with each pixel's bands as columns.
   cv::Mat read(Slice rows);
 
  private:
@@ -40,33 +40,33 @@ class TiffSamples {
   /// Fills `held_` with the row of blocks that has this row.
   void load(int row);
   void load_converted();
-  /// Into `block_`. False for a hole in a sparse file.
+  /// Decodes one block into `block_`. Returns false for a hole in a sparse file.
   bool decode_block(cv::Rect area, int plane);
   void decode_stored_row(std::uint32_t strip, int row);
   void decode_compressed_row(int row, int plane);
-  /// One of the block's rows, with samples of the header's depth.
+  /// Returns a row of the block with its samples converted to the header's depth.
   const std::uint8_t* widen(std::uint8_t* row);
-  /// From a row of the block to `out`. `picks` are pairs of a band there and its place here.
+  /// Copies a row of the block to `out`. Each pick is a band of the block and its place in `out`.
   void scatter(const std::uint8_t* row, int width, std::span<const cv::Vec2i> picks,
                std::uint8_t* out) const;
 
   std::shared_ptr<const ByteReader> file_;
   TiffFile tiff_;
   TiffHeader header_;
-  /// A tile, a strip, or one row of a large strip.
+  /// A block is what is decoded at once: a tile, a strip, or one row of a large strip.
   cv::Size block_size_;
   int block_row_bytes_ = 0;
   int strip_rows_ = 0;
   bool by_rows_ = false;
-  /// In each pixel of a block.
+  /// This is the number of bands in each pixel of a block.
   int block_bands_ = 1;
-  /// All of the file, if its strips are large and compressed. It is a mapping if possible.
+  /// This is the whole file if its strips are large and compressed. It is mapped if possible.
   Bytes whole_;
   std::optional<Mapping> mapping_;
   std::string copy_;
   std::map<int, Cursor> cursors_;
   int selected_ = 0;
-  /// By plane.
+  /// This holds the picks that `scatter` takes for each plane.
   std::map<int, std::vector<cv::Vec2i>> picks_;
   cv::Mat block_;
   cv::Mat wide_;

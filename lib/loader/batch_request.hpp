@@ -1,4 +1,4 @@
-// Names one batch of a configuration.
+// Identifies one batch of a loader.
 #pragma once
 
 #include <cstdint>
@@ -7,7 +7,7 @@
 
 namespace dlcache {
 
-/// The positions of an epoch that make a batch, after so many attempts.
+/// Asks for the samples at some positions of an epoch. An `attempt` above 0 asks for replacements.
 struct BatchRequest {
   std::int64_t epoch = 0;
   Slice positions;

@@ -1,5 +1,5 @@
 // Reads the groups of a block shuffle into the page cache, block by block and ahead of their
-// batches, and lets go of them afterwards. One thread uses a BlockGroupReader at a time.
+// batches, and releases them afterwards. One thread uses a BlockGroupReader at a time.
 #pragma once
 
 #include <atomic>
@@ -18,25 +18,25 @@ namespace dlcache {
 class BlockGroupJob;
 using BlockGroups = std::vector<std::shared_ptr<BlockGroupJob>>;
 
-/// Its group stays in memory for as long as it exists.
+/// Reads one group on the thread pool. The group stays in memory for as long as the job exists.
 class BlockGroupJob final : public Job {
  public:
-  /// An epoch, and a group of it.
+  /// Identifies a group by its epoch, and its number within that epoch.
   using Number = std::pair<std::int64_t, std::int64_t>;
   using Counter = std::shared_ptr<std::atomic<std::uint64_t>>;
 
-  /// It lets go of `retired` first, since that takes too long for the thread that asks for batches.
+  /// The job first releases `retired`, since that is too slow for the thread that asks for batches.
   BlockGroupJob(std::shared_ptr<const ResolvedConfig> resolved, Number number, BlockGroups retired,
                 Counter bytes_read);
 
-  /// Any thread may call these three.
+  /// Returns whether every block was read. Any thread may call this, `finish` and `abandon`.
   [[nodiscard]] bool is_read() const { return blocks_left_ == 0 && !failed_; }
 
-  /// Helps with the blocks that are left, and waits for the rest. Throws Error unless all were
-  /// read: touching bytes that the storage cannot give would raise SIGBUS.
+  /// Helps to read the remaining blocks, and waits for those in progress. Throws Error unless all
+  /// were read, since touching mapped bytes that the storage cannot deliver would raise SIGBUS.
   void finish();
 
-  /// Fails the blocks that are left, so it is only for a group whose batches nobody will take.
+  /// Makes the unread blocks fail. Call it only for a group whose batches nobody will take.
   void abandon() { abandoned_ = true; }
 
  private:
@@ -60,8 +60,7 @@ class BlockGroupJob final : public Job {
 
 class BlockGroupReader {
  public:
-  /// Whether a configuration's batches gain by it. Throws Error if its groups cannot fit in
-  /// memory.
+  /// Returns whether reading whole groups helps. Throws Error if the groups cannot fit in memory.
   static bool suits(const ResolvedConfig& resolved);
 
   explicit BlockGroupReader(std::shared_ptr<const ResolvedConfig> resolved);
@@ -69,14 +68,14 @@ class BlockGroupReader {
   BlockGroupReader& operator=(const BlockGroupReader&) = delete;
   ~BlockGroupReader();
 
-  /// Reads the group where the first of these batches starts, and the next. Of the other groups,
-  /// it keeps those that the batches lie in, and abandons the rest.
+  /// Starts reading the group in which the first batch starts, and the next one. Of the other
+  /// groups, it keeps those that the batches lie in, and abandons the rest.
   void advance_to(std::span<const BatchRequest> expected);
 
-  /// Those that a batch lies in.
+  /// Returns the groups that a batch lies in, and starts reading any that have not been started.
   BlockGroups covering(const BatchRequest& batch);
 
-  /// Since the last call.
+  /// Returns the number of bytes read since the last call.
   std::uint64_t take_bytes_read() { return bytes_read_->exchange(0); }
 
  private:

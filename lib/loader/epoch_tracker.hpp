@@ -1,11 +1,9 @@
-// Where a loader is in its run, and where each of its iterators is. It makes no batches. One thread
-// uses it at a time.
-//
-// Iterators are independent. These rules decide which epoch each one runs:
+// Tracks where a loader and each of its iterators are in the run. It makes no batches. One thread
+// uses it at a time. Iterators are independent, and these rules decide which epoch each one runs:
 //
 // - An iterator starts at the next epoch when it is first asked for a batch.
-// - It uses that epoch up once it is asked for a second. One that is dropped before that was a
-// look.
+// - It uses that epoch up once it is asked for a second batch. An iterator that is dropped before
+//   that, as in `next(iter(loader))`, is called a look.
 // - Iterators that start at the same epoch get different orders. On several ranks that holds only
 //   for those that were opened together, since one rank may take a look alone.
 #pragma once
@@ -20,19 +18,19 @@
 
 namespace dlcache {
 
-/// A place in a run.
+/// A place in a run, from which an iterator can start.
 struct Checkpoint {
   std::int64_t epoch = 0;
-  /// The epoch that follows it.
+  /// This is the epoch to run after `epoch`.
   std::int64_t next_epoch = 1;
-  /// Tells the passes over one epoch apart. The first is 0. Those that start inside the loop of
-  /// an earlier epoch are negative.
+  /// This numbers the passes over one epoch, from 0. It is negative for a pass that starts inside
+  /// the loop over an earlier epoch.
   std::int64_t repeat = 0;
   EpochOffset step = {};
-  /// Inside an epoch: the order's size and checksum, which must be the same to go on from here.
+  /// Inside an epoch, these two hold the order's size and checksum, which must match to resume.
   std::int64_t epoch_size = 0;
   std::optional<std::string> checksum = std::nullopt;
-  /// At an epoch's start: the epoch before, if the program had not yet left that one's loop.
+  /// At an epoch's start, this is the previous epoch if the program had not yet left its loop.
   std::optional<std::int64_t> ended_epoch = std::nullopt;
   /// Whether nothing is left of the epoch, however many batches its sampler gives.
   bool empty = false;
@@ -44,14 +42,15 @@ using IteratorId = std::uint64_t;
 
 class EpochTracker {
  public:
+  /// The state of one iterator.
   struct Cursor {
-    /// Null until the iterator has started.
+    /// This is null until the iterator has started.
     std::shared_ptr<const Order> order;
     Checkpoint place;
     std::int64_t taken = 0;
-    /// Whether it was asked for a second batch.
+    /// Whether the iterator has used up its epoch, usually by being asked for a second batch.
     bool counted = false;
-    /// Whether an epoch has begun or ended since its last batch. It is kept, but not in use.
+    /// Whether an epoch has begun or ended since its last batch, so that it is open but not in use.
     bool idle = false;
 
     [[nodiscard]] std::int64_t remaining() const { return order->batches_from(place.step); }
@@ -59,17 +58,17 @@ class EpochTracker {
    private:
     friend class EpochTracker;
 
-    /// Readings of the clock. An iterator's id is the reading at which it was opened.
+    /// These are values of `clock_`. An iterator's id is the value at which it was opened.
     std::uint64_t started_ = 0, used_ = 0;
-    /// The batches that it has given since any other that counts gave one.
+    /// This counts the batches that it has given since any other counted iterator gave one.
     std::int64_t streak_ = 0;
-    /// The iterator in whose loop it started, or 0.
+    /// This is the iterator in whose loop it started, or 0.
     IteratorId outer_ = 0;
   };
 
   IteratorId open();
 
-  /// Null once the iterator has shown its end, or was dropped.
+  /// Returns null once the iterator has reported its end, or has been dropped.
   [[nodiscard]] const Cursor* find(IteratorId id) const;
 
   /// Throws std::invalid_argument if the place is inside an epoch that had another order.
@@ -78,36 +77,36 @@ class EpochTracker {
   /// Throws std::invalid_argument if an iterator's second batch shows it to be a copy of another.
   void require_distinct(IteratorId id) const;
 
-  /// These three take an iterator that has started. `count` uses up its epoch before its second
-  /// batch does, and `finish` is for when it shows its end.
+  /// These three need an iterator that has started. `count` uses up its epoch without waiting for a
+  /// second batch, `advance` moves it past a batch, and `finish` records that it reported its end.
   void count(IteratorId id);
   void advance(IteratorId id);
   void finish(IteratorId id);
 
   void drop(IteratorId id);
 
-  /// The iterator that the training loop is taken to be using, if there is one.
+  /// Returns the iterator that the training loop is presumed to be using, if there is one.
   [[nodiscard]] std::optional<IteratorId> current() const;
 
-  /// Where the run goes on after the epoch of an iterator.
+  /// Returns where the run continues after this iterator's epoch.
   [[nodiscard]] Checkpoint after(const Cursor& cursor) const;
 
-  /// Whether an iterator will use up the next epoch if it is asked for another batch.
+  /// Returns whether an iterator will use up the next epoch if it is asked for another batch.
   [[nodiscard]] bool began_at_next(const Cursor& cursor) const;
 
-  /// Where the next iterator starts.
+  /// Returns where the next iterator starts.
   [[nodiscard]] const Checkpoint& next() const { return next_; }
 
-  /// The place to save.
+  /// Returns the place that `state_dict` saves.
   [[nodiscard]] Checkpoint place() const;
 
   void set_epoch(std::int64_t epoch);
 
-  /// Ends the iterators that have started, and has the next one go on from a saved place.
+  /// Ends the iterators that have started, and makes the next one continue from a saved place.
   void resume(Checkpoint place);
 
  private:
-  /// The newest iterator that began at the next epoch, and may yet be a look.
+  /// Returns the newest iterator that began at the next epoch and may still turn out to be a look.
   [[nodiscard]] std::optional<IteratorId> in_first_step() const;
 
   [[nodiscard]] Checkpoint place_of(const Cursor& cursor) const;
@@ -118,19 +117,19 @@ class EpochTracker {
   std::map<IteratorId, Cursor> cursors_;
   std::uint64_t clock_ = 0;
   Checkpoint next_;
-  /// The iterator of the training loop, or 0. Another that the program keeps beside it, for
-  /// previews or a second stream, does not take its place.
+  /// This is the training loop's iterator, or 0. Another iterator that the program keeps beside it,
+  /// for previews or a second stream, does not take its place.
   IteratorId main_ = 0;
   std::int64_t starts_inside_loops_ = 0;
-  /// When the program last named the epoch, or loaded a state.
+  /// This is the value of `clock_` when the program last set the epoch or loaded a state.
   std::uint64_t named_ = 0;
-  /// Where the last epoch was when the program broke out of its loop.
+  /// This is where the last epoch stood when the program broke out of its loop.
   std::optional<Checkpoint> broken_off_;
   /// Whether `next_` is from a saved state, which a look must not change.
   bool resuming_ = false;
-  /// Whether going on from `next_` was refused.
+  /// Whether starting from `next_` was refused because the order had changed.
   bool refused_ = false;
-  /// The iterators that have started from `next_` with the same batch.
+  /// This counts the iterators that have started from `next_` with the same batch.
   std::int64_t identical_starts_ = 0;
 };
 

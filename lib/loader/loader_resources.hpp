@@ -1,5 +1,5 @@
-// What all the iterators of one loader share: its turn on the workers, its buffers, and its rings
-// to the GPUs. One thread uses it at a time.
+// Owns what all the iterators of one loader share: its job queue on the thread pool, its buffer
+// pools, and its rings to the GPUs. One thread uses it at a time.
 #pragma once
 
 #include <memory>
@@ -18,13 +18,13 @@ class LoaderResources {
   LoaderResources& operator=(const LoaderResources&) = delete;
   ~LoaderResources();
 
-  /// In a forked child this is a new queue, and the jobs of the parent's never finish.
+  /// In a forked child this returns a new queue, and the parent's jobs never finish.
   JobQueue& queue();
 
-  /// What one more job needs. Nothing while a GPU's ring has no room for it.
+  /// Returns the memory for one more job, or nothing while a GPU's ring has no free slot.
   std::optional<BatchResources> reserve();
 
-  /// Makes a batch on this thread. The configuration has no GPU.
+  /// Makes a batch on this thread. The configuration must not use a GPU.
   std::shared_ptr<BatchJob> make(const std::shared_ptr<const ResolvedConfig>& resolved,
                                  BatchRequest request);
 
@@ -33,17 +33,16 @@ class LoaderResources {
     return resources_.for_batches;
   }
 
-  /// Keeps memory for this many prefetched batches of the configuration, and frees what is beyond
-  /// that.
+  /// Keeps memory for `depth` prefetched batches of this configuration, and frees any surplus.
   void fit(const ResolvedConfig& resolved, int depth);
 
-  /// Keeps no buffers for later batches, until the next `fit`.
+  /// Frees the idle buffers, and keeps none for reuse until the next `fit`.
   void rest();
 
-  /// What keeps the GPUs from the batches that they were given, if anything does.
+  /// Returns why the GPUs have not yet reached all the batches that they were given, if that is so.
   [[nodiscard]] Backlog backlog() const;
 
-  /// Drops all work, and waits for the workers and the GPUs to let go of it.
+  /// Cancels all work, and waits until the workers and the GPUs no longer use its memory.
   void stop();
 
  private:
@@ -51,9 +50,9 @@ class LoaderResources {
 
   int workers_;
   std::set<int> gpus_;
-  /// Whether workers touch memory that goes away with the loader or its owner.
+  /// Whether workers touch memory that is freed with the loader or its owner.
   bool borrows_memory_;
-  /// The slots that each ring may have now, and the most that it was ever allowed.
+  /// These are the number of slots that each ring may have now, and the most it was ever allowed.
   std::size_t slots_ = 0, peak_slots_ = 0;
   std::size_t kept_buffers_ = 0;
   std::vector<std::shared_ptr<Ring>> rings_;

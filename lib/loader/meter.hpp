@@ -1,6 +1,5 @@
-// Counts how long a loader's consumer waits, and what for, in memory that does not grow. The clock
-// starts with the first batch, and stands still between the end of an epoch and the next one's
-// start.
+// Measures how long a loader's consumer waits, and for what, in constant memory. The clock starts
+// with the first batch, and stops between epochs. One thread uses a Meter at a time.
 #pragma once
 
 #include <array>
@@ -11,26 +10,26 @@
 
 namespace dlcache {
 
-/// What making a batch took.
+/// The work and the reads that making one batch took.
 struct Cost {
   Effort effort;
   std::uint64_t bytes_read = 0;
-  /// From when to when it waited for the storage.
+  /// The batch waited for the storage between these two times.
   Clock::time_point reads_began, reads_ended;
-  /// The parts that workers could draw at once.
+  /// This is the number of tasks that workers could render in parallel.
   std::size_t tasks = 0;
 };
 
-/// Lengths of time from a microsecond up, each kept to within 5%.
+/// A histogram of durations in seconds. Those of a microsecond or more are accurate to within 5%.
 class Histogram {
  public:
   void add(double time);
 
-  /// 0 if it is empty.
+  /// Returns 0 if the histogram is empty.
   [[nodiscard]] double quantile(double share) const;
   [[nodiscard]] double largest() const { return largest_; }
 
-  /// The sum of the largest `share` of them.
+  /// Returns the sum of the longest durations, such as the longest tenth if `share` is 0.1.
   [[nodiscard]] double sum_of_largest(double share) const;
 
  private:
@@ -42,22 +41,22 @@ class Histogram {
   double largest_ = 0;
 };
 
-/// Times are in seconds.
+/// A loader's totals over some period. Times are in seconds.
 struct LoaderStats {
   std::int64_t batches = 0;
   std::int64_t samples = 0;
   std::uint64_t bytes_read = 0;
   double elapsed = 0;
-  /// Within that: the consumer's waiting, and the parts of it that these caused.
+  /// The consumer waited for `waited` of the elapsed time. The other three are parts of that wait.
   double waited = 0, for_storage = 0, for_python = 0, for_upload = 0;
-  /// The batches that began an epoch, and the waiting for them.
+  /// These two are the number of batches that began an epoch, and the time spent waiting for them.
   std::int64_t epoch_starts = 0;
   double at_epoch_starts = 0;
-  /// While any batch's reads were outstanding.
+  /// This is the time during which any batch had reads outstanding.
   double reading = 0;
   Effort effort;
   Histogram waits;
-  /// For the very first batch, which nothing else here counts.
+  /// This is the wait for the very first batch, which the other waiting times leave out.
   double first_wait = 0;
 
   [[nodiscard]] double share_waited() const { return elapsed > 0 ? waited / elapsed : 0; }
@@ -68,20 +67,20 @@ class Meter {
   void start_epoch(Clock::time_point now);
   void end_epoch(Clock::time_point now);
 
-  /// Adds to the wait for the coming batch, and returns all of it.
+  /// Adds to the wait for the coming batch, and returns the whole wait so far.
   double wait(double time) { return waiting_ += time; }
 
-  /// Ends that wait. It costs nothing if the GPU was busy with the model meanwhile.
+  /// Records a batch and ends that wait, which is not counted if the model kept the GPU busy.
   void deliver(std::int64_t samples, const Cost& cost, std::uint64_t more_bytes, Backlog backlog,
                Clock::time_point now);
 
-  /// The consumer has just spent this long on finishing the last batch.
+  /// Adds the seconds that the consumer has just spent finishing the last batch to the wait for it.
   void charge(double python, double upload, Clock::time_point now);
 
   [[nodiscard]] LoaderStats total() const;
   void reset(Clock::time_point now);
 
-  /// The figures since it last gave any, once they cover this long and enough batches.
+  /// Returns the figures since its last result, once they span `length` seconds and ten batches.
   std::optional<LoaderStats> take_recent(double length);
 
  private:
@@ -95,7 +94,7 @@ class Meter {
   bool begins_epoch_ = false;
   Clock::time_point counted_until_, read_until_;
   double waiting_ = 0;
-  /// The wait for the last batch, which `charge` may still add to. Unset for the very first.
+  /// This is the last batch's wait, which `charge` may add to. It is unset for the very first.
   std::optional<double> open_wait_;
 };
 

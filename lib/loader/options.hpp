@@ -1,4 +1,4 @@
-// A loader's options: their limits, and their JSON form.
+// Checks a loader's options, chooses their defaults, and converts them to and from JSON.
 #pragma once
 
 #include "base/json.hpp"
@@ -19,38 +19,38 @@ Sampler read_sampler(const Json& json);
 /// Moves the samplers out of the options.
 OrderOptions take_order(LoaderOptions& options);
 
-/// Refuses wrong values, and makes every choice that does not depend on a batch's size.
+/// Throws std::invalid_argument for a wrong value. Fills in all defaults but the prefetch depth.
 void resolve_options(LoaderOptions& options, const Dataset& dataset);
 
-/// How many plans a worker takes at once, if drawing each touches this many bytes.
+/// Returns how many plans a worker takes at once, if rendering each touches this many bytes.
 std::size_t plans_per_task(std::size_t bytes_each);
 
-/// A sample's bytes in its batch, and those that drawing it reads.
+/// The bytes that rendering one sample writes to its batch, and the bytes that it reads.
 struct SampleBytes {
   std::size_t written = 0;
   std::size_t read = 0;
 };
 
-/// The bytes that prefetched batches may take, where the user has not said how many to keep.
+/// Returns the bytes that prefetched batches may take, if the user has not set `prefetch_factor`.
 std::uint64_t prefetch_budget();
 
-/// How many batches of this many bytes fit a budget. It is at least 2, even if they do not fit.
+/// Returns how many batches of this size fit the budget, but at least 2, even if they do not fit.
 int affordable_batches(std::uint64_t budget, std::uint64_t batch_bytes);
 
-/// Enough batches to occupy the workers and absorb a stall, as far as the budget allows. Where the
-/// data is `streamed`, what a batch reads takes memory too.
+/// Returns a prefetch depth that keeps the workers busy and absorbs a stall, as far as the budget
+/// allows. If the data is `streamed` from storage, the bytes that a batch reads take memory too.
 int choose_prefetch(int workers, std::int64_t batch_size, std::optional<SampleBytes> sample,
                     bool streamed, std::uint64_t budget);
 
 Json write_config(LoaderOptions options, const Dataset& dataset);
 
-/// Everything in a configuration but its dataset, and what only Python uses.
+/// Reads all of a configuration except its dataset and the entries that only Python uses.
 LoaderOptions read_options(const Json& config);
 
 /// Opens the dataset that a configuration names.
 Dataset read_dataset(const Json& config);
 
-/// Through the view that a configuration names, if it names one.
+/// Applies the view that a configuration names to the dataset, if it names one.
 Dataset with_view(const Dataset& dataset, const Json& config);
 
 }  // namespace dlcache

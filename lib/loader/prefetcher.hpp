@@ -1,5 +1,4 @@
-// Keeps the batches that one iterator is expected to ask for in the making. One thread uses it at a
-// time.
+// Runs a job for each batch that one iterator is expected to ask for. One thread uses it at a time.
 #pragma once
 
 #include <deque>
@@ -14,7 +13,7 @@ namespace dlcache {
 
 class Prefetcher {
  public:
-  /// `resources` must outlive this, and not be stopped before.
+  /// `resources` must outlive this, and must not be stopped while this exists.
   explicit Prefetcher(LoaderResources& resources) : resources_(&resources) {}
   Prefetcher(const Prefetcher&) = delete;
   Prefetcher& operator=(const Prefetcher&) = delete;
@@ -22,22 +21,22 @@ class Prefetcher {
   /// Drops the work that has not started.
   ~Prefetcher();
 
-  /// Makes these the batches in the making, in this order. Work that is still wanted is kept.
+  /// Replaces the list of expected batches, which are made in this order. Jobs still wanted go on.
   void expect(const std::shared_ptr<const ResolvedConfig>& resolved,
               std::span<const BatchRequest> requests);
 
-  /// These three need an expected batch, and concern the first.
+  /// These three wait for the first expected batch, which must exist. `take` also removes it.
   bool wait(std::chrono::milliseconds timeout);
   BatchJob& finished();
   std::shared_ptr<BatchJob> take();
 
-  /// Of groups, since the last call.
+  /// Returns the bytes read for the groups of a block shuffle since the last call.
   std::uint64_t take_bytes_read() { return groups_ ? groups_->take_bytes_read() : 0; }
 
  private:
   struct Expected {
     BatchRequest request;
-    /// Null while a GPU's ring has no room for it.
+    /// This is null while a GPU's ring has no free slot for the batch.
     std::shared_ptr<BatchJob> job;
   };
 

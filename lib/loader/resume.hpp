@@ -12,9 +12,9 @@ namespace dlcache {
 
 std::string write_state(const ResolvedConfig& resolved, const Checkpoint& checkpoint);
 
-/// With the seed. Throws std::invalid_argument, naming the difference, unless the configuration
-/// gives the batches that the saved loader would have. A sampler of the user's own is compared
-/// later, once it has been read for the saved epoch.
+/// Returns the saved place and seed. Throws std::invalid_argument, naming the difference, unless
+/// the configuration gives the batches that the saved loader would have. A sampler of the user's
+/// own is compared later, once it has been read for the saved epoch.
 std::pair<Checkpoint, std::uint64_t> read_state(std::string_view text,
                                                 const ResolvedConfig& resolved);
 

@@ -1,4 +1,4 @@
-// Says what holds a loader back, and what to try.
+// Finds a loader's bottleneck in its statistics, and advises what to try.
 #pragma once
 
 #include <string>
@@ -9,18 +9,18 @@
 
 namespace dlcache {
 
-/// What the advice depends on.
+/// The facts about a loader and its machine that the advice depends on.
 struct LoaderFacts {
   int workers = 1;
-  /// This process's share.
+  /// This is the process's share of the machine's cores.
   int cores = 1;
   int prefetch = 0;
   bool persistent = true;
   bool maps = false;
   bool mixes = false;
-  /// Of the images; unset without any.
+  /// This is the codec of the images. It is unset if no image is loaded.
   std::optional<Codec> codec;
-  /// How to build the cache with zstd if its images are raw, and raw if they are not.
+  /// This says how to rebuild the cache: with zstd if its images are raw, and otherwise raw.
   std::string recode = {};
   /// Whether neighbouring samples are read together.
   bool reads_runs = false;
@@ -32,20 +32,21 @@ struct LoaderFacts {
   static LoaderFacts of(const ResolvedConfig& resolved);
 };
 
+/// The diagnosis of a loader's statistics.
 struct Verdict {
-  /// One of the words that docs/diagnosis.md lists.
+  /// This is one of the names that docs/diagnosis.md lists. `words` explains it to the user.
   std::string_view bottleneck;
   std::string words;
-  /// It will end by itself.
+  /// Whether the problem will end by itself, as it does while a cache is being read into RAM.
   bool passing = false;
 };
 
 Verdict judge(const LoaderStats& stats, const LoaderFacts& facts);
 
-/// Bad enough for a warning.
+/// Returns whether the consumer waited for enough of the time to deserve a warning.
 bool is_starved(const LoaderStats& stats);
 
-/// What `Loader::stats` gives.
+/// Returns the JSON that `Loader::stats` gives.
 Json write_stats(const LoaderStats& stats, const LoaderFacts& facts);
 
 }  // namespace dlcache

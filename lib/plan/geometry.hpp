@@ -34,10 +34,10 @@ struct Rect {
   [[nodiscard]] Rect within(const Rect& other) const;
 };
 
-/// Empty without points.
+/// Returns the bounding box of the points, which is empty if there are none.
 Rect extent_of(std::span<const Point> points);
 
-/// 3×3, by rows. `a * b` does b first.
+/// A 3×3 affine or perspective transform, stored row by row. `a * b` applies b first.
 struct Matrix {
   std::array<double, 9> m = {1, 0, 0, 0, 1, 0, 0, 0, 1};
 
@@ -46,26 +46,26 @@ struct Matrix {
 
   static Matrix transposition() { return {{0, 1, 0, 1, 0, 0, 0, 0, 1}}; }
 
-  /// Within a image of this size.
+  /// Returns the transform that mirrors an image of this size onto itself.
   static Matrix flip(bool vertically, double height, double width) {
     return vertically ? shift(0, height) * scale(1, -1) : shift(width, 0) * scale(-1, 1);
   }
 
-  /// Clockwise in a image. Quarter turns are exact.
+  /// Returns a rotation about the origin that looks clockwise in an image. Quarter turns are exact.
   static Matrix rotation(double degrees);
 
-  /// Takes the corners of the unit square, in the order of `Rect::corners`, to these.
+  /// Returns the transform that maps the unit square's corners, in `Rect::corners` order, to these.
   static Matrix from_unit_square(const std::array<Point, 4>& corners);
 
   [[nodiscard]] Matrix operator*(const Matrix& first) const;
   [[nodiscard]] Point operator()(Point p) const;
   [[nodiscard]] Matrix inverse() const;
 
-  /// The factor on areas near a point. It is negative where the matrix mirrors or has gone past its
-  /// horizon.
+  /// Returns the factor by which areas near a point are scaled. It is negative where the matrix
+  /// mirrors, or where the point lies beyond the horizon of a perspective transform.
   [[nodiscard]] double magnification(Point p) const;
 
-  /// It only scales, flips and shifts.
+  /// Returns whether the matrix only scales, flips and shifts.
   [[nodiscard]] bool keeps_axes() const { return m[1] == 0 && m[3] == 0 && m[6] == 0 && m[7] == 0; }
 };
 
@@ -77,17 +77,17 @@ struct HalfPlane {
 
   [[nodiscard]] double operator()(Point p) const { return (a * p.x) + (b * p.y) + c; }
 
-  /// The points that `matrix` takes into this.
+  /// Returns the half-plane of the points that `matrix` maps into this one.
   [[nodiscard]] HalfPlane before(const Matrix& matrix) const;
 };
 
 std::array<HalfPlane, 4> sides_of(const Rect& rect);
 
-/// Keeps the part of a closed outline that lies in all the half-planes. Pieces that are cut apart
-/// stay joined by edges along the cut, which enclose nothing.
+/// Keeps the part of a closed outline that lies in all the half-planes. If that leaves several
+/// pieces, they stay joined by edges along the cut, which enclose no area.
 void clip_outline(std::vector<Point>& outline, std::span<const HalfPlane> limits);
 
-/// By the even-odd rule.
+/// Returns whether the point is inside a closed outline, by the even-odd rule.
 bool encloses(std::span<const Point> outline, Point p);
 
 }  // namespace dlcache

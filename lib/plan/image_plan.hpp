@@ -72,7 +72,7 @@ struct ImagePass {
 };
 
 /// Folds steps into as few passes as give the same pixels. A step that does not fit the present
-/// pass ends it, and its result becomes the source of a new one. Most recipes need only one pass.
+/// pass ends it, and its result becomes the source of a new one. Most images need only one pass.
 class ImagePlan {
  public:
   /// `stored` is a value of this image or mask field. A mask is planned as uint8, with a channel

@@ -17,13 +17,14 @@ struct Keypoint {
   float x, y, visibility;
 };
 
+/// One row of a polygons field. A ring is one closed outline of an instance.
 struct Vertex {
   float x, y, instance, ring;
 };
 
-/// One field's value.
+/// The value of one field, such as all the boxes of a sample.
 struct Annotation {
-  /// As it appears in a batch. A label that is float32 there is a share for each class.
+  /// This describes the field as a batch has it. A float32 label holds a weight for each class.
   const Field* field = nullptr;
   Extents shape;
   std::vector<std::byte> bytes;
@@ -39,24 +40,24 @@ struct Annotation {
   }
 };
 
-/// Calls `visit(instance, ring, outline)` for each ring of a polygons field. It may change the
-/// outline.
+/// Calls `visit(instance, ring, outline)` for each ring. `visit` gets a copy that it may change.
 void for_each_ring(const Annotation& polygons,
                    const std::function<void(std::size_t, float, std::vector<Point>&)>& visit);
 
-/// What is known of an instance that has a box. With several fields of boxes, the first decides.
+/// What a filter is told of an instance. If there are several fields of boxes, the first is used.
 struct InstanceFacts {
   Rect box;
-  /// The box's area, over what it would be if the instance had only been scaled and never cut.
+  /// This is the box's area divided by the area that it would have if it had never been cut.
   double visibility = 1;
   bool has_polygon = false;
 };
 
+/// One thread changes the labels, and any threads may then read them.
 class Labels {
  public:
   enum class Boxes : std::uint8_t { as_given, from_polygons };
 
-  /// Reads one more field, which must outlive this.
+  /// Reads the value of one more field. `field` must outlive this.
   void add(const Field& field, const ValueSlice& stored);
 
   [[nodiscard]] const Annotation& operator[](std::size_t number) const {
@@ -65,50 +66,50 @@ class Labels {
 
   [[nodiscard]] std::span<const Annotation> all() const { return annotations_; }
 
-  /// It must be there.
+  /// Returns the annotation of the field with this name, which must exist.
   [[nodiscard]] const Annotation& named(std::string_view name) const;
 
-  /// Null if there is none.
+  /// Returns the first annotation of this kind, or null if there is none.
   [[nodiscard]] const Annotation* first(Kind kind) const;
 
   [[nodiscard]] std::size_t instances() const { return instances_; }
 
-  /// A box becomes the extent of its corners.
+  /// Transforms all coordinates. A box becomes the bounding box of its transformed corners.
   void move(const Matrix& forward);
 
   /// In one annotation, point i of each instance becomes what was point `order[i]`.
   void reorder_keypoints(std::size_t number, std::span<const std::int64_t> order);
 
-  /// Cuts boxes and polygons, and makes the keypoints outside invisible. An instance goes when
-  /// nothing is left of its box, which may first become the extent of what is left of its polygon.
+  /// Clips boxes and polygons, and makes keypoints outside the frame invisible. `from_polygons`
+  /// fits each box to what is left of its polygon. An instance whose box ends up empty is dropped.
   void clip(const Rect& frame, Boxes boxes = Boxes::from_polygons);
 
-  /// From here on, `clip` drops no instance.
+  /// Keeps later calls of `clip` from dropping any instance.
   void keep_lost() { keeps_lost_ = true; }
 
-  /// Something else is drawn over this. Keypoints under it become invisible, polygons get a hole,
-  /// and boxes are less visible.
+  /// Records that something hides this rectangle. Keypoints under it become invisible, polygons get
+  /// a hole, and boxes lose visibility. An instance whose box is wholly hidden is dropped.
   void cover(const Rect& rect);
 
-  /// Counts every box as whole from here on.
+  /// Counts every box as fully visible, so that only later cuts lower its visibility.
   void forget_cuts();
 
-  /// Without boxes, it keeps all.
+  /// Drops the instances that are not `wanted`. If there is no field of boxes, all are kept.
   void keep_if(const std::function<bool(const InstanceFacts&)>& wanted);
   void keep_first(std::size_t count);
 
-  /// Appends the other's instances, and gives its classes this share.
+  /// Appends the other's instances, and blends in its class weights and targets by `share`.
   void join(const Labels& other, double share);
 
  private:
   void keep(const std::vector<bool>& kept);
-  /// For each instance: the extent of what is left, or nothing if it had no polygon.
+  /// Returns the bounding box of each instance's clipped polygon, or nothing if it had no polygon.
   std::vector<std::optional<Rect>> clip_polygons(Annotation& polygons, const Rect& frame) const;
 
   std::vector<Annotation> annotations_;
   std::size_t instances_ = 0;
   bool keeps_lost_ = false;
-  /// For each box of the first field: its area if it had never been cut.
+  /// This holds the area that each box of the first field would have if it had never been cut.
   std::vector<double> whole_areas_;
 };
 

@@ -7,12 +7,12 @@
 
 namespace dlcache {
 
-/// Dense planes of this size to fill.
+/// The contiguous float32 planes that a map is written to, each of height × width.
 struct MapTarget {
   float* data = nullptr;
   std::int64_t height = 0;
   std::int64_t width = 0;
-  /// Writes past the processor's caches, which is faster if the planes would not stay in them.
+  /// Whether to bypass the CPU's caches, which is faster if the planes would not stay in them.
   bool streaming = false;
 };
 

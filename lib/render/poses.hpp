@@ -1,5 +1,4 @@
-// A sample's keypoints as DeepLabCut's models are given them: pixel i is centred on i, not on
-// i + 0.5.
+// A sample's keypoints in DeepLabCut's convention, where pixel i is centred on i, not on i + 0.5.
 #pragma once
 
 #include <optional>
@@ -12,11 +11,11 @@
 namespace dlcache {
 
 struct Poses {
-  /// Instances × parts. For dekr, an instance's last part is its centre.
+  /// These are instances × parts points. In the style dekr, an instance's last part is its centre.
   std::vector<Keypoint> points;
   std::int64_t instances = 0;
   std::int64_t parts = 0;
-  /// For each instance, if the maps need them. A negative identity is none.
+  /// These two have a value for each instance, if the maps need it. A negative identity means none.
   std::vector<float> areas = {};
   std::vector<std::int64_t> identities = {};
 
@@ -25,7 +24,7 @@ struct Poses {
   }
 };
 
-/// `padded` is the count of PadInstances, whose rows take part as hidden points.
+/// `padded` is the number of rows that PadInstances gives. The added rows become invisible points.
 Poses read_poses(const transforms::RenderKeypoints& t, const Labels& labels,
                  std::optional<std::int64_t> padded);
 

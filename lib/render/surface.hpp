@@ -1,4 +1,4 @@
-// Scratch pixels. Their memory is recycled within the thread that uses them.
+// An image in scratch memory, which it owns. Each thread reuses the memory of surfaces it destroys.
 #pragma once
 
 #include <memory>
@@ -9,13 +9,13 @@ namespace dlcache {
 
 class Surface {
  public:
-  /// Dense and uninitialised.
+  /// The pixels are contiguous and uninitialised.
   Surface(DType dtype, std::int64_t height, std::int64_t width, std::int64_t channels);
 
   [[nodiscard]] const Canvas& canvas() const { return canvas_; }
   [[nodiscard]] PixelView view() const { return canvas_.view(); }
 
-  /// PartnerSampler of the same size and dtype.
+  /// Returns another uninitialised surface of the same size and dtype.
   [[nodiscard]] Surface twin() const {
     return {canvas_.dtype, canvas_.height, canvas_.width, canvas_.channels};
   }

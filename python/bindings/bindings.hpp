@@ -26,8 +26,8 @@ void bind_keypoint_maps(nb::module_& module);
 inline std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }
 inline nb::bytes to_bytes(std::string_view text) { return nb::bytes(text.data(), text.size()); }
 
-/// Shares the array's memory. NumPy has no bfloat16, so those bits come as int16. `owner` is for
-/// memory that the array itself does not keep alive.
+/// Returns a NumPy array that shares the memory. NumPy has no bfloat16, so those bits come as
+/// int16. Pass `owner` for memory that the array itself does not keep alive.
 nb::object to_numpy(const Array& array, nb::object owner = nb::none());
 
 using InputArray = nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>;

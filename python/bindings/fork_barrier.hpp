@@ -9,8 +9,8 @@ namespace dlcache::python {
 /// thread has.
 class ForkBarrier {
  public:
-  /// Called once, when the module is imported. A fork runs the handlers that were registered last
-  /// first, so it waits here before it takes the library's locks.
+  /// Call this once, when the module is imported. A fork runs its handlers in reverse order of
+  /// registration, so it waits here before it takes the library's locks.
   static void install();
 
   ForkBarrier();

@@ -12,8 +12,8 @@
 
 namespace dlcache::python {
 
-/// It must outlive the work of any loader that takes from it. `take` is for any thread, and the
-/// rest need the GIL.
+/// A stock must outlive the work of any loader that takes from it. Any thread may call `take`, and
+/// the other methods need the GIL.
 class PinnedStock {
  public:
   /// Returns the smallest idle buffer that holds `bytes` and is less than four times as large, or
@@ -24,7 +24,8 @@ class PinnedStock {
   /// been added after them.
   void add(nb::object owner, std::span<std::byte> memory, std::size_t lifetime);
 
-  /// The owner of a buffer from `take`, which leaves the stock for good; None for other memory.
+  /// Returns the owner of a buffer from `take`, which then leaves the stock for good. Returns None
+  /// for any other memory.
   nb::object claim(const std::shared_ptr<std::byte>& data);
 
   /// Drops the idle buffers.
@@ -33,9 +34,9 @@ class PinnedStock {
  private:
   struct Buffer {
     std::span<std::byte> memory;
-    /// How many buffers were added before this one.
+    /// This counts the buffers that were added before this one.
     std::size_t number = 0;
-    /// The fork generation of the process that pinned it.
+    /// This is the fork generation of the process that pinned the buffer.
     std::uint64_t generation = 0;
   };
   struct Loan;
@@ -44,7 +45,7 @@ class PinnedStock {
 
   std::map<const std::byte*, nb::object> owners_;
   std::size_t added_ = 0;
-  /// Guarded by the fork-safe mutex.
+  /// The fork-safe mutex guards this.
   std::vector<Buffer> idle_;
 };
 

@@ -1,5 +1,4 @@
-// The kinds of option that subcommands take. A wrong value throws std::invalid_argument while
-// parsing.
+// The kinds of option that subcommands take. Parsing a wrong value throws std::invalid_argument.
 #pragma once
 
 #include <fmt/ranges.h>
@@ -14,7 +13,7 @@ namespace dlcache::cli {
 
 inline constexpr int kMaxJobs = 1024;
 
-/// Decimal digits only; CLI11's own reading takes "0256" for octal.
+/// Accepts decimal digits only. CLI11's own parser would read "0256" as octal.
 inline int parse_count(std::string_view text, int most, std::string_view name) {
   const int count = parse_number<int>(text).value_or(0);
   if (count < 1 || count > most) {
@@ -32,7 +31,7 @@ CLI::Option* add_count(CLI::App& app, const std::string& name, Target& target, i
   return app.add_option_function<std::string>(name, set, help)->type_name("N");
 }
 
-/// One of an enumeration's words.
+/// Adds an option whose value is one of an enumeration's names.
 template <typename Enum, typename Target>
 CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
                         const std::string& help) {
@@ -43,7 +42,7 @@ CLI::Option* add_choice(CLI::App& app, const std::string& name, Target& target,
       ->type_name(fmt::format("{}", fmt::join(Names<Enum>::kAll, "|")));
 }
 
-/// Required, unless `target` is an optional.
+/// Adds a path argument, which is required unless `target` is a std::optional.
 template <typename Target>
 CLI::Option* add_path(CLI::App& app, const std::string& name, Target& target,
                       const std::string& help) {

@@ -11,10 +11,10 @@
 namespace dlcache::cli {
 
 struct BandStatistics {
-  /// Of the values that were not left out.
+  /// This counts the values that were measured, which excludes NaN and nodata.
   std::int64_t count = 0;
   double mean = 0;
-  /// The sum of the squared differences from the mean.
+  /// This is the sum of the squared differences from the mean.
   double squares = 0;
   double least = std::numeric_limits<double>::infinity();
   double most = -std::numeric_limits<double>::infinity();
@@ -28,7 +28,7 @@ std::vector<BandStatistics> measure_bands(const Dataset& data, const Field& fiel
                                           std::optional<double> nodata, int jobs,
                                           const std::function<void(std::int64_t)>& progress);
 
-/// As ToDtype with `scale` leaves them.
+/// Returns the values as ToDtype with `scale` would scale them.
 std::vector<double> scaled(std::vector<double> values, DType dtype);
 
 }  // namespace dlcache::cli

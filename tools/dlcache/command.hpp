@@ -16,15 +16,15 @@ namespace dlcache::cli {
 inline constexpr int kDataProblem = 1;
 inline constexpr int kWrongUsage = 2;
 
-/// A subcommand's result, for people and for programs.
+/// A subcommand's result: text for people, JSON for programs, and the exit status.
 struct Report {
   std::string text;
   Json json;
   int status = 0;
 };
 
+/// A subcommand. The options of `app` are parsed before `run` is called.
 struct Command {
-  /// Its options are parsed before `run` is called.
   CLI::App* app = nullptr;
   std::function<Report()> run;
 };
@@ -37,10 +37,10 @@ Command add_preview(CLI::App& program);
 Command add_stage(CLI::App& program);
 Command add_verify(CLI::App& program);
 
-/// What `info` says of a cache.
+/// Returns the report that `dlcache info` gives for a cache.
 Report describe_cache(const Path& cache, const Manifest& manifest);
 
-/// A line for each way in which a build changed labels.
+/// Returns a line for each way in which a build changed labels.
 std::vector<std::string> describe_changes(const Json& build);
 
 }  // namespace dlcache::cli

@@ -1,4 +1,4 @@
-// A loader's configuration in a file.
+// Reads a loader's configuration from a file.
 #pragma once
 
 #include "base/file.hpp"
@@ -6,11 +6,12 @@
 
 namespace dlcache::cli {
 
-/// The object in a .json file, or the map in any other, which is read as YAML. Size, nesting and
-/// what aliases expand to are limited. Every failure throws std::invalid_argument.
+/// Returns the object in a .json file. Any other file is read as a YAML map. Size, nesting and the
+/// expansion of aliases are limited. Every failure throws std::invalid_argument.
 Json read_config_file(const Path& path);
 
-/// The one given, or else the configuration's, or else train. Nothing stands for every sample.
+/// Returns `given`, or else the configuration's split, or else "train" if the cache has that split.
+/// An empty result stands for every sample.
 std::optional<std::string> choose_split(const Path& cache, const std::optional<std::string>& given,
                                         const Json& config);
 

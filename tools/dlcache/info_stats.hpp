@@ -1,4 +1,4 @@
-// What `info --stats` adds.
+// The statistics of the pixels that `dlcache info --stats` adds to its report.
 #pragma once
 
 #include "base/machine.hpp"

@@ -1,4 +1,4 @@
-// One line of users' text on an image. The font has only ASCII, so the rest is shown as \u escapes.
+// Writes a line of text on an image. The font has only ASCII, so the rest is shown as \u escapes.
 #pragma once
 
 #include <opencv2/core.hpp>
@@ -8,8 +8,8 @@ namespace dlcache::cli {
 
 inline constexpr int kLineHeight = 15;
 
-/// Writes on a strip of `background`, which is moved from `corner` as far as it must be to lie
-/// inside the image. Text that is too wide loses its middle.
+/// Writes on a strip of `background` at `corner`, moved as far as needed to lie inside the image.
+/// Text that is too wide is shortened in the middle.
 void draw_text(cv::Mat& image, const std::string& text, cv::Point corner,
                const cv::Scalar& background);
 

@@ -7,11 +7,11 @@
 
 namespace dlcache::cli {
 
-/// Draws masks, polygons, boxes, class names and visible keypoints on `tile`, which is an RGB copy,
-/// at any scale, of an image of the size `frame`.
+/// Renders masks, polygons, boxes, class names and visible keypoints on `tile`, which is an RGB
+/// copy, at any scale, of an image of the size `frame`.
 void draw_labels(cv::Mat& tile, cv::Size frame, const Batch& sample, const Dataset& dataset);
 
-/// The sample's class, or the shares of a mixed one. Empty if it has none.
+/// Returns the sample's class, or the class weights of a mixed sample, or "" if it has no class.
 std::string describe_class(const Batch& sample, const Dataset& dataset);
 
 }  // namespace dlcache::cli

@@ -1,4 +1,4 @@
-// Progress and notices on standard error: a bar on a terminal, and plain lines otherwise.
+// Shows progress and notices on standard error: a bar on a terminal, and plain lines otherwise.
 #pragma once
 
 #include <chrono>
@@ -9,19 +9,19 @@
 
 namespace dlcache::cli {
 
-/// Thrown out of `Progress::progress` after SIGINT, SIGTERM or SIGHUP, so that the work cleans up.
+/// `Progress::progress` throws this after SIGINT, SIGTERM or SIGHUP, so that the work cleans up.
 struct Interrupted : std::exception {
   explicit Interrupted(int number) : signal(number) {}
 
   int signal;
 };
 
-/// Such as "0.4 s", "12 s" or "1 h 05 min".
+/// Returns text such as "0.4 s", "12 s" or "1 h 05 min".
 std::string human_duration(double seconds);
 
 class Progress final : public Observer {
  public:
-  /// `unit` is what is counted.
+  /// `unit` names what is counted. This installs handlers for SIGINT, SIGTERM and SIGHUP.
   Progress(bool quiet, std::string unit);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
@@ -30,7 +30,7 @@ class Progress final : public Observer {
   void progress(std::string_view stage, std::int64_t done, std::int64_t total) override;
   void notice(std::string_view text) override;
 
-  /// Since this was made.
+  /// Returns the seconds since this object was made.
   [[nodiscard]] double seconds() const {
     return std::chrono::duration<double>(Clock::now() - made_).count();
   }

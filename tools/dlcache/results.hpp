@@ -10,10 +10,10 @@ namespace dlcache::cli {
 inline constexpr const char* kOverwriteHelp =
     "Replace a cache that a Writer made, or that has no key in common with the source";
 
-/// A notice of the files of earlier builds.
+/// Returns a notice of the space that the files of earlier builds take, or that pruning freed.
 std::string describe_unused(const UnusedFiles& unused, bool pruned);
 
-/// Also gives notice of what was left out or changed. `verb` opens the report.
+/// Returns a report that starts with `verb`, and tells `progress` what was left out or changed.
 Report describe_result(std::string_view verb, const Path& cache, const BuildResult& result,
                        bool pruned, Progress& progress);
 

@@ -1,4 +1,4 @@
-// A contact sheet: captioned tiles in a grid, and its PNG file. Images are 8-bit RGB.
+// Lays captioned tiles out as a contact sheet, and writes it as a PNG. Images are 8-bit RGB.
 #pragma once
 
 #include <opencv2/core.hpp>
@@ -16,14 +16,14 @@ struct Tile {
 
 struct Sheet {
   cv::Mat pixels;
-  /// Where each tile lies.
+  /// This holds the rectangle of each tile in `pixels`.
   std::vector<cv::Rect> places;
 };
 
-/// A copy whose long side is `side`. Enlarged pixels stay sharp.
+/// Returns a copy that is scaled so that its long side is `side`. Enlarged pixels stay sharp.
 cv::Mat fit_tile(const cv::Mat& image, int side);
 
-/// Row by row, in as many columns as rows. There must be a tile.
+/// Arranges the tiles row by row in a grid that is about square. There must be at least one.
 Sheet lay_out(std::span<const Tile> tiles);
 
 /// Replaces `path` with the whole file, or throws and leaves it as it was.

@@ -1,4 +1,4 @@
-// What the storage under a cache is, and how fast it reads.
+// Finds what kind of storage holds a cache, and how fast it reads.
 #pragma once
 
 #include <string>
@@ -7,10 +7,11 @@
 
 namespace dlcache::cli {
 
-/// As `mount` names it, such as "ext4" or "nfs4".
+/// Returns the filesystem's type as `mount` names it, such as "ext4" or "nfs4".
 std::string filesystem_of(const Path& path);
 
-/// Bytes a second, in reads of `piece` bytes from all over the cache's shards, past the page cache.
+/// Reads `piece` bytes at a time from all over the cache's shards for `time` seconds, bypassing the
+/// page cache. Returns the rate in bytes a second.
 double measure_reads(const Cache& cache, std::int64_t piece, double time);
 
 }  // namespace dlcache::cli

@@ -9,18 +9,19 @@
 
 namespace dlcache::cli {
 
+/// The speed of a loader with one cache mode and one number of workers.
 struct Trial {
   CacheMode mode = CacheMode::ram;
   int workers = 1;
-  /// Samples a second.
+  /// This is in samples a second.
   double rate = 0;
-  /// As the loader's statistics name it.
+  /// This is the name that the loader's statistics give.
   std::string bottleneck;
 };
 
-/// Those from RAM with ever more workers, and then one from the disk. `disk` holds nothing and has
-/// a batch at least. Each takes about `time` seconds, and `report` is told how many are done of
-/// all.
+/// Returns the trials from RAM, with more and more workers, and then one from the disk. `disk` must
+/// hold nothing in RAM, and have at least one batch. Each trial takes about `time` seconds.
+/// `report` is given the number of finished trials and the total.
 std::vector<Trial> run_trials(const Dataset& disk, const LoaderOptions& options, double time,
                               const std::function<void(std::int64_t, std::int64_t)>& report);
 

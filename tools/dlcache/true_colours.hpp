@@ -1,4 +1,4 @@
-// Turns a loader's images back into something to look at.
+// Converts the images that a loader gives back into colours that can be displayed.
 #pragma once
 
 #include <opencv2/core.hpp>
@@ -9,12 +9,12 @@ namespace dlcache::cli {
 
 class TrueColours {
  public:
-  /// Changes `transforms` to end in float32, with every Normalize undone. They are not simply left
-  /// out, since a later step's fill is in their units.
+  /// Appends steps to `transforms` that undo every Normalize and cast to float32. A Normalize
+  /// cannot simply be left out, since a later step's fill is in its units.
   explicit TrueColours(std::vector<Transform>& transforms);
 
-  /// 8-bit RGB from a channels-last batch of one, which those transforms made of `stored` pixels.
-  /// Fewer than three channels give the first as grey, and more give the first three.
+  /// Converts a channels-last batch of one, which those transforms made from `stored` pixels, to
+  /// 8-bit RGB. With fewer than three channels it shows the first as grey, or else the first three.
   [[nodiscard]] cv::Mat show(const Array& image, DType stored) const;
 
  private:
