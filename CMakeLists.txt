@@ -34,13 +34,24 @@ target_compile_options(dlcache_private INTERFACE
   -fno-trapping-math)
 target_link_libraries(dlcache_private INTERFACE fmt::fmt nlohmann_json::nlohmann_json)
 
-set(runtime_folders lib/base lib/codec lib/store lib/plan lib/transforms lib/render lib/dataset
-  lib/sampling lib/device lib/batch lib/loader)
-set(pixel_folders lib/decode lib/compiler)
-set(source_folders lib/sources lib/sources/layouts lib/sources/layouts/*)
+set(runtime_units
+  "lib/store lib/base lib/codec lib/device"
+  "lib/loader lib/plan lib/render lib/dataset lib/sampling lib/batch"
+  lib/transforms)
+set(compiler_units "lib/compiler lib/decode")
+set(source_units
+  "lib/sources lib/sources/layouts"
+  lib/sources/layouts/*
+  "lib/sources/layouts/tables lib/sources/layouts/masks")
 
-add_library(dlcache_runtime STATIC)
-dlcache_add_folders(dlcache_runtime lib/kernels ${runtime_folders})
+# Highway includes a kernel's file once for each instruction set, so each is a unit of its own.
+file(GLOB kernels CONFIGURE_DEPENDS lib/kernels/*.cpp)
+if(NOT DLCACHE_SANITIZE)
+  set_source_files_properties(${kernels} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
+endif()
+
+add_library(dlcache_runtime STATIC ${kernels})
+dlcache_add_units(dlcache_runtime ${runtime_units})
 add_library(dlcache::dlcache ALIAS dlcache_runtime)
 target_compile_features(dlcache_runtime PUBLIC cxx_std_20)
 target_include_directories(dlcache_runtime PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
@@ -72,16 +83,16 @@ if(DLCACHE_COMPILER)
     PkgConfig::libxxhash system::gif system::lmdb system::utf8proc)
 
   add_library(dlcache_sources OBJECT)
-  dlcache_add_folders(dlcache_sources ${source_folders})
+  dlcache_add_units(dlcache_sources ${source_units})
   target_link_libraries(dlcache_sources PRIVATE dlcache_compiler_options)
   target_compile_options(dlcache_sources PRIVATE ${lightly_optimised})
 
   add_library(dlcache_compiler STATIC $<TARGET_OBJECTS:dlcache_sources>)
-  dlcache_add_folders(dlcache_compiler ${pixel_folders})
+  dlcache_add_units(dlcache_compiler ${compiler_units})
   target_link_libraries(dlcache_compiler PUBLIC dlcache_compiler_options)
 
   add_executable(dlcache)
-  dlcache_add_folders(dlcache tools/dlcache)
+  dlcache_add_units(dlcache tools/dlcache)
   target_link_libraries(dlcache PRIVATE
     dlcache_compiler CLI11::CLI11)
   target_compile_options(dlcache PRIVATE ${lightly_optimised})
@@ -92,9 +103,10 @@ if(SKBUILD)
   find_package(nanobind CONFIG REQUIRED)
   set(module_options NOSTRIP NOMINSIZE NB_DOMAIN dlcache NB_SUPPRESS_WARNINGS)
   nanobind_add_module(_core ${module_options})
-  dlcache_add_folders(_core python/bindings)
+  dlcache_add_units(_core python/bindings)
   target_link_libraries(_core PRIVATE dlcache_runtime dlcache_private)
   target_compile_options(_core PRIVATE ${lightly_optimised})
+  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ${DLCACHE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
   install(TARGETS _core DESTINATION .)
 endif()
 

@@ -7,9 +7,12 @@ PYTHON ?= python3
 PYTHONS = 3.10 3.11 3.12 3.13
 # ON or OFF. Unset, wheels have CUDA, and other builds have it if they find nvcc.
 CUDA =
+# OFF compiles each file alone, which is slower at first and quicker after a small edit.
+UNITY = ON
 VENV := .venv
 BIN := $(VENV)/bin
 NATIVE := build/native
+LINT := build/lint
 PEERS := build/peers
 BUNDLE := build/gpu-bundle
 WHEEL := build/wheel
@@ -26,7 +29,7 @@ QUICK_SUITES = *PixelCorruption.*:*Stored.*:Reading.*:Jpeg.*:Loader.*:Catalog.*:
 
 SOURCES = $(shell find benchmarks examples include lib python tests tools -name '*.[ch]pp' -o -name '*.cu')
 INSTALL = $(BIN)/pip install --quiet --no-build-isolation --no-deps . -Cbuild-dir=$(NATIVE) \
-  $(CUDA:%=-Ccmake.define.DLCACHE_CUDA=%)
+  -Ccmake.define.DLCACHE_UNITY=$(UNITY) $(CUDA:%=-Ccmake.define.DLCACHE_CUDA=%)
 APT_INSTALL = $(if $(filter no,$(APT)),:,tools/install-packages)
 
 # Builds a wheel for each Python in $(1), into $(2), with static OpenCV if $(3) and CUDA if $(4).
@@ -80,13 +83,17 @@ fuzz: build/address/build.ninja
 	  TMPDIR=/dev/shm tests/fuzz/fuzz_$$name corpus/$$name -max_total_time=$$((60 * $(MINUTES))) \
 	    -max_len=8192 -len_control=0 -timeout=60 -artifact_prefix=$$name- -print_final_stats=1; done
 
+# The ordinary build lists only its large units, so clang-tidy gets a list of single files.
 lint: develop libtorch
+	@cmake -S . -B $(LINT) -G Ninja -DDLCACHE_DEVELOPER=ON -DDLCACHE_UNITY=OFF -DSKBUILD=ON \
+	  -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" -Dnanobind_DIR="$$($(BIN)/python -m nanobind --cmake_dir)" \
+	  $(CUDA:%=-DDLCACHE_CUDA=%) > /dev/null
 	@$(BIN)/clang-format --dry-run --Werror $(SOURCES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/python tools/check_layers.py
-	@echo clang-tidy; { $(call compiled,build/libtorch); $(call compiled,$(NATIVE)); } | \
+	@echo clang-tidy; { $(call compiled,build/libtorch); $(call compiled,$(LINT)); } | \
 	  xargs -L 1 -P "$$(nproc)" $(BIN)/clang-tidy --quiet
 
 format: $(VENV)/develop.installed

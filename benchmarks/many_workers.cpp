@@ -36,10 +36,10 @@ std::vector<Trace> time_batches(const Engine& engine) {
     const auto job =
         maker.make(resolved, {0, resolved->order->positions(std::abs(i) % engine.size())});
     job->result();
-    const Effort& effort = job->cost().effort;
-    const double planning = effort.activities.front().second;
+    const WorkerTime& time_spent = job->cost().time_spent;
+    const double planning = time_spent.activities.front().second;
     if (i >= 0) {
-      traces.push_back({planning, effort.occupied - planning, job->cost().tasks});
+      traces.push_back({planning, time_spent.occupied - planning, job->cost().tasks});
     }
   }
   return traces;
@@ -113,9 +113,9 @@ Json measure(const Json& config, double next) {
   LoaderOptions options = read_options(config);
   options.persistent_workers = false;  // So that nothing is prefetched.
   const Engine engine(dataset, options);
-  const LoaderOptions& settled = engine.resolved().options;
+  const LoaderOptions& options_used = engine.resolved().options;
   std::vector<Trace> traces = time_batches(engine);
-  const double busy = replay(traces, settled, next).busy_workers;
+  const double busy = replay(traces, options_used, next).busy_workers;
   double planning = 0;
   double work = 0;
   for (Trace& trace : traces) {
@@ -123,7 +123,7 @@ Json measure(const Json& config, double next) {
     work += std::exchange(trace.drawing, 0) / kTimedBatches;
   }
   // With nothing to do, the workers spend all their time on the pool's lock and on being woken.
-  const double pool = replay(traces, settled, 0).cpu_per_batch;
+  const double pool = replay(traces, options_used, 0).cpu_per_batch;
   work += planning;
   return {{"work_us", 1e6 * work},
           {"planning_us", 1e6 * planning},
@@ -131,7 +131,7 @@ Json measure(const Json& config, double next) {
           {"next_percent", 100 * next / work},
           {"pool_us", 1e6 * pool},
           {"pool_percent", 100 * pool / work},
-          {"prefetched", settled.prefetch_factor.value_or(0)},
+          {"prefetched", options_used.prefetch_factor.value_or(0)},
           {"busy_workers", busy}};
 }
 

@@ -1,4 +1,5 @@
-# What keeps compiling short: ccache where it is installed, and one compilation for each folder.
+# What keeps compiling short: ccache where it is installed, and few units, since every
+# unit parses the same headers and instantiates the same templates.
 find_program(CCACHE ccache)
 foreach(language CXX CUDA)
   if(CCACHE AND NOT DEFINED CMAKE_${language}_COMPILER_LAUNCHER)
@@ -6,26 +7,20 @@ foreach(language CXX CUDA)
   endif()
 endforeach()
 
-option(DLCACHE_UNITY "Compile each folder as one unit. OFF is quicker after editing one file" ON)
+option(DLCACHE_UNITY "Compile a few large units. OFF is quicker after editing one file" ON)
 
-# Adds the C++ files of some folders to a target. The files of one folder are compiled together, so
-# their private names must differ. Highway includes a kernel's file once for each instruction set,
-# so those stay apart.
-function(dlcache_add_folders target)
-  list(TRANSFORM ARGN PREPEND ${PROJECT_SOURCE_DIR}/)
-  list(TRANSFORM ARGN APPEND /*.cpp)
-  file(GLOB sources CONFIGURE_DEPENDS ${ARGN})
-  target_sources(${target} PRIVATE ${sources})
+# Adds the C++ files of some folders to a target. Each further argument is one unit: its folders,
+# between spaces. The private names in a unit's files must differ.
+function(dlcache_add_units target)
   set_target_properties(${target} PROPERTIES UNITY_BUILD ${DLCACHE_UNITY} UNITY_BUILD_MODE GROUP)
-  foreach(source ${sources})
-    file(RELATIVE_PATH name ${PROJECT_SOURCE_DIR} ${source})
-    if(NOT name MATCHES "^lib/kernels/")
-      cmake_path(GET name PARENT_PATH folder)
-      string(MAKE_C_IDENTIFIER ${folder} group)
-      set_source_files_properties(${source} PROPERTIES UNITY_GROUP ${group})
-    elseif(NOT DLCACHE_SANITIZE)
-      set_source_files_properties(${source} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O3>)
-    endif()
+  foreach(unit ${ARGN})
+    string(REGEX REPLACE "([^ ]+) *" "${PROJECT_SOURCE_DIR}/\\1/*.cpp;" patterns "${unit}")
+    file(GLOB sources CONFIGURE_DEPENDS ${patterns})
+    target_sources(${target} PRIVATE ${sources})
+    string(REGEX MATCH "[^ ]+" first "${unit}")
+    string(MAKE_C_IDENTIFIER ${first} group)
+    # A file that an earlier unit also has moves to this one.
+    set_source_files_properties(${sources} PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()
 

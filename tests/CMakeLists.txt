@@ -1,8 +1,8 @@
 add_executable(dlcache_tests)
-dlcache_add_folders(dlcache_tests tests/base tests/kernels tests/codec tests/store tests/transforms
-  tests/dataset tests/sampling tests/device tests/batch tests/loader tests/support)
+dlcache_add_units(dlcache_tests tests/kernels "tests/base tests/codec tests/sampling" tests/store
+  "tests/dataset tests/transforms tests/batch" tests/loader tests/device tests/support)
 if(DLCACHE_COMPILER)
-  dlcache_add_folders(dlcache_tests tests/decode tests/sources tests/compiler)
+  dlcache_add_units(dlcache_tests "tests/compiler tests/decode tests/sources")
   target_link_libraries(dlcache_tests PRIVATE dlcache_compiler)
 endif()
 target_include_directories(dlcache_tests PRIVATE .)

@@ -12,7 +12,7 @@ endfunction()
 
 if(DLCACHE_COMPILER)
   dlcache_sanitized(quick_address address,undefined)
-  dlcache_add_folders(quick_address ${runtime_folders} ${pixel_folders} ${source_folders})
+  dlcache_add_units(quick_address ${runtime_units} ${compiler_units} ${source_units})
   target_link_libraries(quick_address PRIVATE
     $<TARGET_OBJECTS:dlcache_tests> dlcache_compiler_options)
   add_dependencies(quick_address dlcache_tests)

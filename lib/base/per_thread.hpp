@@ -9,9 +9,9 @@ namespace dlcache {
 /// Returns the objects that this thread frees when it ends. The C library aborts if memory runs out
 /// while it registers a thread_local's destructor. So this is the only thread_local that has one,
 /// and `start_thread` registers it first.
-inline std::vector<std::shared_ptr<void>>& thread_possessions() {
-  thread_local std::vector<std::shared_ptr<void>> possessions;
-  return possessions;
+inline std::vector<std::shared_ptr<void>>& thread_objects() {
+  thread_local std::vector<std::shared_ptr<void>> objects;
+  return objects;
 }
 
 /// Returns this thread's own T, one for each `Tag`. It is not inlined because, in a shared library,
@@ -20,7 +20,7 @@ template <typename T, typename Tag = T>
 [[gnu::noinline]] T& per_thread() {
   thread_local T* value = nullptr;
   if (value == nullptr) [[unlikely]] {
-    value = static_cast<T*>(thread_possessions().emplace_back(std::make_shared<T>()).get());
+    value = static_cast<T*>(thread_objects().emplace_back(std::make_shared<T>()).get());
   }
   return *value;
 }

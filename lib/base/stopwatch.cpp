@@ -11,19 +11,19 @@ namespace dlcache {
 namespace {
 
 /// Adds this thread's counters so far, times `sign`.
-void add_usage(Effort& effort, int sign) {
+void add_usage(WorkerTime& time_spent, int sign) {
   timespec used = {};
   ::clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-  effort.on_core +=
+  time_spent.cpu_time +=
       sign * seconds(std::chrono::seconds(used.tv_sec) + std::chrono::nanoseconds(used.tv_nsec));
   rusage usage = {};
   ::getrusage(RUSAGE_THREAD, &usage);
-  effort.misses += sign * usage.ru_majflt;
+  time_spent.major_faults += sign * usage.ru_majflt;
 }
 
 }  // namespace
 
-void Effort::add(std::string_view activity, double time) {
+void WorkerTime::add(std::string_view activity, double time) {
   const auto found =
       std::ranges::find(activities, activity, &decltype(activities)::value_type::first);
   if (found == activities.end()) {
@@ -33,16 +33,16 @@ void Effort::add(std::string_view activity, double time) {
   }
 }
 
-void Effort::add(const Effort& other) {
+void WorkerTime::add(const WorkerTime& other) {
   for (const auto& [activity, time] : other.activities) {
     add(activity, time);
   }
   occupied += other.occupied;
-  on_core += other.on_core;
-  misses += other.misses;
+  cpu_time += other.cpu_time;
+  major_faults += other.major_faults;
 }
 
-double Effort::total() const {
+double WorkerTime::total() const {
   double sum = 0;
   for (const auto& [activity, time] : activities) {
     sum += time;
@@ -50,38 +50,38 @@ double Effort::total() const {
   return sum;
 }
 
-Stopwatch::Stopwatch(Effort& effort, std::string_view activity)
-    : effort_(&effort), activity_(activity), started_(Clock::now()) {
+Stopwatch::Stopwatch(WorkerTime& time_spent, std::string_view activity)
+    : time_spent_(&time_spent), activity_(activity), started_(Clock::now()) {
   // More than there are activities, since the destructors that add one must not allocate.
   constexpr std::size_t kMaxActivities = 48;
-  effort.activities.reserve(kMaxActivities);
-  add_usage(effort, -1);
+  time_spent.activities.reserve(kMaxActivities);
+  add_usage(time_spent, -1);
   since_ = Clock::now();
   per_thread<Stopwatch*>() = this;
 }
 
 Stopwatch::~Stopwatch() {
   per_thread<Stopwatch*>() = nullptr;
-  turn_to({});
-  add_usage(*effort_, 1);
-  effort_->occupied += seconds(Clock::now() - started_);
+  switch_to({});
+  add_usage(*time_spent_, 1);
+  time_spent_->occupied += seconds(Clock::now() - started_);
 }
 
-std::string_view Stopwatch::turn_to(std::string_view activity) {
+std::string_view Stopwatch::switch_to(std::string_view activity) {
   const auto now = Clock::now();
-  effort_->add(activity_, seconds(now - std::exchange(since_, now)));
+  time_spent_->add(activity_, seconds(now - std::exchange(since_, now)));
   return std::exchange(activity_, activity);
 }
 
 Timed::Timed(std::string_view activity) : watch_(per_thread<Stopwatch*>()) {
   if (watch_ != nullptr) {
-    outer_ = watch_->turn_to(activity);
+    outer_ = watch_->switch_to(activity);
   }
 }
 
 Timed::~Timed() {
   if (watch_ != nullptr) {
-    watch_->turn_to(outer_);
+    watch_->switch_to(outer_);
   }
 }
 

@@ -14,18 +14,18 @@ using Clock = std::chrono::steady_clock;
 inline double seconds(Clock::duration span) { return std::chrono::duration<double>(span).count(); }
 
 /// The time that some work took, in seconds, in total and for each activity.
-struct Effort {
+struct WorkerTime {
   std::vector<std::pair<std::string_view, double>> activities;
-  /// This is the activities' sum plus the system calls that measure `on_core`. The kernel often
+  /// This is the activities' sum plus the system calls that measure `cpu_time`. The kernel often
   /// gives a busy core to another thread during those calls, which is no activity's fault.
   double occupied = 0;
   /// This is the CPU time. It is below `occupied` if the thread waited for a core or a page.
-  double on_core = 0;
+  double cpu_time = 0;
   /// Counts the page faults that waited for storage.
-  std::int64_t misses = 0;
+  std::int64_t major_faults = 0;
 
   void add(std::string_view activity, double time);
-  void add(const Effort& other);
+  void add(const WorkerTime& other);
   [[nodiscard]] double total() const;
 };
 
@@ -33,7 +33,7 @@ struct Effort {
 /// the innermost Timed. It costs a few system calls. Stopwatches must not be nested.
 class Stopwatch {
  public:
-  Stopwatch(Effort& effort, std::string_view activity);
+  Stopwatch(WorkerTime& time_spent, std::string_view activity);
   Stopwatch(const Stopwatch&) = delete;
   Stopwatch& operator=(const Stopwatch&) = delete;
   ~Stopwatch();
@@ -42,9 +42,9 @@ class Stopwatch {
   friend class Timed;
 
   /// Switches to `activity`, and returns the previous one.
-  std::string_view turn_to(std::string_view activity);
+  std::string_view switch_to(std::string_view activity);
 
-  Effort* effort_;
+  WorkerTime* time_spent_;
   std::string_view activity_;
   Clock::time_point started_, since_;
 };

@@ -34,7 +34,7 @@ constexpr std::size_t kStartingRoom = std::size_t{4} << 20U;
 /// if that fails. The C++ library's is first used by a throw, which may be that of std::bad_alloc.
 void allocate_thread_data() {
   [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
-  thread_possessions();
+  thread_objects();
 }
 
 }  // namespace

@@ -21,7 +21,7 @@ class Fitter {
       if (!labels.range_checked) {
         check(instance, labels.place);
       }
-      const Corners box = {clamp(instance.box.low), clamp(instance.box.high)};
+      const BoxCorners box = {clamp(instance.box.low), clamp(instance.box.high)};
       if (box.empty()) {
         ++labels.changes[Change::empty_boxes_left_out];
         continue;
@@ -45,8 +45,8 @@ class Fitter {
   }
 
  private:
-  void fit(std::vector<Landmark>& points, Annotations& labels) const {
-    for (Landmark& point : points) {
+  void fit(std::vector<SourceKeypoint>& points, Annotations& labels) const {
+    for (SourceKeypoint& point : points) {
       if (point.visibility > 0 && is_outside(point.at, {kRounding, kRounding})) {
         ++labels.changes[Change::outside_keypoints_left_out];
         point.visibility = 0;
@@ -56,7 +56,7 @@ class Fitter {
   }
 
   /// An object may overhang the image. Returns how it shows that it is not of this image, or null.
-  [[nodiscard]] const char* misfit(const Corners& extent) const {
+  [[nodiscard]] const char* misfit(const BoxCorners& extent) const {
     const auto [low, high] = extent;
     const Position slack = {std::max(size_.x / 100, 1.0F) + kRounding,
                             std::max(size_.y / 100, 1.0F) + kRounding};
@@ -68,7 +68,7 @@ class Fitter {
   }
 
   void check(const Instance& instance, const std::string& place) const {
-    const auto check_inside = [&](const Corners& extent, std::string_view what) {
+    const auto check_inside = [&](const BoxCorners& extent, std::string_view what) {
       if (const char* how = misfit(extent)) {
         fail(
             "{} {}: the {} reaches from ({}, {}) to ({}, {}), {} outside the {}x{} image. Is it "

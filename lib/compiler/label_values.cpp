@@ -8,7 +8,8 @@ namespace {
 /// In one sample. It also keeps instance and ring numbers exact as floats.
 constexpr std::int64_t kMaxPoints = std::int64_t{1} << 24U;
 
-static_assert(sizeof(Corners) == 4 * sizeof(float) && sizeof(Landmark) == 3 * sizeof(float));
+static_assert(sizeof(BoxCorners) == 4 * sizeof(float) &&
+              sizeof(SourceKeypoint) == 3 * sizeof(float));
 
 template <typename Range>
 LabelValue value_of(Field field, const Shape& shape, const Range& elements) {
@@ -37,7 +38,7 @@ void check_points(std::int64_t count) {
 LabelValue keypoints_of(const Field& field, const Annotations& labels) {
   const std::int64_t count = field.shape[1];
   check_points(std::ssize(labels.instances) * count);
-  std::vector<Landmark> points;
+  std::vector<SourceKeypoint> points;
   for (const Instance& instance : labels.instances) {
     const std::size_t end = points.size() + static_cast<std::size_t>(count);
     points.insert(points.end(), instance.keypoints.begin(), instance.keypoints.end());
@@ -91,7 +92,7 @@ std::vector<LabelValue> label_values(const SourceFields& source_fields, const So
         return value_of(field, {mask.rows, mask.cols},
                         std::span(mask.data, mask.total() * mask.elemSize()));
       case From::boxes:
-        return each<Corners>(field, labels, &Instance::box);
+        return each<BoxCorners>(field, labels, &Instance::box);
       case From::categories:
         return each<std::int64_t>(field, labels, &Instance::category);
       case From::keypoints:
@@ -102,7 +103,7 @@ std::vector<LabelValue> label_values(const SourceFields& source_fields, const So
         return field.dtype == DType::boolean ? each<std::uint8_t>(field, labels, &Instance::tag)
                                              : each<std::int64_t>(field, labels, &Instance::tag);
       case From::unique_keypoints: {
-        std::vector<Landmark> points = labels.unique_keypoints;
+        std::vector<SourceKeypoint> points = labels.unique_keypoints;
         points.resize(static_cast<std::size_t>(field.shape[0]));
         return value_of(field, field.shape, points);
       }

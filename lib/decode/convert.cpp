@@ -35,13 +35,13 @@ cv::Mat resize(const cv::Mat& pixels, cv::Size2d extent, cv::Size size, ResizeFi
   if (filter == ResizeFilter::area && shrunk != size) {
     return resize(resize(pixels, extent, shrunk, filter), shrunk, size, ResizeFilter::bilinear);
   }
-  constexpr std::array kFlags = {
+  constexpr std::array kResizeFlags = {
       cv::INTER_AREA,
       cv::INTER_LINEAR,
       cv::INTER_CUBIC,
       cv::INTER_LANCZOS4,
   };
-  const int flag = kFlags.at(static_cast<std::size_t>(filter));
+  const int flag = kResizeFlags.at(static_cast<std::size_t>(filter));
   cv::Mat resized;
   if (extent == cv::Size2d(pixels.size())) {
     cv::resize(pixels, resized, size, 0, 0, flag);

@@ -58,7 +58,8 @@ MaskPixels open_tiff(std::shared_ptr<const ByteReader> file, bool as_colors) {
     mask.loss = "it is compressed as JPEG, which changes its values. Save it with deflate or LZW";
   }
   std::vector<int> bands = header.data_bands;
-  const bool plain = header.tones == Tones::plain || header.tones == Tones::rgb;
+  const bool plain =
+      header.photometric == Photometric::plain || header.photometric == Photometric::rgb;
   if (as_colors && (!plain || header.bits < 8 || bands.size() > 3)) {
     PixelOptions options;
     options.channels = Channels::rgb;
@@ -76,7 +77,7 @@ MaskPixels open_tiff(std::shared_ptr<const ByteReader> file, bool as_colors) {
   const auto tiff = std::make_shared<TiffSamples>(std::move(file));
   tiff->select(bands);
   mask.white = header.bits == 1 && header.palette.empty() ? 1 : 0;
-  const bool flips = mask.white == 1 && header.tones == Tones::inverted;
+  const bool flips = mask.white == 1 && header.photometric == Photometric::inverted;
   mask.read = [tiff, flips, count = static_cast<int>(bands.size())](Slice rows) {
     const cv::Mat samples = tiff->read(rows);
     return (flips ? cv::Mat(1 - samples) : samples).reshape(count);
@@ -84,7 +85,7 @@ MaskPixels open_tiff(std::shared_ptr<const ByteReader> file, bool as_colors) {
   return mask;
 }
 
-MaskPixels open_picture(Bytes file, const OnHeader& on_header, bool as_colors) {
+MaskPixels open_whole_image(Bytes file, const OnHeader& on_header, bool as_colors) {
   const std::string_view start = text_of(file);
   auto* decode = decode_image;
   std::string_view loss;
@@ -113,7 +114,7 @@ MaskPixels open_pixels(const std::shared_ptr<const ByteReader>& file,
   };
   MaskPixels mask = looks_like_tiff(bytes_of(read_signature(*file)))
                         ? open_tiff(file, as_colors)
-                        : open_picture(bytes_of(read_image_file(*file)), on_header, as_colors);
+                        : open_whole_image(bytes_of(read_image_file(*file)), on_header, as_colors);
   if (exact && !mask.loss.empty()) {
     const int rows = std::min(mask.size.height, kMaxJudgedRows);
     const bool fits = std::int64_t{mask.size.width} * rows <= kMaxPixels;

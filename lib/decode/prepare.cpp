@@ -180,8 +180,8 @@ cv::Mat pick_bands(const cv::Mat& pixels, std::span<const int> bands) {
   return merged;
 }
 
-PreparedImage prepare_picture(const ByteReader& file, const PixelOptions& options,
-                              const Reserve& reserve) {
+PreparedImage prepare_whole_image(const ByteReader& file, const PixelOptions& options,
+                                  const Reserve& reserve) {
   DecodedImage image =
       decode_image(bytes_of(read_image_file(file)), [&](const ImageHeader& header) {
         check_pixels(header.size, held_limit(options), kMaxHeldPixels);
@@ -231,7 +231,7 @@ PreparedImage prepare_image(const std::shared_ptr<const ByteReader>& file,
                             const PixelOptions& options, const Reserve& reserve) {
   PreparedImage image = looks_like_tiff(bytes_of(read_signature(*file)))
                             ? prepare_tiff(file, options, reserve)
-                            : prepare_picture(*file, options, reserve);
+                            : prepare_whole_image(*file, options, reserve);
   image.held_limit = held_limit(options);
   return image;
 }

@@ -101,19 +101,19 @@ void read_tones(const TiffFile& tiff, TiffHeader& header) {
     case PHOTOMETRIC_MINISBLACK:
       break;
     case PHOTOMETRIC_MINISWHITE:
-      header.tones = Tones::inverted;
+      header.photometric = Photometric::inverted;
       break;
     case PHOTOMETRIC_RGB:
-      header.tones = header.data_bands.size() >= 3 ? Tones::rgb : Tones::plain;
+      header.photometric = header.data_bands.size() >= 3 ? Photometric::rgb : Photometric::plain;
       break;
     case PHOTOMETRIC_PALETTE:
-      header.tones = Tones::palette;
+      header.photometric = Photometric::palette;
       header.palette = read_palette(tiff, header);
       break;
     case PHOTOMETRIC_SEPARATED:
       if (header.data_bands.size() == 4 && is_unsigned && header.bits % 8 == 0 &&
           tiff.number<std::uint16_t>(TIFFTAG_INKSET, INKSET_CMYK) == INKSET_CMYK) {
-        header.tones = Tones::inks;
+        header.photometric = Photometric::inks;
       }
       break;
     case PHOTOMETRIC_YCBCR:
@@ -121,7 +121,7 @@ void read_tones(const TiffFile& tiff, TiffHeader& header) {
       if (header.bands != 3 || header.bits != 8 || !is_unsigned) {
         fail("dlcache reads YCbCr and Lab only as three bands of 8 bits. Convert it to RGB");
       }
-      header.tones = Tones::rgb;
+      header.photometric = Photometric::rgb;
       header.converted =
           photometric == PHOTOMETRIC_CIELAB || compression != COMPRESSION_JPEG || planar;
       break;

@@ -13,7 +13,7 @@ namespace dlcache {
 class TiffFile;
 
 /// What the first bands stand for. `inverted` is grey with white at 0, and `inks` is CMYK.
-enum class Tones : std::uint8_t { plain, inverted, rgb, palette, inks };
+enum class Photometric : std::uint8_t { plain, inverted, rgb, palette, inks };
 
 struct TiffHeader {
   /// This is the size before the orientation is applied.
@@ -25,7 +25,7 @@ struct TiffHeader {
   int format = 1;
   /// This is the smallest of OpenCV's 8U, 16U, 16S, 32S, 32F and 64F that holds the samples.
   int depth = CV_8U;
-  Tones tones = Tones::plain;
+  Photometric photometric = Photometric::plain;
   /// These are the bands that are not declared as alpha, numbered from 0.
   std::vector<int> data_bands;
   /// Whether the last band is an alpha by which the others have been multiplied.

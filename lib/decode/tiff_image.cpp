@@ -52,7 +52,7 @@ void divide_by_alpha(Planes& planes) {
 bool ends_in_alpha(const TiffHeader& file) {
   return file.depth <= CV_16U && std::ssize(file.data_bands) == file.bands - 1 &&
          file.data_bands.back() != file.bands - 1 &&
-         (file.tones != Tones::palette || file.bits == 8);
+         (file.photometric != Photometric::palette || file.bits == 8);
 }
 
 }  // namespace
@@ -75,37 +75,41 @@ std::vector<int> TiffImage::choose_bands(const PixelOptions& options) {
   if (options.channels == Channels::all) {
     bands.resize(static_cast<std::size_t>(file.bands));
     std::iota(bands.begin(), bands.end(), 0);
-  } else if (options.channels && file.tones == Tones::rgb) {
+  } else if (options.channels && file.photometric == Photometric::rgb) {
     bands.resize(3);
   }
-  const bool expands = file.tones == Tones::palette || file.tones == Tones::inks;
-  const int change = file.tones == Tones::palette ? 2 : -1;
+  const bool expands =
+      file.photometric == Photometric::palette || file.photometric == Photometric::inks;
+  const int change = file.photometric == Photometric::palette ? 2 : -1;
   const int more = expands ? change : 0;
   const int colours = static_cast<int>(file.data_bands.size()) + more;
   channels_ = static_cast<int>(bands.size()) + more;
   // Anything else is a raster, whose numbers are measurements and stay as they are.
-  const bool picture = !file.georeferenced && !file.nodata && file.depth <= CV_16U &&
-                       (colours == 1 || colours == 3) && file.bands <= 5;
-  tones_ = expands || (picture && file.tones == Tones::inverted) ? file.tones : Tones::plain;
-  stretches_ = picture && file.bits < 8 && !expands;
+  const bool is_photo = !file.georeferenced && !file.nodata && file.depth <= CV_16U &&
+                        (colours == 1 || colours == 3) && file.bands <= 5;
+  photometric_ = expands || (is_photo && file.photometric == Photometric::inverted)
+                     ? file.photometric
+                     : Photometric::plain;
+  stretches_ = is_photo && file.bits < 8 && !expands;
   const bool drops_alpha =
       options.channels != Channels::all && (colours == 1 || colours == 3) && ends_in_alpha(file);
-  loses_alpha_ = picture && drops_alpha;
+  loses_alpha_ = is_photo && drops_alpha;
   background_ = drops_alpha ? options.background : std::nullopt;
-  divides_ = (picture || background_) && file.premultiplied && file.tones != Tones::palette;
+  divides_ =
+      (is_photo || background_) && file.premultiplied && file.photometric != Photometric::palette;
   if (background_ || (divides_ && options.channels != Channels::all)) {
     bands.push_back(file.bands - 1);
   }
-  if (tones_ == Tones::palette && bands.size() > (file.bits == 8 ? 2U : 1U)) {
+  if (photometric_ == Photometric::palette && bands.size() > (file.bits == 8 ? 2U : 1U)) {
     fail("it has other bands beside a palette's indices. Choose among them with --bands");
   }
-  choose_channels(options.channels, picture);
+  choose_channels(options.channels, is_photo);
   return bands;
 }
 
-void TiffImage::choose_channels(std::optional<Channels> wanted, bool picture) {
+void TiffImage::choose_channels(std::optional<Channels> wanted, bool is_photo) {
   to_gray_ = wanted == Channels::gray && channels_ > 1;
-  to_rgb_ = channels_ == 1 && (wanted ? wanted == Channels::rgb : picture);
+  to_rgb_ = channels_ == 1 && (wanted ? wanted == Channels::rgb : is_photo);
   if ((to_gray_ && (channels_ != 3 || header().depth > CV_16U)) ||
       (wanted == Channels::rgb && channels_ != 1 && channels_ != 3)) {
     fail("its {} bands do not make a {} picture. Choose among them with --bands", header().bands,
@@ -117,7 +121,7 @@ void TiffImage::choose_channels(std::optional<Channels> wanted, bool picture) {
 }
 
 void TiffImage::choose_depth(const PixelOptions& options) {
-  const int own = tones_ == Tones::palette ? CV_8U : header().depth;
+  const int own = photometric_ == Photometric::palette ? CV_8U : header().depth;
   dtype_ = options.dtype;
   const Remedy as_floats = {"To store every image as float32", {{"dtype", "float32"}}};
   if (dtype_ != DType::float32 && (own == CV_32S || own == CV_64F)) {
@@ -135,13 +139,13 @@ void TiffImage::choose_depth(const PixelOptions& options) {
   depth_ = converted.depth();
   if (options.nodata) {
     nodata_ = checked_nodata(*options.nodata, depth_);
-  } else if (header().nodata && tones_ == Tones::plain) {
+  } else if (header().nodata && photometric_ == Photometric::plain) {
     nodata_ = cv::Mat_<double>(converted)(0);
   }
 }
 
 int TiffImage::full_level() const {
-  const bool scaled = stretches_ || tones_ == Tones::palette;
+  const bool scaled = stretches_ || photometric_ == Photometric::palette;
   return scaled ? 255 : (1 << header().bits) - 1;
 }
 
@@ -158,11 +162,11 @@ cv::Mat TiffImage::to_colours(const cv::Mat& samples) const {
   if (divides_) {
     (deep ? divide_by_alpha<std::uint16_t> : divide_by_alpha<std::uint8_t>)(planes);
   }
-  if (tones_ == Tones::palette) {
+  if (photometric_ == Photometric::palette) {
     look_up(planes, header().palette);
-  } else if (tones_ == Tones::inks) {
+  } else if (photometric_ == Photometric::inks) {
     mix_inks(planes, full);
-  } else if (tones_ == Tones::inverted) {
+  } else if (photometric_ == Photometric::inverted) {
     for (cv::Mat& plane : std::span(planes).first(header().data_bands.size())) {
       plane = full - plane;
     }
@@ -182,10 +186,11 @@ cv::Mat TiffImage::read(Slice rows) {
   const std::optional<double> own = header().nodata;
   cv::Mat missing;
   if (own && nodata_ &&
-      (nodata_to_json(own) != nodata_to_json(nodata_) || to_gray_ || tones_ != Tones::plain)) {
+      (nodata_to_json(own) != nodata_to_json(nodata_) || to_gray_ ||
+       photometric_ != Photometric::plain)) {
     missing = find_nodata(pixels, *own);
   }
-  if (stretches_ || divides_ || background_ || tones_ != Tones::plain) {
+  if (stretches_ || divides_ || background_ || photometric_ != Photometric::plain) {
     pixels = to_colours(pixels.reshape(bands_)).reshape(1);
   }
   if (to_gray_) {

@@ -28,7 +28,7 @@ class TiffImage {
 
  private:
   std::vector<int> choose_bands(const PixelOptions& options);
-  void choose_channels(std::optional<Channels> wanted, bool picture);
+  void choose_channels(std::optional<Channels> wanted, bool is_photo);
   void choose_depth(const PixelOptions& options);
   [[nodiscard]] cv::Mat to_colours(const cv::Mat& samples) const;
 
@@ -36,7 +36,7 @@ class TiffImage {
   /// This is the number of bands that are read from the file.
   int bands_ = 0;
   /// These say which conversions are applied to the samples, in this order.
-  Tones tones_ = Tones::plain;
+  Photometric photometric_ = Photometric::plain;
   bool stretches_ = false;
   bool divides_ = false;
   std::optional<Background> background_;

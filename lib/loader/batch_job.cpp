@@ -17,7 +17,7 @@ std::vector<StagedBatch>& BatchJob::result() {
 }
 
 std::size_t BatchJob::prepare() {
-  const Stopwatch watch(cost_.effort, kPlanning);
+  const Stopwatch watch(cost_.time_spent, kPlanning);
   const Pipeline& pipeline = resolved_->pipeline;
   const Epoch epoch = resolved_->epoch(request_.epoch);
   const auto samples = static_cast<std::size_t>(request_.positions.size());
@@ -51,8 +51,8 @@ std::size_t BatchJob::prepare() {
   cost_.reads_began = cost_.reads_ended = Clock::now();
 
   plans_per_task_ = std::min(plans_per_task((work + batch_bytes_) / count), count);
-  efforts_.resize((count + plans_per_task_ - 1) / plans_per_task_);
-  return tasks_left_ = cost_.tasks = efforts_.size();
+  task_times_.resize((count + plans_per_task_ - 1) / plans_per_task_);
+  return tasks_left_ = cost_.tasks = task_times_.size();
 }
 
 void BatchJob::read(std::size_t number) {
@@ -69,7 +69,7 @@ void BatchJob::read(std::size_t number) {
 
 void BatchJob::run(std::size_t task) {
   {
-    const Stopwatch watch(efforts_[task], kGeometry);
+    const Stopwatch watch(task_times_[task], kGeometry);
     const std::span<SamplePlan> plans = plan_.samples();
     const std::size_t together = plans.size() / batches_.size();
     const std::size_t end = std::min((task + 1) * plans_per_task_, plans.size());
@@ -91,12 +91,12 @@ void BatchJob::finish() {
   for (PlannedBatch& batch : batches_) {
     result_.push_back(batch.finish());
   }
-  for (const Effort& effort : efforts_) {
-    cost_.effort.add(effort);
+  for (const WorkerTime& time_spent : task_times_) {
+    cost_.time_spent.add(time_spent);
   }
   // Freed here, and not on the thread that takes the batch. Assigning {} would keep their memory.
   batches_ = std::vector<PlannedBatch>();
-  efforts_ = std::vector<Effort>();
+  task_times_ = std::vector<WorkerTime>();
   plan_ = BatchPlan();
   reads_.clear();
   resources_ = {};

@@ -57,7 +57,7 @@ class BatchJob final : public Job {
   std::size_t read_count_ = 0;
   std::size_t plans_per_task_ = 1;
   /// There is one for each task.
-  std::vector<Effort> efforts_;
+  std::vector<WorkerTime> task_times_;
   Cost cost_;
   std::atomic<std::size_t> reads_left_ = 0;
   std::atomic<std::size_t> tasks_left_ = 0;

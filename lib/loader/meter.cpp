@@ -79,7 +79,7 @@ void Meter::deliver(std::int64_t samples, const Cost& cost, std::uint64_t more_b
     stats.samples += samples;
     stats.bytes_read += cost.bytes_read + more_bytes;
     stats.reading += std::max(reading, 0.0);
-    stats.effort.add(cost.effort);
+    stats.time_spent.add(cost.time_spent);
     if (!started_) {
       stats.first_wait = waited;
       return;

@@ -12,7 +12,7 @@ namespace dlcache {
 
 /// The work and the reads that making one batch took.
 struct Cost {
-  Effort effort;
+  WorkerTime time_spent;
   std::uint64_t bytes_read = 0;
   /// The batch waited for the storage between these two times.
   Clock::time_point reads_began, reads_ended;
@@ -54,7 +54,7 @@ struct LoaderStats {
   double at_epoch_starts = 0;
   /// This is the time during which any batch had reads outstanding.
   double reading = 0;
-  Effort effort;
+  WorkerTime time_spent;
   Histogram waits;
   /// This is the wait for the very first batch, which the other waiting times leave out.
   double first_wait = 0;

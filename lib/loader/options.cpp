@@ -171,8 +171,8 @@ int choose_prefetch(int workers, std::int64_t batch_size, std::optional<SampleBy
   }
   const std::size_t held = sample->written + (streamed ? sample->read : 0);
   const auto affordable = affordable_batches(budget / static_cast<std::uint64_t>(batch_size), held);
-  // A batch is drawn for only about a third of its time in the making. The rest goes to planning,
-  // to its slowest task, and to waiting for its turn.
+  // A batch is rendered for only about a third of its time in the making. The rest goes to
+  // planning, to its slowest task, and to waiting for its turn.
   const auto per_task = static_cast<std::int64_t>(plans_per_task(sample->written + sample->read));
   const std::int64_t busy = divide_up(std::int64_t{3} * workers, divide_up(batch_size, per_task));
   return static_cast<int>(std::min<std::int64_t>(std::max(busy, kUsual), affordable));

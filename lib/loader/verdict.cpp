@@ -16,16 +16,16 @@ namespace {
 constexpr double kHarmless = 0.05;
 constexpr double kStarved = 0.2;
 
-double time_in(const Effort& effort, std::string_view activity) {
+double time_in(const WorkerTime& time_spent, std::string_view activity) {
   const auto found = std::ranges::find_if(
-      effort.activities, [&](const auto& entry) { return entry.first == activity; });
-  return found == effort.activities.end() ? 0 : found->second;
+      time_spent.activities, [&](const auto& entry) { return entry.first == activity; });
+  return found == time_spent.activities.end() ? 0 : found->second;
 }
 
 class Judge {
  public:
   Judge(const LoaderStats& stats, const LoaderFacts& facts)
-      : f_(stats), c_(facts), work_(f_.effort.total()) {}
+      : f_(stats), c_(facts), work_(f_.time_spent.total()) {}
 
   [[nodiscard]] Verdict verdict() const {
     if (f_.for_python >= f_.waited / 2) {
@@ -47,10 +47,10 @@ class Judge {
     if (for_storage) {
       return storage();
     }
-    if (f_.effort.on_core < 0.6 * f_.effort.occupied) {
-      return f_.effort.misses > f_.batches && c_.held_bytes > 0 ? evicted() : cores();
+    if (f_.time_spent.cpu_time < 0.6 * f_.time_spent.occupied) {
+      return f_.time_spent.major_faults > f_.batches && c_.held_bytes > 0 ? evicted() : cores();
     }
-    return time_in(f_.effort, kDecoding) >= work_ / 2 ? decoding() : transforms();
+    return time_in(f_.time_spent, kDecoding) >= work_ / 2 ? decoding() : transforms();
   }
 
  private:
@@ -60,7 +60,7 @@ class Judge {
     if (c_.workers == 0 || (for_storage ? c_.reads_block_groups : f_.share_waited() >= 0.5)) {
       return false;
     }
-    const double occupied = for_storage ? f_.reading : f_.effort.occupied / c_.workers;
+    const double occupied = for_storage ? f_.reading : f_.time_spent.occupied / c_.workers;
     return f_.waits.sum_of_largest(0.1) >= 0.8 * f_.waited &&
            occupied - f_.waited < 0.8 * (f_.elapsed - f_.waited);
   }
@@ -143,7 +143,7 @@ class Judge {
   [[nodiscard]] Verdict cores() const {
     return {"cores",
             fmt::format("The workers had a core for only {:.0f}% of their working time. {}",
-                        100 * f_.effort.on_core / f_.effort.occupied,
+                        100 * f_.time_spent.cpu_time / f_.time_spent.occupied,
                         c_.workers > c_.cores
                             ? fmt::format("Ask for more cores than this process's {}: more workers "
                                           "do not help.",
@@ -162,13 +162,13 @@ class Judge {
     return {"decoding",
             fmt::format("Decoding is the bottleneck, with {:.0f}% of the workers' time. "
                         "{}, or build the cache with --codec raw.{}",
-                        100 * time_in(f_.effort, kDecoding) / work_, more_workers(),
+                        100 * time_in(f_.time_spent, kDecoding) / work_, more_workers(),
                         c_.codec == Codec::raw ? "" : c_.recode)};
   }
 
   [[nodiscard]] Verdict transforms() const {
     std::pair<std::string_view, double> largest(kGeometry, 0);
-    for (const auto& entry : f_.effort.activities) {
+    for (const auto& entry : f_.time_spent.activities) {
       largest = entry.first != kDecoding && entry.second > largest.second ? entry : largest;
     }
     const bool named = largest.first != kGeometry && largest.first != kPlanning;
@@ -230,7 +230,7 @@ Verdict judge(const LoaderStats& stats, const LoaderFacts& facts) {
 
 Json write_stats(const LoaderStats& stats, const LoaderFacts& facts) {
   Json passes = {{kGeometry, 0.0}};
-  for (const auto& [activity, time] : stats.effort.activities) {
+  for (const auto& [activity, time] : stats.time_spent.activities) {
     if (activity != kPlanning && activity != kDecoding) {
       passes[std::string(activity)] = time;
     }
@@ -251,8 +251,8 @@ Json write_stats(const LoaderStats& stats, const LoaderFacts& facts) {
            {{"elapsed", stats.elapsed},
             {"waiting", stats.waited},
             {"reading", stats.reading},
-            {"planning", time_in(stats.effort, kPlanning)},
-            {"decoding", time_in(stats.effort, kDecoding)},
+            {"planning", time_in(stats.time_spent, kPlanning)},
+            {"decoding", time_in(stats.time_spent, kDecoding)},
             {"transforms", passes},
             {"python", stats.for_python},
             {"upload", stats.for_upload}}}};

@@ -15,7 +15,7 @@ double determinant(const std::array<double, 9>& m) {
 
 }  // namespace
 
-Rect Rect::within(const Rect& other) const {
+Rect Rect::intersection(const Rect& other) const {
   return {std::max(left, other.left), std::max(top, other.top), std::min(right, other.right),
           std::min(bottom, other.bottom)};
 }

@@ -25,13 +25,13 @@ struct Rect {
   [[nodiscard]] double height() const { return bottom - top; }
   [[nodiscard]] bool empty() const { return !(right > left) || !(bottom > top); }
   [[nodiscard]] double area() const { return empty() ? 0 : width() * height(); }
-  [[nodiscard]] bool holds(Point p) const {
+  [[nodiscard]] bool contains(Point p) const {
     return p.x >= left && p.x <= right && p.y >= top && p.y <= bottom;
   }
   [[nodiscard]] std::array<Point, 4> corners() const {
     return {{{left, top}, {right, top}, {right, bottom}, {left, bottom}}};
   }
-  [[nodiscard]] Rect within(const Rect& other) const;
+  [[nodiscard]] Rect intersection(const Rect& other) const;
 };
 
 /// Returns the bounding box of the points, which is empty if there are none.

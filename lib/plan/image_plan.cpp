@@ -109,8 +109,8 @@ void ImagePlan::crop(Slice rows, Slice columns) {
       if (layer.to_source.m[6] == 0 && layer.to_source.m[7] == 0) {
         std::ranges::transform(corners, corners.begin(), layer.to_source);
         const Rect kept =
-            extent_of(corners).within({real(layer.columns.start), real(layer.rows.start),
-                                       real(layer.columns.stop), real(layer.rows.stop)});
+            extent_of(corners).intersection({real(layer.columns.start), real(layer.rows.start),
+                                             real(layer.columns.stop), real(layer.rows.stop)});
         layer.rows = pixels_under(kept.top, kept.bottom);
         layer.columns = pixels_under(kept.left, kept.right);
       }

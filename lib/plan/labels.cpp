@@ -219,7 +219,7 @@ void Labels::clip(const Rect& frame, Boxes boxes) {
   std::vector<std::optional<Rect>> extents(whole_areas_.size());
   for (Annotation& annotation : annotations_) {
     if (annotation.field->kind == Kind::keypoints) {
-      hide_keypoints(annotation, [&](Point p) { return !frame.holds(p); });
+      hide_keypoints(annotation, [&](Point p) { return !frame.contains(p); });
     } else if (annotation.field->kind == Kind::polygons) {
       auto found = clip_polygons(annotation, frame);
       extents = &annotation == first(Kind::polygons) ? std::move(found) : std::move(extents);
@@ -229,7 +229,7 @@ void Labels::clip(const Rect& frame, Boxes boxes) {
     const bool decides = boxes == Boxes::from_polygons && &annotation == first(Kind::boxes);
     for (std::size_t i = 0; annotation.field->kind == Kind::boxes && i < extents.size(); ++i) {
       StoredBox& box = annotation.as<StoredBox>()[i];
-      const Rect cut = (decides ? extents[i].value_or(box.rect()) : box.rect()).within(frame);
+      const Rect cut = (decides ? extents[i].value_or(box.rect()) : box.rect()).intersection(frame);
       box.set(cut.empty() ? Rect() : cut);
     }
   }
@@ -239,16 +239,17 @@ void Labels::clip(const Rect& frame, Boxes boxes) {
 void Labels::cover(const Rect& rect) {
   for (Annotation& annotation : annotations_) {
     if (annotation.field->kind == Kind::keypoints) {
-      hide_keypoints(annotation, [&](Point p) { return rect.holds(p); });
+      hide_keypoints(annotation, [&](Point p) { return rect.contains(p); });
     } else if (annotation.field->kind == Kind::polygons) {
       cut_hole(annotation, rect);
     }
   }
-  keep_if(
-      [&](const InstanceFacts& facts) { return facts.box.within(rect).area() < facts.box.area(); });
+  keep_if([&](const InstanceFacts& facts) {
+    return facts.box.intersection(rect).area() < facts.box.area();
+  });
   for (std::size_t i = 0; i < whole_areas_.size(); ++i) {
     const Rect box = first(Kind::boxes)->as<StoredBox>()[i].rect();
-    whole_areas_[i] *= box.area() / (box.area() - box.within(rect).area());
+    whole_areas_[i] *= box.area() / (box.area() - box.intersection(rect).area());
   }
 }
 

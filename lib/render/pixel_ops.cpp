@@ -130,13 +130,13 @@ void run_op(const ops::AdjustSharpness& op, Surface& image) {
   for (int i = 0; i < 9; ++i) {
     shifts[static_cast<std::size_t>(i)] = {(i / 3) - 1, (i % 3) - 1};
   }
-  const Surface smooth = image.twin();
+  const Surface smooth = image.empty_like();
   average_shifts(image.view(), shifts, smooth.canvas());
   mix_pixels(image.canvas(), smooth.view(), 1 - op.factor);
 }
 
 void run_op(const ops::SeparableBlur& op, Surface& image) {
-  Surface blurred = image.twin();
+  Surface blurred = image.empty_like();
   blur(image.view(), op.down, op.across, blurred.canvas());
   image = std::move(blurred);
 }
@@ -144,7 +144,7 @@ void run_op(const ops::SeparableBlur& op, Surface& image) {
 void run_op(const ops::AverageOffsets& op, Surface& image) {
   std::vector<Shift> shifts(op.offsets.size());
   std::ranges::transform(op.offsets, shifts.begin(), [](auto at) { return Shift{at[0], at[1]}; });
-  Surface blurred = image.twin();
+  Surface blurred = image.empty_like();
   average_shifts(image.view(), shifts, blurred.canvas());
   image = std::move(blurred);
 }

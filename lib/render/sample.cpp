@@ -75,7 +75,7 @@ void write_output(const Output& output, const SamplePlan& plan, PixelTarget targ
 
 void request_column(const Output& output, const SamplePlan& plan) {
   if (const Column& column = plan.cache->column(plan.record.shard, output.stored_number);
-      !column.is_at_hand()) {
+      !column.is_resident()) {
     const ValueSlice whole{column.value(plan.record.row, plan.reads)};
     whole.value.read_ahead(whole.region());
   }

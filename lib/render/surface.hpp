@@ -16,7 +16,7 @@ class Surface {
   [[nodiscard]] PixelView view() const { return canvas_.view(); }
 
   /// Returns another uninitialised surface of the same size and dtype.
-  [[nodiscard]] Surface twin() const {
+  [[nodiscard]] Surface empty_like() const {
     return {canvas_.dtype, canvas_.height, canvas_.width, canvas_.channels};
   }
 

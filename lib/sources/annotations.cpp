@@ -37,22 +37,22 @@ bool names_a_side(const std::string& name) {
 
 }  // namespace
 
-Corners extent_of(const Instance& instance) {
-  std::optional<Corners> extent;
+BoxCorners extent_of(const Instance& instance) {
+  std::optional<BoxCorners> extent;
   const auto cover = [&](Position point) {
-    const auto [low, high] = extent.value_or(Corners{point, point});
+    const auto [low, high] = extent.value_or(BoxCorners{point, point});
     extent = {{std::min(low.x, point.x), std::min(low.y, point.y)},
               {std::max(high.x, point.x), std::max(high.y, point.y)}};
   };
   for (const Ring& ring : instance.rings) {
     std::ranges::for_each(ring, cover);
   }
-  for (const Landmark& point : instance.keypoints) {
+  for (const SourceKeypoint& point : instance.keypoints) {
     if (instance.rings.empty() && point.visibility > 0) {
       cover(point.at);
     }
   }
-  return extent.value_or(Corners());
+  return extent.value_or(BoxCorners());
 }
 
 std::vector<std::int64_t> mirror_twins(std::span<const std::string> names) {

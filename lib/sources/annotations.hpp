@@ -34,20 +34,20 @@ struct Position {
 using Ring = std::vector<Position>;
 
 /// A keypoint. Its position and visibility are all zero if it is absent.
-struct Landmark {
+struct SourceKeypoint {
   Position at;
   float visibility = 0;
 
-  auto operator<=>(const Landmark&) const = default;
+  auto operator<=>(const SourceKeypoint&) const = default;
 };
 
 /// A box, given by its top left and bottom right corners.
-struct Corners {
+struct BoxCorners {
   Position low;
   Position high;
 
   [[nodiscard]] bool empty() const { return low.x >= high.x || low.y >= high.y; }
-  auto operator<=>(const Corners&) const = default;
+  auto operator<=>(const BoxCorners&) const = default;
 };
 
 /// One annotated object. Its `rings` are the polygons of its outline.
@@ -57,9 +57,9 @@ struct Instance {
   std::int64_t category = 0;
   /// This is its value in the field that `SourceFields::add_tag` declares, such as "crowd".
   std::int64_t tag = 0;
-  Corners box;
+  BoxCorners box;
   /// The list may be shorter than the field, and the remaining keypoints are then absent.
-  std::vector<Landmark> keypoints;
+  std::vector<SourceKeypoint> keypoints;
   std::vector<Ring> rings;
 };
 
@@ -87,12 +87,12 @@ struct Annotations {
   /// Whether the layout has checked the coordinates' range itself, so that the compiler need not.
   bool range_checked = false;
   std::vector<Instance> instances;
-  std::vector<Landmark> unique_keypoints;
+  std::vector<SourceKeypoint> unique_keypoints;
   std::map<Change, std::int64_t> changes;
 };
 
 /// Returns the bounding box of the polygons, or else of the visible keypoints, or an empty box.
-Corners extent_of(const Instance& instance);
+BoxCorners extent_of(const Instance& instance);
 
 /// Returns the index of each name's mirror twin, such as "left_ear" for "right_ear". The result is
 /// empty if no names pair up, or if a name has a side but not exactly one twin.

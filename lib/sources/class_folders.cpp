@@ -15,8 +15,6 @@ namespace dlcache {
 namespace {
 
 /// Up to and including the last slash; empty without one.
-std::string_view folder_part(std::string_view key) { return key.substr(0, key.rfind('/') + 1); }
-
 bool is_number(const std::string& name) {
   return name.find_first_not_of("0123456789") == std::string::npos;
 }

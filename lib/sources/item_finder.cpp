@@ -39,12 +39,12 @@ ItemFinder::ItemFinder(const Listing& listing)
       folder_index_(folders_) {}
 
 std::vector<std::size_t> ItemFinder::find(std::string_view written, const std::string& split) {
-  constexpr std::size_t kMaxTailBytes = 32;
+  constexpr std::size_t kMaxTailParts = 32;
   const std::string path = plain_path(written);
   const std::string_view stem = without_image_extension(path);
   const auto parts = static_cast<std::size_t>(std::ranges::count(stem, '/')) + 1;
   std::vector<std::size_t> found;
-  for (std::size_t count = std::min(parts, kMaxTailBytes); count > 0 && found.empty(); --count) {
+  for (std::size_t count = std::min(parts, kMaxTailParts); count > 0 && found.empty(); --count) {
     const std::string_view tail = tail_of(stem, count);
     found = index_.ending_in(tail);
     // The line's own folder is here, so the image is missing and not elsewhere.

@@ -16,4 +16,11 @@ using VisitEntry = std::function<void(const std::string&, std::int64_t, const Js
 /// Throws Error, naming the file, for bad syntax and past the limits of size and nesting.
 void read_json_entries(const Path& path, const VisitEntry& visit);
 
+/// Returns the object's member of this name, or null.
+inline const Json& member(const Json& object, const char* name) {
+  static const Json kNull;
+  const auto found = object.find(name);
+  return found == object.end() ? kNull : *found;
+}
+
 }  // namespace dlcache

@@ -147,7 +147,7 @@ std::unique_ptr<Listing> with_split_lists(const Source& folders, const Request& 
   return listing;
 }
 
-std::unique_ptr<Source> read_as_told(Request request) {
+std::unique_ptr<Source> read_with_format(Request request) {
   const std::string format = request.options.format.value_or(kClassesFormat);
   for (const Layout& layout : layouts()) {
     if (format == layout.name) {

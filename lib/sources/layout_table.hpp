@@ -15,7 +15,7 @@ std::vector<Path> find_layout(const Layout& layout, const Request& request);
 std::unique_ptr<Listing> read_layout(const Layout& layout, const Request& request);
 
 /// Reads the source in the format that its options give, without checking for leftover files.
-std::unique_ptr<Source> read_as_told(Request request);
+std::unique_ptr<Source> read_with_format(Request request);
 
 /// Returns the items of `folders` with any split lists applied, or null if there can be no lists.
 std::unique_ptr<Listing> with_split_lists(const Source& folders, const Request& request);

@@ -50,4 +50,9 @@ std::vector<Path> files_in(const Path& folder, std::initializer_list<std::string
 /// Returns the subfolders that have one of these lower-case names, in the order of the names.
 std::vector<Path> folders_named(const Path& folder, std::span<const char* const> names);
 
+/// Returns the path up to and including its last slash, which is empty if it has none.
+inline std::string_view folder_part(std::string_view path) {
+  return path.substr(0, path.rfind('/') + 1);
+}
+
 }  // namespace dlcache

@@ -49,7 +49,7 @@ void try_suggestion(Request request, Remedy suggestion, const SourceOptions& rea
   request.options = with_remedy(request.options, suggestion).value_or(request.options);
   try {
     bool readable = false;
-    read_as_told(request)->for_each(
+    read_with_format(request)->for_each(
         [&](const SourceItem& item) { readable |= item.problem.empty(); });
     if (readable) {
       remedies.push_back(std::move(suggestion));

@@ -45,7 +45,7 @@ std::unique_ptr<Source> open_request(Request request) {
   if (!request.options.format) {
     request.options.format = implied_format(request.options);
   }
-  return request.options.format ? read_as_told(std::move(request)) : recognise(request);
+  return request.options.format ? read_with_format(std::move(request)) : recognise(request);
 }
 
 }  // namespace

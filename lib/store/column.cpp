@@ -130,7 +130,7 @@ const std::byte* Column::plain_row(std::int64_t row, std::size_t bytes, const Re
   return stored(number, part, light_ ? nullptr : reads).data();
 }
 
-bool Column::is_at_hand() const {
+bool Column::is_resident() const {
   return light_ || std::cmp_greater_equal(file_->pages->loaded(), file_->chunks_end);
 }
 
@@ -313,7 +313,7 @@ void StoredValue::read(const Box& region, std::byte* out) const {
 
 void StoredValue::read_ahead(const Box& region) const {
   const Column& column = *column_;
-  if (reads_ == nullptr || bytes_ == 0 || column.is_at_hand()) {
+  if (reads_ == nullptr || bytes_ == 0 || column.is_resident()) {
     return;
   }
   if (grid_.chunk.empty()) {

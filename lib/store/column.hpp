@@ -91,7 +91,7 @@ class Column {
                                            const Reads* reads) const;
 
   /// Returns true if no value needs reading ahead, because the column is light or fully loaded.
-  [[nodiscard]] bool is_at_hand() const;
+  [[nodiscard]] bool is_resident() const;
 
   /// Starts bringing a light column into the page cache.
   void read_ahead_if_light() const;

@@ -39,7 +39,7 @@ struct TransformTraits<transforms::Mosaic> {
         const auto top = static_cast<double>(corner < 2 ? y - tile.height() : y);
         const Rect placed = {left, top, left + tile.frame().right, top + tile.frame().bottom};
         tile.warp(Matrix::shift(left, top), 2 * t.size[0], 2 * t.size[1], {}, fills);
-        return placed.within(tile.frame()).area();
+        return placed.intersection(tile.frame()).area();
       };
       double area = place(plan, 0);
       for (std::uint64_t corner = 1; corner < 4; ++corner) {

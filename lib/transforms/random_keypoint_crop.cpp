@@ -75,7 +75,7 @@ up to `max_shift` of the crop, which then lies as far along its range as the poi
         continue;
       }
       for (const Keypoint& point : annotation.as<Keypoint>()) {
-        if (t.visible_only ? point.visibility > 0 && frame.holds({point.x, point.y})
+        if (t.visible_only ? point.visibility > 0 && frame.contains({point.x, point.y})
                            : std::isfinite(point.x) && std::isfinite(point.y)) {
           points.push_back({point.x, point.y});
         }

@@ -14,7 +14,8 @@ class Training : public testing::Test {
  protected:
   /// The consumer waits, `reading` of that for the storage, and then computes for 100 ms.
   void step(double wait, double reading = 0, Backlog backlog = Backlog::none) {
-    Cost cost{.effort = effort_, .bytes_read = 1000, .reads_began = now_, .reads_ended = now_};
+    Cost cost{
+        .time_spent = time_spent_, .bytes_read = 1000, .reads_began = now_, .reads_ended = now_};
     pass(reading);
     cost.reads_ended = now_;
     pass(wait - reading);
@@ -41,7 +42,7 @@ class Training : public testing::Test {
   }
 
   /// Of each batch.
-  Effort effort_ = {.activities = {{kGeometry, 0.01}}, .occupied = 0.01, .on_core = 0.01};
+  WorkerTime time_spent_ = {.activities = {{kGeometry, 0.01}}, .occupied = 0.01, .cpu_time = 0.01};
   Meter meter_;
   Clock::time_point now_;
 };
@@ -93,13 +94,14 @@ TEST_F(Training, IsToldOfWaitsForTheFirstBatchOfEachEpoch) {
 }
 
 TEST_F(Training, IsToldOfDecodingUntilTheWorkersMostlyWaitForCores) {
-  effort_ = {.activities = {{kGeometry, 0.1}, {kDecoding, 0.3}}, .occupied = 0.6, .on_core = 0.4};
+  time_spent_ = {
+      .activities = {{kGeometry, 0.1}, {kDecoding, 0.3}}, .occupied = 0.6, .cpu_time = 0.4};
   for (int batch = 0; batch < 10; ++batch) {
     step(0.3);
   }
   EXPECT_TRUE(says("Decoding is the bottleneck, with 75%")) << stats();
   meter_.reset(now_);
-  effort_.occupied = 0.8;
+  time_spent_.occupied = 0.8;
   for (int batch = 0; batch < 10; ++batch) {
     step(0.3);
   }

@@ -36,8 +36,8 @@ std::string fitted(const std::string& text, int width) {
 
 }  // namespace
 
-void draw_text(cv::Mat& image, const std::string& text, cv::Point corner,
-               const cv::Scalar& background) {
+void render_text(cv::Mat& image, const std::string& text, cv::Point corner,
+                 const cv::Scalar& background) {
   const std::string shown = fitted(text, image.cols);
   if (shown.empty() || image.rows < kLineHeight) {
     return;

@@ -10,7 +10,7 @@ inline constexpr int kLineHeight = 15;
 
 /// Writes on a strip of `background` at `corner`, moved as far as needed to lie inside the image.
 /// Text that is too wide is shortened in the middle.
-void draw_text(cv::Mat& image, const std::string& text, cv::Point corner,
-               const cv::Scalar& background);
+void render_text(cv::Mat& image, const std::string& text, cv::Point corner,
+                 const cv::Scalar& background);
 
 }  // namespace dlcache::cli

@@ -123,8 +123,8 @@ class Painter {
       if (i < categories_.size() && !(inside & cv::Rect({}, tile_.size())).empty()) {
         // At the top edge, the name would hide a small box.
         const bool below = low.y < kLineHeight && inside.height < 3 * kLineHeight;
-        draw_text(tile_, class_name(dataset, categories_[i]),
-                  {low.x, below ? high.y : low.y - kLineHeight}, instance_colour(i));
+        render_text(tile_, class_name(dataset, categories_[i]),
+                    {low.x, below ? high.y : low.y - kLineHeight}, instance_colour(i));
       }
     }
   }
@@ -186,7 +186,7 @@ std::string describe_target(std::span<const float> values, const Dataset& datase
 
 }  // namespace
 
-void draw_labels(cv::Mat& tile, cv::Size frame, const Batch& sample, const Dataset& dataset) {
+void render_labels(cv::Mat& tile, cv::Size frame, const Batch& sample, const Dataset& dataset) {
   Painter painter(tile, frame, arrays_of(sample, dataset, Kind::label, true));
   for (const Array& mask : arrays_of(sample, dataset, Kind::mask)) {
     painter.mask(mask);

@@ -98,7 +98,8 @@ std::string caption_of(const Batch& sample, const Dataset& dataset) {
 /// By sample and then by field, each with the field's name.
 using Tiles = std::multimap<std::int64_t, std::pair<std::string, Tile>>;
 
-Tiles draw_tiles(const PreviewArguments& arguments, const Dataset& dataset, LoaderOptions options) {
+Tiles render_tiles(const PreviewArguments& arguments, const Dataset& dataset,
+                   LoaderOptions options) {
   const std::vector<Field> images = image_fields(arguments, dataset, options);
   const std::int64_t count = std::min<std::int64_t>(arguments.count, dataset.size());
   if (count == 0) {
@@ -121,7 +122,7 @@ Tiles draw_tiles(const PreviewArguments& arguments, const Dataset& dataset, Load
                 caption_of(sample, dataset)};
       // Coordinates can only be those of one size.
       if (size_of_image(image) == frame) {
-        draw_labels(tile.pixels, frame, sample, dataset);
+        render_labels(tile.pixels, frame, sample, dataset);
       }
       tile.caption += images.size() > 1 ? " (" + field.name + ")" : "";
       tiles.emplace(index_of(sample), std::pair(field.name, std::move(tile)));
@@ -147,7 +148,7 @@ Report preview(const PreviewArguments& arguments) {
              std::count(tracks.begin(), tracks.end(), Json(name)) > 0;
     });
   }
-  const Tiles drawn = draw_tiles(arguments, dataset, options);
+  const Tiles drawn = render_tiles(arguments, dataset, options);
   std::vector<Tile> tiles;
   for (const auto& [index, named] : drawn) {
     tiles.push_back(named.second);

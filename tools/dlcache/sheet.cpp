@@ -61,7 +61,7 @@ Sheet lay_out(std::span<const Tile> tiles) {
                            kGap + (number / columns * step.height));
     tile.pixels.copyTo(sheet.pixels(sheet.places.emplace_back(corner, tile.pixels.size())));
     cv::Mat line = sheet.pixels({corner.x, corner.y + tile.pixels.rows, cell.width, kLineHeight});
-    draw_text(line, tile.caption, {}, background);
+    render_text(line, tile.caption, {}, background);
     ++number;
   }
   return sheet;

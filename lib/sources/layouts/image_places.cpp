@@ -83,7 +83,7 @@ std::vector<std::size_t> ImagePlaces::matching(std::string_view tail, std::strin
 }
 
 ImagePlaces::Candidates ImagePlaces::candidates(const std::string& path, const std::string& label) {
-  constexpr std::size_t kMaxTailBytes = 32;
+  constexpr std::size_t kMaxTailParts = 32;
   const std::string_view stem = without_image_extension(path);
   const auto parts = static_cast<std::size_t>(std::ranges::count(stem, '/')) + 1;
   if (parts == 1 && !label.empty()) {
@@ -93,7 +93,7 @@ ImagePlaces::Candidates ImagePlaces::candidates(const std::string& path, const s
       return {std::move(images), 1};
     }
   }
-  for (std::size_t count = std::min(parts, kMaxTailBytes); count > 0; --count) {
+  for (std::size_t count = std::min(parts, kMaxTailParts); count > 0; --count) {
     const std::string_view tail = tail_of(stem, count);
     if (auto images = matching(tail, path); !images.empty()) {
       return {std::move(images), count};

@@ -9,10 +9,6 @@
 namespace dlcache {
 namespace {
 
-std::string_view folder_prefix(std::string_view path) {
-  return path.substr(0, path.rfind('/') + 1);
-}
-
 std::string missing(const std::string& file) {
   return fmt::format("there is no file {}{}", quote(file), encoding_hint(file));
 }
@@ -69,10 +65,10 @@ class Search {
       if (!row.path.empty() && row.path.find('/') == std::string::npos) {
         row.path.insert(0, start);
       }
-      const auto [group, is_new] = groups.try_emplace({name.split, folder_prefix(row.path)});
+      const auto [group, is_new] = groups.try_emplace({name.split, folder_part(row.path)});
       row.group = &group->second;
       if (is_new) {
-        row.group->folders = &*folders_.emplace(folder_prefix(row.path)).first;
+        row.group->folders = &*folders_.emplace(folder_part(row.path)).first;
         row.group->named_split = split_in_path(row.path).value_or("");
       }
       match(name, list.file, row);
@@ -196,7 +192,7 @@ class Search {
     const std::string expected =
         group.tail == 0
             ? written.native()
-            : std::string(folder_prefix(places_.file(group.example))) + written.filename().native();
+            : std::string(folder_part(places_.file(group.example))) + written.filename().native();
     return {expected, missing(expected)};
   }
 

@@ -27,7 +27,7 @@ std::string shown(const Request& request, std::span<const Path> paths) {
   return quote_all(names, kMaxChoices);
 }
 
-/// The files of one dataset that are each one split. Empty if that does not settle which to read.
+/// The files of one dataset that are each one split. Empty if that does not decide which to read.
 std::vector<LabelFile> by_split(const Request& request, std::span<const Path> files) {
   if (files.size() == 1) {
     return {{files[0], split_of_labels(request, files[0])}};

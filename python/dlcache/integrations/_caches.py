@@ -73,7 +73,7 @@ def ensure(
     stamped = {**schema, STAMP: fields.Array("uint8", (_STAMP_BYTES,), codec="raw")}
 
     data = None
-    with contextlib.suppress(_core.Error):  # What writing does not mend is raised below.
+    with contextlib.suppress(_core.Error):  # What writing does not repair is raised below.
         data = _open_if_current(path, version)
     # Another job with other labels may replace the cache between the writing and the opening.
     while data is None:

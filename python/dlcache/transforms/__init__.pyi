@@ -379,7 +379,7 @@ class RenderKeypoints(Transform):
         stride: Pixels along the side of a cell.
         radius: In pixels: how far a point's targets reach, or half a limb's width.
         size: The planes' height and width. None gives as many cells as cover the image.
-        keypoints: The field to draw.
+        keypoints: The field to render.
         prefix: Keeps the names of several such transforms apart.
         background: The weight of a heatmap that has a hidden point, or for "dekr" that of the
             cells far from any point. None leaves it 1.

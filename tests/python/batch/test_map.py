@@ -163,7 +163,7 @@ def test_an_empty_list_stands_for_no_instances(labelled):
     def step(sample, rng):
         return {"boxes": sample["boxes"].tolist() if sample["index"] == 1 else []}
 
-    first, second = make(labelled, map=step, batch_sampler=[[0, 1, 2], [3]])
+    first, second = make(labelled, map=step, transforms=None, batch_sampler=[[0, 1, 2], [3]])
     assert first["instance_offsets"].tolist() == [0, 0, 1, 1]
     assert (first["boxes"].shape, second["boxes"].shape) == ((1, 4), (0, 4))
     assert second["boxes"].dtype == np.float32

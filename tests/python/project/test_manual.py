@@ -200,7 +200,8 @@ def anchors(page):
 def test_every_link_leads_to_a_file_and_its_heading():
     broken = []
     for page in [*PAGES, *ROOT.glob("docs/*/*.md"), ROOT / "formats/README.md"]:
-        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text()):
+        prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
+        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
             target = page.parent / file if file else page
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {file}#{anchor}")

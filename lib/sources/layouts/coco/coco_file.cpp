@@ -10,12 +10,6 @@ namespace dlcache {
 namespace {
 
 /// Null if it is absent.
-const Json& member(const Json& object, const char* name) {
-  static const Json kNull;
-  const auto found = object.find(name);
-  return found == object.end() ? kNull : *found;
-}
-
 [[noreturn]] void fail_value(const Json& value, std::string_view name, std::string_view expected) {
   if (value.is_null()) {
     fail("`{}` is missing, or has a null", name);
@@ -93,7 +87,7 @@ void read_box(const Json& box, const Json& area, CocoAnnotation& annotation) {
     fail("`bbox` has a negative width or height");
   }
   annotation.instance.box = {low, {low.x + size.x, low.y + size.y}};
-  annotation.has_box = annotation.instance.box != Corners();
+  annotation.has_box = annotation.instance.box != BoxCorners();
   const float between = (size.x - low.x) * (size.y - low.y);
   annotation.area_fits_corners =
       area.is_number() && std::abs(area.get<double>() - between) < between / 1000;

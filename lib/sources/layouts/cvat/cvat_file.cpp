@@ -137,7 +137,7 @@ class CvatReader {
           fmt::format("the {} in {}, line {}", excerpt(kind), name_, xml_.line_of(shape)));
       return;
     }
-    if (instance.box == Corners()) {
+    if (instance.box == BoxCorners()) {
       instance.box = extent_of(instance);
     }
     instance.origin = std::to_string(xml_.line_of(shape));
@@ -212,8 +212,8 @@ class CvatReader {
     return rings;
   }
 
-  std::vector<Landmark> read_skeleton(pugi::xml_node shape, const std::string& label) {
-    std::vector<Landmark> keypoints;
+  std::vector<SourceKeypoint> read_skeleton(pugi::xml_node shape, const std::string& label) {
+    std::vector<SourceKeypoint> keypoints;
     for (const pugi::xml_node point : shape.children("points")) {
       const std::string name = xml_.name(point, value(point, "label"));
       const auto known = point_numbers_.find({label, name});

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <numbers>
 
-#include "base/json.hpp"
+#include "sources/json_entries.hpp"
 #include "sources/paths.hpp"
 #include "sources/spelling.hpp"
 #include "sources/text.hpp"
@@ -38,12 +38,6 @@ bool drop_image_data(std::string& text) {
 }
 
 /// Null if it is absent.
-const Json& member(const Json& object, const char* name) {
-  static const Json kNull;
-  const auto found = object.find(name);
-  return found == object.end() ? kNull : *found;
-}
-
 std::string text_of(const Json& value) {
   return value.is_string() ? value.get<std::string>() : dump_json(value);
 }
@@ -172,7 +166,7 @@ class ShapeReader {
       return false;
     }
     LabelmeObject& owner = file_->objects[owners->second.begin()->second];
-    if (!owner.points.emplace(label, Landmark{points[0], hidden ? 1.0F : 2.0F}).second) {
+    if (!owner.points.emplace(label, SourceKeypoint{points[0], hidden ? 1.0F : 2.0F}).second) {
       fail("the group {} has the point {} twice", excerpt(group), excerpt(label));
     }
     return true;

@@ -12,7 +12,7 @@ struct LabelmeObject {
   /// The instance's category and keypoints are unset. A rectangle has a ring too.
   Instance instance;
   /// These are the points that share its `group_id`, keyed by their labels.
-  std::map<std::string, Landmark> points;
+  std::map<std::string, SourceKeypoint> points;
 };
 
 struct LabelmeFile {

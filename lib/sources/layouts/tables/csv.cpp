@@ -1,5 +1,5 @@
 // Tables and lists with a row for each image: its path, its labels, and perhaps its split and more.
-// A table may instead have a row for each box. `find_csv` is in table_survey.cpp.
+// A table may instead have a row for each box. `find_csv` is in table_scan.cpp.
 #include <ranges>
 #include <unordered_set>
 #include "sources/layouts/image_search.hpp"

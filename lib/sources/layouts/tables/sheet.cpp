@@ -11,7 +11,7 @@ namespace {
 
 /// Rows times columns, since a short row costs as much as a full one.
 constexpr std::size_t kMaxCells = 1'000'000'000;
-constexpr std::array kTotals = {"total", "totals", "sum", "grandtotal"};
+constexpr std::array kTotalWords = {"total", "totals", "sum", "grandtotal"};
 
 /// Adds one table's rows to a sheet.
 class TableLoader {
@@ -127,7 +127,7 @@ class TableLoader {
     } else if (path.empty()) {
       sheet_->complain(at, "the path is empty");
     } else if (path.size() <= sizeof("grand total") && !is_image_path(path) &&
-               is_among(kTotals, heading(path))) {
+               is_among(kTotalWords, heading(path))) {
       sheet_->complain(at, "the row holds a spreadsheet's totals");
     } else {
       for (std::size_t place = 0; place < std::min(row.cells.size(), own_.size()); ++place) {

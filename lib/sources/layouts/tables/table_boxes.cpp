@@ -50,7 +50,7 @@ float number_in(const SheetColumn& column, std::size_t row) {
 }
 
 /// Nothing for the row of an image without boxes.
-std::optional<Corners> box_in(const Sheet& sheet, const BoxColumns& columns, std::size_t row) {
+std::optional<BoxCorners> box_in(const Sheet& sheet, const BoxColumns& columns, std::size_t row) {
   const auto is_empty = [&](std::size_t i) { return is_missing(sheet.columns[i][row]); };
   if (std::ranges::all_of(columns.corners, is_empty)) {
     return std::nullopt;
@@ -58,7 +58,7 @@ std::optional<Corners> box_in(const Sheet& sheet, const BoxColumns& columns, std
   const auto at = [&](std::size_t i) {
     return number_in(sheet.columns[columns.corners.at(i)], row);
   };
-  const Corners box = {{at(0), at(1)}, {at(2), at(3)}};
+  const BoxCorners box = {{at(0), at(1)}, {at(2), at(3)}};
   if (box.high.x < box.low.x || box.high.y < box.low.y) {
     fail("the box's maximum is below its minimum");
   }

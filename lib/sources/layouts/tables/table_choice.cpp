@@ -145,7 +145,7 @@ Path home_of(const Path& file, const Path& root) {
 }
 
 void check_one_dataset(const Request& request, std::span<const TableShape> tables) {
-  constexpr std::size_t kMaxRemedies = 6;
+  constexpr std::size_t kMaxOfferedTables = 6;
   std::set<Path> homes;
   for (const TableShape& shape : tables) {
     const Path home = home_of(shape.file, request.path);
@@ -166,7 +166,7 @@ void check_one_dataset(const Request& request, std::span<const TableShape> table
     std::vector<std::string> names;
     for (const Path& home : homes) {
       names.push_back(home.lexically_relative(request.path));
-      if (names.size() <= kMaxRemedies) {
+      if (names.size() <= kMaxOfferedTables) {
         remedies.push_back({"To read " + quote(names.back()), {{"source", home}}});
       }
     }

@@ -13,7 +13,7 @@
 namespace dlcache {
 namespace {
 
-constexpr std::size_t kMaxOpened = 96;
+constexpr std::size_t kMaxOpenedTables = 96;
 /// More files of one type in a folder are the labels of single images.
 constexpr std::size_t kMaxInFolder = 64;
 constexpr std::array kTables = {".csv", ".tsv", ".jsonl"};
@@ -200,7 +200,7 @@ std::vector<Path> patterns_around_ids(const TableShape& shape, const Folder& roo
 TableScan scan_tables(const Request& request) {
   const Folder& root = request.contents();
   const std::vector<Path> files = candidates_in(request.label_tree());
-  const std::size_t opened = std::min(files.size(), kMaxOpened);
+  const std::size_t opened = std::min(files.size(), kMaxOpenedTables);
   const bool any_images = root.total_images > 0 || request.options.images;
   TableScan scan;
   std::vector<TableShape> doubtful;

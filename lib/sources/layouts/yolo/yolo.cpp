@@ -350,7 +350,7 @@ class YoloReader {
       if (!folder.images.empty() && !arrays.empty() && is_cached_image(arrays[0])) {
         std::ranges::for_each(arrays, [&](const Path& file) { listing_->explain(file); });
       }
-      // The YAML file has settled the splits, whatever other lists say.
+      // The YAML file has decided the splits, whatever other lists say.
       for (const std::string& name : folder.others) {
         if (described_ && lists < kMaxLists && has_extension(name, ".txt") &&
             !listing_->explains((folder.path / name).native()) && split_in_name(name)) {

@@ -100,8 +100,8 @@ std::vector<std::string> read_lines(const Path& file) {
 
 /// Whether it is not empty, nor an image's labels or a list of images under such a name.
 bool may_list_classes(const Path& file) {
-  constexpr std::size_t kStartBytes = 1024;
-  const std::string text = read_start(file, kStartBytes);
+  constexpr std::size_t kNamesStartBytes = 1024;
+  const std::string text = read_start(file, kNamesStartBytes);
   if (file.filename() == kNotes) {
     return text.find("\"categories\"") != std::string::npos;
   }

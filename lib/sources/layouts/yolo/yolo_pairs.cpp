@@ -16,7 +16,7 @@ namespace dlcache {
 namespace {
 
 /// How many files are opened in one folder, and by the finder in all.
-constexpr std::size_t kMaxSampled = 64;
+constexpr std::size_t kMaxSampledLabels = 64;
 constexpr std::size_t kMaxOpenedLabels = 512;
 /// After this many files of other text, a folder is taken to have no rows.
 constexpr int kMaxOtherTexts = 8;
@@ -37,7 +37,7 @@ TextKind kind_of_folder(const Folder& folder, std::size_t& opened,
                         const std::function<bool(const Path&)>& accept) {
   int others = 0;
   int in_pixels = 0;
-  for (const Path& file : sample_files(folder, ".txt", kMaxSampled)) {
+  for (const Path& file : sample_files(folder, ".txt", kMaxSampledLabels)) {
     ++opened;
     const TextKind kind = kind_of_text(file);
     if (kind == TextKind::yolo && accept(file)) {

@@ -156,15 +156,15 @@ class RowReader {
     }
   }
 
-  [[nodiscard]] Landmark keypoint_of(std::span<const double> values) const {
+  [[nodiscard]] SourceKeypoint keypoint_of(std::span<const double> values) const {
     const double present = values[0] < 0 || values[1] < 0 ? 0 : 1;
     const double visibility = values.size() == 3 ? values[2] : present;
     if (visibility < 0 || visibility > 2) {
       fail("a keypoint's visibility is {}, not 0, 1 or 2", visibility);
     }
-    return visibility == 0 ? Landmark()
-                           : Landmark{pixel(fraction(values[0]), fraction(values[1])),
-                                      static_cast<float>(visibility)};
+    return visibility == 0 ? SourceKeypoint()
+                           : SourceKeypoint{pixel(fraction(values[0]), fraction(values[1])),
+                                            static_cast<float>(visibility)};
   }
 
   [[nodiscard]] Instance instance_of(std::span<const double> row) const {

@@ -17,7 +17,7 @@ _Labels = dict[str, NDArray[Any]]
 
 
 class NativeBatches:
-    """`targets` are drawn by the workers, and give the arrays called `maps`."""
+    """`targets` are rendered by the workers, and give the arrays called `maps`."""
 
     def __init__(
         self,
