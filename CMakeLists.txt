@@ -38,8 +38,8 @@ set(runtime_units
   "lib/store lib/base lib/codec lib/device"
   "lib/loader lib/plan lib/render lib/dataset lib/sampling lib/batch"
   lib/transforms)
-set(compiler_units "lib/compiler lib/decode")
-set(source_units
+set(compiler_units
+  "lib/compiler lib/decode"
   "lib/sources lib/sources/layouts"
   lib/sources/layouts/*
   "lib/sources/layouts/tables lib/sources/layouts/masks")
@@ -75,21 +75,13 @@ endif()
 include(cmake/package.cmake)
 
 if(DLCACHE_COMPILER)
-  add_library(dlcache_compiler_options INTERFACE)
-  target_link_libraries(dlcache_compiler_options INTERFACE
+  add_library(dlcache_compiler STATIC)
+  dlcache_add_units(dlcache_compiler ${compiler_units})
+  target_link_libraries(dlcache_compiler PUBLIC
     dlcache_runtime dlcache_private dlcache_opencv
     PkgConfig::libjpeg PkgConfig::libpng PkgConfig::libwebp PkgConfig::libwebpdemux
     PkgConfig::libtiff-4 PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp
     PkgConfig::libxxhash system::gif system::lmdb system::utf8proc)
-
-  add_library(dlcache_sources OBJECT)
-  dlcache_add_units(dlcache_sources ${source_units})
-  target_link_libraries(dlcache_sources PRIVATE dlcache_compiler_options)
-  target_compile_options(dlcache_sources PRIVATE ${lightly_optimised})
-
-  add_library(dlcache_compiler STATIC $<TARGET_OBJECTS:dlcache_sources>)
-  dlcache_add_units(dlcache_compiler ${compiler_units})
-  target_link_libraries(dlcache_compiler PUBLIC dlcache_compiler_options)
 
   add_executable(dlcache)
   dlcache_add_units(dlcache tools/dlcache)
@@ -106,7 +98,10 @@ if(SKBUILD)
   dlcache_add_units(_core python/bindings)
   target_link_libraries(_core PRIVATE dlcache_runtime dlcache_private)
   target_compile_options(_core PRIVATE ${lightly_optimised})
-  set_target_properties(nanobind-static PROPERTIES UNITY_BUILD ${DLCACHE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  if(TARGET nanobind-static)
+    set_target_properties(nanobind-static PROPERTIES
+      UNITY_BUILD ${DLCACHE_UNITY} UNITY_BUILD_BATCH_SIZE 0)
+  endif()
   install(TARGETS _core DESTINATION .)
 endif()
 

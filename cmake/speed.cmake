@@ -30,5 +30,5 @@ if(CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   string(APPEND CMAKE_CXX_FLAGS_RELEASE " -ftree-vectorize")
 endif()
 
-# For code that handles names and text, and no pixels. It compiles a fifth faster again.
+# For the command and the bindings, which only pass work on. It compiles a fifth faster again.
 set(lightly_optimised $<$<CONFIG:Release>:-O1>)

@@ -12,9 +12,9 @@ endfunction()
 
 if(DLCACHE_COMPILER)
   dlcache_sanitized(quick_address address,undefined)
-  dlcache_add_units(quick_address ${runtime_units} ${compiler_units} ${source_units})
+  dlcache_add_units(quick_address ${runtime_units} ${compiler_units})
   target_link_libraries(quick_address PRIVATE
-    $<TARGET_OBJECTS:dlcache_tests> dlcache_compiler_options)
+    $<TARGET_OBJECTS:dlcache_tests> dlcache_compiler)
   add_dependencies(quick_address dlcache_tests)
 endif()
 

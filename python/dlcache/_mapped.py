@@ -119,24 +119,25 @@ class MappedSamples:
     ) -> tuple[dict[str, Any], HostArrays]:
         if any(sample.keys() != samples[0].keys() for sample in samples):
             raise ValueError("map must return the same keys for every sample")
-        if wrong := [name for name in samples[0] if not isinstance(name, str)]:
-            raise TypeError(f"map must return a dict whose keys are strings, not {wrong[0]!r:.80}")
+        # The collator names its arrays by strings, and a map may use any key.
+        keys = {key if isinstance(key, str) else repr([key]): key for key in samples[0]}
         batch: dict[str, Any] = dict.fromkeys(samples[0])
         arrays = []
-        for name, offsets in self._offsets_of(batch).items():
-            values = [sample[name] for sample in samples]
+        for name, offsets in self._offsets_of(keys).items():
+            values = [sample[keys[name]] for sample in samples]
             is_string_field = name in self._schema and self._schema[name].kind in STRING_KINDS
             if isinstance(values[0], str | bytes) or (is_string_field and self._dataset._frames):
-                batch[name] = values
+                batch[keys[name]] = values
                 continue
             try:
                 arrays.append((name, self._as_arrays(name, values, joined=bool(offsets))))
             except (TypeError, ValueError) as error:
                 raise ValueError(f"cannot batch the {name!r} that map returned: {error}") from None
         try:
-            return batch, self._core.collate(arrays, indices)[0]
+            collated, _ = self._core.collate(arrays, indices)
         except _core.Error as error:
             raise ValueError(f"cannot batch what map returned: {error}") from None
+        return batch, {keys.get(name, name): held for name, held in collated.items()}
 
     def _as_arrays(self, name: str, values: list[Any], *, joined: bool) -> list[NDArray[Any]]:
         """Converts one key's values to dense arrays of the dtype that holds them all."""

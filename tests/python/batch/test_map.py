@@ -149,7 +149,7 @@ def test_what_a_map_returns_is_batched_as_numpy_would(photos, dtype, memory_form
         image = sample["image"][::-1, ::2].astype(dtype)
         number = 1 if len(results) % 2 else 0.5
         tensor = torch.from_numpy(rng.random((2, 3))).T
-        results.append({"image": image, "mixed": number, "list": [1, 2], "tensor": tensor})
+        results.append({"image": image, "mixed": number, 7: [1, 2], "tensor": tensor})
         return results[-1]
 
     batch = make(photos, map=step, memory_format=memory_format).peek()
