@@ -12,7 +12,6 @@ UNITY = ON
 VENV := .venv
 BIN := $(VENV)/bin
 NATIVE := build/native
-LINT := build/lint
 PEERS := build/peers
 BUNDLE := build/gpu-bundle
 WHEEL := build/wheel
@@ -39,9 +38,9 @@ wheels = set -e; for version in $(1); do \
     --no-build-isolation --python $$version --out-dir $(2) -Cbuild-dir=$(WHEEL)/native \
     -Ccmake.define.DLCACHE_STATIC_OPENCV=$(3) -Ccmake.define.DLCACHE_CUDA=$(4); done
 
-# clang-tidy's arguments for each of the project's C++ files that a build folder compiles.
-compiled = sed -n 's|^ *"file": "$(CURDIR)/\([a-z].*\.cpp\)".*|-p $(1) \1|p' \
-  $(1)/compile_commands.json | sort -u
+# clang-tidy's arguments for each of the project's units and single files that a build folder compiles.
+compiled = sed -n 's|^ *"file": "$(CURDIR)/\([a-z].*\.c[px][px]\)".*|-p $(1) \1|p' \
+  $(1)/compile_commands.json | grep -v nanobind | sort -u
 
 .PHONY: demo test test-integrations trainers lint format bench gpu-bundle packages develop libtorch clean
 .PHONY: test-sanitizers test-sanitizers-quick fuzz clang wheel test-install stubs
@@ -83,17 +82,13 @@ fuzz: build/address/build.ninja
 	  TMPDIR=/dev/shm tests/fuzz/fuzz_$$name corpus/$$name -max_total_time=$$((60 * $(MINUTES))) \
 	    -max_len=8192 -len_control=0 -timeout=60 -artifact_prefix=$$name- -print_final_stats=1; done
 
-# The ordinary build lists only its large units, so clang-tidy gets a list of single files.
 lint: develop libtorch
-	@cmake -S . -B $(LINT) -G Ninja -DDLCACHE_DEVELOPER=ON -DDLCACHE_UNITY=OFF -DSKBUILD=ON \
-	  -DPython_EXECUTABLE="$(CURDIR)/$(BIN)/python" -Dnanobind_DIR="$$($(BIN)/python -m nanobind --cmake_dir)" \
-	  $(CUDA:%=-DDLCACHE_CUDA=%) > /dev/null
 	@$(BIN)/clang-format --dry-run --Werror $(SOURCES)
 	$(BIN)/ruff format --check
 	$(BIN)/ruff check
 	$(BIN)/mypy
 	$(BIN)/python tools/check_layers.py
-	@echo clang-tidy; { $(call compiled,build/libtorch); $(call compiled,$(LINT)); } | \
+	@echo clang-tidy; { $(call compiled,build/libtorch); $(call compiled,$(NATIVE)); } | \
 	  xargs -L 1 -P "$$(nproc)" $(BIN)/clang-tidy --quiet
 
 format: $(VENV)/develop.installed

@@ -51,10 +51,13 @@ Output ResolvedConfig::mapped_output(const std::string& name) const {
   const std::vector<Output>& outputs = pipeline.outputs();
   const auto made = std::ranges::find(outputs, name, [](const Output& o) { return o.field.name; });
   const auto stored = std::ranges::find(impl->fields(), name, &Field::name);
-  if (made == outputs.end() && stored == impl->fields().end()) {
-    return {.field = {.name = name, .shape = {}}};
+  // A map may make the instances' masks itself, where RenderPolygons does not.
+  Field field = name == "instance_masks" ? fields::array(name, DType::uint8, {kRagged}, true)
+                                         : Field{.name = name, .shape = {}};
+  if (made != outputs.end() || stored != impl->fields().end()) {
+    field = made != outputs.end() ? made->field : *stored;
   }
-  const Output known = pipeline.describe_field(made != outputs.end() ? made->field : *stored);
+  const Output known = pipeline.describe_field(field);
   Output output{.field = known.field};
   // A map is given instances that are padded already, and a clip's frames that are stacked already.
   output.offsets = known.padded_instances && known.field.per_instance ? "" : known.offsets;

@@ -121,7 +121,7 @@ class MappedSamples:
             raise ValueError("map must return the same keys for every sample")
         # The collator names its arrays by strings, and a map may use any key.
         keys = {key if isinstance(key, str) else repr([key]): key for key in samples[0]}
-        batch: dict[str, Any] = dict.fromkeys(samples[0])
+        batch: dict[str, Any] = {}
         arrays = []
         for name, offsets in self._offsets_of(keys).items():
             values = [sample[keys[name]] for sample in samples]
@@ -129,6 +129,7 @@ class MappedSamples:
             if isinstance(values[0], str | bytes) or (is_string_field and self._dataset._frames):
                 batch[keys[name]] = values
                 continue
+            batch |= dict.fromkeys([offsets, keys[name]] if offsets else [keys[name]])
             try:
                 arrays.append((name, self._as_arrays(name, values, joined=bool(offsets))))
             except (TypeError, ValueError) as error:

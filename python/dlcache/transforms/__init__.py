@@ -12,7 +12,13 @@ averaged with the same weights. A label of -1 is refused, and so is a loaded fie
 mixed, such as an array for the whole sample.
 """
 
+# ruff: noqa: F401 (`typing.get_type_hints` looks the names in the classes' annotations up here)
+import enum
+from collections.abc import Sequence
+from typing import Any
+
 from dlcache.transforms._base import CLASSES, Transform
+from dlcache.transforms._fill import Fill
 
 globals().update(CLASSES)
 

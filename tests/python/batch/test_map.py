@@ -159,6 +159,15 @@ def test_what_a_map_returns_is_batched_as_numpy_would(photos, dtype, memory_form
         np.testing.assert_array_equal(batch[name], array, strict=True)
 
 
+def test_instance_masks_that_a_map_makes_are_joined_like_the_other_instances(labelled):
+    def step(sample, rng):
+        return {"instance_masks": np.ones((len(sample["boxes"]), 4, 4)), "boxes": sample["boxes"]}
+
+    batch = make(labelled, map=step, transforms=None, shuffle=False).peek()
+    assert list(batch) == ["index", "instance_offsets", "instance_masks", "boxes"]
+    assert batch["instance_masks"].shape == (0 + 1 + 2 + 3, 4, 4)
+
+
 def test_an_empty_list_stands_for_no_instances(labelled):
     def step(sample, rng):
         return {"boxes": sample["boxes"].tolist() if sample["index"] == 1 else []}

@@ -26,6 +26,7 @@ def test_a_class_has_every_member_of_its_struct_and_a_place_in_the_manual(name):
     body = re.search(rf"^struct {name} \{{(\}};|.*?^\}};)", header, re.M | re.S)[1]
     members = re.findall(r"^  .*?(\w+)(?: = .*)?;$", body, re.M)
     assert [member.name for member in dataclasses.fields(getattr(T, name))] == members
+    assert set(members) <= typing.get_type_hints(getattr(T, name)).keys()
     assert f"`{name}`" in (ROOT / "docs/transforms.md").read_text()
 
 
