@@ -97,6 +97,7 @@ format: $(VENV)/develop.installed
 
 stubs: develop
 	$(BIN)/python tools/transform_stubs.py > python/dlcache/transforms/__init__.pyi
+	$(INSTALL) -Ccmake.define.DLCACHE_DEVELOPER=ON
 
 # ARGS takes the options of `python -m benchmarks --help`.
 bench: TRAINERS = ultralytics deeplabcut rastervision

@@ -21,10 +21,10 @@ namespace {
 
 /// Fetches source rows ahead of their use, a few lines at a time, so that the wait for memory
 /// overlaps the arithmetic.
-class Prefetcher {
+class RowPrefetcher {
  public:
   /// Goes through the source from the top, or from the bottom.
-  Prefetcher(const PixelView& source, std::size_t row_bytes, bool downwards)
+  RowPrefetcher(const PixelView& source, std::size_t row_bytes, bool downwards)
       : row_(source.row<std::uint8_t>(downwards ? 0 : source.height - 1)),
         stride_(downwards ? source.stride : -source.stride),
         row_bytes_(row_bytes) {}
@@ -60,7 +60,7 @@ class Prefetcher {
 
 // The two ways in which a loop along the rows fetches ahead.
 struct InSteps {
-  Prefetcher* prefetcher;
+  RowPrefetcher* prefetcher;
   std::size_t lines;
 
   static void at(const std::uint8_t* /*place*/) {}
@@ -95,7 +95,7 @@ PixelView widen(PixelView source, std::size_t row_bytes, std::vector<std::uint8_
 /// Serves any taps, and has the least to do where the source has many more rows than the target.
 void resample_rows_first(const PixelView& source, std::size_t row_bytes, const Taps& rows,
                          const Taps& columns, const PixelTarget& target, Scratch& scratch,
-                         Prefetcher& ahead) {
+                         RowPrefetcher& ahead) {
   const auto channels = static_cast<std::size_t>(source.channels);
   const bool same_columns = columns.is_identity();
   const Band tall(scratch.tall, row_bytes);
@@ -238,7 +238,7 @@ void resample_any_bytes(PixelView source, const Taps& rows, const Taps& columns,
     source = widen(source, row_bytes, scratch.thin);
     row_bytes = kVectorBytes;
   }
-  Prefetcher ahead(source, row_bytes, rows.first.front() <= rows.first.back());
+  RowPrefetcher ahead(source, row_bytes, rows.first.front() <= rows.first.back());
   ahead.advance(ahead.allow(std::min<std::int64_t>(kBandRows, source.height)));
   const bool same_columns = columns.is_identity();
   scratch.rows.assign(rows);

@@ -31,6 +31,11 @@ void BranchPlan::crop_to_window(const std::array<Slice, 2>& window, const Fills&
 
 void BranchPlan::crop(std::int64_t top, std::int64_t left, std::int64_t height,
                       std::int64_t width) {
+  if (top < 0 || left < 0 || height < 1 || width < 1 || top + height > this->height() ||
+      left + width > this->width()) {
+    fail("{} cannot crop {}x{} pixels at ({}, {}) from an image of {}x{}", transform, width, height,
+         left, top, this->width(), this->height());
+  }
   if (height == this->height() && width == this->width()) {
     return;
   }

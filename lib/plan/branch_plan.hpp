@@ -49,7 +49,7 @@ class BranchPlan {
   /// Crops to a view's window, which may overhang the image. It must be the first step, and it also
   /// works if no image is loaded.
   void crop_to_window(const std::array<Slice, 2>& window, const Fills& fills);
-  /// The rectangle must lie within the images. Labels are clipped to it.
+  /// Throws Error unless the rectangle has pixels and lies within the images. It clips the labels.
   void crop(std::int64_t top, std::int64_t left, std::int64_t height, std::int64_t width);
   /// It moves keypoints, but does not exchange the left ones with the right ones.
   void flip(bool vertically);

@@ -37,10 +37,10 @@ std::unique_ptr<Listing> read_forced(const Layout& layout, Request request) {
     request.found = {options.labels.value_or(request.path)};
   }
   if (request.found.empty()) {
-    fail("--format {} needs {}, and found none in {}. {}", format, layout.sign,
+    const char* advice = takes(layout, "--labels") ? ". Say where it is with --labels" : "";
+    fail("--format {} needs {}, and found none in {}{}", format, layout.sign,
          quote(options.labels.value_or(request.path).native()),
-         takes(layout, "--masks") ? "Say where they are with --images and --masks"
-                                  : "Say where it is with --labels");
+         takes(layout, "--masks") ? ". Say where they are with --images and --masks" : advice);
   }
   return read_layout(layout, request);
 }

@@ -26,8 +26,8 @@ class Planning : public testing::Test {
       return SampleRequest{static_cast<std::int64_t>(i), Random{i},
                            [](Random /*random*/) { return 5; }};
     };
-    return pipeline_.emplace(DatasetImpl::of(data_), fields, branches, false)
-        .plan(3, request, nullptr);
+    pipeline_ = std::make_unique<Pipeline>(DatasetImpl::of(data_), fields, branches, false);
+    return pipeline_->plan(3, request, nullptr);
   }
 
   Batch render(BatchPlan batch) {
@@ -40,7 +40,7 @@ class Planning : public testing::Test {
 
   Folder folder_;
   Dataset data_ = marked_cache(folder_.path());
-  std::optional<Pipeline> pipeline_;
+  std::unique_ptr<Pipeline> pipeline_;
 };
 
 TEST_F(Planning, GivesOnePassOfPlainOperationsForAUsualRecipe) {
@@ -62,6 +62,14 @@ TEST_F(Planning, EndsThePassBeforeACropThatWouldChangeABlur) {
   ASSERT_NE(earlier, nullptr);
   EXPECT_TRUE(pass.ops.empty());
   EXPECT_TRUE(std::holds_alternative<ops::SeparableBlur>(earlier->ops.at(0).op));
+}
+
+TEST_F(Planning, RefusesACropThatIsEmptyOrLeavesTheImage) {
+  BatchPlan batch = plan(Branches(1));
+  BranchPlan& branch = batch.samples()[0].branches[0];
+  EXPECT_TRUE(throws<Error>("cannot crop", [&] { branch.crop(12, 12, 0, 8); }));
+  EXPECT_TRUE(throws<Error>("cannot crop", [&] { branch.crop(0, 30, 8, 8); }));
+  EXPECT_TRUE(throws<Error>("cannot crop", [&] { branch.crop(-1, 0, 8, 8); }));
 }
 
 TEST_F(Planning, GivesEachBranchWhatItsTransformsWouldGiveAlone) {

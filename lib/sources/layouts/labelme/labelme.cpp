@@ -157,8 +157,8 @@ class LabelmeReader {
     for (const Sample& sample : samples_) {
       const LabelmeFile& content = *sample.content;
       flags.insert(content.flags.begin(), content.flags.end());
-      one_flag_each = one_flag_each && content.flags.size() < 2;
-      has_outlines = has_outlines || content.has_outlines;
+      one_flag_each &= content.flags.size() < 2;
+      has_outlines |= content.has_outlines;
       if (content.has_shape_flags) {
         flagged.push_back(sample.file);
       }

@@ -30,7 +30,7 @@ std::optional<ClassPlan> try_plan(Request request, const Path& base,
                                   std::optional<std::string> format) {
   request.path = base;
   request.options = {};
-  request.options.format = format;
+  request.options.format = std::move(format);
   try {
     return plan_classes(request);
   } catch (const Error& error) {
