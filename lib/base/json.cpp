@@ -50,13 +50,14 @@ WrongType::WrongType(std::string_view name, std::string_view expected, const Jso
           fmt::format("{} must be {}, not {:.80}", name, expected,
                       found.dump(-1, ' ', true, Json::error_handler_t::replace))) {}
 
-Members::Members(const Json& object, std::string_view what) : source_(&object), what_(what) {
+JsonMembers::JsonMembers(const Json& object, std::string_view what)
+    : source_(&object), what_(what) {
   if (!object.is_object()) {
     throw WrongType(what, "an object", object);
   }
 }
 
-void Members::refuse_unknown() const {
+void JsonMembers::refuse_unknown() const {
   for (const auto& member : source_->items()) {
     if (!known_.contains(member.key())) {
       reject("{} has no option {}", what_, quote(member.key()));

@@ -98,13 +98,13 @@ void read_json(const Json& json, std::string_view name, T& value) {
 
 /// Walks the members of a structure to read them from a JSON object or to write them to one, so
 /// that a single list of names serves both ways.
-class Members {
+class JsonMembers {
  public:
-  /// Makes a Members that writes.
-  Members() = default;
+  /// Makes a JsonMembers that writes.
+  JsonMembers() = default;
 
-  /// Makes a Members that reads `object`, which must outlive it.
-  Members(const Json& object, std::string_view what);
+  /// Makes a JsonMembers that reads `object`, which must outlive it.
+  JsonMembers(const Json& object, std::string_view what);
 
   /// When reading, an absent member keeps its value.
   template <typename T>

@@ -28,7 +28,7 @@ Manifest start_manifest(const SourceSummary& summary, const BuildOptions& option
 }
 
 // Even a build that an unreadable file has doomed goes on writing, for the next one to reuse.
-void Assembler::add(CompiledImage& image, const Tick& tick) {
+void Assembler::add(CompiledImage& image, const Heartbeat& heartbeat) {
   ++seen_;
   const SourceItem& item = image.item;
   if (!item.problem.empty()) {
@@ -38,9 +38,9 @@ void Assembler::add(CompiledImage& image, const Tick& tick) {
   CacheWriter& writer =
       writer_ ? *writer_
               : writer_.emplace(*transaction_, start_manifest(*summary_, *options_, image));
-  use_values(image, *options_, summary_->fields, tick, [&](std::span<const EncodedValue> values) {
-    writer.add(values, item.key, item.splits);
-  });
+  use_values(
+      image, *options_, summary_->fields, heartbeat,
+      [&](std::span<const EncodedValue> values) { writer.add(values, item.key, item.splits); });
   if (!item.problem.empty()) {
     skip(item);
     return;
@@ -119,7 +119,7 @@ Manifest Assembler::commit(const Path& source, std::optional<PartPlan> plan) {
   };
   counts_.record(record);
   if (plan) {
-    Members members;
+    JsonMembers members;
     plan->walk(members);
     record["part"] = members.written();
   }

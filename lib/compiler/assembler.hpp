@@ -26,7 +26,7 @@ class Assembler {
   [[nodiscard]] std::int64_t seen() const { return seen_; }
 
   /// Writes the image, or skips it if it has a problem. An unreadable scene gets its problem here.
-  void add(CompiledImage& image, const Tick& tick);
+  void add(CompiledImage& image, const Heartbeat& heartbeat);
 
   /// Throws a Refusal that lists the unreadable files, unless they may be left out.
   void check_readable(const Path& source) const;

@@ -76,8 +76,8 @@ class Build {
         return std::move(*manifest);
       }
     }
-    const Ledger::Stock stock = ledger.stock();
-    check_room(estimate_room(stock), stock.known_bytes);
+    const Ledger::Totals totals = ledger.totals();
+    check_room(estimate_room(totals), totals.known_bytes);
     transaction_->trust(ledger.trusted_files());
     Assembler assembler(*transaction_, ledger, source_->summary(), *options_);
     SourceFingerprint source_fingerprint(build_fingerprint);
@@ -94,9 +94,9 @@ class Build {
   }
 
   /// Shards that are already there tell an image's size, without decoding one.
-  [[nodiscard]] CodecEstimate estimate_room(const Ledger::Stock& stock) const {
-    CodecEstimate estimate{options_->codec, stock.bytes, stock.bytes / 4};
-    std::int64_t images = stock.images;
+  [[nodiscard]] CodecEstimate estimate_room(const Ledger::Totals& totals) const {
+    CodecEstimate estimate{options_->codec, totals.bytes, totals.bytes / 4};
+    std::int64_t images = totals.images;
     if (images == 0) {
       const Estimate sample =
           estimate_build(*source_, *options_, {options_->codec}, kImagesForRoomCheck, *observer_);
@@ -107,7 +107,7 @@ class Build {
       images = source_->summary().items;
     }
     // The other parts may have taken their room already, so a part asks only for its own.
-    const std::int64_t missing = std::max<std::int64_t>(range().size() - stock.in_place, 0);
+    const std::int64_t missing = std::max<std::int64_t>(range().size() - totals.in_place, 0);
     for (std::uint64_t* bytes : {&estimate.bytes, &estimate.margin}) {
       *bytes = static_cast<std::uint64_t>(
           static_cast<double>(*bytes) * static_cast<double>(missing) / static_cast<double>(images));
@@ -140,9 +140,11 @@ class Build {
   void compile(const Reuse& reuse, Assembler& assembler, SourceFingerprint& source_fingerprint) {
     const SourceSummary& summary = source_->summary();
     const Slice wanted = range();
-    const auto tick = [&] { observer_->progress("compiling", assembler.seen(), wanted.size()); };
+    const auto heartbeat = [&] {
+      observer_->progress("compiling", assembler.seen(), wanted.size());
+    };
     Sequences sequences(summary);
-    LeadIn lead_in(options_->on_error);
+    PrecedingFrames preceding(options_->on_error);
     BackgroundChoice backgrounds;
     std::size_t leading = 0;
     last_stored_.reset();
@@ -151,25 +153,25 @@ class Build {
       if (leading > 0) {
         --leading;
       } else {
-        assembler.add(image, tick);
+        assembler.add(image, heartbeat);
         source_fingerprint.add(image);
         backgrounds.add(image.item.remedies);
         count(image);
       }
-      tick();
+      heartbeat();
     };
-    ImageStream stream(*options_, summary.fields, {options_->codec}, consume, tick, &reuse);
+    ImageStream stream(*options_, summary.fields, {options_->codec}, consume, heartbeat, &reuse);
     ListingDigest listing(summary);
     std::int64_t position = 0;
     source_->for_each([&](SourceItem item) {
-      tick();
+      heartbeat();
       if (plan_) {
         listing.add(item);
       }
       if (position < wanted.start) {
-        lead_in.offer(std::move(item));
+        preceding.offer(std::move(item));
       } else if (position < wanted.stop) {
-        for (SourceItem& frame : lead_in.take(item)) {
+        for (SourceItem& frame : preceding.take(item)) {
           ++leading;
           stream.push(std::move(frame));
         }
@@ -180,7 +182,7 @@ class Build {
     stream.finish();
     // Otherwise links whose targets vanished would pass for many dangling ones to skip.
     const bool vanished =
-        ends_unreadable_ && last_stored_ && !is_readable(*last_stored_, reuse, tick);
+        ends_unreadable_ && last_stored_ && !is_readable(*last_stored_, reuse, heartbeat);
     if (vanished || position != summary.items || (plan_ && plan_->listing != listing.value())) {
       fail(
           "the files under {} changed or vanished while they were compiled, so no {} was written. "
@@ -209,10 +211,11 @@ class Build {
   }
 
   [[nodiscard]] bool is_readable(const SourceItem& item, const Reuse& reuse,
-                                 const Tick& tick) const {
+                                 const Heartbeat& heartbeat) const {
     bool readable = false;
     const auto note = [&](const CompiledImage& image) { readable = image.item.problem.empty(); };
-    ImageStream stream(*options_, source_->summary().fields, {options_->codec}, note, tick, &reuse);
+    ImageStream stream(*options_, source_->summary().fields, {options_->codec}, note, heartbeat,
+                       &reuse);
     stream.push(item);
     stream.finish();
     return readable;

@@ -33,10 +33,10 @@ std::uint64_t bytes_in(const SourceFile& file) try {
 Estimate estimate_build(const Source& source, const BuildOptions& options,
                         const std::vector<Codec>& codecs, std::size_t images, Observer& observer) {
   Estimate estimate;
-  const auto tick = [&] { observer.progress("estimating", estimate.sampled, 0); };
+  const auto heartbeat = [&] { observer.progress("estimating", estimate.sampled, 0); };
   std::map<std::uint64_t, SourceItem> sample;
   source.for_each([&](SourceItem item) {
-    tick();
+    heartbeat();
     // The largest hashes, since the smallest are the ones that end shards.
     const std::uint64_t hash = checksum64(bytes_of(item.key));
     sample.emplace(hash, std::move(item));
@@ -74,7 +74,7 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
   // More jobs than cores would slow each image down, and finish no sooner.
   BuildOptions sampling = options;
   sampling.jobs = std::min(options.jobs, usable_cores());
-  ImageStream stream(sampling, source.summary().fields, codecs, consume, tick);
+  ImageStream stream(sampling, source.summary().fields, codecs, consume, heartbeat);
   for (auto& [hash, item] : sample) {
     stream.push(std::move(item));
   }

@@ -60,8 +60,8 @@ FinishedPart read_part(const Path& cache, BuildPart part) {
   try {
     finished.manifest = parse_manifest(read_manifest_text(finished.path), finished.path);
     Json record;
-    Members(finished.manifest.build, "its manifest").required("part", record);
-    Members members(record, "its manifest");
+    JsonMembers(finished.manifest.build, "its manifest").required("part", record);
+    JsonMembers members(record, "its manifest");
     finished.plan.walk(members);
   } catch (const std::exception& error) {
     fail("part {} of {} must be built again: {}. Before merging again, {}", part.name(),

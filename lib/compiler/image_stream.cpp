@@ -57,7 +57,7 @@ class ImageStream::ImageJob final : public Job {
       held += bytes;
     };
     // It throws once the stream is given up.
-    const Tick stop_point = [&] { reserve(0); };
+    const Heartbeat stop_point = [&] { reserve(0); };
     const Reuse* reuse = stream_->reuse_;
     SampleBuilder& builder =
         builder_.emplace(image, stream_->options_, stream_->source_fields_, reserve);
@@ -84,12 +84,12 @@ class ImageStream::ImageJob final : public Job {
 
 ImageStream::ImageStream(const BuildOptions& options, SourceFields source_fields,
                          std::vector<Codec> codecs, std::function<void(CompiledImage&)> consume,
-                         Tick tick, const Reuse* reuse)
+                         Heartbeat heartbeat, const Reuse* reuse)
     : options_(options),
       source_fields_(std::move(source_fields)),
       codecs_(std::move(codecs)),
       consume_(std::move(consume)),
-      tick_(std::move(tick)),
+      heartbeat_(std::move(heartbeat)),
       reuse_(reuse),
       max_pending_(std::size_t{128} * static_cast<std::size_t>(options.jobs)),
       budget_(kBaseBudget + (kBudgetPerJob * static_cast<std::size_t>(options.jobs))),
@@ -119,7 +119,7 @@ void ImageStream::finish() {
 void ImageStream::hand_over_oldest() {
   ImageJob& job = *jobs_.front();
   while (!queue_.wait(job, std::chrono::milliseconds(100))) {
-    tick_();
+    heartbeat_();
   }
   try {
     job.rethrow();

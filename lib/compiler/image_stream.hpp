@@ -16,10 +16,11 @@ namespace dlcache {
 
 class ImageStream {
  public:
-  /// `push` and `finish` call `consume` with each image, and `tick` while they wait. If `reuse` is
-  /// given, it must outlive this, and `codecs` must hold only the codec of `options`.
+  /// `push` and `finish` call `consume` with each image, and `heartbeat` while they wait. If
+  /// `reuse` is given, it must outlive this, and `codecs` must hold only the codec of `options`.
   ImageStream(const BuildOptions& options, SourceFields source_fields, std::vector<Codec> codecs,
-              std::function<void(CompiledImage&)> consume, Tick tick, const Reuse* reuse = nullptr);
+              std::function<void(CompiledImage&)> consume, Heartbeat heartbeat,
+              const Reuse* reuse = nullptr);
   ImageStream(const ImageStream&) = delete;
   ImageStream& operator=(const ImageStream&) = delete;
   ~ImageStream();
@@ -42,7 +43,7 @@ class ImageStream {
   SourceFields source_fields_;
   std::vector<Codec> codecs_;
   std::function<void(CompiledImage&)> consume_;
-  Tick tick_;
+  Heartbeat heartbeat_;
   const Reuse* reuse_;
   std::size_t max_pending_;
   MemoryBudget budget_;

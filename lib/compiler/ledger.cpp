@@ -57,11 +57,11 @@ Ledger::Ledger(std::vector<Path> caches, const BuildOptions& options, Observer& 
     : caches_(std::move(caches)),
       observer_(&observer),
       pixel_options_(fingerprint_pixel_options(options)) {
-  const auto tick = [&] { observer.progress("reading the ledger", 0, 0); };
+  const auto heartbeat = [&] { observer.progress("reading the ledger", 0, 0); };
   for (const Path& cache : caches_) {
     for (const Path& file : ledger_files(cache)) {
-      for (std::string& bytes : read_ledger_file(file, tick)) {
-        tick();
+      for (std::string& bytes : read_ledger_file(file, heartbeat)) {
+        heartbeat();
         take(cache, std::move(bytes));
       }
     }
@@ -170,24 +170,24 @@ std::set<Path> Ledger::trusted_files() const {
   return paths;
 }
 
-Ledger::Stock Ledger::stock() const {
-  Stock stock;
+Ledger::Totals Ledger::totals() const {
+  Totals totals;
   std::set<Path> counted;
   std::set<Path> known;
   for (const Page& page : pages_) {
     const KnownFile& file = page.file;
     if (file.present && file.cache == caches_[0] && known.insert(*file.path).second) {
-      stock.known_bytes += file.ref.size;
+      totals.known_bytes += file.ref.size;
     }
     if (file.present && page.head().pixel_options == pixel_options_ &&
         counted.insert(*file.path).second) {
       const std::int64_t images = page.head().kind == PageKind::pixels ? file.rows : 0;
-      stock.images += images;
-      stock.in_place += file.cache == caches_[0] ? images : 0;
-      stock.bytes += file.ref.size;
+      totals.images += images;
+      totals.in_place += file.cache == caches_[0] ? images : 0;
+      totals.bytes += file.ref.size;
     }
   }
-  return stock;
+  return totals;
 }
 
 Fingerprint Ledger::source_fingerprint_of(std::string_view manifest) const {

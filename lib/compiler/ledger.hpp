@@ -76,7 +76,7 @@ class Ledger {
   [[nodiscard]] std::set<Path> trusted_files() const;
 
   /// Totals over the existing shards that were made with this build's pixel options.
-  struct Stock {
+  struct Totals {
     std::int64_t images = 0;
     std::uint64_t bytes = 0;
     /// This counts the images that lie in the first cache.
@@ -84,7 +84,7 @@ class Ledger {
     /// This is the size of all the known files in the first cache, whichever options made them.
     std::uint64_t known_bytes = 0;
   };
-  [[nodiscard]] Stock stock() const;
+  [[nodiscard]] Totals totals() const;
 
   /// Returns the source fingerprint that `finish` was given with this manifest, or zero.
   [[nodiscard]] Fingerprint source_fingerprint_of(std::string_view manifest) const;

@@ -137,11 +137,11 @@ std::vector<Path> ledger_files(const Path& cache) {
   return files;
 }
 
-std::vector<std::string> read_ledger_file(const Path& file, const Tick& tick) {
+std::vector<std::string> read_ledger_file(const Path& file, const Heartbeat& heartbeat) {
   std::vector<std::string> pages;
   const PageReader reader(file);
   for (std::size_t size = 0; reader.receive(std::as_writable_bytes(std::span(&size, 1)));) {
-    tick();
+    heartbeat();
     std::string record(size, '\0');
     if (reader.receive(std::as_writable_bytes(std::span(record))) && is_sound(record)) {
       pages.push_back(std::move(record.erase(0, sizeof(Checksum))));

@@ -20,7 +20,7 @@ inline constexpr std::string_view kLedgerFolder = "ledger";
 std::vector<Path> ledger_files(const Path& cache);
 
 /// Returns the intact pages that can be found in the file. Damage never causes an error.
-std::vector<std::string> read_ledger_file(const Path& file, const Tick& tick);
+std::vector<std::string> read_ledger_file(const Path& file, const Heartbeat& heartbeat);
 
 /// Writes a new ledger file, numbered after all others. The caller must hold the cache's lock.
 class LedgerFile {

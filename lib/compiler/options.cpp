@@ -42,7 +42,7 @@ std::string unrecorded_flags(const BuildOptions& options) {
 }  // namespace
 
 Json record_options(BuildOptions options) {
-  Members members;
+  JsonMembers members;
   members("format", options.source.format);
   members("class_order", options.source.class_order);
   for (const auto& [name, member] : kPathOptions) {
@@ -82,7 +82,7 @@ Json record_options(BuildOptions options) {
 
 BuildOptions recorded_options(const Json& record, const Path& cache) try {
   BuildOptions options;
-  Members members(record, "its record of options");
+  JsonMembers members(record, "its record of options");
   members("format", options.source.format);
   members("class_order", options.source.class_order);
   for (const auto& [name, member] : kPathOptions) {

@@ -36,7 +36,8 @@ class CutFinder {
     }
   }
 
-  void decide(const SourceFields& declared, const BuildOptions& options, const Tick& tick) {
+  void decide(const SourceFields& declared, const BuildOptions& options,
+              const Heartbeat& heartbeat) {
     for (auto& [stretch, candidate] : stretches_) {
       if (at_boundary_) {
         return;
@@ -47,8 +48,8 @@ class CutFinder {
           at_boundary_ = true;
         }
       };
-      tick();
-      ImageStream stream(options, declared, {Codec::raw}, consume, tick);
+      heartbeat();
+      ImageStream stream(options, declared, {Codec::raw}, consume, heartbeat);
       stream.push(std::move(candidate.item));
       stream.finish();
     }
@@ -112,7 +113,7 @@ void ListingDigest::add_text(std::string_view text) {
 
 std::string ListingDigest::value() const { return digest(bytes_of(text_)); }
 
-void PartPlan::walk(Members& members) {
+void PartPlan::walk(JsonMembers& members) {
   members.required("listing", listing);
   members("annotations", annotations);
   members.required("start", start);
@@ -123,14 +124,14 @@ void PartPlan::walk(Members& members) {
 PartPlan plan_part(const Source& source, BuildPart part, const BuildOptions& options,
                    Observer& observer) {
   const SourceSummary& summary = source.summary();
-  const auto tick = [&] { observer.progress("finding where the part lies", 0, 0); };
+  const auto heartbeat = [&] { observer.progress("finding where the part lies", 0, 0); };
   CutFinder start(summary.items, part.number, part.count);
   CutFinder stop(summary.items, part.number + 1, part.count);
   ListingDigest listing(summary);
   Fingerprint annotations;
   std::int64_t seen = 0;
   source.for_each([&](const SourceItem& item) {
-    tick();
+    heartbeat();
     listing.add(item);
     annotations += fingerprint(seen, fingerprint_unseen(item));
     start.offer(item, ++seen);
@@ -140,8 +141,8 @@ PartPlan plan_part(const Source& source, BuildPart part, const BuildOptions& opt
     fail("the source had {} images and now has {}. Build the parts once it has stopped changing",
          summary.items, seen);
   }
-  start.decide(summary.fields, options, tick);
-  stop.decide(summary.fields, options, tick);
+  start.decide(summary.fields, options, heartbeat);
+  stop.decide(summary.fields, options, heartbeat);
   return {listing.value(), fmt::format("{:016x}{:016x}", annotations.high, annotations.low),
           start.position(), stop.position(), stop.at_boundary()};
 }

@@ -34,7 +34,7 @@ struct PartPlan {
   /// This is false if a build of the whole source would not end a shard at `stop`.
   bool ends_with_shard = true;
 
-  void walk(Members& members);
+  void walk(JsonMembers& members);
 };
 
 /// Neighbouring parts find the same boundary without communicating. It is a shard boundary near the

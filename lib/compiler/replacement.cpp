@@ -164,16 +164,16 @@ void Replacement::compare_keys(const Keys& keys) const {
   if (overwrite_ || !manifest_) {
     return;
   }
-  const auto tick = [&] { observer_->progress("comparing keys", 0, 0); };
+  const auto heartbeat = [&] { observer_->progress("comparing keys", 0, 0); };
   KeyMatcher matcher(cache_);
   bool complete = false;
   try {
     complete = keys([&](std::string_view key) {
-      tick();
+      heartbeat();
       matcher.offer(key);
     });
     while (matcher.read_shard()) {
-      tick();
+      heartbeat();
     }
   } catch (const KeyFound&) {
     return;

@@ -83,13 +83,13 @@ Reuse::Reuse(const Ledger& ledger, const SourceFields& source_fields, Stamps sta
       mask_dtype_(source_fields.mask_coding().dtype),
       mask_options_(fingerprint_coding(ledger.pixel_options(), source_fields.mask_coding())) {}
 
-Origin Reuse::identify(const SourceFile& file, const Tick& tick) const {
+Origin Reuse::identify(const SourceFile& file, const Heartbeat& heartbeat) const {
   if (stamps_ == Stamps::doubted) {
-    return Origin::read(file, tick);
+    return Origin::read(file, heartbeat);
   }
   const Stamp stamp = file.stamp();
   const Fingerprint content = ledger_->content_of(stamp.value);
-  return content == Fingerprint() ? Origin::read(file, tick) : Origin{stamp, content, {}};
+  return content == Fingerprint() ? Origin::read(file, heartbeat) : Origin{stamp, content, {}};
 }
 
 std::shared_ptr<const Reuse::OpenFile> Reuse::open(const KnownFile& file,
@@ -136,10 +136,10 @@ std::optional<EncodedValue> Reuse::fetch(const KnownValue& known, const Field& f
   return EncodedValue(known.file->path, value.grid(), value.chunks(), image.is_scene());
 }
 
-void Reuse::load_image(SampleBuilder& builder, const Tick& tick) const {
+void Reuse::load_image(SampleBuilder& builder, const Heartbeat& heartbeat) const {
   CompiledImage& image = builder.image();
   const SourceFile file = image.item.image();
-  Origin& origin = image.origin = identify(file, tick);
+  Origin& origin = image.origin = identify(file, heartbeat);
   origin.product = fingerprint(ledger_->pixel_options(), origin.content);
   for (const KnownValue& known : ledger_->find(origin)) {
     const ImageFacts facts = unpack_facts(known.facts);
@@ -152,14 +152,14 @@ void Reuse::load_image(SampleBuilder& builder, const Tick& tick) const {
   }
   builder.decode_image();
   if (!image.prepared.is_scene()) {
-    origin.check_unchanged(file, tick);
+    origin.check_unchanged(file, heartbeat);
   }
 }
 
-void Reuse::load_mask(SampleBuilder& builder, const Tick& tick) const {
+void Reuse::load_mask(SampleBuilder& builder, const Heartbeat& heartbeat) const {
   CompiledImage& image = builder.image();
   const SourceFile file = image.item.mask();
-  Origin& origin = image.mask_origin = identify(file, tick);
+  Origin& origin = image.mask_origin = identify(file, heartbeat);
   origin.product = fingerprint(mask_options_, origin.content, pack_facts(builder.facts()));
   for (const KnownValue& known : ledger_->find(origin)) {
     if (auto value = fetch(known, fields::mask("mask", mask_dtype_), image.prepared)) {
@@ -172,7 +172,7 @@ void Reuse::load_mask(SampleBuilder& builder, const Tick& tick) const {
   }
   builder.decode_mask();
   if (!image.prepared.is_scene()) {
-    origin.check_unchanged(file, tick);
+    origin.check_unchanged(file, heartbeat);
   }
 }
 

@@ -23,8 +23,8 @@ class Reuse {
   /// the file. They set the origin of its image or mask, for which they read the file unless its
   /// stamp is known and trusted. They skip damaged values in a shard that is not trusted, and throw
   /// DamagedShard if a trusted shard does not open.
-  void load_image(SampleBuilder& builder, const Tick& tick) const;
-  void load_mask(SampleBuilder& builder, const Tick& tick) const;
+  void load_image(SampleBuilder& builder, const Heartbeat& heartbeat) const;
+  void load_mask(SampleBuilder& builder, const Heartbeat& heartbeat) const;
 
   /// Returns what the ledger knows of the image file with this stamp, without reading any file.
   [[nodiscard]] std::optional<ImageFacts> facts_of(const Stamp& stamp) const;
@@ -32,7 +32,7 @@ class Reuse {
  private:
   struct OpenFile;
 
-  [[nodiscard]] Origin identify(const SourceFile& file, const Tick& tick) const;
+  [[nodiscard]] Origin identify(const SourceFile& file, const Heartbeat& heartbeat) const;
   [[nodiscard]] std::shared_ptr<const OpenFile> open(const KnownFile& file,
                                                      const Field& field) const;
   [[nodiscard]] std::optional<EncodedValue> fetch(const KnownValue& known, const Field& field,

@@ -19,13 +19,14 @@ struct Unreadable : std::runtime_error {
 };
 
 /// Fills a band a piece at a time, so that only one copy of it is held. `prefix` starts a problem.
-ReadRows in_pieces(std::function<cv::Mat(Slice)> read, std::string prefix, const Tick& tick) {
-  return [read = std::move(read), prefix = std::move(prefix), &tick](Slice rows,
-                                                                     std::span<std::byte> out) {
+ReadRows in_pieces(std::function<cv::Mat(Slice)> read, std::string prefix,
+                   const Heartbeat& heartbeat) {
+  return [read = std::move(read), prefix = std::move(prefix), &heartbeat](
+             Slice rows, std::span<std::byte> out) {
     const std::size_t row_bytes = out.size() / static_cast<std::size_t>(rows.size());
     const auto step = static_cast<std::int64_t>(std::max<std::size_t>(kPieceBytes / row_bytes, 1));
     for (std::int64_t start = rows.start; start < rows.stop; start += step) {
-      tick();
+      heartbeat();
       try {
         const cv::Mat piece = read({start, std::min(start + step, rows.stop)});
         if (piece.step[0] != row_bytes) {
@@ -45,7 +46,7 @@ ReadRows in_pieces(std::function<cv::Mat(Slice)> read, std::string prefix, const
 }  // namespace
 
 void use_values(CompiledImage& image, const BuildOptions& options,
-                const SourceFields& source_fields, const Tick& tick,
+                const SourceFields& source_fields, const Heartbeat& heartbeat,
                 const std::function<void(std::span<const EncodedValue>)>& use) {
   SourceItem& item = image.item;
   const PreparedImage& scene = image.prepared;
@@ -61,7 +62,7 @@ void use_values(CompiledImage& image, const BuildOptions& options,
     }
     cv::Mat pixels = open.read(rows);
     if (rows.stop == scene.size.height) {
-      image.origin.check_unchanged(item.image(), tick);
+      image.origin.check_unchanged(item.image(), heartbeat);
     }
     return pixels;
   };
@@ -75,21 +76,21 @@ void use_values(CompiledImage& image, const BuildOptions& options,
     cv::Mat values = mask(rows);
     seen.add(values);
     if (rows.stop == scene.size.height) {
-      image.mask_origin.check_unchanged(item.mask(), tick);
+      image.mask_origin.check_unchanged(item.mask(), heartbeat);
       image.mask_values = seen.list();
     }
     return values;
   };
-  const ReadRows pixel_rows = in_pieces(read_pixels, "", tick);
+  const ReadRows pixel_rows = in_pieces(read_pixels, "", heartbeat);
   const ReadRows mask_rows =
-      in_pieces(read_mask, fmt::format("its mask {}: ", quote(item.mask_file)), tick);
+      in_pieces(read_mask, fmt::format("its mask {}: ", quote(item.mask_file)), heartbeat);
 
   const std::vector<Field> fields =
       with_scene_tiles(stored_fields(image.fields, options.codec, options.quality));
   std::vector<EncodedValue>& values = image.encoded[0];
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (const Kind kind = fields[i].kind;
-        (kind == Kind::image || kind == Kind::mask) && !values[i].home()) {
+        (kind == Kind::image || kind == Kind::mask) && !values[i].old_shard()) {
       Extents shape = values[i].grid().shape;
       shape[0] = scene.size.height;
       values[i] = EncodedValue(fields[i], shape, kind == Kind::image ? pixel_rows : mask_rows);

@@ -9,7 +9,7 @@ namespace dlcache {
 /// which also sets `image.mask_values`. If a file turns out to be damaged, an exception ends `use`,
 /// and is caught here and recorded as the item's problem.
 void use_values(CompiledImage& image, const BuildOptions& options,
-                const SourceFields& source_fields, const Tick& tick,
+                const SourceFields& source_fields, const Heartbeat& heartbeat,
                 const std::function<void(std::span<const EncodedValue>)>& use);
 
 }  // namespace dlcache

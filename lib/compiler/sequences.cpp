@@ -50,7 +50,7 @@ void Sequences::follow(CompiledImage& image) {
   image.encoded[0].emplace_back(field, Extents(), std::as_bytes(std::span(&video_, 1)));
 }
 
-void LeadIn::offer(SourceItem item) {
+void PrecedingFrames::offer(SourceItem item) {
   if (!frames_.empty() && frames_[0].video != item.video) {
     frames_.clear();
   }
@@ -60,7 +60,7 @@ void LeadIn::offer(SourceItem item) {
   }
 }
 
-std::vector<SourceItem> LeadIn::take(const SourceItem& first) {
+std::vector<SourceItem> PrecedingFrames::take(const SourceItem& first) {
   if (!frames_.empty() && frames_[0].video != first.video) {
     frames_.clear();
   }

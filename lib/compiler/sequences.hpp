@@ -28,9 +28,9 @@ class Sequences {
 
 /// Collects the frames before a part that starts within a sequence. The part must follow those too,
 /// to check and number its own frames as a build of the whole source would.
-class LeadIn {
+class PrecedingFrames {
  public:
-  explicit LeadIn(OnError on_error) : on_error_(on_error) {}
+  explicit PrecedingFrames(OnError on_error) : on_error_(on_error) {}
 
   /// Takes each item that lies before the part.
   void offer(SourceItem item);

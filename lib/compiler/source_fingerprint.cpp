@@ -19,10 +19,10 @@ Fingerprint share_of(std::int64_t position, const SourceItem& item, const Stamp&
 /// Sums items' shares on the pool, since examining a file may wait for a server.
 class ItemScanner {
  public:
-  ItemScanner(const Reuse& reuse, int jobs, Tick tick)
+  ItemScanner(const Reuse& reuse, int jobs, Heartbeat heartbeat)
       : reuse_(&reuse),
         max_pending_(std::size_t{4} * static_cast<std::size_t>(jobs)),
-        tick_(std::move(tick)),
+        heartbeat_(std::move(heartbeat)),
         queue_(jobs) {}
   ItemScanner(const ItemScanner&) = delete;
   ItemScanner& operator=(const ItemScanner&) = delete;
@@ -71,7 +71,7 @@ class ItemScanner {
     items_.reserve(kBatchItems);
     for (; batches_.size() > running; batches_.pop_front()) {
       while (!queue_.wait(*batches_.front(), std::chrono::milliseconds(100))) {
-        tick_();
+        heartbeat_();
       }
       batches_.front()->rethrow();
       sum_ += batches_.front()->sum;
@@ -80,7 +80,7 @@ class ItemScanner {
 
   const Reuse* reuse_;
   std::size_t max_pending_;
-  Tick tick_;
+  Heartbeat heartbeat_;
   JobQueue queue_;
   Items items_;
   std::deque<std::shared_ptr<Batch>> batches_;
@@ -104,9 +104,9 @@ Fingerprint fingerprint_source(const Source& source, const Json& skipped, Finger
                                Observer& observer) {
   const SourceSummary& summary = source.summary();
   std::int64_t position = 0;
-  const auto tick = [&] { observer.progress("comparing", position, summary.items); };
+  const auto heartbeat = [&] { observer.progress("comparing", position, summary.items); };
   const Reuse reuse(ledger, summary.fields);
-  ItemScanner scanner(reuse, options.jobs, tick);
+  ItemScanner scanner(reuse, options.jobs, heartbeat);
   std::vector<SourceItem> retries;
   source.for_each([&](SourceItem item) {
     if (retries.size() < skipped.size() && skipped[retries.size()].at("key") == as_utf8(item.key)) {
@@ -116,7 +116,7 @@ Fingerprint fingerprint_source(const Source& source, const Json& skipped, Finger
       scanner.add(position, std::move(item));
     }
     ++position;
-    tick();
+    heartbeat();
   });
   sum += scanner.finish();
 
@@ -126,7 +126,7 @@ Fingerprint fingerprint_source(const Source& source, const Json& skipped, Finger
   const auto compare = [&](const CompiledImage& image) {
     alike += skipped[tried++].at("reason") == image.item.problem ? 1U : 0U;
   };
-  ImageStream retry(options, summary.fields, {options.codec}, compare, tick, &reuse);
+  ImageStream retry(options, summary.fields, {options.codec}, compare, heartbeat, &reuse);
   for (SourceItem& item : retries) {
     retry.push(std::move(item));
   }

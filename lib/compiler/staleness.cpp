@@ -32,7 +32,7 @@ bool same_value(const EncodedValue& fresh, const StoredValue& stored) {
     return false;
   }
   std::vector<Chunk> chunks = fresh.chunks();
-  if (fresh.streamed() && !fresh.home()) {
+  if (fresh.streamed() && !fresh.old_shard()) {
     fresh.stream([&](const Chunk& chunk, Bytes /*stored*/) { chunks.push_back(chunk); });
   }
   if (fresh.grid().chunk != stored.grid().chunk) {
@@ -49,11 +49,11 @@ bool same_value(const EncodedValue& fresh, const StoredValue& stored) {
 /// Matches the source's items with the cache's samples by key. Equal keys match in their order.
 class Comparison {
  public:
-  Comparison(const Cache& cache, const Tick& tick)
+  Comparison(const Cache& cache, const Heartbeat& heartbeat)
       : cache_(&cache), matched_(static_cast<std::size_t>(cache.manifest().samples())) {
     const Manifest& manifest = cache.manifest();
     for (std::int64_t index = 0; std::cmp_less(index, matched_.size()); ++index) {
-      tick();
+      heartbeat();
       by_key_.emplace_back(checksum64(bytes_of(cache.key(cache.find(index)))), index);
     }
     std::ranges::sort(by_key_);
@@ -86,18 +86,19 @@ class Comparison {
   }
 
   void compare(CompiledImage& image, const BuildOptions& options, const SourceFields& source_fields,
-               const Tick& tick) {
+               const Heartbeat& heartbeat) {
     const SourceItem& item = image.item;
     const std::optional<std::int64_t> index = next_with(item.key);
     std::vector<std::string> changed;
     if (item.problem.empty()) {
-      use_values(image, options, source_fields, tick, [&](std::span<const EncodedValue> values) {
-        if (index) {
-          changed = changed_fields(*index, image, values);
-        } else {
-          read_through(values);
-        }
-      });
+      use_values(image, options, source_fields, heartbeat,
+                 [&](std::span<const EncodedValue> values) {
+                   if (index) {
+                     changed = changed_fields(*index, image, values);
+                   } else {
+                     read_through(values);
+                   }
+                 });
     }
     const auto skipped = skipped_.find(as_utf8(item.key));
     const bool was_skipped = skipped != skipped_.end() && (!index || !item.problem.empty());
@@ -134,7 +135,7 @@ class Comparison {
   /// A scene shows whether it is readable only as it is read.
   static void read_through(std::span<const EncodedValue> values) {
     for (const EncodedValue& value : values) {
-      if (value.streamed() && !value.home()) {
+      if (value.streamed() && !value.old_shard()) {
         value.stream([](const Chunk& /*chunk*/, Bytes /*stored*/) {});
       }
     }
@@ -235,8 +236,8 @@ Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, 
   const Reuse reuse(ledger, summary.fields, Reuse::Stamps::doubted);
 
   std::int64_t seen = 0;
-  const auto tick = [&] { observer.progress("comparing", seen, summary.items); };
-  Comparison comparison(cache, tick);
+  const auto heartbeat = [&] { observer.progress("comparing", seen, summary.items); };
+  Comparison comparison(cache, heartbeat);
   Sequences sequences(summary);
   bool started = false;
   const auto consume = [&](CompiledImage& image) {
@@ -244,11 +245,11 @@ Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, 
     if (image.item.problem.empty() && !std::exchange(started, true)) {
       comparison.compare_settings(start_manifest(summary, options, image));
     }
-    comparison.compare(image, options, summary.fields, tick);
+    comparison.compare(image, options, summary.fields, heartbeat);
     ++seen;
-    tick();
+    heartbeat();
   };
-  ImageStream stream(options, summary.fields, {options.codec}, consume, tick, &reuse);
+  ImageStream stream(options, summary.fields, {options.codec}, consume, heartbeat, &reuse);
   items->for_each([&](SourceItem item) { stream.push(std::move(item)); });
   stream.finish();
   Staleness found = comparison.finish(path);

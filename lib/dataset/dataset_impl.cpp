@@ -6,7 +6,7 @@
 
 namespace dlcache {
 
-void walk(Members& members, DatasetOptions& options) {
+void walk(JsonMembers& members, DatasetOptions& options) {
   members("split", options.split);
   members("cache", options.cache);
   members("ram_budget", options.ram_budget);

@@ -9,7 +9,7 @@
 namespace dlcache {
 
 /// Reads the options from JSON, or writes them to it.
-void walk(Members& members, DatasetOptions& options);
+void walk(JsonMembers& members, DatasetOptions& options);
 
 /// An index counts this dataset's samples. A number counts those of the whole cache or view.
 class DatasetImpl {

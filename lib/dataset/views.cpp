@@ -15,7 +15,7 @@ constexpr std::int64_t kMaxClipLength = 1 << 16;
 constexpr std::int64_t kMaxSteps = std::int64_t{1} << 31;
 
 /// JSON has no NaN, so that is "nan", as in a cache's nodata.
-void walk_fill(Members& members, views::Fill& fill) {
+void walk_fill(JsonMembers& members, views::Fill& fill) {
   Json json = Json::object();
   for (const auto& [name, values] : fill) {
     for (const double value : values) {
@@ -36,20 +36,20 @@ void walk_fill(Members& members, views::Fill& fill) {
   }
 }
 
-void walk(Members& members, views::Windows& view) {
+void walk(JsonMembers& members, views::Windows& view) {
   members.required("size", view.size);
   members("stride", view.stride);
   walk_fill(members, view.fill);
 }
 
-void walk(Members& members, views::RandomWindows& view) {
+void walk(JsonMembers& members, views::RandomWindows& view) {
   members.required("size", view.size);
   members.required("count", view.count);
   members("overhang", view.overhang);
   walk_fill(members, view.fill);
 }
 
-void walk(Members& members, views::Clips& view) {
+void walk(JsonMembers& members, views::Clips& view) {
   members("length", view.length);
   members("stride", view.stride);
   members("dilation", view.dilation);
@@ -90,7 +90,7 @@ void check(views::Clips& view) {
 }  // namespace
 
 View view_from_json(const Json& json) {
-  Members members(json, "the view");
+  JsonMembers members(json, "the view");
   std::string name;
   members.required("name", name);
   const auto* found = std::ranges::find(kNames, name);
@@ -109,7 +109,7 @@ Dataset make_view(const Dataset& dataset, View view) {
   if (beneath->mapping) {
     reject("the dataset is a view already, and views do not nest");
   }
-  Members members;
+  JsonMembers members;
   std::string name = kNames.at(view.index());
   members("name", name);
   std::shared_ptr<ViewMapping> mapping = std::visit(

@@ -390,7 +390,7 @@ std::optional<std::string> Engine::starvation_warning(double patience) {
   if (!recent || !is_starved(*recent)) {
     return std::nullopt;
   }
-  const Verdict verdict = judge(*recent, LoaderFacts::of(*resolved_));
+  const Verdict verdict = diagnose(*recent, LoaderFacts::of(*resolved_));
   warned_ = !verdict.passing;
   return warned_ ? std::optional(verdict.words) : std::nullopt;
 }

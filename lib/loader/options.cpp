@@ -12,12 +12,12 @@ namespace {
 
 constexpr int kMaxWorkers = 1024;
 
-void walk(Members& members, samplers::Weighted& weighted) {
+void walk(JsonMembers& members, samplers::Weighted& weighted) {
   members.required("weights", weighted.weights);
   members("count", weighted.count);
 }
 
-void walk(Members& members, samplers::BlockShuffle& blocks) {
+void walk(JsonMembers& members, samplers::BlockShuffle& blocks) {
   members("block", blocks.block);
   members("mix", blocks.mix);
 }
@@ -26,14 +26,14 @@ Json write_sampler(std::vector<std::int64_t>& indices) { return indices; }
 
 template <typename Own>
 Json write_sampler(Own& sampler) {
-  Members members;
+  JsonMembers members;
   std::string name = std::is_same_v<Own, samplers::Weighted> ? "Weighted" : "BlockShuffle";
   members("name", name);
   walk(members, sampler);
   return members.written();
 }
 
-void walk_sampler(Members& members, std::optional<Sampler>& sampler) {
+void walk_sampler(JsonMembers& members, std::optional<Sampler>& sampler) {
   Json json = sampler ? std::visit([](auto& own) { return write_sampler(own); }, *sampler) : Json();
   members("sampler", json);
   if (members.reading() && !json.is_null()) {
@@ -54,7 +54,7 @@ Device read_device(const Json& json) {
   return devices;
 }
 
-void walk(Members& members, LoaderOptions& options, Json& dataset) {
+void walk(JsonMembers& members, LoaderOptions& options, Json& dataset) {
   members("dataset", dataset);
   members("batch_size", options.batch_size);
   members("shuffle", options.shuffle);
@@ -86,7 +86,7 @@ struct DatasetConfig {
   Json view;
 };
 
-void walk(Members& members, DatasetConfig& dataset) {
+void walk(JsonMembers& members, DatasetConfig& dataset) {
   members.required("path", dataset.path);
   members("id", dataset.id);
   members("subset", dataset.subset);
@@ -102,7 +102,7 @@ Sampler read_sampler(const Json& json) {
     read_json(json, "an index in sampler", indices);
     return indices;
   }
-  Members members(json, "sampler");
+  JsonMembers members(json, "sampler");
   std::string name;
   members.required("name", name);
   const auto read = [&](auto sampler) {
@@ -183,10 +183,10 @@ Json write_config(LoaderOptions options, const Dataset& dataset) {
   DatasetConfig source{impl.cache->path(), impl.cache->manifest().id,
                        impl.is_subset || impl.stored().is_subset, impl.options,
                        impl.mapping ? parse_json(impl.mapping->description, "the view") : Json()};
-  Members inner;
+  JsonMembers inner;
   walk(inner, source);
   Json described = inner.written();
-  Members members;
+  JsonMembers members;
   walk(members, options, described);
   return members.written();
 }
@@ -194,7 +194,7 @@ Json write_config(LoaderOptions options, const Dataset& dataset) {
 LoaderOptions read_options(const Json& config) {
   LoaderOptions options;
   Json dataset;
-  Members members(config, "the configuration");
+  JsonMembers members(config, "the configuration");
   walk(members, options, dataset);
   bool distributed = false;
   members("distributed", distributed);
@@ -208,9 +208,9 @@ LoaderOptions read_options(const Json& config) {
 
 Dataset read_dataset(const Json& config) {
   Json described;
-  Members(config, "the configuration").required("dataset", described);
+  JsonMembers(config, "the configuration").required("dataset", described);
   DatasetConfig source;
-  Members members(described, "the configuration's dataset");
+  JsonMembers members(described, "the configuration's dataset");
   walk(members, source);
   members.refuse_unknown();
   if (source.subset) {

@@ -20,7 +20,7 @@ struct Saved {
   std::optional<std::int64_t> position = std::nullopt;
 };
 
-void walk(Members& members, Saved& saved) {
+void walk(JsonMembers& members, Saved& saved) {
   members.required("version", saved.version);
   if (saved.version != kVersion) {
     reject("the state has version {}, and this release reads {}. Upgrade dlcache", saved.version,
@@ -60,7 +60,7 @@ Saved describe(const ResolvedConfig& resolved, Checkpoint checkpoint) {
 
 std::string write_state(const ResolvedConfig& resolved, const Checkpoint& checkpoint) {
   Saved saved = describe(resolved, checkpoint);
-  Members members;
+  JsonMembers members;
   walk(members, saved);
   return dump_json(members.written());
 }
@@ -68,7 +68,7 @@ std::string write_state(const ResolvedConfig& resolved, const Checkpoint& checkp
 std::pair<Checkpoint, std::uint64_t> read_state(std::string_view text,
                                                 const ResolvedConfig& resolved) {
   const Json json = parse_json(text, "the state");
-  Members members(json, "the state");
+  JsonMembers members(json, "the state");
   Saved saved;
   walk(members, saved);
   Checkpoint& at = saved.checkpoint;

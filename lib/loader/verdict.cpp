@@ -22,9 +22,9 @@ double time_in(const WorkerTime& time_spent, std::string_view activity) {
   return found == time_spent.activities.end() ? 0 : found->second;
 }
 
-class Judge {
+class Diagnosis {
  public:
-  Judge(const LoaderStats& stats, const LoaderFacts& facts)
+  Diagnosis(const LoaderStats& stats, const LoaderFacts& facts)
       : f_(stats), c_(facts), work_(f_.time_spent.total()) {}
 
   [[nodiscard]] Verdict verdict() const {
@@ -213,7 +213,7 @@ LoaderFacts LoaderFacts::of(const ResolvedConfig& resolved) {
 
 bool is_starved(const LoaderStats& stats) { return stats.share_waited() >= kStarved; }
 
-Verdict judge(const LoaderStats& stats, const LoaderFacts& facts) {
+Verdict diagnose(const LoaderStats& stats, const LoaderFacts& facts) {
   if (stats.batches < 2 || stats.elapsed <= 0) {
     return {"unknown", "Too few batches have been taken to tell."};
   }
@@ -223,7 +223,7 @@ Verdict judge(const LoaderStats& stats, const LoaderFacts& facts) {
     return {"none", "The loader is not the bottleneck. " + waited +
                         " If the GPU idles, profile the training step itself."};
   }
-  Verdict verdict = Judge(stats, facts).verdict();
+  Verdict verdict = Diagnosis(stats, facts).verdict();
   verdict.words = waited + " " + verdict.words;
   return verdict;
 }
@@ -235,7 +235,7 @@ Json write_stats(const LoaderStats& stats, const LoaderFacts& facts) {
       passes[std::string(activity)] = time;
     }
   }
-  const Verdict verdict = judge(stats, facts);
+  const Verdict verdict = diagnose(stats, facts);
   return {{"bottleneck", verdict.bottleneck},
           {"verdict", verdict.words},
           {"batches", stats.batches},

@@ -41,7 +41,7 @@ struct Verdict {
   bool passing = false;
 };
 
-Verdict judge(const LoaderStats& stats, const LoaderFacts& facts);
+Verdict diagnose(const LoaderStats& stats, const LoaderFacts& facts);
 
 /// Returns whether the consumer waited for enough of the time to deserve a warning.
 bool is_starved(const LoaderStats& stats);

@@ -19,7 +19,7 @@ void finish(Folder& folder) {
   }
 }
 
-Folder walk(const Path& path, const Tick& tick) {
+Folder walk(const Path& path, const Heartbeat& heartbeat) {
   Folder root;
   root.path = path;
   root.name = path.filename();
@@ -27,7 +27,7 @@ Folder walk(const Path& path, const Tick& tick) {
   std::vector<std::pair<Folder*, std::size_t>> open = {{&root, 0}};
   // Returns the folder that holds the key, and leaves only the name in `key`.
   const auto place = [&](std::string_view& key) -> Folder& {
-    tick();
+    heartbeat();
     const std::size_t start = key.rfind('/') + 1;
     while (open.back().second > start) {
       open.pop_back();
@@ -106,7 +106,7 @@ const Folder& Inventory::folder(const Path& path) {
       return *found;
     }
   }
-  return roots_.emplace_back(walk(path, tick_));
+  return roots_.emplace_back(walk(path, heartbeat_));
 }
 
 }  // namespace dlcache

@@ -11,8 +11,8 @@
 
 namespace dlcache {
 
-/// A callback that is called often during a long scan. It may throw to cancel the scan.
-using Tick = std::function<void()>;
+/// Long work calls this often, so that its caller can show progress, or throw to cancel the work.
+using Heartbeat = std::function<void()>;
 
 /// A folder and all that `walk_images` finds in it. Its lists are sorted by name.
 struct Folder {
@@ -40,16 +40,17 @@ struct Folder {
   [[nodiscard]] const Folder* find(const Path& folder) const;
 };
 
+/// Walks each folder of a source once, and keeps the names of its files for every layout to search.
 class Inventory {
  public:
-  explicit Inventory(Tick tick) : tick_(std::move(tick)) {}
+  explicit Inventory(Heartbeat heartbeat) : heartbeat_(std::move(heartbeat)) {}
 
   /// Walks the folder at this absolute path, unless it lies in one that was walked already. The
   /// result lasts as long as the inventory. Throws Error if the folder cannot be listed.
   const Folder& folder(const Path& path);
 
  private:
-  Tick tick_;
+  Heartbeat heartbeat_;
   std::deque<Folder> roots_;
 };
 

@@ -137,7 +137,7 @@ std::unique_ptr<Listing> with_split_lists(const Source& folders, const Request& 
   listing->summary() = folders.summary();
   listing->root = request.path;
   folders.for_each([&](SourceItem item) {
-    request.tick();
+    request.heartbeat();
     listing->items.push_back(std::move(item));
   });
   listing->summary().options.splits = apply_split_lists(request, *listing);

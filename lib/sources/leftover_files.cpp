@@ -174,7 +174,7 @@ class FileCheck {
     root_->for_each([&](const Folder& folder) {
       const std::string prefix = folder.path / "";
       for (const std::string& name : folder.others) {
-        request.tick();
+        request.heartbeat();
         if (!listing.explains(prefix + name) && !is_harmless(name)) {
           files_.push_back({&folder, &name});
         }

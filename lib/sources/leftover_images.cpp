@@ -52,7 +52,7 @@ std::vector<Path> unused_images(const Request& request, const Listing& listing) 
   request.contents().for_each([&](const Folder& folder) {
     const std::string prefix = folder.path / "";
     for (const std::string& name : folder.images) {
-      request.tick();
+      request.heartbeat();
       if (const std::string file = prefix + name;
           !std::ranges::binary_search(used, hash(file)) && !listing.explains(file)) {
         all.emplace_back(file);

@@ -100,10 +100,10 @@ void Listing::add_problem(const Path& file, std::string problem) {
   item.problem = std::move(problem);
 }
 
-void Listing::for_each_image(const Path& folder, const Tick& tick,
+void Listing::for_each_image(const Path& folder, const Heartbeat& heartbeat,
                              const std::function<void(const std::string&)>& visit) {
   walk_images(folder, [&](const WalkEntry& entry) {
-    tick();
+    heartbeat();
     if (!entry.problem.empty()) {
       add_problem(folder / entry.key, entry.problem);
     } else if (!entry.is_readable_folder()) {

@@ -14,7 +14,7 @@ struct Request {
   /// This is what `find` returned, or else what `--labels` names. It is never empty in `read`.
   std::vector<Path> found;
   SourceOptions options;
-  Tick tick;
+  Heartbeat heartbeat;
   /// The inventory is never null, and must outlive the request.
   Inventory* inventory = nullptr;
 
@@ -41,7 +41,7 @@ class Listing final : public Source {
   void add_problem(const Path& file, std::string problem);
 
   /// Visits the keys of the images under `folder`, and adds what cannot be listed as a problem.
-  void for_each_image(const Path& folder, const Tick& tick,
+  void for_each_image(const Path& folder, const Heartbeat& heartbeat,
                       const std::function<void(const std::string&)>& visit);
 
   /// Adds a notice about `paths`, if there are any, as in "left out 2 mask(s) without an image".

@@ -29,7 +29,7 @@ std::vector<Remedy> follow(const Remedy& remedy, Request request, const Open& op
   }
   request.options = *options;
   try {
-    request.tick();
+    request.heartbeat();
     open(request);
     return {remedy};
   } catch (const Error& error) {
@@ -93,8 +93,8 @@ std::optional<SourceOptions> with_remedy(SourceOptions options, const Remedy& re
 
 std::vector<Remedy> follow_remedies(const std::vector<Remedy>& remedies, Request request,
                                     const Open& open) {
-  request.tick = [tick = request.tick, end = Clock::now() + kMaxTime] {
-    tick();
+  request.heartbeat = [heartbeat = request.heartbeat, end = Clock::now() + kMaxTime] {
+    heartbeat();
     if (Clock::now() > end) {
       throw OutOfTime();
     }

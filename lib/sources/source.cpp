@@ -83,15 +83,15 @@ SourceOptions with_absolute_paths(SourceOptions options, const Path& source) {
 }
 
 std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& options,
-                                    const Tick& tick) {
+                                    const Heartbeat& heartbeat) {
   std::error_code error;
   static_cast<void>(std::filesystem::is_directory(path, error));
   if (error) {
     fail("cannot read images from {}: {}", quote(path.native()), error.message());
   }
-  Inventory inventory(tick);
+  Inventory inventory(heartbeat);
   const Request request{
-      absolute_path(path), {}, with_absolute_paths(options, path), tick, &inventory};
+      absolute_path(path), {}, with_absolute_paths(options, path), heartbeat, &inventory};
   check_folder(request.options.images, "--images");
   check_folder(request.options.masks, "--masks");
   if (const std::optional<Path>& splits = request.options.splits; splits && !is_file(*splits)) {

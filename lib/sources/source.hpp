@@ -160,6 +160,6 @@ SourceOptions with_absolute_paths(SourceOptions options, const Path& source);
 
 /// Throws Error if the source holds no images, and Refusal if no one reading explains its files.
 std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& options,
-                                    const Tick& tick);
+                                    const Heartbeat& heartbeat);
 
 }  // namespace dlcache

@@ -215,12 +215,12 @@ void check_one_set(const std::vector<List>& lists) {
 
 /// For each item, the splits whose lists name it.
 std::vector<std::vector<std::string>> read_lists(const std::vector<List>& lists, ItemFinder& finder,
-                                                 const Tick& tick, Listing& listing) {
+                                                 const Heartbeat& heartbeat, Listing& listing) {
   std::vector<std::vector<std::string>> splits(listing.items.size());
   std::vector<Path> absent;
   for (const List& list : lists) {
     const auto read = [&](std::string_view line, std::int64_t number) {
-      tick();
+      heartbeat();
       const std::vector<std::size_t> found = items_on(line, list, finder);
       if (found.empty() && (number > 1 || extension_of(list.file) != ".csv")) {
         absent.push_back(listing.root / written_path(line));
@@ -298,7 +298,7 @@ std::optional<Path> apply_split_lists(const Request& request, Listing& listing) 
   }
   check_one_set(lists);
   const std::size_t notices = listing.summary().notices.size();
-  const auto splits = read_lists(lists, *finder, request.tick, listing);
+  const auto splits = read_lists(lists, *finder, request.heartbeat, listing);
   std::set<std::string> listed;
   for (const List& list : lists) {
     listed.insert(list.split == "trainval" ? "train" : list.split);

@@ -50,11 +50,11 @@ EncodedValue::EncodedValue(const Field& field, const Extents& shape, Bytes value
 EncodedValue::EncodedValue(const Field& field, const Extents& shape, const ReadRows& read)
     : grid_(choose_grid(field, shape)), field_(&field), read_(&read), streamed_(true) {}
 
-EncodedValue::EncodedValue(std::shared_ptr<const Path> home, const Grid& grid,
+EncodedValue::EncodedValue(std::shared_ptr<const Path> old_shard, const Grid& grid,
                            std::span<const Chunk> chunks, bool streamed)
     : grid_(grid),
       chunks_(chunks.begin(), chunks.end()),
-      home_(std::move(home)),
+      old_shard_(std::move(old_shard)),
       streamed_(streamed) {}
 
 std::uint64_t EncodedValue::stored_size() const {

@@ -46,13 +46,13 @@ class FileTasks final : public Job {
 
 void run_file_tasks(std::size_t count, int jobs,
                     const std::function<void(std::size_t, const StopPoint&)>& task,
-                    const std::function<void()>& tick) {
+                    const std::function<void()>& heartbeat) {
   const auto tasks = std::make_shared<FileTasks>(count, task);
   JobQueue queue(jobs);
   queue.push(tasks);
   try {
     while (!queue.wait(*tasks, std::chrono::milliseconds(100))) {
-      tick();
+      heartbeat();
     }
   } catch (...) {
     tasks->stop();
@@ -60,7 +60,7 @@ void run_file_tasks(std::size_t count, int jobs,
     throw;
   }
   tasks->rethrow();
-  tick();
+  heartbeat();
 }
 
 }  // namespace dlcache

@@ -130,8 +130,8 @@ bool Lease::has_expired(const Path& lease) {
     }
     return false;
   }
-  const decltype(Sighting::time) time(status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec);
-  Sighting& last = sightings_[lease];
+  const decltype(RivalState::time) time(status.stx_mtime.tv_sec, status.stx_mtime.tv_nsec);
+  RivalState& last = rivals_[lease];
   last = {time, last.time == time ? last.polls + 1 : 0};
   return last.polls >= kPollsToExpiry;
 }

@@ -45,7 +45,7 @@ class Lease {
  private:
   struct Renewer;
   /// A rival lease's last modification time, and the number of polls that found it unchanged.
-  struct Sighting {
+  struct RivalState {
     std::pair<std::int64_t, std::uint32_t> time;
     int polls = 0;
   };
@@ -60,7 +60,7 @@ class Lease {
   /// This is empty while the lease is not held.
   Path file_;
   Path rival_;
-  std::map<Path, Sighting> sightings_;
+  std::map<Path, RivalState> rivals_;
   std::unique_ptr<Renewer> renewer_;
 };
 

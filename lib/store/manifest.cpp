@@ -35,7 +35,7 @@ void require(bool holds, std::string_view what) {
 template <typename T>
 T member(const Json& object, const char* name) {
   T value = {};
-  Members(object, "an object").required(name, value);
+  JsonMembers(object, "an object").required(name, value);
   return value;
 }
 

@@ -82,7 +82,7 @@ Field canonical(const Field& field) {
   }
 }
 
-void walk(Members& members, Field& field, std::vector<std::optional<std::int64_t>>& shape) {
+void walk(JsonMembers& members, Field& field, std::vector<std::optional<std::int64_t>>& shape) {
   members.required("name", field.name);
   members.required("kind", field.kind);
   members.required("dtype", field.dtype);
@@ -223,7 +223,7 @@ Json field_to_json(Field field) {
   for (const std::int64_t length : field.shape) {
     shape.push_back(length == kRagged ? std::nullopt : std::optional(length));
   }
-  Members members;
+  JsonMembers members;
   walk(members, field, shape);
   return members.written();
 }
@@ -231,7 +231,7 @@ Json field_to_json(Field field) {
 Field field_from_json(const Json& json) {
   Field field;
   std::vector<std::optional<std::int64_t>> shape;
-  Members members(json, "a field");
+  JsonMembers members(json, "a field");
   walk(members, field, shape);
   for (const auto& length : shape) {
     field.shape.push_back(length.value_or(kRagged));

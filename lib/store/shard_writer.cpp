@@ -47,8 +47,9 @@ std::uint64_t ChunkWriter::append(Bytes bytes) {
   return hold({nullptr, {held_bytes_.size() - bytes.size(), bytes.size(), 0, 0}});
 }
 
-std::uint64_t ChunkWriter::append(const std::shared_ptr<const Path>& home, const Chunk& chunk) {
-  return holds_back_ ? hold({home, chunk}) : write_aligned(reader_.read(*home, chunk));
+std::uint64_t ChunkWriter::append(const std::shared_ptr<const Path>& old_shard,
+                                  const Chunk& chunk) {
+  return holds_back_ ? hold({old_shard, chunk}) : write_aligned(reader_.read(*old_shard, chunk));
 }
 
 std::uint64_t ChunkWriter::hold(Held held) {
@@ -63,9 +64,9 @@ void ChunkWriter::write_held() {
   }
   size_ = kHeaderBytes;
   const std::vector<std::byte> bytes = std::exchange(held_bytes_, {});
-  for (const auto& [home, chunk] : std::exchange(held_, {})) {
-    write_aligned(home ? reader_.read(*home, chunk)
-                       : Bytes(bytes).subspan(chunk.offset, chunk.stored_size));
+  for (const auto& [old_shard, chunk] : std::exchange(held_, {})) {
+    write_aligned(old_shard ? reader_.read(*old_shard, chunk)
+                            : Bytes(bytes).subspan(chunk.offset, chunk.stored_size));
   }
 }
 
@@ -123,9 +124,9 @@ ColumnWriter::ColumnWriter(const Field& field)
 
 void ColumnWriter::pull(const EncodedValue& value, ChunkWriter& out) {
   pulled_ = value.chunks();
-  if (value.home()) {
+  if (value.old_shard()) {
     for (Chunk& chunk : pulled_) {
-      chunk.offset = out.append(value.home(), chunk);
+      chunk.offset = out.append(value.old_shard(), chunk);
     }
     return;
   }
@@ -149,8 +150,9 @@ void ColumnWriter::add(const EncodedValue& value, ChunkWriter& out) {
       chunks_.insert(chunks_.end(), pulled_.begin(), pulled_.end());
     } else {
       for (Chunk chunk : value.chunks()) {
-        chunk.offset = value.home() ? out.append(value.home(), chunk)
-                                    : out.append(bytes.subspan(chunk.offset, chunk.stored_size));
+        chunk.offset = value.old_shard()
+                           ? out.append(value.old_shard(), chunk)
+                           : out.append(bytes.subspan(chunk.offset, chunk.stored_size));
         chunks_.push_back(chunk);
       }
     }

@@ -20,8 +20,8 @@ class ChunkWriter {
   /// Pads the file to the next chunk boundary, appends `bytes`, and returns their offset.
   std::uint64_t append(Bytes bytes);
 
-  /// Appends a chunk of the shard file `home`. Copying it throws DamagedShard if it is damaged.
-  std::uint64_t append(const std::shared_ptr<const Path>& home, const Chunk& chunk);
+  /// Appends a chunk of the file `old_shard`. Copying it throws DamagedShard if it is damaged.
+  std::uint64_t append(const std::shared_ptr<const Path>& old_shard, const Chunk& chunk);
 
   void flush();
 
@@ -32,9 +32,9 @@ class ChunkWriter {
   [[nodiscard]] std::uint64_t size() const { return size_; }
 
  private:
-  /// A chunk whose write is deferred. If it has no `home`, it lies in `held_bytes_`.
+  /// A chunk whose write is deferred. If it has no `old_shard`, it lies in `held_bytes_`.
   struct Held {
-    std::shared_ptr<const Path> home;
+    std::shared_ptr<const Path> old_shard;
     Chunk chunk;
   };
 

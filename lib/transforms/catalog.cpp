@@ -39,7 +39,7 @@ void check_transform(Transform& transform) {
 
 Json transform_to_json(Transform transform) {
   return with_type(transform, [&](const TransformType& type) {
-    Members members;
+    JsonMembers members;
     std::string name = type.name;
     members("name", name);
     Parameters parameters(members);
@@ -49,7 +49,7 @@ Json transform_to_json(Transform transform) {
 }
 
 Transform transform_from_json(const Json& json) {
-  Members members(json, "the transform");
+  JsonMembers members(json, "the transform");
   std::string name;
   members.required("name", name);
   std::vector<std::string_view> names;
@@ -68,7 +68,7 @@ Transform transform_from_json(const Json& json) {
   reject("there is no transform {}; there are {}", quote(name), quote_all(names, names.size()));
 }
 
-void walk_transforms(Members& members, std::vector<Transform>& transforms) {
+void walk_transforms(JsonMembers& members, std::vector<Transform>& transforms) {
   std::vector<Json> list(transforms.size());
   std::ranges::transform(transforms, list.begin(), transform_to_json);
   members("transforms", list);
@@ -92,7 +92,7 @@ Json describe_transforms() {
   Json all = Json::array();
   for (const auto& [type, with_defaults] : kCatalog) {
     Transform defaults = with_defaults();
-    Members members;
+    JsonMembers members;
     Parameters parameters(members);
     type().list(parameters, defaults);
     Json list = Json::array();

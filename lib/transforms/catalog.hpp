@@ -30,7 +30,7 @@ Json transform_to_json(Transform transform);
 /// Reads such an object, and checks the transform.
 Transform transform_from_json(const Json& json);
 /// Reads or writes the member "transforms", which is a list of such objects.
-void walk_transforms(Members& members, std::vector<Transform>& transforms);
+void walk_transforms(JsonMembers& members, std::vector<Transform>& transforms);
 
 /// The transform must have been checked.
 SampleStep bind_transform(const Transform& transform, BindContext& context);

@@ -52,7 +52,7 @@ class Parameters {
   };
 
   /// `members` does the reading or writing, and must outlive this.
-  explicit Parameters(Members& members) : members_(&members) {}
+  explicit Parameters(JsonMembers& members) : members_(&members) {}
 
   template <typename T>
   void required(const char* name, T& value, const std::string& type = python_type<T>()) {
@@ -76,7 +76,7 @@ class Parameters {
   [[nodiscard]] const std::vector<Entry>& entries() const { return entries_; }
 
  private:
-  Members* members_;
+  JsonMembers* members_;
   std::vector<Entry> entries_;
   bool keyword_only_ = false;
 };

@@ -12,7 +12,7 @@ Dataset open(const nb::bytes& path, std::string_view options_json,
              const std::optional<nb::bytes>& manifest) {
   const Json json = parse_json(options_json, "the options");
   DatasetOptions options;
-  Members members(json, "Dataset");
+  JsonMembers members(json, "Dataset");
   walk(members, options);
   const Path folder = from_bytes(path);
   const auto pinned = manifest ? std::optional(from_bytes(*manifest)) : std::nullopt;
@@ -33,7 +33,7 @@ std::string names(const Dataset& dataset) {
 
 std::string describe(const Dataset& dataset) {
   DatasetOptions options = DatasetImpl::of(dataset)->options;
-  Members members;
+  JsonMembers members;
   walk(members, options);
   Json json = {{"options", members.written()}, {"identity", identity(dataset)}};
   const auto& mapping = DatasetImpl::of(dataset)->mapping;

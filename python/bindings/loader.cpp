@@ -6,7 +6,7 @@
 #include "fork_barrier.hpp"
 #include "loader/engine.hpp"
 #include "loader/options.hpp"
-#include "pinned_stock.hpp"
+#include "pinned_pool.hpp"
 #include "transforms/catalog.hpp"
 
 namespace dlcache::python {
@@ -89,7 +89,7 @@ class PythonLoader {
           if (numbers && sizes) {
             options.batch_sampler = split_into_batches(*numbers, *sizes);
           }
-          options.allocate_pinned = [this](std::size_t bytes) { return stock_.take(bytes); };
+          options.allocate_pinned = [this](std::size_t bytes) { return pinned_.take(bytes); };
           return Engine(dataset ? *dataset : read_dataset(json), std::move(options), has_map);
         })) {}
 
@@ -148,29 +148,29 @@ class PythonLoader {
     }));
   }
 
-  void stock(nb::object owner, std::uintptr_t address, std::size_t size, std::size_t most) {
-    stock_.add(std::move(owner), {pointer_at<std::byte>(address), size}, most);
+  void add_pinned(nb::object owner, std::uintptr_t address, std::size_t size, std::size_t most) {
+    pinned_.add(std::move(owner), {pointer_at<std::byte>(address), size}, most);
   }
 
   void close() {
     use([](Engine& loader) { loader.close(); });
-    stock_.clear();
+    pinned_.clear();
   }
 
  private:
-  /// The host's arrays, each with whether it stands for bfloat16 and its owner from the stock; and
+  /// The host's arrays, each with whether it stands for bfloat16 and its owner from the pool; and
   /// the uploads.
   nb::tuple to_python(const StagedBatch& batch) {
     nb::dict arrays;
     for (const auto& [name, array] : batch.host) {
-      const nb::object owner = stock_.claim(array.data);
+      const nb::object owner = pinned_.claim(array.data);
       arrays[nb::str(name.data(), name.size())] =
           nb::make_tuple(to_numpy(array, owner), array.dtype == DType::bfloat16, owner);
     }
     return nb::make_tuple(arrays, nb::cast(batch.uploads, nb::rv_policy::copy));
   }
 
-  PinnedStock stock_;
+  PinnedPool pinned_;
   std::mutex mutex_;
   Engine loader_;
 };
@@ -274,7 +274,7 @@ void bind_loader(nb::module_& module) {
           },
           nb::arg(), nb::arg().none())
       .def("set_epoch", &forward<&Engine::set_epoch, std::int64_t>)
-      .def("stock", &PythonLoader::stock)
+      .def("add_pinned", &PythonLoader::add_pinned)
       .def("close", &PythonLoader::close)
       .def("set_transforms", [](PythonLoader& self, std::string_view json) {
         std::vector<Json> list;

@@ -32,7 +32,7 @@ class PythonWriter {
     const Json json = parse_json(options_json, "the options");
     WriterOptions options;
     std::vector<Json> described;
-    Members members(json, "Writer");
+    JsonMembers members(json, "Writer");
     members("fields", described);
     members("codec", options.codec);
     members("quality", options.quality);

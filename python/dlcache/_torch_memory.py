@@ -13,7 +13,7 @@ from dlcache import _core
 from dlcache._mapped import HostArrays
 
 # A smaller array is copied into pinned memory, which costs less than having it made there.
-_SMALLEST_STOCKED = 128 << 10
+_SMALLEST_POOLED = 128 << 10
 
 
 def empty_on_gpu(
@@ -50,11 +50,11 @@ def _cannot_pin(size: int, error: RuntimeError) -> _core.Error:
     )
 
 
-class PinnedStock:
+class PinnedPool:
     """Keeps a native loader supplied with pinned buffers, in which its workers make the batches.
 
     Each buffer that leaves with a batch is replaced by one of the same size. Each array that found
-    no buffer adds one. So the stock grows until it serves all batches in the making, whatever their
+    no buffer adds one. So the pool grows until it serves all batches in the making, whatever their
     sizes and however many there are, and then stays as it is. Sizes are powers of two, since
     torch's allocator rounds up to those anyway. A buffer that two epochs did not need is dropped.
     """
@@ -73,10 +73,12 @@ class PinnedStock:
         for name, (array, _, owner) in arrays.items():
             if owner is not None:
                 size = owner.nbytes()
-            elif array.nbytes >= _SMALLEST_STOCKED and name in wanted:
+            elif array.nbytes >= _SMALLEST_POOLED and name in wanted:
                 size = 1 << (array.nbytes - 1).bit_length()
             else:
                 continue
             self._names.add(name)
             storage = _pinned_storage(size)
-            core.stock(storage, storage.data_ptr(), size, 2 * batches_per_epoch * len(self._names))
+            core.add_pinned(
+                storage, storage.data_ptr(), size, 2 * batches_per_epoch * len(self._names)
+            )

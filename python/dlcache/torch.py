@@ -106,7 +106,7 @@ class DataLoader(_loader.Loader):
         super()._start(config | placement.native_options(), dataset, map, numbers)
         self._placement = placement
         self._pins = bool(placement.pin_memory or placement.uploaders)
-        self._stock = _torch_memory.PinnedStock()
+        self._pinned_pool = _torch_memory.PinnedPool()
         if self._close_at_exit is not None:
             self._close_at_exit.detach()  # It would keep the native loader of an earlier start.
         if placement.pin_memory or placement.gpus:
@@ -127,7 +127,7 @@ class DataLoader(_loader.Loader):
     def _convert(self, arrays: HostArrays) -> dict[str, Any]:
         if self._pins:
             wanted = [name for name in arrays if self._placement.pins(name)]
-            self._stock.refill(self._core, arrays, wanted, len(self))
+            self._pinned_pool.refill(self._core, arrays, wanted, len(self))
         return {name: _as_tensor(*held) for name, held in arrays.items()}
 
     def _place(self, batch: dict[str, Any]) -> dict[str, Any]:

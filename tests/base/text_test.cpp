@@ -82,7 +82,7 @@ TEST(Json, ConvertsOptionsStrictly) {
   EXPECT_TRUE(
       throws<std::invalid_argument>("out of range", [&] { read_json(1U << 31U, "n", count); }));
   const Json object = {{"n", 3}, {"typo", 1}};
-  Members members(object, "it");
+  JsonMembers members(object, "it");
   members("n", count);
   EXPECT_EQ(count, 3);
   EXPECT_TRUE(throws<std::invalid_argument>("typo", [&] { members.refuse_unknown(); }));

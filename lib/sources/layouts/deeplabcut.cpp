@@ -112,9 +112,9 @@ class TableReader {
   TableReader(Path table, Project& project, Listing& listing)
       : table_(std::move(table)), project_(&project), listing_(&listing) {}
 
-  void read(const Tick& tick) {
+  void read(const Heartbeat& heartbeat) {
     read_table(table_, is_scorer_row, [&](const Row& row) {
-      tick();
+      heartbeat();
       columns_.empty() ? add_header(row) : add_frame(row);
     });
     if (columns_.empty()) {
@@ -405,7 +405,7 @@ void read_deeplabcut(const Request& request, Listing& listing) {
     listing.explain(file);
   }
   for (const Path& table : tables) {
-    TableReader(table, project, listing).read(request.tick);
+    TableReader(table, project, listing).read(request.heartbeat);
   }
   describe(project, listing.summary());
 }

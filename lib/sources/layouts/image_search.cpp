@@ -25,12 +25,13 @@ Path as_written(const Path& base, const std::string& name) {
 /// The list's images, if each lies inside `root` where its name leads from `base`. This needs no
 /// walk, which matters for a label file in a large folder of other things.
 std::optional<std::vector<FoundImage>> find_as_written(const NamedImages& list, const Path& base,
-                                                       const Path& root, const Tick& tick) {
+                                                       const Path& root,
+                                                       const Heartbeat& heartbeat) {
   // Masks beside a label file have the names of its images.
   const bool among_labels = base != root && mentions_labels(base.filename().native());
   std::vector<FoundImage> images;
   for (const ImageName& name : list.names) {
-    tick();
+    heartbeat();
     const Path file = as_written(base, name.path);
     if ((among_labels && file.parent_path() == base) || !is_inside(file, root) || !is_file(file)) {
       return std::nullopt;
@@ -59,7 +60,7 @@ class Search {
     rows.reserve(list.names.size());
     std::map<std::pair<std::string_view, std::string_view>, Group> groups;
     for (const ImageName& name : list.names) {
-      request_->tick();
+      request_->heartbeat();
       Row& row = rows.emplace_back();
       row.path = plain_path(name.path);
       if (!row.path.empty() && row.path.find('/') == std::string::npos) {
@@ -75,7 +76,7 @@ class Search {
     }
     std::vector<FoundImage> images;
     for (std::size_t i = 0; i < rows.size(); ++i) {
-      request_->tick();
+      request_->heartbeat();
       images.push_back(resolve(list.names[i], list.file, rows[i]));
     }
     const auto is_named = [](const ImageName& name) { return !name.path.empty(); };
@@ -285,7 +286,7 @@ std::vector<std::vector<FoundImage>> find_images(const Request& request,
     std::optional<std::vector<FoundImage>> images;
     if (pattern.is_plain_folder()) {
       images = find_as_written(list, given.value_or(folder_of(list.file)), pattern.folder(),
-                               request.tick);
+                               request.heartbeat);
     }
     if (!images) {
       // Thousands of folders may each have a list and a "1.jpg", which must not all be compared.

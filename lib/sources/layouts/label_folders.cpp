@@ -139,7 +139,7 @@ std::map<Path, std::vector<NamedImage>> images_by_folder(const Request& request,
         const std::string prefix = folder.path / "";
         std::vector<NamedImage> images;
         for (const std::string& name : folder.images) {
-          request.tick();
+          request.heartbeat();
           images.push_back({prefix + name, composed(name.substr(0, name.rfind('.')))});
         }
         if (!images.empty()) {

@@ -193,7 +193,7 @@ def test_a_pinned_batch_can_be_dropped_right_after_a_non_blocking_copy(data):
 
 @needs_gpu
 def test_workers_come_to_make_batches_in_memory_that_is_really_pinned(data):
-    # A buffer of the stock has a power of two for its size, and a copy has that of its tensor.
+    # A buffer of the pool has a power of two for its size, and a copy has that of its tensor.
     *_, batch = make(data, None, pin_memory=True, drop_last=True, num_workers=0)
     assert batch["image"].untyped_storage().nbytes() == 1 << 20
     assert batch["image"].untyped_storage().is_pinned()

@@ -121,7 +121,7 @@ def test_buffers_of_a_size_that_no_longer_occurs_are_given_back(photos, cuda):
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-def test_a_forked_child_stocks_buffers_of_its_own(photos, cuda):
+def test_a_forked_child_pins_buffers_of_its_own(photos, cuda):
     loader = make(photos, num_workers=0, drop_last=True)
     count_epoch(cuda, loader)
     if (child := os.fork()) == 0:

@@ -24,7 +24,7 @@ struct SplitFile {
 SplitFile read_split_file(const LabelFile& labels, const Request& request) {
   const auto& [path, split] = labels;
   SplitFile file{
-      split.empty() ? "train" : split, path, read_coco_file(path, request.tick), {path, {}}};
+      split.empty() ? "train" : split, path, read_coco_file(path, request.heartbeat), {path, {}}};
   for (const auto& [id, image] : file.content.images) {
     if (!image.name.empty()) {
       file.images.names.push_back({image.name, split, {}});

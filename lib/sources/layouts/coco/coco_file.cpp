@@ -267,10 +267,10 @@ class CocoReader {
 
 }  // namespace
 
-CocoFile read_coco_file(const Path& path, const Tick& tick) {
+CocoFile read_coco_file(const Path& path, const Heartbeat& heartbeat) {
   CocoReader reader;
   read_json_entries(path, [&](const std::string& section, std::int64_t place, const Json& entry) {
-    tick();
+    heartbeat();
     try {
       reader.add(section, place, entry);
     } catch (const Error& error) {

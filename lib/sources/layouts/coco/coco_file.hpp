@@ -44,6 +44,6 @@ struct CocoFile {
 };
 
 /// Throws Error for bad syntax, and for a bad image or category entry.
-CocoFile read_coco_file(const Path& path, const Tick& tick);
+CocoFile read_coco_file(const Path& path, const Heartbeat& heartbeat);
 
 }  // namespace dlcache

@@ -110,7 +110,7 @@ void read_cvat(const Request& request, Listing& listing) {
   std::vector<std::string> names;
   std::vector<std::string> unread;
   for (const LabelFile& labels : choose_label_files(request, request.found, listing)) {
-    const CvatFile& file = files.emplace_back(read_cvat_file(labels.path, request.tick));
+    const CvatFile& file = files.emplace_back(read_cvat_file(labels.path, request.heartbeat));
     if (file.images.empty()) {
       fail("{} has no <image>", quote(labels.path.native()));
     }

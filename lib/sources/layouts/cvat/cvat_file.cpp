@@ -36,7 +36,7 @@ class CvatReader {
   explicit CvatReader(const Path& path)
       : xml_(path, kMaxBytes, kMaxCvatTags), name_(quote(path.native())) {}
 
-  CvatFile read(const Tick& tick) {
+  CvatFile read(const Heartbeat& heartbeat) {
     const pugi::xml_node root = xml_.root();
     if (tag_of(root) != "annotations") {
       xml_.refuse(root,
@@ -47,7 +47,7 @@ class CvatReader {
       read_meta(owner);
     }
     for (const pugi::xml_node node : root.children()) {
-      tick();
+      heartbeat();
       if (const std::string tag = tag_of(node); tag == "image") {
         read_image(node);
       } else if (tag == "track" || !node.attribute("label").empty()) {
@@ -286,6 +286,8 @@ bool looks_like_cvat(const Path& path) {
                              [&](const char* tag) { return start.find(tag) != std::string::npos; });
 }
 
-CvatFile read_cvat_file(const Path& path, const Tick& tick) { return CvatReader(path).read(tick); }
+CvatFile read_cvat_file(const Path& path, const Heartbeat& heartbeat) {
+  return CvatReader(path).read(heartbeat);
+}
 
 }  // namespace dlcache

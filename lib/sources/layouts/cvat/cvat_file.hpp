@@ -37,6 +37,6 @@ struct CvatFile {
 bool looks_like_cvat(const Path& path);
 
 /// Throws Error for a fault in the whole file, and for CVAT's format for video.
-CvatFile read_cvat_file(const Path& path, const Tick& tick);
+CvatFile read_cvat_file(const Path& path, const Heartbeat& heartbeat);
 
 }  // namespace dlcache

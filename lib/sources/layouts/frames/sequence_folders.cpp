@@ -40,11 +40,11 @@ bool matches(const FilePattern& pattern, const Path& file) {
 }
 
 /// Of the images that match `pattern`, and not `except`.
-Tree read_tree(const FilePattern& pattern, const FilePattern* except, const Tick& tick,
+Tree read_tree(const FilePattern& pattern, const FilePattern* except, const Heartbeat& heartbeat,
                Listing& listing) {
   Tree root;
   const Path& path = root.own.path = pattern.folder();
-  listing.for_each_image(path, tick, [&](const Path& key) {
+  listing.for_each_image(path, heartbeat, [&](const Path& key) {
     if (!pattern.match(key.native()) || (except != nullptr && matches(*except, path / key))) {
       return;
     }
@@ -197,10 +197,11 @@ SequenceFolders find_sequences(const Request& request, Listing& listing) {
   const FilePattern masks(options.masks.value_or(request.path));
   listing.root = images.folder();
   const bool has_masks = options.masks || listing.root != request.path;
-  const Tree frames = read_tree(images, options.masks ? &masks : nullptr, request.tick, listing);
+  const Tree frames =
+      read_tree(images, options.masks ? &masks : nullptr, request.heartbeat, listing);
   Finder finder(!options.images && !options.masks);
   if (has_masks) {
-    const Tree tree = read_tree(masks, nullptr, request.tick, listing);
+    const Tree tree = read_tree(masks, nullptr, request.heartbeat, listing);
     finder.search(frames, {}, {masks.folder(), &tree});
     finder.found.masks = masks.folder();
   } else {

@@ -75,7 +75,7 @@ class LabelmeReader {
       return;
     }
     for (const Path& file : sample_files(folder, ".json", folder.others.size())) {
-      request_->tick();
+      request_->heartbeat();
       if (names_.contains(image_name_of(file)) || is_labelme_file(file)) {
         add(file);
       }

@@ -71,7 +71,7 @@ class MaskSet {
       : request_(&request), listing_(&listing), source_fields_(&listing.summary().fields) {
     source_fields_->add_mask(DType::uint8);
     for (const SourceItem& item : listing.items) {
-      request.tick();
+      request.heartbeat();
       if (!item.mask_file.empty()) {
         unless_unreadable([&] { add(item.mask_file); });
       }
@@ -138,7 +138,7 @@ class MaskSet {
     const std::size_t step = (files.size() / kSampled) + 1;
     for (std::size_t first = 0; first < step && (first == 0 || all_blank()); ++first) {
       for (std::size_t i = first; i < files.size(); i += step) {
-        request_->tick();
+        request_->heartbeat();
         unless_unreadable([&] { visit(*files[i]); });
       }
     }
@@ -173,7 +173,7 @@ class MaskSet {
   [[nodiscard]] ClassTable number_colors() const {
     ClassTable table;
     for (const std::string* file : all_) {
-      request_->tick();
+      request_->heartbeat();
       unless_unreadable([&] { add_colors_of_mask(*file, table.colors); });
       if (table.colors.size() > kMaxAutoColors) {
         fail(
@@ -266,7 +266,7 @@ class MaskSet {
     bool gray = source_fields_->mask_coding().dtype == DType::uint8;
     for (const auto& [palette, files] : by_palette_) {
       for (std::size_t i = 0; i < files.size() && (gray || conflict.empty()); ++i) {
-        request_->tick();
+        request_->heartbeat();
         std::set<int> indices;
         unless_unreadable([&] { indices = values_in_mask(*files[i]); });
         for (const int index : indices) {

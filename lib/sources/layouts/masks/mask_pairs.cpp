@@ -15,7 +15,7 @@ constexpr std::size_t kMaxDatasets = 8;
 
 /// Returns how many of the images have the rule's form.
 std::size_t pair_folders(const MaskRule& rule, const Folder& images, const Folder& masks,
-                         const Tick& tick, std::vector<MaskPair>& pairs) {
+                         const Heartbeat& heartbeat, std::vector<MaskPair>& pairs) {
   std::unordered_map<std::string, std::vector<const std::string*>> by_core;
   for (const std::string& name : masks.images) {
     if (auto core = rule.mask_core(name)) {
@@ -29,7 +29,7 @@ std::size_t pair_folders(const MaskRule& rule, const Folder& images, const Folde
   const std::string mask_prefix = masks.path / "";
   std::size_t count = 0;
   for (const std::string& name : images.images) {
-    tick();
+    heartbeat();
     const auto core = rule.image_core(name);
     count += core ? 1U : 0U;
     const auto found = core ? by_core.find(*core) : by_core.end();
@@ -73,7 +73,7 @@ Pairing apply_patterns(MaskPlaces& places) {
   }
   const auto masks = by_shared(places.masks(), request.options.masks.value_or(request.path));
   for (const auto& [shared, images] : by_shared(places.images(), *request.options.images)) {
-    request.tick();
+    request.heartbeat();
     const auto found = masks.find(shared);
     if (found != masks.end() && found->second.size() == 1 && images.size() == 1 &&
         places.may_pair(folder_in(images[0]), folder_in(found->second[0]))) {
@@ -168,7 +168,7 @@ Pairing apply_rule(const MaskRule& rule, MaskPlaces& places) {
     const Folder* masks = parts ? places.find_masks(path_of(*parts)) : nullptr;
     if (masks != nullptr && (rule.is_beside() || places.may_pair(folder.path, masks->path))) {
       const std::size_t before = pairing.pairs.size();
-      images += pair_folders(rule, folder, *masks, places.request().tick, pairing.pairs);
+      images += pair_folders(rule, folder, *masks, places.request().heartbeat, pairing.pairs);
       in_mask_folders += pairing.pairs.size() > before ? masks->images.size() : 0;
     }
   });

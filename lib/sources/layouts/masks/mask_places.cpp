@@ -25,11 +25,12 @@ std::optional<std::string> key_prefix(const FilePattern& pattern, const Folder& 
 }
 
 /// A copy of the tree with only the images that match, or only those that do not.
-Folder filter(const Folder& folder, const FilePattern& pattern, bool matching, const Tick& tick) {
+Folder filter(const Folder& folder, const FilePattern& pattern, bool matching,
+              const Heartbeat& heartbeat) {
   Folder copy = {folder.path, folder.name, {}, {}, {}, 0, folder.problem};
   const auto prefix = key_prefix(pattern, folder);
   for (const std::string& name : folder.images) {
-    tick();
+    heartbeat();
     if ((prefix && pattern.match(*prefix + name)) == matching) {
       copy.images.push_back(name);
     }
@@ -37,7 +38,7 @@ Folder filter(const Folder& folder, const FilePattern& pattern, bool matching, c
   copy.total_images = std::ssize(copy.images);
   for (const Folder& inner : folder.folders) {
     copy.total_images +=
-        copy.folders.emplace_back(filter(inner, pattern, matching, tick)).total_images;
+        copy.folders.emplace_back(filter(inner, pattern, matching, heartbeat)).total_images;
   }
   return copy;
 }
@@ -87,7 +88,7 @@ MaskPlaces::MaskPlaces(const Request& request)
     : request_(&request), images_(&request.contents()), masks_(images_) {
   const SourceOptions& options = request.options;
   const auto keep = [&](const Folder& tree, const FilePattern& pattern, bool matching) {
-    return &filtered_.emplace_back(filter(tree, pattern, matching, request.tick));
+    return &filtered_.emplace_back(filter(tree, pattern, matching, request.heartbeat));
   };
   const auto tree_of = [&](const FilePattern& pattern) {
     const Folder& tree = request.inventory->folder(pattern.folder());

@@ -207,7 +207,7 @@ class Prober {
     }
     const std::set<std::size_t> spots = spots_among(folder.images.size());
     for (const Folder* other : relatives(folder, own, others)) {
-      places_->request().tick();
+      places_->request().heartbeat();
       if (!(as_mask ? places_->may_pair(other->path, folder.path)
                     : places_->may_pair(folder.path, other->path))) {
         continue;

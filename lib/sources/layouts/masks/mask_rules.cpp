@@ -73,7 +73,7 @@ MaskRule rule_for(const NamePair& pair) {
           names_samples};
 }
 
-class Judge {
+class MaskDetector {
  public:
   /// Whether the second files of these pairs, which follow one rule, are masks of the first.
   bool are_masks(const MaskRule& rule, std::span<const NamePair> pairs) {
@@ -233,12 +233,13 @@ std::vector<MaskRule> find_mask_rules(MaskPlaces& places) {
     return std::pair(mentions_labels(entry->first.mask.text()), entry->second.size());
   });
   std::set<MaskRule> rules;
-  Judge judge;
+  MaskDetector detector;
   for (const auto* entry : likeliest) {
     MaskRule rule = entry->first;
-    places.request().tick();
-    if (rules.size() < kMaxRules && (places.masks_given() || rule.is_conventional() ||
-                                     (!judge.is_spent() && judge.are_masks(rule, entry->second)))) {
+    places.request().heartbeat();
+    if (rules.size() < kMaxRules &&
+        (places.masks_given() || rule.is_conventional() ||
+         (!detector.is_spent() && detector.are_masks(rule, entry->second)))) {
       rule.image.name.extension.clear();  // The images may have any but the masks'.
       rules.insert(std::move(rule));
     }

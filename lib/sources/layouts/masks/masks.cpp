@@ -73,31 +73,32 @@ class MaskReader {
   }
 
   /// Where a folder's masks belong, and the folder that would hold their ImageSets.
-  struct Home {
+  struct MaskLocation {
     const MaskRule* rule = nullptr;
     Path masks;
     Path dataset;
   };
 
-  [[nodiscard]] std::optional<Home> home_of(const Folder& folder) const {
+  [[nodiscard]] std::optional<MaskLocation> location_of(const Folder& folder) const {
     const PathParts parts = parts_of(folder.path.native());
     for (const auto& [rule, pairs] : pairings_) {
       if (const auto masks = rule ? rule->mask_folder(parts) : std::nullopt) {
         const std::size_t end = rule->depth + rule->mask.folders.size();
-        return Home{&*rule, path_of(*masks), folder_of(path_of(std::span(*masks).first(end)))};
+        return MaskLocation{&*rule, path_of(*masks),
+                            folder_of(path_of(std::span(*masks).first(end)))};
       }
     }
     if (!places_.request().options.images) {
       return std::nullopt;
     }
     const Path& masks = places_.masks().path;
-    return Home{nullptr,
-                (masks / folder.path.lexically_relative(listing_->root)).lexically_normal(),
-                folder_of(masks)};
+    return MaskLocation{nullptr,
+                        (masks / folder.path.lexically_relative(listing_->root)).lexically_normal(),
+                        folder_of(masks)};
   }
 
-  ImageSets& sets_for(const Home& home, const Folder& folder) {
-    const Path lists = home.dataset / "ImageSets";
+  ImageSets& sets_for(const MaskLocation& location, const Folder& folder) {
+    const Path lists = location.dataset / "ImageSets";
     const auto [entry, is_new] = sets_.try_emplace(lists);
     if (is_new && !places_.request().options.splits && is_folder(lists / "Segmentation")) {
       entry->second = {read_image_sets(lists / "Segmentation"), {}, folder.path};
@@ -131,8 +132,8 @@ class MaskReader {
   }
 
   void add_folder(const Folder& folder) {
-    const std::optional<Home> home = home_of(folder);
-    if (home && !folder.problem.empty()) {
+    const std::optional<MaskLocation> location = location_of(folder);
+    if (location && !folder.problem.empty()) {
       listing_->add_problem(folder.path / "", folder.problem);
     }
     if (folder.images.empty()) {
@@ -140,7 +141,7 @@ class MaskReader {
     }
     const std::string prefix = folder.path / "";
     const auto split = places_.split_of(folder.path);
-    const Folder* masks = home ? places_.find_masks(home->masks) : nullptr;
+    const Folder* masks = location ? places_.find_masks(location->masks) : nullptr;
     const bool has_masks = masks != nullptr && masks->path != folder.path && !masks->images.empty();
     if (split && !masked_splits_.contains(*split) && !has_masks) {
       for (const std::string& name : folder.images) {
@@ -148,7 +149,7 @@ class MaskReader {
       }
       return;
     }
-    if (!home) {
+    if (!location) {
       return;
     }
     std::unordered_set<std::string_view> paired;
@@ -161,23 +162,23 @@ class MaskReader {
     if (!mixed && !has_flat_companions(folder, paired)) {
       paired.clear();
     }
-    ImageSets& sets = sets_for(*home, folder);
+    ImageSets& sets = sets_for(*location, folder);
     for (const std::string& name : folder.images) {
-      places_.request().tick();
+      places_.request().heartbeat();
       const std::string file = prefix + name;
-      const bool is_image =
-          !taken_.contains(file) && (!mixed || home->rule == nullptr ||
-                                     (home->rule->is_beside() && home->rule->image_core(name)));
+      const bool is_image = !taken_.contains(file) &&
+                            (!mixed || location->rule == nullptr ||
+                             (location->rule->is_beside() && location->rule->image_core(name)));
       if (masks_of_.contains(file) || (is_image && !is_a_companion(stem_of_image(name), paired))) {
-        add_image(file, split, *home, sets);
+        add_image(file, split, *location, sets);
       } else if (is_image && places_.request().options.format) {
         companions_.emplace_back(file);
       }
     }
   }
 
-  void add_image(const Path& file, const std::optional<std::string>& split, const Home& home,
-                 ImageSets& sets) {
+  void add_image(const Path& file, const std::optional<std::string>& split,
+                 const MaskLocation& location, ImageSets& sets) {
     const auto masks = masks_of_.find(file.native());
     const auto listed = sets.splits.find(composed(file.stem().native()));
     if (!sets.splits.empty() && listed == sets.splits.end()) {
@@ -192,13 +193,13 @@ class MaskReader {
       item.splits = {places_.split_of(folder_in(masks->second[0])).value_or("train")};
     }
     if (masks == masks_of_.end()) {
-      const MaskRule rule = home.rule != nullptr ? *home.rule : MaskRule();
+      const MaskRule rule = location.rule != nullptr ? *location.rule : MaskRule();
       const std::string name = file.filename();
       const std::string core = rule.image_core(name).value_or(std::string(stem_of_image(name)));
-      const Path example = home.masks / (rule.mask.name.prefix + core + rule.mask.name.suffix +
-                                         Path(pairings_[0].pairs[0].mask).extension().native());
+      const Path example = location.masks / (rule.mask.name.prefix + core + rule.mask.name.suffix +
+                                             Path(pairings_[0].pairs[0].mask).extension().native());
       item.problem = "it has no mask";
-      item.problem += places_.find_masks(home.masks) != nullptr || home.rule != nullptr
+      item.problem += places_.find_masks(location.masks) != nullptr || location.rule != nullptr
                           ? ", such as " + quote(example.native())
                           : "";
     } else if (masks->second.size() > 1) {
@@ -259,7 +260,7 @@ class MaskReader {
     };
     const auto pattern = [](const NameForm& form) { return form.prefix + "{}" + form.suffix; };
     for (const Folder& folder : classes->folders) {
-      if (!home_of(folder) && !mask_folders_.contains(folder.path.native()) &&
+      if (!location_of(folder) && !mask_folders_.contains(folder.path.native()) &&
           !mentioned_split(folder.name) && std::ranges::any_of(folder.images, has_a_mask)) {
         fail_with({{"To read the images of every such folder",
                     {{"images", parent / "*" / pattern(rule->image.name)},

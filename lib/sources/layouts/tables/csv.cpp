@@ -21,9 +21,9 @@ namespace dlcache {
 namespace {
 
 /// Adds the column of a table that gives the same paths their splits.
-void join_splits(Sheet& sheet, const TableShape& shape, const Tick& tick) {
+void join_splits(Sheet& sheet, const TableShape& shape, const Heartbeat& heartbeat) {
   Sheet side;
-  side.add(shape, tick);
+  side.add(shape, heartbeat);
   std::unordered_map<std::string_view, std::string_view> splits(side.size());
   for (std::size_t row = 0; row < side.size(); ++row) {
     const std::string_view split = side.columns.at(0)[row];
@@ -156,7 +156,7 @@ void add_rows(TableReading& reading, std::vector<std::string> splits) {
   std::string split;
   for (std::size_t row = 0; std::vector<FoundImage>& images : found) {
     for (const FoundImage& image : images) {
-      reading.request->tick();
+      reading.request->heartbeat();
       SourceItem& item = listing.add(image.file, std::move(splits[row]));
       if (const auto own = std::string_view(item.file).substr(0, item.file.rfind('/'));
           own != folder) {
@@ -271,11 +271,11 @@ void read_csv(const Request& request, Listing& listing) {
   Sheet& sheet = reading.sheet;
   bool in_class_folders = false;
   for (const TableShape& shape : chosen.tables) {
-    sheet.add(shape, request.tick);
+    sheet.add(shape, request.heartbeat);
     in_class_folders = in_class_folders || reading.folders.is_in_a_class(shape.evidence.folder);
   }
   if (chosen.splits) {
-    join_splits(sheet, *chosen.splits, request.tick);
+    join_splits(sheet, *chosen.splits, request.heartbeat);
   }
   const auto split_column = find_split_column(sheet, in_class_folders, options);
   if (const auto boxes = find_box_columns(sheet, split_column, options)) {

@@ -31,14 +31,14 @@ class TableLoader {
     }
   }
 
-  void load(const Tick& tick) {
+  void load(const Heartbeat& heartbeat) {
     std::optional<std::string> lines = as_json_lines(shape_->file);
     const std::string text = lines ? std::move(*lines) : read_text(shape_->file, kMaxListFileBytes);
     const bool has_header = shape_->has_header && shape_->first_line > 0;
     const Row header{0, ',', headings_};
     read_dialect(shape_->file, text, shape_->dialect, shape_->first_line, headings_,
                  [&](const Row& row) {
-                   tick();
+                   heartbeat();
                    while (own_.size() < headings_.size()) {
                      add_column(own_.size());
                    }
@@ -182,7 +182,9 @@ std::string SheetColumn::name() const {
   return usable ? heading : std::to_string(number);
 }
 
-void Sheet::add(const TableShape& shape, const Tick& tick) { TableLoader(shape, *this).load(tick); }
+void Sheet::add(const TableShape& shape, const Heartbeat& heartbeat) {
+  TableLoader(shape, *this).load(heartbeat);
+}
 
 const SheetTable& Sheet::table_of(std::size_t row) const {
   return *std::ranges::upper_bound(tables, row, {}, &SheetTable::end);

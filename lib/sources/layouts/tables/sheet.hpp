@@ -56,7 +56,7 @@ struct SheetTable {
 
 struct Sheet {
   /// Reads a whole table, which must have a `path`. Throws Error if it has no rows or is broken.
-  void add(const TableShape& shape, const Tick& tick);
+  void add(const TableShape& shape, const Heartbeat& heartbeat);
 
   [[nodiscard]] std::size_t size() const { return lines.size(); }
   [[nodiscard]] const SheetTable& table_of(std::size_t row) const;

@@ -212,7 +212,7 @@ class FolderJoiner {
         labels_->rows.push_back(TableLabels::kNone);
       }
       for (const std::string& name : folder.images) {
-        reading_->request->tick();
+        reading_->request->heartbeat();
         listing_->add(folder.path / name, top.split);
         labels_->rows.push_back(label);
       }

@@ -365,7 +365,7 @@ std::vector<TableShape> examine_tables(const Request& request, std::span<const P
   NameProbe probe;
   std::vector<FirstRows> samples;
   for (const Path& file : files) {
-    request.tick();
+    request.heartbeat();
     samples.emplace_back(file).for_each_cell([&](std::string_view cell) { probe.ask(cell); });
     probe.ask(file.stem().native());
   }

@@ -307,7 +307,7 @@ void read_voc(const Request& request, Listing& listing) {
   }
   VocReader reader(request, files, listing);
   for (const Path& xml : files) {
-    request.tick();
+    request.heartbeat();
     reader.read(xml);
   }
   reader.finish();

@@ -48,7 +48,8 @@ Appearance appearance_in(const Path& root, const Place& place) {
 
 /// Flat images are masks if their folder's name says so, or if they have the names of photographs.
 /// Otherwise they may be drawings.
-void mark_masks(Places& places, const Path& root, std::span<const Path> xml, const Tick& tick) {
+void mark_masks(Places& places, const Path& root, std::span<const Path> xml,
+                const Heartbeat& heartbeat) {
   std::set<Path> above_xml;
   for (const Path& file : xml) {
     for (Path folder = file.parent_path(); above_xml.insert(folder).second;) {
@@ -59,7 +60,7 @@ void mark_masks(Places& places, const Path& root, std::span<const Path> xml, con
   std::vector<Place*> flat_twins;
   bool photo_twins = false;
   for (auto& [name, place] : places) {
-    tick();
+    heartbeat();
     bool named = false;
     Path folder = root;
     for (const Path& part : Path(name.first)) {
@@ -105,14 +106,14 @@ ImageIndex index_voc_images(const Request& request, std::span<const Path> xml, L
   const FilePattern pattern(request.options.images.value_or(request.path));
   const Path root = listing.root = pattern.folder();
   Places places;
-  listing.for_each_image(root, request.tick, [&](const std::string& key) {
+  listing.for_each_image(root, request.heartbeat, [&](const std::string& key) {
     if (auto shared = pattern.match(key)) {
       const Path path = key;
       places[{path.parent_path(), path.extension()}].images.push_back({key, std::move(*shared)});
     }
   });
   if (pattern.is_plain_folder()) {
-    mark_masks(places, root, xml, request.tick);
+    mark_masks(places, root, xml, request.heartbeat);
   }
   std::erase_if(places, [](const auto& place) { return place.second.holds_masks; });
   if (places.empty()) {

@@ -125,7 +125,7 @@ class YoloReader {
     drop_masks();
     bool any_inside = false;
     for (const SourceItem& item : listing_->items) {
-      request_->tick();
+      request_->heartbeat();
       any_inside = any_inside || is_inside(item.file, scope);
       if (const Path file = usual_label_file(item.file); item.problem.empty() && may_exist(file)) {
         labels_[item.file] = file;
@@ -167,7 +167,7 @@ class YoloReader {
     std::vector<Path> added;
     std::vector<Path> omitted;
     for (const auto& [image, labels] : pairs) {
-      request_->tick();
+      request_->heartbeat();
       if (!listed.contains(image)) {
         if (folders.contains(folder_of(image))) {
           continue;  // A list has chosen among this folder's images.
@@ -288,7 +288,7 @@ class YoloReader {
     std::set<Path> folders;
     std::vector<Path> unlabelled;
     for (const SourceItem& item : listing_->items) {
-      request_->tick();
+      request_->heartbeat();
       if (const auto file = labels_.find(item.file); file != labels_.end()) {
         scan.add(file->second);
         folders.insert(folder_of(file->second));

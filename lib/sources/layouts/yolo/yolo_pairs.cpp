@@ -154,7 +154,7 @@ class LabelPairing {
       return false;
     }
     for (const NamedImage& image : images->second) {
-      request_->tick();
+      request_->heartbeat();
       pairs.push_back({image.file, files[image.name]});
     }
     free_.erase(images);
@@ -174,7 +174,7 @@ class LabelPairing {
     std::unordered_map<const NamedImage*, std::string> files;
     for (const Folder* labels : folders) {
       for (const Path& file : sample_files(*labels, ".txt", labels->others.size())) {
-        request_->tick();
+        request_->heartbeat();
         const NamedImage* image = by_name.find(file, image_name_of(file));
         // The frame of the same name in another video is not this file's.
         const std::string home = image != nullptr ? folder_of(image->file).filename() : "";
@@ -256,7 +256,7 @@ std::vector<YoloPair> pair_yolo_files(const Request& request, const Folder& labe
   };
   std::map<TextKind, std::vector<const Folder*>> folders;
   for_each_data_folder(labels, [&](const Folder& folder) {
-    request.tick();
+    request.heartbeat();
     if (std::size_t opened = 0; !folder.others.empty()) {
       const TextKind kind = kind_of_folder(folder, opened, [](const Path&) { return true; });
       if (opened > 0) {

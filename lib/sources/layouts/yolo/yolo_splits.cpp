@@ -97,13 +97,14 @@ class ListedImages {
   std::optional<TailIndex> index_;
 };
 
-void add_folder(const Folder& root, const std::string& split, const Tick& tick, Listing& listing) {
+void add_folder(const Folder& root, const std::string& split, const Heartbeat& heartbeat,
+                Listing& listing) {
   root.for_each([&](const Folder& folder) {
     if (!folder.problem.empty()) {
       listing.add(folder.path / "", split).problem = folder.problem;
     }
     for (const std::string& name : folder.images) {
-      tick();
+      heartbeat();
       listing.add(folder.path / name, split);
     }
   });
@@ -175,13 +176,13 @@ void add_yolo_images(const YoloConfig& config, const Request& request, Listing& 
   for (const YoloEntry& entry : config.entries) {
     const std::size_t before = listing.items.size();
     const auto add_line = [&](std::string_view line, std::int64_t number) {
-      request.tick();
+      request.heartbeat();
       const auto [file, problem] = listed.find(entry.place, line);
       listing.add(file, entry.split).problem =
           problem.empty() ? "" : at_line(entry.place, number, problem);
     };
     if (!entry.place.empty() && is_folder(entry.place)) {
-      add_folder(request.inventory->folder(entry.place), entry.split, request.tick, listing);
+      add_folder(request.inventory->folder(entry.place), entry.split, request.heartbeat, listing);
     } else if (!entry.place.empty()) {
       for_each_line(read_text(entry.place, kMaxListFileBytes), add_line);
       listing.explain(entry.place);

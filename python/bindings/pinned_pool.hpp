@@ -12,19 +12,19 @@
 
 namespace dlcache::python {
 
-/// A stock must outlive the work of any loader that takes from it. Any thread may call `take`, and
+/// A pool must outlive the work of any loader that takes from it. Any thread may call `take`, and
 /// the other methods need the GIL.
-class PinnedStock {
+class PinnedPool {
  public:
   /// Returns the smallest idle buffer that holds `bytes` and is less than four times as large, or
-  /// null. A buffer that is released without being claimed returns to the stock.
+  /// null. A buffer that is released without being claimed returns to the pool.
   std::shared_ptr<std::byte> take(std::size_t bytes);
 
   /// `owner` keeps the memory alive. Idle buffers are dropped once more than `lifetime` others have
   /// been added after them.
   void add(nb::object owner, std::span<std::byte> memory, std::size_t lifetime);
 
-  /// Returns the owner of a buffer from `take`, which then leaves the stock for good. Returns None
+  /// Returns the owner of a buffer from `take`, which then leaves the pool for good. Returns None
   /// for any other memory.
   nb::object claim(const std::shared_ptr<std::byte>& data);
 
@@ -39,7 +39,7 @@ class PinnedStock {
     /// This is the fork generation of the process that pinned the buffer.
     std::uint64_t generation = 0;
   };
-  struct Loan;
+  struct Deleter;
 
   void drop_older_than(std::size_t number);
 

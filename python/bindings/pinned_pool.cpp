@@ -1,23 +1,23 @@
-#include "pinned_stock.hpp"
+#include "pinned_pool.hpp"
 
 #include <algorithm>
 
 namespace dlcache::python {
 
-struct PinnedStock::Loan {
-  /// Null once claimed.
-  PinnedStock* stock;
+struct PinnedPool::Deleter {
+  /// This is null once the buffer is claimed.
+  PinnedPool* pool;
   Buffer buffer;
 
   void operator()(std::byte* /*data*/) const {
-    if (stock != nullptr) {
+    if (pool != nullptr) {
       const std::scoped_lock lock(fork_safe_mutex());
-      stock->idle_.push_back(buffer);
+      pool->idle_.push_back(buffer);
     }
   }
 };
 
-std::shared_ptr<std::byte> PinnedStock::take(std::size_t bytes) {
+std::shared_ptr<std::byte> PinnedPool::take(std::size_t bytes) {
   std::unique_lock lock(fork_safe_mutex());
   auto best = idle_.end();
   for (auto buffer = idle_.begin(); buffer != idle_.end(); ++buffer) {
@@ -32,13 +32,13 @@ std::shared_ptr<std::byte> PinnedStock::take(std::size_t bytes) {
   if (best == idle_.end()) {
     return nullptr;
   }
-  const Loan loan{this, *best};
+  const Deleter deleter{this, *best};
   idle_.erase(best);
   lock.unlock();
-  return {loan.buffer.memory.data(), loan};
+  return {deleter.buffer.memory.data(), deleter};
 }
 
-void PinnedStock::add(nb::object owner, std::span<std::byte> memory, std::size_t lifetime) {
+void PinnedPool::add(nb::object owner, std::span<std::byte> memory, std::size_t lifetime) {
   owners_[memory.data()] = std::move(owner);
   const std::size_t number = added_++;
   {
@@ -48,16 +48,16 @@ void PinnedStock::add(nb::object owner, std::span<std::byte> memory, std::size_t
   drop_older_than(number - std::min(number, lifetime));
 }
 
-nb::object PinnedStock::claim(const std::shared_ptr<std::byte>& data) {
-  auto* loan = std::get_deleter<Loan>(data);
-  if (loan == nullptr) {
+nb::object PinnedPool::claim(const std::shared_ptr<std::byte>& data) {
+  auto* deleter = std::get_deleter<Deleter>(data);
+  if (deleter == nullptr) {
     return nb::none();
   }
-  loan->stock = nullptr;
+  deleter->pool = nullptr;
   return std::move(owners_.extract(data.get()).mapped());
 }
 
-void PinnedStock::drop_older_than(std::size_t number) {
+void PinnedPool::drop_older_than(std::size_t number) {
   std::vector<const std::byte*> expired;
   {
     const std::scoped_lock lock(fork_safe_mutex());
