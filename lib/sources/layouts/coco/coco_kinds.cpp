@@ -14,7 +14,7 @@ namespace dlcache {
 namespace {
 
 /// How much of a file's start, or of its annotations, is looked at.
-constexpr std::size_t kStartBytes = 65536;
+constexpr std::size_t kPeekBytes = 65536;
 
 /// Of a dataset's files, those of the earliest kind are read.
 enum class Content : std::uint8_t { objects, panoptic, classes, captions, no_labels };
@@ -64,7 +64,7 @@ Content content_of(std::string_view text) {
   const auto has = [](std::string_view part, std::string_view key) {
     return memmem(part.data(), part.size(), key.data(), key.size()) != nullptr;
   };
-  const std::string_view start = list->substr(0, kStartBytes);
+  const std::string_view start = list->substr(0, kPeekBytes);
   if (has(start, "\"segments_info\"")) {
     return Content::panoptic;
   }
@@ -118,7 +118,7 @@ void explain_side_files(const Request& request, std::span<const Path> side, List
 }  // namespace
 
 bool looks_like_coco(const Path& path) {
-  const std::string start = read_start(path, kStartBytes);
+  const std::string start = read_start(path, kPeekBytes);
   if (start.empty() && !is_file(path)) {
     return split_in_name(path.stem()) || mentions_labels(path.stem().native());
   }

@@ -11,7 +11,7 @@
 namespace dlcache {
 namespace {
 
-constexpr std::size_t kMaxRemedies = 6;
+constexpr std::size_t kMaxMaskRemedies = 6;
 
 /// Other forms of a mask of classes, as in "SegmentationObject" and "gtFine_labelTrainIds".
 constexpr std::array kVariants = {"object", "instance",  "instances", "color",
@@ -284,7 +284,7 @@ std::string kind_of(const PathForm& form) {
   }
   std::vector<Remedy> remedies;
   for (auto& [rank, remedy] : ranked) {
-    if (remedies.size() < kMaxRemedies) {
+    if (remedies.size() < kMaxMaskRemedies) {
       remedies.insert(remedies.begin(), std::move(remedy));
     }
   }
