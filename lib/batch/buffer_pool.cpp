@@ -66,7 +66,7 @@ std::shared_ptr<std::byte> BufferPool::take(std::size_t bytes) {
 void BufferPool::give_back(std::span<std::byte> buffer) {
   std::unique_lock lock(fork_safe_mutex());
   idle_.push_back(buffer);
-  if (idle_.size() > most_idle_) {
+  if (idle_.size() > max_idle_) {
     const auto oldest = idle_.front();
     idle_.erase(idle_.begin());
     lock.unlock();
@@ -77,7 +77,7 @@ void BufferPool::give_back(std::span<std::byte> buffer) {
 void BufferPool::keep(std::size_t buffers) {
   std::unique_lock lock(fork_safe_mutex());
   idle_.reserve(buffers + 1);  // A buffer comes back in a destructor, which must not allocate.
-  most_idle_ = buffers;
+  max_idle_ = buffers;
   const auto end = idle_.end() - static_cast<std::ptrdiff_t>(std::min(buffers, idle_.size()));
   const std::vector surplus(idle_.begin(), end);
   idle_.erase(idle_.begin(), end);

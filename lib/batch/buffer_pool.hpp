@@ -26,7 +26,7 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   void give_back(std::span<std::byte> buffer);
 
   /// The fork-safe mutex guards these two.
-  std::size_t most_idle_ = 0;
+  std::size_t max_idle_ = 0;
   /// The most recently used buffer is last.
   std::vector<std::span<std::byte>> idle_;
 };

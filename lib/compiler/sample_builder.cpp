@@ -13,13 +13,11 @@ namespace {
 constexpr std::size_t kBytesPerMaskPixel = 8;
 constexpr int kRawSceneTile = 256;
 
-bool is_pixels(const Field& field) { return field.kind == Kind::image || field.kind == Kind::mask; }
-
 }  // namespace
 
 std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int quality) {
   for (Field& field : fields) {
-    if (!is_pixels(field)) {
+    if (!is_image_or_mask(field)) {
       field.codec = Codec::raw;
     }
   }
@@ -29,7 +27,7 @@ std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int qua
 
 std::vector<Field> with_scene_tiles(std::vector<Field> fields) {
   for (Field& field : fields) {
-    if (is_pixels(field) && !field.tile && field.codec == Codec::raw) {
+    if (is_image_or_mask(field) && !field.tile && field.codec == Codec::raw) {
       field.tile = kRawSceneTile;
     }
   }
@@ -91,7 +89,7 @@ void SampleBuilder::finish(const Annotations& labels, std::span<const Codec> cod
     image.fields.push_back(value.field);
   }
   for (Field& field : image.fields) {
-    field.tile = is_pixels(field) ? options_->tile : std::nullopt;
+    field.tile = is_image_or_mask(field) ? options_->tile : std::nullopt;
   }
   for (const Codec codec : codecs) {
     image.encoded.push_back(can_hold(codec, image.fields[0]) ? encode(codec)

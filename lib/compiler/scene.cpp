@@ -4,6 +4,7 @@
 #include "decode/mask.hpp"
 #include "decode/tiff_image.hpp"
 #include "sources/skipping.hpp"
+#include "store/schema.hpp"
 
 namespace dlcache {
 namespace {
@@ -89,11 +90,11 @@ void use_values(CompiledImage& image, const BuildOptions& options,
       with_scene_tiles(stored_fields(image.fields, options.codec, options.quality));
   std::vector<EncodedValue>& values = image.encoded[0];
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    if (const Kind kind = fields[i].kind;
-        (kind == Kind::image || kind == Kind::mask) && !values[i].old_shard()) {
+    if (is_image_or_mask(fields[i]) && !values[i].old_shard()) {
       Extents shape = values[i].grid().shape;
       shape[0] = scene.size.height;
-      values[i] = EncodedValue(fields[i], shape, kind == Kind::image ? pixel_rows : mask_rows);
+      values[i] =
+          EncodedValue(fields[i], shape, fields[i].kind == Kind::image ? pixel_rows : mask_rows);
     }
   }
   try {

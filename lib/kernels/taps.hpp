@@ -20,10 +20,10 @@ struct Taps {
   std::vector<float> table;
 
   /// Makes room for `outputs`, with every weight 0.
-  void reset(std::size_t outputs, std::size_t most_weights) {
+  void reset(std::size_t outputs, std::size_t max_weights) {
     first.resize(outputs);
     count.resize(outputs);
-    width = most_weights;
+    width = max_weights;
     table.assign(outputs * width, 0.0F);
   }
 

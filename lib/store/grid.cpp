@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "store/format.hpp"
+#include "store/schema.hpp"
 
 namespace dlcache {
 namespace {
@@ -139,7 +140,7 @@ std::int64_t Grid::chunks() const {
 }
 
 bool is_large(const Field& field, std::size_t bytes) {
-  return field.kind == Kind::image || field.kind == Kind::mask || bytes > kSmallValueBytes;
+  return is_image_or_mask(field) || bytes > kSmallValueBytes;
 }
 
 Grid choose_grid(const Field& field, const Extents& shape) {
@@ -160,7 +161,7 @@ Grid choose_grid(const Field& field, const Extents& shape) {
     }
     return grid;
   }
-  if (field.kind == Kind::image || field.kind == Kind::mask) {
+  if (is_image_or_mask(field)) {
     const std::size_t bytes = byte_size(field.dtype, shape);
     if (!raw || bytes > kOrdinaryImageBytes) {
       // A thin image gets longer tiles of the same area.

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "store/schema.hpp"
+
 namespace dlcache {
 namespace {
 
@@ -23,8 +25,7 @@ void check_layout(const Field& field, const Value& value) {
            describe_shape(field.shape), name_of(value.dtype), describe_shape(value.shape),
            field.kind == Kind::image && !fits ? ". Images are height, width, channels" : "");
   }
-  if ((field.kind == Kind::image || field.kind == Kind::mask) &&
-      std::ranges::count(value.shape, 0) > 0) {
+  if (is_image_or_mask(field) && std::ranges::count(value.shape, 0) > 0) {
     reject("field {} needs at least one pixel, not the shape {}", quote(field.name),
            describe_shape(value.shape));
   }
@@ -90,8 +91,8 @@ bool has_checked_elements(const Field& field) {
          field.kind == Kind::polygons;
 }
 
-void check_view(std::string_view name, const ArrayView& array, std::size_t most_axes) {
-  if (array.shape.size() > most_axes ||
+void check_view(std::string_view name, const ArrayView& array, std::size_t max_axes) {
+  if (array.shape.size() > max_axes ||
       checked_byte_size(array.dtype, array.shape) != array.bytes.size()) {
     reject("field {} cannot take {} bytes as {} {}", quote(name), array.bytes.size(),
            name_of(array.dtype), describe_shape(array.shape));

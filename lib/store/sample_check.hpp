@@ -19,8 +19,8 @@ struct Value {
 /// Returns whether `check_sample` reads the elements, as for labels, targets, boxes and polygons.
 bool has_checked_elements(const Field& field);
 
-/// Throws std::invalid_argument unless the bytes match the shape, of at most `most_axes` axes.
-void check_view(std::string_view name, const ArrayView& array, std::size_t most_axes);
+/// Throws std::invalid_argument unless the bytes match the shape, of at most `max_axes` axes.
+void check_view(std::string_view name, const ArrayView& array, std::size_t max_axes);
 
 /// Takes a value for each field. Throws std::invalid_argument, naming the field, if one is wrong.
 void check_sample(const Manifest& manifest, std::span<const Value> values);

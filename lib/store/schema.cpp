@@ -160,8 +160,7 @@ void check_field(const Field& field) {
   }
   check_quality(field.quality, is_lossy(codec));
   if (field.tile) {
-    require(field.kind == Kind::image || field.kind == Kind::mask,
-            "only images and masks have tiles");
+    require(is_image_or_mask(field), "only images and masks have tiles");
     check_range(*field.tile, kMinTile, kMaxTile, "tile");
   }
 }

@@ -33,6 +33,10 @@ std::vector<Field> with_codecs(std::vector<Field> fields, Codec codec,
 
 bool is_ragged(const Field& field);
 
+inline bool is_image_or_mask(const Field& field) {
+  return field.kind == Kind::image || field.kind == Kind::mask;
+}
+
 /// Returns the field's index. Throws std::invalid_argument, listing the fields, if there is none.
 std::size_t find_field(std::span<const Field> fields, std::string_view name);
 

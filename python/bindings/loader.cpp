@@ -148,8 +148,9 @@ class PythonLoader {
     }));
   }
 
-  void add_pinned(nb::object owner, std::uintptr_t address, std::size_t size, std::size_t most) {
-    pinned_.add(std::move(owner), {pointer_at<std::byte>(address), size}, most);
+  void add_pinned(nb::object owner, std::uintptr_t address, std::size_t size,
+                  std::size_t lifetime) {
+    pinned_.add(std::move(owner), {pointer_at<std::byte>(address), size}, lifetime);
   }
 
   void close() {
