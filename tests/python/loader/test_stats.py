@@ -17,7 +17,9 @@ import dlcache
 
 TRAINING = """
 def train(step=0.0, epochs=2, batch_size=4, **options):
-    loader = dlcache.Loader(dlcache.Dataset(path), batch_size, **{"num_workers": 1} | options)
+    data = dlcache.Dataset(path)
+    time.sleep(100)  # Meanwhile, a background thread brings the whole cache into memory.
+    loader = dlcache.Loader(data, batch_size, **{"num_workers": 1} | options)
     list(loader)
     loader.stats(reset=True)
     for _ in range(epochs):

@@ -25,6 +25,8 @@ std::atomic<std::int64_t> skipped = 1'000'000'000 * kSecond;
 std::mutex mutex;
 /// The time at which each sleeping thread wakes, by its id.
 std::map<std::string, std::int64_t> sleepers;
+/// The threads that wait for the mutex in order to sleep. They look blocked, but may wake sooner.
+std::atomic<int> arriving = 0;
 
 std::int64_t read_clock(clockid_t clock) {
   timespec time = {};
@@ -56,7 +58,7 @@ bool is_idle_until(std::int64_t end) {
       return false;
     }
   }
-  return true;
+  return arriving == 0;
 }
 
 }  // namespace
@@ -75,7 +77,9 @@ extern "C" int clock_gettime(clockid_t clock, timespec* out) noexcept {
 
 extern "C" int nanosleep(const timespec* length, timespec* /*left*/) {
   const std::string self = std::to_string(::gettid());
+  ++arriving;
   std::unique_lock lock(mutex);
+  --arriving;
   const std::int64_t end = sleepers[self] = now() + (length->tv_sec * kSecond) + length->tv_nsec;
   while (now() < end) {
     const std::int64_t before = read_clock(CLOCK_THREAD_CPUTIME_ID);
