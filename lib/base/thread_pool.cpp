@@ -1,7 +1,9 @@
 #include "base/thread_pool.hpp"
 
 #include <pthread.h>
+#include <sched.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -35,6 +37,16 @@ constexpr std::size_t kStartingRoom = std::size_t{4} << 20U;
 void allocate_thread_data() {
   [[maybe_unused]] const volatile int in_flight = std::uncaught_exceptions();
   thread_objects();
+}
+
+/// A worker that is woken does not take the core of the thread that woke it, which nearly halves
+/// the pool's own cost. A reader does, to keep the storage busy. A policy that the user chose
+/// stays.
+void choose_scheduling(Role role) {
+  if (::sched_getscheduler(::getpid()) == SCHED_OTHER) {
+    const sched_param parameters = {};
+    ::sched_setscheduler(0, role == kWorker ? SCHED_BATCH : SCHED_OTHER, &parameters);
+  }
 }
 
 }  // namespace
@@ -150,6 +162,7 @@ class Pool {
   }
 
   [[noreturn]] void serve(Role role) {
+    choose_scheduling(role);
     Lock lock(mutex_);
     while (true) {
       if (const std::shared_ptr<Lane> lane = pick(role)) {

@@ -1,6 +1,7 @@
 #include "base/thread_pool.hpp"
 
 #include <gtest/gtest.h>
+#include <sched.h>
 
 #include <algorithm>
 #include <atomic>
@@ -99,6 +100,16 @@ TEST(JobQueue, RunsEveryTaskOnceWithAnyNumberOfWorkers) {
       EXPECT_EQ(runs[i], std::vector(i % 9, 1));
     }
   }
+}
+
+TEST(JobQueue, RunsTasksAsBatchWorkAndLeavesTheCallersPolicyAlone) {
+  const int own = ::sched_getscheduler(0);
+  std::atomic<int> policy = -1;
+  JobQueue queue(1);
+  queue.wait(*push(queue, 1, [&](std::size_t /*task*/) { policy = ::sched_getscheduler(0); }),
+             kForever);
+  EXPECT_EQ(policy, own == SCHED_OTHER ? SCHED_BATCH : own);
+  EXPECT_EQ(::sched_getscheduler(0), own);
 }
 
 TEST(JobQueue, StartsTasksInTheOrderOfArrival) {
