@@ -1,6 +1,6 @@
 """Compiles PointOdyssey, with each frame stored once.
 
-python examples/pips/compile_odyssey.py point_odyssey odyssey.dlcache --codec zstd
+python examples/pips/compile_odyssey.py point_odyssey odyssey.dlcache --codec packed
 
 The layout is SPLIT/SEQUENCE/ with rgbs/rgb_00000.jpg, masks/mask_00000.png and anno.npz.
 """
@@ -70,7 +70,9 @@ def read_sequence(annotations: Path, pool: ThreadPoolExecutor) -> Iterator[dict[
             tracks, valid = tracks[:0], valid[:0]
 
 
-def compile_odyssey(root: Path, cache: Path, codec: Literal["raw", "zstd", "jpeg"] = "raw") -> int:
+def compile_odyssey(
+    root: Path, cache: Path, codec: Literal["raw", "packed", "zstd", "jpeg"] = "raw"
+) -> int:
     """Returns the number of sequences."""
     found = []
     for sequence in sorted(folder.parent for folder in root.glob("*/*/rgbs")):
@@ -98,7 +100,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description="Compiles PointOdyssey.")
     parser.add_argument("root", type=Path)
     parser.add_argument("cache", type=Path)
-    parser.add_argument("--codec", choices=["raw", "zstd", "jpeg"], default="raw")
+    parser.add_argument("--codec", choices=["raw", "packed", "zstd", "jpeg"], default="raw")
     options = parser.parse_args()
     try:
         count = compile_odyssey(options.root, options.cache, options.codec)

@@ -23,10 +23,11 @@ enum class Kind : std::uint8_t {
   target
 };
 
-/// How a field is stored. `raw` is read in place and is the fastest. `zstd` is lossless, and makes
-/// photos about half the size. `jpeg` is lossy, makes them about a tenth of the size, and holds
-/// only uint8 images with 1 or 3 channels.
-enum class Codec : std::uint8_t { raw, zstd, jpeg };
+/// How a field is stored. `raw` is read in place and is the fastest. `packed` is lossless and
+/// nearly as fast, makes photos a little over half the size, and holds only images and masks of 8
+/// or 16 bits. `zstd` is lossless, a little smaller and several times slower. `jpeg` is lossy,
+/// makes photos about a tenth of the size, and holds only uint8 images with 1 or 3 channels.
+enum class Codec : std::uint8_t { raw, packed, zstd, jpeg };
 
 /// In a field's shape, this marks an axis whose length differs between samples.
 inline constexpr std::int64_t kRagged = -1;

@@ -17,7 +17,8 @@
 namespace dlcache {
 
 struct WriterOptions {
-  /// Applies to fields that name no codec. If it is `jpeg`, masks, arrays and bytes use `zstd`.
+  /// Applies to fields that name no codec. If it is `jpeg`, masks, arrays and bytes use `zstd`. If
+  /// it is `packed`, so do arrays, bytes, float32 images and int32 masks.
   Codec codec = Codec::raw;
   /// Applies to `jpeg` fields that name no quality. It is from 1 to 100, and defaults to 90.
   std::optional<int> quality = std::nullopt;

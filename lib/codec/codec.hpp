@@ -12,30 +12,35 @@
 
 /// The table of codecs, in the order of the enumeration `Codec`. The file of a codec such as zstd
 /// defines `CodecType zstd_codec()`.
-#define DLCACHE_CODECS(CODEC) CODEC(raw) CODEC(zstd) CODEC(jpeg)
+#define DLCACHE_CODECS(CODEC) CODEC(raw) CODEC(packed) CODEC(zstd) CODEC(jpeg)
 
 namespace dlcache {
 
 inline constexpr int kDefaultQuality = 90;
 inline constexpr int kBestQuality = 100;
+inline constexpr std::int64_t kDecodeMargin = 32;
 
 /// What a codec is told about a chunk.
 struct ChunkLayout {
   Kind kind = Kind::array;
   DType dtype = DType::uint8;
-  /// It is H×W×C for an image. A codec treats other kinds as flat.
+  /// It is H×W×C for an image, and H×W for a mask. A codec treats other kinds as flat.
   std::span<const std::int64_t> shape;
   /// Only a lossy codec uses it, and only for encoding.
   int quality = kDefaultQuality;
 };
 
-/// A part of an image's chunk to decode, and where its pixels go. The part is not empty.
+/// A part of an image's or a mask's chunk to decode, and where its pixels go. The part is not
+/// empty.
 struct DecodeRegion {
   Slice rows, columns, channels;
   /// The address of the part's first element. The strides are in bytes.
   std::byte* out = nullptr;
   std::int64_t row_stride = 0;
   std::int64_t pixel_stride = 0;
+  /// If true, a decoder may overwrite kDecodeMargin pixels on each side of the part's rows, but
+  /// none left of the chunk's first column.
+  bool has_margins = false;
 };
 
 struct CodecType {
@@ -82,6 +87,12 @@ inline bool is_lossy(Codec codec) { return type_of(codec).is_lossy; }
 inline bool can_hold(Codec codec, const Field& field) {
   const auto holds = type_of(codec).holds;
   return holds == nullptr || holds(field);
+}
+
+/// Returns false if a cache of this codec cannot have this image field. Where a lossless codec
+/// cannot hold the field itself, zstd does.
+inline bool serves(Codec codec, const Field& image) {
+  return !is_lossy(codec) || can_hold(codec, image);
 }
 
 }  // namespace dlcache

@@ -13,9 +13,15 @@ namespace {
 constexpr std::size_t kBaseBudget = std::size_t{128} << 20U;
 /// Room for every job to work on a 12-megapixel photo.
 constexpr std::size_t kBudgetPerJob = std::size_t{64} << 20U;
+/// The jobs go on for this many images each, as far as the budget allows, while the consumer writes
+/// and syncs a shard. That is about two seconds of photos.
+constexpr std::size_t kPendingPerJob = 512;
 /// If the codec cannot hold the first image, this many are compared before the refusal, since a
 /// mixed set needs another remedy.
 constexpr int kMaxPassedOver = 24;
+/// Waking a thread takes longer than reusing an image, so jobs are queued and awaited this many at
+/// a time.
+constexpr std::size_t kBurst = 32;
 
 PixelFormat format_of(const CompiledImage& image) {
   return {image.item.image(), image.fields[0].dtype, image.prepared.channels,
@@ -91,7 +97,7 @@ ImageStream::ImageStream(const BuildOptions& options, SourceFields source_fields
       consume_(std::move(consume)),
       heartbeat_(std::move(heartbeat)),
       reuse_(reuse),
-      max_pending_(std::size_t{128} * static_cast<std::size_t>(options.jobs)),
+      max_pending_(kPendingPerJob * static_cast<std::size_t>(options.jobs)),
       budget_(kBaseBudget + (kBudgetPerJob * static_cast<std::size_t>(options.jobs))),
       queue_(options.jobs) {
   cv::setNumThreads(0);  // The images are what runs in parallel.
@@ -103,13 +109,23 @@ ImageStream::~ImageStream() {
 }
 
 void ImageStream::push(SourceItem item) {
-  queue_.push(jobs_.emplace_back(std::make_shared<ImageJob>(*this, std::move(item))));
+  jobs_.push_back(std::make_shared<ImageJob>(*this, std::move(item)));
+  if (++unqueued_ == kBurst) {
+    queue_newest();
+  }
   if (jobs_.size() >= max_pending_) {
     hand_over_oldest();
   }
 }
 
+void ImageStream::queue_newest() {
+  for (; unqueued_ > 0; --unqueued_) {
+    queue_.push(jobs_[jobs_.size() - unqueued_]);
+  }
+}
+
 void ImageStream::finish() {
+  queue_newest();
   while (!jobs_.empty()) {
     hand_over_oldest();
   }
@@ -118,6 +134,10 @@ void ImageStream::finish() {
 
 void ImageStream::hand_over_oldest() {
   ImageJob& job = *jobs_.front();
+  if (!queue_.wait(job, {})) {
+    // This wait is short, because a later job may need the memory that the oldest holds.
+    queue_.wait(*jobs_[std::min(kBurst, jobs_.size() - 1)], std::chrono::milliseconds(1));
+  }
   while (!queue_.wait(job, std::chrono::milliseconds(100))) {
     heartbeat_();
   }
@@ -152,7 +172,7 @@ void ImageStream::check_codec() const {
 }
 
 bool ImageStream::first_suits_codec() const {
-  return !first_ || can_hold(options_.codec, fields::image("", first_->dtype, first_->channels));
+  return !first_ || serves(options_.codec, fields::image("", first_->dtype, first_->channels));
 }
 
 void ImageStream::check_like_first(const CompiledImage& image) {

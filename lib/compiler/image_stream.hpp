@@ -34,6 +34,7 @@ class ImageStream {
  private:
   class ImageJob;
 
+  void queue_newest();
   void hand_over_oldest();
   void check_codec() const;
   [[nodiscard]] bool first_suits_codec() const;
@@ -49,6 +50,8 @@ class ImageStream {
   MemoryBudget budget_;
   JobQueue queue_;
   std::deque<std::shared_ptr<ImageJob>> jobs_;
+  /// This many of the newest jobs are not in the queue yet.
+  std::size_t unqueued_ = 0;
   std::uint64_t pushed_ = 0;
   /// This is the format of the first readable image.
   std::optional<PixelFormat> first_;

@@ -24,7 +24,9 @@ struct Steps {
         {{"dtype", std::string(name_of(dtype))}});
   }
 
-  void compress_losslessly() { add("compress without loss", {{"codec", "zstd"}, {"quality", ""}}); }
+  void compress_losslessly() {
+    add("compress without loss", {{"codec", "packed"}, {"quality", ""}});
+  }
 
   /// Makes pictures RGB. If a file is a raster that makes none, it keeps the first `bands` instead.
   /// Returns the count of channels.

@@ -92,8 +92,8 @@ void SampleBuilder::finish(const Annotations& labels, std::span<const Codec> cod
     field.tile = is_image_or_mask(field) ? options_->tile : std::nullopt;
   }
   for (const Codec codec : codecs) {
-    image.encoded.push_back(can_hold(codec, image.fields[0]) ? encode(codec)
-                                                             : std::vector<EncodedValue>());
+    image.encoded.push_back(serves(codec, image.fields[0]) ? encode(codec)
+                                                           : std::vector<EncodedValue>());
     image.encode_seconds.push_back(lap());
   }
   if (std::ranges::all_of(

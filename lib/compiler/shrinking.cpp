@@ -102,7 +102,7 @@ std::optional<std::string> describe_growth(const Estimate& estimate, const Build
     advice.emplace_back("--short-side N stores smaller images");
   }
   if (options.codec == Codec::raw) {
-    advice.emplace_back("--codec zstd compresses it without loss");
+    advice.emplace_back("--codec packed compresses it without loss");
   }
   advice.emplace_back("--dry-run compares the codecs");
   return fmt::format("the cache will take about {}, {} times the {} of its source. {}",

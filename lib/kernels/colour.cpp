@@ -4,6 +4,8 @@
 // decides.
 #include "kernels/colour.hpp"
 
+#include <hwy/cache_control.h>
+
 #include <algorithm>
 #include <array>
 #include <cmath>
@@ -127,7 +129,8 @@ std::array<double, 3> sum_thirds(const PixelView& pixels) {
 }
 
 template <bool kScalesHue>
-void change_hsv(const Canvas& canvas, float turn, float saturation, float value) {
+void change_hsv(const Canvas& canvas, float turn, float saturation, float value,
+                std::uint8_t* planes) {
   const double sixths = 6 * (double{turn} - std::floor(turn));
   const auto whole = static_cast<std::size_t>(std::lround(sixths));
   const double rest = sixths - static_cast<double>(whole);
@@ -146,7 +149,7 @@ void change_hsv(const Canvas& canvas, float turn, float saturation, float value)
   const F32 value_gain = hn::Set(f32, 256 * std::clamp(value, 0.0F, 255.0F));
   const F32 inverse_saturation = hn::Set(f32, 1 / std::max(saturation, 1e-6F));
 
-  change_planes(canvas, [&](std::span<Planes> batch) HWY_ATTR {
+  const auto change = [&](std::span<Planes> batch) HWY_ATTR {
     std::array<U8, kPlaneBatch> largest;
     std::array<U8, kPlaneBatch> chroma;
     std::array<std::array<Scaling, 2>, kPlaneBatch> scalings;
@@ -173,17 +176,15 @@ void change_hsv(const Canvas& canvas, float turn, float saturation, float value)
         batch[i][to[plane]] = join_high_bytes(even[plane], odd[plane]);
       }
     }
-  });
+  };
+  change_planes<true>(canvas, change, planes);
 }
 
 }  // namespace
 
-void adjust_rgb_hsv(const Canvas& canvas, float turn, float saturation, float value) {
-  change_hsv<false>(canvas, turn, saturation, value);
-}
-
-void scale_rgb_hsv(const Canvas& canvas, float gain, float saturation, float value) {
-  change_hsv<true>(canvas, gain, saturation, value);
+void change_rgb_hsv(const Canvas& canvas, const HsvChange& change, std::uint8_t* planes) {
+  (change.scales_hue ? change_hsv<true> : change_hsv<false>)(canvas, change.hue, change.saturation,
+                                                             change.value, planes);
 }
 
 void scale_rgb_chroma(const Canvas& canvas, float factor) {
@@ -229,17 +230,25 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace dlcache {
 
-HWY_EXPORT(adjust_rgb_hsv);
-HWY_EXPORT(scale_rgb_hsv);
+HWY_EXPORT(change_rgb_hsv);
 HWY_EXPORT(scale_rgb_chroma);
 HWY_EXPORT(mean_any_gray);
 
-void adjust_hsv(const Canvas& canvas, float turn, float saturation, float value) {
-  HWY_DYNAMIC_DISPATCH(adjust_rgb_hsv)(canvas, turn, saturation, value);
+void adjust_hsv(const Canvas& canvas, const HsvChange& change) {
+  HWY_DYNAMIC_DISPATCH(change_rgb_hsv)(canvas, change, nullptr);
 }
 
-void scale_hsv(const Canvas& canvas, float gain, float saturation, float value) {
-  HWY_DYNAMIC_DISPATCH(scale_rgb_hsv)(canvas, gain, saturation, value);
+bool stream_adjusted_hsv(const Canvas& canvas, const HsvChange& change, const PixelTarget& target) {
+  const auto area = static_cast<std::uintptr_t>(canvas.height * canvas.width);
+  if (!target.streaming || !target.planar || target.dtype != DType::uint8 ||
+      canvas.stride != 3 * canvas.width ||
+      (reinterpret_cast<std::uintptr_t>(target.data) | area) % 64 != 0) {
+    return false;
+  }
+  HWY_DYNAMIC_DISPATCH(change_rgb_hsv)(canvas, change,
+                                       reinterpret_cast<std::uint8_t*>(target.data));
+  hwy::FlushStream();
+  return true;
 }
 
 void scale_chroma(const Canvas& canvas, float factor) {

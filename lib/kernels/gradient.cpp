@@ -13,7 +13,7 @@
 #define HWY_TARGET_INCLUDE "kernels/gradient.cpp"
 #include <hwy/foreach_target.h>
 
-#include "kernels/simd-inl.hpp"
+#include "kernels/running_sum-inl.hpp"
 
 HWY_BEFORE_NAMESPACE();
 namespace dlcache::HWY_NAMESPACE {
@@ -53,27 +53,6 @@ void filter(const T* HWY_RESTRICT pixels, TileShape shape, std::uint8_t* HWY_RES
       }
     }
   }
-}
-
-template <typename T>
-HWY_INLINE hn::Vec<Tag<T>> running_sum(hn::Vec<Tag<T>> v) {
-  const Tag<T> d;
-  const Tag<std::uint64_t> u64;
-  // Fills each block with its element that ends at byte `end`.
-  const auto spread = [&](std::size_t end) HWY_ATTR {
-    const auto bytes = static_cast<T>(sizeof(T) == 1 ? end - 1 : ((end - 1) << 8U) + end - 2);
-    return hn::TableLookupBytes(v, hn::Set(d, bytes));
-  };
-  if constexpr (sizeof(T) == 1) {
-    v = hn::Add(v, hn::BitCast(d, hn::ShiftLeft<8>(hn::BitCast(u64, v))));
-  }
-  v = hn::Add(v, hn::BitCast(d, hn::ShiftLeft<16>(hn::BitCast(u64, v))));
-  v = hn::Add(v, hn::BitCast(d, hn::ShiftLeft<32>(hn::BitCast(u64, v))));
-  v = hn::Add(v, hn::ShiftLeftBytes<8>(d, spread(8)));
-#if HWY_TARGET == HWY_AVX2
-  v = hn::Add(v, hn::ConcatLowerLower(d, spread(16), hn::Zero(d)));
-#endif
-  return v;
 }
 
 /// The high bytes, if any, lie `area` after the low ones.

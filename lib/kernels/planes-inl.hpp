@@ -9,7 +9,9 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 #include <span>
+#include <utility>
 
 #include "kernels/canvas.hpp"
 #include "kernels/simd-inl.hpp"
@@ -67,9 +69,16 @@ class PlaneShuffles {
       const Planes blocks = {blend(placed(0), placed(1), placed(2)),
                              blend(placed(1), placed(2), placed(0)),
                              blend(placed(2), placed(0), placed(1))};
+#if HWY_TARGET == HWY_AVX2
+      // Three whole stores are quicker than six halves.
+      hn::StoreU(hn::ConcatLowerLower(u8, blocks[1], blocks[0]), u8, pixels);
+      hn::StoreU(hn::ConcatUpperLower(u8, blocks[0], blocks[2]), u8, pixels + kVectorBytes);
+      hn::StoreU(hn::ConcatUpperUpper(u8, blocks[2], blocks[1]), u8, pixels + (2 * kVectorBytes));
+#else
       for (std::size_t i = 0; i < 3; ++i) {
-        store_blocks(blocks[i], pixels + (i * kBlockBytes), pixels + ((i + 3) * kBlockBytes));
+        hn::StoreU(blocks[i], u8, pixels + (i * kVectorBytes));
       }
+#endif
       pixels += 3 * kVectorBytes;
     }
   }
@@ -84,32 +93,99 @@ class PlaneShuffles {
   Planes thirds_, gather_, scatter_;
 };
 
+/// The bytes of one vector of RGB pixels.
+inline constexpr std::size_t kPlanesBytes = 3 * kVectorBytes;
+
+/// Returns whether the vector of pixels at `pixels` equals the one before it.
+HWY_INLINE bool repeats(const std::uint8_t* pixels) {
+  // The first test is nearly free, and nearly always fails on a photo.
+  if (std::memcmp(pixels, pixels - kPlanesBytes, 8) != 0) {
+    return false;
+  }
+  const auto changes = [&](std::size_t at) HWY_ATTR {
+    return hn::Xor(hn::LoadU(u8, pixels + at), hn::LoadU(u8, pixels + at - kPlanesBytes));
+  };
+  const U8 any = hn::Or(hn::Or(changes(0), changes(kVectorBytes)), changes(2 * kVectorBytes));
+  return hn::AllTrue(u8, hn::Eq(any, hn::Zero(u8)));
+}
+
+/// Up to kPlaneBatch vectors of pixels. Each also stands for any that repeat it.
+struct PlaneBatch {
+  std::array<Planes, kPlaneBatch> planes;
+  /// Vector i covers the pixels from `starts[i]` up to `starts[i + 1]`, counted in vectors.
+  std::array<std::size_t, kPlaneBatch + 1> starts;
+  std::size_t count;
+
+  /// Takes vectors from number `at` on, and stops at `stop`. Returns the first that it left.
+  template <bool kSkipsRepeats>
+  HWY_INLINE std::size_t read(const std::uint8_t* pixels, std::size_t at, std::size_t stop,
+                              const PlaneShuffles& shuffles) {
+    std::size_t taken = 0;
+    for (; taken < kPlaneBatch && at < stop; ++taken) {
+      starts[taken] = at;
+      shuffles.split(pixels + (at * kPlanesBytes), {&planes[taken], 1});
+      for (++at; kSkipsRepeats && at < stop && repeats(pixels + (at * kPlanesBytes));) {
+        ++at;
+      }
+    }
+    count = taken;
+    return starts[taken] = at;
+  }
+
+  template <bool kSkipsRepeats>
+  HWY_INLINE void write(std::uint8_t* pixels, const PlaneShuffles& shuffles) const {
+    if constexpr (!kSkipsRepeats) {
+      shuffles.join({planes.data(), count}, pixels + (starts[0] * kPlanesBytes));
+      return;
+    }
+    for (std::size_t i = 0, taken = count; i < taken; ++i) {
+      const Planes own = planes[i];
+      for (std::size_t at = starts[i], stop = starts[i + 1]; at < stop; ++at) {
+        shuffles.join({&own, 1}, pixels + (at * kPlanesBytes));
+      }
+    }
+  }
+
+  /// The stores drain while the next batch is computed.
+  HWY_INLINE void stream(std::uint8_t* out, std::size_t plane_bytes) const {
+    for (std::size_t channel = 0; channel < 3; ++channel, out += plane_bytes) {
+      for (std::size_t i = 0, taken = count; i < taken; ++i) {
+        const U8 own = planes[i][channel];
+        for (std::size_t at = starts[i], stop = starts[i + 1]; at < stop; ++at) {
+          hn::Stream(own, u8, out + (at * kVectorBytes));
+        }
+      }
+    }
+  }
+};
+
 /// Calls `change` with the canvas's pixels, as spans of up to kPlaneBatch Planes, and stores them.
-template <typename Change>
-HWY_INLINE void change_planes(const Canvas& canvas, const Change& change) {
-  constexpr std::size_t kGroup = 3 * kVectorBytes;
+/// With kSkipsRepeats, which pays for a costly change, flat areas such as the padding of a mosaic
+/// are changed once and copied. With `planes`, the result is streamed there as C×H×W instead. That
+/// needs a dense canvas, and planes that start at multiples of 64 bytes.
+template <bool kSkipsRepeats = false, typename Change>
+HWY_INLINE void change_planes(const Canvas& canvas, const Change& change,
+                              std::uint8_t* planes = nullptr) {
   const PlaneShuffles shuffles;
   const bool dense = canvas.stride == 3 * canvas.width;
   const std::int64_t rows = dense ? 1 : canvas.height;
   const auto bytes = static_cast<std::size_t>(3 * canvas.width * (dense ? canvas.height : 1));
-  std::array<Planes, kPlaneBatch> planes;
-  std::array<std::uint8_t, kPlaneBatch * kGroup> tail = {};
+  const std::size_t rest = bytes % kPlanesBytes;
+  std::array<std::uint8_t, kPlanesBytes> tail = {};
+  PlaneBatch batch;
   for (std::int64_t y = 0; y < rows; ++y) {
-    for (std::size_t x = 0; x < bytes; x += tail.size()) {
-      std::uint8_t* place = canvas.row<std::uint8_t>(y) + x;
-      const std::size_t count = std::min(tail.size(), bytes - x);
-      const std::span<Planes> batch(planes.data(), (count + kGroup - 1) / kGroup);
-      std::uint8_t* pixels = count % kGroup == 0 ? place : tail.data();
-      if (pixels != place) {
-        std::copy_n(place, count, pixels);
-      }
-      shuffles.split(pixels, batch);
-      change(batch);
-      shuffles.join(batch, pixels);
-      if (pixels != place) {
-        std::copy_n(pixels, count, place);
+    std::uint8_t* const row = canvas.row<std::uint8_t>(y);
+    std::copy_n(row + bytes - rest, rest, tail.data());
+    for (const auto& [pixels, vectors] :
+         {std::pair(row, bytes / kPlanesBytes), {tail.data(), rest > 0 ? 1 : 0}}) {
+      for (std::size_t at = 0; at < vectors;) {
+        at = batch.read<kSkipsRepeats>(pixels, at, vectors, shuffles);
+        change(std::span(batch.planes.data(), batch.count));
+        planes == nullptr ? batch.write<kSkipsRepeats>(pixels, shuffles)
+                          : batch.stream(planes, bytes / 3);
       }
     }
+    std::copy_n(tail.data(), rest, row + bytes - rest);
   }
 }
 

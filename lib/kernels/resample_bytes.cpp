@@ -23,15 +23,19 @@ namespace {
 /// overlaps the arithmetic.
 class RowPrefetcher {
  public:
-  /// Goes through the source from the top, or from the bottom.
-  RowPrefetcher(const PixelView& source, std::size_t row_bytes, bool downwards)
-      : row_(source.row<std::uint8_t>(downwards ? 0 : source.height - 1)),
-        stride_(downwards ? source.stride : -source.stride),
-        row_bytes_(row_bytes) {}
+  /// Goes through the source from the top, or from the bottom. Decoded rows need no fetching.
+  RowPrefetcher(const PixelRows& input, std::size_t row_bytes, bool downwards)
+      : row_bytes_(row_bytes) {
+    if (const PixelView& source = input.shape(); input.is_whole()) {
+      row_ = source.row<std::uint8_t>(downwards ? 0 : source.height - 1);
+      stride_ = downwards ? source.stride : -source.stride;
+      height_ = source.height;
+    }
+  }
 
   /// Allows it to go on until `rows` rows are fetched, and returns about how many lines that is.
   std::size_t allow(std::int64_t rows) {
-    limit_ = rows;
+    limit_ = std::min(rows, height_);
     return static_cast<std::size_t>(std::max<std::int64_t>(limit_ - done_, 0)) *
            ((row_bytes_ + 126) / 64);
   }
@@ -50,8 +54,9 @@ class RowPrefetcher {
   }
 
  private:
-  const std::uint8_t* row_;
-  std::int64_t stride_;
+  const std::uint8_t* row_ = nullptr;
+  std::int64_t stride_ = 0;
+  std::int64_t height_ = 0;
   std::size_t row_bytes_;
   std::size_t x_ = 0;
   std::int64_t done_ = 0;
@@ -93,9 +98,10 @@ PixelView widen(PixelView source, std::size_t row_bytes, std::vector<std::uint8_
 }
 
 /// Serves any taps, and has the least to do where the source has many more rows than the target.
-void resample_rows_first(const PixelView& source, std::size_t row_bytes, const Taps& rows,
+void resample_rows_first(const PixelRows& input, std::size_t row_bytes, const Taps& rows,
                          const Taps& columns, const PixelTarget& target, Scratch& scratch,
                          RowPrefetcher& ahead) {
+  const PixelView& source = input.shape();
   const auto channels = static_cast<std::size_t>(source.channels);
   const bool same_columns = columns.is_identity();
   const Band tall(scratch.tall, row_bytes);
@@ -105,12 +111,14 @@ void resample_rows_first(const PixelView& source, std::size_t row_bytes, const T
     const std::size_t height = std::min(kBandRows, rows.size() - top);
     // The next band's rows are fetched half in each of this band's two stages.
     const std::size_t next = std::min(top + (2 * kBandRows), rows.size());
-    const std::size_t lines = ahead.allow(std::min(
-        source.height, (source.height * static_cast<std::int64_t>(next) / std::ssize(rows)) + 2));
+    const std::size_t lines =
+        ahead.allow((source.height * static_cast<std::int64_t>(next) / std::ssize(rows)) + 2);
+    const Slice used = rows.inputs_of(top, top + height);
+    const PixelView inputs = input.rows(used);
     for (std::size_t y = top; y < top + height; ++y) {
       ahead.advance(lines / (2 * kBandRows));
-      const RowTaps taps{source.row<std::uint8_t>(rows.first[y]), source.stride, rows.count[y],
-                         &scratch.rows.weights[y * scratch.rows.pairs]};
+      const RowTaps taps{inputs.row<std::uint8_t>(rows.first[y] - used.start), inputs.stride,
+                         rows.count[y], &scratch.rows.weights[y * scratch.rows.pairs]};
       blend_rows(taps, scratch.rows.narrow, row_bytes, tall.data + ((y - top) * tall.stride));
     }
     if (!same_columns && scratch.columns.narrow) {
@@ -129,11 +137,11 @@ void resample_rows_first(const PixelView& source, std::size_t row_bytes, const T
 /// The source's rows, blended along their length a band at a time. It holds the last two bands.
 class WideRows {
  public:
-  WideRows(const PixelView& source, std::size_t bytes, bool downwards, Scratch& scratch)
-      : source_(source),
+  WideRows(const PixelRows& source, std::size_t bytes, bool downwards, Scratch& scratch)
+      : source_(&source),
         ring_(scratch.wide, bytes, 2 * kBandRows),
         step_(downwards ? kBand : -kBand),
-        next_(downwards ? 0 : (source.height - 1) / kBand * kBand),
+        next_(downwards ? 0 : (source.shape().height - 1) / kBand * kBand),
         scratch_(&scratch) {}
 
   /// The rows that are asked for move one way only.
@@ -152,9 +160,10 @@ class WideRows {
   }
 
   void blend_next() {
-    PixelView in =
-        source_.crop({next_, std::min(next_ + kBand, source_.height)}, {0, source_.width});
-    if ((source_.height - next_ - kBand) * source_.stride < kColumnOverread) {
+    const std::int64_t below = source_->shape().height - next_ - kBand;
+    PixelView in = source_->rows({next_, next_ + kBand + std::min<std::int64_t>(below, 0)});
+    static_assert(kColumnOverread <= PixelRows::kOverread);
+    if (source_->is_whole() ? below * in.stride < kColumnOverread : below < 0) {
       // Nothing past the source's end may be read.
       const auto bytes = static_cast<std::size_t>(in.width * in.channels);
       const Band copy(scratch_->tall, bytes);
@@ -167,11 +176,11 @@ class WideRows {
     Band out = ring_;
     out.data = row(next_);
     blend_columns_narrow(in, scratch_->columns, scratch_->shuffles, out,
-                         InNextBand{step_ * in.stride});
+                         InNextBand{source_->is_whole() ? step_ * in.stride : 0});
     next_ += step_;
   }
 
-  PixelView source_;
+  const PixelRows* source_;
   Band ring_;
   std::int64_t step_;
   /// The top of the next band.
@@ -189,8 +198,9 @@ bool runs_one_way(const Taps& taps) {
 }
 
 /// For narrow taps. The cheaper loop comes last, and can write straight into the target.
-void resample_columns_first(const PixelView& source, const Taps& rows, std::size_t width,
+void resample_columns_first(const PixelRows& input, const Taps& rows, std::size_t width,
                             const PixelTarget& target, Scratch& scratch) {
+  const PixelView& source = input.shape();
   const std::size_t bytes = width * static_cast<std::size_t>(source.channels);
   const bool plain = target.dtype == DType::uint8 && (!target.planar || source.channels == 1);
   const bool aligned = (reinterpret_cast<std::uintptr_t>(target.data) | bytes) % kStreamBytes == 0;
@@ -201,14 +211,16 @@ void resample_columns_first(const PixelView& source, const Taps& rows, std::size
   // The loop along the rows fetches the next band. This one gives it a start on each row after
   // those: on the left half with AVX2, and on all of it with AVX-512.
   const std::size_t pace =
-      static_cast<std::size_t>(source.width * source.channels) * kVectorBytes / bytes;
+      input.is_whole()
+          ? static_cast<std::size_t>(source.width * source.channels) * kVectorBytes / bytes
+          : 0;
   const bool downwards = rows.first.front() <= rows.first.back();
   const std::int64_t lead = std::int64_t{2 * kBandRows} * (downwards ? 1 : -1);
-  WideRows wide(source, bytes, downwards, scratch);
+  WideRows wide(input, bytes, downwards, scratch);
   for (std::size_t y = 0; y < rows.size(); ++y) {
     const FourRows inputs = wide.from(rows.first[y], rows.count[y]);
-    const auto* ahead = source.row<std::uint8_t>(
-        std::clamp<std::int64_t>(rows.first[y] + lead, 0, source.height - 1));
+    const std::int64_t later = std::clamp<std::int64_t>(rows.first[y] + lead, 0, source.height - 1);
+    const auto* ahead = input.is_whole() ? source.row<std::uint8_t>(later) : inputs[0];
     const std::uint32_t* weights = &scratch.rows.weights[y * scratch.rows.pairs];
     std::uint8_t* out = direct ? reinterpret_cast<std::uint8_t*>(target.data) + (y * stride)
                                : finished.row<std::uint8_t>(y % kBandRows);
@@ -229,17 +241,17 @@ void resample_columns_first(const PixelView& source, const Taps& rows, std::size
 
 }  // namespace
 
-void resample_any_bytes(PixelView source, const Taps& rows, const Taps& columns,
+void resample_any_bytes(const PixelRows& given, const Taps& rows, const Taps& columns,
                         const PixelTarget& target) {
   auto& scratch = per_thread<Scratch>();
+  const PixelView& source = given.shape();
   const auto channels = static_cast<std::size_t>(source.channels);
   std::size_t row_bytes = static_cast<std::size_t>(source.width) * channels;
-  if (row_bytes < kVectorBytes) {
-    source = widen(source, row_bytes, scratch.thin);
-    row_bytes = kVectorBytes;
-  }
-  RowPrefetcher ahead(source, row_bytes, rows.first.front() <= rows.first.back());
-  ahead.advance(ahead.allow(std::min<std::int64_t>(kBandRows, source.height)));
+  const PixelRows input =
+      row_bytes < kVectorBytes ? widen(given.all(), row_bytes, scratch.thin) : given;
+  row_bytes = std::max(row_bytes, kVectorBytes);
+  RowPrefetcher ahead(input, row_bytes, rows.first.front() <= rows.first.back());
+  ahead.advance(ahead.allow(kBandRows));
   const bool same_columns = columns.is_identity();
   scratch.rows.assign(rows);
   if (!same_columns) {
@@ -253,9 +265,9 @@ void resample_any_bytes(PixelView source, const Taps& rows, const Taps& columns,
   if (!same_columns && scratch.rows.narrow && scratch.columns.narrow &&
       columns.size() * channels >= kMaxVectorLength && 2 * source.height <= 3 * std::ssize(rows) &&
       runs_one_way(rows)) {
-    resample_columns_first(source, rows, columns.size(), target, scratch);
+    resample_columns_first(input, rows, columns.size(), target, scratch);
   } else {
-    resample_rows_first(source, row_bytes, rows, columns, target, scratch, ahead);
+    resample_rows_first(input, row_bytes, rows, columns, target, scratch, ahead);
   }
 }
 
@@ -267,7 +279,7 @@ namespace dlcache {
 
 HWY_EXPORT(resample_any_bytes);
 
-void resample_bytes(const PixelView& source, const Taps& rows, const Taps& columns,
+void resample_bytes(const PixelRows& source, const Taps& rows, const Taps& columns,
                     const PixelTarget& target) {
   HWY_DYNAMIC_DISPATCH(resample_any_bytes)(source, rows, columns, target);
 }

@@ -78,8 +78,9 @@ struct Scratch {
 };
 
 template <typename T>
-void resample_as(const PixelView& source, const Taps& rows, const Taps& columns,
+void resample_as(const PixelRows& input, const Taps& rows, const Taps& columns,
                  const PixelTarget& target) {
+  const PixelView& source = input.shape();
   auto& scratch = per_thread<Scratch>();
   const auto channels = static_cast<std::size_t>(source.channels);
   const Band tall(scratch.tall, static_cast<std::size_t>(source.width) * channels * sizeof(float));
@@ -87,8 +88,11 @@ void resample_as(const PixelView& source, const Taps& rows, const Taps& columns,
   const Band finished(scratch.finished, columns.size() * channels * sizeof(T));
   for (std::size_t top = 0; top < rows.size(); top += kBandRows) {
     const std::size_t height = std::min(kBandRows, rows.size() - top);
+    const Slice used = rows.inputs_of(top, top + height);
+    const PixelView inputs = input.rows(used);
     for (std::size_t y = 0; y < height; ++y) {
-      blend_rows<T>(source, rows.first[top + y], rows.weights(top + y), tall.row<float>(y));
+      blend_rows<T>(inputs, rows.first[top + y] - used.start, rows.weights(top + y),
+                    tall.row<float>(y));
     }
     (channels <= 4 ? blend_columns<T, 4> : blend_columns<T, kFloats>)(tall, columns, channels,
                                                                       finished);
@@ -99,9 +103,9 @@ void resample_as(const PixelView& source, const Taps& rows, const Taps& columns,
 
 }  // namespace
 
-void resample_any(const PixelView& source, const Taps& rows, const Taps& columns,
+void resample_any(const PixelRows& source, const Taps& rows, const Taps& columns,
                   const PixelTarget& target) {
-  with_pixel_type(source.dtype,
+  with_pixel_type(source.shape().dtype,
                   [&]<typename T>(T /*type*/) { resample_as<T>(source, rows, columns, target); });
 }
 
@@ -113,7 +117,7 @@ namespace dlcache {
 
 HWY_EXPORT(resample_any);
 
-void resample_floats(const PixelView& source, const Taps& rows, const Taps& columns,
+void resample_floats(const PixelRows& source, const Taps& rows, const Taps& columns,
                      const PixelTarget& target) {
   HWY_DYNAMIC_DISPATCH(resample_any)(source, rows, columns, target);
 }

@@ -8,6 +8,8 @@
 #include <utility>
 #include <vector>
 
+#include "dlcache/array.hpp"
+
 namespace dlcache {
 
 /// Output i is the sum over k of `weights(i)[k]` × input[`first[i]` + k]. Kernels need each output
@@ -35,6 +37,16 @@ struct Taps {
 
   [[nodiscard]] std::span<float> weights(std::size_t i) {
     return {table.data() + (i * width), static_cast<std::size_t>(count[i])};
+  }
+
+  /// Returns the inputs that these outputs read.
+  [[nodiscard]] Slice inputs_of(std::size_t start, std::size_t stop) const {
+    Slice inputs = {first[start], first[start]};
+    for (std::size_t i = start; i < stop; ++i) {
+      inputs = {std::min<std::int64_t>(inputs.start, first[i]),
+                std::max<std::int64_t>(inputs.stop, first[i] + count[i])};
+    }
+    return inputs;
   }
 
   /// Returns whether each output is a copy of one input.

@@ -2,7 +2,6 @@
 
 #include "base/per_thread.hpp"
 #include "base/stopwatch.hpp"
-#include "kernels/levels.hpp"
 #include "kernels/resample.hpp"
 #include "render/axis_taps.hpp"
 #include "render/layers.hpp"
@@ -34,6 +33,12 @@ std::optional<Surface> render_earlier(const PixelSource& source) {
   return source.earlier ? std::optional(render_image(*source.earlier)) : std::nullopt;
 }
 
+SourcePixels open_pixels(const ImagePass& pass, const PixelSource& source,
+                         const std::optional<Surface>& earlier, Slice rows, Slice columns) {
+  return earlier ? SourcePixels(earlier->view(), rows, columns)
+                 : SourcePixels(source.stored, pass.dtype, pass.channels, rows, columns);
+}
+
 void render_separable(const ImagePass& pass, const SeparableGeometry& geometry,
                       const PixelTarget& target) {
   // An earlier pass needs the thread's taps too, so it is rendered before these are built.
@@ -41,15 +46,33 @@ void render_separable(const ImagePass& pass, const SeparableGeometry& geometry,
   auto& [rows, columns] = per_thread<ImageTaps>();
   const Slice down = build_taps(geometry.y, rows);
   const Slice across = build_taps(geometry.x, columns);
-  PixelView source =
-      earlier ? earlier->view().crop(down, across)
-              : read_pixels(geometry.source.stored, pass.dtype, pass.channels, down, across);
+  SourcePixels pixels = open_pixels(pass, geometry.source, earlier, down, across);
+  PixelRows source = pixels.rows();
   if (!pass.fill.empty()) {
-    tap_fill_border(rows, source.height);
-    tap_fill_border(columns, source.width);
-    source = with_border(source, pass.fill);
+    tap_fill_border(rows, down.size());
+    tap_fill_border(columns, across.size());
+    source = with_border(source.all(), pass.fill);
   }
   (geometry.transposed ? resample_transposed : resample)(source, rows, columns, target);
+}
+
+Surface render_geometry(const ImagePass& pass) {
+  const Timed moving(kGeometry);  // The caller may be an operation, which is timed on its own.
+  Surface surface(pass.dtype, pass.height, pass.width, pass.channels);
+  if (pass.separable) {
+    render_separable(pass, *pass.separable, target_of(surface.canvas()));
+  } else if (!pass.fill.empty()) {
+    fill_around(pass.layers, pass.fill, surface.canvas());
+  }
+  for (const Layer& layer : pass.layers) {
+    if (const auto seen = find_footprint(layer, pass.height, pass.width)) {
+      const std::optional<Surface> earlier = render_earlier(layer.source);
+      SourcePixels pixels =
+          open_pixels(pass, layer.source, earlier, seen->source_rows, seen->source_columns);
+      render_layer(layer, *seen, pixels.rows(), pass.bilinear.value_or(false), surface.canvas());
+    }
+  }
+  return surface;
 }
 
 }  // namespace
@@ -81,23 +104,7 @@ std::size_t request_reads(const ImagePass& pass) {
 }
 
 Surface render_image(const ImagePass& pass) {
-  const Timed moving(kGeometry);  // The caller may be an operation, which is timed on its own.
-  Surface surface(pass.dtype, pass.height, pass.width, pass.channels);
-  if (pass.separable) {
-    render_separable(pass, *pass.separable, target_of(surface.canvas()));
-  } else if (!pass.fill.empty()) {
-    fill_pixels(surface.canvas(), pass.fill);
-  }
-  for (const Layer& layer : pass.layers) {
-    if (const auto seen = find_footprint(layer, pass.height, pass.width)) {
-      const std::optional<Surface> earlier = render_earlier(layer.source);
-      const PixelView pixels = earlier
-                                   ? earlier->view().crop(seen->source_rows, seen->source_columns)
-                                   : read_pixels(layer.source.stored, pass.dtype, pass.channels,
-                                                 seen->source_rows, seen->source_columns);
-      render_layer(layer, *seen, pixels, pass.bilinear.value_or(false), surface.canvas());
-    }
-  }
+  Surface surface = render_geometry(pass);
   for (const PlannedOp& planned : pass.ops) {
     const Timed timed(planned.transform);
     apply_op(planned.op, surface);
@@ -108,13 +115,20 @@ Surface render_image(const ImagePass& pass) {
 void render_image(const ImagePass& pass, const PixelTarget& target) {
   if (pass.separable && pass.ops.empty()) {
     render_separable(pass, *pass.separable, target);
-  } else {
-    const Surface surface = render_image(pass);
-    auto& [rows, columns] = per_thread<ImageTaps>();
-    build_taps(Axis(pass.height), rows);
-    build_taps(Axis(pass.width), columns);
-    resample(surface.view(), rows, columns, target);
+    return;
   }
+  Surface surface = render_geometry(pass);
+  for (const PlannedOp& planned : pass.ops) {
+    const Timed timed(planned.transform);
+    if (&planned == &pass.ops.back() && apply_op_into(planned.op, surface, target)) {
+      return;
+    }
+    apply_op(planned.op, surface);
+  }
+  auto& [rows, columns] = per_thread<ImageTaps>();
+  build_taps(Axis(pass.height), rows);
+  build_taps(Axis(pass.width), columns);
+  resample(surface.view(), rows, columns, target);
 }
 
 }  // namespace dlcache

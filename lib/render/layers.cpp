@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "base/per_thread.hpp"
+#include "kernels/levels.hpp"
 #include "kernels/resample.hpp"
 #include "kernels/warp.hpp"
 #include "render/step_taps.hpp"
@@ -46,6 +47,18 @@ void find_spans(const Layer& layer, const Footprint& footprint, std::vector<Slic
   }
 }
 
+/// Maps the footprint's pixels to those of its part of the source.
+Matrix local_matrix(const Layer& layer, const Footprint& footprint) {
+  return Matrix::shift(-real(footprint.source_columns.start), -real(footprint.source_rows.start)) *
+         layer.to_source * Matrix::shift(real(footprint.columns.start), real(footprint.rows.start));
+}
+
+/// An upright layer is only scaled and shifted, and covers its whole footprint.
+bool is_upright(const Layer& layer, const Footprint& footprint) {
+  const auto level = [](const HalfPlane& limit) { return limit.a == 0 || limit.b == 0; };
+  return local_matrix(layer, footprint).keeps_axes() && std::ranges::all_of(layer.limits, level);
+}
+
 }  // namespace
 
 std::optional<Footprint> find_footprint(const Layer& layer, std::int64_t height,
@@ -65,7 +78,41 @@ std::optional<Footprint> find_footprint(const Layer& layer, std::int64_t height,
                    tapped_between(read.left, read.right, layer.columns)};
 }
 
-void render_layer(const Layer& layer, const Footprint& footprint, const PixelView& pixels,
+void fill_around(std::span<const Layer> layers, std::span<const float> fill, const Canvas& canvas) {
+  auto& covered = per_thread<std::vector<Footprint>>();
+  covered.clear();
+  for (const Layer& layer : layers) {
+    if (const auto seen = find_footprint(layer, canvas.height, canvas.width);
+        seen && is_upright(layer, *seen)) {
+      covered.push_back(*seen);
+    }
+  }
+  std::ranges::sort(covered, {}, [](const Footprint& part) { return part.columns.start; });
+  // No layer starts or ends within a strip.
+  for (Slice strip = {0, 0}; strip.stop < canvas.height;) {
+    strip = {strip.stop, canvas.height};
+    for (const Footprint& part : covered) {
+      for (const std::int64_t edge : {part.rows.start, part.rows.stop}) {
+        strip.stop = edge > strip.start ? std::min(strip.stop, edge) : strip.stop;
+      }
+    }
+    std::int64_t left = 0;
+    const auto fill_up_to = [&](std::int64_t right) {
+      if (right > left) {
+        fill_pixels(canvas.crop(strip, {left, right}), fill);
+      }
+    };
+    for (const Footprint& part : covered) {
+      if (part.rows.start <= strip.start && strip.start < part.rows.stop) {
+        fill_up_to(part.columns.start);
+        left = std::max(left, part.columns.stop);
+      }
+    }
+    fill_up_to(canvas.width);
+  }
+}
+
+void render_layer(const Layer& layer, const Footprint& footprint, const PixelRows& pixels,
                   bool bilinear, const Canvas& canvas) {
   struct Scratch {
     Taps rows, columns;
@@ -73,19 +120,17 @@ void render_layer(const Layer& layer, const Footprint& footprint, const PixelVie
   };
   auto& [rows, columns, spans] = per_thread<Scratch>();
   const Canvas part = canvas.crop(footprint.rows, footprint.columns);
-  const Matrix local =
-      Matrix::shift(-real(footprint.source_columns.start), -real(footprint.source_rows.start)) *
-      layer.to_source * Matrix::shift(real(footprint.columns.start), real(footprint.rows.start));
+  const Matrix local = local_matrix(layer, footprint);
   const auto& m = local.m;
-  const auto upright = [](const HalfPlane& limit) { return limit.a == 0 || limit.b == 0; };
-  if (local.keeps_axes() && std::ranges::all_of(layer.limits, upright)) {
+  if (is_upright(layer, footprint)) {
     // Several times as fast as a warp.
-    line_taps(m[4] / m[8], m[5] / m[8], {0, 1, part.height}, pixels.height, bilinear, rows);
-    line_taps(m[0] / m[8], m[2] / m[8], {0, 1, part.width}, pixels.width, bilinear, columns);
+    line_taps(m[4] / m[8], m[5] / m[8], {0, 1, part.height}, pixels.shape().height, bilinear, rows);
+    line_taps(m[0] / m[8], m[2] / m[8], {0, 1, part.width}, pixels.shape().width, bilinear,
+              columns);
     resample(pixels, rows, columns, target_of(part));
   } else {
     find_spans(layer, footprint, spans);
-    warp(pixels, m, bilinear, spans, part);
+    warp(pixels.all(), m, bilinear, spans, part);
   }
 }
 

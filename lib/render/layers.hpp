@@ -2,6 +2,7 @@
 #pragma once
 
 #include "kernels/canvas.hpp"
+#include "kernels/pixel_rows.hpp"
 #include "plan/image_plan.hpp"
 
 namespace dlcache {
@@ -18,8 +19,11 @@ struct Footprint {
 std::optional<Footprint> find_footprint(const Layer& layer, std::int64_t height,
                                         std::int64_t width);
 
+/// Fills at least the pixels of the canvas that the layers will not cover.
+void fill_around(std::span<const Layer> layers, std::span<const float> fill, const Canvas& canvas);
+
 /// `pixels` are the footprint's part of the source, and `canvas` is the whole result.
-void render_layer(const Layer& layer, const Footprint& footprint, const PixelView& pixels,
+void render_layer(const Layer& layer, const Footprint& footprint, const PixelRows& pixels,
                   bool bilinear, const Canvas& canvas);
 
 /// Returns a target that writes values into the canvas unchanged.

@@ -79,9 +79,13 @@ void run_op(const ops::AdjustSaturation& op, Surface& image) {
   }
 }
 
+HsvChange change_of(const ops::AdjustHsv& op) {
+  return {op.hue, op.saturation, op.value, op.scales_hue};
+}
+
 void run_op(const ops::AdjustHsv& op, Surface& image) {
   if (image.canvas().channels == 3) {
-    (op.scales_hue ? scale_hsv : adjust_hsv)(image.canvas(), op.hue, op.saturation, op.value);
+    adjust_hsv(image.canvas(), change_of(op));
   } else {
     scale_levels(image.canvas(), op.value, 0);
   }
@@ -170,6 +174,12 @@ void run_op(const ops::Paste& op, Surface& image) {
 }
 
 }  // namespace
+
+bool apply_op_into(const PixelOp& op, const Surface& image, const PixelTarget& target) {
+  const auto* hsv = std::get_if<ops::AdjustHsv>(&op);
+  return hsv != nullptr && image.canvas().channels == 3 &&
+         stream_adjusted_hsv(image.canvas(), change_of(*hsv), target);
+}
 
 void apply_op(const PixelOp& op, Surface& image) {
   std::visit([&](const auto& own) { run_op(own, image); }, op);

@@ -46,17 +46,23 @@ Box region_of(const StoredValue& image, Slice rows, Slice columns) {
   return region;
 }
 
-PixelView read_pixels(const StoredValue& image, DType dtype, std::int64_t channels, Slice rows,
-                      Slice columns) {
-  const Extents& shape = image.shape();
+SourcePixels::SourcePixels(const StoredValue& image, DType dtype, std::int64_t channels, Slice rows,
+                           Slice columns)
+    : view_(dense_view(nullptr, dtype, rows.size(), columns.size(), channels)) {
   if (const std::byte* pixels = image.in_place(rows)) {
-    return dense_view(pixels, dtype, rows.size(), shape[1], channels)
-        .crop({0, rows.size()}, columns);
+    view_ = dense_view(pixels, dtype, rows.size(), image.shape()[1], channels)
+                .crop({0, rows.size()}, columns);
+  } else if (image.decodes_regions() && rows.size() > 0 && columns.size() > 0) {
+    decoded_.emplace(image, view_, rows, columns);
+  } else {
+    auto& memory = per_thread<std::vector<std::byte>, struct Decoded>();
+    image.read(region_of(image, rows, columns), back_with(memory, view_));
   }
-  auto& memory = per_thread<std::vector<std::byte>, struct Decoded>();
-  PixelView view = dense_view(nullptr, dtype, rows.size(), columns.size(), channels);
-  image.read(region_of(image, rows, columns), back_with(memory, view));
-  return view;
+}
+
+PixelRows SourcePixels::rows() {
+  return decoded_ ? PixelRows(view_, [this](Slice rows) { return decoded_->rows(rows); })
+                  : PixelRows(view_);
 }
 
 PixelView with_border(const PixelView& source, std::span<const float> fill) {

@@ -1,22 +1,36 @@
-// Reads the part of a stored image that a plan needs. Unless a returned view points straight at the
-// stored bytes, it is valid only until the same thread calls the same function again.
+// Reads the part of a stored image that a plan needs.
 #pragma once
 
+#include <optional>
 #include <span>
 
-#include "kernels/pixels.hpp"
-#include "store/column.hpp"
+#include "kernels/pixel_rows.hpp"
+#include "render/decoded_rows.hpp"
 
 namespace dlcache {
 
 /// Returns the box that covers these rows and columns of an image or a mask, in all channels.
 Box region_of(const StoredValue& image, Slice rows, Slice columns);
 
-/// Returns the stored pixels in place if it can, and otherwise decodes only the region's chunks.
-PixelView read_pixels(const StoredValue& image, DType dtype, std::int64_t channels, Slice rows,
-                      Slice columns);
+/// A region of a stored image. It is read in place if it can be, and otherwise only the chunks that
+/// it needs are decoded. A thread may have one at a time.
+class SourcePixels {
+ public:
+  SourcePixels(const StoredValue& image, DType dtype, std::int64_t channels, Slice rows,
+               Slice columns);
+  /// Takes a region of pixels that are in memory already.
+  SourcePixels(const PixelView& pixels, Slice rows, Slice columns)
+      : view_(pixels.crop(rows, columns)) {}
 
-/// Returns a copy with a one-pixel border of `fill`.
+  /// The result must not outlive this.
+  [[nodiscard]] PixelRows rows();
+
+ private:
+  PixelView view_;
+  std::optional<DecodedRows> decoded_;
+};
+
+/// Returns a copy with a one-pixel border of `fill`, which is valid until this thread's next call.
 PixelView with_border(const PixelView& source, std::span<const float> fill);
 
 }  // namespace dlcache

@@ -213,7 +213,6 @@ void Column::decode(std::uint64_t number, const Extents& shape, std::span<std::b
 
 void Column::decode(std::uint64_t number, const Extents& shape, const DecodeRegion& region,
                     const Reads* reads) const {
-  const Timed timed(kDecoding);
   require(type_of(codec()).decode_region({field_->kind, field_->dtype, shape},
                                          stored(number, all_of(number), reads), region),
           "has a chunk that does not decode");
@@ -277,6 +276,24 @@ void StoredValue::read_small(const Box& region, std::byte* out) const {
   copy_overlap(group.get() + start, whole(shape()), out, region, element);
 }
 
+bool StoredValue::decodes_regions() const {
+  return type_of(column_->codec()).decode_region != nullptr;
+}
+
+void StoredValue::decode_region(const Box& region, std::byte* out, std::int64_t row_stride,
+                                bool has_margins) const {
+  const Timed timed(kDecoding);
+  const std::size_t element = size_of(column_->field_->dtype);
+  grid_.for_each(region, [&](std::int64_t step, const Box& box) {
+    const std::uint64_t number = chunk_ + static_cast<std::uint64_t>(step);
+    static_cast<void>(bytes_of(number, box, box[0]));  // It checks the chunk's size.
+    DecodeRegion part = decode_region_of(box, region, out, element, row_stride);
+    // A chunk's right margin is its neighbour's place, which is decoded afterwards.
+    part.has_margins = has_margins;
+    column_->decode(number, shape_of(box), part, reads_);
+  });
+}
+
 void StoredValue::read(const Box& region, std::byte* out) const {
   const Column& column = *column_;
   const std::size_t element = size_of(column.field_->dtype);
@@ -285,6 +302,12 @@ void StoredValue::read(const Box& region, std::byte* out) const {
   }
   if (grid_.chunk.empty()) {
     read_small(region, out);
+    return;
+  }
+  if (decodes_regions()) {
+    const Extents lengths = shape_of(region);
+    const std::size_t row_bytes = byte_size(column.field_->dtype, std::span(lengths).subspan(1));
+    decode_region(region, out, static_cast<std::int64_t>(row_bytes), false);
     return;
   }
   grid_.for_each(region, [&](std::int64_t step, const Box& box) {
@@ -298,9 +321,7 @@ void StoredValue::read(const Box& region, std::byte* out) const {
     }
     const Extents lengths = shape_of(box);
     const auto bytes = static_cast<std::size_t>(bytes_of(number, box, box[0]).size());
-    if (type_of(column.codec()).decode_region != nullptr) {
-      column.decode(number, lengths, decode_region_of(box, region, out, element), reads_);
-    } else if (box == region) {
+    if (box == region) {
       column.decode(number, lengths, {out, bytes}, reads_);
     } else {
       auto& decoded = per_thread<std::vector<std::byte>, struct DecodedChunk>();

@@ -51,6 +51,15 @@ class StoredValue {
   /// Copies `region`, which must lie within the shape, to `out` in C order.
   void read(const Box& region, std::byte* out) const;
 
+  /// Returns whether the value's codec can decode a part of a chunk.
+  [[nodiscard]] bool decodes_regions() const;
+
+  /// Works like `read` for a value that `decodes_regions`, with rows `row_stride` bytes apart. It
+  /// is quicker with `has_margins`, which lets it overwrite kDecodeMargin pixels on each side of a
+  /// row.
+  void decode_region(const Box& region, std::byte* out, std::int64_t row_stride,
+                     bool has_margins) const;
+
   /// Returns a pointer to these rows of a large value, without copying. Returns null if they are
   /// compressed or not contiguous in the file, as with tiles.
   [[nodiscard]] const std::byte* in_place(Slice rows) const;

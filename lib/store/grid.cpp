@@ -4,6 +4,7 @@
 #include <cstring>
 #include <numeric>
 
+#include "kernels/packed_cells.hpp"
 #include "store/format.hpp"
 #include "store/schema.hpp"
 
@@ -30,6 +31,14 @@ constexpr std::int64_t kRawTile = 256;
 constexpr std::int64_t kJpegTile = 384;
 /// Tiles that start at multiples of this have the blocks that one JPEG of the image would have.
 constexpr std::int64_t kJpegBlock = 16;
+/// A packed tile is decoded cell by cell, so its size only decides how closely a crop is read from
+/// the disk. With this many elements, its index entry and its padding cost a photo 0.5%.
+constexpr std::int64_t kPackedTileElements = 24576;
+/// The disk reads whole pages, so cutting narrower rows than these would save little.
+constexpr std::int64_t kPackedTileWidth = 512;
+/// A scene is read in small windows. Its tiles have rows of this many bytes in each channel.
+constexpr std::int64_t kPackedSceneRowBytes = 256;
+constexpr std::int64_t kPackedSceneTileHeight = 64;
 
 /// The smallest step that cuts `length` into as few pieces as `most` does.
 std::int64_t even_step(std::int64_t length, std::int64_t most) {
@@ -42,6 +51,17 @@ std::int64_t rows_per_band(std::int64_t row_bytes) {
   constexpr auto kAlignment = static_cast<std::int64_t>(kChunkAlignment);
   return round_up(divide_up(kRawBandBytes, row_bytes),
                   kAlignment / std::gcd(row_bytes, kAlignment));
+}
+
+/// Returns the height and width of tiles that consist of whole cells.
+std::array<std::int64_t, 2> packed_tile(const Field& field, const Extents& shape) {
+  if (std::min(shape[0], shape[1]) >= kMinSceneSide) {
+    return {kPackedSceneTileHeight,
+            kPackedSceneRowBytes / static_cast<std::int64_t>(size_of(field.dtype))};
+  }
+  const std::int64_t width = round_up(even_step(shape[1], kPackedTileWidth), kCellWidth);
+  const std::int64_t channels = field.kind == Kind::image ? shape[2] : 1;
+  return {round_up(divide_up(kPackedTileElements, width * channels), 2 * kCellHeight), width};
 }
 
 struct Walk {
@@ -116,11 +136,12 @@ void copy_overlap(const std::byte* from, const Box& from_box, std::byte* to, con
 }
 
 DecodeRegion decode_region_of(const Box& chunk, const Box& region, std::byte* out,
-                              std::size_t element_bytes) {
-  std::array<Slice, 3> part = {};
+                              std::size_t element_bytes, std::int64_t row_stride) {
+  std::array<Slice, 3> part = {{{}, {}, {0, 1}}};
   std::array<std::int64_t, 3> strides = {};
   auto stride = static_cast<std::int64_t>(element_bytes);
-  for (std::size_t axis = part.size(); axis-- > 0;) {
+  for (std::size_t axis = chunk.size(); axis-- > 0;) {
+    stride = axis == 0 ? row_stride : stride;
     const std::int64_t start = std::max(chunk[axis].start, region[axis].start);
     const std::int64_t stop = std::min(chunk[axis].stop, region[axis].stop);
     part[axis] = {start - chunk[axis].start, stop - chunk[axis].start};
@@ -146,6 +167,13 @@ bool is_large(const Field& field, std::size_t bytes) {
 Grid choose_grid(const Field& field, const Extents& shape) {
   Grid grid{shape, shape};
   const bool raw = field.codec == Codec::raw;
+  if (field.codec == Codec::packed && !field.tile) {
+    const auto tile = packed_tile(field, shape);
+    for (const std::size_t axis : {0U, 1U}) {
+      grid.chunk[axis] = std::min(tile[axis], shape[axis]);
+    }
+    return grid;
+  }
   const bool deep_scene = field.kind == Kind::image && !raw && size_of(field.dtype) == 2 &&
                           std::min(shape[0], shape[1]) >= kMinSceneSide;
   if (field.tile || deep_scene) {

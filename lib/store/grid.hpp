@@ -47,10 +47,10 @@ Extents shape_of(const Box& box);
 void copy_overlap(const std::byte* from, const Box& from_box, std::byte* to, const Box& to_box,
                   std::size_t element_bytes);
 
-/// Describes the overlap of an image's `chunk` with `region`, for a decoder. `out` holds `region`
-/// in C order. The two boxes must overlap.
+/// Describes the overlap of an image's or a mask's `chunk` with `region`, for a decoder. `out`
+/// holds `region` in C order, with its rows `row_stride` bytes apart. The two boxes must overlap.
 DecodeRegion decode_region_of(const Box& chunk, const Box& region, std::byte* out,
-                              std::size_t element_bytes);
+                              std::size_t element_bytes, std::int64_t row_stride);
 
 /// Divides `shape` into chunks, which are numbered in C order and cut short at the far edges.
 struct Grid {

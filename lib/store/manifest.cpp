@@ -19,6 +19,8 @@ constexpr std::size_t kFirstLineBytes = kFirstLineStart.size() + 32 + kFirstLine
 
 /// Named by a cache that has a field of the kind `target`.
 constexpr std::string_view kTargetFeature = "target";
+/// Named by a cache that has a field with the codec `packed`.
+constexpr std::string_view kPackedFeature = "packed";
 
 std::string with_checksum(std::string_view rest) {
   return fmt::format("{}{}{}{}", kFirstLineStart, digest(bytes_of(rest)), kFirstLineEnd, rest);
@@ -172,6 +174,9 @@ std::string write_manifest(Manifest& manifest) {
   if (std::ranges::count(manifest.fields, Kind::target, &Field::kind) > 0) {
     json["features"].push_back(kTargetFeature);
   }
+  if (std::ranges::count(manifest.fields, Codec::packed, &Field::codec) > 0) {
+    json["features"].push_back(kPackedFeature);
+  }
   json["metadata"] = manifest.metadata;
   json["build"] = manifest.build;
   return with_checksum(dump_json(json, 1).substr(2) + "\n");  // Without the line "{".
@@ -205,6 +210,7 @@ Manifest parse_manifest(std::string_view text, const Path& cache) {
     }
     auto features = member<std::vector<std::string>>(json, "features");
     std::erase(features, kTargetFeature);
+    std::erase(features, kPackedFeature);
     if (!features.empty()) {
       fail("{} needs features that this dlcache lacks: {}. Upgrade dlcache", quote(cache.native()),
            quote_all(features));

@@ -193,8 +193,11 @@ std::vector<Field> with_codecs(std::vector<Field> fields, Codec codec, std::opti
     const bool bulky =
         field.kind == Kind::mask || field.kind == Kind::array || field.kind == Kind::bytes;
     const Codec lossless = is_lossy(codec) || !can_hold(codec, field) ? Codec::zstd : codec;
-    const Codec otherwise = bulky ? lossless : Codec::raw;
-    field.codec = field.codec.value_or(field.kind == Kind::image ? codec : otherwise);
+    if (field.kind == Kind::image) {
+      field.codec = field.codec.value_or(is_lossy(codec) ? codec : lossless);
+    } else {
+      field.codec = field.codec.value_or(bulky ? lossless : Codec::raw);
+    }
     if (has_lossy(field) && !field.quality) {
       field.quality = quality.value_or(kDefaultQuality);
     }

@@ -12,7 +12,7 @@ import numpy as np
 
 PathLike = str | bytes | os.PathLike[str] | os.PathLike[bytes]
 # A test checks this against the native table.
-Codec = Literal["raw", "zstd", "jpeg"]
+Codec = Literal["raw", "packed", "zstd", "jpeg"]
 
 
 def _as_list(value: Any) -> Any:

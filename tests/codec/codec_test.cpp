@@ -60,7 +60,7 @@ TEST(Codecs, RestoreArraysOfEveryTypeAndLength) {
 
 TEST(Codecs, AppendToWhatIsThere) {
   const Array image = smooth_image();
-  for (const Codec codec : {Codec::raw, Codec::zstd}) {
+  for (const Codec codec : {Codec::raw, Codec::packed, Codec::zstd}) {
     Buffer twice = encode(codec, Kind::image, image);
     const Buffer once = twice;
     type_of(codec).encode({Kind::image, image.dtype, image.shape}, bytes_in(image), twice);
@@ -73,7 +73,7 @@ TEST(Codecs, RefuseAChunkThatIsCutShortOrHasAnotherSize) {
   const Array image = smooth_image();
   const ChunkLayout layout{Kind::image, image.dtype, image.shape};
   Buffer out(image.size());
-  for (const Codec codec : {Codec::raw, Codec::zstd}) {
+  for (const Codec codec : {Codec::raw, Codec::packed, Codec::zstd}) {
     Buffer stored = encode(codec, Kind::image, image);
     for (std::size_t size = 0; size < stored.size(); ++size) {
       ASSERT_FALSE(type_of(codec).decode(layout, Bytes(stored).first(size), out)) << size;

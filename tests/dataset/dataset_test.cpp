@@ -74,15 +74,13 @@ class Stored : public testing::TestWithParam<Codec> {
   Random random{8};
 };
 
-INSTANTIATE_TEST_SUITE_P(Codecs, Stored, testing::Values(Codec::raw, Codec::zstd),
-                         [](const auto& codec) {
-                           return codec.param == Codec::raw ? "raw" : "zstd";
-                         });
+INSTANTIATE_TEST_SUITE_P(Codecs, Stored, testing::Values(Codec::raw, Codec::packed, Codec::zstd),
+                         [](const auto& codec) { return std::string(name_of(codec.param)); });
 
 TEST_P(Stored, EveryKindOfFieldComesBackInEitherCacheMode) {
   std::vector<Field> schema = every_kind();
   for (Field& field : schema) {
-    field.codec = GetParam();
+    field.codec = can_hold(GetParam(), field) ? GetParam() : Codec::zstd;
   }
   Writer writer(folder.path(), schema);
   for (std::int64_t i = 0; i < 30; ++i) {

@@ -10,7 +10,7 @@ foreach(part libfuzzer seeds_test)
 endforeach()
 target_link_libraries(seeds_test PUBLIC GTest::gtest_main)
 
-set(names shard manifest)
+set(names shard manifest packed)
 if(DLCACHE_COMPILER)
   list(APPEND names image config labels)
 endif()

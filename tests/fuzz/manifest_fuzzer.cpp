@@ -45,7 +45,7 @@ bool read_cache(const std::string& text) {
 const std::vector<std::string>& originals() {
   static const std::vector<std::string> all = [] {
     std::vector<std::string> texts;
-    for (const Codec codec : {Codec::raw, Codec::zstd, Codec::jpeg}) {
+    for (const Codec codec : kAllCodecs) {
       test::write_small_cache(cache(), codec);
       Json json = test::manifest_json(cache());
       texts.push_back(json.dump());

@@ -16,7 +16,7 @@ const std::vector<Original>& originals() {
   static const test::Folder folder;
   static const std::vector<Original> all = [] {
     std::vector<Original> found;
-    for (const Codec codec : {Codec::raw, Codec::zstd, Codec::jpeg}) {
+    for (const Codec codec : kAllCodecs) {
       const Path cache = folder / name_of(codec);
       test::write_small_cache(cache, codec);
       const Manifest manifest = test::manifest_of(cache);

@@ -134,17 +134,68 @@ TEST_P(Colour, AdjustsHueSaturationAndValueToAboutOneLevel) {
     for (std::size_t at = 0; at < expected.size(); at += 3) {
       adjust_plainly({&expected[at], 3}, turn, saturation, value);
     }
-    adjust_hsv(image.canvas(), turn, saturation, value);
+    adjust_hsv(image.canvas(), {turn, saturation, value});
     ASSERT_LE(image.error(expected), 1.05) << turn << ", " << saturation << ", " << value;
   }
+}
+
+/// Returns RGB noise with long flat runs, some of which have one stray byte.
+std::vector<std::uint8_t> noise_with_runs(std::size_t pixels, Random& random) {
+  std::vector<std::uint8_t> bytes(3 * pixels);
+  fill_noise(std::as_writable_bytes(std::span(bytes)), random);
+  for (std::size_t at = 3; at < bytes.size(); at += 3 * (random.bits() % 100)) {
+    const std::size_t stop = std::min(at + (3 * (random.bits() % 900)), bytes.size());
+    for (; at < stop; ++at) {
+      bytes[at] = bytes[at - 3];
+    }
+    bytes[at - 1 - (random.bits() % std::min<std::size_t>(at, 600))] ^= 0x55U;
+  }
+  return bytes;
+}
+
+Canvas rgb_canvas(std::vector<std::uint8_t>& bytes, std::int64_t width) {
+  return {reinterpret_cast<std::byte*>(bytes.data()),
+          DType::uint8,
+          std::ssize(bytes) / 3 / width,
+          width,
+          3,
+          3 * width};
+}
+
+TEST_P(Colour, AdjustsFlatRunsAsItDoesSinglePixels) {
+  std::vector<std::uint8_t> bytes = noise_with_runs(5001, random);
+  std::vector<std::uint8_t> expected = bytes;
+  const HsvChange change = {0.03F, 1.4F, 0.8F};
+  for (std::int64_t y = 0; y < 5001; ++y) {
+    adjust_hsv(rgb_canvas(expected, 1).crop({y, y + 1}, {0, 1}), change);
+  }
+  adjust_hsv(rgb_canvas(bytes, 5001), change);
+  EXPECT_EQ(bytes, expected);
+}
+
+TEST_P(Colour, StreamsIntoAlignedPlanesWhatItWouldGiveInPlace) {
+  constexpr std::size_t kArea = std::size_t{40} * 120;
+  std::vector<std::uint8_t> bytes = noise_with_runs(kArea, random);
+  const HsvChange change = {0.02F, 0.6F, 1.3F, true};
+  const Guarded planes(3 * kArea, Placement::at_end);
+  PixelTarget target = {.data = planes.bytes().data(), .height = 40, .streaming = true};
+  EXPECT_FALSE(stream_adjusted_hsv(rgb_canvas(bytes, 120), change, target));
+  target.planar = true;
+  EXPECT_FALSE(stream_adjusted_hsv(rgb_canvas(bytes, 120).crop({0, 39}, {0, 120}), change, target));
+  ASSERT_TRUE(stream_adjusted_hsv(rgb_canvas(bytes, 120), change, target));
+  adjust_hsv(rgb_canvas(bytes, 120), change);
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    ASSERT_EQ(planes.bytes()[(i % 3 * kArea) + (i / 3)], std::byte{bytes[i]}) << i;
+  }
+  EXPECT_TRUE(planes.margins_intact());
 }
 
 TEST_P(Colour, ChangesNothingWithoutATurnOrAGain) {
   const GuardedImage image({DType::uint8, 40, 200, 3}, random);
   add_grays(image.canvas(), random);
   const Values before = image.values();
-  adjust_hsv(image.canvas(), 0, 1, 1);
-  adjust_hsv(image.canvas(), -1, 1, 1);
+  adjust_hsv(image.canvas(), {.hue = 0});
+  adjust_hsv(image.canvas(), {.hue = -1});
   scale_chroma(image.canvas(), 1);
   EXPECT_EQ(image.error(before), 0);
 }

@@ -36,7 +36,7 @@ def photos(photo_caches):
     return dlcache.Dataset(photo_caches["raw"])
 
 
-@pytest.fixture(scope="session", params=["raw", "zstd"])
+@pytest.fixture(scope="session", params=["raw", "packed", "zstd"])
 def every_kind(request, tmp_path_factory):
     """A dataset of `sample_of_every_kind(0)` to `(11)`."""
     path = tmp_path_factory.mktemp("kinds")

@@ -166,8 +166,7 @@ class DamagedCache {
 
 using PixelCorruption = testing::TestWithParam<Codec>;
 
-INSTANTIATE_TEST_SUITE_P(Codecs, PixelCorruption,
-                         testing::Values(Codec::raw, Codec::zstd, Codec::jpeg),
+INSTANTIATE_TEST_SUITE_P(Codecs, PixelCorruption, testing::ValuesIn(kAllCodecs),
                          [](const auto& codec) { return std::string(name_of(codec.param)); });
 
 TEST_P(PixelCorruption, IsNoticedThroughoutTheFile) {

@@ -65,7 +65,7 @@ void expect_odd_words_harmless(Codec codec, std::size_t file) {
 }
 
 TEST(Forgery, OfAnyWordOfAPixelIndexIsHarmless) {
-  for (const Codec codec : {Codec::raw, Codec::zstd, Codec::jpeg}) {
+  for (const Codec codec : kAllCodecs) {
     expect_odd_words_harmless(codec, 0);
   }
 }
@@ -77,7 +77,7 @@ TEST(Forgery, OfAnyWordOfAnAnnotationIndexIsHarmless) {
 }
 
 TEST(Forgery, OfAHugeImageIsRefusedBeforeMemoryIsTakenForIt) {
-  for (const Codec codec : {Codec::raw, Codec::zstd, Codec::jpeg}) {
+  for (const Codec codec : kAllCodecs) {
     const Folder folder;
     Writer writer(folder.path(), {fields::image("image")}, {.codec = codec});
     Random random{0};

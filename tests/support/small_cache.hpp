@@ -1,9 +1,11 @@
 // A cache of a few kB with each kind of file, field and chunk.
 #pragma once
 
+#include "codec/codec.hpp"
 #include "dlcache/writer.hpp"
 #include "support/every_kind.hpp"
 #include "support/sealing.hpp"
+#include "support/textures.hpp"
 
 namespace dlcache::test {
 
@@ -17,6 +19,10 @@ inline Sample small_cache_sample(std::int64_t number) {
   Sample sample = sample_of_every_kind(number);
   sample["image"] = noise(DType::uint8, {height, width, 3}, random);
   sample["depth"] = noise(DType::uint16, {height, width, 1}, random);
+  if (number == 2) {  // Noise would not be packed.
+    sample["image"] = texture(DType::uint8, {height, width, 3}, random);
+    sample["depth"] = texture(DType::uint16, {height, width, 1}, random);
+  }
   sample["mask"] = noise(DType::int32, {height, width}, random);
   sample["ragged"] = noise(DType::complex128, {number, 2, 1}, random);
   for (const char* name : {"boxes", "keypoints", "polygons"}) {
@@ -34,7 +40,7 @@ inline Sample small_cache_sample(std::int64_t number) {
 inline void write_small_cache(const Path& path, Codec codec) {
   std::vector<Field> fields = every_kind();
   for (Field& field : fields) {
-    field.codec = codec == Codec::jpeg && field.name != "image" ? Codec::zstd : codec;
+    field.codec = can_hold(codec, field) ? codec : Codec::zstd;
     if (field.kind == Kind::image || field.kind == Kind::mask) {
       field.tile = 16;
     }

@@ -25,7 +25,7 @@ Examples:
   dlcache build photos photos.dlcache --short-side 256 --codec jpeg --quality 85
   dlcache build roads roads.dlcache --images 'raw/{}.jpg' --masks 'drawn/{}_road.png'
   dlcache build leaves leaves.dlcache --path-column photo --label-column disease
-  dlcache build scans scans.dlcache --size 512x384 --channels gray --codec zstd
+  dlcache build scans scans.dlcache --size 512x384 --channels gray --codec packed
   dlcache build scans scans.dlcache --bands 3,2,1 --nodata 0 --tile 256
   dlcache build photos shared.dlcache --short-side 256 --part 0/8)";
 
@@ -92,7 +92,7 @@ Report dry_run(const BuildArguments& arguments, Progress& progress) try {
       {"available_memory_bytes", memory},
       {"unreadable", Json::array()},
   };
-  constexpr std::string_view kRow = "{:<7}{:<22}{:<14}{:<11}{}\n";
+  constexpr std::string_view kRow = "{:<8}{:<22}{:<14}{:<11}{}\n";
   report.text = fmt::format(kRow, "codec", "size", "time", "fits disk", "fits RAM");
   for (const CodecEstimate& codec : estimate.codecs) {
     const bool on_disk = codec.bytes <= disk;
@@ -324,8 +324,9 @@ Command add_build(CLI::App& program) {
       reject("--quality needs --codec jpeg, since the other codecs are lossless");
     }
     if (const DType dtype = arguments->options.pixels.dtype.value_or(DType::uint8);
-        !can_hold(codec, fields::image("", dtype))) {
-      reject("--codec {} cannot hold --dtype {}. Use --codec zstd", name_of(codec), name_of(dtype));
+        !serves(codec, fields::image("", dtype))) {
+      reject("--codec {} cannot hold --dtype {}. Use --codec packed", name_of(codec),
+             name_of(dtype));
     }
     if (const PixelOptions& pixels = arguments->options.pixels;
         pixels.background && (pixels.channels == Channels::all || !pixels.bands.empty())) {

@@ -27,10 +27,11 @@ def test_the_estimate_counts_the_index_of_tiny_images(source, cache):
 
 def test_a_dry_run_says_what_fits_and_writes_nothing(source, cache):
     result = run("build", write_files(source, ["a.png"]), cache, "--dry-run")
-    heading, *rows = (line.split() for line in result.stdout.splitlines()[:4])
+    heading, *rows = (line.split() for line in result.stdout.splitlines()[:5])
     assert " ".join(heading) == "codec size time fits disk fits RAM"
     assert [(row[0], *row[-2:]) for row in rows] == [
         ("raw", "yes", "yes"),
+        ("packed", "yes", "yes"),
         ("zstd", "yes", "yes"),
         ("jpeg", "yes", "yes"),
     ]

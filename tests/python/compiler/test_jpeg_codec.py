@@ -61,7 +61,7 @@ def test_images_that_jpeg_cannot_hold_are_refused_and_not_estimated(source, cach
             )
     assert not cache.exists()
     report = dlcache.build(source, cache, channels="all", dry_run=True)
-    assert set(report["codecs"]) == {"raw", "zstd"}
+    assert set(report["codecs"]) == {"raw", "packed", "zstd"}
 
 
 def test_a_dry_run_estimates_the_quality_asked_for(source, cache):

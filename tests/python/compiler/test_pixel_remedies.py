@@ -83,7 +83,8 @@ def test_every_command_for_a_small_disk_gives_a_cache_that_fits(source, tmp_path
     free, cache = 1_000_000, tmp_path / "cache"
     refused = run("build", source, cache, *size, env=shimmed(free_bytes=free))
     offered = commands(refused.stderr)
-    assert ["jpeg" in offered[0], "zstd" in offered[1], len(offered)] == [True, True, 3]
+    codecs = [command.partition("--codec ")[2].partition(" ")[0] for command in offered]
+    assert codecs == ["jpeg", "zstd", "packed", ""]
     for command in offered:
         result = run(*shlex.split(command)[1:], "--prune", env=shimmed(free_bytes=free))
         assert result.returncode == 0, result.stderr

@@ -114,7 +114,7 @@ def test_a_build_that_will_not_fit_says_so_before_it_starts(tmp_path, source, ca
     # With the limit, a build that did start could not fill the disk.
     result = run("build", source, cache, *options, preexec_fn=limit_file_size)
     assert result.returncode == 1
-    assert all(words in result.stderr for words in ("needs about", "free", "--codec zstd"))
+    assert all(words in result.stderr for words in ("needs about", "free", "--codec packed"))
     assert not cache.exists()
 
 

@@ -83,7 +83,7 @@ def test_files_that_were_only_touched_or_moved_are_not_decoded(tmp_path, source,
     assert (work["images_decoded"], work["masks_decoded"], written) == (0, 0, [])
 
 
-@pytest.mark.parametrize("codec", ["raw", "zstd", "jpeg"])
+@pytest.mark.parametrize("codec", ["raw", "packed", "zstd", "jpeg"])
 def test_one_added_image_is_the_only_one_decoded_and_rewrites_one_shard(source, cache, codec):
     assert succeed("build", class_folders(source), cache, "--codec", codec)["shards"] == 4
     before = identities(cache)

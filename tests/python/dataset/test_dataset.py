@@ -92,7 +92,7 @@ def test_a_mistake_is_named(photos, act, error, message):
         act(photos)
 
 
-@pytest.mark.parametrize("codec", ["raw", "zstd"])
+@pytest.mark.parametrize("codec", ["raw", "packed", "zstd"])
 def test_a_damaged_image_names_its_sample_and_the_loader_goes_on(tmp_path, codec):
     image_dataset(tmp_path, noise(np.random.default_rng(0), (3, 32, 32, 3)), codec)
     [shard] = tmp_path.glob("shards/*.pixels")

@@ -75,7 +75,7 @@ def test_a_source_that_fails_leaves_no_trace(tmp_path):
     assert files_of(tmp_path / "tried") == files_of(tmp_path / "clean")
 
 
-@pytest.mark.parametrize("codec", ["raw", "zstd", "jpeg"])
+@pytest.mark.parametrize("codec", ["raw", "packed", "zstd", "jpeg"])
 def test_a_window_does_not_touch_other_tiles(tmp_path, codec):
     image = np.random.default_rng(0).integers(0, 256, (64, 64, 3), np.uint8)
     with dlcache.Writer(tmp_path, {"image": fields.Image(tile=32)}, codec=codec) as out:

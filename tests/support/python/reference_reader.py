@@ -1,4 +1,4 @@
-"""A reader written from formats/README.md alone. It uses nothing of dlcache."""
+"""A reader written from the pages in formats/ alone. It uses nothing of dlcache."""
 
 import io
 import itertools
@@ -13,6 +13,12 @@ from PIL import Image
 LARGE = 2**63
 VERSION = (1).to_bytes(8, "little")
 KEYS = {"name": "", "kind": "bytes", "dtype": "uint8", "shape": [None], "codec": "raw"}
+# By the bytes of an element: each code's width, and its least residual.
+WIDTHS = {1: [0, 1, 1, 2, 2, 2, 2, 3, 3, 3, 4, 4, 5, 6, 6, 8], 2: [*range(15), 16]}
+LEAST = {
+    1: [0, -1, 0, -3, -2, -1, 0, -6, -4, -2, -10, -5, -16, -40, -23, -128],
+    2: [-(2**width // 2) for width in WIDTHS[2]],
+}
 
 
 def read_manifest(cache):
@@ -20,7 +26,8 @@ def read_manifest(cache):
     assert first.decode() == f'{{"dlcache_checksum": "{xxhash.xxh3_128_hexdigest(rest)}",'
     manifest = json.loads(first + rest)
     assert manifest["version"] == 1
-    assert set(manifest["features"]) == {field["kind"] for field in manifest["fields"]} & {"target"}
+    used = {field[member] for field in manifest["fields"] for member in ("kind", "codec")}
+    assert set(manifest["features"]) == used & {"target", "packed"}
     return manifest
 
 
@@ -77,10 +84,52 @@ def undo_gradient(data, shape, width):
     return values.tobytes()
 
 
+def block_codes(block, rows, width):
+    return [code for byte in block[width : width + 2 * rows] for code in (byte % 16, byte // 16)]
+
+
+def unpack_block(block, rows, width):
+    residuals = np.zeros((4 * rows, 8), "int64")
+    at = width if len(block) == width else width + 2 * rows
+    for group, code in zip(residuals, block_codes(block, rows, width), strict=False):
+        bits = WIDTHS[width][code]
+        number = int.from_bytes(block[at : at + bits], "big")
+        group[:] = [(number >> (bits * (7 - i))) % 2**bits + LEAST[width][code] for i in range(8)]
+        at += bits
+    assert at == len(block)
+    residuals = residuals.reshape(rows, 32)
+    residuals[0] = residuals[0].cumsum() + int.from_bytes(block[:width], "little")
+    return residuals.cumsum(0)
+
+
+def packed_blocks(stored, height, columns, channels):
+    """Yields each block's top, left, channel and bytes."""
+    places = list(itertools.product(range(0, height, 16), range(0, columns, 32), range(channels)))
+    at = 2 * len(places)
+    for place, size in zip(places, np.frombuffer(stored[:at], "<u2").tolist(), strict=True):
+        yield *place, stored[at : at + size]
+        at += size
+    assert at == len(stored)
+
+
+def unpack(stored, shape, width):
+    height, columns, channels = (*shape, 1)[:3]
+    values = np.zeros((height, columns + 31, channels), "int64")
+    for top, left, channel, block in packed_blocks(stored, height, columns, channels):
+        rows = min(16, height - top)
+        values[top : top + rows, left : left + 32, channel] = unpack_block(block, rows, width)
+    if channels >= 3:
+        values[..., [0, 2]] += values[..., [1]]
+    return values[:, :columns].astype(f"<u{width}").tobytes()
+
+
 def decode(field, chunk, shape=None):
     stored, size = chunk
     if field["codec"] == "raw":
         return stored
+    if field["codec"] == "packed":
+        width = np.dtype(field["dtype"]).itemsize
+        return stored if len(stored) == size else unpack(stored, shape, width)
     if field["codec"] == "jpeg":
         image = Image.open(io.BytesIO(stored), formats=["JPEG"])
         assert (image.height, image.width, len(image.getbands())) == shape
