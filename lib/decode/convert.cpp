@@ -4,6 +4,7 @@
 #include <cstring>
 #include <opencv2/imgproc.hpp>
 
+#include "decode/area_resize.hpp"
 #include "decode/nodata.hpp"
 
 namespace dlcache {
@@ -34,6 +35,9 @@ cv::Mat resize(const cv::Mat& pixels, cv::Size2d extent, cv::Size size, ResizeFi
   const cv::Size shrunk(std::min(size.width, pixels.cols), std::min(size.height, pixels.rows));
   if (filter == ResizeFilter::area && shrunk != size) {
     return resize(resize(pixels, extent, shrunk, filter), shrunk, size, ResizeFilter::bilinear);
+  }
+  if (filter == ResizeFilter::area && pixels.depth() == CV_8U) {
+    return resize_area(pixels, extent, size);
   }
   constexpr std::array kResizeFlags = {
       cv::INTER_AREA,

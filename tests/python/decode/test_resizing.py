@@ -1,5 +1,6 @@
 """The three resize options and --interpolation, against Pillow. Tolerances are in levels of 255."""
 
+import cv2
 import numpy as np
 import pytest
 from compiling import (
@@ -130,3 +131,13 @@ def test_a_size_applies_to_the_upright_image(tmp_path, format):
     for name, content in files.items():
         expected = upright(content).resize((48 * 16, 32 * 16), Image.BICUBIC).reduce(16)
         assert difference(stored[name], expected).mean() < 1.5, name
+
+
+@pytest.mark.parametrize("channels", [1, 3, 4])
+@pytest.mark.parametrize("size", [(150, 100), (100, 50), (299, 199), (123, 77), (300, 9), (1, 1)])
+def test_area_is_within_one_level_of_opencvs(tmp_path, size, channels):
+    pixels = np.random.default_rng(0).choice(np.uint8([0, 3, 128, 255]), (200, 300, channels))
+    files = {"a.png": encode(Image.fromarray(pixels.squeeze()))}
+    [stored] = compile_files(tmp_path, files, size="{}x{}".format(*size), channels="all").values()
+    expected = cv2.resize(pixels, size, interpolation=cv2.INTER_AREA).reshape(stored.shape)
+    assert np.abs(stored.astype(int) - expected).max() <= 1
