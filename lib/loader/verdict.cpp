@@ -121,8 +121,10 @@ class Diagnosis {
           fmt::format("a larger ram_budget, as {} is available", human_bytes(c_.available_bytes)));
     }
     if (c_.codec && !is_lossy(*c_.codec)) {
-      remedies.emplace_back(c_.codec == Codec::raw ? "a cache built with --codec zstd or jpeg"
-                                                   : "a cache built with --codec jpeg");
+      remedies.push_back(
+          c_.codec == Codec::raw
+              ? fmt::format("a cache built with --codec {} or jpeg", name_of(c_.other_codec))
+              : "a cache built with --codec jpeg");
     }
     if (!c_.reads_runs) {
       remedies.emplace_back(c_.mixes ? "samplers.BlockShuffle, which reads a mosaic's samples once"
@@ -160,10 +162,12 @@ class Diagnosis {
 
   [[nodiscard]] Verdict decoding() const {
     return {"decoding",
-            fmt::format("Decoding is the bottleneck, with {:.0f}% of the workers' time. "
-                        "{}, or build the cache with --codec raw.{}",
-                        100 * time_in(f_.time_spent, kDecoding) / work_, more_workers(),
-                        c_.codec == Codec::raw ? "" : c_.recode)};
+            fmt::format(
+                "Decoding is the bottleneck, with {:.0f}% of the workers' time. "
+                "{}, or build the cache with --codec {}.{}",
+                100 * time_in(f_.time_spent, kDecoding) / work_, more_workers(),
+                name_of(c_.codec.value_or(Codec::raw) == Codec::raw ? Codec::raw : c_.other_codec),
+                c_.codec == Codec::raw ? "" : c_.recode)};
   }
 
   [[nodiscard]] Verdict transforms() const {
@@ -185,6 +189,15 @@ class Diagnosis {
   double work_;
 };
 
+/// Returns a smaller lossless codec for raw images, and a faster one for any others.
+Codec codec_to_advise(const Field& image) {
+  const bool packs = can_hold(Codec::packed, image);
+  if (image.codec == Codec::raw) {
+    return packs ? Codec::packed : Codec::zstd;
+  }
+  return packs && image.codec == Codec::zstd ? Codec::packed : Codec::raw;
+}
+
 }  // namespace
 
 LoaderFacts LoaderFacts::of(const ResolvedConfig& resolved) {
@@ -204,10 +217,12 @@ LoaderFacts LoaderFacts::of(const ResolvedConfig& resolved) {
       .held_bytes = impl.options.ram_budget.value_or(impl.stored_bytes),
       .available_bytes = available_memory()};
   for (const Output& output : resolved.pipeline.outputs()) {
-    found.codec = output.field.kind == Kind::image ? output.field.codec : found.codec;
+    if (output.field.kind == Kind::image) {
+      found.codec = output.field.codec;
+      found.other_codec = codec_to_advise(output.field);
+    }
   }
-  found.recode = recode_advice(impl.cache->path(), impl.cache->manifest(),
-                               found.codec == Codec::raw ? Codec::zstd : Codec::raw);
+  found.recode = recode_advice(impl.cache->path(), impl.cache->manifest(), found.other_codec);
   return found;
 }
 

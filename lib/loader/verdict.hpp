@@ -20,7 +20,8 @@ struct LoaderFacts {
   bool mixes = false;
   /// This is the codec of the images. It is unset if no image is loaded.
   std::optional<Codec> codec;
-  /// This says how to rebuild the cache: with zstd if its images are raw, and otherwise raw.
+  /// This is the codec to advise instead, and `recode` says how to rebuild the cache with it.
+  Codec other_codec = Codec::packed;
   std::string recode = {};
   /// Whether neighbouring samples are read together.
   bool reads_runs = false;

@@ -78,7 +78,7 @@ TEST_F(Training, IsToldWhatToTryWhenTheStorageIsAlwaysLate) {
     step(0.3, 0.25);
   }
   EXPECT_EQ(stats()["bottleneck"], "storage");
-  EXPECT_TRUE(says("a larger ram_budget") && says("--codec zstd or jpeg") &&
+  EXPECT_TRUE(says("a larger ram_budget") && says("--codec packed or jpeg") &&
               !says("cache=\"ram\""));
 }
 

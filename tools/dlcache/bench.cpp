@@ -6,8 +6,10 @@
 #include "command.hpp"
 #include "config_file.hpp"
 #include "loader/options.hpp"
+#include "packed_size.hpp"
 #include "progress.hpp"
 #include "storage_probe.hpp"
+#include "store/advice.hpp"
 #include "store/residency.hpp"
 #include "trials.hpp"
 
@@ -156,6 +158,32 @@ void describe_advice(Report& report, const Advice& advice, bool in_ram) {
   report.text += '\n';
 }
 
+/// Recommends the packed codec for a raw cache that RAM cannot hold, or where zstd is too slow.
+void describe_codec(Report& report, const DatasetImpl& data, const Advice& advice, bool starved) {
+  constexpr double kWorthRebuilding = 0.85;
+  const bool has_zstd = std::ranges::any_of(data.stored().fields(), [](const Field& field) {
+    return field.kind == Kind::image && field.codec == Codec::zstd;
+  });
+  const auto bytes = estimate_packed_bytes(data);
+  report.json["packed_bytes"] = bytes ? Json(*bytes) : Json();
+  report.json["recommended"]["codec"] = nullptr;
+  if (!bytes) {
+    return;
+  }
+  const bool faster = has_zstd && starved && advice.bottleneck == "decoding";
+  const bool smaller =
+      advice.held < data.stored_bytes &&
+      static_cast<double>(*bytes) < kWorthRebuilding * static_cast<double>(data.stored_bytes);
+  if (faster || smaller) {
+    const char* fits = *bytes <= advice.held ? ", which fits in RAM" : "";
+    report.json["recommended"]["codec"] = name_of(Codec::packed);
+    report.text +=
+        fmt::format("codec        packed would take about {}{}.{}\n", human_bytes(*bytes),
+                    faster ? ", and decode several times as fast" : fits,
+                    recode_advice(data.cache->path(), data.cache->manifest(), Codec::packed));
+  }
+}
+
 Report bench(const BenchArguments& arguments) {
   const Json config = arguments.config ? read_config_file(*arguments.config) : Json::object();
   const auto split = choose_split(arguments.cache, arguments.split, config);
@@ -205,6 +233,7 @@ Report bench(const BenchArguments& arguments) {
   } else {
     report.text += ". The loader is not the bottleneck\n";
   }
+  describe_codec(report, data, advice, starved);
   return report;
 }
 

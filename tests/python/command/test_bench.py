@@ -55,6 +55,23 @@ def test_a_slow_step_sets_the_epochs_time_and_needs_one_worker(data, tmp_path):
     assert "map function is not run" in done.stderr
 
 
+def test_it_estimates_the_packed_size_and_recommends_that_where_zstd_is_too_slow(tmp_path):
+    images = np.random.default_rng(0).integers(0, 8, (8, 600, 520, 3), np.uint8)
+    caches = {c: image_dataset(tmp_path / c, images, c) for c in ("raw", "packed", "zstd")}
+    config = dlcache.Loader(caches["raw"], 8, transforms=[T.Resize(8, "nearest")]).config()
+    (tmp_path / "loader.json").write_text(json.dumps(config))
+    results = {
+        codec: json.loads(bench(data, "--json", "--config", tmp_path / "loader.json").stdout)
+        for codec, data in caches.items()
+    }
+    for codec in ("raw", "zstd"):
+        assert results[codec]["packed_bytes"] == pytest.approx(results["packed"]["bytes"], rel=0.05)
+    assert results["packed"]["packed_bytes"] is None
+    assert results["raw"]["recommended"]["codec"] is None
+    too_slow = results["zstd"]["bottleneck"] == "decoding"
+    assert results["zstd"]["recommended"]["codec"] == ("packed" if too_slow else None)
+
+
 @pytest.mark.parametrize("step", ["0", "-1", "1,5", "nan"])
 def test_a_step_that_is_not_a_time_is_wrong_usage(data, step):
     assert "--step-ms must be a number above 0" in bench(data, "--step-ms", step, status=2).stderr

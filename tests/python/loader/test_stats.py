@@ -76,6 +76,7 @@ def test_a_slow_step_is_not_blamed_on_the_loader(caches):
 def test_decoding_is_named(caches):
     stats = train(caches["zstd"], "epochs=8, transforms=[T.Resize(16, 'nearest')]")
     assert stats["bottleneck"] == "decoding"
+    assert "build the cache with --codec packed." in stats["verdict"]
     assert stats["seconds"]["decoding"] > sum(stats["seconds"]["transforms"].values())
     assert stats["wait"]["share"] > 0.5
     assert stats["wait"]["worst_ms"] >= stats["wait"]["p99_ms"] >= stats["wait"]["median_ms"] > 0
