@@ -3,9 +3,11 @@
 import collections
 import contextlib
 import dataclasses
+import functools
 import hashlib
 import os
 import shutil
+import statistics
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -19,6 +21,7 @@ from dlcache import _core, _values, fields
 from dlcache._dataset import STRING_KINDS, Dataset
 from dlcache._inputs import RowSource
 from dlcache._writer import Writer
+from dlcache.integrations import _storage
 
 # The field that tells whether a sample is stale, and the metadata that tells it of the cache.
 STAMP = "stamp"
@@ -28,6 +31,10 @@ _LARGE = 1 << 24
 _SECONDS_BETWEEN_REPORTS = 10
 # The size of the whole is judged from this many samples on, or from a hundredth of them.
 _ENOUGH_TO_JUDGE = 32
+# The samples that choose the codec stay in memory, so large ones are fewer.
+_MAX_JUDGED_BYTES = 1 << 28
+# A raw cache stays raw until the dataset has this many times its samples.
+_GROWTH_TO_CHOOSE_AGAIN = 2
 
 _Sample = dict[str, Any]
 
@@ -63,12 +70,22 @@ def ensure(
     """
     if not items:
         raise _core.Error(f"the dataset at {origin!r:.200} has no samples to cache")
-    codec = _codec(schema, exact)
     described = {field: dataclasses.asdict(kind) for field, kind in schema.items()}
-    path = _folder() / f"{name}-{_digest([origin, described, codec]).hex()[:12]}.dlcache"
+    paths = {
+        codec: _storage.folder()
+        / f"{name}-{_digest([origin, described, codec]).hex()[:12]}.dlcache"
+        for codec in _core.codecs
+    }
+    # Before anything is loaded, so that a file which changes meanwhile counts as stale next time.
     stamps = [_digest([item.key, item.depends, [*map(_state, item.files)]]) for item in items]
     labels = [_digest(item.labels) for item in items]
     version = _digest(np.frombuffer(b"".join(stamps + labels), np.uint8)).hex()
+    codec = _storage.fixed_codec(schema, exact)
+    if codec is None:
+        codec, items = _choose_codec(paths, schema, items)
+    path = paths[codec]
+    if codec == "packed":
+        schema = {field: _storage.with_raw_labels(kind) for field, kind in schema.items()}
     options: dict[str, Any] = {"codec": codec, "metadata": {STAMP: version}}
     stamped = {**schema, STAMP: fields.Array("uint8", (_STAMP_BYTES,), codec="raw")}
 
@@ -86,7 +103,7 @@ def ensure(
             samples = _samples(items, stamps, earlier)
             # Mending a cache, like updating one, stores only the shards that differ.
             is_new = not (path / "manifest.json").exists()
-            _write(out, path, items, samples, needs_room=codec == "raw" and is_new)
+            _write(out, path, items, samples, codec, needs_room=is_new)
         data = _open_if_current(path, version)
     return data
 
@@ -95,25 +112,31 @@ class _WrittenMeanwhileError(Exception):
     pass
 
 
-def _folder() -> Path:
-    if chosen := os.environ.get("DLCACHE_DIR"):
-        return Path(chosen).expanduser()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "dlcache"
-
-
-def _codec(schema: Mapping[str, fields.Field], exact: bool) -> str:
-    codec = os.environ.get("DLCACHE_CODEC") or "raw"
-    if codec not in _core.codecs:
-        raise ValueError(f"DLCACHE_CODEC must be one of {', '.join(_core.codecs)}, not {codec!r}")
-    images = [field for field in schema.values() if field.kind == "image" and not field.codec]
-    suits = all(field.dtype == "uint8" and field.shape[2] in (1, 3) for field in images)
-    return "zstd" if codec == "jpeg" and (exact or not suits) else codec
+def _choose_codec(
+    paths: Mapping[str, Path], schema: Mapping[str, fields.Field], items: Sequence[Item]
+) -> tuple[str, Sequence[Item]]:
+    """Chooses raw if it fits, and otherwise packed. Also returns items that load nothing twice."""
+    # A folder that exists decides, so that later runs and other ranks follow the first.
+    if paths["packed"].exists():
+        return "packed", items
+    if paths["raw"].exists():
+        earlier = _open_checked(paths["raw"])
+        if earlier is None or len(items) <= _GROWTH_TO_CHOOSE_AGAIN * len(earlier):
+            return "raw", items
+    items = list(items)
+    sizes = []
+    for number in np.random.default_rng(0).permutation(len(items))[:_ENOUGH_TO_JUDGE]:
+        sample = items[number].load()
+        items[number] = dataclasses.replace(items[number], load=functools.partial(dict, sample))
+        sizes.append(_storage.pixel_bytes(schema, sample))
+        if sum(sizes) > _MAX_JUDGED_BYTES:
+            break
+    size = statistics.fmean(sizes) * len(items)
+    return "raw" if _storage.raw_fits(size) else "packed", items
 
 
 def _open_if_current(path: Path, version: str) -> Dataset | None:
-    budget = os.environ.get("DLCACHE_RAM_BUDGET")
-    size = _values.as_bytes(budget, "DLCACHE_RAM_BUDGET") if budget else None
-    data = Dataset(path, ram_budget=size)
+    data = Dataset(path, ram_budget=_storage.ram_budget())
     return data if data.metadata.get(STAMP) == version else None
 
 
@@ -190,21 +213,32 @@ def _samples(
             yield begun.popleft().result()
 
 
+def _check_room(path: Path, share: float, free: int) -> None:
+    """Refuses if the cache, of which `share` is written, will not fit in `free` bytes."""
+    whole = sum(file.stat().st_size for file in path.rglob("*")) / share
+    if whole > 1.1 * free:
+        raise _core.Error(
+            f"the cache needs about {whole / 1e9:.1f} GB, and the disk of {str(path)!r} has "
+            f"{free / 1e9:.1f} GB free. Set DLCACHE_DIR to a larger disk, or DLCACHE_CODEC to a "
+            "smaller codec: packed or zstd, or the lossy jpeg"
+        )
+
+
 def _write(
-    out: Writer, path: Path, items: Sequence[Item], samples: Iterator[_Sample], needs_room: bool
+    out: Writer,
+    path: Path,
+    items: Sequence[Item],
+    samples: Iterator[_Sample],
+    codec: str,
+    needs_room: bool,
 ) -> None:
-    print(f"dlcache: writing {len(items)} samples to {str(path)!r}", file=sys.stderr)
-    free, reported, size = shutil.disk_usage(path).free, time.monotonic(), 0
+    print(f"dlcache: writing {len(items)} samples to {str(path)!r} ({codec})", file=sys.stderr)
+    free, reported = shutil.disk_usage(path).free, time.monotonic()
+    step = max(_ENOUGH_TO_JUDGE, len(items) // 100)
     for done, (item, sample) in enumerate(zip(items, samples, strict=True), 1):
         out.add(sample, key=item.key)
-        size += sum(getattr(value, "nbytes", 0) for value in sample.values())
-        whole = size * len(items) / done
-        if needs_room and done >= max(_ENOUGH_TO_JUDGE, len(items) / 100) and whole > 1.1 * free:
-            raise _core.Error(
-                f"the cache needs about {whole / 1e9:.1f} GB, and the disk of {str(path)!r} has "
-                f"{free / 1e9:.1f} GB free. Set DLCACHE_DIR to a larger disk, or DLCACHE_CODEC to "
-                "zstd or jpeg"
-            )
+        if needs_room and done % step == 0:
+            _check_room(path, done / len(items), free)
         if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
             print(f"dlcache: {done} of {len(items)} written", file=sys.stderr)
             reported = time.monotonic()

@@ -6,6 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from samples import noise
 
 import dlcache
 from dlcache import fields
@@ -118,10 +119,69 @@ def test_each_origin_has_its_own_cache(files):
 def test_a_cache_that_cannot_fit_is_refused_early(files, tmp_path, monkeypatch):
     usage = shutil.disk_usage(tmp_path)._replace(free=1000)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
-    many = Files(tmp_path, count=200)
+    loaded = []
+
+    def load():
+        loaded.append(1)
+        return {"image": noise(np.random.default_rng(len(loaded)), (200, 200, 3))}
+
+    items = [_caches.Item(str(number), [], load) for number in range(400)]
     with pytest.raises(dlcache.Error, match="Set DLCACHE_DIR to a larger disk"):
-        many.ensure()
-    assert len(many.loaded) < 100
+        _caches.ensure("test", "", {"image": fields.Image()}, items)
+    assert len(loaded) < 150
+
+
+def codec_of(data):
+    return data.fields["image"].codec
+
+
+def test_raw_is_chosen_if_it_fits_the_ram_budget_and_otherwise_packed(files, monkeypatch):
+    monkeypatch.setenv("DLCACHE_RAM_BUDGET", f"{5 * 192}B")
+    assert codec_of(files.ensure("fits")) == "raw"
+    monkeypatch.setenv("DLCACHE_RAM_BUDGET", f"{5 * 192 - 1}B")
+    data = files.ensure("does not fit")
+    assert (codec_of(data), levels(data)) == ("packed", [0, 1, 2, 3, 4])
+    assert sorted(files.loaded) == [path.name for path in files.paths]
+
+
+def test_packed_is_chosen_if_raw_would_not_fit_the_disk(files, tmp_path, monkeypatch):
+    usage = shutil.disk_usage(tmp_path)._replace(free=1000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    assert codec_of(files.ensure()) == "packed"
+
+
+@pytest.mark.parametrize(
+    ("first", "then", "codec"), [("0B", "1GB", "packed"), ("1GB", "0B", "raw")]
+)
+def test_a_cache_keeps_its_codec_when_the_memory_changes(files, monkeypatch, first, then, codec):
+    monkeypatch.setenv("DLCACHE_RAM_BUDGET", first)
+    files.ensure()
+    monkeypatch.setenv("DLCACHE_RAM_BUDGET", then)
+    files.labels[0] = 9
+    assert (codec_of(files.ensure()), files.loaded) == (codec, [])
+
+
+def test_a_dataset_that_has_outgrown_raw_is_packed(files, tmp_path, monkeypatch):
+    monkeypatch.setenv("DLCACHE_RAM_BUDGET", "1kB")
+    assert codec_of(files.ensure()) == "raw"
+    assert codec_of(Files(tmp_path, count=11).ensure()) == "packed"
+
+
+def test_a_codec_that_was_asked_for_is_used_whatever_fits(files, monkeypatch):
+    monkeypatch.setenv("DLCACHE_RAM_BUDGET", "0B")
+    files.ensure()
+    monkeypatch.setenv("DLCACHE_CODEC", "raw")
+    assert codec_of(files.ensure()) == "raw"
+
+
+def test_nothing_takes_zstd_unasked_that_is_slow_to_read_with_it(files, monkeypatch):
+    monkeypatch.setenv("DLCACHE_RAM_BUDGET", "0B")
+    rows = dlcache.RowSource((2, 2, 3), lambda start, stop: np.zeros((stop - start, 2, 3), "uint8"))
+    item = _caches.Item("", [], lambda: {"image": rows}, {"size": [2, 2]})
+    for dtype, codec in [("uint8", "packed"), ("float32", "raw")]:
+        schema = {"image": fields.Image(dtype), "size": fields.Array("int64", (2,))}
+        data = _caches.ensure("test", "", schema, [item])
+        assert (codec_of(data), data.fields["size"].codec) == (codec, "raw")
 
 
 def test_what_jpeg_cannot_hold_takes_zstd(files, monkeypatch):
