@@ -1,6 +1,9 @@
 add_executable(many_workers many_workers.cpp)
 target_link_libraries(many_workers PRIVATE dlcache_runtime dlcache_private)
 
+add_executable(decode_rate decode_rate.cpp)
+target_link_libraries(decode_rate PRIVATE dlcache_runtime dlcache_private)
+
 # The limits that dlcache is measured against. They share no code with it.
 add_executable(bare_copy limits/bare_copy.cpp)
 target_link_libraries(bare_copy PRIVATE dlcache_private Threads::Threads)

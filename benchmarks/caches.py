@@ -10,9 +10,9 @@ import numpy as np
 
 from benchmarks.workload import Context, Measures, made, time_loader
 
-Codec = Literal["raw", "zstd"]
+Codec = Literal["raw", "packed", "zstd"]
 
-CODECS: tuple[Codec, ...] = ("raw", "zstd")
+CODECS: tuple[Codec, ...] = ("raw", "packed", "zstd")
 # Far beyond any processor's cache.
 LEAST_RAW_BYTES = 2_000_000_000
 

@@ -15,7 +15,7 @@ PANELS = {
         "Classification, 224 px",
         {
             "dlcache": classify.RAW,
-            "dlcache, zstd": classify.ZSTD,
+            "dlcache, packed": classify.PACKED,
             "FFCV, without the flip": classify.FFCV,
             "torch DataLoader": classify.STOCK,
         },
@@ -24,17 +24,21 @@ PANELS = {
         "Detection with mosaics, 640 px",
         {
             "dlcache": detect.RAW,
-            "dlcache, zstd": detect.ZSTD,
+            "dlcache, packed": detect.PACKED,
             "Ultralytics, from RAM": detect.ULTRALYTICS,
         },
     ),
     "pose": (
         "Pose, 736 px crops of 1080p",
-        {"dlcache": pose.RAW, "dlcache, zstd": pose.ZSTD, "Albumentations": pose.ALBUMENTATIONS},
+        {
+            "dlcache": pose.RAW,
+            "dlcache, packed": pose.PACKED,
+            "Albumentations": pose.ALBUMENTATIONS,
+        },
     ),
     "windows": (
         "256 px windows of 16-bit scenes",
-        {"dlcache": windows.RAW, "dlcache, zstd": windows.ZSTD, "rasterio": windows.KEPT_OPEN},
+        {"dlcache": windows.RAW, "dlcache, packed": windows.PACKED, "rasterio": windows.KEPT_OPEN},
     ),
     "clips": ("Clips of 8 frames", {"dlcache": clips.RAW, "torch DataLoader": clips.STOCK}),
     "rows": (

@@ -1,11 +1,14 @@
 """dlcache's contenders, and the bare loops that limit it. Imports wait, as in `peers`."""
 
+import contextlib
+import dataclasses
 import os
 import re
-import shutil
 import subprocess
 import sys
+import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -81,21 +84,49 @@ def memory(context: Context) -> Measures:
     }
 
 
-def build(context: Context, codec: str) -> Measures:
-    """The whole command, from its start until the cache is synced and published."""
-    target = context.work / "timed.dlcache"
-    shutil.rmtree(target, ignore_errors=True)
+@contextlib.contextmanager
+def timed_build(context: Context, codec: str) -> Iterator[tuple[Context, Measures]]:
+    """Times the whole command, from its start until the cache is synced and published.
+
+    The context that it gives has the new cache in its folder.
+    """
     source = photos.originals(context)
-    options = f"--short-side={photos.SHORT_SIDE} --codec={codec} --jobs={context.threads}".split()
-    command = [sys.executable, "-m", "dlcache", "build", str(source), str(target), *options]
     warm(source)
-    start = time.perf_counter()
-    _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
-    seconds = time.perf_counter() - start
-    if status != 0:
-        raise RuntimeError("the build failed")
-    shutil.rmtree(target)
-    return {"rate": photos.SAMPLES / seconds, "peak_mb": usage.ru_maxrss * 1024 / 1e6}
+    with tempfile.TemporaryDirectory(dir=context.work) as folder:
+        built = dataclasses.replace(context, work=Path(folder))
+        command = [sys.executable, "-m", "dlcache", "build", str(source)]
+        command += [str(cache_path(built, codec)), f"--short-side={photos.SHORT_SIDE}"]
+        command += [f"--codec={codec}", f"--jobs={context.threads}"]
+        start = time.perf_counter()
+        _, status, usage = os.wait4(os.posix_spawn(command[0], command, os.environ), 0)
+        seconds = time.perf_counter() - start
+        if status != 0:
+            raise RuntimeError("the build failed")
+        yield built, {"build_s": seconds, "peak_mb": usage.ru_maxrss * 1024 / 1e6}
+
+
+def build(context: Context, codec: str) -> Measures:
+    with timed_build(context, codec) as (_, measures):
+        return {"rate": photos.SAMPLES / measures["build_s"], "peak_mb": measures["peak_mb"]}
+
+
+def build_and_load(context: Context, codec: str) -> Measures:
+    """The rate of a first epoch that has to compile its cache, and to check every photo."""
+    with timed_build(context, codec) as (built, measures):
+        import dlcache.torch  # noqa: F401 (imported off the clock, as for every contender)
+
+        start = time.perf_counter()
+        samples = sum(touch(batch["image"]) for batch in open_loader(built, codec))
+        epoch = time.perf_counter() - start
+    seconds = measures["build_s"]
+    return {"rate": samples / (seconds + epoch), "build_s": seconds, "epoch_s": epoch}
+
+
+def decode(context: Context, codec: str) -> Measures:
+    cache = cache_path(context, codec)
+    warm(cache)
+    command = [str(context.programs / "decode_rate"), str(cache), str(context.seconds)]
+    return {"gb_per_s": float(subprocess.check_output(command)) / 1e9}
 
 
 def run_limit(context: Context, program: str, *arguments: object) -> Measures:

@@ -1,5 +1,8 @@
 """The other loaders. Each imports its package itself, so that one may be missing."""
 
+import itertools
+import math
+import random
 import tarfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -131,3 +134,62 @@ def turboloader(context: Context, prefetch: int) -> Measures:
         )
 
     return time_loader(context, table, open_loader, lambda batch: batch[0])
+
+
+def slipstream(context: Context, image_format: str, batches_ahead: int) -> Measures:
+    """Its CPU decoder, which crops and resizes but does not flip. YUV 4:2:0 halves the chroma."""
+    import slipstream
+
+    cache = context.work / "slipstream"
+    data = slipstream.SlipstreamImageFolder(photos.resized(context), cache_dir=cache)
+
+    def open_loader() -> Any:
+        crop = slipstream.DecodeRandomResizedCrop(CROP, num_threads=context.threads)
+        return slipstream.SlipstreamLoader(
+            data,
+            BATCH,
+            batches_ahead=batches_ahead,
+            pipelines={"image": [crop]},
+            image_format=image_format,
+            verbose=False,
+        )
+
+    return time_loader(context, cache, open_loader, lambda batch: batch["image"])
+
+
+def spdl(context: Context, extra_workers: int) -> Measures:
+    """FFmpeg decodes, crops, resizes and flips each photo, on the pipeline's threads."""
+    import spdl.io
+    from spdl.pipeline import PipelineBuilder
+
+    folder = photos.resized(context)
+    threads = context.threads + extra_workers
+
+    def load(path: Path) -> Any:
+        packets = spdl.io.demux_image(str(path))
+        area = packets.width * packets.height * random.uniform(0.08, 1)
+        ratio = math.exp(random.uniform(-1, 1) * math.log(4 / 3))
+        width = min(round(math.sqrt(area * ratio)), packets.width)
+        height = min(round(math.sqrt(area / ratio)), packets.height)
+        left = random.randint(0, packets.width - width)
+        top = random.randint(0, packets.height - height)
+        steps = [f"crop={width}:{height}:{left}:{top}", f"scale={CROP}:{CROP}:flags=bilinear"]
+        steps += ["hflip"] if random.random() < 0.5 else []
+        return spdl.io.decode_packets(packets, filter_desc=",".join([*steps, "format=rgb24"]))
+
+    def open_loader() -> Iterator[Any]:
+        paths = photos.files(folder)
+        epochs = (path for _ in itertools.count() for path in random.sample(paths, len(paths)))
+        pipeline = (
+            PipelineBuilder()
+            .add_source(epochs)
+            .pipe(load, concurrency=threads)
+            .aggregate(BATCH)
+            .pipe(spdl.io.convert_frames)
+            .add_sink(3)
+            .build(num_threads=threads)
+        )
+        with pipeline.auto_stop():
+            yield from pipeline
+
+    return time_loader(context, folder, open_loader, spdl.io.to_numpy)

@@ -5,6 +5,7 @@ from benchmarks.workload import Contender, Target, Workload
 from benchmarks.workloads.detect import ours, peers, photos
 
 RAW = "dlcache raw"
+PACKED = "dlcache packed"
 ZSTD = "dlcache zstd"
 ULTRALYTICS = "Ultralytics, cache=ram"
 
@@ -17,6 +18,7 @@ WORKLOAD = Workload(
     photos.prepare,
     [
         Contender(RAW, ours.load, [{"codec": "raw"}]),
+        Contender(PACKED, ours.load, [{"codec": "packed"}]),
         Contender(ZSTD, ours.load, [{"codec": "zstd"}]),
         Contender(scaling.NAME, ours.scale),
         Contender(
@@ -24,7 +26,8 @@ WORKLOAD = Workload(
         ),
     ],
     [
-        Target(RAW, baseline=ULTRALYTICS, at_least=12),
+        Target(RAW, baseline=ULTRALYTICS, at_least=18),
+        Target(PACKED, baseline=ZSTD, at_least=2.3),
         Target(ZSTD, baseline=ULTRALYTICS, at_least=3),
         *scaling.TARGETS,
     ],

@@ -5,6 +5,7 @@ from benchmarks.workload import Contender, Target, Workload
 from benchmarks.workloads.pose import frames, ours, peers
 
 RAW = "dlcache raw"
+PACKED = "dlcache packed"
 ZSTD = "dlcache zstd"
 ALBUMENTATIONS = "Albumentations, torch DataLoader"
 
@@ -16,6 +17,7 @@ WORKLOAD = Workload(
     frames.prepare,
     [
         Contender(RAW, ours.load, [{"codec": "raw"}]),
+        Contender(PACKED, ours.load, [{"codec": "packed"}]),
         Contender(ZSTD, ours.load, [{"codec": "zstd"}]),
         Contender(scaling.NAME, ours.scale),
         Contender(
@@ -27,6 +29,8 @@ WORKLOAD = Workload(
     ],
     [
         Target(RAW, baseline=ALBUMENTATIONS, at_least=35),
+        Target(PACKED, baseline=ZSTD, at_least=2),
+        Target(RAW, "cache_mb", baseline=PACKED, at_least=4),
         Target(ZSTD, baseline=ALBUMENTATIONS, at_least=12),
         *scaling.TARGETS,
     ],

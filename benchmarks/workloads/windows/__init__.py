@@ -5,6 +5,7 @@ from benchmarks.workload import Contender, Target, Workload
 from benchmarks.workloads.windows import ours, peers, scenes
 
 RAW = "dlcache raw"
+PACKED = "dlcache packed"
 ZSTD = "dlcache zstd"
 REOPENED = "rasterio, opened per sample"
 KEPT_OPEN = "rasterio, kept open"
@@ -18,6 +19,7 @@ WORKLOAD = Workload(
     scenes.prepare,
     [
         Contender(RAW, ours.load, [{"codec": "raw"}]),
+        Contender(PACKED, ours.load, [{"codec": "packed"}]),
         Contender(ZSTD, ours.load, [{"codec": "zstd"}]),
         *(
             Contender(
@@ -30,8 +32,11 @@ WORKLOAD = Workload(
         ),
     ],
     [
-        Target(name, baseline=peer, at_least=times)
-        for name, times in [(RAW, 15), (ZSTD, 4)]
-        for peer in (REOPENED, KEPT_OPEN)
+        *(
+            Target(name, baseline=peer, at_least=times)
+            for name, times in [(RAW, 15), (ZSTD, 4)]
+            for peer in (REOPENED, KEPT_OPEN)
+        ),
+        Target(PACKED, baseline=ZSTD, at_least=2),
     ],
 )
