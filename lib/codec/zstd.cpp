@@ -1,4 +1,4 @@
-// The lossless codec: a reversible filter that suits the field, followed by zstd.
+// The lossless codec for any field: a reversible filter that suits the field, followed by zstd.
 #define ZSTD_STATIC_LINKING_ONLY  // For the number of one parameter, which a library may refuse.
 #include <zstd.h>
 
@@ -156,6 +156,8 @@ bool decode_zstd(const ChunkLayout& layout, Bytes stored, std::span<std::byte> v
 
 }  // namespace
 
-CodecType zstd_codec() { return {"lossless, and about half the size", encode_zstd, decode_zstd}; }
+CodecType zstd_codec() {
+  return {"lossless, about half the size, and several times slower", encode_zstd, decode_zstd};
+}
 
 }  // namespace dlcache

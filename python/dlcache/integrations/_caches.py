@@ -33,8 +33,6 @@ _SECONDS_BETWEEN_REPORTS = 10
 _ENOUGH_TO_JUDGE = 32
 # The samples that choose the codec stay in memory, so large ones are fewer.
 _MAX_JUDGED_BYTES = 1 << 28
-# A raw cache stays raw until the dataset has this many times its samples.
-_GROWTH_TO_CHOOSE_AGAIN = 2
 
 _Sample = dict[str, Any]
 
@@ -82,7 +80,9 @@ def ensure(
     version = _digest(np.frombuffer(b"".join(stamps + labels), np.uint8)).hex()
     codec = _storage.fixed_codec(schema, exact)
     if codec is None:
-        codec, items = _choose_codec(paths, schema, items)
+        with _storage.choosing():
+            codec, items = _choose_codec(paths, schema, items)
+            paths[codec].mkdir(exist_ok=True)
     path = paths[codec]
     if codec == "packed":
         schema = {field: _storage.with_raw_labels(kind) for field, kind in schema.items()}
@@ -94,7 +94,11 @@ def ensure(
         data = _open_if_current(path, version)
     # Another job with other labels may replace the cache between the writing and the opening.
     while data is None:
-        with contextlib.suppress(_WrittenMeanwhileError), Writer(path, stamped, **options) as out:
+        with (
+            _removed_if_empty(path),
+            contextlib.suppress(_WrittenMeanwhileError),
+            Writer(path, stamped, **options) as out,
+        ):
             earlier = _open_checked(path)
             if earlier is not None and earlier.metadata.get(STAMP) == version:
                 raise _WrittenMeanwhileError
@@ -112,6 +116,16 @@ class _WrittenMeanwhileError(Exception):
     pass
 
 
+@contextlib.contextmanager
+def _removed_if_empty(path: Path) -> Iterator[None]:
+    """After a failure, an empty folder must not decide the next run's codec."""
+    try:
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            path.rmdir()
+
+
 def _choose_codec(
     paths: Mapping[str, Path], schema: Mapping[str, fields.Field], items: Sequence[Item]
 ) -> tuple[str, Sequence[Item]]:
@@ -121,7 +135,8 @@ def _choose_codec(
         return "packed", items
     if paths["raw"].exists():
         earlier = _open_checked(paths["raw"])
-        if earlier is None or len(items) <= _GROWTH_TO_CHOOSE_AGAIN * len(earlier):
+        # A growing dataset is judged again at each power of two.
+        if earlier is None or len(items).bit_length() <= len(earlier).bit_length():
             return "raw", items
     items = list(items)
     sizes = []
@@ -131,8 +146,12 @@ def _choose_codec(
         sizes.append(_storage.pixel_bytes(schema, sample))
         if sum(sizes) > _MAX_JUDGED_BYTES:
             break
-    size = statistics.fmean(sizes) * len(items)
-    return "raw" if _storage.raw_fits(size) else "packed", items
+    if _storage.raw_fits(statistics.fmean(sizes) * len(items)):
+        return "raw", items
+    if paths["raw"].exists():
+        old = str(paths["raw"])
+        print(f"dlcache: the dataset has outgrown {old!r}, which can be deleted", file=sys.stderr)
+    return "packed", items
 
 
 def _open_if_current(path: Path, version: str) -> Dataset | None:
@@ -213,9 +232,11 @@ def _samples(
             yield begun.popleft().result()
 
 
-def _check_room(path: Path, share: float, free: int) -> None:
-    """Refuses if the cache, of which `share` is written, will not fit in `free` bytes."""
-    whole = sum(file.stat().st_size for file in path.rglob("*")) / share
+def _folder_bytes(path: Path) -> int:
+    return sum(file.stat().st_size for file in path.glob("shards/*"))
+
+
+def _check_room(path: Path, whole: float, free: int) -> None:
     if whole > 1.1 * free:
         raise _core.Error(
             f"the cache needs about {whole / 1e9:.1f} GB, and the disk of {str(path)!r} has "
@@ -234,11 +255,12 @@ def _write(
 ) -> None:
     print(f"dlcache: writing {len(items)} samples to {str(path)!r} ({codec})", file=sys.stderr)
     free, reported = shutil.disk_usage(path).free, time.monotonic()
+    left_over = _folder_bytes(path)  # A writer that was killed leaves its finished shards.
     step = max(_ENOUGH_TO_JUDGE, len(items) // 100)
     for done, (item, sample) in enumerate(zip(items, samples, strict=True), 1):
         out.add(sample, key=item.key)
         if needs_room and done % step == 0:
-            _check_room(path, done / len(items), free)
+            _check_room(path, (_folder_bytes(path) - left_over) * len(items) / done, free)
         if time.monotonic() - reported > _SECONDS_BETWEEN_REPORTS:
             print(f"dlcache: {done} of {len(items)} written", file=sys.stderr)
             reported = time.monotonic()

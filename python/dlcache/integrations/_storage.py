@@ -1,9 +1,11 @@
 """Where the integrations keep their caches, with which codec, and how much of them in RAM."""
 
+import contextlib
+import fcntl
 import math
 import os
 import shutil
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -55,9 +57,24 @@ def pixel_bytes(schema: Mapping[str, fields.Field], sample: Mapping[str, Any]) -
     )
 
 
+@contextlib.contextmanager
+def choosing() -> Iterator[None]:
+    """Lets one process of a node at a time choose a codec, so that all its ranks agree."""
+    folder().mkdir(parents=True, exist_ok=True)
+    descriptor = os.open(folder(), os.O_RDONLY)
+    try:
+        # Where locks fail, ranks at worst write a cache of each codec.
+        with contextlib.suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield
+    finally:
+        with contextlib.suppress(OSError):
+            fcntl.flock(descriptor, fcntl.LOCK_UN)  # A child that was forked meanwhile shares it.
+        os.close(descriptor)
+
+
 def raw_fits(size: float) -> bool:
     """Returns whether so many bytes fit both the RAM budget and the disk."""
     budget = ram_budget()
-    folder().mkdir(parents=True, exist_ok=True)
     room = (1 - _SPARE_DISK) * shutil.disk_usage(folder()).free
     return size <= min(_core.usual_ram_budget() if budget is None else budget, room)

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -10,7 +11,7 @@ from samples import noise
 
 import dlcache
 from dlcache import fields
-from dlcache.integrations import _caches
+from dlcache.integrations import _caches, _storage
 
 SCHEMA = {"image": fields.Image(), "label": fields.Label()}
 
@@ -129,6 +130,7 @@ def test_a_cache_that_cannot_fit_is_refused_early(files, tmp_path, monkeypatch):
     with pytest.raises(dlcache.Error, match="Set DLCACHE_DIR to a larger disk"):
         _caches.ensure("test", "", {"image": fields.Image()}, items)
     assert len(loaded) < 150
+    assert list((tmp_path / "caches").iterdir()) == []
 
 
 def codec_of(data):
@@ -161,10 +163,26 @@ def test_a_cache_keeps_its_codec_when_the_memory_changes(files, monkeypatch, fir
     assert (codec_of(files.ensure()), files.loaded) == (codec, [])
 
 
-def test_a_dataset_that_has_outgrown_raw_is_packed(files, tmp_path, monkeypatch):
+def test_a_dataset_that_has_outgrown_raw_is_packed(files, tmp_path, monkeypatch, capsys):
     monkeypatch.setenv("DLCACHE_RAM_BUDGET", "1kB")
-    assert codec_of(files.ensure()) == "raw"
-    assert codec_of(Files(tmp_path, count=11).ensure()) == "packed"
+    codecs = [codec_of(Files(tmp_path, count).ensure()) for count in range(2, 10)]
+    assert codecs == ["raw"] * 6 + ["packed"] * 2
+    assert capsys.readouterr().err.count("has outgrown") == 1
+
+
+def test_ranks_agree_on_the_codec_though_the_room_changes_between_them(files, monkeypatch):
+    fits = iter([True, False, False])
+    monkeypatch.setattr(_storage, "raw_fits", lambda size: time.sleep(0.05) or next(fits))
+    with ThreadPoolExecutor(3) as pool:
+        assert list(pool.map(lambda _: codec_of(files.ensure()), range(3))) == ["raw"] * 3
+
+
+def test_the_shards_of_a_killed_writer_do_not_count_against_the_disk(files, tmp_path, monkeypatch):
+    many = Files(tmp_path, count=250, side=64)
+    (many.ensure().path / "manifest.json").unlink()
+    usage = shutil.disk_usage(tmp_path)._replace(free=10_000_000)
+    monkeypatch.setattr(shutil, "disk_usage", lambda path: usage)
+    assert len(many.ensure()) == 250
 
 
 def test_a_codec_that_was_asked_for_is_used_whatever_fits(files, monkeypatch):
