@@ -25,10 +25,22 @@ template <typename T>
 using Plane = std::array<T, kArea>;
 using Codes = std::array<std::uint8_t, kGroups>;
 
+/// Works like `take_plane`, for one row of a three-channel cell of full width.
+template <typename T>
+HWY_INLINE void take_rgb_row(const T* in, std::size_t channel, T* out) {
+  constexpr Tag<T> d;
+  for (std::size_t x = 0; x < kWidth; x += hn::Lanes(d)) {
+    hn::Vec<Tag<T>> red;
+    hn::Vec<Tag<T>> green;
+    hn::Vec<Tag<T>> blue;
+    hn::LoadInterleaved3(d, in + (3 * x), red, green, blue);
+    hn::StoreU(channel == 1 ? green : hn::Sub(channel == 0 ? red : blue, green), d, out + x);
+  }
+}
+
 /// Copies one channel of the cell, less green where the format says so.
 template <typename T>
 void take_plane(const PixelView& cell, std::size_t channel, Plane<T>& plane) {
-  constexpr Tag<T> d;
   const auto channels = static_cast<std::size_t>(cell.channels);
   const auto width = static_cast<std::size_t>(cell.width);
   const bool minus_green = channels >= 3 && (channel == 0 || channel == 2);
@@ -38,13 +50,7 @@ void take_plane(const PixelView& cell, std::size_t channel, Plane<T>& plane) {
     if (channels == 1) {
       std::copy_n(in, width, out);
     } else if (channels == 3 && width == kWidth) {
-      for (std::size_t x = 0; x < kWidth; x += hn::Lanes(d)) {
-        hn::Vec<Tag<T>> red;
-        hn::Vec<Tag<T>> green;
-        hn::Vec<Tag<T>> blue;
-        hn::LoadInterleaved3(d, in + (3 * x), red, green, blue);
-        hn::StoreU(minus_green ? hn::Sub(channel == 0 ? red : blue, green) : green, d, out + x);
-      }
+      take_rgb_row(in, channel, out);
     } else {
       for (std::size_t x = 0; x < width; ++x, in += channels) {
         out[x] = minus_green ? static_cast<T>(in[channel] - in[1]) : in[channel];

@@ -174,7 +174,7 @@ HWY_INLINE void change_planes(const Canvas& canvas, const Change& change,
   std::array<std::uint8_t, kPlanesBytes> tail = {};
   PlaneBatch batch;
   for (std::int64_t y = 0; y < rows; ++y) {
-    std::uint8_t* const row = canvas.row<std::uint8_t>(y);
+    auto* const row = canvas.row<std::uint8_t>(y);
     std::copy_n(row + bytes - rest, rest, tail.data());
     for (const auto& [pixels, vectors] :
          {std::pair(row, bytes / kPlanesBytes), {tail.data(), rest > 0 ? 1 : 0}}) {

@@ -210,10 +210,9 @@ void resample_columns_first(const PixelRows& input, const Taps& rows, std::size_
   const Band finished(scratch.finished, bytes);
   // The loop along the rows fetches the next band. This one gives it a start on each row after
   // those: on the left half with AVX2, and on all of it with AVX-512.
-  const std::size_t pace =
-      input.is_whole()
-          ? static_cast<std::size_t>(source.width * source.channels) * kVectorBytes / bytes
-          : 0;
+  const auto fetched =
+      static_cast<std::size_t>(input.is_whole() ? source.width * source.channels : 0);
+  const std::size_t pace = fetched * kVectorBytes / bytes;
   const bool downwards = rows.first.front() <= rows.first.back();
   const std::int64_t lead = std::int64_t{2 * kBandRows} * (downwards ? 1 : -1);
   WideRows wide(input, bytes, downwards, scratch);
@@ -224,12 +223,14 @@ void resample_columns_first(const PixelRows& input, const Taps& rows, std::size_
     const std::uint32_t* weights = &scratch.rows.weights[y * scratch.rows.pairs];
     std::uint8_t* out = direct ? reinterpret_cast<std::uint8_t*>(target.data) + (y * stride)
                                : finished.row<std::uint8_t>(y % kBandRows);
-    if (scratch.rows.pairs == 1) {
-      streams ? blend_rows_narrow<false, true>(inputs, weights, bytes, out, ahead, pace)
-              : blend_rows_narrow<false, false>(inputs, weights, bytes, out, ahead, pace);
+    if (scratch.rows.pairs == 1 && streams) {
+      blend_rows_narrow<false, true>(inputs, weights, bytes, out, ahead, pace);
+    } else if (scratch.rows.pairs == 1) {
+      blend_rows_narrow<false, false>(inputs, weights, bytes, out, ahead, pace);
+    } else if (streams) {
+      blend_rows_narrow<true, true>(inputs, weights, bytes, out, ahead, pace);
     } else {
-      streams ? blend_rows_narrow<true, true>(inputs, weights, bytes, out, ahead, pace)
-              : blend_rows_narrow<true, false>(inputs, weights, bytes, out, ahead, pace);
+      blend_rows_narrow<true, false>(inputs, weights, bytes, out, ahead, pace);
     }
     if (const std::size_t done = (y % kBandRows) + 1;
         !direct && (done == kBandRows || y + 1 == rows.size())) {

@@ -101,12 +101,17 @@ constexpr auto kUnpackings = [] {
   return table;
 }();
 
-/// Returns the shuffle that spreads `Unpacking::masks` over its values. Adding 2 spreads `least`.
-template <typename T>
+/// Returns the shuffle that spreads two bytes, such as `Unpacking::masks`, over their values.
+template <typename T, std::size_t kFirst>
 HWY_INLINE U8 spreading() {
-  const U8 lanes = hn::Iota(u8, 0);
-  const U8 chosen = hn::And(lanes, hn::Set(u8, sizeof(T) == 1 ? 8 : 1));
-  return hn::Min(chosen, hn::Set(u8, 1));
+  HWY_ALIGN static constexpr auto kPlaces = [] {
+    std::array<std::uint8_t, kVectorBytes> places = {};
+    for (std::size_t i = 0; i < places.size(); ++i) {
+      places[i] = static_cast<std::uint8_t>(kFirst + ((sizeof(T) == 1 ? i / 8 : i) % 2));
+    }
+    return places;
+  }();
+  return hn::Load(u8, kPlaces.data());
 }
 
 /// Reads the residuals of one block in order.
@@ -116,7 +121,9 @@ struct BlockReader {
   const std::uint8_t* groups;
 
   /// Returns the next vector, which starts at this many times 16 bytes of the block's values.
-  HWY_INLINE hn::Vec<Tag<T>> next(std::size_t at, U8 mask_places, U8 least_places) {
+  HWY_INLINE hn::Vec<Tag<T>> next(std::size_t at) {
+    const U8 mask_places = spreading<T, 0>();
+    const U8 least_places = spreading<T, 2>();
     const auto unpacking = [&](std::size_t i) -> const Unpacking& {
       return kUnpackings<T>[sizeof(T) == 1 ? codes[i] : (codes[i / 2] >> (i % 2 * 4)) % 16U];
     };
@@ -177,9 +184,9 @@ class CellReader {
   /// Writes the wanted rows of the next cell, `stride` bytes apart.
   HWY_INLINE bool read(std::byte* out, std::int64_t stride) {
     const Slice rows = run_->rows;
-    std::array<BlockReader<T>, kChannels> blocks;
+    Blocks blocks;
     std::array<const std::uint8_t*, kChannels> ends;
-    std::array<Pixels, kInRow> row;
+    Row row;
     const std::uint8_t* ahead = stored_ + run_->lookahead;
     bool flat = true;
 #pragma GCC unroll 4
@@ -205,19 +212,7 @@ class CellReader {
 
     const std::size_t pace =
         static_cast<std::size_t>(stored_ + run_->lookahead - ahead) / kCellHeight;
-    const U8 mask_places = spreading<T>();
-    const U8 least_places = hn::Add(mask_places, hn::Set(u8, 2));
-    const auto residuals = [&](std::size_t c, std::size_t i) HWY_ATTR {
-      return blocks[c].next(i * kBlocks, mask_places, least_places);
-    };
-#pragma GCC unroll 4
-    for (std::size_t c = 0; c < kChannels; ++c) {
-#pragma GCC unroll 4
-      for (std::size_t i = 0; i < kInRow; ++i) {
-        const auto left = i == 0 ? row[0][c] : spread_last(row[i - 1][c]);
-        row[i][c] = hn::Add(left, running_sum<T>(residuals(c, i)));
-      }
-    }
+    add_first_row(blocks, row);
 #pragma GCC unroll 1
     for (std::int64_t y = 0; y < rows.stop; ++y) {
       __builtin_prefetch(ahead);
@@ -232,14 +227,7 @@ class CellReader {
       if (y + 1 == rows.stop) {
         break;
       }
-#pragma GCC unroll 4
-      for (std::size_t c = 0; c < kChannels; ++c) {
-        blocks[c].codes += 2;
-#pragma GCC unroll 4
-        for (std::size_t i = 0; i < kInRow; ++i) {
-          row[i][c] = hn::Add(row[i][c], residuals(c, i));
-        }
-      }
+      add_next_row(blocks, row);
     }
     bool sound = true;
 #pragma GCC unroll 4
@@ -256,6 +244,31 @@ class CellReader {
   static constexpr std::size_t kInRow = kWidth / kLanes;
   static constexpr std::size_t kMaxBytes = max_block_bytes(sizeof(T));
   using Pixels = std::array<hn::Vec<Tag<T>>, kChannels>;
+  using Row = std::array<Pixels, kInRow>;
+  using Blocks = std::array<BlockReader<T>, kChannels>;
+
+  /// Turns a row of seeds into the cell's first row.
+  HWY_INLINE static void add_first_row(Blocks& blocks, Row& row) {
+#pragma GCC unroll 4
+    for (std::size_t c = 0; c < kChannels; ++c) {
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < kInRow; ++i) {
+        const auto left = i == 0 ? row[0][c] : spread_last(row[i - 1][c]);
+        row[i][c] = hn::Add(left, running_sum<T>(blocks[c].next(i * kBlocks)));
+      }
+    }
+  }
+
+  HWY_INLINE static void add_next_row(Blocks& blocks, Row& row) {
+#pragma GCC unroll 4
+    for (std::size_t c = 0; c < kChannels; ++c) {
+      blocks[c].codes += 2;
+#pragma GCC unroll 4
+      for (std::size_t i = 0; i < kInRow; ++i) {
+        row[i][c] = hn::Add(row[i][c], blocks[c].next(i * kBlocks));
+      }
+    }
+  }
 
   HWY_INLINE static hn::Vec<Tag<T>> spread_last(hn::Vec<Tag<T>> values) {
     HWY_ALIGN std::array<T, kLanes> lanes;
@@ -281,7 +294,7 @@ class CellReader {
     return start + size;
   }
 
-  HWY_INLINE void store_row(const std::array<Pixels, kInRow>& row, std::byte* out) const {
+  HWY_INLINE void store_row(const Row& row, std::byte* out) const {
 #pragma GCC unroll 4
     for (std::size_t i = 0; i < kInRow; ++i) {
       store_pixels<T, kChannels>(row[i], shuffles_,
