@@ -43,6 +43,7 @@ struct alignas(64) Unpacking {
   /// These have the bytes of two 8-bit groups, or of one 16-bit group.
   std::array<std::uint8_t, 2> masks, least;
   std::uint32_t stored_bytes;
+  /// This fills the 16 bytes that are loaded from `masks` on.
   std::uint64_t unused;
 };
 
