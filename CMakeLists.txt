@@ -41,6 +41,7 @@ set(runtime_units
 set(compiler_units
   "lib/compiler lib/decode"
   "lib/sources lib/sources/layouts"
+  "lib/sources/archives lib/sources/records"
   lib/sources/layouts/*
   "lib/sources/layouts/tables lib/sources/layouts/masks")
 
@@ -81,6 +82,7 @@ if(DLCACHE_COMPILER)
     dlcache_runtime dlcache_private dlcache_opencv
     PkgConfig::libjpeg PkgConfig::libpng PkgConfig::libwebp PkgConfig::libwebpdemux
     PkgConfig::libtiff-4 PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp
+    PkgConfig::libarchive PkgConfig::libdeflate PkgConfig::zlib
     PkgConfig::libxxhash system::gif system::lmdb system::utf8proc)
 
   add_executable(dlcache)

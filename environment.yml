@@ -17,6 +17,8 @@ dependencies:
   - fmt
   - giflib
   - gtest
+  - libarchive
+  - libdeflate
   - libexif
   - libhwy
   - libjpeg-turbo

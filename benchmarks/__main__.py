@@ -14,6 +14,7 @@ from benchmarks.workloads import (
     annotations,
     classify,
     clips,
+    containers,
     deeplabcut,
     detect,
     jpeg,
@@ -43,6 +44,8 @@ WORKLOADS: dict[str, Workload] = {
     "first_epoch": first_epoch.WORKLOAD,
     "shards": shards.WORKLOAD,
     "scale": scale.WORKLOAD,
+    "containers": containers.WORKLOAD,
+    "container_scale": containers.SCALE,
     "annotations": annotations.WORKLOAD,
     "steady": steady.WORKLOAD,
     "rastervision": rastervision.WORKLOAD,
@@ -59,7 +62,7 @@ def parse_arguments() -> argparse.Namespace:
     parser.add_argument("--threads", type=int, default=2, help="cores for each contender")
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("--seconds", type=float, default=4, help="for each timed run")
-    parser.add_argument("--work", type=Path, default=Path("build/bench"), help="needs 33 GB")
+    parser.add_argument("--work", type=Path, default=Path("build/bench"), help="needs 45 GB")
     parser.add_argument("--peers", type=Path, default=Path("build/peers"), help="their environment")
     parser.add_argument("--trainers", type=Path, default=Path("build/trainers"), help="theirs")
     parser.add_argument("--programs", type=Path, default=Path("build/native/benchmarks"))

@@ -12,6 +12,7 @@ from pathlib import Path
 # Headers of other libraries, and the only folders that may include them.
 CONFINED = {
     "opencv2/": ("lib/decode", "lib/sources", "lib/compiler", "tools"),
+    "archive": ("lib/sources/archives",),
     "lmdb.h": ("lib/compiler",),
     "cuda": ("lib/device/cuda",),
     "nanobind/": ("python",),

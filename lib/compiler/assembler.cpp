@@ -46,7 +46,12 @@ void Assembler::add(CompiledImage& image, const Heartbeat& heartbeat) {
     return;
   }
   counts_.add(image);
-  images_.add(image.origin, bytes_of(pack_facts({image.prepared, image.fields[0].dtype})));
+  if (item.records != nullptr) {
+    images_.add(image.origin, bytes_of(image.record_facts));
+    masks_.add(image.mask_origin, bytes_of(image.record_facts));
+  } else {
+    images_.add(image.origin, bytes_of(pack_facts({image.prepared, image.fields[0].dtype})));
+  }
   if (summary_->fields.has_mask()) {
     masks_.add(image.mask_origin, std::as_bytes(std::span(image.mask_values)));
   }
@@ -85,14 +90,16 @@ void Assembler::check_readable(const Path& source) const {
     list += fmt::format("  {}: {}\n", quote(key), reason);
   }
   std::vector<Remedy> remedies = remedies_;
+  const bool has_files = summary_->fields.records.empty();
+  const std::string repair = has_files ? "Fix or delete these files" : "Fix these samples";
   if (!empty || part) {
-    remedies.insert(remedies.begin(),
-                    {"Fix or delete these files or, to leave them out", {{"on_error", "skip"}}});
+    remedies.insert(remedies.begin(), {repair + " or, to leave them out", {{"on_error", "skip"}}});
   }
-  fail_with(remedies, "{} of the {} files {}under {} cannot be read:\n{}No {} was written{}",
-            skipped_.size(), seen_, part ? "of part " + part->name() + " " : "",
+  fail_with(remedies, "{} of the {} {} {}{} {} cannot be read:\n{}No {} was written{}",
+            skipped_.size(), seen_, has_files ? "files" : "samples",
+            part ? "of part " + part->name() + " " : "", has_files ? "under" : "in",
             quote(source.native()), list, part ? "part" : "cache",
-            remedies.empty() ? ". Fix or delete these files" : "");
+            remedies.empty() ? ". " + repair : "");
 }
 
 Manifest Assembler::commit(const Path& source, std::optional<PartPlan> plan) {
@@ -112,7 +119,7 @@ Manifest Assembler::commit(const Path& source, std::optional<PartPlan> plan) {
   BuildOptions effective = *options_;
   effective.source = summary_->options;
   Json record = {
-      {"source", as_utf8(std::filesystem::absolute(source))},
+      {"source", as_utf8(source_to_record(source, *options_))},
       {"options", record_options(effective)},
       {"skipped", std::move(skipped)},
       {"notices", summary_->notices},

@@ -9,6 +9,7 @@
 #include "compiler/shrinking.hpp"
 #include "compiler/source_fingerprint.hpp"
 #include "decode/alpha.hpp"
+#include "store/cache_use.hpp"
 #include "store/damage.hpp"
 
 namespace dlcache {
@@ -77,7 +78,9 @@ class Build {
       }
     }
     const Ledger::Totals totals = ledger.totals();
-    check_room(estimate_room(totals), totals.known_bytes);
+    if (source_->summary().access != Access::once) {
+      check_room(estimate_room(totals), totals.known_bytes);
+    }
     transaction_->trust(ledger.trusted_files());
     Assembler assembler(*transaction_, ledger, source_->summary(), *options_);
     SourceFingerprint source_fingerprint(build_fingerprint);
@@ -139,9 +142,10 @@ class Build {
 
   void compile(const Reuse& reuse, Assembler& assembler, SourceFingerprint& source_fingerprint) {
     const SourceSummary& summary = source_->summary();
-    const Slice wanted = range();
+    const bool is_counted = summary.items != kUncounted;
+    const Slice wanted = is_counted ? range() : Slice{0, INT64_MAX};
     const auto heartbeat = [&] {
-      observer_->progress("compiling", assembler.seen(), wanted.size());
+      observer_->progress("compiling", assembler.seen(), is_counted ? wanted.size() : 0);
     };
     Sequences sequences(summary);
     PrecedingFrames preceding(options_->on_error);
@@ -181,9 +185,10 @@ class Build {
     });
     stream.finish();
     // Otherwise links whose targets vanished would pass for many dangling ones to skip.
-    const bool vanished =
-        ends_unreadable_ && last_stored_ && !is_readable(*last_stored_, reuse, heartbeat);
-    if (vanished || position != summary.items || (plan_ && plan_->listing != listing.value())) {
+    const bool vanished = ends_unreadable_ && last_stored_ && summary.access != Access::once &&
+                          !is_readable(*last_stored_, reuse, heartbeat);
+    if (vanished || (is_counted && position != summary.items) ||
+        (plan_ && plan_->listing != listing.value())) {
       fail(
           "the files under {} changed or vanished while they were compiled, so no {} was written. "
           "{}: {}",
@@ -204,8 +209,10 @@ class Build {
     ends_unreadable_ = !image.item.problem.empty();
     if (!ends_unreadable_) {
       work_.images_decoded += image.origin.reused ? 0 : 1;
-      work_.masks_decoded +=
-          source_->summary().fields.has_mask() && !image.mask_origin.reused ? 1 : 0;
+      work_.masks_decoded += std::ranges::count(image.fields, Kind::mask, &Field::kind) > 0 &&
+                                     !image.mask_origin.reused
+                                 ? 1
+                                 : 0;
       last_stored_ = std::move(image.item);
     }
   }
@@ -233,44 +240,33 @@ class Build {
   bool ends_unreadable_ = false;
 };
 
-}  // namespace
-
-std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& options,
-                                    Observer& observer) {
-  std::int64_t entries = 0;
-  auto source = open_source(path, options, [&] { observer.progress("scanning", ++entries, 0); });
-  const SourceSummary& found = source->summary();
-  std::string labels = found.fields.has_mask() ? "with masks" : "without labels";
-  if (!found.classes.empty()) {
-    labels =
-        fmt::format("in {} {} ({})", found.classes.size(),
-                    found.classes.size() == 1 ? "class" : "classes", quote_all(found.classes, 4));
-  } else if (found.fields.has(SourceField::From::values)) {
-    std::vector<std::string> names;
-    for (const auto& [field, from] : found.fields.all()) {
-      if (from == SourceField::From::values) {
-        names.push_back(field.name);
-      }
-    }
-    labels = "with the fields " + quote_all(names, 4);
-  }
-  const bool split =
-      found.format == kSplitsFormat || found.splits != std::vector<std::string>{"train"};
-  observer.notice(fmt::format("recognised {} (--format {})", found.description, found.format));
-  if (!found.image_folders.empty()) {
-    observer.notice("reading the images in " + quote_all(found.image_folders));
-  }
-  observer.notice(fmt::format("found {} images {}{}", found.items, labels,
-                              split ? ", in the splits " + quote_all(found.splits) : ""));
-  for (const std::string& notice : found.notices) {
-    observer.notice(notice);
-  }
-  return source;
+/// Returns the manifest if a build would neither change nor free anything. It takes no lock.
+std::optional<Manifest> find_finished(const Path& path, const Path& cache, const Source& source,
+                                      const BuildOptions& options, Observer& observer) {
+  const Path folder = std::filesystem::absolute(cache);
+  const Ledger ledger({folder}, options, observer);
+  auto manifest = find_current(folder, source, fingerprint_build(path, source.summary(), options),
+                               ledger, options, observer);
+  const bool is_tidy =
+      manifest && without_files_in_use(find_unused_files(folder, *manifest)).paths.empty();
+  return is_tidy ? manifest : std::nullopt;
 }
+
+}  // namespace
 
 BuildResult build_cache(const Path& source_path, const Path& cache, const BuildOptions& options,
                         Observer& observer, const std::function<decltype(scan_source)>& scan) try {
   check_cache_target(cache);
+  // An integration's ranks all come here at every start, and mostly find nothing to do.
+  const bool is_automatic = options.source.format == kTrainerFormat;
+  std::unique_ptr<Source> source =
+      is_automatic ? scan(source_path, options.source, observer) : nullptr;
+  if (is_automatic) {
+    note_use(cache);
+    if (auto current = find_finished(source_path, cache, *source, options, observer)) {
+      return {std::move(*current), {}, {.unchanged = true}, Json::object()};
+    }
+  }
   const LockCallbacks wait = {
       [&] { observer.progress("waiting for another build of this cache", 0, 0); },
       [&](std::string_view text) { observer.notice(text); },
@@ -283,7 +279,7 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
   const Replacement replacement(source_path, cache, options.overwrite,
                                 command_for(source_path, cache, options), observer);
   // Under the lock, so that labels never replace newer ones that another build has published.
-  const auto source = scan(source_path, options.source, observer);
+  source = source ? std::move(source) : scan(source_path, options.source, observer);
   replacement.check_keys(*source);
   BuildOptions effective = options;
   effective.source = source->summary().options;
@@ -291,7 +287,10 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
   Build build(source_path, cache, *source, transaction, options, observer);
   Manifest manifest = build.run();
   UnusedFiles unused = find_unused_files(transaction.path(), manifest);
-  if (options.prune || options.part) {
+  if (is_automatic) {
+    unused = without_files_in_use(unused);
+  }
+  if (options.prune || options.part || is_automatic) {
     remove_unused_files(unused, transaction.lock());
   }
   return {std::move(manifest), std::move(unused), build.work(), std::move(changed)};

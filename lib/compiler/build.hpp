@@ -2,6 +2,7 @@
 #pragma once
 
 #include "compiler/estimate.hpp"
+#include "compiler/scan.hpp"
 #include "store/cache_transaction.hpp"
 
 namespace dlcache {
@@ -25,10 +26,6 @@ struct BuildResult {
   /// This holds the value `before` and `now` of each option that differs from the earlier cache's.
   Json changed_options;
 };
-
-/// Opens the source, and tells the observer what it holds.
-std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& options,
-                                    Observer& observer);
 
 /// Publishes the whole cache, or throws and changes nothing that readers see. Finished shards are
 /// then kept for the next build. With `options.part`, it publishes only that part, in the part's

@@ -58,23 +58,29 @@ Fingerprint fingerprint_fields(const SourceFields& source_fields) {
   for (const auto& [field, from] : source_fields.all()) {
     all.add(dump_json(field_to_json(field)), from);
   }
+  all.add(source_fields.has_original_size, source_fields.record_classes);
+  for (const auto& [field, is_open, is_light, may_be_coordinates, box_format] :
+       source_fields.records) {
+    all.add(dump_json(field_to_json(field)), is_open, is_light, may_be_coordinates,
+            box_format ? name_of(*box_format) : "");
+  }
   return all.value();
 }
 
 Fingerprint fingerprint_build(const Path& source, const SourceSummary& summary,
                               const BuildOptions& options) {
   const auto& [format, source_options, description, image_folders, source_fields, name_lists,
-               number_lists, items, classes, splits, notices] = summary;
+               number_lists, items, access, classes, splits, notices] = summary;
   BuildOptions effective = options;
   effective.source = source_options;
-  return fingerprint(std::filesystem::absolute(source).native(),
+  return fingerprint(source_to_record(source, options).native(),
                      dump_json(record_options(effective)), name_lists, number_lists, items, classes,
                      splits, notices, fingerprint_fields(source_fields));
 }
 
 Fingerprint fingerprint_item(std::int64_t position, const SourceItem& item) {
   const auto& [file, mask_file, container, key, splits, problem, remedies, label, image_id, video,
-               declared_size, annotations, values] = item;
+               declared_size, annotations, values, records, record] = item;
   return fingerprint(position, key, splits, label, image_id, video, declared_size,
                      static_cast<bool>(annotations), values);
 }

@@ -28,28 +28,63 @@ std::uint64_t bytes_in(const SourceFile& file) try {
   return 0;
 }
 
+/// The items are in the source's order, in which a compressed archive is quickest to read.
+std::vector<SourceItem> choose_sample(const Source& source, std::size_t size,
+                                      const Heartbeat& heartbeat) {
+  if (source.summary().items == kUncounted) {
+    fail("{} has no length, so its cache's size cannot be estimated", source.summary().description);
+  }
+  const bool is_random = source.summary().access == Access::random;
+  std::map<std::uint64_t, std::pair<std::uint64_t, SourceItem>> chosen;
+  std::uint64_t position = 0;
+  source.for_each([&](SourceItem item) {
+    heartbeat();
+    // The largest hashes, since the smallest are the ones that end shards.
+    const std::uint64_t rank = is_random ? checksum64(bytes_of(item.key)) : UINT64_MAX - position;
+    chosen.emplace(rank, std::pair(position++, std::move(item)));
+    if (chosen.size() > size) {
+      chosen.erase(chosen.begin());
+    }
+  });
+  std::map<std::uint64_t, SourceItem> in_order;
+  for (auto& [rank, entry] : chosen) {
+    in_order.insert(std::move(entry));
+  }
+  std::vector<SourceItem> items;
+  items.reserve(in_order.size());
+  for (auto& [place, item] : in_order) {
+    items.push_back(std::move(item));
+  }
+  return items;
+}
+
+double stored_bytes_of_sample(const CompiledImage& image, std::span<const EncodedValue> values) {
+  double bytes = 0;
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    // A value in rows has not been read, and counts as raw.
+    const EncodedValue& value = values[i];
+    bytes += static_cast<double>(
+        value.streamed() ? byte_size(image.fields[i].dtype, value.grid().shape)
+                         : value.bytes().size() + (value.chunks().size() * kChunkOverhead));
+  }
+  return bytes;
+}
+
 }  // namespace
 
 Estimate estimate_build(const Source& source, const BuildOptions& options,
                         const std::vector<Codec>& codecs, std::size_t images, Observer& observer) {
   Estimate estimate;
   const auto heartbeat = [&] { observer.progress("estimating", estimate.sampled, 0); };
-  std::map<std::uint64_t, SourceItem> sample;
-  source.for_each([&](SourceItem item) {
-    heartbeat();
-    // The largest hashes, since the smallest are the ones that end shards.
-    const std::uint64_t hash = checksum64(bytes_of(item.key));
-    sample.emplace(hash, std::move(item));
-    if (sample.size() > images) {
-      sample.erase(sample.begin());
-    }
-  });
+  std::vector<SourceItem> sample = choose_sample(source, images, heartbeat);
 
   std::vector<Tally> tallies(codecs.size());
   const auto consume = [&](CompiledImage& image) {
     ++estimate.sampled;
-    if (image.item.problem.empty()) {
-      estimate.source_bytes += bytes_in(image.item.image()) + bytes_in(image.item.mask());
+    if (image.item.problem.empty() && !image.prepared.size.empty()) {
+      if (image.item.records == nullptr) {
+        estimate.source_bytes += bytes_in(image.item.image()) + bytes_in(image.item.mask());
+      }
       estimate.sizes.push_back(image.prepared.size);
       estimate.has_scenes |= image.prepared.wants_tiles;
     }
@@ -57,11 +92,10 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
       auto bytes = static_cast<double>(image.item.key.size() + kSampleOverhead);
       // Only some of a scene's rows were compiled.
       const double scale =
-          image.prepared.size.height / static_cast<double>(image.prepared.rows.size());
-      for (const EncodedValue& value : image.encoded[i]) {
-        bytes += scale * static_cast<double>(value.bytes().size() +
-                                             (value.chunks().size() * kChunkOverhead));
-      }
+          image.prepared.is_scene()
+              ? image.prepared.size.height / static_cast<double>(image.prepared.rows.size())
+              : 1;
+      bytes += scale * stored_bytes_of_sample(image, image.encoded[i]);
       tallies[i].holds_images = !image.encoded[i].empty();
       tallies[i].bytes += bytes;
       tallies[i].squares += bytes * bytes;
@@ -75,7 +109,7 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
   BuildOptions sampling = options;
   sampling.jobs = std::min(options.jobs, usable_cores());
   ImageStream stream(sampling, source.summary().fields, codecs, consume, heartbeat);
-  for (auto& [hash, item] : sample) {
+  for (SourceItem& item : sample) {
     stream.push(std::move(item));
   }
   stream.finish();

@@ -36,7 +36,8 @@ struct Estimate {
   bool has_scenes = false;
 };
 
-/// Samples at most `images` items, which are chosen evenly by the hashes of their keys.
+/// Samples at most `images` items, which are chosen evenly by the hashes of their keys. Of a
+/// source that is best read in order, they are the first.
 Estimate estimate_build(const Source& source, const BuildOptions& options,
                         const std::vector<Codec>& codecs, std::size_t images, Observer& observer);
 

@@ -172,9 +172,9 @@ Explanation explain_nodata(const FinishedPart& odd, const FinishedPart& usual) {
 }  // namespace
 
 std::string advise_parts(const Path& cache, const Json& build, std::span<const BuildPart> parts) {
-  return fmt::format("run{}:\n  {} --part {}",
+  return fmt::format("run{}:\n  {}",
                      parts.size() > 1 ? " this for each of the parts " + name_parts(parts) : "",
-                     rebuild_command(build, cache), parts[0].name());
+                     with_option(rebuild_command(build, cache), "part", parts[0].name()));
 }
 
 std::vector<FinishedPart> read_finished_parts(const Path& cache) {

@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "compiler/fit_labels.hpp"
+#include "compiler/record_builder.hpp"
 #include "decode/nodata.hpp"
 #include "sources/skipping.hpp"
 
@@ -52,7 +53,9 @@ class ImageStream::ImageJob final : public Job {
       image.item.problem = error.what();
       image.item.remedies = remedies_of(error);
     }
-    const std::size_t kept = std::min(builder_ ? builder_->held_bytes() : 0, held);
+    const std::size_t kept = std::min((builder_ ? builder_->held_bytes() : 0) +
+                                          (record_builder_ ? record_builder_->held_bytes() : 0),
+                                      held);
     stream_->budget_.give_back(std::exchange(held, kept) - kept, false);
     return 0;
   }
@@ -65,6 +68,12 @@ class ImageStream::ImageJob final : public Job {
     // It throws once the stream is given up.
     const Heartbeat stop_point = [&] { reserve(0); };
     const Reuse* reuse = stream_->reuse_;
+    if (image.item.records != nullptr) {
+      record_builder_ = std::make_unique<RecordBuilder>(image, stream_->options_,
+                                                        stream_->source_fields_, reserve);
+      record_builder_->compile(reuse, stream_->codecs_, stream_->heartbeat_);
+      return;
+    }
     SampleBuilder& builder =
         builder_.emplace(image, stream_->options_, stream_->source_fields_, reserve);
     reuse != nullptr ? reuse->load_image(builder, stop_point) : builder.decode_image();
@@ -86,6 +95,7 @@ class ImageStream::ImageJob final : public Job {
   ImageStream* stream_;
   std::uint64_t number_;
   std::optional<SampleBuilder> builder_;
+  std::unique_ptr<RecordBuilder> record_builder_;
 };
 
 ImageStream::ImageStream(const BuildOptions& options, SourceFields source_fields,
@@ -149,17 +159,30 @@ void ImageStream::hand_over_oldest() {
     // Not the file's fault, such as running out of memory, so it is never skipped.
     fail("could not compile {}: {}", quote(job.image.item.file), quote(error.what()));
   }
-  if (job.image.item.problem.empty()) {
-    check_like_first(job.image);
-  }
-  if (first_suits_codec()) {
-    consume_(job.image);
-  } else if (++passed_over_ == kMaxPassedOver) {
-    check_codec();
+  if (!job.image.is_past_end) {
+    hand_over(job.image);
   }
   const std::size_t held = job.held;
   jobs_.pop_front();
   budget_.give_back(held, true);
+}
+
+void ImageStream::hand_over(CompiledImage& image) {
+  if (image.item.problem.empty() && image.item.records == nullptr) {
+    check_like_first(image);
+  } else if (image.item.problem.empty()) {
+    if (first_record_.fields.empty()) {
+      first_record_.item = image.item;
+      first_record_.fields = image.fields;
+      first_record_.prepared = image.prepared;
+    }
+    check_like_first_record(image, first_record_, options_.codec);
+  }
+  if (first_suits_codec()) {
+    consume_(image);
+  } else if (++passed_over_ == kMaxPassedOver) {
+    check_codec();
+  }
 }
 
 void ImageStream::check_codec() const {

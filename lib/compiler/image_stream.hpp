@@ -36,6 +36,7 @@ class ImageStream {
 
   void queue_newest();
   void hand_over_oldest();
+  void hand_over(CompiledImage& image);
   void check_codec() const;
   [[nodiscard]] bool first_suits_codec() const;
   void check_like_first(const CompiledImage& image);
@@ -55,6 +56,8 @@ class ImageStream {
   std::uint64_t pushed_ = 0;
   /// This is the format of the first readable image.
   std::optional<PixelFormat> first_;
+  /// In a source of records, this has the item, fields and facts of the first readable one instead.
+  CompiledImage first_record_;
   int passed_over_ = 0;
 };
 

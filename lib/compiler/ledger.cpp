@@ -148,8 +148,8 @@ std::vector<KnownValue> Ledger::find(const Origin& origin) const {
       const LedgerEntry& entry = page.entries()[slot.row];
       const Bytes facts = bytes_of(page.bytes).subspan(sizeof(Head) + page.entries().size_bytes());
       if (entry.product == origin.product && page.file.present) {
-        values.push_back(
-            {&page.file, slot.row, facts.subspan(entry.facts_start, entry.facts_size)});
+        values.push_back({&page.file, slot.row, facts.subspan(entry.facts_start, entry.facts_size),
+                          entry.stamp == origin.stamp.value && entry.stamp != Fingerprint()});
       }
     }
   };
@@ -207,7 +207,7 @@ void Ledger::record(const ShardRef& shard, const OpenPage& images, const OpenPag
   const std::array pages = {page_of(PageKind::pixels, shard.pixels.value_or(FileRef()), images),
                             page_of(PageKind::annotations, shard.annotations, masks)};
   std::vector<std::string_view> fresh;
-  for (const std::string& page : pages) {
+  for (const std::string& page : std::span(pages).subspan(shard.pixels ? 0 : 1)) {
     if (const auto known = known_.find(page); known != known_.end()) {
       carried_.push_back(*known);
     } else {

@@ -56,6 +56,8 @@ struct KnownValue {
   const KnownFile* file = nullptr;
   std::int64_t row = 0;
   Bytes facts;
+  /// Whether it came from the very file that was looked for, and not only from the same content.
+  bool has_same_stamp = false;
 };
 
 class Ledger {

@@ -28,15 +28,17 @@ void walk_rare_options(BuildOptions& options, Visit&& visit) {
   visit("split_column", options.source.split_column);
   visit("label_separator", options.source.label_separator);
   visit("label_type", options.source.label_type);
+  walk_record_options(options.source, visit);
   visit("background", options.pixels.background);
   visit("max_pixels", options.pixels.max_pixels);
   visit("tile", options.tile);
 }
 
-/// The options that are not in a record.
-std::string unrecorded_flags(const BuildOptions& options) {
-  return (options.part ? " --part " + options.part->name() : "") +
-         (options.prune ? " --prune" : "") + (options.overwrite ? " --overwrite" : "");
+/// Adds the options that are not in a record.
+std::string with_unrecorded(std::string command, const BuildOptions& options) {
+  command = options.part ? with_option(command, "part", options.part->name()) : command;
+  command = options.prune ? with_option(command, "prune") : command;
+  return options.overwrite ? with_option(command, "overwrite") : command;
 }
 
 }  // namespace
@@ -127,13 +129,20 @@ BuildOptions recorded_options(const Json& record, const Path& cache) try {
   fail("cannot repeat the build of {}: {}", quote(cache.native()), error.what());
 }
 
+Path source_to_record(const Path& source, const BuildOptions& options) {
+  return is_python_object(options.source) ? source : std::filesystem::absolute(source);
+}
+
 std::string command_for(const Path& source, const Path& cache, const BuildOptions& options) {
-  return build_command(source, cache, record_options(options)) + unrecorded_flags(options);
+  return with_unrecorded(build_command(source, cache, record_options(options)), options);
 }
 
 std::string with_commands(const Refusal& refusal, const Path& source, const Path& cache,
-                          const BuildOptions& options, std::string_view flags) {
+                          const BuildOptions& options, bool is_dry_run) {
   std::string text = fmt::format("{}.", refusal.what());
+  if (options.source.format == kTrainerFormat) {
+    return text + " DLCACHE_DIR chooses the cache's disk, and DLCACHE_CODEC its codec";
+  }
   for (const Remedy& remedy : refusal.remedies()) {
     Json record = record_options(options);
     Path path = source;
@@ -144,8 +153,9 @@ std::string with_commands(const Refusal& refusal, const Path& source, const Path
         record[name] = value.empty() ? Json() : Json(as_utf8(value));
       }
     }
-    text += fmt::format("\n{}, run:\n  {}{}{}", remedy.purpose, build_command(path, cache, record),
-                        unrecorded_flags(options), flags);
+    const std::string command = with_unrecorded(build_command(path, cache, record), options);
+    text += fmt::format("\n{}, run:\n  {}", remedy.purpose,
+                        is_dry_run ? with_option(command, "dry_run") : command);
   }
   return text;
 }

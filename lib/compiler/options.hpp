@@ -44,12 +44,15 @@ Json record_options(BuildOptions options);
 /// Inverts `record_options`. Throws Error, naming `cache`, for a record that it cannot read.
 BuildOptions recorded_options(const Json& record, const Path& cache);
 
+/// Returns the absolute path of a source, or the name of a Python object.
+Path source_to_record(const Path& source, const BuildOptions& options);
+
 /// Returns the command line of this build, for messages that advise running it again.
 std::string command_for(const Path& source, const Path& cache, const BuildOptions& options);
 
-/// Returns the refusal's message, followed by a command for each remedy. `flags` ends each command.
+/// Returns the refusal's message, followed by a command for each remedy.
 std::string with_commands(const Refusal& refusal, const Path& source, const Path& cache,
-                          const BuildOptions& options, std::string_view flags = {});
+                          const BuildOptions& options, bool is_dry_run = false);
 
 /// Receives a build's progress and notices. It is called only on the thread that runs the build.
 class Observer {

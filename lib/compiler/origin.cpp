@@ -3,30 +3,19 @@
 namespace dlcache {
 namespace {
 
-constexpr std::size_t kHashedPieceBytes = std::size_t{1} << 20U;
-
+/// A large file that is no image is not read to its end.
 Fingerprint fingerprint_content(const ByteReader& in, const Heartbeat& heartbeat) {
-  const std::uint64_t size = in.size();
-  if (size <= kHashedPieceBytes) {
-    return fingerprint_bytes(bytes_of(in.read_all(UINT64_MAX)));
+  constexpr std::uint64_t kSmallFileBytes = std::uint64_t{1} << 20U;
+  if (in.size() <= kSmallFileBytes || looks_like_tiff(bytes_of(read_signature(in)))) {
+    return fingerprint_file(in, heartbeat);
   }
-  if (!looks_like_tiff(bytes_of(read_signature(in)))) {
-    return fingerprint_bytes(bytes_of(read_image_file(in)));
-  }
-  std::vector<std::byte> piece(kHashedPieceBytes);
-  Fingerprint all;
-  for (std::uint64_t at = 0; at < size; at += piece.size()) {
-    heartbeat();
-    all = fingerprint(all, fingerprint_bytes(std::span(piece).first(in.read_at(at, piece))));
-  }
-  return all;
+  return fingerprint_bytes(bytes_of(read_image_file(in)));
 }
 
 }  // namespace
 
-Origin Origin::read(const SourceFile& file, const Heartbeat& heartbeat) {
-  const auto in = file.open();
-  return {file.stamp(in.get()), fingerprint_content(*in, heartbeat), {}};
+Origin Origin::read(const SourceFile& file, const ByteReader& opened, const Heartbeat& heartbeat) {
+  return {file.stamp(&opened), fingerprint_content(opened, heartbeat), {}};
 }
 
 void Origin::check_unchanged(const SourceFile& file, const Heartbeat& heartbeat) const {

@@ -17,7 +17,7 @@ struct Origin {
 
   /// Takes the stamp and the content from one open file, since its name may come to mean another at
   /// any moment. Throws Error as reading it for a decoder would.
-  static Origin read(const SourceFile& file, const Heartbeat& heartbeat);
+  static Origin read(const SourceFile& file, const ByteReader& opened, const Heartbeat& heartbeat);
 
   /// Call this after decoding. It throws Error if the decoder may have read other bytes than those
   /// that `content` covers.

@@ -76,6 +76,9 @@ class CutFinder {
 
 /// Of an item's annotations, without its image. None if they are bad.
 Fingerprint fingerprint_unseen(const SourceItem& item) try {
+  if (item.records != nullptr) {
+    return fingerprint(item.values);
+  }
   // Large enough that a layout cuts nothing off.
   constexpr FrameSize kAnyFrame = {1 << 16, 1 << 16};
   const FrameSize declared = item.declared_size;
@@ -141,8 +144,10 @@ PartPlan plan_part(const Source& source, BuildPart part, const BuildOptions& opt
     fail("the source had {} images and now has {}. Build the parts once it has stopped changing",
          summary.items, seen);
   }
-  start.decide(summary.fields, options, heartbeat);
-  stop.decide(summary.fields, options, heartbeat);
+  if (summary.access != Access::once) {
+    start.decide(summary.fields, options, heartbeat);
+    stop.decide(summary.fields, options, heartbeat);
+  }
   return {listing.value(), fmt::format("{:016x}{:016x}", annotations.high, annotations.low),
           start.position(), stop.position(), stop.at_boundary()};
 }

@@ -125,6 +125,15 @@ Replacement::Replacement(Path source, Path cache, bool overwrite, std::string co
 }
 
 void Replacement::check_keys(const Source& source) const {
+  // Any two Python datasets number their samples alike, so their names must tell them apart.
+  if (is_python_object(source.summary().options)) {
+    if (manifest_ && !overwrite_ && recorded_source(manifest_->build) != source_) {
+      refuse(fmt::format("its {} sample(s) were built from {}, and not from {}",
+                         manifest_->samples(), quote(recorded_source(manifest_->build).native()),
+                         quote(source_.native())));
+    }
+    return;
+  }
   compare_keys([&](const auto& visit) {
     std::optional<SourceItem> example;
     source.for_each([&](SourceItem item) {
@@ -208,8 +217,8 @@ Json Replacement::report_changes(const Json& options) const {
 }
 
 void Replacement::refuse(std::string_view reason) const {
-  fail("{} is left untouched: {}. Name another folder or, to replace it, run: {} --overwrite",
-       quote(cache_.native()), reason, command_);
+  fail("{} is left untouched: {}. Name another folder or, to replace it, run: {}",
+       quote(cache_.native()), reason, with_option(command_, "overwrite"));
 }
 
 }  // namespace dlcache

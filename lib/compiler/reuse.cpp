@@ -31,6 +31,8 @@ Fingerprint fingerprint_coding(const Fingerprint& pixel_options, const MaskCodin
   return fingerprint(pixel_options, dtype, *colors, threshold, white);
 }
 
+}  // namespace
+
 ImageFacts unpack_facts(Bytes bytes) {
   PackedFacts packed = {};
   std::memcpy(&packed, bytes.data(), sizeof(packed));
@@ -47,8 +49,6 @@ ImageFacts unpack_facts(Bytes bytes) {
   };
   return {prepared, packed.dtype};
 }
-
-}  // namespace
 
 std::string pack_facts(const ImageFacts& facts) {
   // A new member of PreparedImage stops this from compiling, until it is packed too.
@@ -71,7 +71,7 @@ std::string pack_facts(const ImageFacts& facts) {
 
 struct Reuse::OpenFile {
   const KnownFile* known = nullptr;
-  Field field;
+  std::vector<Field> fields;
   GroupCache groups;
   /// Unset if its index is damaged.
   std::optional<ShardFile> shard;
@@ -81,19 +81,26 @@ Reuse::Reuse(const Ledger& ledger, const SourceFields& source_fields, Stamps sta
     : ledger_(&ledger),
       stamps_(stamps),
       mask_dtype_(source_fields.mask_coding().dtype),
-      mask_options_(fingerprint_coding(ledger.pixel_options(), source_fields.mask_coding())) {}
+      mask_options_(fingerprint_coding(ledger.pixel_options(), source_fields.mask_coding())),
+      record_recipe_(fingerprint(ledger.pixel_options(), fingerprint_fields(source_fields))) {}
 
-Origin Reuse::identify(const SourceFile& file, const Heartbeat& heartbeat) const {
-  if (stamps_ == Stamps::doubted) {
-    return Origin::read(file, heartbeat);
+Fingerprint Reuse::content_of(const Stamp& stamp) const {
+  return stamps_ == Stamps::trusted ? ledger_->content_of(stamp.value) : Fingerprint();
+}
+
+Origin Reuse::identify(const SourceFile& file, std::shared_ptr<const ByteReader>& opened,
+                       const Heartbeat& heartbeat) const {
+  const Stamp stamp = stamps_ == Stamps::trusted ? file.stamp() : Stamp();
+  if (const Fingerprint content = content_of(stamp); content != Fingerprint()) {
+    return {stamp, content, {}};
   }
-  const Stamp stamp = file.stamp();
-  const Fingerprint content = ledger_->content_of(stamp.value);
-  return content == Fingerprint() ? Origin::read(file, heartbeat) : Origin{stamp, content, {}};
+  const auto in = file.open();
+  opened = in->as_file() == nullptr ? in : nullptr;
+  return Origin::read(file, *in, heartbeat);
 }
 
 std::shared_ptr<const Reuse::OpenFile> Reuse::open(const KnownFile& file,
-                                                   const Field& field) const {
+                                                   std::span<const Field> fields) const {
   const std::scoped_lock lock(mutex_);
   if (const auto found = std::ranges::find(open_, &file, &OpenFile::known); found != open_.end()) {
     open_.splice(open_.begin(), open_, found);
@@ -101,11 +108,9 @@ std::shared_ptr<const Reuse::OpenFile> Reuse::open(const KnownFile& file,
   }
   const auto opened = std::make_shared<OpenFile>();
   opened->known = &file;
-  opened->field = field;
-  opened->field.codec = Codec::zstd;  // Nothing is decoded, and this one allows any size of chunk.
+  opened->fields.assign(fields.begin(), fields.end());
   try {
-    opened->shard.emplace(file.cache, file.ref, file.rows, std::span(&opened->field, 1), false,
-                          opened->groups);
+    opened->shard.emplace(file.cache, file.ref, file.rows, opened->fields, false, opened->groups);
   } catch (const Error&) {
     if (file.trusted) {
       throw DamagedShard(*file.path, "its index cannot be read");
@@ -116,30 +121,48 @@ std::shared_ptr<const Reuse::OpenFile> Reuse::open(const KnownFile& file,
   return opened;
 }
 
-std::optional<EncodedValue> Reuse::fetch(const KnownValue& known, const Field& field,
-                                         const PreparedImage& image) const {
-  const auto file = open(*known.file, field);
+std::optional<StoredField> Reuse::fetch_field(const KnownValue& known,
+                                              std::span<const Field> fields, std::size_t number,
+                                              bool was_streamed) const {
+  const auto file = open(*known.file, fields);
   if (!file->shard) {
     return std::nullopt;
   }
-  const StoredValue value = file->shard->column(0)->value(known.row);
-  if (!known.file->trusted) {
-    try {
-      ChunkReader reader;
-      for (const Chunk& chunk : value.chunks()) {
-        reader.read(*known.file->path, chunk);
-      }
-    } catch (const DamagedShard&) {
-      return std::nullopt;
+  const Field& field = fields[number];
+  try {
+    const StoredValue value = file->shard->column(number)->value(known.row);
+    StoredField stored{value.shape(), std::nullopt, {}};
+    if (!is_image_or_mask(field) && !was_streamed) {
+      stored.elements.resize(byte_size(field.dtype, value.shape()));
+      value.read(whole(value.shape()), reinterpret_cast<std::byte*>(stored.elements.data()));
+      return stored;
     }
+    ChunkReader reader;
+    for (const Chunk& chunk : known.file->trusted ? std::span<const Chunk>() : value.chunks()) {
+      reader.read(*known.file->path, chunk);
+    }
+    stored.chunks.emplace(known.file->path, value.grid(), value.chunks(), was_streamed);
+    return stored;
+  } catch (const Error&) {
+    if (known.file->trusted) {
+      throw DamagedShard(*known.file->path, "one of its values cannot be read");
+    }
+    return std::nullopt;
   }
-  return EncodedValue(known.file->path, value.grid(), value.chunks(), image.is_scene());
+}
+
+std::optional<EncodedValue> Reuse::fetch(const KnownValue& known, Field field,
+                                         const PreparedImage& image) const {
+  field.codec = Codec::zstd;  // Nothing is decoded, and this one allows any size of chunk.
+  auto stored = fetch_field(known, {&field, 1}, 0, image.is_scene());
+  return stored ? std::move(stored->chunks) : std::nullopt;
 }
 
 void Reuse::load_image(SampleBuilder& builder, const Heartbeat& heartbeat) const {
   CompiledImage& image = builder.image();
   const SourceFile file = image.item.image();
-  Origin& origin = image.origin = identify(file, heartbeat);
+  std::shared_ptr<const ByteReader> opened;
+  Origin& origin = image.origin = identify(file, opened, heartbeat);
   origin.product = fingerprint(ledger_->pixel_options(), origin.content);
   for (const KnownValue& known : ledger_->find(origin)) {
     const ImageFacts facts = unpack_facts(known.facts);
@@ -150,8 +173,8 @@ void Reuse::load_image(SampleBuilder& builder, const Heartbeat& heartbeat) const
       return;
     }
   }
-  builder.decode_image();
-  if (!image.prepared.is_scene()) {
+  builder.decode_image(opened);
+  if (!image.prepared.is_scene() && !opened) {
     origin.check_unchanged(file, heartbeat);
   }
 }
@@ -159,7 +182,8 @@ void Reuse::load_image(SampleBuilder& builder, const Heartbeat& heartbeat) const
 void Reuse::load_mask(SampleBuilder& builder, const Heartbeat& heartbeat) const {
   CompiledImage& image = builder.image();
   const SourceFile file = image.item.mask();
-  Origin& origin = image.mask_origin = identify(file, heartbeat);
+  std::shared_ptr<const ByteReader> opened;
+  Origin& origin = image.mask_origin = identify(file, opened, heartbeat);
   origin.product = fingerprint(mask_options_, origin.content, pack_facts(builder.facts()));
   for (const KnownValue& known : ledger_->find(origin)) {
     if (auto value = fetch(known, fields::mask("mask", mask_dtype_), image.prepared)) {
@@ -170,8 +194,8 @@ void Reuse::load_mask(SampleBuilder& builder, const Heartbeat& heartbeat) const 
       return;
     }
   }
-  builder.decode_mask();
-  if (!image.prepared.is_scene()) {
+  builder.decode_mask(opened);
+  if (!image.prepared.is_scene() && !opened) {
     origin.check_unchanged(file, heartbeat);
   }
 }

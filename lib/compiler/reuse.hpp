@@ -10,6 +10,16 @@ namespace dlcache {
 
 /// Returns the form in which the ledger keeps an image's facts.
 std::string pack_facts(const ImageFacts& facts);
+/// Reads the facts at the start of `bytes`.
+ImageFacts unpack_facts(Bytes bytes);
+
+/// A value from an earlier build. An image, a mask or a streamed value has `chunks`, and any other
+/// its `elements`.
+struct StoredField {
+  Extents shape;
+  std::optional<EncodedValue> chunks;
+  std::string elements;
+};
 
 class Reuse {
  public:
@@ -29,19 +39,36 @@ class Reuse {
   /// Returns what the ledger knows of the image file with this stamp, without reading any file.
   [[nodiscard]] std::optional<ImageFacts> facts_of(const Stamp& stamp) const;
 
+  /// The rest is for records. The recipe covers the options and the fields.
+  [[nodiscard]] const Fingerprint& record_recipe() const { return record_recipe_; }
+  /// Returns the content of whatever had this stamp, or zero if the stamp is unknown or doubted.
+  [[nodiscard]] Fingerprint content_of(const Stamp& stamp) const;
+  [[nodiscard]] std::vector<KnownValue> find(const Origin& origin) const {
+    return ledger_->find(origin);
+  }
+  /// Returns the value of one of `fields`, which are as the shard stores them. Damage is treated as
+  /// `load_image` treats it.
+  [[nodiscard]] std::optional<StoredField> fetch_field(const KnownValue& known,
+                                                       std::span<const Field> fields,
+                                                       std::size_t number, bool was_streamed) const;
+
  private:
   struct OpenFile;
 
-  [[nodiscard]] Origin identify(const SourceFile& file, const Heartbeat& heartbeat) const;
+  /// If it has to read a member of an archive, it sets `opened`, so that the member is not inflated
+  /// twice. Unlike a loose file, that cannot change unnoticed.
+  [[nodiscard]] Origin identify(const SourceFile& file, std::shared_ptr<const ByteReader>& opened,
+                                const Heartbeat& heartbeat) const;
   [[nodiscard]] std::shared_ptr<const OpenFile> open(const KnownFile& file,
-                                                     const Field& field) const;
-  [[nodiscard]] std::optional<EncodedValue> fetch(const KnownValue& known, const Field& field,
+                                                     std::span<const Field> fields) const;
+  [[nodiscard]] std::optional<EncodedValue> fetch(const KnownValue& known, Field field,
                                                   const PreparedImage& image) const;
 
   const Ledger* ledger_;
   Stamps stamps_;
   DType mask_dtype_;
   Fingerprint mask_options_;
+  Fingerprint record_recipe_;
   mutable std::mutex mutex_;
   /// The most recently used file is first.
   mutable std::list<std::shared_ptr<const OpenFile>> open_;

@@ -16,8 +16,10 @@ constexpr int kRawSceneTile = 256;
 }  // namespace
 
 std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int quality) {
+  const bool has_image = std::ranges::count(fields, Kind::image, &Field::kind) > 0;
   for (Field& field : fields) {
-    if (!is_image_or_mask(field)) {
+    const bool is_bulky = field.kind == Kind::array && field.shape.size() > (has_image ? 2 : 0);
+    if (!is_image_or_mask(field) && !is_bulky && !field.codec) {
       field.codec = Codec::raw;
     }
   }
@@ -39,13 +41,13 @@ double SampleBuilder::lap() {
   return seconds(now - std::exchange(lap_start_, now));
 }
 
-void SampleBuilder::decode_image() {
-  image_->prepared =
-      prepare_image(image_->item.image().open(), options_->pixels, [&](std::size_t bytes) {
-        image_->decode_seconds += lap();
-        reserve_(bytes * (source_fields_->has_mask() ? 2U : 1U));
-        lap();  // Waiting for memory is not decoding.
-      });
+void SampleBuilder::decode_image(std::shared_ptr<const ByteReader> file) {
+  file = file ? std::move(file) : image_->item.image().open();
+  image_->prepared = prepare_image(file, options_->pixels, [&](std::size_t bytes) {
+    image_->decode_seconds += lap();
+    reserve_(bytes * (source_fields_->has_mask() ? 2U : 1U));
+    lap();  // Waiting for memory is not decoding.
+  });
   pixels_ = std::move(image_->prepared.pixels);
   dtype_ = dtype_of_depth(pixels_.depth());
 }
@@ -56,15 +58,15 @@ void SampleBuilder::take_image(EncodedValue stored, const ImageFacts& facts) {
   dtype_ = facts.dtype;
 }
 
-void SampleBuilder::decode_mask() {
+void SampleBuilder::decode_mask(std::shared_ptr<const ByteReader> file) {
+  file = file ? std::move(file) : image_->item.mask().open();
   const PreparedImage& prepared = image_->prepared;
   if (stored_image_) {
     const cv::Size size = prepared.original_size;
     const std::int64_t rows = prepared.is_scene() ? prepared.rows.size() : size.height;
     reserve_(static_cast<std::size_t>(rows * size.width) * kBytesPerMaskPixel);
   }
-  mask_ =
-      open_mask(image_->item.mask().open(), prepared, source_fields_->mask_coding())(prepared.rows);
+  mask_ = open_mask(file, prepared, source_fields_->mask_coding())(prepared.rows);
   MaskValues seen;
   seen.add(mask_);
   image_->mask_values = seen.list();

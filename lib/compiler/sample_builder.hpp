@@ -39,9 +39,16 @@ struct CompiledImage {
   Origin origin;
   Origin mask_origin;
   Fingerprint labels;
+  /// These three are for a record. The facts are what a later build needs in order to reuse it.
+  std::string record_facts;
+  /// Whether `origin.content` covers all that the record was computed from, not only its pictures.
+  bool is_derived = false;
+  /// Whether the source turned out to end before this item, which is then no sample at all.
+  bool is_past_end = false;
 };
 
-/// Gives images and masks the codecs that a Writer with `codec` would. The other labels stay raw.
+/// Gives images, masks and bulky arrays the codecs that a Writer with `codec` would. An array is
+/// bulky if it has over two axes, or if there is no image. Other labels stay raw.
 std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int quality);
 
 /// Gives raw images and masks a tile size if they have none. The other codecs always cut tiles.
@@ -66,8 +73,9 @@ class SampleBuilder {
   /// It is valid once the image is given.
   [[nodiscard]] ImageFacts facts() const { return {image_->prepared, dtype_}; }
 
-  void decode_image();
-  void decode_mask();
+  /// These two open the item's file, unless they are given it.
+  void decode_image(std::shared_ptr<const ByteReader> file = nullptr);
+  void decode_mask(std::shared_ptr<const ByteReader> file = nullptr);
   /// These two take a value that is stored already, so `finish` must be given only its codec.
   void take_image(EncodedValue stored, const ImageFacts& facts);
   void take_mask(EncodedValue stored) { stored_mask_ = std::move(stored); }

@@ -48,7 +48,8 @@ class ItemScanner {
 
     std::size_t prepare() override {
       for (const auto& [position, item] : items) {
-        const Stamp image = item.image().stamp();
+        const Stamp image =
+            item.records != nullptr ? item.records->stamp(item.record) : item.image().stamp();
         const Stamp mask = item.mask_file.empty() ? Stamp() : item.mask().stamp();
         const auto facts = item.annotations ? reuse->facts_of(image) : std::nullopt;
         if (item.problem.empty()) {
@@ -142,7 +143,8 @@ void SourceFingerprint::add(const CompiledImage& image) {
     sum_ += fingerprint_item(position_++, item);
     return;
   }
-  sum_ += share_of(position_++, item, image.origin.stamp, image.mask_origin.stamp, image.labels);
+  sum_ += share_of(position_++, item, image.origin.stamp,
+                   item.mask_file.empty() ? Stamp() : image.mask_origin.stamp, image.labels);
   is_stable_ &=
       image.origin.stamp.is_stable && (item.mask_file.empty() || image.mask_origin.stamp.is_stable);
 }
@@ -152,7 +154,7 @@ std::optional<Manifest> find_current(const Path& cache, const Source& source,
                                      const BuildOptions& options, Observer& observer) try {
   const std::string text = read_manifest_text(cache);
   const Fingerprint then = ledger.source_fingerprint_of(text);
-  if (then == Fingerprint()) {
+  if (then == Fingerprint() || source.summary().access == Access::once) {
     return std::nullopt;
   }
   Manifest manifest = parse_manifest(text, cache);

@@ -4,6 +4,8 @@
 #include "compiler/build.hpp"
 #include "compiler/scene.hpp"
 #include "compiler/sequences.hpp"
+#include "sources/archives/unpacking.hpp"
+#include "sources/container_choice.hpp"
 #include "sources/escape.hpp"
 #include "sources/paths.hpp"
 #include "store/advice.hpp"
@@ -195,7 +197,7 @@ class Comparison {
 void follow_source(SourceOptions& options, const Path& from, const Path& to, Observer& observer) {
   const auto folder = [&](const Path& source) {
     const Path plain = std::filesystem::absolute(source).lexically_normal();
-    return is_file(to) ? plain.parent_path() : plain;
+    return is_file(to) && !is_archive(to) ? plain.parent_path() : plain;
   };
   for (const auto& [name, member] : kPathOptions) {
     std::optional<Path>* path = &(options.*member);
@@ -221,13 +223,17 @@ Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, 
     fail("{} was not made by a whole `dlcache build`, so it has no source to compare with",
          quote(cache.path().native()));
   }
+  if (has_format(build, kPythonFormat) || has_format(build, kTrainerFormat)) {
+    fail("{} was built from an object in Python, so only building it again there compares the two",
+         quote(cache.path().native()));
+  }
   BuildOptions options = recorded_options(build["options"], cache.path());
-  options.jobs = jobs;
+  options.jobs = options.source.jobs = jobs;
   const Path recorded = recorded_source(build);
   const Path path = source.value_or(recorded);
   if (source) {
     follow_source(options.source, recorded, *source, observer);
-  } else if (std::error_code error; !std::filesystem::exists(path, error)) {
+  } else if (!may_be_source(path)) {
     fail("the source {} is not there. If it has moved, give --source=PATH", quote(path.native()));
   }
   const auto items = scan_source(path, options.source, observer);

@@ -129,14 +129,14 @@ MaskRows coded(const MaskPixels& mask, const MaskCoding& coding) {
 }
 
 /// Opens a mask whose image is not at hand.
-MaskPixels open_alone(const Path& path, bool as_colors) {
+MaskPixels open_alone(const std::shared_ptr<const ByteReader>& file, bool as_colors) {
   const auto check = [](cv::Size size, std::int64_t limit) {
     if (std::int64_t{size.width} * size.height > limit) {
       fail("it declares {}x{} pixels, above the limit of {}", size.width, size.height, limit);
     }
   };
-  MaskPixels mask = open_pixels(
-      open_file(path), [&](cv::Size size) { check(size, kMaxPixels); }, as_colors, true);
+  MaskPixels mask =
+      open_pixels(file, [&](cv::Size size) { check(size, kMaxPixels); }, as_colors, true);
   check(mask.size, kMaxScenePixels);
   return mask;
 }
@@ -182,8 +182,8 @@ MaskRows open_mask(const std::shared_ptr<const ByteReader>& file, const Prepared
   return rows_of(to_dtype(values, dtype));
 }
 
-std::set<int> values_in_mask(const Path& path) {
-  const MaskPixels mask = open_alone(path, false);
+std::set<int> values_in_mask(const std::shared_ptr<const ByteReader>& file) {
+  const MaskPixels mask = open_alone(file, false);
   const MaskRows read = coded(mask, {});
   std::set<int> found;
   for_each_piece(mask.size, [&](Slice rows) {
@@ -199,8 +199,8 @@ std::set<int> values_in_mask(const Path& path) {
   return found;
 }
 
-void add_colors_of_mask(const Path& path, ColorTable& colors) {
-  const MaskPixels mask = open_alone(path, true);
+void add_colors_of_mask(const std::shared_ptr<const ByteReader>& file, ColorTable& colors) {
+  const MaskPixels mask = open_alone(file, true);
   for_each_piece(mask.size, [&](Slice rows) { add_colors(mask.read(rows), colors); });
 }
 

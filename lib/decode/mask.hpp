@@ -18,9 +18,9 @@ MaskRows open_mask(const std::shared_ptr<const ByteReader>& file, const Prepared
                    const MaskCoding& coding);
 
 /// Returns the palette indices or grey levels that occur in a mask, from 0 to 65,535.
-std::set<int> values_in_mask(const Path& path);
+std::set<int> values_in_mask(const std::shared_ptr<const ByteReader>& file);
 
 /// Adds the colours that occur in a mask, as `add_colors` does.
-void add_colors_of_mask(const Path& path, ColorTable& colors);
+void add_colors_of_mask(const std::shared_ptr<const ByteReader>& file, ColorTable& colors);
 
 }  // namespace dlcache

@@ -26,7 +26,7 @@ std::vector<std::uint32_t> packed(std::span<const cv::Vec3b> colors) {
 }
 
 /// libpng would read every chunk before the pixels, and this skips from one to the next.
-std::vector<std::uint32_t> read_png_palette(const File& file) {
+std::vector<std::uint32_t> read_png_palette(const ByteReader& file) {
   constexpr int kMaxChunks = 1024;
   constexpr std::uint64_t kFraming = 12;
   struct {
@@ -64,8 +64,7 @@ int white_level_of(Bytes start) {
   return has_pnm_magic(start) ? read_pnm_max_level(start) : 0;
 }
 
-MaskHeader read_mask_header(const Path& path) {
-  const File file = File::open_regular(path);
+MaskHeader read_mask_header(const ByteReader& file) {
   const std::string start = read_signature(file);
   MaskHeader header;
   if (looks_like_tiff(bytes_of(start))) {

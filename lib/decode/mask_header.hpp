@@ -22,7 +22,7 @@ struct MaskHeader {
 };
 
 /// Throws Error, without naming the file, if the header cannot be read.
-MaskHeader read_mask_header(const Path& path);
+MaskHeader read_mask_header(const ByteReader& file);
 
 /// Returns the level of white in a grey PNG or a PNM, such as 1 for one bit, or 0 for other files.
 int white_level_of(Bytes start);

@@ -180,21 +180,7 @@ cv::Mat pick_bands(const cv::Mat& pixels, std::span<const int> bands) {
   return merged;
 }
 
-PreparedImage prepare_whole_image(const ByteReader& file, const PixelOptions& options,
-                                  const Reserve& reserve) {
-  DecodedImage image =
-      decode_image(bytes_of(read_image_file(file)), [&](const ImageHeader& header) {
-        check_pixels(header.size, held_limit(options), kMaxHeldPixels);
-        const cv::Size target = target_size(header, options);
-        const int type = options.dtype == DType::float32 ? CV_32FC4 : header.type;
-        const std::size_t pixel = std::max<std::size_t>(CV_ELEM_SIZE(type), 3);
-        reserve(2 * pixel * (area_of(header.size) + area_of(target)));
-        // A reduced decode is itself an area filter, and close to OpenCV's down to twice the
-        // target.
-        const int shrink =
-            std::min(header.size.width / target.width, header.size.height / target.height);
-        return options.interpolation == ResizeFilter::area && !options.nodata ? shrink / 2 : 1;
-      });
+PreparedImage convert_picture(DecodedImage image, const PixelOptions& options) {
   const ImageHeader& header = image.header;
   cv::Mat pixels = std::move(image.pixels);
   const Channels channels = options.channels.value_or(Channels::rgb);
@@ -221,6 +207,33 @@ PreparedImage prepare_whole_image(const ByteReader& file, const PixelOptions& op
   return whole_image(pixels, header, nodata);
 }
 
+/// Checks the size of pixels that are in memory already, and reserves room to convert them.
+ImageHeader admit_pixels(const cv::Mat& pixels, const PixelOptions& options,
+                         const Reserve& reserve) {
+  const ImageHeader header = {pixels.size(), pixels.type(), 1};
+  check_pixels(header.size, held_limit(options), kMaxHeldPixels);
+  reserve(2 * std::max<std::size_t>(pixels.elemSize(), 3) * area_of(target_size(header, options)));
+  return header;
+}
+
+PreparedImage prepare_whole_image(const ByteReader& file, const PixelOptions& options,
+                                  const Reserve& reserve) {
+  DecodedImage image =
+      decode_image(bytes_of(read_image_file(file)), [&](const ImageHeader& header) {
+        check_pixels(header.size, held_limit(options), kMaxHeldPixels);
+        const cv::Size target = target_size(header, options);
+        const int type = options.dtype == DType::float32 ? CV_32FC4 : header.type;
+        const std::size_t pixel = std::max<std::size_t>(CV_ELEM_SIZE(type), 3);
+        reserve(2 * pixel * (area_of(header.size) + area_of(target)));
+        // A reduced decode is itself an area filter, and close to OpenCV's down to twice the
+        // target.
+        const int shrink =
+            std::min(header.size.width / target.width, header.size.height / target.height);
+        return options.interpolation == ResizeFilter::area && !options.nodata ? shrink / 2 : 1;
+      });
+  return convert_picture(std::move(image), options);
+}
+
 }  // namespace
 
 int depth_of(DType dtype) { return std::ranges::find(kDepths, dtype, &Depth::first)->second; }
@@ -234,6 +247,38 @@ PreparedImage prepare_image(const std::shared_ptr<const ByteReader>& file,
                             : prepare_whole_image(*file, options, reserve);
   image.held_limit = held_limit(options);
   return image;
+}
+
+PreparedImage prepare_picture(const cv::Mat& pixels, const PixelOptions& options,
+                              const Reserve& reserve) {
+  return convert_picture({admit_pixels(pixels, options, reserve), pixels, 1}, options);
+}
+
+bool changes_bands(const PixelOptions& options) {
+  return options.short_side || options.long_side || options.size || options.channels ||
+         options.dtype || !options.bands.empty() || options.nodata || options.max_pixels ||
+         options.background;
+}
+
+PreparedImage prepare_bands(const cv::Mat& pixels, const PixelOptions& options,
+                            const Reserve& reserve) {
+  const bool has_levels = pixels.depth() == CV_8U || pixels.depth() == CV_16U;
+  if (options.background || options.channels.value_or(Channels::all) != Channels::all) {
+    if (!has_levels || pixels.channels() > 4) {
+      fail(
+          "it has {} band(s) of {}, and only a picture's colours can be converted. Choose with "
+          "--bands",
+          pixels.channels(), name_of(dtype_of_depth(pixels.depth())));
+    }
+    return prepare_picture(pixels, options, reserve);
+  }
+  if (!has_levels && options.dtype && options.dtype != DType::float32) {
+    fail("it is {}, which has no range that --dtype could scale",
+         name_of(dtype_of_depth(pixels.depth())));
+  }
+  PixelOptions as_they_are = options;
+  as_they_are.channels = Channels::all;
+  return prepare_picture(pixels, as_they_are, reserve);
 }
 
 }  // namespace dlcache

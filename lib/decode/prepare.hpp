@@ -86,4 +86,16 @@ PreparedImage prepare_image(const std::shared_ptr<const ByteReader>& file,
                             const PixelOptions& options,
                             const std::function<void(std::size_t)>& reserve);
 
+/// Does the same for pixels that a decoder could have given: 8 or 16 bits, and up to 4 channels.
+/// The result may refer to them.
+PreparedImage prepare_picture(const cv::Mat& pixels, const PixelOptions& options,
+                              const std::function<void(std::size_t)>& reserve);
+
+/// Does the same for an array of any bands, which all stay unless the options say otherwise.
+PreparedImage prepare_bands(const cv::Mat& pixels, const PixelOptions& options,
+                            const std::function<void(std::size_t)>& reserve);
+
+/// Returns false if `prepare_bands` would leave any array as it is.
+bool changes_bands(const PixelOptions& options);
+
 }  // namespace dlcache

@@ -5,6 +5,9 @@
 
 #include <chrono>
 
+#include "sources/archives/mounts.hpp"
+#include "sources/paths.hpp"
+
 namespace dlcache {
 namespace {
 
@@ -37,12 +40,21 @@ Stamp stamp_at(int descriptor, const char* path, const std::string& file) {
 class LocalFiles final : public Container {
  public:
   [[nodiscard]] std::shared_ptr<const ByteReader> open(const std::string& name) const override {
-    return open_file(name);
+    return open_source_file(name);
   }
 
   [[nodiscard]] Stamp stamp(const std::string& name, const ByteReader* opened) const override {
-    return opened != nullptr ? stamp_at(opened->as_file()->descriptor(), "", name)
-                             : stamp_at(AT_FDCWD, name.c_str(), name);
+    if (opened != nullptr && opened->as_file() != nullptr) {
+      return stamp_file(name, opened->as_file());
+    }
+    if (!has_mounts()) {
+      return stamp_file(name);
+    }
+    const Location found = locate(name);
+    if (found.file != nullptr && found.file->archive != nullptr) {
+      return found.file->archive->stamp(found.file->member);
+    }
+    return found.path.empty() ? Stamp() : stamp_at(AT_FDCWD, found.path.c_str(), name);
   }
 };
 
@@ -51,6 +63,11 @@ const LocalFiles kLocalFiles;
 }  // namespace
 
 const Container& local_files() { return kLocalFiles; }
+
+Stamp stamp_file(const std::string& path, const File* opened) {
+  return opened != nullptr ? stamp_at(opened->descriptor(), "", path)
+                           : stamp_at(AT_FDCWD, path.c_str(), path);
+}
 
 Fingerprint stamp_shard(const Path& file) {
   struct statx status = {};

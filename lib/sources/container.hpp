@@ -34,8 +34,11 @@ class Container {
   [[nodiscard]] virtual Stamp stamp(const std::string& name, const ByteReader* opened) const = 0;
 };
 
-/// Returns the container whose names are paths on this machine.
+/// Returns the container whose names are paths on this machine, or in a mounted archive.
 const Container& local_files();
+
+/// Returns the stamp of a file on the disk. If it is `opened`, the stamp is of that very file.
+Stamp stamp_file(const std::string& path, const File* opened = nullptr);
 
 /// Returns the stamp of a file in a cache, or zero if it is missing. It survives a rename, but not
 /// a copy or a write.

@@ -1,9 +1,11 @@
 // 128-bit hashes, by which the compiler tells whether something is what it was before.
 #pragma once
 
+#include <functional>
 #include <ranges>
 #include <type_traits>
 
+#include "base/byte_reader.hpp"
 #include "base/checksum.hpp"
 
 namespace dlcache {
@@ -22,6 +24,9 @@ struct Fingerprint {
 };
 
 Fingerprint fingerprint_bytes(Bytes bytes);
+
+/// Hashes a file a piece at a time, and calls `between_pieces`.
+Fingerprint fingerprint_file(const ByteReader& file, const std::function<void()>& between_pieces);
 
 /// Hashes a sequence of strings, ranges, pairs and plain values, which must have no padding bytes.
 /// Lengths are hashed too, so ("ab", "c") and ("a", "bc") give different fingerprints.

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "decode/decode.hpp"
+#include "sources/archives/mounts.hpp"
 #include "sources/paths.hpp"
 #include "sources/skipping.hpp"
 #include "sources/text_order.hpp"
@@ -43,7 +44,7 @@ bool is_sidecar(std::string_view name, std::string_view extension) {
 
 bool starts_like_image(const Path& path) {
   try {
-    return looks_like_image(bytes_of(read_signature(File::open_regular(path))));
+    return looks_like_image(bytes_of(read_signature(*open_source_file(path))));
   } catch (const Error& error) {
     check_storage(error);
     return false;  // Nothing suggests that it is an image.
@@ -62,8 +63,12 @@ class Walker {
 
   void walk(const std::string& prefix) {
     const Path folder = root_ / prefix;
+    const Location place = locate(folder);
     struct stat status = {};
-    if (::stat(folder.c_str(), &status) != 0) {  // For any other cause, the listing fails too.
+    if (place.path.empty()) {
+      status.st_ino = reinterpret_cast<std::uintptr_t>(place.folder);  // An archive has no loops.
+    } else if (::stat(place.path.c_str(), &status) != 0) {
+      // For any other cause, the listing fails too.
       check_storage({errno, std::generic_category()}, folder);
     }
     const auto [self, is_new] = open_.emplace(status.st_dev, status.st_ino);
@@ -72,14 +77,14 @@ class Walker {
     }
     std::error_code error;
     std::vector<std::string> others;
-    const std::vector<std::string> names = list(folder, others, error);
+    const std::vector<std::string> names = list(folder, place, others, error);
     check_storage(error, folder);
     if (error && prefix.empty()) {
       fail("cannot list {}: {}", quote(root_.native()), error.message());
     }
     if (error) {
       (*visit_)({prefix, "the folder cannot be listed: " + error.message()});
-    } else if (!is_cache_directory(folder)) {
+    } else if (!is_cache(folder, place)) {
       if (!prefix.empty()) {
         (*visit_)({prefix, {}});
       }
@@ -94,10 +99,33 @@ class Walker {
   }
 
  private:
+  static bool is_cache(const Path& folder, const Location& place) {
+    return place.path.empty() ? place.folder->files.contains(kLockName)
+                              : is_cache_directory(folder);
+  }
+
   /// Folders, with a slash so that they sort as their keys do, and images.
-  std::vector<std::string> list(const Path& folder, std::vector<std::string>& others,
-                                std::error_code& error) const {
+  std::vector<std::string> list(const Path& folder, const Location& place,
+                                std::vector<std::string>& others, std::error_code& error) const {
     std::vector<std::string> names;
+    if (place.folder != nullptr) {
+      for (const auto& [name, file] : place.folder->files) {
+        const auto kind =
+            file.archive != nullptr ? fs::file_type::regular : fs::file_type::not_found;
+        sort_entry(folder, name, file.is_folder ? fs::file_type::directory : kind, names, others);
+      }
+    } else if (place.path.empty()) {
+      error = std::make_error_code(std::errc::no_such_file_or_directory);
+    }
+    if (!place.path.empty()) {
+      error = list_on_disk(place.path, names, others);
+    }
+    std::ranges::sort(names);
+    return names;
+  }
+
+  std::error_code list_on_disk(const Path& folder, std::vector<std::string>& names,
+                               std::vector<std::string>& others) const {
     // std::filesystem would parse each whole path, which slows the rebuild of an unchanged source.
     const std::unique_ptr<DIR, CloseFolder> listing(::opendir(folder.c_str()));
     const auto next = [&] {
@@ -106,7 +134,7 @@ class Walker {
     };
     while (const dirent* entry = listing ? next() : nullptr) {
       std::string name = entry->d_name;
-      if (name.starts_with('.') || is_among(kLitter, name)) {
+      if (is_litter(name)) {
         continue;
       }
       std::error_code broken;
@@ -115,25 +143,28 @@ class Walker {
       if (broken) {
         check_storage(broken, folder / name);
       }
-      const std::string extension = lower_case(name.substr(std::min(name.rfind('.'), name.size())));
-      if (type != fs::file_type::directory && is_sidecar(name, extension)) {
-        continue;
-      }
-      const bool image = is_among(kImageExtensions, extension);
-      const bool unknown = !image && !is_among(kOtherExtensions, extension);
-      // A dangling link may have stood for a folder, whose loss would shift the labels.
-      if (type == fs::file_type::directory || (broken && unknown)) {
-        names.push_back(name + "/");
-      } else if (image ||
-                 (unknown && type == fs::file_type::regular && starts_like_image(folder / name))) {
-        names.push_back(std::move(name));
-      } else if (*visit_other_) {
-        others.push_back(std::move(name));
-      }
+      sort_entry(folder, std::move(name), broken ? fs::file_type::not_found : type, names, others);
     }
-    error.assign(errno, std::generic_category());
-    std::ranges::sort(names);
-    return names;
+    return {errno, std::generic_category()};
+  }
+
+  void sort_entry(const Path& folder, std::string name, fs::file_type type,
+                  std::vector<std::string>& names, std::vector<std::string>& others) const {
+    const std::string extension = lower_case(name.substr(std::min(name.rfind('.'), name.size())));
+    if (type != fs::file_type::directory && is_sidecar(name, extension)) {
+      return;
+    }
+    const bool image = is_among(kImageExtensions, extension);
+    const bool unknown = !image && !is_among(kOtherExtensions, extension);
+    // A dangling link may have stood for a folder, whose loss would shift the labels.
+    if (type == fs::file_type::directory || (type == fs::file_type::not_found && unknown)) {
+      names.push_back(name + "/");
+    } else if (image ||
+               (unknown && type == fs::file_type::regular && starts_like_image(folder / name))) {
+      names.push_back(std::move(name));
+    } else if (*visit_other_) {
+      others.push_back(std::move(name));
+    }
   }
 
   Path root_;
@@ -148,6 +179,8 @@ void walk_images(const Path& root, const std::function<void(WalkEntry)>& visit,
                  const std::function<void(const std::string&)>& visit_other) {
   Walker(root, visit, visit_other).walk("");
 }
+
+bool is_litter(std::string_view name) { return name.starts_with('.') || is_among(kLitter, name); }
 
 bool has_image_extension(const Path& path) { return is_image_extension(path.extension().native()); }
 

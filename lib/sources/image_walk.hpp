@@ -26,6 +26,9 @@ struct WalkEntry {
 void walk_images(const Path& root, const std::function<void(WalkEntry)>& visit,
                  const std::function<void(const std::string&)>& visit_other = {});
 
+/// Returns whether a file or folder of this name is hidden, or is one that a system leaves behind.
+bool is_litter(std::string_view name);
+
 bool has_image_extension(const Path& path);
 
 /// The extension must include its dot, and may be in any letter case.

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "sources/escape.hpp"
+#include "sources/paths.hpp"
 #include "sources/text.hpp"
 
 namespace dlcache {
@@ -60,21 +61,21 @@ class WordFilter {
 /// Unlike a mapping, it keeps nothing resident, and survives a file that is cut meanwhile.
 class FileBuffer final : public std::streambuf {
  public:
-  explicit FileBuffer(const File& file) : file_(&file) {}
+  explicit FileBuffer(const ByteReader& file) : file_(&file) {}
 
  private:
   int_type underflow() override {
     text_.clear();
     for (std::size_t count = 1; count > 0 && text_.empty(); offset_ += count) {
       count = file_->read_at(offset_, std::as_writable_bytes(std::span(block_)));
-      check_not_utf16(file_->path(), {block_.data(), count});
+      check_not_utf16(file_->name(), {block_.data(), count});
       filter_.filter({block_.data(), count}, text_);
     }
     setg(text_.data(), text_.data(), text_.data() + text_.size());
     return text_.empty() ? traits_type::eof() : traits_type::to_int_type(text_[0]);
   }
 
-  const File* file_;
+  const ByteReader* file_;
   std::uint64_t offset_ = 0;
   std::string block_ = std::string(std::size_t{256} << 10U, '\0');
   WordFilter filter_;
@@ -184,7 +185,8 @@ class EntryBuilder {
 }  // namespace
 
 void read_json_entries(const Path& path, const VisitEntry& visit) {
-  const File file = File::open_regular(path);
+  const auto opened = open_source_file(path);
+  const ByteReader& file = *opened;
   if (file.size() == 0) {
     fail("{} is empty", quote(path.native()));
   }

@@ -18,6 +18,19 @@ bool takes(const Layout& layout, std::string_view flag) {
   return std::ranges::count(layout.options, flag) > 0;
 }
 
+/// The options that each source of records takes.
+const std::map<std::string, std::vector<std::string_view>>& flags_of_record_sources() {
+  static const std::map<std::string, std::vector<std::string_view>> all = {
+      {kWebDatasetFormat, {"--label-column", "--mask-threshold"}},
+      {kParquetFormat,
+       {"--image-column", "--mask-column", "--label-column", "--box-format", "--mask-threshold"}},
+      {kVideoFormat, {"--fps", "--frame-step"}},
+      {kPythonFormat,
+       {"--image-column", "--mask-column", "--label-column", "--box-format", "--mask-threshold"}},
+  };
+  return all;
+}
+
 std::unique_ptr<Listing> read_forced(const Layout& layout, Request request) {
   const SourceOptions& options = request.options;
   const std::string_view format = layout.name;
@@ -56,6 +69,7 @@ const std::vector<Layout>& layouts() {
 std::vector<std::string> source_formats() {
   std::vector<std::string> names = {kClassesFormat, kSplitsFormat, kImagesFormat};
   std::ranges::transform(layouts(), std::back_inserter(names), &Layout::name);
+  names.insert(names.end(), {kWebDatasetFormat, kParquetFormat, kVideoFormat});
   return names;
 }
 
@@ -69,7 +83,10 @@ void check_options(const std::string& format, const SourceOptions& options) {
   const auto own = std::ranges::find(layouts(), format, &Layout::name);
   const auto check = [&](const auto& given, std::string_view flag) {
     const bool is_usual = flag == "--images" || flag == "--splits";
-    if (!given || (own == layouts().end() ? is_usual : takes(*own, flag))) {
+    const auto records = flags_of_record_sources().find(format);
+    const bool of_folders = own == layouts().end() ? is_usual : takes(*own, flag);
+    if (!given || (records == flags_of_record_sources().end() ? of_folders
+                                                              : is_among(records->second, flag))) {
       return;
     }
     if (is_usual) {
@@ -79,6 +96,11 @@ void check_options(const std::string& format, const SourceOptions& options) {
     for (const Layout& layout : layouts()) {
       if (takes(layout, flag)) {
         names.emplace_back(layout.name);
+      }
+    }
+    for (const auto& [name, flags] : flags_of_record_sources()) {
+      if (is_among(flags, flag) && name != kPythonFormat) {
+        names.emplace_back(name);
       }
     }
     reject("{} is for --format {}, but the source is read as {}", flag, fmt::join(names, ", "),
@@ -95,6 +117,8 @@ void check_options(const std::string& format, const SourceOptions& options) {
   check(options.split_column, "--split-column");
   check(options.label_separator, "--label-separator");
   check(options.label_type, "--label-type");
+  walk_record_options(
+      options, [&](const char* name, const auto& given) { check(given, option_flag(name)); });
 }
 
 std::vector<Path> find_layout(const Layout& layout, const Request& request) {

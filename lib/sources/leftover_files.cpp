@@ -266,9 +266,8 @@ class FileCheck {
                             (file.folder != root_ && mentions_labels(file.folder->name) &&
                              file.folder->total_images == 0);
       if (plain && !summary.fields.has_label() && (table || promises)) {
-        std::error_code error;
         return Leftover{fmt::format("{} {}", shown(file.path(), *root_),
-                                    std::filesystem::is_empty(file.path(), error)
+                                    size_of_file(file.path()) == 0
                                         ? "should hold the labels, but it is empty"
                                         : "may hold labels, in a form that dlcache does not read"),
                         {}};

@@ -1,7 +1,7 @@
 // Finds masks and other targets among the images that a reading leaves out.
 #include <set>
 
-#include "decode/appearance.hpp"
+#include "sources/appearance.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/leftovers.hpp"
 #include "sources/paths.hpp"

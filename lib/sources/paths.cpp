@@ -1,5 +1,9 @@
 #include "sources/paths.hpp"
 
+#include <cerrno>
+
+#include "base/errors.hpp"
+#include "sources/archives/mounts.hpp"
 #include "sources/skipping.hpp"
 #include "sources/spelling.hpp"
 #include "sources/text_order.hpp"
@@ -11,14 +15,22 @@ namespace {
 template <typename Wanted>
 std::vector<Path> entries_in(const Path& folder, const Wanted& wanted) {
   std::vector<Path> found;
+  const Location place = locate(folder);
+  if (place.folder != nullptr) {
+    for (const auto& [name, file] : place.folder->files) {
+      if (wanted(folder / name, file.is_folder)) {
+        found.push_back(folder / name);
+      }
+    }
+  }
   std::error_code error;
-  for (fs::directory_iterator entry(folder, error); entry != fs::directory_iterator();
+  for (fs::directory_iterator entry(place.path, error); entry != fs::directory_iterator();
        entry.increment(error)) {
     std::error_code broken;
     const bool is_a_folder = entry->is_directory(broken);
     check_storage(broken, entry->path());
     if (!entry->path().filename().native().starts_with('.') && wanted(entry->path(), is_a_folder)) {
-      found.push_back(entry->path());
+      found.push_back(folder / entry->path().filename());
     }
   }
   check_storage(error, folder);
@@ -27,8 +39,15 @@ std::vector<Path> entries_in(const Path& folder, const Wanted& wanted) {
 }
 
 fs::file_type type_of(const Path& path) {
+  const Location place = locate(path);
+  if (place.folder != nullptr) {
+    return fs::file_type::directory;
+  }
+  if (place.file != nullptr) {
+    return place.file->archive != nullptr ? fs::file_type::regular : fs::file_type::unknown;
+  }
   std::error_code error;
-  const fs::file_type type = fs::status(path, error).type();
+  const fs::file_type type = fs::status(place.path, error).type();
   check_storage(error, path);
   return type;
 }
@@ -40,10 +59,40 @@ bool is_folder(const Path& path) { return type_of(path) == fs::file_type::direct
 bool is_file(const Path& path) { return type_of(path) == fs::file_type::regular; }
 
 bool may_exist(const Path& path) {
+  const Location place = locate(path);
+  if (place.folder != nullptr || place.file != nullptr) {
+    return true;
+  }
   std::error_code error;
-  const fs::file_type type = fs::symlink_status(path, error).type();
+  const fs::file_type type = fs::symlink_status(place.path, error).type();
   check_storage(error, path);
   return type != fs::file_type::not_found;
+}
+
+std::shared_ptr<const ByteReader> open_source_file(const Path& path) {
+  Location place = locate(path);
+  if (place.file != nullptr && place.file->archive != nullptr) {
+    return place.file->archive->open(place.file->member, path);
+  }
+  if (place.file != nullptr || place.folder != nullptr) {
+    fail("{} is not a regular file, nor a link to one in its archive", quote(path.native()));
+  }
+  if (place.path.empty()) {
+    errno = ENOENT;
+    fail_errno("open", path);
+  }
+  return open_file(std::move(place.path));
+}
+
+std::optional<std::uint64_t> size_of_file(const Path& path) {
+  const Location place = locate(path);
+  if (place.file != nullptr) {
+    return place.file->member.size;
+  }
+  std::error_code error;
+  const std::uint64_t size = fs::file_size(place.path, error);
+  check_storage(error, path);
+  return error ? std::nullopt : std::optional(size);
 }
 
 std::string extension_of(const Path& path) { return lower_case(path.extension()); }

@@ -1,7 +1,9 @@
-// Path and folder operations. Those that touch the filesystem throw Error if the storage fails.
+// Path and folder operations, through which layouts reach a source's files, on the disk or in a
+// mounted archive. Those that touch the filesystem throw Error if the storage fails.
 #pragma once
 
 #include <algorithm>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -21,6 +23,12 @@ bool is_file(const Path& path);
 
 /// Returns true also for a dangling link, and for a path that it lacks permission to examine.
 bool may_exist(const Path& path);
+
+/// Throws Error unless the path is that of a regular file.
+std::shared_ptr<const ByteReader> open_source_file(const Path& path);
+
+/// Returns nothing if the file cannot be examined.
+std::optional<std::uint64_t> size_of_file(const Path& path);
 
 /// Returns the extension in lower case, with its dot.
 std::string extension_of(const Path& path);

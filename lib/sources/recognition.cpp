@@ -85,8 +85,9 @@ class Recogniser {
     }
     if (candidates_.empty()) {
       fail(
-          "cannot read images from {}: it is not a folder, nor a label file that dlcache knows. If "
-          "it is one, give its --format",
+          "cannot read images from {}: it is not a folder, nor a label file that dlcache knows, "
+          "nor a zip, tar, Parquet or video "
+          "file by its name. If it is a label file, give its --format",
           quote(request_->path.native()));
     }
     auto listing = read(candidates_[0]);

@@ -9,17 +9,6 @@
 namespace dlcache {
 namespace {
 
-struct LostFile : Error {
-  using Error::Error;
-};
-
-[[noreturn]] void fail_lost(std::string_view cause) {
-  throw LostFile(fmt::format(
-      "{}. The source changed or vanished while it was read, or the system failed to read it, "
-      "which is never skipped. Run this again; if the error stays, fix or delete the file",
-      cause));
-}
-
 bool is_gone(const FileError& error) {
   std::error_code unknown;
   // A scan lists a dangling link.
@@ -29,6 +18,13 @@ bool is_gone(const FileError& error) {
 
 }  // namespace
 
+void fail_lost(std::string_view cause) {
+  throw SourceFailure(fmt::format(
+      "{}. The source changed or vanished while it was read, or the system failed to read it, "
+      "which is never skipped. Run this again; if the error stays, fix or delete the file",
+      cause));
+}
+
 void check_storage(const std::error_code& error, const std::filesystem::path& path) {
   if (is_the_systems_fault(error.value())) {
     fail_lost(fmt::format("cannot examine {}: {}", quote(path.native()), error.message()));
@@ -36,7 +32,7 @@ void check_storage(const std::error_code& error, const std::filesystem::path& pa
 }
 
 void check_storage(const Error& error) {
-  if (dynamic_cast<const LostFile*>(&error) != nullptr) {
+  if (dynamic_cast<const SourceFailure*>(&error) != nullptr) {
     throw;
   }
   if (const auto* failed = dynamic_cast<const FileError*>(&error);

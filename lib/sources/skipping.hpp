@@ -8,6 +8,14 @@
 
 namespace dlcache {
 
+/// A fault of the source as a whole or of its storage, for which no sample may be skipped.
+struct SourceFailure : Error {
+  using Error::Error;
+};
+
+/// Throws the SourceFailure for a source that changed, vanished or could not be read.
+[[noreturn]] void fail_lost(std::string_view cause);
+
 /// Throws if examining or listing `path` failed for a reason unrelated to it, such as failing
 /// storage. Going on would treat the source as if it lacked that file.
 void check_storage(const std::error_code& error, const std::filesystem::path& path);

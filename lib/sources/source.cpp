@@ -1,9 +1,13 @@
 #include "sources/source.hpp"
 
+#include "sources/archives/mounts.hpp"
+#include "sources/archives/unpacking.hpp"
+#include "sources/container_choice.hpp"
 #include "sources/file_pattern.hpp"
 #include "sources/layout_table.hpp"
 #include "sources/paths.hpp"
 #include "sources/recognition.hpp"
+#include "sources/records/python_source.hpp"
 #include "sources/remedy_trials.hpp"
 
 namespace dlcache {
@@ -14,7 +18,8 @@ Path absolute_path(const Path& path) {
   Path plain;
   for (const Path& part : std::filesystem::absolute(path)) {
     if (part == "..") {
-      plain = std::filesystem::weakly_canonical(plain).parent_path();
+      plain = (locate(plain).path.empty() ? plain : std::filesystem::weakly_canonical(plain))
+                  .parent_path();
     } else if (part != "." && !part.empty()) {
       plain /= part;
     }
@@ -84,14 +89,31 @@ SourceOptions with_absolute_paths(SourceOptions options, const Path& source) {
 
 std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& options,
                                     const Heartbeat& heartbeat) {
+  if (is_python_object(options)) {
+    check_options(kPythonFormat, options);
+    return open_python_source(path, {}, {}, options, heartbeat);
+  }
+  unmount_all();
   std::error_code error;
   static_cast<void>(std::filesystem::is_directory(path, error));
-  if (error) {
+  if (error && !(may_be_source(path) && !may_exist(path))) {
     fail("cannot read images from {}: {}", quote(path.native()), error.message());
   }
   Inventory inventory(heartbeat);
-  const Request request{
-      absolute_path(path), {}, with_absolute_paths(options, path), heartbeat, &inventory};
+  OpenedContainer container = open_container(absolute_path(path), options, inventory, heartbeat);
+  if (container.records) {
+    return std::move(container.records);
+  }
+  if (!may_exist(container.path)) {
+    fail("cannot read images from {}: its archive has nothing of that name", quote(path.native()));
+  }
+  Request request{
+      container.path, {}, with_absolute_paths(options, container.path), heartbeat, &inventory};
+  for (const auto& [name, member] : kPathOptions) {
+    if (std::optional<Path>& given = request.options.*member) {
+      given = through_archive(*given, heartbeat);
+    }
+  }
   check_folder(request.options.images, "--images");
   check_folder(request.options.masks, "--masks");
   if (const std::optional<Path>& splits = request.options.splits; splits && !is_file(*splits)) {
@@ -101,7 +123,9 @@ std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& optio
     fail("--labels names {}, which does not exist", quote(labels->native()));
   }
   try {
-    return open_request(request);
+    auto source = open_request(request);
+    source->summary().description += container.remark;
+    return source;
   } catch (const Refusal& refusal) {
     throw Refusal(refusal.what(), follow_remedies(refusal.remedies(), request, open_request));
   }

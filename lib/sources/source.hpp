@@ -16,6 +16,7 @@
 #include "sources/container.hpp"
 #include "sources/inventory.hpp"
 #include "sources/source_fields.hpp"
+#include "store/advice.hpp"
 
 namespace dlcache {
 
@@ -23,6 +24,11 @@ namespace dlcache {
 inline constexpr const char* kClassesFormat = "classes";
 inline constexpr const char* kSplitsFormat = "splits";
 inline constexpr const char* kImagesFormat = "images";
+
+/// The values of `--format` for sources of records.
+inline constexpr const char* kWebDatasetFormat = "webdataset";
+inline constexpr const char* kParquetFormat = "parquet";
+inline constexpr const char* kVideoFormat = "video";
 
 /// Returns every value of `--format`.
 std::vector<std::string> source_formats();
@@ -70,7 +76,34 @@ struct SourceOptions {
   /// This separates the labels within one cell.
   std::optional<std::string> label_separator;
   std::optional<LabelType> label_type;
+  /// These name columns of Parquet files, as `label_column` does too.
+  std::optional<std::string> image_column;
+  std::optional<std::string> mask_column;
+  std::optional<BoxFormat> box_format;
+  /// At most one of these two is set. They choose a video's frames.
+  std::optional<double> fps;
+  std::optional<int> frame_step;
+
+  /// These two are not recorded. The sockets lead to the Python object that is the source, if it is
+  /// one, and `jobs` threads may read records at once.
+  std::vector<int> sockets;
+  int jobs = 1;
 };
+
+/// Visits the options that only sources of records take, by their names in `dlcache.build`.
+template <typename Options, typename Visit>
+void walk_record_options(Options& options, Visit&& visit) {
+  visit("image_column", options.image_column);
+  visit("mask_column", options.mask_column);
+  visit("box_format", options.box_format);
+  visit("fps", options.fps);
+  visit("frame_step", options.frame_step);
+}
+
+/// Returns whether the source is an object of a Python program, whose path is only a name.
+inline bool is_python_object(const SourceOptions& options) {
+  return options.format == kPythonFormat || options.format == kTrainerFormat;
+}
 
 /// An option whose value is a path, by its name in `dlcache.build`.
 struct PathOption {
@@ -112,9 +145,26 @@ struct SourceItem {
   /// These are the bytes of each field that the source declared with `SourceFields::add`.
   std::vector<std::string> values;
 
+  /// If this is set, the item is its record number `record`, which has all its values. `values` may
+  /// then hold a digest of what the record's stamp does not cover.
+  const RecordReader* records = nullptr;
+  std::int64_t record = 0;
+
   [[nodiscard]] SourceFile image() const { return {container, file}; }
   [[nodiscard]] SourceFile mask() const { return {container, mask_file}; }
 };
+
+/// How a source's items are best read. `once` means that going back may be impossible.
+enum class Access : std::uint8_t { random, sequential, once };
+
+template <>
+struct Names<Access> {
+  static constexpr std::array kAll = {"random", "sequential", "once"};
+};
+
+/// This is the number of items in a source whose length shows only as it is read. Its `for_each`
+/// ends only after one of its records has been found to lie past the end.
+inline constexpr std::int64_t kUncounted = -1;
 
 /// What is known about a source as a whole.
 struct SourceSummary {
@@ -130,6 +180,7 @@ struct SourceSummary {
   std::map<std::string, std::vector<std::string>> name_lists;
   std::map<std::string, std::vector<std::int64_t>> number_lists;
   std::int64_t items = 0;
+  Access access = Access::random;
   /// The names of the classes and of the splits are UTF-8.
   std::vector<std::string> classes;
   std::vector<std::string> splits;

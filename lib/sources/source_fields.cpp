@@ -42,6 +42,15 @@ std::int64_t SourceFields::keypoints() const {
   return field != nullptr ? field->shape[1] : 0;
 }
 
+std::vector<Field> SourceFields::record_fields() const {
+  std::vector<Field> list;
+  std::ranges::transform(records, std::back_inserter(list), &RecordField::field);
+  if (has_original_size) {
+    list.push_back(fields::array("original_size", DType::int64, {2}));
+  }
+  return list;
+}
+
 MaskCoding SourceFields::mask_coding() const {
   const Field* mask = find(From::mask);
   return {mask != nullptr ? mask->dtype : DType::uint8, &mask_colors, mask_threshold, mask_white};

@@ -5,6 +5,7 @@
 
 #include "decode/mask_coding.hpp"
 #include "dlcache/field.hpp"
+#include "sources/records/record.hpp"
 
 namespace dlcache {
 
@@ -72,6 +73,14 @@ class SourceFields {
   ColorTable mask_colors;
   int mask_threshold = 0;
   int mask_white = 1;
+
+  /// A source of records has these fields, images too, and declares no others.
+  std::vector<RecordField> records;
+  /// Whether its samples also get the field "original_size", as those of a layout always do.
+  bool has_original_size = false;
+  /// This is the number of its classes, or 0 if they have no names.
+  std::size_t record_classes = 0;
+  [[nodiscard]] std::vector<Field> record_fields() const;
 
  private:
   void declare(Field field, From from);

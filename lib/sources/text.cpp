@@ -4,19 +4,17 @@
 #include <cmath>
 
 #include "base/errors.hpp"
+#include "sources/paths.hpp"
 #include "sources/skipping.hpp"
 #include "sources/spelling.hpp"
 
 namespace dlcache {
-namespace {
 
-std::string without_mark(std::string text) {
+std::string without_byte_order_mark(std::string text) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   text.erase(0, text.starts_with(kByteOrderMark) ? kByteOrderMark.size() : 0);
   return text;
 }
-
-}  // namespace
 
 void check_not_utf16(const Path& path, std::string_view text) {
   if (text.find('\0') != std::string_view::npos) {
@@ -26,18 +24,18 @@ void check_not_utf16(const Path& path, std::string_view text) {
 }
 
 std::string read_text(const Path& path, std::uint64_t limit) {
-  std::string text = File::open_regular(path).read_all(limit);
+  std::string text = open_source_file(path)->read_all(limit);
   check_not_utf16(path, text);
-  return without_mark(std::move(text));
+  return without_byte_order_mark(std::move(text));
 }
 
 std::string read_start(const Path& path, std::size_t bytes) {
   try {
-    const File file = File::open_regular(path);
-    std::string text(std::min<std::uint64_t>(bytes, file.size()), '\0');
-    text.resize(file.read_at(0, std::as_writable_bytes(std::span(text))));
+    const auto file = open_source_file(path);
+    std::string text(std::min<std::uint64_t>(bytes, file->size()), '\0');
+    text.resize(file->read_at(0, std::as_writable_bytes(std::span(text))));
     std::erase_if(text, [](unsigned char byte) { return byte == 0 || byte >= 0xfe; });
-    return without_mark(std::move(text));
+    return without_byte_order_mark(std::move(text));
   } catch (const Error& error) {
     check_storage(error);
     return {};

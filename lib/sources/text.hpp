@@ -12,6 +12,8 @@
 
 namespace dlcache {
 
+std::string without_byte_order_mark(std::string text);
+
 /// Throws Error if `text`, which is from this file, has a NUL byte, as UTF-16 does.
 void check_not_utf16(const Path& path, std::string_view text);
 

@@ -13,6 +13,8 @@ namespace {
 constexpr std::string_view kPlain =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+.,/:@%";
 
+constexpr std::string_view kCallStart = "dlcache.build(";
+
 bool is_printable(std::string text) {
   std::ranges::replace(text, '"', ' ');
   std::ranges::replace(text, '\\', ' ');
@@ -39,6 +41,11 @@ std::string stage_command(const Path& source, const Path& copy) {
 }
 
 }  // namespace
+
+bool has_format(const Json& build, std::string_view format) {
+  const Json options = build.value("options", Json());
+  return options.is_object() && options.value("format", Json()) == format;
+}
 
 std::string shell_word(std::string_view text) {
   if (!text.empty() && text.find_first_not_of(kPlain) == std::string_view::npos) {
@@ -71,20 +78,41 @@ std::string option_word(const Json& value) {
   return shell_word(value.is_array() ? text.substr(1, text.size() - 2) : text);
 }
 
-std::string build_command(const Path& source, const Path& cache, const Json& options) {
+bool is_default_option(const std::string& name, const Json& value) {
   const Json defaults = {
       {"class_order", "text"}, {"codec", "raw"}, {"interpolation", "area"}, {"on_error", "fail"}};
+  return value.is_null() || value == defaults.value(name, Json());
+}
+
+std::string build_command(const Path& source, const Path& cache, const Json& options) {
+  const Json format = options.is_object() ? options.value("format", Json()) : Json();
+  const bool is_call = format == kPythonFormat || format == kTrainerFormat;
   std::string command =
-      fmt::format("dlcache build {} {}", shell_word(fs::absolute(source).native()),
-                  shell_word(fs::absolute(cache).native()));
+      is_call ? fmt::format("{}SOURCE, {})", kCallStart, quote(fs::absolute(cache).native()))
+              : fmt::format("dlcache build {} {}", shell_word(fs::absolute(source).native()),
+                            shell_word(fs::absolute(cache).native()));
   for (const auto& option : options.items()) {
-    if (!option.value().is_null() && option.value() != defaults.value(option.key(), Json())) {
+    if (is_default_option(option.key(), option.value())) {
+      continue;
+    }
+    if (!is_call) {
       const std::string word = option_word(option.value());
       command += option_flag(option.key()).insert(0, " ") + (word.starts_with('-') ? "=" : " ");
       command += word;
+    } else if (option.key() != "format") {
+      command.insert(command.size() - 1, fmt::format(", {}={}", shell_word(option.key()),
+                                                     option.value().dump(-1, ' ', true)));
     }
   }
   return command;
+}
+
+std::string with_option(std::string command, const std::string& name, std::string_view value) {
+  if (command.starts_with(kCallStart)) {
+    return command.insert(command.size() - 1,
+                          fmt::format(", {}={}", name, value.empty() ? "True" : quote(value)));
+  }
+  return fmt::format("{} {}{}{}", command, option_flag(name), value.empty() ? "" : " ", value);
 }
 
 Path recorded_source(const Json& build) {
@@ -100,7 +128,7 @@ std::string rebuild_command(const Json& build, const Path& cache) {
 
 std::string recode_advice(const Path& cache, const Manifest& manifest, Codec codec) {
   if (!manifest.build.value("options", Json()).is_object() || manifest.build.contains("part") ||
-      staged_from(cache)) {
+      has_format(manifest.build, kTrainerFormat) || staged_from(cache)) {
     return {};
   }
   Json build = manifest.build;
@@ -116,6 +144,9 @@ std::string repair_advice(const Path& cache, const Manifest& manifest) {
     return "A Writer made this cache. To repair it, run the program that wrote it again, or "
            "restore it from a copy";
   }
+  if (has_format(manifest.build, kTrainerFormat)) {
+    return "The next training run repairs it";
+  }
   if (manifest.build.contains("part")) {
     return "This is one part of a build. `dlcache merge` prints the command that repairs it";
   }
@@ -127,9 +158,12 @@ std::string prune_advice(const Path& cache, const Manifest& manifest) {
   if (!source && !manifest.build.contains("options")) {
     return "The next Writer with prune=True removes them";
   }
-  return fmt::format(
-      "To remove them, run: {} --prune",
-      source ? stage_command(*source, cache) : rebuild_command(manifest.build, cache));
+  if (!source && has_format(manifest.build, kTrainerFormat)) {
+    return "The next training run removes them, once nothing reads them";
+  }
+  return "To remove them, run: " + with_option(source ? stage_command(*source, cache)
+                                                      : rebuild_command(manifest.build, cache),
+                                               "prune");
 }
 
 }  // namespace dlcache

@@ -8,6 +8,14 @@
 
 namespace dlcache {
 
+/// These are the recorded formats of caches that were built from a program's own object, and of
+/// those that an integration keeps for itself. No command line can build them again.
+inline constexpr const char* kPythonFormat = "python";
+inline constexpr const char* kTrainerFormat = "trainer";
+
+/// Returns whether a manifest's `build` records this value of the option "format".
+bool has_format(const Json& build, std::string_view format);
+
 /// Quotes `text` as one word of a shell command, and escapes any terminal control characters.
 std::string shell_word(std::string_view text);
 
@@ -17,8 +25,15 @@ std::string option_flag(std::string name);
 /// Returns a recorded option's value as the command takes it, quoted for the shell.
 std::string option_word(const Json& value);
 
-/// Returns the whole `dlcache build` command. `options` are as a manifest records them.
+/// Returns whether a command need not give this value of a recorded option.
+bool is_default_option(const std::string& name, const Json& value);
+
+/// Returns the whole `dlcache build` command, or the call of `dlcache.build` for a Python object.
+/// `options` are as a manifest records them.
 std::string build_command(const Path& source, const Path& cache, const Json& options);
+
+/// Adds an option to a command or a call. Without a value, it is a flag.
+std::string with_option(std::string command, const std::string& name, std::string_view value = {});
 
 /// Returns the source path that a manifest's `build` records, or "SOURCE" if it has none.
 Path recorded_source(const Json& build);

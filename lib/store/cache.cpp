@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "store/advice.hpp"
+#include "store/cache_use.hpp"
 #include "store/damage.hpp"
 
 namespace dlcache {
@@ -17,6 +18,7 @@ Cache::Cache(const Path& path, std::string manifest_text, bool verify)
       manifest_text_(std::move(manifest_text)),
       manifest_(parse_manifest(manifest_text_, path_)),
       verify_(verify),
+      is_local_(is_on_local_disk(path_)),
       starts_{0},
       files_(2 * manifest_.shards.size()),
       held_(files_.size()) {
@@ -48,7 +50,7 @@ void Cache::hold(std::size_t shard, bool pixels, std::uint64_t bytes) {
   if (is_marked_damaged(file)) {
     fail_marked_damaged(file, repair_advice(path_, manifest_));
   }
-  held_[slot_of(shard, pixels)] = std::make_shared<Pages>(file, bytes);
+  held_[slot_of(shard, pixels)] = std::make_shared<Pages>(file, bytes, is_local_);
 }
 
 const ShardFile& Cache::file(std::size_t shard, bool pixels) const {

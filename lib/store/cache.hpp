@@ -59,6 +59,8 @@ class Cache {
   std::string manifest_text_;
   Manifest manifest_;
   bool verify_;
+  /// Only on a local disk are held files marked as in use. A server would be asked for each lock.
+  bool is_local_;
   /// Holds each shard's first sample number, and then the total.
   std::vector<std::int64_t> starts_;
   mutable GroupCache groups_;

@@ -42,11 +42,11 @@ bool has_file(const Path& cache, const FileRef& ref) {
 }
 
 /// Cleaners of scratch disks remove single files, so the manifest alone does not tell.
-bool is_up_to_date(const Path& copy, const Cache& source) {
+bool is_up_to_date(const Path& copy, const Original& source) {
   std::error_code error;
-  return fs::file_size(copy / kManifestName, error) == source.manifest_text().size() &&
-         read_manifest_text(copy) == source.manifest_text() &&
-         std::ranges::all_of(source.manifest().files(),
+  return fs::file_size(copy / kManifestName, error) == source.manifest_text.size() &&
+         read_manifest_text(copy) == source.manifest_text &&
+         std::ranges::all_of(source.manifest.files(),
                              [&](const FileRef& ref) { return has_file(copy, ref); });
 }
 
@@ -64,7 +64,7 @@ bool has_leftovers(const Path& copy) {
 
 /// Closes the copy's folder to those who cannot read the cache. That guards all that is in it, so
 /// it is the only failure that counts.
-void limit_access(const Path& copy, const Path& cache) {
+void limit_access_like(const Path& copy, const Path& cache) {
   fs::perms allowed = permissions_for_copy(cache) & permissions_for_copy(cache / kShardFolder);
   const fs::perms of_manifest = permissions_for_copy(cache / kManifestName);
   if ((of_manifest & fs::perms::others_read) == fs::perms::none) {
@@ -93,10 +93,60 @@ std::set<Path> published_files(const Path& copy) {
   return paths;
 }
 
+class LocalOriginal final : public Original {
+ public:
+  explicit LocalOriginal(const Path& cache) : given_(cache) { path = fs::absolute(cache); }
+
+  void reload() override {
+    cache_.emplace(given_, read_manifest_text(given_), true);
+    manifest_text = cache_->manifest_text();
+    manifest = cache_->manifest();
+    identity = fs::canonical(path);
+  }
+
+  void check_files() const override {
+    if (cache_) {
+      cache_->check_files();
+    }
+  }
+
+  void limit_access(const Path& copy) const override { limit_access_like(copy, path); }
+
+  void copy(const FileRef& ref, File& out, const StopPoint& stop,
+            std::atomic<std::uint64_t>& done) override {
+    const File in = File::open_regular(ref.in(path));
+    limit_permissions(out.path(), permissions_for_copy(in.path()));
+    std::vector<std::byte> buffer(std::min<std::uint64_t>(kPieceBytes, ref.size));
+    for (std::uint64_t at = 0; at < ref.size; at += buffer.size()) {
+      stop();
+      const std::size_t count = in.read_at(at, buffer);
+      out.write(std::span(buffer).first(count));
+      out.start_sync();
+      done += count;
+    }
+  }
+
+  [[noreturn]] void fail_damaged_copy(const CacheFile& file, const Path& copy,
+                                      const StopPoint& stop) const override {
+    if (const auto damage = find_damage(path, manifest, file, stop)) {
+      const std::string verify =
+          fmt::format("Run `dlcache verify {}` where it is writable. ", shell_word(path.native()));
+      fail("{}. {}{}", *damage, mark_damaged(file.ref.in(path)) ? "" : verify,
+           repair_advice(path, manifest));
+    }
+    fail("{} is sound, but its copy in {} came out damaged. Try again, or use another disk",
+         quote(file.ref.in(path).native()), quote(copy.native()));
+  }
+
+ private:
+  Path given_;
+  std::optional<Cache> cache_;
+};
+
 /// One update of a copy. It starts and ends by removing unfinished files.
 class Copier {
  public:
-  Copier(const Cache& source, const BuildLock& lock, const CopyOptions& options)
+  Copier(Original& source, const BuildLock& lock, const CopyOptions& options)
       : source_(&source),
         lock_(&lock),
         options_(&options),
@@ -121,7 +171,7 @@ class Copier {
     source_->check_files();
     const std::vector<CacheFile> files = files_to_do();
     std::uint64_t total = 0;
-    std::uint64_t missing = source_->manifest_text().size();
+    std::uint64_t missing = source_->manifest_text.size();
     for (const CacheFile& file : files) {
       total += file.ref.size;
       missing += has_file(copy_, file.ref) ? 0 : file.ref.size;
@@ -130,20 +180,20 @@ class Copier {
       fail(
           "copying {} needs {}, and the disk of {} has {} free. "
           "Free some space, name another folder, or read the cache where it is",
-          quote(source_->path().native()), human_bytes(missing),
-          quote(copy_.parent_path().native()), human_bytes(free_bytes));
+          quote(source_->path.native()), human_bytes(missing), quote(copy_.parent_path().native()),
+          human_bytes(free_bytes));
     }
     create_folder(copy_ / kShardFolder);
-    limit_access(copy_, source_->path());
+    source_->limit_access(copy_);
     create_folder(incoming_ / kShardFolder);
     run_file_tasks(
         files.size(), options_->jobs,
         [&](std::size_t number, const StopPoint& stop) { provide(files[number], stop); },
         [&] { options_->on_progress(done_, total); });
     lock_->check();
-    record_staging(copy_, fs::canonical(source_->path()), source_->manifest_text());
+    record_staging(copy_, source_->identity, source_->manifest_text);
     File manifest(incoming_ / kManifestName, O_WRONLY | O_CREAT | O_EXCL);
-    manifest.write(bytes_of(source_->manifest_text()));
+    manifest.write(bytes_of(source_->manifest_text));
     publish_manifest(manifest, *lock_);
     return copied_;
   }
@@ -157,7 +207,7 @@ class Copier {
   /// The largest first, so that the jobs end together.
   [[nodiscard]] std::vector<CacheFile> files_to_do() const {
     const std::set<Path> published = published_files(copy_);
-    std::vector<CacheFile> files = distinct_files(source_->manifest());
+    std::vector<CacheFile> files = distinct_files(source_->manifest);
     std::erase_if(files, [&](const CacheFile& file) {
       return published.contains(file.ref.in(copy_)) && has_file(copy_, file.ref);
     });
@@ -167,33 +217,17 @@ class Copier {
   }
 
   void provide(const CacheFile& file, const StopPoint& stop) {
-    const Manifest& manifest = source_->manifest();
+    const Manifest& manifest = source_->manifest;
     if (has_file(copy_, file.ref) && !find_damage(copy_, manifest, file, stop)) {
       done_ += file.ref.size;
       return;
     }
-    const File in = File::open_regular(file.ref.in(source_->path()));
     lock_->check();
     File out(file.ref.in(incoming_), O_WRONLY | O_CREAT | O_EXCL);
-    limit_permissions(out.path(), permissions_for_copy(in.path()));
-    std::vector<std::byte> buffer(std::min<std::uint64_t>(kPieceBytes, file.ref.size));
-    for (std::uint64_t at = 0; at < file.ref.size; at += buffer.size()) {
-      stop();
-      const std::size_t count = in.read_at(at, buffer);
-      out.write(std::span(buffer).first(count));
-      out.start_sync();
-      done_ += count;
-    }
+    source_->copy(file.ref, out, stop, done_);
     lock_->check();
     if (find_damage(incoming_, manifest, file, stop)) {
-      if (const auto damage = find_damage(source_->path(), manifest, file, stop)) {
-        const std::string verify = fmt::format("Run `dlcache verify {}` where it is writable. ",
-                                               shell_word(source_->path().native()));
-        fail("{}. {}{}", *damage, mark_damaged(in.path()) ? "" : verify,
-             repair_advice(source_->path(), manifest));
-      }
-      fail("{} is sound, but its copy in {} came out damaged. Try again, or use another disk",
-           quote(in.path().native()), quote(copy_.native()));
+      source_->fail_damaged_copy(file, copy_, stop);
     }
     make_read_only(out.path());
     out.sync();
@@ -203,7 +237,7 @@ class Copier {
     copied_ += file.ref.size;
   }
 
-  const Cache* source_;
+  Original* source_;
   const BuildLock* lock_;
   const CopyOptions* options_;
   Path copy_;
@@ -215,32 +249,37 @@ class Copier {
 }  // namespace
 
 LocalCopy update_local_copy(const Path& cache, const Path& folder, const CopyOptions& options) {
-  std::optional<Cache> source(std::in_place, cache, read_manifest_text(cache), true);
+  LocalOriginal original(cache);
+  return update_local_copy(original, folder, options);
+}
+
+LocalCopy update_local_copy(Original& source, const Path& folder, const CopyOptions& options) {
+  source.reload();
   if (is_cache_directory(folder)) {
     fail("{} is a cache, so it is left untouched. Name the folder that is to hold the copy",
          quote(folder.native()));
   }
   LocalCopy copy;
-  copy.path = fs::absolute(folder) / name_of_copy(fs::canonical(cache));
+  copy.path = fs::absolute(folder) / name_of_copy(source.identity);
   std::optional<BuildLock> lock;
-  if (options.prune || !is_up_to_date(copy.path, *source) || has_leftovers(copy.path)) {
+  if (options.prune || !is_up_to_date(copy.path, source) || has_leftovers(copy.path)) {
     lock.emplace(copy.path, LockCallbacks{options.on_wait, options.on_notice});
     // It may have been rebuilt during the wait.
-    source.emplace(cache, read_manifest_text(cache), true);
-    const bool outdated = !is_up_to_date(copy.path, *source);
-    if (outdated && !options.overwrite && is_written_over(copy.path, source->manifest())) {
+    source.reload();
+    const bool outdated = !is_up_to_date(copy.path, source);
+    if (outdated && !options.overwrite && is_written_over(copy.path, source.manifest)) {
       fail(
           "{} is left untouched: a cache was written there since it was staged, and may be the "
           "only copy of its samples. Move it away or, to replace it, run: "
           "dlcache stage {} {} --overwrite",
-          quote(copy.path.native()), shell_word(source->path().native()),
+          quote(copy.path.native()), shell_word(source.path.native()),
           shell_word(copy.path.parent_path().native()));
     }
-    Copier copier(*source, *lock, options);
+    Copier copier(source, *lock, options);
     copy.copied_bytes = outdated ? copier.update() : 0;
   }
-  limit_access(copy.path, cache);
-  copy.manifest = source->manifest();
+  source.limit_access(copy.path);
+  copy.manifest = source.manifest;
   copy.unused = find_unused_files(copy.path, copy.manifest);
   if (lock && options.prune) {
     remove_unused_files(copy.unused, *lock);

@@ -10,6 +10,7 @@
 #include "base/arrays.hpp"
 #include "base/errors.hpp"
 #include "base/fork.hpp"
+#include "store/cache_use.hpp"
 
 namespace dlcache {
 namespace {
@@ -36,11 +37,19 @@ class KeptDescriptors {
   }
 };
 
+File open_to_map(const Path& path, bool is_marked) {
+  File file = File::open_regular(path);
+  if (is_marked) {
+    mark_in_use(file);
+  }
+  return file;
+}
+
 }  // namespace
 
-Pages::Pages(Path path, std::uint64_t held)
+Pages::Pages(Path path, std::uint64_t held, bool is_marked)
     : path_(std::move(path)),
-      mapping_(File::open_regular(path_)),
+      mapping_(open_to_map(path_, is_marked)),
       held_(static_cast<std::int64_t>(std::min<std::uint64_t>(held, bytes().size()))),
       pins_(static_cast<std::size_t>(divide_up(std::ssize(bytes()), kGranule))) {}
 

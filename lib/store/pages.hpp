@@ -17,7 +17,8 @@ class Pages {
   /// Direct reads need offsets, lengths and memory to be aligned to this many bytes.
   static constexpr std::int64_t kAlignment = 4096;
 
-  Pages(Path path, std::uint64_t held);
+  /// If `is_marked`, the file counts as in use for as long as it is mapped.
+  Pages(Path path, std::uint64_t held, bool is_marked = false);
   Pages(const Pages&) = delete;
   Pages& operator=(const Pages&) = delete;
   ~Pages();

@@ -16,21 +16,6 @@ T element(const Value& value, std::size_t i) {
   return result;
 }
 
-void check_layout(const Field& field, const Value& value) {
-  const bool fits = std::ranges::equal(field.shape, value.shape, [](auto wanted, auto length) {
-    return wanted == kRagged || wanted == length;
-  });
-  if (!fits || value.dtype != field.dtype) {
-    reject("field {} holds {} {}, not {} {}{}", quote(field.name), name_of(field.dtype),
-           describe_shape(field.shape), name_of(value.dtype), describe_shape(value.shape),
-           field.kind == Kind::image && !fits ? ". Images are height, width, channels" : "");
-  }
-  if (is_image_or_mask(field) && std::ranges::count(value.shape, 0) > 0) {
-    reject("field {} needs at least one pixel, not the shape {}", quote(field.name),
-           describe_shape(value.shape));
-  }
-}
-
 void check_labels(const Field& field, const Value& value, std::size_t classes) {
   for (std::size_t i = 0; i < value.bytes.size() / 8; ++i) {
     const auto label = element<std::int64_t>(value, i);
@@ -99,8 +84,23 @@ void check_view(std::string_view name, const ArrayView& array, std::size_t max_a
   }
 }
 
-void check_sample(const Manifest& manifest, std::span<const Value> values) {
-  const auto& fields = manifest.fields;
+void check_layout(const Field& field, const Value& value) {
+  const bool fits = std::ranges::equal(field.shape, value.shape, [](auto wanted, auto length) {
+    return wanted == kRagged || wanted == length;
+  });
+  if (!fits || value.dtype != field.dtype) {
+    reject("field {} holds {} {}, not {} {}{}", quote(field.name), name_of(field.dtype),
+           describe_shape(field.shape), name_of(value.dtype), describe_shape(value.shape),
+           field.kind == Kind::image && !fits ? ". Images are height, width, channels" : "");
+  }
+  if (is_image_or_mask(field) && std::ranges::count(value.shape, 0) > 0) {
+    reject("field {} needs at least one pixel, not the shape {}", quote(field.name),
+           describe_shape(value.shape));
+  }
+}
+
+void check_sample(std::span<const Field> fields, std::size_t classes,
+                  std::span<const Value> values) {
   std::optional<std::int64_t> instances;
   const Field* counted = nullptr;
   for (std::size_t i = 0; i < fields.size(); ++i) {
@@ -116,7 +116,7 @@ void check_sample(const Manifest& manifest, std::span<const Value> values) {
   }
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (fields[i].kind == Kind::label) {
-      check_labels(fields[i], values[i], manifest.classes.size());
+      check_labels(fields[i], values[i], classes);
     } else if (fields[i].kind == Kind::target) {
       check_target(fields[i], values[i]);
     } else if (fields[i].kind == Kind::boxes) {

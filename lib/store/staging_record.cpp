@@ -35,12 +35,14 @@ std::string sound_manifest(const Path& copy) try {
 std::optional<Path> staged_from(const Path& copy) {
   const std::string record = read_record(copy);
   const std::string wanted = digest(bytes_of(sound_manifest(copy)));
-  const std::size_t at = record.rfind(wanted + "/");
-  if (at == std::string::npos) {
-    return std::nullopt;
+  std::optional<Path> source;
+  for (std::string_view rest = record; !rest.empty(); rest.remove_prefix(rest.find('\0') + 1)) {
+    const std::string_view entry = rest.substr(0, rest.find('\0'));
+    if (const std::size_t at = entry.find(wanted); at != std::string_view::npos) {
+      source = entry.substr(at + wanted.size());
+    }
   }
-  const std::size_t start = at + wanted.size();
-  return record.substr(start, record.find('\0', start) - start);
+  return source;
 }
 
 bool is_written_over(const Path& copy, const Manifest& source) {

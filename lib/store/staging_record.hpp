@@ -9,7 +9,8 @@
 
 namespace dlcache {
 
-/// Returns the real path of the cache that `copy` was staged from, if it is a known staged copy.
+/// Returns the real path or URL of the cache that `copy` was staged from, if it is a known staged
+/// copy.
 std::optional<Path> staged_from(const Path& copy);
 
 /// Returns whether `copy` has a valid manifest that its record does not list. Without a record, it

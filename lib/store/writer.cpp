@@ -86,7 +86,7 @@ struct Writer::State {
     for (std::int64_t row = 0; row < count; ++row) {
       try {
         fill(row);
-        check_sample(writer.manifest(), values);
+        check_sample(writer.manifest().fields, writer.manifest().classes.size(), values);
       } catch (const std::invalid_argument& error) {
         const std::string_view key = key_of(keys, row);
         reject("sample {}{}: {}", writer.samples() + row,

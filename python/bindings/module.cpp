@@ -34,6 +34,7 @@ void bind(nb::module_& module) {
   module.def("check_field", [](std::string_view json) {
     return dump_json(field_to_json(field_from_json(parse_json(json, "the field"))));
   });
+  module.def("usable_cores", usable_cores);
   module.def("usual_ram_budget", [] { return usual_budget(available_memory()); });
   module.def("describe_transforms", [] { return dump_json(describe_transforms()); });
   module.def("check_transform", [](std::string_view json) {

@@ -3,11 +3,11 @@
 import os
 import sys
 
-from dlcache._command import EXECUTABLE
+from dlcache._command import EXECUTABLE, environment
 
 
 def main() -> None:
-    os.execv(EXECUTABLE, ["dlcache", *sys.argv[1:]])
+    os.execve(EXECUTABLE, ["dlcache", *sys.argv[1:]], environment())
 
 
 if __name__ == "__main__":

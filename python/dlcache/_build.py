@@ -1,10 +1,14 @@
 """Compiling from Python, in one piece or in parts."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from dlcache import _command, _values
+from dlcache import _command, _core, _values
+from dlcache._sources import link, objects, workers
+from dlcache._sources.python_datasets import Given
+from dlcache._writer import checked_schema
+from dlcache.fields import Field
 
 
 def _path_text(path: _values.PathLike | None) -> str | None:
@@ -20,7 +24,7 @@ def _comma_list(items: Sequence[object] | None) -> str | None:
 
 
 def build(
-    source: _values.PathLike,
+    source: Any,
     cache: _values.PathLike,
     *,
     format: str | None = None,
@@ -35,6 +39,14 @@ def build(
     split_column: str | None = None,
     label_separator: str | None = None,
     label_type: Literal["class", "multi", "real", "none"] | None = None,
+    image_column: str | None = None,
+    mask_column: str | None = None,
+    box_format: str | None = None,
+    fps: float | None = None,
+    frame_step: int | None = None,
+    schema: Mapping[str, Field] | None = None,
+    classes: Sequence[str] | None = None,
+    num_workers: int | None = None,
     class_order: Literal["text", "numeric"] | None = None,
     short_side: int | None = None,
     long_side: int | None = None,
@@ -59,6 +71,11 @@ def build(
 ) -> dict[str, Any]:
     """Runs `dlcache build` with these options, and returns what its `--json` prints.
 
+    `source` is a path, a map-style dataset, an iterable of samples, a Hugging Face dataset, or a
+    dict with a dataset for each split. For those, `schema` replaces the inferred fields, and
+    `classes` names the labels. `__getitem__` runs in `num_workers` forked processes, which are as
+    many as `jobs` by default, or with 0 in this one.
+
     None leaves an option at the command's default. `size` is "WIDTHxHEIGHT", as there; a pair would
     be height and width to torch users, and width and height to OpenCV's. `part` is `(K, N)` or
     "K/N", where K counts from 0; `merge` then joins the parts. `bands` count from 1.
@@ -81,6 +98,11 @@ def build(
         "split-column": split_column,
         "label-separator": label_separator,
         "label-type": label_type,
+        "image-column": image_column,
+        "mask-column": mask_column,
+        "box-format": box_format,
+        "fps": fps,
+        "frame-step": frame_step,
         "class-order": class_order,
         "short-side": short_side,
         "long-side": long_side,
@@ -100,7 +122,45 @@ def build(
         "part": "/".join(map(str, part)) if isinstance(part, tuple | list) else part,
     }
     flags = {"prune": prune, "overwrite": overwrite, "dry-run": dry_run, "quiet": quiet}
-    return _command.run("build", [source, cache], values, flags)
+    if isinstance(source, str | bytes | os.PathLike):
+        if schema is not None or classes is not None or num_workers is not None:
+            raise ValueError(
+                "schema, classes and num_workers are for a dataset in Python, not a path"
+            )
+        return _command.run("build", [source, cache], values, flags)
+    given = Given(
+        None if schema is None else checked_schema(schema), _values.class_names(classes), box_format
+    )
+    return _build_object(source, cache, given, num_workers, values, flags)
+
+
+def _build_object(
+    source: Any,
+    cache: _values.PathLike,
+    given: Given,
+    num_workers: int | None,
+    values: dict[str, Any],
+    flags: Mapping[str, bool],
+) -> dict[str, Any]:
+    if num_workers is not None and (type(num_workers) is not int or num_workers < 0):
+        raise ValueError(f"num_workers must be a whole number from 0 up, not {num_workers!r:.80}")
+    # Each job waits for one worker's answer, so more workers need as many jobs.
+    jobs = _command.count_of(values["jobs"], max(_core.usable_cores(), num_workers or 0))
+    values = values | {"jobs": jobs if values["jobs"] is None else values["jobs"]}
+    try:
+        served = objects.serve_object(
+            source, given, forks=num_workers != 0, has_parts=values["part"] is not None, jobs=jobs
+        )
+    except link.RefusalError as refusal:
+        raise ValueError(refusal.as_arguments()) from None
+    if served.mode != "threads":
+        for option in ("image-column", "mask-column", "label-column"):
+            if values[option] is not None:
+                raise ValueError(
+                    f"{option.replace('-', '_')} is for tables. For this dataset, give a schema"
+                )
+    command = _command.words("build", [cache], values, flags, served.name)
+    return workers.run_served(command, served.handle, served.mode, num_workers or jobs)
 
 
 def merge(

@@ -91,3 +91,9 @@ def as_strings(values: Any, what: str) -> list[str]:
     if strings is None or not all(isinstance(value, str) for value in strings):
         raise TypeError(f"{what} must be a sequence of strings, not {values!r:.80}")
     return [str(value) for value in strings]
+
+
+def class_names(classes: Any) -> list[str]:
+    if isinstance(classes, Mapping | set | frozenset):
+        raise TypeError("classes must be a list of names, in the order of their labels")
+    return as_strings(() if classes is None else classes, "classes")

@@ -21,6 +21,12 @@ def _split_names(split: str | Iterable[str]) -> list[str]:
     return _values.as_strings([split] if isinstance(split, str) else split, "split")
 
 
+def checked_schema(schema: Mapping[str, Field]) -> dict[str, Field]:
+    if not isinstance(schema, Mapping) or not all(isinstance(f, Field) for f in schema.values()):
+        raise TypeError('schema must map names to fields, as in {"label": fields.Label()}')
+    return dict(schema)
+
+
 class Writer:
     """Writes a cache, which appears whole when the `with` block ends, or not at all if it raises.
 
@@ -50,18 +56,12 @@ class Writer:
         metadata: Mapping[str, Any] | None = None,
         prune: bool = False,
     ) -> None:
-        if not isinstance(schema, Mapping) or not all(
-            isinstance(f, Field) for f in schema.values()
-        ):
-            raise TypeError('schema must map names to fields, as in {"label": fields.Label()}')
-        if isinstance(classes, Mapping | set | frozenset):
-            raise TypeError("classes must be a list of names, in the order of their labels")
-        self._schema = dict(schema)
+        self._schema = checked_schema(schema)
         options = {
             "fields": [{"name": name, **dataclasses.asdict(f)} for name, f in schema.items()],
             "codec": codec,
             "quality": quality,
-            "classes": _values.as_strings(() if classes is None else classes, "classes"),
+            "classes": _values.class_names(classes),
             "prune": prune,
         }
         self._core = _core.Writer(

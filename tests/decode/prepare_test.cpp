@@ -71,7 +71,7 @@ struct ImageFormatCase {
 
 PreparedImage prepare_bytes(std::string file, PixelOptions options = {}) {
   options.max_pixels = 1 << 16;
-  return prepare_image(std::make_shared<MemoryReader>(std::move(file)), options,
+  return prepare_image(std::make_shared<MemoryReader>("memory", std::move(file)), options,
                        [](std::size_t /*bytes*/) {});
 }
 

@@ -187,7 +187,7 @@ void convert(const SourceSummary& facts, const SourceItem& item) {
     values.push_back({value.field.dtype, value.shape, value.bytes});
   }
   check_fields(manifest.fields);
-  check_sample(manifest, values);
+  check_sample(manifest.fields, manifest.classes.size(), values);
 }
 
 bool read_dataset(const Path& file) {

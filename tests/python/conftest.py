@@ -1,5 +1,6 @@
 import os
 import signal
+import sys
 import tempfile
 
 import hypothesis
@@ -13,6 +14,9 @@ import dlcache
 # The reference libraries stay off the network, and out of the user's settings.
 SETTINGS = tempfile.TemporaryDirectory()
 os.environ.update(YOLO_OFFLINE="true", YOLO_CONFIG_DIR=SETTINGS.name, NO_ALBUMENTATIONS_UPDATE="1")
+os.environ.update(HF_HUB_OFFLINE="1", HF_HOME=SETTINGS.name, HF_DATASETS_DISABLE_PROGRESS_BARS="1")
+# The tests run the executable itself, and not the script that would tell it this.
+os.environ["DLCACHE_PYTHON"] = sys.executable
 # A background job inherits these as ignored, and so would the programs that the tests send them to.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 signal.signal(signal.SIGHUP, signal.SIG_DFL)

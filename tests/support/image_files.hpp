@@ -7,6 +7,7 @@
 #include <atomic>
 #include <map>
 
+#include "base/byte_views.hpp"
 #include "base/errors.hpp"
 #include "sources/container.hpp"
 
@@ -41,25 +42,11 @@ inline std::string png_file(const std::string& pixels) {
   return file.substr(0, size);
 }
 
-class MemoryReader final : public ByteReader {
- public:
-  explicit MemoryReader(std::string bytes) : bytes_(std::move(bytes)) {}
-
-  [[nodiscard]] std::string name() const override { return "memory"; }
-  [[nodiscard]] std::uint64_t size() const override { return bytes_.size(); }
-  [[nodiscard]] std::size_t read_at(std::uint64_t offset, std::span<std::byte> out) const override {
-    return bytes_.copy(reinterpret_cast<char*>(out.data()), out.size(), std::min(offset, size()));
-  }
-
- private:
-  std::string bytes_;
-};
-
 class MemoryContainer final : public Container {
  public:
   [[nodiscard]] std::shared_ptr<const ByteReader> open(const std::string& name) const override {
     ++opened;
-    return std::make_shared<MemoryReader>(files.at(name));
+    return std::make_shared<MemoryReader>(name, files.at(name));
   }
 
   [[nodiscard]] Stamp stamp(const std::string& name, const ByteReader* /*opened*/) const override {

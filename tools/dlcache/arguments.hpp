@@ -4,6 +4,7 @@
 #include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
+#include <climits>
 #include <string>
 
 #include "base/names.hpp"
@@ -55,6 +56,16 @@ CLI::Option* add_path(CLI::App& app, const std::string& name, Target& target,
   return app.add_option_function<std::string>(name, set, help)
       ->required(std::is_same_v<Target, std::string>)
       ->type_name("");
+}
+
+/// Adds the hidden option by which the Python package passes the sockets on which it serves.
+inline CLI::Option* add_sockets(CLI::App& app, std::vector<int>& sockets) {
+  const auto set = [&sockets](const std::string& text) {
+    for (const auto& word : CLI::detail::split(text, ',')) {
+      sockets.push_back(parse_count(word, INT_MAX, "a socket"));
+    }
+  };
+  return app.add_option_function<std::string>("--sockets", set)->group("");
 }
 
 }  // namespace dlcache::cli

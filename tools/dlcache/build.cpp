@@ -2,11 +2,11 @@
 
 #include "arguments.hpp"
 #include "base/machine.hpp"
-#include "command.hpp"
+#include "build_options.hpp"
 #include "decode/alpha.hpp"
-#include "decode/nodata.hpp"
 #include "progress.hpp"
 #include "results.hpp"
+#include "sources/archives/archive.hpp"
 #include "sources/escape.hpp"
 #include "store/residency.hpp"
 #include "store/schema.hpp"
@@ -17,21 +17,22 @@ namespace {
 constexpr const char* kBuildFooter =
     R"(SOURCE is a folder with class/image, split/class/image, or images and masks; or a dataset in the
 YOLO, COCO, Pascal VOC, CVAT, labelme or DeepLabCut layout, or with a table of labels. Give its
-folder, or its label file. Images are JPEG, PNG, TIFF, WebP, BMP, GIF or PNM.
+folder, or its label file, or a zip or tar of it. Images are JPEG, PNG, TIFF, WebP, BMP, GIF or PNM.
+SOURCE may also be WebDataset shards, Hugging Face Parquet files or videos: a folder, one file or a
+pattern.
 
 Examples:
   dlcache build photos photos.dlcache --short-side 256
   dlcache build photos photos.dlcache --short-side 256 --dry-run
   dlcache build photos photos.dlcache --short-side 256 --codec jpeg --quality 85
+  dlcache build photos.zip photos.dlcache --short-side 256
+  dlcache build 'shards/train-{000..002}.tar' shards.dlcache --short-side 256
   dlcache build roads roads.dlcache --images 'raw/{}.jpg' --masks 'drawn/{}_road.png'
   dlcache build leaves leaves.dlcache --path-column photo --label-column disease
   dlcache build scans scans.dlcache --size 512x384 --channels gray --codec packed
   dlcache build scans scans.dlcache --bands 3,2,1 --nodata 0 --tile 256
   dlcache build photos shared.dlcache --short-side 256 --part 0/8)";
 
-constexpr int kMaxSide = 65535;
-constexpr int kMaxSquare = 16384;
-static_assert(std::int64_t{kMaxSquare} * kMaxSquare == kMaxPixels);
 constexpr std::size_t kImagesForDryRun = 128;
 
 struct BuildArguments {
@@ -40,31 +41,9 @@ struct BuildArguments {
   BuildOptions options;
   bool dry_run = false;
   bool quiet = false;
+  /// Whether an integration builds the cache for itself.
+  bool is_automatic = false;
 };
-
-std::array<int, 2> parse_size(std::string_view text) {
-  const std::size_t cross = text.find_first_of("xX");
-  if (cross == std::string_view::npos) {
-    reject("--size must be WIDTHxHEIGHT, such as 640x480, not {}", quote(text));
-  }
-  const int width = parse_count(text.substr(0, cross), kMaxSide, "the width in --size");
-  const int height = parse_count(text.substr(cross + 1), kMaxSide, "the height in --size");
-  if (std::int64_t{width} * height > kMaxPixels) {
-    reject("--size {} is above the limit of {} pixels", text, kMaxPixels);
-  }
-  return {width, height};
-}
-
-std::vector<int> parse_bands(std::string_view text) {
-  constexpr int kMaxBands = 65535;
-  std::vector<int> bands;
-  for (std::size_t start = 0; start <= text.size();) {
-    const std::size_t comma = std::min(text.find(',', start), text.size());
-    bands.push_back(parse_count(text.substr(start, comma - start), kMaxBands, "a band in --bands"));
-    start = comma + 1;
-  }
-  return bands;
-}
 
 Report dry_run(const BuildArguments& arguments, Progress& progress) try {
   check_cache_target(arguments.cache);
@@ -123,8 +102,7 @@ Report dry_run(const BuildArguments& arguments, Progress& progress) try {
   }
   return report;
 } catch (const Refusal& refusal) {
-  throw Error(
-      with_commands(refusal, arguments.source, arguments.cache, arguments.options, " --dry-run"));
+  throw Error(with_commands(refusal, arguments.source, arguments.cache, arguments.options, true));
 }
 
 BuildPart parse_part(std::string_view text) {
@@ -164,9 +142,33 @@ void describe_work(Report& report, const BuildResult& result) {
   }
 }
 
+/// An integration's user sees nothing of a cache that is up to date.
+class CompilingOnly final : public Observer {
+ public:
+  /// `quiet` handles the signals meanwhile.
+  CompilingOnly(Progress& quiet, std::string cache) : quiet_(&quiet), cache_(std::move(cache)) {}
+
+  void progress(std::string_view stage, std::int64_t done, std::int64_t total) override {
+    if (stage == "compiling" && !shown_) {
+      shown_.emplace(false, "images")
+          .notice(fmt::format("dlcache: bringing {} up to date", quote(cache_)));
+    }
+    (shown_ ? *shown_ : *quiet_).progress(stage, done, total);
+  }
+
+  void notice(std::string_view text) override { (shown_ ? *shown_ : *quiet_).notice(text); }
+
+ private:
+  Progress* quiet_;
+  std::string cache_;
+  std::optional<Progress> shown_;
+};
+
 Report build(const BuildArguments& arguments, Progress& progress) {
   const std::optional<BuildPart>& part = arguments.options.part;
-  BuildResult result = build_cache(arguments.source, arguments.cache, arguments.options, progress);
+  CompilingOnly compiling(progress, arguments.cache);
+  Observer& observer = arguments.is_automatic ? static_cast<Observer&>(compiling) : progress;
+  BuildResult result = build_cache(arguments.source, arguments.cache, arguments.options, observer);
   Report report;
   if (part) {
     result.unused = {};  // What an earlier run of the part left is gone, and nobody was reading it.
@@ -179,100 +181,6 @@ Report build(const BuildArguments& arguments, Progress& progress) {
   }
   describe_work(report, result);
   return report;
-}
-
-void add_source_options(CLI::App& app, SourceOptions& source) {
-  const auto set_format = [&source](const std::string& word) {
-    check_format(word, "--format");
-    source.format = word;
-  };
-  app.add_option_function<std::string>("--format", set_format,
-                                       "SOURCE's layout. Default: recognised")
-      ->type_name(fmt::format("{}", fmt::join(source_formats(), "|")));
-  add_path(app, "--images", source.images,
-           "Where the images are. In a pattern, {} marks the part of the name that a mask or a row "
-           "shares")
-      ->type_name("DIR|PATTERN");
-  add_path(app, "--masks", source.masks, "Where the masks are, such as 'gt/{}_mask.png'")
-      ->type_name("DIR|PATTERN");
-  add_path(app, "--labels", source.labels, "The label file, or the folder of label files")
-      ->type_name("FILE|DIR");
-  add_path(app, "--splits", source.splits,
-           "Lists such as train.txt. In a pattern, {} marks the split's name")
-      ->type_name("DIR|PATTERN");
-  auto* colors =
-      add_path(app, "--mask-colors", source.mask_colors,
-               "A CSV of name,r,g,b for colour-coded masks, or auto to number their colours")
-          ->type_name("FILE|auto");
-  add_count(app, "--mask-threshold", source.mask_threshold, UINT16_MAX,
-            "A mask's grey levels from N up become 1, and the others 0")
-      ->excludes(colors);
-  add_path(app, "--path-column", source.path_column, "The heading of a table's image paths or ids")
-      ->type_name("NAME");
-  add_path(app, "--label-column", source.label_column, "The heading of its labels, or several")
-      ->type_name("NAME,...");
-  add_path(app, "--split-column", source.split_column, "The heading of its splits")
-      ->type_name("NAME");
-  add_path(app, "--label-separator", source.label_separator,
-           "What stands between several labels in one cell")
-      ->type_name("TEXT");
-  add_choice<LabelType>(app, "--label-type", source.label_type,
-                        "What a table's labels are. Default: found from their values");
-  add_choice<ClassOrder>(app, "--class-order", source.class_order,
-                         "Default: text, where 10 comes before 2");
-}
-
-void add_pixel_options(CLI::App& app, PixelOptions& pixels) {
-  auto* short_side = add_count(app, "--short-side", pixels.short_side, kMaxSquare,
-                               "Resize to this short side, keeping the shape");
-  auto* long_side = add_count(app, "--long-side", pixels.long_side, kMaxSide,
-                              "Resize to this long side, keeping the shape");
-  long_side->excludes(short_side);
-  app.add_option_function<std::string>(
-         "--size", [&pixels](const std::string& text) { pixels.size = parse_size(text); },
-         "Stretch to this width and height")
-      ->type_name("WxH")
-      ->excludes(short_side)
-      ->excludes(long_side);
-  add_choice<ResizeFilter>(app, "--interpolation", pixels.interpolation,
-                           "Default: area, the only one that antialiases");
-  auto* channels =
-      add_choice<Channels>(app, "--channels", pixels.channels,
-                           "Default: rgb, but a raster keeps its bands. all also keeps alpha");
-  app.add_option_function<std::string>(
-         "--bands", [&pixels](const std::string& text) { pixels.bands = parse_bands(text); },
-         "Store these bands in this order, counting from 1")
-      ->type_name("N,N,...")
-      ->excludes(channels);
-  add_choice<Background>(app, "--background", pixels.background,
-                         "What shows through transparent pixels. Default: alpha is dropped");
-  const auto set_nodata = [&pixels](const std::string& text) {
-    pixels.nodata = parse_nodata(text);
-    if (!pixels.nodata) {
-      reject("--nodata must be a number or nan, not {}", quote(text));
-    }
-  };
-  app.add_option_function<std::string>("--nodata", set_nodata,
-                                       "Rewrite each file's nodata pixels to V, and record it")
-      ->type_name("V");
-  const auto set_dtype = [&pixels](const std::string& word) {
-    if (word != "uint8" && word != "uint16" && word != "float32") {
-      reject("--dtype must be uint8, uint16 or float32, not {}", quote(word));
-    }
-    pixels.dtype = parse_name<DType>(word, "--dtype");
-  };
-  app.add_option_function<std::string>("--dtype", set_dtype, "Default: the files' own depth")
-      ->type_name("uint8|uint16|float32");
-  const auto set_limit = [&pixels](std::string_view text) {
-    pixels.max_pixels = parse_number<std::int64_t>(text);
-    if (pixels.max_pixels.value_or(0) < 1) {
-      reject("--max-pixels must be a whole number above 0, not {}", quote(text));
-    }
-  };
-  app.add_option_function<std::string>(
-         "--max-pixels", set_limit,
-         "Refuse larger images. Default: 268435456, and more for a TIFF that is not resized")
-      ->type_name("N");
 }
 
 }  // namespace
@@ -318,6 +226,8 @@ Command add_build(CLI::App& program) {
       ->type_name("K/N")
       ->excludes(estimate);
   app.add_flag("--quiet", arguments->quiet, "Show no progress or notices");
+  add_sockets(app, options.source.sockets);
+  app.add_flag("--automatic", arguments->is_automatic)->group("");
   const auto run = [arguments, quality] {
     const Codec codec = arguments->options.codec;
     if (!is_lossy(codec) && quality->count() > 0) {
@@ -337,13 +247,22 @@ Command add_build(CLI::App& program) {
       reject("a part leaves the cache as it is, so give --prune to `dlcache merge`");
     }
     SourceOptions& source = arguments->options.source;
+    source.jobs = arguments->options.jobs;
+    if (!source.sockets.empty()) {
+      if (source.format) {
+        reject("format does not apply, since the source is an object in Python");
+      }
+      source.format = arguments->is_automatic ? kTrainerFormat : kPythonFormat;
+    }
     try {
-      source = with_absolute_paths(source, arguments->source);
+      // The paths may start within an archive, which only the scan opens.
+      source =
+          archive_stem(arguments->source) ? source : with_absolute_paths(source, arguments->source);
     } catch (const Refusal& refusal) {
       throw Error(with_commands(refusal, arguments->source, arguments->cache, arguments->options,
-                                arguments->dry_run ? " --dry-run" : ""));
+                                arguments->dry_run));
     }
-    Progress progress(arguments->quiet, "images");
+    Progress progress(arguments->quiet || arguments->is_automatic, "images");
     return arguments->dry_run ? dry_run(*arguments, progress) : build(*arguments, progress);
   };
   return {&app, run};

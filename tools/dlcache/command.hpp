@@ -31,7 +31,9 @@ struct Command {
 
 Command add_bench(CLI::App& program);
 Command add_build(CLI::App& program);
+Command add_clean(CLI::App& program);
 Command add_info(CLI::App& program);
+Command add_list(CLI::App& program);
 Command add_merge(CLI::App& program);
 Command add_preview(CLI::App& program);
 Command add_stage(CLI::App& program);

@@ -7,6 +7,7 @@
 
 #include "arguments.hpp"
 #include "command.hpp"
+#include "compiler/remote_cache.hpp"
 #include "progress.hpp"
 #include "sources/escape.hpp"
 
@@ -61,13 +62,23 @@ int run(std::span<char*> arguments) {
   program.get_formatter()->column_width(34);
   const std::array commands = {add_build(program),  add_merge(program),   add_info(program),
                                add_verify(program), add_preview(program), add_bench(program),
-                               add_stage(program)};
+                               add_stage(program),  add_list(program),    add_clean(program)};
   for (const Command& command : commands) {
     command.app->add_flag("--json")->description("Print the result, or the error, as JSON");
   }
   program.require_subcommand(0, 1);
   // Looked for by hand, so that it also holds when parsing fails.
   const bool json = std::ranges::count(arguments, std::string_view("--json")) > 0;
+  // A message about such an argument would show its password or its token.
+  // An integration's name for its dataset is no path, and may hold anything.
+  const bool has_url = std::ranges::any_of(arguments.subspan(1),
+                                           [](const char* word) { return has_scheme(word); }) &&
+                       std::ranges::count(arguments, std::string_view("--automatic")) == 0;
+  if (has_url && arguments[1] != std::string_view("stage")) {
+    return report_error(
+        "only `dlcache stage` takes a URL. Stage a cache to a folder first, or download a dataset",
+        kWrongUsage, json);
+  }
   try {
     program.parse(static_cast<int>(arguments.size()), arguments.data());
     for (const Command& command : commands) {
@@ -84,8 +95,9 @@ int run(std::span<char*> arguments) {
   } catch (const CLI::Success& request) {
     return program.exit(request);
   } catch (const CLI::ExtrasError&) {  // Its own message lists them backwards.
-    return report_error("did not expect " + quote_all(program.remaining(true)) + ". See --help",
-                        kWrongUsage, json);
+    std::vector<std::string> extras = program.remaining(true);
+    std::ranges::replace_if(extras, has_scheme, "URL");
+    return report_error("did not expect " + quote_all(extras) + ". See --help", kWrongUsage, json);
   } catch (const CLI::Error& error) {
     return report_error(printable(error.what()) + ". See --help", kWrongUsage, json);
   } catch (const std::invalid_argument& error) {

@@ -2,6 +2,7 @@
 
 #include "arguments.hpp"
 #include "command.hpp"
+#include "compiler/remote_cache.hpp"
 #include "progress.hpp"
 #include "results.hpp"
 #include "sources/escape.hpp"
@@ -15,6 +16,9 @@ constexpr const char* kStageFooter =
     R"(The copy gets a folder of its own in DIR, and its path is printed. Any number of processes may run
 this at once: one copies what is missing, and the others wait for it.
 
+Either may be a URL that fsspec knows, such as s3://bucket/photos.dlcache. As DIR, the URL becomes
+the cache's own folder.
+
 Examples:
   dlcache stage photos.dlcache scratch
   dlcache stage photos.dlcache scratch --prune)";
@@ -23,8 +27,21 @@ struct StageArguments {
   std::string cache;
   std::string folder;
   CopyOptions options;
+  std::vector<int> sockets;
   bool quiet = false;
 };
+
+LocalCopy copy_cache(const StageArguments& arguments, const CopyOptions& options) {
+  if (has_scheme(arguments.cache) && has_scheme(arguments.folder)) {
+    reject("only one of CACHE and DIR can be a URL. Stage the cache to a folder first");
+  }
+  if (has_scheme(arguments.cache)) {
+    return download_cache({arguments.cache, arguments.sockets}, arguments.folder, options);
+  }
+  return has_scheme(arguments.folder)
+             ? upload_cache(arguments.cache, {arguments.folder, arguments.sockets}, options)
+             : update_local_copy(arguments.cache, arguments.folder, options);
+}
 
 Report stage(const StageArguments& arguments) {
   Progress progress(arguments.quiet, "MB");
@@ -34,7 +51,7 @@ Report stage(const StageArguments& arguments) {
   options.on_progress = [&](std::uint64_t done, std::uint64_t total) {
     progress.progress("copying", megabytes(done), megabytes(total));
   };
-  const LocalCopy copy = update_local_copy(arguments.cache, arguments.folder, options);
+  const LocalCopy copy = copy_cache(arguments, options);
   const double seconds = progress.seconds();
   const std::uint64_t bytes = copy.manifest.bytes();
   if (copy.copied_bytes > 0) {
@@ -67,8 +84,9 @@ Command add_stage(CLI::App& program) {
   CLI::App& app = *program.add_subcommand("stage", "Copy a cache to this node's own storage");
   app.footer(kStageFooter);
   const auto arguments = std::make_shared<StageArguments>();
-  add_path(app, "CACHE", arguments->cache, "The cache's folder, which is only read");
-  add_path(app, "DIR", arguments->folder, "The folder that is to hold the copy");
+  add_path(app, "CACHE", arguments->cache, "The cache's folder or URL, which is only read");
+  add_path(app, "DIR", arguments->folder, "The folder that is to hold the copy, or a URL");
+  add_sockets(app, arguments->sockets);
   add_count(app, "--jobs", arguments->options.jobs, kMaxJobs,
             fmt::format("Files copied at once. Default: {}", arguments->options.jobs));
   app.add_flag("--prune", arguments->options.prune, "Remove the copy's shards of earlier builds");

@@ -5,7 +5,7 @@
 #include <optional>
 #include <set>
 
-#include "decode/appearance.hpp"
+#include "sources/appearance.hpp"
 #include "sources/layouts/image_search.hpp"
 #include "sources/layouts/tail_index.hpp"
 

@@ -161,8 +161,7 @@ class Search {
   void check_against_outside(const ImageName& name, const Path& labels, const Path& inside) const {
     const Path outside = as_written(folder_of(labels), name.path);
     if (request_->options.images || is_inside(outside, root_) || !is_file(outside) ||
-        !is_file(inside) ||
-        std::filesystem::file_size(outside) == std::filesystem::file_size(inside)) {
+        !is_file(inside) || size_of_file(outside) == size_of_file(inside)) {
       return;
     }
     Path theirs = outside.parent_path();

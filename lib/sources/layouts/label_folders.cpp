@@ -3,7 +3,7 @@
 #include <unordered_set>
 #include <utility>
 
-#include "decode/appearance.hpp"
+#include "sources/appearance.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/layouts/tail_index.hpp"
 #include "sources/paths.hpp"

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
+#include "sources/paths.hpp"
 #include "sources/text.hpp"
 #include "sources/text_order.hpp"
 
@@ -43,7 +44,7 @@ std::string root_tag_in(std::string_view start) {
 }
 
 XmlFile::XmlFile(Path path, std::uint64_t max_bytes, std::ptrdiff_t max_tags)
-    : path_(std::move(path)), text_(File::open_regular(path_).read_all(max_bytes)) {
+    : path_(std::move(path)), text_(open_source_file(path_)->read_all(max_bytes)) {
   if (std::ranges::count(text_, '<') > max_tags) {
     fail("{} has more than {} tags", quote(path_.native()), max_tags);
   }

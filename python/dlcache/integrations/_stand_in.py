@@ -8,7 +8,6 @@ import torch
 
 from dlcache._dataset import Dataset
 from dlcache._loader import SEED_LIMIT
-from dlcache.integrations import _caches
 from dlcache.integrations._notices import NotNativeError, notice_fallback
 from dlcache.integrations._reuse import TorchBatches
 from dlcache.integrations._upload import Uploader
@@ -113,7 +112,7 @@ class StandIn(abc.ABC):
             drop_last=self._stock.drop_last,
             seed=torch.initial_seed() % SEED_LIMIT,  # The trainer gives each rank its own.
             transforms=steps,
-            fields=[name for name in data.fields if name not in (_caches.STAMP, *self._unused)],
+            fields=[name for name in data.fields if name not in self._unused],
             pin_memory=self._upload is not None,
             distributed=False,
         )

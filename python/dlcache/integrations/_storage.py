@@ -41,13 +41,6 @@ def fixed_codec(schema: Mapping[str, fields.Field], exact: bool) -> str | None:
     return "zstd" if codec == "jpeg" and (exact or not suits) else codec
 
 
-def with_raw_labels(field: fields.Field) -> fields.Field:
-    """Keeps an array of labels out of zstd, where it would cost more to decode than its image."""
-    if field.kind != "array" or field.codec or len(field.shape) > 2:
-        return field
-    return fields.Array(field.dtype, field.shape, per_instance=field.per_instance, codec="raw")
-
-
 def pixel_bytes(schema: Mapping[str, fields.Field], sample: Mapping[str, Any]) -> int:
     """Returns the raw size of the sample's images and masks. It reads no row source."""
     return sum(

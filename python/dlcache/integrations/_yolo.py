@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from dlcache import fields, presets
 from dlcache import transforms as T
 from dlcache._dataset import Dataset
-from dlcache.integrations import _caches, _versions
+from dlcache.integrations import _automatic, _versions
 from dlcache.integrations._notices import NotNativeError
 
 # What both trainers add, each to one image in a hundred, if Albumentations is installed.
@@ -45,13 +45,13 @@ def cache_for(
     Both trainers read an image from a .npy file beside it, if there is one.
     """
 
-    def item(number: int, file: str) -> _caches.Item:
+    def item(number: int, file: str) -> _automatic.Item:
         read = [file, os.path.splitext(file)[0] + ".npy"]
-        return _caches.Item(file, read, lambda: load(number), depends=depends(number))
+        return _automatic.Item(file, read, lambda: load(number), depends=depends(number))
 
     places = [os.path.abspath(path) for path in (place if isinstance(place, list) else [place])]
     items = [item(number, file) for number, file in enumerate(files)]
-    return _caches.ensure(name, [places, settings], schema, items, exact=exact)
+    return _automatic.ensure(name, [places, settings], schema, items, exact=exact)
 
 
 def source_of(*code: Any) -> int:

@@ -28,7 +28,15 @@ def test_a_build_and_a_merge_have_the_keys_of_info_and_their_own(built, source, 
 
 @pytest.mark.parametrize(
     "words",
-    ["info", "verify", "stage {}/node", "preview -o {}/sheet.png", "bench --seconds 0.01"],
+    [
+        "info",
+        "verify",
+        "list",
+        "clean",
+        "stage {}/node",
+        "preview -o {}/sheet.png",
+        "bench --seconds 0.01",
+    ],
 )
 def test_a_subcommand_has_the_listed_keys(built, cache, tmp_path, words):
     name, *options = (word.format(tmp_path) for word in words.split())

@@ -8,7 +8,8 @@ import subprocess
 import sys
 
 import pytest
-from compiling import run, run_json, write_files
+from archiving import pack
+from compiling import encode, noise, run, run_json, write_files
 from labelling import write
 from masking import write_pairs
 
@@ -20,8 +21,14 @@ def test_the_version_is_that_of_the_package():
     assert shown == f"dlcache {importlib.metadata.version('dlcache')}\n"
 
 
-@pytest.mark.parametrize("subcommand", [[], ["build"], ["info"], ["verify"], ["stage"], ["merge"]])
-def test_help_has_examples_that_work(tmp_path, subcommand):
+@pytest.mark.parametrize(
+    "subcommand", [[], ["build"], ["info"], ["verify"], ["stage"], ["merge"], ["list"], ["clean"]]
+)
+def test_help_has_examples_that_work(tmp_path, monkeypatch, subcommand):
+    monkeypatch.setenv("DLCACHE_DIR", str(tmp_path / "automatic"))
+    (tmp_path / "scratch").mkdir()
+    for name in ("photos.zip", *(f"shards/train-00{number}.tar" for number in range(3))):
+        pack(tmp_path / name, {"a.png": encode(noise())})
     for folder in ("photos", "scans"):
         write_files(tmp_path / folder, ["a.png"])
     write_pairs(tmp_path / "roads", {"raw/a.jpg": "drawn/a_road.png"})
@@ -36,6 +43,7 @@ def test_help_has_examples_that_work(tmp_path, subcommand):
 def test_every_option_of_build_is_a_keyword_in_python():
     options = set(re.findall(r"^ +--([a-z-]+)", run("build", "--help").stdout, re.M)) - {"json"}
     keywords = set(inspect.signature(dlcache.build).parameters) - {"source", "cache"}
+    keywords -= {"schema", "classes", "num_workers"}  # These describe an object in Python.
     assert {option.replace("-", "_") for option in options} == keywords
 
 

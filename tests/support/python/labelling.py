@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -86,7 +87,7 @@ def follow(source, cache, **options):
     The cache of the last command stays.
     """
     results = []
-    path = {"PATH": f"{EXECUTABLE.parent}:{os.environ['PATH']}"}
+    path = {"PATH": f"{EXECUTABLE.parent}:{os.environ['PATH']}", "DLCACHE_PYTHON": sys.executable}
     for command in commands(refusal(source, cache, **options)):
         shutil.rmtree(cache, ignore_errors=True)
         subprocess.run(["bash", "-c", command], env=path, cwd="/", check=True, timeout=120)

@@ -3,6 +3,7 @@
 #include <cstring>
 #include <set>
 
+#include "base/byte_views.hpp"
 #include "base/mapping.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/paths.hpp"
@@ -15,6 +16,7 @@ namespace {
 
 /// How much of a file's start, or of its annotations, is looked at.
 constexpr std::size_t kPeekBytes = 65536;
+constexpr std::uint64_t kMaxUnmappedBytes = std::uint64_t{128} << 20U;
 
 /// Of a dataset's files, those of the earliest kind are read.
 enum class Content : std::uint8_t { objects, panoptic, classes, captions, no_labels };
@@ -40,12 +42,20 @@ std::optional<std::string_view> list_in(std::string_view text, std::string_view 
 template <typename Look>
 auto look_at(const Path& path, const Look& look) -> std::optional<decltype(look(""))> {
   try {
-    const File file = File::open_regular(path);
+    const auto file = open_source_file(path);
     std::array<std::byte, 4> start = {};
-    if (file.read_at(0, start) == start.size() && file.size() <= kMaxJsonFileBytes &&
+    if (file->read_at(0, start) == start.size() && file->size() <= kMaxJsonFileBytes &&
         std::ranges::count(start, std::byte{0}) == 0) {
-      const Mapping mapping(file);
-      return look(text_of(mapping.bytes()));
+      if (file->as_file() != nullptr) {
+        return look(text_of(Mapping(*file->as_file()).bytes()));
+      }
+      // A member of an archive cannot be mapped. What its start does not show is left to its
+      // reader.
+      const std::string text =
+          RangeReader({}, file, 0, std::min(file->size(), kMaxUnmappedBytes)).read_all(UINT64_MAX);
+      if (text.size() == file->size() || list_in(text, "annotations")) {
+        return look(text);
+      }
     }
   } catch (const Error& error) {
     check_storage(error);

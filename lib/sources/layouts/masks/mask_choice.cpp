@@ -3,7 +3,7 @@
 #include <set>
 #include <unordered_map>
 
-#include "decode/appearance.hpp"
+#include "sources/appearance.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/paths.hpp"
 #include "sources/splits.hpp"

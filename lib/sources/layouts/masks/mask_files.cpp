@@ -5,6 +5,7 @@
 #include "decode/mask.hpp"
 #include "decode/mask_header.hpp"
 #include "sources/layouts/masks/mask_tables.hpp"
+#include "sources/paths.hpp"
 #include "sources/skipping.hpp"
 
 namespace dlcache {
@@ -116,7 +117,7 @@ class MaskSet {
 
  private:
   void add(const std::string& file) {
-    MaskHeader header = read_mask_header(file);
+    MaskHeader header = read_mask_header(*open_source_file(file));
     const DType others = source_fields_->mask_coding().dtype;
     if (header.dtype != others && header.dtype != DType::uint8) {
       source_fields_->add_mask(others == DType::uint8 ? header.dtype : DType::int32);
@@ -147,7 +148,7 @@ class MaskSet {
   [[nodiscard]] std::set<int> sample_values(const Files& files) const {
     std::set<int> values = {0};
     sample(
-        files, [&](const Path& file) { values.merge(values_in_mask(file)); },
+        files, [&](const Path& file) { values.merge(values_in_mask(open_source_file(file))); },
         [&] { return values.size() == 1; });
     return values;
   }
@@ -162,7 +163,7 @@ class MaskSet {
   [[nodiscard]] bool holds_colors_of(const ColorTable& table) const {
     ColorTable seen;
     sample(
-        all_, [&](const Path& file) { add_colors_of_mask(file, seen); },
+        all_, [&](const Path& file) { add_colors_of_mask(open_source_file(file), seen); },
         [&] { return seen.empty() || seen.rbegin()->first == 0; });
     const auto colors = seen | std::views::keys;
     return !seen.empty() &&
@@ -174,7 +175,7 @@ class MaskSet {
     ClassTable table;
     for (const std::string* file : all_) {
       request_->heartbeat();
-      unless_unreadable([&] { add_colors_of_mask(*file, table.colors); });
+      unless_unreadable([&] { add_colors_of_mask(open_source_file(*file), table.colors); });
       if (table.colors.size() > kMaxAutoColors) {
         fail(
             "with {}, the masks have more than {} colours, which is too many to number. They may "
@@ -198,7 +199,7 @@ class MaskSet {
     std::vector<Remedy> remedies;
     for (const std::string* file : {all_.back(), all_[all_.size() / 2], all_.front()}) {
       try {
-        values_in_mask(*file);
+        values_in_mask(open_source_file(*file));
         return;
       } catch (const Error& error) {
         check_storage(error);
@@ -268,7 +269,7 @@ class MaskSet {
       for (std::size_t i = 0; i < files.size() && (gray || conflict.empty()); ++i) {
         request_->heartbeat();
         std::set<int> indices;
-        unless_unreadable([&] { indices = values_in_mask(*files[i]); });
+        unless_unreadable([&] { indices = values_in_mask(open_source_file(*files[i])); });
         for (const int index : indices) {
           gray = gray && is_gray(color_in(palette, index));
           if (conflict.empty()) {

@@ -4,7 +4,7 @@
 
 #include <set>
 
-#include "decode/appearance.hpp"
+#include "sources/appearance.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/layouts/masks/mask_files.hpp"
 #include "sources/layouts/masks/mask_probes.hpp"

@@ -3,7 +3,7 @@
 #include <unordered_map>
 #include <unordered_set>
 
-#include "decode/appearance.hpp"
+#include "sources/appearance.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/layouts/layout.hpp"
 #include "sources/layouts/masks/mask_files.hpp"

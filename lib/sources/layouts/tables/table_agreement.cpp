@@ -1,6 +1,6 @@
 #include "sources/layouts/tables/table_agreement.hpp"
 
-#include "decode/appearance.hpp"
+#include "sources/appearance.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/layouts/tables/table_advice.hpp"
 #include "sources/layouts/tables/table_cells.hpp"

@@ -126,9 +126,8 @@ struct FirstRows {
     if (std::ranges::count(text, '\n') < 3) {
       text = read_start(file);
     }
-    std::error_code error;
     // A byte order mark is not in the text.
-    is_whole = std::filesystem::file_size(file, error) <= text.size() + 3;
+    is_whole = size_of_file(file).value_or(UINT64_MAX) <= text.size() + 3;
     if (const std::size_t end = text.find_last_of("\r\n"); !is_whole && end != std::string::npos) {
       text.resize(end);
     }

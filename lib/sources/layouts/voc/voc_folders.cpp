@@ -2,7 +2,7 @@
 
 #include <unordered_map>
 
-#include "decode/appearance.hpp"
+#include "sources/appearance.hpp"
 #include "sources/file_pattern.hpp"
 #include "sources/folder_names.hpp"
 #include "sources/paths.hpp"

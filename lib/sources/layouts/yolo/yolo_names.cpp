@@ -108,8 +108,7 @@ bool may_list_classes(const Path& file) {
   std::string_view rest = trimmed(text);
   const std::string_view line = trimmed(take_line(rest));
   const std::string_view word = line.substr(0, line.find_first_of(" \t,"));
-  std::error_code error;
-  return !std::filesystem::is_empty(file, error) && kind_of_text(file) != TextKind::yolo &&
+  return size_of_file(file) != 0 && kind_of_text(file) != TextKind::yolo &&
          without_image_extension(line) == line && without_image_extension(word) == word;
 }
 

@@ -85,9 +85,8 @@ std::string usual_label_folder(const Path& images) {
 
 /// A file that cannot be read is reported when it is compiled.
 bool have_same_bytes(const Path& one, const Path& other) try {
-  const File first = File::open_regular(one);
-  const File second = File::open_regular(other);
-  return first.size() == second.size() && read_image_file(first) == read_image_file(second);
+  return size_of_file(one) == size_of_file(other) &&
+         read_image_file(*open_source_file(one)) == read_image_file(*open_source_file(other));
 } catch (const Error& error) {
   check_storage(error);
   return false;

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 import dlcache
 from dlcache import fields
-from dlcache.integrations import _caches
+from dlcache.integrations import _automatic
 
 # DeepLabCut centres pixel i on i, and a cache on i + 0.5.
 HALF_PIXEL = np.array([0.5, 0.5, 0], np.float32)
@@ -66,7 +66,7 @@ def open_splits(project: Any) -> dict[str, Split]:
         schema["unique_keypoints"] = fields.Keypoints(
             (parameters.num_unique_bpts,), per_instance=False
         )
-    data = _caches.ensure(
+    data = _automatic.ensure(
         "deeplabcut",
         [str(project.project_root.resolve()), project.model_cfg["data"]["bbox_margin"]],
         schema,
@@ -104,7 +104,7 @@ def _read_frame(dataset: Any, index: int) -> Frame:
     )
 
 
-def _item(frame: Frame) -> _caches.Item:
+def _item(frame: Frame) -> _automatic.Item:
     def stored(points: NDArray[np.float32]) -> NDArray[np.float32]:
         """A visible point in the frame's last half pixel stays inside it."""
         moved: NDArray[np.float32] = points + HALF_PIXEL
@@ -121,7 +121,7 @@ def _item(frame: Frame) -> _caches.Item:
         labels["unique_keypoints"] = stored(frame.unique_keypoints)
     path = Path(frame.path).resolve()
     load = functools.partial(_load, frame)
-    return _caches.Item(f"{path.parent.name}/{path.name}", [path], load, labels, str(path))
+    return _automatic.Item(f"{path.parent.name}/{path.name}", [path], load, labels, str(path))
 
 
 def _load(frame: Frame) -> dict[str, Any]:

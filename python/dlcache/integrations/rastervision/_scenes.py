@@ -18,7 +18,7 @@ from rastervision.core.data import Scene, SemanticSegmentationLabelSource
 from rastervision.pytorch_learner.dataset import RandomWindowGeoDataset, SlidingWindowGeoDataset
 
 from dlcache import Dataset, RowSource, fields
-from dlcache.integrations import _caches
+from dlcache.integrations import _automatic
 from dlcache.integrations._notices import NotNativeError, notice
 from dlcache.integrations.rastervision._sources import fingerprint, split_transformers
 
@@ -55,7 +55,7 @@ class CachedScene:
 
 @dataclasses.dataclass(frozen=True)
 class _Planned:
-    item: _caches.Item
+    item: _automatic.Item
     # The image's dtype and bands, and the stored labels' dtype.
     form: tuple[str, int, str]
     region: Any
@@ -88,7 +88,7 @@ def cache_scenes(datasets: Sequence[Any], split: str) -> dict[int, CachedScene]:
     items = [plan.item for _, plan in plans]
     folders = [os.path.dirname(file) for item in items for file in map(os.fsdecode, item.files)]
     origin = [os.path.commonpath(folders or ["/"]), split]
-    data = _caches.ensure("rastervision", origin, schema, items, exact=split != "train")
+    data = _automatic.ensure("rastervision", origin, schema, items, exact=split != "train")
     return {
         id(dataset): CachedScene(
             dataset.scene, data, row, plan.region, plan.transformers, plan.label_dtype
@@ -134,7 +134,7 @@ def _plan(dataset: Any) -> _Planned:
     # A scene's id may be drawn anew in each run.
     key = os.path.basename(files[0]) if files else ""
     depends = [[part.depends for part in prints], list(region)]
-    item = _caches.Item(key, files, load, depends=depends)
+    item = _automatic.Item(key, files, load, depends=depends)
     return _Planned(item, (dtype.name, bands, stored), region, transformers, label_dtype)
 
 

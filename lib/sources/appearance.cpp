@@ -1,13 +1,14 @@
-#include "decode/appearance.hpp"
+#include "sources/appearance.hpp"
 
 #include <algorithm>
 #include <map>
 #include <opencv2/imgproc.hpp>
 
-#include "base/file_error.hpp"
 #include "decode/prepare.hpp"
 #include "decode/tiff_file.hpp"
 #include "decode/tiff_header.hpp"
+#include "sources/paths.hpp"
+#include "sources/skipping.hpp"
 
 namespace dlcache {
 namespace {
@@ -27,14 +28,6 @@ constexpr int kRinging = 16;
 
 /// Ends the decoding of a file that is too large for a compressed mask.
 struct TooDetailed : std::exception {};
-
-/// A storage that fails says nothing about the file, so no judgement may rest on it.
-void rethrow_storage_fault(const Error& error) {
-  if (const auto* failed = dynamic_cast<const FileError*>(&error);
-      failed != nullptr && is_the_systems_fault(failed->code())) {
-    throw;
-  }
-}
 
 /// JPEG keeps no value exact, so only a mask of black and white can be told.
 Appearance judge_jpeg(const cv::Mat& pixels) {
@@ -98,14 +91,15 @@ struct Thumbnail {
 
 Thumbnail thumbnail_of(const Path& file) {
   constexpr int kSide = 16;
-  if (File::open_regular(file).size() > kMaxExaminedBytes) {
+  const auto opened = open_source_file(file);
+  if (opened->size() > kMaxExaminedBytes) {
     fail("it is too large to look at");
   }
   PixelOptions options;
   options.size = {kSide, kSide};
   options.channels = Channels::all;
   options.max_pixels = kMaxExaminedPixels;
-  const PreparedImage image = prepare_image(open_file(file), options, [](std::size_t /*bytes*/) {});
+  const PreparedImage image = prepare_image(opened, options, [](std::size_t /*bytes*/) {});
   Thumbnail small{image.original_size, image.pixels.type(), {}};
   image.pixels.reshape(1, kSide * kSide).convertTo(small.values, CV_32F);
   cv::reduce(small.values, small.values, 1, cv::REDUCE_AVG);
@@ -119,7 +113,8 @@ struct HeaderRead : std::exception {};
 
 /// The shorter side and the longer one.
 std::pair<int, int> sides_of(const Path& path) {
-  const File file = File::open_regular(path);
+  const auto opened = open_source_file(path);
+  const ByteReader& file = *opened;
   cv::Size size;
   if (looks_like_tiff(bytes_of(read_signature(file)))) {
     size = read_tiff_header(file, TiffFile(file)).size;
@@ -140,7 +135,7 @@ std::pair<int, int> sides_of(const Path& path) {
 bool have_one_size(const Path& one, const Path& other) try {
   return sides_of(one) == sides_of(other);
 } catch (const Error& error) {
-  rethrow_storage_fault(error);
+  check_storage(error);
   return true;
 }
 
@@ -172,12 +167,13 @@ bool belong_together(std::span<const std::array<Path, 2>> pairs) try {
   return small.size() > 1 && ((same_sizes && (sizes_vary || other_types)) ||
                               (paired > kAlike * count && paired - unpaired > kLead * count));
 } catch (const Error& error) {
-  rethrow_storage_fault(error);
+  check_storage(error);
   return false;
 }
 
 Appearance appearance_of(const Path& file) try {
-  const File opened = File::open_regular(file);
+  const auto shared = open_source_file(file);
+  const ByteReader& opened = *shared;
   if (opened.size() > kMaxExaminedBytes) {
     return Appearance::unknown;
   }
@@ -185,8 +181,7 @@ Appearance appearance_of(const Path& file) try {
   if (looks_like_tiff(bytes_of(signature))) {
     PixelOptions options;
     options.max_pixels = kMaxExaminedPixels;
-    const PreparedImage image =
-        prepare_image(open_file(file), options, [](std::size_t /*bytes*/) {});
+    const PreparedImage image = prepare_image(shared, options, [](std::size_t /*bytes*/) {});
     return image.is_scene() ? Appearance::unknown : judge_exact(image.pixels);
   }
   const bool jpeg = signature.starts_with("\xFF\xD8");
@@ -208,7 +203,7 @@ Appearance appearance_of(const Path& file) try {
 } catch (const TooDetailed&) {
   return Appearance::photo;
 } catch (const Error& error) {
-  rethrow_storage_fault(error);
+  check_storage(error);
   return Appearance::unknown;  // The build reports the file if it comes to read it.
 }
 

@@ -1,0 +1,100 @@
+#include "sources/records/webdataset_info.hpp"
+
+#include <map>
+
+#include "base/json.hpp"
+#include "sources/paths.hpp"
+#include "sources/records/shard_pattern.hpp"
+#include "sources/splits.hpp"
+#include "sources/text.hpp"
+
+namespace dlcache {
+namespace {
+
+constexpr std::uint64_t kMaxInfoBytes = 64'000'000;
+
+std::string split_of_shard(const Path& shard, const Path& folder) {
+  const std::string name = shard.filename();
+  for (const auto& split : {split_in_path(shard.lexically_relative(folder)), split_in_name(name),
+                            other_split_in_name(name)}) {
+    if (split) {
+      return *split;
+    }
+  }
+  return "train";
+}
+
+std::map<Path, ShardInfo> read_timm_info(const Path& file) try {
+  std::map<Path, ShardInfo> shards;
+  const Json info = parse_json(read_text(file, kMaxInfoBytes), "it");
+  for (const auto& split : info.at("splits").items()) {
+    const Json& names = split.value().at("filenames");
+    const Json lengths = split.value().value("shard_lengths", Json::array());
+    const Json alt_label = split.value().value("alt_label", Json());
+    std::vector<Path> paths;
+    if (names.is_string()) {
+      paths = expand_shard_pattern(file.parent_path() / names.get<std::string>());
+    }
+    for (const Json& name : names.is_string() ? Json::array() : names) {
+      paths.push_back(file.parent_path() / name.get<std::string>());
+    }
+    for (std::size_t i = 0; i < paths.size(); ++i) {
+      ShardInfo shard{
+          paths[i].lexically_normal(), usual_split(split.key()).value_or(split.key()), {}, {}};
+      if (i < lengths.size()) {
+        shard.length = lengths[i].get<std::int64_t>();
+      }
+      if (alt_label.is_string() && !alt_label.get<std::string>().empty()) {
+        shard.alt_label = alt_label.get<std::string>();
+      }
+      // A split with other labels may list the shards of a plain one again.
+      if (const auto [known, is_new] = shards.try_emplace(shard.path, shard);
+          !is_new && known->second.alt_label && !shard.alt_label) {
+        known->second = shard;
+      }
+    }
+  }
+  return shards;
+} catch (const Json::exception& error) {
+  fail("{} does not list its splits' shards as timm's does: {}", quote(file.native()),
+       quote(error.what()));
+} catch (const std::invalid_argument& error) {
+  fail("cannot read {}: {}", quote(file.native()), error.what());
+}
+
+}  // namespace
+
+std::optional<Path> find_timm_info(const Path& folder) {
+  for (const char* name : {"_info.json", "info.json"}) {
+    if (const Path file = folder / name;
+        is_file(file) && read_start(file).find("\"filenames\"") != std::string::npos) {
+      return file;
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<ShardInfo> describe_shards(const Path& folder, std::span<const Path> shards,
+                                       bool is_whole) {
+  const std::optional<Path> info = find_timm_info(folder);
+  const std::map<Path, ShardInfo> listed =
+      info ? read_timm_info(*info) : std::map<Path, ShardInfo>();
+  for (const auto& [path, shard] : listed) {
+    if (info && is_whole && !may_exist(path)) {
+      fail(
+          "{} lists the shard {}, which is missing. To compile some of the shards, give a pattern "
+          "that matches them as SOURCE",
+          quote(info->native()), quote(path.filename().native()));
+    }
+  }
+  std::vector<ShardInfo> described;
+  for (const Path& shard : shards) {
+    const auto found = listed.find(shard);
+    described.push_back(found != listed.end()
+                            ? found->second
+                            : ShardInfo{shard, split_of_shard(shard, folder), {}, {}});
+  }
+  return described;
+}
+
+}  // namespace dlcache

@@ -1,0 +1,88 @@
+#include <ctime>
+
+#include "arguments.hpp"
+#include "list.hpp"
+
+namespace dlcache::cli {
+namespace {
+
+constexpr const char* kCleanFooter =
+    R"(It removes the caches that integrations made for themselves, which the next training run makes
+again. Of any other cache it removes only the shards of earlier versions. A cache that is being read
+or built is left as it is.
+
+Examples:
+  dlcache clean --dry-run
+  dlcache clean --older-than 30)";
+
+constexpr int kMaxDays = 36500;
+constexpr std::int64_t kSecondsInADay = 86400;
+
+struct CleanArguments {
+  std::optional<std::string> folder;
+  int days = 0;
+  bool dry_run = false;
+  bool assume_idle = false;
+};
+
+/// Returns "removed", "pruned" or "kept". It updates the entry's use if that has changed.
+std::string clean_one(CacheEntry& entry, const CleanArguments& arguments) {
+  const bool is_old =
+      arguments.days == 0 || std::time(nullptr) - entry.last_use >= arguments.days * kSecondsInADay;
+  const bool removes = entry.is_automatic && is_old;
+  const bool is_idle =
+      entry.use == Use::idle || (entry.use == Use::unknown && arguments.assume_idle);
+  if (!is_idle || (!removes && entry.unused_bytes == 0)) {
+    return "kept";
+  }
+  const Use use = arguments.dry_run ? Use::idle
+                                    : (removes ? remove_cache : remove_earlier_versions)(
+                                          entry.path, arguments.assume_idle);
+  if (use != Use::idle) {
+    entry.use = use;
+    return "kept";
+  }
+  return removes ? "removed" : "pruned";
+}
+
+Report clean(const CleanArguments& arguments) {
+  Report report{{}, {{"caches", Json::array()}}};
+  std::uint64_t freed = 0;
+  bool has_unknown = false;
+  for (CacheEntry& entry : caches_in(arguments.folder)) {
+    const std::string action = clean_one(entry, arguments);
+    freed +=
+        (action == "removed" ? entry.bytes : 0) + (action == "pruned" ? entry.unused_bytes : 0);
+    has_unknown |= action == "kept" && entry.use == Use::unknown && !arguments.assume_idle;
+    report.text += fmt::format("{}{} ", arguments.dry_run ? "would be " : "", action);
+    Json described = describe_listed(entry, report.text);
+    described["action"] = action;
+    report.json["caches"].push_back(std::move(described));
+  }
+  report.json["freed_bytes"] = freed;
+  report.text +=
+      fmt::format("{} {}\n", arguments.dry_run ? "this would free" : "freed", human_bytes(freed));
+  if (has_unknown) {
+    report.text +=
+        "On this filesystem, readers cannot be seen. If you know of none, add --assume-idle\n";
+  }
+  return report;
+}
+
+}  // namespace
+
+Command add_clean(CLI::App& program) {
+  CLI::App& app = *program.add_subcommand("clean", "Remove automatic caches and earlier versions");
+  app.footer(kCleanFooter);
+  const auto arguments = std::make_shared<CleanArguments>();
+  add_path(app, "DIR", arguments->folder, kCacheFolderHelp);
+  add_count(app, "--older-than", arguments->days, kMaxDays,
+            "Keep the caches that were used in the last DAYS")
+      ->type_name("DAYS");
+  app.add_flag("--dry-run", arguments->dry_run, "Only show what would be removed");
+  app.add_flag("--assume-idle", arguments->assume_idle,
+               "On a network filesystem, take it that no other node reads them");
+  return {&app, [arguments] { return clean(*arguments); }};
+}
+
+}  // namespace dlcache::cli
