@@ -5,6 +5,7 @@
 
 #include "sources/records/python_link.hpp"
 #include "store/advice.hpp"
+#include "store/cache_use.hpp"
 #include "store/damage.hpp"
 #include "store/permissions.hpp"
 #include "store/verify.hpp"
@@ -162,6 +163,7 @@ LocalCopy download_cache(const Url& url, const Path& folder, const CopyOptions& 
 
 LocalCopy upload_cache(const Path& cache, const Url& url, const CopyOptions& options) {
   const Cache source(cache, read_manifest_text(cache), true);
+  const std::optional<File> mark = mark_cache_in_use(source.path(), source.manifest());
   source.check_files();
   RemoteFolder remote(url, options);
   std::map<std::string, std::uint64_t> sizes = remote.list();

@@ -9,6 +9,7 @@
 #include "sources/records/python_source.hpp"
 #include "sources/records/shard_pattern.hpp"
 #include "sources/records/webdataset.hpp"
+#include "sources/text_order.hpp"
 
 namespace dlcache {
 namespace {
@@ -24,14 +25,15 @@ struct PackedFiles {
   std::vector<Path> videos;
 
   /// Returns false for a file of none of the kinds.
-  bool add(const Path& file) {
+  bool add(const std::string& file) {
     const std::size_t before = size();
-    if (archive_stem(file.filename().native())) {
-      archives.push_back(file);
-    } else if (is_among(kTableExtensions, extension_of(file))) {
-      tables.push_back(file);
-    } else if (is_among(kVideoExtensions, extension_of(file))) {
-      videos.push_back(file);
+    const std::string extension = lower_case(file.substr(std::min(file.rfind('.'), file.size())));
+    if (archive_stem(file)) {
+      archives.emplace_back(file);
+    } else if (is_among(kTableExtensions, extension)) {
+      tables.emplace_back(file);
+    } else if (is_among(kVideoExtensions, extension)) {
+      videos.emplace_back(file);
     }
     return size() > before;
   }
@@ -60,19 +62,31 @@ PackedFiles packed_files_in(const Folder& top) {
   return files;
 }
 
+std::string remark_on(std::size_t passed_over) {
+  return passed_over == 0
+             ? ""
+             : fmt::format(", passing over {} archive, Parquet or video file(s)", passed_over);
+}
+
+/// Counts the files of many samples within an archive that are not read.
+std::size_t count_passed_over(const ListedArchive& listed) {
+  PackedFiles inner;
+  for (const ArchiveEntry& entry : listed.entries) {
+    inner.add(entry.name);
+  }
+  return inner.size() - (holds_archives(listed) ? inner.archives.size() : 0);
+}
+
 /// How an archive's images lie among its other files.
 struct ShardEvidence {
   std::int64_t images = 0;
   std::int64_t accompanied = 0;
-  bool has_classes = false;
   bool is_flat = true;
 
   explicit ShardEvidence(const ListedArchive& listed) {
     std::unordered_map<std::string_view, int> members;
     for (const ArchiveEntry& entry : listed.entries) {
       ++members[sample_key_of(entry)];
-      has_classes |=
-          entry.name.ends_with(".cls") && entry.name.size() == sample_key_of(entry).size() + 4;
     }
     std::optional<std::string_view> folder;
     for (const ArchiveEntry& entry : listed.entries) {
@@ -141,22 +155,34 @@ class ContainerChooser {
     folder_ = path_;
     const Folder& contents = inventory_->folder(path_);
     files_ = packed_files_in(contents);
-    const bool is_loose = files_.size() == 0 || contents.total_images > kMaxLooseImages ||
-                          (files_.archives.empty() && !asks_for("frames") &&
-                           (options_->format || has_layout(path_, *inventory_, true)));
+    // One scene is a dataset, but one or two small pictures only illustrate one.
+    bool has_scene = false;
+    contents.for_each([&](const Folder& folder) {
+      has_scene |= folder.total_images <= kMaxLooseImages &&
+                   std::ranges::any_of(folder.images, [](const Path& name) {
+                     return extension_of(name).starts_with(".tif");
+                   });
+    });
+    const bool is_loose =
+        files_.size() == 0 ||
+        contents.total_images > (asks_for(kImagesFormat) || has_scene ? 0 : kMaxLooseImages) ||
+        (files_.archives.empty() && !asks_for("frames") &&
+         (options_->format || has_layout(path_, *inventory_, true)));
     if (is_loose && !is_record_format()) {
-      return {
-          nullptr, path_,
-          files_.size() == 0
-              ? ""
-              : fmt::format(", passing over {} archive, Parquet or video file(s)", files_.size())};
+      return {nullptr, path_, remark_on(files_.size())};
     }
+    const std::int64_t loose_images = contents.total_images;
     contents.for_each([](const Folder& folder) {
       if (!folder.problem.empty()) {
         fail("cannot read {}: {}", quote(folder.path.native()), folder.problem);
       }
     });
-    return open_files();
+    OpenedContainer opened = open_files();
+    if (opened.records && loose_images > 0) {
+      opened.records->summary().description +=
+          fmt::format(", passing over {} loose image(s)", loose_images);
+    }
+    return opened;
   }
 
   OpenedContainer open_files() {
@@ -193,9 +219,14 @@ class ContainerChooser {
   }
 
   OpenedContainer open_archives() {
+    // A zip beside tars is no shard, and so no evidence of them.
+    const auto zips = std::ranges::stable_partition(
+        files_.archives, [](const Path& file) { return extension_of(file) != ".zip"; });
+    const std::size_t tars = files_.archives.size() - zips.size();
     const ListedArchive first = ListedArchive::of(files_.archives[0], *heartbeat_);
     if (asks_for(kWebDatasetFormat) || (!options_->format && is_webdataset(first))) {
       check_options(kWebDatasetFormat, *options_);
+      files_.archives.resize(tars > 0 ? tars : zips.size());
       auto shards = describe_shards(folder_, files_.archives, folder_ == path_);
       return {open_webdataset(std::move(shards), first, *options_, *heartbeat_), path_};
     }
@@ -206,7 +237,7 @@ class ContainerChooser {
                 quote(files_.archives[0].native()));
     }
     if (folder_ != path_) {
-      return {nullptr, mount_whole(first, *heartbeat_)};
+      return {nullptr, mount_whole(first, *heartbeat_), remark_on(count_passed_over(first))};
     }
     const ShardEvidence evidence(first);
     if (!options_->format && files_.archives.size() > 1 && evidence.images > 0 &&
@@ -219,17 +250,21 @@ class ContainerChooser {
           quote(path_.native()));
     }
     mount_beside(first, *heartbeat_);
+    std::size_t passed_over =
+        count_passed_over(first) + files_.tables.size() + files_.videos.size();
     for (const Path& other : std::span(files_.archives).subspan(1)) {
-      mount_beside(ListedArchive::of(other, *heartbeat_), *heartbeat_);
+      const ListedArchive listed = ListedArchive::of(other, *heartbeat_);
+      mount_beside(listed, *heartbeat_);
+      passed_over += count_passed_over(listed);
     }
     *inventory_ = Inventory(*heartbeat_);
-    return {nullptr, path_};
+    return {nullptr, path_, remark_on(passed_over)};
   }
 
   /// The same files may well be a layout, such as images with YOLO's text files beside them.
   [[nodiscard]] bool is_webdataset(const ListedArchive& first) const {
     const ShardEvidence evidence(first);
-    if (evidence.has_classes || (evidence.images > 0 && find_timm_info(folder_))) {
+    if (has_class_members(first) || (evidence.images > 0 && find_timm_info(folder_))) {
       return true;
     }
     const bool is_a_piece = is_pattern_ || are_numbered(files_.archives);

@@ -45,6 +45,17 @@ void mark_in_use(const File& file) {
   TEMP_FAILURE_RETRY(::flock(file.descriptor(), LOCK_SH));
 }
 
+std::optional<File> mark_cache_in_use(const Path& cache, const Manifest& manifest) try {
+  if (manifest.shards.empty() || !is_on_local_disk(cache)) {
+    return std::nullopt;
+  }
+  File file = File::open_regular(manifest.shards[0].annotations.in(cache));
+  mark_in_use(file);
+  return file;
+} catch (const Error&) {
+  return std::nullopt;  // The reader reports a missing file itself.
+}
+
 Use use_of_cache(const Path& cache) {
   namespace fs = std::filesystem;
   Use all = is_on_local_disk(cache) ? Use::idle : Use::unknown;

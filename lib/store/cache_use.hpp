@@ -24,6 +24,9 @@ bool is_on_local_disk(const Path& path);
 /// Marks the file as in use, for as long as this descriptor or a mapping of it lasts.
 void mark_in_use(const File& file);
 
+/// Marks a cache as in use while the result is open, for a reader that does not map its shards.
+std::optional<File> mark_cache_in_use(const Path& cache, const Manifest& manifest);
+
 /// Looks at every file in the cache's shard folder, those of earlier versions too.
 Use use_of_cache(const Path& cache);
 

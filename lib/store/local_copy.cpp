@@ -10,6 +10,7 @@
 
 #include "base/machine.hpp"
 #include "store/advice.hpp"
+#include "store/cache_use.hpp"
 #include "store/damage.hpp"
 #include "store/permissions.hpp"
 #include "store/staging_record.hpp"
@@ -102,6 +103,7 @@ class LocalOriginal final : public Original {
     manifest_text = cache_->manifest_text();
     manifest = cache_->manifest();
     identity = fs::canonical(path);
+    mark_ = mark_cache_in_use(path, manifest);
   }
 
   void check_files() const override {
@@ -141,6 +143,7 @@ class LocalOriginal final : public Original {
  private:
   Path given_;
   std::optional<Cache> cache_;
+  std::optional<File> mark_;
 };
 
 /// One update of a copy. It starts and ends by removing unfinished files.

@@ -18,12 +18,7 @@ SHARDS = 8
 
 
 def write_tar(path: Path, members: Iterable[tuple[str, bytes]]) -> None:
-    opened = (
-        tarfile.open(path, "w:gz", compresslevel=6)
-        if path.suffix == ".gz"
-        else tarfile.open(path, "w")
-    )  # noqa: SIM115
-    with opened as tar:
+    with tarfile.open(path, "w:gz" if path.suffix == ".gz" else "w") as tar:
         for name, content in members:
             info = tarfile.TarInfo(name)
             info.size = len(content)

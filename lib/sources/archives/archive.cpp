@@ -4,6 +4,8 @@
 
 #include <array>
 #include <atomic>
+#include <numeric>
+#include <unordered_map>
 
 #include "base/byte_views.hpp"
 #include "base/errors.hpp"
@@ -24,8 +26,11 @@ constexpr std::uint64_t kFreeExpansion = std::uint64_t{256} << 20U;
 constexpr std::uint64_t kTarBlockBytes = 512;
 constexpr std::size_t kMaxMemberNameBytes = 4096;
 constexpr std::int64_t kMaxMemberDepth = 64;
-/// A longer run of zeros in a tar is a part that was never written.
-constexpr std::uint64_t kMaxTarPadding = std::uint64_t{4} << 20U;
+/// A tar ends with two blocks of zeros, and more up to a whole record. Records are usually this
+/// large, and at most a mebibyte. A longer run of zeros is a part that was never written.
+constexpr std::uint64_t kTarEndBytes = 2 * kTarBlockBytes;
+constexpr std::uint64_t kUsualRecordBytes = 20 * kTarBlockBytes;
+constexpr std::uint64_t kMaxTarRecordBytes = std::uint64_t{1} << 20U;
 
 constexpr std::array kArchiveExtensions = {".zip",  ".tar",    ".tar.gz", ".tgz",     ".tar.bz2",
                                            ".tbz2", ".tar.xz", ".txz",    ".tar.zst", ".tzst"};
@@ -79,9 +84,22 @@ ArchiveEntry::Type type_in_tar(archive_entry* entry) {
   }
 }
 
+/// Returns whether the bytes from `start` to `stop` hold more zeros than the end of a tar does.
+bool has_hole(const ByteReader& tar, std::uint64_t start, std::uint64_t stop) {
+  const std::uint64_t record = std::max(kUsualRecordBytes, std::gcd(stop, kMaxTarRecordBytes));
+  const std::uint64_t allowed = record + kTarEndBytes;
+  std::string bytes(stop - start > allowed ? allowed + 1 : 0, '\0');
+  return !bytes.empty() &&
+         tar.read_at(start, std::as_writable_bytes(std::span(bytes))) == bytes.size() &&
+         bytes.find_first_not_of('\0') == std::string::npos;
+}
+
 void list_tar(const std::shared_ptr<const ByteReader>& file,
               const std::function<void(ArchiveEntry)>& visit) {
   const auto text = [](const char* name) { return name != nullptr ? name : ""; };
+  const auto refuse = [&](std::string_view how) {
+    fail("{} is cut short or incomplete: {}. Download or copy it again", quote(file->name()), how);
+  };
   Libarchive tar(file, Libarchive::Format::tar);
   std::uint64_t end = 0;
   while (archive_entry* found = tar.next()) {
@@ -91,21 +109,64 @@ void list_tar(const std::shared_ptr<const ByteReader>& file,
     entry.member = {tar.position(), static_cast<std::uint64_t>(archive_entry_size(found))};
     entry.target = text(entry.type == ArchiveEntry::Type::hard_link ? archive_entry_hardlink(found)
                                                                     : archive_entry_symlink(found));
-    // A sparse file takes less room than its size says.
-    end = entry.member.offset + (entry.type == ArchiveEntry::Type::file ? entry.member.size : 0);
+    if (has_hole(*file, end, entry.member.offset - kTarBlockBytes)) {
+      refuse("it has a long run of zeros between two members");
+    }
     visit(std::move(entry));
+    tar.skip();
+    end = tar.position();
   }
   // libarchive takes a tar that ends between two members for whole.
   const std::uint64_t size = file->size();
-  if (size < end + kTarBlockBytes || size < tar.position() || size - end > kMaxTarPadding) {
-    fail("{} is cut short: {}. Download or copy it again", quote(file->name()),
-         size > end + kMaxTarPadding ? "it ends in a long run of zeros"
-                                     : "it lacks the zeros that end a tar");
+  if (size < end + kTarBlockBytes) {
+    refuse("it lacks the zeros that end a tar");
+  }
+  if (has_hole(*file, end, size)) {
+    refuse("it ends in a long run of zeros");
   }
 }
 
-bool is_passed_over(const Path& name) {
-  return std::ranges::any_of(name, [](const Path& part) { return is_litter(part.native()); });
+/// Gives each link to a file that file's content. Its target may be hidden, as with DVC or
+/// git-annex.
+void resolve_file_links(std::vector<ArchiveEntry>& entries) {
+  using enum ArchiveEntry::Type;
+  const auto is_link = [](const ArchiveEntry& entry) {
+    return entry.type == hard_link || entry.type == symbolic_link;
+  };
+  if (std::ranges::none_of(entries, is_link)) {
+    return;
+  }
+  // A hard link is to the file that had its name at that point, and a symbolic one to the last.
+  std::unordered_map<std::string_view, Member> files;
+  for (const ArchiveEntry::Type kind : {hard_link, symbolic_link}) {
+    for (ArchiveEntry& entry : entries) {
+      if (entry.type == kind) {
+        bool is_renamed = false;
+        const std::string target =
+            kind == hard_link
+                ? plain_member_name(entry.target, is_renamed)
+                : (Path(entry.name).parent_path() / entry.target).lexically_normal().native();
+        if (const auto found = files.find(target); found != files.end()) {
+          entry.type = file;
+          entry.member = found->second;
+        }
+      }
+      if (entry.type == file && kind == hard_link) {
+        files[entry.name] = entry.member;
+      }
+    }
+  }
+}
+
+bool is_passed_over(const ArchiveEntry& entry) {
+  for (std::string_view rest = entry.name; !rest.empty();) {
+    const std::string_view part = rest.substr(0, rest.find('/'));
+    if (is_litter(part)) {
+      return true;
+    }
+    rest.remove_prefix(std::min(part.size() + 1, rest.size()));
+  }
+  return entry.name.empty();
 }
 
 }  // namespace
@@ -159,11 +220,11 @@ std::vector<ArchiveEntry> Archive::list(const Heartbeat& heartbeat) const {
            excerpt(entry.name), kMaxMemberNameBytes, kMaxMemberDepth);
     }
     entry.name = plain_member_name(entry.name, entry.is_renamed);
-    if (!entry.name.empty() && !is_passed_over(entry.name)) {
-      entries.push_back(std::move(entry));
-    }
+    entries.push_back(std::move(entry));
   };
   is_zip_ ? list_zip(content_, add) : list_tar(content_, add);
+  resolve_file_links(entries);
+  std::erase_if(entries, is_passed_over);
   return entries;
 }
 

@@ -46,8 +46,9 @@ class Archive {
 
   [[nodiscard]] const Path& path() const { return path_; }
 
-  /// Returns the entries in the archive's order, without hidden files and system litter. Call it
-  /// once, before `open`. Throws Error if the archive is damaged, cut short or past a limit.
+  /// Returns the entries in the archive's order, without hidden files and system litter. A link
+  /// to a file is listed as that file. Call it once, before `open`. Throws Error if the archive is
+  /// damaged, cut short or past a limit.
   [[nodiscard]] std::vector<ArchiveEntry> list(const Heartbeat& heartbeat) const;
 
   /// `name` is for messages. It throws Error for a damaged member, and SourceFailure if the archive

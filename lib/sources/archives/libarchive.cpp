@@ -72,6 +72,12 @@ std::size_t Libarchive::read(std::span<std::byte> out) {
   return static_cast<std::size_t>(count);
 }
 
+void Libarchive::skip() {
+  if (archive_read_data_skip(archive_.get()) != ARCHIVE_OK) {
+    fail_damaged();
+  }
+}
+
 std::uint64_t Libarchive::position() const {
   return static_cast<std::uint64_t>(archive_filter_bytes(archive_.get(), 0));
 }

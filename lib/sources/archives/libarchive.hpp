@@ -29,6 +29,9 @@ class Libarchive {
   /// Reads on in the entry's content. Returns 0 at its end.
   std::size_t read(std::span<std::byte> out);
 
+  /// Moves past the rest of the entry.
+  void skip();
+
   /// Returns how much of the input is used up. After `next`, that is where the content starts.
   [[nodiscard]] std::uint64_t position() const;
 

@@ -3,6 +3,7 @@
 #include <unordered_map>
 
 #include "base/errors.hpp"
+#include "sources/image_walk.hpp"
 #include "sources/paths.hpp"
 #include "sources/text_order.hpp"
 
@@ -61,25 +62,27 @@ class Mounter {
       make_folder(path);
       return;
     }
-    MountedFile added{entry.type == file ? archive_ : nullptr, entry.member, false,
-                      entry.is_renamed};
-    if (entry.type == hard_link) {
-      bool is_renamed = false;
-      const Location target = locate(root_ + "/" + plain_member_name(entry.target, is_renamed));
-      added = target.file != nullptr ? *target.file : added;
-    } else if (entry.type == symbolic_link) {
-      links_.emplace_back(path, normal_name(Path(parent_name(path)) / entry.target));
+    const MountedFile added{entry.type == file ? archive_ : nullptr, entry.member, false,
+                            entry.is_renamed};
+    if (entry.type == symbolic_link) {
+      links_[path] = normal_name(Path(parent_name(path)) / entry.target);
     }
     put(path, added);
   }
 
-  /// Copies what each link leads to. Links to folders come last, so that they copy the others.
+  /// Copies what each link leads to. A link to a folder waits for the links within that folder,
+  /// except in the last rounds, when those that are left are dangling or form a loop.
   void follow_links() {
-    constexpr int kMaxLinksInARow = 8;
-    for (int round = 0; round < 2 * kMaxLinksInARow; ++round) {
-      std::erase_if(links_, [&](const auto& link) {
-        return follow(link.first, link.second, round % 2 == 1);
-      });
+    constexpr int kRounds = 48;
+    constexpr int kLastRounds = 2;
+    for (int round = 0; round < kRounds; ++round) {
+      for (auto link = links_.begin(); link != links_.end();) {
+        const auto inner = links_.lower_bound(link->second + "/");
+        const bool waits = round < kRounds - kLastRounds && inner != links_.end() &&
+                           is_inside(inner->first, link->second) &&
+                           !is_inside(link->first, link->second);
+        link = follow(link->first, link->second, !waits) ? links_.erase(link) : std::next(link);
+      }
     }
   }
 
@@ -153,14 +156,16 @@ class Mounter {
   /// Each of a dataset's archives may have its own copy of these.
   static bool is_boilerplate(std::string_view name) {
     const std::string lower = lower_case(std::string(name));
-    return lower.starts_with("readme") || lower.starts_with("licen") || lower == "thumbs.db";
+    const std::string_view stem = std::string_view(lower).substr(0, lower.find('.'));
+    return lower == "thumbs.db" || ((stem == "readme" || stem == "license" || stem == "licence") &&
+                                    !has_image_extension(lower));
   }
 
   const Archive* archive_;
   std::string root_;
   std::size_t copies_left_;
-  /// Each has a symbolic link's path, and where it leads.
-  std::vector<std::pair<std::string, std::string>> links_;
+  /// This says where each symbolic link that is left leads, by its path.
+  std::map<std::string, std::string> links_;
 };
 
 }  // namespace

@@ -24,11 +24,6 @@ bool is_archive_entry(const ArchiveEntry& entry) {
   return entry.type == ArchiveEntry::Type::file && archive_stem(entry.name);
 }
 
-bool holds_archives(const ListedArchive& listed) {
-  return std::ranges::count_if(listed.entries, is_image_entry) <= kMaxLooseImages &&
-         std::ranges::any_of(listed.entries, is_archive_entry);
-}
-
 /// Mounts the archives that `listed` holds, whose own entries lie in `folder`.
 void mount_inner(const ListedArchive& listed, const Path& folder, const Heartbeat& heartbeat);
 
@@ -48,8 +43,8 @@ void mount_in(const ListedArchive& listed, const Path& folder, const Heartbeat* 
       split_of(stem) && std::ranges::none_of(top_folders, [&](const auto& name) {
         return split_of(name) == split_of(stem) || names_a_label_folder(name);
       });
-  const Path root =
-      has_images_on_top(listed) || top_folders.empty() || tells_split ? folder / stem : folder;
+  Path root = tells_split ? folder / split_of(stem).value_or("") : folder;
+  root = has_images_on_top(listed) || top_folders.empty() ? folder / stem : root;
   mount(listed.archive, listed.entries, root);
   if (!holds_archives(listed)) {
     return;
@@ -65,7 +60,12 @@ void mount_inner(const ListedArchive& listed, const Path& folder, const Heartbea
   for (const ArchiveEntry& entry : listed.entries) {
     if (is_archive_entry(entry)) {
       const auto inner = std::make_shared<const Archive>(*listed.archive, entry);
-      mount_in({inner, inner->list(heartbeat)}, (folder / entry.name).parent_path(), nullptr);
+      const ListedArchive its = {inner, inner->list(heartbeat)};
+      if (has_class_members(its)) {
+        fail("{} holds WebDataset shards, which are read only as files of their own. Unpack it",
+             quote(listed.archive->path().native()));
+      }
+      mount_in(its, (folder / entry.name).parent_path(), nullptr);
     }
   }
 }
@@ -104,10 +104,25 @@ bool is_archive(const Path& path) {
   return archive_stem(path.filename().native()) && std::filesystem::is_regular_file(path, error);
 }
 
+bool holds_archives(const ListedArchive& listed) {
+  return std::ranges::count_if(listed.entries, is_image_entry) <= kMaxLooseImages &&
+         std::ranges::any_of(listed.entries, is_archive_entry);
+}
+
 bool has_images_on_top(const ListedArchive& listed) {
-  return std::ranges::any_of(listed.entries, [](const ArchiveEntry& entry) {
+  const auto is_on_top = [](const ArchiveEntry& entry) {
     return entry.name.find('/') == std::string::npos && is_image_entry(entry);
-  });
+  };
+  return 2 * std::ranges::count_if(listed.entries, is_on_top) >
+         std::ranges::count_if(listed.entries, is_image_entry);
+}
+
+bool has_class_members(const ListedArchive& listed) {
+  const auto images = std::ranges::count_if(listed.entries, is_image_entry);
+  const auto classes = std::ranges::count_if(
+      listed.entries, [](const ArchiveEntry& entry) { return has_extension(entry.name, ".cls"); });
+  // A sample may have a few images, such as its mask.
+  return images > 0 && 4 * classes > images;
 }
 
 bool are_numbered(std::span<const Path> archives) {
@@ -120,9 +135,10 @@ bool are_numbered(std::span<const Path> archives) {
       return false;
     }
     const std::string digits = stem.substr(start, stem.find_first_not_of(kDigits, start) - start);
-    // Classes may be called "0" and "1", or "n01440764".
-    starts_low |= (stem.size() > 1 && parse_number<int>(digits).value_or(2) <= 1) ||
-                  digits.starts_with("000");
+    // Classes may be called "0" and "1", or "n01440764", and a whole dataset "pets_v1".
+    starts_low |=
+        (archives.size() > 1 && stem.size() > 1 && parse_number<int>(digits).value_or(2) <= 1) ||
+        digits.starts_with("000");
   }
   return starts_low;
 }

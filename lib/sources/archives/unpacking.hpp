@@ -23,8 +23,14 @@ void list_archives(std::span<const Path> paths, const Heartbeat& heartbeat,
 /// Returns whether the path is that of a file on the disk with an archive's extension.
 bool is_archive(const Path& path);
 
-/// Returns whether the archive has images that lie in none of its folders.
+/// Returns whether the archives within this one are its data, and so are mounted with it.
+bool holds_archives(const ListedArchive& listed);
+
+/// Returns whether most of the archive's images lie in none of its folders.
 bool has_images_on_top(const ListedArchive& listed);
+
+/// Returns whether its images come with WebDataset's ".cls" members.
+bool has_class_members(const ListedArchive& listed);
 
 /// Returns whether the archives are named as the pieces of one dataset are, as in "part-000.tar".
 bool are_numbered(std::span<const Path> archives);
@@ -33,8 +39,8 @@ bool are_numbered(std::span<const Path> archives);
 /// is its only top folder, if it has one.
 Path mount_whole(const ListedArchive& listed, const Heartbeat& heartbeat);
 
-/// Mounts one of several archives in its own folder. If it has no folders for its images, or only
-/// its name tells its split, its entries go into a folder of that name.
+/// Mounts one of several archives in its own folder. If it has no folders for its images, its
+/// entries go into a folder of its name, and if only that name tells its split, into that split's.
 void mount_beside(const ListedArchive& listed, const Heartbeat& heartbeat);
 
 /// If the absolute path is an archive, this returns what `mount_whole` does. Otherwise it mounts

@@ -3,6 +3,8 @@
 #include <map>
 
 #include "base/json.hpp"
+#include "sources/archives/archive.hpp"
+#include "sources/escape.hpp"
 #include "sources/paths.hpp"
 #include "sources/records/shard_pattern.hpp"
 #include "sources/splits.hpp"
@@ -13,6 +15,7 @@ namespace {
 
 constexpr std::uint64_t kMaxInfoBytes = 64'000'000;
 
+/// Returns an empty string if the path names no split.
 std::string split_of_shard(const Path& shard, const Path& folder) {
   const std::string name = shard.filename();
   for (const auto& split : {split_in_path(shard.lexically_relative(folder)), split_in_name(name),
@@ -21,7 +24,14 @@ std::string split_of_shard(const Path& shard, const Path& folder) {
       return *split;
     }
   }
-  return "train";
+  return {};
+}
+
+/// Returns "extra" for "extra-000.tar", and for "extra/000.tar".
+std::string own_name_of(const Path& shard) {
+  std::string name = archive_stem(shard.filename().native()).value_or("");
+  name.erase(name.find_last_not_of("0123456789-_.") + 1);
+  return as_utf8(name.empty() ? shard.parent_path().filename().native() : name);
 }
 
 std::map<Path, ShardInfo> read_timm_info(const Path& file) try {
@@ -93,6 +103,13 @@ std::vector<ShardInfo> describe_shards(const Path& folder, std::span<const Path>
     described.push_back(found != listed.end()
                             ? found->second
                             : ShardInfo{shard, split_of_shard(shard, folder), {}, {}});
+  }
+  // Beside shards that say "train", others are splits of their own.
+  const bool has_train = std::ranges::count(described, "train", &ShardInfo::split) > 0;
+  for (ShardInfo& shard : described) {
+    if (shard.split.empty()) {
+      shard.split = has_train ? own_name_of(shard.path) : "train";
+    }
   }
   return described;
 }

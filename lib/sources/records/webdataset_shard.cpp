@@ -63,22 +63,13 @@ std::string_view sample_key_of(const ArchiveEntry& entry) {
 
 WebShard::WebShard(const ListedArchive& listed) : archive(listed.archive) {
   std::unordered_map<std::string_view, std::size_t> numbers;
-  std::unordered_map<std::string_view, const ArchiveEntry*> files;
   std::vector<std::vector<const ArchiveEntry*>> groups;
   for (const ArchiveEntry& entry : listed.entries) {
     if (const std::string_view key = sample_key_of(entry); !key.empty()) {
       const std::size_t number = numbers.try_emplace(key, groups.size()).first->second;
       (number == groups.size() ? groups.emplace_back() : groups[number]).push_back(&entry);
-      files[entry.name] = &entry;
     }
   }
-  // tar stores a file that it has met before as a link, as happens with a shared mask.
-  const auto content_of = [&](const ArchiveEntry* entry) {
-    bool is_renamed = false;
-    const auto target = files.find(plain_member_name(entry->target, is_renamed));
-    return entry->type == ArchiveEntry::Type::hard_link && target != files.end() ? target->second
-                                                                                 : entry;
-  };
   for (const std::vector<const ArchiveEntry*>& group : groups) {
     ShardSample& sample = samples.emplace_back();
     sample.key = sample_key_of(*group[0]);
@@ -106,10 +97,9 @@ WebShard::WebShard(const ListedArchive& listed) : archive(listed.archive) {
       if (number == roles.size()) {
         roles.push_back(role);
       }
-      const ArchiveEntry* content = content_of(entry);
-      members.push_back({content->member, static_cast<std::uint16_t>(number),
+      members.push_back({entry->member, static_cast<std::uint16_t>(number),
                          has_extension(entry->name, ".gz"),
-                         content->type == ArchiveEntry::Type::file});
+                         entry->type == ArchiveEntry::Type::file});
       ++sample.count;
     }
   }

@@ -7,6 +7,8 @@ from typing import Any
 from dlcache import _core, fields
 from dlcache._sources import columns, link, values
 from dlcache._sources.columns import Column, Place
+from dlcache._sources.pictures import Candidate
+from dlcache._sources.samples import Seen
 
 _LISTS = ("List", "LargeList", "Sequence")
 
@@ -113,8 +115,7 @@ class ColumnChooser:
         return result
 
     def _seen(self, leaf: _Leaf) -> list[Any]:
-        found = map(Column("", leaf.place, fields.Bytes()).find, self._rows)
-        return [value for value in found if value is not None]
+        return Seen.at(self._rows, leaf.place).values
 
     def _pieces(self, place: Place) -> Iterator[Any]:
         """Yields arrays of all the values at a place, without the lists and structs around them."""
@@ -134,8 +135,17 @@ class ColumnChooser:
     def _distinct(self, leaf: _Leaf) -> set[str]:
         return {name for piece in self._pieces(leaf.place) for name in piece.to_pylist()} - {None}
 
-    def _has_nulls(self, place: Place) -> bool:
-        return any(piece.null_count for piece in self._pieces(place))
+    def _dtype_with_nulls(self, leaf: _Leaf, dtype: str) -> str | None:
+        """A missing whole number becomes NaN, as in pandas, unless that would round others."""
+        import pyarrow.compute as pc
+
+        pieces = [
+            (piece.null_count, pc.min_max(piece).as_py()) for piece in self._pieces(leaf.place)
+        ]
+        if not any(nulls for nulls, _ in pieces):
+            return dtype
+        is_exact = all(abs(end or 0) <= 2**53 for _, ends in pieces for end in ends.values())
+        return "float64" if is_exact else None
 
     def _starts(self, leaf: _Leaf) -> list[bytes]:
         contents = (v.get("bytes") if isinstance(v, dict) else v for v in self._seen(leaf))
@@ -186,7 +196,11 @@ class ColumnChooser:
             taken = ["original_size", *(column.name for column in self._chosen.values())]
             name = columns.unused_name("mask" if leaf == mask else leaf.name, taken)
             dtypes = list(map(values.mask_dtype_of_file, self._starts(leaf)))
-            if leaf == mask or (dtypes and all(dtypes)):
+            if leaf == mask or (
+                dtypes
+                and all(dtypes)
+                and Candidate(Seen.at(self._rows, leaf.place)).looks_like_mask
+            ):
                 field = fields.Mask("uint16" if "uint16" in dtypes else "uint8")
                 self._chosen[leaf.place] = Column(name, leaf.place, field, folder=self._folder)
             else:
@@ -281,20 +295,23 @@ class ColumnChooser:
             else None
         )
 
+    def _may_be_coordinates(self, leaf: _Leaf) -> bool:
+        is_point = leaf.name in ("x", "y") and {"x", "y"} <= {other.name for other in self._leaves}
+        has_numbers = bool(leaf.shape or self._dtype(leaf))
+        return has_numbers and (
+            is_point or any(map(columns.names_coordinates, map(str, leaf.place)))
+        )
+
     def _plain(self, leaf: _Leaf, name: str, per_instance: bool) -> Column:
         import pyarrow as pa
 
         column = Column(
-            name, leaf.place, fields.Text(), may_be_coordinates=columns.names_coordinates(leaf.name)
+            name, leaf.place, fields.Text(), may_be_coordinates=self._may_be_coordinates(leaf)
         )
         dtype = self._dtype(leaf)
-        if (
-            dtype
-            and not leaf.shape
-            and not dtype.startswith("float")
-            and self._has_nulls(leaf.place)
-        ):
-            dtype = "float64"  # As in pandas, so that a missing number can be NaN.
+        if dtype and not leaf.shape and not dtype.startswith("float"):
+            dtype = self._dtype_with_nulls(leaf, dtype)
+            column = dataclasses.replace(column, is_json=dtype is None)
         # Lists within lists may differ in length, unless they are an array of a fixed shape.
         shape = leaf.feature.get("shape") or leaf.shape
         if dtype and None not in shape[1:]:

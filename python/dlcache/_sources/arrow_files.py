@@ -126,7 +126,8 @@ def _saved_files(folder: Path) -> list[Path]:
 def find_splits(folder: Path, files: Sequence[Path], is_whole: bool) -> list[tuple[Path, str]]:
     """Returns the files to read, each with its split. `is_whole` says that SOURCE is the folder."""
     if is_whole and (saved := _saved_files(folder)):
-        return [(file, "train") for file in saved]
+        split = splits.usual_split(folder.name) if splits.is_split(folder.name) else "train"
+        return [(file, split) for file in saved]
     if is_whole and (names := _read_json(folder / "dataset_dict.json").get("splits")):
         for name in names:
             if not _saved_files(folder / name):
@@ -134,15 +135,14 @@ def find_splits(folder: Path, files: Sequence[Path], is_whole: bool) -> list[tup
         return [
             (f, splits.usual_split(name)) for name in names for f in _saved_files(folder / name)
         ]
-    # A file that is given alone keeps the split that its folder names.
-    top = folder if is_whole and folder.name != "data" else folder.parent
     known = set(files)
     listed = [
         pair
         for pair in (_splits_in_card(folder, read_card(folder)) if is_whole else None) or []
         if pair[0] in known
     ]
-    found = listed or [(file, splits.split_of_table(_below(file, top, folder))) for file in files]
+    by_name = splits.splits_of_tables([_below(file, folder) for file in files])
+    found = listed or list(zip(files, by_name, strict=True))
     if is_whole:
         _check_complete([file for file, _ in found])
         places = {(file.parent, split) for file, split in found}
@@ -153,8 +153,7 @@ def find_splits(folder: Path, files: Sequence[Path], is_whole: bool) -> list[tup
     return found
 
 
-def _below(file: Path, top: Path, folder: Path) -> Path:
-    """A dataset's own name, such as "my_test", says nothing of its splits."""
-    return file.relative_to(
-        top if folder.name == "data" or splits.is_split(folder.name) else folder
-    )
+def _below(file: Path, folder: Path) -> Path:
+    """A folder such as "test" names its files' split, but a dataset called "my_test" does not."""
+    counts = folder.name == "data" or splits.is_split(folder.name)
+    return file.relative_to(folder.parent if counts else folder)

@@ -17,10 +17,22 @@ LABEL_NAMES = ("label", "labels", "target", "class", "cls", "class_id", "categor
 _MASK_WORDS = {"mask", "masks", "segmentation", "seg", "annotation", "label", "labels", "gt"}
 _COORDINATE_WORDS = {
     *BOX_NAMES, "keypoints", "keypoint", "kpts", "landmarks", "points", "joints", "polygon",
-    "polygons", "segmentation", "masks", "xmin", "ymin", "xmax", "ymax",
+    "polygons", "segmentation", "mask", "masks", "bndbox", "xmin", "ymin", "xmax", "ymax",
 }  # fmt: skip
 _RESERVED_NAMES = ("index", "matrix", "instance", "instance_offsets")
 _BOX_FORMATS = ("xyxy", "cxcywh", "xywh")
+
+
+def value_at(sample: Any, place: Place) -> Any:
+    value = sample
+    for step in place:
+        if value is None:
+            break
+        if isinstance(step, str) and isinstance(value, list):
+            value = [member[step] for member in value]
+        else:
+            value = value[step]
+    return value
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,15 +56,7 @@ class Column:
     folder: str = ""
 
     def find(self, sample: Any) -> Any:
-        value = sample
-        for step in self.place:
-            if value is None:
-                break
-            if isinstance(step, str) and isinstance(value, list):
-                value = [member[step] for member in value]
-            else:
-                value = value[step]
-        return value
+        return value_at(sample, self.place)
 
     def describe(self) -> dict[str, Any]:
         flags = ("is_open", "is_light", "may_be_coordinates", "box_format")

@@ -69,6 +69,13 @@ def serve_object(source: Any, given: Given, *, forks: bool, has_parts: bool, job
         name += f" {first.info.dataset_name}" if first.info.dataset_name else ""
         return Served(name, arrow_tables.DatasetHandler(splits), "threads")
     description = f"the Python {name}"
+    if not given.classes:
+        names = list(map(python_datasets.classes_of, splits.values()))
+        if any(other != names[0] for other in names):
+            raise ValueError(
+                "the splits' datasets have different `classes`, so their labels disagree"
+            )
+        given = dataclasses.replace(given, classes=names[0], has_own_classes=True)
     if not all(map(is_map_style, splits.values())):
         if len(splits) > 1:
             raise TypeError(
@@ -82,13 +89,6 @@ def serve_object(source: Any, given: Given, *, forks: bool, has_parts: bool, job
     data = python_datasets.Indexed(splits)
     if len(data) == 0:
         raise _core.Error("the dataset has no samples")
-    if not given.classes:
-        names = list(map(python_datasets.classes_of, splits.values()))
-        if any(other != names[0] for other in names):
-            raise ValueError(
-                "the splits' datasets have different `classes`, so their labels disagree"
-            )
-        given = dataclasses.replace(given, classes=names[0])
     shape = workers.call_in_fork(lambda: data.probe(given)) if forks else data.probe(given)
-    handle = python_datasets.MapRecords(description, data, shape, given.classes)
+    handle = python_datasets.MapRecords(description, data, shape, given.classes_for(shape.columns))
     return Served(name, handle, "processes" if forks else "caller")

@@ -1,7 +1,6 @@
 """A program's own datasets as sources: map-style ones, and iterables."""
 
 import bisect
-import copy
 import dataclasses
 import itertools
 import traceback
@@ -29,6 +28,13 @@ class Given:
     schema: Mapping[str, fields.Field] | None
     classes: Sequence[str]
     box_format: str | None
+    # Whether the classes are the dataset's own, and were not given.
+    has_own_classes: bool = False
+
+    def classes_for(self, columns: Sequence[Column]) -> Sequence[str]:
+        """Detection datasets often count their boxes' labels from 1, and their `classes` from 0."""
+        has_boxes = any(column.field.per_instance for column in columns)
+        return () if self.has_own_classes and has_boxes else self.classes
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,7 +64,18 @@ class Shape:
                     raise link.BadSampleError(
                         f"it has {place[-1]!r}, which the first samples lack. Give a schema"
                     )
-        return values.encode_sample(self.columns, sample)
+        head, blobs = values.encode_sample(self.columns, sample)
+        for column, value in zip(self.columns, head["values"], strict=True):
+            if self.places is not None and column.field.kind in ("array", "target", "keypoints"):
+                wanted = column.field.shape
+                if len(wanted) != len(value[2]) or any(
+                    a not in (None, b) for a, b in zip(wanted, value[2], strict=True)
+                ):
+                    raise _core.Error(
+                        f"{column.name!r} has the shape {value[2]} in one sample, and {wanted} in "
+                        "the first ones. Give a schema, with None for an axis that varies"
+                    )
+        return head, blobs
 
     def digest_of(self, sample: Any) -> str:
         try:
@@ -81,9 +98,12 @@ def is_map_style(source: Any) -> bool:
 
 
 def classes_of(dataset: Any) -> list[str]:
-    """Returns the names that torchvision's datasets keep, unless their labels are changed."""
+    """Returns the names that torchvision's datasets and Hugging Face's keep for their labels."""
     while has_base(dataset, "torch", "Subset"):
         dataset = dataset.dataset
+    features: Any = getattr(dataset, "features", None)
+    if has_base(features, "datasets", "Features"):
+        return list(getattr(features.get("label", features.get("labels")), "names", ()))
     names = getattr(dataset, "classes", None)
     is_list = isinstance(names, list | tuple) and all(isinstance(name, str) for name in names)
     return list(names or ()) if is_list and not getattr(dataset, "target_transform", None) else []
@@ -114,7 +134,7 @@ class Indexed:
         probes, failures = {}, []
         for index in np.unique(np.linspace(0, len(self) - 1, _PROBES).astype(int)).tolist():
             try:
-                probes[index] = _copied(self[index])
+                probes[index] = samples.copied(self[index])
             except link.BadSampleError as error:
                 failures.append(error.__cause__ or error)
         if not probes:
@@ -135,14 +155,6 @@ class Indexed:
 
         randomness.check_repeatable(digests, digest_of)
         return dataclasses.replace(shape, digest=digest(digests))
-
-
-def _copied(sample: Any) -> Any:
-    """A dataset may fill the same array again for its next sample."""
-    try:
-        return copy.deepcopy(sample)
-    except (OSError, SyntaxError, TypeError, RuntimeError):
-        return sample  # It is a damaged picture, or holds something that has no copy.
 
 
 def _fail_unstorable(shape: Shape, sample: Any) -> None:
@@ -195,7 +207,7 @@ class IterableRecords(Records):
         iterator = iter(source)
         self._source = source if iterator is not source else None
         rest = map(samples.plain, iterator)
-        head = list(map(_copied, itertools.islice(rest, _PROBES)))
+        head = list(map(samples.copied, itertools.islice(rest, _PROBES)))
         if not head:
             raise _core.Error("the iterable gave no samples. Has it been used up?")
         self._shape = Shape.of(head, given)
@@ -206,7 +218,13 @@ class IterableRecords(Records):
         self._count = count
         self._cursor = Cursor(lambda number: 0, self._read_all, jobs)
         group = Group("", UNCOUNTED if count is None else count, split, labels=digest(digests))
-        super().__init__(description, self._shape.columns, [group], given.classes, "once")
+        super().__init__(
+            description,
+            self._shape.columns,
+            [group],
+            given.classes_for(self._shape.columns),
+            "once",
+        )
 
     def _read_all(self, start: int) -> Iterator[link.Message | link.BadSampleError]:
         begun, self._begun = self._begun, None
@@ -220,7 +238,7 @@ class IterableRecords(Records):
             try:
                 head, blobs = self._shape.encode(sample)
                 if any(value[0] == "rows" for value in head["values"]):
-                    raise link.UsageError("a large RowSource needs a map-style dataset")
+                    raise _core.Error("a large RowSource needs a map-style dataset")
                 outcome = head, list(map(bytes, blobs))  # The next sample may reuse the arrays.
             except link.BadSampleError as error:
                 outcome = error

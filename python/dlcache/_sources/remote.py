@@ -2,6 +2,7 @@
 
 import os
 import time
+import urllib.parse
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
@@ -87,8 +88,12 @@ class Remote:
                 f"an {scheme}:// URL cannot hold keys. Put them in the environment, or in "
                 "storage_options"
             )
+        if "?" in self._url and scheme not in ("http", "https"):
+            raise link.UsageError("only an http:// or https:// URL can have a query")
         self._files, root = fsspec.core.url_to_fs(
-            self._url, skip_instance_cache=True, **self._options
+            urllib.parse.unquote(self._url) if scheme == "file" else self._url,
+            skip_instance_cache=True,
+            **self._options,
         )
         self._root, mark, query = (
             root.partition("?") if scheme in ("http", "https") else (root, "", "")

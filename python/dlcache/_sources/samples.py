@@ -1,12 +1,16 @@
 """Takes apart the tuples and dicts that a Python dataset gives."""
 
+import contextlib
 import dataclasses
 import numbers
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from dlcache._sources import values
-from dlcache._sources.columns import Place
+from dlcache._sources.columns import Place, value_at
 
 
 def plain(sample: Any) -> Any:
@@ -46,3 +50,45 @@ def shared_places(samples: Sequence[Any]) -> list[Place]:
 def name_at(place: Place) -> str:
     """Returns the key of a value in a dict, and nothing for one in a tuple."""
     return place[-1] if isinstance(place[-1], str) else ""
+
+
+@dataclasses.dataclass(frozen=True)
+class Seen:
+    """The values that some samples have at one place. None of them is None."""
+
+    place: Place
+    values: list[Any]
+
+    @classmethod
+    def at(cls, probes: Sequence[Any], place: Place) -> "Seen":
+        found = []
+        for sample in probes:
+            with contextlib.suppress(LookupError, TypeError):
+                found.append(value_at(sample, place))
+        return cls(place, [value for value in found if value is not None])
+
+    @property
+    def name(self) -> str:
+        return name_at(self.place).lower()
+
+    def arrays(self) -> list[NDArray[Any]]:
+        """Returns nothing unless every value is a rectangular array of numbers."""
+        with contextlib.suppress(ValueError, TypeError):
+            arrays = [np.asarray(values.as_numpy(value)) for value in self.values]
+            if all(array.dtype.kind in "biufc" for array in arrays):
+                return arrays
+        return []
+
+
+def copied(value: Any) -> Any:
+    """A dataset may fill the same array, list or picture again for its next sample."""
+    if values.is_tensor(value):
+        return value.detach().clone()  # A deep copy of a view would take all of its storage.
+    if isinstance(value, Mapping):
+        return {key: copied(member) for key, member in value.items()}
+    if isinstance(value, list | tuple):
+        return (list if isinstance(value, list) else tuple)(map(copied, value))
+    if isinstance(value, np.ndarray | bytearray) or values.is_picture(value):
+        with contextlib.suppress(OSError, SyntaxError):  # A damaged picture is reported later.
+            return value.copy()
+    return value

@@ -1,6 +1,7 @@
 """Tells a Parquet or video file's split from its path, as Hugging Face and the layouts do."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 _USUAL = {
@@ -27,9 +28,23 @@ def split_in_name(name: str) -> str | None:
     return found.pop() if len(found) == 1 else None
 
 
-def split_of_table(relative: Path) -> str:
-    """Takes a file's path within its dataset."""
-    numbered = NUMBERED_FILE.match(relative.name)
-    if numbered and relative.parent.name == "data" and relative.suffix == ".parquet":
-        return usual_split(numbered["split"])
-    return next(filter(None, map(split_in_name, relative.parts)), "train")
+def splits_of_tables(paths: Sequence[Path]) -> list[str]:
+    """Takes the files' paths within their dataset."""
+    found: list[str | None] = []
+    for path in paths:
+        numbered = NUMBERED_FILE.match(path.name)
+        if numbered and path.parent.name == "data" and path.suffix == ".parquet":
+            found.append(usual_split(numbered["split"]))
+        else:
+            found.append(next(filter(None, map(split_in_name, path.parts)), None))
+    # Beside files that say "train", one such as "unsupervised" is a split of its own.
+    return [
+        split or (_own_name(path) if "train" in found else "train")
+        for path, split in zip(paths, found, strict=True)
+    ]
+
+
+def _own_name(path: Path) -> str:
+    numbered = NUMBERED_FILE.match(path.name)
+    name = numbered["split"] if numbered else path.stem.rstrip("0123456789-_.")
+    return ascii(name or path.parent.name or path.stem)[1:-1]

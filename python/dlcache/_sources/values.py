@@ -122,11 +122,14 @@ def _encode_image(column: Column, value: Any) -> _Encoded:
 
 def _encode_mask(column: Column, value: Any) -> _Encoded:
     values = np.asarray(as_numpy(value))
-    if values.ndim == 3 and 1 in (values.shape[0], values.shape[2]):
-        values = values[0] if values.shape[0] == 1 else values[..., 0]
+    if values.ndim == 3 and values.shape[0] in (1, 3) and np.all(values == values[0]):
+        values = values[0]
+    elif values.ndim == 3 and values.shape[2] in (1, 3) and np.all(values == values[..., :1]):
+        values = values[..., 0]
     if values.ndim != 2:
         raise ValueError(
-            f"{column.name!r} has the shape {values.shape}, but a mask has one channel"
+            f"{column.name!r} has the shape {values.shape}, but a mask has one channel. Give its "
+            "class numbers, or a schema that makes it an Image"
         )
     return _encode_array("array", _inputs.to_array(column.name, column.field, values))
 

@@ -215,7 +215,9 @@ def _place_videos(names: Sequence[Path]) -> list[tuple[str, str | None]]:
             raise _core.Error(
                 f"{str(name)!r} is in no class's folder, as other videos are. Move it into one"
             )
-    if len(unclear := sorted(filter(splits.is_split, tops))) > 1:
+    # One such folder, with videos right in it, is a class: "train" beside "bus" and "car".
+    unclear = sorted(filter(splits.is_split, tops))
+    if len(unclear) > 1 or any(len(parts) > 1 and parts[0] in unclear for parts in rest):
         raise _core.Error(f"the folders {unclear} look like splits, but those beside them do not")
     return [
         (split, parts[0] if parts else None) for (split, _), parts in zip(found, rest, strict=True)

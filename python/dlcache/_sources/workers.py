@@ -2,6 +2,7 @@
 
 import contextlib
 import fcntl
+import gc
 import os
 import pickle
 import signal
@@ -55,9 +56,18 @@ def _run_child(work: Callable[[], None]) -> NoReturn:
 def _forked(work: Callable[[], None]) -> Iterator[None]:
     for stream in filter(None, (sys.stdout, sys.stderr)):
         stream.flush()  # Or the child would print what is buffered again.
-    child = os.fork()
-    if child == 0:
-        _run_child(work)
+    # The child must not collect this process's garbage, which may own threads that it lacks.
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        child = os.fork()
+        if child == 0:
+            gc.freeze()
+            gc.enable()
+            _run_child(work)
+    finally:
+        if was_collecting:
+            gc.enable()
     try:
         yield
     finally:

@@ -11,14 +11,17 @@ import re
 import subprocess
 import sys
 
+import datasets
 import numpy as np
 import pytest
 import rasterio
 import torch
 import yaml
+from archiving import contents, pack
 from PIL import Image
 from programs import ROOT
 from samples import noise
+from videos import write_video
 
 import dlcache
 from dlcache import transforms as T
@@ -29,7 +32,7 @@ PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 RUNNABLE = re.compile(r"^```(python|sh|yaml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 OUR_COMMAND = re.compile(r"^(\w+=\$\()?dlcache |^python examples/")
 # What stands in for a cluster's storage, a GPU and patience.
-STAND_INS = {"/shared/": "", "dlcache bench ": "dlcache bench --seconds 0.02 "}
+STAND_INS = {"/shared/": "", "s3://": "file://", "dlcache bench ": "dlcache bench --seconds 0.02 "}
 STAND_INS |= {} if torch.cuda.is_available() else {'"cuda"': '"cpu"'}
 # A job array runs this line for each of its tasks.
 TASK = "$SLURM_ARRAY_TASK_ID"
@@ -103,6 +106,18 @@ def write_exports():
             Image.fromarray(np.pad(np.full((8, 16), 255, np.uint8), 8)).save(path)
 
 
+def write_containers():
+    """The archives, Parquet files and videos that their pages compile."""
+    pack(pathlib.Path("photos.zip"), contents(pathlib.Path("photos")))
+    photo = pathlib.Path("photos/cat/0.jpg").read_bytes()
+    for number in range(3):
+        pack(pathlib.Path(f"shards/train-00{number}.tar"), {"a.jpg": photo, "a.cls": b"1"})
+    pathlib.Path("beans").mkdir()
+    rows = datasets.Dataset.from_dict({"image": [{"bytes": photo}], "label": [1]})
+    rows.cast_column("image", datasets.Image()).to_parquet("beans/train.parquet")
+    write_video(pathlib.Path("videos/a.mp4"))
+
+
 def readers_own():
     """What the examples take the reader to have: caches, a loader, a model and some arrays."""
     for source, name in [("photos", "photos"), ("pets", "coco"), ("scenes", "scenes")]:
@@ -114,6 +129,7 @@ def readers_own():
     image = np.zeros((8, 8, 3), np.uint8)
     modules = {name: getattr(dlcache, name) for name in ("fields", "presets", "samplers", "views")}
     return modules | {
+        "datasets": datasets,
         "dlcache": dlcache,
         "T": T,
         "DataLoader": DataLoader,
@@ -174,6 +190,7 @@ def test_the_examples_of_a_page_run_in_their_order(page, tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(value))
     write_sources()
     write_exports()
+    write_containers()
     names = readers_own()
     try:
         for language, text in examples_of(page):

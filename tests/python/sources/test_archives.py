@@ -294,3 +294,56 @@ def test_only_what_has_changed_in_an_archive_is_decoded_again(tmp_path, cache):
     os.utime(archive, ns=(before.st_atime_ns, before.st_mtime_ns))
     assert run_json("verify", cache, "--source", status=1)["source"]["changed"] == 1
     assert build(archive, cache)["work"]["images_decoded"] == 1
+
+
+@pytest.mark.parametrize("hole", [slice(20480, 61440), slice(61440, None), slice(61000, None)])
+def test_a_range_of_a_tar_that_was_never_written_is_an_error(tmp_path, cache, hole):
+    files = {f"{n:03}.png": picture(n) for n in range(100)}
+    content = bytearray(tar_bytes(files, format=tarfile.GNU_FORMAT))
+    content[hole] = bytes(len(content[hole]))
+    (tmp_path / "all.tar").write_bytes(content)
+    assert "long run of zeros" in refusal(tmp_path / "all.tar", cache, on_error="skip")
+
+
+def test_images_named_like_a_licence_never_replace_each_other(source, cache):
+    for name in ("a.tar", "b.tar"):
+        pack(source / name, {"car/license_plate.png": picture(len(name))})
+    assert "also the name of another file" in refusal(source, cache)
+
+
+def test_a_cover_picture_and_a_split_in_pieces_leave_the_classes_as_they_are(source, cache):
+    for number in (1, 2):
+        own = {name: PHOTOS[name] for name in PHOTOS if name.endswith(f"{number}.png")}
+        pack(source / f"train_part{number}.tar", own | {f"cover{number}.png": picture(0)})
+    pack(source / "val.tar", PHOTOS)
+    report = build(source, cache)
+    assert (report["classes"], report["splits"]) == (["cat", "horse"], {"train": 4, "val": 4})
+
+
+def test_files_of_many_samples_that_are_not_read_are_mentioned(tmp_path, source, cache):
+    outer = pack(tmp_path / "all.zip", PHOTOS | {"more.tar": tar_bytes(PHOTOS), "a.mp4": b""})
+    assert "passing over 2 archive" in run("build", outer, cache).stderr
+    pack(write_files(source, {"scene.tif": encode(noise(), "TIFF")}) / "shapes.zip", PHOTOS)
+    assert build(source, cache, overwrite=True)["samples"] == 1
+
+
+def test_a_version_in_its_name_or_one_cls_file_makes_no_archive_a_webdataset(tmp_path, cache):
+    files = PHOTOS | {"paper.cls": b"\\NeedsTeXFormat"}
+    assert same_as_folder(tmp_path, pack(tmp_path / "pets_v1.zip", files), files)
+    captions = PHOTOS | {name[:-3] + "txt": b"a pet" for name in PHOTOS}
+    assert "--format classes" in refusal(pack(tmp_path / "pets_v1.zip", captions), cache)
+
+
+def test_links_may_lead_to_hidden_members_and_through_other_links(tmp_path):
+    files = {f".store/{n}": content for n, content in enumerate(PHOTOS.values())}
+    files |= {
+        "all/cat/1.png": link(".store/0", tarfile.LNKTYPE),
+        "all/cat/2.png": link("../../.store/1"),
+    }
+    files |= {
+        "a": link("all"),
+        "all/horse": link("../z"),
+        "z/1.png": link("../.store/2"),
+        "z/2.png": link("../.store/3"),
+    }
+    assert same_as_folder(tmp_path, pack(tmp_path / "all.tar", files) / "a", PHOTOS)

@@ -269,3 +269,26 @@ def test_a_missing_extra_gives_one_line_that_says_what_to_install(
     assert result.stderr.endswith(
         f"needs {module}. To install it, run: pip install 'dlcache[{extra}]'\n"
     )
+
+
+def test_a_split_of_any_name_stays_out_of_train(tmp_path, source, cache, pets):
+    for name in ("train", "unsupervised"):
+        write(source / f"{name}-00000-of-00001.parquet", pets.take(2))
+    assert build(source, cache)["splits"] == {"train": 2, "unsupervised": 2}
+    pets.save_to_disk(tmp_path / "test")
+    assert build(tmp_path / "test", cache, overwrite=True)["splits"] == {"test": 40}
+
+
+def test_a_streamed_dataset_keeps_its_class_names(cache, pets):
+    report = build(pets.to_iterable_dataset(), cache)
+    assert (report["classes"], report["samples"]) == (["dog", "cat"], 40)
+
+
+def test_a_grey_photo_is_no_mask_and_a_large_number_is_not_rounded(tmp_path, cache):
+    pq.write_table(
+        pa.table({"image": PHOTOS[:2], "hint": [PHOTOS[1]] * 2, "id": [2**60 + 1, None]}),
+        tmp_path / "a.parquet",
+    )
+    build(tmp_path / "a.parquet", cache)
+    data = dlcache.Dataset(cache)
+    assert (data.fields["hint"].kind, data[0]["id"]) == ("image", str(2**60 + 1))

@@ -1,6 +1,7 @@
 """`dlcache.build` with a dataset or an iterable as its source."""
 
 import collections
+import gc
 import os
 import random
 import signal
@@ -22,6 +23,8 @@ import dlcache
 from dlcache import fields
 
 PIXELS = np.asarray(noise())
+LABELS = PIXELS[..., 0] % 3
+BANDS = np.tile(PIXELS[:, :9], 7)
 
 
 class Computed(torch.utils.data.Dataset):
@@ -76,6 +79,8 @@ def test_an_image_folder_gives_the_pixels_and_classes_of_its_folder(
         (PIXELS.astype(">u2"), PIXELS.astype(np.uint16)),
         (PIXELS.transpose(2, 0, 1), PIXELS),
         (np.tile(PIXELS, 2), np.tile(PIXELS, 2)),
+        (BANDS, BANDS),
+        (torch.tensor(BANDS).permute(2, 0, 1), BANDS),
         (v2.functional.to_image(noise()), PIXELS),
         (torch.tensor(PIXELS), PIXELS),
         (torch.tensor(PIXELS).permute(2, 0, 1) / 256, PIXELS.astype(np.float32) / 256),
@@ -113,7 +118,7 @@ def test_the_schema_is_inferred_and_printed(cache, capfd):
 
     dlcache.build(Computed(make), cache)
     assert (
-        '"mask": mask uint8 (None, None), "photo": image, "label": label' in capfd.readouterr().err
+        '"photo": image, "mask": mask uint8 (None, None), "label": label' in capfd.readouterr().err
     )
     sample = dlcache.Dataset(cache)[5]
     assert np.array_equal(sample.pop("photo"), pillow_pixels(picture(5)))
@@ -135,6 +140,16 @@ def test_the_schema_is_inferred_and_printed(cache, capfd):
         ((noise(), noise(mode="P")), {"image": "image", "mask": "mask"}),
         ((PIXELS, torch.zeros(1, 9, 13, dtype=torch.long)), {"image": "image", "mask": "mask"}),
         ((noise(), noise(26, 18)), {"image": "image", "image_1": "image"}),
+        ((picture(0), np.ones((2, 5))), {"image": "image", "label": "array"}),
+        (
+            {"image": picture(0), "embedding": np.ones((77, 768))},
+            {"image": "image", "embedding": "array"},
+        ),
+        ({"target": LABELS, "input": PIXELS}, {"input": "image", "target": "mask"}),
+        ({"keypoints": np.ones((2, 17, 3)), "x": PIXELS}, {"x": "image", "keypoints": "keypoints"}),
+        ((PIXELS, torch.tensor(LABELS[None] > 0).float()), {"image": "image", "mask": "mask"}),
+        ((noise(mode="L"), noise(mode="L", seed=1)), {"image": "image", "image_1": "image"}),
+        ({"image": noise(), "mask_name": "a.png"}, {"image": "image", "mask_name": "text"}),
         ((np.zeros((2, 50), np.float32), 1), {"input": "array", "label": "label"}),
         (collections.namedtuple("Pair", "x y")(noise(), 1), {"x": "image", "y": "label"}),
     ],
@@ -180,11 +195,77 @@ def test_plain_boxes_need_their_format_and_are_checked_against_it(cache):
     assert dlcache.Dataset(cache)[0]["boxes"].tolist() == [[5, 4, 15, 6]]
 
 
-def test_coordinates_of_unknown_form_are_never_left_behind_by_a_resize(cache):
-    data = [{"image": noise(), "landmarks": np.ones((5, 2))}]
+@pytest.mark.parametrize(
+    "target",
+    [
+        {"landmarks": np.ones((5, 2))},
+        {"x": 3, "y": 4},
+        {"annotation": {"object": [{"name": "cat", "bndbox": {"xmin": "3"}}]}},
+        {"mask": np.zeros((5, 9, 13), int)},
+        np.array([[2, 3, 8, 7]]),
+        np.array([[2.5, 3.5]]),
+    ],
+)
+def test_coordinates_of_unknown_form_are_never_left_behind_by_a_resize(cache, target):
     with pytest.raises(dlcache.Error, match="seems to hold coordinates"):
-        build(data, cache, short_side=4, on_error="skip")
-    assert build(data, cache)["samples"] == 1
+        build([(noise(), target)], cache, short_side=4, on_error="skip")
+    assert build([(noise(), target)], cache)["samples"] == 1
+
+
+def test_an_image_and_its_mask_may_each_be_a_path(source, cache):
+    write_files(source, {"a.png": picture(0), "b.png": encode(Image.fromarray(LABELS))})
+    for sample in [(str(source / "a.png"), LABELS), (noise(), source / "b.png")]:
+        build([sample], cache)
+        stored = dlcache.Dataset(cache)[0]
+        assert (stored["image"].tolist(), stored["mask"].tolist()) == (
+            PIXELS.tolist(),
+            LABELS.tolist(),
+        )
+
+
+@pytest.mark.parametrize("values", [LABELS / 255, LABELS[..., None] * np.uint8([9, 0, 7])])
+def test_a_mask_of_fractions_or_colours_is_never_blended(cache, values):
+    with pytest.raises(ValueError, match="Give its class numbers"):
+        build([(noise(), values)], cache, short_side=4)
+
+
+def test_what_the_first_samples_do_not_show_is_stored_rightly_or_refused(cache):
+    build(Computed(lambda i: {"image": PIXELS, "text": "a dog" if i == 1 else None}), cache)
+    assert dlcache.Dataset(cache)[1]["text"] == "a dog"
+    with pytest.raises(dlcache.Error, match="None for an axis that varies"):
+        build(
+            Computed(lambda i: {"image": PIXELS, "ids": [7] * (2 + (i == 1))}),
+            cache,
+            on_error="skip",
+        )
+
+
+def test_a_detection_datasets_own_classes_are_not_taken_for_its_boxes(cache):
+    data = Computed(lambda i: (noise(), torch.tensor([[1, 2, 3, 4]]), torch.tensor([2])), 2)
+    data.classes = ["cat", "dog"]
+    assert build(data, cache, box_format="xyxy")["classes"] == []
+    assert kinds(cache) == {"image": "image", "boxes": "boxes", "label": "label"}
+
+
+def test_workers_leave_the_callers_garbage_alone(tmp_path, cache):
+    class Garbage:
+        def __del__(self):
+            (tmp_path / f"{os.getpid()}.pid").touch()
+
+    def make(i):
+        gc.collect()
+        return picture(i)
+
+    gc.disable()
+    try:
+        cycle = Garbage()
+        cycle.itself = cycle
+        del cycle
+        build(Computed(make, 2), cache)
+    finally:
+        gc.enable()
+    gc.collect()
+    assert [path.stem for path in tmp_path.glob("*.pid")] == [str(os.getpid())]
 
 
 def test_a_schema_chooses_the_fields_and_their_types(cache):

@@ -1,12 +1,11 @@
 """Video files give the frames that PyAV decodes."""
 
-import fractions
-
 import av
 import numpy as np
 import pytest
-from compiling import run_json, waves
+from compiling import run_json
 from labelling import refusal
+from videos import write_video
 
 import dlcache
 from dlcache import views
@@ -14,22 +13,6 @@ from dlcache import views
 
 def build(source, cache, **options):
     return dlcache.build(source, cache, quiet=True, **options)
-
-
-def write_video(path, count=12, codec="libx264", times=None, setup=lambda stream: None, **options):
-    """`times` are in milliseconds. By default there are 25 frames a second."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with av.open(str(path), "w", options=options) as out:
-        stream = out.add_stream(codec, 25, width=64, height=48, pix_fmt="yuv420p")
-        if times:
-            stream.time_base = stream.codec_context.time_base = fractions.Fraction(1, 1000)
-        setup(stream)
-        for number in range(len(times) if times else count):
-            frame = av.VideoFrame.from_ndarray(np.roll(waves(64, 48, 1), 3 * number, 1), "rgb24")
-            frame.pts = times[number] if times else number
-            out.mux(stream.encode(frame))
-        out.mux(stream.encode())
-    return path
 
 
 def frames_of(path):
@@ -143,3 +126,9 @@ def test_parts_start_within_a_video(tmp_path, cache):
         build(video, cache, part=(part, 3))
     dlcache.merge(cache, quiet=True)
     assert np.array_equal(stored(cache), frames_of(video))
+
+
+def test_a_split_beside_another_folder_is_no_class(source, cache):
+    for name in ("train/cat/a.mp4", "train/dog/a.mp4", "unlabeled/x/a.mp4"):
+        write_video(source / name, 2)
+    assert "look like splits" in refusal(source, cache)

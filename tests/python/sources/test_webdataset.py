@@ -103,9 +103,12 @@ def test_timm_lists_the_splits_their_lengths_and_other_labels(source, cache):
 
 
 def test_names_of_shards_and_folders_give_the_splits(source, cache):
-    for name in ("set-train-0.tar", "set-validation-0.tar.gz", "test/0.tar"):
+    for name in ("set-train-0.tar", "set-validation-0.tar.gz", "test/0.tar", "extra-0.tar"):
         shard(source / name, [0])
-    assert build(source, cache)["splits"] == {"train": 1, "val": 1, "test": 1}
+    pack(source / "code.zip", {"train.py": b""})
+    assert build(source, cache)["splits"] == {"train": 1, "val": 1, "test": 1, "extra": 1}
+    zipped = pack(source.with_suffix(".zip"), {"0.tar": (source / "extra-0.tar").read_bytes()})
+    assert "holds WebDataset shards" in refusal(zipped, cache)
 
 
 def test_members_as_people_pack_them_give_the_clean_result(tmp_path, cache):
