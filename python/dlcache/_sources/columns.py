@@ -48,6 +48,8 @@ class Column:
     box_format: str | None = None
     # Whether an image's arrays have their channels first.
     is_planar: bool = False
+    # Whether a sample may lack its key, which then counts as None.
+    is_optional: bool = False
     # Whether a text field holds the value as JSON.
     is_json: bool = False
     # For a label, the number of each name that a sample may give in its place.

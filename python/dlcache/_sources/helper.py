@@ -1,5 +1,6 @@
 """The process that the executable starts for a source or a URL that needs Python to read it."""
 
+import ctypes
 import os
 import signal
 import socket
@@ -9,6 +10,8 @@ from pathlib import Path
 from typing import Any
 
 from dlcache._sources import arrow_tables, link, remote, video
+
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 class _Chooser:
@@ -29,8 +32,17 @@ class _Chooser:
         return self._handle(request, blobs)
 
 
+def _keep_freed_memory() -> None:
+    """Clearing new memory for each batch of rows would take a twelfth of a build's time."""
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
+    library = ctypes.CDLL(None)
+    library.mallopt(_M_TRIM_THRESHOLD, 128 << 20)
+    library.mallopt(_M_MMAP_THRESHOLD, 32 << 20)
+
+
 def main(descriptors: Sequence[str]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The executable ends this process.
+    _keep_freed_memory()
     handle = _Chooser()
     first, *others = (socket.socket(fileno=int(number)) for number in descriptors)
     for connection in others:

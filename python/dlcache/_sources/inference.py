@@ -112,6 +112,18 @@ def _other(seen: Seen, is_label: bool, boxes: Seen | None, classes: Sequence[str
     return dataclasses.replace(column, is_json=True)
 
 
+def _with_gaps(column: Column, seen: Seen) -> Column:
+    """A missing whole number becomes NaN, as in pandas, unless that would round others."""
+    field = column.field
+    if (
+        field.kind == "array"
+        and not field.shape
+        and all(abs(number) <= 2**53 for number in seen.arrays())
+    ):
+        field = fields.Array(np.result_type(field.dtype, np.float64))
+    return dataclasses.replace(column, field=field, is_optional=True)
+
+
 def _name_for(column: Column, is_label: bool, taken: Sequence[str]) -> str:
     kind = column.field.kind
     if name := samples.name_at(column.place):
@@ -146,6 +158,8 @@ def infer(probes: Sequence[Any], box_format: str | None, classes: Sequence[str])
             else "label" not in names and seen.place != (0,)
         )
         column = found.get(seen.place) or _other(seen, is_label, boxes, classes)
+        if len(seen.values) < len(probes):
+            column = _with_gaps(column, seen)
         if image and (column.is_json or column.field.kind in ("array", "target")):
             suspect = _may_be_coordinates(seen, image, [other.name for other in every])
             column = dataclasses.replace(column, may_be_coordinates=suspect)

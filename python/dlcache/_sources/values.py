@@ -202,8 +202,15 @@ def encode_sample(columns: Sequence[Column], sample: Any) -> link.Message:
     for column in columns:
         try:
             value = column.find(sample)
-        except (LookupError, TypeError):
-            raise link.BadSampleError(f"it has no {column.name!r}, as other samples do") from None
+        except (LookupError, TypeError) as error:
+            # torchvision leaves out the keys of the boxes and their labels where there are none.
+            if not (
+                isinstance(error, KeyError) and (column.is_optional or column.field.per_instance)
+            ):
+                raise link.BadSampleError(
+                    f"it has no {column.name!r}, as other samples do"
+                ) from None
+            value = None
         try:
             encoded.append(encode_value(column, value))
         except (ValueError, TypeError, OverflowError, OSError, SyntaxError) as error:

@@ -2,6 +2,7 @@
 
 import collections
 import gc
+import json
 import os
 import random
 import signal
@@ -16,7 +17,7 @@ from compiling import column, encode, noise, pillow_pixels, run, run_json, write
 from PIL import Image
 from rebuilding import mask, picture
 from torchvision import tv_tensors
-from torchvision.datasets import ImageFolder
+from torchvision.datasets import CocoDetection, ImageFolder, wrap_dataset_for_transforms_v2
 from torchvision.transforms import v2
 
 import dlcache
@@ -245,6 +246,24 @@ def test_a_detection_datasets_own_classes_are_not_taken_for_its_boxes(cache):
     data.classes = ["cat", "dog"]
     assert build(data, cache, box_format="xyxy")["classes"] == []
     assert kinds(cache) == {"image": "image", "boxes": "boxes", "label": "label"}
+
+
+def test_torchvisions_wrapped_coco_may_lack_the_keys_of_an_image_without_boxes(source, cache):
+    images = [{"id": number, "file_name": "a.png"} for number in (1, 2)]
+    box = {"id": 1, "image_id": 2, "category_id": 7, "bbox": [1, 2, 3, 4]}
+    write_files(
+        source,
+        {
+            "a.png": picture(0),
+            "a.json": json.dumps({"images": images, "annotations": [box]}).encode(),
+        },
+    )
+    coco = CocoDetection(source, source / "a.json")
+    build(wrap_dataset_for_transforms_v2(coco, target_keys=["boxes", "labels"]), cache)
+    assert [(s["boxes"].tolist(), s["labels"].tolist()) for s in dlcache.Dataset(cache)] == [
+        ([], []),
+        ([[1, 2, 4, 6]], [7]),
+    ]
 
 
 def test_workers_leave_the_callers_garbage_alone(tmp_path, cache):
