@@ -200,7 +200,7 @@ class ContainerChooser {
                  {"To read the videos", {{"format", kVideoFormat}}}},
                 "{} has both Parquet files and videos", quote(path_.native()));
     }
-    if (options_->format && !(asks_for("frames") && !files_.videos.empty())) {
+    if (options_->format && (!asks_for("frames") || files_.videos.empty())) {
       return {nullptr, path_};
     }
     return open_with_python(files_.videos.empty() ? kParquetFormat : kVideoFormat);

@@ -96,7 +96,7 @@ std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& optio
   unmount_all();
   std::error_code error;
   static_cast<void>(std::filesystem::is_directory(path, error));
-  if (error && !(may_be_source(path) && !may_exist(path))) {
+  if (error && (may_exist(path) || !may_be_source(path))) {
     fail("cannot read images from {}: {}", quote(path.native()), error.message());
   }
   Inventory inventory(heartbeat);

@@ -183,6 +183,41 @@ Report build(const BuildArguments& arguments, Progress& progress) {
   return report;
 }
 
+/// Refuses options that contradict each other, and completes those of the source.
+void resolve_arguments(BuildArguments& arguments, bool has_quality) {
+  const Codec codec = arguments.options.codec;
+  if (!is_lossy(codec) && has_quality) {
+    reject("--quality needs --codec jpeg, since the other codecs are lossless");
+  }
+  if (const DType dtype = arguments.options.pixels.dtype.value_or(DType::uint8);
+      !serves(codec, fields::image("", dtype))) {
+    reject("--codec {} cannot hold --dtype {}. Use --codec packed", name_of(codec), name_of(dtype));
+  }
+  if (const PixelOptions& pixels = arguments.options.pixels;
+      pixels.background && (pixels.channels == Channels::all || !pixels.bands.empty())) {
+    reject("--background cannot go with --channels all or --bands, which keep a file's own values");
+  }
+  if (arguments.options.part && arguments.options.prune) {
+    reject("a part leaves the cache as it is, so give --prune to `dlcache merge`");
+  }
+  SourceOptions& source = arguments.options.source;
+  source.jobs = arguments.options.jobs;
+  if (!source.sockets.empty()) {
+    if (source.format) {
+      reject("format does not apply, since the source is an object in Python");
+    }
+    source.format = arguments.is_automatic ? kTrainerFormat : kPythonFormat;
+  }
+  try {
+    // The paths may start within an archive, which only the scan opens.
+    source =
+        archive_stem(arguments.source) ? source : with_absolute_paths(source, arguments.source);
+  } catch (const Refusal& refusal) {
+    throw Error(with_commands(refusal, arguments.source, arguments.cache, arguments.options,
+                              arguments.dry_run));
+  }
+}
+
 }  // namespace
 
 Command add_build(CLI::App& program) {
@@ -229,39 +264,7 @@ Command add_build(CLI::App& program) {
   add_sockets(app, options.source.sockets);
   app.add_flag("--automatic", arguments->is_automatic)->group("");
   const auto run = [arguments, quality] {
-    const Codec codec = arguments->options.codec;
-    if (!is_lossy(codec) && quality->count() > 0) {
-      reject("--quality needs --codec jpeg, since the other codecs are lossless");
-    }
-    if (const DType dtype = arguments->options.pixels.dtype.value_or(DType::uint8);
-        !serves(codec, fields::image("", dtype))) {
-      reject("--codec {} cannot hold --dtype {}. Use --codec packed", name_of(codec),
-             name_of(dtype));
-    }
-    if (const PixelOptions& pixels = arguments->options.pixels;
-        pixels.background && (pixels.channels == Channels::all || !pixels.bands.empty())) {
-      reject(
-          "--background cannot go with --channels all or --bands, which keep a file's own values");
-    }
-    if (arguments->options.part && arguments->options.prune) {
-      reject("a part leaves the cache as it is, so give --prune to `dlcache merge`");
-    }
-    SourceOptions& source = arguments->options.source;
-    source.jobs = arguments->options.jobs;
-    if (!source.sockets.empty()) {
-      if (source.format) {
-        reject("format does not apply, since the source is an object in Python");
-      }
-      source.format = arguments->is_automatic ? kTrainerFormat : kPythonFormat;
-    }
-    try {
-      // The paths may start within an archive, which only the scan opens.
-      source =
-          archive_stem(arguments->source) ? source : with_absolute_paths(source, arguments->source);
-    } catch (const Refusal& refusal) {
-      throw Error(with_commands(refusal, arguments->source, arguments->cache, arguments->options,
-                                arguments->dry_run));
-    }
+    resolve_arguments(*arguments, quality->count() > 0);
     Progress progress(arguments->quiet || arguments->is_automatic, "images");
     return arguments->dry_run ? dry_run(*arguments, progress) : build(*arguments, progress);
   };

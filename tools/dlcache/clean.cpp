@@ -26,7 +26,7 @@ struct CleanArguments {
 };
 
 /// Returns "removed", "pruned" or "kept". It updates the entry's use if that has changed.
-std::string clean_one(CacheEntry& entry, const CleanArguments& arguments) {
+std::string_view clean_one(CacheEntry& entry, const CleanArguments& arguments) {
   const bool is_old =
       arguments.days == 0 || std::time(nullptr) - entry.last_use >= arguments.days * kSecondsInADay;
   const bool removes = entry.is_automatic && is_old;
@@ -50,7 +50,7 @@ Report clean(const CleanArguments& arguments) {
   std::uint64_t freed = 0;
   bool has_unknown = false;
   for (CacheEntry& entry : caches_in(arguments.folder)) {
-    const std::string action = clean_one(entry, arguments);
+    const std::string_view action = clean_one(entry, arguments);
     freed +=
         (action == "removed" ? entry.bytes : 0) + (action == "pruned" ? entry.unused_bytes : 0);
     has_unknown |= action == "kept" && entry.use == Use::unknown && !arguments.assume_idle;

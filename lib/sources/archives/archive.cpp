@@ -211,7 +211,8 @@ std::vector<ArchiveEntry> Archive::list(const Heartbeat& heartbeat) const {
     const std::uint64_t limit = allowance_->limit;
     // Names count several times, since the listings and the keys hold them in memory.
     const std::uint64_t cost = kTarBlockBytes + (8 * (entry.name.size() + entry.target.size()));
-    if (entry.member.size > limit || (allowance_->used += entry.member.size + cost) > limit) {
+    allowance_->used += std::min(entry.member.size, limit) + cost;
+    if (allowance_->used > limit) {
       fail_expansion(allowance_->outermost.native(), limit);
     }
     if (entry.name.size() > kMaxMemberNameBytes || entry.target.size() > kMaxMemberNameBytes ||

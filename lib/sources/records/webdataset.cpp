@@ -30,6 +30,14 @@ RecordValue integer_value(std::int64_t number) {
   return value;
 }
 
+Field plain_field_for(const MemberRole& role) {
+  if (role.kind == MemberKind::integer) {
+    return role.name == "label" ? fields::label(role.name)
+                                : fields::array(role.name, DType::int64, {});
+  }
+  return role.kind == MemberKind::text ? fields::text(role.name) : fields::bytes(role.name);
+}
+
 /// A shard with what was learnt about it.
 struct KnownShard : WebShard {
   ShardInfo info;
@@ -212,12 +220,8 @@ class WebDataset final : public Source, private RecordReader {
     for (const MemberRole& role : roles_) {
       const std::optional<MaskHeader> header = survey(role);
       RecordField& next = declared.emplace_back();
-      if (role.kind == MemberKind::integer) {
-        next.field = role.name == "label" ? fields::label(role.name)
-                                          : fields::array(role.name, DType::int64, {});
-      } else if (role.kind != MemberKind::picture) {
-        next.field =
-            role.kind == MemberKind::text ? fields::text(role.name) : fields::bytes(role.name);
+      if (role.kind != MemberKind::picture) {
+        next.field = plain_field_for(role);
       } else if (pictures > 1 &&
                  (mentions_labels(role.name) || (has_image && header && !header->doubtful))) {
         next.field = fields::mask(role.name, header ? header->dtype : DType::uint8);

@@ -76,7 +76,7 @@ std::map<Path, ShardInfo> read_timm_info(const Path& file) try {
 
 std::optional<Path> find_timm_info(const Path& folder) {
   for (const char* name : {"_info.json", "info.json"}) {
-    if (const Path file = folder / name;
+    if (Path file = folder / name;
         is_file(file) && read_start(file).find("\"filenames\"") != std::string::npos) {
       return file;
     }
