@@ -146,12 +146,11 @@ void describe_work(Report& report, const BuildResult& result) {
 class CompilingOnly final : public Observer {
  public:
   /// `quiet` handles the signals meanwhile.
-  CompilingOnly(Progress& quiet, std::string cache) : quiet_(&quiet), cache_(std::move(cache)) {}
+  explicit CompilingOnly(Progress& quiet) : quiet_(&quiet) {}
 
   void progress(std::string_view stage, std::int64_t done, std::int64_t total) override {
     if (stage == "compiling" && !shown_) {
-      shown_.emplace(false, "images")
-          .notice(fmt::format("dlcache: bringing {} up to date", quote(cache_)));
+      shown_.emplace(false, "images");
     }
     (shown_ ? *shown_ : *quiet_).progress(stage, done, total);
   }
@@ -160,13 +159,12 @@ class CompilingOnly final : public Observer {
 
  private:
   Progress* quiet_;
-  std::string cache_;
   std::optional<Progress> shown_;
 };
 
 Report build(const BuildArguments& arguments, Progress& progress) {
   const std::optional<BuildPart>& part = arguments.options.part;
-  CompilingOnly compiling(progress, arguments.cache);
+  CompilingOnly compiling(progress);
   Observer& observer = arguments.is_automatic ? static_cast<Observer&>(compiling) : progress;
   BuildResult result = build_cache(arguments.source, arguments.cache, arguments.options, observer);
   Report report;

@@ -41,7 +41,11 @@ class Item:
 
 
 class _ItemRecords(Records):
-    def __init__(self, schema: Mapping[str, fields.Field], items: Sequence[Item]) -> None:
+    """It prints `notice` when the first item has to be loaded."""
+
+    def __init__(
+        self, schema: Mapping[str, fields.Field], items: Sequence[Item], notice: str
+    ) -> None:
         columns = [
             Column(name, (name,), field, is_light=name in items[0].labels)
             for name, field in schema.items()
@@ -58,9 +62,11 @@ class _ItemRecords(Records):
             for item in items
         ]
         super().__init__("a trainer's dataset", columns, groups, is_derived=True)
-        self._items = items
+        self._items, self._notices = items, iter([notice])
 
     def sample(self, index: int) -> Any:
+        for notice in self._notices:
+            print(notice, file=sys.stderr)
         return {**self._items[index].load(), **self._items[index].labels}
 
     def read(self, index: int, only_light: bool) -> link.Message:
@@ -104,7 +110,8 @@ def ensure(
     source = f"{name} {origin!r:.300}"
     flags = {"automatic": True, "overwrite": True}
     command = _command.words("build", [paths[codec]], {"codec": codec, "jobs": jobs}, flags, source)
-    records = _ItemRecords(schema, items)
+    notice = f"dlcache: writing {len(items)} samples to {str(paths[codec])!r} ({codec})"
+    records = _ItemRecords(schema, items, notice)
     # Another job with other labels, or `dlcache clean`, may come between the build and the opening.
     failure = _core.Error(
         f"other jobs keep replacing {str(paths[codec])!r}. Give each its own DLCACHE_DIR"

@@ -57,7 +57,7 @@ def files(tmp_path, monkeypatch):
 
 def test_an_unchanged_source_is_neither_loaded_nor_written(files, capfd):
     assert levels(files.ensure()) == [0, 1, 2, 3, 4]
-    assert "up to date" in capfd.readouterr().err
+    assert "writing 5 samples" in capfd.readouterr().err
     time.sleep(3.1)  # A file's times count only once they are this old.
     files.ensure()
     capfd.readouterr()
