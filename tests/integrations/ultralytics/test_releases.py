@@ -20,11 +20,12 @@ def test_an_older_release_is_refused_by_name(monkeypatch):
 
 
 def test_a_dataset_that_would_keep_what_it_decodes_keeps_nothing(sets, monkeypatch):
-    decode, images, alive = YOLODataset.load_image, [], []
+    decode, loaded, images, alive = YOLODataset.load_image, set(), [], []
 
     def load_image(self, i):
         image, original, size = decode(self, i)
         self.ims[i], self.im_hw0[i], self.im_hw[i] = image, original, size
+        loaded.add(i)
         images.append(weakref.ref(image))
         alive.append(sum(image() is not None for image in images))
         return image, original, size
@@ -32,7 +33,8 @@ def test_a_dataset_that_would_keep_what_it_decodes_keeps_nothing(sets, monkeypat
     monkeypatch.setattr(YOLODataset, "load_image", load_image)
     monkeypatch.setattr("os.sched_getaffinity", lambda process: {0, 1})
     trainers.loader("detect", sets("detect"), True)
-    assert len(images) == 48
+    # Some are loaded again, since a sample of them decides the codec and estimates the size.
+    assert loaded == set(range(48))
     assert max(alive) <= 2
 
 
