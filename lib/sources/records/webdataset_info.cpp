@@ -34,9 +34,15 @@ std::string own_name_of(const Path& shard) {
   return as_utf8(name.empty() ? shard.parent_path().filename().native() : name);
 }
 
+Json read_info(const Path& file) try {
+  return parse_json(read_text(file, kMaxInfoBytes), "it");
+} catch (const std::invalid_argument& error) {
+  fail("cannot read {}: {}", quote(file.native()), error.what());
+}
+
 std::map<Path, ShardInfo> read_timm_info(const Path& file) try {
   std::map<Path, ShardInfo> shards;
-  const Json info = parse_json(read_text(file, kMaxInfoBytes), "it");
+  const Json info = read_info(file);
   for (const auto& split : info.at("splits").items()) {
     const Json& names = split.value().at("filenames");
     const Json lengths = split.value().value("shard_lengths", Json::array());
@@ -87,6 +93,10 @@ std::optional<Path> find_timm_info(const Path& folder) {
 std::vector<ShardInfo> describe_shards(const Path& folder, std::span<const Path> shards,
                                        bool is_whole) {
   const std::optional<Path> info = find_timm_info(folder);
+  if (!info && is_file(folder / "_info.json")) {
+    // Valid JSON is another program's. Anything else may be timm's, cut short before its splits.
+    read_info(folder / "_info.json");
+  }
   const std::map<Path, ShardInfo> listed =
       info ? read_timm_info(*info) : std::map<Path, ShardInfo>();
   for (const auto& [path, shard] : listed) {

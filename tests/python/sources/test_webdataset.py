@@ -102,6 +102,15 @@ def test_timm_lists_the_splits_their_lengths_and_other_labels(source, cache):
     assert "which is missing" in refusal(source, cache)
 
 
+@pytest.mark.parametrize("text", ["", '{"splits": {"train": {"file'])
+def test_a_list_of_splits_that_is_cut_short_is_refused(source, cache, text):
+    shard(source / "x-0000.tar", range(3))
+    (source / "_info.json").write_text(text)
+    assert "_info.json" in refusal(source, cache)
+    (source / "_info.json").write_text('{"author": "another program"}')
+    assert build(source, cache)["splits"] == {"train": 3}
+
+
 def test_names_of_shards_and_folders_give_the_splits(source, cache):
     for name in ("set-train-0.tar", "set-validation-0.tar.gz", "test/0.tar", "extra-0.tar"):
         shard(source / name, [0])
