@@ -20,7 +20,8 @@ enum class Kind : std::uint8_t {
   array,
   text,
   bytes,
-  target
+  target,
+  dense
 };
 
 /// How a field is stored. `raw` is read in place and is the fastest. `packed` is lossless and
@@ -60,6 +61,9 @@ Field image(std::string name, DType dtype = DType::uint8, std::int64_t channels 
 /// A mask holds H×W class or instance numbers. Its dtype is uint8, uint16, int16 or int32.
 Field mask(std::string name, DType dtype = DType::uint8);
 
+/// A dense target, such as a depth map, is H×W×C in any of an image's dtypes. Geometry moves its
+/// values without blending them, and no other transform changes them.
+Field dense(std::string name, DType dtype = DType::float32, std::int64_t channels = 1);
 /// A label is an int64 class index, for the sample or for each instance. -1 means unlabelled.
 Field label(std::string name, bool per_instance = false);
 

@@ -45,7 +45,7 @@ RecordBuilder::RecordBuilder(CompiledImage& image, const BuildOptions& options,
       slots_(source_fields.records.size()) {
   for (std::size_t i = 0; i < slots_.size(); ++i) {
     Field& field = slots_[i].field = source_fields.records[i].field;
-    field.tile = is_image_or_mask(field) && options.tile ? options.tile : field.tile;
+    field.tile = is_raster(field) && options.tile ? options.tile : field.tile;
   }
 }
 
@@ -116,7 +116,7 @@ bool RecordBuilder::take_stored(const Reuse& reuse, bool whole) {
   std::vector<Slot> taken(slots_.size());
   for (const bool pixels : {true, false}) {
     const bool is_needed = std::ranges::any_of(slots_, [&](const Slot& slot) {
-      return pixels == (slot.field.kind == Kind::image) && (whole || is_image_or_mask(slot.field));
+      return pixels == (slot.field.kind == Kind::image) && (whole || is_raster(slot.field));
     });
     const auto works = [&](const KnownValue& known) {
       // Records with the same pictures may differ in their other values.
@@ -155,7 +155,7 @@ bool RecordBuilder::take_from(const Reuse& reuse, const KnownValue& known, bool 
   for (std::size_t i = 0; i < slots.size(); ++i) {
     const Field& field = fields[i];
     if (pixels != (field.kind == Kind::image) || source_fields_->records[i].is_light ||
-        !(whole || is_image_or_mask(field))) {
+        !(whole || is_raster(field))) {
       continue;
     }
     const bool was_streamed = known.facts[i] != std::byte{0};
@@ -206,7 +206,7 @@ Fingerprint RecordBuilder::hash_pictures() const {
     if (is_in_rows(value)) {
       return {};
     }
-    if (is_image_or_mask(slot.field)) {
+    if (is_raster(slot.field)) {
       all.add(value.form, value.dtype, value.shape,
               value.file ? fingerprint_file(*value.file, stop_point_)
                          : fingerprint_bytes(bytes_of(value.bytes)));

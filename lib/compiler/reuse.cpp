@@ -132,7 +132,7 @@ std::optional<StoredField> Reuse::fetch_field(const KnownValue& known,
   try {
     const StoredValue value = file->shard->column(number)->value(known.row);
     StoredField stored{value.shape(), std::nullopt, {}};
-    if (!is_image_or_mask(field) && !was_streamed) {
+    if (!is_raster(field) && !was_streamed) {
       stored.elements.resize(byte_size(field.dtype, value.shape()));
       value.read(whole(value.shape()), reinterpret_cast<std::byte*>(stored.elements.data()));
       return stored;

@@ -19,7 +19,7 @@ std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int qua
   const bool has_image = std::ranges::count(fields, Kind::image, &Field::kind) > 0;
   for (Field& field : fields) {
     const bool is_bulky = field.kind == Kind::array && field.shape.size() > (has_image ? 2 : 0);
-    if (!is_image_or_mask(field) && !is_bulky && !field.codec) {
+    if (!is_raster(field) && !is_bulky && !field.codec) {
       field.codec = Codec::raw;
     }
   }
@@ -29,7 +29,7 @@ std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int qua
 
 std::vector<Field> with_scene_tiles(std::vector<Field> fields) {
   for (Field& field : fields) {
-    if (is_image_or_mask(field) && !field.tile && field.codec == Codec::raw) {
+    if (is_raster(field) && !field.tile && field.codec == Codec::raw) {
       field.tile = kRawSceneTile;
     }
   }
@@ -91,7 +91,7 @@ void SampleBuilder::finish(const Annotations& labels, std::span<const Codec> cod
     image.fields.push_back(value.field);
   }
   for (Field& field : image.fields) {
-    field.tile = is_image_or_mask(field) ? options_->tile : std::nullopt;
+    field.tile = is_raster(field) ? options_->tile : std::nullopt;
   }
   for (const Codec codec : codecs) {
     image.encoded.push_back(serves(codec, image.fields[0]) ? encode(codec)

@@ -90,7 +90,7 @@ void use_values(CompiledImage& image, const BuildOptions& options,
       with_scene_tiles(stored_fields(image.fields, options.codec, options.quality));
   std::vector<EncodedValue>& values = image.encoded[0];
   for (std::size_t i = 0; i < fields.size(); ++i) {
-    if (is_image_or_mask(fields[i]) && !values[i].old_shard()) {
+    if (is_raster(fields[i]) && !values[i].old_shard()) {
       Extents shape = values[i].grid().shape;
       shape[0] = scene.size.height;
       values[i] =

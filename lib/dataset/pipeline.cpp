@@ -85,8 +85,7 @@ Output Pipeline::describe_field(const Field& field, std::size_t branch) const {
   if (const auto& padding = branches_[branch].padding) {
     output.padded_instances = padding->count;
   }
-  if (output.is_track || is_image_or_mask(field) || field.shape.empty() ||
-      field.shape[0] != kRagged) {
+  if (output.is_track || is_raster(field) || field.shape.empty() || field.shape[0] != kRagged) {
     return output;
   }
   const char* of_instances = output.padded_instances ? "instance_counts" : "instance_offsets";
@@ -101,7 +100,7 @@ void Pipeline::add_outputs(std::span<const Field* const> loaded, const BindConte
   for (const Field* field : loaded) {
     Output output = describe_field(*field, branch);
     output.stored_number = static_cast<std::size_t>(field - impl_->fields().data());
-    if (is_image_or_mask(*field)) {
+    if (is_raster(*field)) {
       output.from = From::image;
     } else if (changes_labels && is_annotation(*field)) {
       output.from = From::labels;

@@ -19,7 +19,7 @@ std::vector<std::string> fields_needed_for(const DatasetImpl& view, std::string_
   std::vector<std::string> names = {field.name};
   for (const Field& other : view.fields()) {
     if (other.name != field.name && view.mapping->has_windows && moves &&
-        (of_instances(other) || is_image_or_mask(other))) {
+        (of_instances(other) || is_raster(other))) {
       names.push_back(other.name);
     }
   }

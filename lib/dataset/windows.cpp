@@ -145,7 +145,7 @@ std::optional<Sides> sides_of(const DatasetImpl& impl, std::int64_t index) {
     std::optional<Sides> sides;
     const Field* first = nullptr;
     for (std::size_t i = 0; i < all.size(); ++i) {
-      if (!is_image_or_mask(all[i])) {
+      if (!is_raster(all[i])) {
         continue;
       }
       const Extents shape = impl.cache->value(impl.find(index), i).shape();

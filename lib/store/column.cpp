@@ -16,7 +16,7 @@ constexpr std::uint64_t kLightBytesPerRow = 128;
 constexpr std::uint64_t kMaxLightBytes = std::uint64_t{32} << 20U;
 
 bool is_light(const Field& field, std::span<const Chunk> chunks, std::uint64_t rows) {
-  if (is_image_or_mask(field)) {
+  if (is_raster(field)) {
     return false;
   }
   const bool annotation = field.per_instance || field.name.empty() ||
@@ -98,7 +98,7 @@ StoredValue Column::value(std::int64_t row, Reads* reads) const {
   value.grid_.shape = Extents(field_->shape);
   place(value, static_cast<std::uint64_t>(row));
   const bool small = value.grid_.chunk.empty();
-  if (is_image_or_mask(*field_)) {
+  if (is_raster(*field_)) {
     require(!small && value.bytes_ > 0, "has an image without pixels");
   }
   if (value.bytes_ == 0) {

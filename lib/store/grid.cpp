@@ -161,7 +161,7 @@ std::int64_t Grid::chunks() const {
 }
 
 bool is_large(const Field& field, std::size_t bytes) {
-  return is_image_or_mask(field) || bytes > kSmallValueBytes;
+  return is_raster(field) || bytes > kSmallValueBytes;
 }
 
 Grid choose_grid(const Field& field, const Extents& shape) {
@@ -189,7 +189,7 @@ Grid choose_grid(const Field& field, const Extents& shape) {
     }
     return grid;
   }
-  if (is_image_or_mask(field)) {
+  if (is_raster(field)) {
     const std::size_t bytes = byte_size(field.dtype, shape);
     if (!raw || bytes > kOrdinaryImageBytes) {
       // A thin image gets longer tiles of the same area.

@@ -93,7 +93,7 @@ void check_layout(const Field& field, const Value& value) {
            describe_shape(field.shape), name_of(value.dtype), describe_shape(value.shape),
            field.kind == Kind::image && !fits ? ". Images are height, width, channels" : "");
   }
-  if (is_image_or_mask(field) && std::ranges::count(value.shape, 0) > 0) {
+  if (is_raster(field) && std::ranges::count(value.shape, 0) > 0) {
     reject("field {} needs at least one pixel, not the shape {}", quote(field.name),
            describe_shape(value.shape));
   }

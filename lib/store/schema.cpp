@@ -16,6 +16,10 @@ Field mask(std::string name, DType dtype) {
   return {std::move(name), Kind::mask, dtype, {kRagged, kRagged}};
 }
 
+Field dense(std::string name, DType dtype, std::int64_t channels) {
+  return {std::move(name), Kind::dense, dtype, {kRagged, kRagged, channels}};
+}
+
 Field label(std::string name, bool per_instance) {
   return {std::move(name), Kind::label, DType::int64, Shape(per_instance ? 1 : 0, kRagged),
           per_instance};
@@ -160,7 +164,7 @@ void check_field(const Field& field) {
   }
   check_quality(field.quality, is_lossy(codec));
   if (field.tile) {
-    require(is_image_or_mask(field), "only images and masks have tiles");
+    require(is_raster(field), "only images and masks have tiles");
     check_range(*field.tile, kMinTile, kMaxTile, "tile");
   }
 }

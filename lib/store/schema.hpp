@@ -13,8 +13,8 @@ namespace dlcache {
 
 template <>
 struct Names<Kind> {
-  static constexpr std::array kAll = {"image",    "mask",  "label", "boxes", "keypoints",
-                                      "polygons", "array", "text",  "bytes", "target"};
+  static constexpr std::array kAll = {"image", "mask", "label", "boxes",  "keypoints", "polygons",
+                                      "array", "text", "bytes", "target", "dense"};
 };
 
 /// Throws std::invalid_argument unless `name` is UTF-8, which is all that a manifest can hold.
@@ -33,8 +33,14 @@ std::vector<Field> with_codecs(std::vector<Field> fields, Codec codec,
 
 bool is_ragged(const Field& field);
 
-inline bool is_image_or_mask(const Field& field) {
-  return field.kind == Kind::image || field.kind == Kind::mask;
+/// Returns whether the field has a value for each pixel.
+inline bool is_raster(const Field& field) {
+  return field.kind == Kind::image || field.kind == Kind::mask || field.kind == Kind::dense;
+}
+
+/// Returns whether the field is stored as H×W×C, and batched as B×C×H×W.
+inline bool has_channels(const Field& field) {
+  return field.kind == Kind::image || field.kind == Kind::dense;
 }
 
 /// Returns the field's index. Throws std::invalid_argument, listing the fields, if there is none.

@@ -66,7 +66,7 @@ std::vector<float> mask_bytes(const Field& mask, std::int64_t value) {
 
 /// Whether mixing blends the field, or joins the instances of both samples in it.
 bool is_mixable(const Field& field) {
-  return field.per_instance || is_image_or_mask(field) || field.kind == Kind::label ||
+  return field.per_instance || is_raster(field) || field.kind == Kind::label ||
          field.kind == Kind::target || field.kind == Kind::polygons;
 }
 
@@ -116,7 +116,7 @@ BindContext::BindContext(const Manifest& manifest, const ViewSchema* view,
                          std::vector<const Field*> loaded)
     : manifest_(&manifest), view_(view), loaded_(std::move(loaded)) {
   for (const Field* field : loaded_) {
-    if (is_image_or_mask(*field)) {
+    if (is_raster(*field)) {
       const auto channels =
           static_cast<std::size_t>(field->kind == Kind::image ? field->shape[2] : 0);
       formats.push_back(
