@@ -5,6 +5,7 @@
 #include <cstring>
 
 #include "base/errors.hpp"
+#include "store/schema.hpp"
 
 namespace dlcache {
 namespace {
@@ -14,7 +15,7 @@ Extents checked_shape(const Output& output, const ArrayView& value) {
     fail("field {} cannot be batched with the shape {}", quote(output.field.name),
          describe_shape(value.shape));
   }
-  if (output.field.kind == Kind::image && value.shape.size() != output.field.shape.size()) {
+  if (has_channels(output.field) && value.shape.size() != output.field.shape.size()) {
     fail("field {} has the shape {}, but an image must stay height x width x channels",
          quote(output.field.name), describe_shape(value.shape));
   }

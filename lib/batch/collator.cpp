@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "base/errors.hpp"
+#include "store/schema.hpp"
 
 namespace dlcache {
 namespace {
@@ -31,8 +32,8 @@ Shape common_shape(const Output& output, std::span<const Extents> shapes,
     if (output.field.kind == Kind::image && own.size() == 3 && own[2] == model[2]) {
       fail(
           "the images of a batch need one size, but in field {}, {} has height and width ({}, {}) "
-          "and {} has ({}, {}). End the transforms with a crop or Resize((height, width)), or use "
-          "batch_size=1",
+          "and {} has ({}, {}). End the transforms with a crop, Resize((height, width)) or "
+          "PadBatch(), or use batch_size=1",
           quote(output.field.name), describe(first), model[0], model[1], describe(i), own[0],
           own[1]);
     }
@@ -56,7 +57,7 @@ Shape channels_first(Shape shape) {
 std::size_t Collator::add(const Output& output, std::span<const Extents> shapes,
                           const DescribeValue& describe) {
   Shape shape = common_shape(output, shapes, describe);
-  if (output.field.kind == Kind::image) {
+  if (has_channels(output.field)) {
     return add_images(output, shape, shapes.size());
   }
   return output.offsets.empty() ? add_values(output, std::move(shape), shapes.size())
@@ -95,7 +96,7 @@ std::size_t Collator::add_images(const Output& output, const Shape& image, std::
       planar ? c_order_strides(shape) : channels_first(c_order_strides(interleaved))};
   BatchArray array{&output};
   std::optional<PackedImages> packed;
-  if (memory_.format().placement.gpu_of(field.name)) {
+  if (memory_.format().placement.gpu_of(field.name) && !output.converts_on_host) {
     array.target.dtype = output.stored_dtype;
     packed = {output.stored_dtype, output.scale, output.bias};
   } else {

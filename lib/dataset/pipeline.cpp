@@ -10,8 +10,7 @@ namespace {
 
 using From = Output::From;
 
-/// The streams of a sample's random numbers from 0 up belong to the first branch's transforms.
-constexpr std::uint64_t kLaterBranchesStream = UINT64_MAX - 1;
+/// The streams of a sample's random numbers from 0 up belong to its transforms.
 constexpr std::uint64_t kBatchStepsStream = UINT64_MAX - 2;
 
 /// Returns whether the field's values are small, raw and of one size.
@@ -22,9 +21,25 @@ bool is_plain(const Field& field) {
 
 void apply_format(Output& output, const ImageFormat& format) {
   output.stored_dtype = std::exchange(output.field.dtype, format.dtype);
-  output.field.shape[2] = std::ssize(format.scale);
-  output.scale.assign(format.scale.begin(), format.scale.end());
-  output.bias.assign(format.bias.begin(), format.bias.end());
+  output.converts_on_host = format.has_unclipped_values || !format.is_image();
+  if (format.is_image()) {
+    output.field.shape[2] = std::ssize(format.scale);
+    output.scale.assign(format.scale.begin(), format.scale.end());
+    output.bias.assign(format.bias.begin(), format.bias.end());
+  }
+}
+
+/// Returns how many times as large as the branch's first image this one is.
+std::int64_t scale_within(const BranchPlan& branch, const ImagePlan& image, const Field& field) {
+  const std::int64_t scale = image.height() / std::max<std::int64_t>(branch.height(), 1);
+  if (image.height() != scale * branch.height() || image.width() != scale * branch.width()) {
+    fail(
+        "transforms move all images and masks of a sample together, but field {} has the height "
+        "and width ({}, {}) and the first has ({}, {}). Store them at one size or at a whole "
+        "multiple of the first's, or use `fields` to choose them and to put the smallest first",
+        quote(field.name), image.height(), image.width(), branch.height(), branch.width());
+  }
+  return scale;
 }
 
 /// Runs `body`, and names the sample in any Error. While a sample is planned, the fault is its own.
@@ -40,7 +55,7 @@ void while_planning(const SamplePlan& plan, const Body& body) {
 }  // namespace
 
 Pipeline::Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std::string> fields,
-                   std::span<const std::vector<Transform>> branches, bool with_matrix)
+                   const std::vector<Transform>& transforms, bool with_matrix)
     : impl_(std::move(impl)) {
   const ViewSchema* view = impl_->mapping.get();
   std::vector<const Field*> loaded;
@@ -54,14 +69,23 @@ Pipeline::Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std:
     start.is_random = view->is_random;
   }
 
-  std::vector<BindContext> contexts(branches.size(), start);
-  for (std::size_t i = 0; BindContext& context : contexts) {
-    SampleStep step = context.bind(branches[i++]);
+  // Binding the first view tells how many there are.
+  std::vector<BindContext> contexts;
+  while (contexts.empty() || contexts.size() < contexts[0].views) {
+    BindContext& context = contexts.emplace_back(start);
+    context.view_number = contexts.size() - 1;
+    SampleStep step = context.bind(transforms);
     branches_.push_back(
-        {std::move(step), context.batch_steps, context.needs_one_size, context.padding});
+        {std::move(step), context.all_batch_steps(), context.needs_one_size, context.padding});
     is_random_ |= context.is_random;
     mixes_ |= context.samples > 1;
+    pairs_samples_ |= context.pairs_samples;
+    if (with_matrix && context.bends) {
+      reject(
+          "no matrix describes what ElasticTransform or GridDistortion does. Leave `matrix` off");
+    }
   }
+  has_views_ = contexts[0].views > 0;
   const bool changes_labels = std::ranges::any_of(contexts, &BindContext::changes_labels);
   for (std::size_t i = 0; i < contexts.size(); ++i) {
     if (with_matrix) {
@@ -74,11 +98,26 @@ Pipeline::Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std:
       static_cast<std::size_t>(std::ranges::count(outputs_, From::stored, &Output::from));
 }
 
-Output Pipeline::describe_field(const Field& field, std::size_t branch) const {
+Pipeline::ViewArrays Pipeline::view_arrays() const {
+  ViewArrays arrays;
+  for (const Output& output : outputs_) {
+    for (const std::string& name : {output.field.name, output.offsets}) {
+      if (!output.view_suffix.empty() && !name.empty()) {
+        auto& names = arrays[name.substr(0, name.size() - output.view_suffix.size())];
+        names.resize(branches_.size());
+        names[output.branch] = name;
+      }
+    }
+  }
+  return arrays;
+}
+
+Output Pipeline::describe_field(const Field& field, std::size_t branch, bool per_view) const {
   const ViewSchema* view = impl_->mapping.get();
-  const std::string suffix = branch == 0 ? "" : fmt::format(".{}", branch);
+  const std::string suffix = per_view ? fmt::format(".{}", branch) : "";
   Output output{.field = field,
                 .branch = branch,
+                .view_suffix = suffix,
                 .frames = view != nullptr ? view->frames : std::nullopt,
                 .is_track = view != nullptr && view->tracks.contains(field.name)};
   output.field.name += suffix;
@@ -98,30 +137,37 @@ void Pipeline::add_outputs(std::span<const Field* const> loaded, const BindConte
   const auto classes = context.shared_classes();
   std::map<From, std::size_t> counts;
   for (const Field* field : loaded) {
-    Output output = describe_field(*field, branch);
+    const bool is_planned = is_raster(*field) || (changes_labels && is_annotation(*field));
+    // Only mixing changes what describes the whole sample.
+    const bool is_whole =
+        !field->per_instance && (field->kind == Kind::label || field->kind == Kind::target);
+    const bool per_view = has_views_ && is_planned && (mixes_ || !is_whole);
+    Output output = describe_field(*field, branch, per_view);
     output.stored_number = static_cast<std::size_t>(field - impl_->fields().data());
-    if (is_raster(*field)) {
-      output.from = From::image;
-    } else if (changes_labels && is_annotation(*field)) {
-      output.from = From::labels;
-    } else if (branch > 0) {
-      continue;
+    if (is_planned) {
+      output.from = is_raster(*field) ? From::image : From::labels;
     } else if (output.stored_number >= impl_->cache->manifest().fields.size()) {
       output.from = From::location;
     } else if (!output.is_track && is_plain(*field)) {
       output.from = From::column;
     }
     output.number = counts[output.from]++;
-    if (field->kind == Kind::image) {
+    output.box_options = context.box_format.value_or(output.box_options);
+    if (output.from == From::image) {
       apply_format(output, context.formats[output.number]);
     } else if (field->kind == Kind::label && !field->per_instance && classes) {
       output.field.dtype = DType::float32;
       output.field.shape = {*classes};
     }
-    outputs_.push_back(std::move(output));
+    if (is_planned) {
+      branches_[branch].inputs.emplace_back(output).field.name = field->name;
+    }
+    if (branch == 0 || per_view) {
+      outputs_.push_back(std::move(output));
+    }
   }
   for (const Output& added : context.added_outputs) {
-    Output& output = outputs_.emplace_back(describe_field(added.field, branch));
+    Output& output = outputs_.emplace_back(describe_field(added.field, branch, has_views_));
     output.from = added.from;
     output.polygon_options = added.polygon_options;
     output.keypoint_options = added.keypoint_options;
@@ -160,23 +206,22 @@ void Pipeline::load_stored_values(const SamplePlan& plan) const {
   }
 }
 
-void Pipeline::load_branch(const SamplePlan& plan, std::size_t number, BranchPlan& branch) const {
+void Pipeline::load_branch(const SamplePlan& plan, std::size_t number, BranchPlan& branch,
+                           bool is_own) const {
   const Branch& own = branches_[number];
-  for (const Output& output : outputs_) {
-    if (output.from == From::labels && output.branch == number) {
-      branch.labels.add(output.field, find_value(plan, output));
-    } else if (output.from == From::image && output.branch == number) {
-      const Field& field = plan.cache->manifest().fields[output.stored_number];
-      const StoredValue value = find_value(plan, output).value;
-      const ImagePlan& image = branch.images.emplace_back(value, field);
-      if (own.needs_one_size &&
-          (image.height() != branch.height() || image.width() != branch.width())) {
-        fail(
-            "transforms move all images and masks of a sample together, but field {} is {} and the "
-            "first has the height and width ({}, {}). Store them at one size, or choose with "
-            "`fields`",
-            quote(field.name), describe_shape(value.shape()), branch.height(), branch.width());
-      }
+  for (const Output& input : own.inputs) {
+    if (input.from == From::labels) {
+      branch.labels.add(input.field, find_value(plan, input));
+      continue;
+    }
+    const Field& field = plan.cache->manifest().fields[input.stored_number];
+    PixelSource source{find_value(plan, input).value};
+    if (is_own && has_views_ && field.codec != Codec::raw) {
+      source.shared = {&plan, input.stored_number};
+    }
+    ImagePlan& image = branch.images.emplace_back(source, field);
+    if (own.needs_one_size && branch.images.size() > 1) {
+      image.scale = scale_within(branch, image, field);
     }
   }
   if (own.padding && own.padding->keep_lost) {
@@ -194,8 +239,6 @@ void Pipeline::load_branch(const SamplePlan& plan, std::size_t number, BranchPla
 
 void Pipeline::plan_branch(const SampleRequest& request, std::size_t number,
                            std::span<SamplePlan> frames) const {
-  const Random draws =
-      number == 0 ? request.draws : request.draws.branch(kLaterBranchesStream).branch(number);
   ClipChoices choices;
   for (std::size_t frame = 0; frame < frames.size(); ++frame) {
     const auto partner = [&](Random random) {
@@ -204,15 +247,15 @@ void Pipeline::plan_branch(const SampleRequest& request, std::size_t number,
       locate(other, request.pick_partner(random), frame, random);
       BranchPlan branch;
       branch.choices = &choices;
-      while_planning(other, [&] { load_branch(other, number, branch); });
+      while_planning(other, [&] { load_branch(other, number, branch, false); });
       return branch;
     };
     BranchPlan& branch = frames[frame].branches[number];
     branch.choices = &choices;
     choices.next = 0;
     while_planning(frames[frame], [&] {
-      load_branch(frames[frame], number, branch);
-      branches_[number].step(branch, draws, std::cref(partner));
+      load_branch(frames[frame], number, branch, true);
+      branches_[number].step(branch, request.draws, std::cref(partner));
     });
     branch.choices = nullptr;
   }
@@ -237,7 +280,7 @@ BatchPlan Pipeline::plan(std::size_t count,
   const Random draws = request(0).draws.branch(kBatchStepsStream);
   for (std::size_t number = 0; number < branches_.size(); ++number) {
     for (std::uint64_t i = 0; const BatchStep& step : branches_[number].batch_steps) {
-      step(batch.samples(), number, draws.branch(number).branch(i++));
+      step(batch.samples(), number, draws.branch(i++));
     }
   }
   return batch;
@@ -256,7 +299,7 @@ void Pipeline::request_all_reads(std::int64_t index, Reads& reads) const {
     plan.reads = &reads;
     load_stored_values(plan);
     for (std::size_t number = 0; number < branches_.size(); ++number) {
-      load_branch(plan, number, plan.branches[number]);
+      load_branch(plan, number, plan.branches[number], true);
     }
     request_reads(outputs_, plan);
   }

@@ -2,6 +2,8 @@
 // plans. A pipeline is immutable, so any thread may use it.
 #pragma once
 
+#include <map>
+
 #include "dataset/dataset_impl.hpp"
 #include "transforms/bind_context.hpp"
 
@@ -18,16 +20,24 @@ struct SampleRequest {
 
 class Pipeline {
  public:
-  /// Each list of checked transforms is a branch, and there is at least one. The outputs of a later
-  /// branch are those that transforms can change, with its number after the name, as in "image.1".
+  /// For each array that comes once for each view, this has its names, such as "image.0". A view
+  /// that lacks the array has an empty name.
+  using ViewArrays = std::map<std::string, std::vector<std::string>>;
+
+  /// The transforms must have been checked. Each view of a MultiView among them is a branch.
   /// Throws std::invalid_argument if the transforms do not suit the fields.
   Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std::string> fields,
-           std::span<const std::vector<Transform>> branches, bool with_matrix);
+           const std::vector<Transform>& transforms, bool with_matrix);
   Pipeline(const Pipeline&) = delete;
   Pipeline& operator=(const Pipeline&) = delete;
   ~Pipeline() = default;
 
   [[nodiscard]] const std::vector<Output>& outputs() const { return outputs_; }
+  [[nodiscard]] ViewArrays view_arrays() const;
+
+  /// Returns whether sample i of a batch of B reads the pixels of sample B - 1 - i.
+  [[nodiscard]] bool pairs_samples() const { return pairs_samples_; }
+
   /// Returns whether a sample's values depend on its random numbers.
   [[nodiscard]] bool is_random() const { return is_random_; }
   /// Returns whether other samples are mixed into a sample.
@@ -35,8 +45,10 @@ class Pipeline {
   /// Returns the number of plans for each sample, which is 1 unless the samples are clips.
   [[nodiscard]] std::size_t frames() const { return frames_; }
 
-  /// Describes a field as this pipeline's first branch would put it into a batch.
-  [[nodiscard]] Output describe_field(const Field& field) const { return describe_field(field, 0); }
+  /// Describes a field as this pipeline would put it into a batch if it came only once.
+  [[nodiscard]] Output describe_field(const Field& field) const {
+    return describe_field(field, 0, false);
+  }
 
   /// Plans the samples `request(0)` to `request(count - 1)`, and then runs the batch steps. `count`
   /// is at least 1. The plans refer to this pipeline and to `reads`, which may be null. Throws
@@ -54,15 +66,19 @@ class Pipeline {
     std::vector<BatchStep> batch_steps;
     bool needs_one_size = false;
     std::optional<transforms::PadInstances> padding;
+    /// The images and labels that are loaded into its plans, under their fields' own names.
+    std::vector<Output> inputs = {};
   };
 
-  [[nodiscard]] Output describe_field(const Field& field, std::size_t branch) const;
+  [[nodiscard]] Output describe_field(const Field& field, std::size_t branch, bool per_view) const;
   void add_outputs(std::span<const Field* const> loaded, const BindContext& context,
                    std::size_t branch, bool changes_labels);
   void locate(SamplePlan& plan, std::int64_t index, std::size_t frame, const Random& draws) const;
   [[nodiscard]] ValueSlice find_value(const SamplePlan& plan, const Output& output) const;
   void load_stored_values(const SamplePlan& plan) const;
-  void load_branch(const SamplePlan& plan, std::size_t number, BranchPlan& branch) const;
+  /// `is_own` is false for a sample that is only mixed into another.
+  void load_branch(const SamplePlan& plan, std::size_t number, BranchPlan& branch,
+                   bool is_own) const;
   void plan_branch(const SampleRequest& request, std::size_t number,
                    std::span<SamplePlan> frames) const;
 
@@ -74,6 +90,8 @@ class Pipeline {
   Fills window_fills_;
   bool is_random_ = false;
   bool mixes_ = false;
+  bool pairs_samples_ = false;
+  bool has_views_ = false;
 };
 
 }  // namespace dlcache

@@ -29,9 +29,7 @@ std::vector<std::string> fields_needed_for(const DatasetImpl& view, std::string_
 }  // namespace
 
 ViewReader::ViewReader(const std::shared_ptr<const DatasetImpl>& view, std::string_view field)
-    : view_(view.get()),
-      pipeline_(view, fields_needed_for(*view, field), std::array{std::vector<Transform>()},
-                false) {}
+    : view_(view.get()), pipeline_(view, fields_needed_for(*view, field), {}, false) {}
 
 std::vector<Array> ViewReader::read_frames(std::int64_t index) const {
   Reads reads;

@@ -137,7 +137,7 @@ Dataset make_view(const Dataset& dataset, View view) {
     names.push_back(field.name);
   }
   // Binding the fields refuses a fill that does not suit them.
-  const Pipeline checked(impl, names, std::array{std::vector<Transform>()}, false);
+  const Pipeline checked(impl, names, {}, false);
   return DatasetImpl::as_dataset(std::move(impl));
 }
 

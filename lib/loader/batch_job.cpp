@@ -37,7 +37,7 @@ std::size_t BatchJob::prepare() {
     BatchMemory memory(resolved_->worker_format, resources_.for_batches,
                        std::exchange(resources_.staging_slots, {}));
     batches_.emplace_back(pipeline.outputs(), plan_.samples().subspan(first, together),
-                          pipeline.frames(), std::move(memory));
+                          pipeline.frames(), std::move(memory), pipeline.pairs_samples());
     batch_bytes_ += batches_.back().bytes();
   }
 
@@ -51,6 +51,7 @@ std::size_t BatchJob::prepare() {
   cost_.reads_began = cost_.reads_ended = Clock::now();
 
   plans_per_task_ = std::min(plans_per_task((work + batch_bytes_) / count), count);
+  plans_per_task_ += pipeline.pairs_samples() ? plans_per_task_ % 2 : 0;
   task_times_.resize((count + plans_per_task_ - 1) / plans_per_task_);
   return tasks_left_ = cost_.tasks = task_times_.size();
 }
@@ -75,10 +76,12 @@ void BatchJob::run(std::size_t task) {
     const std::size_t end = std::min((task + 1) * plans_per_task_, plans.size());
     for (std::size_t at = task * plans_per_task_; at < end;) {
       const std::size_t count = std::min(end - at, together - (at % together));
-      batches_[at / together].render(at % together, count);
+      const PlannedBatch& batch = batches_[at / together];
+      batch.render(at % together, count);
       // Each task frees its own plans, so that the last one has little left to do.
       for (const std::size_t done = at + count; at < done; ++at) {
-        std::ranges::generate(plans[at].branches, [] { return BranchPlan(); });
+        const std::size_t number = at - (at % together) + batch.plan_of(at % together);
+        std::ranges::generate(plans[number].branches, [] { return BranchPlan(); });
       }
     }
   }

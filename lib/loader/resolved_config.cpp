@@ -13,6 +13,21 @@ LoaderOptions with_checked_transforms(LoaderOptions options) {
   return options;
 }
 
+/// Lets a name such as "image" stand for that array in every view.
+Device with_views(Device device, const Pipeline::ViewArrays& views) {
+  if (auto* places = std::get_if<1>(&device)) {
+    for (const auto& [name, arrays] : views) {
+      if (const auto place = places->extract(name)) {
+        for (const std::string& array : arrays) {
+          places->emplace(array, place.mapped());
+        }
+      }
+    }
+    places->erase("");
+  }
+  return device;
+}
+
 }  // namespace
 
 ResolvedConfig::ResolvedConfig(const Dataset& dataset, std::shared_ptr<const Order> its_order,
@@ -21,7 +36,7 @@ ResolvedConfig::ResolvedConfig(const Dataset& dataset, std::shared_ptr<const Ord
       order(std::move(its_order)),
       options(with_checked_transforms(std::move(filled))),
       has_map(with_map),
-      pipeline(impl, options.fields.value_or(std::vector<std::string>()), {&options.transforms, 1},
+      pipeline(impl, options.fields.value_or(std::vector<std::string>()), options.transforms,
                options.matrix),
       varies(has_map || order->is_random() || pipeline.is_random()) {
   std::set<std::string> names = {"index"};
@@ -37,7 +52,8 @@ ResolvedConfig::ResolvedConfig(const Dataset& dataset, std::shared_ptr<const Ord
     }
   }
   numeric.erase("");
-  format = {options.memory_format, Placement(options.device, numeric),
+  format = {options.memory_format,
+            Placement(with_views(options.device, pipeline.view_arrays()), numeric),
             options.pin_memory ? options.allocate_pinned : nullptr};
   worker_format = format;
   if (has_map) {
@@ -54,10 +70,10 @@ Output ResolvedConfig::mapped_output(const std::string& name) const {
   // A map may make the instances' masks itself, where RenderPolygons does not.
   Field field = name == "instance_masks" ? fields::array(name, DType::uint8, {kRagged}, true)
                                          : Field{.name = name, .shape = {}};
-  if (made != outputs.end() || stored != impl->fields().end()) {
-    field = made != outputs.end() ? made->field : *stored;
+  if (stored != impl->fields().end()) {
+    field = *stored;
   }
-  const Output known = pipeline.describe_field(field);
+  const Output known = made != outputs.end() ? *made : pipeline.describe_field(field);
   Output output{.field = known.field};
   // A map is given instances that are padded already, and a clip's frames that are stacked already.
   output.offsets = known.padded_instances && known.field.per_instance ? "" : known.offsets;
@@ -77,8 +93,8 @@ std::optional<SampleBytes> ResolvedConfig::estimate_sample_bytes() const {
     const SamplePlan& plan = batch.samples()[0];
     bytes.read = pipeline.frames() * request_reads(pipeline.outputs(), plan);
     for (const Output& output : pipeline.outputs()) {
-      const bool packed =
-          output.field.kind == Kind::image && format.placement.gpu_of(output.field.name);
+      const bool packed = output.field.kind == Kind::image && !output.converts_on_host &&
+                          format.placement.gpu_of(output.field.name);
       bytes.written +=
           pipeline.frames() *
           byte_size(packed ? output.stored_dtype : output.field.dtype, output_shape(output, plan));

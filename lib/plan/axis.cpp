@@ -47,12 +47,13 @@ void Axis::resize(std::int64_t size, transforms::Interpolation interpolation, bo
   }
 }
 
-std::optional<bool> as_warp(transforms::Interpolation interpolation, bool antialiases) {
+std::optional<WarpFilter> as_warp(transforms::Interpolation interpolation, bool antialiases) {
   if (interpolation == transforms::Interpolation::nearest_exact) {
-    return false;
+    return WarpFilter::nearest;
   }
-  return interpolation == transforms::Interpolation::bilinear && !antialiases ? std::optional(true)
-                                                                              : std::nullopt;
+  return interpolation == transforms::Interpolation::bilinear && !antialiases
+             ? std::optional(WarpFilter::bilinear)
+             : std::nullopt;
 }
 
 std::optional<LinearMap> Axis::as_linear_map() const {
@@ -65,8 +66,8 @@ std::optional<LinearMap> Axis::as_linear_map() const {
       line.scale = -line.scale;
       line.offset = in - line.offset;
     } else if (step.kind == AxisStep::Kind::resize) {
-      if (std::exchange(line.bilinear, as_warp(step.interpolation, step.antialias && out < in)) ||
-          !line.bilinear) {
+      if (std::exchange(line.filter, as_warp(step.interpolation, step.antialias && out < in)) ||
+          !line.filter) {
         return std::nullopt;
       }
       line.scale *= out / in;

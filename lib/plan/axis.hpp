@@ -6,9 +6,12 @@
 #include <span>
 #include <vector>
 
-#include "dlcache/transforms.hpp"
+#include "dlcache/transforms/options.hpp"
 
 namespace dlcache {
+
+/// How a warp samples its source.
+enum class WarpFilter : std::uint8_t { nearest, bilinear, bicubic };
 
 /// One geometric step along one axis.
 struct AxisStep {
@@ -32,13 +35,12 @@ struct LinearMap {
   /// The range of source coordinates that is visible in the output.
   double start = 0;
   double stop = 0;
-  /// Whether pixels are interpolated bilinearly or by nearest neighbour. Unset, they are copied.
-  std::optional<bool> bilinear;
+  /// If this is unset, pixels are copied.
+  std::optional<WarpFilter> filter;
 };
 
-/// Returns whether a warp must be bilinear to give the same pixels as a resize, or nothing if no
-/// warp gives them.
-std::optional<bool> as_warp(transforms::Interpolation interpolation, bool antialiases);
+/// Returns the filter with which a warp gives the same pixels as a resize, or nothing if none does.
+std::optional<WarpFilter> as_warp(transforms::Interpolation interpolation, bool antialiases);
 
 /// The steps of one axis, in order. Adding one throws Error if the axis would become too long.
 class Axis {

@@ -6,15 +6,20 @@
 
 namespace dlcache {
 
+Slice at_scale_of(const ImagePlan& image, Slice range) {
+  return {range.start * image.scale, range.stop * image.scale};
+}
+
 void BranchPlan::follow(const Matrix& forward) {
   matrix = forward * matrix;
   labels.move(forward);
 }
 
 void BranchPlan::crop_to_window(const std::array<Slice, 2>& window, const Fills& fills) {
-  const auto [rows, columns] = window;
   for (std::size_t i = 0; i < images.size(); ++i) {
     ImagePlan& image = images[i];
+    const Slice rows = at_scale_of(image, window[0]);
+    const Slice columns = at_scale_of(image, window[1]);
     const Slice down = {std::max<std::int64_t>(rows.start, 0), std::min(rows.stop, image.height())};
     const Slice across = {std::max<std::int64_t>(columns.start, 0),
                           std::min(columns.stop, image.width())};
@@ -25,6 +30,7 @@ void BranchPlan::crop_to_window(const std::array<Slice, 2>& window, const Fills&
                 transforms::PaddingMode::constant, fills[i]);
     }
   }
+  const auto [rows, columns] = window;
   follow(Matrix::shift(real(-columns.start), real(-rows.start)));
   labels.clip({0, 0, real(columns.size()), real(rows.size())});
 }
@@ -40,7 +46,7 @@ void BranchPlan::crop(std::int64_t top, std::int64_t left, std::int64_t height,
     return;
   }
   for (ImagePlan& image : images) {
-    image.crop({top, top + height}, {left, left + width});
+    image.crop(at_scale_of(image, {top, top + height}), at_scale_of(image, {left, left + width}));
   }
   follow(Matrix::shift(static_cast<double>(-left), static_cast<double>(-top)));
   labels.clip(frame());
@@ -61,7 +67,12 @@ void BranchPlan::pad(std::int64_t left, std::int64_t top, std::int64_t right, st
   const Slice rows = {-top, height() + bottom};
   const Slice columns = {-left, width() + right};
   for (std::size_t i = 0; i < images.size(); ++i) {
-    images[i].pad(rows, columns, mode, fills[i]);
+    ImagePlan& image = images[i];
+    if (mode == transforms::PaddingMode::reflect && image.scale > 1) {
+      fail(R"({} cannot reflect images of different sizes alike. Use padding_mode="symmetric")",
+           transform);
+    }
+    image.pad(at_scale_of(image, rows), at_scale_of(image, columns), mode, fills[i]);
   }
   follow(Matrix::shift(static_cast<double>(left), static_cast<double>(top)));
 }
@@ -83,14 +94,28 @@ void BranchPlan::resize(std::int64_t height, std::int64_t width,
   follow(Matrix::scale(static_cast<double>(width) / frame().right,
                        static_cast<double>(height) / frame().bottom));
   for (ImagePlan& image : images) {
-    image.resize(height, width, interpolation, antialias);
+    image.resize(height * image.scale, width * image.scale, interpolation, antialias);
   }
 }
 
+void BranchPlan::rescale(double factor, transforms::Interpolation interpolation, bool antialias) {
+  const auto scaled = [&](std::int64_t side) {
+    return std::max<std::int64_t>(static_cast<std::int64_t>(real(side) * factor), 1);
+  };
+  resize(scaled(height()), scaled(width()), interpolation, antialias);
+}
+
 void BranchPlan::warp(const Matrix& forward, std::int64_t height, std::int64_t width,
-                      std::optional<bool> bilinear, const Fills& fills) {
+                      std::optional<WarpFilter> filter, const Fills& fills) {
   for (std::size_t i = 0; i < images.size(); ++i) {
-    images[i].warp(forward, height, width, bilinear, fills.empty() ? PixelFill() : fills[i]);
+    const std::int64_t scale = images[i].scale;
+    Matrix own = forward;
+    own.m[2] *= real(scale);
+    own.m[5] *= real(scale);
+    own.m[6] /= real(scale);
+    own.m[7] /= real(scale);
+    images[i].warp(own, height * scale, width * scale, filter,
+                   fills.empty() ? PixelFill() : fills[i]);
   }
   follow(forward);
   if (!fills.empty()) {
@@ -98,9 +123,47 @@ void BranchPlan::warp(const Matrix& forward, std::int64_t height, std::int64_t w
   }
 }
 
+void BranchPlan::bend(Mesh mesh, bool bilinear, const Fills& fills) {
+  constexpr double kLongestEdge = 8;
+  labels.bend([&](Point p) { return mesh.to_output(p); },
+              std::clamp<double>(mesh.xs[1] - mesh.xs[0], 2, kLongestEdge));
+  labels.clip(frame());
+  const auto shared = std::make_shared<const Mesh>(std::move(mesh));
+  for (std::size_t i = 0; ImagePlan& image : images) {
+    const auto own =
+        image.scale == 1
+            ? shared
+            : std::make_shared<const Mesh>(shared->enlarged(static_cast<float>(image.scale)));
+    add(image, ops::Remap{own, bilinear && image.is_image(), fills[i++]});
+  }
+}
+
+void BranchPlan::blend(BranchPlan other, double share) {
+  labels.join(other.labels, share);
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    add(images[i], ops::Blend{std::move(other.images[i]).release(), static_cast<float>(share)});
+  }
+}
+
+void BranchPlan::paste(BranchPlan other, Slice rows, Slice columns) {
+  if (rows.size() <= 0 || columns.size() <= 0) {
+    return;
+  }
+  const Rect patch = {real(columns.start), real(rows.start), real(columns.stop), real(rows.stop)};
+  labels.cover(patch);
+  other.labels.clip(patch);
+  labels.join(other.labels, patch.area() / frame().area());
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    const Slice down = at_scale_of(images[i], rows);
+    const Slice across = at_scale_of(images[i], columns);
+    other.images[i].crop(down, across);
+    add(images[i], ops::Paste{std::move(other.images[i]).release(), down, across});
+  }
+}
+
 void BranchPlan::add(const PixelOp& op, DependsOn at_least) {
   for (ImagePlan& image : images) {
-    if (!image.is_mask()) {
+    if (image.is_image()) {
       image.add({op, std::max(depends_on(op), at_least), transform});
     }
   }
@@ -112,6 +175,13 @@ void BranchPlan::require_size_of(const BranchPlan& other) const {
         "{} needs samples of one size, but has the heights and widths ({}, {}) and ({}, {}). Put a "
         "crop or Resize((height, width)) before it",
         transform, height(), width(), other.height(), other.width());
+  }
+  require_scales_of(other);
+}
+
+void BranchPlan::require_scales_of(const BranchPlan& other) const {
+  if (!std::ranges::equal(images, other.images, {}, &ImagePlan::scale, &ImagePlan::scale)) {
+    fail("{} needs samples whose images differ in size by the same factor", transform);
   }
 }
 

@@ -18,8 +18,12 @@ struct ClipChoices {
   std::size_t next = 0;
 };
 
+/// Takes rows or columns of a sample's first image, and returns the same part of this one.
+Slice at_scale_of(const ImagePlan& image, Slice range);
+
 /// Each geometric method applies to every image, mask and label of the sample at once. Those
-/// methods need at least one image or mask, and all of them must have one size.
+/// methods need at least one image or mask. Sizes and coordinates are those of the first, and each
+/// of the others is its `scale` times as large.
 class BranchPlan {
  public:
   /// The loaded images and masks, in the order of the loader's fields.
@@ -28,6 +32,8 @@ class BranchPlan {
   /// Maps the sample's stored coordinates to the present ones. Samples that are mixed in have no
   /// part in it.
   Matrix matrix;
+  /// The height and width that the images had before PadBatch, once that has run.
+  std::optional<std::array<std::int64_t, 2>> unpadded;
   /// These two are set only while the transforms run. `transform` names the one that is running.
   ClipChoices* choices = nullptr;
   std::string_view transform;
@@ -62,14 +68,26 @@ class BranchPlan {
               const Fills& fills);
   void resize(std::int64_t height, std::int64_t width, transforms::Interpolation interpolation,
               bool antialias);
+  /// Multiplies both sides by `factor`, and drops their fractions, as torchvision does.
+  void rescale(double factor, transforms::Interpolation interpolation, bool antialias);
+
   /// Applies an affine or perspective transform. `forward` maps input to output coordinates. Leave
-  /// `bilinear` unset if it maps whole pixels to whole pixels, and `fills` empty if it also maps
+  /// `filter` unset if it maps whole pixels to whole pixels, and `fills` empty if it also maps
   /// the old image exactly onto the new one.
   void warp(const Matrix& forward, std::int64_t height, std::int64_t width,
-            std::optional<bool> bilinear, const Fills& fills);
+            std::optional<WarpFilter> filter, const Fills& fills);
 
-  /// Adds an operation to every image, and to no mask. `at_least` keeps later geometry from being
-  /// done before it.
+  /// Bends the sample by a mesh. `matrix` does not follow it.
+  void bend(Mesh mesh, bool bilinear, const Fills& fills);
+
+  /// Blends in this share of another sample of the same size, and joins the labels of both.
+  void blend(BranchPlan other, double share);
+
+  /// Replaces a rectangle by that of another sample of the same size, with its labels.
+  void paste(BranchPlan other, Slice rows, Slice columns);
+
+  /// Adds an operation to every image, and to no mask or dense field. `at_least` keeps later
+  /// geometry from being done before it.
   void add(const PixelOp& op, DependsOn at_least = DependsOn::pixel);
   /// Adds an operation to one of `images`.
   void add(ImagePlan& image, const PixelOp& op) const {
@@ -78,6 +96,9 @@ class BranchPlan {
 
   /// Throws Error, naming the running transform, unless the other plan has this one's size.
   void require_size_of(const BranchPlan& other) const;
+
+  /// Does the same unless each of the other plan's images has the `scale` of this one's.
+  void require_scales_of(const BranchPlan& other) const;
 
  private:
   void follow(const Matrix& forward);

@@ -125,6 +125,23 @@ void clip_outline(std::vector<Point>& outline, std::span<const HalfPlane> limits
   }
 }
 
+std::vector<Point> subdivide(std::span<const Point> outline, double step) {
+  constexpr double kMaxParts = 4096;
+  std::vector<Point> points;
+  for (std::size_t i = 0; i < outline.size(); ++i) {
+    const Point from = outline[i];
+    const Point to = outline[(i + 1) % outline.size()];
+    const double parts =
+        std::fmin(std::ceil(std::hypot(to.x - from.x, to.y - from.y) / step), kMaxParts);
+    points.push_back(from);
+    for (int part = 1; part < parts; ++part) {
+      points.push_back(
+          {std::lerp(from.x, to.x, part / parts), std::lerp(from.y, to.y, part / parts)});
+    }
+  }
+  return points;
+}
+
 bool encloses(std::span<const Point> outline, Point p) {
   bool inside = false;
   for (std::size_t i = 0; i < outline.size(); ++i) {

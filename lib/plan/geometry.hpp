@@ -87,6 +87,9 @@ std::array<HalfPlane, 4> sides_of(const Rect& rect);
 /// pieces, they stay joined by edges along the cut, which enclose no area.
 void clip_outline(std::vector<Point>& outline, std::span<const HalfPlane> limits);
 
+/// Returns a closed outline with points added along each edge that is longer than `step`.
+std::vector<Point> subdivide(std::span<const Point> outline, double step);
+
 /// Returns whether the point is inside a closed outline, by the even-odd rule.
 bool encloses(std::span<const Point> outline, Point p);
 

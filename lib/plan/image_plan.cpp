@@ -15,11 +15,12 @@ Slice pixels_under(double start, double stop) {
 
 }  // namespace
 
-ImagePlan::ImagePlan(const StoredValue& stored, const Field& field)
-    : pass_{stored.shape()[0], stored.shape()[1]}, is_mask_(field.kind == Kind::mask) {
-  pass_.dtype = is_mask_ ? DType::uint8 : field.dtype;
-  pass_.channels = is_mask_ ? static_cast<std::int64_t>(size_of(field.dtype)) : field.shape[2];
-  pass_.separable = {{stored}, Axis(pass_.height), Axis(pass_.width)};
+ImagePlan::ImagePlan(const PixelSource& source, const Field& field)
+    : pass_{source.stored.shape()[0], source.stored.shape()[1]}, kind_(field.kind) {
+  const bool is_mask = kind_ == Kind::mask;
+  pass_.dtype = is_mask ? DType::uint8 : field.dtype;
+  pass_.channels = is_mask ? static_cast<std::int64_t>(size_of(field.dtype)) : field.shape[2];
+  pass_.separable = {source, Axis(pass_.height), Axis(pass_.width)};
 }
 
 std::int64_t ImagePlan::channels() const {
@@ -32,7 +33,17 @@ std::int64_t ImagePlan::channels() const {
 }
 
 std::shared_ptr<const ImagePass> ImagePlan::release() && {
+  const auto& geometry = pass_.separable;
+  if (geometry && geometry->source.earlier && geometry->y.steps().empty() &&
+      geometry->x.steps().empty() && !geometry->transposed && pass_.ops.empty()) {
+    return geometry->source.earlier;
+  }
   return std::make_shared<const ImagePass>(std::move(pass_));
+}
+
+void ImagePlan::share() {
+  pass_.is_shared = true;
+  end_pass();
 }
 
 bool ImagePlan::ops_depend_at_most_on(DependsOn limit) const {
@@ -59,11 +70,11 @@ bool ImagePlan::try_layers() {
   }
   const auto y = pass_.separable->y.as_linear_map();
   const auto x = pass_.separable->x.as_linear_map();
-  if (!y || !x || (y->bilinear && x->bilinear && y->bilinear != x->bilinear)) {
+  if (!y || !x || (y->filter && x->filter && y->filter != x->filter)) {
     return false;
   }
-  pass_.bilinear = y->bilinear ? y->bilinear : x->bilinear;
-  resized_ = pass_.bilinear.has_value();
+  pass_.filter = y->filter ? y->filter : x->filter;
+  resized_ = pass_.filter.has_value();
   const Matrix forward = (pass_.separable->transposed ? Matrix::transposition() : Matrix()) *
                          Matrix::shift(x->offset, y->offset) * Matrix::scale(x->scale, y->scale);
   Layer layer{pass_.separable->source,
@@ -100,7 +111,7 @@ void ImagePlan::crop(Slice rows, Slice columns) {
   if (pass_.separable) {
     pass_.separable->down().crop(rows.start, rows.size());
     pass_.separable->across().crop(columns.start, columns.size());
-  } else if (!pass_.bilinear.value_or(false)) {
+  } else if (pass_.filter.value_or(WarpFilter::nearest) == WarpFilter::nearest) {
     // A later resize must not read what is cropped away.
     for (Layer& layer : pass_.layers) {
       auto corners =
@@ -153,19 +164,19 @@ void ImagePlan::pad(Slice rows, Slice columns, PaddingMode mode, PixelFill fill)
 
 void ImagePlan::resize(std::int64_t height, std::int64_t width, Interpolation interpolation,
                        bool antialias) {
-  interpolation = is_mask_ ? Interpolation::nearest_exact : interpolation;
-  const auto bilinear =
+  interpolation = is_image() ? interpolation : Interpolation::nearest_exact;
+  const auto filter =
       as_warp(interpolation, antialias && (height < pass_.height || width < pass_.width));
   // Nearest resizing meets many ties, which a mirrored layer would break the other way.
   if (!pass_.ops.empty() ||
-      (!pass_.separable && (bilinear != true || !takes(bilinear) || resized_))) {
+      (!pass_.separable && (filter != WarpFilter::bilinear || !takes(filter) || resized_))) {
     end_pass();
   }
   if (pass_.separable) {
     pass_.separable->down().resize(height, interpolation, antialias);
     pass_.separable->across().resize(width, interpolation, antialias);
   } else {
-    pass_.bilinear = bilinear;
+    pass_.filter = filter;
     resized_ = true;
   }
   move(Matrix::scale(real(width) / real(pass_.width), real(height) / real(pass_.height)), height,
@@ -186,8 +197,8 @@ void ImagePlan::rotate_axes(const Matrix& forward) {
 }
 
 void ImagePlan::warp(const Matrix& forward, std::int64_t height, std::int64_t width,
-                     std::optional<bool> bilinear, PixelFill fill) {
-  bilinear = is_mask_ ? false : bilinear;
+                     std::optional<WarpFilter> filter, PixelFill fill) {
+  filter = is_image() ? filter : WarpFilter::nearest;
   const bool precedes_ops =
       pass_.ops.empty() || (fill.empty() && ops_depend_at_most_on(DependsOn::histogram));
   if (fill.empty() && (pass_.separable || !precedes_ops)) {
@@ -200,7 +211,7 @@ void ImagePlan::warp(const Matrix& forward, std::int64_t height, std::int64_t wi
   }
   // Tried on a copy, since a pass that has to end is best left separable.
   ImagePlan layered = *this;
-  if (precedes_ops && takes(fill) && layered.try_layers() && layered.takes(bilinear)) {
+  if (precedes_ops && takes(fill) && layered.try_layers() && layered.takes(filter)) {
     *this = std::move(layered);
   } else {
     end_pass();
@@ -210,13 +221,13 @@ void ImagePlan::warp(const Matrix& forward, std::int64_t height, std::int64_t wi
   for (Layer& layer : pass_.layers) {
     layer.limits.insert(layer.limits.end(), sides.begin(), sides.end());
   }
-  pass_.bilinear = bilinear ? bilinear : pass_.bilinear;
+  pass_.filter = filter ? filter : pass_.filter;
   pass_.fill = fill.empty() ? pass_.fill : fill;
   move(forward, height, width);
 }
 
 void ImagePlan::merge(ImagePlan other) {
-  pass_.bilinear = std::max(pass_.bilinear, other.pass_.bilinear);  // Bilinear, if either needs it.
+  pass_.filter = std::max(pass_.filter, other.pass_.filter);  // The smoother of the two.
   resized_ |= other.resized_;
   std::ranges::move(other.pass_.layers, std::back_inserter(pass_.layers));
 }

@@ -14,10 +14,19 @@ namespace dlcache {
 /// The value of padding for each channel, in the image's stored dtype. It must outlive the plan.
 using PixelFill = std::span<const float>;
 
+/// Names a compressed image that several views of a sample read, so that it is decoded only once.
+struct SharedSource {
+  const void* sample = nullptr;
+  std::size_t field = 0;
+
+  bool operator==(const SharedSource&) const = default;
+};
+
 /// The pixels that a pass reads: the result of the `earlier` pass if that is set, or else `stored`.
 struct PixelSource {
   StoredValue stored;
   std::shared_ptr<const ImagePass> earlier = nullptr;
+  std::optional<SharedSource> shared = std::nullopt;
 };
 
 /// Geometry that treats the two axes independently: crops, flips, quarter turns, pads and resizes.
@@ -64,22 +73,28 @@ struct ImagePass {
   /// The geometry is `separable` if that is set, and otherwise `layers`.
   std::optional<SeparableGeometry> separable = std::nullopt;
   std::vector<Layer> layers = {};
-  /// Whether the layers are resampled bilinearly or by nearest neighbour. Unset, they are copied.
-  std::optional<bool> bilinear = std::nullopt;
+  /// How the layers are resampled. If it is unset, they are copied.
+  std::optional<WarpFilter> filter = std::nullopt;
   /// It is empty if the sources cover the whole image.
   PixelFill fill = {};
   std::vector<PlannedOp> ops = {};
+  /// Whether two samples of a batch read the result, which is then rendered only once.
+  bool is_shared = false;
 };
 
 /// Folds steps into as few passes as give the same pixels. A step that does not fit the present
 /// pass ends it, and its result becomes the source of a new one. Most images need only one pass.
 class ImagePlan {
  public:
-  /// `stored` is a value of this image or mask field. A mask is planned as uint8, with a channel
-  /// for each byte of its dtype, and is always resampled by nearest neighbour.
-  ImagePlan(const StoredValue& stored, const Field& field);
+  /// `source` holds a value of this image, mask or dense field. A mask is planned as uint8, with a
+  /// channel for each byte of its dtype. Only an image is interpolated: the others are always
+  /// resampled by nearest neighbour.
+  ImagePlan(const PixelSource& source, const Field& field);
 
-  [[nodiscard]] bool is_mask() const { return is_mask_; }
+  /// The image is this many times as high and as wide as the first of its sample.
+  std::int64_t scale = 1;
+
+  [[nodiscard]] bool is_image() const { return kind_ == Kind::image; }
   [[nodiscard]] DType dtype() const { return pass_.dtype; }
   /// These three describe the image after all the steps so far.
   [[nodiscard]] std::int64_t height() const { return pass_.height; }
@@ -91,6 +106,9 @@ class ImagePlan {
   /// Gives the plan up, so that an operation on another image can read its result.
   std::shared_ptr<const ImagePass> release() &&;
 
+  /// Ends the pass, so that copies of this plan read its result and do not render it again.
+  void share();
+
   /// The rows and columns must lie within the image.
   void crop(Slice rows, Slice columns);
   void flip(bool vertically);
@@ -99,10 +117,10 @@ class ImagePlan {
   void resize(std::int64_t height, std::int64_t width, transforms::Interpolation interpolation,
               bool antialias);
   /// Applies an affine or perspective transform. `forward` maps input to output coordinates. Leave
-  /// `bilinear` unset if it maps whole pixels to whole pixels, and `fill` empty if it also maps the
+  /// `filter` unset if it maps whole pixels to whole pixels, and `fill` empty if it also maps the
   /// old image exactly onto the new one, as a quarter turn does.
   void warp(const Matrix& forward, std::int64_t height, std::int64_t width,
-            std::optional<bool> bilinear, PixelFill fill);
+            std::optional<WarpFilter> filter, PixelFill fill);
   /// Lays another image over this one. Both must just have been warped to one size with one fill,
   /// and must not overlap except in that fill.
   void merge(ImagePlan other);
@@ -111,8 +129,8 @@ class ImagePlan {
  private:
   [[nodiscard]] bool ops_depend_at_most_on(DependsOn limit) const;
   [[nodiscard]] bool takes(PixelFill fill) const;
-  [[nodiscard]] bool takes(std::optional<bool> bilinear) const {
-    return !bilinear || !pass_.bilinear || bilinear == pass_.bilinear;
+  [[nodiscard]] bool takes(std::optional<WarpFilter> filter) const {
+    return !filter || !pass_.filter || filter == pass_.filter;
   }
   void end_pass();
   void rotate_axes(const Matrix& forward);
@@ -120,7 +138,7 @@ class ImagePlan {
   void move(const Matrix& forward, std::int64_t height, std::int64_t width);
 
   ImagePass pass_;
-  bool is_mask_;
+  Kind kind_;
   /// Two resizes are not fused into one matrix, since the first may be meant to lose detail.
   bool resized_ = false;
 };

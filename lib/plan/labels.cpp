@@ -20,8 +20,8 @@ struct StoredBox {
   }
 };
 
-template <typename T>
-void move_points(std::span<T> points, const Matrix& forward) {
+template <typename T, typename Forward>
+void move_points(std::span<T> points, const Forward& forward) {
   for (T& point : points) {
     const Point moved = forward({point.x, point.y});
     point.x = static_cast<float>(moved.x);
@@ -151,6 +151,14 @@ const Annotation* Labels::first(Kind kind) const {
   return found == annotations_.end() ? nullptr : &*found;
 }
 
+std::vector<Rect> Labels::boxes() const {
+  std::vector<Rect> rects(whole_areas_.size());
+  for (std::size_t i = 0; i < rects.size(); ++i) {
+    rects[i] = first(Kind::boxes)->as<StoredBox>()[i].rect();
+  }
+  return rects;
+}
+
 void Labels::move(const Matrix& forward) {
   for (std::size_t i = 0; i < whole_areas_.size(); ++i) {
     const Rect box = first(Kind::boxes)->as<StoredBox>()[i].rect();
@@ -167,6 +175,35 @@ void Labels::move(const Matrix& forward) {
         auto corners = box.rect().corners();
         std::ranges::transform(corners, corners.begin(), forward);
         box.set(extent_of(corners));
+      }
+    }
+  }
+}
+
+void Labels::bend(const std::function<Point(Point)>& forward, double step) {
+  const auto bent = [&](std::span<const Point> outline) {
+    std::vector<Point> points = subdivide(outline, step);
+    std::ranges::transform(points, points.begin(), forward);
+    return points;
+  };
+  for (Annotation& annotation : annotations_) {
+    if (annotation.field->kind == Kind::keypoints) {
+      move_points(annotation.as<Keypoint>(), forward);
+    } else if (annotation.field->kind == Kind::polygons) {
+      std::vector<Vertex> vertices;
+      for_each_ring(annotation, [&](std::size_t instance, float ring, std::vector<Point>& outline) {
+        append_ring(vertices, bent(outline), instance, ring);
+      });
+      set_vertices(annotation, vertices);
+    } else if (annotation.field->kind == Kind::boxes) {
+      for (std::size_t i = 0; i < whole_areas_.size(); ++i) {
+        StoredBox& box = annotation.as<StoredBox>()[i];
+        const Rect before = box.rect();
+        if (!before.empty()) {
+          box.set(extent_of(bent(before.corners())));
+          whole_areas_[i] *=
+              &annotation == first(Kind::boxes) ? box.rect().area() / before.area() : 1;
+        }
       }
     }
   }
@@ -362,6 +399,18 @@ void Labels::join(const Labels& other, double share) {
     }
   }
   whole_areas_.insert(whole_areas_.end(), other.whole_areas_.begin(), other.whole_areas_.end());
+}
+
+void Labels::smooth(double share) {
+  for (Annotation& annotation : annotations_) {
+    if (is_shares(*annotation.field)) {
+      const auto kept = static_cast<float>(1 - share);
+      const auto spread = static_cast<float>(share / real(annotation.shape[0]));
+      for (float& weight : annotation.as<float>()) {
+        weight = (weight * kept) + spread;
+      }
+    }
+  }
 }
 
 }  // namespace dlcache

@@ -72,10 +72,17 @@ class Labels {
   /// Returns the first annotation of this kind, or null if there is none.
   [[nodiscard]] const Annotation* first(Kind kind) const;
 
+  /// Returns the boxes of the first field that has any.
+  [[nodiscard]] std::vector<Rect> boxes() const;
+
   [[nodiscard]] std::size_t instances() const { return instances_; }
 
   /// Transforms all coordinates. A box becomes the bounding box of its transformed corners.
   void move(const Matrix& forward);
+
+  /// Moves all coordinates by a function that bends straight lines. Outlines get a vertex at least
+  /// every `step` pixels first, and a box becomes the bounding box of its outline.
+  void bend(const std::function<Point(Point)>& forward, double step);
 
   /// In one annotation, point i of each instance becomes what was point `order[i]`.
   void reorder_keypoints(std::size_t number, std::span<const std::int64_t> order);
@@ -100,6 +107,9 @@ class Labels {
 
   /// Appends the other's instances, and blends in its class weights and targets by `share`.
   void join(const Labels& other, double share);
+
+  /// Spreads this share of the class weights evenly over all classes.
+  void smooth(double share);
 
  private:
   void keep(const std::vector<bool>& kept);

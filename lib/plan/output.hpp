@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dlcache/field.hpp"
-#include "dlcache/transforms.hpp"
+#include "dlcache/transforms/labels.hpp"
 
 namespace dlcache {
 
@@ -42,7 +42,10 @@ struct Output {
     polygons,
     keypoints,
     /// It is the branch's matrix.
-    matrix
+    matrix,
+    /// These two describe the part of the branch's images that is not PadBatch's padding.
+    image_size,
+    pixel_mask
   };
 
   /// The name, dtype and shape that the value has after the transforms.
@@ -50,6 +53,8 @@ struct Output {
   From from = From::stored;
   std::size_t branch = 0;
   std::size_t number = 0;
+  /// If the batch has this value once for each view, this is the end of its name, such as ".0".
+  std::string view_suffix = {};
   /// The field's number in the cache.
   std::size_t stored_number = 0;
 
@@ -63,11 +68,14 @@ struct Output {
   /// The number of rows that PadInstances gives each sample's instances.
   std::optional<std::int64_t> padded_instances = std::nullopt;
 
-  /// An image is rendered in `stored_dtype`. Its last step is value × scale + bias for each
-  /// channel, which the GPU does if the image goes to one.
+  /// An image or a mask is rendered in `stored_dtype`. An image's last step is value × scale + bias
+  /// for each channel, which the GPU does if the image goes to one.
   DType stored_dtype = DType::uint8;
   std::vector<float> scale = {};
   std::vector<float> bias = {};
+  /// If true, the workers do that step in any case, and the GPU gets the finished values.
+  bool converts_on_host = false;
+  transforms::ConvertBoundingBoxFormat box_options = {};
 
   /// The parameters of an output that is rendered from labels.
   transforms::RenderPolygons polygon_options = {};

@@ -7,7 +7,8 @@
 #include <variant>
 #include <vector>
 
-#include "dlcache/transforms.hpp"
+#include "dlcache/transforms/colour.hpp"
+#include "plan/mesh.hpp"
 
 namespace dlcache {
 
@@ -70,6 +71,24 @@ struct Solarize {
   double threshold = 0;
 };
 
+/// Adds `amount` to the uint8 values below 128.
+struct SolarizeAdd {
+  static constexpr DependsOn kDependsOn = DependsOn::pixel;
+  unsigned amount = 0;
+};
+
+/// Raises each value, as a fraction of white, to this power. A negative value keeps its sign.
+struct AdjustGamma {
+  static constexpr DependsOn kDependsOn = DependsOn::pixel;
+  double gamma = 1;
+};
+
+/// Channel i of a uint8 image with three channels becomes what was channel `order[i]`.
+struct PermuteChannels {
+  static constexpr DependsOn kDependsOn = DependsOn::pixel;
+  std::array<std::size_t, 3> order = {0, 1, 2};
+};
+
 /// Stretches each channel of a uint8 image to the whole range.
 struct AutoContrast {
   static constexpr DependsOn kDependsOn = DependsOn::histogram;
@@ -81,11 +100,21 @@ struct Equalize {
   transforms::Equalization method = transforms::Equalization::pillow;
 };
 
-/// Multiplies each value's distance from the 3×3 mean by `factor`. The centre counts five times in
-/// that mean.
-struct AdjustSharpness {
+/// Equalises a uint8 image's lightness in a grid of tiles, with limited contrast.
+struct EqualizeTiles {
   static constexpr DependsOn kDependsOn = DependsOn::position;
-  float factor = 1;
+  float clip_limit = 1;
+  int down = 1;
+  int across = 1;
+};
+
+/// Computes value × `centre` + the sum of its eight neighbours × `outer`.
+struct Sharpen {
+  static constexpr DependsOn kDependsOn = DependsOn::position;
+  float centre = 1;
+  float outer = 0;
+  /// If true, the outermost pixels stay as they are. Otherwise the image is mirrored at its edges.
+  bool keeps_border = false;
 };
 
 /// Filters each axis with an odd number of weights that are not negative and sum to 1.
@@ -108,14 +137,25 @@ struct AddNoise {
   std::uint64_t seed = 0;
 };
 
-/// Fills a rectangle, and adds Gaussian noise to it if `sigma` is above 0.
+/// Fills a rectangle, and adds Gaussian noise to it unless `sigma` is empty.
 struct Erase {
   static constexpr DependsOn kDependsOn = DependsOn::position;
   Slice rows, columns;
-  /// One value for each channel. The values must outlive the plan.
-  std::span<const float> fill;
-  float sigma = 0;
+  /// These have a value for each channel, in the units of the image's dtype.
+  std::vector<float> fill, sigma;
   std::uint64_t seed = 0;
+  /// If true, and only such operations follow, the values reach the floats of a batch without being
+  /// rounded or clipped to the image's dtype.
+  bool unclipped = false;
+};
+
+/// Resamples the image through a mesh. `fill` shows where that leaves the image, and must outlive
+/// the plan.
+struct Remap {
+  static constexpr DependsOn kDependsOn = DependsOn::position;
+  std::shared_ptr<const Mesh> mesh;
+  bool bilinear = false;
+  std::span<const float> fill;
 };
 
 /// Computes value × (1 - share) + other × share. The other image has the same size.
@@ -137,7 +177,8 @@ struct Paste {
 using PixelOp =
     std::variant<ops::ScaleLevels, ops::AdjustContrast, ops::AdjustSaturation, ops::AdjustHsv,
                  ops::ToGray, ops::Posterize, ops::Solarize, ops::AutoContrast, ops::Equalize,
-                 ops::AdjustSharpness, ops::SeparableBlur, ops::AverageOffsets, ops::AddNoise,
+                 ops::SolarizeAdd, ops::AdjustGamma, ops::PermuteChannels, ops::EqualizeTiles,
+                 ops::Sharpen, ops::Remap, ops::SeparableBlur, ops::AverageOffsets, ops::AddNoise,
                  ops::Erase, ops::Blend, ops::Paste>;
 
 inline DependsOn depends_on(const PixelOp& op) {

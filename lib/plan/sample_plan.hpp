@@ -31,7 +31,7 @@ struct SamplePlan {
   bool may_be_mixed = false;
   /// The values that no transform changes, which all branches share.
   std::span<ValueSlice> stored_values;
-  /// One for each list of transforms. Each has its own random draws and its own size.
+  /// One for each view of MultiView, or else just one.
   std::span<BranchPlan> branches;
 };
 

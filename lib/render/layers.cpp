@@ -7,6 +7,7 @@
 #include "kernels/levels.hpp"
 #include "kernels/resample.hpp"
 #include "kernels/warp.hpp"
+#include "kernels/warp_cubic.hpp"
 #include "render/step_taps.hpp"
 
 namespace dlcache {
@@ -61,8 +62,9 @@ bool is_upright(const Layer& layer, const Footprint& footprint) {
 
 }  // namespace
 
-std::optional<Footprint> find_footprint(const Layer& layer, std::int64_t height,
-                                        std::int64_t width) {
+std::optional<Footprint> find_footprint(const Layer& layer, const ImagePass& pass) {
+  const std::int64_t height = pass.height;
+  const std::int64_t width = pass.width;
   const auto corners = Rect{0, 0, real(width), real(height)}.corners();
   std::vector<Point> outline(corners.begin(), corners.end());
   clip_outline(outline, layer.limits);
@@ -74,16 +76,16 @@ std::optional<Footprint> find_footprint(const Layer& layer, std::int64_t height,
   }
   std::ranges::transform(outline, outline.begin(), layer.to_source);
   const Rect read = extent_of(outline);
-  return Footprint{rows, columns, tapped_between(read.top, read.bottom, layer.rows),
-                   tapped_between(read.left, read.right, layer.columns)};
+  const double more = pass.filter == WarpFilter::bicubic ? 1 : 0;
+  return Footprint{rows, columns, tapped_between(read.top - more, read.bottom + more, layer.rows),
+                   tapped_between(read.left - more, read.right + more, layer.columns)};
 }
 
-void fill_around(std::span<const Layer> layers, std::span<const float> fill, const Canvas& canvas) {
+void fill_around(const ImagePass& pass, const Canvas& canvas) {
   auto& covered = per_thread<std::vector<Footprint>>();
   covered.clear();
-  for (const Layer& layer : layers) {
-    if (const auto seen = find_footprint(layer, canvas.height, canvas.width);
-        seen && is_upright(layer, *seen)) {
+  for (const Layer& layer : pass.layers) {
+    if (const auto seen = find_footprint(layer, pass); seen && is_upright(layer, *seen)) {
       covered.push_back(*seen);
     }
   }
@@ -99,7 +101,7 @@ void fill_around(std::span<const Layer> layers, std::span<const float> fill, con
     std::int64_t left = 0;
     const auto fill_up_to = [&](std::int64_t right) {
       if (right > left) {
-        fill_pixels(canvas.crop(strip, {left, right}), fill);
+        fill_pixels(canvas.crop(strip, {left, right}), pass.fill);
       }
     };
     for (const Footprint& part : covered) {
@@ -113,7 +115,7 @@ void fill_around(std::span<const Layer> layers, std::span<const float> fill, con
 }
 
 void render_layer(const Layer& layer, const Footprint& footprint, const PixelRows& pixels,
-                  bool bilinear, const Canvas& canvas) {
+                  WarpFilter filter, const Canvas& canvas) {
   struct Scratch {
     Taps rows, columns;
     std::vector<Slice> spans;
@@ -124,13 +126,16 @@ void render_layer(const Layer& layer, const Footprint& footprint, const PixelRow
   const auto& m = local.m;
   if (is_upright(layer, footprint)) {
     // Several times as fast as a warp.
-    line_taps(m[4] / m[8], m[5] / m[8], {0, 1, part.height}, pixels.shape().height, bilinear, rows);
-    line_taps(m[0] / m[8], m[2] / m[8], {0, 1, part.width}, pixels.shape().width, bilinear,
-              columns);
+    line_taps(m[4] / m[8], m[5] / m[8], {0, 1, part.height}, pixels.shape().height, filter, rows);
+    line_taps(m[0] / m[8], m[2] / m[8], {0, 1, part.width}, pixels.shape().width, filter, columns);
     resample(pixels, rows, columns, target_of(part));
   } else {
     find_spans(layer, footprint, spans);
-    warp(pixels.all(), m, bilinear, spans, part);
+    if (filter == WarpFilter::bicubic) {
+      warp_cubic(pixels.all(), m, spans, part);
+    } else {
+      warp(pixels.all(), m, filter == WarpFilter::bilinear, spans, part);
+    }
   }
 }
 

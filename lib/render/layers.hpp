@@ -15,16 +15,15 @@ struct Footprint {
   Slice source_rows, source_columns;
 };
 
-/// Returns nothing if the layer is not visible in a result of this size.
-std::optional<Footprint> find_footprint(const Layer& layer, std::int64_t height,
-                                        std::int64_t width);
+/// Returns nothing if the layer is not visible in the result of its pass.
+std::optional<Footprint> find_footprint(const Layer& layer, const ImagePass& pass);
 
-/// Fills at least the pixels of the canvas that the layers will not cover.
-void fill_around(std::span<const Layer> layers, std::span<const float> fill, const Canvas& canvas);
+/// Fills at least the pixels of the canvas that the pass's layers will not cover.
+void fill_around(const ImagePass& pass, const Canvas& canvas);
 
 /// `pixels` are the footprint's part of the source, and `canvas` is the whole result.
 void render_layer(const Layer& layer, const Footprint& footprint, const PixelRows& pixels,
-                  bool bilinear, const Canvas& canvas);
+                  WarpFilter filter, const Canvas& canvas);
 
 /// Returns a target that writes values into the canvas unchanged.
 PixelTarget target_of(const Canvas& canvas);

@@ -5,11 +5,17 @@
 #include <numeric>
 
 #include "kernels/blur.hpp"
+#include "kernels/clahe.hpp"
 #include "kernels/colour.hpp"
 #include "kernels/levels.hpp"
 #include "kernels/noise.hpp"
+#include "kernels/remap.hpp"
+#include "kernels/rounding.hpp"
+#include "kernels/sharpen.hpp"
+#include "render/erasing.hpp"
 #include "render/image.hpp"
 #include "render/layers.hpp"
+#include "render/shared_pixels.hpp"
 
 namespace dlcache {
 namespace {
@@ -129,14 +135,55 @@ void run_op(const ops::Equalize& op, Surface& image) {
                    [&](const LevelCounts& counts) { return equalizing_table(counts, op.method); });
 }
 
-void run_op(const ops::AdjustSharpness& op, Surface& image) {
-  std::array<Shift, 13> shifts = {};
-  for (int i = 0; i < 9; ++i) {
-    shifts[static_cast<std::size_t>(i)] = {(i / 3) - 1, (i % 3) - 1};
+void run_op(const ops::SolarizeAdd& op, Surface& image) {
+  map_levels(image.canvas(), table_of([&](unsigned level) {
+               return level < 128 ? std::min(level + op.amount, 255U) : level;
+             }));
+}
+
+void run_op(const ops::AdjustGamma& op, Surface& image) {
+  const Canvas& canvas = image.canvas();
+  const auto raised = [&, white = full_scale(canvas.dtype)](double value) {
+    return std::copysign(std::pow(std::abs(value) / white, op.gamma) * white, value);
+  };
+  if (canvas.dtype == DType::uint8) {
+    // The fraction is dropped, as Albumentations drops it.
+    map_levels(canvas, table_of([&](unsigned level) { return raised(level) + 1e-9; }));
+    return;
   }
-  const Surface smooth = image.empty_like();
-  average_shifts(image.view(), shifts, smooth.canvas());
-  mix_pixels(image.canvas(), smooth.view(), 1 - op.factor);
+  with_pixel_type(canvas.dtype, [&]<typename T>(T /*type*/) {
+    for (T& value : std::span(canvas.row<T>(0), canvas.row<T>(canvas.height))) {
+      value = to_pixel<T>(static_cast<float>(raised(value)));
+    }
+  });
+}
+
+void run_op(const ops::PermuteChannels& op, Surface& image) {
+  const Canvas& canvas = image.canvas();
+  const auto [first, second, third] = op.order;
+  const std::uint8_t* end = canvas.row<std::uint8_t>(canvas.height);
+  for (auto* pixel = canvas.row<std::uint8_t>(0); canvas.channels == 3 && pixel != end;
+       pixel += 3) {
+    const std::array values = {pixel[first], pixel[second], pixel[third]};
+    std::ranges::copy(values, pixel);
+  }
+}
+
+void run_op(const ops::EqualizeTiles& op, Surface& image) {
+  clahe(image.canvas(), op.clip_limit, op.down, op.across);
+}
+
+void run_op(const ops::Sharpen& op, Surface& image) {
+  Surface sharpened = image.empty_like();
+  sharpen(image.view(), op.centre, op.outer, op.keeps_border, sharpened.canvas());
+  image = std::move(sharpened);
+}
+
+void run_op(const ops::Remap& op, Surface& image) {
+  Surface bent = image.empty_like();
+  remap(image.view(), {op.mesh->xs, op.mesh->ys, op.mesh->dx, op.mesh->dy}, op.bilinear, op.fill,
+        bent.canvas());
+  image = std::move(bent);
 }
 
 void run_op(const ops::SeparableBlur& op, Surface& image) {
@@ -157,16 +204,10 @@ void run_op(const ops::AddNoise& op, Surface& image) {
   add_noise(image.canvas(), op.mean, op.sigma, op.seed);
 }
 
-void run_op(const ops::Erase& op, Surface& image) {
-  const Canvas erased = image.canvas().crop(op.rows, op.columns);
-  fill_pixels(erased, op.fill);
-  if (op.sigma > 0) {
-    add_noise(erased, 0, op.sigma, op.seed);
-  }
-}
+void run_op(const ops::Erase& op, Surface& image) { erase(op, image.canvas()); }
 
 void run_op(const ops::Blend& op, Surface& image) {
-  mix_pixels(image.canvas(), render_image(*op.other).view(), op.share);
+  mix_pixels(image.canvas(), SharedPixels::rendered(*op.other)->view(), op.share);
 }
 
 void run_op(const ops::Paste& op, Surface& image) {

@@ -6,9 +6,12 @@
 #include "base/per_thread.hpp"
 #include "base/stopwatch.hpp"
 #include "kernels/stack_rows.hpp"
+#include "kernels/widen.hpp"
 #include "render/image.hpp"
 #include "render/instance_masks.hpp"
 #include "render/keypoint_maps.hpp"
+#include "render/shared_pixels.hpp"
+#include "render/source_pixels.hpp"
 
 namespace dlcache {
 namespace {
@@ -20,18 +23,66 @@ MaskGrid mask_grid(const transforms::RenderPolygons& t, const BranchPlan& branch
           t.margin};
 }
 
-void write_output(const Output& output, const SamplePlan& plan, PixelTarget target) {
+std::array<std::int64_t, 2> unpadded_size(const BranchPlan& branch) {
+  return branch.unpadded.value_or(std::array{branch.height(), branch.width()});
+}
+
+void write_raster(const Output& output, const ImagePlan& image, PixelTarget target) {
+  if (output.field.kind == Kind::mask && output.field.dtype != output.stored_dtype) {
+    const auto count = static_cast<std::size_t>(image.height() * image.width());
+    widen_to_int64(render_image(image.last_pass()).canvas().data, output.stored_dtype,
+                   {reinterpret_cast<std::int64_t*>(target.data), count}, target.streaming);
+    return;
+  }
+  target = output.field.kind == Kind::mask ? PixelTarget{.data = target.data} : target;
+  target.height = image.height();
+  render_image(image.last_pass(), target);
+}
+
+void convert_boxes(const transforms::ConvertBoundingBoxFormat& t, const BranchPlan& branch,
+                   std::span<float> numbers) {
+  using Format = transforms::BoundingBoxFormat;
+  const auto size = t.normalize ? unpadded_size(branch) : std::array<std::int64_t, 2>{1, 1};
+  for (std::size_t box = 0; box < numbers.size(); box += 4) {
+    for (std::size_t axis = 0; axis < 2; ++axis) {
+      const auto unit = static_cast<float>(size[1 - axis]);
+      const float start = numbers[box + axis];
+      const float stop = numbers[box + axis + 2];
+      numbers[box + axis] = (t.format == Format::cxcywh ? (start + stop) / 2 : start) / unit;
+      numbers[box + axis + 2] = (t.format == Format::xyxy ? stop : stop - start) / unit;
+    }
+  }
+}
+
+void write_pixel_mask(const BranchPlan& branch, std::byte* out) {
+  const auto [height, width] = unpadded_size(branch);
+  for (std::int64_t y = 0; y < branch.height(); ++y) {
+    const std::int64_t inside = y < height ? width : 0;
+    out =
+        std::fill_n(std::fill_n(out, inside, std::byte{1}), branch.width() - inside, std::byte{0});
+  }
+}
+
+void write_output(const Output& output, const SamplePlan& plan, const PixelTarget& target) {
   const BranchPlan& branch = plan.branches[output.branch];
   switch (output.from) {
-    case From::image: {
-      const ImagePlan& image = branch.images[output.number];
-      target = image.is_mask() ? PixelTarget{.data = target.data} : target;
-      target.height = image.height();
-      render_image(image.last_pass(), target);
+    case From::image:
+      write_raster(output, branch.images[output.number], target);
+      return;
+    case From::labels: {
+      const Annotation& labels = branch.labels[output.number];
+      std::ranges::copy(labels.bytes, target.data);
+      if (output.field.kind == Kind::boxes) {
+        convert_boxes(output.box_options, branch,
+                      {reinterpret_cast<float*>(target.data), labels.as<float>().size()});
+      }
       return;
     }
-    case From::labels:
-      std::ranges::copy(branch.labels[output.number].bytes, target.data);
+    case From::image_size:
+      std::ranges::copy(unpadded_size(branch), reinterpret_cast<std::int64_t*>(target.data));
+      return;
+    case From::pixel_mask:
+      write_pixel_mask(branch, target.data);
       return;
     case From::stored:
       plan.stored_values[output.number].read(target.data);
@@ -96,6 +147,10 @@ std::size_t request_reads(std::span<const Output> outputs, const SamplePlan& pla
         request_column(output, plan);
       }
     }
+    for (const SharedRegion& region : find_shared_regions(plan)) {
+      const StoredValue& stored = region.source->stored;
+      stored.read_ahead(region_of(stored, region.rows, region.columns));
+    }
   });
   return bytes;
 }
@@ -128,6 +183,8 @@ Extents output_shape(const Output& output, const SamplePlan& plan) {
                                   t.size.empty() ? cells(branch.width()) : t.size[1]};
       return Extents(lengths);
     }
+    case From::pixel_mask:
+      return Extents(std::array{branch.height(), branch.width()});
     default:
       return Extents(output.field.shape);
   }

@@ -18,9 +18,8 @@ class SourcePixels {
  public:
   SourcePixels(const StoredValue& image, DType dtype, std::int64_t channels, Slice rows,
                Slice columns);
-  /// Takes a region of pixels that are in memory already.
-  SourcePixels(const PixelView& pixels, Slice rows, Slice columns)
-      : view_(pixels.crop(rows, columns)) {}
+  /// Takes pixels that are in memory already.
+  explicit SourcePixels(const PixelView& pixels) : view_(pixels) {}
 
   /// The result must not outlive this.
   [[nodiscard]] PixelRows rows();

@@ -4,6 +4,8 @@
 #include <cmath>
 #include <numbers>
 
+#include "kernels/warp_cubic.hpp"
+
 namespace dlcache {
 namespace {
 
@@ -64,19 +66,19 @@ float windowed_sinc(float distance) {
 }
 
 /// Without antialiasing, what lies past an edge is the edge's pixel.
-void cubic_taps(const AxisStep& step, Run outputs, Taps& taps) {
+void cubic_taps(double scale, double offset, Run outputs, std::int64_t size, float a, Taps& taps) {
   taps.reset(static_cast<std::size_t>(outputs.count), 4);
   const auto inside = [&](std::int64_t input) {
-    return std::clamp<std::int64_t>(input, 0, step.in - 1);
+    return std::clamp<std::int64_t>(input, 0, size - 1);
   };
   for (std::size_t i = 0; i < taps.size(); ++i) {
-    const double place = ((static_cast<double>(outputs[i]) + 0.5) * scale_of(step)) - 0.5;
+    const double place = ((static_cast<double>(outputs[i]) + 0.5) * scale) + offset - 0.5;
     const auto start = static_cast<std::int64_t>(place + 1) - 2;
     taps.first[i] = static_cast<std::int32_t>(inside(start));
     taps.count[i] = static_cast<std::int32_t>(inside(start + 3) - inside(start) + 1);
     for (std::int64_t input = start; input < start + 4; ++input) {
       taps.weights(i)[static_cast<std::size_t>(inside(input) - inside(start))] +=
-          cubic(static_cast<float>(static_cast<double>(input) - place), -0.75F);
+          cubic(static_cast<float>(static_cast<double>(input) - place), a);
     }
   }
 }
@@ -130,11 +132,11 @@ void resize_taps(const AxisStep& step, Run outputs, Taps& taps) {
   if (filter == nearest || filter == nearest_exact) {
     nearest_taps(step, outputs, taps);
   } else if (filter == bilinear && (!step.antialias || step.in < step.out)) {
-    line_taps(scale_of(step), 0, outputs, step.in, true, taps);
+    line_taps(scale_of(step), 0, outputs, step.in, WarpFilter::bilinear, taps);
   } else if (filter == bilinear) {
     antialiased_taps(step, outputs, taps, [](float x) { return std::max(1 - std::abs(x), 0.0F); });
   } else if (filter == bicubic && !step.antialias) {
-    cubic_taps(step, outputs, taps);
+    cubic_taps(scale_of(step), 0, outputs, step.in, -0.75F, taps);
   } else if (filter == bicubic) {
     antialiased_taps(step, outputs, taps, [](float x) { return cubic(x, -0.5F); });
   } else {
@@ -144,8 +146,14 @@ void resize_taps(const AxisStep& step, Run outputs, Taps& taps) {
 
 }  // namespace
 
-void line_taps(double scale, double offset, Run outputs, std::int64_t size, bool bilinear,
+void line_taps(double scale, double offset, Run outputs, std::int64_t size, WarpFilter filter,
                Taps& taps) {
+  // An axis that is only shifted by whole pixels is copied, which is much faster.
+  if (filter == WarpFilter::bicubic && (scale != 1 || offset != std::rint(offset))) {
+    cubic_taps(scale, offset, outputs, size, kWarpCubic, taps);
+    return;
+  }
+  const bool bilinear = filter == WarpFilter::bilinear;
   taps.reset(static_cast<std::size_t>(outputs.count), 2);
   const double back = bilinear ? 0.5 : 0;
   const float blends = bilinear ? 1 : 0;

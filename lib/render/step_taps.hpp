@@ -19,8 +19,8 @@ struct Run {
 };
 
 /// Fills the taps of outputs whose centres lie at `scale` × (i + 0.5) + `offset` among `size`
-/// inputs. Unless `bilinear`, each output copies the input that lies there.
-void line_taps(double scale, double offset, Run outputs, std::int64_t size, bool bilinear,
+/// inputs, as a warp with this filter samples them.
+void line_taps(double scale, double offset, Run outputs, std::int64_t size, WarpFilter filter,
                Taps& taps);
 
 /// Fills the taps of some outputs of a step other than a flip. They never reach outside its input.

@@ -27,6 +27,29 @@ void run_steps(std::span<const SampleStep> steps, std::size_t count, BranchPlan&
   }
 }
 
+/// Returns a batch step that runs a sample's step on each of the batch's plans.
+BatchStep for_whole_batch(SampleStep step, std::size_t frames) {
+  return [step = std::move(step), frames](std::span<SamplePlan> plans, std::size_t number,
+                                          Random random) {
+    ClipChoices choices;
+    for (std::size_t i = 0; i < plans.size(); ++i) {
+      choices.points.resize(i % frames == 0 ? 0 : choices.points.size());
+      choices.next = 0;
+      BranchPlan& branch = plans[i].branches[number];
+      branch.choices = &choices;
+      naming_sample(plans[i], [&] { step(branch, random.branch(i / frames), {}); });
+      branch.choices = nullptr;
+    }
+  };
+}
+
+/// Returns the padding of a dense field, which is the value that usually marks a hole.
+std::vector<float> holes_of(const Field& dense) {
+  const float hole = is_floating(dense.dtype) ? std::numeric_limits<float>::quiet_NaN() : 0;
+  std::vector<float> holes(static_cast<std::size_t>(dense.shape[2]), hole);
+  return holes;
+}
+
 std::vector<std::int64_t> find_twins(const Manifest& manifest,
                                      const std::optional<std::vector<std::int64_t>>& given,
                                      bool unique) {
@@ -117,19 +140,63 @@ BindContext::BindContext(const Manifest& manifest, const ViewSchema* view,
     : manifest_(&manifest), view_(view), loaded_(std::move(loaded)) {
   for (const Field* field : loaded_) {
     if (is_raster(*field)) {
-      const auto channels =
-          static_cast<std::size_t>(field->kind == Kind::image ? field->shape[2] : 0);
+      const auto channels = static_cast<std::size_t>(has_channels(*field) ? field->shape[2] : 0);
       formats.push_back(
           {field, field->dtype, std::vector(channels, 1.0), std::vector(channels, 0.0)});
     }
   }
 }
 
+std::size_t BindContext::frames() const {
+  return static_cast<std::size_t>(view_ != nullptr ? view_->frames.value_or(1) : 1);
+}
+
+void BindContext::add_batch_step(BatchStep step) {
+  require_unconditional();
+  if (views == 0) {
+    batch_steps_.push_back(std::move(step));
+    return;
+  }
+  batch_steps_.emplace_back(
+      [step = std::move(step)](std::span<SamplePlan> plans, std::size_t number, Random random) {
+        step(plans, number, random.branch(number));
+      });
+}
+
+std::vector<BatchStep> BindContext::all_batch_steps() const {
+  std::vector<BatchStep> steps = batch_steps_;
+  if (last_batch_step) {
+    steps.push_back(last_batch_step);
+  }
+  return steps;
+}
+
+SampleStep BindContext::bind_one(const Transform& transform) {
+  const bool follows_batch_step = !batch_steps_.empty();
+  SampleStep step = bind_transform(transform, *this);
+  // A list's own members are placed by this function too.
+  if (conditional_ || std::holds_alternative<transforms::Compose>(transform) ||
+      std::holds_alternative<transforms::MultiView>(transform)) {
+    return step;
+  }
+  if (follows_batch_step) {
+    add_batch_step(for_whole_batch(std::move(step), frames()));
+    return [](BranchPlan&, Random, const PartnerSampler&) {};
+  }
+  if (views == 0) {
+    return step;
+  }
+  return [step = std::move(step), number = view_number](BranchPlan& plan, Random random,
+                                                        const PartnerSampler& partner) {
+    step(plan, random.branch(number), partner);
+  };
+}
+
 SampleStep BindContext::bind(const std::vector<Transform>& transforms) {
   std::vector<SampleStep> steps;
   steps.reserve(transforms.size());
   for (const Transform& transform : transforms) {
-    steps.push_back(bind_transform(transform, *this));
+    steps.push_back(bind_one(transform));
   }
   return [steps = std::move(steps)](BranchPlan& plan, Random random, const PartnerSampler& fresh) {
     run_steps(steps, steps.size(), plan, random, fresh);
@@ -156,6 +223,9 @@ void BindContext::move_pixels() {
   if (formats.empty()) {
     reject("it acts on images, and none of the loaded fields is one");
   }
+  if (is_padded) {
+    reject("it moves pixels, so it must come before PadBatch");
+  }
   needs_one_size = true;
   changes_labels |= has_coordinates();
 }
@@ -169,7 +239,7 @@ Fills BindContext::crop_to_windows() {
     const Field& field = view_->fields[find_field(view_->fields, name)];
     const bool whole =
         values.size() == 1 && std::abs(values[0]) < 0x1p32 && values[0] == std::rint(values[0]);
-    if (field.kind != Kind::image && (field.kind != Kind::mask || !whole)) {
+    if (!has_channels(field) && (field.kind != Kind::mask || !whole)) {
       reject("fill can give an image numbers and a mask one integer, but not {} these",
              quote(name));
     }
@@ -185,10 +255,15 @@ Fills BindContext::crop_to_windows() {
   Fills fills;
   for (const ImageFormat& image : formats) {
     const auto given = view_->fill.find(image.field->name);
+    if (image.field->kind == Kind::dense && given == view_->fill.end()) {
+      fills.push_back(holes_of(*image.field));
+      continue;
+    }
     const std::vector<double> values =
         given == view_->fill.end() ? std::vector{0.0} : given->second;
-    fills.push_back(image.is_mask() ? mask_bytes(*image.field, static_cast<std::int64_t>(values[0]))
-                                    : image.stored(values, "fill"));
+    fills.push_back(image.field->kind == Kind::mask
+                        ? mask_bytes(*image.field, static_cast<std::int64_t>(values[0]))
+                        : image.stored(values, "fill"));
   }
   return fills;
 }
@@ -200,7 +275,9 @@ Fills BindContext::move_pixels(std::span<const double> fill, std::optional<std::
       uses_fill && !mask_fill && std::ranges::any_of(fill, [](double value) { return value != 0; });
   Fills fills;
   for (const ImageFormat& image : formats) {
-    if (image.is_mask()) {
+    if (image.field->kind == Kind::dense) {
+      fills.push_back(holes_of(*image.field));
+    } else if (image.field->kind == Kind::mask) {
       if (ambiguous) {
         reject(
             "fill is not 0, and the mask {} is loaded. Give mask_fill too, to say what masks are "
@@ -221,6 +298,27 @@ Fills BindContext::move_pixels(std::span<const double> fill, std::optional<std::
 }
 
 void BindContext::mix(std::int64_t more, std::optional<std::int64_t> num_classes) {
+  if (!batch_steps_.empty()) {
+    reject(
+        "it draws samples from outside the batch, so it must come before the steps that see a "
+        "whole batch");
+  }
+  count_mixed(more, num_classes);
+}
+
+void BindContext::mix_pairs(std::optional<std::int64_t> num_classes) {
+  count_mixed(1, num_classes);
+  pairs_samples = true;
+}
+
+void BindContext::require_only_images(std::string_view remedy) const {
+  if (has(Kind::mask) || has(Kind::dense)) {
+    reject("{} cannot be blended. {}, or leave them out with `fields`",
+           has(Kind::mask) ? "masks" : "dense fields", remedy);
+  }
+}
+
+void BindContext::count_mixed(std::int64_t more, std::optional<std::int64_t> num_classes) {
   move_pixels();
   for (const Field* field : loaded_) {
     if (field->kind == Kind::keypoints && !field->per_instance) {
@@ -254,7 +352,7 @@ void BindContext::require_mixable_fields() const {
 }
 
 bool BindContext::has_masks_or_instances() const {
-  return has(Kind::mask) || has(Kind::polygons) ||
+  return has(Kind::mask) || has(Kind::dense) || has(Kind::polygons) ||
          std::ranges::any_of(loaded_, &Field::per_instance);
 }
 
@@ -267,7 +365,7 @@ std::optional<std::int64_t> BindContext::shared_classes() const {
   }
   if (!classes_ && manifest_->classes.empty()) {
     reject(
-        "the transforms mix labels, but the cache names no classes. Give MixUp or CutMix "
+        "the transforms mix labels, but the cache names no classes. Give the mixing transform "
         "num_classes, or leave the label out with `fields`");
   }
   return classes_.value_or(std::ssize(manifest_->classes));
@@ -276,7 +374,7 @@ std::optional<std::int64_t> BindContext::shared_classes() const {
 std::vector<ImageFormat*> BindContext::images() {
   std::vector<ImageFormat*> found;
   for (ImageFormat& image : formats) {
-    if (!image.is_mask()) {
+    if (image.is_image()) {
       found.push_back(&image);
     }
   }
@@ -291,6 +389,16 @@ void BindContext::require_unconditional() const {
     reject(
         "it must be the same for all samples of a batch, so it cannot be inside RandomApply or "
         "RandomChoice");
+  }
+}
+
+void BindContext::require_bytes() {
+  require_levels(false);
+  for (const ImageFormat* image : images()) {
+    if (image->field->dtype != DType::uint8) {
+      reject("it needs uint8 images, but field {} is {}", quote(image->field->name),
+             name_of(image->field->dtype));
+    }
   }
 }
 

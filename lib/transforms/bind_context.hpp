@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "base/random.hpp"
+#include "dlcache/transforms.hpp"
 #include "plan/output.hpp"
 #include "plan/sample_plan.hpp"
 #include "plan/view_schema.hpp"
@@ -24,17 +25,19 @@ using SampleStep = std::function<void(BranchPlan&, Random, const PartnerSampler&
 /// It changes only the branch with this number. Any thread may call it.
 using BatchStep = std::function<void(std::span<SamplePlan>, std::size_t branch, Random)>;
 
-/// The values of an image or a mask after the transforms that are bound so far. Casting and
-/// normalising are the same for every sample, so they are folded in here and not into the plans:
-/// each channel of an image is its stored value × scale + bias, held as `dtype`.
+/// The values of an image, a mask or a dense field after the transforms that are bound so far.
+/// Casting and normalising are the same for every sample, so they are folded in here and not into
+/// the plans: each channel of an image is its stored value × scale + bias, held as `dtype`.
 struct ImageFormat {
   const Field* field = nullptr;
   DType dtype = DType::uint8;
-  /// These have a number for each channel of an image, and none for a mask.
+  /// These have a number for each channel of an image or a dense field, and none for a mask.
   std::vector<double> scale;
   std::vector<double> bias;
+  /// Whether some values are none of the stored dtype's, so that only the result can hold them.
+  bool has_unclipped_values = false;
 
-  [[nodiscard]] bool is_mask() const { return field->kind == Kind::mask; }
+  [[nodiscard]] bool is_image() const { return field->kind == Kind::image; }
 
   /// Takes one value or one for each channel, and returns one for each channel. It refuses any
   /// other count, and calls the parameter `name` in the message.
@@ -74,8 +77,28 @@ class BindContext {
   std::optional<transforms::PadInstances> padding;
   /// The arrays that transforms add to a batch.
   std::vector<Output> added_outputs;
-  /// They run in this order.
-  std::vector<BatchStep> batch_steps;
+  std::optional<transforms::ConvertBoundingBoxFormat> box_format;
+  /// This runs after all other batch steps.
+  BatchStep last_batch_step;
+  /// Whether sample i of a batch of B reads the pixels of sample B - 1 - i.
+  bool pairs_samples = false;
+  /// Whether PadBatch has been bound, after which nothing may move.
+  bool is_padded = false;
+  /// Whether some geometry is more than a matrix can describe.
+  bool bends = false;
+  /// The number of the view that is being bound. Once MultiView is, `views` is their count.
+  std::size_t view_number = 0;
+  std::size_t views = 0;
+
+  /// Returns the number of plans for each sample, which is 1 unless the samples are clips.
+  [[nodiscard]] std::size_t frames() const;
+
+  /// Adds the step of a transform that sees the whole batch. The transforms that are bound later
+  /// run after it, as batch steps too.
+  void add_batch_step(BatchStep step);
+
+  /// Returns the batch steps in their order.
+  [[nodiscard]] std::vector<BatchStep> all_batch_steps() const;
 
   /// Returns a step that runs the transforms in order, each with its own stream of random numbers.
   SampleStep bind(const std::vector<Transform>& transforms);
@@ -100,8 +123,14 @@ class BindContext {
   /// Prepares for a view with windows, before any transform is bound, and returns their fills.
   Fills crop_to_windows();
 
-  /// Declares that the transform mixes `more` other samples into each.
+  /// Declares that the transform mixes `more` other samples into each, from its PartnerSampler.
   void mix(std::int64_t more, std::optional<std::int64_t> num_classes);
+
+  /// Declares that the transform mixes another sample of the batch into each.
+  void mix_pairs(std::optional<std::int64_t> num_classes);
+
+  /// Refuses masks and dense fields, for a transform that blends pixels.
+  void require_only_images(std::string_view remedy) const;
   /// Once all transforms are bound, this returns the number of classes if mixing turns a label into
   /// a share for each class.
   [[nodiscard]] std::optional<std::int64_t> shared_classes() const;
@@ -111,6 +140,9 @@ class BindContext {
   void require_mixable_fields() const;
   /// Refuses to be inside RandomApply or RandomChoice, for a transform that decides a batch's form.
   void require_unconditional() const;
+  /// Refuses images that are already normalised, or not uint8.
+  void require_bytes();
+
   /// Refuses images that are already normalised. With `colour`, it also refuses any that are not
   /// uint8 with one or three channels.
   void require_levels(bool colour);
@@ -121,10 +153,13 @@ class BindContext {
 
  private:
   [[nodiscard]] bool has_coordinates() const;
+  [[nodiscard]] SampleStep bind_one(const Transform& transform);
+  void count_mixed(std::int64_t more, std::optional<std::int64_t> num_classes);
 
   const Manifest* manifest_;
   const ViewSchema* view_;
   std::vector<const Field*> loaded_;
+  std::vector<BatchStep> batch_steps_;
   bool conditional_ = false;
   /// The `num_classes` that a transform gave.
   std::optional<std::int64_t> classes_;

@@ -78,8 +78,8 @@ void walk_transforms(JsonMembers& members, std::vector<Transform>& transforms) {
   }
 }
 
-void Parameters::nested(std::vector<Transform>& transforms) {
-  entries_.push_back({"transforms", "Sequence[Transform]", true, keyword_only_});
+void Parameters::nested(std::vector<Transform>& transforms, const char* type) {
+  entries_.push_back({"transforms", type, true, keyword_only_});
   walk_transforms(*members_, transforms);
 }
 

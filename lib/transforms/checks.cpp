@@ -27,7 +27,10 @@ void check_kernel_sizes(std::vector<std::int64_t>& sizes, std::int64_t least) {
   sizes = {sizes.front(), sizes.back()};
 }
 
-void check_filter(transforms::Interpolation interpolation, bool antialias) {
+void check_filter(transforms::Interpolation interpolation, bool antialias, bool may_be_random) {
+  if (interpolation == transforms::Interpolation::random && !may_be_random) {
+    reject("interpolation cannot be random here. Use bilinear or bicubic");
+  }
   if (interpolation == transforms::Interpolation::lanczos && !antialias) {
     reject("lanczos interpolation needs antialias");
   }
@@ -45,11 +48,27 @@ void check_padding(std::vector<std::int64_t>& padding) {
   }
 }
 
-bool check_warp_filter(transforms::Interpolation interpolation) {
+WarpFilter check_warp_filter(transforms::Interpolation interpolation) {
+  if (interpolation > transforms::Interpolation::bicubic) {
+    reject("interpolation must be nearest, bilinear or bicubic");
+  }
+  if (interpolation == transforms::Interpolation::bicubic) {
+    return WarpFilter::bicubic;
+  }
+  return interpolation == transforms::Interpolation::bilinear ? WarpFilter::bilinear
+                                                              : WarpFilter::nearest;
+}
+
+bool check_mesh_filter(transforms::Interpolation interpolation) {
   if (interpolation > transforms::Interpolation::bilinear) {
     reject("interpolation must be nearest or bilinear");
   }
   return interpolation == transforms::Interpolation::bilinear;
+}
+
+void check_sides(std::int64_t min_size, std::int64_t max_size) {
+  check_side(min_size, "min_size");
+  check_range(max_size, min_size, kMaxSide, "max_size");
 }
 
 void check_between(double value, double low, double high, std::string_view name) {

@@ -4,8 +4,7 @@
 
 #include <span>
 
-#include "base/random.hpp"
-#include "dlcache/transforms.hpp"
+#include "plan/axis.hpp"
 
 namespace dlcache {
 
@@ -18,9 +17,18 @@ void check_size(transforms::Size& size);
 void check_padding(std::vector<std::int64_t>& padding);
 /// The sizes must be odd, and at least `least`. Also expands one number to two.
 void check_kernel_sizes(std::vector<std::int64_t>& sizes, std::int64_t least);
-void check_filter(transforms::Interpolation interpolation, bool antialias);
-/// Refuses a filter that a warp does not have, and returns whether this one is bilinear.
-bool check_warp_filter(transforms::Interpolation interpolation);
+/// Checks the filter of a resize. Only a transform that calls `draw_filter` `may_be_random`.
+void check_filter(transforms::Interpolation interpolation, bool antialias,
+                  bool may_be_random = false);
+
+/// Refuses a filter that a warp does not have, and returns the warp's.
+WarpFilter check_warp_filter(transforms::Interpolation interpolation);
+
+/// Refuses any filter but nearest and bilinear, and returns whether this one is bilinear.
+bool check_mesh_filter(transforms::Interpolation interpolation);
+
+/// Both must be sides, and the first must not be above the second.
+void check_sides(std::int64_t min_size, std::int64_t max_size);
 
 void check_between(double value, double low, double high, std::string_view name);
 inline void check_probability(double p) { check_between(p, 0, 1, "p"); }
@@ -32,10 +40,5 @@ void check_interval(std::span<const double> range, double low, double high, std:
 /// is cut off at `low`.
 void check_reach(transforms::Range& range, double centre, double low, double high,
                  std::string_view name);
-
-/// Draws uniformly from a range that has been checked.
-inline double draw_from(std::span<const double> range, Random& random) {
-  return random.uniform(range[0], range[1]);
-}
 
 }  // namespace dlcache

@@ -37,7 +37,7 @@ struct TransformTraits<transforms::GaussianNoise> {
           std::sqrt(random.uniform(t.sigma[0] * t.sigma[0], t.sigma[1] * t.sigma[1]));
       for (ImagePlan& image : plan.images) {
         const double unit = full_scale(image.dtype());
-        if (!image.is_mask()) {
+        if (image.is_image()) {
           plan.add(image, ops::AddNoise{static_cast<float>(t.mean * unit),
                                         static_cast<float>(sigma * unit), random.bits()});
         }

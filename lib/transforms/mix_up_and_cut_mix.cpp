@@ -1,36 +1,9 @@
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "transforms/traits.hpp"
 
 namespace dlcache {
-namespace {
-
-double draw_normal(Random& random) {
-  const double radius = std::sqrt(-2 * std::log(1 - random.uniform()));
-  return radius * std::cos(2 * std::numbers::pi * random.uniform());
-}
-
-/// The logarithm of a gamma variate, by Marsaglia and Tsang's method for `alpha` + 1.
-double draw_log_gamma(double alpha, Random& random) {
-  const double d = alpha + (2.0 / 3);
-  while (true) {
-    const double x = draw_normal(random);
-    const double v = std::pow(1 + (x / std::sqrt(9 * d)), 3);
-    if (v > 0 && std::log(1 - random.uniform()) < (x * x / 2) + (d * (1 - v + std::log(v)))) {
-      return std::log(d * v) + (std::log(1 - random.uniform()) / alpha);
-    }
-  }
-}
-
-/// Draws from the symmetric beta distribution.
-double draw_beta(double alpha, Random& random) {
-  const double one = draw_log_gamma(alpha, random);
-  return 1 / (1 + std::exp(draw_log_gamma(alpha, random) - one));
-}
-
-}  // namespace
 
 /// MixUp and CutMix have the same parameters.
 template <typename T>
@@ -53,20 +26,13 @@ struct TransformTraits<transforms::MixUp> : MixTraits<transforms::MixUp> {
       "Blends in another sample of the same size, with a share from Beta(alpha, alpha).";
 
   static auto bind(const transforms::MixUp& t, BindContext& context) {
-    if (context.has(Kind::mask)) {
-      reject("masks cannot be blended. Use CutMix, or leave them out with `fields`");
-    }
+    context.require_only_images("Use CutMix");
     context.mix(1, t.num_classes);
     context.require_mixable_fields();
     return [t](BranchPlan& plan, Random random, const PartnerSampler& partner) {
       BranchPlan other = partner(random.branch(0));
       plan.require_size_of(other);
-      const double share = draw_beta(t.alpha, random);
-      plan.labels.join(other.labels, share);
-      for (std::size_t i = 0; i < plan.images.size(); ++i) {
-        plan.add(plan.images[i],
-                 ops::Blend{std::move(other.images[i]).release(), static_cast<float>(share)});
-      }
+      plan.blend(std::move(other), draw_beta(t.alpha, random));
     };
   }
 };
@@ -90,23 +56,8 @@ struct TransformTraits<transforms::CutMix> : MixTraits<transforms::CutMix> {
       };
       const Slice rows = draw_side(plan.height());
       const Slice columns = draw_side(plan.width());
-      if (rows.size() > 0 && columns.size() > 0) {
-        paste(plan, other, rows, columns);
-      }
+      plan.paste(std::move(other), rows, columns);
     };
-  }
-
- private:
-  static void paste(BranchPlan& plan, BranchPlan& other, Slice rows, Slice columns) {
-    const Rect patch = {static_cast<double>(columns.start), static_cast<double>(rows.start),
-                        static_cast<double>(columns.stop), static_cast<double>(rows.stop)};
-    plan.labels.cover(patch);
-    other.labels.clip(patch);
-    plan.labels.join(other.labels, patch.area() / plan.frame().area());
-    for (std::size_t i = 0; i < plan.images.size(); ++i) {
-      other.images[i].crop(rows, columns);
-      plan.add(plan.images[i], ops::Paste{std::move(other.images[i]).release(), rows, columns});
-    }
   }
 };
 

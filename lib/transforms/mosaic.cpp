@@ -44,6 +44,7 @@ struct TransformTraits<transforms::Mosaic> {
       double area = place(plan, 0);
       for (std::uint64_t corner = 1; corner < 4; ++corner) {
         BranchPlan other = partner(random.branch(corner));
+        plan.require_scales_of(other);
         const double more = place(other, corner);
         area += more;
         plan.labels.join(other.labels, area > 0 ? more / area : 0);

@@ -28,12 +28,12 @@ With `keep_lost`, an instance whose box leaves the image keeps its row, with an 
       reject("it can be given only once");
     }
     context.changes_labels = true;
-    context.batch_steps.emplace_back(
-        [t](std::span<SamplePlan> plans, std::size_t branch, Random /*random*/) {
-          for (SamplePlan& plan : plans) {
-            limit_instances(t, plan, plan.branches[branch].labels);
-          }
-        });
+    context.last_batch_step = [t](std::span<SamplePlan> plans, std::size_t branch,
+                                  Random /*random*/) {
+      for (SamplePlan& plan : plans) {
+        limit_instances(t, plan, plan.branches[branch].labels);
+      }
+    };
   }
 
  private:

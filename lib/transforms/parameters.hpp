@@ -9,7 +9,8 @@ namespace dlcache {
 
 template <>
 struct Names<transforms::Interpolation> {
-  static constexpr std::array kAll = {"nearest", "nearest-exact", "bilinear", "bicubic", "lanczos"};
+  static constexpr std::array kAll = {"nearest", "nearest-exact", "bilinear",
+                                      "bicubic", "lanczos",       "random"};
 };
 
 template <>
@@ -67,7 +68,7 @@ class Parameters {
   }
 
   /// Lists the parameter "transforms" of a transform that holds others.
-  void nested(std::vector<Transform>& transforms);
+  void nested(std::vector<Transform>& transforms, const char* type = "Sequence[Transform]");
   /// Makes the parameters that follow keyword-only in Python.
   void keyword_only() { keyword_only_ = true; }
   /// Lets Python pass torchvision's `inplace`, which makes no difference here.

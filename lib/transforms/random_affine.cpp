@@ -10,7 +10,7 @@ struct TransformTraits<transforms::RandomAffine> {
   using T = transforms::RandomAffine;
   static constexpr const char* kName = "RandomAffine";
   static constexpr const char* kDoc = R"(
-Shears, turns clockwise, scales and shifts. Warps interpolate as "nearest" or "bilinear".
+Shears, turns clockwise, scales and shifts. It interpolates as nearest, bilinear or bicubic.
 
 `size` gives the output another size about the same centre; `translate` is a share of that.
 )";
@@ -55,7 +55,7 @@ Shears, turns clockwise, scales and shifts. Warps interpolate as "nearest" or "b
 
   static auto bind(const T& t, BindContext& context) {
     return [t, fills = context.move_pixels(t.fill, t.mask_fill),
-            bilinear = check_warp_filter(t.interpolation)](BranchPlan& plan, Random random) {
+            filter = check_warp_filter(t.interpolation)](BranchPlan& plan, Random random) {
       const std::int64_t height = t.size.empty() ? plan.height() : t.size[0];
       const std::int64_t width = t.size.empty() ? plan.width() : t.size[1];
       const auto shift = [&](std::size_t axis, std::int64_t side) {
@@ -77,7 +77,7 @@ Shears, turns clockwise, scales and shifts. Warps interpolate as "nearest" or "b
           t.center.value_or(std::array{plan.frame().right / 2, plan.frame().bottom / 2});
       plan.warp(Matrix::shift(centre[0] + x, centre[1] + y) * Matrix::scale(scale, scale) *
                     Matrix::rotation(angle) * down * across * Matrix::shift(-centre[0], -centre[1]),
-                height, width, bilinear, fills);
+                height, width, filter, fills);
     };
   }
 };

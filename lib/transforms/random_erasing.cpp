@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "base/arrays.hpp"
 #include "transforms/traits.hpp"
 
 namespace dlcache {
@@ -10,6 +11,9 @@ struct TransformTraits<transforms::RandomErasing> {
   static constexpr const char* kName = "RandomErasing";
   static constexpr const char* kDoc = R"(
 Paints a rectangle with `value`, or with standard normal noise for "random". Labels stay.
+
+`count` is the number of rectangles, or a range; they share the area. With `per_pixel=False`, noise
+is drawn once for each channel of a rectangle.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -20,6 +24,9 @@ Paints a rectangle with `value`, or with standard normal noise for "random". Lab
     parameters.optional("value", value, "float | Sequence[float] | str");
     read_json(value == "random" ? Json() : value, "value", t.value);
     parameters.ignore_inplace();
+    parameters.keyword_only();
+    parameters.optional("count", t.count);
+    parameters.optional("per_pixel", t.per_pixel);
   }
 
   static void check(T& t) {
@@ -27,33 +34,76 @@ Paints a rectangle with `value`, or with standard normal noise for "random". Lab
     check_interval(t.scale, 0, 1, "scale");
     check_interval(t.ratio, 1e-6, 1e6, "ratio");
     check_finite(t.value.value_or(std::vector{0.0}), "value");
+    if (t.count.empty() || t.count.size() > 2) {
+      reject("count must be one number, or a range");
+    }
+    t.count = {t.count.front(), t.count.back()};
+    check_range(t.count[0], 1, 64, "count");
+    check_range(t.count[1], t.count[0], 64, "count");
   }
 
   static auto bind(const T& t, BindContext& context) {
     context.needs_one_size = true;
-    // Each image gets the value and the size of a standard deviation in its stored units.
-    std::vector<std::pair<std::vector<float>, float>> paints;
-    for (const ImageFormat* image : context.images()) {
-      paints.emplace_back(image->stored(t.value.value_or(std::vector{0.0}), "value"),
-                          t.value ? 0 : std::abs(1 / image->scale[0]));
+    std::vector<ops::Erase> paints;
+    for (ImageFormat* image : context.images()) {
+      paints.push_back(paint_for(t, *image));
+      image->has_unclipped_values |= paints.back().unclipped && t.p > 0;
     }
     return [t, paints](BranchPlan& plan, Random random) {
-      const auto patch = random.uniform() < t.p ? draw_patch(t, plan, random) : std::nullopt;
-      for (auto paint = paints.begin(); ImagePlan& image : plan.images) {
-        if (patch && !image.is_mask()) {
-          const auto& [fill, sigma] = *paint++;
-          plan.add(image, ops::Erase{patch->first, patch->second, fill, sigma, random.bits()});
+      if (random.uniform() >= t.p) {
+        return;
+      }
+      const std::int64_t count =
+          t.count[0] == t.count[1] ? t.count[0] : draw_between(t.count[0], t.count[1], random);
+      for (std::int64_t i = 0; i < count; ++i) {
+        if (const auto patch = draw_patch(t, plan, count, random)) {
+          paint(t, paints, *patch, plan, random);
         }
       }
     };
   }
 
  private:
+  /// Returns the value, or the noise's mean and deviation, in the image's stored units.
+  static ops::Erase paint_for(const T& t, const ImageFormat& image) {
+    ops::Erase op;
+    op.unclipped = !t.value && is_floating(image.dtype);
+    if (t.value) {
+      op.fill = image.stored(*t.value, "value");
+      return op;
+    }
+    for (std::size_t c = 0; c < image.scale.size(); ++c) {
+      op.fill.push_back(static_cast<float>(-image.bias[c] / image.scale[c]));
+      op.sigma.push_back(static_cast<float>(std::abs(1 / image.scale[c])));
+    }
+    return op;
+  }
+
+  static void paint(const T& t, std::span<const ops::Erase> paints, std::pair<Slice, Slice> patch,
+                    BranchPlan& plan, Random& random) {
+    for (std::size_t number = 0; ImagePlan& image : plan.images) {
+      if (!image.is_image()) {
+        continue;
+      }
+      ops::Erase op = paints[number++];
+      op.rows = at_scale_of(image, patch.first);
+      op.columns = at_scale_of(image, patch.second);
+      op.seed = random.bits();
+      if (!t.per_pixel) {
+        for (std::size_t c = 0; c < op.sigma.size(); ++c) {
+          op.fill[c] += op.sigma[c] * static_cast<float>(draw_normal(random));
+        }
+        op.sigma.clear();
+      }
+      plan.add(image, op);
+    }
+  }
+
   static std::optional<std::pair<Slice, Slice>> draw_patch(const T& t, const BranchPlan& plan,
-                                                           Random& random) {
+                                                           std::int64_t count, Random& random) {
     for (int attempt = 0; attempt < 10; ++attempt) {
-      const double area = plan.frame().area() * draw_from(t.scale, random);
-      const double ratio = std::exp(random.uniform(std::log(t.ratio[0]), std::log(t.ratio[1])));
+      const double area = plan.frame().area() * draw_from(t.scale, random) / real(count);
+      const double ratio = draw_log_uniform(t.ratio, random);
       const std::int64_t rows = std::llrint(std::sqrt(area * ratio));
       const std::int64_t columns = std::llrint(std::sqrt(area / ratio));
       if (rows < plan.height() && columns < plan.width()) {

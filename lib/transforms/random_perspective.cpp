@@ -30,7 +30,7 @@ struct TransformTraits<transforms::RandomPerspective> {
 
   static auto bind(const T& t, BindContext& context) {
     return [t, fills = context.move_pixels(t.fill, t.mask_fill),
-            bilinear = check_warp_filter(t.interpolation)](BranchPlan& plan, Random random) {
+            filter = check_warp_filter(t.interpolation)](BranchPlan& plan, Random random) {
       if (random.uniform() >= t.p) {
         return;
       }
@@ -50,7 +50,7 @@ struct TransformTraits<transforms::RandomPerspective> {
       if (std::ranges::all_of(frame.corners(), [&](Point p) {
             return std::isnormal(forward.magnification(p)) && forward.magnification(p) > 1e-9;
           })) {
-        plan.warp(forward, plan.height(), plan.width(), bilinear, fills);
+        plan.warp(forward, plan.height(), plan.width(), filter, fills);
       }
     };
   }

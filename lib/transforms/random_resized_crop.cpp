@@ -30,14 +30,14 @@ struct TransformTraits<transforms::RandomResizedCrop> {
     if (t.ratio[0] <= 0 || t.ratio[0] > t.ratio[1]) {
       reject("ratio must be a range from low to high, above 0");
     }
-    check_filter(t.interpolation, t.antialias);
+    check_filter(t.interpolation, t.antialias, true);
   }
 
   static auto bind(const T& t, BindContext& context) {
     context.move_pixels();
     return [t](BranchPlan& plan, Random random) {
       crop(t, plan, random);
-      plan.resize(t.size[0], t.size[1], t.interpolation, t.antialias);
+      plan.resize(t.size[0], t.size[1], draw_filter(t.interpolation, random), t.antialias);
     };
   }
 
@@ -47,7 +47,7 @@ struct TransformTraits<transforms::RandomResizedCrop> {
     const auto width = static_cast<double>(plan.width());
     for (int attempt = 0; attempt < 10; ++attempt) {
       const double area = height * width * random.uniform(t.scale[0], t.scale[1]);
-      const double ratio = std::exp(random.uniform(std::log(t.ratio[0]), std::log(t.ratio[1])));
+      const double ratio = draw_log_uniform(t.ratio, random);
       const double rows = std::rint(std::sqrt(area / ratio));
       const double columns = std::rint(std::sqrt(area * ratio));
       if (rows >= 1 && rows <= height && columns >= 1 && columns <= width) {

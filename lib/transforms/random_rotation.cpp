@@ -36,7 +36,7 @@ struct TransformTraits<transforms::RandomRotation> {
 
   static auto bind(const T& t, BindContext& context) {
     return [t, fills = context.move_pixels(t.fill, t.mask_fill),
-            bilinear = check_warp_filter(t.interpolation)](BranchPlan& plan, Random random) {
+            filter = check_warp_filter(t.interpolation)](BranchPlan& plan, Random random) {
       const Rect frame = plan.frame();
       const double angle = draw_from(t.degrees, random);
       const auto centre = t.center.value_or(std::array{frame.right / 2, frame.bottom / 2});
@@ -55,7 +55,7 @@ struct TransformTraits<transforms::RandomRotation> {
       plan.warp(
           Matrix::shift((size.width() - frame.right) / 2, (size.height() - frame.bottom) / 2) *
               turn,
-          std::llrint(size.height()), std::llrint(size.width()), bilinear, fills);
+          std::llrint(size.height()), std::llrint(size.width()), filter, fills);
     };
   }
 };

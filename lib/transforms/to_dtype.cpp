@@ -11,17 +11,24 @@ struct TransformTraits<transforms::ToDtype> {
   static constexpr const char* kDoc = R"(
 Casts images to float32, float16 or bfloat16, given as a name or a NumPy or torch dtype.
 
-`scale` divides integers by their type's largest value.
+`scale` divides integers by their type's largest value. `mask_dtype` casts masks to int64.
+`dtype` may also be torchvision's dict, which gives both.
 )";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("dtype", t.dtype, "Any");
     parameters.optional("scale", t.scale);
+    parameters.keyword_only();
+    parameters.optional("mask_dtype", t.mask_dtype, "Any");
   }
 
   static void check(T& t) {
     if (t.dtype == DType::float64 || (!is_floating(t.dtype) && t.dtype != DType::uint8)) {
-      reject("dtype must be float32, float16 or bfloat16, not {}", name_of(t.dtype));
+      reject("dtype must be float32, float16 or bfloat16, not {}{}", name_of(t.dtype),
+             t.dtype == DType::int64 ? ". Masks are cast with mask_dtype" : "");
+    }
+    if (t.mask_dtype && t.mask_dtype != DType::int64) {
+      reject("mask_dtype must be int64 or None, not {}", name_of(*t.mask_dtype));
     }
   }
 
@@ -29,6 +36,11 @@ Casts images to float32, float16 or bfloat16, given as a name or a NumPy or torc
     context.require_unconditional();
     for (ImageFormat* image : context.images()) {
       cast(t, *image);
+    }
+    for (ImageFormat& format : context.formats) {
+      if (format.field->kind == Kind::mask) {
+        format.dtype = t.mask_dtype.value_or(format.dtype);
+      }
     }
   }
 

@@ -3,6 +3,7 @@
 
 #include "transforms/catalog.hpp"
 #include "transforms/checks.hpp"
+#include "transforms/draws.hpp"
 
 namespace dlcache {
 

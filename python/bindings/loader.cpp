@@ -193,6 +193,11 @@ std::int64_t count_samples(const Engine& loader) {
 
 std::uint64_t seed_of(const Engine& loader) { return loader.resolved().options.seed.value_or(0); }
 
+std::vector<std::pair<std::string, std::vector<std::string>>> view_arrays(const Engine& loader) {
+  const Pipeline::ViewArrays arrays = loader.resolved().pipeline.view_arrays();
+  return {arrays.begin(), arrays.end()};
+}
+
 /// Returns the offsets that a batch has for each of a map's names, or "" for one that is stacked.
 std::vector<std::string> offsets_of(const Engine& loader, const std::vector<std::string>& names) {
   std::vector<std::string> offsets(names.size());
@@ -246,6 +251,7 @@ void bind_loader(nb::module_& module) {
       .def("redraw", &PythonLoader::redraw)
       .def("collate", &PythonLoader::collate)
       .def("seed", &forward<&seed_of>)
+      .def("view_arrays", &forward<&view_arrays>)
       .def("offsets_of", &forward<&offsets_of, const std::vector<std::string>&>)
       .def("charge",
            [](PythonLoader& self, double python, double upload, double patience) {

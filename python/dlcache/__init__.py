@@ -32,7 +32,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> _types.ModuleType:
-    """`dlcache.torch` is imported, with torch, on first use."""
-    if name != "torch":
+    """`dlcache.torch` and `dlcache.detection` are imported, with torch, on first use."""
+    if name not in ("torch", "detection"):
         raise AttributeError(f"module 'dlcache' has no attribute {name!r}")
-    return _importlib.import_module("dlcache.torch")
+    return _importlib.import_module(f"dlcache.{name}")

@@ -15,6 +15,7 @@ from dlcache import _core, _ranks, _values
 from dlcache._dataset import STRING_KINDS, Dataset, as_string, core_of
 from dlcache._iterator import LoaderIterator
 from dlcache._mapped import HostArrays, MapFunction, MappedSamples
+from dlcache._multi_view import ViewArrays
 from dlcache._order import NO_NUMBERS, LoaderBatchSampler, LoaderSampler, Numbers, UserOrder
 from dlcache._process_group import process_group
 from dlcache.samplers import BlockShuffle, Weighted
@@ -205,6 +206,7 @@ class Loader:
         )
         self._dataset = Dataset._of(self._core.dataset()) if dataset is None else dataset
         resolved = self._settings()
+        self._views = ViewArrays(self._core)
         self._mapped = map and MappedSamples(map, self._core, self._dataset)
         schema = self._dataset.fields
         kinds = {name: schema[name].kind for name in resolved["fields"]}
@@ -279,6 +281,7 @@ class Loader:
         described = describe(transforms)
         self._check_supported({"transforms": described}, self._mapped is not None)
         self._core.set_transforms(_values.to_json(described, "transforms"))
+        self._views = ViewArrays(self._core)
         if self._deferred is not None:
             self._deferred[0]["transforms"] = described
 
@@ -345,7 +348,7 @@ class Loader:
         begun = time.perf_counter()
         arrays, uploads = parts[0]
         if self._mapped:
-            batch, arrays = self._mapped.make(epoch, position, parts)
+            batch, arrays = self._mapped.make(epoch, position, parts, self._views)
         else:
             batch = self._take_strings(arrays)
         batch |= self._convert(arrays)
@@ -356,7 +359,7 @@ class Loader:
         upload_seconds = time.perf_counter() - made
         if iterator and (words := self._core.charge(made - begun, upload_seconds, _PATIENCE)):
             logging.getLogger("dlcache").warning("dlcache: %s See loader.stats().", words)
-        return batch
+        return self._views.gather(batch)
 
     def _take_strings(self, arrays: HostArrays) -> dict[str, Any]:
         """Returns a batch that has every field but only its strings, and removes their arrays."""

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from dlcache import _core
 from dlcache._dataset import STRING_KINDS, Dataset, as_string
+from dlcache._multi_view import ViewArrays
 
 MapFunction = Callable[[dict[str, Any], np.random.Generator], Mapping[str, Any] | None]
 
@@ -46,15 +47,18 @@ class MappedSamples:
     def __init__(self, function: MapFunction, core: _core.Loader, dataset: Dataset) -> None:
         self._function, self._core, self._schema = function, core, dataset.fields
         self._dataset = dataset
-        self._images = [name for name, field in self._schema.items() if field.kind == "image"]
+        self._images = {
+            name for name, field in self._schema.items() if field.kind in ("image", "dense")
+        }
 
     def make(
-        self, epoch: int, first: int, parts: list[tuple[HostArrays, Any]]
+        self, epoch: int, first: int, parts: list[tuple[HostArrays, Any]], views: ViewArrays
     ) -> tuple[dict[str, Any], HostArrays]:
         """Maps and collates the samples at an epoch's positions from `first` on.
 
         Returns a batch that has every key but only its strings, and the arrays for the other keys.
         """
+        self._views = views
         offsets = self._offsets_of(parts[0][0])
         seed = self._core.seed()
         mapped = [
@@ -78,7 +82,7 @@ class MappedSamples:
                 if kind in STRING_KINDS:
                     parts = [as_string(kind, part) for part in parts]
                 sample[name] = self._dataset._by_sample(parts)[0]
-            elif kind == "image":
+            elif self._views.field_of(name) in self._images:
                 sample[name] = np.moveaxis(array[0], -3, -1)
             elif name not in offsets.values():
                 sample[name] = array[0]
@@ -94,9 +98,13 @@ class MappedSamples:
                 arrays, _ = self._core.redraw(epoch, position, attempt)
                 sample = self._as_sample(arrays, self._offsets_of(arrays))
             index = sample["index"]
-            shapes = {name: sample[name].shape for name in self._images if name in sample}
+            shapes = {
+                name: value.shape
+                for name, value in sample.items()
+                if self._views.field_of(name) in self._images
+            }
             try:
-                result = self._function(sample, rng)
+                result = self._function(self._views.gather(sample), rng)
             except StopIteration as error:
                 raise RuntimeError("map raised StopIteration") from error
             except Exception as error:
@@ -107,6 +115,7 @@ class MappedSamples:
             if result is not None:
                 if not isinstance(result, Mapping):
                     raise TypeError(f"map must return a dict or None, not {result!r:.80}")
+                result = self._views.scatter(result)
                 for name, shape in shapes.items():
                     _require_channels_last(name, shape, result.get(name))
                 return int(index), {"index": index, **result}

@@ -82,7 +82,9 @@ def find_steps(steps: Any, name: str) -> list[dict[str, Any]]:
 
 def ends_in_bfloat16(config: Mapping[str, Any]) -> bool:
     casts = find_steps(config.get("transforms"), "ToDtype")
-    return bool(casts) and casts[-1].get("dtype") == "bfloat16"
+    # Each view may have a last cast of its own.
+    last = casts if find_steps(config.get("transforms"), "MultiView") else casts[-1:]
+    return any(cast.get("dtype") == "bfloat16" for cast in last)
 
 
 def as_strings(values: Any, what: str) -> list[str]:

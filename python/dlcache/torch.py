@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from dlcache import _core, _loader, _torch_memory, _torch_upload, _values
 from dlcache._dataset import Dataset
 from dlcache._mapped import HostArrays, MapFunction
+from dlcache._multi_view import ViewArrays
 from dlcache._order import Numbers
 
 __all__ = ["DataLoader"]
@@ -72,11 +73,13 @@ class _Placement:
             "upload_reason": self.reason,
         }
 
-    def device_of(self, name: str) -> str:
-        return self.device if isinstance(self.device, str) else self.device.get(name, "cpu")
+    def device_of(self, name: str, views: ViewArrays) -> str:
+        if isinstance(self.device, str):
+            return self.device
+        return self.device.get(name, self.device.get(views.field_of(name), "cpu"))
 
-    def pins(self, name: str) -> bool:
-        return bool(self.pin_memory) or self.device_of(name) in self.uploaders
+    def pins(self, name: str, views: ViewArrays) -> bool:
+        return bool(self.pin_memory) or self.device_of(name, views) in self.uploaders
 
 
 class DataLoader(_loader.Loader):
@@ -126,7 +129,7 @@ class DataLoader(_loader.Loader):
 
     def _convert(self, arrays: HostArrays) -> dict[str, Any]:
         if self._pins:
-            wanted = [name for name in arrays if self._placement.pins(name)]
+            wanted = [name for name in arrays if self._placement.pins(name, self._views)]
             self._pinned_pool.refill(self._core, arrays, wanted, len(self))
         return {name: _as_tensor(*held) for name, held in arrays.items()}
 
@@ -137,11 +140,11 @@ class DataLoader(_loader.Loader):
         pinned = {
             name: _torch_memory.pin(value)
             for name, value in batch.items()
-            if isinstance(value, torch.Tensor) and placement.pins(name)
+            if isinstance(value, torch.Tensor) and placement.pins(name, self._views)
         }
         batch |= pinned
         for device, uploader in placement.uploaders.items():
-            bound = {k: v for k, v in pinned.items() if placement.device_of(k) == device}
+            bound = {k: v for k, v in pinned.items() if placement.device_of(k, self._views) == device}
             batch |= uploader.upload(bound)
         return batch
 

@@ -95,6 +95,28 @@ std::string caption_of(const Batch& sample, const Dataset& dataset) {
   return fmt::format("#{}{}{}", index_of(sample), name.empty() ? "" : " ", name);
 }
 
+/// Returns the sample as each view of a MultiView has it, or else just the sample.
+std::vector<Batch> split_views(const Batch& sample, const std::string& image) {
+  std::vector<Batch> views;
+  while (!sample.contains(image) && sample.contains(fmt::format("{}.{}", image, views.size()))) {
+    const std::string suffix = fmt::format(".{}", views.size());
+    Batch& view = views.emplace_back(sample);
+    for (const auto& [name, array] : sample) {
+      if (name.ends_with(suffix)) {
+        view[name.substr(0, name.size() - suffix.size())] = array;
+      }
+    }
+  }
+  return views.empty() ? std::vector{sample} : views;
+}
+
+/// Returns whether a configuration has a transform of this name, at any depth.
+bool has_transform(const Json& holder, std::string_view name) {
+  return std::ranges::any_of(holder.value("transforms", Json::array()), [&](const Json& step) {
+    return step.value("name", "") == name || has_transform(step, name);
+  });
+}
+
 /// By sample and then by field, each with the field's name.
 using Tiles = std::multimap<std::int64_t, std::pair<std::string, Tile>>;
 
@@ -105,27 +127,31 @@ Tiles render_tiles(const PreviewArguments& arguments, const Dataset& dataset,
   if (count == 0) {
     fail("{} has no samples to show", quote(arguments.cache));
   }
-  if (count * std::ssize(images) * arguments.long_side * arguments.long_side > kMaxSheetPixels) {
-    reject("the sheet would have over {} megapixels. Lower --count or --long-side",
-           kMaxSheetPixels / 1'000'000);
-  }
   const TrueColours colours(options.transforms);
   Loader loader(dataset, std::move(options));
   loader.start_epoch();
   Tiles tiles;
   for (std::int64_t done = 0; done < count; ++done) {
-    const Batch sample = loader.next().value_or(Batch());
-    const cv::Size frame = size_of_image(sample.at(images[0].name));
-    for (const Field& field : images) {
-      const Array& image = sample.at(field.name);
-      Tile tile{fit_tile(colours.show(image, field.dtype), arguments.long_side),
-                caption_of(sample, dataset)};
-      // Coordinates can only be those of one size.
-      if (size_of_image(image) == frame) {
-        render_labels(tile.pixels, frame, sample, dataset);
+    const std::vector<Batch> views = split_views(loader.next().value_or(Batch()), images[0].name);
+    if (count * std::ssize(views) * std::ssize(images) * arguments.long_side * arguments.long_side >
+        kMaxSheetPixels) {
+      reject("the sheet would have over {} megapixels. Lower --count or --long-side",
+             kMaxSheetPixels / 1'000'000);
+    }
+    for (std::size_t number = 0; const Batch& sample : views) {
+      const std::string view = views.size() > 1 ? fmt::format(" (view {})", number++) : "";
+      const cv::Size frame = size_of_image(sample.at(images[0].name));
+      for (const Field& field : images) {
+        const Array& image = sample.at(field.name);
+        Tile tile{fit_tile(colours.show(image, field.dtype), arguments.long_side),
+                  caption_of(sample, dataset) + view};
+        // Coordinates can only be those of one size.
+        if (size_of_image(image) == frame) {
+          render_labels(tile.pixels, frame, sample, dataset);
+        }
+        tile.caption += images.size() > 1 ? " (" + field.name + ")" : "";
+        tiles.emplace(index_of(sample), std::pair(field.name, std::move(tile)));
       }
-      tile.caption += images.size() > 1 ? " (" + field.name + ")" : "";
-      tiles.emplace(index_of(sample), std::pair(field.name, std::move(tile)));
     }
   }
   return tiles;
@@ -182,6 +208,9 @@ Report preview(const PreviewArguments& arguments) {
                             options.transforms.empty() ? "as stored" : "transformed");
   report.text +=
       clips ? "These are single frames: clips, their drift and their tracks are not shown\n" : "";
+  report.text += has_transform(config, "MixBatch")
+                     ? "These are single samples: what MixBatch mixes in is not shown\n"
+                     : "";
   return report;
 }
 

@@ -43,11 +43,22 @@ TrueColours::TrueColours(std::vector<Transform>& transforms) {
 }
 
 void TrueColours::follow(std::vector<Transform>& transforms, std::vector<Transform>& undoing) {
-  // The other containers cannot hold these two.
+  // The other containers cannot hold any of these.
   for (Transform& step : transforms) {
     if (auto* group = std::get_if<transforms::Compose>(&step)) {
       follow(group->transforms, undoing);
-    } else if (const auto* cast = std::get_if<transforms::ToDtype>(&step)) {
+    } else if (auto* views = std::get_if<transforms::MultiView>(&step)) {
+      for (Transform& view : views->transforms) {
+        std::vector<Transform> steps = {view};
+        std::vector<Transform> own;
+        follow(steps, own);
+        steps.insert(steps.end(), own.rbegin(), own.rend());
+        view = transforms::Compose{steps};
+      }
+    } else if (auto* format = std::get_if<transforms::ConvertBoundingBoxFormat>(&step)) {
+      *format = {};
+    } else if (auto* cast = std::get_if<transforms::ToDtype>(&step)) {
+      cast->mask_dtype.reset();
       if (!scaled_ && cast->dtype != DType::uint8) {
         scaled_ = cast->scale;
       }

@@ -16,6 +16,7 @@ from dlcache import fields, presets
 from dlcache import transforms as T
 from dlcache._dataset import Dataset
 from dlcache.integrations import _automatic, _versions
+from dlcache.presets._trainers import yolo_warp
 from dlcache.integrations._notices import NotNativeError
 
 # What both trainers add, each to one image in a hundred, if Albumentations is installed.
@@ -160,7 +161,7 @@ def warp(
 ) -> list[T.Transform]:
     """From the trainers' settings, whose angles may have either sign."""
     low, high = scale if isinstance(scale, Sequence) else (1 - scale, 1 + scale)
-    return presets._yolo_warp(size, abs(degrees), translate, (low, high), abs(shear))
+    return yolo_warp(size, abs(degrees), translate, (low, high), abs(shear))
 
 
 def rare_steps(composed: Any) -> list[Any]:

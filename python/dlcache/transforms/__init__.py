@@ -7,9 +7,9 @@ Images are padded with `fill` and masks with `mask_fill`. `fill` may also be tor
 which gives both. If a mask is loaded, a `fill` other than 0 needs a `mask_fill`.
 
 `Mosaic`, `MixUp` and `CutMix` take in other samples, each drawn at random and put through the steps
-before. Their instances are joined, a label becomes a float32 share for each class, and a target is
-averaged with the same weights. A label of -1 is refused, and so is a loaded field that cannot be
-mixed, such as an array for the whole sample.
+before, and `MixBatch` mixes the samples of a batch. Their instances are joined, a label becomes a
+float32 share for each class, and a target is averaged with the same weights. A label of -1 is
+refused, and so is a loaded field that cannot be mixed, such as an array for the whole sample.
 """
 
 # ruff: noqa: F401 (`typing.get_type_hints` looks the names in the classes' annotations up here)

@@ -3,11 +3,11 @@
 import dataclasses
 import enum
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from dlcache import _core, _values
-from dlcache.transforms._fill import split_fill
+from dlcache.transforms._fill import split_dtype, split_fill
 
 
 def _as_tuples(value: Any) -> Any:
@@ -25,6 +25,15 @@ class Transform:
             default = self.__dataclass_fields__["fill"].default
             object.__setattr__(self, "fill", default if fill is None else fill)
             object.__setattr__(self, "mask_fill", mask_fill)
+        if isinstance(given.get("dtype"), Mapping):
+            given["dtype"], given["mask_dtype"] = split_dtype(given["dtype"], given["mask_dtype"])
+        if isinstance(given.get("format"), str):
+            given["format"] = given["format"].lower()  # torchvision writes it in capitals.
+        if type(self).__name__ == "MultiView" and isinstance(given["transforms"], list | tuple):
+            given["transforms"] = [
+                CLASSES["Compose"](view) if isinstance(view, list | tuple) else view
+                for view in given["transforms"]
+            ]
         described = _values.to_json(self._describe(), type(self).__name__)
         checked = json.loads(_core.check_transform(described))
         for member in dataclasses.fields(self):
@@ -39,7 +48,7 @@ class Transform:
         described: dict[str, Any] = {"name": type(self).__name__}
         for member in dataclasses.fields(self):
             value = getattr(self, member.name)
-            if member.name == "dtype":
+            if member.name == "dtype" or (member.name == "mask_dtype" and value is not None):
                 value = _values.dtype_name(value)
             elif member.name == "transforms":
                 value = describe(value)

@@ -1,4 +1,4 @@
-"""torchvision's dict form of `fill`, which gives images and masks a value each."""
+"""torchvision's dict forms of `fill` and `dtype`, which give images and masks a value each."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -19,7 +19,7 @@ _ROLES = {
 }
 
 
-def _role_of(key: Any, transform: str) -> str:
+def _role_of(key: Any, transform: str, parameter: str = "fill") -> str:
     if isinstance(key, str) and key == "others":
         return key
     if isinstance(key, type):
@@ -27,7 +27,7 @@ def _role_of(key: Any, transform: str) -> str:
         if role := _ROLES.get((package, key.__name__)):
             return role
     raise ValueError(
-        f"{transform}: fill has the key {key!r:.80}. Its keys can be torchvision's "
+        f"{transform}: {parameter} has the key {key!r:.80}. Its keys can be torchvision's "
         'tv_tensors.Image and tv_tensors.Mask, and "others"'
     )
 
@@ -78,3 +78,14 @@ def split_fill(fill: Fill, mask_fill: int | None, transform: str) -> tuple[_Valu
                 f"not {others!r:.80}"
             )
     return values.get("image", others), mask_fill
+
+
+def split_dtype(dtypes: Mapping[Any, Any], mask_dtype: Any) -> tuple[Any, Any]:
+    """Returns the dtype of images and that of masks, which is None if they are not cast."""
+    values = {_role_of(key, "ToDtype", "dtype"): value for key, value in dtypes.items()}
+    dtype = values.get("image", values.get("others"))
+    if dtype is None:
+        raise ValueError("ToDtype: dtype must have an entry for tv_tensors.Image")
+    if "mask" in values and mask_dtype is not None:
+        raise ValueError("ToDtype: dtype has an entry for masks, so leave mask_dtype out")
+    return dtype, values.get("mask", values.get("others") if mask_dtype is None else mask_dtype)

@@ -1,19 +1,14 @@
-"""The usual recipes, as plain lists of transforms to use or to change."""
+"""The recipes of Ultralytics and DeepLabCut."""
 
 from collections.abc import Sequence
 from typing import Any
 
 from dlcache import transforms as T
+from dlcache.presets._steps import normalized
 from dlcache.transforms._base import sometimes
 
-__all__ = ["deeplabcut", "imagenet", "yolo"]
 
-
-def _normalized(dtype: Any) -> list[T.Transform]:
-    return [T.ToDtype(dtype, scale=True), T.Normalize((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))]
-
-
-def _yolo_warp(
+def yolo_warp(
     size: int, degrees: float, translate: float, scale: tuple[float, float], shear: float
 ) -> list[T.Transform]:
     """The random affine step, and the filter of boxes that follows it."""
@@ -31,13 +26,6 @@ def _yolo_warp(
         2, min_visibility=0.1, min_polygon_visibility=0.01, max_aspect_ratio=100
     )
     return [affine, keep]
-
-
-def imagenet(size: int = 224, train: bool = True, *, dtype: Any = "float32") -> list[T.Transform]:
-    """A random resized crop and a flip, or for validation the central 87.5%; then normalising."""
-    if train:
-        return [T.RandomResizedCrop(size), T.RandomHorizontalFlip(), *_normalized(dtype)]
-    return [T.Resize(round(size / 0.875)), T.CenterCrop(size), *_normalized(dtype)]
 
 
 def yolo(
@@ -72,7 +60,7 @@ def yolo(
     return [
         T.Resize(None, max_size=size, antialias=False),
         canvas,
-        *_yolo_warp(size, degrees, translate, (1 - scale, 1 + scale), shear),
+        *yolo_warp(size, degrees, translate, (1 - scale, 1 + scale), shear),
         *sometimes(mixup, T.MixUp(32)),
         *([T.RandomHSV(hsv_h, hsv_s, hsv_v)] if hsv_h or hsv_s or hsv_v else []),
         T.RandomVerticalFlip(flipud, flip_index=flip_index),
@@ -100,7 +88,7 @@ def deeplabcut(
     if not train:
         return [
             T.PadIfNeeded(multiple=32, centered=False, padding_mode="reflect"),
-            *_normalized(dtype),
+            *normalized(dtype),
         ]
     return [
         *sometimes(affine, T.RandomAffine(rotation, scale=scaling, interpolation="bilinear")),
@@ -108,5 +96,5 @@ def deeplabcut(
         *([T.RandomEqualize(method="opencv")] if hist_eq else []),
         *sometimes(0.5 if motion_blur else 0, T.MotionBlur(allow_shifted=True)),
         *sometimes(0.5 if gaussian_noise else 0, T.GaussianNoise(sigma=(0, gaussian_noise / 255))),
-        *_normalized(dtype),
+        *normalized(dtype),
     ]

@@ -1,0 +1,97 @@
+"""Maps predictions from a batch's images back to the files that the cache was built from."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+
+from dlcache._loader import Loader
+from dlcache.detection._batch import BOX_FORMATS, DetectionBatch, box_units, to_corners
+
+
+def _move(points: torch.Tensor, matrix: torch.Tensor) -> torch.Tensor:
+    """Applies a 3 x 3 matrix to points that have x and y along their last axis."""
+    # Autocast would round a product of matrices to a few pixels.
+    matrix = matrix.to(points.device, torch.float32)
+    moved = points[..., :1] * matrix[:, 0] + points[..., 1:2] * matrix[:, 1] + matrix[:, 2]
+    return moved[..., :2] / moved[..., 2:]
+
+
+def _move_boxes(boxes: torch.Tensor, matrix: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:
+    corners = _move(boxes[..., [0, 1, 2, 1, 2, 3, 0, 3]].unflatten(-1, (4, 2)), matrix)
+    moved = torch.cat([corners.amin(-2), corners.amax(-2)], -1)
+    return moved.clamp(min=0).minimum(box_units(moved, size))
+
+
+def _move_masks(masks: torch.Tensor, forward: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:
+    """`forward` maps the original image, which has this size, to the masks' coordinates."""
+    ys, xs = (torch.arange(side, device=masks.device) + 0.5 for side in size)
+    places = _move(torch.stack(torch.meshgrid(xs, ys, indexing="xy"), -1), forward)
+    extent = places.new_tensor([masks.shape[-1], masks.shape[-2]])
+    inside = ((places >= 0) & (places < extent)).all(-1)
+    if masks.is_floating_point() and masks.numel():
+        planes = masks.reshape(1, -1, *masks.shape[-2:]).float()
+        grid = (2 * places / extent - 1)[None]
+        moved = torch.nn.functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
+        moved = moved.reshape(*masks.shape[:-2], *size).to(masks.dtype)
+    else:
+        cells = torch.where(inside[..., None], places, 0).long()
+        moved = masks[..., cells[..., 1], cells[..., 0]]
+    return moved.masked_fill(~inside, 0)
+
+
+def to_original(
+    loader: Loader,
+    batch: Mapping[str, Any],
+    predictions: Sequence[Mapping[str, Any]],
+    *,
+    box_format: str = "xyxy",
+    normalized: bool = False,
+) -> list[dict[str, Any]]:
+    """Maps each sample's predictions to its original image. The loader needs `matrix=True`.
+
+    Args:
+        loader: The loader that made the batch.
+        batch: One of its batches.
+        predictions: A dict for each sample, in the coordinates of the batch's image. "boxes" come
+            back as corners in pixels, clipped to the original. "keypoints" have x and y first along
+            their last axis. "masks" end in the image's height and width, with or without its
+            padding; floats are interpolated, and what the image did not show is 0. Any other entry
+            is kept as it is.
+        box_format: The predicted boxes are "xyxy", "xywh" or "cxcywh".
+        normalized: Whether the predicted boxes are shares of the image's size without its padding,
+            as DETR's are.
+    """
+    found = DetectionBatch(loader, batch)
+    if "matrix" not in found:
+        raise ValueError("to_original needs the batch's matrix. Make the loader with matrix=True")
+    if found.dataset._described["view"]:
+        raise ValueError('a window has no original file. Invert "matrix" to reach its scene')
+    if box_format.lower() not in BOX_FORMATS:
+        raise ValueError(f"box_format must be one of {', '.join(BOX_FORMATS)}, not {box_format!r}")
+    if isinstance(predictions, Mapping) or len(predictions) != len(found):
+        raise ValueError(f"predictions must be a list of {len(found)} dicts, one for each sample")
+
+    results = []
+    for sample, matrix in enumerate(found.tensor("matrix").cpu().double()):
+        stored, original = found.stored_size(sample), found.original_size(sample)
+        forward = matrix * matrix.new_tensor([stored[1] / original[1], stored[0] / original[0], 1])
+        back = forward.inverse()
+        result = dict(predictions[sample])
+        if "boxes" in result:
+            boxes = to_corners(torch.as_tensor(result["boxes"]).float(), box_format.lower())
+            boxes = boxes * box_units(boxes, found.sizes[sample]) if normalized else boxes
+            result["boxes"] = _move_boxes(boxes, back, original)
+        if "keypoints" in result:
+            points = torch.as_tensor(result["keypoints"]).float()
+            result["keypoints"] = torch.cat([_move(points, back), points[..., 2:]], -1)
+        if "masks" in result:
+            masks = torch.as_tensor(result["masks"])
+            if masks.shape[-2:] not in (found.sizes[sample], found.images.shape[2:]):
+                raise ValueError(
+                    f"masks must end in the image's height and width, {found.sizes[sample]}, but "
+                    f"have the shape {tuple(masks.shape)}. Resize them first"
+                )
+            result["masks"] = _move_masks(masks, forward, original)
+        results.append(result)
+    return results

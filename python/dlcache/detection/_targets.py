@@ -1,0 +1,94 @@
+"""A batch as the detectors of torchvision and Transformers take it."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+
+from dlcache._loader import Loader
+from dlcache.detection._batch import DetectionBatch, box_units
+
+Target = dict[str, Any]
+
+
+def _instances(batch: DetectionBatch, labels: Sequence[int] | None, first: int) -> list[Target]:
+    """Returns each sample's instances that a model can learn from, with their boxes as corners."""
+    columns = {"boxes": batch.corners(), "labels": batch.split(batch.require("label"))}
+    names = {"keypoints": batch.find("keypoints"), "masks": "instance_masks", "crowd": "crowd"}
+    columns |= {key: batch.split(name) for key, name in names.items() if name and name in batch}
+    if "crowd" in batch.dataset.fields and "crowd" not in columns:
+        raise ValueError('crowds are not instances, so add "crowd" to `fields` to leave them out')
+    if labels is not None and len(labels) < len(batch.dataset.classes):
+        raise ValueError(f"labels has {len(labels)} entries for {len(batch.dataset.classes)} classes")
+    table = None if labels is None else columns["labels"][0].new_tensor(labels)
+    image_ids = batch.tensor("image_id").tolist() if "image_id" in batch else batch.indices
+    if "image_id" in batch.dataset.fields and "image_id" not in batch:
+        image_ids = [int(batch.dataset.read(index, "image_id")) for index in batch.indices]
+
+    targets = []
+    for sample, image_id in enumerate(image_ids):
+        target: Target = {key: values[sample] for key, values in columns.items()}
+        sides = target["boxes"][:, 2:] - target["boxes"][:, :2]
+        kept = (sides > 0).all(1) & (target["labels"].to(sides.device) >= 0)
+        if "crowd" in target:
+            kept &= target.pop("crowd").to(sides.device) == 0
+        target["area"] = sides.prod(1)
+        target = {key: values[kept.to(values.device)] for key, values in target.items()}
+        classes = target["labels"]
+        target["labels"] = classes + first if table is None else table[classes]
+        targets.append(target | {"iscrowd": torch.zeros_like(classes), "image_id": image_id})
+    return targets
+
+
+def to_torchvision(
+    loader: Loader, batch: Mapping[str, Any], *, labels: Sequence[int] | None = None
+) -> tuple[list[torch.Tensor], list[Target]]:
+    """Returns the images without their padding and a target for each, for `model(images, targets)`.
+
+    A target has "boxes" as corners in pixels, "labels", "area", "iscrowd" and "image_id", and also
+    "keypoints" and the "masks" of `RenderPolygons` if the batch has them. Crowds, unlabelled
+    instances and empty boxes are left out.
+
+    Args:
+        loader: The loader that made the batch.
+        batch: One of its batches.
+        labels: The model's label for each of the cache's classes. By default they count from 1,
+            since torchvision's models take 0 for the background.
+    """
+    found = DetectionBatch(loader, batch)
+    targets = _instances(found, labels, first=1)
+    images = []
+    for image, (height, width), target in zip(found.images, found.sizes, targets, strict=True):
+        images.append(image[:, :height, :width])
+        if "masks" in target:
+            if target["masks"].shape[1:] != image.shape[1:]:
+                raise ValueError("torchvision needs masks of the image's size: RenderPolygons(stride=1)")
+            target["masks"] = target["masks"][:, :height, :width]
+    return images, targets
+
+
+def to_transformers(
+    loader: Loader, batch: Mapping[str, Any], *, labels: Sequence[int] | None = None
+) -> dict[str, Any]:
+    """Returns "pixel_values", "labels" and any "pixel_mask", for `model(**inputs)`.
+
+    Each sample's labels have "boxes" as normalised centres and sizes, "class_labels", "area",
+    "iscrowd", "image_id", "size" and "orig_size", and the "masks" of `RenderPolygons` if the batch
+    has them. Crowds, unlabelled instances and empty boxes are left out.
+
+    Args:
+        loader: The loader that made the batch.
+        batch: One of its batches.
+        labels: The model's label for each of the cache's classes. By default they count from 0.
+    """
+    found = DetectionBatch(loader, batch)
+    targets = _instances(found, labels, first=0)
+    for sample, (target, size) in enumerate(zip(targets, found.sizes, strict=True)):
+        start, stop = (target["boxes"] / box_units(target["boxes"], size)).split(2, 1)
+        target["boxes"] = torch.cat([(start + stop) / 2, stop - start], 1)
+        classes = target["class_labels"] = target.pop("labels")
+        target["image_id"] = classes.new_tensor([target["image_id"]])
+        target["size"] = classes.new_tensor(size)
+        target["orig_size"] = classes.new_tensor(found.original_size(sample))
+    inputs = {"pixel_values": found.images, "labels": targets}
+    return inputs | ({"pixel_mask": found.tensor("pixel_mask")} if "pixel_mask" in found else {})

@@ -1,0 +1,146 @@
+"""timm's recipes, from the arguments of its `create_transform` and its `Mixup`."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from dlcache import transforms as T
+from dlcache.presets._steps import IMAGENET_MEAN, IMAGENET_STD, normalized
+from dlcache.presets._timm_policies import read_policy
+from dlcache.transforms._base import sometimes
+
+# The arguments of `create_transform` that have no native form, and the values that leave them off.
+_OFF: dict[str, tuple[Any, ...]] = {
+    "naflex": (False,),
+    "patchify": (False,),
+    "re_num_splits": (0, 1),
+    "separate": (False,),
+    "tf_preprocessing": (False,),
+}
+# These have no effect while those are off.
+_UNUSED = ("max_seq_len", "patch_size", "patchify_channels_last", "patchify_flatten")
+
+
+def _check_choice(name: str, value: Any, choices: Sequence[Any]) -> None:
+    if value not in choices:
+        raise ValueError(f"{name} must be {' or '.join(map(repr, choices))}, not {value!r:.80}")
+
+
+def _check_others(others: dict[str, Any]) -> None:
+    for name, value in others.items():
+        if name not in _OFF and name not in _UNUSED:
+            raise TypeError(f"timm() got an unexpected keyword argument {name!r}")
+        if name in _OFF and value not in _OFF[name]:
+            raise ValueError(f"{name}={value!r:.80} has no native form")
+
+
+def _random_crop(
+    size: Sequence[int], mode: str, scale: Sequence[float] | None, ratio: Sequence[float] | None, interpolation: str
+) -> list[T.Transform]:
+    _check_choice("train_crop_mode", mode, ("rrc", "rkrc", "rkrr"))
+    if mode == "rrc":
+        return [T.RandomResizedCrop(size, scale or (0.08, 1), ratio or (3 / 4, 4 / 3), interpolation)]
+    resize = T.ResizeKeepRatio(size, 0, interpolation, 0.5, scale or (0.8, 1), True, 0.5, ratio or (0.9, 1 / 0.9))
+    if mode == "rkrc":
+        return [resize, T.PadIfNeeded(size, padding_mode="reflect"), T.CenterCrop(size)]
+    return [resize, T.RandomCrop(size, pad_if_needed=True, padding_mode="reflect")]
+
+
+def _central_crop(
+    size: Sequence[int], mode: str, share: float, interpolation: str, fill: Sequence[int]
+) -> list[T.Transform]:
+    _check_choice("crop_mode", mode, ("center", "squash", "border"))
+    scaled = [math.floor(side / share) for side in size]
+    steps: list[T.Transform]
+    if mode == "squash":
+        steps = [T.Resize(scaled, interpolation)]
+    elif mode == "border":
+        steps = [T.ResizeKeepRatio(scaled, 1, interpolation), T.PadIfNeeded(size, fill=fill)]
+    elif scaled[0] == scaled[1]:
+        steps = [T.Resize(scaled[0], interpolation)]
+    else:
+        steps = [T.ResizeKeepRatio(scaled, 0, interpolation)]
+    return [*steps, T.CenterCrop(size)]
+
+
+def timm(
+    input_size: int | Sequence[int] = 224,
+    is_training: bool = True,
+    no_aug: bool = False,
+    *,
+    train: bool = True,
+    train_crop_mode: str | None = None,
+    scale: Sequence[float] | None = None,
+    ratio: Sequence[float] | None = None,
+    hflip: float = 0.5,
+    vflip: float = 0.0,
+    color_jitter: float | Sequence[float] | None = 0.4,
+    color_jitter_prob: float | None = None,
+    grayscale_prob: float | None = 0.0,
+    gaussian_blur_prob: float | None = 0.0,
+    auto_augment: str | None = None,
+    interpolation: str = "bilinear",
+    mean: Sequence[float] = IMAGENET_MEAN,
+    std: Sequence[float] = IMAGENET_STD,
+    re_prob: float = 0.0,
+    re_mode: str = "const",
+    re_count: int = 1,
+    crop_pct: float | None = None,
+    crop_mode: str | None = None,
+    crop_border_pixels: int | None = None,
+    use_prefetcher: bool = False,
+    normalize: bool = True,
+    mixup_alpha: float = 0.0,
+    cutmix_alpha: float = 0.0,
+    cutmix_minmax: Sequence[float] | None = None,
+    mixup_prob: float = 1.0,
+    switch_prob: float = 0.5,
+    mixup_mode: str = "batch",
+    label_smoothing: float | None = None,
+    num_classes: int | None = None,
+    dtype: Any = "float32",
+    **others: Any,
+) -> list[T.Transform]:
+    """timm's recipe, from the arguments of `create_transform` and then those of `Mixup`.
+
+    Unlike `create_transform`, it gives the training steps unless `is_training` or `train` is false.
+    `mixup_prob` and `mixup_mode` are the `prob` and `mode` of `Mixup`. With mixing or
+    `label_smoothing`, a label is a float32 share for each class; the smoothing defaults to 0.1 with
+    mixing. Erasing follows mixing, as in timm's `train.py`.
+    """
+    _check_others(others)
+    size = list(input_size[-2:]) if isinstance(input_size, Sequence) else [input_size] * 2
+    fill = [min(round(255 * value), 255) for value in mean]
+    last = normalized(dtype, mean, std) if normalize and not use_prefetcher else []
+    if not (is_training and train):
+        trim: list[T.Transform] = [T.TrimBorder(crop_border_pixels)] if crop_border_pixels else []
+        crop = _central_crop(size, crop_mode or "center", crop_pct or 0.875, interpolation, fill)
+        return [*trim, *crop, *last]
+
+    if mixup_alpha or cutmix_alpha or cutmix_minmax or label_smoothing:
+        smoothing = 0.1 if label_smoothing is None else label_smoothing
+        settings = (mixup_alpha, cutmix_alpha, cutmix_minmax, mixup_prob, switch_prob, mixup_mode)
+        last.insert(0, T.MixBatch(*settings, label_smoothing=smoothing, num_classes=num_classes))
+    if no_aug:
+        resized = size if isinstance(input_size, Sequence) else input_size
+        interpolation = "bilinear" if interpolation == "random" else interpolation
+        return [T.Resize(resized, interpolation), T.CenterCrop(size), *last]
+
+    steps = _random_crop(size, train_crop_mode or "rrc", scale, ratio, interpolation)
+    steps += [T.RandomHorizontalFlip(hflip)] if hflip else []
+    steps += [T.RandomVerticalFlip(vflip)] if vflip else []
+    if auto_augment:
+        steps.append(read_policy(auto_augment, interpolation=interpolation, fill=fill))
+    if color_jitter is not None and (not auto_augment or "3a" in auto_augment):
+        reaches = color_jitter if isinstance(color_jitter, Sequence) else [color_jitter] * 3
+        steps += sometimes(1 if color_jitter_prob is None else color_jitter_prob, T.ColorJitter(*reaches))
+    steps += [T.RandomGrayscale(grayscale_prob)] if grayscale_prob else []
+    steps += sometimes(gaussian_blur_prob or 0, T.GaussianBlur(23))
+    if re_prob:
+        if use_prefetcher or not normalize:
+            raise ValueError("re_prob erases normalised images, so it needs normalize=True and use_prefetcher=False")
+        _check_choice("re_mode", re_mode, ("const", "rand", "pixel"))
+        value = 0 if re_mode == "const" else "random"
+        area, aspect = (0.02, 1 / 3), (0.3, 1 / 0.3)
+        last.append(T.RandomErasing(re_prob, area, aspect, value, count=(1, re_count), per_pixel=re_mode != "rand"))
+    return steps + last
