@@ -6,6 +6,7 @@
 #include <cmath>
 #include <vector>
 
+#include "kernels/mirror.hpp"
 #include "kernels/rounding.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -25,15 +26,6 @@ constexpr std::size_t kWords = kVectorBytes / 2;
 constexpr std::size_t kMaxFixedTaps = 100;
 
 using Sums = std::array<U16, 4>;
-
-std::int64_t mirror(std::int64_t at, std::int64_t size) {
-  if (at >= 0 && at < size) {
-    return at;
-  }
-  const std::int64_t period = std::max<std::int64_t>(2 * (size - 1), 1);
-  const std::int64_t phase = std::abs(at) % period;
-  return std::min(phase, period - phase);
-}
 
 /// Fills `reach` pixels on each side of a row.
 template <typename T>

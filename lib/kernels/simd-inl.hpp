@@ -135,6 +135,11 @@ HWY_INLINE I32 nearest_int(F32 value) {
 #endif
 }
 
+/// Returns a vector whose even words are `low` and whose odd words are `high`.
+HWY_INLINE I16 word_pairs(int low, int high) {
+  return hn::BitCast(i16, hn::Set(i32, (high << 16) | (low & 0xffff)));
+}
+
 // These widen bytes to words and back without a shuffle, by keeping even and odd bytes apart.
 HWY_INLINE U16 even_bytes(U8 bytes) { return hn::And(hn::BitCast(u16, bytes), hn::Set(u16, 255)); }
 HWY_INLINE U16 odd_bytes(U8 bytes) { return hn::ShiftRight<8>(hn::BitCast(u16, bytes)); }

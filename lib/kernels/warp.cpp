@@ -9,42 +9,23 @@
 #include <vector>
 
 #include "base/per_thread.hpp"
+#include "kernels/warp_matrix.hpp"
 #include "kernels/warp_tile.hpp"
 
 namespace dlcache {
 namespace {
-
-using Matrix = std::array<double, 9>;
 
 /// The farthest that a tile's taps may lie from the start of its footprint, in pixels.
 constexpr double kMaxReach = 1024;
 /// A larger footprint is mostly skipped over, so fetching it ahead would be waste.
 constexpr std::int64_t kMaxPrefetchBytes = 256 << 10;
 
-/// The same mapping from a target pixel's indices, to coordinates whose floor is its first tap.
-Matrix to_taps(Matrix m, bool bilinear) {
-  for (std::size_t at = 0; at < 9; at += 3) {
-    m[at + 2] += (m[at] + m[at + 1]) / 2;
-  }
-  for (std::size_t at = 0; bilinear && at < 6; ++at) {
-    m[at] -= m[6 + (at % 3)] / 2;
-  }
-  return m;
-}
-
-std::array<double, 3> multiply(const Matrix& m, std::int64_t column, std::int64_t row) {
-  const auto x = static_cast<double>(column);
-  const auto y = static_cast<double>(row);
-  return {(m[0] * x) + (m[1] * y) + m[2], (m[3] * x) + (m[4] * y) + m[5],
-          (m[6] * x) + (m[7] * y) + m[8]};
-}
-
 /// NaN becomes 0.
 double clamp_to_axis(double coordinate, std::int64_t size) {
   return std::min(std::max(0.0, coordinate), static_cast<double>(size - 1));
 }
 
-void warp_runs(const PixelView& source, const Matrix& m, bool bilinear, const WarpTile& tile,
+void warp_runs(const PixelView& source, const WarpMatrix& m, bool bilinear, const WarpTile& tile,
                std::span<const Slice> spans, const Canvas& target, const PixelView& next) {
   const std::int64_t share = (next.height + tile.rows.size() - 1) / tile.rows.size();
   for (std::int64_t y = tile.rows.start; y < tile.rows.stop; ++y) {
@@ -65,7 +46,7 @@ struct Step {
   bool needs_copy = false;
 };
 
-Step plan_tile(const PixelView& source, const Matrix& m, Slice rows, Slice columns) {
+Step plan_tile(const PixelView& source, const WarpMatrix& m, Slice rows, Slice columns) {
   Step step{{rows, columns, {}, {}}};
   std::array<std::array<double, 4>, 3> corners = {};
   for (std::size_t i = 0; i < 4; ++i) {
@@ -145,9 +126,9 @@ struct WarpScratch {
   std::vector<std::byte> footprint;
 };
 
-void warp_tiles(const PixelView& source, const Matrix& to_source, bool bilinear,
+void warp_tiles(const PixelView& source, const WarpMatrix& to_source, bool bilinear,
                 std::span<const Slice> spans, const Canvas& target) {
-  const Matrix m = to_taps(to_source, bilinear);
+  const WarpMatrix m = to_taps(to_source, bilinear);
   // Where a pixel covers several of the source's, narrower tiles keep their footprints in the
   // cache.
   const bool shrinks = std::abs((m[0] * m[4]) - (m[1] * m[3])) > 2.5 * m[8] * m[8];
@@ -183,7 +164,7 @@ void warp_tiles(const PixelView& source, const Matrix& to_source, bool bilinear,
 
 }  // namespace
 
-void warp(const PixelView& source, const Matrix& to_source, bool bilinear,
+void warp(const PixelView& source, const WarpMatrix& to_source, bool bilinear,
           std::span<const Slice> spans, const Canvas& target) {
   warp_tiles(bilinear ? source : as_bytes(source), to_source, bilinear, spans,
              bilinear ? target : as_bytes(target));
