@@ -2,7 +2,8 @@
 
 #include <numbers>
 
-#include "support/guarded_image.hpp"
+#include "kernels/warp_cubic.hpp"
+#include "plain_image.hpp"
 
 namespace dlcache::test {
 namespace {
@@ -23,34 +24,6 @@ std::vector<Slice> whole_rows(const Form& form) {
   return {static_cast<std::size_t>(form.height), Slice{0, form.width}};
 }
 
-/// A source to read the plain way.
-struct Reference {
-  Form form;
-  std::vector<double> values;
-
-  [[nodiscard]] double nearest(double u, double v, std::int64_t channel) const {
-    const auto inside = [](double at, std::int64_t size) {
-      return static_cast<std::int64_t>(std::clamp(at, 0.0, static_cast<double>(size - 1)));
-    };
-    const std::int64_t pixel = (inside(v, form.height) * form.width) + inside(u, form.width);
-    return values[static_cast<std::size_t>((pixel * form.channels) + channel)];
-  }
-
-  [[nodiscard]] double bilinear(double u, double v, std::int64_t channel) const {
-    const double x = std::floor(u - 0.5);
-    const double y = std::floor(v - 0.5);
-    const auto along = [&](double row) {
-      return std::lerp(nearest(x, row, channel), nearest(x + 1, row, channel), u - 0.5 - x);
-    };
-    return std::lerp(along(y), along(y + 1), v - 0.5 - y);
-  }
-
-  /// Whether the point is so near a pixel's edge that either side will do.
-  static bool on_an_edge(double u, double v) {
-    return std::min(std::abs(u - std::rint(u)), std::abs(v - std::rint(v))) < 0.001;
-  }
-};
-
 class Warp : public SimdTest {
  protected:
   /// The largest error. With `exact`, every pixel must equal the one that its centre falls in.
@@ -58,7 +31,7 @@ class Warp : public SimdTest {
                const std::vector<Slice>& spans, bool exact = false) {
     const GuardedImage source(from, random);
     const GuardedImage target(to, random);
-    const Reference reference{from, source.values()};
+    const PlainImage reference{from, source.values()};
     std::vector<double> expected = target.values();
     warp(source.view(), m, bilinear, spans, target.canvas());
     const std::vector<double> actual = target.values();
@@ -76,7 +49,7 @@ class Warp : public SimdTest {
             expected[i] = reference.bilinear(u, v, c);
           } else {
             expected[i] =
-                !exact && Reference::on_an_edge(u, v) ? actual[i] : reference.nearest(u, v, c);
+                !exact && PlainImage::on_an_edge(u, v) ? actual[i] : reference.nearest(u, v, c);
           }
         }
       }
@@ -197,6 +170,102 @@ TEST_P(Warp, ReadsTheNearestEdgeFromAnyDistance) {
     expect_close(from, to, {1, 0, far + 0.25, 0.1, 1, 0.3, 0, 0, 1}, whole_rows(to));
     expect_close(from, to, {0.3, 0, 0.2, 0, 1, far + 0.25, 0, 0, 1}, whole_rows(to));
   }
+}
+
+double bicubic(const PlainImage& image, double u, double v, std::int64_t channel) {
+  const auto weight = [](double distance) {
+    const double d = std::abs(distance);
+    return d < 1 ? ((((kWarpCubic + 2) * d) - (kWarpCubic + 3)) * d * d) + 1
+                 : kWarpCubic * (d - 1) * (d - 2) * (d - 2);
+  };
+  double sum = 0;
+  for (const double down : {-1.5, -0.5, 0.5, 1.5}) {
+    for (const double across : {-1.5, -0.5, 0.5, 1.5}) {
+      const double x = std::rint(u) + across;
+      const double y = std::rint(v) + down;
+      sum += weight(x - u) * weight(y - v) * image.nearest(x, y, channel);
+    }
+  }
+  return sum;
+}
+
+class WarpCubic : public SimdTest {
+ protected:
+  /// Returns the largest error within random spans, or any change outside them.
+  double error(const Form& from, const Form& to, const Matrix& m) {
+    const GuardedImage source(from, random);
+    const GuardedImage target(to, random);
+    const PlainImage plain{from, source.values()};
+    const PlainImage before{to, target.values()};
+    std::vector<Slice> spans = whole_rows(to);
+    for (Slice& span : spans) {
+      span = random.below(2) == 0 ? span : Slice{random.below(to.width), random.below(to.width)};
+    }
+    const auto run = [&] { warp_cubic(source.view(), m, spans, target.canvas()); };
+    run();
+    EXPECT_TRUE(same_on_best_target(GetParam(), target, run));
+    return target.error(tabulate(to, [&](std::int64_t x, std::int64_t y, std::int64_t c) {
+      const auto row = [&](std::size_t at) {
+        return (m[at] * (static_cast<double>(x) + 0.5)) +
+               (m[at + 1] * (static_cast<double>(y) + 0.5)) + m[at + 2];
+      };
+      const Slice span = spans[static_cast<std::size_t>(y)];
+      return x >= span.start && x < span.stop ? bicubic(plain, row(0) / row(6), row(3) / row(6), c)
+                                              : before.mirrored(x, y, c);
+    }));
+  }
+
+  static constexpr double kFixedPointError = 2.5;
+  static constexpr Form kRgb{DType::uint8, 30, 51, 3};
+  Random random{7};
+};
+
+INSTANTIATE_TEST_SUITE_P(Simd, WarpCubic, SimdTest::targets(), SimdTest::name);
+
+TEST_P(WarpCubic, RepeatsTheEdgesOfSmallSourcesOfEveryType) {
+  for (const Form& from : assorted_forms()) {
+    const Form to{from.dtype, 1 + random.below(3), 1 + random.below(20), from.channels};
+    const double angle = random.uniform(-0.3, 0.3);
+    const bool rgb = from.dtype == DType::uint8 && from.channels == 3;
+    const double rounding = from.dtype == DType::float32 ? 0.001 : 0.55;
+    EXPECT_LE(error(from, to, turned(angle, random.uniform(0.3, 4), from, to)),
+              rgb ? kFixedPointError : rounding)
+        << from << " to " << to;
+  }
+}
+
+TEST_P(WarpCubic, FollowsTurnsShearsShiftsAndPerspectives) {
+  for (const Matrix& m : {turned(0.5, 1, kRgb, kRgb),
+                          turned(4, 0.4, kRgb, kRgb),
+                          Matrix{1, 0.3, -4, 0, 1, 0, 0, 0, 1},
+                          {1, 0, 0, -0.27, 1, 6, 0, 0, 1},
+                          {1, 0, 2, 0.04, 1, -1, 0, 0, 1},
+                          {1, 0, 7.3, 0, 1, 0, 0, 0, 1},
+                          {1, 0, 0, 0, 1, -7.3, 0, 0, 1},
+                          {1, 0, 0.4, 0, 1, 0.7, 0, 0, 1},
+                          {1, 0, 1e12, 0.1, 1, 0, 0, 0, 1},
+                          {0.7, 0, 0, 0, 1, -40000, 0, 0, 1},
+                          {0.9, 0.1, 3, -0.1, 1.1, 2, 0.004, -0.003, 1},
+                          {0.2, 0, 1, 0, 0.6, 2, -0.012, -0.012, 1}}) {
+    EXPECT_LE(error(kRgb, kRgb, m), kFixedPointError) << testing::PrintToString(m);
+  }
+}
+
+TEST_P(WarpCubic, CopiesExactlyUnderQuarterTurns) {
+  for (const Form& form : {Form{DType::uint8, 20, 34, 3}, Form{DType::float32, 6, 8, 2}}) {
+    for (int i = 0; i < 4; ++i) {
+      EXPECT_LT(error(form, form, turned(i * std::numbers::pi / 2, 1, form, form)), 1e-9) << form;
+    }
+  }
+}
+
+TEST_P(WarpCubic, SpreadsANanOnlyWhereItHasWeight) {
+  const Form form{DType::float32, 9, 9, 1};
+  const GuardedImage source(form, random);
+  const GuardedImage target(form, random);
+  source.canvas().row<float>(4)[4] = NAN;
+  warp_cubic(source.view(), {1, 0, 0.5, 0, 1, 1, 0, 0, 1}, whole_rows(form), target.canvas());
+  EXPECT_EQ(std::ranges::count_if(target.values(), [](double v) { return std::isnan(v); }), 4);
 }
 
 }  // namespace
