@@ -144,7 +144,9 @@ class DataLoader(_loader.Loader):
         }
         batch |= pinned
         for device, uploader in placement.uploaders.items():
-            bound = {k: v for k, v in pinned.items() if placement.device_of(k, self._views) == device}
+            bound = {
+                k: v for k, v in pinned.items() if placement.device_of(k, self._views) == device
+            }
             batch |= uploader.upload(bound)
         return batch
 

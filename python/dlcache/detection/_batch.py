@@ -40,7 +40,9 @@ class DetectionBatch:
         self.images = self.tensor(self.image_name)
         self.indices: list[int] = batch["index"].tolist()
         # The height and width of each image, without its padding.
-        self.sizes: list[tuple[int, int]] = [(self.images.shape[2], self.images.shape[3])] * len(self)
+        self.sizes: list[tuple[int, int]] = [(self.images.shape[2], self.images.shape[3])] * len(
+            self
+        )
         if _values.find_steps(settings["transforms"], "PadBatch"):
             self.sizes = [(height, width) for height, width in batch["image_size"].tolist()]
         formats = _values.find_steps(settings["transforms"], "ConvertBoundingBoxFormat")
@@ -78,10 +80,14 @@ class DetectionBatch:
 
     def corners(self) -> list[torch.Tensor]:
         """Returns each sample's boxes as x1, y1, x2 and y2 in pixels."""
-        found = [to_corners(boxes, self._format["format"]) for boxes in self.split(self.require("boxes"))]
+        found = [
+            to_corners(boxes, self._format["format"]) for boxes in self.split(self.require("boxes"))
+        ]
         if not self._format["normalize"]:
             return found
-        return [boxes * box_units(boxes, size) for boxes, size in zip(found, self.sizes, strict=True)]
+        return [
+            boxes * box_units(boxes, size) for boxes, size in zip(found, self.sizes, strict=True)
+        ]
 
     def stored_size(self, sample: int) -> tuple[int, int]:
         height, width, _ = self.dataset._core.shape(self.indices[sample], self.image_name)

@@ -32,7 +32,9 @@ def _move_masks(masks: torch.Tensor, forward: torch.Tensor, size: tuple[int, int
     if masks.is_floating_point() and masks.numel():
         planes = masks.reshape(1, -1, *masks.shape[-2:]).float()
         grid = (2 * places / extent - 1)[None]
-        moved = torch.nn.functional.grid_sample(planes, grid, padding_mode="border", align_corners=False)
+        moved = torch.nn.functional.grid_sample(
+            planes, grid, padding_mode="border", align_corners=False
+        )
         moved = moved.reshape(*masks.shape[:-2], *size).to(masks.dtype)
     else:
         cells = torch.where(inside[..., None], places, 0).long()

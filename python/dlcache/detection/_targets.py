@@ -19,7 +19,9 @@ def _instances(batch: DetectionBatch, labels: Sequence[int] | None, first: int) 
     if "crowd" in batch.dataset.fields and "crowd" not in columns:
         raise ValueError('crowds are not instances, so add "crowd" to `fields` to leave them out')
     if labels is not None and len(labels) < len(batch.dataset.classes):
-        raise ValueError(f"labels has {len(labels)} entries for {len(batch.dataset.classes)} classes")
+        raise ValueError(
+            f"labels has {len(labels)} entries for {len(batch.dataset.classes)} classes"
+        )
     table = None if labels is None else columns["labels"][0].new_tensor(labels)
     image_ids = batch.tensor("image_id").tolist() if "image_id" in batch else batch.indices
     if "image_id" in batch.dataset.fields and "image_id" not in batch:
@@ -62,7 +64,9 @@ def to_torchvision(
         images.append(image[:, :height, :width])
         if "masks" in target:
             if target["masks"].shape[1:] != image.shape[1:]:
-                raise ValueError("torchvision needs masks of the image's size: RenderPolygons(stride=1)")
+                raise ValueError(
+                    "torchvision needs masks of the image's size: RenderPolygons(stride=1)"
+                )
             target["masks"] = target["masks"][:, :height, :width]
     return images, targets
 

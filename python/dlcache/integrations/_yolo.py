@@ -12,12 +12,12 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
-from dlcache import fields, presets
+from dlcache import fields
 from dlcache import transforms as T
 from dlcache._dataset import Dataset
 from dlcache.integrations import _automatic, _versions
-from dlcache.presets._trainers import yolo_warp
 from dlcache.integrations._notices import NotNativeError
+from dlcache.presets._trainers import yolo_warp
 
 # What both trainers add, each to one image in a hundred, if Albumentations is installed.
 _RARE_STEPS = ("Blur", "MedianBlur", "ToGray", "CLAHE")

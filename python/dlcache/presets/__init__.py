@@ -6,4 +6,17 @@ from dlcache.presets._timm import timm
 from dlcache.presets._torchvision import classification, detection, imagenet, segmentation
 from dlcache.presets._trainers import deeplabcut, yolo
 
-__all__ = ["byol", "classification", "deeplabcut", "detection", "detr", "dino", "imagenet", "rtdetr", "segmentation", "simclr", "timm", "yolo"]
+__all__ = [
+    "byol",
+    "classification",
+    "deeplabcut",
+    "detection",
+    "detr",
+    "dino",
+    "imagenet",
+    "rtdetr",
+    "segmentation",
+    "simclr",
+    "timm",
+    "yolo",
+]

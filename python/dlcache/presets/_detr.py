@@ -29,7 +29,12 @@ def detr(
     if not train:
         return [T.Resize(max(sizes), max_size=max_size), *last]
     crop = [T.RandomShortestSize((400, 500, 600)), T.RandomSizeCrop(384, 600)]
-    return [T.RandomHorizontalFlip(), T.RandomApply(crop), T.RandomShortestSize(sizes, max_size), *last]
+    return [
+        T.RandomHorizontalFlip(),
+        T.RandomApply(crop),
+        T.RandomShortestSize(sizes, max_size),
+        *last,
+    ]
 
 
 def rtdetr(
@@ -50,7 +55,12 @@ def rtdetr(
     last = [T.ToDtype(dtype, scale=True), T.ConvertBoundingBoxFormat("cxcywh", normalize=True)]
     if not train:
         return [stretch, *last]
-    plain = [T.SanitizeBoundingBoxes(), T.RandomHorizontalFlip(), stretch, T.SanitizeBoundingBoxes()]
+    plain = [
+        T.SanitizeBoundingBoxes(),
+        T.RandomHorizontalFlip(),
+        stretch,
+        T.SanitizeBoundingBoxes(),
+    ]
     if not strong:
         return [*plain, *last]
     if batch_sizes is None:

@@ -35,12 +35,20 @@ def _check_others(others: dict[str, Any]) -> None:
 
 
 def _random_crop(
-    size: Sequence[int], mode: str, scale: Sequence[float] | None, ratio: Sequence[float] | None, interpolation: str
+    size: Sequence[int],
+    mode: str,
+    scale: Sequence[float] | None,
+    ratio: Sequence[float] | None,
+    interpolation: str,
 ) -> list[T.Transform]:
     _check_choice("train_crop_mode", mode, ("rrc", "rkrc", "rkrr"))
     if mode == "rrc":
-        return [T.RandomResizedCrop(size, scale or (0.08, 1), ratio or (3 / 4, 4 / 3), interpolation)]
-    resize = T.ResizeKeepRatio(size, 0, interpolation, 0.5, scale or (0.8, 1), True, 0.5, ratio or (0.9, 1 / 0.9))
+        return [
+            T.RandomResizedCrop(size, scale or (0.08, 1), ratio or (3 / 4, 4 / 3), interpolation)
+        ]
+    resize = T.ResizeKeepRatio(
+        size, 0, interpolation, 0.5, scale or (0.8, 1), True, 0.5, ratio or (0.9, 1 / 0.9)
+    )
     if mode == "rkrc":
         return [resize, T.PadIfNeeded(size, padding_mode="reflect"), T.CenterCrop(size)]
     return [resize, T.RandomCrop(size, pad_if_needed=True, padding_mode="reflect")]
@@ -133,14 +141,23 @@ def timm(
         steps.append(read_policy(auto_augment, interpolation=interpolation, fill=fill))
     if color_jitter is not None and (not auto_augment or "3a" in auto_augment):
         reaches = color_jitter if isinstance(color_jitter, Sequence) else [color_jitter] * 3
-        steps += sometimes(1 if color_jitter_prob is None else color_jitter_prob, T.ColorJitter(*reaches))
+        steps += sometimes(
+            1 if color_jitter_prob is None else color_jitter_prob, T.ColorJitter(*reaches)
+        )
     steps += [T.RandomGrayscale(grayscale_prob)] if grayscale_prob else []
     steps += sometimes(gaussian_blur_prob or 0, T.GaussianBlur(23))
     if re_prob:
         if use_prefetcher or not normalize:
-            raise ValueError("re_prob erases normalised images, so it needs normalize=True and use_prefetcher=False")
+            raise ValueError(
+                "re_prob erases normalised images, so it needs normalize=True and "
+                "use_prefetcher=False"
+            )
         _check_choice("re_mode", re_mode, ("const", "rand", "pixel"))
         value = 0 if re_mode == "const" else "random"
         area, aspect = (0.02, 1 / 3), (0.3, 1 / 0.3)
-        last.append(T.RandomErasing(re_prob, area, aspect, value, count=(1, re_count), per_pixel=re_mode != "rand"))
+        last.append(
+            T.RandomErasing(
+                re_prob, area, aspect, value, count=(1, re_count), per_pixel=re_mode != "rand"
+            )
+        )
     return steps + last

@@ -29,7 +29,11 @@ def classification(
     Training labels are mixed and smoothed already, so give the loss no `label_smoothing`.
     """
     if not train:
-        return [T.Resize(resize_size), T.CenterCrop(224 if size is None else size), *normalized(dtype)]
+        return [
+            T.Resize(resize_size),
+            T.CenterCrop(224 if size is None else size),
+            *normalized(dtype),
+        ]
     return [
         T.RandomResizedCrop(176 if size is None else size),
         T.RandomHorizontalFlip(),
@@ -40,7 +44,9 @@ def classification(
     ]
 
 
-def detection(policy: str = "hflip", train: bool = True, *, dtype: Any = "float32") -> list[T.Transform]:
+def detection(
+    policy: str = "hflip", train: bool = True, *, dtype: Any = "float32"
+) -> list[T.Transform]:
     """One of the policies "hflip", "multiscale", "lsj", "ssd" and "ssdlite".
 
     Images are scaled from 0 to 1 and padded, and `dlcache.detection.to_torchvision` gives them to a
@@ -50,7 +56,11 @@ def detection(policy: str = "hflip", train: bool = True, *, dtype: Any = "float3
         "hflip": [],
         "multiscale": [T.RandomShortestSize(tuple(range(480, 801, 32)), 1333)],
         "lsj": [T.ScaleJitter(1024), T.FixedSizeCrop(1024, _MEAN_FILL, mask_fill=0)],
-        "ssd": [T.RandomPhotometricDistort(), T.RandomZoomOut(_MEAN_FILL, mask_fill=0), T.RandomIoUCrop()],
+        "ssd": [
+            T.RandomPhotometricDistort(),
+            T.RandomZoomOut(_MEAN_FILL, mask_fill=0),
+            T.RandomIoUCrop(),
+        ],
         "ssdlite": [T.RandomIoUCrop()],
     }
     if policy not in policies:

@@ -77,11 +77,14 @@ class RandomVerticalFlip(Transform):
 class ToDtype(Transform):
     """Casts images to float32, float16 or bfloat16, given as a name or a NumPy or torch dtype.
 
-    `scale` divides integers by their type's largest value.
+    `scale` divides integers by their type's largest value. `mask_dtype` casts masks to int64.
+    `dtype` may also be torchvision's dict, which gives both.
     """
 
     dtype: Any
     scale: bool = False
+    _: KW_ONLY
+    mask_dtype: Any | None = None
 
 @dataclass(frozen=True)
 class Normalize(Transform):
@@ -128,7 +131,7 @@ class LetterBox(Transform):
 
 @dataclass(frozen=True)
 class RandomAffine(Transform):
-    """Shears, turns clockwise, scales and shifts. Warps interpolate as "nearest" or "bilinear".
+    """Shears, turns clockwise, scales and shifts. It interpolates as nearest, bilinear or bicubic.
 
     `size` gives the output another size about the same centre; `translate` is a share of that.
     """
@@ -287,9 +290,11 @@ class RandomGrayscale(Transform):
 
 @dataclass(frozen=True)
 class GaussianBlur(Transform):
-    """Blurs. `kernel_size` is odd, or a width and a height; `sigma` is a value or a range."""
+    """Blurs. `kernel_size` is odd, or a width and a height; `sigma` is a value or a range.
+    With `kernel_size=None`, the filter is that of Pillow's GaussianBlur, whose radius is `sigma`.
+    """
 
-    kernel_size: int | Sequence[int]
+    kernel_size: int | Sequence[int] | None
     sigma: float | Sequence[float] = (0.1, 2.0)
 
 @dataclass(frozen=True)
@@ -312,13 +317,20 @@ class GaussianNoise(Transform):
 
 @dataclass(frozen=True)
 class RandomErasing(Transform):
-    """Paints a rectangle with `value`, or with standard normal noise for "random". Labels stay."""
+    """Paints a rectangle with `value`, or with standard normal noise for "random". Labels stay.
+
+    `count` is the number of rectangles, or a range; they share the area. With `per_pixel=False`, noise
+    is drawn once for each channel of a rectangle.
+    """
 
     p: float = 0.5
     scale: Sequence[float] = (0.02, 0.33)
     ratio: Sequence[float] = (0.3, 3.3)
     value: float | Sequence[float] | str = 0.0
     inplace: InitVar[bool] = False
+    _: KW_ONLY
+    count: int | Sequence[int] = 1
+    per_pixel: bool = True
 
 @dataclass(frozen=True)
 class MixUp(Transform):
@@ -401,3 +413,358 @@ class RenderKeypoints(Transform):
     vector_scale: float | None = None
     identities: str | None = None
     limbs: Sequence[Sequence[int]] | None = None
+
+@dataclass(frozen=True)
+class MultiView(Transform):
+    """Makes a view of each sample with each list of steps, from one read and one decode.
+
+    Each array that transforms change becomes a list, with an entry for each view. The steps before this
+    one have the same draws in all views. Its own, and those after it, have separate draws in each.
+    """
+
+    transforms: Sequence[Sequence[Transform] | Transform]
+
+@dataclass(frozen=True)
+class MixBatch(Transform):
+    """timm's Mixup, which mixes sample i of a batch of B with sample B - 1 - i, and reads no other.
+
+    Args:
+        mixup_alpha: Blends with a share from Beta(alpha, alpha). 0 switches that off.
+        cutmix_alpha: Pastes a rectangle with such a share of the area. 0 switches that off.
+        cutmix_minmax: Pastes a rectangle whose sides are shares from this range instead.
+        prob: The probability of mixing at all.
+        switch_prob: The probability of pasting, if blending is on too.
+        mode: Draws once for each "batch", each "pair" or each "elem".
+        label_smoothing: The share of each label that is spread over all classes, mixed or not.
+        num_classes: None takes the cache's.
+    """
+
+    mixup_alpha: float = 1.0
+    cutmix_alpha: float = 0.0
+    cutmix_minmax: Sequence[float] | None = None
+    prob: float = 1.0
+    switch_prob: float = 0.5
+    mode: str | enum.Enum = "batch"
+    _: KW_ONLY
+    label_smoothing: float = 0.1
+    num_classes: int | None = None
+
+@dataclass(frozen=True)
+class ResizeBatch(Transform):
+    """Resizes all samples of a batch to one of `sizes`, which is drawn once for the batch.
+
+    Each size is a square's side, or a height and a width.
+    """
+
+    sizes: Sequence[int | Sequence[int]]
+    interpolation: str | enum.Enum = "bilinear"
+    antialias: bool = True
+
+@dataclass(frozen=True)
+class PadBatch(Transform):
+    """Pads at the right and below, to the batch's largest height and width and then to a `multiple`.
+
+    It adds "image_size", each sample's height and width before that, and "pixel_mask", a boolean plane
+    for each sample that is false in the padding. No geometry can follow it.
+    """
+
+    multiple: int = 1
+    fill: Fill = 0.0
+    _: KW_ONLY
+    pixel_mask: bool = True
+    mask_fill: int | None = None
+
+@dataclass(frozen=True)
+class RandomShortestSize(Transform):
+    """Brings the short side to one of `min_size`, or less if the long side would pass `max_size`."""
+
+    min_size: int | Sequence[int]
+    max_size: int | None = None
+    interpolation: str | enum.Enum = "bilinear"
+    antialias: bool = True
+
+@dataclass(frozen=True)
+class RandomResize(Transform):
+    """Brings the short side to a number from `min_size` to `max_size` - 1."""
+
+    min_size: int
+    max_size: int
+    interpolation: str | enum.Enum = "bilinear"
+    antialias: bool = True
+
+@dataclass(frozen=True)
+class ScaleJitter(Transform):
+    """Scales by the factor that fits the image into `target_size`, times a draw from `scale_range`.
+
+    As in torchvision, `target_size` is a width and then a height.
+    """
+
+    target_size: int | Sequence[int]
+    scale_range: Sequence[float] = (0.1, 2.0)
+    interpolation: str | enum.Enum = "bilinear"
+    antialias: bool = True
+
+@dataclass(frozen=True)
+class ResizeKeepRatio(Transform):
+    """timm's resize, which covers `size` if `longest` is 0 and fits inside it if `longest` is 1.
+
+    The scale and the aspect ratio then change at random, with the given probabilities and ranges.
+    """
+
+    size: int | Sequence[int]
+    longest: float = 0.0
+    interpolation: str | enum.Enum = "bilinear"
+    random_scale_prob: float = 0.0
+    random_scale_range: Sequence[float] = (0.85, 1.05)
+    random_scale_area: bool = False
+    random_aspect_prob: float = 0.0
+    random_aspect_range: Sequence[float] = (0.9, 1.11)
+
+@dataclass(frozen=True)
+class TrimBorder(Transform):
+    """Removes `border_size` pixels from each side."""
+
+    border_size: int
+
+@dataclass(frozen=True)
+class RandomSizeCrop(Transform):
+    """DETR's crop, whose sides are each from `min_size` to `max_size`, and at most the image's."""
+
+    min_size: int
+    max_size: int
+
+@dataclass(frozen=True)
+class FixedSizeCrop(Transform):
+    """Crops what is larger than `size`, and pads what is smaller at the right and below.
+
+    One random number places the crop along both axes, as in torchvision's detection reference.
+    """
+
+    size: int | Sequence[int]
+    fill: Fill = 0.0
+    _: KW_ONLY
+    mask_fill: int | None = None
+
+@dataclass(frozen=True)
+class RandomIoUCrop(Transform):
+    """SSD's crop. It drops the instances whose boxes do not have their centres inside it.
+
+    One of `sampler_options` is drawn as the least overlap of the crop with its best box, where 1 means
+    no crop. After `trials` crops have failed, another is drawn.
+    """
+
+    min_scale: float = 0.3
+    max_scale: float = 1.0
+    min_aspect_ratio: float = 0.5
+    max_aspect_ratio: float = 2.0
+    sampler_options: float | Sequence[float] = (0.0, 0.1, 0.3, 0.5, 0.7, 0.9, 1.0)
+    trials: int = 40
+
+@dataclass(frozen=True)
+class RandomZoomOut(Transform):
+    """Puts the image at a random place on a canvas whose sides are `side_range` times its own."""
+
+    fill: Fill = 0.0
+    side_range: Sequence[float] = (1.0, 4.0)
+    p: float = 0.5
+    _: KW_ONLY
+    mask_fill: int | None = None
+
+@dataclass(frozen=True)
+class ElasticTransform(Transform):
+    """Displaces each pixel by noise that is smoothed over `sigma` pixels, and multiplied by `alpha`.
+
+    Each is one number, or one for x and one for y. `alpha` has the meaning that it has in the library
+    that `method` names: "torchvision" or "albumentations".
+    """
+
+    alpha: float | Sequence[float] = 50.0
+    sigma: float | Sequence[float] = 5.0
+    interpolation: str | enum.Enum = "bilinear"
+    fill: Fill = 0.0
+    _: KW_ONLY
+    method: str | enum.Enum = "torchvision"
+    mask_fill: int | None = None
+
+@dataclass(frozen=True)
+class GridDistortion(Transform):
+    """Stretches each of `num_steps` bands of rows and of columns by its own factor.
+
+    A band shows 1 + a draw from `distort_limit` times its own width of the image. `normalized` scales
+    the bands so that together they show the whole image.
+    """
+
+    num_steps: int = 5
+    distort_limit: float | Sequence[float] = 0.3
+    interpolation: str | enum.Enum = "bilinear"
+    normalized: bool = True
+    _: KW_ONLY
+    p: float = 0.5
+    fill: Fill = 0.0
+    mask_fill: int | None = None
+
+@dataclass(frozen=True)
+class RandomPhotometricDistort(Transform):
+    """SSD's colour steps. Each runs with probability `p`, and so does a shuffle of the channels."""
+
+    brightness: float | Sequence[float] = (0.875, 1.125)
+    contrast: float | Sequence[float] = (0.5, 1.5)
+    saturation: float | Sequence[float] = (0.5, 1.5)
+    hue: float | Sequence[float] = (-0.05, 0.05)
+    p: float = 0.5
+
+@dataclass(frozen=True)
+class RandomBrightnessContrast(Transform):
+    """Computes value x (1 + contrast) + brightness x white, with probability `p`.
+
+    Each limit is a range, or one number that reaches either way from 0.
+    """
+
+    brightness_limit: float | Sequence[float] = 0.2
+    contrast_limit: float | Sequence[float] = 0.2
+    _: KW_ONLY
+    p: float = 0.5
+
+@dataclass(frozen=True)
+class RandomGamma(Transform):
+    """Raises each value, as a share of white, to a power from `gamma_limit`, which is in percent."""
+
+    gamma_limit: Sequence[float] = (80.0, 120.0)
+    p: float = 0.5
+
+@dataclass(frozen=True)
+class RandomInvert(Transform):
+    """Subtracts each value from white, with probability `p`."""
+
+    p: float = 0.5
+
+@dataclass(frozen=True)
+class RandomSolarize(Transform):
+    """Inverts the values from `threshold` up. After `ToDtype(scale=True)`, white is 1."""
+
+    threshold: float
+    p: float = 0.5
+
+@dataclass(frozen=True)
+class RandomPosterize(Transform):
+    """Keeps the highest `bits` bits of each value, with probability `p`."""
+
+    bits: int
+    p: float = 0.5
+
+@dataclass(frozen=True)
+class RandomAutocontrast(Transform):
+    """Stretches each channel to the whole range, with probability `p`."""
+
+    p: float = 0.5
+
+@dataclass(frozen=True)
+class CLAHE(Transform):
+    """Equalises the lightness in a grid of tiles, with probability `p`.
+
+    The contrast limit is drawn from `clip_limit`, where one number means from 1 to that number.
+    """
+
+    clip_limit: float | Sequence[float] = 4.0
+    tile_grid_size: Sequence[int] = (8, 8)
+    p: float = 0.5
+
+@dataclass(frozen=True)
+class RandomAdjustSharpness(Transform):
+    """Blurs for a factor below 1 and sharpens for one above, with probability `p`."""
+
+    sharpness_factor: float
+    p: float = 0.5
+
+@dataclass(frozen=True)
+class Sharpen(Transform):
+    """Blends in `alpha` of a 3x3 edge filter whose weights sum to `lightness`."""
+
+    alpha: Sequence[float] = (0.2, 0.5)
+    lightness: Sequence[float] = (0.5, 1.0)
+    _: KW_ONLY
+    p: float = 0.5
+
+@dataclass(frozen=True)
+class Blur(Transform):
+    """Averages over a square, whose side is an odd number from `blur_limit`."""
+
+    blur_limit: int | Sequence[int] = (3, 7)
+    p: float = 0.5
+
+@dataclass(frozen=True)
+class TrivialAugmentWide(Transform):
+    """Applies one of RandAugment's steps, at a random magnitude from a wider range."""
+
+    num_magnitude_bins: int = 31
+    interpolation: str | enum.Enum = "nearest"
+    fill: Fill = 0.0
+    _: KW_ONLY
+    mask_fill: int | None = None
+
+@dataclass(frozen=True)
+class AutoAugment(Transform):
+    """Applies a pair of steps from the policy for "imagenet", "cifar10" or "svhn"."""
+
+    policy: str | enum.Enum = "imagenet"
+    interpolation: str | enum.Enum = "nearest"
+    fill: Fill = 0.0
+    _: KW_ONLY
+    mask_fill: int | None = None
+
+@dataclass(frozen=True)
+class TimmRandAugment(Transform):
+    """timm's RandAugment. It draws `num_layers` operations, and runs each with probability `prob`.
+
+    Args:
+        magnitude: An operation has its full strength at 10.
+        num_layers: The number of operations that are drawn.
+        prob: The probability that a drawn operation runs.
+        magnitude_std: Each operation's magnitude is normal with this deviation. Above 100, it is
+            uniform from 0 to `magnitude`.
+        magnitude_max: A drawn magnitude is clipped to this.
+        increasing: Takes timm's list in which every operation grows with its magnitude.
+        ops: timm's names of the operations to draw from, such as "ShearX", in place of its list.
+        weights: A weight for each of `ops`, which are then drawn without replacement.
+        interpolation: "random" is bilinear or bicubic, at even odds for each warp.
+        fill: The value of what a warp uncovers.
+        mask_fill: That value for masks.
+    """
+
+    magnitude: float = 10.0
+    num_layers: int = 2
+    _: KW_ONLY
+    prob: float = 0.5
+    magnitude_std: float = 0.0
+    magnitude_max: float = 10.0
+    increasing: bool = False
+    ops: Sequence[str | enum.Enum] | None = None
+    weights: float | Sequence[float] | None = None
+    interpolation: str | enum.Enum = "random"
+    fill: Fill = 128.0
+    mask_fill: int | None = None
+
+@dataclass(frozen=True)
+class TimmAutoAugment(Transform):
+    """timm's AutoAugment, with the policy "original", "originalr", "v0", "v0r" or "3a".
+
+    `magnitude_std` and `interpolation` are as in `TimmRandAugment`.
+    """
+
+    policy: str | enum.Enum = "v0"
+    _: KW_ONLY
+    magnitude_std: float = 0.0
+    interpolation: str | enum.Enum = "random"
+    fill: Fill = 128.0
+    mask_fill: int | None = None
+
+@dataclass(frozen=True)
+class ConvertBoundingBoxFormat(Transform):
+    """Gives a batch's boxes as "xyxy", "xywh" or "cxcywh". It runs last, wherever it is listed.
+
+    `normalize` divides by the width and height of each box's image, without what `PadBatch` adds.
+    """
+
+    format: str | enum.Enum
+    _: KW_ONLY
+    normalize: bool = False
