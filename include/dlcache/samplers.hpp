@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <variant>
 #include <vector>
 
@@ -28,10 +29,36 @@ struct BlockShuffle {
   bool operator==(const BlockShuffle&) const = default;
 };
 
+/// A shuffle that gives each sample `repeats` times in a row, each time with its own random draws,
+/// as timm's RepeatAugSampler does. The repeats are spread over a global batch, so that they go to
+/// different ranks. An epoch ends before it has shown every sample, unless `count` is raised.
+struct RepeatedAugmentation {
+  /// With a fraction such as 2.5, some samples come twice and the others three times.
+  double repeats = 3;
+  /// An epoch has this many samples, repeats included. The default is the size of the dataset.
+  std::optional<std::int64_t> count = std::nullopt;
+
+  bool operator==(const RepeatedAugmentation&) const = default;
+};
+
+/// A shuffle in which the images of a global batch have similar aspect ratios, so that they need
+/// little padding. Every sample comes once. Where a group does not fill its last batch, the next
+/// group does. Transforms that mix samples take them from the same group.
+struct GroupByAspect {
+  /// The groups are divided at 2k + 1 ratios of width to height, from 1/2 to 2 in equal factors.
+  /// With 0, portrait images are one group and all others the second.
+  std::int64_t k = 3;
+  /// The image or mask to measure. The default is the first image, or else the first mask.
+  std::optional<std::string> field = std::nullopt;
+
+  bool operator==(const GroupByAspect&) const = default;
+};
+
 }  // namespace samplers
 
 /// One of the samplers above, or an explicit list of an epoch's sample indices.
-using Sampler = std::variant<std::vector<std::int64_t>, samplers::Weighted, samplers::BlockShuffle>;
+using Sampler = std::variant<std::vector<std::int64_t>, samplers::Weighted, samplers::BlockShuffle,
+                             samplers::RepeatedAugmentation, samplers::GroupByAspect>;
 
 /// Lists the sample indices of each batch of an epoch.
 using BatchSampler = std::vector<std::vector<std::int64_t>>;

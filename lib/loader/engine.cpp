@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "loader/aspect_ratios.hpp"
 #include "loader/options.hpp"
 #include "loader/resume.hpp"
 #include "loader/verdict.hpp"
@@ -12,11 +13,19 @@ namespace {
 /// A wait this short is only the cost of asking.
 constexpr double kNoWait = 100e-6;
 
+std::shared_ptr<const Order> make_order(const Dataset& dataset, OrderOptions options) {
+  const auto* grouped =
+      options.sampler ? std::get_if<samplers::GroupByAspect>(&*options.sampler) : nullptr;
+  const AspectRatioOf ratio_of =
+      grouped != nullptr ? aspect_ratios(*DatasetImpl::of(dataset), *grouped) : nullptr;
+  return std::make_shared<const Order>(std::move(options), dataset.size(), ratio_of);
+}
+
 std::shared_ptr<const ResolvedConfig> resolve_config(const Dataset& dataset, LoaderOptions options,
                                                      bool has_map,
                                                      std::shared_ptr<const Order> order = nullptr) {
   if (!order) {
-    order = std::make_shared<const Order>(take_order(options), dataset.size());
+    order = make_order(dataset, take_order(options));
   }
   resolve_options(options, dataset);
   auto resolved = std::make_shared<ResolvedConfig>(dataset, order, std::move(options), has_map);

@@ -22,19 +22,49 @@ void walk(JsonMembers& members, samplers::BlockShuffle& blocks) {
   members("mix", blocks.mix);
 }
 
-Json write_sampler(std::vector<std::int64_t>& indices) { return indices; }
+void walk(JsonMembers& members, samplers::RepeatedAugmentation& repeated) {
+  members("repeats", repeated.repeats);
+  members("count", repeated.count);
+}
 
-template <typename Own>
-Json write_sampler(Own& sampler) {
-  JsonMembers members;
-  std::string name = std::is_same_v<Own, samplers::Weighted> ? "Weighted" : "BlockShuffle";
-  members("name", name);
-  walk(members, sampler);
-  return members.written();
+void walk(JsonMembers& members, samplers::GroupByAspect& grouped) {
+  members("k", grouped.k);
+  members("field", grouped.field);
+}
+
+/// Returns each sampler's name, with its default options.
+std::array<std::pair<std::string, Sampler>, std::variant_size_v<Sampler> - 1> named_samplers() {
+  return {{{"Weighted", samplers::Weighted()},
+           {"BlockShuffle", samplers::BlockShuffle()},
+           {"RepeatedAugmentation", samplers::RepeatedAugmentation()},
+           {"GroupByAspect", samplers::GroupByAspect()}}};
+}
+
+/// A list of indices has no members.
+void walk_sampler_members(JsonMembers& members, Sampler& sampler) {
+  std::visit(
+      [&]<typename Own>(Own& own) {
+        if constexpr (!std::is_same_v<Own, std::vector<std::int64_t>>) {
+          walk(members, own);
+        }
+      },
+      sampler);
+}
+
+Json write_sampler(Sampler& sampler) {
+  for (auto& [name, defaults] : named_samplers()) {
+    if (defaults.index() == sampler.index()) {
+      JsonMembers members;
+      members("name", name);
+      walk_sampler_members(members, sampler);
+      return members.written();
+    }
+  }
+  return std::get<std::vector<std::int64_t>>(sampler);
 }
 
 void walk_sampler(JsonMembers& members, std::optional<Sampler>& sampler) {
-  Json json = sampler ? std::visit([](auto& own) { return write_sampler(own); }, *sampler) : Json();
+  Json json = sampler ? write_sampler(*sampler) : Json();
   members("sampler", json);
   if (members.reading() && !json.is_null()) {
     sampler = read_sampler(json);
@@ -105,15 +135,16 @@ Sampler read_sampler(const Json& json) {
   JsonMembers members(json, "sampler");
   std::string name;
   members.required("name", name);
-  const auto read = [&](auto sampler) {
-    walk(members, sampler);
-    members.refuse_unknown();
-    return Sampler(std::move(sampler));
-  };
-  if (name != "Weighted" && name != "BlockShuffle") {
-    reject("there is no sampler {}; there are Weighted and BlockShuffle", quote(name));
+  std::vector<std::string> names;
+  for (auto& [known, sampler] : named_samplers()) {
+    if (known == name) {
+      walk_sampler_members(members, sampler);
+      members.refuse_unknown();
+      return std::move(sampler);
+    }
+    names.push_back(known);
   }
-  return name == "Weighted" ? read(samplers::Weighted()) : read(samplers::BlockShuffle());
+  reject("there is no sampler {}; there are {}", quote(name), quote_all(names));
 }
 
 OrderOptions take_order(LoaderOptions& options) {

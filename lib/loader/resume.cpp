@@ -42,7 +42,6 @@ void walk(JsonMembers& members, Saved& saved) {
 }
 
 Saved describe(const ResolvedConfig& resolved, Checkpoint checkpoint) {
-  const OrderOptions& order = resolved.order->options();
   if (checkpoint.step.batch == 0) {
     checkpoint.epoch_size = resolved.order->positions();
     checkpoint.checksum.reset();
@@ -52,7 +51,7 @@ Saved describe(const ResolvedConfig& resolved, Checkpoint checkpoint) {
           .cache_id = resolved.impl->cache->manifest().id,
           .dataset = resolved.impl->identity,
           .order = resolved.order->name(),
-          .global_batch_size = order.batch_size * order.world_size,
+          .global_batch_size = resolved.order->global_batch(),
           .position = checkpoint.step.position};
 }
 

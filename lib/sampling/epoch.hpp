@@ -5,9 +5,11 @@
 #include <cstdint>
 #include <optional>
 
+#include "sampling/aspect_groups.hpp"
 #include "sampling/block_shuffle.hpp"
 #include "sampling/order.hpp"
 #include "sampling/permutation.hpp"
+#include "sampling/repeated_augmentation.hpp"
 
 namespace dlcache {
 
@@ -21,6 +23,7 @@ class Epoch {
   static std::int64_t number_of(std::int64_t epoch, std::int64_t repeat);
 
   /// Returns the sample at `position`. Padding positions wrap around to the epoch's first samples.
+  /// With GroupByAspect, they repeat those of its last batch.
   [[nodiscard]] std::int64_t index(std::int64_t position) const;
 
   /// Draws a sample to mix into the one at `position`, or to replace it. It never returns a sample
@@ -56,6 +59,8 @@ class Epoch {
   std::uint64_t number_;
   std::optional<Permutation> shuffle_;
   std::optional<BlockOrder> blocks_;
+  std::optional<RepeatedOrder> repeated_;
+  std::optional<AspectOrder> grouped_;
 };
 
 }  // namespace dlcache

@@ -6,6 +6,7 @@
 #include "base/arrays.hpp"
 #include "base/checksum.hpp"
 #include "base/errors.hpp"
+#include "sampling/repeated_augmentation.hpp"
 
 namespace dlcache {
 namespace {
@@ -29,7 +30,7 @@ std::string digest_of(const std::vector<T>& numbers) {
 
 }  // namespace
 
-Order::Order(OrderOptions options, std::int64_t samples)
+Order::Order(OrderOptions options, std::int64_t samples, const AspectRatioOf& ratio_of)
     : options_(std::move(options)), samples_(samples), positions_(samples) {
   check_range(options_.batch_size, 1, kMaxBatch, "batch_size");
   check_range(options_.world_size, 1, kMaxRanks, "world_size");
@@ -50,13 +51,17 @@ Order::Order(OrderOptions options, std::int64_t samples)
   } else if (const auto* blocks = sampler<samplers::BlockShuffle>()) {
     check_range(blocks->block, 1, kMaxBytes, "BlockShuffle's block");
     check_range(blocks->mix, 1, kMaxBytes, "BlockShuffle's mix");
+  } else if (const auto* repeated = sampler<samplers::RepeatedAugmentation>()) {
+    positions_ = checked_epoch_size(*repeated, samples);
+  } else if (const auto* grouped = sampler<samplers::GroupByAspect>()) {
+    aspect_groups_.emplace(samples, *grouped, ratio_of);
   }
   divide_into_batches();
 }
 
 void Order::divide_into_batches() {
   const std::int64_t ranks = options_.world_size;
-  const std::int64_t full = options_.batch_size * ranks;
+  const std::int64_t full = global_batch();
   steps_ = options_.drop_last ? positions_ / full : divide_up(positions_, full);
   if (steps_ == 0 && positions_ > 0) {
     reject(
@@ -131,6 +136,13 @@ std::string Order::name() const {
   if (const auto* blocks = sampler<samplers::BlockShuffle>()) {
     return fmt::format("BlockShuffle({}, {})", blocks->block, blocks->mix);
   }
+  if (const auto* repeated = sampler<samplers::RepeatedAugmentation>()) {
+    return fmt::format("RepeatedAugmentation({})", repeated->repeats);
+  }
+  if (const auto* grouped = sampler<samplers::GroupByAspect>()) {
+    return fmt::format("GroupByAspect({}{})", grouped->k,
+                       grouped->field ? ", " + *grouped->field : "");
+  }
   if (options_.sampler) {
     return is_random() ? "Weighted" : "sampler";
   }
@@ -144,7 +156,7 @@ EpochOffset Order::step(std::int64_t batch) const {
   if (options_.batch_sampler) {
     return {batch, starts_[static_cast<std::size_t>(std::min(batch, steps_))]};
   }
-  const std::int64_t full = options_.batch_size * options_.world_size;
+  const std::int64_t full = global_batch();
   if (batch >= steps_) {
     return {batch, std::min(steps_ * full, positions_)};
   }
@@ -163,7 +175,7 @@ Slice Order::positions(EpochOffset at) const {
   const std::int64_t ranks = options_.world_size;
   const std::int64_t stop = step(at.batch + 1).position;
   const bool may_move = !options_.batch_sampler && at.batch == steps_ - 1 && at.position < stop &&
-                        stop - at.position <= options_.batch_size * ranks;
+                        stop - at.position <= global_batch();
   const std::int64_t first = may_move ? at.position : step(at.batch).position;
   const std::int64_t count = is_random() ? round_up(stop - first, ranks) : stop - first;
   const auto start = [&](std::int64_t rank) {

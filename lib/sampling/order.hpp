@@ -8,6 +8,7 @@
 
 #include "dlcache/array.hpp"
 #include "dlcache/samplers.hpp"
+#include "sampling/aspect_groups.hpp"
 
 namespace dlcache {
 
@@ -30,8 +31,10 @@ struct EpochOffset {
 
 class Order {
  public:
-  /// Throws std::invalid_argument for options that do not suit each other or the dataset.
-  Order(OrderOptions options, std::int64_t samples);
+  /// Throws std::invalid_argument for options that do not suit each other or the dataset. Only
+  /// GroupByAspect calls `ratio_of`, and only here. Without it, the batches have the right sizes
+  /// but are not grouped.
+  Order(OrderOptions options, std::int64_t samples, const AspectRatioOf& ratio_of = {});
 
   [[nodiscard]] const OrderOptions& options() const { return options_; }
 
@@ -42,7 +45,8 @@ class Order {
   [[nodiscard]] bool is_random() const;
 
   /// Returns a name such as "shuffle". Two orders with the same name and `positions()` choose the
-  /// same samples, unless the user's own indices or weights differ.
+  /// same samples, unless the user's own indices or weights differ. RepeatedAugmentation and
+  /// GroupByAspect also depend on `global_batch()`.
   [[nodiscard]] std::string name() const;
 
   /// Returns the sampler if it is a T, and otherwise null.
@@ -53,6 +57,11 @@ class Order {
 
   /// Returns a checksum of the user's own indices or weights, if there are any.
   [[nodiscard]] const std::optional<std::string>& checksum() const { return checksum_; }
+
+  /// Returns the number of samples in a full batch of all ranks together.
+  [[nodiscard]] std::int64_t global_batch() const {
+    return options_.batch_size * options_.world_size;
+  }
 
   /// Returns the number of global batches in an epoch.
   [[nodiscard]] std::int64_t steps() const { return steps_; }
@@ -92,6 +101,8 @@ class Order {
   std::vector<std::int64_t> starts_;
   /// With a Weighted sampler, this holds the running sums of the weights.
   std::vector<double> sums_;
+  /// This is set only with a GroupByAspect sampler.
+  std::optional<AspectGroups> aspect_groups_;
 };
 
 }  // namespace dlcache

@@ -1,6 +1,7 @@
 #include <functional>
 #include <mutex>
 
+#include "base/arrays.hpp"
 #include "base/machine.hpp"
 #include "bindings.hpp"
 #include "fork_barrier.hpp"
@@ -73,7 +74,9 @@ BatchSampler split_into_batches(const InputArray& indices, const InputArray& siz
 void check_sampler(std::string_view json, const Numbers& numbers) {
   OrderOptions options;
   fill(options.sampler.emplace(read_sampler(parse_json(json, "the sampler"))), numbers);
-  const Order checked(std::move(options), numbers ? static_cast<std::int64_t>(numbers->size()) : 0);
+  // The dataset is not known yet. The largest one suits any sampler that has no weights.
+  const Order checked(std::move(options),
+                      numbers ? static_cast<std::int64_t>(numbers->size()) : kMaxBytes);
 }
 
 class PythonLoader {

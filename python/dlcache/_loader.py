@@ -17,7 +17,7 @@ from dlcache._iterator import LoaderIterator
 from dlcache._mapped import HostArrays, MapFunction, MappedSamples
 from dlcache._order import NO_NUMBERS, LoaderBatchSampler, LoaderSampler, Numbers, UserOrder
 from dlcache._process_group import process_group
-from dlcache.samplers import BlockShuffle, Weighted
+from dlcache.samplers import NativeSampler
 from dlcache.transforms._base import Transform, describe
 
 _Self = TypeVar("_Self", bound="Loader")
@@ -80,7 +80,7 @@ class Loader:
         shuffle: bool = False,
         *,
         drop_last: bool = False,
-        sampler: Weighted | BlockShuffle | Iterable[int] | None = None,
+        sampler: NativeSampler | Iterable[int] | None = None,
         batch_sampler: Iterable[Iterable[int]] | None = None,
         seed: int | None = None,
         transforms: Sequence[Transform] | None = None,
@@ -98,11 +98,11 @@ class Loader:
         world_size: int | None = None,
     ) -> None:
         core_of(dataset)
-        own = None if isinstance(sampler, Weighted | BlockShuffle) else sampler
+        own = None if isinstance(sampler, NativeSampler) else sampler
         order = UserOrder.of(own, batch_sampler)
         described: Any = None if sampler is None else []
         numbers = NO_NUMBERS if order is None else order.read()
-        if isinstance(sampler, Weighted | BlockShuffle):
+        if isinstance(sampler, NativeSampler):
             described, weights = sampler._describe()
             numbers = Numbers(weights)
         config = {

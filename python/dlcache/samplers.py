@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from dlcache import _core, _values
 
-__all__ = ["BlockShuffle", "Weighted"]
+__all__ = ["BlockShuffle", "GroupByAspect", "RepeatedAugmentation", "Weighted"]
 
 
 class Weighted:
@@ -56,6 +56,55 @@ class BlockShuffle:
         return {"name": "BlockShuffle", "block": self.block, "mix": self.mix}, None
 
 
-def _check(sampler: Weighted | BlockShuffle) -> None:
+@dataclasses.dataclass(frozen=True)
+class RepeatedAugmentation:
+    """Shuffles, and gives each sample several times in a row, as timm's RepeatAugSampler does.
+
+    Each repeat has its own random draws, and the repeats of a sample go to different ranks. By
+    default an epoch is as long as a plain shuffle's, so it shows 1 / `repeats` of the samples.
+
+    Args:
+        repeats: How often a sample comes. With 2.5, half come twice and half three times.
+        count: Samples in an epoch, over all ranks and with the repeats. None is the size of the
+            dataset. From 256 samples on, timm's is `len(dataset) // 256 * 256`.
+    """
+
+    repeats: float = 3
+    count: int | None = None
+
+    def __post_init__(self) -> None:
+        _check(self)
+
+    def _describe(self) -> tuple[dict[str, Any], NDArray[Any] | None]:
+        return {"name": "RepeatedAugmentation", "repeats": self.repeats, "count": self.count}, None
+
+
+@dataclasses.dataclass(frozen=True)
+class GroupByAspect:
+    """Shuffles into batches whose images have similar aspect ratios, and so need little padding.
+
+    Every sample comes once in an epoch. Where a group does not fill its last batch, the next group
+    does. The shapes are those of the stored images, and no pixels are read to find them.
+
+    Args:
+        k: As in torchvision's `create_aspect_ratio_groups`, the groups are divided at 2k + 1 ratios
+            of width to height, from 1/2 to 2. With 0, they are portrait and landscape.
+        field: The image or mask to measure. None is the first image, or else the first mask.
+    """
+
+    k: int = 3
+    field: str | None = None
+
+    def __post_init__(self) -> None:
+        _check(self)
+
+    def _describe(self) -> tuple[dict[str, Any], NDArray[Any] | None]:
+        return {"name": "GroupByAspect", "k": self.k, "field": self.field}, None
+
+
+NativeSampler = Weighted | BlockShuffle | RepeatedAugmentation | GroupByAspect
+
+
+def _check(sampler: NativeSampler) -> None:
     described, numbers = sampler._describe()
     _core.check_sampler(_values.to_json(described, described["name"]), numbers)
