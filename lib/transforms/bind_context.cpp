@@ -219,15 +219,19 @@ const Field* BindContext::find(std::string_view name) const {
   return found == loaded_.end() ? nullptr : *found;
 }
 
-void BindContext::move_pixels() {
+void BindContext::require_one_size() {
   if (formats.empty()) {
     reject("it acts on images, and none of the loaded fields is one");
   }
+  needs_one_size = true;
+  changes_labels |= has_coordinates();
+}
+
+void BindContext::move_pixels() {
   if (is_padded) {
     reject("it moves pixels, so it must come before PadBatch");
   }
-  needs_one_size = true;
-  changes_labels |= has_coordinates();
+  require_one_size();
 }
 
 bool BindContext::has_coordinates() const {

@@ -114,6 +114,9 @@ class BindContext {
   /// Returns the formats of the images, without the masks. It refuses if there is none.
   std::vector<ImageFormat*> images();
 
+  /// A transform that renders labels at the images' size calls this.
+  void require_one_size();
+
   /// Every geometric transform calls one of these two, so that labels follow the pixels. The second
   /// is for one that pads, and returns the fills for its plans. An empty `fill` is grey. If a mask
   /// is loaded and the transform `uses_fill`, a fill other than 0 needs a `mask_fill`.

@@ -16,10 +16,10 @@ struct TransformTraits<transforms::ElasticTransform> {
   using T = transforms::ElasticTransform;
   static constexpr const char* kName = "ElasticTransform";
   static constexpr const char* kDoc = R"(
-Displaces each pixel by noise that is smoothed over `sigma` pixels, and multiplied by `alpha`.
+Displaces each pixel by noise that is smoothed over `sigma` pixels, times `alpha`.
 
-Each is one number, or one for x and one for y. `alpha` has the meaning that it has in the library
-that `method` names: "torchvision" or "albumentations".
+Each is one number, or one for x and one for y. `alpha` has the meaning that it has in the
+library that `method` names: "torchvision" or "albumentations".
 )";
 
   static void list(Parameters& parameters, T& t) {

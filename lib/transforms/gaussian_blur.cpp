@@ -10,6 +10,7 @@ struct TransformTraits<transforms::GaussianBlur> {
   static constexpr const char* kDoc =
       R"(
 Blurs. `kernel_size` is odd, or a width and a height; `sigma` is a value or a range.
+
 With `kernel_size=None`, the filter is that of Pillow's GaussianBlur, whose radius is `sigma`.
 )";
 

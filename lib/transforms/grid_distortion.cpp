@@ -11,8 +11,8 @@ struct TransformTraits<transforms::GridDistortion> {
   static constexpr const char* kDoc = R"(
 Stretches each of `num_steps` bands of rows and of columns by its own factor.
 
-A band shows 1 + a draw from `distort_limit` times its own width of the image. `normalized` scales
-the bands so that together they show the whole image.
+A band shows 1 + a draw from `distort_limit` times its own width of the image. `normalized`
+scales the bands so that together they show the whole image.
 )";
 
   static void list(Parameters& parameters, T& t) {

@@ -11,8 +11,9 @@ struct TransformTraits<transforms::MultiView> {
   static constexpr const char* kDoc = R"(
 Makes a view of each sample with each list of steps, from one read and one decode.
 
-Each array that transforms change becomes a list, with an entry for each view. The steps before this
-one have the same draws in all views. Its own, and those after it, have separate draws in each.
+Each array that transforms change becomes a list, with an entry for each view. The steps before
+this one have the same draws in all views. Its own, and those after it, have separate draws in
+each.
 )";
 
   static void list(Parameters& parameters, T& t) {

@@ -10,10 +10,10 @@ struct TransformTraits<transforms::PadBatch> {
   using T = transforms::PadBatch;
   static constexpr const char* kName = "PadBatch";
   static constexpr const char* kDoc = R"(
-Pads at the right and below, to the batch's largest height and width and then to a `multiple`.
+Pads at the right and below, to the batch's largest sides and then to a `multiple`.
 
-It adds "image_size", each sample's height and width before that, and "pixel_mask", a boolean plane
-for each sample that is false in the padding. No geometry can follow it.
+It adds "image_size", each sample's height and width before that, and "pixel_mask", a boolean
+plane for each sample that is false in the padding. No geometry can follow it.
 )";
 
   static void list(Parameters& parameters, T& t) {

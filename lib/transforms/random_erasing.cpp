@@ -12,8 +12,8 @@ struct TransformTraits<transforms::RandomErasing> {
   static constexpr const char* kDoc = R"(
 Paints a rectangle with `value`, or with standard normal noise for "random". Labels stay.
 
-`count` is the number of rectangles, or a range; they share the area. With `per_pixel=False`, noise
-is drawn once for each channel of a rectangle.
+`count` is the number of rectangles, or a range; they share the area. With `per_pixel=False`,
+noise is drawn once for each channel of a rectangle.
 )";
 
   static void list(Parameters& parameters, T& t) {

@@ -8,7 +8,7 @@ struct TransformTraits<transforms::RandomGamma> {
   using T = transforms::RandomGamma;
   static constexpr const char* kName = "RandomGamma";
   static constexpr const char* kDoc =
-      "Raises each value, as a share of white, to a power from `gamma_limit`, which is in percent.";
+      "Raises each value, as a share of white, to a power from `gamma_limit`, in percent.";
 
   static void list(Parameters& parameters, T& t) {
     parameters.optional("gamma_limit", t.gamma_limit);

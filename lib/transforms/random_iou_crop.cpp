@@ -12,8 +12,8 @@ struct TransformTraits<transforms::RandomIoUCrop> {
   static constexpr const char* kDoc = R"(
 SSD's crop. It drops the instances whose boxes do not have their centres inside it.
 
-One of `sampler_options` is drawn as the least overlap of the crop with its best box, where 1 means
-no crop. After `trials` crops have failed, another is drawn.
+One of `sampler_options` is drawn as the least overlap of the crop with its best box, where 1
+means no crop. After `trials` crops have failed, another is drawn.
 )";
 
   static void list(Parameters& parameters, T& t) {

@@ -9,7 +9,7 @@ struct TransformTraits<transforms::RandomShortestSize> {
   using T = transforms::RandomShortestSize;
   static constexpr const char* kName = "RandomShortestSize";
   static constexpr const char* kDoc =
-      "Brings the short side to one of `min_size`, or less if the long side would pass `max_size`.";
+      "Brings the short side to one of `min_size`, within `max_size` for the long side.";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("min_size", t.min_size);

@@ -89,7 +89,7 @@ Args:
             "PadInstances must come first, to give their number");
       }
     }
-    context.move_pixels();
+    context.require_one_size();
     for (const KeypointMap& map : list_keypoint_maps(
              t, context.padding ? context.padding->count : 0, count_parts(t, *points))) {
       context.added_outputs.push_back(

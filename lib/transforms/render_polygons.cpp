@@ -36,7 +36,7 @@ pixels above, below or beside it.
     if (std::ranges::count(context.added_outputs, Output::From::polygons, &Output::from) > 0) {
       reject("it can be given only once");
     }
-    context.move_pixels();
+    context.require_one_size();
     context.added_outputs.push_back(
         {.field = t.merged ? fields::mask("instance_map", DType::int32)
                            : fields::array("instance_masks", DType::uint8,

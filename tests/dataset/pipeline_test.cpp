@@ -12,28 +12,34 @@
 namespace dlcache::test {
 namespace {
 
-using Branches = std::vector<std::vector<Transform>>;
+using Steps = std::vector<Transform>;
+
+Transform views_of(const std::vector<Steps>& views) {
+  transforms::MultiView all;
+  for (const Steps& steps : views) {
+    all.transforms.emplace_back(transforms::Compose{steps});
+  }
+  return all;
+}
 
 class Planning : public testing::Test {
  protected:
   /// Plans the first three samples.
-  BatchPlan plan(Branches branches,
-                 const std::vector<std::string>& fields = {"image", "boxes", "text"}) {
-    for (auto& branch : branches) {
-      std::ranges::for_each(branch, check_transform);
-    }
+  BatchPlan plan(Steps steps, const std::vector<std::string>& fields = {"image", "boxes", "text"}) {
+    std::ranges::for_each(steps, check_transform);
     const auto request = [](std::size_t i) {
       return SampleRequest{static_cast<std::int64_t>(i), Random{i},
                            [](Random /*random*/) { return 5; }};
     };
-    pipeline_ = std::make_unique<Pipeline>(DatasetImpl::of(data_), fields, branches, false);
+    pipeline_ = std::make_unique<Pipeline>(DatasetImpl::of(data_), fields, steps, false);
     return pipeline_->plan(3, request, nullptr);
   }
 
   Batch render(BatchPlan batch) {
     const BatchFormat format;
     PlannedBatch planned(pipeline_->outputs(), batch.samples(), 1,
-                         BatchMemory(format, std::make_shared<BufferPool>()));
+                         BatchMemory(format, std::make_shared<BufferPool>()),
+                         pipeline_->pairs_samples());
     planned.render(0, batch.samples().size());
     return planned.finish().host;
   }
@@ -45,8 +51,8 @@ class Planning : public testing::Test {
 
 TEST_F(Planning, GivesOnePassOfPlainOperationsForAUsualRecipe) {
   BatchPlan batch =
-      plan({{transforms::RandomResizedCrop{{16}}, transforms::ColorJitter{.brightness = {0.5, 0.5}},
-             transforms::RandomHorizontalFlip{1}, transforms::CenterCrop{{8}}}});
+      plan({transforms::RandomResizedCrop{{16}}, transforms::ColorJitter{.brightness = {0.5, 0.5}},
+            transforms::RandomHorizontalFlip{1}, transforms::CenterCrop{{8}}});
   const ImagePass& pass = batch.samples()[0].branches[0].images[0].last_pass();
   EXPECT_TRUE(pass.separable && !pass.separable->source.earlier);
   EXPECT_EQ(pass.height, 8);
@@ -56,7 +62,7 @@ TEST_F(Planning, GivesOnePassOfPlainOperationsForAUsualRecipe) {
 }
 
 TEST_F(Planning, EndsThePassBeforeACropThatWouldChangeABlur) {
-  BatchPlan batch = plan({{transforms::GaussianBlur{{3}}, transforms::CenterCrop{{8}}}});
+  BatchPlan batch = plan({transforms::GaussianBlur{{3}}, transforms::CenterCrop{{8}}});
   const ImagePass& pass = batch.samples()[0].branches[0].images[0].last_pass();
   const ImagePass* earlier = pass.separable ? pass.separable->source.earlier.get() : nullptr;
   ASSERT_NE(earlier, nullptr);
@@ -65,41 +71,56 @@ TEST_F(Planning, EndsThePassBeforeACropThatWouldChangeABlur) {
 }
 
 TEST_F(Planning, RefusesACropThatIsEmptyOrLeavesTheImage) {
-  BatchPlan batch = plan(Branches(1));
+  BatchPlan batch = plan({});
   BranchPlan& branch = batch.samples()[0].branches[0];
   EXPECT_TRUE(throws<Error>("cannot crop", [&] { branch.crop(12, 12, 0, 8); }));
   EXPECT_TRUE(throws<Error>("cannot crop", [&] { branch.crop(0, 30, 8, 8); }));
   EXPECT_TRUE(throws<Error>("cannot crop", [&] { branch.crop(-1, 0, 8, 8); }));
 }
 
-TEST_F(Planning, GivesEachBranchWhatItsTransformsWouldGiveAlone) {
-  const std::vector<Transform> first = {transforms::RandomCrop{{20}}};
-  const std::vector<Transform> second = {transforms::Resize{{12, 16}}, transforms::PadInstances{2}};
-  Batch expected = render(plan({first}));
-  for (const auto& [name, array] : render(plan({second}, {"image", "boxes"}))) {
-    expected[name == "index" ? name : name + ".1"] = array;
+TEST_F(Planning, GivesEachViewWhatItsTransformsWouldGiveAlone) {
+  const std::vector<Steps> views = {{transforms::CenterCrop{{20}}},
+                                    {transforms::Resize{{12, 16}}, transforms::PadInstances{2}}};
+  Batch expected = render(plan({}, {"text"}));
+  for (int number = 0; const Steps& steps : views) {
+    for (const auto& [name, array] : render(plan(steps, {"image", "boxes"}))) {
+      expected[name == "index" ? name : name + "." + std::to_string(number)] = array;
+    }
+    ++number;
   }
-  EXPECT_TRUE(same(render(plan({first, second})), expected));
+  EXPECT_TRUE(same(render(plan({views_of(views)})), expected));
   EXPECT_EQ(expected.at("boxes.1").shape, (Shape{3, 2, 4}));
 }
 
-TEST_F(Planning, DrawsForEachBranchIndependently) {
-  const std::vector<Transform> crop = {transforms::RandomResizedCrop{{16}}};
-  const Batch batch = render(plan({crop, crop, crop}));
-  EXPECT_FALSE(same(batch.at("image"), batch.at("image.1")));
+TEST_F(Planning, DrawsForEachViewIndependently) {
+  const Steps crop = {transforms::RandomResizedCrop{{16}}};
+  const Batch batch = render(plan({views_of({crop, crop, crop})}));
+  EXPECT_FALSE(same(batch.at("image.0"), batch.at("image.1")));
   EXPECT_FALSE(same(batch.at("image.1"), batch.at("image.2")));
 }
 
-TEST_F(Planning, LetsAStepChangeAWholeBatchBeforeItIsRendered) {
-  const std::vector<Transform> mosaic = {transforms::Mosaic{{64}}, transforms::PadInstances{1}};
-  EXPECT_TRUE(throws<Error>("sample 0: it has", [&] { plan({mosaic}); }));
+TEST_F(Planning, LetsTwoMixedSamplesReadOneResultOfEach) {
+  BatchPlan batch = plan({transforms::RandomResizedCrop{{16}}, transforms::MixBatch()}, {"image"});
+  const ImagePass& first = batch.samples()[0].branches[0].images[0].last_pass();
+  const ImagePass& last = batch.samples()[2].branches[0].images[0].last_pass();
+  const ImagePass* own = last.separable ? last.separable->source.earlier.get() : nullptr;
+  ASSERT_EQ(std::get<ops::Blend>(first.ops.at(0).op).other.get(), own);
+  EXPECT_TRUE(own != nullptr && own->is_shared);
+}
 
-  BatchPlan batch = plan({{transforms::RandomRotate90{{0, 1}}}});
-  const Fills black = {{0, 0, 0}};
-  for (const SamplePlan& sample : batch.samples()) {
-    sample.branches[0].pad_to(32, 32, false, transforms::PaddingMode::constant, black);
-  }
-  const Array images = render(std::move(batch)).at("image");
+TEST_F(Planning, PaintsUnclippedNoiseInsideItsImage) {
+  const Batch batch =
+      render(plan({transforms::ToDtype{.scale = true},
+                   transforms::RandomErasing{.p = 1, .value = std::nullopt, .count = {4}}}));
+  EXPECT_LT(std::ranges::min(batch.at("image").values<float>()), -1);
+}
+
+TEST_F(Planning, LetsAStepChangeAWholeBatchBeforeItIsRendered) {
+  const Steps mosaic = {transforms::Mosaic{{64}}, transforms::PadInstances{1}};
+  EXPECT_TRUE(throws<Error>("sample 0: it has", [&] { plan(mosaic); }));
+
+  const Array images =
+      render(plan({transforms::RandomRotate90{{0, 1}}, transforms::PadBatch{32}})).at("image");
   EXPECT_EQ(images.shape, (Shape{3, 3, 32, 32}));
   EXPECT_EQ(std::ranges::count(images.values<std::uint8_t>(), 0), 3 * 3 * 8 * 32);
 }

@@ -14,10 +14,14 @@ namespace {
 
 /// Returns each transform with its defaults, and with these values for parameters that have none.
 std::vector<Json> every_transform() {
-  const Json required = {
-      {"size", 20},  {"padding", 2},     {"degrees", 20},
-      {"count", 4},  {"kernel_size", 3}, {"dtype", "float32"},
-      {"mean", 0.0}, {"std", 1.0},       {"transforms", {{{"name", "RandomRotate90"}}}}};
+  const Json required = {{"size", 20},         {"min_size", 20},
+                         {"max_size", 24},     {"target_size", 24},
+                         {"sizes", {20}},      {"border_size", 2},
+                         {"threshold", 128},   {"format", "xywh"},
+                         {"padding", 2},       {"degrees", 20},
+                         {"count", 4},         {"kernel_size", 3},
+                         {"dtype", "float32"}, {"mean", 0.0},
+                         {"std", 1.0},         {"transforms", {{{"name", "RandomRotate90"}}}}};
   std::vector<Json> all;
   for (const Json& described : describe_transforms()) {
     Json& transform = all.emplace_back(Json{{"name", described[0]}});
@@ -36,7 +40,9 @@ std::vector<Json> every_transform() {
 Batch first_batch(const Dataset& data, const Json& described, std::vector<std::string> fields,
                   int workers) {
   std::vector<Transform> steps = {transform_from_json(described), transforms::Resize{{32, 32}}};
-  if (described["name"] == "Normalize") {
+  if (described["name"] == "PadBatch") {
+    std::swap(steps[0], steps[1]);
+  } else if (described["name"] == "Normalize") {
     steps.insert(steps.begin(), transforms::ToDtype{});
   }
   return Loader(data, {.batch_size = kMarkedSamples,
@@ -81,9 +87,10 @@ TEST(Catalog, KeepsEachVisibleKeypointOnItsMaskWithEveryTransform) {
   const Dataset data = marked_cache(folder.path());
   int checked = 0;
   for (const Json& described : every_transform()) {
-    // MixUp takes no masks, PadInstances gives no offsets, and a patch's edge may cross a point.
-    if (const Json& name = described["name"];
-        name == "MixUp" || name == "PadInstances" || name == "CutMix") {
+    // Blending takes no masks, a patch's edge may cross a point, and the others rename arrays.
+    if (const Json& name = described["name"]; name == "MixUp" || name == "MixBatch" ||
+                                              name == "MultiView" || name == "PadInstances" ||
+                                              name == "CutMix") {
       continue;
     }
     const Batch batch =
@@ -108,16 +115,19 @@ TEST(Catalog, KeepsEachVisibleKeypointOnItsMaskWithEveryTransform) {
   EXPECT_GT(checked, 150);
 }
 
-TEST(Catalog, RunsEveryOperationOfRandAugmentAndColorJitter) {
+TEST(Catalog, RunsEveryOperationOfThePoliciesAndOfColorJitter) {
   const Folder folder;
   const Dataset data = marked_cache(folder.path());
   const Batch plain = first_batch(data, {{"name", "Compose"}}, {"image"}, 0);
   for (const Json& described :
-       {Json{{"name", "RandAugment"}, {"num_ops", 30}}, Json{{"name", "ColorJitter"},
-                                                             {"brightness", 0.5},
-                                                             {"contrast", 0.5},
-                                                             {"saturation", 0.5},
-                                                             {"hue", 0.2}}}) {
+       {Json{{"name", "RandAugment"}, {"num_ops", 30}},
+        Json{{"name", "TimmRandAugment"}, {"num_layers", 40}},
+        Json{{"name", "RandomErasing"}, {"p", 1}, {"value", "random"}, {"count", 3}},
+        Json{{"name", "ColorJitter"},
+             {"brightness", 0.5},
+             {"contrast", 0.5},
+             {"saturation", 0.5},
+             {"hue", 0.2}}}) {
     const Batch batch = first_batch(data, described, {"image"}, 0);
     EXPECT_FALSE(same(batch, plain));
     EXPECT_TRUE(same(batch, first_batch(data, described, {"image"}, 2)));

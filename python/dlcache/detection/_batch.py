@@ -8,6 +8,7 @@ import torch
 
 from dlcache import _values
 from dlcache._loader import Loader
+from dlcache.fields import Field
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
 
@@ -33,7 +34,9 @@ class DetectionBatch:
             raise TypeError(f"the first argument must be the batch's loader, not {loader!r:.80}")
         settings = loader._settings()
         self.dataset, self._batch = loader.dataset, batch
-        self._fields = {name: self.dataset.fields[name] for name in settings["fields"]}
+        self._fields: dict[str, Field] = {
+            name: self.dataset.fields[name] for name in settings["fields"]
+        }
         self.image_name = self.require("image")
         if isinstance(batch[self.image_name], list) or self.dataset._frames:
             raise ValueError("this needs one image for each sample, and not views or clips")
@@ -46,7 +49,9 @@ class DetectionBatch:
         if _values.find_steps(settings["transforms"], "PadBatch"):
             self.sizes = [(height, width) for height, width in batch["image_size"].tolist()]
         formats = _values.find_steps(settings["transforms"], "ConvertBoundingBoxFormat")
-        self._format = formats[-1] if formats else {"format": "xyxy", "normalize": False}
+        self._format: dict[str, Any] = (
+            formats[-1] if formats else {"format": "xyxy", "normalize": False}
+        )
 
     def __len__(self) -> int:
         return len(self.indices)

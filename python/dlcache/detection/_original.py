@@ -18,7 +18,7 @@ def _move(points: torch.Tensor, matrix: torch.Tensor) -> torch.Tensor:
 
 
 def _move_boxes(boxes: torch.Tensor, matrix: torch.Tensor, size: tuple[int, int]) -> torch.Tensor:
-    corners = _move(boxes[..., [0, 1, 2, 1, 2, 3, 0, 3]].unflatten(-1, (4, 2)), matrix)
+    corners = _move(boxes[..., [0, 1, 2, 1, 2, 3, 0, 3]].reshape(*boxes.shape[:-1], 4, 2), matrix)
     moved = torch.cat([corners.amin(-2), corners.amax(-2)], -1)
     return moved.clamp(min=0).minimum(box_units(moved, size))
 

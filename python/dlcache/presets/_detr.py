@@ -47,9 +47,9 @@ def rtdetr(
 ) -> list[T.Transform]:
     """RT-DETR's recipe. Images are scaled from 0 to 1, and are not normalised.
 
-    Each batch is resized to one of `batch_sizes`. By default they are 75% to 125% of `size` in steps
-    of 32, with `size` itself three times as likely. RT-DETR trains its last epoch with `strong`
-    off, which leaves only the flip.
+    Each batch is resized to one of `batch_sizes`. By default they are 75% to 125% of `size` in
+    steps of 32, with `size` itself three times as likely. RT-DETR trains its last epoch with
+    `strong` off, which leaves only the flip.
     """
     stretch = T.Resize((size, size))
     last = [T.ToDtype(dtype, scale=True), T.ConvertBoundingBoxFormat("cxcywh", normalize=True)]

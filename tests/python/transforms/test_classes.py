@@ -22,7 +22,8 @@ def test_the_stub_is_current():
 
 @pytest.mark.parametrize("name", NAMES)
 def test_a_class_has_every_member_of_its_struct_and_a_place_in_the_manual(name):
-    header = re.sub(r"//.*", "", (ROOT / "include/dlcache/transforms.hpp").read_text())
+    files = [ROOT / "include/dlcache/transforms.hpp", *ROOT.glob("include/dlcache/transforms/*")]
+    header = re.sub(r"//.*", "", "".join(file.read_text() for file in files))
     body = re.search(rf"^struct {name} \{{(\}};|.*?^\}};)", header, re.M | re.S)[1]
     members = re.findall(r"^  .*?(\w+)(?: = .*)?;$", body, re.M)
     assert [member.name for member in dataclasses.fields(getattr(T, name))] == members

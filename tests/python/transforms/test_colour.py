@@ -260,7 +260,7 @@ def test_random_apply_and_random_choice_have_their_odds(flats):
         (lambda: [T.MixUp(num_classes=2)] * 7, "more than 64 samples"),
         (lambda: [T.RandomChoice([T.MixUp()], [1, 2])], "a weight for each"),
         (lambda: [T.RandomKeypointCrop(9)], "needs keypoints"),
-        (lambda: [T.RandomAffine(9, interpolation="bicubic")], "nearest or bilinear"),
+        (lambda: [T.RandomAffine(9, interpolation="lanczos")], "nearest, bilinear or bicubic"),
     ],
 )
 def test_a_list_that_cannot_work_is_refused_by_name(data, steps, message):

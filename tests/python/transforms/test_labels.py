@@ -79,6 +79,17 @@ MOVES = st.sampled_from(
         T.RandomCrop(140, pad_if_needed=True),
         T.RandomResizedCrop(150, (0.7, 1), interpolation="bicubic"),
         T.RandomKeypointCrop(145),
+        T.RandomAffine(30, (0.1, 0.1), interpolation="bicubic"),
+        T.RandomShortestSize((140, 170), 190),
+        T.RandomResize(140, 180),
+        T.ScaleJitter(160, (0.9, 1.2)),
+        T.ResizeKeepRatio(160, random_aspect_prob=1),
+        T.TrimBorder(7),
+        T.RandomSizeCrop(120, 150),
+        T.FixedSizeCrop((140, 170)),
+        T.RandomIoUCrop(0.8),
+        T.RandomZoomOut(side_range=(1, 1.4)),
+        T.TimmRandAugment(4, prob=1, ops=["ShearX", "ShearY", "TranslateXRel", "Rotate"], fill=0),
         T.GaussianBlur(3),
         T.MotionBlur(3),
         T.Compose([T.RandomApply([T.Mosaic(100, fill=0), T.CenterCrop(SIDE)])]),
@@ -86,10 +97,23 @@ MOVES = st.sampled_from(
 )
 
 
+# Nothing mixes after a step for the whole batch, and no matrix describes a bent image.
+LAST_MOVES = st.sampled_from(
+    [
+        [],
+        [],
+        [T.ResizeBatch([150, (170, 140)]), T.RandomHorizontalFlip(), T.PadBatch(32)],
+        [T.ElasticTransform(600, 25)],
+        [T.GridDistortion(3, 0.2, p=1)],
+    ]
+)
+
+
 @settings(max_examples=300)
-@given(st.lists(MOVES, min_size=1, max_size=4, unique=True), st.integers(0, 1000))
-def test_every_marker_is_found_within_half_a_pixel_of_its_label(markers, chain, seed):
-    sample = one(markers, *chain, seed=seed)
+@given(st.lists(MOVES, min_size=1, max_size=4, unique=True), LAST_MOVES, st.integers(0, 1000))
+def test_every_marker_is_found_within_half_a_pixel_of_its_label(markers, chain, last, seed):
+    chain = chain + last
+    sample = one(markers, *chain, seed=seed, matrix=False)
     keypoints = sample["keypoints"].reshape(-1, 3)
     for channel, labels in enumerate(
         [keypoints[keypoints[:, 2] > 0, :2], sample["polygons"][:, :2]]
@@ -100,7 +124,10 @@ def test_every_marker_is_found_within_half_a_pixel_of_its_label(markers, chain, 
     for instance, box in enumerate(sample["boxes"]):
         own = sample["polygons"][sample["polygons"][:, 2] == instance, :2]
         np.testing.assert_allclose(box, [*own.min(0), *own.max(0)], atol=1e-2)
-    drawn = one(markers, *chain, T.RenderPolygons(merged=True), seed=seed)["instance_map"] > 0
+    drawn = (
+        one(markers, *chain, T.RenderPolygons(merged=True), seed=seed, matrix=False)["instance_map"]
+        > 0
+    )
     assert not cv2.erode((drawn != sample["mask"]).astype("uint8"), np.ones((3, 3), "uint8")).any()
 
 
@@ -316,7 +343,7 @@ def test_mixed_batches_do_not_depend_on_workers_or_codec(data, tmp_path, workers
 
 def test_an_image_and_a_mask_of_different_sizes_are_named(tmp_path):
     data = write(tmp_path, [labelled_sample(9, 9) | {"mask": np.zeros((9, 8), int)}])
-    with pytest.raises(dlcache.Error, match=r'field "mask" is \(9, 8\)'):
+    with pytest.raises(dlcache.Error, match=r'field "mask" has the height and width \(9, 8\)'):
         one(data, T.CenterCrop(4))
 
 

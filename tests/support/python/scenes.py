@@ -45,10 +45,10 @@ def write(path, samples, schema=LABELLED, **options):
     return dlcache.Dataset(path)
 
 
-def transformed(data, steps, seed=0, **options):
+def transformed(data, steps, seed=0, matrix=True, **options):
     """Each sample, with its image as H x W x C and its matrix."""
     loader = dlcache.Loader(
-        data, transforms=steps, seed=seed, matrix=True, num_workers=0, **options
+        data, transforms=steps, seed=seed, matrix=matrix, num_workers=0, **options
     )
     for batch in loader:
         for name in batch.keys() & {"image", "mask", "label", "matrix", "index", "instance_map"}:
