@@ -25,9 +25,9 @@ enum class Kind : std::uint8_t {
 };
 
 /// How a field is stored. `raw` is read in place and is the fastest. `packed` is lossless and
-/// nearly as fast, makes photos a little over half the size, and holds only images and masks of 8
-/// or 16 bits. `zstd` is lossless, a little smaller and several times slower. `jpeg` is lossy,
-/// makes photos about a tenth of the size, and holds only uint8 images with 1 or 3 channels.
+/// nearly as fast, makes photos a little over half the size, and holds only images, masks and dense
+/// fields of 8 or 16 bits. `zstd` is lossless, a little smaller and several times slower. `jpeg` is
+/// lossy, makes photos about a tenth of the size, and holds only uint8 images with 1 or 3 channels.
 enum class Codec : std::uint8_t { raw, packed, zstd, jpeg };
 
 /// In a field's shape, this marks an axis whose length differs between samples.
@@ -41,12 +41,14 @@ struct Field {
   Shape shape;
   /// If true, the first axis counts the sample's instances. All such fields agree on that count.
   bool per_instance = false;
-  /// If this is unset, images, masks, arrays and bytes use the writer's codec. The rest are raw.
+  /// If this is unset, images, masks, dense fields, arrays and bytes use the writer's codec. The
+  /// rest are raw.
   std::optional<Codec> codec = std::nullopt;
   /// The quality is from 1 to 100, and needs `Codec::jpeg`. It defaults to the writer's.
   std::optional<int> quality = std::nullopt;
-  /// Stores an image or a mask in square tiles of this side, from 16 to 4096, so that a window
-  /// reads only the tiles it touches. If it is unset, the codec and the value's size decide.
+  /// Stores an image, a mask or a dense value in square tiles of this side, from 16 to 4096, so
+  /// that a window reads only the tiles it touches. If it is unset, the codec and the value's size
+  /// decide.
   std::optional<int> tile = std::nullopt;
 
   bool operator==(const Field&) const = default;
@@ -64,6 +66,7 @@ Field mask(std::string name, DType dtype = DType::uint8);
 /// A dense target, such as a depth map, is H×W×C in any of an image's dtypes. Geometry moves its
 /// values without blending them, and no other transform changes them.
 Field dense(std::string name, DType dtype = DType::float32, std::int64_t channels = 1);
+
 /// A label is an int64 class index, for the sample or for each instance. -1 means unlabelled.
 Field label(std::string name, bool per_instance = false);
 

@@ -24,7 +24,7 @@ inline constexpr std::int64_t kDecodeMargin = 32;
 struct ChunkLayout {
   Kind kind = Kind::array;
   DType dtype = DType::uint8;
-  /// It is H×W×C for an image, and H×W for a mask. A codec treats other kinds as flat.
+  /// It is H×W×C for an image or a dense field, and H×W for a mask. Other kinds count as flat.
   std::span<const std::int64_t> shape;
   /// Only a lossy codec uses it, and only for encoding.
   int quality = kDefaultQuality;

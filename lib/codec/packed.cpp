@@ -185,7 +185,8 @@ bool decode_packed_chunk(const ChunkLayout& layout, Bytes stored, std::span<std:
 }
 
 bool packed_holds(const Field& field) {
-  return (field.kind == Kind::image || field.kind == Kind::mask) && size_of(field.dtype) <= 2;
+  return (field.kind == Kind::image || field.kind == Kind::mask || field.kind == Kind::dense) &&
+         size_of(field.dtype) <= 2;
 }
 
 }  // namespace
@@ -196,7 +197,7 @@ CodecType packed_codec() {
           .decode = decode_packed_chunk,
           .decode_region = decode_packed_region,
           .holds = packed_holds,
-          .holds_only = "images and masks of 8 or 16 bits"};
+          .holds_only = "images, masks and dense fields of 8 or 16 bits"};
 }
 
 }  // namespace dlcache

@@ -21,7 +21,8 @@ constexpr std::size_t kMinBlockBytes = 2048;
 enum class Filter : std::uint8_t { none, gradient, byte_planes };
 
 Filter filter_of(const ChunkLayout& layout) {
-  if (layout.kind == Kind::image && layout.dtype != DType::float32) {
+  if ((layout.kind == Kind::image || layout.kind == Kind::dense) &&
+      layout.dtype != DType::float32) {
     return Filter::gradient;
   }
   return size_of(layout.dtype) > 1 ? Filter::byte_planes : Filter::none;

@@ -60,7 +60,7 @@ std::array<std::int64_t, 2> packed_tile(const Field& field, const Extents& shape
             kPackedSceneRowBytes / static_cast<std::int64_t>(size_of(field.dtype))};
   }
   const std::int64_t width = round_up(even_step(shape[1], kPackedTileWidth), kCellWidth);
-  const std::int64_t channels = field.kind == Kind::image ? shape[2] : 1;
+  const std::int64_t channels = has_channels(field) ? shape[2] : 1;
   return {round_up(divide_up(kPackedTileElements, width * channels), 2 * kCellHeight), width};
 }
 
@@ -174,7 +174,7 @@ Grid choose_grid(const Field& field, const Extents& shape) {
     }
     return grid;
   }
-  const bool deep_scene = field.kind == Kind::image && !raw && size_of(field.dtype) == 2 &&
+  const bool deep_scene = has_channels(field) && !raw && size_of(field.dtype) == 2 &&
                           std::min(shape[0], shape[1]) >= kMinSceneSide;
   if (field.tile || deep_scene) {
     for (const std::size_t axis : {0U, 1U}) {

@@ -19,6 +19,8 @@ constexpr std::size_t kFirstLineBytes = kFirstLineStart.size() + 32 + kFirstLine
 
 /// Named by a cache that has a field of the kind `target`.
 constexpr std::string_view kTargetFeature = "target";
+/// Named by a cache that has a field of the kind `dense`.
+constexpr std::string_view kDenseFeature = "dense";
 /// Named by a cache that has a field with the codec `packed`.
 constexpr std::string_view kPackedFeature = "packed";
 
@@ -174,6 +176,9 @@ std::string write_manifest(Manifest& manifest) {
   if (std::ranges::count(manifest.fields, Kind::target, &Field::kind) > 0) {
     json["features"].push_back(kTargetFeature);
   }
+  if (std::ranges::count(manifest.fields, Kind::dense, &Field::kind) > 0) {
+    json["features"].push_back(kDenseFeature);
+  }
   if (std::ranges::count(manifest.fields, Codec::packed, &Field::codec) > 0) {
     json["features"].push_back(kPackedFeature);
   }
@@ -210,6 +215,7 @@ Manifest parse_manifest(std::string_view text, const Path& cache) {
     }
     auto features = member<std::vector<std::string>>(json, "features");
     std::erase(features, kTargetFeature);
+    std::erase(features, kDenseFeature);
     std::erase(features, kPackedFeature);
     if (!features.empty()) {
       fail("{} needs features that this dlcache lacks: {}. Upgrade dlcache", quote(cache.native()),

@@ -69,6 +69,13 @@ void check_polygons(const Field& field, const Value& value, std::optional<std::i
   }
 }
 
+const char* describe_axes(const Field& field) {
+  if (field.kind == Kind::dense) {
+    return ". Dense fields are height, width, channels";
+  }
+  return field.kind == Kind::image ? ". Images are height, width, channels" : "";
+}
+
 }  // namespace
 
 bool has_checked_elements(const Field& field) {
@@ -91,7 +98,7 @@ void check_layout(const Field& field, const Value& value) {
   if (!fits || value.dtype != field.dtype) {
     reject("field {} holds {} {}, not {} {}{}", quote(field.name), name_of(field.dtype),
            describe_shape(field.shape), name_of(value.dtype), describe_shape(value.shape),
-           field.kind == Kind::image && !fits ? ". Images are height, width, channels" : "");
+           fits ? "" : describe_axes(field));
   }
   if (is_raster(field) && std::ranges::count(value.shape, 0) > 0) {
     reject("field {} needs at least one pixel, not the shape {}", quote(field.name),

@@ -65,6 +65,8 @@ Field canonical(const Field& field) {
       return fields::image(field.name, field.dtype, shape.empty() ? 0 : shape.back());
     case Kind::mask:
       return fields::mask(field.name, field.dtype);
+    case Kind::dense:
+      return fields::dense(field.name, field.dtype, shape.empty() ? 0 : shape.back());
     case Kind::label:
       return fields::label(field.name, field.per_instance);
     case Kind::target:
@@ -146,10 +148,11 @@ void check_field(const Field& field) {
   expected.quality = field.quality;
   expected.tile = field.tile;
   require(field == expected, "that does not fit its kind");
-  if (field.kind == Kind::image) {
+  if (has_channels(field)) {
+    const std::string noun = field.kind == Kind::image ? "images" : "dense fields";
     require(small_integer || field.dtype == DType::float32,
-            "images are uint8, uint16, int16 or float32");
-    require(field.shape[2] >= 1 && field.shape[2] <= 65535, "images have 1 to 65535 channels");
+            noun + " are uint8, uint16, int16 or float32");
+    require(field.shape[2] >= 1 && field.shape[2] <= 65535, noun + " have 1 to 65535 channels");
   } else if (field.kind == Kind::mask) {
     require(small_integer || field.dtype == DType::int32,
             "masks are uint8, uint16, int16 or int32");
@@ -164,7 +167,7 @@ void check_field(const Field& field) {
   }
   check_quality(field.quality, is_lossy(codec));
   if (field.tile) {
-    require(is_raster(field), "only images and masks have tiles");
+    require(is_raster(field), "only images, masks and dense fields have tiles");
     check_range(*field.tile, kMinTile, kMaxTile, "tile");
   }
 }
@@ -199,6 +202,9 @@ std::vector<Field> with_codecs(std::vector<Field> fields, Codec codec, std::opti
     const Codec lossless = is_lossy(codec) || !can_hold(codec, field) ? Codec::zstd : codec;
     if (field.kind == Kind::image) {
       field.codec = field.codec.value_or(is_lossy(codec) ? codec : lossless);
+    } else if (field.kind == Kind::dense) {
+      const bool packs = is_lossy(codec) && can_hold(Codec::packed, field);
+      field.codec = field.codec.value_or(packs ? Codec::packed : lossless);
     } else {
       field.codec = field.codec.value_or(bulky ? lossless : Codec::raw);
     }

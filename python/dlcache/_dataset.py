@@ -13,6 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from dlcache import _core, _values
 from dlcache.fields import Field
 
+# The raster kinds have a value for each pixel, and two of them have channels.
+CHANNEL_KINDS = ("image", "dense")
+RASTER_KINDS = (*CHANNEL_KINDS, "mask")
 STRING_KINDS = ("text", "bytes")
 
 
@@ -90,7 +93,7 @@ class Dataset:
         field = self._fields.get(name)
         if not self._frames or not field or name in self._tracks:
             return False
-        return field.kind not in ("image", "mask") and None in field.shape
+        return field.kind not in RASTER_KINDS and None in field.shape
 
     @classmethod
     def _of(cls, core: _core.Dataset, parent: "Dataset | None" = None) -> "Dataset":

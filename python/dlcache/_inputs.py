@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dlcache import _values
-from dlcache._dataset import STRING_KINDS
+from dlcache._dataset import CHANNEL_KINDS, RASTER_KINDS, STRING_KINDS
 from dlcache.fields import Field
 
 _LARGEST_HELD_BYTES = 16 << 20
@@ -61,7 +61,7 @@ def to_array(name: str, field: Field, value: Any, batch_axes: int = 0) -> NDArra
         array = np.asarray(value)
     except ValueError as error:
         raise ValueError(f"field {name!r} needs one rectangular array: {error}") from None
-    if field.kind == "image" and field.shape[2] == 1 and array.ndim == batch_axes + 2:
+    if field.kind in CHANNEL_KINDS and field.shape[2] == 1 and array.ndim == batch_axes + 2:
         array = array[..., None]
     elif array.shape == (0,) and field.shape[:1] == (None,) and not batch_axes:
         array = array.reshape([length or 0 for length in field.shape])  # [] means no rows.
@@ -83,7 +83,7 @@ def to_source(
 ) -> tuple[tuple[int, ...], Callable[[int, int], NDArray[Any]]]:
     """The value's shape, and a function that gives its rows in the field's dtype."""
     shape = tuple(map(operator.index, value.shape))
-    if field.kind == "image" and field.shape[2] == 1 and len(shape) == 2:
+    if field.kind in CHANNEL_KINDS and field.shape[2] == 1 and len(shape) == 2:
         shape = (*shape, 1)
 
     def read(start: int, stop: int) -> NDArray[Any]:
@@ -155,7 +155,7 @@ def pack(
         joined, rows = _join_strings(name, field, column)
     elif not objects and (None not in field.shape or hasattr(column, "shape")):
         return [(name, to_array(name, field, column, batch_axes=1))]
-    elif field.shape[:1] == (None,) and field.kind not in ("image", "mask"):
+    elif field.shape[:1] == (None,) and field.kind not in RASTER_KINDS:
         joined, rows = _join_arrays(name, field, column)
     else:
         return None

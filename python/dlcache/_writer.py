@@ -33,9 +33,9 @@ class Writer:
     Args:
         path: A new or empty folder, or a cache to replace. Waits for any other writer of it.
         schema: The fields by name, from `dlcache.fields`. Those of a `Dataset` bring their codecs.
-        codec: For the images, masks, arrays and bytes that name none of their own. "jpeg" is
-            lossy and for images alone, and "packed" is for images and masks of 8 or 16 bits. With
-            either, the others take "zstd".
+        codec: For the images, masks, dense fields, arrays and bytes that name none of their own.
+            "jpeg" is lossy and for images alone, and "packed" is for the first three at 8 or 16
+            bits. With either, the others take "zstd", but a dense field takes "packed" if it can.
         quality: From 1 to 100, for the "jpeg" images that name none of their own. None is 90.
         classes: The names of the labels 0, 1, ... When given, a label outside them is refused.
         metadata: A dict that JSON can hold, kept for `Dataset.metadata`.

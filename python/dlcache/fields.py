@@ -12,8 +12,8 @@ from typing import Any
 from dlcache import _core, _values
 
 __all__ = [
-    "Array", "Boxes", "Bytes", "Field", "Image", "Keypoints", "Label", "Mask", "Polygons", "Target",
-    "Text",
+    "Array", "Boxes", "Bytes", "Dense", "Field", "Image", "Keypoints", "Label", "Mask", "Polygons",
+    "Target", "Text",
 ]  # fmt: skip
 
 _Shape = Sequence[int | None]
@@ -96,6 +96,24 @@ class Mask(Field):
         self._define(dtype, (None, None), codec, tile=tile)
 
 
+class Dense(Field):
+    """Height x width x channels of a target such as depth: uint8, uint16, int16 or float32.
+
+    Geometric transforms move its values without blending them, and no other transform changes
+    them. Its codec is never lossy. `tile` is as for `Image`.
+    """
+
+    def __init__(
+        self,
+        dtype: Any = "float32",
+        channels: int = 1,
+        *,
+        codec: str | None = None,
+        tile: int | None = None,
+    ):
+        self._define(dtype, (None, None, channels), codec, tile=tile)
+
+
 class Label(Field):
     """An int64 class index, or one for each instance. -1 means unlabelled."""
 
@@ -166,5 +184,5 @@ class Bytes(Field):
 
 _KINDS: dict[str, type[Field]] = {
     cls.__name__.lower(): cls
-    for cls in (Image, Mask, Label, Target, Boxes, Keypoints, Polygons, Array, Text, Bytes)
+    for cls in (Image, Mask, Dense, Label, Target, Boxes, Keypoints, Polygons, Array, Text, Bytes)
 }

@@ -60,7 +60,9 @@ def test_what_it_cannot_hold_takes_zstd_and_labels_stay_raw(tmp_path):
         out.add({name: np.ones([n or 4 for n in f.shape], f.dtype) for name, f in schema.items()})
     codecs = [field.codec for field in dlcache.Dataset(tmp_path).fields.values()]
     assert codecs == ["packed", "packed", "zstd", "zstd", "zstd", "raw"]
-    with pytest.raises(ValueError, match="holds only images and masks of 8 or 16 bits"):
+    with pytest.raises(
+        ValueError, match="holds only images, masks and dense fields of 8 or 16 bits"
+    ):
         fields.Image("float32", codec="packed")
 
 

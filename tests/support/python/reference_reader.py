@@ -27,7 +27,7 @@ def read_manifest(cache):
     manifest = json.loads(first + rest)
     assert manifest["version"] == 1
     used = {field[member] for field in manifest["fields"] for member in ("kind", "codec")}
-    assert set(manifest["features"]) == used & {"target", "packed"}
+    assert set(manifest["features"]) == used & {"target", "dense", "packed"}
     return manifest
 
 
@@ -137,7 +137,7 @@ def decode(field, chunk, shape=None):
         return image.tobytes()
     data = np.frombuffer(zstandard.decompress(stored, size), np.uint8)
     dtype = np.dtype(field["dtype"])
-    if field["kind"] == "image" and dtype.kind in "iu":
+    if field["kind"] in ("image", "dense") and dtype.kind in "iu":
         return undo_gradient(data, shape, dtype.itemsize)
     return data.reshape(dtype.itemsize, -1).T.tobytes()
 
