@@ -49,8 +49,8 @@ std::unique_ptr<ViewMapping> make_view_mapping(const DatasetImpl& beneath,
 /// A height and a width.
 using Sides = std::array<std::int64_t, 2>;
 
-/// Returns the size that a sample's images and masks have, or nothing if it has none. Throws Error,
-/// naming the sample, if they differ in size.
+/// Returns the size of a sample's first raster field, in whose pixels windows are measured, or
+/// nothing if it has none. Throws Error, naming the sample, unless the others are whole multiples.
 std::optional<Sides> sides_of(const DatasetImpl& impl, std::int64_t index);
 
 }  // namespace dlcache

@@ -8,10 +8,15 @@
 namespace dlcache {
 namespace {
 
-/// Returns the field's name, and then those of the fields that its value depends on. A window drops
-/// an instance from all fields at once, and coordinates end at the image's edge.
+/// Returns the names of the field and of those that its value depends on. A window is measured in
+/// the first raster field and drops an instance from all fields at once, and coordinates end at the
+/// image's edge.
 std::vector<std::string> fields_needed_for(const DatasetImpl& view, std::string_view name) {
   const Field& field = view.fields()[find_field(view.fields(), name)];
+  if (const auto first = std::ranges::find_if(view.fields(), is_raster);
+      view.mapping->has_windows && is_raster(field) && first->name != field.name) {
+    return {first->name, field.name};
+  }
   const auto of_instances = [](const Field& f) {
     return f.per_instance || f.kind == Kind::polygons;
   };
@@ -31,14 +36,18 @@ std::vector<std::string> fields_needed_for(const DatasetImpl& view, std::string_
 ViewReader::ViewReader(const std::shared_ptr<const DatasetImpl>& view, std::string_view field)
     : view_(view.get()),
       pipeline_(view, fields_needed_for(*view, field), std::array{std::vector<Transform>()},
-                false) {}
+                false) {
+  while (pipeline_.outputs()[output_].field.name != field) {
+    ++output_;
+  }
+}
 
 std::vector<Array> ViewReader::read_frames(std::int64_t index) const {
   Reads reads;
   BatchPlan batch = pipeline_.plan(
       1, [&](std::size_t /*only*/) { return SampleRequest{index, view_->fixed_draws(index)}; },
       &reads);
-  const Output& output = pipeline_.outputs()[0];
+  const Output& output = pipeline_.outputs()[output_];
   for (const SamplePlan& plan : batch.samples()) {
     request_reads({&output, 1}, plan);
   }
@@ -65,7 +74,7 @@ Array ViewReader::read(std::int64_t index) const {
   for (std::byte* out = clip.data.get(); const Array& frame : frames) {
     if (frame.shape != frames[0].shape) {
       fail("the frames of {} differ in the shape of field {}. Read them from the dataset beneath",
-           view_->describe(index), quote(pipeline_.outputs()[0].field.name));
+           view_->describe(index), quote(pipeline_.outputs()[output_].field.name));
     }
     out = std::copy_n(frame.data.get(), bytes, out);
   }

@@ -19,6 +19,8 @@ class ViewReader {
  private:
   const DatasetImpl* view_;
   Pipeline pipeline_;
+  /// This is the field's number among the pipeline's outputs.
+  std::size_t output_ = 0;
 };
 
 }  // namespace dlcache

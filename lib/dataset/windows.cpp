@@ -17,7 +17,7 @@ class Places {
     for (std::int64_t row = 0; row < beneath.rows.size(); ++row) {
       const auto sides = sides_of(beneath, row);
       if (!sides) {
-        reject("windows need an image or a mask, and the dataset has none");
+        reject("windows need an image, a mask or a dense field, and the dataset has none");
       }
       const auto [top, down] = range((*sides)[0], 0);
       const auto [left, across] = range((*sides)[1], 1);
@@ -152,10 +152,10 @@ std::optional<Sides> sides_of(const DatasetImpl& impl, std::int64_t index) {
       if (!sides) {
         sides = {shape[0], shape[1]};
         first = &all[i];
-      } else if (sides != Sides{shape[0], shape[1]}) {
+      } else if (shape[0] % (*sides)[0] != 0 || shape[1] != shape[0] / (*sides)[0] * (*sides)[1]) {
         fail(
             "field {} has the height and width ({}, {}), but field {} has {}. A view needs one "
-            "size",
+            "size, or whole multiples of the first",
             quote(all[i].name), shape[0], shape[1], quote(first->name), describe_shape(*sides));
       }
     }
