@@ -27,12 +27,6 @@ cv::Mat to_dtype(const cv::Mat& values, DType dtype) {
   return cast;
 }
 
-void check_size(cv::Size size, cv::Size image, bool fits) {
-  if (!fits) {
-    fail("it is {}x{}, but its image is {}x{}", size.width, size.height, image.width, image.height);
-  }
-}
-
 /// A mask file's pixels in its own frame.
 struct MaskPixels {
   cv::Size size;
@@ -41,14 +35,8 @@ struct MaskPixels {
   int white = 0;
   /// Why its values are not exact, or empty.
   std::string_view loss;
-  MaskRows read;
+  ValueRows read;
 };
-
-MaskRows rows_of(const cv::Mat& values) {
-  return [values](Slice rows) {
-    return values.rowRange(static_cast<int>(rows.start), static_cast<int>(rows.stop));
-  };
-}
 
 /// Gives a palette's indices and unscaled levels, unless `as_colors` is set.
 MaskPixels open_tiff(std::shared_ptr<const ByteReader> file, bool as_colors) {
@@ -87,18 +75,11 @@ MaskPixels open_tiff(std::shared_ptr<const ByteReader> file, bool as_colors) {
 
 MaskPixels open_whole_image(Bytes file, const OnHeader& on_header, bool as_colors) {
   const std::string_view start = text_of(file);
-  auto* decode = decode_image;
-  std::string_view loss;
-  if (start.starts_with("\x89PNG")) {
-    decode = decode_png_indices;
-  } else if (start.starts_with("GIF8")) {
-    decode = decode_gif_indices;
-  } else if (has_pnm_magic(file)) {
-    decode = decode_pnm_levels;
-  } else if (!start.starts_with("BM")) {
-    loss = "a mask must be a PNG, TIFF, GIF, PNM or BMP, whose values are exact";
-  }
-  const DecodedImage mask = (as_colors ? decode_image : decode)(file, on_header);
+  const bool is_exact = start.starts_with("\x89PNG") || start.starts_with("GIF8") ||
+                        has_pnm_magic(file) || start.starts_with("BM");
+  const std::string_view loss =
+      is_exact ? "" : "a mask must be a PNG, TIFF, GIF, PNM or BMP, whose values are exact";
+  const DecodedImage mask = (as_colors ? decode_image : decode_levels)(file, on_header);
   return {mask.header.size, mask.header.orientation, as_colors ? 0 : white_level_of(file), loss,
           rows_of(mask.pixels)};
 }
@@ -123,7 +104,7 @@ MaskPixels open_pixels(const std::shared_ptr<const ByteReader>& file,
   return mask;
 }
 
-MaskRows coded(const MaskPixels& mask, const MaskCoding& coding) {
+ValueRows coded(const MaskPixels& mask, const MaskCoding& coding) {
   return [read = mask.read, coder = MaskCoder(coding, mask.size.height, mask.white)](
              Slice rows) mutable { return coder.values(read(rows), rows.start); };
 }
@@ -151,40 +132,18 @@ void for_each_piece(cv::Size size, const std::function<void(Slice)>& visit) {
 
 }  // namespace
 
-MaskRows open_mask(const std::shared_ptr<const ByteReader>& file, const PreparedImage& image,
-                   const MaskCoding& coding) {
-  const cv::Size original = image.original_size;
-  const DType dtype = coding.dtype;
-  const auto check_whole = [&](cv::Size size) {
-    check_size(size, original,
-               size == original || size == cv::Size(original.height, original.width));
-    if (std::int64_t{size.width} * size.height > image.held_limit) {
-      fail("a mask of over {} pixels must be an upright TIFF of its image's size",
-           image.held_limit);
-    }
-  };
+ValueRows open_mask(const std::shared_ptr<const ByteReader>& file, const PreparedImage& image,
+                    const MaskCoding& coding) {
+  const auto check_whole = [&](cv::Size size) { check_fits_whole(size, image); };
   const MaskPixels mask =
       open_pixels(file, check_whole, coding.needs_colors(), coding.threshold == 0);
-  const MaskRows read = coded(mask, coding);
-  if (image.is_scene() && mask.orientation == 1) {
-    check_size(mask.size, original, mask.size == original);
-    return [read, dtype](Slice rows) { return to_dtype(read(rows), dtype); };
-  }
-  check_whole(mask.size);
-  cv::Mat values = turn_upright(read({0, mask.size.height}), mask.orientation);
-  if (values.size() != original) {
-    check_size(values.size(), original, image.orientation >= 5);
-    values = turn_upright(values, image.orientation);
-  }
-  if (values.size() != image.size) {
-    values = resize_nearest(values, image.size);
-  }
-  return rows_of(to_dtype(values, dtype));
+  return [read = fit_to_image(coded(mask, coding), mask.size, mask.orientation, image),
+          dtype = coding.dtype](Slice rows) { return to_dtype(read(rows), dtype); };
 }
 
 std::set<int> values_in_mask(const std::shared_ptr<const ByteReader>& file) {
   const MaskPixels mask = open_alone(file, false);
-  const MaskRows read = coded(mask, {});
+  const ValueRows read = coded(mask, {});
   std::set<int> found;
   for_each_piece(mask.size, [&](Slice rows) {
     cv::Mat values;

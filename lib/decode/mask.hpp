@@ -3,19 +3,16 @@
 
 #include <set>
 
+#include "decode/fitting.hpp"
 #include "decode/mask_coding.hpp"
-#include "decode/prepare.hpp"
 
 namespace dlcache {
 
-/// Returns these rows of a mask as one contiguous channel.
-using MaskRows = std::function<cv::Mat(Slice rows)>;
-
-/// Opens a mask, whose values come upright and at the image's stored size. If the image is a scene
-/// and the mask an upright TIFF, rows are read on demand. Any other mask is read at once. The
-/// coding's colours must outlive the result.
-MaskRows open_mask(const std::shared_ptr<const ByteReader>& file, const PreparedImage& image,
-                   const MaskCoding& coding);
+/// Opens a mask, whose values come as one channel, upright and at the image's stored size. If the
+/// image is a scene and the mask an upright TIFF, rows are read on demand. Any other mask is read
+/// at once. The coding's colours must outlive the result.
+ValueRows open_mask(const std::shared_ptr<const ByteReader>& file, const PreparedImage& image,
+                    const MaskCoding& coding);
 
 /// Returns the palette indices or grey levels that occur in a mask, from 0 to 65,535.
 std::set<int> values_in_mask(const std::shared_ptr<const ByteReader>& file);

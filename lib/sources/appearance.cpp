@@ -4,9 +4,8 @@
 #include <map>
 #include <opencv2/imgproc.hpp>
 
+#include "decode/image_size.hpp"
 #include "decode/prepare.hpp"
-#include "decode/tiff_file.hpp"
-#include "decode/tiff_header.hpp"
 #include "sources/paths.hpp"
 #include "sources/skipping.hpp"
 
@@ -108,25 +107,9 @@ Thumbnail thumbnail_of(const Path& file) {
   return small;
 }
 
-/// Ends a decoding at the header.
-struct HeaderRead : std::exception {};
-
 /// The shorter side and the longer one.
 std::pair<int, int> sides_of(const Path& path) {
-  const auto opened = open_source_file(path);
-  const ByteReader& file = *opened;
-  cv::Size size;
-  if (looks_like_tiff(bytes_of(read_signature(file)))) {
-    size = read_tiff_header(file, TiffFile(file)).size;
-  } else {
-    try {
-      decode_image(bytes_of(read_image_file(file)), [&](const ImageHeader& header) -> int {
-        size = header.size;
-        throw HeaderRead();
-      });
-    } catch (const HeaderRead&) {  // NOLINT(bugprone-empty-catch): the size is known.
-    }
-  }
+  const cv::Size size = read_image_size(*open_source_file(path));
   return std::minmax(size.width, size.height);
 }
 
@@ -137,6 +120,16 @@ bool have_one_size(const Path& one, const Path& other) try {
 } catch (const Error& error) {
   check_storage(error);
   return true;
+}
+
+bool is_enlarged(const Path& small, const Path& large) try {
+  const auto [side, other_side] = sides_of(small);
+  const auto sides = sides_of(large);
+  const std::int64_t scale = sides.first / std::max(side, 1);
+  return scale > 1 && sides.first == scale * side && sides.second == scale * other_side;
+} catch (const Error& error) {
+  check_storage(error);
+  return false;
 }
 
 bool belong_together(std::span<const std::array<Path, 2>> pairs) try {

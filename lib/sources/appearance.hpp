@@ -26,6 +26,9 @@ Appearance appearance_of(std::span<const Path> files);
 /// Returns whether two images have the same size, allowing a quarter turn, or true if unknown.
 bool have_one_size(const Path& one, const Path& other);
 
+/// Returns whether `large` has twice the sides of `small`, or a higher whole multiple of them.
+bool is_enlarged(const Path& small, const Path& large);
+
 /// Returns whether each pair shows the same subject, such as a noisy image and its clean version,
 /// or a photograph and its depth map. It looks for sizes or pixels that agree within the pairs.
 bool belong_together(std::span<const std::array<Path, 2>> pairs);
