@@ -2,6 +2,7 @@
 
 #include "compiler/scene.hpp"
 #include "decode/nodata.hpp"
+#include "decode/target_image.hpp"
 #include "sources/escape.hpp"
 #include "store/shard_ends.hpp"
 
@@ -23,6 +24,12 @@ Manifest start_manifest(const SourceSummary& summary, const BuildOptions& option
   add_lists(summary.number_lists);
   if (image.prepared.nodata) {
     manifest.metadata["nodata"] = nodata_to_json(image.prepared.nodata);
+  }
+  for (std::size_t i = 0; i < image.paired.size(); ++i) {
+    if (summary.fields.paired[i].kind == Kind::image) {
+      manifest.metadata["target_scale"] =
+          scale_between(image.prepared, image.paired[i].facts.prepared);
+    }
   }
   return manifest;
 }
@@ -46,19 +53,36 @@ void Assembler::add(CompiledImage& image, const Heartbeat& heartbeat) {
     return;
   }
   counts_.add(image);
-  if (item.records != nullptr) {
-    images_.add(image.origin, bytes_of(image.record_facts));
-    masks_.add(image.mask_origin, bytes_of(image.record_facts));
-  } else {
-    images_.add(image.origin, bytes_of(pack_facts({image.prepared, image.fields[0].dtype})));
-  }
-  if (summary_->fields.has_mask()) {
-    masks_.add(image.mask_origin, std::as_bytes(std::span(image.mask_values)));
-  }
+  note_origins(image);
   if (ends_shard(item.key, image.raw_bytes)) {
     writer.end_shard();
   }
   record_finished_shard();
+}
+
+void Assembler::note_origins(const CompiledImage& image) {
+  std::size_t pixel_page = 0;
+  std::size_t annotation_page = 0;
+  const auto next_page = [&](Kind kind) -> OpenPage& {
+    std::vector<OpenPage>& pages = kind == Kind::image ? pixel_pages_ : annotation_pages_;
+    const std::size_t number = (kind == Kind::image ? pixel_page : annotation_page)++;
+    return number < pages.size() ? pages[number] : pages.emplace_back();
+  };
+  OpenPage& images = next_page(Kind::image);
+  // Even an empty page tells the next build that the file of annotations is intact.
+  OpenPage& masks = next_page(Kind::mask);
+  if (image.item.records != nullptr) {
+    images.add(image.origin, bytes_of(image.record_facts));
+    masks.add(image.mask_origin, bytes_of(image.record_facts));
+  } else {
+    images.add(image.origin, bytes_of(pack_facts({image.prepared, image.fields[0].dtype})));
+  }
+  if (summary_->fields.has_mask()) {
+    masks.add(image.mask_origin, std::as_bytes(std::span(image.mask_values)));
+  }
+  for (std::size_t i = 0; const auto& [facts, origin] : image.paired) {
+    next_page(summary_->fields.paired[i++].kind).add(origin, bytes_of(pack_facts(facts)));
+  }
 }
 
 void Assembler::skip(const SourceItem& item) {
@@ -73,8 +97,8 @@ void Assembler::skip(const SourceItem& item) {
 
 void Assembler::record_finished_shard() {
   if (writer_ && writer_->manifest().shards.size() > recorded_shards_) {
-    ledger_->record(writer_->manifest().shards[recorded_shards_++], std::exchange(images_, {}),
-                    std::exchange(masks_, {}));
+    ledger_->record(writer_->manifest().shards[recorded_shards_++], std::exchange(pixel_pages_, {}),
+                    std::exchange(annotation_pages_, {}));
     transaction_->spare();
   }
 }

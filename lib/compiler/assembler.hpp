@@ -35,6 +35,7 @@ class Assembler {
 
  private:
   void skip(const SourceItem& item);
+  void note_origins(const CompiledImage& image);
   void record_finished_shard();
 
   CacheTransaction* transaction_;
@@ -48,9 +49,10 @@ class Assembler {
   /// These hold the key and problem of each skipped file, and their remedies without repeats.
   std::vector<std::pair<std::string, std::string>> skipped_;
   std::vector<Remedy> remedies_;
-  /// These are the ledger's pages for the shard that is being written.
-  OpenPage images_;
-  OpenPage masks_;
+  /// These are the ledger's pages for the shard that is being written. The first ones are for its
+  /// images and its masks, and any others for its paired files.
+  std::vector<OpenPage> pixel_pages_;
+  std::vector<OpenPage> annotation_pages_;
   std::size_t recorded_shards_ = 0;
 };
 

@@ -213,6 +213,8 @@ class Build {
                                      !image.mask_origin.reused
                                  ? 1
                                  : 0;
+      work_.paired_decoded += std::ranges::count_if(
+          image.paired, [](const PairedFile& file) { return !file.origin.reused; });
       last_stored_ = std::move(image.item);
     }
   }

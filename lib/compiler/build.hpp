@@ -11,6 +11,8 @@ namespace dlcache {
 struct Work {
   std::int64_t images_decoded = 0;
   std::int64_t masks_decoded = 0;
+  /// This counts depth maps and targets together.
+  std::int64_t paired_decoded = 0;
   /// This counts shard and split files only.
   std::uint64_t bytes_written = 0;
   /// Whether the cache was already what the build would have made of it.

@@ -58,6 +58,9 @@ Fingerprint fingerprint_fields(const SourceFields& source_fields) {
   for (const auto& [field, from] : source_fields.all()) {
     all.add(dump_json(field_to_json(field)), from);
   }
+  for (const Field& field : source_fields.paired) {
+    all.add(dump_json(field_to_json(field)));
+  }
   all.add(source_fields.has_original_size, source_fields.record_classes);
   for (const auto& [field, is_open, is_light, may_be_coordinates, box_format] :
        source_fields.records) {
@@ -79,8 +82,8 @@ Fingerprint fingerprint_build(const Path& source, const SourceSummary& summary,
 }
 
 Fingerprint fingerprint_item(std::int64_t position, const SourceItem& item) {
-  const auto& [file, mask_file, container, key, splits, problem, remedies, label, image_id, video,
-               declared_size, annotations, values, records, record] = item;
+  const auto& [file, mask_file, paired_files, container, key, splits, problem, remedies, label,
+               image_id, video, declared_size, annotations, values, records, record] = item;
   return fingerprint(position, key, splits, label, image_id, video, declared_size,
                      static_cast<bool>(annotations), values);
 }

@@ -85,6 +85,9 @@ Estimate estimate_build(const Source& source, const BuildOptions& options,
       if (image.item.records == nullptr) {
         estimate.source_bytes += bytes_in(image.item.image()) + bytes_in(image.item.mask());
       }
+      for (std::size_t i = 0; i < image.paired.size(); ++i) {
+        estimate.source_bytes += bytes_in(image.item.paired(i));
+      }
       estimate.sizes.push_back(image.prepared.size);
       estimate.has_scenes |= image.prepared.wants_tiles;
     }

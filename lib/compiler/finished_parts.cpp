@@ -169,6 +169,17 @@ Explanation explain_nodata(const FinishedPart& odd, const FinishedPart& usual) {
       odd.part.name(), describe_nodata(odd), usual.part.name(), describe_nodata(usual))};
 }
 
+std::string describe_scale(const FinishedPart& part) {
+  return printable(dump_json(part.manifest.metadata.value("target_scale", Json())));
+}
+
+Explanation explain_scale(const FinishedPart& odd, const FinishedPart& usual) {
+  return {fmt::format(
+      "The targets of {} are {} times as large as their images; those of {} are {} times. A cache "
+      "has one scale: fix those files, and",
+      odd.part.name(), describe_scale(odd), usual.part.name(), describe_scale(usual))};
+}
+
 }  // namespace
 
 std::string advise_parts(const Path& cache, const Json& build, std::span<const BuildPart> parts) {
@@ -197,6 +208,7 @@ std::vector<FinishedPart> read_finished_parts(const Path& cache) {
   std::erase_if(compared, [](const FinishedPart* part) { return part->manifest.shards.empty(); });
   check_alike(compared, describe_fields, explain_fields);
   check_alike(compared, describe_nodata, explain_nodata);
+  check_alike(compared, describe_scale, explain_scale);
   for (std::size_t i = 1; i < parts.size(); ++i) {
     if (parts[i - 1].plan.stop != parts[i].plan.start) {
       fail(

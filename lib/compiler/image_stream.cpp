@@ -6,6 +6,7 @@
 #include "compiler/fit_labels.hpp"
 #include "compiler/record_builder.hpp"
 #include "decode/nodata.hpp"
+#include "decode/target_image.hpp"
 #include "sources/skipping.hpp"
 
 namespace dlcache {
@@ -84,6 +85,15 @@ class ImageStream::ImageJob final : public Job {
       } catch (const Error& error) {
         check_skippable(error);
         fail_with(remedies_of(error), "its mask {}: {}", quote(image.item.mask_file), error.what());
+      }
+    }
+    for (std::size_t i = 0; const Field& field : stream_->source_fields_.paired) {
+      const std::string& file = image.item.paired_files[i++];
+      try {
+        reuse != nullptr ? reuse->load_paired(builder, stop_point) : builder.decode_paired();
+      } catch (const Error& error) {
+        check_skippable(error);
+        fail_with(remedies_of(error), "{}{}", blame_paired(field, file), error.what());
       }
     }
     if (reuse != nullptr && image.item.annotations) {
@@ -178,7 +188,7 @@ void ImageStream::hand_over(CompiledImage& image) {
     }
     check_like_first_record(image, first_record_, options_.codec);
   }
-  if (first_suits_codec()) {
+  if (unsuited_format() == nullptr) {
     consume_(image);
   } else if (++passed_over_ == kMaxPassedOver) {
     check_codec();
@@ -186,21 +196,58 @@ void ImageStream::hand_over(CompiledImage& image) {
 }
 
 void ImageStream::check_codec() const {
-  if (first_ && !first_suits_codec()) {
-    fail_with(remedies_for_jpeg(*first_, options_.pixels),
-              "{} is {} with {} channel(s), but --codec {} holds only {}", quote(first_->file.name),
-              name_of(first_->dtype), first_->channels, name_of(options_.codec),
+  if (const PixelFormat* format = unsuited_format()) {
+    fail_with(remedies_for_jpeg(*format, options_.pixels),
+              "{} is {} with {} channel(s), but --codec {} holds only {}", quote(format->file.name),
+              name_of(format->dtype), format->channels, name_of(options_.codec),
               type_of(options_.codec).holds_only);
   }
 }
 
-bool ImageStream::first_suits_codec() const {
-  return !first_ || serves(options_.codec, fields::image("", first_->dtype, first_->channels));
+const PixelFormat* ImageStream::unsuited_format() const {
+  const auto suits = [&](const PixelFormat& format) {
+    return serves(options_.codec, fields::image("", format.dtype, format.channels));
+  };
+  if (first_ && !suits(*first_)) {
+    return &*first_;
+  }
+  for (std::size_t i = 0; i < first_paired_.size(); ++i) {
+    if (source_fields_.paired[i].kind == Kind::image && !suits(first_paired_[i].first)) {
+      return &first_paired_[i].first;
+    }
+  }
+  return nullptr;
 }
 
 void ImageStream::check_like_first(const CompiledImage& image) {
-  const PixelFormat other = format_of(image);
-  const PixelFormat& first = first_ ? *first_ : first_.emplace(other);
+  const PixelFormat format = format_of(image);
+  check_alike(first_ ? *first_ : first_.emplace(format), format);
+  for (std::size_t i = 0; i < image.paired.size(); ++i) {
+    const auto& [prepared, dtype] = image.paired[i].facts;
+    // A cache records only its images' nodata value.
+    const PixelFormat other = {image.item.paired(i), dtype, prepared.channels, std::nullopt};
+    const int scale = scale_between(image.prepared, prepared);
+    if (i == first_paired_.size()) {
+      first_paired_.emplace_back(other, scale);
+    }
+    const auto& [first, first_scale] = first_paired_[i];
+    if (scale != first_scale) {
+      fail("{} is {} times as large as its image and {} is {} times, but a cache has one scale",
+           quote(first.file.name), first_scale, quote(other.file.name), scale);
+    }
+    if (source_fields_.paired[i].kind == Kind::image) {
+      check_alike(first, other);
+    } else if (first.dtype != other.dtype || first.channels != other.channels) {
+      fail(
+          "{} has {} channel(s) of {} and {} has {} of {}, but a cache has one form. Save all "
+          "the depth maps in one form and one unit",
+          quote(first.file.name), first.channels, name_of(first.dtype), quote(other.file.name),
+          other.channels, name_of(other.dtype));
+    }
+  }
+}
+
+void ImageStream::check_alike(const PixelFormat& first, const PixelFormat& other) const {
   const auto remedies = [&] {
     return remedies_for_mix(first, other, options_.pixels, is_lossy(options_.codec));
   };

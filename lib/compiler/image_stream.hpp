@@ -25,7 +25,8 @@ class ImageStream {
   ImageStream& operator=(const ImageStream&) = delete;
   ~ImageStream();
 
-  /// Like `finish`, it throws a Refusal if two images differ in depth, channels or nodata.
+  /// Like `finish`, it throws a Refusal if two images differ in depth, channels or nodata,
+  /// and Error if two pairs differ in scale, or two depth maps in form.
   void push(SourceItem item);
 
   /// Waits for all the remaining images, and hands them over.
@@ -38,8 +39,10 @@ class ImageStream {
   void hand_over_oldest();
   void hand_over(CompiledImage& image);
   void check_codec() const;
-  [[nodiscard]] bool first_suits_codec() const;
+  /// Returns the format of the first image or target that the codec cannot hold, or null.
+  [[nodiscard]] const PixelFormat* unsuited_format() const;
   void check_like_first(const CompiledImage& image);
+  void check_alike(const PixelFormat& first, const PixelFormat& other) const;
 
   BuildOptions options_;
   SourceFields source_fields_;
@@ -56,6 +59,8 @@ class ImageStream {
   std::uint64_t pushed_ = 0;
   /// This is the format of the first readable image.
   std::optional<PixelFormat> first_;
+  /// These are the format of each of its paired files, and that file's scale.
+  std::vector<std::pair<PixelFormat, int>> first_paired_;
   /// In a source of records, this has the item, fields and facts of the first readable one instead.
   CompiledImage first_record_;
   int passed_over_ = 0;

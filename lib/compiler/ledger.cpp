@@ -196,7 +196,8 @@ Fingerprint Ledger::source_fingerprint_of(std::string_view manifest) const {
   return found == source_fingerprints_.end() ? Fingerprint() : found->second;
 }
 
-void Ledger::record(const ShardRef& shard, const OpenPage& images, const OpenPage& masks) {
+void Ledger::record(const ShardRef& shard, std::span<const OpenPage> of_pixels,
+                    std::span<const OpenPage> of_annotations) {
   const auto page_of = [&](PageKind kind, const FileRef& ref, const OpenPage& open) {
     Head head{software_, kind,     pixel_options_, stamp_shard(ref.in(caches_[0])),
               {},        ref.size, shard.samples,  open.entries_.size()};
@@ -204,10 +205,17 @@ void Ledger::record(const ShardRef& shard, const OpenPage& images, const OpenPag
     return fmt::format("{}{}{}", text_of_values<Head>({&head, 1}),
                        text_of_values<LedgerEntry>(open.entries_), open.facts_);
   };
-  const std::array pages = {page_of(PageKind::pixels, shard.pixels.value_or(FileRef()), images),
-                            page_of(PageKind::annotations, shard.annotations, masks)};
+  std::vector<std::string> pages;
+  if (shard.pixels) {
+    for (const OpenPage& open : of_pixels) {
+      pages.push_back(page_of(PageKind::pixels, *shard.pixels, open));
+    }
+  }
+  for (const OpenPage& open : of_annotations) {
+    pages.push_back(page_of(PageKind::annotations, shard.annotations, open));
+  }
   std::vector<std::string_view> fresh;
-  for (const std::string& page : std::span(pages).subspan(shard.pixels ? 0 : 1)) {
+  for (const std::string& page : pages) {
     if (const auto known = known_.find(page); known != known_.end()) {
       carried_.push_back(*known);
     } else {

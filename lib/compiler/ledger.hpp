@@ -1,6 +1,6 @@
 // Records which source files earlier builds compiled, and where they stored the results. It has a
-// page for each shard file, which it names by its content. It is only a hint: losing any of it
-// costs nothing but time. Any thread may call the const members.
+// page for each column of files in a shard file, which it names by its content. It is only a hint:
+// losing any of it costs nothing but time. Any thread may call the const members.
 #pragma once
 
 #include <deque>
@@ -93,7 +93,8 @@ class Ledger {
 
   /// Records a shard whose files are in place and intact. This and the next two methods need the
   /// cache's lock. If they cannot write, they tell the observer instead of throwing.
-  void record(const ShardRef& shard, const OpenPage& images, const OpenPage& masks);
+  void record(const ShardRef& shard, std::span<const OpenPage> of_pixels,
+              std::span<const OpenPage> of_annotations);
 
   /// Records all that the other caches' ledgers hold, once their shards have moved to the first.
   void adopt_others();

@@ -245,6 +245,12 @@ void RecordBuilder::prepare(std::size_t number) try {
       value.dtype = slot.field.dtype;
       value.shape = Extents(Shape{slot.pixels.rows, slot.pixels.cols});
     }
+  } else if (slot.field.kind == Kind::dense) {
+    slot.pixels = prepare_record_dense(slot.field, value, first_image(), reserve_);
+    if (!slot.pixels.empty()) {
+      value.dtype = slot.field.dtype;
+      value.shape = Extents(Shape{slot.pixels.rows, slot.pixels.cols, slot.pixels.channels()});
+    }
   } else {
     fit_record_coordinates(declared, value, first_image(), image_->changes);
   }

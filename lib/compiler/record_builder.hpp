@@ -27,7 +27,7 @@ class RecordBuilder {
   struct Slot {
     Field field;
     RecordValue value;
-    /// These are the pixels of an image or a mask that was converted.
+    /// These are the pixels of a raster field that was converted.
     cv::Mat pixels;
     std::optional<ImageFacts> facts;
     /// This is set if the value is taken from an earlier build's shard as it lies there.

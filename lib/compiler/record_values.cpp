@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "decode/convert.hpp"
+#include "decode/dense.hpp"
 #include "decode/mask.hpp"
 #include "sources/skipping.hpp"
 
@@ -13,6 +14,16 @@ using Form = RecordValue::Form;
 
 cv::Size size_of_value(const RecordValue& value) {
   return {static_cast<int>(value.shape[1]), static_cast<int>(value.shape[0])};
+}
+
+/// Returns the size of a mask or a dense value, which must be that of its image if there is one.
+cv::Size size_beside(const RecordValue& value, const PreparedImage* image) {
+  const cv::Size size = size_of_value(value);
+  if (image != nullptr && size != image->original_size) {
+    fail("it is {}x{}, but its image is {}x{}", size.width, size.height, image->original_size.width,
+         image->original_size.height);
+  }
+  return size;
 }
 
 cv::Mat as_matrix(RecordValue& value, std::int64_t channels) {
@@ -108,11 +119,7 @@ cv::Mat prepare_record_mask(const Field& field, RecordValue& value, const Prepar
     coding.dtype = field.dtype;
     return open_mask(value.file, *image, coding)(image->rows);
   }
-  const cv::Size size = size_of_value(value);
-  if (image != nullptr && size != image->original_size) {
-    fail("it is {}x{}, but its image is {}x{}", size.width, size.height, image->original_size.width,
-         image->original_size.height);
-  }
+  const cv::Size size = size_beside(value, image);
   if (value.form == Form::rows) {
     return {};
   }
@@ -121,6 +128,24 @@ cv::Mat prepare_record_mask(const Field& field, RecordValue& value, const Prepar
     cv::Mat((values >= source_fields.mask_threshold) / UINT8_MAX).convertTo(values, values.type());
   }
   return image != nullptr && size != image->size ? resize_nearest(values, image->size) : values;
+}
+
+cv::Mat prepare_record_dense(const Field& field, RecordValue& value, const PreparedImage* image,
+                             const SampleBuilder::Reserve& reserve) {
+  if (value.form == Form::file) {
+    if (image == nullptr) {
+      fail("an encoded dense value needs an image beside it");
+    }
+    return cast_exactly(open_dense(value.file, *image, reserve)(image->rows), field.dtype);
+  }
+  const cv::Size size = size_beside(value, image);
+  if (image == nullptr || size == image->size) {
+    return {};
+  }
+  if (value.form == Form::rows || field.shape[2] > CV_CN_MAX) {
+    fail("a dense value that comes in rows, or has over {} channels, cannot be resized", CV_CN_MAX);
+  }
+  return resize_nearest(as_matrix(value, field.shape[2]), image->size);
 }
 
 void fit_record_coordinates(const RecordField& declared, RecordValue& value,

@@ -14,6 +14,11 @@ ImageFacts prepare_record_image(const RecordField& declared, RecordValue& value,
 cv::Mat prepare_record_mask(const Field& field, RecordValue& value, const PreparedImage* image,
                             const SourceFields& source_fields);
 
+/// Returns a dense field's values at the stored size of `image`, which may be null. It returns none
+/// if `value` is to be stored as it is.
+cv::Mat prepare_record_dense(const Field& field, RecordValue& value, const PreparedImage* image,
+                             const SampleBuilder::Reserve& reserve);
+
 /// Converts boxes, keypoints and polygons to pixels of the stored image, and leaves other values.
 /// The value must suit the field's dtype and shape. `changes` counts the boxes that were clipped.
 void fit_record_coordinates(const RecordField& declared, RecordValue& value,

@@ -200,6 +200,30 @@ void Reuse::load_mask(SampleBuilder& builder, const Heartbeat& heartbeat) const 
   }
 }
 
+void Reuse::load_paired(SampleBuilder& builder, const Heartbeat& heartbeat) const {
+  CompiledImage& image = builder.image();
+  const Field& declared = builder.source_fields().paired[image.paired.size()];
+  const SourceFile file = image.item.paired(image.paired.size());
+  std::shared_ptr<const ByteReader> opened;
+  Origin origin = identify(file, opened, heartbeat);
+  origin.product = fingerprint(ledger_->pixel_options(), declared.name, origin.content,
+                               pack_facts(builder.facts()));
+  for (const KnownValue& known : ledger_->find(origin)) {
+    const ImageFacts facts = unpack_facts(known.facts);
+    if (auto value = fetch(known, paired_field(declared, facts), image.prepared)) {
+      origin.reused = true;
+      builder.take_paired(std::move(*value), facts);
+      image.paired.back().origin = origin;
+      return;
+    }
+  }
+  builder.decode_paired(opened);
+  image.paired.back().origin = origin;
+  if (!image.prepared.is_scene() && !opened) {
+    origin.check_unchanged(file, heartbeat);
+  }
+}
+
 std::optional<ImageFacts> Reuse::facts_of(const Stamp& stamp) const {
   const Fingerprint content = ledger_->content_of(stamp.value);
   const auto known =

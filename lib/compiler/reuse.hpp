@@ -29,12 +29,13 @@ class Reuse {
   /// `ledger` must outlive this.
   Reuse(const Ledger& ledger, const SourceFields& source_fields, Stamps stamps = Stamps::trusted);
 
-  /// These two give the builder the stored value if a shard has it, and otherwise have it decode
-  /// the file. They set the origin of its image or mask, for which they read the file unless its
-  /// stamp is known and trusted. They skip damaged values in a shard that is not trusted, and throw
-  /// DamagedShard if a trusted shard does not open.
+  /// These three give the builder the stored value if a shard has it, and otherwise have it decode
+  /// the file. They set the origin of its image, mask or next paired file, for which they read the
+  /// file unless its stamp is known and trusted. They skip damaged values in a shard that is not
+  /// trusted, and throw DamagedShard if a trusted shard does not open.
   void load_image(SampleBuilder& builder, const Heartbeat& heartbeat) const;
   void load_mask(SampleBuilder& builder, const Heartbeat& heartbeat) const;
+  void load_paired(SampleBuilder& builder, const Heartbeat& heartbeat) const;
 
   /// Returns what the ledger knows of the image file with this stamp, without reading any file.
   [[nodiscard]] std::optional<ImageFacts> facts_of(const Stamp& stamp) const;

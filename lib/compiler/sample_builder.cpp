@@ -3,7 +3,9 @@
 #include <algorithm>
 
 #include "compiler/mask_values.hpp"
+#include "decode/dense.hpp"
 #include "decode/mask.hpp"
+#include "decode/target_image.hpp"
 #include "store/schema.hpp"
 
 namespace dlcache {
@@ -13,7 +15,30 @@ namespace {
 constexpr std::size_t kBytesPerMaskPixel = 8;
 constexpr int kRawSceneTile = 256;
 
+/// `pixels` may be a sample of a scene's rows.
+EncodedValue encode_rows(const Field& field, const cv::Mat& pixels, const PreparedImage& prepared) {
+  const std::array<std::int64_t, 3> shape = {pixels.rows, prepared.size.width, prepared.channels};
+  return {field, Extents(shape),
+          std::as_bytes(std::span(pixels.data, pixels.total() * pixels.elemSize()))};
+}
+
+std::size_t whole_bytes(const ImageFacts& facts) {
+  const PreparedImage& prepared = facts.prepared;
+  return byte_size(facts.dtype, std::array<std::int64_t, 3>{
+                                    prepared.size.height, prepared.size.width, prepared.channels});
+}
+
 }  // namespace
+
+Field paired_field(Field declared, const ImageFacts& facts) {
+  declared.dtype = facts.dtype;
+  declared.shape[2] = facts.prepared.channels;
+  return declared;
+}
+
+std::string blame_paired(const Field& field, const std::string& file) {
+  return fmt::format("its {} {}: ", field.name, quote(file));
+}
 
 std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int quality) {
   const bool has_image = std::ranges::count(fields, Kind::image, &Field::kind) > 0;
@@ -72,6 +97,32 @@ void SampleBuilder::decode_mask(std::shared_ptr<const ByteReader> file) {
   image_->mask_values = seen.list();
 }
 
+void SampleBuilder::decode_paired(std::shared_ptr<const ByteReader> file) {
+  const std::size_t number = paired_.size();
+  file = file ? std::move(file) : image_->item.paired(number).open();
+  const auto reserve = [&](std::size_t bytes) {
+    image_->decode_seconds += lap();
+    reserve_(bytes);
+    lap();
+  };
+  PreparedImage prepared = image_->prepared;
+  if (source_fields_->paired[number].kind == Kind::image) {
+    prepared = prepare_target(file, image_->prepared, options_->pixels, reserve);
+  } else {
+    prepared.pixels = open_dense(file, image_->prepared, reserve)(prepared.rows);
+    prepared.channels = prepared.pixels.channels();
+    prepared.nodata.reset();
+  }
+  const DType dtype = dtype_of_depth(prepared.pixels.depth());
+  paired_.push_back({std::move(prepared.pixels), std::nullopt});
+  image_->paired.push_back({{std::move(prepared), dtype}, {}});
+}
+
+void SampleBuilder::take_paired(EncodedValue stored, const ImageFacts& facts) {
+  paired_.push_back({{}, std::move(stored)});
+  image_->paired.push_back({facts, {}});
+}
+
 void SampleBuilder::finish(const Annotations& labels, std::span<const Codec> codecs) {
   CompiledImage& image = *image_;
   const PreparedImage& prepared = image.prepared;
@@ -83,10 +134,12 @@ void SampleBuilder::finish(const Annotations& labels, std::span<const Codec> cod
   image.changes = labels.changes;
   image.decode_seconds += lap();
 
-  const std::array<std::int64_t, 3> whole = {prepared.size.height, prepared.size.width,
-                                             prepared.channels};
-  image.raw_bytes = byte_size(dtype_, whole);
+  image.raw_bytes = whole_bytes(facts());
   image.fields = {fields::image("image", dtype_, prepared.channels)};
+  for (std::size_t i = 0; i < paired_.size(); ++i) {
+    image.fields.push_back(paired_field(source_fields_->paired[i], image.paired[i].facts));
+    image.raw_bytes += whole_bytes(image.paired[i].facts);
+  }
   for (const LabelValue& value : labels_) {
     image.fields.push_back(value.field);
   }
@@ -94,13 +147,18 @@ void SampleBuilder::finish(const Annotations& labels, std::span<const Codec> cod
     field.tile = is_raster(field) ? options_->tile : std::nullopt;
   }
   for (const Codec codec : codecs) {
-    image.encoded.push_back(serves(codec, image.fields[0]) ? encode(codec)
-                                                           : std::vector<EncodedValue>());
+    const bool suits = std::ranges::all_of(image.fields, [&](const Field& field) {
+      return field.kind != Kind::image || serves(codec, field);
+    });
+    image.encoded.push_back(suits ? encode(codec) : std::vector<EncodedValue>());
     image.encode_seconds.push_back(lap());
   }
-  if (std::ranges::all_of(
-          image.encoded, [](const auto& values) { return values.empty() || values[0].copies(); })) {
-    pixels_.release();
+  for (std::size_t i = 0; i <= paired_.size(); ++i) {
+    if (std::ranges::all_of(image.encoded, [&](const auto& values) {
+          return values.empty() || values[i].copies();
+        })) {
+      (i == 0 ? pixels_ : paired_[i - 1].pixels).release();
+    }
   }
 }
 
@@ -111,14 +169,12 @@ std::vector<EncodedValue> SampleBuilder::encode(Codec codec) {
     fields = with_scene_tiles(std::move(fields));
   }
   std::vector<EncodedValue> values;
-  if (stored_image_) {
-    values.push_back(std::move(*stored_image_));
-  } else {
-    const std::array<std::int64_t, 3> shape = {pixels_.rows, prepared.size.width,
-                                               prepared.channels};
-    values.emplace_back(
-        fields[0], Extents(shape),
-        std::as_bytes(std::span(pixels_.data, pixels_.total() * pixels_.elemSize())));
+  values.push_back(stored_image_ ? std::move(*stored_image_)
+                                 : encode_rows(fields[0], pixels_, prepared));
+  for (std::size_t i = 0; i < paired_.size(); ++i) {
+    auto& [pixels, stored] = paired_[i];
+    values.push_back(stored ? std::move(*stored)
+                            : encode_rows(fields[i + 1], pixels, image_->paired[i].facts.prepared));
   }
   for (const LabelValue& value : labels_) {
     if (stored_mask_ && value.field.kind == Kind::mask) {
@@ -132,6 +188,9 @@ std::vector<EncodedValue> SampleBuilder::encode(Codec codec) {
 
 std::size_t SampleBuilder::held_bytes() const {
   std::size_t bytes = pixels_.total() * pixels_.elemSize();
+  for (const PairedValue& value : paired_) {
+    bytes += value.pixels.total() * value.pixels.elemSize();
+  }
   for (const LabelValue& value : labels_) {
     bytes += value.bytes.size();
   }

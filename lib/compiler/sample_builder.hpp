@@ -16,15 +16,29 @@ struct ImageFacts {
   DType dtype = DType::uint8;
 };
 
+/// What became of one of an item's `paired_files`.
+struct PairedFile {
+  ImageFacts facts;
+  /// This is set only by a build that reuses.
+  Origin origin;
+};
+
+/// Returns a field of `SourceFields::paired` with the dtype and channels that its file has.
+Field paired_field(Field declared, const ImageFacts& facts);
+
+/// Returns how a message about an image starts if the fault is that of this paired file.
+std::string blame_paired(const Field& field, const std::string& file);
+
 /// One item of a source after compiling, with its values encoded and ready to write.
 struct CompiledImage {
   /// If this has a problem, the other members mean nothing.
   SourceItem item;
-  /// They have no codecs. The image is the first.
+  /// They have no codecs. The image is the first, and those of the paired files follow it.
   std::vector<Field> fields;
   /// It has no pixels. For a scene, the encoded image and mask have only the sampled rows.
   PreparedImage prepared;
-  /// The size of the whole image before it is encoded.
+  std::vector<PairedFile> paired;
+  /// The size of the whole image, and of any paired ones, before they are encoded.
   std::size_t raw_bytes = 0;
   double decode_seconds = 0;
   /// For each codec that was asked for, these have a value for each field and the time that those
@@ -54,8 +68,8 @@ std::vector<Field> stored_fields(std::vector<Field> fields, Codec codec, int qua
 /// Gives raw images and masks a tile size if they have none. The other codecs always cut tiles.
 std::vector<Field> with_scene_tiles(std::vector<Field> fields);
 
-/// Give it the image, then the mask if the source has one, and then call `finish`. Its methods
-/// throw Error, without naming the file, for one that cannot be read.
+/// Give it the image, then the mask and the paired files that the source has, and then call
+/// `finish`. Its methods throw Error, without naming the file, for one that cannot be read.
 class SampleBuilder {
  public:
   /// This is called with the bytes that the next step needs, before it takes them. It may wait.
@@ -70,15 +84,18 @@ class SampleBuilder {
         reserve_(std::move(reserve)) {}
 
   [[nodiscard]] CompiledImage& image() const { return *image_; }
+  [[nodiscard]] const SourceFields& source_fields() const { return *source_fields_; }
   /// It is valid once the image is given.
   [[nodiscard]] ImageFacts facts() const { return {image_->prepared, dtype_}; }
 
-  /// These two open the item's file, unless they are given it.
+  /// These three open the item's file, unless they are given it. Paired files come in order.
   void decode_image(std::shared_ptr<const ByteReader> file = nullptr);
   void decode_mask(std::shared_ptr<const ByteReader> file = nullptr);
-  /// These two take a value that is stored already, so `finish` must be given only its codec.
+  void decode_paired(std::shared_ptr<const ByteReader> file = nullptr);
+  /// These three take a value that is stored already, so `finish` must be given only its codec.
   void take_image(EncodedValue stored, const ImageFacts& facts);
   void take_mask(EncodedValue stored) { stored_mask_ = std::move(stored); }
+  void take_paired(EncodedValue stored, const ImageFacts& facts);
 
   /// Encodes the image, the mask and the labels, which are fitted to the image, with each codec.
   /// Raw values refer to this builder's memory.
@@ -88,6 +105,12 @@ class SampleBuilder {
   [[nodiscard]] std::size_t held_bytes() const;
 
  private:
+  /// A paired file's value is either decoded or stored already.
+  struct PairedValue {
+    cv::Mat pixels;
+    std::optional<EncodedValue> stored;
+  };
+
   /// Returns the seconds since it was last called, or since the builder was made.
   double lap();
   std::vector<EncodedValue> encode(Codec codec);
@@ -100,6 +123,7 @@ class SampleBuilder {
   DType dtype_ = DType::uint8;
   cv::Mat pixels_, mask_;
   std::optional<EncodedValue> stored_image_, stored_mask_;
+  std::vector<PairedValue> paired_;
   std::vector<LabelValue> labels_;
 };
 

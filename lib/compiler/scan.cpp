@@ -13,8 +13,9 @@ std::string describe_labels(const SourceSummary& found) {
     return describe_classes(found.classes);
   }
   std::vector<std::string> names;
+  std::ranges::transform(found.fields.paired, std::back_inserter(names), &Field::name);
   for (const auto& [field, from] : found.fields.all()) {
-    if (from == SourceField::From::values) {
+    if (from == SourceField::From::values || !found.fields.paired.empty()) {
       names.push_back(field.name);
     }
   }
@@ -30,7 +31,7 @@ std::string describe_schema(const std::vector<RecordField>& fields) {
     const Field& field = declared.field;
     list +=
         fmt::format("{}{}: {}", list.empty() ? "" : ", ", quote(field.name), name_of(field.kind));
-    if (field.kind == Kind::array || field.kind == Kind::mask ||
+    if (field.kind == Kind::array || field.kind == Kind::mask || field.kind == Kind::dense ||
         (field.kind == Kind::image && !declared.is_open)) {
       list += fmt::format(" {} {}", name_of(field.dtype), describe_shape(field.shape));
     }

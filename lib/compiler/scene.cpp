@@ -1,6 +1,7 @@
 #include "compiler/scene.hpp"
 
 #include "compiler/mask_values.hpp"
+#include "decode/dense.hpp"
 #include "decode/mask.hpp"
 #include "decode/tiff_image.hpp"
 #include "sources/skipping.hpp"
@@ -44,6 +45,24 @@ ReadRows in_pieces(std::function<cv::Mat(Slice)> read, std::string prefix,
   };
 }
 
+/// Opens a scene's depth map once its first rows are asked for.
+ReadRows dense_in_pieces(const CompiledImage& image, std::size_t number,
+                         const Heartbeat& heartbeat) {
+  const SourceFile file = image.item.paired(number);
+  const auto read = [&image, &heartbeat, number, file,
+                     dense = std::make_shared<ValueRows>()](Slice rows) {
+    if (!*dense) {
+      *dense = open_dense(file.open(), image.prepared, [](std::size_t /*bytes*/) {});
+    }
+    cv::Mat values = (*dense)(rows);
+    if (rows.stop == image.prepared.size.height) {
+      image.paired[number].origin.check_unchanged(file, heartbeat);
+    }
+    return values;
+  };
+  return in_pieces(read, blame_paired(image.fields[number + 1], file.name), heartbeat);
+}
+
 }  // namespace
 
 void use_values(CompiledImage& image, const BuildOptions& options,
@@ -67,7 +86,7 @@ void use_values(CompiledImage& image, const BuildOptions& options,
     }
     return pixels;
   };
-  MaskRows mask;
+  ValueRows mask;
   MaskValues seen;
   const auto read_mask = [&](Slice rows) {
     if (!mask) {
@@ -89,12 +108,16 @@ void use_values(CompiledImage& image, const BuildOptions& options,
   const std::vector<Field> fields =
       with_scene_tiles(stored_fields(image.fields, options.codec, options.quality));
   std::vector<EncodedValue>& values = image.encoded[0];
+  std::vector<ReadRows> rows(fields.size(), mask_rows);
+  rows[0] = pixel_rows;
+  for (std::size_t i = 0; i < image.paired.size(); ++i) {
+    rows[i + 1] = dense_in_pieces(image, i, heartbeat);  // A scene has no target.
+  }
   for (std::size_t i = 0; i < fields.size(); ++i) {
     if (is_raster(fields[i]) && !values[i].old_shard()) {
       Extents shape = values[i].grid().shape;
       shape[0] = scene.size.height;
-      values[i] =
-          EncodedValue(fields[i], shape, fields[i].kind == Kind::image ? pixel_rows : mask_rows);
+      values[i] = EncodedValue(fields[i], shape, rows[i]);
     }
   }
   try {

@@ -12,8 +12,10 @@ constexpr std::size_t kBatchItems = 512;
 /// A source fingerprint is the sum of these, and of `fingerprint_item` for the items that are
 /// skipped.
 Fingerprint share_of(std::int64_t position, const SourceItem& item, const Stamp& image,
-                     const Stamp& mask, const Fingerprint& labels) {
-  return fingerprint(fingerprint_item(position, item), image.value, mask.value, labels);
+                     const Stamp& mask, std::span<const Fingerprint> paired_stamps,
+                     const Fingerprint& labels) {
+  return fingerprint(fingerprint_item(position, item), image.value, mask.value, paired_stamps,
+                     labels);
 }
 
 /// Sums items' shares on the pool, since examining a file may wait for a server.
@@ -53,8 +55,12 @@ class ItemScanner {
         const Stamp mask = item.mask_file.empty() ? Stamp() : item.mask().stamp();
         const auto facts = item.annotations ? reuse->facts_of(image) : std::nullopt;
         if (item.problem.empty()) {
+          std::vector<Fingerprint> paired(item.paired_files.size());
+          for (std::size_t i = 0; i < paired.size(); ++i) {
+            paired[i] = item.paired(i).stamp().value;
+          }
           sum += share_of(
-              position, item, image, mask,
+              position, item, image, mask, paired,
               facts ? fingerprint_labels(fit_labels(item, facts->prepared)) : Fingerprint());
         }
       }
@@ -143,8 +149,14 @@ void SourceFingerprint::add(const CompiledImage& image) {
     sum_ += fingerprint_item(position_++, item);
     return;
   }
-  sum_ += share_of(position_++, item, image.origin.stamp,
-                   item.mask_file.empty() ? Stamp() : image.mask_origin.stamp, image.labels);
+  std::vector<Fingerprint> paired;
+  for (const PairedFile& file : image.paired) {
+    paired.push_back(file.origin.stamp.value);
+    is_stable_ &= file.origin.stamp.is_stable;
+  }
+  sum_ +=
+      share_of(position_++, item, image.origin.stamp,
+               item.mask_file.empty() ? Stamp() : image.mask_origin.stamp, paired, image.labels);
   is_stable_ &=
       image.origin.stamp.is_stable && (item.mask_file.empty() || image.mask_origin.stamp.is_stable);
 }

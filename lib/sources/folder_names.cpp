@@ -14,6 +14,16 @@ constexpr std::array kLabelWords = {
 constexpr std::array kRenderings = {"viz",           "vis",     "visualization", "visualizations",
                                     "visualisation", "overlay", "overlays",      "preview"};
 
+constexpr std::array kDepthWords = {"depth", "depths",    "depthmap",   "depthmaps",
+                                    "disp",  "disparity", "disparities"};
+constexpr std::array kInputWords = {"input", "inputs", "lr",      "lq",   "low",   "noisy",
+                                    "blur",  "blurry", "blurred", "hazy", "rainy", "bicubic"};
+constexpr std::array kRestoredWords = {"hr", "hq", "clean", "clear", "sharp"};
+constexpr std::array kVagueTargetWords = {"target", "targets", "output", "outputs",
+                                          "high",   "gt",      "truth",  "groundtruth"};
+/// Unlike "gt", these say that a "depth_masks" or a "clean_labels" holds masks.
+constexpr std::array kSureMaskWords = {"mask", "masks", "seg", "segmentation", "label", "labels"};
+
 /// These hold label files too, but say nothing of an image.
 constexpr std::array kTableFolders = {"meta", "metadata", "splits", "lists",
                                       "csv",  "csvs",     "json",   "jsons"};
@@ -57,6 +67,20 @@ bool names_a_label_folder(std::string_view name) {
 }
 
 bool mentions_labels(std::string_view name) { return has_word(name, kLabelWords); }
+
+bool mentions_depth(std::string_view name) {
+  return has_word(name, kDepthWords) && !has_word(name, kSureMaskWords);
+}
+
+bool mentions_inputs(std::string_view name) { return has_word(name, kInputWords); }
+
+bool mentions_restored(std::string_view name) {
+  return has_word(name, kRestoredWords) && !has_word(name, kSureMaskWords);
+}
+
+bool mentions_targets(std::string_view name) {
+  return mentions_restored(name) || has_word(name, kVagueTargetWords);
+}
 
 bool mentions_renderings(std::string_view name) { return has_word(name, kRenderings); }
 

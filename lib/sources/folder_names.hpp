@@ -26,6 +26,19 @@ bool names_a_label_folder(std::string_view name);
 /// Returns whether a word of the name means labels or masks, as in "train_masks" or "gtFine".
 bool mentions_labels(std::string_view name);
 
+/// Returns whether a word of the name means depth maps, as in "sync_depth", and none means masks.
+bool mentions_depth(std::string_view name);
+
+/// Returns whether a word of the name means images to restore, such as "LR" or "noisy".
+bool mentions_inputs(std::string_view name);
+
+/// Returns whether a word of the name means restored images, such as "HR" or "clean", and none
+/// means masks.
+bool mentions_restored(std::string_view name);
+
+/// Returns whether a word of the name may mean restored images. "target" and "gt" may mean masks.
+bool mentions_targets(std::string_view name);
+
 /// Returns whether a word of the name means visualisations of labels, such as "viz" or "overlay".
 bool mentions_renderings(std::string_view name);
 

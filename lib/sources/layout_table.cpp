@@ -109,6 +109,8 @@ void check_options(const std::string& format, const SourceOptions& options) {
   check(options.images, "--images");
   check(options.splits, "--splits");
   check(options.masks, "--masks");
+  check(options.depth, "--depth");
+  check(options.targets, "--targets");
   check(options.mask_colors, "--mask-colors");
   check(options.mask_threshold, "--mask-threshold");
   check(options.labels, "--labels");

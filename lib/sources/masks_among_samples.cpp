@@ -3,6 +3,8 @@
 
 #include "sources/appearance.hpp"
 #include "sources/folder_names.hpp"
+#include "sources/layouts/masks/named_pairs.hpp"
+#include "sources/layouts/masks/paired_role.hpp"
 #include "sources/leftovers.hpp"
 #include "sources/paths.hpp"
 #include "sources/splits.hpp"
@@ -104,6 +106,10 @@ std::optional<Leftover> compare_folders(const Folder& one, const Folder& other,
                  {}};
   if (one_labels != other_labels) {
     found.suggestion = one_labels ? as_masks(other.path, one.path) : as_masks(one.path, other.path);
+  } else if (is_enlarged(pairs[0][0], pairs[0][1])) {
+    found.suggestion = kTargetRole.remedy(other.path);
+  } else if (is_enlarged(pairs[0][1], pairs[0][0])) {
+    found.suggestion = kTargetRole.remedy(one.path);
   }
   return found;
 }
@@ -150,6 +156,21 @@ std::map<std::string_view, Path> endings_of(const Folder& folder, std::string_vi
   return endings;
 }
 
+/// Suggests `--depth` or `--targets` if one of two endings of names says that its files are such.
+std::optional<Remedy> suggest_by_ending(std::string_view one, std::string_view other,
+                                        const Folder& root) {
+  for (const auto& [input, output] : {std::pair(one, other), std::pair(other, one)}) {
+    const Path pattern = root.path / fmt::format("{{}}{}", output);
+    if (mentions_depth(output)) {
+      return kDepthRole.remedy(pattern);
+    }
+    if (mentions_restored(output) || (mentions_targets(output) && mentions_inputs(input))) {
+      return kTargetRole.remedy(pattern);
+    }
+  }
+  return std::nullopt;
+}
+
 /// Such as "7.png" and "7_depth.png", all through the folder. Photographs that end in "_left" and
 /// "_right", or in "_flip", are samples of their own.
 std::optional<Leftover> compare_endings(const Folder& folder, const Folder& root) {
@@ -172,11 +193,12 @@ std::optional<Leftover> compare_endings(const Folder& folder, const Folder& root
   for (const auto& [ending, others] :
        std::ranges::subrange(std::next(files.begin()), files.end())) {
     const bool is_flat = first.empty() && appearance_of(others) == Appearance::mask;
-    if (is_flat || has_word(ending, kRoleWords) || mentions_labels(ending)) {
+    const std::optional<Remedy> by_name = suggest_by_ending(first, ending, root);
+    if (is_flat || by_name || has_word(ending, kRoleWords) || mentions_labels(ending)) {
       Leftover found{fmt::format("images such as {} and {} pair one to one", shown(images[0], root),
                                  shown(others[0], root)),
-                     {}};
-      if (is_flat) {
+                     by_name};
+      if (is_flat && !by_name) {
         found.suggestion = as_masks(root.path, root.path / fmt::format("{{}}{}", ending));
       }
       return found;
@@ -233,7 +255,8 @@ std::optional<Leftover> find_flat_images(const Folder& root) {
 }  // namespace
 
 std::optional<Leftover> find_masks_among_samples(const Folder& base) {
-  auto found = find_flat_images(base);
+  auto found = find_named_pairs(base);
+  found = found ? found : find_flat_images(base);
   found = found ? found : find_paired_folders(base);
   found = found ? found : find_paired_files(base);
   base.for_each([&](const Folder& parent) {

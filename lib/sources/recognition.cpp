@@ -213,7 +213,7 @@ class Recogniser {
       }
       fail_with(remedies,
                 "{} looks like annotated data in a layout that was not recognised: {}. --images, "
-                "--masks and --labels can describe any layout",
+                "--masks, --depth, --targets and --labels can describe any layout",
                 quote(request_->path.native()), leftover->evidence);
     }
     if (unlike_classes) {

@@ -36,6 +36,9 @@ void check_folder(const std::optional<Path>& path, const char* flag) {
 
 /// Some options belong to one layout.
 std::optional<std::string> implied_format(const SourceOptions& options) {
+  if (options.depth || options.targets) {
+    return kPairsFormat;
+  }
   if (options.masks) {
     return "masks";
   }
@@ -116,6 +119,8 @@ std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& optio
   }
   check_folder(request.options.images, "--images");
   check_folder(request.options.masks, "--masks");
+  check_folder(request.options.depth, "--depth");
+  check_folder(request.options.targets, "--targets");
   if (const std::optional<Path>& splits = request.options.splits; splits && !is_file(*splits)) {
     check_folder(splits, "--splits");
   }

@@ -25,6 +25,9 @@ inline constexpr const char* kClassesFormat = "classes";
 inline constexpr const char* kSplitsFormat = "splits";
 inline constexpr const char* kImagesFormat = "images";
 
+/// The value of `--format` that `--depth` and `--targets` imply.
+inline constexpr const char* kPairsFormat = "pairs";
+
 /// The values of `--format` for sources of records.
 inline constexpr const char* kWebDatasetFormat = "webdataset";
 inline constexpr const char* kParquetFormat = "parquet";
@@ -58,9 +61,11 @@ inline constexpr std::string_view kAutoColors = "auto";
 struct SourceOptions {
   std::optional<std::string> format;
   ClassOrder class_order = ClassOrder::text;
-  /// Each of these two is a folder or a `FilePattern`.
+  /// Each of these four is a folder or a `FilePattern`.
   std::optional<Path> images;
   std::optional<Path> masks;
+  std::optional<Path> depth;
+  std::optional<Path> targets;
   /// This is the label file, or the folder of label files.
   std::optional<Path> labels;
   /// This is the folder of lists such as `train.txt`, or a pattern whose `{}` marks their split.
@@ -114,6 +119,8 @@ struct PathOption {
 inline constexpr std::array kPathOptions = {
     PathOption{"images", &SourceOptions::images},
     PathOption{"masks", &SourceOptions::masks},
+    PathOption{"depth", &SourceOptions::depth},
+    PathOption{"targets", &SourceOptions::targets},
     PathOption{"labels", &SourceOptions::labels},
     PathOption{"splits", &SourceOptions::splits},
     PathOption{"mask_colors", &SourceOptions::mask_colors},
@@ -125,6 +132,8 @@ struct SourceItem {
   /// They are not Paths, which take several times the memory.
   std::string file;
   std::string mask_file;
+  /// Unless the item has a problem, these name a file for each of `SourceFields::paired`.
+  std::vector<std::string> paired_files;
   const Container* container = &local_files();
   /// This is the sample's key in the cache.
   std::string key;
@@ -152,6 +161,9 @@ struct SourceItem {
 
   [[nodiscard]] SourceFile image() const { return {container, file}; }
   [[nodiscard]] SourceFile mask() const { return {container, mask_file}; }
+  [[nodiscard]] SourceFile paired(std::size_t number) const {
+    return {container, paired_files[number]};
+  }
 };
 
 /// How a source's items are best read. `once` means that going back may be impossible.

@@ -74,6 +74,10 @@ class SourceFields {
   int mask_threshold = 0;
   int mask_white = 1;
 
+  /// These dense fields and further images each have a file beside the item's image, and follow it
+  /// in the cache. The files decide their dtypes and channels.
+  std::vector<Field> paired;
+
   /// A source of records has these fields, images too, and declares no others.
   std::vector<RecordField> records;
   /// Whether its samples also get the field "original_size", as those of a layout always do.

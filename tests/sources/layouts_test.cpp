@@ -72,6 +72,10 @@ std::vector<LayoutCase> layout_cases() {
        {{"images/a.png", ""}, {"masks/a.png", "mask"}},
        "mask",
        array_of(ones, {kFileHeight, kFileWidth})},
+      {"pairs",
+       {{"images/a.png", ""}, {"depth/a.png", "mask"}},
+       "depth",
+       array_of(ones, {kFileHeight, kFileWidth, 1})},
       {"csv",
        {{"a.png", ""}, {"b.png", ""}, {"labels.csv", "file,label\na.png,dog\nb.png,cat\n"}},
        "label",
@@ -97,6 +101,8 @@ TEST(Layouts, AreRecognisedAndGiveTheirLabels) {
     BuildOptions options;
     if (format == std::string_view("frames")) {
       options.source.format = format;  // Nothing tells sequences from classes.
+    } else if (format == std::string_view("pairs")) {
+      options.source.depth = folder / "source" / "depth";
     }
     QuietObserver observer;
     const BuildResult built = build_cache(folder / "source", folder / "cache", options, observer);

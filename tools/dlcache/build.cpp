@@ -28,6 +28,8 @@ Examples:
   dlcache build photos.zip photos.dlcache --short-side 256
   dlcache build 'shards/train-{000..002}.tar' shards.dlcache --short-side 256
   dlcache build roads roads.dlcache --images 'raw/{}.jpg' --masks 'drawn/{}_road.png'
+  dlcache build rooms rooms.dlcache --images rgb --depth depth
+  dlcache build zoom zoom.dlcache --images 'LR/{}x4.png' --targets HR
   dlcache build leaves leaves.dlcache --path-column photo --label-column disease
   dlcache build scans scans.dlcache --size 512x384 --channels gray --codec packed
   dlcache build scans scans.dlcache --bands 3,2,1 --nodata 0 --tile 256
@@ -135,10 +137,19 @@ void describe_work(Report& report, const BuildResult& result) {
       {"masks_reused", has_masks ? images - masks : 0},
       {"bytes_written", work.bytes_written},
   };
+  const Json& options = result.manifest.build.at("options");
+  const std::int64_t paired =
+      images * static_cast<std::int64_t>(options.count("depth") + options.count("targets"));
+  std::string others = has_masks ? fmt::format(" and {} mask(s)", masks) : "";
+  if (paired > 0) {
+    const std::int64_t files = std::min(work.paired_decoded, paired);
+    report.json["work"]["paired_decoded"] = files;
+    report.json["work"]["paired_reused"] = paired - files;
+    others += fmt::format(" and {} paired file(s)", files);
+  }
   if (!work.unchanged && decoded < images) {
     report.text += fmt::format("reused {} image(s), decoded {}{}, and wrote {}\n", images - decoded,
-                               decoded, has_masks ? fmt::format(" and {} mask(s)", masks) : "",
-                               human_bytes(work.bytes_written));
+                               decoded, others, human_bytes(work.bytes_written));
   }
 }
 

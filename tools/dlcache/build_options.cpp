@@ -49,6 +49,11 @@ void add_source_options(CLI::App& app, SourceOptions& source) {
       ->type_name("DIR|PATTERN");
   add_path(app, "--masks", source.masks, "Where the masks are, such as 'gt/{}_mask.png'")
       ->type_name("DIR|PATTERN");
+  add_path(app, "--depth", source.depth, "Where the depth maps are, whose values are kept exactly")
+      ->type_name("DIR|PATTERN");
+  add_path(app, "--targets", source.targets,
+           "Where the target images are, which are a whole number of times as large as the images")
+      ->type_name("DIR|PATTERN");
   add_path(app, "--labels", source.labels, "The label file, or the folder of label files")
       ->type_name("FILE|DIR");
   add_path(app, "--splits", source.splits,

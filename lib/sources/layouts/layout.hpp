@@ -15,7 +15,8 @@
   LAYOUT(cvat)                  \
   LAYOUT(masks)                 \
   LAYOUT(csv)                   \
-  LAYOUT(frames)
+  LAYOUT(frames)                \
+  LAYOUT(pairs)
 // clang-format on
 
 namespace dlcache {

@@ -222,6 +222,10 @@ class WebDataset final : public Source, private RecordReader {
       RecordField& next = declared.emplace_back();
       if (role.kind != MemberKind::picture) {
         next.field = plain_field_for(role);
+      } else if (pictures > 1 && mentions_depth(role.name) && header && !header->doubtful) {
+        // A header gives int32 for all that is wider than 16 bits, floats too.
+        next.field = fields::dense(role.name,
+                                   header->dtype == DType::int32 ? DType::float32 : header->dtype);
       } else if (pictures > 1 &&
                  (mentions_labels(role.name) || (has_image && header && !header->doubtful))) {
         next.field = fields::mask(role.name, header ? header->dtype : DType::uint8);

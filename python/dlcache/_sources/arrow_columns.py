@@ -185,18 +185,29 @@ class ColumnChooser:
         others = [leaf for leaf in pictures if leaf != mask]
         if not others:
             raise link.UsageError("the only column of images cannot be their masks")
+        depths = [leaf for leaf in others if columns.names_depth(leaf.name)]
         image = image or min(
-            others, key=lambda leaf: (leaf.name != "image", columns.names_a_mask(leaf.name))
+            others,
+            key=lambda leaf: (
+                leaf.name != "image",
+                columns.names_a_mask(leaf.name) or leaf in depths,
+            ),
         )
         self._chosen[image.place] = self._image(image, "image")
         others.remove(image)
         if mask is None:
-            mask = next((leaf for leaf in others if columns.names_a_mask(leaf.name)), None)
+            named = (leaf for leaf in others if columns.names_a_mask(leaf.name))
+            mask = next((leaf for leaf in named if leaf not in depths), None)
         for leaf in [*filter(None, [mask]), *(leaf for leaf in others if leaf != mask)]:
             taken = ["original_size", *(column.name for column in self._chosen.values())]
             name = columns.unused_name("mask" if leaf == mask else leaf.name, taken)
             dtypes = list(map(values.mask_dtype_of_file, self._starts(leaf)))
-            if leaf == mask or (
+            if leaf in depths and (depth := Candidate(Seen.at(self._rows, leaf.place))).pixels:
+                column = depth.as_dense()
+                self._chosen[leaf.place] = dataclasses.replace(
+                    column, name=name, folder=self._folder
+                )
+            elif leaf == mask or (
                 dtypes
                 and all(dtypes)
                 and Candidate(Seen.at(self._rows, leaf.place)).looks_like_mask

@@ -15,6 +15,7 @@ BOX_NAMES = ("boxes", "bboxes", "bbox", "box")
 CATEGORY_NAMES = ("categories", "category", "category_id", "labels", "label", "classes", "cls")
 LABEL_NAMES = ("label", "labels", "target", "class", "cls", "class_id", "category", "y")
 _MASK_WORDS = {"mask", "masks", "segmentation", "seg", "annotation", "label", "labels", "gt"}
+_DEPTH_WORDS = {"depth", "depths", "depthmap", "depthmaps", "disp", "disparity", "disparities"}
 _COORDINATE_WORDS = {
     *BOX_NAMES, "keypoints", "keypoint", "kpts", "landmarks", "points", "joints", "polygon",
     "polygons", "segmentation", "mask", "masks", "bndbox", "xmin", "ymin", "xmax", "ymax",
@@ -46,7 +47,7 @@ class Column:
     is_light: bool = False
     may_be_coordinates: bool = False
     box_format: str | None = None
-    # Whether an image's arrays have their channels first.
+    # Whether the arrays of an image or a dense field have their channels first.
     is_planar: bool = False
     # Whether a sample may lack its key, which then counts as None.
     is_optional: bool = False
@@ -72,6 +73,11 @@ def _words(name: str) -> set[str]:
 
 def names_a_mask(name: str) -> bool:
     return bool(_words(name) & _MASK_WORDS)
+
+
+def names_depth(name: str) -> bool:
+    """The name "gt_depth" means a depth map, but "depth_mask" means a mask."""
+    return bool(_words(name) & _DEPTH_WORDS) and not _words(name) & (_MASK_WORDS - {"gt"})
 
 
 def names_coordinates(name: str) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dlcache import fields
+from dlcache._dataset import CHANNEL_KINDS
 from dlcache._sources import columns, link, pictures, samples
 from dlcache._sources.columns import Column
 from dlcache._sources.samples import Seen
@@ -189,7 +190,7 @@ def match(
                 seen.place,
                 field,
                 box_format=_box_format(seen) or box_format if field.kind == "boxes" else None,
-                is_planar=field.kind == "image"
+                is_planar=field.kind in CHANNEL_KINDS
                 and pictures.is_planar(first, [field.shape[2] or 0]),
                 is_json=field.kind == "text" and isinstance(first, list | tuple | Mapping),
             )

@@ -151,6 +151,14 @@ class Candidate:
             )
         return Column("", self.seen.place, fields.Image(), is_open=True, is_planar=is_planar(first))
 
+    def as_dense(self) -> Column:
+        dtype = np.result_type(*(pixels.dtype for pixels in self.pixels))
+        field = fields.Dense(
+            dtype if dtype.name in ("uint8", "uint16", "int16") else "float32",
+            self.pixels[0].shape[2],
+        )
+        return Column("", self.seen.place, field, is_planar=is_planar(self.seen.values[0]))
+
     def as_mask(self) -> Column:
         if any(pixels.dtype.kind == "f" and np.any(pixels % 1) for pixels in self.pixels):
             raise link.UsageError(
@@ -169,7 +177,7 @@ class Candidate:
 
 
 def _beside(other: Candidate, main: Candidate) -> Column | None:
-    """Returns the column of a further image or mask, or nothing if the values are neither."""
+    """Returns the column of a further image, mask or depth map, or nothing for other values."""
     name = other.seen.name
     is_named_mask = columns.names_a_mask(name)
     if other.is_path:
@@ -177,6 +185,7 @@ def _beside(other: Candidate, main: Candidate) -> Column | None:
         is_meant = (
             main.is_path
             or is_named_mask
+            or columns.names_depth(name)
             or name in _IMAGE_NAMES
             or (not name and other.looks_like_mask)
         )
@@ -188,6 +197,8 @@ def _beside(other: Candidate, main: Candidate) -> Column | None:
             return None
     # Without Pillow, the sizes of encoded images are unknown.
     fits = other.sizes == main.sizes if other.sizes and main.sizes else not other.is_narrow
+    if columns.names_depth(name) and fits and other.pixels:
+        return other.as_dense()
     if other.is_array:
         first = other.pixels[0]
         if name == "masks" or (columns.names_coordinates(name) and not is_named_mask):
@@ -223,7 +234,7 @@ def find_pictures(every: Sequence[Seen]) -> tuple[list[Column], Candidate | None
         )
         return (
             one.seen.name not in _IMAGE_NAMES,
-            is_mask,
+            is_mask or columns.names_depth(one.seen.name),
             one.is_narrow and one.seen.place != (0,),
             one.is_path,
         )

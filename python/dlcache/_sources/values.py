@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dlcache import _inputs, _values, fields
+from dlcache._dataset import RASTER_KINDS
 from dlcache._sources import link
 from dlcache._sources.columns import Column
 
@@ -120,6 +121,14 @@ def _encode_image(column: Column, value: Any) -> _Encoded:
     return _encode_array("array", pixels[..., None] if pixels.ndim == 2 else pixels)
 
 
+def _encode_dense(column: Column, value: Any) -> _Encoded:
+    """Unlike an image, a Pillow picture is never converted to colours."""
+    values = np.asarray(as_numpy(value))
+    if values.ndim == 3 and column.is_planar:
+        values = values.transpose(1, 2, 0)
+    return _encode_array("array", _inputs.to_array(column.name, column.field, values))
+
+
 def _encode_mask(column: Column, value: Any) -> _Encoded:
     values = np.asarray(as_numpy(value))
     if values.ndim == 3 and values.shape[0] in (1, 3) and np.all(values == values[0]):
@@ -173,11 +182,11 @@ def encode_value(column: Column, value: Any) -> _Encoded:
     if isinstance(value, _inputs.RowSource):
         shape, read = _inputs.to_source(column.name, field, value)
         is_large = math.prod(shape) * np.dtype(field.dtype).itemsize > _MAX_HELD_BYTES
-        if is_large and field.kind in ("image", "mask", "array"):
+        if is_large and field.kind in (*RASTER_KINDS, "array"):
             return ["rows", field.dtype, shape], b""
         return _encode_array("array", read(0, shape[0]))
-    if field.kind in ("image", "mask"):
-        encode = _encode_image if field.kind == "image" else _encode_mask
+    if field.kind in RASTER_KINDS:
+        encode = {"image": _encode_image, "dense": _encode_dense, "mask": _encode_mask}[field.kind]
         return _encode_file(column, value) or encode(column, value)
     if field.kind == "label" and type(value) is int and not field.shape:
         return ["array", "int64", ()], value.to_bytes(8, "little", signed=True)

@@ -205,16 +205,7 @@ Path pattern_for(const std::vector<const Pairing*>& group, Side side) {
       folders.insert(folder_in(pair.*side));
     }
   }
-  std::vector<std::set<std::string>> levels(parts_of(*folders.begin()).size());
-  for (const std::string_view folder : folders) {
-    const PathParts parts = parts_of(folder);
-    levels.resize(std::min(levels.size(), parts.size()));
-    for (std::size_t i = 0; i < levels.size(); ++i) {
-      levels[i].insert(parts[i]);
-    }
-  }
-  PathParts parts;
-  std::ranges::transform(levels, std::back_inserter(parts), merged);
+  PathParts parts = merged_folders(folders);
   if (fixed) {
     return Path(path_of(parts)) / (merged(suffixes) + (folders.size() > 1 ? "" : ".*"));
   }
@@ -257,6 +248,7 @@ std::string kind_of(const PathForm& form) {
         &pairings[i]);
   }
   const Request& request = places.request();
+  const PairedRole& role = places.role();
   const auto shown = [&](const Path& path) {
     return is_inside(path, request.path) ? path.lexically_relative(request.path) : path;
   };
@@ -264,7 +256,8 @@ std::string kind_of(const PathForm& form) {
   std::multimap<std::pair<bool, std::size_t>, Remedy, std::greater<>> ranked;
   for (const auto& [kind, group] : groups) {
     const Path masks = pattern_for(group, kMask);
-    Remedy remedy = {"To read the masks " + quote(shown(masks).native()), {{"masks", masks}}};
+    Remedy remedy = {fmt::format("To read the {} {}", role.many, quote(shown(masks).native())),
+                     {{role.option, masks}}};
     // A pattern without a suffix also fits rivals in its folder, unless the images' names decide.
     const MaskRule& rule = rule_of(*group[0]);
     const bool has_company = std::ranges::any_of(rivals, [&](std::size_t i) {
@@ -292,11 +285,45 @@ std::string kind_of(const PathForm& form) {
   const Side side = of_masks ? kMask : kImage;
   const auto [i, j] = *(of_masks ? several_masks : several_images).found.begin();
   fail_with(remedies, "several sets of {} could be meant, such as those of {} and {}",
-            of_masks ? "masks" : "images", quote(shown(pairings[i].pairs[0].*side).native()),
+            of_masks ? role.many : "images", quote(shown(pairings[i].pairs[0].*side).native()),
             quote(shown(pairings[j].pairs[0].*side).native()));
 }
 
 }  // namespace
+
+PathParts merged_folders(const std::set<std::string_view>& folders) {
+  std::vector<std::set<std::string>> levels(parts_of(*folders.begin()).size());
+  for (const std::string_view folder : folders) {
+    const PathParts parts = parts_of(folder);
+    levels.resize(std::min(levels.size(), parts.size()));
+    for (std::size_t i = 0; i < levels.size(); ++i) {
+      levels[i].insert(parts[i]);
+    }
+  }
+  PathParts parts;
+  std::ranges::transform(levels, std::back_inserter(parts), merged);
+  return parts;
+}
+
+void check_named_as_masks(const std::vector<Pairing>& pairings, const MaskPlaces& places) {
+  for (const PairedRole& role : {kDepthRole, kTargetRole}) {
+    const auto mentions = role.member == kDepthRole.member ? mentions_depth : mentions_restored;
+    std::vector<const Pairing*> named;
+    for (const Pairing& pairing : pairings) {
+      if (pairing.rule && mentions(pairing.rule->mask.text()) &&
+          !mentions(pairing.rule->image.text())) {
+        named.push_back(&pairing);
+      }
+    }
+    if (!named.empty()) {
+      const Path example = named[0]->pairs[0].mask;
+      fail_with({{"To read them as masks", {{"format", "masks"}}},
+                 role.remedy(pattern_for(named, kMask))},
+                "files such as {} look like masks, but are named as {} are",
+                quote(example.lexically_relative(places.request().path).native()), role.many);
+    }
+  }
+}
 
 std::vector<std::string> choose_pairings(std::vector<Pairing>& pairings, const MaskPlaces& places) {
   std::erase_if(pairings, [](const Pairing& pairing) { return pairing.pairs.empty(); });
@@ -321,8 +348,10 @@ std::vector<std::string> choose_pairings(std::vector<Pairing>& pairings, const M
   drop(pairings, kMask, kMask, fits_worse);
   drop(pairings, kMask, kMask, fits_once);
   drop(pairings, kMask, kMask, reaches_further);
-  set_aside(drop(pairings, kImage, kImage, has_variant_masks), kMask);
-  drop(pairings, kImage, kImage, has_photos_as_masks);
+  if (places.role().is_mask()) {
+    set_aside(drop(pairings, kImage, kImage, has_variant_masks), kMask);
+    drop(pairings, kImage, kImage, has_photos_as_masks);
+  }
   const Overlaps several_masks(pairings, kImage, kImage);
   const Overlaps several_images(pairings, kMask, kMask);
   if (!several_masks.found.empty() || !several_images.found.empty()) {

@@ -71,7 +71,7 @@ Pairing apply_patterns(MaskPlaces& places) {
   if (!request.options.images || !places.masks_given()) {
     return pairing;
   }
-  const auto masks = by_shared(places.masks(), request.options.masks.value_or(request.path));
+  const auto masks = by_shared(places.masks(), places.given().value_or(request.path));
   for (const auto& [shared, images] : by_shared(places.images(), *request.options.images)) {
     request.heartbeat();
     const auto found = masks.find(shared);
@@ -104,16 +104,16 @@ bool has_rivals(const Pairing& marked, const std::vector<Pairing>& pairings) {
 [[noreturn]] void fail_to_pair(const std::vector<MaskRule>& rules, const MaskPlaces& places) {
   const SourceOptions& options = places.request().options;
   Path images = options.images.value_or(places.images().path);
-  Path masks = options.masks.value_or(places.masks().path);
+  Path masks = places.given().value_or(places.masks().path);
   if (const auto rule = std::ranges::find_if(rules, &MaskRule::is_conventional);
       rule != rules.end() && images == masks && rule->depth == parts_of(images.native()).size()) {
     images /= rule->image.folders[0];
     masks /= rule->mask.folders[0];
   }
   fail(
-      "no image under {} has a mask of the same name, in the same place under {}. --images and "
-      "--masks take patterns, in which {{}} marks the part that the two paths share",
-      quote(images.native()), quote(masks.native()));
+      "no image under {} has a {} of the same name, in the same place under {}. --images and "
+      "--{} take patterns, in which {{}} marks the part that the two paths share",
+      quote(images.native()), places.role().one, quote(masks.native()), places.role().option);
 }
 
 /// Throws Refusal if the pairs lie in a few folders that could each be a dataset.
@@ -184,6 +184,10 @@ Pairing apply_rule(const MaskRule& rule, MaskPlaces& places) {
 }
 
 std::vector<Pairing> pair_files(MaskPlaces& places, std::vector<std::string>& side_files) {
+  if (!places.role().is_mask() && !places.masks_given()) {
+    fail("--{} leaves no other files to be the images. Say where those are with --images",
+         places.role().option);
+  }
   Pairing marked = apply_patterns(places);
   const std::int64_t most = std::min(places.images().total_images, places.masks().total_images);
   const auto rules =
@@ -208,7 +212,11 @@ std::vector<Pairing> pair_files(MaskPlaces& places, std::vector<std::string>& si
     pairings.clear();
     pairings.push_back(std::move(marked));
   }
-  if (const SourceOptions& options = places.request().options; !options.format && !options.images) {
+  const SourceOptions& options = places.request().options;
+  if (!options.format && !options.mask_colors && !options.mask_threshold) {
+    check_named_as_masks(pairings, places);
+  }
+  if (!options.format && !options.images) {
     check_one_dataset(pairings, places);
   }
   return pairings;

@@ -84,8 +84,8 @@ std::optional<std::string> mentioned_split(const std::string& name) {
   return std::nullopt;
 }
 
-MaskPlaces::MaskPlaces(const Request& request)
-    : request_(&request), images_(&request.contents()), masks_(images_) {
+MaskPlaces::MaskPlaces(const Request& request, const PairedRole& role)
+    : request_(&request), role_(role), images_(&request.contents()), masks_(images_) {
   const SourceOptions& options = request.options;
   const auto keep = [&](const Folder& tree, const FilePattern& pattern, bool matching) {
     return &filtered_.emplace_back(filter(tree, pattern, matching, request.heartbeat));
@@ -98,12 +98,18 @@ MaskPlaces::MaskPlaces(const Request& request)
   if (options.images) {
     images_ = tree_of(images.emplace(*options.images));
   }
+  for (const PairedRole& other : kPairedRoles) {
+    if (const std::optional<Path>& files = options.*other.member;
+        files && other.member != role.member) {
+      images_ = keep(*images_, FilePattern(*files), false);
+    }
+  }
   const bool source_is_masks =
       images && options.format && !is_inside(images->folder(), request.path);
-  if (!options.masks && !source_is_masks) {
+  if (!given() && !source_is_masks) {
     return;
   }
-  const FilePattern masks(options.masks.value_or(request.path));
+  const FilePattern masks(given().value_or(request.path));
   masks_ = tree_of(masks);
   // A file that fits both is a mask, unless no image would be left.
   if (const Folder* others = keep(*images_, masks, false); others->total_images > 0) {

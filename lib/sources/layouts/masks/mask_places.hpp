@@ -1,6 +1,7 @@
 // MaskPlaces knows which folders may hold a request's images and masks, and the split of each.
 #pragma once
 
+#include "sources/layouts/masks/paired_role.hpp"
 #include "sources/listing.hpp"
 
 namespace dlcache {
@@ -16,13 +17,16 @@ std::optional<std::string> mentioned_split(const std::string& name);
 
 class MaskPlaces {
  public:
-  /// `request` must outlive this.
-  explicit MaskPlaces(const Request& request);
+  /// `request` must outlive this. The files that it gives in other roles are not images.
+  MaskPlaces(const Request& request, const PairedRole& role);
   MaskPlaces(const MaskPlaces&) = delete;
   MaskPlaces& operator=(const MaskPlaces&) = delete;
   ~MaskPlaces() = default;
 
   [[nodiscard]] const Request& request() const { return *request_; }
+  [[nodiscard]] const PairedRole& role() const { return role_; }
+  /// Returns the folder or pattern that the user gave for the role.
+  [[nodiscard]] const std::optional<Path>& given() const { return request_->options.*role_.member; }
 
   /// These return the trees of possible images and possible masks. A file may be in both, unless
   /// the user has told them apart.
@@ -46,6 +50,7 @@ class MaskPlaces {
   bool holds_splits(const Folder& folder);
 
   const Request* request_;
+  PairedRole role_;
   const Folder* images_;
   const Folder* masks_;
   bool masks_given_ = false;
