@@ -91,6 +91,33 @@ class Painter {
     blend(painted);
   }
 
+  /// Colours the first channel from blue at its least to red at its most. Holes stay uncoloured.
+  void dense(const Array& dense) {
+    if (dense.size() == 0) {
+      return;
+    }
+    const auto height = static_cast<int>(dense.shape[2]);
+    const auto width = static_cast<int>(dense.shape[3]);
+    // Whether the channels come first or last, each pixel starts with the first of them.
+    const cv::Mat pixels(height * width, 1, depth_of(dense.dtype), dense.data.get(),
+                         static_cast<std::size_t>(dense.strides[3]) * size_of(dense.dtype));
+    cv::Mat_<float> values;
+    pixels.convertTo(values, CV_32F);
+    cv::resize(values.reshape(1, height), values, tile_.size(), 0, 0, cv::INTER_NEAREST_EXACT);
+    cv::Mat_<std::uint8_t> known(values.size());
+    std::transform(values.begin(), values.end(), known.begin(), [&](float value) {
+      return std::isfinite(value) && (value != 0 || dense.dtype == DType::float32) ? UINT8_MAX : 0;
+    });
+    cv::Mat levels(values.size(), CV_8U, cv::Scalar(0));
+    cv::normalize(values, levels, 0, UINT8_MAX, cv::NORM_MINMAX, CV_8U, known);
+    cv::Mat colours;
+    cv::applyColorMap(levels, colours, cv::COLORMAP_JET);
+    cv::cvtColor(colours, colours, cv::COLOR_BGR2RGB);
+    cv::Mat painted = tile_.clone();
+    colours.copyTo(painted, known);
+    blend(painted);
+  }
+
   void polygons(const Array& polygons) {
     const std::span values = polygons.values<float>();
     std::vector<std::pair<cv::Scalar, std::vector<cv::Point>>> rings;
@@ -188,6 +215,9 @@ std::string describe_target(std::span<const float> values, const Dataset& datase
 
 void render_labels(cv::Mat& tile, cv::Size frame, const Batch& sample, const Dataset& dataset) {
   Painter painter(tile, frame, arrays_of(sample, dataset, Kind::label, true));
+  for (const Array& dense : arrays_of(sample, dataset, Kind::dense)) {
+    painter.dense(dense);
+  }
   for (const Array& mask : arrays_of(sample, dataset, Kind::mask)) {
     painter.mask(mask);
   }

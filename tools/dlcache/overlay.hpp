@@ -7,8 +7,8 @@
 
 namespace dlcache::cli {
 
-/// Renders masks, polygons, boxes, class names and visible keypoints on `tile`, which is an RGB
-/// copy, at any scale, of an image of the size `frame`.
+/// Renders dense fields, masks, polygons, boxes, class names and visible keypoints on `tile`, which
+/// is an RGB copy, at any scale, of an image of the size `frame`.
 void render_labels(cv::Mat& tile, cv::Size frame, const Batch& sample, const Dataset& dataset);
 
 /// Returns the sample's class, or the class weights of a mixed sample, or "" if it has no class.
