@@ -50,6 +50,13 @@ def write_sources():
         save(f"photos/{'cat' if number < 4 else 'dog'}/{number}.jpg")
         save(f"DAVIS/JPEGImages/480p/bear/{number}.jpg")
         save(f"DAVIS/Annotations/480p/bear/{number}.png", channels=1)
+    save("rooms/rgb/a.jpg")
+    save("rooms/depth/a.png", channels=1)
+    for split, name in [("train", "0001"), ("valid", "0801")]:
+        small = f"DIV2K/DIV2K_{split}_LR_bicubic/X4/{name}x4.png"
+        save(small)
+        pathlib.Path(f"DIV2K/DIV2K_{split}_HR").mkdir()
+        Image.open(small).resize((128, 96)).save(f"DIV2K/DIV2K_{split}_HR/{name}.png")
     save("pets/images/a.jpg")
     pathlib.Path("pets/labels").mkdir()
     pathlib.Path("pets/labels/a.txt").write_text("0 0.5 0.5 0.5 0.5")
