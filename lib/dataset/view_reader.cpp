@@ -34,9 +34,7 @@ std::vector<std::string> fields_needed_for(const DatasetImpl& view, std::string_
 }  // namespace
 
 ViewReader::ViewReader(const std::shared_ptr<const DatasetImpl>& view, std::string_view field)
-    : view_(view.get()),
-      pipeline_(view, fields_needed_for(*view, field), std::array{std::vector<Transform>()},
-                false) {
+    : view_(view.get()), pipeline_(view, fields_needed_for(*view, field), {}, false) {
   while (pipeline_.outputs()[output_].field.name != field) {
     ++output_;
   }
