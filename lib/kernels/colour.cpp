@@ -11,6 +11,7 @@
 #include <cmath>
 
 #include "kernels/avx512.hpp"
+#include "kernels/rounding.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/colour.cpp"
@@ -78,20 +79,29 @@ HWY_INLINE U16 scaled_turn(const Words& depths, bool backwards, U16 chroma, cons
                 hn::ShiftRight<8>(hn::Mul(levels, scaling.gain)));
 }
 
-/// `shallow` is the turn as the change of one depth: up to half of the deepest, for half of a
-/// sixth.
-HWY_INLINE Words turn_hue(Words depths, U16 chroma, const Scaling& scaling, U16 shallow) {
-  const U16 deepest = hn::Mul(chroma, scaling.gain);
-  const U16 deep = hn::Sub(deepest, shallow);
-  for (U16& depth : depths) {
-    depth = hn::Mul(depth, scaling.gain);
-  }
-  const auto turned = [&](U16 depth, U16 next) HWY_ATTR {
-    const U16 sunk = hn::SaturatedAdd(depth, hn::SaturatedSub(shallow, next));
-    const U16 raised = hn::SaturatedSub(sunk, hn::SaturatedSub(next, deep));
-    return hn::SaturatedSub(scaling.level, hn::Min(raised, deepest));
+/// Returns `level` less each turned depth. `shallow` is the turn as the change of one depth: up to
+/// half of the `deepest`, for half of a sixth.
+template <class V>
+HWY_INLINE std::array<V, 3> turn_hue(const std::array<V, 3>& depths, V deepest, V shallow,
+                                     V level) {
+  const V deep = hn::Sub(deepest, shallow);
+  const auto turned = [&](V depth, V next) HWY_ATTR {
+    const V sunk = hn::SaturatedAdd(depth, hn::SaturatedSub(shallow, next));
+    const V raised = hn::SaturatedSub(sunk, hn::SaturatedSub(next, deep));
+    return hn::SaturatedSub(level, hn::Min(raised, deepest));
   };
   return {turned(depths[0], depths[1]), turned(depths[1], depths[2]), turned(depths[2], depths[0])};
+}
+
+/// Replaces each value by its depth or, if `inverts`, by its height above the pixel's smallest.
+/// Returns the largest value and the chroma.
+HWY_INLINE std::array<U8, 2> to_depths(Planes& planes, bool inverts) {
+  const U8 smallest = hn::Min(hn::Min(planes[0], planes[1]), planes[2]);
+  const U8 largest = hn::Max(hn::Max(planes[0], planes[1]), planes[2]);
+  for (U8& plane : planes) {
+    plane = inverts ? hn::Sub(plane, smallest) : hn::Sub(largest, plane);
+  }
+  return {largest, hn::Sub(largest, smallest)};
 }
 
 HWY_INLINE U8 join_high_bytes(U16 even, U16 odd) {
@@ -101,24 +111,30 @@ HWY_INLINE U8 join_high_bytes(U16 even, U16 odd) {
 /// The sums of the elements whose places in their rows are the same modulo 3.
 template <typename T>
 std::array<double, 3> sum_thirds(const PixelView& pixels) {
-  using Sum = std::conditional_t<sizeof(T) == 1, std::uint32_t, double>;
-  constexpr std::size_t kLanes = 96;
-  const auto count = static_cast<std::size_t>(pixels.width * pixels.channels);
+  using Sum = std::conditional_t<sizeof(T) == 1, std::uint16_t, double>;
+  constexpr std::size_t kLanes = sizeof(T) == 1 ? 96 : 12;
+  // A run is short enough that the sums of its bytes fit in 16 bits.
+  constexpr std::size_t kRun = 256 * kLanes;
+  const bool dense = pixels.stride == pixels.width * pixels.pixel_bytes();
+  const auto count =
+      static_cast<std::size_t>(pixels.width * pixels.channels * (dense ? pixels.height : 1));
   std::array<double, kLanes> totals = {};
-  for (std::int64_t y = 0; y < pixels.height; ++y) {
+  for (std::int64_t y = 0; y < (dense ? 1 : pixels.height); ++y) {
     const T* row = pixels.row<T>(y);
-    std::array<Sum, kLanes> sums = {};
-    std::size_t x = 0;
-    for (; x + kLanes <= count; x += kLanes) {
-      for (std::size_t i = 0; i < kLanes; ++i) {
-        sums[i] += row[x + i];
+    for (std::size_t x = 0; x < count;) {
+      const std::size_t stop = std::min(x + kRun, count);
+      std::array<Sum, kLanes> sums = {};
+      for (; x + kLanes <= stop; x += kLanes) {
+        for (std::size_t i = 0; i < kLanes; ++i) {
+          sums[i] += row[x + i];
+        }
       }
-    }
-    for (std::size_t i = 0; x + i < count; ++i) {
-      sums[i] += row[x + i];
-    }
-    for (std::size_t i = 0; i < kLanes; ++i) {
-      totals[i] += sums[i];
+      for (std::size_t i = 0; x < stop; ++i, ++x) {
+        sums[i] += row[x];
+      }
+      for (std::size_t i = 0; i < kLanes; ++i) {
+        totals[i] += sums[i];
+      }
     }
   }
   std::array<double, 3> thirds = {};
@@ -128,23 +144,56 @@ std::array<double, 3> sum_thirds(const PixelView& pixels) {
   return thirds;
 }
 
+/// A turn of the hue, as whole sixths and a rest of up to half a sixth either way.
+struct HueTurn {
+  double rest;
+  /// Half a turn inverts the depths, and each third passes them on to the next channel.
+  bool inverts;
+  /// These give the channels in the order of the turn, and where their results go.
+  std::array<std::size_t, 3> from, to;
+
+  explicit HueTurn(float turn) {
+    const double sixths = 6 * (double{turn} - std::floor(turn));
+    const auto whole = static_cast<std::size_t>(std::lround(sixths));
+    rest = sixths - static_cast<double>(whole);
+    inverts = whole % 2 == 1;
+    const std::size_t thirds = (whole + (inverts ? 3 : 0)) / 2;
+    from = {0, rest < 0 ? 2U : 1U, rest < 0 ? 1U : 2U};
+    to = {thirds % 3, (from[1] + thirds) % 3, (from[2] + thirds) % 3};
+  }
+};
+
+/// If nothing is scaled, only the turn has a fraction. Rounding that first lets the rest use bytes.
+void change_hue(const Canvas& canvas, const HueTurn turn, std::uint8_t* planes) {
+  const I16 share =
+      hn::Set(i16, to_pixel<std::int16_t>(static_cast<float>(std::abs(turn.rest) * 32768)));
+  const auto change = [=](std::span<Planes> batch) HWY_ATTR {
+    for (Planes& pixels : batch) {
+      Planes depths = {pixels[turn.from[0]], pixels[turn.from[1]], pixels[turn.from[2]]};
+      const auto [largest, chroma] = to_depths(depths, turn.inverts);
+      const auto [low, high] = unpack(chroma);
+      const U8 shallow = pack(hn::MulFixedPoint15(low, share), hn::MulFixedPoint15(high, share));
+      const Planes turned = turn_hue(depths, chroma, shallow, largest);
+      for (std::size_t plane = 0; plane < 3; ++plane) {
+        pixels[turn.to[plane]] = turned[plane];
+      }
+    }
+  };
+  change_planes(canvas, change, planes);
+}
+
 template <bool kScalesHue>
-void change_hsv(const Canvas& canvas, float turn, float saturation, float value,
+void change_hsv(const Canvas& canvas, const HueTurn turn, float saturation, float value,
                 std::uint8_t* planes) {
-  const double sixths = 6 * (double{turn} - std::floor(turn));
-  const auto whole = static_cast<std::size_t>(std::lround(sixths));
-  const double rest = sixths - static_cast<double>(whole);
-  // Half a turn inverts the depths, and each third passes them on to the next channel.
-  const bool inverts = whole % 2 == 1;
-  const std::size_t thirds = (whole + (inverts ? 3 : 0)) / 2;
-  const std::array<std::size_t, 3> from = {0, rest < 0 ? 2U : 1U, rest < 0 ? 1U : 2U};
-  const std::array to = {thirds % 3, (from[1] + thirds) % 3, (from[2] + thirds) % 3};
+  const double rest = turn.rest;
   const U16 small_turn =
       hn::Set(u16, static_cast<std::uint16_t>(std::abs(rest) * 65536 * (kScalesHue ? 8.0 / 6 : 1)));
   const auto turned = [&](const Words& depths, U16 chroma, const Scaling& scaling) HWY_ATTR {
+    const auto scaled = [&](U16 depth) HWY_ATTR { return hn::Mul(depth, scaling.gain); };
     const U16 shallow = kScalesHue ? scaled_turn(depths, rest < 0, chroma, scaling, small_turn)
-                                   : hn::MulHigh(hn::Mul(chroma, scaling.gain), small_turn);
-    return turn_hue(depths, chroma, scaling, shallow);
+                                   : hn::MulHigh(scaled(chroma), small_turn);
+    return turn_hue(Words{scaled(depths[0]), scaled(depths[1]), scaled(depths[2])}, scaled(chroma),
+                    shallow, scaling.level);
   };
   const F32 value_gain = hn::Set(f32, 256 * std::clamp(value, 0.0F, 255.0F));
   const F32 inverse_saturation = hn::Set(f32, 1 / std::max(saturation, 1e-6F));
@@ -154,13 +203,9 @@ void change_hsv(const Canvas& canvas, float turn, float saturation, float value,
     std::array<U8, kPlaneBatch> chroma;
     std::array<std::array<Scaling, 2>, kPlaneBatch> scalings;
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      const auto& [red, green, blue] = batch[i];
-      const U8 smallest = hn::Min(hn::Min(red, green), blue);
-      largest[i] = hn::Max(hn::Max(red, green), blue);
-      chroma[i] = hn::Sub(largest[i], smallest);
-      for (U8& plane : batch[i]) {
-        plane = inverts ? hn::Sub(plane, smallest) : hn::Sub(largest[i], plane);
-      }
+      const auto [top, range] = to_depths(batch[i], turn.inverts);
+      largest[i] = top;
+      chroma[i] = range;
     }
     for (std::size_t i = 0; i < batch.size(); ++i) {
       const U8 least = hn::Max(chroma[i], hn::Set(u8, 1));
@@ -169,25 +214,64 @@ void change_hsv(const Canvas& canvas, float turn, float saturation, float value,
           scaling_of(odd_bytes(largest[i]), odd_bytes(least), value_gain, inverse_saturation)};
     }
     for (std::size_t i = 0; i < batch.size(); ++i) {
-      const Planes depths = {batch[i][from[0]], batch[i][from[1]], batch[i][from[2]]};
+      const Planes depths = {batch[i][turn.from[0]], batch[i][turn.from[1]],
+                             batch[i][turn.from[2]]};
       const Words even = turned(even_words(depths), even_bytes(chroma[i]), scalings[i][0]);
       const Words odd = turned(odd_words(depths), odd_bytes(chroma[i]), scalings[i][1]);
       for (std::size_t plane = 0; plane < 3; ++plane) {
-        batch[i][to[plane]] = join_high_bytes(even[plane], odd[plane]);
+        batch[i][turn.to[plane]] = join_high_bytes(even[plane], odd[plane]);
       }
     }
   };
   change_planes<true>(canvas, change, planes);
 }
 
+/// Computes value + (value - grey) × (factor - 1), for a factor from 0 to just under 2. It is
+/// within 0.009 of a level before it rounds.
+void scale_chroma_in_words(const Canvas& canvas, float factor) {
+  const I16 gain = hn::Set(i16, to_pixel<std::int16_t>((factor - 1) * 32768));
+  const auto scaled = [=](I16 red, I16 green, I16 blue) HWY_ATTR {
+    const I16 redder = hn::Sub(red, green);
+    const I16 bluer = hn::Sub(blue, green);
+    const auto sum = [&](std::int16_t of_red, std::int16_t of_blue) HWY_ATTR {
+      return hn::Add(hn::Mul(redder, hn::Set(i16, of_red)), hn::Mul(bluer, hn::Set(i16, of_blue)));
+    };
+    // This is green less grey, in 128ths of a level. In those, the weights of red and blue are
+    // 38 + 17 / 62.5 and 14 + 37 / 62.5.
+    const I16 base = hn::Add(sum(-38, -14), hn::MulFixedPoint15(sum(-17, -37), hn::Set(i16, 524)));
+    const auto moved = [&](I16 value, I16 distance) HWY_ATTR {
+      return hn::Add(value, hn::MulFixedPoint15(hn::MulHigh(distance, gain), hn::Set(i16, 512)));
+    };
+    return std::array{moved(red, hn::Add(base, hn::ShiftLeft<7>(redder))), moved(green, base),
+                      moved(blue, hn::Add(base, hn::ShiftLeft<7>(bluer)))};
+  };
+  change_planes(canvas, [=](std::span<Planes> batch) HWY_ATTR {
+    for (Planes& planes : batch) {
+      const std::array words = {unpack(planes[0]), unpack(planes[1]), unpack(planes[2])};
+      const auto low = scaled(words[0][0], words[1][0], words[2][0]);
+      const auto high = scaled(words[0][1], words[1][1], words[2][1]);
+      planes = {pack(low[0], high[0]), pack(low[1], high[1]), pack(low[2], high[2])};
+    }
+  });
+}
+
 }  // namespace
 
 void change_rgb_hsv(const Canvas& canvas, const HsvChange& change, std::uint8_t* planes) {
-  (change.scales_hue ? change_hsv<true> : change_hsv<false>)(canvas, change.hue, change.saturation,
+  const HueTurn turn(change.hue);
+  if (change.saturation == 1 && change.value == 1 && !change.scales_hue) {
+    change_hue(canvas, turn, planes);
+    return;
+  }
+  (change.scales_hue ? change_hsv<true> : change_hsv<false>)(canvas, turn, change.saturation,
                                                              change.value, planes);
 }
 
 void scale_rgb_chroma(const Canvas& canvas, float factor) {
+  if (factor >= 0 && factor < 1.9999F) {
+    scale_chroma_in_words(canvas, factor);
+    return;
+  }
   const auto weight = [](std::size_t plane) HWY_ATTR {
     return hn::Set(f32, static_cast<float>(kGrayWeights[plane]));
   };

@@ -1,6 +1,7 @@
 #include "kernels/levels.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "kernels/avx512.hpp"
 #include "kernels/rounding.hpp"
@@ -18,46 +19,84 @@ namespace {
 
 template <typename T>
 void scale_row(T* row, std::size_t count, float gain, float offset) {
-  std::size_t x = 0;
-  if constexpr (std::is_same_v<T, std::uint8_t>) {
-    const auto scaled = [&](U16 words) HWY_ATTR {
-      auto levels = to_floats(words);
-      for (F32& level : levels) {
-        level = hn::Clamp(hn::Add(hn::Mul(level, hn::Set(f32, gain)), hn::Set(f32, offset)),
-                          hn::Zero(f32), hn::Set(f32, 255));
-      }
-      return to_words(levels[0], levels[1]);
-    };
-    for (; x + kVectorBytes <= count; x += kVectorBytes) {
-      const U8 bytes = hn::LoadU(u8, row + x);
-      hn::StoreU(join_bytes(scaled(even_bytes(bytes)), scaled(odd_bytes(bytes))), u8, row + x);
-    }
-  }
-  for (; x < count; ++x) {
+  for (std::size_t x = 0; x < count; ++x) {
     row[x] = to_pixel<T>((static_cast<float>(row[x]) * gain) + offset);
   }
 }
 
 template <typename T>
 void mix_row(T* row, const T* other, std::size_t count, float share) {
-  std::size_t x = 0;
-  if constexpr (std::is_same_v<T, std::uint8_t>) {
-    const I16 weight = hn::Set(i16, to_pixel<std::int16_t>(share * 32768));
-    const auto mixed = [&](U16 a, U16 b) HWY_ATTR {
-      const I16 change = hn::MulFixedPoint15(hn::BitCast(i16, hn::Sub(b, a)), weight);
-      return hn::Add(a, hn::BitCast(u16, change));
-    };
-    for (; share >= 0 && share <= 1 && x + kVectorBytes <= count; x += kVectorBytes) {
-      const U8 a = hn::LoadU(u8, row + x);
-      const U8 b = hn::LoadU(u8, other + x);
-      hn::StoreU(join_bytes(mixed(even_bytes(a), even_bytes(b)), mixed(odd_bytes(a), odd_bytes(b))),
-                 u8, row + x);
-    }
-  }
-  for (; x < count; ++x) {
+  for (std::size_t x = 0; x < count; ++x) {
     row[x] = to_pixel<T>((static_cast<float>(row[x]) * (1 - share)) +
                          (static_cast<float>(other[x]) * share));
   }
+}
+
+/// Replaces each vector of uint8 `canvas` by `change(own, others)`, with the same bytes of `other`.
+template <typename Change>
+HWY_INLINE void change_bytes(const Canvas& canvas, const PixelView& other, const Change& change) {
+  const std::int64_t row_bytes = canvas.width * canvas.channels;
+  const bool dense = canvas.stride == row_bytes && other.stride == row_bytes;
+  const std::int64_t rows = dense ? 1 : canvas.height;
+  const auto count = static_cast<std::size_t>(row_bytes * (dense ? canvas.height : 1));
+  const std::size_t whole = count / kVectorBytes * kVectorBytes;
+  const auto run = [&](std::uint8_t* own, const std::uint8_t* others, std::size_t bytes) HWY_ATTR {
+    for (std::size_t x = 0; x < bytes; x += kVectorBytes) {
+      hn::StoreU(change(hn::LoadU(u8, own + x), hn::LoadU(u8, others + x)), u8, own + x);
+    }
+  };
+  std::array<std::array<std::uint8_t, kVectorBytes>, 2> tails = {};
+  for (std::int64_t y = 0; y < rows; ++y) {
+    auto* own = canvas.row<std::uint8_t>(y);
+    std::copy(own + whole, own + count, tails[0].data());
+    std::copy_n(other.row<std::uint8_t>(y) + whole, count - whole, tails[1].data());
+    run(own, other.row<std::uint8_t>(y), whole);
+    run(tails[0].data(), tails[1].data(), count - whole);
+    std::copy_n(tails[0].data(), count - whole, own + whole);
+  }
+}
+
+/// Works in 128ths of a level, and is within 0.008 of a level before it rounds. The gain is from 0
+/// to just under 2.
+void scale_bytes(const Canvas& canvas, float gain, float offset) {
+  const U16 factor = hn::Set(u16, to_pixel<std::uint16_t>(gain * 32768));
+  const U16 rise = hn::Set(u16, to_pixel<std::uint16_t>((offset * 128) + 64));
+  const U16 fall = hn::Set(u16, to_pixel<std::uint16_t>((offset * -128) - 64));
+  const auto scaled = [=](U16 levels) HWY_ATTR {
+    const U16 sum = hn::SaturatedSub(hn::SaturatedAdd(hn::MulHigh(levels, factor), rise), fall);
+    return hn::BitCast(i16, hn::ShiftRight<7>(sum));
+  };
+  change_bytes(canvas, canvas.view(), [=](U8 own, U8 /*others*/) HWY_ATTR {
+    const auto [low, high] = unpack_shifted(own);
+    return pack(scaled(low), scaled(high));
+  });
+}
+
+void scale_bytes_as_floats(const Canvas& canvas, float gain, float offset) {
+  const auto scaled = [=](U16 words) HWY_ATTR {
+    auto levels = to_floats(words);
+    for (F32& level : levels) {
+      level = hn::Clamp(hn::Add(hn::Mul(level, hn::Set(f32, gain)), hn::Set(f32, offset)),
+                        hn::Zero(f32), hn::Set(f32, 255));
+    }
+    return to_words(levels[0], levels[1]);
+  };
+  change_bytes(canvas, canvas.view(), [=](U8 own, U8 /*others*/) HWY_ATTR {
+    return join_bytes(scaled(even_bytes(own)), scaled(odd_bytes(own)));
+  });
+}
+
+/// The share is from -1 to 1.
+void mix_bytes(const Canvas& canvas, const PixelView& other, float share) {
+  const I16 weight = hn::Set(i16, to_pixel<std::int16_t>(share * 32768));
+  change_bytes(canvas, other, [=](U8 own, U8 others) HWY_ATTR {
+    const auto from = unpack(own);
+    const auto to = unpack(others);
+    const auto mixed = [&](std::size_t i) HWY_ATTR {
+      return hn::Add(from[i], hn::MulFixedPoint15(hn::Sub(to[i], from[i]), weight));
+    };
+    return pack(mixed(0), mixed(1));
+  });
 }
 
 #if HWY_TARGET == HWY_AVX3_DL
@@ -84,8 +123,10 @@ class ShuffleTable {
 class ShuffleTable {
  public:
   explicit ShuffleTable(const LevelTable& table) {
-    for (std::size_t i = 0; i < 256; ++i) {
-      changes_[i] = i % 128 < 16 ? table[i] : table[i] ^ table[i - 16];
+    for (std::size_t i = 0; i < changes_.size(); ++i) {
+      const auto part = [&](std::size_t at)
+                            HWY_ATTR { return hn::LoadDup128(u8, &table[16 * at]); };
+      changes_[i] = i % 8 == 0 ? part(i) : hn::Xor(part(i), part(i - 1));
     }
   }
 
@@ -95,16 +136,19 @@ class ShuffleTable {
     U8 low = hn::Zero(u8);
     U8 high = hn::Zero(u8);
 #pragma GCC unroll 8
-    for (std::size_t i = 0; i < 128; i += 16) {
-      low = hn::Xor(low, hn::TableLookupBytesOr0(hn::LoadDup128(u8, &changes_[i]), index));
-      high = hn::Xor(high, hn::TableLookupBytesOr0(hn::LoadDup128(u8, &changes_[128 + i]), index));
+    for (std::size_t i = 0; i < 8; ++i) {
+      low = hn::Xor(low, hn::TableLookupBytesOr0(changes_[i], index));
+      high = hn::Xor(high, hn::TableLookupBytesOr0(changes_[8 + i], index));
       index = hn::Sub(index, hn::Set(u8, 16));
+      settle(low);
+      settle(high);
+      settle(index);
     }
     return hn::IfThenElse(hn::TestBit(levels, hn::Set(u8, 128)), high, low);
   }
 
  private:
-  alignas(16) LevelTable changes_ = {};
+  std::array<U8, 16> changes_;
 };
 #endif
 
@@ -113,13 +157,21 @@ class ShuffleTable {
 void scale_any_levels(const Canvas& canvas, float gain, float offset) {
   const auto count = static_cast<std::size_t>(canvas.width * canvas.channels);
   with_pixel_type(canvas.dtype, [&]<typename T>(T /*type*/) {
-    for (std::int64_t y = 0; y < canvas.height; ++y) {
-      scale_row(canvas.row<T>(y), count, gain, offset);
+    if constexpr (sizeof(T) == 1) {
+      (gain >= 0 && gain < 1.9999F ? scale_bytes : scale_bytes_as_floats)(canvas, gain, offset);
+    } else {
+      for (std::int64_t y = 0; y < canvas.height; ++y) {
+        scale_row(canvas.row<T>(y), count, gain, offset);
+      }
     }
   });
 }
 
 void mix_any_pixels(const Canvas& canvas, const PixelView& other, float share) {
+  if (canvas.dtype == DType::uint8 && std::abs(share) <= 1) {
+    mix_bytes(canvas, other, share);
+    return;
+  }
   const auto count = static_cast<std::size_t>(canvas.width * canvas.channels);
   with_pixel_type(canvas.dtype, [&]<typename T>(T /*type*/) {
     for (std::int64_t y = 0; y < canvas.height; ++y) {
@@ -130,6 +182,12 @@ void mix_any_pixels(const Canvas& canvas, const PixelView& other, float share) {
 
 void look_up_any_levels(const Canvas& canvas, std::span<const LevelTable> tables) {
 #if HWY_TARGET == HWY_AVX3_DL || HWY_TARGET == HWY_AVX2
+  if (std::ranges::count(tables, tables[0]) == std::ssize(tables)) {
+    const ShuffleTable table(tables[0]);
+    change_bytes(canvas, canvas.view(),
+                 [&](U8 own, U8 /*others*/) HWY_ATTR { return table.look_up(own); });
+    return;
+  }
   if (canvas.channels == 3) {
     const std::array shuffles = {ShuffleTable(tables[0]), ShuffleTable(tables[1]),
                                  ShuffleTable(tables[2])};

@@ -42,10 +42,8 @@ void sharpen_bytes(std::array<const std::uint8_t*, 3> rows, std::size_t channels
     for (const std::uint8_t* row : rows) {
       add(row - channels, row + channels);
     }
-    const U8 own = hn::LoadU(u8, rows[1] + x);
-    hn::StoreU(pack(finish(hn::ZipLower(u16, hn::Zero(u8), own), low),
-                    finish(hn::ZipUpper(u16, hn::Zero(u8), own), high)),
-               u8, out + x);
+    const auto own = unpack_shifted(hn::LoadU(u8, rows[1] + x));
+    hn::StoreU(pack(finish(own[0], low), finish(own[1], high)), u8, out + x);
   }
 }
 

@@ -43,11 +43,13 @@ using F32 = hn::Vec<Tag<float>>;
 
 // multiply_pairs: each lane of the result is a[2i] × b[2i] + a[2i + 1] × b[2i + 1]. With bytes, `a`
 // is unsigned and `b` signed. pack: each 16 bytes hold a's lanes and then b's, saturated.
+// pack_signed: the same, but saturated to signed bytes.
 #if HWY_TARGET == HWY_AVX3_DL
 
 HWY_INLINE I16 multiply_pairs(U8 a, U8 b) { return I16{_mm512_maddubs_epi16(a.raw, b.raw)}; }
 HWY_INLINE I32 multiply_pairs(I16 a, I16 b) { return I32{_mm512_madd_epi16(a.raw, b.raw)}; }
 HWY_INLINE U8 pack(I16 a, I16 b) { return U8{_mm512_packus_epi16(a.raw, b.raw)}; }
+HWY_INLINE U8 pack_signed(I16 a, I16 b) { return U8{_mm512_packs_epi16(a.raw, b.raw)}; }
 HWY_INLINE I16 pack(I32 a, I32 b) { return I16{_mm512_packs_epi32(a.raw, b.raw)}; }
 
 #elif HWY_TARGET == HWY_AVX2
@@ -55,6 +57,7 @@ HWY_INLINE I16 pack(I32 a, I32 b) { return I16{_mm512_packs_epi32(a.raw, b.raw)}
 HWY_INLINE I16 multiply_pairs(U8 a, U8 b) { return I16{_mm256_maddubs_epi16(a.raw, b.raw)}; }
 HWY_INLINE I32 multiply_pairs(I16 a, I16 b) { return I32{_mm256_madd_epi16(a.raw, b.raw)}; }
 HWY_INLINE U8 pack(I16 a, I16 b) { return U8{_mm256_packus_epi16(a.raw, b.raw)}; }
+HWY_INLINE U8 pack_signed(I16 a, I16 b) { return U8{_mm256_packs_epi16(a.raw, b.raw)}; }
 HWY_INLINE I16 pack(I32 a, I32 b) { return I16{_mm256_packs_epi32(a.raw, b.raw)}; }
 
 #elif HWY_TARGET == HWY_SSE4 || HWY_TARGET == HWY_SSSE3
@@ -62,6 +65,7 @@ HWY_INLINE I16 pack(I32 a, I32 b) { return I16{_mm256_packs_epi32(a.raw, b.raw)}
 HWY_INLINE I16 multiply_pairs(U8 a, U8 b) { return I16{_mm_maddubs_epi16(a.raw, b.raw)}; }
 HWY_INLINE I32 multiply_pairs(I16 a, I16 b) { return I32{_mm_madd_epi16(a.raw, b.raw)}; }
 HWY_INLINE U8 pack(I16 a, I16 b) { return U8{_mm_packus_epi16(a.raw, b.raw)}; }
+HWY_INLINE U8 pack_signed(I16 a, I16 b) { return U8{_mm_packs_epi16(a.raw, b.raw)}; }
 HWY_INLINE I16 pack(I32 a, I32 b) { return I16{_mm_packs_epi32(a.raw, b.raw)}; }
 
 #else
@@ -88,6 +92,11 @@ HWY_INLINE I32 multiply_pairs(I16 a, I16 b) {
 HWY_INLINE U8 pack(I16 a, I16 b) {
   const hn::Half<Tag<std::uint8_t>> half;
   return hn::Combine(u8, hn::DemoteTo(half, b), hn::DemoteTo(half, a));
+}
+HWY_INLINE U8 pack_signed(I16 a, I16 b) {
+  const hn::Half<Tag<std::int8_t>> half;
+  return hn::BitCast(u8,
+                     hn::Combine(Tag<std::int8_t>(), hn::DemoteTo(half, b), hn::DemoteTo(half, a)));
 }
 HWY_INLINE I16 pack(I32 a, I32 b) {
   const hn::Half<Tag<std::int16_t>> half;
@@ -124,6 +133,15 @@ HWY_INLINE void store_blocks(U8 value, std::uint8_t* first, [[maybe_unused]] std
 #endif
 }
 
+/// Makes the compiler compute `sum` at this point. In an unrolled loop, GCC would otherwise compute
+/// every term before it adds any, and run out of registers.
+template <class V>
+HWY_INLINE void settle([[maybe_unused]] V& sum) {
+#if HWY_TARGET == HWY_AVX2
+  asm("" : "+x"(sum.raw));
+#endif
+}
+
 /// Works like Highway's NearestInt, but a value that is out of range gives an arbitrary result.
 HWY_INLINE I32 nearest_int(F32 value) {
 #if HWY_TARGET == HWY_AVX3_DL
@@ -145,6 +163,16 @@ HWY_INLINE U16 even_bytes(U8 bytes) { return hn::And(hn::BitCast(u16, bytes), hn
 HWY_INLINE U16 odd_bytes(U8 bytes) { return hn::ShiftRight<8>(hn::BitCast(u16, bytes)); }
 HWY_INLINE U8 join_bytes(U16 even, U16 odd) {
   return hn::BitCast(u8, hn::Or(even, hn::ShiftLeft<8>(odd)));
+}
+
+// These widen the two halves of each 16 bytes, in the order that `pack` reverses. The bytes become
+// the low bytes of the words or, for the shifted ones, the high bytes.
+HWY_INLINE std::array<I16, 2> unpack(U8 bytes) {
+  return {hn::BitCast(i16, hn::InterleaveLower(u8, bytes, hn::Zero(u8))),
+          hn::BitCast(i16, hn::InterleaveUpper(u8, bytes, hn::Zero(u8)))};
+}
+HWY_INLINE std::array<U16, 2> unpack_shifted(U8 bytes) {
+  return {hn::ZipLower(u16, hn::Zero(u8), bytes), hn::ZipUpper(u16, hn::Zero(u8), bytes)};
 }
 
 /// Converts the even words and the odd words to floats. The words must be below 32768.

@@ -61,7 +61,7 @@ TEST_P(Levels, MixesTwoImagesInAnyProportion) {
     const GuardedImage image(form, random);
     const GuardedImage other(form, random);
     const float share =
-        std::array{0.0F, 1.0F, 1.5F, uniform(0, 1), uniform(0, 1)}.at(random.bits() % 5);
+        std::array{0.0F, 1.0F, 1.5F, uniform(-1, 0), uniform(0, 1)}.at(random.bits() % 5);
     Values expected = image.values();
     for (std::size_t i = 0; const double value : other.values()) {
       expected[i] = std::lerp(expected[i], value, double{share});
@@ -79,6 +79,9 @@ TEST_P(Levels, CountsAndLooksUpEachChannelOnItsOwn) {
                                random);
       std::vector<LevelTable> tables(channels);
       fill_noise(std::as_writable_bytes(std::span(tables)), random);
+      if (width % 2 == 1 && width > 5) {
+        std::ranges::fill(tables, LevelTable(tables[0]));
+      }
       std::vector<LevelCounts> counted(channels);
       Values expected = image.values();
       for (std::size_t i = 0; i < expected.size(); ++i) {
@@ -136,6 +139,20 @@ TEST_P(Colour, AdjustsHueSaturationAndValueToAboutOneLevel) {
     }
     adjust_hsv(image.canvas(), {turn, saturation, value});
     ASSERT_LE(image.error(expected), 1.05) << turn << ", " << saturation << ", " << value;
+  }
+}
+
+TEST_P(Colour, TurnsTheHueAloneWithinTheRounding) {
+  for (int i = -24; i <= 24; ++i) {
+    const GuardedImage image({DType::uint8, 3, 1 + random.below(100), 3}, random);
+    add_grays(image.canvas(), random);
+    const float turn = (static_cast<float>(i) / 24) + (i % 3 == 0 ? 0 : uniform(-0.02, 0.02));
+    Values expected = image.values();
+    for (std::size_t at = 0; at < expected.size(); at += 3) {
+      adjust_plainly({&expected[at], 3}, turn, 1, 1);
+    }
+    adjust_hsv(image.canvas(), {.hue = turn});
+    ASSERT_LE(image.error(expected), image.rounding()) << turn;
   }
 }
 
@@ -225,6 +242,11 @@ TEST_P(Colour, FindsTheMeanGrayOfEveryTypeOfPixel) {
     }
     ASSERT_NEAR(mean_gray(image.view()), sum / static_cast<double>(values.size()), 1e-6) << form;
   }
+}
+
+TEST_P(Colour, FindsTheMeanGrayOfALargeWhiteImage) {
+  std::vector<std::uint8_t> bytes(std::size_t{3} * 201 * 199, 255);
+  EXPECT_NEAR(mean_gray(rgb_canvas(bytes, 201).view()), 255, 1e-9);
 }
 
 /// Noise of mean 0 and sigma 1.
