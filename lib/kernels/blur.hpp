@@ -10,6 +10,8 @@
 namespace dlcache {
 
 /// Applies a separable filter. Each axis has an odd number of non-negative weights that sum to 1.
+/// Symmetric weights are far quicker on uint8. There, outer taps that weigh under 0.001 in all are
+/// merged with their neighbours, so a result is within one level rather than half of one.
 void blur(const PixelView& source, std::span<const float> down, std::span<const float> across,
           const Canvas& target);
 

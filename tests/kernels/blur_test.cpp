@@ -52,6 +52,9 @@ class Blur : public SimdTest {
   std::vector<float> weights(std::int64_t reach) {
     std::vector<float> all(static_cast<std::size_t>((2 * reach) + 1));
     std::ranges::generate(all, [&] { return static_cast<float>(random.uniform()); });
+    if (symmetric) {
+      std::copy_n(all.rbegin(), reach, all.begin());
+    }
     const double sum = std::accumulate(all.begin(), all.end(), 0.0);
     std::ranges::transform(all, all.begin(),
                            [&](float one) { return static_cast<float>(one / sum); });
@@ -85,6 +88,7 @@ class Blur : public SimdTest {
         << form << " with " << count << " shifts";
   }
 
+  bool symmetric = true;
   Random random{4};
 };
 
@@ -93,7 +97,28 @@ INSTANTIATE_TEST_SUITE_P(Simd, Blur, SimdTest::targets(), SimdTest::name);
 TEST_P(Blur, WeighsTheNeighboursOfEveryTypeOfPixel) {
   for (const Form& form : assorted_forms()) {
     const std::int64_t down = random.below(4);
+    symmetric = random.below(4) > 0;
     expect_blurred(form, down, random.below(4));
+  }
+}
+
+TEST_P(Blur, WeighsBytesAtEveryReach) {
+  for (std::int64_t reach = 0; reach < 9; ++reach) {
+    expect_blurred({DType::uint8, 20, 25, 3}, reach, 8 - reach);
+  }
+}
+
+TEST_P(Blur, StaysWithinOneLevelWhenOuterWeightsAreTiny) {
+  const Form form{DType::uint8, 12, 40, 3};
+  const GuardedImage source(form, random);
+  const GuardedImage target(form, random);
+  for (const std::vector<float>& both :
+       {std::vector{0.0F, 1.0F, 0.0F},
+        {0.0004F, 0.9992F, 0.0004F},
+        {1e-9F, 0.00048F, 0.1F, 0.79904F, 0.1F, 0.00048F, 1e-9F}}) {
+    blur(source.view(), both, both, target.canvas());
+    const auto tall = filtered(form, source.values(), taps_along({1, 0}, both));
+    EXPECT_LT(target.error(filtered(form, tall, taps_along({0, 1}, both))), 1) << both.size();
   }
 }
 
