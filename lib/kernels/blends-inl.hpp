@@ -108,24 +108,24 @@ struct RowTaps {
   }
 };
 
-inline void blend_rows_wide(const RowTaps& taps, std::size_t bytes, std::uint8_t* out) {
-  const U8 zero = hn::Zero(u8);
+/// The usual numbers of pairs are constants, which unrolls the loop over them. 0 stands for any.
+template <std::int64_t kPairs>
+[[gnu::noinline]] void blend_rows_wide(const RowTaps taps, std::size_t bytes, std::uint8_t* out) {
+  const std::int64_t pairs = kPairs > 0 ? kPairs : (taps.count + 1) / 2;
   const std::size_t last = bytes - kVectorBytes;
   for (std::size_t next = 0; next < bytes; next += kVectorBytes) {
     const std::size_t x = std::min(next, last);
     std::array sums = {wide_half(), wide_half(), wide_half(), wide_half()};
-    for (std::int64_t k = 0; k < taps.count; k += 2) {
-      const I16 pair = wide_pair(taps.weights[k / 2]);
-      const U8 a = hn::LoadU(u8, taps.row(k) + x);
-      const U8 b = hn::LoadU(u8, taps.row(k + 1) + x);
-      const U8 low = hn::InterleaveLower(u8, a, b);
-      const U8 high = hn::InterleaveUpper(u8, a, b);
-      const std::array words = {
-          hn::InterleaveLower(u8, low, zero), hn::InterleaveUpper(u8, low, zero),
-          hn::InterleaveLower(u8, high, zero), hn::InterleaveUpper(u8, high, zero)};
+    const std::uint8_t* row = taps.top + x;
+    for (std::int64_t k = 0; k < pairs; ++k, row += 2 * taps.stride) {
+      const I16 pair = wide_pair(taps.weights[k]);
+      const U8 a = hn::LoadU(u8, row);
+      const U8 b = hn::LoadU(u8, k + 1 < pairs || taps.count % 2 == 0 ? row + taps.stride : row);
+      const auto low = unpack(hn::InterleaveLower(u8, a, b));
+      const auto high = unpack(hn::InterleaveUpper(u8, a, b));
 #pragma GCC unroll 4
       for (std::size_t i = 0; i < 4; ++i) {
-        sums[i] = hn::Add(sums[i], multiply_pairs(hn::BitCast(i16, words[i]), pair));
+        sums[i] = hn::Add(sums[i], multiply_pairs(i < 2 ? low[i] : high[i - 2], pair));
       }
     }
     hn::StoreU(round_wide(sums[0], sums[1], sums[2], sums[3]), u8, out + x);
@@ -137,7 +137,10 @@ inline void blend_rows(const RowTaps& taps, bool narrow, std::size_t bytes, std:
   if (taps.count == 1) {
     std::memcpy(out, taps.top, bytes);
   } else if (!narrow) {
-    blend_rows_wide(taps, bytes, out);
+    constexpr std::array kKernels = {blend_rows_wide<0>, blend_rows_wide<0>, blend_rows_wide<2>,
+                                     blend_rows_wide<3>, blend_rows_wide<4>};
+    const auto pairs = static_cast<std::size_t>(taps.count + 1) / 2;
+    kKernels[pairs < kKernels.size() ? pairs : 0](taps, bytes, out);
   } else if (taps.count == 2) {
     blend_rows_narrow<false, false>(rows, taps.weights, bytes, out);
   } else {

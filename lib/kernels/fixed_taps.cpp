@@ -2,13 +2,32 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <cstring>
 #include <limits>
 #include <span>
 #include <utility>
 
+#include "kernels/rounding.hpp"
+
 namespace dlcache {
 namespace {
+
+std::size_t most_weights(const Taps& taps) {
+  std::int32_t most = 1;
+  for (const std::int32_t count : taps.count) {
+    most = std::max(most, count);
+  }
+  return static_cast<std::size_t>(most);
+}
+
+bool is_narrow(const Taps& taps) {
+  unsigned negative = 0;
+  for (const float weight : taps.table) {
+    negative |= weight < 0 ? 1U : 0U;
+  }
+  return most_weights(taps) <= 4 && negative == 0;
+}
 
 // Both forms round the running sum rather than each weight, so that the weights add up exactly and
 // a flat image stays flat.
@@ -81,22 +100,38 @@ bool place_loads(std::span<const std::int32_t> first, std::int32_t channels,
 }  // namespace
 
 void FixedTaps::assign(const Taps& taps) {
-  std::int32_t most = 1;
-  for (const std::int32_t count : taps.count) {
-    most = std::max(most, count);
-  }
-  unsigned negative = 0;
-  for (const float weight : taps.table) {
-    negative |= weight < 0 ? 1U : 0U;
-  }
-  narrow = most <= 4 && negative == 0;
-  pairs = static_cast<std::size_t>(most + 1) / 2;
+  const std::size_t most = most_weights(taps);
+  narrow = is_narrow(taps);
+  pairs = (most + 1) / 2;
   weights.assign(taps.size() * pairs, 0);
   if (narrow) {
     quantise_narrow(taps, *this);
   } else {
     quantise_wide(taps, *this);
   }
+}
+
+bool WordTaps::assign(const Taps& from) {
+  taps = most_weights(from);
+  if (taps > kMaxTaps || is_narrow(from)) {
+    return false;
+  }
+  // With so few weights, their rounding errors cannot add up to enough to change a flat image.
+  weights.resize(from.table.size());
+  std::ranges::transform(from.table, weights.begin(), [](float weight) {
+    const auto word =
+        static_cast<std::uint16_t>(to_pixel<std::int16_t>(weight * (1 << FixedTaps::kWideBits)));
+    return static_cast<std::int32_t>(word * 0x10001U);
+  });
+  float largest = 0;
+  for (std::size_t i = 0; i < from.size(); ++i) {
+    float total = 0;
+    for (const float weight : from.weights(i)) {
+      total += std::abs(weight);
+    }
+    largest = std::max(largest, total);
+  }
+  return largest < 1.99F;
 }
 
 void ShuffleTaps::assign(const Taps& taps, const FixedTaps& fixed, std::size_t channels,

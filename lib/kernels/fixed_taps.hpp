@@ -24,6 +24,20 @@ struct FixedTaps {
   void assign(const Taps& taps);
 };
 
+/// Holds weights out of 2^kWideBits, for a kernel that rounds each product to 16 bits.
+struct WordTaps {
+  /// With more, the roundings would add up to a noticeable error.
+  static constexpr std::size_t kMaxTaps = 16;
+
+  /// No output has more weights than this.
+  std::size_t taps = 0;
+  /// These are laid out as in `Taps::table`. Each is in both halves, which is quicker to broadcast.
+  std::vector<std::int32_t> weights;
+
+  /// Returns false for taps that are narrow, that are too many, or whose sum could overflow.
+  [[nodiscard]] bool assign(const Taps& from);
+};
+
 /// Narrow taps along a row, arranged for byte shuffles. The outputs form groups. Each group gathers
 /// its inputs from one load, which is as wide as a shuffle can reach. The load for a second pair of
 /// weights starts two pixels further on.

@@ -7,6 +7,7 @@
 #include "base/per_thread.hpp"
 #include "kernels/avx512.hpp"
 #include "kernels/resample.hpp"
+#include "kernels/resample_columns.hpp"
 #include "kernels/store_rows.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -82,6 +83,7 @@ struct InNextBand {
 struct Scratch {
   FixedTaps rows, columns;
   ShuffleTaps shuffles;
+  WordTaps words;
   std::vector<std::uint8_t> thin, tall, wide, finished;
 };
 
@@ -97,6 +99,25 @@ PixelView widen(PixelView source, std::size_t row_bytes, std::vector<std::uint8_
   return source;
 }
 
+/// Blends a band of output rows from `top` on. The next band's rows are fetched evenly over
+/// `stages` stages, of which this is the first. Returns about how many cache lines they have.
+HWY_INLINE std::size_t blend_band(const PixelRows& input, std::size_t row_bytes, const Taps& rows,
+                                  const FixedTaps& fixed, std::size_t top, Band out,
+                                  RowPrefetcher& ahead, std::size_t stages) {
+  const std::size_t stop = std::min(top + kBandRows, rows.size());
+  const auto next = static_cast<std::int64_t>(std::min(stop + kBandRows, rows.size()));
+  const std::size_t lines = ahead.allow((input.shape().height * next / std::ssize(rows)) + 2);
+  const Slice used = rows.inputs_of(top, stop);
+  const PixelView inputs = input.rows(used);
+  for (std::size_t y = top; y < stop; ++y) {
+    ahead.advance(lines / (stages * kBandRows));
+    const RowTaps taps{inputs.row<std::uint8_t>(rows.first[y] - used.start), inputs.stride,
+                       rows.count[y], &fixed.weights[y * fixed.pairs]};
+    blend_rows(taps, fixed.narrow, row_bytes, out.row<std::uint8_t>(y - top));
+  }
+  return lines;
+}
+
 /// Serves any taps, and has the least to do where the source has many more rows than the target.
 void resample_rows_first(const PixelRows& input, std::size_t row_bytes, const Taps& rows,
                          const Taps& columns, const PixelTarget& target, Scratch& scratch,
@@ -109,18 +130,7 @@ void resample_rows_first(const PixelRows& input, std::size_t row_bytes, const Ta
 
   for (std::size_t top = 0; top < rows.size(); top += kBandRows) {
     const std::size_t height = std::min(kBandRows, rows.size() - top);
-    // The next band's rows are fetched half in each of this band's two stages.
-    const std::size_t next = std::min(top + (2 * kBandRows), rows.size());
-    const std::size_t lines =
-        ahead.allow((source.height * static_cast<std::int64_t>(next) / std::ssize(rows)) + 2);
-    const Slice used = rows.inputs_of(top, top + height);
-    const PixelView inputs = input.rows(used);
-    for (std::size_t y = top; y < top + height; ++y) {
-      ahead.advance(lines / (2 * kBandRows));
-      const RowTaps taps{inputs.row<std::uint8_t>(rows.first[y] - used.start), inputs.stride,
-                         rows.count[y], &scratch.rows.weights[y * scratch.rows.pairs]};
-      blend_rows(taps, scratch.rows.narrow, row_bytes, tall.data + ((y - top) * tall.stride));
-    }
+    const std::size_t lines = blend_band(input, row_bytes, rows, scratch.rows, top, tall, ahead, 2);
     if (!same_columns && scratch.columns.narrow) {
       const std::size_t steps = scratch.shuffles.loads.size() / (2 * kBlocks);
       blend_columns_narrow(tall.view(source, kBandRows, 0), scratch.columns, scratch.shuffles,
@@ -129,6 +139,27 @@ void resample_rows_first(const PixelRows& input, std::size_t row_bytes, const Ta
       blend_columns_wide(tall, columns, scratch.columns, channels, finished,
                          InSteps{&ahead, (lines / 2 / columns.size()) + 1});
     }
+    store_rows(finished.view(source, height, columns.size()), static_cast<std::int64_t>(top),
+               target);
+  }
+}
+
+/// For RGB whose columns suit WordTaps. Several bands are blended down before each blend across.
+void resample_tall_bands(const PixelRows& input, std::size_t row_bytes, const Taps& rows,
+                         const Taps& columns, const PixelTarget& target, Scratch& scratch,
+                         RowPrefetcher& ahead) {
+  const PixelView& source = input.shape();
+  const Band tall(scratch.tall, row_bytes, kTallBandRows);
+  const Band finished(scratch.finished, columns.size() * 3, kTallBandRows);
+  for (std::size_t top = 0; top < rows.size(); top += kTallBandRows) {
+    const std::size_t height = std::min(kTallBandRows, rows.size() - top);
+    for (std::size_t y = 0; y < height; y += kBandRows) {
+      Band part = tall;
+      part.data = tall.row<std::uint8_t>(y);
+      blend_band(input, row_bytes, rows, scratch.rows, top + y, part, ahead, 1);
+    }
+    resample_rgb_columns(tall, height, static_cast<std::size_t>(source.width), columns,
+                         scratch.words, finished);
     store_rows(finished.view(source, height, columns.size()), static_cast<std::int64_t>(top),
                target);
   }
@@ -255,6 +286,10 @@ void resample_any_bytes(const PixelRows& given, const Taps& rows, const Taps& co
   ahead.advance(ahead.allow(kBandRows));
   const bool same_columns = columns.is_identity();
   scratch.rows.assign(rows);
+  if (channels == 3 && scratch.words.assign(columns)) {
+    resample_tall_bands(input, row_bytes, rows, columns, target, scratch, ahead);
+    return;
+  }
   if (!same_columns) {
     scratch.columns.assign(columns);
     if (scratch.columns.narrow) {

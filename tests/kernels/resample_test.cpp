@@ -326,6 +326,16 @@ TEST_P(Resample, FillsRowsOfWholeVectorsExactly) {
   }
 }
 
+TEST_P(Resample, BlendsSeveralBandsOfRgbExactly) {
+  for (std::int64_t trial = 0; trial < 30; ++trial) {
+    Case spec{DType::uint8, 1 + random.below(70), 1 + random.below(70), 3};
+    spec.rows = exact_taps(spec.height, 1 + random.below(80), 3 + random.below(16), true, random);
+    spec.columns = exact_taps(spec.width, 1 + random.below(50), 3 + random.below(16), true, random);
+    spec.rounds = true;
+    ASSERT_EQ(run(spec), 0) << "trial " << trial;
+  }
+}
+
 TEST_P(Resample, KeepsAFlatImageFlatAtAnyScale) {
   for (const int level : {1, 127, 255}) {
     for (const int radius : {1, 3}) {
@@ -335,6 +345,7 @@ TEST_P(Resample, KeepsAFlatImageFlatAtAnyScale) {
         const Taps across = resizing(2, 3, radius);
         run({DType::uint8, 2, inputs, 1, across, along, DType::uint8, flat, true});
         run({DType::uint8, inputs, 2, 1, along, across, DType::uint8, flat, true});
+        run({DType::uint8, 9, inputs, 3, resizing(9, 5, radius), along, DType::uint8, flat, true});
         ASSERT_EQ(difference.largest, 0) << level << ", " << radius << ", " << inputs;
       }
     }
