@@ -12,6 +12,7 @@
 #include "kernels/band.hpp"
 #include "kernels/rounding.hpp"
 #include "kernels/warp_matrix.hpp"
+#include "kernels/warp_shear.hpp"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/warp_cubic.cpp"
@@ -225,10 +226,17 @@ void warp_plainly(const PixelView& source, const WarpMatrix& m, std::span<const 
   }
 }
 
-/// Returns the columns and the rows that the taps lie in, which reach up to three pixels outside
-/// the source. Returns nothing if single precision would not do, or if most would be skipped over.
-std::optional<std::array<Slice, 2>> footprint_of(const PixelView& source, const WarpMatrix& m,
-                                                 std::span<const Slice> spans) {
+struct Footprint {
+  /// These are the columns and the rows that the taps lie in, up to three pixels outside the
+  /// source.
+  std::array<Slice, 2> taps;
+  /// This is true if some coordinates lie further out, and have to be clamped.
+  bool clamps = false;
+};
+
+/// Returns nothing if single precision would not do, or if most pixels would be skipped over.
+std::optional<Footprint> footprint_of(const PixelView& source, const WarpMatrix& m,
+                                      std::span<const Slice> spans) {
   std::array low = {HUGE_VAL, HUGE_VAL};
   std::array high = {-HUGE_VAL, -HUGE_VAL};
   std::int64_t pixels = 0;
@@ -248,16 +256,18 @@ std::optional<std::array<Slice, 2>> footprint_of(const PixelView& source, const 
       high[axis] = std::max({high[axis], first[axis] / first[2], last[axis] / last[2]});
     }
   }
-  std::array<Slice, 2> taps;
+  Footprint footprint;
+  auto& [taps, clamps] = footprint;
   for (std::size_t axis = 0; axis < 2; ++axis) {
     const std::int64_t size = axis == 0 ? source.width : source.height;
-    if (pixels == 0 || high[axis] - low[axis] > kMaxReach) {
+    if (high[axis] < low[axis] || high[axis] >= low[axis] + kMaxReach) {
       return std::nullopt;
     }
     taps[axis] = {static_cast<std::int64_t>(std::floor(clamp_place(low[axis], size))) - 1,
                   static_cast<std::int64_t>(std::ceil(clamp_place(high[axis], size))) + 3};
+    clamps = clamps || low[axis] < -1 || high[axis] > static_cast<double>(size);
   }
-  return taps[0].size() * taps[1].size() <= 100 * pixels ? std::optional(taps) : std::nullopt;
+  return taps[0].size() * taps[1].size() <= 100 * pixels ? std::optional(footprint) : std::nullopt;
 }
 
 /// Copies part of an RGB source to this thread's scratch. Outside the source, its edges repeat.
@@ -289,13 +299,19 @@ PixelView copy_with_edges(const PixelView& source, Slice rows, Slice columns) {
 void warp_cubic(const PixelView& source, const WarpMatrix& to_source, std::span<const Slice> spans,
                 const Canvas& target) {
   WarpMatrix m = to_taps(to_source, true);
+  if (const double scale = m[8]; m[6] == 0 && m[7] == 0) {
+    std::ranges::transform(m, m.begin(), [=](double entry) { return entry / scale; });
+  }
   const bool rgb = source.dtype == DType::uint8 && source.channels == 3;
-  if (const auto taps = rgb ? footprint_of(source, m, spans) : std::nullopt) {
+  if (const auto footprint = rgb ? footprint_of(source, m, spans) : std::nullopt) {
+    const auto& [taps, clamps] = *footprint;
     for (std::size_t at = 0; at < 6; ++at) {
-      m[at] -= m[6 + (at % 3)] * static_cast<double>((*taps)[at / 3].start + 1);
+      m[at] -= m[6 + (at % 3)] * static_cast<double>(taps[at / 3].start + 1);
     }
-    const PixelView from = copy_with_edges(source, (*taps)[1], (*taps)[0]);
-    HWY_DYNAMIC_DISPATCH(warp_cubic_rgb)(from, m, spans, target);
+    const PixelView from = copy_with_edges(source, taps[1], taps[0]);
+    if (clamps || !shear_cubic(from, m, spans, target)) {
+      HWY_DYNAMIC_DISPATCH(warp_cubic_rgb)(from, m, spans, target);
+    }
     return;
   }
   with_pixel_type(source.dtype,

@@ -12,7 +12,8 @@ namespace dlcache {
 inline constexpr float kWarpCubic = -1;
 
 /// Works like `warp`, but each pixel is a weighted sum of 4×4 source pixels. Integer results are
-/// rounded and clipped to their dtype.
+/// rounded and clipped to their dtype. On noise, uint8 RGB is within 3 levels of the exact result,
+/// and 0.4 on average.
 void warp_cubic(const PixelView& source, const std::array<double, 9>& to_source,
                 std::span<const Slice> spans, const Canvas& target);
 

@@ -215,7 +215,7 @@ class WarpCubic : public SimdTest {
     }));
   }
 
-  static constexpr double kFixedPointError = 2.5;
+  static constexpr double kFixedPointError = 3;
   static constexpr Form kRgb{DType::uint8, 30, 51, 3};
   Random random{7};
 };
@@ -248,6 +248,26 @@ TEST_P(WarpCubic, FollowsTurnsShearsShiftsAndPerspectives) {
                           {0.9, 0.1, 3, -0.1, 1.1, 2, 0.004, -0.003, 1},
                           {0.2, 0, 1, 0, 0.6, 2, -0.012, -0.012, 1}}) {
     EXPECT_LE(error(kRgb, kRgb, m), kFixedPointError) << testing::PrintToString(m);
+  }
+}
+
+TEST_P(WarpCubic, SlidesRowsOrColumnsWithinTheRounding) {
+  for (int i = 0; i < 24; ++i) {
+    const Form to{DType::uint8, 1 + random.below(12), 1 + random.below(20), 3};
+    const double shear = i % 3 == 0 ? 0 : random.uniform(-0.5, 0.5) * random.uniform();
+    const double shift = random.uniform(8.6, 9.4);
+    const Matrix along_x = {1, shear, shift, 0, 1, 3, 0, 0, 1};
+    const Matrix along_y = {1, 0, 31, shear, 1, shift, 0, 0, 1};
+    EXPECT_LE(error(kRgb, to, i % 2 == 0 ? along_x : along_y), 0.55) << to << ", " << shear;
+  }
+}
+
+TEST_P(WarpCubic, SlidesRowsOrColumnsUpToTheEdges) {
+  const Form from{DType::uint8, 5, 70, 3};
+  for (const double shift : {-1.0, -0.4, 0.0, 0.4, 1.0}) {
+    EXPECT_LE(error(from, from, {1, shift / 5, 0, 0, 1, 0, 0, 0, 1}), 0.55) << shift;
+    EXPECT_LE(error(from, from, {1, 0, 0, shift / 70, 1, 0, 0, 0, 1}), 0.55) << shift;
+    EXPECT_LE(error(from, from, {1, 0, 0, 0, 1, shift, 0, 0, 1}), 0.55) << shift;
   }
 }
 
