@@ -42,10 +42,10 @@ HWY_INLINE I16 times(I16 value, double factor) {
 HWY_INLINE I16 evaluate(const Quartic& coefficients, I16 x, double one) {
   I16 sum = constant(coefficients[4] * one);
 #pragma GCC unroll 4
-  for (std::size_t i = 1; i <= 4; ++i) {
-    sum = hn::SaturatedAdd(hn::MulFixedPoint15(sum, x), constant(coefficients[4 - i] * one));
+  for (std::size_t i = 3; i > 0; --i) {
+    sum = hn::Add(hn::MulFixedPoint15(sum, x), constant(coefficients[i] * one));
   }
-  return sum;
+  return hn::SaturatedAdd(hn::MulFixedPoint15(sum, x), constant(coefficients[0] * one));
 }
 
 HWY_INLINE I16 square_root(I16 value) {
@@ -109,7 +109,7 @@ HWY_INLINE Triple to_rgb(const Triple& xyz) {
   return {row(3.079933, -0.542782), row(-0.921235, 0.045244), row(0.052891, 1.151152)};
 }
 
-void relight(std::span<Planes> batch, const std::uint8_t* levels) {
+HWY_NOINLINE void relight(std::span<Planes> batch, const std::uint8_t* levels) {
   // The even and the odd bytes of each vector take one place each.
   std::array<Triple, 2 * kPlaneBatch> memory;
   const std::span words(memory.data(), 2 * batch.size());
@@ -145,21 +145,27 @@ void relight(std::span<Planes> batch, const std::uint8_t* levels) {
 }  // namespace
 
 void write_any_lightness(std::span<const std::uint8_t> levels, std::uint8_t* pixels) {
-  constexpr std::size_t kStep = kPlaneBatch * kVectorBytes;
   const PlaneShuffles shuffles;
   std::array<Planes, kPlaneBatch> planes;
-  // The copies give the last vector room.
-  std::array<std::uint8_t, 3 * kStep> own_pixels = {};
-  std::array<std::uint8_t, kStep> own_levels = {};
-  for (std::size_t x = 0; x < levels.size(); x += kStep) {
-    const std::size_t count = std::min(kStep, levels.size() - x);
-    const std::span batch(planes.data(), (count + kVectorBytes - 1) / kVectorBytes);
-    std::copy_n(pixels + (3 * x), 3 * count, own_pixels.data());
-    std::copy_n(&levels[x], count, own_levels.data());
-    shuffles.split(own_pixels.data(), batch);
-    relight(batch, own_levels.data());
-    shuffles.join(batch, own_pixels.data());
-    std::copy_n(own_pixels.data(), 3 * count, pixels + (3 * x));
+  const auto change = [&](const std::uint8_t* wanted, std::uint8_t* own, std::size_t vectors)
+                          HWY_ATTR {
+                            const std::span batch(planes.data(), vectors);
+                            shuffles.split(own, batch);
+                            relight(batch, wanted);
+                            shuffles.join(batch, own);
+                          };
+  const std::size_t vectors = levels.size() / kVectorBytes;
+  for (std::size_t i = 0; i < vectors; i += kPlaneBatch) {
+    change(&levels[i * kVectorBytes], pixels + (i * kPlanesBytes),
+           std::min(kPlaneBatch, vectors - i));
+  }
+  if (const auto rest = levels.subspan(vectors * kVectorBytes); !rest.empty()) {
+    std::array<std::uint8_t, kPlanesBytes> last_pixels = {};
+    std::array<std::uint8_t, kVectorBytes> last_levels = {};
+    std::ranges::copy(rest, last_levels.data());
+    std::copy_n(pixels + (vectors * kPlanesBytes), 3 * rest.size(), last_pixels.data());
+    change(last_levels.data(), last_pixels.data(), 1);
+    std::copy_n(last_pixels.data(), 3 * rest.size(), pixels + (vectors * kPlanesBytes));
   }
 }
 

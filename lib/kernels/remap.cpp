@@ -5,12 +5,15 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
+#include <cstring>
 #include <numeric>
 #include <utility>
 #include <vector>
 
 #include "base/per_thread.hpp"
 #include "kernels/band.hpp"
+#include "kernels/levels.hpp"
 #include "kernels/rounding.hpp"
 
 #undef HWY_TARGET_INCLUDE
@@ -26,9 +29,20 @@ namespace {
 /// Displacements and coordinates have 16 bits of fraction.
 constexpr std::int32_t kOnePixel = 1 << 16;
 
+/// A vector of pixels from column `x` on, with a bit for each that the vectors cannot sample and
+/// for each that lands outside the source.
+struct Misses {
+  std::int64_t x;
+  unsigned unsafe, outside;
+};
+
 struct Scratch {
-  std::vector<std::uint8_t> lines, taps, aside;
+  std::vector<std::uint8_t> lines, taps, rows;
   std::vector<std::size_t> cell_starts;
+  std::vector<Misses> misses;
+  /// These are the pixels of a row that the vectors left out: runs that land outside the source,
+  /// and columns to sample one by one.
+  std::vector<Slice> outside;
   std::vector<std::int64_t> columns;
 };
 
@@ -142,8 +156,8 @@ HWY_INLINE void blend_one(const PixelView& source, double u, double v, T* out) {
 }
 
 template <typename T>
-void sample_columns(PixelView source, const Field& field, bool bilinear, const float* fill,
-                    std::int64_t y, std::span<const std::int64_t> columns, T* row) {
+HWY_NOINLINE void sample_columns(PixelView source, const Field& field, bool bilinear, const T* fill,
+                                 std::int64_t y, std::span<const std::int64_t> columns, T* row) {
   for (const std::int64_t x : columns) {
     const auto place = [&](std::size_t axis, std::int64_t own) HWY_ATTR {
       const double moved =
@@ -156,7 +170,7 @@ void sample_columns(PixelView source, const Field& field, bool bilinear, const f
                         v < static_cast<double>(source.height);
     T* out = row + (x * source.channels);
     if (!inside) {
-      std::transform(fill, fill + source.channels, out, to_pixel<T>);
+      std::copy_n(fill, source.channels, out);
     } else if (bilinear) {
       blend_one(source, u, v, out);
     } else {
@@ -167,16 +181,33 @@ void sample_columns(PixelView source, const Field& field, bool bilinear, const f
   }
 }
 
+/// Returns the column and the row of coordinates, as a pair of words.
+HWY_INLINE U16 pixel_at(I32 u, I32 v) {
+  return hn::OddEven(hn::BitCast(u16, v), hn::BitCast(u16, hn::ShiftRight<16>(u)));
+}
+
+HWY_INLINE auto is_within(U16 pixel, I16 last) {
+  return hn::Eq(hn::BitCast(i32, hn::Min(pixel, hn::BitCast(u16, last))), hn::BitCast(i32, pixel));
+}
+
+/// Returns a bit for each lane.
+template <class Mask>
+HWY_INLINE unsigned bits_of(Mask mask) {
+  std::array<std::uint8_t, 8> bytes = {};
+  hn::StoreMaskBits(i32, mask, bytes.data());
+  return bytes[0];
+}
+
 /// Finds the taps of row `y` of `from`, whose channels are bytes. A pixel with a tap outside the
-/// source, or an offset above `last_offset`, gets an offset of 0 and is listed in `left_out`.
+/// source, or an offset above `last_offset`, gets an offset of 0 and is listed in `misses`.
 /// Returns the end of that list.
 template <bool kBilinear>
-HWY_NOINLINE std::int64_t* find_taps(const PixelView& from, Field field, std::int64_t y,
-                                     std::int64_t last_offset, Band taps, std::int64_t* left_out) {
-  constexpr int kTaps = kBilinear ? 2 : 1;
+HWY_NOINLINE Misses* find_taps(const PixelView& from, Field field, std::int64_t y,
+                               std::int64_t last_offset, Band taps, Misses* misses) {
   constexpr std::int32_t kStart = kBilinear ? 0 : kOnePixel / 2;
-  const U16 last_tap = hn::BitCast(
-      u16, word_pairs(static_cast<int>(from.width) - kTaps, static_cast<int>(from.height) - kTaps));
+  const I16 last_pixel =
+      word_pairs(static_cast<int>(from.width) - 1, static_cast<int>(from.height) - 1);
+  const I16 last_tap = hn::Sub(last_pixel, hn::Set(i16, kBilinear ? 1 : 0));
   const I16 steps = word_pairs(static_cast<int>(from.channels), static_cast<int>(from.stride));
   const I32 limit = hn::Set(i32, static_cast<std::int32_t>(last_offset) + 1);
   const I32 row = hn::Set(i32, (static_cast<std::int32_t>(y) * kOnePixel) + kStart);
@@ -186,28 +217,45 @@ HWY_NOINLINE std::int64_t* find_taps(const PixelView& from, Field field, std::in
     const I32 u = hn::Add(nearest_int(field.at(f32, 0, x)), column);
     const I32 v = hn::Add(nearest_int(field.at(f32, 1, x)), row);
     column = hn::Add(column, hn::Set(i32, kPixels * kOnePixel));
-    const U16 tap = hn::OddEven(hn::BitCast(u16, v), hn::BitCast(u16, hn::ShiftRight<16>(u)));
+    const U16 tap = pixel_at(u, v);
     const I32 offset = multiply_pairs(hn::BitCast(i16, tap), steps);
-    const auto safe =
-        hn::And(hn::Eq(hn::BitCast(i32, hn::Min(tap, last_tap)), hn::BitCast(i32, tap)),
-                hn::Lt(offset, limit));
+    const auto safe = hn::And(is_within(tap, last_tap), hn::Lt(offset, limit));
     hn::Store(hn::IfThenElseZero(safe, offset), i32, taps.row<std::int32_t>(0) + x);
     if constexpr (kBilinear) {
       hn::Store(weights_of(u, v), i32, taps.row<std::int32_t>(1) + x);
     }
     if (!hn::AllTrue(i32, safe)) [[unlikely]] {
-      std::array<std::uint8_t, 8> bits = {};
-      hn::StoreMaskBits(i32, hn::Not(safe), bits.data());
-      for (std::size_t i = 0; i < std::min(kPixels, width - x); ++i) {
-        *left_out = static_cast<std::int64_t>(x + i);
-        left_out += (bits[0] >> i) & 1U;
-      }
+      const I32 rest = hn::Set(i32, (kOnePixel / 2) - kStart);
+      const auto inside = is_within(pixel_at(hn::Add(u, rest), hn::Add(v, rest)), last_pixel);
+      const unsigned lanes = (1U << std::min(kPixels, width - x)) - 1;
+      *misses++ = {static_cast<std::int64_t>(x), ~bits_of(safe) & lanes, ~bits_of(inside) & lanes};
     }
   }
-  return left_out;
+  return misses;
 }
 
-void sample_taps(const PixelView& from, bool bilinear, Band taps, std::uint8_t* out) {
+/// Sorts the missed pixels into `scratch.outside` and `scratch.columns`.
+void sort_misses(std::span<const Misses> all, Scratch& scratch) {
+  scratch.outside.clear();
+  scratch.columns.clear();
+  for (const auto [x, unsafe, outside] : all) {
+    // Adding the lowest bit carries through the lowest run of ones.
+    for (unsigned bits = outside; bits != 0; bits &= bits + (bits & -bits)) {
+      const int first = std::countr_zero(bits);
+      const Slice run{x + first, x + first + std::countr_one(bits >> first)};
+      if (!scratch.outside.empty() && scratch.outside.back().stop == run.start) {
+        scratch.outside.back().stop = run.stop;
+      } else {
+        scratch.outside.push_back(run);
+      }
+    }
+    for (unsigned bits = unsafe & ~outside; bits != 0; bits &= bits - 1) {
+      scratch.columns.push_back(x + std::countr_zero(bits));
+    }
+  }
+}
+
+HWY_NOINLINE void sample_taps(const PixelView from, bool bilinear, Band taps, std::uint8_t* out) {
   const auto width = static_cast<std::size_t>(from.width);
   const auto* offsets = taps.row<std::int32_t>(0);
   if (bilinear) {
@@ -235,21 +283,31 @@ void remap_any(const PixelView& source, const MeshView& mesh, bool bilinear,
                           std::min(source.height, source.width) > 1 && last_offset >= 0 &&
                           std::max({source.height, source.width, source.stride}) < 32768;
   const Band taps(scratch.taps, width * sizeof(std::int32_t), 2);
-  const Band aside(scratch.aside, row_bytes, 1);
+  const Band rows(scratch.rows, row_bytes, 2);
+  auto* const sampled = rows.row<std::uint8_t>(0);
+  const Canvas filled{rows.row<std::byte>(1), source.dtype, 1, source.width, source.channels};
+  fill_pixels(filled, fill);
+  scratch.misses.resize((width / kPixels) + 1);
   scratch.columns.resize(width);
   std::iota(scratch.columns.begin(), scratch.columns.end(), 0);
-  std::span columns = scratch.columns;
   for (std::int64_t y = 0; y < source.height; ++y) {
     field.move_to(y);
     if (in_vectors) {
-      columns = {columns.data(),
-                 (bilinear ? find_taps<true> : find_taps<false>)(bytes, field, y, last_offset, taps,
-                                                                 columns.data())};
-      sample_taps(bytes, bilinear, taps, aside.data);
-      std::copy_n(aside.data, row_bytes, target.row<std::uint8_t>(y));
+      Misses* const misses = scratch.misses.data();
+      sort_misses(
+          {misses, (bilinear ? find_taps<true> : find_taps<false>)(bytes, field, y, last_offset,
+                                                                   taps, misses)},
+          scratch);
+      sample_taps(bytes, bilinear, taps, sampled);
+      auto* const out = target.row<std::byte>(y);
+      std::memcpy(out, sampled, row_bytes);
+      for (const Slice run : scratch.outside) {
+        std::copy_n(filled.data, run.size() * bytes.channels, out + (run.start * bytes.channels));
+      }
     }
     with_pixel_type(source.dtype, [&]<typename T>(T /*type*/) {
-      sample_columns(source, field, bilinear, fill.data(), y, columns, target.row<T>(y));
+      sample_columns(source, field, bilinear, filled.row<T>(0), y, scratch.columns,
+                     target.row<T>(y));
     });
   }
 }
