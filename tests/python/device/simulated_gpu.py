@@ -67,6 +67,17 @@ def test_every_kind_of_field_arrives_as_it_does_through_torch(every_kind):
         assert_same(through_torch, native)
 
 
+@pytest.mark.parametrize("memory_format", ["contiguous", "channels_last"])
+@pytest.mark.parametrize("gpu", ["cuda:0", "cuda:2"])
+def test_each_view_reaches_its_fields_device_with_unclipped_noise_too(photos, gpu, memory_format):
+    erased = [*STEPS, T.RandomErasing(1, value="random")]
+    options = {"transforms": [T.MultiView([erased, STEPS])], "memory_format": memory_format}
+    batch = make(photos, device={"image": gpu}, **options).peek()
+    assert places(dict(enumerate(batch["image"]))) == {0: gpu, 1: gpu}
+    assert batch["image"][0].abs().max() > 3
+    torch.testing.assert_close(batch, make(photos, **options).peek(), check_stride=True)
+
+
 def test_cuda_means_the_current_device_and_the_configuration_says_which(photos):
     loader = make(photos, device=torch.device("cuda"))
     assert places(loader.peek()) == dict.fromkeys(["image", "label", "index"], "cuda:1")

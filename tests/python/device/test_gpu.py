@@ -96,6 +96,25 @@ def test_images_equal_the_cpus(tmp_path, stored, channels, memory_format):
         assert_same(batches, make(data, "cpu", **options))
 
 
+@pytest.mark.parametrize("memory_format", [torch.contiguous_format, torch.channels_last])
+@pytest.mark.parametrize("device", [DEVICE, {"image": DEVICE}])
+def test_views_with_erasing_depth_and_int64_masks_equal_the_cpus(tmp_path, device, memory_format):
+    rng, fields = np.random.default_rng(0), dlcache.fields
+    schema = {"image": fields.Image(), "mask": fields.Mask(), "depth": fields.Dense("uint16", 2)}
+    with dlcache.Writer(tmp_path, schema) as out:
+        images, depths = noise(rng, (8, 30, 40, 3)), noise(rng, (8, 30, 40, 2), "uint16")
+        out.add_batch({"image": images, "mask": images[..., 0], "depth": depths})
+    erased = [*STEPS, T.RandomErasing(1, value="random")]
+    padded = [T.RandomResize(9, 30), T.ToDtype("float32", mask_dtype="int64"), T.PadBatch(8)]
+    options = {"transforms": [T.MultiView([erased, padded])], "memory_format": memory_format}
+    ours, expected = (
+        make(dlcache.Dataset(tmp_path), place, **options).peek() for place in (device, "cpu")
+    )
+    assert {view.device.type for view in ours["image"]} == {torch.device(DEVICE).type}
+    for view, names in enumerate([schema, [*schema, "image_size", "pixel_mask"]]):
+        assert_same(*([{name: batch[name][view] for name in names}] for batch in (ours, expected)))
+
+
 def test_fields_of_every_kind_equal_the_cpus(tmp_path):
     with dlcache.Writer(tmp_path, EVERY_KIND) as out:
         for i in range(6):

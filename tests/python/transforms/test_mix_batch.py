@@ -96,7 +96,7 @@ def test_masks_and_instances_follow_a_pasted_patch(tmp_path):
             batch["image"][i].transpose(1, 2, 0), sources[(mask, *np.indices(mask.shape))]
         )
         assert 3 - i in batch["categories"][i] // 100
-    with pytest.raises(ValueError, match="masks cannot be blended. Set mixup_alpha=0"):
+    with pytest.raises(ValueError, match=r"masks cannot be blended\. Set mixup_alpha=0"):
         dlcache.Loader(data, 4, transforms=[T.MixBatch()])
 
 
@@ -116,9 +116,15 @@ def test_all_frames_of_a_clip_are_mixed_and_erased_alike(tmp_path):
 
 def test_batches_do_not_depend_on_the_workers_or_on_reading_from_disk(photo_caches):
     steps = presets.timm(
-        64, auto_augment="rand-m9-mstd0.5-inc1", interpolation="random", re_prob=0.5, re_mode="pixel",
-        mixup_alpha=0.8, cutmix_alpha=1.0, num_classes=50,
-    )  # fmt: skip
+        64,
+        auto_augment="rand-m9-mstd0.5-inc1",
+        interpolation="random",
+        re_prob=0.5,
+        re_mode="pixel",
+        mixup_alpha=0.8,
+        cutmix_alpha=1.0,
+        num_classes=50,
+    )
 
     def epoch(codec, cache, workers):
         data = dlcache.Dataset(photo_caches[codec], cache=cache)
