@@ -57,8 +57,10 @@ HWY_INLINE I16 square_root(I16 value) {
 
 HWY_INLINE I16 to_linear(U16 levels) {
   const I16 x = hn::BitCast(i16, hn::ShiftLeft<7>(levels));
+  // NOLINTNEXTLINE(modernize-use-std-numbers): the likeness to a constant is chance.
+  constexpr Quartic kCurve = {0.001039, 0.028644, 0.564142, 0.53379, -0.119188};
   return hn::IfThenElse(hn::Lt(x, constant(10.5 * 128)), times(x, 256.0 / 255 / 12.92),
-                        evaluate({0.001039, 0.028644, 0.564142, 0.53379, -0.119188}, x, 32768));
+                        evaluate(kCurve, x, 32768));
 }
 
 HWY_INLINE U16 to_levels(I16 linear) {
@@ -91,6 +93,7 @@ HWY_INLINE Triple to_xyz(const Triple& rgb) {
     return hn::Add(
         rgb[1], hn::Add(times(hn::Sub(rgb[0], rgb[1]), red), times(hn::Sub(rgb[2], rgb[1]), blue)));
   };
+  // NOLINTNEXTLINE(modernize-use-std-numbers): the likeness to a constant is chance.
   return {row(0.433953, 0.189828), row(0.212671, 0.072169), row(0.017758, 0.872766)};
 }
 

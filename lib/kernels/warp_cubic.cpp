@@ -306,7 +306,8 @@ void warp_cubic(const PixelView& source, const WarpMatrix& to_source, std::span<
   if (const auto footprint = rgb ? footprint_of(source, m, spans) : std::nullopt) {
     const auto& [taps, clamps] = *footprint;
     for (std::size_t at = 0; at < 6; ++at) {
-      m[at] -= m[6 + (at % 3)] * static_cast<double>(taps[at / 3].start + 1);
+      const std::int64_t origin = taps[at / 3].start + 1;
+      m[at] -= m[6 + (at % 3)] * static_cast<double>(origin);
     }
     const PixelView from = copy_with_edges(source, taps[1], taps[0]);
     if (clamps || !shear_cubic(from, m, spans, target)) {

@@ -52,6 +52,7 @@ using ColourTriple = std::array<double, 3>;
 
 /// Returns the cube roots of X, Y and Z that CIELAB is made from.
 ColourTriple lab_roots(const double* rgb) {
+  // NOLINTNEXTLINE(modernize-use-std-numbers): the likeness to a constant is chance.
   constexpr std::array<ColourTriple, 3> kToXyz = {{{0.433953, 0.376219, 0.189828},
                                                    {0.212671, 0.715160, 0.072169},
                                                    {0.017758, 0.109476, 0.872766}}};
