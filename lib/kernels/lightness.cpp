@@ -42,10 +42,11 @@ HWY_INLINE I16 times(I16 value, double factor) {
 HWY_INLINE I16 evaluate(const Quartic& coefficients, I16 x, double one) {
   I16 sum = constant(coefficients[4] * one);
 #pragma GCC unroll 4
-  for (std::size_t i = 3; i > 0; --i) {
-    sum = hn::Add(hn::MulFixedPoint15(sum, x), constant(coefficients[i] * one));
+  for (std::size_t i = 1; i <= 4; ++i) {
+    // Near white, a partial sum can pass 1.
+    sum = hn::SaturatedAdd(hn::MulFixedPoint15(sum, x), constant(coefficients[4 - i] * one));
   }
-  return hn::SaturatedAdd(hn::MulFixedPoint15(sum, x), constant(coefficients[0] * one));
+  return sum;
 }
 
 HWY_INLINE I16 square_root(I16 value) {

@@ -10,6 +10,7 @@ namespace dlcache {
 void read_lightness(const std::uint8_t* pixels, std::span<std::uint8_t> levels);
 
 /// Gives the pixels these lightnesses and keeps their a and b, as far as sRGB can show the result.
+/// The error is about 0.4 levels on average. A channel near 0 in a vivid colour can be off by 25.
 void write_lightness(std::span<const std::uint8_t> levels, std::uint8_t* pixels);
 
 }  // namespace dlcache

@@ -128,6 +128,27 @@ TEST_P(Clahe, EqualisesTheLightnessOfRgbAndKeepsItsColour) {
   }
 }
 
+TEST_P(Clahe, RelightsColoursUpToTheCornersOfTheGamut) {
+  constexpr std::array kLevels = {0.0, 9.0, 12.0, 60.0, 128.0, 200.0, 254.0, 255.0};
+  for (std::size_t i = 0; i < 512; ++i) {
+    const ColourTriple rgb = {kLevels.at(i % 8), kLevels.at(i / 8 % 8), kLevels.at(i / 64)};
+    std::array<std::uint8_t, 3> pixel = {};
+    std::ranges::transform(rgb, pixel.begin(),
+                           [](double v) { return static_cast<std::uint8_t>(v); });
+    std::uint8_t level = 0;
+    read_lightness(pixel.data(), {&level, 1});
+    level =
+        static_cast<std::uint8_t>(std::clamp<std::int64_t>(level - 60 + random.below(121), 0, 255));
+    write_lightness({&level, 1}, pixel.data());
+    for (std::size_t c = 0; c < 3; ++c) {
+      // Squares stand in for linear light. In levels, the error is far larger for a channel near 0
+      // in a bright colour, as it is for OpenCV.
+      const double expected = with_lightness(lab_roots(rgb.data()), level, c);
+      ASSERT_NEAR(pixel[c] * pixel[c], expected * expected, 0.03 * 255 * 255) << i;
+    }
+  }
+}
+
 TEST_P(Clahe, KeepsGreyPixelsGrey) {
   for (int level = 0; level < 256; ++level) {
     const auto grey = static_cast<std::uint8_t>(level);
