@@ -249,10 +249,13 @@ def test_the_command_covers_every_split(source, cache):
 
 
 def test_depth_maps_under_other_names_are_no_class_and_pair_by_patterns(source, cache):
-    write(source, rooms(3, "color/a_b_c_left_{}_x.png", "depth/a_b_c_range_{}_x.png"))
+    write(
+        source,
+        rooms(3, "color/day_1_sync_left_000{}_02.png", "depth/day_1_sync_range_000{}_02.png"),
+    )
     assert '"depth" seems to hold the depth maps of "color"' in refusal(source, cache)
     found = compiled(source, cache, images="color/*left_{}", depth="depth/*range_{}")[1]
-    assert_same(found["a_b_c_left_2_x.png"]["depth"], depth_of(2))
+    assert_same(found["day_1_sync_left_0002_02.png"]["depth"], depth_of(2))
 
 
 def test_an_image_and_its_target_may_share_a_folder(source, cache):
@@ -339,8 +342,8 @@ def test_options_that_do_not_go_together_are_refused(source, cache):
 def test_a_dataset_in_python_has_its_dense_field_resized_with_its_image(cache, form):
     data = [(noise(64, 48, seed=n), form(depth_of(n))) for n in range(2)]
     schema = {"image": fields.Image(), "range": fields.Dense()}
-    dlcache.build(data, cache, schema=schema, size="21x16", num_workers=0, quiet=True)
-    assert_same(dlcache.Dataset(cache)[1]["range"], nearest(depth_of(1), 21, 16).astype("float32"))
+    dlcache.build(data, cache, schema=schema, size="128x16", num_workers=0, quiet=True)
+    assert_same(dlcache.Dataset(cache)[1]["range"], nearest(depth_of(1), 128, 16).astype("float32"))
 
 
 def test_a_value_named_depth_is_dense_in_every_source_of_records(tmp_path):
@@ -358,10 +361,10 @@ def test_a_value_named_depth_is_dense_in_every_source_of_records(tmp_path):
             (tmp_path / "train.parquet", {}),
         ]
     ):
-        dlcache.build(source, tmp_path / str(number), size="21x16", quiet=True, **options)
+        dlcache.build(source, tmp_path / str(number), size="128x16", quiet=True, **options)
         data = dlcache.Dataset(tmp_path / str(number))
         assert data.fields["depth"].kind == "dense"
-        assert_same(data[0]["depth"], nearest(depth, 21, 16))
+        assert_same(data[0]["depth"], nearest(depth, 128, 16))
 
 
 def test_a_preview_colours_near_and_far_but_no_hole(source, cache, tmp_path):
