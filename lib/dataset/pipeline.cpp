@@ -42,6 +42,16 @@ std::int64_t scale_within(const BranchPlan& branch, const ImagePlan& image, cons
   return scale;
 }
 
+/// A window is measured in the first raster field of the cache, which need not be loaded.
+void require_size_of_first_stored(const SamplePlan& plan, const BranchPlan& branch) {
+  const std::vector<Field>& fields = plan.cache->manifest().fields;
+  const auto first = std::ranges::find_if(fields, is_raster);
+  const Extents shape = plan.cache->value(plan.record, static_cast<std::size_t>(first - fields.begin())).shape();
+  if (!branch.images.empty() && branch.height() != shape[0]) {
+    fail("windows are measured in field {}, so put it first in `fields`", quote(first->name));
+  }
+}
+
 /// Runs `body`, and names the sample in any Error. While a sample is planned, the fault is its own.
 template <typename Body>
 void while_planning(const SamplePlan& plan, const Body& body) {
@@ -233,6 +243,7 @@ void Pipeline::load_branch(const SamplePlan& plan, std::size_t number, BranchPla
   }
   branch.labels.forget_cuts();
   if (plan.location.window) {
+    require_size_of_first_stored(plan, branch);
     branch.crop_to_window(*plan.location.window, window_fills_);
   }
 }

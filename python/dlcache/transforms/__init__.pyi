@@ -291,6 +291,7 @@ class RandomGrayscale(Transform):
 @dataclass(frozen=True)
 class GaussianBlur(Transform):
     """Blurs. `kernel_size` is odd, or a width and a height; `sigma` is a value or a range.
+
     With `kernel_size=None`, the filter is that of Pillow's GaussianBlur, whose radius is `sigma`.
     """
 
@@ -319,8 +320,8 @@ class GaussianNoise(Transform):
 class RandomErasing(Transform):
     """Paints a rectangle with `value`, or with standard normal noise for "random". Labels stay.
 
-    `count` is the number of rectangles, or a range; they share the area. With `per_pixel=False`, noise
-    is drawn once for each channel of a rectangle.
+    `count` is the number of rectangles, or a range; they share the area. With `per_pixel=False`,
+    noise is drawn once for each channel of a rectangle.
     """
 
     p: float = 0.5
@@ -418,8 +419,9 @@ class RenderKeypoints(Transform):
 class MultiView(Transform):
     """Makes a view of each sample with each list of steps, from one read and one decode.
 
-    Each array that transforms change becomes a list, with an entry for each view. The steps before this
-    one have the same draws in all views. Its own, and those after it, have separate draws in each.
+    Each array that transforms change becomes a list, with an entry for each view. The steps before
+    this one have the same draws in all views. Its own, and those after it, have separate draws in
+    each.
     """
 
     transforms: Sequence[Sequence[Transform] | Transform]
@@ -462,10 +464,10 @@ class ResizeBatch(Transform):
 
 @dataclass(frozen=True)
 class PadBatch(Transform):
-    """Pads at the right and below, to the batch's largest height and width and then to a `multiple`.
+    """Pads at the right and below, to the batch's largest sides and then to a `multiple`.
 
-    It adds "image_size", each sample's height and width before that, and "pixel_mask", a boolean plane
-    for each sample that is false in the padding. No geometry can follow it.
+    It adds "image_size", each sample's height and width before that, and "pixel_mask", a boolean
+    plane for each sample that is false in the padding. No geometry can follow it.
     """
 
     multiple: int = 1
@@ -476,7 +478,7 @@ class PadBatch(Transform):
 
 @dataclass(frozen=True)
 class RandomShortestSize(Transform):
-    """Brings the short side to one of `min_size`, or less if the long side would pass `max_size`."""
+    """Brings the short side to one of `min_size`, within `max_size` for the long side."""
 
     min_size: int | Sequence[int]
     max_size: int | None = None
@@ -549,8 +551,8 @@ class FixedSizeCrop(Transform):
 class RandomIoUCrop(Transform):
     """SSD's crop. It drops the instances whose boxes do not have their centres inside it.
 
-    One of `sampler_options` is drawn as the least overlap of the crop with its best box, where 1 means
-    no crop. After `trials` crops have failed, another is drawn.
+    One of `sampler_options` is drawn as the least overlap of the crop with its best box, where 1
+    means no crop. After `trials` crops have failed, another is drawn.
     """
 
     min_scale: float = 0.3
@@ -572,10 +574,10 @@ class RandomZoomOut(Transform):
 
 @dataclass(frozen=True)
 class ElasticTransform(Transform):
-    """Displaces each pixel by noise that is smoothed over `sigma` pixels, and multiplied by `alpha`.
+    """Displaces each pixel by noise that is smoothed over `sigma` pixels, times `alpha`.
 
-    Each is one number, or one for x and one for y. `alpha` has the meaning that it has in the library
-    that `method` names: "torchvision" or "albumentations".
+    Each is one number, or one for x and one for y. `alpha` has the meaning that it has in the
+    library that `method` names: "torchvision" or "albumentations".
     """
 
     alpha: float | Sequence[float] = 50.0
@@ -590,8 +592,8 @@ class ElasticTransform(Transform):
 class GridDistortion(Transform):
     """Stretches each of `num_steps` bands of rows and of columns by its own factor.
 
-    A band shows 1 + a draw from `distort_limit` times its own width of the image. `normalized` scales
-    the bands so that together they show the whole image.
+    A band shows 1 + a draw from `distort_limit` times its own width of the image. `normalized`
+    scales the bands so that together they show the whole image.
     """
 
     num_steps: int = 5
@@ -627,7 +629,7 @@ class RandomBrightnessContrast(Transform):
 
 @dataclass(frozen=True)
 class RandomGamma(Transform):
-    """Raises each value, as a share of white, to a power from `gamma_limit`, which is in percent."""
+    """Raises each value, as a share of white, to a power from `gamma_limit`, in percent."""
 
     gamma_limit: Sequence[float] = (80.0, 120.0)
     p: float = 0.5

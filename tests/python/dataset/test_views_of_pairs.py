@@ -34,6 +34,13 @@ def test_a_window_is_measured_in_the_first_image(cache):
     np.testing.assert_array_equal(window["target"], samples[0]["target"][12:, 18:])
 
 
+def test_a_loader_never_measures_a_window_in_the_larger_image(cache):
+    windows = views.Windows(frames(cache, (24, 36))[0], 4)
+    assert dlcache.Loader(windows, fields=["depth", "target"]).peek()["target"].shape[2:] == (12, 12)
+    with pytest.raises(dlcache.Error, match='measured in field "image"'):
+        dlcache.Loader(windows, fields=["target"]).peek()
+
+
 def test_a_window_that_overhangs_has_holes_there(cache):
     data, samples = frames(cache, (8, 12))
     depth = views.Windows(data, 8)[1]["depth"]
