@@ -13,6 +13,7 @@
 #include "dlcache/transforms/batch.hpp"
 #include "dlcache/transforms/colour.hpp"
 #include "dlcache/transforms/geometry.hpp"
+#include "dlcache/transforms/instances.hpp"
 #include "dlcache/transforms/labels.hpp"
 #include "dlcache/transforms/mixing.hpp"
 #include "dlcache/transforms/policies.hpp"
@@ -25,6 +26,7 @@ struct Compose;
 struct RandomApply;
 struct RandomChoice;
 struct MultiView;
+struct ComposeMixes;
 
 /// Holds any one transform. Later releases may add alternatives.
 using Transform = std::variant<
@@ -38,7 +40,8 @@ using Transform = std::variant<
     FixedSizeCrop, RandomIoUCrop, RandomZoomOut, ElasticTransform, GridDistortion,
     RandomPhotometricDistort, RandomBrightnessContrast, RandomGamma, RandomInvert, RandomSolarize,
     RandomPosterize, RandomAutocontrast, CLAHE, RandomAdjustSharpness, Sharpen, Blur,
-    TrivialAugmentWide, AutoAugment, TimmRandAugment, TimmAutoAugment, ConvertBoundingBoxFormat>;
+    TrivialAugmentWide, AutoAugment, TimmRandAugment, TimmAutoAugment, ConvertBoundingBoxFormat,
+    InstanceCutMix, CopyPaste, ComposeMixes, SelectInstance, RandomBoxJitter, CropToBox>;
 
 struct Compose {
   std::vector<Transform> transforms;
@@ -59,6 +62,12 @@ struct RandomChoice {
 /// have the same draws in all views. Its own and those after it have separate draws in each. An
 /// array that transforms change comes once for each view, with its number, as in "image.0".
 struct MultiView {
+  std::vector<Transform> transforms;
+};
+
+/// Runs mixing transforms in order. Their other samples go through the steps before this list, but
+/// not through its earlier members, as they would in a Compose.
+struct ComposeMixes {
   std::vector<Transform> transforms;
 };
 

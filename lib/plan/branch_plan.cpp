@@ -1,6 +1,8 @@
 #include "plan/branch_plan.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <utility>
 
 #include "base/errors.hpp"
 
@@ -123,6 +125,15 @@ void BranchPlan::warp(const Matrix& forward, std::int64_t height, std::int64_t w
   }
 }
 
+void BranchPlan::project(const Matrix& forward, double growth, std::int64_t height,
+                         std::int64_t width, WarpFilter filter, const Fills& fills) {
+  Labels own = std::exchange(labels, {});
+  warp(forward, height, width, filter, fills);
+  labels = std::move(own);
+  labels.project(forward, growth);
+  labels.clip(frame());
+}
+
 void BranchPlan::bend(Mesh mesh, bool bilinear, const Fills& fills) {
   constexpr double kLongestEdge = 8;
   labels.bend([&](Point p) { return mesh.to_output(p); },
@@ -153,11 +164,41 @@ void BranchPlan::paste(BranchPlan other, Slice rows, Slice columns) {
   labels.cover(patch);
   other.labels.clip(patch);
   labels.join(other.labels, patch.area() / frame().area());
+  paste_pixels(std::move(other.images), rows, columns);
+}
+
+void BranchPlan::paste_pixels(std::vector<ImagePlan> others, Slice rows, Slice columns) {
   for (std::size_t i = 0; i < images.size(); ++i) {
     const Slice down = at_scale_of(images[i], rows);
     const Slice across = at_scale_of(images[i], columns);
-    other.images[i].crop(down, across);
-    add(images[i], ops::Paste{std::move(other.images[i]).release(), down, across});
+    others[i].crop(down, across);
+    add(images[i], ops::Paste{std::move(others[i]).release(), down, across});
+  }
+}
+
+void BranchPlan::paste_instances(BranchPlan other, double margin) {
+  labels.join(other.labels, 0);
+  std::vector<Point> points;
+  for (const Vertex& vertex : other.labels.first(Kind::polygons)->as<Vertex>()) {
+    points.push_back({vertex.x, vertex.y});
+  }
+  const Rect extent = extent_of(points);
+  const Rect patch =
+      frame().intersection({std::floor(extent.left - margin), std::floor(extent.top - margin),
+                            std::ceil(extent.right + margin), std::ceil(extent.bottom + margin)});
+  if (points.empty() || patch.empty()) {
+    return;
+  }
+  for (std::size_t i = 0; i < images.size(); ++i) {
+    const Slice rows = at_scale_of(images[i], {std::llrint(patch.top), std::llrint(patch.bottom)});
+    const Slice columns =
+        at_scale_of(images[i], {std::llrint(patch.left), std::llrint(patch.right)});
+    const double scale = real(images[i].scale);
+    auto outlines = std::make_shared<Labels>(other.labels);
+    outlines->move(Matrix::scale(scale, scale) * Matrix::shift(-patch.left, -patch.top));
+    other.images[i].crop(rows, columns);
+    add(images[i], ops::PastePolygons{std::move(other.images[i]).release(), rows, columns,
+                                      std::move(outlines), margin * scale});
   }
 }
 

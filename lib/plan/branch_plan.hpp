@@ -77,6 +77,11 @@ class BranchPlan {
   void warp(const Matrix& forward, std::int64_t height, std::int64_t width,
             std::optional<WarpFilter> filter, const Fills& fills);
 
+  /// Does the same for a perspective transform whose horizon may cross the sample. What lies beyond
+  /// that is not shown. `growth` is as for `Labels::project`.
+  void project(const Matrix& forward, double growth, std::int64_t height, std::int64_t width,
+               WarpFilter filter, const Fills& fills);
+
   /// Bends the sample by a mesh. `matrix` does not follow it.
   void bend(Mesh mesh, bool bilinear, const Fills& fills);
 
@@ -85,6 +90,13 @@ class BranchPlan {
 
   /// Replaces a rectangle by that of another sample of the same size, with its labels.
   void paste(BranchPlan other, Slice rows, Slice columns);
+
+  /// Does the same for the pixels alone.
+  void paste_pixels(std::vector<ImagePlan> others, Slice rows, Slice columns);
+
+  /// Adds all instances of another sample of the same size, with the pixels that are within
+  /// `margin` of their polygons. Each must have a polygon.
+  void paste_instances(BranchPlan other, double margin);
 
   /// Adds an operation to every image, and to no mask or dense field. `at_least` keeps later
   /// geometry from being done before it.

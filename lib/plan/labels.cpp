@@ -145,6 +145,13 @@ const Annotation& Labels::named(std::string_view name) const {
                                [&](const Annotation& a) { return a.field->name == name; });
 }
 
+void Labels::set_target(std::string_view name, std::span<const double> values) {
+  Annotation& target = *std::ranges::find_if(
+      annotations_, [&](const Annotation& a) { return a.field->name == name; });
+  std::ranges::transform(values, target.as<float>().begin(),
+                         [](double value) { return static_cast<float>(value); });
+}
+
 const Annotation* Labels::first(Kind kind) const {
   const auto found =
       std::ranges::find(annotations_, kind, [](const Annotation& a) { return a.field->kind; });
@@ -157,6 +164,13 @@ std::vector<Rect> Labels::boxes() const {
     rects[i] = first(Kind::boxes)->as<StoredBox>()[i].rect();
   }
   return rects;
+}
+
+void Labels::set_box(std::size_t instance, const Rect& box) {
+  Annotation& boxes = *std::ranges::find(annotations_, Kind::boxes,
+                                         [](const Annotation& a) { return a.field->kind; });
+  boxes.as<StoredBox>()[instance].set(box);
+  whole_areas_[instance] = box.area();
 }
 
 void Labels::move(const Matrix& forward) {
@@ -175,6 +189,40 @@ void Labels::move(const Matrix& forward) {
         auto corners = box.rect().corners();
         std::ranges::transform(corners, corners.begin(), forward);
         box.set(extent_of(corners));
+      }
+    }
+  }
+}
+
+void Labels::project(const Matrix& forward, double growth) {
+  // A point that is nearer to the horizon than this lands far outside any image.
+  constexpr double kLeastDivisor = 1e-4;
+  const std::array front = {HalfPlane{forward.m[6], forward.m[7], forward.m[8] - kLeastDivisor}};
+  const auto project_outline = [&](std::vector<Point>& outline) {
+    clip_outline(outline, front);
+    std::ranges::transform(outline, outline.begin(), forward);
+  };
+  for (double& area : whole_areas_) {
+    area *= growth;
+  }
+  for (Annotation& annotation : annotations_) {
+    if (annotation.field->kind == Kind::keypoints) {
+      hide_keypoints(annotation, [&](Point p) { return front[0](p) < 0; });
+      move_points(annotation.as<Keypoint>(),
+                  [&](Point p) { return front[0](p) < 0 ? p : forward(p); });
+    } else if (annotation.field->kind == Kind::polygons) {
+      std::vector<Vertex> vertices;
+      for_each_ring(annotation, [&](std::size_t instance, float ring, std::vector<Point>& outline) {
+        project_outline(outline);
+        append_ring(vertices, outline, instance, ring);
+      });
+      set_vertices(annotation, vertices);
+    } else if (annotation.field->kind == Kind::boxes) {
+      for (StoredBox& box : annotation.as<StoredBox>()) {
+        const auto corners = box.rect().corners();
+        std::vector<Point> outline(corners.begin(), corners.end());
+        project_outline(outline);
+        box.set(extent_of(outline));
       }
     }
   }

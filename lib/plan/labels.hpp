@@ -69,16 +69,26 @@ class Labels {
   /// Returns the annotation of the field with this name, which must exist.
   [[nodiscard]] const Annotation& named(std::string_view name) const;
 
+  /// Overwrites the values of the target with this name, which must exist and have as many.
+  void set_target(std::string_view name, std::span<const double> values);
+
   /// Returns the first annotation of this kind, or null if there is none.
   [[nodiscard]] const Annotation* first(Kind kind) const;
 
   /// Returns the boxes of the first field that has any.
   [[nodiscard]] std::vector<Rect> boxes() const;
 
+  /// Replaces one of those boxes. It then counts as fully visible.
+  void set_box(std::size_t instance, const Rect& box);
+
   [[nodiscard]] std::size_t instances() const { return instances_; }
 
   /// Transforms all coordinates. A box becomes the bounding box of its transformed corners.
   void move(const Matrix& forward);
+
+  /// Does the same for a perspective transform whose horizon may cross the labels, and cuts off
+  /// what lies beyond that. A box's visibility is then measured against its old area × `growth`.
+  void project(const Matrix& forward, double growth);
 
   /// Moves all coordinates by a function that bends straight lines. Outlines get a vertex at least
   /// every `step` pixels first, and a box becomes the bounding box of its outline.

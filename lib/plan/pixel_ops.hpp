@@ -13,6 +13,7 @@
 namespace dlcache {
 
 struct ImagePass;
+class Labels;
 
 /// What an operation's result for one pixel depends on. A later crop is done before an operation
 /// that depends only on the `pixel`, and a later flip also before one that needs the `histogram`.
@@ -172,6 +173,16 @@ struct Paste {
   Slice rows, columns;
 };
 
+/// Does the same for only the pixels within some polygons, or within `margin` of them.
+struct PastePolygons {
+  static constexpr DependsOn kDependsOn = DependsOn::position;
+  std::shared_ptr<const ImagePass> other;
+  Slice rows, columns;
+  /// These hold the polygons, in the coordinates of the other image.
+  std::shared_ptr<const Labels> labels;
+  double margin = 0;
+};
+
 }  // namespace ops
 
 using PixelOp =
@@ -179,7 +190,7 @@ using PixelOp =
                  ops::ToGray, ops::Posterize, ops::Solarize, ops::AutoContrast, ops::Equalize,
                  ops::SolarizeAdd, ops::AdjustGamma, ops::PermuteChannels, ops::EqualizeTiles,
                  ops::Sharpen, ops::Remap, ops::SeparableBlur, ops::AverageOffsets, ops::AddNoise,
-                 ops::Erase, ops::Blend, ops::Paste>;
+                 ops::Erase, ops::Blend, ops::Paste, ops::PastePolygons>;
 
 inline DependsOn depends_on(const PixelOp& op) {
   return std::visit([](const auto& own) { return own.kDependsOn; }, op);

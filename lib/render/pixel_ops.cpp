@@ -15,6 +15,7 @@
 #include "render/erasing.hpp"
 #include "render/image.hpp"
 #include "render/layers.hpp"
+#include "render/polygon_pasting.hpp"
 #include "render/shared_pixels.hpp"
 
 namespace dlcache {
@@ -213,6 +214,8 @@ void run_op(const ops::Blend& op, Surface& image) {
 void run_op(const ops::Paste& op, Surface& image) {
   render_image(*op.other, target_of(image.canvas().crop(op.rows, op.columns)));
 }
+
+void run_op(const ops::PastePolygons& op, Surface& image) { paste_polygons(op, image.canvas()); }
 
 }  // namespace
 

@@ -1,6 +1,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "transforms/instance_checks.hpp"
 #include "transforms/traits.hpp"
 
 namespace dlcache {
@@ -13,6 +14,11 @@ struct TransformTraits<transforms::RandomAffine> {
 Shears, turns clockwise, scales and shifts. It interpolates as nearest, bilinear or bicubic.
 
 `size` gives the output another size about the same centre; `translate` is a share of that.
+`size_field` names a loaded Target that holds each sample's own height and width instead.
+
+`perspective` is YOLO's, such as 0.0005. Before the rest, each point's offset (x, y) from the centre
+is divided by 1 + a x + b y, where a and b are drawn from -`perspective` to `perspective`. The
+change of a box's area by that division counts towards its visibility.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -26,6 +32,8 @@ Shears, turns clockwise, scales and shifts. It interpolates as nearest, bilinear
     parameters.keyword_only();
     parameters.optional("size", t.size);
     parameters.optional("mask_fill", t.mask_fill);
+    parameters.optional("perspective", t.perspective);
+    parameters.optional("size_field", t.size_field);
   }
 
   static void check(T& t) {
@@ -51,13 +59,20 @@ Shears, turns clockwise, scales and shifts. It interpolates as nearest, bilinear
     if (!t.size.empty()) {
       check_size(t.size);
     }
+    check_between(t.perspective, 0, 1, "perspective");
+    if (t.size_field && !t.size.empty()) {
+      reject("give size or size_field, but not both");
+    }
   }
 
   static auto bind(const T& t, BindContext& context) {
+    if (t.size_field) {
+      require_loaded_target(context, "size_field", *t.size_field, 2);
+    }
     return [t, fills = context.move_pixels(t.fill, t.mask_fill),
             filter = check_warp_filter(t.interpolation)](BranchPlan& plan, Random random) {
-      const std::int64_t height = t.size.empty() ? plan.height() : t.size[0];
-      const std::int64_t width = t.size.empty() ? plan.width() : t.size[1];
+      const std::int64_t height = output_side(t, plan, 0);
+      const std::int64_t width = output_side(t, plan, 1);
       const auto shift = [&](std::size_t axis, std::int64_t side) {
         const double most =
             t.translate.value_or(std::array{0.0, 0.0})[axis] * static_cast<double>(side);
@@ -75,10 +90,32 @@ Shears, turns clockwise, scales and shifts. It interpolates as nearest, bilinear
       const Matrix down{{1, 0, 0, slant(2), 1, 0, 0, 0, 1}};
       const auto centre =
           t.center.value_or(std::array{plan.frame().right / 2, plan.frame().bottom / 2});
-      plan.warp(Matrix::shift(centre[0] + x, centre[1] + y) * Matrix::scale(scale, scale) *
-                    Matrix::rotation(angle) * down * across * Matrix::shift(-centre[0], -centre[1]),
-                height, width, filter, fills);
+      const Matrix affine = Matrix::shift(centre[0] + x, centre[1] + y) *
+                            Matrix::scale(scale, scale) * Matrix::rotation(angle) * down * across;
+      const Matrix centring = Matrix::shift(-centre[0], -centre[1]);
+      if (t.perspective == 0) {
+        plan.warp(affine * centring, height, width, filter, fills);
+        return;
+      }
+      Matrix tilt;
+      tilt.m[6] = random.uniform(-t.perspective, t.perspective);
+      tilt.m[7] = random.uniform(-t.perspective, t.perspective);
+      plan.project(affine * tilt * centring, scale * scale, height, width, filter, fills);
     };
+  }
+
+ private:
+  /// Axis 0 is the height.
+  static std::int64_t output_side(const T& t, const BranchPlan& plan, std::size_t axis) {
+    if (!t.size_field) {
+      return t.size.empty() ? std::array{plan.height(), plan.width()}[axis] : t.size[axis];
+    }
+    const double side = plan.labels.named(*t.size_field).as<float>()[axis];
+    if (std::isnan(side) || side < 1 || side > real(kMaxSide)) {
+      fail("RandomAffine needs sides from 1 to {}, but field {} has {}", kMaxSide,
+           quote(*t.size_field), side);
+    }
+    return std::llrint(side);
   }
 };
 

@@ -4,6 +4,7 @@
 #include <array>
 #include <cstdint>
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "dlcache/transforms/options.hpp"
@@ -25,6 +26,11 @@ struct RandomAffine {
   /// Sets the output's size, around the same centre as the input. It defaults to the input's.
   Size size = {};
   std::optional<std::int64_t> mask_fill = std::nullopt;
+  /// First divides each point's offset (x, y) from the centre by 1 + a x + b y, where a and b are
+  /// drawn from within ± this.
+  double perspective = 0;
+  /// Names a loaded target that holds each sample's own `size`, as a height and a width.
+  std::optional<std::string> size_field = std::nullopt;
 };
 
 /// Positive angles turn anticlockwise.

@@ -134,6 +134,11 @@ class RandomAffine(Transform):
     """Shears, turns clockwise, scales and shifts. It interpolates as nearest, bilinear or bicubic.
 
     `size` gives the output another size about the same centre; `translate` is a share of that.
+    `size_field` names a loaded Target that holds each sample's own height and width instead.
+
+    `perspective` is YOLO's, such as 0.0005. Before the rest, each point's offset (x, y) from the centre
+    is divided by 1 + a x + b y, where a and b are drawn from -`perspective` to `perspective`. The
+    change of a box's area by that division counts towards its visibility.
     """
 
     degrees: float | Sequence[float]
@@ -146,6 +151,8 @@ class RandomAffine(Transform):
     _: KW_ONLY
     size: int | Sequence[int] | None = None
     mask_fill: int | None = None
+    perspective: float = 0.0
+    size_field: str | None = None
 
 @dataclass(frozen=True)
 class RandomRotation(Transform):
@@ -768,3 +775,87 @@ class ConvertBoundingBoxFormat(Transform):
     format: str | enum.Enum
     _: KW_ONLY
     normalize: bool = False
+
+@dataclass(frozen=True)
+class InstanceCutMix(Transform):
+    """Pastes a rectangle of another sample where it hides no box, as Ultralytics' CutMix does.
+
+    It takes the first of `attempts` rectangles that meets no box. An instance comes along if
+    `min_visibility` of its box is in the rectangle, and if none does, nothing is pasted.
+    `min_polygon_visibility` replaces that limit when the sample that is pasted into has a polygon.
+    With `fit_boxes`, a cut box shrinks to what is left of its polygon.
+    """
+
+    alpha: float = 1.0
+    _: KW_ONLY
+    attempts: int = 3
+    min_visibility: float = 0.1
+    min_polygon_visibility: float | None = None
+    fit_boxes: bool = True
+
+@dataclass(frozen=True)
+class CopyPaste(Transform):
+    """Pastes instances by their polygons, from the sample's mirror image or else from another sample.
+
+    A candidate's box covers less than `max_overlap` of each of the sample's boxes. As in Ultralytics,
+    the `share` of them that overlap least are pasted, the labels beneath them do not change, and a
+    sample without instances gets none. Pixels within `margin` of a polygon are pasted too.
+    """
+
+    share: float = 0.5
+    _: KW_ONLY
+    mirror: bool = True
+    max_overlap: float = 0.3
+    margin: float = 0.0
+    flip_index: int | Sequence[int] | None = None
+
+@dataclass(frozen=True)
+class ComposeMixes(Transform):
+    """Runs mixing transforms in order, so that none mixes the other samples of a later one.
+
+    Those samples go through the steps before this list, but not through its earlier members.
+    """
+
+    transforms: Sequence[Transform]
+
+@dataclass(frozen=True)
+class SelectInstance(Transform):
+    """Keeps only instance number `instances[i]` of sample i.
+
+    With a subset that repeats each image, this gives a sample for each instance. Instances are counted
+    after the earlier steps, which may drop some unless there is a `PadInstances(keep_lost=True)`.
+    """
+
+    instances: int | Sequence[int]
+
+@dataclass(frozen=True)
+class RandomBoxJitter(Transform):
+    """Scales and shifts each box within the image, and moves no pixel. It suits a later CropToBox.
+
+    The width and the height each get a factor from `scale_factor`, and the centre moves by up to
+    `shift_factor` of them. As in DeepLabCut, each draw is from the part of the standard normal
+    distribution that lies in its range.
+    """
+
+    shift_factor: float = 0.1
+    shift_prob: float = 0.25
+    scale_factor: Sequence[float] = (0.75, 1.25)
+    scale_prob: float = 1.0
+
+@dataclass(frozen=True)
+class CropToBox(Transform):
+    """Crops around the first instance's box and resizes to `size`, for a top-down pose model.
+
+    As in DeepLabCut, the box loses the fractions of its corner and size, and the crop reaches `margin`
+    pixels beyond it. With `context` the crop grows to the aspect ratio of `size`, and otherwise it is
+    padded towards that. Resizing is bilinear, without antialiasing. Without a box, all is `fill`.
+    `window_field` names a loaded Target that is given the crop's left, top, right and bottom.
+    """
+
+    size: int | Sequence[int]
+    margin: int = 0
+    _: KW_ONLY
+    context: bool = True
+    fill: Fill = 0.0
+    mask_fill: int | None = None
+    window_field: str | None = None

@@ -1,0 +1,38 @@
+#include <algorithm>
+
+#include "transforms/traits.hpp"
+
+namespace dlcache {
+
+template <>
+struct TransformTraits<transforms::ComposeMixes> {
+  using T = transforms::ComposeMixes;
+  static constexpr const char* kName = "ComposeMixes";
+  static constexpr const char* kDoc = R"(
+Runs mixing transforms in order, so that none mixes the other samples of a later one.
+
+Those samples go through the steps before this list, but not through its earlier members.
+)";
+
+  static void list(Parameters& parameters, T& t) { parameters.nested(t.transforms); }
+
+  static void check(T& t) { std::ranges::for_each(t.transforms, check_transform); }
+
+  static auto bind(const T& t, BindContext& context) {
+    std::vector<SampleStep> steps;
+    steps.reserve(t.transforms.size());
+    for (const Transform& transform : t.transforms) {
+      steps.push_back(context.bind_conditionally({transform}));
+    }
+    return
+        [steps = std::move(steps)](BranchPlan& plan, Random random, const PartnerSampler& partner) {
+          for (std::size_t i = 0; i < steps.size(); ++i) {
+            steps[i](plan, random.branch(i), partner);
+          }
+        };
+  }
+};
+
+template struct Registered<transforms::ComposeMixes>;
+
+}  // namespace dlcache

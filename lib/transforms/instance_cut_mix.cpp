@@ -1,0 +1,91 @@
+#include <algorithm>
+#include <cmath>
+
+#include "transforms/instance_checks.hpp"
+#include "transforms/traits.hpp"
+
+namespace dlcache {
+
+template <>
+struct TransformTraits<transforms::InstanceCutMix> {
+  using T = transforms::InstanceCutMix;
+  static constexpr const char* kName = "InstanceCutMix";
+  static constexpr const char* kDoc = R"(
+Pastes a rectangle of another sample where it hides no box, as Ultralytics' CutMix does.
+
+It takes the first of `attempts` rectangles that meets no box. An instance comes along if
+`min_visibility` of its box is in the rectangle, and if none does, nothing is pasted.
+`min_polygon_visibility` replaces that limit when the sample that is pasted into has a polygon.
+With `fit_boxes`, a cut box shrinks to what is left of its polygon.
+)";
+
+  static void list(Parameters& parameters, T& t) {
+    parameters.optional("alpha", t.alpha);
+    parameters.keyword_only();
+    parameters.optional("attempts", t.attempts);
+    parameters.optional("min_visibility", t.min_visibility);
+    parameters.optional("min_polygon_visibility", t.min_polygon_visibility);
+    parameters.optional("fit_boxes", t.fit_boxes);
+  }
+
+  static void check(T& t) {
+    check_between(t.alpha, 1e-3, 1e6, "alpha");
+    check_between(real(t.attempts), 1, 1000, "attempts");
+    check_between(t.min_visibility, 0, 1, "min_visibility");
+    check_between(t.min_polygon_visibility.value_or(0), 0, 1, "min_polygon_visibility");
+  }
+
+  static auto bind(const T& t, BindContext& context) {
+    require_loaded_boxes(context);
+    context.mix(1, {});
+    context.require_mixable_fields();
+    return [t](BranchPlan& plan, Random random, const PartnerSampler& partner) {
+      const Rect patch = draw_free_patch(t, plan, random);
+      if (patch.empty()) {
+        return;
+      }
+      BranchPlan other = partner(random.branch(0));
+      plan.require_size_of(other);
+      const Annotation* polygons = plan.labels.first(Kind::polygons);
+      const double least = polygons != nullptr && polygons->shape[0] > 0
+                               ? t.min_polygon_visibility.value_or(t.min_visibility)
+                               : t.min_visibility;
+      other.labels.keep_if([&](const InstanceFacts& facts) {
+        const double inside = facts.box.intersection(patch).area();
+        return inside > 0 && inside >= least * facts.box.area();
+      });
+      if (other.labels.instances() == 0) {
+        return;
+      }
+      other.labels.clip(patch,
+                        t.fit_boxes ? Labels::Boxes::from_polygons : Labels::Boxes::as_given);
+      plan.labels.join(other.labels, patch.area() / plan.frame().area());
+      plan.paste_pixels(std::move(other.images),
+                        {std::llrint(patch.top), std::llrint(patch.bottom)},
+                        {std::llrint(patch.left), std::llrint(patch.right)});
+    };
+  }
+
+ private:
+  /// Returns an empty rectangle if every attempt meets a box.
+  static Rect draw_free_patch(const T& t, const BranchPlan& plan, Random& random) {
+    const std::vector<Rect> boxes = plan.labels.boxes();
+    const Rect frame = plan.frame();
+    for (std::int64_t attempt = 0; attempt < t.attempts; ++attempt) {
+      const double reach = std::sqrt(draw_beta(t.alpha, random)) / 2;
+      const Point half = {std::floor(reach * frame.right), std::floor(reach * frame.bottom)};
+      const Point centre = {real(random.below(plan.width())), real(random.below(plan.height()))};
+      const Rect patch = frame.intersection(
+          {centre.x - half.x, centre.y - half.y, centre.x + half.x, centre.y + half.y});
+      if (std::ranges::all_of(boxes,
+                              [&](const Rect& box) { return box.intersection(patch).empty(); })) {
+        return patch;
+      }
+    }
+    return {};
+  }
+};
+
+template struct Registered<transforms::InstanceCutMix>;
+
+}  // namespace dlcache
