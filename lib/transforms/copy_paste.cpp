@@ -11,11 +11,12 @@ struct TransformTraits<transforms::CopyPaste> {
   using T = transforms::CopyPaste;
   static constexpr const char* kName = "CopyPaste";
   static constexpr const char* kDoc = R"(
-Pastes instances by their polygons, from the sample's mirror image or else from another sample.
+Pastes instances by their polygons, from the sample's mirror image or another sample.
 
-A candidate's box covers less than `max_overlap` of each of the sample's boxes. As in Ultralytics,
-the `share` of them that overlap least are pasted, the labels beneath them do not change, and a
-sample without instances gets none. Pixels within `margin` of a polygon are pasted too.
+A candidate's box covers less than `max_overlap` of each of the sample's boxes. As in
+Ultralytics, the `share` of them that overlap least are pasted, the labels beneath them do not
+change, and a sample without instances gets none. Pixels within `margin` of a polygon are pasted
+too.
 )";
 
   static void list(Parameters& parameters, T& t) {

@@ -13,10 +13,11 @@ struct TransformTraits<transforms::CropToBox> {
   static constexpr const char* kDoc = R"(
 Crops around the first instance's box and resizes to `size`, for a top-down pose model.
 
-As in DeepLabCut, the box loses the fractions of its corner and size, and the crop reaches `margin`
-pixels beyond it. With `context` the crop grows to the aspect ratio of `size`, and otherwise it is
-padded towards that. Resizing is bilinear, without antialiasing. Without a box, all is `fill`.
-`window_field` names a loaded Target that is given the crop's left, top, right and bottom.
+As in DeepLabCut, the box loses the fractions of its corner and size, and the crop reaches
+`margin` pixels beyond it. With `context` the crop grows to the aspect ratio of `size`, and
+otherwise it is padded towards that. Resizing is bilinear, without antialiasing. Without a box,
+all is `fill`. `window_field` names a loaded Target that is given the crop's left, top, right
+and bottom.
 )";
 
   static void list(Parameters& parameters, T& t) {

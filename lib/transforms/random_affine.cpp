@@ -16,9 +16,9 @@ Shears, turns clockwise, scales and shifts. It interpolates as nearest, bilinear
 `size` gives the output another size about the same centre; `translate` is a share of that.
 `size_field` names a loaded Target that holds each sample's own height and width instead.
 
-`perspective` is YOLO's, such as 0.0005. Before the rest, each point's offset (x, y) from the centre
-is divided by 1 + a x + b y, where a and b are drawn from -`perspective` to `perspective`. The
-change of a box's area by that division counts towards its visibility.
+`perspective` is YOLO's, such as 0.0005. Before the rest, each point's offset (x, y) from the
+centre is divided by 1 + a x + b y, where a and b are drawn from -`perspective` to
+`perspective`. The change of a box's area by that division counts towards its visibility.
 )";
 
   static void list(Parameters& parameters, T& t) {

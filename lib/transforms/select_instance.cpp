@@ -13,8 +13,9 @@ struct TransformTraits<transforms::SelectInstance> {
   static constexpr const char* kDoc = R"(
 Keeps only instance number `instances[i]` of sample i.
 
-With a subset that repeats each image, this gives a sample for each instance. Instances are counted
-after the earlier steps, which may drop some unless there is a `PadInstances(keep_lost=True)`.
+With a subset that repeats each image, this gives a sample for each instance. Instances are
+counted after the earlier steps, which may drop some unless there is a
+`PadInstances(keep_lost=True)`.
 )";
 
   static void list(Parameters& parameters, T& t) { parameters.required("instances", t.instances); }

@@ -136,9 +136,9 @@ class RandomAffine(Transform):
     `size` gives the output another size about the same centre; `translate` is a share of that.
     `size_field` names a loaded Target that holds each sample's own height and width instead.
 
-    `perspective` is YOLO's, such as 0.0005. Before the rest, each point's offset (x, y) from the centre
-    is divided by 1 + a x + b y, where a and b are drawn from -`perspective` to `perspective`. The
-    change of a box's area by that division counts towards its visibility.
+    `perspective` is YOLO's, such as 0.0005. Before the rest, each point's offset (x, y) from the
+    centre is divided by 1 + a x + b y, where a and b are drawn from -`perspective` to
+    `perspective`. The change of a box's area by that division counts towards its visibility.
     """
 
     degrees: float | Sequence[float]
@@ -795,11 +795,12 @@ class InstanceCutMix(Transform):
 
 @dataclass(frozen=True)
 class CopyPaste(Transform):
-    """Pastes instances by their polygons, from the sample's mirror image or else from another sample.
+    """Pastes instances by their polygons, from the sample's mirror image or another sample.
 
-    A candidate's box covers less than `max_overlap` of each of the sample's boxes. As in Ultralytics,
-    the `share` of them that overlap least are pasted, the labels beneath them do not change, and a
-    sample without instances gets none. Pixels within `margin` of a polygon are pasted too.
+    A candidate's box covers less than `max_overlap` of each of the sample's boxes. As in
+    Ultralytics, the `share` of them that overlap least are pasted, the labels beneath them do not
+    change, and a sample without instances gets none. Pixels within `margin` of a polygon are pasted
+    too.
     """
 
     share: float = 0.5
@@ -822,8 +823,9 @@ class ComposeMixes(Transform):
 class SelectInstance(Transform):
     """Keeps only instance number `instances[i]` of sample i.
 
-    With a subset that repeats each image, this gives a sample for each instance. Instances are counted
-    after the earlier steps, which may drop some unless there is a `PadInstances(keep_lost=True)`.
+    With a subset that repeats each image, this gives a sample for each instance. Instances are
+    counted after the earlier steps, which may drop some unless there is a
+    `PadInstances(keep_lost=True)`.
     """
 
     instances: int | Sequence[int]
@@ -846,10 +848,11 @@ class RandomBoxJitter(Transform):
 class CropToBox(Transform):
     """Crops around the first instance's box and resizes to `size`, for a top-down pose model.
 
-    As in DeepLabCut, the box loses the fractions of its corner and size, and the crop reaches `margin`
-    pixels beyond it. With `context` the crop grows to the aspect ratio of `size`, and otherwise it is
-    padded towards that. Resizing is bilinear, without antialiasing. Without a box, all is `fill`.
-    `window_field` names a loaded Target that is given the crop's left, top, right and bottom.
+    As in DeepLabCut, the box loses the fractions of its corner and size, and the crop reaches
+    `margin` pixels beyond it. With `context` the crop grows to the aspect ratio of `size`, and
+    otherwise it is padded towards that. Resizing is bilinear, without antialiasing. Without a box,
+    all is `fill`. `window_field` names a loaded Target that is given the crop's left, top, right
+    and bottom.
     """
 
     size: int | Sequence[int]
