@@ -83,14 +83,15 @@ def test_flipped_labels_are_the_trainers(projects):
         ("resnet_50", {"data.train.resize": {"height": 99, "width": 120}}, "`resize`"),
         ("resnet_50", {"data.train.hflip": {"symmetries": [[1, 2]]}}, "`hflip` with symmetries"),
         ("resnet_50", {"data.train.affine.translation": 9}, "`affine.translation`"),
-        ("top_down_resnet_50", {}, "top-down"),
+        ("resnet_50", {"data.train.random_bbox_transform": {"p": 1}}, "`random_bbox_transform`"),
+        ("top_down_resnet_50", {"data.train.covering": True}, "`covering`"),
         ("ctd_prenet_hrnet_w32", {}, "conditional top-down"),
     ],
 )
 def test_a_fallback_gives_the_trainers_batches_and_one_notice(
     projects, net_type, updates, words, caplog, monkeypatch
 ):
-    updates = updates and updates | CROP
+    updates = updates | (CROP if net_type == "resnet_50" else {})
     stage = open_stage(projects("multi", net_type), updates, num_workers=0)
     ours = stage.open("train", "cpu")
     stage.open("test", "cpu")
@@ -173,8 +174,109 @@ def test_the_distributions_show_a_wrong_setting(projects, wrong):
     assert differing(measures(right, 1000), measures(other, 1500))
 
 
-def test_a_shuffle_may_have_no_test_frames(projects):
-    stage = open_stage(projects("single", "resnet_50"))
+TOP_DOWN = "top_down_resnet_50"
+# One level of a normalised image.
+LEVEL = 1 / 255 / 0.224
+
+
+@pytest.mark.parametrize(
+    ("name", "crop", "inference"),
+    [
+        ("multi", {}, {}),
+        ("multi", {"width": 48, "height": 64, "margin": 7}, {}),
+        ("multi", {"width": 96, "height": 64, "crop_with_context": False}, {}),
+        ("multi", {"crop_with_context": False}, {"hflip": {"p": 1.0, "symmetries": [[1, 2]]}}),
+        ("single", {"margin": 30}, {}),
+        ("dlc-reaching", {}, {}),
+    ],
+)
+def test_top_down_crops_are_the_trainers(projects, name, crop, inference):
+    updates = {f"data.train.top_down_crop.{key}": value for key, value in crop.items()}
+    updates |= {f"data.inference.{key}": value for key, value in inference.items()}
+    stage = open_stage(projects(name, TOP_DOWN), updates)
+    ours, stock = stage.open("test", "cpu"), stock_batches(stage, "test")
+    assert isinstance(ours, NativeBatches)
+    compared = 0
+    for index, (own, expected) in enumerate(zip(ours, stock, strict=True)):
+        assert layout(own) == layout(expected)
+        # DeepLabCut's rounding errors decide whether a side of 40 pixels becomes 39.
+        box = np.array(stock.dataset.annotations[index]["bbox"])
+        if ((np.abs(box - box.round()) < 1e-3) & (box > 0)).any():
+            continue
+        compared, own = compared + 1, flat(own)
+        for key, value in flat(expected).items():
+            if torch.is_tensor(value):
+                tolerance = 3 * LEVEL if key == "image" else 0.01 * value.is_floating_point()
+                torch.testing.assert_close(own[key], value, rtol=0, atol=tolerance, equal_nan=True)
+            else:
+                assert own[key] == value
+    assert compared >= len(stock) / 2
+
+
+SMALL = {"data.train.top_down_crop.width": 48, "data.train.top_down_crop.height": 64}
+JITTER = {"shift_factor": 0.3, "shift_prob": 0.5, "scale_factor": [0.3, 1.8]}
+
+
+def crop_measures(batches, count):
+    places = [(b["offsets"], b["scales"]) for _ in range(count // 40) for b in batches]
+    offsets, scales = (torch.cat(parts).numpy() for parts in zip(*places, strict=True))
+    found = {"left": offsets[:, 0], "top": offsets[:, 1], "scale": scales[:, 0].round(4)}
+    return measures(batches, count) | found
+
+
+@pytest.mark.parametrize(
+    "train",
+    [
+        {"hist_eq": True, "hflip": {"symmetries": [[1, 2]]}, "affine.scaling": [0.5, 2.5]},
+        {"random_bbox_transform": JITTER, "top_down_crop.crop_with_context": False},
+    ],
+)
+def test_top_down_training_batches_have_the_trainers_distributions(projects, train):
+    updates = {f"data.train.{key}": value for key, value in train.items()}
+    stage = open_stage(projects("multi", TOP_DOWN), SMALL | updates)
+    ours, stock = stage.open("train", "cpu"), stock_batches(stage, "train")
+    assert isinstance(ours, NativeBatches)
+    fix_seeds(0)
+    assert len(ours) == len(stock)
+    assert layout(next(iter(ours))) == layout(next(iter(stock)))
+    assert not differing(crop_measures(ours, 1000), crop_measures(stock, 1000))
+
+
+@pytest.mark.parametrize(
+    "wrong", [{"top_down_crop.margin": 4}, {"random_bbox_transform.scale_factor": [0.5, 1.8]}]
+)
+def test_the_top_down_distributions_show_a_wrong_setting(projects, wrong):
+    usual = SMALL | {"data.train.random_bbox_transform": JITTER}
+    updates = {f"data.train.{key}": value for key, value in wrong.items()}
+    stages = (open_stage(projects("multi", TOP_DOWN), usual | own) for own in ({}, updates))
+    assert differing(*(crop_measures(stage.open("train", "cpu"), 1000) for stage in stages))
+
+
+def test_an_animal_that_leaves_the_frame_gives_a_blank_crop(projects):
+    affine = {"p": 1, "scaling": [4, 4], "rotation": 0, "translation": 0}
+    stage = open_stage(projects("multi", TOP_DOWN), SMALL | {"data.inference.affine": affine})
+    blank = 0
+    for own, expected in zip(stage.open("test", "cpu"), stock_batches(stage, "test"), strict=True):
+        assert own["image"].any() == expected["image"].any()
+        if not expected["image"].any():
+            blank += 1
+            torch.testing.assert_close(flat(own)["offsets"], expected["offsets"])
+            torch.testing.assert_close(
+                own["annotations"], expected["annotations"], atol=0.01, rtol=0
+            )
+    assert blank > 0
+
+
+def test_a_top_down_crop_of_a_padded_frame_is_the_trainers_own(projects, caplog):
+    stage = open_stage(projects("multi", TOP_DOWN), {"data.inference.auto_padding": PADDING})
+    assert not isinstance(stage.open("test", "cpu"), NativeBatches)
+    assert "`auto_padding` before a top-down crop" in caplog.text
+
+
+@pytest.mark.parametrize("net_type", ["resnet_50", TOP_DOWN])
+def test_a_shuffle_may_have_no_test_frames(projects, net_type):
+    stage = open_stage(projects("single", net_type))
+    stage.project.filter_annotations = lambda annotations, task: []
     split = stage.splits["test"]
     stage.splits["test"] = dataclasses.replace(split, frames=[], data=split.data.subset([]))
     assert list(stage.open("test", "cpu")) == []

@@ -117,9 +117,10 @@ def test_a_top_down_model_and_its_detector_train_on_cached_pixels(tmp_path):
     )
     project = DLCLoader(config, shuffle=1)
     assert project.snapshots() and project.snapshots(detector=True)  # noqa: PT018
-    expected = {"native": False, "num_workers": 2, "prefetch_factor": 4, "persistent_workers": True}
-    for name in ["dlcache_config.json", "dlcache_detector_config.json"]:
-        assert expected.items() <= json.loads((folder / name).read_text())["training"].items()
+    expected = {"num_workers": 2, "prefetch_factor": 4, "persistent_workers": True}
+    for name, native in [("dlcache_config.json", True), ("dlcache_detector_config.json", False)]:
+        saved = json.loads((folder / name).read_text())["training"]
+        assert (expected | {"native": native}).items() <= saved.items()
 
 
 @pytest.mark.parametrize(

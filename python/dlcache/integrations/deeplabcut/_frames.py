@@ -61,6 +61,8 @@ def open_splits(project: Any) -> dict[str, Split]:
         "keypoints": fields.Keypoints((None, parameters.num_joints)),
         "boxes": fields.Boxes(),
         "identities": fields.Label(per_instance=True),
+        # A top-down crop writes its place here.
+        "window": fields.Target((4,)),
     }
     if parameters.num_unique_bpts:
         schema["unique_keypoints"] = fields.Keypoints(
@@ -116,6 +118,7 @@ def _item(frame: Frame) -> _automatic.Item:
         "keypoints": stored(frame.keypoints),
         "boxes": frame.boxes,
         "identities": frame.identities,
+        "window": np.zeros(4, np.float32),
     }
     if len(frame.unique_keypoints):
         labels["unique_keypoints"] = stored(frame.unique_keypoints)

@@ -1,5 +1,6 @@
 """Batches from the native loader, in the form that DeepLabCut's runners take."""
 
+import abc
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -16,31 +17,17 @@ from dlcache.torch import DataLoader
 _Labels = dict[str, NDArray[Any]]
 
 
-class NativeBatches:
-    """`targets` are rendered by the workers, and give the arrays called `maps`."""
+class NativeBatches(abc.ABC):
+    """`uploaded` names the arrays that go to the device. The options are a dlcache loader's."""
 
-    def __init__(
-        self,
-        split: Split,
-        recipe: Recipe,
-        targets: Sequence[T.RenderKeypoints],
-        maps: Sequence[str],
-        device: str,
-        **options: Any,
-    ) -> None:
-        self._split, self._recipe, self._maps = split, recipe, maps
+    def __init__(self, split: Split, uploaded: Sequence[str], device: str, **options: Any) -> None:
+        self._split = split
         self._animals: int = split.parameters.max_num_animals
-        self._moved = ["keypoints", "boxes"] if recipe.moves_labels else []
-        if recipe.moves_labels and split.parameters.num_unique_bpts:
-            self._moved.append("unique_keypoints")
         # An image logger looks here for a frame to follow.
         self.dataset = [{"path": frame.path} for frame in split.frames]
-        rows = [T.PadInstances(self._animals, keep_lost=True)] if recipe.moves_labels else []
         self._loader = DataLoader(
             split.data,
-            transforms=[*recipe.steps, *rows, *targets],
-            fields=["image", *self._moved, *(["identities"] if targets else [])],
-            device=dict.fromkeys(["image", *maps], device) if device.startswith("cuda") else None,
+            device=dict.fromkeys(uploaded, device) if device.startswith("cuda") else None,
             distributed=False,
             **options,
         )
@@ -64,25 +51,79 @@ class NativeBatches:
     def close(self) -> None:
         self._loader.close()
 
+    @abc.abstractmethod
     def _convert(self, batch: dict[str, Any]) -> dict[str, Any]:
-        frames = [self._split.frames[index] for index in batch["index"].tolist()]
-        image, shifts = self._cut_padding(batch["image"])
-        annotations: dict[str, Any] = {
-            name: torch.from_numpy(values)
-            for name, values in self._annotations(batch, frames, shifts).items()
+        """From a native batch to DeepLabCut's."""
+
+    def _frames(self, batch: dict[str, Any]) -> list[Frame]:
+        return [self._split.frames[index] for index in batch["index"].tolist()]
+
+    def _stack(self, frames: list[Frame], name: str, fill: int) -> NDArray[Any]:
+        values = [getattr(frame, name) for frame in frames]
+        stacked = np.full((len(frames), self._animals, *values[0].shape[1:]), fill, values[0].dtype)
+        for rows, value in zip(stacked, values, strict=True):
+            rows[: len(value)] = value
+        return stacked
+
+    def _assemble(
+        self, frames: list[Frame], images: torch.Tensor, labels: _Labels
+    ) -> dict[str, Any]:
+        """`labels` has the keypoints, keypoints_unique, area and boxes."""
+        with_centres = self._split.parameters.with_center_keypoints
+        labels = labels | {
+            "with_center_keypoints": np.full(len(frames), with_centres),
+            "is_crowd": self._stack(frames, "is_crowd", 0),
+            "labels": self._stack(frames, "categories", -1),
+            "individual_ids": self._stack(frames, "identities", -1),
         }
-        if self._maps:
-            annotations[PREPARED] = {name: batch[name] for name in self._maps}
+        if with_centres:
+            labels["keypoints"] = _with_centres(labels["keypoints"])
         return {
-            "image": image,
+            "image": images,
             "image_id": torch.tensor([frame.image_id for frame in frames]),
             "path": [frame.path for frame in frames],
             "original_size": torch.tensor([(*frame.size, 3) for frame in frames]),
             "offsets": torch.zeros((len(frames), 2), dtype=torch.int64),
             "scales": torch.ones((len(frames), 2), dtype=torch.float64),
-            "annotations": annotations,
+            "annotations": {name: torch.from_numpy(values) for name, values in labels.items()},
             "context": {},
         }
+
+
+class BottomUpBatches(NativeBatches):
+    """`targets` are rendered by the workers, and give the arrays called `maps`."""
+
+    def __init__(
+        self,
+        split: Split,
+        recipe: Recipe,
+        targets: Sequence[T.RenderKeypoints],
+        maps: Sequence[str],
+        device: str,
+        **options: Any,
+    ) -> None:
+        self._recipe, self._maps = recipe, maps
+        self._moved = ["keypoints", "boxes"] if recipe.moves_labels else []
+        if recipe.moves_labels and split.parameters.num_unique_bpts:
+            self._moved.append("unique_keypoints")
+        animals = split.parameters.max_num_animals
+        rows = [T.PadInstances(animals, keep_lost=True)] if recipe.moves_labels else []
+        super().__init__(
+            split,
+            ["image", *maps],
+            device,
+            transforms=[*recipe.steps, *rows, *targets],
+            fields=["image", *self._moved, *(["identities"] if targets else [])],
+            **options,
+        )
+
+    def _convert(self, batch: dict[str, Any]) -> dict[str, Any]:
+        frames = self._frames(batch)
+        images, shifts = self._cut_padding(batch["image"])
+        converted = self._assemble(frames, images, self._annotations(batch, frames, shifts))
+        if self._maps:
+            converted["annotations"][PREPARED] = {name: batch[name] for name in self._maps}
+        return converted
 
     def _cut_padding(self, images: torch.Tensor) -> tuple[torch.Tensor, NDArray[np.float32]]:
         """Also gives how far that padding moves each sample, in x and y."""
@@ -99,13 +140,6 @@ class NativeBatches:
             across = slice(columns - drawn["pad_left"], columns + width + drawn["pad_right"])
             padded.append(image[:, down, across])
         return torch.stack(padded), shifts
-
-    def _stack(self, frames: list[Frame], name: str, fill: int) -> NDArray[Any]:
-        values = [getattr(frame, name) for frame in frames]
-        stacked = np.full((len(frames), self._animals, *values[0].shape[1:]), fill, values[0].dtype)
-        for rows, value in zip(stacked, values, strict=True):
-            rows[: len(value)] = value
-        return stacked
 
     def _geometry(self, batch: dict[str, Any], frames: list[Frame]) -> _Labels:
         """In DeepLabCut's coordinates, before the last padding. Spare rows hold anything."""
@@ -140,16 +174,11 @@ class NativeBatches:
         area = np.maximum(boxes[..., 2], 1) * np.maximum(boxes[..., 3], 1)
         spare = np.arange(self._animals) >= [[len(frame.boxes)] for frame in frames]
         keypoints[spare] = area[spare] = 0
-        with_centres = self._split.parameters.with_center_keypoints
         return {
-            "keypoints": _with_centres(keypoints) if with_centres else keypoints,
+            "keypoints": keypoints,
             "keypoints_unique": unique if unique.size else np.zeros((len(frames), 0), np.float32),
-            "with_center_keypoints": np.full(len(frames), with_centres),
             "area": area,
             "boxes": boxes,
-            "is_crowd": self._stack(frames, "is_crowd", 0),
-            "labels": self._stack(frames, "categories", -1),
-            "individual_ids": self._stack(frames, "identities", -1),
         }
 
 

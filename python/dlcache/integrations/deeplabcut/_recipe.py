@@ -54,6 +54,10 @@ _KNOWN: dict[type, tuple[tuple[str, ...], dict[str, Any]]] = {
     stock.Grayscale: (("alpha",), {}),
     stock.HFlip: (("symmetries",), {}),
     stock.KeypointAwareCrop: (("crop_sampling", "height", "max_shift", "width"), {"p": 1}),
+    stock.RandomBBoxTransform: (
+        ("scale_factor", "scale_prob", "shift_factor", "shift_prob"),
+        {"sampling": "truncnorm"},
+    ),
     stock.ScaleToUnitRange: ((), {"p": 1}),
 }
 
@@ -71,7 +75,7 @@ class Recipe:
     margins: tuple[int, int] = (0, 0)
 
 
-def translate(transform: Any, split: Split) -> Recipe:
+def translate(transform: Any, split: Split, top_down: bool = False) -> Recipe:
     """`transform` is the result of DeepLabCut's `build_transforms`."""
     sizes = {frame.size for frame in split.frames}
     recipe = Recipe(sizes.pop() if len(sizes) == 1 else None)
@@ -86,6 +90,8 @@ def translate(transform: Any, split: Split) -> Recipe:
         elif kind is A.Affine:
             recipe.steps.append(T.RandomApply([_affine(step, recipe.size)], step.p))
             recipe.moves_labels = True
+        elif kind is stock.RandomBBoxTransform and top_down:
+            recipe.steps.append(T.RandomApply([_jitter(step)], step.p))
         elif kind is stock.KeypointAwareCrop:
             recipe.size = step.height, step.width
             recipe.steps.append(
@@ -136,6 +142,15 @@ def _affine(step: Any, size: tuple[int, int] | None) -> T.Transform:
     return T.RandomAffine(
         sorted(step.rotate), shares, sorted(step.scale["x"]), interpolation="bilinear"
     )
+
+
+def _jitter(step: Any) -> T.Transform:
+    try:
+        return T.RandomBoxJitter(
+            step.shift_factor, step.shift_prob, step.scale_factor, step.scale_prob
+        )
+    except ValueError as error:
+        raise NotNativeError(f"this `random_bbox_transform` ({error})") from None
 
 
 def _pad(step: Any, recipe: Recipe) -> None:

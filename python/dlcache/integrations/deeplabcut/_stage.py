@@ -23,14 +23,14 @@ import dlcache
 from dlcache.integrations._notices import NotNativeError, notice_fallback
 from dlcache.integrations.deeplabcut._fallback import FallbackBatches
 from dlcache.integrations.deeplabcut._frames import Split
-from dlcache.integrations.deeplabcut._native import NativeBatches
+from dlcache.integrations.deeplabcut._native import BottomUpBatches, NativeBatches
 from dlcache.integrations.deeplabcut._options import Options
-from dlcache.integrations.deeplabcut._recipe import Recipe, translate
+from dlcache.integrations.deeplabcut._recipe import translate
 from dlcache.integrations.deeplabcut._targets import Generator, replace_generators
+from dlcache.integrations.deeplabcut._top_down import TopDownBatches
 
 _NOT_NATIVE = {
     Task.DETECT: "a detector's augmentation",
-    Task.TOP_DOWN: "a top-down model's augmentation",
     Task.COND_TOP_DOWN: "a conditional top-down model's augmentation",
 }
 
@@ -91,17 +91,22 @@ class Stage:
                 options["num_workers"] = settings["dataloader_workers"] or None
             if options["pin_memory"] is None:
                 options["pin_memory"] = settings["dataloader_pin_memory"]
+        native = options | {"seed": settings["seed"]}
+        if mode == "test":
+            native["num_workers"] = self.options.num_workers
+            native["persistent_workers"] = self.options.persistent_workers
         try:
-            recipe = self._translate(transform, collate, split)
+            self._check_native(collate, split)
+            if self.task == Task.TOP_DOWN:
+                stock = self.project.create_dataset(transform, mode, self.task)
+                return TopDownBatches(stock, split, device, **native)
+            recipe = translate(transform, split)
         except NotNativeError as error:
             notice_fallback(error)
             stock = self.project.create_dataset(transform, mode, self.task)
             collate = COLLATE_FUNCTIONS.build(collate) if collate else None
             return FallbackBatches(stock, split, str(error), collate, **options)
 
-        if mode == "test":
-            options = {"num_workers": self.options.num_workers}
-            options["persistent_workers"] = self.options.persistent_workers
         # The workers can draw the maps of labels that are final, on pictures of one size.
         is_final = recipe.moves_labels and recipe.padding is None
         drawn = [g for g in generators or [] if g.in_workers and is_final and recipe.size]
@@ -111,13 +116,13 @@ class Stage:
                 outputs = model.eval()(next(model.parameters()).new_zeros((1, 3, *recipe.size)))
             targets = [generator.sized(outputs[generator.head]) for generator in drawn]
         maps = [name for generator in drawn for name in generator.names()]
-        return NativeBatches(split, recipe, targets, maps, device, seed=settings["seed"], **options)
+        return BottomUpBatches(split, recipe, targets, maps, device, **native)
 
     @property
     def _name(self) -> str:
         return "detector" if self.task == Task.DETECT else "model"
 
-    def _translate(self, transform: Any, collate: Any, split: Split) -> Recipe:
+    def _check_native(self, collate: Any, split: Split) -> None:
         if self.task in _NOT_NATIVE:
             raise NotNativeError(_NOT_NATIVE[self.task])
         if collate:
@@ -127,7 +132,6 @@ class Stage:
         for row, frame in enumerate(split.frames):
             if tuple(split.data._core.shape(row, "image")[:2]) != frame.size:
                 raise NotNativeError(f"a frame that is not of its listed size ({frame.path!r})")
-        return translate(transform, split)
 
     def _build_runner(
         self, device: str | None, snapshot: Any, logger: Any, load_head_weights: bool
