@@ -22,6 +22,8 @@ from dlcache.presets._trainers import yolo_warp
 # What both trainers add, each to one image in a hundred, if Albumentations is installed.
 _RARE_STEPS = ("Blur", "MedianBlur", "ToGray", "CLAHE")
 _RARE = 0.02
+# The field with the height and width of each sample's batch, if training is rectangular.
+RECT_SHAPE = "rect_shape"
 
 
 def swap_red_and_blue(image: NDArray[Any]) -> NDArray[Any]:
@@ -40,15 +42,17 @@ def cache_for(
     depends: Callable[[int], Any],
     *,
     exact: bool,
+    cheap: Callable[[int], Mapping[str, Any]] = lambda number: {},
 ) -> Dataset:
     """`place` is the path of the images, or a list of those. Each place and `settings` has a cache.
 
-    Both trainers read an image from a .npy file beside it, if there is one.
+    Both trainers read an image from a .npy file beside it, if there is one. `cheap` gives the
+    fields that can change without the image being loaded again.
     """
 
     def item(number: int, file: str) -> _automatic.Item:
         read = [file, os.path.splitext(file)[0] + ".npy"]
-        return _automatic.Item(file, read, lambda: load(number), depends=depends(number))
+        return _automatic.Item(file, read, lambda: load(number), cheap(number), depends(number))
 
     places = [os.path.abspath(path) for path in (place if isinstance(place, list) else [place])]
     items = [item(number, file) for number, file in enumerate(files)]
@@ -104,6 +108,7 @@ def training_cache(
     *,
     channels: int = 3,
     keypoints: int = 0,
+    rect_shapes: NDArray[Any] | None = None,
 ) -> Dataset:
     """The images as `dataset.load_image` gives them. From then on, that reads the cache."""
     dataset.ims = _NoImages()
@@ -116,6 +121,8 @@ def training_cache(
         "boxes": fields.Boxes(),
         "polygons": fields.Polygons(),
     } | ({"keypoints": fields.Keypoints((None, keypoints))} if keypoints else {})
+    if rect_shapes is not None:
+        schema[RECT_SHAPE] = fields.Target((2,))
 
     def load(number: int) -> dict[str, Any]:
         image, original, size = dataset.load_image(number)
@@ -125,8 +132,11 @@ def training_cache(
     def depends(number: int) -> Any:
         return vars(instances(number)), code
 
+    def shape(number: int) -> dict[str, Any]:
+        return {} if rect_shapes is None else {RECT_SHAPE: rect_shapes[number].astype(np.float32)}
+
     files, exact = dataset.im_files, not dataset.augment
-    data = cache_for(name, place, settings, schema, files, load, depends, exact=exact)
+    data = cache_for(name, place, settings, schema, files, load, depends, exact=exact, cheap=shape)
     sizes = data.column("sizes").tolist()
     dataset.ims = CachedImages(data)
     dataset.im_hw0, dataset.im_hw = ([tuple(pair[i]) for pair in sizes] for i in (0, 1))
@@ -157,11 +167,26 @@ class CachedImages:
 
 
 def warp(
-    size: int, degrees: float, translate: float, scale: float | Sequence[float], shear: float
+    size: int,
+    degrees: float,
+    translate: float,
+    scale: float | Sequence[float],
+    shear: float,
+    perspective: float,
+    *,
+    rect: bool = False,
 ) -> list[T.Transform]:
-    """From the trainers' settings, whose angles may have either sign."""
+    """From the trainers' settings, which may have either sign.
+
+    With `rect`, each sample's output has the size in its field RECT_SHAPE.
+    """
     low, high = scale if isinstance(scale, Sequence) else (1 - scale, 1 + scale)
-    return yolo_warp(size, abs(degrees), translate, (low, high), abs(shear))
+    # The trainers show what lies beyond the horizon upside down, and the native warp does not show
+    # it. Of that part, a mosaic's corner lands nearest to the output.
+    if perspective and low < (2 * abs(perspective) * size - 1) * (0.5 + translate):
+        raise NotNativeError("a perspective that is strong enough to turn the image over")
+    output = RECT_SHAPE if rect else size
+    return yolo_warp(output, abs(degrees), translate, (low, high), abs(shear), abs(perspective))
 
 
 def rare_steps(composed: Any) -> list[Any]:

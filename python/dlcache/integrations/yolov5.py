@@ -154,7 +154,6 @@ class _Training(_Loader):
             "--quad": self._quad,
             "a weighted or distributed loader without augmentation": not dataset.augment,
             "training with --rect": dataset.rect,
-            "perspective": hyp.get("perspective"),
             "copy_paste": hyp.get("copy_paste") and polygons,
             "mosaic below 1 with polygons": polygons and hyp.get("mosaic", 1) < 1,
             "mixup with mosaic below 1": hyp.get("mixup") and 0 < hyp["mosaic"] < 1,
@@ -166,9 +165,10 @@ class _Training(_Loader):
         self._rare = _yolo.rare_steps(dataset.albumentations.transform)
         mosaic = hyp["mosaic"] if dataset.mosaic else 0
         gains = hyp["hsv_h"], hyp["hsv_s"], hyp["hsv_v"]
+        warp = [hyp[key] for key in ("degrees", "translate", "scale", "shear", "perspective")]
         return [
             *sometimes(mosaic, T.Mosaic(size)),
-            *_yolo.warp(size, hyp["degrees"], hyp["translate"], hyp["scale"], hyp["shear"]),
+            *_yolo.warp(size, *warp),
             *sometimes(mosaic * hyp["mixup"], T.MixUp(32)),
             *sometimes(any(gains), T.RandomHSV(*gains, scale_hue=True)),
             T.RandomVerticalFlip(hyp["flipud"]),

@@ -9,9 +9,14 @@ from dlcache.transforms._base import sometimes
 
 
 def yolo_warp(
-    size: int, degrees: float, translate: float, scale: tuple[float, float], shear: float
+    size: int | str,
+    degrees: float,
+    translate: float,
+    scale: tuple[float, float],
+    shear: float,
+    perspective: float,
 ) -> list[T.Transform]:
-    """The random affine step, and the filter of boxes that follows it."""
+    """The random warp, and the filter of boxes that follows it. `size` may name a field."""
     affine = T.RandomAffine(
         degrees,
         (translate, translate),
@@ -19,8 +24,10 @@ def yolo_warp(
         (-shear, shear, -shear, shear),
         "bilinear",
         fill=114,
-        size=size,
+        size=() if isinstance(size, str) else size,
         mask_fill=0,
+        perspective=perspective,
+        size_field=size if isinstance(size, str) else None,
     )
     keep = T.SanitizeBoundingBoxes(
         2, min_visibility=0.1, min_polygon_visibility=0.01, max_aspect_ratio=100
@@ -38,6 +45,7 @@ def yolo(
     translate: float = 0.1,
     scale: float = 0.5,
     shear: float = 0.0,
+    perspective: float = 0.0,
     hsv_h: float = 0.015,
     hsv_s: float = 0.7,
     hsv_v: float = 0.4,
@@ -60,7 +68,7 @@ def yolo(
     return [
         T.Resize(None, max_size=size, antialias=False),
         canvas,
-        *yolo_warp(size, degrees, translate, (1 - scale, 1 + scale), shear),
+        *yolo_warp(size, degrees, translate, (1 - scale, 1 + scale), shear, perspective),
         *sometimes(mixup, T.MixUp(32)),
         *([T.RandomHSV(hsv_h, hsv_s, hsv_v)] if hsv_h or hsv_s or hsv_v else []),
         T.RandomVerticalFlip(flipud, flip_index=flip_index),

@@ -31,12 +31,12 @@ def row(task, corners):
     return box if task != "pose" else [*box, *np.c_[corners, [2, 2, 1, 0]].ravel()]
 
 
-def write_set(folder, task, counts=(48, 11)):
+def write_set(folder, task, counts=(48, 11), sizes=SIZES):
     """Returns what a trainer takes as `data`."""
     rng = np.random.default_rng(0)
     for split, count in zip(("train", "val"), counts, strict=True):
         for number in range(count):
-            height, width = SIZES[number % len(SIZES)]
+            height, width = sizes[number % len(sizes)]
             image = cv2.resize(rng.integers(60, 190, (6, 6, 3), np.uint8), (width, height))
             lines = []
             for label, corners in rectangles(rng, height, width):

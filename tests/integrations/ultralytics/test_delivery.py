@@ -7,7 +7,7 @@ import simulated_cuda
 import torch
 import trainers
 
-FALLBACK = {"perspective": 0.001}
+FALLBACK = {"bgr": 0.5}
 
 
 def open_loader(task, data, mode, device="cpu", workers=0, **changes):

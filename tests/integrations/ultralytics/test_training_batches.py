@@ -51,6 +51,8 @@ def form(batch):
         ("segment", {"mask_ratio": 1, "imgsz": 128, "degrees": 30}),
         ("pose", {"flipud": 0.3}),
         ("obb", {"degrees": 20, "shear": 5}),
+        ("pose", {"perspective": 0.008, "degrees": 20}),
+        ("obb", {"cutmix": 1, "copy_paste": 0.6, "mosaic": 0.3}),
         ("classify", {}),
         ("classify", {"auto_augment": None, "flipud": 0.5}),
     ],
@@ -174,11 +176,8 @@ def test_without_flip_idx_poses_are_not_flipped(sets, tmp_path):
 @pytest.mark.parametrize(
     ("task", "changes", "named"),
     [
-        ("detect", {"perspective": 0.001}, "perspective"),
-        ("detect", {"cutmix": 0.5}, "cutmix"),
+        ("detect", {"perspective": 0.02}, "perspective"),
         ("detect", {"bgr": 0.5}, "bgr"),
-        ("detect", {"rect": True}, "rect=True"),
-        ("segment", {"copy_paste": 0.5, "copy_paste_mode": "mixup"}, "copy_paste"),
         ("classify", {"auto_augment": "augmix"}, "AugMix"),
     ],
 )
@@ -209,6 +208,7 @@ def test_cached_pixels_are_those_that_ultralytics_decodes(sets, tmp_path, channe
 def test_closing_the_mosaic_takes_effect_at_once_and_may_end_a_fallback(sets):
     trainer = trainers.trainer("detect", sets("detect"), True, cutmix=0.5)
     ours = trainer.get_dataloader(trainer.data["train"], 8, rank=-1)
+    ours.dataset.transforms[2].pre_transform = ours.dataset.transforms[0][-1]
     assert max(np.bincount(batch["batch_idx"].long()).max() for batch in ours) > 4
     batches = iter(ours)
     ours.dataset.close_mosaic(copy(trainer.args))

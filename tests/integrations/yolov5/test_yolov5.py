@@ -70,6 +70,7 @@ def measures(batch):
     [
         ("detect", {}),
         ("detect", {"mosaic": 0.5, "hsv_h": 0.08, "flipud": 0.5, "shear": 5}),
+        ("detect", {"perspective": 0.006, "mosaic": 0.7}),
         ("segment", {"mixup": 0.3, "degrees": 30, "scale": 0.9}),
     ],
     indirect=["images"],
@@ -95,7 +96,7 @@ def test_image_weights_choose_the_samples_and_their_partners(images, hyp):
 @pytest.mark.parametrize(
     ("changes", "options", "named"),
     [
-        ({"perspective": 0.001}, {"workers": 2}, "perspective"),
+        ({"perspective": 0.02}, {"workers": 2}, "perspective"),
         ({}, {"quad": True}, "--quad"),
         ({}, {"rect": True}, "--rect"),
     ],
@@ -173,7 +174,7 @@ def test_batches_stay_on_the_host_if_yolov5_is_told_so(images, hyp, choice, monk
     assert not cuda.uploads
 
 
-@pytest.mark.parametrize(("changes", "workers"), [({}, 0), ({"perspective": 0.001}, 1)])
+@pytest.mark.parametrize(("changes", "workers"), [({}, 0), ({"hsv_h": 0.1}, 1)])
 def test_looks_and_other_iterators_leave_an_epoch_whole(images, hyp, changes, workers):
     def files(batches):
         return sorted(file for batch in batches for file in batch[2])
@@ -187,7 +188,7 @@ def test_looks_and_other_iterators_leave_an_epoch_whole(images, hyp, changes, wo
 
 
 def test_image_weights_reach_a_fallbacks_workers(images, hyp):
-    hyp["perspective"] = 0.001
+    hyp["hsv_h"] = 0.1
     loader = training(create_dataloader, images, hyp, image_weights=True, workers=1)
     dataset = loader.dataset
     for chosen in (3, 4):

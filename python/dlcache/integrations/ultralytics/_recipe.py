@@ -1,6 +1,7 @@
 """From the transforms of Ultralytics' dataset to native ones."""
 
 import dataclasses
+import itertools
 from typing import Any
 
 from ultralytics.data import augment
@@ -12,6 +13,7 @@ from dlcache.integrations._versions import require_known
 from dlcache.transforms._base import sometimes
 
 _OF_MIXING = ("dataset", "p", "pre_transform", "preserve_obb")
+_MIXES = (augment.MixUp, augment.CutMix)
 # The parameters and attributes that this file accounts for in each transform.
 _KNOWN = {
     augment.Albumentations: (
@@ -58,15 +60,22 @@ def translate(dataset: Any) -> Recipe:
     check_parameters(dataset.transforms)
     *stock, last = flattened(dataset.transforms)
     recipe = Recipe(format=last)
-    for number, step in enumerate(stock):
-        if type(step) is augment.Albumentations:
-            _unless(step.transform is not None and step.p != 1, "Albumentations with p below 1")
-            recipe.rare += _yolo.rare_steps(step.transform)
-        else:
-            recipe.steps += _native(step, stock[:number], dataset)
+    for mixes, group in itertools.groupby(enumerate(stock), lambda pair: type(pair[1]) in _MIXES):
+        numbers = [number for number, _ in group]
+        if mixes:
+            # Ultralytics does not put the other sample of a CutMix through the MixUp before it.
+            earlier = stock[: numbers[0]]
+            steps = [mix for number in numbers for mix in _mix(stock[number], earlier, dataset)]
+            recipe.steps += [T.ComposeMixes(steps)] if len(steps) > 1 else steps
+            continue
+        for number in numbers:
+            if type(step := stock[number]) is augment.Albumentations:
+                _unless(step.transform is not None and step.p != 1, "Albumentations with p below 1")
+                recipe.rare += _yolo.rare_steps(step.transform)
+            else:
+                recipe.steps += _native(step, stock[:number], dataset)
     warps = any(type(step) is augment.RandomPerspective for step in stock)
     _unless(not warps, "a list of transforms without RandomPerspective")
-    _unless(dataset.rect, "training with rect=True")
     recipe.steps += _rendering(last, dataset)
     return recipe
 
@@ -84,18 +93,14 @@ def _native(step: Any, earlier: list[Any], dataset: Any) -> list[T.Transform]:
     if kind is augment.Mosaic and step.n == 4:
         _unless(tuple(step.border) != (-step.imgsz // 2,) * 2, "a changed border of Mosaic")
         _unless(step.pre_transform is not None, "a Mosaic with a pre_transform")
+        _unless(step.p and dataset.rect, "a Mosaic with rect=True")
         return sometimes(step.p, T.Mosaic(step.imgsz))
     if kind is augment.RandomPerspective:
-        if step.perspective or tuple(step.size or ()) != (size, size):
-            raise NotNativeError("perspective" if step.perspective else "a warp to another size")
-        return _yolo.warp(size, step.degrees, step.translate, step.scale, step.shear)
-    if kind is augment.MixUp and (step.p == 0 or flattened(step.pre_transform) == earlier):
-        return sometimes(step.p, T.MixUp(32))
-    if kind is augment.CutMix:
-        return _unless(step.p > 0, "cutmix")
+        _unless(tuple(step.size or ()) != (size, size), "a warp to another size")
+        settings = step.degrees, step.translate, step.scale, step.shear, step.perspective
+        return _yolo.warp(size, *settings, rect=dataset.rect)
     if kind is augment.CopyPaste:
-        pastes = step.p > 0 and any(len(label["segments"]) for label in dataset.labels)
-        return _unless(pastes, "copy_paste")
+        return _copy_paste(step, earlier, dataset)
     if kind is augment.RandomHSV:
         gains = step.hgain, step.sgain, step.vgain
         return sometimes(dataset.channels == 3 and any(gains), T.RandomHSV(*gains))
@@ -105,13 +110,55 @@ def _native(step: Any, earlier: list[Any], dataset: Any) -> list[T.Transform]:
     raise NotNativeError(f"this {kind.__name__}")
 
 
+def _mix(step: Any, earlier: list[Any], dataset: Any) -> list[T.Transform]:
+    if step.p == 0:
+        return []
+    _check_partners(step, earlier, dataset)
+    if type(step) is augment.MixUp:
+        return sometimes(step.p, T.MixUp(32))
+    cut = T.InstanceCutMix(
+        step.beta, attempts=step.num_areas, min_polygon_visibility=0.01, fit_boxes=step.preserve_obb
+    )
+    return sometimes(step.p, cut)
+
+
+def _copy_paste(step: Any, earlier: list[Any], dataset: Any) -> list[T.Transform]:
+    if step.p == 0 or not any(len(label["segments"]) for label in dataset.labels):
+        return []
+    # Ultralytics pastes each pixel that a polygon touches, and swaps no keypoints.
+    paste = T.CopyPaste(step.p, mirror=step.mode == "flip", margin=0.5, flip_index=())
+    if step.mode == "flip":
+        return [paste]
+    _unless(step.mode != "mixup", f"copy_paste_mode={step.mode}")
+    _check_partners(step, earlier, dataset)
+    return sometimes(step.p, paste)
+
+
+def _check_partners(step: Any, earlier: list[Any], dataset: Any) -> None:
+    """Natively, a sample that is mixed in goes through the `earlier` transforms."""
+    name = type(step).__name__
+    own, expected = (
+        [(type(part), getattr(part, "__dict__", part)) for part in parts]
+        for parts in (flattened(step.pre_transform), earlier)
+    )
+    _unless(own != expected, f"a {name} with another pre_transform")
+    shapes = {tuple(shape) for shape in dataset.batch_shapes} if dataset.rect else ()
+    _unless(len(shapes) > 1, f"a {name} of samples that rect=True gives different shapes")
+
+
 def _rendering(last: Any, dataset: Any) -> list[T.Transform]:
     usual = type(last) is augment.Format and last.normalize and last.bbox_format == "xywh"
     _unless(not usual, f"this {type(last).__name__}")
     _unless(last.bgr > 0, "bgr")
+    if last.return_obb and dataset.rect:
+        # With rect, Ultralytics forgets the images' sizes, which fitting their corners needs.
+        counts = {len(outline) for label in dataset.labels for outline in label["segments"]}
+        _unless(counts - {4}, "rect=True with oriented boxes that do not have four corners")
     if not last.return_mask:
         return []
-    _unless(dataset.imgsz % last.mask_ratio, "a mask_ratio that does not divide imgsz")
+    sides = dataset.batch_shapes.ravel() if dataset.rect else [dataset.imgsz]
+    uneven = any(side % last.mask_ratio for side in sides)
+    _unless(uneven, "a mask_ratio that does not divide the images' sides")
     # Ultralytics fills each pixel that a polygon touches, and then rounds half a cell up.
     margin = 0.75 if last.mask_ratio % 2 else 1
     return [T.RenderPolygons(last.mask_ratio, merged=last.mask_overlap, margin=margin)]

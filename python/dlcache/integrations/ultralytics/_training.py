@@ -31,6 +31,11 @@ def _draw_partners_from_all(transform: Any) -> None:
             _draw_partners_from_all(step.pre_transform)
 
 
+def _rect_shapes(dataset: Any) -> NDArray[Any] | None:
+    """The height and width of each sample's batch."""
+    return np.asarray(dataset.batch_shapes[dataset.batch]) if dataset.rect else None
+
+
 class Training(Loader):
     _plan = _recipe.Recipe()
     _unused = ("sizes",)
@@ -58,7 +63,12 @@ class Training(Loader):
             instances,
             channels=dataset.channels,
             keypoints=points,
+            rect_shapes=_rect_shapes(dataset),
         )
+
+    def _checksum(self) -> int:
+        shapes = _rect_shapes(self._stock.dataset)
+        return hash((super()._checksum(), None if shapes is None else shapes.tobytes()))
 
     def _steps(self) -> list[T.Transform]:
         self._plan = _recipe.translate(self._stock.dataset)
@@ -80,6 +90,8 @@ class Training(Loader):
             "ratio_pad": tuple((h / h0, w / w0) for (h0, w0), (h, w) in sizes),
             "resized_shape": ((height, width),) * len(sizes),
         }
+        if _yolo.RECT_SHAPE in batch:
+            converted["rect_shape"] = tuple(np.full((len(sizes), 2), (height, width)))
         if wanted.return_keypoint:
             points = batch["keypoints"].numpy()
             points[..., :2] = np.clip(points[..., :2] / (width, height), 0, 1)
