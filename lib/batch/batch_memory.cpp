@@ -19,7 +19,7 @@ std::size_t BatchMemory::add(ArrayLayout layout, const std::optional<PackedImage
   } else {
     const std::size_t bytes = byte_size(layout.dtype, layout.shape);
     auto memory = format_->pinned(bytes);
-    memory = memory ? memory : buffers_->take(bytes);
+    memory = memory ? memory : buffers_->take(bytes, places_.size());
     places_.push_back({memory.get()});
     batch_.host[layout.name] = {layout.dtype, std::move(layout.shape), std::move(layout.strides),
                                 std::move(memory)};

@@ -17,18 +17,26 @@ class BufferPool : public std::enable_shared_from_this<BufferPool> {
   ~BufferPool();
 
   /// Returns uninitialised memory, aligned to a cache line. It is recycled once it has no owner.
-  std::shared_ptr<std::byte> take(std::size_t bytes);
+  /// `use` tells a batch's arrays apart, so that one whose size varies grows its own buffers.
+  std::shared_ptr<std::byte> take(std::size_t bytes, std::size_t use = 0);
 
   /// Keeps at most this many idle buffers, and frees the rest.
   void keep(std::size_t buffers);
 
  private:
-  void give_back(std::span<std::byte> buffer);
+  struct Buffer {
+    std::span<std::byte> memory;
+    std::size_t use = 0;
+  };
+
+  /// Returns an idle buffer that is worth reusing, which may be too small, or else an empty one.
+  std::span<std::byte> take_idle(std::size_t bytes, std::size_t use);
+  void give_back(Buffer buffer);
 
   /// The fork-safe mutex guards these two.
   std::size_t max_idle_ = 0;
   /// The most recently used buffer is last.
-  std::vector<std::span<std::byte>> idle_;
+  std::vector<Buffer> idle_;
 };
 
 }  // namespace dlcache

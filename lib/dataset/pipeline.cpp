@@ -46,7 +46,8 @@ std::int64_t scale_within(const BranchPlan& branch, const ImagePlan& image, cons
 void require_size_of_first_stored(const SamplePlan& plan, const BranchPlan& branch) {
   const std::vector<Field>& fields = plan.cache->manifest().fields;
   const auto first = std::ranges::find_if(fields, is_raster);
-  const Extents shape = plan.cache->value(plan.record, static_cast<std::size_t>(first - fields.begin())).shape();
+  const Extents shape =
+      plan.cache->value(plan.record, static_cast<std::size_t>(first - fields.begin())).shape();
   if (!branch.images.empty() && branch.height() != shape[0]) {
     fail("windows are measured in field {}, so put it first in `fields`", quote(first->name));
   }

@@ -112,6 +112,23 @@ void convert(const In* in, std::size_t count, Pattern pattern, Out* out) {
   }
 }
 
+/// Streams values that have one scale and bias to floats at any address, without a copy between.
+template <typename In>
+void stream_floats(const In* in, std::size_t count, Pattern pattern, float* out) {
+  constexpr std::size_t kLine = 64 / sizeof(float);
+  const std::size_t head =
+      std::min(-(reinterpret_cast<std::uintptr_t>(out) / sizeof(float)) % kLine, count);
+  const std::size_t stop = count - ((count - head) % kLine);
+  const F32 scale = load(pattern.scale);
+  const F32 bias = load(pattern.bias);
+  convert(in, head, pattern, out);
+#pragma GCC unroll 4
+  for (std::size_t x = head; x < stop; x += kFloats) {
+    hn::Stream(hn::MulAdd(load(in + x), scale, bias), f32, out + x);
+  }
+  convert(in + stop, count - stop, pattern, out + stop);
+}
+
 /// Channel c of a row goes to `out + c × plane`.
 template <typename T>
 void split_channels(const T* in, std::size_t width, std::size_t channels, T* out,
@@ -243,6 +260,10 @@ void convert_rows(const PixelView& rows, std::size_t top, const PixelTarget& tar
     } else {
       const Pattern pattern{&scratch.scale[plane * kFloats], &scratch.bias[plane * kFloats],
                             planar ? 1 : static_cast<std::uint32_t>(channels)};
+      if (std::is_same_v<Out, float> && target.streaming && pattern.period == 1) {
+        stream_floats(in, count, pattern, reinterpret_cast<float*>(target.data + place));
+        return;
+      }
       convert(in, count, pattern, converted.row<Out>(0));
       emit(converted.row<Out>(0), count, target, place);
     }

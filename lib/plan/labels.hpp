@@ -13,6 +13,18 @@
 
 namespace dlcache {
 
+/// One row of a field of boxes.
+struct StoredBox {
+  float left, top, right, bottom;
+
+  [[nodiscard]] Rect rect() const { return {left, top, right, bottom}; }
+
+  void set(const Rect& to) {
+    *this = {static_cast<float>(to.left), static_cast<float>(to.top), static_cast<float>(to.right),
+             static_cast<float>(to.bottom)};
+  }
+};
+
 struct Keypoint {
   float x, y, visibility;
 };
@@ -39,6 +51,8 @@ struct Annotation {
     return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
   }
 };
+
+void set_vertices(Annotation& polygons, std::span<const Vertex> vertices);
 
 /// Calls `visit(instance, ring, outline)` for each ring. `visit` gets a copy that it may change.
 void for_each_ring(const Annotation& polygons,

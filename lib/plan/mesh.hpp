@@ -15,6 +15,8 @@ struct Mesh {
   std::vector<float> xs, ys;
   /// These have a value for each node, row by row.
   std::vector<float> dx = {}, dy = {};
+  /// Whether dx depends only on x, and dy only on y.
+  bool is_separable = false;
 
   /// Returns the point of the input that this point of the output shows.
   [[nodiscard]] Point to_input(Point output) const;

@@ -9,9 +9,9 @@
 #include "kernels/colour.hpp"
 #include "kernels/levels.hpp"
 #include "kernels/noise.hpp"
-#include "kernels/remap.hpp"
 #include "kernels/rounding.hpp"
 #include "kernels/sharpen.hpp"
+#include "render/bending.hpp"
 #include "render/erasing.hpp"
 #include "render/image.hpp"
 #include "render/layers.hpp"
@@ -182,8 +182,7 @@ void run_op(const ops::Sharpen& op, Surface& image) {
 
 void run_op(const ops::Remap& op, Surface& image) {
   Surface bent = image.empty_like();
-  remap(image.view(), {op.mesh->xs, op.mesh->ys, op.mesh->dx, op.mesh->dy}, op.bilinear, op.fill,
-        bent.canvas());
+  bend_pixels(op, image.view(), bent.canvas());
   image = std::move(bent);
 }
 

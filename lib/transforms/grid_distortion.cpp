@@ -43,7 +43,7 @@ scales the bands so that together they show the whole image.
       }
       const Bands across = draw_bands(t, plan.width(), random);
       const Bands down = draw_bands(t, plan.height(), random);
-      Mesh mesh{across.edges, down.edges};
+      Mesh mesh{.xs = across.edges, .ys = down.edges, .is_separable = true};
       for (const float shift : down.shifts) {
         mesh.dx.insert(mesh.dx.end(), across.shifts.begin(), across.shifts.end());
         mesh.dy.insert(mesh.dy.end(), across.shifts.size(), shift);

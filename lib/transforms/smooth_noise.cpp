@@ -1,6 +1,7 @@
 #include "transforms/smooth_noise.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <numbers>
 #include <numeric>
@@ -10,6 +11,9 @@
 
 namespace dlcache {
 namespace {
+
+/// A Gaussian is cut off at this many sigmas.
+constexpr int kNoiseReach = 3;
 
 double norm_of(std::span<const float> weights) {
   return std::sqrt(std::inner_product(weights.begin(), weights.end(), weights.begin(), 0.0));
@@ -27,22 +31,39 @@ void draw_white_noise(std::span<float> values, double deviation, Random& random)
   }
 }
 
+template <std::size_t kRows>
+void add_rows(const float* __restrict rows, std::size_t stride, std::span<const float> weights,
+              std::span<float> out) {
+  std::array<float, kRows> own = {};
+  std::copy_n(weights.begin(), kRows, own.begin());
+  float* __restrict sums = out.data();
+  for (std::size_t i = 0; i < out.size(); ++i) {
+    float sum = sums[i];
+#pragma GCC unroll 8
+    for (std::size_t k = 0; k < kRows; ++k) {
+      sum += own[k] * rows[(k * stride) + i];
+    }
+    sums[i] = sum;
+  }
+}
+
 /// Sets `out` to the weighted sum of rows that start `stride` values apart.
 void sum_rows(const float* rows, std::size_t stride, std::span<const float> weights,
               std::span<float> out) {
+  // Taking the usual number of rows at once keeps each sum in a register.
+  constexpr std::size_t kAtOnce = (2 * kNoiseReach) + 1;
   std::ranges::fill(out, 0);
-  for (const float weight : weights) {
-    for (std::size_t i = 0; i < out.size(); ++i) {
-      out[i] += weight * rows[i];
-    }
-    rows += stride;
+  for (; weights.size() >= kAtOnce; weights = weights.subspan(kAtOnce), rows += kAtOnce * stride) {
+    add_rows<kAtOnce>(rows, stride, weights, out);
+  }
+  for (; !weights.empty(); weights = weights.subspan(1), rows += stride) {
+    add_rows<1>(rows, stride, weights, out);
   }
 }
 
 }  // namespace
 
 NoiseAxis::NoiseAxis(std::int64_t pixels, double sigma) {
-  constexpr double kReach = 3;
   sigma = std::fmax(sigma, 1e-3);
   const bool is_coarse = sigma >= 2;
   const double spacing = is_coarse ? sigma / 2 : 1;
@@ -52,14 +73,14 @@ NoiseAxis::NoiseAxis(std::int64_t pixels, double sigma) {
     lines_[i] = static_cast<float>((static_cast<double>(i) * spacing) - 0.5);
   }
   if (!is_coarse) {
-    weights_ = {gaussian_weights((2 * std::llrint(std::ceil(kReach * sigma))) + 1, sigma)};
+    weights_ = {gaussian_weights((2 * std::llrint(std::ceil(kNoiseReach * sigma))) + 1, sigma)};
     damping_ = norm_of(weights_[0]);
   } else {
     damping_ = 1 / std::sqrt(2 * sigma * std::sqrt(std::numbers::pi));
-    for (const double first : {-kReach, -kReach - 0.5}) {
+    for (const double phase : {0.0, 0.5}) {
       std::vector<float>& weights = weights_.emplace_back();
-      for (int i = 0; i <= 2 * kReach; ++i) {
-        weights.push_back(static_cast<float>(std::exp(-(first + i) * (first + i) / 2)));
+      for (int i = -kNoiseReach; i <= kNoiseReach; ++i) {
+        weights.push_back(static_cast<float>(std::exp(-(i - phase) * (i - phase) / 2)));
       }
     }
   }

@@ -14,14 +14,23 @@ namespace {
 
 /// Returns each transform with its defaults, and with these values for parameters that have none.
 std::vector<Json> every_transform() {
-  const Json required = {{"size", 20},         {"min_size", 20},
-                         {"max_size", 24},     {"target_size", 24},
-                         {"sizes", {20}},      {"border_size", 2},
-                         {"threshold", 128},   {"format", "xywh"},
-                         {"padding", 2},       {"degrees", 20},
-                         {"count", 4},         {"kernel_size", 3},
-                         {"dtype", "float32"}, {"mean", 0.0},
-                         {"std", 1.0},         {"transforms", {{{"name", "RandomRotate90"}}}}};
+  const Json required = {{"size", 20},
+                         {"min_size", 20},
+                         {"max_size", 24},
+                         {"target_size", 24},
+                         {"sizes", {20}},
+                         {"border_size", 2},
+                         {"threshold", 128},
+                         {"format", "xywh"},
+                         {"instances", std::vector(kMarkedSamples, 0)},
+                         {"padding", 2},
+                         {"degrees", 20},
+                         {"count", 4},
+                         {"kernel_size", 3},
+                         {"dtype", "float32"},
+                         {"mean", 0.0},
+                         {"std", 1.0},
+                         {"transforms", {{{"name", "RandomRotate90"}}}}};
   std::vector<Json> all;
   for (const Json& described : describe_transforms()) {
     Json& transform = all.emplace_back(Json{{"name", described[0]}});

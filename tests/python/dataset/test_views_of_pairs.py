@@ -36,7 +36,10 @@ def test_a_window_is_measured_in_the_first_image(cache):
 
 def test_a_loader_never_measures_a_window_in_the_larger_image(cache):
     windows = views.Windows(frames(cache, (24, 36))[0], 4)
-    assert dlcache.Loader(windows, fields=["depth", "target"]).peek()["target"].shape[2:] == (12, 12)
+    assert dlcache.Loader(windows, fields=["depth", "target"]).peek()["target"].shape[2:] == (
+        12,
+        12,
+    )
     with pytest.raises(dlcache.Error, match='measured in field "image"'):
         dlcache.Loader(windows, fields=["target"]).peek()
 

@@ -52,8 +52,8 @@ def added_classes(sample):
 
 def test_every_transform_with_a_fill_is_tried_here():
     kinds = [getattr(T, name) for name in T.__all__]
-    # These three share their warps with the other policies, and PadBatch has a test of its own.
-    elsewhere = {T.TrivialAugmentWide, T.AutoAugment, T.TimmAutoAugment, T.PadBatch}
+    # Three share their warps with the other policies, and the last two have tests of their own.
+    elsewhere = {T.TrivialAugmentWide, T.AutoAugment, T.TimmAutoAugment, T.PadBatch, T.CropToBox}
     assert set(FILLING) | elsewhere == {
         kind for kind in kinds if "fill" in kind.__dataclass_fields__
     }
