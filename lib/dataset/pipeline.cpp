@@ -90,6 +90,7 @@ Pipeline::Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std:
         {std::move(step), context.all_batch_steps(), context.needs_one_size, context.padding});
     is_random_ |= context.is_random;
     mixes_ |= context.samples > 1;
+    sets_targets_ |= context.sets_targets;
     pairs_samples_ |= context.pairs_samples;
     if (with_matrix && context.bends) {
       reject(
@@ -149,10 +150,10 @@ void Pipeline::add_outputs(std::span<const Field* const> loaded, const BindConte
   std::map<From, std::size_t> counts;
   for (const Field* field : loaded) {
     const bool is_planned = is_raster(*field) || (changes_labels && is_annotation(*field));
-    // Only mixing changes what describes the whole sample.
-    const bool is_whole =
-        !field->per_instance && (field->kind == Kind::label || field->kind == Kind::target);
-    const bool per_view = has_views_ && is_planned && (mixes_ || !is_whole);
+    const bool is_shared =
+        !mixes_ && !field->per_instance &&
+        (field->kind == Kind::label || (field->kind == Kind::target && !sets_targets_));
+    const bool per_view = has_views_ && is_planned && !is_shared;
     Output output = describe_field(*field, branch, per_view);
     output.stored_number = static_cast<std::size_t>(field - impl_->fields().data());
     if (is_planned) {
@@ -220,6 +221,7 @@ void Pipeline::load_stored_values(const SamplePlan& plan) const {
 void Pipeline::load_branch(const SamplePlan& plan, std::size_t number, BranchPlan& branch,
                            bool is_own) const {
   const Branch& own = branches_[number];
+  branch.index = plan.index;
   for (const Output& input : own.inputs) {
     if (input.from == From::labels) {
       branch.labels.add(input.field, find_value(plan, input));

@@ -90,6 +90,7 @@ class Pipeline {
   Fills window_fills_;
   bool is_random_ = false;
   bool mixes_ = false;
+  bool sets_targets_ = false;
   bool pairs_samples_ = false;
   bool has_views_ = false;
 };

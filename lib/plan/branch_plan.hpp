@@ -26,6 +26,8 @@ Slice at_scale_of(const ImagePlan& image, Slice range);
 /// of the others is its `scale` times as large.
 class BranchPlan {
  public:
+  /// The sample's index in the dataset that the loader was given.
+  std::int64_t index = 0;
   /// The loaded images and masks, in the order of the loader's fields.
   std::vector<ImagePlan> images;
   Labels labels;

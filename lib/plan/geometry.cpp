@@ -126,13 +126,21 @@ void clip_outline(std::vector<Point>& outline, std::span<const HalfPlane> limits
 }
 
 std::vector<Point> subdivide(std::span<const Point> outline, double step) {
-  constexpr double kMaxParts = 4096;
+  constexpr double kMaxAddedPoints = 2048;
+  const auto length_of = [&](std::size_t edge) {
+    const Point to = outline[(edge + 1) % outline.size()];
+    return std::hypot(to.x - outline[edge].x, to.y - outline[edge].y);
+  };
+  double perimeter = 0;
+  for (std::size_t i = 0; i < outline.size(); ++i) {
+    perimeter += length_of(i);
+  }
+  step = std::max(perimeter / kMaxAddedPoints, step);
   std::vector<Point> points;
   for (std::size_t i = 0; i < outline.size(); ++i) {
     const Point from = outline[i];
     const Point to = outline[(i + 1) % outline.size()];
-    const double parts =
-        std::fmin(std::ceil(std::hypot(to.x - from.x, to.y - from.y) / step), kMaxParts);
+    const double parts = std::ceil(length_of(i) / step);
     points.push_back(from);
     for (int part = 1; part < parts; ++part) {
       points.push_back(

@@ -87,7 +87,8 @@ std::array<HalfPlane, 4> sides_of(const Rect& rect);
 /// pieces, they stay joined by edges along the cut, which enclose no area.
 void clip_outline(std::vector<Point>& outline, std::span<const HalfPlane> limits);
 
-/// Returns a closed outline with points added along each edge that is longer than `step`.
+/// Returns a closed outline with points added along each edge that is longer than `step`. The
+/// step of a very long outline is longer, so that it gains at most a few thousand points.
 std::vector<Point> subdivide(std::span<const Point> outline, double step);
 
 /// Returns whether the point is inside a closed outline, by the even-odd rule.

@@ -72,6 +72,8 @@ class BindContext {
   bool needs_one_size = false;
   /// Whether labels are loaded into the plans. Otherwise they are copied as they are stored.
   bool changes_labels = false;
+  /// Whether a transform overwrites a target, which otherwise only mixing changes.
+  bool sets_targets = false;
   /// The largest number of samples that can be mixed into one.
   std::int64_t samples = 1;
   std::optional<transforms::PadInstances> padding;

@@ -1,4 +1,5 @@
 
+#include "transforms/instance_checks.hpp"
 #include "transforms/traits.hpp"
 
 namespace dlcache {
@@ -28,13 +29,10 @@ Gives a batch's boxes as "xyxy", "xywh" or "cxcywh". It runs last, wherever it i
 
   static void bind(const T& t, BindContext& context) {
     context.require_unconditional();
-    if (!context.has(Kind::boxes)) {
-      reject("it needs boxes, and none of the loaded fields has any");
-    }
+    require_loaded_boxes(context);
     if (t.normalize) {
       context.images();
     }
-    context.changes_labels = true;
     context.box_format = t;
   }
 };

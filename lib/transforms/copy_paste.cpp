@@ -36,6 +36,7 @@ too.
 
   static auto bind(const T& t, BindContext& context) {
     require_loaded_boxes(context);
+    require_single_frames(context);
     if (!context.has(Kind::polygons)) {
       reject("it needs polygons, and none of the loaded fields has any");
     }

@@ -40,6 +40,7 @@ and bottom.
     require_loaded_boxes(context);
     if (t.window_field) {
       require_loaded_target(context, "window_field", *t.window_field, 4);
+      context.sets_targets = true;
     }
     return [t, fills = context.move_pixels(t.fill, t.mask_fill)](BranchPlan& plan) {
       const Rect box = plan.labels.instances() > 0 ? truncated(plan.labels.boxes()[0]) : Rect();

@@ -1,5 +1,6 @@
 #include "transforms/draws.hpp"
 
+#include <algorithm>
 #include <cmath>
 #include <numbers>
 
@@ -32,6 +33,12 @@ double draw_beta(double alpha, Random& random) {
 
 double draw_log_uniform(std::span<const double> range, Random& random) {
   return std::exp(random.uniform(std::log(range[0]), std::log(range[1])));
+}
+
+Slice draw_patch_side(std::int64_t side, double reach, Random& random) {
+  const std::int64_t centre = random.below(side);
+  const auto half = static_cast<std::int64_t>(reach * static_cast<double>(side));
+  return {std::max<std::int64_t>(centre - half, 0), std::min(centre + half, side)};
 }
 
 transforms::Interpolation draw_filter(transforms::Interpolation interpolation, Random& random) {

@@ -6,6 +6,7 @@
 #include <span>
 
 #include "base/random.hpp"
+#include "dlcache/array.hpp"
 #include "dlcache/transforms/options.hpp"
 
 namespace dlcache {
@@ -36,6 +37,10 @@ double draw_beta(double alpha, Random& random);
 
 /// Draws a number whose logarithm is uniform.
 double draw_log_uniform(std::span<const double> range, Random& random);
+
+/// Draws the rows or the columns of a CutMix patch that reaches this fraction of `side` from its
+/// centre either way.
+Slice draw_patch_side(std::int64_t side, double reach, Random& random);
 
 /// Turns `Interpolation::random` into bilinear or bicubic. It draws nothing for any other.
 transforms::Interpolation draw_filter(transforms::Interpolation interpolation, Random& random);

@@ -20,4 +20,10 @@ void require_loaded_target(BindContext& context, std::string_view parameter, std
   context.changes_labels = true;
 }
 
+void require_single_frames(const BindContext& context) {
+  if (context.frames() > 1) {
+    reject("it chooses by each image's boxes, so it would not treat the frames of a clip alike");
+  }
+}
+
 }  // namespace dlcache

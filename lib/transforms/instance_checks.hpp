@@ -12,4 +12,7 @@ void require_loaded_boxes(BindContext& context);
 void require_loaded_target(BindContext& context, std::string_view parameter, std::string_view name,
                            std::int64_t count);
 
+/// Refuses clips, for a transform that would treat each frame differently because its boxes differ.
+void require_single_frames(const BindContext& context);
+
 }  // namespace dlcache

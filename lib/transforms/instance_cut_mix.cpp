@@ -37,6 +37,7 @@ With `fit_boxes`, a cut box shrinks to what is left of its polygon.
 
   static auto bind(const T& t, BindContext& context) {
     require_loaded_boxes(context);
+    require_single_frames(context);
     context.mix(1, {});
     context.require_mixable_fields();
     return [t](BranchPlan& plan, Random random, const PartnerSampler& partner) {
@@ -70,13 +71,12 @@ With `fit_boxes`, a cut box shrinks to what is left of its polygon.
   /// Returns an empty rectangle if every attempt meets a box.
   static Rect draw_free_patch(const T& t, const BranchPlan& plan, Random& random) {
     const std::vector<Rect> boxes = plan.labels.boxes();
-    const Rect frame = plan.frame();
     for (std::int64_t attempt = 0; attempt < t.attempts; ++attempt) {
       const double reach = std::sqrt(draw_beta(t.alpha, random)) / 2;
-      const Point half = {std::floor(reach * frame.right), std::floor(reach * frame.bottom)};
-      const Point centre = {real(random.below(plan.width())), real(random.below(plan.height()))};
-      const Rect patch = frame.intersection(
-          {centre.x - half.x, centre.y - half.y, centre.x + half.x, centre.y + half.y});
+      const Slice columns = draw_patch_side(plan.width(), reach, random);
+      const Slice rows = draw_patch_side(plan.height(), reach, random);
+      const Rect patch = {real(columns.start), real(rows.start), real(columns.stop),
+                          real(rows.stop)};
       if (std::ranges::all_of(boxes,
                               [&](const Rect& box) { return box.intersection(patch).empty(); })) {
         return patch;

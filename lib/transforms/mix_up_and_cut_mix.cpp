@@ -49,13 +49,8 @@ struct TransformTraits<transforms::CutMix> : MixTraits<transforms::CutMix> {
       BranchPlan other = partner(random.branch(0));
       plan.require_size_of(other);
       const double reach = std::sqrt(draw_beta(t.alpha, random)) / 2;
-      const auto draw_side = [&](std::int64_t side) {
-        const std::int64_t centre = random.below(side);
-        const auto half = static_cast<std::int64_t>(reach * static_cast<double>(side));
-        return Slice{std::max<std::int64_t>(centre - half, 0), std::min(centre + half, side)};
-      };
-      const Slice rows = draw_side(plan.height());
-      const Slice columns = draw_side(plan.width());
+      const Slice rows = draw_patch_side(plan.height(), reach, random);
+      const Slice columns = draw_patch_side(plan.width(), reach, random);
       plan.paste(std::move(other), rows, columns);
     };
   }

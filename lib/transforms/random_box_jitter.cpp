@@ -34,6 +34,11 @@ distribution that lies in its range.
 
   static auto bind(const T& t, BindContext& context) {
     require_loaded_boxes(context);
+    if (context.has(Kind::polygons)) {
+      reject(
+          "a later crop would fit the boxes to their polygons again. Leave the polygons out with "
+          "`fields`");
+    }
     context.move_pixels();
     return [t](BranchPlan& plan, Random random) {
       for (std::size_t i = 0; const Rect& box : plan.labels.boxes()) {

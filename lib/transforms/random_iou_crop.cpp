@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "transforms/instance_checks.hpp"
 #include "transforms/traits.hpp"
 
 namespace dlcache {
@@ -35,9 +36,7 @@ means no crop. After `trials` crops have failed, another is drawn.
   }
 
   static auto bind(const T& t, BindContext& context) {
-    if (!context.has(Kind::boxes)) {
-      reject("it needs boxes, and none of the loaded fields has any");
-    }
+    require_loaded_boxes(context);
     context.move_pixels();
     return [t](BranchPlan& plan, Random random) {
       Rect crop;

@@ -14,7 +14,7 @@ struct TransformTraits<transforms::SelectInstance> {
 Keeps only instance number `instances[i]` of sample i.
 
 With a subset that repeats each image, this gives a sample for each instance. Instances are
-counted after the earlier steps, which may drop some unless there is a
+counted after the earlier steps, where crops and warps drop some unless there is a
 `PadInstances(keep_lost=True)`.
 )";
 
@@ -26,13 +26,9 @@ counted after the earlier steps, which may drop some unless there is a
     }
   }
 
-  static void bind(const T& t, BindContext& context) {
+  static auto bind(const T& t, BindContext& context) {
     require_loaded_boxes(context);
-    context.add_batch_step([t](std::span<SamplePlan> plans, std::size_t branch, Random /*random*/) {
-      for (const SamplePlan& plan : plans) {
-        naming_sample(plan, [&] { select(t, plan.index, plan.branches[branch].labels); });
-      }
-    });
+    return [t](BranchPlan& plan) { select(t, plan.index, plan.labels); };
   }
 
  private:

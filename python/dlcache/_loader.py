@@ -212,6 +212,8 @@ class Loader:
         kinds = {name: schema[name].kind for name in resolved["fields"]}
         self._strings = {name: kind for name, kind in kinds.items() if kind in STRING_KINDS}
         self._names = list(kinds)
+        # Those of all batches so far, for `dlcache.detection`.
+        self._box_formats = {_values.box_format(resolved["transforms"])}
         self._batch_size: int | None = resolved["batch_size"]
         if config.get("batch_sampler") is not None:
             self._batch_size = None
@@ -282,6 +284,7 @@ class Loader:
         self._check_supported({"transforms": described}, self._mapped is not None)
         self._core.set_transforms(_values.to_json(described, "transforms"))
         self._views = ViewArrays(self._core)
+        self._box_formats.add(_values.box_format(described))
         if self._deferred is not None:
             self._deferred[0]["transforms"] = described
 

@@ -5,13 +5,14 @@ the batch, and the native collator then puts its results together.
 """
 
 import itertools
+import json
 from collections.abc import Callable, Collection, Mapping
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from dlcache import _core
+from dlcache import _core, _values
 from dlcache._dataset import STRING_KINDS, Dataset, as_string
 from dlcache._multi_view import ViewArrays
 
@@ -39,6 +40,20 @@ def _require_channels_last(name: str, given: tuple[int, ...], image: Any) -> Non
             "channels x height x width. An image must stay height x width x channels, since the "
             "loader puts the channels first. To keep another layout, return it under a new key"
         )
+
+
+def _require_new_size(
+    name: str, size: NDArray[Any], shapes: Mapping[str, tuple[int, ...]], result: Mapping[str, Any]
+) -> None:
+    """Refuses a result whose image has another size, while PadBatch's record of it is the same."""
+    view = name.removeprefix("image_size")
+    for image, shape in shapes.items():
+        resized = image in result and np.shape(result[image])[:-1] != shape[:-1]
+        if resized and image.endswith(view) and np.array_equal(result.get(name, ()), size):
+            raise ValueError(
+                f"map changed the size of {image!r} after PadBatch, but not {name!r}. Return the "
+                'new "image_size" and "pixel_mask" too, or resize before PadBatch'
+            )
 
 
 class MappedSamples:
@@ -94,6 +109,8 @@ class MappedSamples:
         """Returns the index of the sample that the function accepted, and its result."""
         for attempt in range(_ATTEMPTS):
             rng = np.random.default_rng([seed, epoch, position, attempt])
+            if attempt == 1:
+                self._require_independent_samples()
             if attempt:
                 arrays, _ = self._core.redraw(epoch, position, attempt)
                 sample = self._as_sample(arrays, self._offsets_of(arrays))
@@ -103,6 +120,7 @@ class MappedSamples:
                 for name, value in sample.items()
                 if self._views.field_of(name) in self._images
             }
+            sizes = {name: np.copy(sample[name]) for name in self._sizes_among(sample)}
             try:
                 result = self._function(self._views.gather(sample), rng)
             except StopIteration as error:
@@ -118,10 +136,27 @@ class MappedSamples:
                 result = self._views.scatter(result)
                 for name, shape in shapes.items():
                     _require_channels_last(name, shape, result.get(name))
+                for name, size in sizes.items():
+                    _require_new_size(name, size, shapes, result)
                 return int(index), {"index": index, **result}
         raise _core.Error(
             f"map returned None for {_ATTEMPTS} samples in a row. Does it return the sample?"
         )
+
+    def _sizes_among(self, names: Collection[str]) -> list[str]:
+        """Returns the names of PadBatch's arrays of sizes."""
+        if "image_size" in self._schema:
+            return []
+        return [name for name in names if self._views.field_of(name) == "image_size"]
+
+    def _require_independent_samples(self) -> None:
+        steps = json.loads(self._core.config(False))["transforms"]
+        for name in ("MixBatch", "PadBatch", "ResizeBatch"):
+            if _values.find_steps(steps, name):
+                raise ValueError(
+                    f"map returned None, but {name} has already fitted the batch's samples to "
+                    "each other, so none can be replaced. Leave such samples out with subset()"
+                )
 
     def _collate(
         self, samples: list[Mapping[str, Any]], indices: list[int]

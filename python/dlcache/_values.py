@@ -80,6 +80,12 @@ def find_steps(steps: Any, name: str) -> list[dict[str, Any]]:
     return found
 
 
+def box_format(steps: Any) -> tuple[str, bool]:
+    """The format in which the described transforms give boxes, and whether they are normalised."""
+    found = find_steps(steps, "ConvertBoundingBoxFormat")
+    return (found[-1]["format"], found[-1]["normalize"]) if found else ("xyxy", False)
+
+
 def ends_in_bfloat16(config: Mapping[str, Any]) -> bool:
     casts = find_steps(config.get("transforms"), "ToDtype")
     # Each view may have a last cast of its own.

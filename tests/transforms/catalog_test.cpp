@@ -40,6 +40,8 @@ std::vector<Json> every_transform() {
         transform[name] = required.value(name, described[3][name]);
       } else if (name == "p") {
         transform[name] = 1;
+      } else if (name == "mask_fill") {
+        transform[name] = 0;
       }
     }
   }
@@ -53,6 +55,9 @@ Batch first_batch(const Dataset& data, const Json& described, std::vector<std::s
     std::swap(steps[0], steps[1]);
   } else if (described["name"] == "Normalize") {
     steps.insert(steps.begin(), transforms::ToDtype{});
+  }
+  if (described["name"] == "RandomBoxJitter") {
+    std::erase(fields, "polygons");
   }
   return Loader(data, {.batch_size = kMarkedSamples,
                        .seed = 3,

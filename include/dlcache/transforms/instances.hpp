@@ -40,7 +40,7 @@ struct CopyPaste {
 };
 
 /// Keeps only instance number `instances[i]` of sample i. A subset that repeats each image can so
-/// give a sample for each of its instances. It is a batch step, so no mixing can follow it.
+/// give a sample for each of its instances.
 struct SelectInstance {
   std::vector<std::int64_t> instances;
 };

@@ -11,6 +11,7 @@ from dlcache._loader import Loader
 from dlcache.fields import Field
 
 BOX_FORMATS = ("xyxy", "xywh", "cxcywh")
+_MIXING = ("CopyPaste", "CutMix", "InstanceCutMix", "MixBatch", "MixUp", "Mosaic")
 
 
 def to_corners(boxes: torch.Tensor, box_format: str) -> torch.Tensor:
@@ -46,12 +47,12 @@ class DetectionBatch:
         self.sizes: list[tuple[int, int]] = [(self.images.shape[2], self.images.shape[3])] * len(
             self
         )
-        if _values.find_steps(settings["transforms"], "PadBatch"):
+        if "image_size" in batch and "image_size" not in self._fields:
             self.sizes = [(height, width) for height, width in batch["image_size"].tolist()]
-        formats = _values.find_steps(settings["transforms"], "ConvertBoundingBoxFormat")
-        self._format: dict[str, Any] = (
-            formats[-1] if formats else {"format": "xyxy", "normalize": False}
+        self.may_be_mixed = any(
+            _values.find_steps(settings["transforms"], name) for name in _MIXING
         )
+        self._formats = loader._box_formats
 
     def __len__(self) -> int:
         return len(self.indices)
@@ -85,10 +86,14 @@ class DetectionBatch:
 
     def corners(self) -> list[torch.Tensor]:
         """Returns each sample's boxes as x1, y1, x2 and y2 in pixels."""
-        found = [
-            to_corners(boxes, self._format["format"]) for boxes in self.split(self.require("boxes"))
-        ]
-        if not self._format["normalize"]:
+        if len(self._formats) > 1:
+            raise ValueError(
+                "set_transforms has changed this loader's format of boxes, so that of the batch "
+                "is not known. Keep one format, or make another loader"
+            )
+        [(box_format, is_normalized)] = self._formats
+        found = [to_corners(boxes, box_format) for boxes in self.split(self.require("boxes"))]
+        if not is_normalized:
             return found
         return [
             boxes * box_units(boxes, size) for boxes, size in zip(found, self.sizes, strict=True)

@@ -69,6 +69,8 @@ def to_original(
         raise ValueError("to_original needs the batch's matrix. Make the loader with matrix=True")
     if found.dataset._described["view"]:
         raise ValueError('a window has no original file. Invert "matrix" to reach its scene')
+    if found.may_be_mixed:
+        raise ValueError("the transforms mix samples, so an image has no one original")
     if box_format.lower() not in BOX_FORMATS:
         raise ValueError(f"box_format must be one of {', '.join(BOX_FORMATS)}, not {box_format!r}")
     if isinstance(predictions, Mapping) or len(predictions) != len(found):

@@ -4,15 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from dlcache import transforms as T
-from dlcache.presets._steps import normalized
-
-_SIDES = tuple(range(480, 801, 32))
+from dlcache.presets._steps import COCO_SIDES, normalized, require_flag
 
 
 def detr(
     train: bool = True,
     *,
-    sizes: Sequence[int] = _SIDES,
+    sizes: Sequence[int] = COCO_SIDES,
     max_size: int = 1333,
     multiple: int = 1,
     dtype: Any = "float32",
@@ -21,6 +19,7 @@ def detr(
 
     The short side is one of `sizes`, or for validation the largest of them.
     """
+    require_flag("train", train)
     last = [
         *normalized(dtype),
         T.PadBatch(multiple),

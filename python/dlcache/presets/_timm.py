@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from dlcache import transforms as T
-from dlcache.presets._steps import IMAGENET_MEAN, IMAGENET_STD, normalized
+from dlcache.presets._steps import IMAGENET_MEAN, IMAGENET_STD, normalized, require_flag
 from dlcache.presets._timm_policies import read_policy
 from dlcache.transforms._base import sometimes
 
@@ -55,7 +55,7 @@ def _random_crop(
 
 
 def _central_crop(
-    size: Sequence[int], mode: str, share: float, interpolation: str, fill: Sequence[int]
+    size: Sequence[int], mode: str, share: float, interpolation: str, fill: Sequence[float]
 ) -> list[T.Transform]:
     _check_choice("crop_mode", mode, ("center", "squash", "border"))
     scaled = [math.floor(side / share) for side in size]
@@ -117,13 +117,16 @@ def timm(
     mixing. Erasing follows mixing, as in timm's `train.py`.
     """
     _check_others(others)
+    require_flag("is_training", is_training)
     size = list(input_size[-2:]) if isinstance(input_size, Sequence) else [input_size] * 2
     fill = [min(round(255 * value), 255) for value in mean]
     last = normalized(dtype, mean, std) if normalize and not use_prefetcher else []
     if not (is_training and train):
         trim: list[T.Transform] = [T.TrimBorder(crop_border_pixels)] if crop_border_pixels else []
-        crop = _central_crop(size, crop_mode or "center", crop_pct or 0.875, interpolation, fill)
-        return [*trim, *crop, *last]
+        # The cast comes first, so that the border is a share of white in images of any dtype.
+        border = [level / 255 for level in fill] if last else fill
+        crop = _central_crop(size, crop_mode or "center", crop_pct or 0.875, interpolation, border)
+        return [*last[:1], *trim, *crop, *last[1:]]
 
     if mixup_alpha or cutmix_alpha or cutmix_minmax or label_smoothing:
         smoothing = 0.1 if label_smoothing is None else label_smoothing

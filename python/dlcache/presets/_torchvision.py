@@ -3,10 +3,10 @@
 from typing import Any
 
 from dlcache import transforms as T
-from dlcache.presets._steps import normalized
+from dlcache.presets._steps import COCO_SIDES, normalized
 
-# ImageNet's mean, in levels.
-_MEAN_FILL = (123, 117, 104)
+# ImageNet's mean, as shares of white.
+_MEAN_FILL = (123 / 255, 117 / 255, 104 / 255)
 
 
 def imagenet(size: int = 224, train: bool = True, *, dtype: Any = "float32") -> list[T.Transform]:
@@ -54,7 +54,7 @@ def detection(
     """
     policies: dict[str, list[T.Transform]] = {
         "hflip": [],
-        "multiscale": [T.RandomShortestSize(tuple(range(480, 801, 32)), 1333)],
+        "multiscale": [T.RandomShortestSize(COCO_SIDES, 1333)],
         "lsj": [T.ScaleJitter(1024), T.FixedSizeCrop(1024, _MEAN_FILL, mask_fill=0)],
         "ssd": [
             T.RandomPhotometricDistort(),
@@ -66,7 +66,7 @@ def detection(
     if policy not in policies:
         raise ValueError(f"policy must be one of {', '.join(policies)}, not {policy!r:.80}")
     steps = [*policies[policy], T.RandomHorizontalFlip(), T.SanitizeBoundingBoxes()]
-    return [*(steps if train else []), T.ToDtype(dtype, scale=True), T.PadBatch(pixel_mask=False)]
+    return [T.ToDtype(dtype, scale=True), *(steps if train else []), T.PadBatch(pixel_mask=False)]
 
 
 def segmentation(

@@ -826,7 +826,7 @@ class SelectInstance(Transform):
     """Keeps only instance number `instances[i]` of sample i.
 
     With a subset that repeats each image, this gives a sample for each instance. Instances are
-    counted after the earlier steps, which may drop some unless there is a
+    counted after the earlier steps, where crops and warps drop some unless there is a
     `PadInstances(keep_lost=True)`.
     """
 

@@ -244,7 +244,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
     ("config", "message"),
     [
         ("transform: []", 'no option "transform"'),
-        ("transforms: [{name: Blur}]", 'no transform "Blur"'),
+        ("transforms: [{name: Smudge}]", 'no transform "Smudge"'),
         ("transforms: [{name: Resize, size: '5'}]", "size must be an integer"),
         ("fields: [boxes]", "no image"),
         ("", "no entries"),

@@ -32,6 +32,8 @@ def test_help_has_examples_that_work(tmp_path, monkeypatch, subcommand):
     for folder in ("photos", "scans"):
         write_files(tmp_path / folder, ["a.png"])
     write_pairs(tmp_path / "roads", {"raw/a.jpg": "drawn/a_road.png"})
+    write_pairs(tmp_path / "rooms", {"rgb/a.jpg": "depth/a.png"})
+    write_files(tmp_path / "zoom", ["LR/1x4.png", "HR/1.png"])
     write(tmp_path / "leaves", {"a.png": None, "a.csv": "photo,farm,disease\na.png,north,rust"})
     dlcache.build(tmp_path / "photos", tmp_path / "photos.dlcache")
     result = run(*subcommand, "--help")

@@ -182,3 +182,25 @@ def test_a_preset_keeps_each_box_round_its_polygon(data, steps):
 def test_rtdetr_draws_the_sizes_of_its_configuration():
     [step] = [step for step in presets.rtdetr() if isinstance(step, T.ResizeBatch)]
     assert sorted(side for side, _ in step.sizes) == sorted([*range(480, 801, 32), 640, 640])
+
+
+def test_a_map_cannot_make_a_padded_batch_disagree_with_itself(data):
+    def halve(sample, rng):
+        return sample | {"image": sample["image"][::2, ::2]}
+
+    def first(function):
+        return dlcache.Loader(data, 2, transforms=[T.PadBatch()], map=function).peek()
+
+    with pytest.raises(ValueError, match="but not 'image_size'"):
+        first(halve)
+    mended = first(
+        lambda sample, rng: halve(sample, rng) | {"image_size": sample["image_size"] // 2}
+    )
+    assert mended["image_size"][0].tolist() == [30, 45]
+    with pytest.raises(ValueError, match="PadBatch has already fitted"):
+        first(lambda sample, rng: None)
+
+
+def test_a_size_is_not_taken_for_the_flag_of_training():
+    with pytest.raises(TypeError, match="train must be True or False, not 800"):
+        presets.detr(800)

@@ -8,6 +8,7 @@ import PIL.Image
 import pytest
 import torch
 from programs import run
+from samples import image_dataset
 from scenes import labelled_sample, one, write
 from torchvision import tv_tensors
 from torchvision.transforms import v2
@@ -34,7 +35,6 @@ FILLING = {
     T.RandomZoomOut: {"side_range": (2, 3), "p": 1},
     T.ElasticTransform: {"alpha": 300},
     T.GridDistortion: {"distort_limit": (0.5, 0.5), "normalized": False, "p": 1},
-    T.TimmRandAugment: {"ops": ["Rotate"], "prob": 1},
 }
 
 
@@ -52,8 +52,9 @@ def added_classes(sample):
 
 def test_every_transform_with_a_fill_is_tried_here():
     kinds = [getattr(T, name) for name in T.__all__]
-    # Three share their warps with the other policies, and the last two have tests of their own.
-    elsewhere = {T.TrivialAugmentWide, T.AutoAugment, T.TimmAutoAugment, T.PadBatch, T.CropToBox}
+    # The policies share RandAugment's warps, and the other two have tests of their own.
+    policies = {T.TrivialAugmentWide, T.AutoAugment, T.TimmAutoAugment, T.TimmRandAugment}
+    elsewhere = policies | {T.PadBatch, T.CropToBox}
     assert set(FILLING) | elsewhere == {
         kind for kind in kinds if "fill" in kind.__dataclass_fields__
     }
@@ -65,7 +66,7 @@ def test_a_fill_without_a_mask_fill_is_refused_if_a_mask_is_loaded(data, kind):
         step = kind(**FILLING[kind], fill=fill)
         with pytest.raises(ValueError, match=rf'{kind.__name__}: .*"mask" is loaded.*mask_fill'):
             dlcache.Loader(data, transforms=[T.RandomApply([step])])
-        assert "image" in one(data, step, fields=["image", "keypoints"])
+        assert "image" in one(data, step, fields=["image", "keypoints"], matrix=False)
 
 
 @pytest.mark.parametrize("kind", FILLING)
@@ -81,7 +82,7 @@ def test_a_fill_without_a_mask_fill_is_refused_if_a_mask_is_loaded(data, kind):
     ],
 )
 def test_masks_get_their_own_fill(data, kind, options, expected):
-    assert added_classes(one(data, kind(**FILLING[kind], **options))) == {expected}
+    assert added_classes(one(data, kind(**FILLING[kind], **options), matrix=False)) == {expected}
 
 
 @pytest.mark.parametrize(
@@ -169,3 +170,12 @@ def test_a_dict_does_not_import_torch(tmp_path):
         result = [T.Pad(2, {"others": 9}).mask_fill, "torch" in sys.modules]
     """
     assert run(program, tmp_path) == [9, False]
+
+
+@pytest.mark.parametrize(("dtype", "white"), [("uint8", 255), ("uint16", 65535), ("float32", 1)])
+def test_presets_pad_with_the_mean_in_images_of_any_dtype(tmp_path, dtype, white):
+    data = image_dataset(tmp_path, [np.full((4, 40, 3), white, dtype)])
+    padded = one(data, *presets.detection("lsj"))["image"]
+    np.testing.assert_allclose(255 * padded[-1, 0], (123, 117, 104), atol=0.01)
+    bordered = one(data, *presets.timm(32, False, crop_mode="border"))["image"]
+    np.testing.assert_allclose(bordered[0, 0], 0, atol=0.01)

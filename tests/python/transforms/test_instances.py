@@ -186,3 +186,38 @@ def test_crop_to_box_is_all_fill_without_a_box(data):
 def test_each_needs_boxes(data, step):
     with pytest.raises(ValueError, match="needs boxes"):
         one(data, step, fields=["image"])
+
+
+def boxed(path, count):
+    schema = LABELLED | {"window": fields.Target(4), "video": fields.Array("int64", ())}
+    samples = [labelled_sample(40, 50, i) | {"window": [0] * 4, "video": 0} for i in range(count)]
+    return write(path, samples, schema, metadata={"flip_index": [0, 2, 1]})
+
+
+def test_the_draws_after_a_selection_do_not_depend_on_the_batch_size(tmp_path):
+    steps = [T.SelectInstance([0, 1, 2, 3]), T.RandomBoxJitter(), T.CropToBox(16)]
+    options = {"transforms": steps, "fields": ["image", "boxes"], "seed": 0}
+    data = boxed(tmp_path, 4)
+    two, four = (
+        np.concatenate([batch["image"] for batch in dlcache.Loader(data, size, **options)])
+        for size in (2, 4)
+    )
+    assert np.array_equal(two, four)
+
+
+def test_each_view_reports_its_own_window(tmp_path):
+    crops = [T.CropToBox(16, margin, window_field="window") for margin in (0, 3)]
+    data = boxed(tmp_path, 1)
+    windows = dlcache.Loader(data, transforms=[T.MultiView(crops)]).peek()["window"]
+    assert [window.tolist() for window in windows] == [
+        one(data, crop)["window"].tolist() for crop in crops
+    ]
+
+
+def test_what_would_be_undone_or_differ_between_frames_is_refused(tmp_path):
+    data = boxed(tmp_path, 2)
+    with pytest.raises(ValueError, match="Leave the polygons out"):
+        one(data, T.RandomBoxJitter())
+    for step in (T.InstanceCutMix(), T.CopyPaste()):
+        with pytest.raises(ValueError, match="frames of a clip alike"):
+            dlcache.Loader(dlcache.views.Clips(data, 2), transforms=[step])

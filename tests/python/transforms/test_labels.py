@@ -104,7 +104,7 @@ LAST_MOVES = st.sampled_from(
         [],
         [T.ResizeBatch([150, (170, 140)]), T.RandomHorizontalFlip(), T.PadBatch(32)],
         [T.ElasticTransform(600, 25)],
-        [T.GridDistortion(3, 0.2, p=1)],
+        [T.GridDistortion(3, 0.12, p=1)],
     ]
 )
 

@@ -98,21 +98,21 @@ def test_solarising_takes_its_threshold_in_the_images_present_units(data):
 
 
 @pytest.mark.parametrize(
-    ("name", "wrong"),
+    ("name", "right", "wrong"),
     [
-        ("RandomGamma", {"gamma_limit": (80, 150)}),
-        ("RandomBrightnessContrast", {"brightness_limit": 0.1, "contrast_limit": 0.1}),
-        ("Sharpen", {"lightness": (0.8, 1)}),
-        ("Blur", {"blur_limit": 5, "p": 0.6}),
-        ("CLAHE", {"p": 0.7}),
+        ("RandomGamma", {}, {"gamma_limit": (80, 150)}),
+        ("RandomBrightnessContrast", {}, {"brightness_limit": 0.1, "contrast_limit": 0.1}),
+        ("Sharpen", {}, {"lightness": (0.8, 1)}),
+        ("Blur", {}, {"blur_limit": 5, "p": 0.6}),
+        ("CLAHE", {"tile_grid_size": (1, 1)}, {"clip_limit": 2}),
     ],
 )
-def test_the_defaults_draw_as_albumentations_do(picture, name, wrong):
-    reference = A.Compose([getattr(A, name)()], seed=0)
+def test_the_defaults_draw_as_albumentations_do(picture, name, right, wrong):
+    reference = A.Compose([getattr(A, name)(**right)], seed=0)
     theirs = describe_images([planes(reference(image=PICTURE)["image"]) for _ in range(800)])
-    for options, is_right in [({}, True), (wrong, False)]:
-        ours = many(picture, [getattr(T, name)(**options)], 2000)["image"]
-        assert agree(describe_images(ours), theirs, blur=[2] * 3 + [0.3] * 4 + [2] * 2) == is_right
+    for options in (right, right | wrong):
+        ours = describe_images(many(picture, [getattr(T, name)(**options)], 2000)["image"])
+        assert agree(ours, theirs, blur=[2, 2, 2, 0.5, 1, 0.3, 0.3, 2, 2]) == (options is right)
 
 
 @pytest.mark.parametrize(

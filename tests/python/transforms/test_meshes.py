@@ -121,3 +121,10 @@ def test_a_grid_with_equal_bands_is_within_a_pixel_of_albumentations(data):
 def test_no_matrix_is_given_for_a_bent_image(data):
     with pytest.raises(ValueError, match="no matrix describes"):
         dlcache.Loader(data, transforms=[T.GridDistortion()], matrix=True)
+
+
+def test_rough_steps_in_a_row_add_few_vertices(tmp_path):
+    square = np.c_[[[9, 9], [200, 9], [200, 200], [9, 200]], np.zeros((4, 2))]
+    data = write(tmp_path, [{"mask": np.zeros((256, 256), int), "polygons": square}])
+    batch = dlcache.Loader(data, transforms=[T.ElasticTransform(200, 0)] * 3, seed=0).peek()
+    assert 100 < len(batch["polygons"]) < 8000
