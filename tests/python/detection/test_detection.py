@@ -166,7 +166,7 @@ def test_what_cannot_be_mapped_rightly_is_refused(data):
         to_torchvision(*loaded(data, [T.CenterCrop(64)], fields=["image", "boxes", "categories"]))
     with pytest.raises(ValueError, match="mix samples"):
         to_original(*loaded(data, [T.Mosaic(64)]), [{}] * 3)
-    loader.set_transforms(presets.detr())
+    loader.set_transforms(presets.detr(train=False))
     with pytest.raises(ValueError, match="changed this loader's format of boxes"):
         to_torchvision(loader, batch)
     with pytest.raises(ValueError, match="not views or clips"):
