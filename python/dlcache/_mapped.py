@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dlcache import _core, _values
-from dlcache._dataset import STRING_KINDS, Dataset, as_string
+from dlcache._dataset import CHANNEL_KINDS, STRING_KINDS, Dataset, as_string
 from dlcache._multi_view import ViewArrays
 
 MapFunction = Callable[[dict[str, Any], np.random.Generator], Mapping[str, Any] | None]
@@ -62,9 +62,7 @@ class MappedSamples:
     def __init__(self, function: MapFunction, core: _core.Loader, dataset: Dataset) -> None:
         self._function, self._core, self._schema = function, core, dataset.fields
         self._dataset = dataset
-        self._images = {
-            name for name, field in self._schema.items() if field.kind in ("image", "dense")
-        }
+        self._images = {name for name, field in self._schema.items() if field.kind in CHANNEL_KINDS}
 
     def make(
         self, epoch: int, first: int, parts: list[tuple[HostArrays, Any]], views: ViewArrays

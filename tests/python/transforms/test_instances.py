@@ -151,7 +151,12 @@ def test_select_instance_gives_a_sample_for_each_instance(data):
 
 def test_box_jitter_draws_from_truncated_normal_distributions(data):
     jitter = T.RandomBoxJitter(0.4, 0.5, (0.2, 2), 1)
-    boxes = np.array([s["boxes"][1] for s in draws(data.subset([0] * 100), [jitter], 10, fields=["image", "boxes"])])
+    boxes = np.array(
+        [
+            s["boxes"][1]
+            for s in draws(data.subset([0] * 100), [jitter], 10, fields=["image", "boxes"])
+        ]
+    )
     scales = (boxes[:, 2:] - boxes[:, :2]) / (22, 24)
     shifts = ((boxes[:, 2:] + boxes[:, :2]) / 2 - (47, 68)) / (22, 24)
     shifted = np.abs(shifts).max(1) > 1e-5
