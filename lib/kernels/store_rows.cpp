@@ -173,6 +173,18 @@ void emit(const T* values, std::size_t count, const PixelTarget& target, std::si
   std::copy(from + x, from + bytes, to + x);
 }
 
+/// Converts values on their way to `place` bytes into the target. `scratch` has room for them.
+template <typename In, typename Out>
+void emit_converted(const In* in, std::size_t count, Pattern pattern, Out* scratch,
+                    const PixelTarget& target, std::size_t place) {
+  if (std::is_same_v<Out, float> && target.streaming && pattern.period == 1) {
+    stream_floats(in, count, pattern, reinterpret_cast<float*>(target.data + place));
+  } else {
+    convert(in, count, pattern, scratch);
+    emit(scratch, count, target, place);
+  }
+}
+
 /// Streams one channel of uint8 RGB rows into its plane, in whole and aligned vectors. Picking the
 /// channel out costs nothing while the stores drain. Filling the three planes at once would take
 /// twice as long.
@@ -260,12 +272,7 @@ void convert_rows(const PixelView& rows, std::size_t top, const PixelTarget& tar
     } else {
       const Pattern pattern{&scratch.scale[plane * kFloats], &scratch.bias[plane * kFloats],
                             planar ? 1 : static_cast<std::uint32_t>(channels)};
-      if (std::is_same_v<Out, float> && target.streaming && pattern.period == 1) {
-        stream_floats(in, count, pattern, reinterpret_cast<float*>(target.data + place));
-        return;
-      }
-      convert(in, count, pattern, converted.row<Out>(0));
-      emit(converted.row<Out>(0), count, target, place);
+      emit_converted(in, count, pattern, converted.row<Out>(0), target, place);
     }
   };
 

@@ -1,6 +1,7 @@
 #include "render/bending.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 #include "base/per_thread.hpp"
 #include "kernels/remap.hpp"
@@ -17,7 +18,7 @@ bool mesh_taps(const ops::Remap& op, double Point::* axis, std::int64_t size, Ta
   for (std::size_t i = 0; i < taps.size(); ++i) {
     const double centre = static_cast<double>(i) + 0.5;
     const double shown = op.mesh->to_input({centre, centre}).*axis;
-    if (!(shown >= 0 && shown < real(size))) {
+    if (std::isnan(shown) || shown < 0 || shown >= real(size)) {
       return false;
     }
     const double place = op.bilinear ? std::clamp(shown - 0.5, 0.0, real(size - 1)) : shown;

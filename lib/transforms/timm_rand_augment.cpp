@@ -96,8 +96,9 @@ Args:
   static std::size_t take_one(std::vector<double>& weights, Random& random) {
     double rest = random.uniform(0, std::accumulate(weights.begin(), weights.end(), 0.0));
     std::size_t chosen = 0;
-    for (std::size_t i = 0; i < weights.size() && rest >= 0; rest -= weights[i++]) {
-      chosen = weights[i] > 0 ? i : chosen;
+    for (std::size_t i = 0; i < weights.size(); ++i) {
+      chosen = weights[i] > 0 && rest >= 0 ? i : chosen;
+      rest -= weights[i];
     }
     weights[chosen] = 0;
     return chosen;

@@ -105,9 +105,10 @@ class Painter {
     pixels.convertTo(values, CV_32F);
     cv::resize(values.reshape(1, height), values, tile_.size(), 0, 0, cv::INTER_NEAREST_EXACT);
     cv::Mat_<std::uint8_t> known(values.size());
-    std::transform(values.begin(), values.end(), known.begin(), [&](float value) {
-      return std::isfinite(value) && (value != 0 || dense.dtype == DType::float32) ? UINT8_MAX : 0;
-    });
+    for (auto out = known.begin(); const float value : values) {
+      const bool is_known = std::isfinite(value) && (value != 0 || dense.dtype == DType::float32);
+      *out++ = is_known ? UINT8_MAX : 0;
+    }
     cv::Mat levels(values.size(), CV_8U, cv::Scalar(0));
     cv::normalize(values, levels, 0, UINT8_MAX, cv::NORM_MINMAX, CV_8U, known);
     cv::Mat colours;
