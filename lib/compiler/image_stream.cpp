@@ -150,6 +150,7 @@ void ImageStream::finish() {
     hand_over_oldest();
   }
   check_codec();
+  lost_scale_.finish();
 }
 
 void ImageStream::hand_over_oldest() {
@@ -187,6 +188,7 @@ void ImageStream::hand_over(CompiledImage& image) {
       first_record_.prepared = image.prepared;
     }
     check_like_first_record(image, first_record_, options_.codec);
+    lost_scale_.add(image.lost_scale);
   }
   if (unsuited_format() == nullptr) {
     consume_(image);

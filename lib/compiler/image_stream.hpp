@@ -10,6 +10,7 @@
 #include "compiler/memory_budget.hpp"
 #include "compiler/options.hpp"
 #include "compiler/pixel_remedies.hpp"
+#include "compiler/record_pairs.hpp"
 #include "compiler/reuse.hpp"
 
 namespace dlcache {
@@ -63,6 +64,7 @@ class ImageStream {
   std::vector<std::pair<PixelFormat, int>> first_paired_;
   /// In a source of records, this has the item, fields and facts of the first readable one instead.
   CompiledImage first_record_;
+  LostScaleCheck lost_scale_;
   int passed_over_ = 0;
 };
 

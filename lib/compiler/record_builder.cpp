@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/byte_views.hpp"
+#include "compiler/record_pairs.hpp"
 #include "compiler/record_values.hpp"
 #include "decode/nodata.hpp"
 #include "sources/skipping.hpp"
@@ -280,14 +281,19 @@ void RecordBuilder::finish() {
   CompiledImage& image = *image_;
   std::string image_facts;
   std::size_t all_bytes = 0;
+  std::vector<PreparedImage> images;
   for (const Slot& slot : slots_) {
     image.record_facts += is_in_rows(slot.value) ? '\1' : '\0';
-    image_facts += slot.facts ? pack_facts(*slot.facts) : "";
+    if (slot.facts) {
+      image_facts += pack_facts(*slot.facts);
+      images.push_back(slot.facts->prepared);
+    }
     const std::size_t bytes = byte_size(slot.value.dtype, slot.value.shape);
     all_bytes += bytes;
     image.raw_bytes += slot.facts ? bytes : 0;
   }
   image.record_facts += image_facts;
+  image.lost_scale = scale_lost_by_resizing(images);
   image.raw_bytes = image.raw_bytes > 0 ? image.raw_bytes : all_bytes;
   if (const PreparedImage* first = first_image()) {
     image.prepared = *first;

@@ -53,8 +53,10 @@ struct CompiledImage {
   Origin origin;
   Origin mask_origin;
   Fingerprint labels;
-  /// These three are for a record. The facts are what a later build needs in order to reuse it.
+  /// These four are for a record. The facts are what a later build needs in order to reuse it.
   std::string record_facts;
+  /// This is its images' `scale_lost_by_resizing`.
+  int lost_scale = 0;
   /// Whether `origin.content` covers all that the record was computed from, not only its pictures.
   bool is_derived = false;
   /// Whether the source turned out to end before this item, which is then no sample at all.

@@ -224,7 +224,8 @@ class ContainerChooser {
         files_.archives, [](const Path& file) { return extension_of(file) != ".zip"; });
     const std::size_t tars = files_.archives.size() - zips.size();
     const ListedArchive first = ListedArchive::of(files_.archives[0], *heartbeat_);
-    if (asks_for(kWebDatasetFormat) || (!options_->format && is_webdataset(first))) {
+    const ShardEvidence evidence(first);
+    if (asks_for(kWebDatasetFormat) || (!options_->format && is_webdataset(first, evidence))) {
       check_options(kWebDatasetFormat, *options_);
       files_.archives.resize(tars > 0 ? tars : zips.size());
       auto shards = describe_shards(folder_, files_.archives, folder_ == path_);
@@ -239,7 +240,6 @@ class ContainerChooser {
     if (folder_ != path_) {
       return {nullptr, mount_whole(first, *heartbeat_), remark_on(count_passed_over(first))};
     }
-    const ShardEvidence evidence(first);
     if (!options_->format && files_.archives.size() > 1 && evidence.images > 0 &&
         evidence.is_flat && evidence.accompanied == 0 && are_numbered(files_.archives) &&
         has_images_on_top(first)) {
@@ -262,8 +262,8 @@ class ContainerChooser {
   }
 
   /// The same files may well be a layout, such as images with YOLO's text files beside them.
-  [[nodiscard]] bool is_webdataset(const ListedArchive& first) const {
-    const ShardEvidence evidence(first);
+  [[nodiscard]] bool is_webdataset(const ListedArchive& first,
+                                   const ShardEvidence& evidence) const {
     if (has_class_members(first) || (evidence.images > 0 && find_timm_info(folder_))) {
       return true;
     }

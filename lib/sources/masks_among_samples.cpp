@@ -207,12 +207,52 @@ std::optional<Leftover> compare_endings(const Folder& folder, const Folder& root
   return std::nullopt;
 }
 
+/// Returns the stem's ending if that gives a scale, as "x4" and "_X2" do, and otherwise nothing.
+std::string_view scale_ending(std::string_view stem) {
+  const std::size_t x = stem.find_last_of("xX");
+  if (x == 0 || x == std::string_view::npos || x + 2 != stem.size() ||
+      stem.find_last_of("2348") != x + 1) {
+    return {};
+  }
+  return stem.substr(stem.find_last_of("_-") == x - 1 ? x - 1 : x);
+}
+
+/// Finds names such as "7x4.png" beside "7.png", where one image is the other enlarged.
+std::optional<Leftover> compare_scales(const Folder& folder, const Folder& root) {
+  const auto marked = std::ranges::find_if(
+      folder.images, [](const std::string& name) { return !scale_ending(stem_in(name)).empty(); });
+  if (marked == folder.images.end()) {
+    return std::nullopt;
+  }
+  const std::string_view stem = stem_in(*marked);
+  const std::string_view ending = scale_ending(stem);
+  const auto plain =
+      std::ranges::find(folder.images, stem.substr(0, stem.size() - ending.size()), stem_in);
+  if (plain == folder.images.end()) {
+    return std::nullopt;
+  }
+  const std::array files = {folder.path / *plain, folder.path / *marked};
+  const bool marks_inputs = is_enlarged(files[1], files[0]);
+  if (!marks_inputs && !is_enlarged(files[0], files[1])) {
+    return std::nullopt;
+  }
+  const Path pattern = root.path / fmt::format("{{}}{}", ending);
+  Remedy remedy = kTargetRole.remedy(marks_inputs ? root.path / "{}" : pattern);
+  if (marks_inputs) {
+    remedy.options["images"] = pattern;
+  }
+  return Leftover{fmt::format("images such as {} and {} pair one to one", shown(files[0], root),
+                              shown(files[1], root)),
+                  remedy};
+}
+
 std::optional<Leftover> find_paired_files(const Folder& root) {
   std::optional<Leftover> found;
   std::size_t judged = 0;
   root.for_each([&](const Folder& folder) {
     if (!found && !folder.images.empty() && ++judged <= kMaxJudgedMasks) {
       found = compare_endings(folder, root);
+      found = found ? found : compare_scales(folder, root);
     }
   });
   return found;

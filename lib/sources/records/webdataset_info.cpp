@@ -74,8 +74,6 @@ std::map<Path, ShardInfo> read_timm_info(const Path& file) try {
 } catch (const Json::exception& error) {
   fail("{} does not list its splits' shards as timm's does: {}", quote(file.native()),
        quote(error.what()));
-} catch (const std::invalid_argument& error) {
-  fail("cannot read {}: {}", quote(file.native()), error.what());
 }
 
 }  // namespace

@@ -222,6 +222,8 @@ PAIRED_SOURCES = {
     "endings": ("depth", rooms(3, "{}.png", "{}_depth.png")),
     "LR and HR": ("target", zooms(2)),
     "x4": ("target", zooms(4, 3, "LR/000{}x4.png", "HR/000{}.png")),
+    "x4 in one folder": ("target", zooms(4, 3, "000{}x4.png", "000{}.png")),
+    "enlarged in one folder": ("target", zooms(2, 3, "cat{}.png", "cat{}_X2.png")),
     "noisy and clean": ("target", zooms(1, 3, "train/noisy/{}.png", "train/clean/{}.png")),
     "input and gt": ("target", zooms(1, 3, "input/{}.png", "gt/{}.png")),
     "bicubic": ("target", zooms(4, 3, "train_sharp_bicubic/X4/0/{}.png", "train_sharp/0/{}.png")),
@@ -344,6 +346,26 @@ def test_a_dataset_in_python_has_its_dense_field_resized_with_its_image(cache, f
     schema = {"image": fields.Image(), "range": fields.Dense()}
     dlcache.build(data, cache, schema=schema, size="128x16", num_workers=0, quiet=True)
     assert_same(dlcache.Dataset(cache)[1]["range"], nearest(depth_of(1), 128, 16).astype("float32"))
+
+
+@pytest.mark.parametrize(
+    ("count", "order", "option"),
+    [(2, 1, {"short_side": 8}), (40, -1, {"long_side": 8}), (3, 1, {"size": "8x8"})],
+)
+def test_resizing_is_refused_where_records_would_lose_their_scale(cache, count, order, option):
+    data = [(noise(16, 12, seed=n), noise(48, 36, seed=n))[::order] for n in range(count)]
+    schema = {"one": fields.Image(), "other": fields.Image()}
+    with pytest.raises(dlcache.Error, match="pairs of images at a scale of 3"):
+        dlcache.build(data, cache, schema=schema, num_workers=0, quiet=True, **option)
+    dlcache.build(data, cache, schema=schema, num_workers=0, quiet=True)
+    assert_same(dlcache.Dataset(cache)[1]["other"], data[1][1])
+
+
+def test_records_of_unrelated_images_are_resized_though_some_differ_by_a_whole_scale(cache):
+    data = [(noise(16, 12), noise(width, 24)) for width in (32, 32, 30)]
+    schema = {"anchor": fields.Image(), "positive": fields.Image()}
+    dlcache.build(data, cache, schema=schema, size="8x8", num_workers=0, quiet=True)
+    assert [sample["positive"].shape for sample in dlcache.Dataset(cache)] == [(8, 8, 3)] * 3
 
 
 def test_a_value_named_depth_is_dense_in_every_source_of_records(tmp_path):
