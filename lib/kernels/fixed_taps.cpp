@@ -13,20 +13,15 @@
 namespace dlcache {
 namespace {
 
-std::size_t most_weights(const Taps& taps) {
-  std::int32_t most = 1;
-  for (const std::int32_t count : taps.count) {
-    most = std::max(most, count);
-  }
-  return static_cast<std::size_t>(most);
-}
-
 bool is_narrow(const Taps& taps) {
+  if (taps.most_weights() > 4) {
+    return false;
+  }
   unsigned negative = 0;
   for (const float weight : taps.table) {
     negative |= weight < 0 ? 1U : 0U;
   }
-  return most_weights(taps) <= 4 && negative == 0;
+  return negative == 0;
 }
 
 // Both forms round the running sum rather than each weight, so that the weights add up exactly and
@@ -51,19 +46,22 @@ void quantise_narrow(const Taps& taps, FixedTaps& fixed) {
 
 void quantise_wide(const Taps& taps, FixedTaps& fixed) {
   constexpr int kOne = 1 << FixedTaps::kWideBits;
+  // Every output loops over all the pairs, since a varying count would be mispredicted.
   for (std::size_t i = 0; i < taps.size(); ++i) {
-    const auto weights = taps.weights(i);
+    const float* weights = &taps.table[i * taps.width];
+    const auto last = static_cast<std::size_t>(taps.count[i]) - 1;
     double sum = 0;
     int before = 0;
-    for (std::size_t k = 0; k < weights.size(); ++k) {
-      sum += weights[k];
+    const auto next = [&](std::size_t k) {
+      sum += weights[std::min(k, last)];
       // Shifted to be positive, where a cast rounds down.
-      const int level = k + 1 == weights.size()
-                            ? kOne
-                            : (static_cast<int>(((sum + 2) * 2 * kOne) + 1) / 2) - (2 * kOne);
-      fixed.weights[(i * fixed.pairs) + (k / 2)] |=
-          static_cast<std::uint32_t>(static_cast<std::uint16_t>(level - before)) << (k % 2 * 16);
-      before = level;
+      const int rounded = static_cast<int>((sum * kOne) + (2.0 * kOne) + 0.5) - (2 * kOne);
+      const int level = k < last ? rounded : kOne;
+      return std::uint32_t{static_cast<std::uint16_t>(level - std::exchange(before, level))};
+    };
+    for (std::size_t pair = 0; pair < fixed.pairs; ++pair) {
+      const std::uint32_t low = next(2 * pair);
+      fixed.weights[(i * fixed.pairs) + pair] = low | (next((2 * pair) + 1) << 16U);
     }
   }
 }
@@ -100,7 +98,7 @@ bool place_loads(std::span<const std::int32_t> first, std::int32_t channels,
 }  // namespace
 
 void FixedTaps::assign(const Taps& taps) {
-  const std::size_t most = most_weights(taps);
+  const std::size_t most = taps.most_weights();
   narrow = is_narrow(taps);
   pairs = (most + 1) / 2;
   weights.assign(taps.size() * pairs, 0);
@@ -112,7 +110,7 @@ void FixedTaps::assign(const Taps& taps) {
 }
 
 bool WordTaps::assign(const Taps& from) {
-  taps = most_weights(from);
+  taps = from.most_weights();
   if (taps > kMaxTaps || is_narrow(from)) {
     return false;
   }
@@ -126,7 +124,7 @@ bool WordTaps::assign(const Taps& from) {
   float largest = 0;
   for (std::size_t i = 0; i < from.size(); ++i) {
     float total = 0;
-    for (const float weight : from.weights(i)) {
+    for (const float weight : std::span(from.table).subspan(i * from.width, taps)) {
       total += std::abs(weight);
     }
     largest = std::max(largest, total);

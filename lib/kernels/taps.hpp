@@ -39,6 +39,15 @@ struct Taps {
     return {table.data() + (i * width), static_cast<std::size_t>(count[i])};
   }
 
+  /// Returns the largest count, and at least 1.
+  [[nodiscard]] std::size_t most_weights() const {
+    std::int32_t most = 1;
+    for (const std::int32_t inputs : count) {
+      most = std::max(most, inputs);
+    }
+    return static_cast<std::size_t>(most);
+  }
+
   /// Returns the inputs that these outputs read.
   [[nodiscard]] Slice inputs_of(std::size_t start, std::size_t stop) const {
     Slice inputs = {first[start], first[start]};

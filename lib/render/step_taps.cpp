@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <vector>
 
+#include "base/per_thread.hpp"
 #include "kernels/warp_cubic.hpp"
 
 namespace dlcache {
@@ -54,10 +56,10 @@ std::int64_t padded_source(std::int64_t position, std::int64_t size, PaddingMode
 
 float cubic(float distance, float a) {
   const float x = std::abs(distance);
-  if (x < 1) {
-    return ((((a + 2) * x) - (a + 3)) * x * x) + 1;
-  }
-  return x < 2 ? (((((x - 5) * x) + 8) * x) - 4) * a : 0;
+  const float near = ((((a + 2) * x) - (a + 3)) * x * x) + 1;
+  const float far = (((((x - 5) * x) + 8) * x) - 4) * a;
+  const float within = x < 1 ? near : far;
+  return x < 2 ? within : 0;
 }
 
 float windowed_sinc(float distance) {
@@ -83,35 +85,50 @@ void cubic_taps(double scale, double offset, Run outputs, std::int64_t size, flo
   }
 }
 
-/// With antialiasing, the filter is as wide as an output pixel, and is cut off at the edges.
+/// With antialiasing, the filter is as wide as an output pixel, and is cut off at the edges. The
+/// inner loops run over the outputs, in 32 bits and without branches, so that they vectorise.
 template <typename Filter>
 void antialiased_taps(const AxisStep& step, Run outputs, Taps& taps, const Filter& filter) {
+  struct Scratch {
+    std::vector<float> distances, sums, weights;
+  };
+  auto& [distances, sums, weights] = per_thread<Scratch>();
   const double scale = scale_of(step);
   const double reach = reach_of(step);
+  const auto count = static_cast<std::size_t>(outputs.count);
+  const auto start = static_cast<std::int32_t>(outputs.start);
+  const auto direction = static_cast<std::int32_t>(outputs.direction);
+  const auto size = static_cast<double>(step.in);
+  taps.reset(count, 0);
+  distances.resize(count);
+  for (std::int32_t i = 0, end = static_cast<std::int32_t>(count); i < end; ++i) {
+    const double centre = (start + (direction * i) + 0.5) * scale;
+    // These round as torch does.
+    const auto first = static_cast<std::int32_t>(std::max(centre - reach + 0.5, 0.0));
+    const auto stop = static_cast<std::int32_t>(std::min(centre + reach + 0.5, size));
+    const auto at = static_cast<std::size_t>(i);
+    taps.first[at] = first;
+    taps.count[at] = stop - first;
+    distances[at] = static_cast<float>(first + 0.5 - centre);
+  }
+
+  const std::size_t width = taps.most_weights();
   const auto pace = static_cast<float>(1 / std::max(scale, 1.0));
-  const auto most = std::min(static_cast<std::int64_t>(2 * reach) + 2, step.in);
-  taps.reset(static_cast<std::size_t>(outputs.count), static_cast<std::size_t>(most));
-  for (std::size_t i = 0; i < taps.size(); ++i) {
-    const double centre = (static_cast<double>(outputs[i]) + 0.5) * scale;
-    // NOLINTBEGIN(bugprone-incorrect-roundings): as torch rounds, and without a call.
-    const auto first = std::max<std::int64_t>(static_cast<std::int64_t>(centre - reach + 0.5), 0);
-    const auto stop = std::min(static_cast<std::int64_t>(centre + reach + 0.5), step.in);
-    // NOLINTEND(bugprone-incorrect-roundings)
-    taps.first[i] = static_cast<std::int32_t>(first);
-    taps.count[i] = static_cast<std::int32_t>(stop - first);
-    // Every output loops over the table's whole width: a varying count would be mispredicted.
-    const std::span weights(&taps.table[i * taps.width], taps.width);
-    const auto distance = static_cast<float>(static_cast<double>(first) + 0.5 - centre);
-    const std::int32_t count = taps.count[i];
-    float sum = 0;
-    for (std::int32_t k = 0; float& weight : weights) {
-      sum += weight =
-          filter((distance + static_cast<float>(k)) * pace) * static_cast<float>(k < count);
-      ++k;
+  sums.assign(count, 0);
+  weights.resize(width * count);
+  for (std::size_t k = 0; k < width; ++k) {
+    const auto tap = static_cast<std::int32_t>(k);
+    float* row = weights.data() + (k * count);
+    for (std::size_t i = 0; i < count; ++i) {
+      const float weight = filter((distances[i] + static_cast<float>(tap)) * pace);
+      sums[i] += row[i] = tap < taps.count[i] ? weight : 0;
     }
-    const float unit = 1 / sum;
-    for (float& weight : weights) {
-      weight *= unit;
+  }
+  std::ranges::transform(sums, sums.begin(), [](float sum) { return 1 / sum; });
+  taps.reset(count, width);
+  for (std::size_t k = 0; k < width; ++k) {
+    for (std::size_t i = 0; i < count; ++i) {
+      taps.table[(i * width) + k] = weights[(k * count) + i] * sums[i];
     }
   }
 }
