@@ -54,7 +54,7 @@ void quantise_wide(const Taps& taps, FixedTaps& fixed) {
     int before = 0;
     const auto next = [&](std::size_t k) {
       sum += weights[std::min(k, last)];
-      // Shifted to be positive, where a cast rounds down.
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): the shift makes the value positive.
       const int rounded = static_cast<int>((sum * kOne) + (2.0 * kOne) + 0.5) - (2 * kOne);
       const int level = k < last ? rounded : kOne;
       return std::uint32_t{static_cast<std::uint16_t>(level - std::exchange(before, level))};
