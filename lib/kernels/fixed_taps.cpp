@@ -172,7 +172,7 @@ void ShuffleTaps::assign(const Taps& taps, const FixedTaps& fixed, std::size_t c
   // The offsets count from the row's start, modulo a load's length. From the group's load is
   // what is needed.
   for (std::size_t at = 0; const std::uint32_t load : loads) {
-    const std::uint64_t back = (-load & last) * kEachByte;
+    const std::uint64_t back = (-std::size_t{load} & last) * kEachByte;
     for (std::size_t i = at; i < at + load_bytes; i += 16) {
       std::array<std::uint64_t, 2> places = {};
       std::memcpy(places.data(), offset + i, 16);

@@ -32,12 +32,12 @@ Point Mesh::to_input(Point output) const {
 Point Mesh::to_output(Point input) const {
   constexpr double kTolerance = 0.01;
   constexpr double kProbe = 0.125;
-  constexpr int kMaxSteps = 200;
+  constexpr int kMaxIterations = 200;
   // Newton's method. Where the mesh is folded or flat, a plain step along the error crosses that.
   Point output = input;
   Point best = input;
   double least = HUGE_VAL;
-  for (int step = 0; step < kMaxSteps; ++step) {
+  for (int step = 0; step < kMaxIterations; ++step) {
     const Point shown = to_input(output);
     const Point error = {input.x - shown.x, input.y - shown.y};
     const double distance = std::hypot(error.x, error.y);
