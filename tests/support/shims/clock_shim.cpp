@@ -76,7 +76,7 @@ extern "C" int clock_gettime(clockid_t clock, timespec* out) noexcept {
 }
 
 extern "C" int nanosleep(const timespec* length, timespec* /*left*/) {
-  const std::string self = std::to_string(::gettid());
+  const std::string self = std::to_string(::syscall(SYS_gettid));
   ++arriving;
   std::unique_lock lock(mutex);
   --arriving;
