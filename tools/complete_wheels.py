@@ -14,8 +14,8 @@ from pathlib import Path
 from auditwheel.wheeltools import InWheel
 
 NOTICES = Path("/usr/share/doc")
-# What auditwheel does not list: those linked into the binaries, and one that Debian keeps in /lib.
-UNLISTED = ["libcli11-dev", "libopencv-core-dev", "nlohmann-json3-dev", "liblzma5"]
+# What auditwheel does not list: those linked into the binaries, and two that Debian keeps in /lib.
+UNLISTED = ["libcli11-dev", "libopencv-core-dev", "nlohmann-json3-dev", "libbz2-1.0", "liblzma5"]
 
 
 def add_notices(wheel: Path) -> None:

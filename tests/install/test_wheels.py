@@ -46,4 +46,6 @@ def test_a_wheel_is_small_and_has_all_that_it_needs(tmp_path, wheel):
         assert outside <= EVERYWHERE
     notices = " ".join(path.name for path in tmp_path.glob("*.dist-info/licenses/*"))
     for library in tmp_path.glob("dlcache.libs/*"):
-        assert library.name[:7].lower().rstrip("-") in notices
+        name = library.name.split("-")[0].lower()
+        # ICU's libraries share one package.
+        assert ("libicu" if name.startswith("libicu") else name) in notices
