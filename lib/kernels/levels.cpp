@@ -39,7 +39,8 @@ HWY_INLINE void change_bytes(const Canvas& canvas, const PixelView& other, const
   const bool dense = canvas.stride == row_bytes && other.stride == row_bytes;
   const std::int64_t rows = dense ? 1 : canvas.height;
   const auto count = static_cast<std::size_t>(row_bytes * (dense ? canvas.height : 1));
-  const std::size_t whole = count / kVectorBytes * kVectorBytes;
+  const std::size_t rest = count % kVectorBytes;
+  const std::size_t whole = count - rest;
   const auto run = [&](std::uint8_t* own, const std::uint8_t* others, std::size_t bytes) HWY_ATTR {
     for (std::size_t x = 0; x < bytes; x += kVectorBytes) {
       hn::StoreU(change(hn::LoadU(u8, own + x), hn::LoadU(u8, others + x)), u8, own + x);
@@ -48,11 +49,11 @@ HWY_INLINE void change_bytes(const Canvas& canvas, const PixelView& other, const
   std::array<std::array<std::uint8_t, kVectorBytes>, 2> tails = {};
   for (std::int64_t y = 0; y < rows; ++y) {
     auto* own = canvas.row<std::uint8_t>(y);
-    std::copy(own + whole, own + count, tails[0].data());
-    std::copy_n(other.row<std::uint8_t>(y) + whole, count - whole, tails[1].data());
+    std::copy_n(own + whole, rest, tails[0].data());
+    std::copy_n(other.row<std::uint8_t>(y) + whole, rest, tails[1].data());
     run(own, other.row<std::uint8_t>(y), whole);
-    run(tails[0].data(), tails[1].data(), count - whole);
-    std::copy_n(tails[0].data(), count - whole, own + whole);
+    run(tails[0].data(), tails[1].data(), rest);
+    std::copy_n(tails[0].data(), rest, own + whole);
   }
 }
 
