@@ -82,7 +82,7 @@ if(DLCACHE_COMPILER)
     dlcache_runtime dlcache_private dlcache_opencv
     PkgConfig::libjpeg PkgConfig::libpng PkgConfig::libwebp PkgConfig::libwebpdemux
     PkgConfig::libtiff-4 PkgConfig::libexif PkgConfig::pugixml PkgConfig::yaml-cpp
-    PkgConfig::libarchive PkgConfig::libdeflate PkgConfig::zlib
+    PkgConfig::libarchive PkgConfig::libdeflate PkgConfig::zlib Iconv::Iconv
     PkgConfig::libxxhash system::gif system::lmdb system::utf8proc)
 
   add_executable(dlcache)

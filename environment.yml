@@ -21,6 +21,7 @@ dependencies:
   - libdeflate
   - libexif
   - libhwy
+  - libiconv
   - libjpeg-turbo
   - libopencv
   - libpng
