@@ -47,10 +47,11 @@ def _open(path: Path) -> Iterator[tuple[Any, Any]]:
     import av
 
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
+    # Before version 19, PyAV must be told to accept tags that are not UTF-8.
+    is_strict = int(av.__version__.split(".")[0]) < 19
+    leniency: dict[str, Any] = {"metadata_errors": "replace"} if is_strict else {}
     try:
-        with av.open(
-            f"file:{path}", container_options=options, metadata_errors="replace"
-        ) as container:
+        with av.open(f"file:{path}", container_options=options, **leniency) as container:
             stream = container.streams.best("video")
             if stream is None or stream.codec_context is None:
                 raise link.BadSampleError("it has no video that PyAV can decode")

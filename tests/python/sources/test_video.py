@@ -42,6 +42,16 @@ def test_the_frames_equal_pyavs_own(tmp_path, cache, name, codec):
     assert run_json("verify", cache, "--source")["ok"]
 
 
+def test_a_tag_that_is_not_utf8_changes_nothing(tmp_path, cache):
+    video = write_video(tmp_path / "a.avi", 10, "mpeg4")
+    expected = frames_of(video)
+    # The first is in the tag that names the program which wrote the file.
+    assert b"Lavf" in video.read_bytes()
+    video.write_bytes(video.read_bytes().replace(b"Lavf", "Café".encode("latin-1"), 1))
+    build(video, cache)
+    assert np.array_equal(stored(cache), expected)
+
+
 def test_a_step_and_a_rate_choose_frames(tmp_path, cache):
     video = write_video(tmp_path / "a.mkv", 26)
     for options, chosen in [
