@@ -224,11 +224,9 @@ HWY_AFTER_NAMESPACE();
 namespace dlcache {
 namespace {
 
-/// How many neighbouring values go to different tallies, so that in a flat area an increment need
-/// not wait for the one before. The usual channel counts divide it.
-constexpr std::size_t kTallies = 12;
-
-/// For fewer than 2^32 pixels.
+/// Counts fewer than 2^32 pixels, whose number of channels divides kTallies. Neighbouring values go
+/// to different tallies, so that in a flat area an increment need not wait for the one before.
+template <std::size_t kTallies>
 void count_in_turns(const PixelView& pixels, std::span<LevelCounts> counts) {
   // The padding keeps one level's tallies from being a multiple of 4 KiB apart.
   std::array<std::array<std::uint32_t, 256 + 16>, kTallies> tallies = {};
@@ -236,10 +234,10 @@ void count_in_turns(const PixelView& pixels, std::span<LevelCounts> counts) {
   for (std::int64_t y = 0; y < pixels.height; ++y) {
     const auto* row = pixels.row<std::uint8_t>(y);
     std::size_t x = 0;
-    for (; x + kTallies <= count; x += kTallies) {
-#pragma GCC unroll 12
-      for (std::size_t i = 0; i < kTallies; ++i) {
-        ++tallies[i][row[x + i]];
+    for (; x + (2 * kTallies) <= count; x += 2 * kTallies) {
+#pragma GCC unroll 24
+      for (std::size_t i = 0; i < 2 * kTallies; ++i) {
+        ++tallies[i % kTallies][row[x + i]];
       }
     }
     for (; x < count; ++x) {
@@ -288,8 +286,9 @@ void mix_pixels(const Canvas& canvas, const PixelView& other, float share) {
 void count_levels(const PixelView& pixels, std::span<LevelCounts> counts) {
   std::ranges::fill(counts, LevelCounts{});
   const auto channels = static_cast<std::size_t>(pixels.channels);
-  if (kTallies % channels == 0 && pixels.height * pixels.width < (std::int64_t{1} << 32U)) {
-    count_in_turns(pixels, counts);
+  if (12 % channels == 0 && pixels.height * pixels.width < (std::int64_t{1} << 32U)) {
+    // Clearing and adding up twelve tallies takes nearly as long as counting a tile of CLAHE's.
+    (channels == 1 ? count_in_turns<4> : count_in_turns<12>)(pixels, counts);
     return;
   }
   for (std::int64_t y = 0; y < pixels.height; ++y) {

@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <cstring>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/lightness.cpp"
@@ -215,7 +216,10 @@ void read_lightness(const std::uint8_t* pixels, std::span<std::uint8_t> levels) 
   const auto& [red, green, blue] = tables.shares;
 #pragma GCC unroll 4
   for (std::size_t x = 0; x < levels.size(); ++x, pixels += 3) {
-    levels[x] = tables.levels[(red[pixels[0]] + green[pixels[1]] + blue[pixels[2]]) >> 12U];
+    // The number of loads limits this loop, so red and green share one.
+    std::uint16_t pair = 0;
+    std::memcpy(&pair, pixels, sizeof pair);
+    levels[x] = tables.levels[(red[pair & 0xffU] + green[pair >> 8U] + blue[pixels[2]]) >> 12U];
   }
 }
 
