@@ -1,0 +1,50 @@
+"""Turns steps of torchvision, timm and Albumentations into native steps, where those are exact.
+
+docs/translation.md lists them. A library is imported only for a step that comes from it.
+"""
+
+import sys
+from typing import Any
+
+# Importing these enters their rules.
+from dlcache._translation import (  # noqa: F401
+    _torchvision_colour,
+    _torchvision_forms,
+    _torchvision_geometry,
+)
+from dlcache._translation._geometry_kept import keeps_geometry
+from dlcache._translation._results import Container, Form, ImageState, Library, Translation
+from dlcache._translation._rules import apply_rule
+from dlcache._translation._stock import is_patched, library_of, unknown_parameters
+
+__all__ = [
+    "Container",
+    "Form",
+    "ImageState",
+    "Library",
+    "Translation",
+    "keeps_geometry",
+    "library_of",
+    "open_container",
+    "translate",
+]
+
+
+def translate(step: Any, state: ImageState) -> Translation | None:
+    """Returns the native form of a step that is no container, or None if it must run in Python.
+
+    The caller binds the result, which checks the stored dtype and the order of the steps.
+    """
+    result = apply_rule(step, state)
+    if isinstance(result, list):
+        return Translation(result, state.form)
+    return result if isinstance(result, Translation) else None
+
+
+def open_container(step: Any, state: ImageState) -> Container | None:
+    """Returns the members of a step that does nothing but run them, or else None."""
+    if type(step) is getattr(sys.modules.get("torch.nn"), "Sequential", None):
+        is_plain = not is_patched(step) and not any(unknown_parameters(step, ["training"]))
+        return Container("compose", list(step)) if is_plain else None
+    result = apply_rule(step, state)
+    return result if isinstance(result, Container) else None
