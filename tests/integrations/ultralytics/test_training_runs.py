@@ -53,14 +53,17 @@ def test_a_run_closes_its_mosaic_and_resumes_with_it_closed(sets):
 
 
 def test_ranks_import_the_trainer_build_one_cache_and_share_the_samples(sets, tmp_path):
-    settings = trainers.settings(sets("detect"), model=trainers.model_file("detect"))
+    settings = [
+        json.dumps(trainers.settings(sets(task), model=trainers.model_file(task)))
+        for task in ("detect", "classify")
+    ]
     launch = [sys.executable, "-m", "torch.distributed.run", "--standalone", "--nproc-per-node=2"]
-    program = ["--local-addr=127.0.0.1", Path(__file__).with_name("rank.py"), json.dumps(settings)]
+    program = ["--local-addr=127.0.0.1", Path(__file__).with_name("rank.py"), *settings]
     run = subprocess.run([*launch, *program], capture_output=True, text=True, timeout=200)
     assert run.returncode == 0, run.stderr
-    assert run.stderr.count("dlcache: writing") == 2
+    assert run.stderr.count("dlcache: writing") == 3
     first, second = (json.loads((tmp_path / f"{rank}.json").read_text()) for rank in (0, 1))
-    for name, count in (("epoch 0", 48), ("epoch 1", 48), ("val", 11)):
+    for name, count in (("epoch 0", 48), ("epoch 1", 48), ("val", 11), ("classified", 11)):
         assert len(first[name] + second[name]) == len({*first[name], *second[name]}) == count
     assert first["epoch 0"] != first["epoch 1"]
     assert first["seed"] != second["seed"]

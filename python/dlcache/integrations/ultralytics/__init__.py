@@ -12,6 +12,8 @@ from dlcache.integrations._versions import require_version
 # This comes before the other imports, which an older release may not satisfy.
 require_version("Ultralytics", ultralytics.__version__, "8.4.180")
 
+from torch.utils.data import DistributedSampler
+from ultralytics.data import build_dataloader
 from ultralytics.data.dataset import ClassificationDataset, YOLODataset
 from ultralytics.models import yolo
 
@@ -48,6 +50,10 @@ class _FromCache:
         kind = type(stock.dataset)
         selection = [self.args.fraction, self.args.classes, self.args.single_cls]
         if kind is ClassificationDataset:
+            if mode != "train" and isinstance(stock.sampler, DistributedSampler):
+                # That sampler repeats samples to fill the ranks, and the metrics would count them.
+                options = {"shuffle": False, "rank": rank, "device": self.device}
+                stock = build_dataloader(stock.dataset, batch_size, self.args.workers, **options)
             return Classification(stock, selection, self.device)
         if kind is YOLODataset:
             stand_in = Validation if is_fixed(stock.dataset) else Training
