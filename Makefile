@@ -119,7 +119,8 @@ test-install: wheel $(VENV)/develop.installed
 
 gpu-bundle:
 	$(MAKE) wheel PYTHONS=3.12 OUT=$(BUNDLE)
-	cp tools/gpu_check.py tests/python/device/test_gpu.py tests/support/python/samples.py $(BUNDLE)
+	cp tools/gpu_check.py tests/support/python/samples.py $(BUNDLE)
+	cp tests/python/device/test_gpu.py tests/python/device/test_gpu_training.py $(BUNDLE)
 	cp benchmarks/gpu.py $(BUNDLE)/benchmark.py
 	@du -sh $(BUNDLE)
 

@@ -1,6 +1,7 @@
 """Runs the GPU bundle's checks and benchmarks within eight minutes, and writes the results as JSON.
 
 It needs Python 3.12, torch, torchvision and pytest. It installs nothing, and uses no network.
+The checks with Lightning and timm are skipped where those are absent.
 It exits with 1 if a check fails, a target is missed, or dlcache's own CUDA code does not work.
 """
 
@@ -21,7 +22,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 BUNDLE = Path(__file__).resolve().parent
-PYTEST = [sys.executable, "-u", "-m", "pytest", "test_gpu.py", "-v", "--tb=short"]
+PYTEST = [sys.executable, "-u", "-m", "pytest", "-v", "--tb=short"]
 PYTEST += ["-p", "no:cacheprovider", "-o", "faulthandler_timeout=60"]
 DESCRIBE = """
 import json, os, sys, tempfile, torch, dlcache
@@ -63,8 +64,8 @@ def run_for_json(command: list[str], file: Path, seconds: float) -> dict[str, An
     return result | (json.loads(file.read_text()) if file.exists() else {})
 
 
-def run_checks(variables: list[str], report: Path, seconds: float) -> dict[str, Any]:
-    result = run(["env", *variables, *PYTEST, f"--junitxml={report}"], seconds)
+def run_checks(file: str, variables: list[str], report: Path, seconds: float) -> dict[str, Any]:
+    result = run(["env", *variables, *PYTEST, file, f"--junitxml={report}"], seconds)
     for case in ElementTree.parse(report).iter("testcase") if report.exists() else ():
         outcome = next((child.tag for child in case), "passed")
         result.setdefault(outcome, []).append(case.get("name"))
@@ -75,7 +76,13 @@ def check_native(machine: dict[str, Any], report: Path, seconds: float) -> dict[
     """Where the loader falls back to torch, the tests would pass without running dlcache's code."""
     if machine["upload"] == "torch":
         return {"status": "failed", "reason": machine["upload_reason"]}
-    return run_checks([], report, seconds)
+    return run_checks("test_gpu.py", [], report, seconds)
+
+
+def check_training(machine: dict[str, Any], report: Path, seconds: float) -> dict[str, Any]:
+    """These checks take both ways of uploading, or only torch's where the other does not work."""
+    variables = ["PYTEST_ADDOPTS=-k 'not native'"] if machine["upload"] == "torch" else []
+    return run_checks("test_gpu_training.py", variables, report, seconds)
 
 
 def run_benchmarks(device: str, file: Path, seconds: float) -> dict[str, Any]:
@@ -96,7 +103,7 @@ def run_sanitizer(device: str, seconds: float) -> dict[str, Any]:
     options = ["--tool=memcheck", "--error-exitcode=9", "--report-api-errors=no"]
     # Without torch's cache each tensor is its own allocation, so that an overrun shows.
     command = ["env", "PYTORCH_NO_CUDA_MEMORY_CACHING=1", program, *options, *PYTEST]
-    result = run([*command, "-k", "equal_the_cpus"], seconds)
+    result = run([*command, "test_gpu.py", "-k", "equal_the_cpus"], seconds)
     if "Device not supported" in result.get("output", ""):
         return {"status": "not run", "reason": "compute-sanitizer does not support this device"}
     return result
@@ -126,7 +133,10 @@ def main() -> None:
                 [sys.executable, "-c", DESCRIBE, device], work / "machine.json", 50
             ),
             "native": lambda: check_native(results["machine"], work / "native.xml", 130),
-            "through_torch": lambda: run_checks(["DLCACHE_UPLOAD=torch"], work / "torch.xml", 90),
+            "through_torch": lambda: run_checks(
+                "test_gpu.py", ["DLCACHE_UPLOAD=torch"], work / "torch.xml", 90
+            ),
+            "training": lambda: check_training(results["machine"], work / "training.xml", 90),
             "benchmarks": lambda: run_benchmarks(
                 device, work / "benchmarks.json", min(260, end - time.monotonic())
             ),

@@ -19,7 +19,11 @@ def check(tmp_path, monkeypatch):
         zipfile.ZipFile(tmp_path / "dlcache.whl", "w").close()
         benchmarks = {"batch_size": 256, "upload": {"met": True}, "next": {"met": met}}
         (tmp_path / "benchmark.py").write_text(WRITE.format(benchmarks))
-        tests = f"import os; exit(os.environ.get('DLCACHE_UPLOAD', 'native') == {failing_path!r})"
+        tests = f"""if True:
+            import os, sys
+            path = os.environ.get("DLCACHE_UPLOAD", "native")
+            exit(("training" if "test_gpu_training.py" in sys.argv else path) == {failing_path!r})
+        """
         machine = {"upload": upload, "upload_reason": "an old driver"}
         monkeypatch.setattr(gpu_check, "BUNDLE", tmp_path)
         monkeypatch.setattr(gpu_check, "DESCRIBE", WRITE.format(machine))
@@ -53,13 +57,14 @@ def test_a_rehearsal_has_no_targets(check):
     assert not check("cpu", met=False, upload=None)[0]
 
 
-@pytest.mark.parametrize(("path", "stage"), [("native", "native"), ("torch", "through_torch")])
-def test_a_failure_on_either_path_fails(check, path, stage):
+@pytest.mark.parametrize(
+    ("path", "stage"), [("native", "native"), ("torch", "through_torch"), ("training", "training")]
+)
+def test_a_failure_in_any_stage_of_checks_fails(check, path, stage):
     code, results = check(failing_path=path)
     assert code
-    assert [
-        name for name in ("native", "through_torch") if results[name]["status"] != "passed"
-    ] == [stage]
+    stages = ("native", "through_torch", "training")
+    assert [name for name in stages if results[name]["status"] != "passed"] == [stage]
 
 
 def test_falling_back_to_torch_does_not_pass_for_a_check_of_the_native_code(check):
