@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "dlcache/transforms/batch.hpp"
+#include "dlcache/transforms/callback.hpp"
 #include "dlcache/transforms/colour.hpp"
 #include "dlcache/transforms/geometry.hpp"
 #include "dlcache/transforms/instances.hpp"
@@ -41,7 +42,7 @@ using Transform = std::variant<
     RandomPhotometricDistort, RandomBrightnessContrast, RandomGamma, RandomInvert, RandomSolarize,
     RandomPosterize, RandomAutocontrast, CLAHE, RandomAdjustSharpness, Sharpen, Blur,
     TrivialAugmentWide, AutoAugment, TimmRandAugment, TimmAutoAugment, ConvertBoundingBoxFormat,
-    InstanceCutMix, CopyPaste, ComposeMixes, SelectInstance, RandomBoxJitter, CropToBox>;
+    InstanceCutMix, CopyPaste, ComposeMixes, SelectInstance, RandomBoxJitter, CropToBox, Callback>;
 
 struct Compose {
   std::vector<Transform> transforms;

@@ -4,7 +4,10 @@
 
 #include <algorithm>
 #include <ctime>
+#include <set>
+#include <string>
 
+#include "base/fork.hpp"
 #include "base/per_thread.hpp"
 
 namespace dlcache {
@@ -83,6 +86,24 @@ Timed::~Timed() {
   if (watch_ != nullptr) {
     watch_->switch_to(outer_);
   }
+}
+
+void count_delegated(std::string_view activity, double time) {
+  if (Stopwatch* watch = per_thread<Stopwatch*>()) {
+    watch->time_spent_->add(activity, time);
+    watch->time_spent_->cpu_time += time;
+    watch->since_ +=
+        std::chrono::duration_cast<Clock::duration>(std::chrono::duration<double>(time));
+  }
+}
+
+std::string_view lasting_name(std::string_view name) {
+  static constinit std::set<std::string, std::less<>>* names = nullptr;
+  const std::scoped_lock lock(fork_safe_mutex());
+  if (names == nullptr) {
+    names = new std::set<std::string, std::less<>>;
+  }
+  return *names->emplace(name).first;
 }
 
 }  // namespace dlcache

@@ -40,6 +40,7 @@ class Stopwatch {
 
  private:
   friend class Timed;
+  friend void count_delegated(std::string_view activity, double time);
 
   /// Switches to `activity`, and returns the previous one.
   std::string_view switch_to(std::string_view activity);
@@ -62,6 +63,13 @@ class Timed {
   Stopwatch* watch_;
   std::string_view outer_;
 };
+
+/// Says that the thread has just waited this many seconds while another process did its work. They
+/// count under `activity`, and as CPU time.
+void count_delegated(std::string_view activity, double time);
+
+/// Returns a copy of the name that stays valid until the process ends.
+std::string_view lasting_name(std::string_view name);
 
 /// These activities cover the time that is not counted under a transform's name.
 inline constexpr std::string_view kPlanning = "planning";

@@ -258,13 +258,16 @@ class Pool {
   /// Takes a job on from a stage that it has finished.
   void advance(Lane& lane, std::uint64_t arrival, const std::shared_ptr<Job>& job, Stage finished,
                std::size_t reads) {
+    const Stage after_preparing = reads > 0 ? kReading : kRunning;
+    const Stage next = finished == kRunning ? kPreparing : after_preparing;
     job->next_step_ = 0;
-    job->steps_ = reads > 0 ? reads : job->tasks_;
-    job->done_ = finished == kRunning || job->steps_ == 0 || job->error_ || job->cancelled_;
+    job->steps_ = std::array<std::size_t, 3>{1, reads, job->tasks_}[next];
+    job->done_ = (finished == kRunning && !job->has_another_round()) || job->steps_ == 0 ||
+                 job->error_ || job->cancelled_;
     if (job->done_) {
       return;
     }
-    auto& list = lane.jobs[reads > 0 ? kReading : kRunning];
+    auto& list = lane.jobs[next];
     try {
       list.emplace(std::ranges::find_if(list, [&](const auto& e) { return e.first > arrival; }),
                    arrival, job);

@@ -34,6 +34,8 @@ class Job {
   [[nodiscard]] virtual std::size_t reads() const { return 0; }
   virtual void read(std::size_t /*number*/) {}
   virtual void run(std::size_t /*task*/) {}
+  /// It is asked after the last task. If it returns true, all three stages run once more.
+  [[nodiscard]] virtual bool has_another_round() const { return false; }
 
  private:
   friend class Pool;

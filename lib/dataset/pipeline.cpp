@@ -19,16 +19,6 @@ bool is_plain(const Field& field) {
   return field.codec == Codec::raw && bytes > 0 && !is_large(field, bytes);
 }
 
-void apply_format(Output& output, const ImageFormat& format) {
-  output.stored_dtype = std::exchange(output.field.dtype, format.dtype);
-  output.converts_on_host = format.has_unclipped_values || !format.is_image();
-  if (format.is_image()) {
-    output.field.shape[2] = std::ssize(format.scale);
-    output.scale.assign(format.scale.begin(), format.scale.end());
-    output.bias.assign(format.bias.begin(), format.bias.end());
-  }
-}
-
 /// Returns how many times as large as the branch's first image this one is.
 std::int64_t scale_within(const BranchPlan& branch, const ImagePlan& image, const Field& field) {
   const std::int64_t scale = image.height() / std::max<std::int64_t>(branch.height(), 1);
@@ -74,6 +64,7 @@ Pipeline::Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std:
     loaded.push_back(&impl_->fields()[find_field(impl_->fields(), name)]);
   }
   BindContext start(impl_->cache->manifest(), view, loaded);
+  start.render_array = render_array;
   if (view != nullptr) {
     frames_ = static_cast<std::size_t>(view->frames.value_or(1));
     window_fills_ = view->has_windows ? start.crop_to_windows() : Fills();
@@ -92,9 +83,11 @@ Pipeline::Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std:
     mixes_ |= context.samples > 1;
     sets_targets_ |= context.sets_targets;
     pairs_samples_ |= context.pairs_samples;
+    calls_back_ |= context.calls_back;
     if (with_matrix && context.bends) {
       reject(
-          "no matrix describes what ElasticTransform or GridDistortion does. Leave `matrix` off");
+          "no matrix describes what ElasticTransform, GridDistortion or a step of your own that "
+          "may move pixels does. Leave `matrix` off");
     }
   }
   has_views_ = contexts[0].views > 0;
@@ -166,7 +159,7 @@ void Pipeline::add_outputs(std::span<const Field* const> loaded, const BindConte
     output.number = counts[output.from]++;
     output.box_options = context.box_format.value_or(output.box_options);
     if (output.from == From::image) {
-      apply_format(output, context.formats[output.number]);
+      context.formats[output.number].apply_to(output);
     } else if (field->kind == Kind::label && !field->per_instance && classes) {
       output.field.dtype = DType::float32;
       output.field.shape = {*classes};
@@ -174,13 +167,14 @@ void Pipeline::add_outputs(std::span<const Field* const> loaded, const BindConte
     if (is_planned) {
       branches_[branch].inputs.emplace_back(output).field.name = field->name;
     }
-    if (branch == 0 || per_view) {
+    if ((branch == 0 || per_view) && !(context.has_results && field->kind == Kind::image)) {
       outputs_.push_back(std::move(output));
     }
   }
   for (const Output& added : context.added_outputs) {
     Output& output = outputs_.emplace_back(describe_field(added.field, branch, has_views_));
     output.from = added.from;
+    output.number = added.number;
     output.polygon_options = added.polygon_options;
     output.keypoint_options = added.keypoint_options;
     output.keypoint_map = added.keypoint_map;
@@ -222,6 +216,7 @@ void Pipeline::load_branch(const SamplePlan& plan, std::size_t number, BranchPla
                            bool is_own) const {
   const Branch& own = branches_[number];
   branch.index = plan.index;
+  branch.reads = plan.reads;
   for (const Output& input : own.inputs) {
     if (input.from == From::labels) {
       branch.labels.add(input.field, find_value(plan, input));
@@ -275,28 +270,36 @@ void Pipeline::plan_branch(const SampleRequest& request, std::size_t number,
   }
 }
 
-BatchPlan Pipeline::plan(std::size_t count,
-                         const std::function<SampleRequest(std::size_t)>& request,
-                         Reads* reads) const {
-  BatchPlan batch(count * frames_, branches_.size(), stored_values_);
-  for (std::size_t i = 0; i < count; ++i) {
-    const SampleRequest sample = request(i);
-    const auto frames = batch.samples().subspan(i * frames_, frames_);
-    for (std::size_t frame = 0; SamplePlan& plan : frames) {
-      plan.reads = reads;
-      locate(plan, sample.index, frame++, sample.draws);
-      while_planning(plan, [&] { load_stored_values(plan); });
-    }
-    for (std::size_t number = 0; number < branches_.size(); ++number) {
-      plan_branch(sample, number, frames);
-    }
+void Pipeline::plan_sample(BatchPlan& batch, std::size_t number, const SampleRequest& request,
+                           Reads* reads) const {
+  const auto frames = batch.samples().subspan(number * frames_, frames_);
+  for (std::size_t frame = 0; SamplePlan& plan : frames) {
+    plan.reads = reads;
+    locate(plan, request.index, frame++, request.draws);
+    while_planning(plan, [&] { load_stored_values(plan); });
   }
-  const Random draws = request(0).draws.branch(kBatchStepsStream);
+  for (std::size_t branch = 0; branch < branches_.size(); ++branch) {
+    plan_branch(request, branch, frames);
+  }
+}
+
+void Pipeline::run_batch_steps(BatchPlan& batch, const Random& first_draws) const {
+  const Random draws = first_draws.branch(kBatchStepsStream);
   for (std::size_t number = 0; number < branches_.size(); ++number) {
     for (std::uint64_t i = 0; const BatchStep& step : branches_[number].batch_steps) {
       step(batch.samples(), number, draws.branch(i++));
     }
   }
+}
+
+BatchPlan Pipeline::plan(std::size_t count,
+                         const std::function<SampleRequest(std::size_t)>& request,
+                         Reads* reads) const {
+  BatchPlan batch = empty_plan(count);
+  for (std::size_t i = 0; i < count; ++i) {
+    plan_sample(batch, i, request(i), reads);
+  }
+  run_batch_steps(batch, request(0).draws);
   return batch;
 }
 

@@ -42,6 +42,8 @@ class Pipeline {
   [[nodiscard]] bool is_random() const { return is_random_; }
   /// Returns whether other samples are mixed into a sample.
   [[nodiscard]] bool mixes() const { return mixes_; }
+  /// Returns whether planning runs a Callback, which is slow and renders pixels.
+  [[nodiscard]] bool calls_back() const { return calls_back_; }
   /// Returns the number of plans for each sample, which is 1 unless the samples are clips.
   [[nodiscard]] std::size_t frames() const { return frames_; }
 
@@ -56,6 +58,15 @@ class Pipeline {
   [[nodiscard]] BatchPlan plan(std::size_t count,
                                const std::function<SampleRequest(std::size_t)>& request,
                                Reads* reads) const;
+
+  /// These three are the parts of `plan`. Any threads may plan different samples at once, each with
+  /// its own `reads`. The batch steps take the draws of the batch's first sample.
+  [[nodiscard]] BatchPlan empty_plan(std::size_t count) const {
+    return {count * frames_, branches_.size(), stored_values_};
+  }
+  void plan_sample(BatchPlan& batch, std::size_t number, const SampleRequest& request,
+                   Reads* reads) const;
+  void run_batch_steps(BatchPlan& batch, const Random& first_draws) const;
 
   /// Adds to `reads` all that any plan of the sample could need.
   void request_all_reads(std::int64_t index, Reads& reads) const;
@@ -93,6 +104,7 @@ class Pipeline {
   bool sets_targets_ = false;
   bool pairs_samples_ = false;
   bool has_views_ = false;
+  bool calls_back_ = false;
 };
 
 }  // namespace dlcache

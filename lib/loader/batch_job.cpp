@@ -16,23 +16,63 @@ std::vector<StagedBatch>& BatchJob::result() {
   return result_;
 }
 
+SampleRequest BatchJob::request_for(std::size_t sample) const {
+  const std::int64_t at = request_.positions.start + static_cast<std::int64_t>(sample);
+  const Epoch& epoch = epoch_.value();  // NOLINT(bugprone-unchecked-optional-access)
+  return {epoch.index(at, request_.attempt), epoch.draws(at, request_.attempt),
+          [&epoch, at](Random random) { return epoch.partner(at, random); }};
+}
+
 std::size_t BatchJob::prepare() {
   const Stopwatch watch(cost_.time_spent, kPlanning);
+  if (std::exchange(plans_in_tasks_, false)) {
+    join_plans();
+    return prepare_rendering();
+  }
+  epoch_.emplace(resolved_->epoch(request_.epoch));
+  if (resolved_->pipeline.calls_back()) {
+    return prepare_planning();
+  }
+  plan_ = resolved_->pipeline.plan(
+      samples(), [this](std::size_t i) { return request_for(i); },
+      resources_.groups.empty() ? &reads_ : nullptr);
+  return prepare_rendering();
+}
+
+std::size_t BatchJob::prepare_planning() {
+  plans_in_tasks_ = true;
+  plan_ = resolved_->pipeline.empty_plan(samples());
+  sample_reads_ = std::vector<Reads>(samples());
+  task_times_.resize(samples());
+  expect_reads(0);
+  return samples();
+}
+
+void BatchJob::join_plans() {
+  resolved_->pipeline.run_batch_steps(plan_, request_for(0).draws);
+  for (Reads& reads : sample_reads_) {
+    cost_.bytes_read += reads.bytes();
+    reads.forward_to(reads_);
+  }
+  for (const WorkerTime& time_spent : std::exchange(task_times_, {})) {
+    cost_.time_spent.add(time_spent);
+  }
+}
+
+void BatchJob::expect_reads(std::size_t count) {
+  read_count_ = std::ranges::all_of(resources_.groups, &BlockGroupJob::is_read) ? count : 1;
+  reads_left_ = read_count_;
+  cost_.reads_began = cost_.reads_ended = Clock::now();
+}
+
+std::size_t BatchJob::prepare_rendering() {
   const Pipeline& pipeline = resolved_->pipeline;
-  const Epoch epoch = resolved_->epoch(request_.epoch);
-  const auto samples = static_cast<std::size_t>(request_.positions.size());
-  const auto request = [&](std::size_t i) {
-    const std::int64_t at = request_.positions.start + static_cast<std::int64_t>(i);
-    return SampleRequest{epoch.index(at, request_.attempt), epoch.draws(at, request_.attempt),
-                         [&epoch, at](Random random) { return epoch.partner(at, random); }};
-  };
-  plan_ = pipeline.plan(samples, request, resources_.groups.empty() ? &reads_ : nullptr);
   const std::size_t count = plan_.samples().size();
   std::size_t work = 0;
   for (const SamplePlan& plan : plan_.samples()) {
     work += request_reads(pipeline.outputs(), plan);
   }
-  const std::size_t together = pipeline.frames() * resolved_->collated_together(samples);
+  const std::size_t together = pipeline.frames() * resolved_->collated_together(samples());
   for (std::size_t first = 0; first < count; first += together) {
     BatchMemory memory(resolved_->worker_format, resources_.for_batches,
                        std::exchange(resources_.staging_slots, {}));
@@ -41,14 +81,9 @@ std::size_t BatchJob::prepare() {
     batch_bytes_ += batches_.back().bytes();
   }
 
-  read_count_ =
-      reads_.arrange([&](std::size_t bytes) { return resources_.for_reads->take(bytes); });
-  if (!std::ranges::all_of(resources_.groups, &BlockGroupJob::is_read)) {
-    read_count_ = 1;
-  }
-  reads_left_ = read_count_;
-  cost_.bytes_read = reads_.bytes();
-  cost_.reads_began = cost_.reads_ended = Clock::now();
+  expect_reads(
+      reads_.arrange([&](std::size_t bytes) { return resources_.for_reads->take(bytes); }));
+  cost_.bytes_read += reads_.bytes();
 
   plans_per_task_ = std::min(plans_per_task((work + batch_bytes_) / count), count);
   plans_per_task_ += pipeline.pairs_samples() ? plans_per_task_ % 2 : 0;
@@ -69,24 +104,32 @@ void BatchJob::read(std::size_t number) {
 }
 
 void BatchJob::run(std::size_t task) {
-  {
-    const Stopwatch watch(task_times_[task], kGeometry);
-    const std::span<SamplePlan> plans = plan_.samples();
-    const std::size_t together = plans.size() / batches_.size();
-    const std::size_t end = std::min((task + 1) * plans_per_task_, plans.size());
-    for (std::size_t at = task * plans_per_task_; at < end;) {
-      const std::size_t count = std::min(end - at, together - (at % together));
-      const PlannedBatch& batch = batches_[at / together];
-      batch.render(at % together, count);
-      // Each task frees its own plans, so that the last one has little left to do.
-      for (const std::size_t done = at + count; at < done; ++at) {
-        const std::size_t number = at - (at % together) + batch.plan_of(at % together);
-        std::ranges::generate(plans[number].branches, [] { return BranchPlan(); });
-      }
-    }
+  if (plans_in_tasks_) {
+    const Stopwatch watch(task_times_[task], kPlanning);
+    resolved_->pipeline.plan_sample(plan_, task, request_for(task),
+                                    resources_.groups.empty() ? &sample_reads_[task] : nullptr);
+    return;
   }
+  render(task);
   if (--tasks_left_ == 0) {
     finish();
+  }
+}
+
+void BatchJob::render(std::size_t task) {
+  const Stopwatch watch(task_times_[task], kGeometry);
+  const std::span<SamplePlan> plans = plan_.samples();
+  const std::size_t together = plans.size() / batches_.size();
+  const std::size_t end = std::min((task + 1) * plans_per_task_, plans.size());
+  for (std::size_t at = task * plans_per_task_; at < end;) {
+    const std::size_t count = std::min(end - at, together - (at % together));
+    const PlannedBatch& batch = batches_[at / together];
+    batch.render(at % together, count);
+    // Each task frees its own plans, so that the last one has little left to do.
+    for (const std::size_t done = at + count; at < done; ++at) {
+      const std::size_t number = at - (at % together) + batch.plan_of(at % together);
+      std::ranges::generate(plans[number].branches, [] { return BranchPlan(); });
+    }
   }
 }
 
@@ -101,6 +144,7 @@ void BatchJob::finish() {
   batches_ = std::vector<PlannedBatch>();
   task_times_ = std::vector<WorkerTime>();
   plan_ = BatchPlan();
+  sample_reads_ = std::vector<Reads>();
   reads_.clear();
   resources_ = {};
 }

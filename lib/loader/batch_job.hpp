@@ -1,6 +1,7 @@
 // Makes one batch on the thread pool, in three stages. `prepare` plans every sample, lists what the
 // plans need from storage, and allocates the batch. `read` fetches those bytes. Each `run` then
-// renders a few samples.
+// renders a few samples. With a Callback, planning is the slow part, so a first round of those
+// stages plans the samples in parallel, and a second does the rest.
 #pragma once
 
 #include <atomic>
@@ -32,7 +33,7 @@ class BatchJob final : public Job {
   BatchJob(std::shared_ptr<const ResolvedConfig> resolved, BatchResources resources,
            BatchRequest request);
 
-  /// Returns the batch or, for a loader with a map, a batch for each sample. If anything went
+  /// Returns the batch or, unless the workers collate, a batch for each sample. If anything went
   /// wrong, it throws that instead.
   std::vector<StagedBatch>& result();
   [[nodiscard]] const Cost& cost() const { return cost_; }
@@ -44,12 +45,28 @@ class BatchJob final : public Job {
   [[nodiscard]] std::size_t reads() const override { return read_count_; }
   void read(std::size_t number) override;
   void run(std::size_t task) override;
+  [[nodiscard]] bool has_another_round() const override { return plans_in_tasks_; }
+
+  [[nodiscard]] std::size_t samples() const {
+    return static_cast<std::size_t>(request_.positions.size());
+  }
+  [[nodiscard]] SampleRequest request_for(std::size_t sample) const;
+  /// These two begin a round, and return its number of tasks.
+  std::size_t prepare_planning();
+  std::size_t prepare_rendering();
+  void join_plans();
+  void expect_reads(std::size_t count);
+  void render(std::size_t task);
   void finish();
 
   std::shared_ptr<const ResolvedConfig> resolved_;
   BatchResources resources_;
   BatchRequest request_;
+  std::optional<Epoch> epoch_;
   Reads reads_;
+  /// Whether the round under way is the one that plans. Each sample has its own reads in that.
+  bool plans_in_tasks_ = false;
+  std::vector<Reads> sample_reads_;
   BatchPlan plan_;
   std::vector<PlannedBatch> batches_;
   std::vector<StagedBatch> result_;

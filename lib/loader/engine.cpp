@@ -22,13 +22,13 @@ std::shared_ptr<const Order> make_order(const Dataset& dataset, OrderOptions opt
 }
 
 std::shared_ptr<const ResolvedConfig> resolve_config(const Dataset& dataset, LoaderOptions options,
-                                                     bool has_map,
+                                                     Collation collation,
                                                      std::shared_ptr<const Order> order = nullptr) {
   if (!order) {
     order = make_order(dataset, take_order(options));
   }
   resolve_options(options, dataset);
-  auto resolved = std::make_shared<ResolvedConfig>(dataset, order, std::move(options), has_map);
+  auto resolved = std::make_shared<ResolvedConfig>(dataset, order, std::move(options), collation);
   if (LoaderOptions& filled = resolved->options;
       filled.num_workers != 0 && !filled.prefetch_factor) {
     const bool empty = order->batches() == 0;
@@ -58,16 +58,16 @@ std::int64_t number_of(const Checkpoint& place) {
 
 }  // namespace
 
-Engine::Engine(const Dataset& dataset, LoaderOptions options, bool has_map)
+Engine::Engine(const Dataset& dataset, LoaderOptions options, Collation collation)
     : dataset_(dataset),
-      resolved_(resolve_config(dataset, std::move(options), has_map)),
+      resolved_(resolve_config(dataset, std::move(options), collation)),
       resources_(*resolved_) {
   look_ahead();
 }
 
 std::shared_ptr<const ResolvedConfig> Engine::reconfigure(
     LoaderOptions options, std::shared_ptr<const Order> order) const {
-  return resolve_config(dataset_, std::move(options), resolved_->has_map, std::move(order));
+  return resolve_config(dataset_, std::move(options), resolved_->collation, std::move(order));
 }
 
 void Engine::require_open() const {
@@ -346,7 +346,8 @@ void Engine::set_transforms(std::vector<Transform> transforms) {
   const auto described = [&](const ResolvedConfig& of) {
     return write_config(of.options, dataset_)["transforms"];
   };
-  if (described(*resolved) != described(*resolved_)) {
+  // The description of a Callback leaves its function out.
+  if (resolved->pipeline.calls_back() || described(*resolved) != described(*resolved_)) {
     for (auto& [id, pass] : passes_) {
       const auto& order = pass.resolved->order;
       pass.resolved = order == resolved->order ? resolved : reconfigure(options, order);

@@ -16,14 +16,14 @@ struct Delivery {
   /// This is the number that `Epoch::number_of` gives to the pass over the epoch.
   std::int64_t epoch = 0;
   Slice positions;
-  /// This holds one batch or, for a loader with a map, a batch for each sample.
+  /// This holds one batch or, unless the workers collate, a batch for each sample.
   std::vector<StagedBatch> batches;
 };
 
 class Engine {
  public:
-  /// `has_map` says that a Python function changes each sample. See `ResolvedConfig::has_map`.
-  Engine(const Dataset& dataset, LoaderOptions options, bool has_map = false);
+  Engine(const Dataset& dataset, LoaderOptions options,
+         Collation collation = Collation::by_workers);
 
   [[nodiscard]] const Dataset& dataset() const { return dataset_; }
   [[nodiscard]] const ResolvedConfig& resolved() const { return *resolved_; }

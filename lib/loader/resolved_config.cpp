@@ -31,14 +31,14 @@ Device with_views(Device device, const Pipeline::ViewArrays& views) {
 }  // namespace
 
 ResolvedConfig::ResolvedConfig(const Dataset& dataset, std::shared_ptr<const Order> its_order,
-                               LoaderOptions filled, bool with_map)
+                               LoaderOptions filled, Collation its_collation)
     : impl(DatasetImpl::of(dataset)),
       order(std::move(its_order)),
       options(with_checked_transforms(std::move(filled))),
-      has_map(with_map),
+      collation(its_collation),
       pipeline(impl, options.fields.value_or(std::vector<std::string>()), options.transforms,
                options.matrix),
-      varies(has_map || order->is_random() || pipeline.is_random()) {
+      varies(collation != Collation::by_workers || order->is_random() || pipeline.is_random()) {
   std::set<std::string> names = {"index"};
   std::set<std::string> numeric = names;
   for (const Output& output : pipeline.outputs()) {
@@ -56,9 +56,10 @@ ResolvedConfig::ResolvedConfig(const Dataset& dataset, std::shared_ptr<const Ord
             Placement(with_views(options.device, pipeline.view_arrays()), numeric),
             options.pin_memory ? options.allocate_pinned : nullptr};
   worker_format = format;
-  if (has_map) {
+  if (collation != Collation::by_workers) {
     // A map takes and returns NumPy arrays, with images as height × width × channels.
-    worker_format = {MemoryFormat::channels_last};
+    worker_format = {collation == Collation::after_map ? MemoryFormat::channels_last
+                                                       : options.memory_format};
     format.placement = {};
   }
 }
@@ -85,6 +86,11 @@ Output ResolvedConfig::mapped_output(const std::string& name) const {
 
 std::optional<SampleBytes> ResolvedConfig::estimate_sample_bytes() const {
   SampleBytes bytes;
+  if (pipeline.calls_back()) {
+    // Planning would run the user's function here. The first batches correct this guess.
+    bytes.written = std::size_t{1} << 20U;
+    return bytes;
+  }
   try {
     const auto first = [](std::size_t /*only*/) {
       return SampleRequest{0, Random{}, [](Random /*random*/) { return 0; }};

@@ -10,11 +10,26 @@
 
 namespace dlcache {
 
+/// Who puts a batch's samples together. Unless it is the workers, they deliver each sample as a
+/// batch of its own.
+enum class Collation : std::uint8_t {
+  by_workers,
+  /// A Python function changes each sample, and `Engine::collate` takes what it returns.
+  after_map,
+  /// The user's `collate_fn` does.
+  by_caller
+};
+
+template <>
+struct Names<Collation> {
+  static constexpr std::array kAll = {"by_workers", "after_map", "by_caller"};
+};
+
 struct ResolvedConfig {
   /// Takes options that `resolve_options` has filled in. Throws std::invalid_argument if the fields
   /// and the transforms do not suit each other.
   ResolvedConfig(const Dataset& dataset, std::shared_ptr<const Order> its_order,
-                 LoaderOptions filled, bool with_map);
+                 LoaderOptions filled, Collation its_collation);
 
   /// The result is valid for as long as this configuration is.
   [[nodiscard]] Epoch epoch(std::int64_t number) const {
@@ -23,7 +38,7 @@ struct ResolvedConfig {
 
   /// Returns how many of a batch's samples the workers collate together.
   [[nodiscard]] std::size_t collated_together(std::size_t samples) const {
-    return has_map ? 1 : samples;
+    return collation == Collation::by_workers ? samples : 1;
   }
 
   /// Returns how to collate the values that a `map` returns under this name. The result has no
@@ -37,12 +52,10 @@ struct ResolvedConfig {
   std::shared_ptr<const Order> order;
   /// These have no samplers, which may be large and are in `order`.
   LoaderOptions options;
-  /// Whether a Python function changes each sample. The workers then deliver each sample as a batch
-  /// of its own, and `Engine::collate` makes the batch of what the function returns.
-  bool has_map;
+  Collation collation;
   Pipeline pipeline;
   /// The format of the batches that the user gets, and that of the ones that the workers make. They
-  /// differ only with a map.
+  /// differ only if the workers do not collate.
   BatchFormat format, worker_format;
   /// Whether one epoch's batches differ from another's.
   bool varies;

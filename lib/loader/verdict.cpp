@@ -66,9 +66,9 @@ class Diagnosis {
   }
 
   [[nodiscard]] Verdict python() const {
-    return {"python", c_.maps ? "Your `map` function is the bottleneck, since it runs on the "
-                                "training thread. Move its steps into `transforms`, or do them on "
-                                "the whole batch."
+    return {"python", c_.maps ? "Your `map` function or `collate_fn` is the bottleneck, since it "
+                                "runs on the training thread. Move its steps into `transforms`, or "
+                                "do them on the whole batch."
                               : "Handing batches to Python is the bottleneck. Use larger batches, "
                                 "or load fewer `fields`."};
   }
@@ -207,7 +207,7 @@ LoaderFacts LoaderFacts::of(const ResolvedConfig& resolved) {
       .cores = cores_for_this_rank(),
       .prefetch = resolved.options.prefetch_factor.value_or(0),
       .persistent = resolved.options.persistent_workers,
-      .maps = resolved.has_map,
+      .maps = resolved.collation != Collation::by_workers,
       .mixes = resolved.pipeline.mixes(),
       .codec = std::nullopt,
       .reads_runs = resolved.order->sampler<samplers::BlockShuffle>() != nullptr ||

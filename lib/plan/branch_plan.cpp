@@ -210,6 +210,18 @@ void BranchPlan::add(const PixelOp& op, DependsOn at_least) {
   }
 }
 
+void BranchPlan::measure_scales() {
+  for (ImagePlan& image : images) {
+    image.scale = image.height() / height();
+    if (image.height() != image.scale * height() || image.width() != image.scale * width()) {
+      fail(
+          "after {}, the first image has the height and width ({}, {}), and another image or a "
+          "mask has ({}, {}). A step must move them all together",
+          transform, height(), width(), image.height(), image.width());
+    }
+  }
+}
+
 void BranchPlan::require_size_of(const BranchPlan& other) const {
   if (height() != other.height() || width() != other.width()) {
     fail(

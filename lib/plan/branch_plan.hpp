@@ -36,6 +36,10 @@ class BranchPlan {
   Matrix matrix;
   /// The height and width that the images had before PadBatch, once that has run.
   std::optional<std::array<std::int64_t, 2>> unpadded;
+  /// What a last Callback has returned in place of the images.
+  std::vector<Array> results;
+  /// Collects the bytes that the images need from storage. It may be null.
+  Reads* reads = nullptr;
   /// These two are set only while the transforms run. `transform` names the one that is running.
   ClipChoices* choices = nullptr;
   std::string_view transform;
@@ -107,6 +111,10 @@ class BranchPlan {
   void add(ImagePlan& image, const PixelOp& op) const {
     image.add({op, depends_on(op), transform});
   }
+
+  /// Sets each image's `scale` from its size. Throws Error, naming the running transform, for one
+  /// that is not a whole multiple of the first.
+  void measure_scales();
 
   /// Throws Error, naming the running transform, unless the other plan has this one's size.
   void require_size_of(const BranchPlan& other) const;

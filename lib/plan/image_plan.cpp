@@ -13,10 +13,14 @@ Slice pixels_under(double start, double stop) {
   return {std::llrint(std::floor(start + 1e-6)), std::llrint(std::ceil(stop - 1e-6))};
 }
 
+std::int64_t length_of(const PixelSource& source, std::size_t axis) {
+  return source.given ? source.given->shape[axis] : source.stored.shape()[axis];
+}
+
 }  // namespace
 
 ImagePlan::ImagePlan(const PixelSource& source, const Field& field)
-    : pass_{source.stored.shape()[0], source.stored.shape()[1]}, kind_(field.kind) {
+    : pass_{length_of(source, 0), length_of(source, 1)}, kind_(field.kind) {
   const bool is_mask = kind_ == Kind::mask;
   pass_.dtype = is_mask ? DType::uint8 : field.dtype;
   pass_.channels = is_mask ? static_cast<std::int64_t>(size_of(field.dtype)) : field.shape[2];

@@ -22,11 +22,13 @@ struct SharedSource {
   bool operator==(const SharedSource&) const = default;
 };
 
-/// The pixels that a pass reads: the result of the `earlier` pass if that is set, or else `stored`.
+/// The pixels that a pass reads: the result of the `earlier` pass or the array that a Callback has
+/// `given`, if one of those is set, and otherwise `stored`.
 struct PixelSource {
-  StoredValue stored;
+  StoredValue stored = {};
   std::shared_ptr<const ImagePass> earlier = nullptr;
   std::optional<SharedSource> shared = std::nullopt;
+  std::shared_ptr<const Array> given = nullptr;
 };
 
 /// Geometry that treats the two axes independently: crops, flips, quarter turns, pads and resizes.

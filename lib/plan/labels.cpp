@@ -27,6 +27,24 @@ void append_rows(Annotation& to, const Annotation& from) {
   to.bytes.insert(to.bytes.end(), from.bytes.begin(), from.bytes.end());
 }
 
+void assign(Annotation& annotation, const Array& array) {
+  const Field& field = *annotation.field;
+  const auto fits = [](std::int64_t wanted, std::int64_t length) {
+    return wanted == kRagged || wanted == length;
+  };
+  if (array.dtype != field.dtype || !std::ranges::equal(field.shape, array.shape, fits)) {
+    fail("field {} was returned as {} in the shape {}, but must be {} in the shape {}",
+         quote(field.name), name_of(array.dtype), describe_shape(array.shape), name_of(field.dtype),
+         describe_shape(field.shape));
+  }
+  if ((field.kind == Kind::boxes || field.kind == Kind::polygons) &&
+      !std::ranges::all_of(array.values<float>(), [](float x) { return std::isfinite(x); })) {
+    fail("field {} was returned with a coordinate that is not finite", quote(field.name));
+  }
+  annotation.shape = Extents(array.shape);
+  annotation.bytes.assign(array.data.get(), array.data.get() + byte_size(array.dtype, array.shape));
+}
+
 }  // namespace
 
 void set_vertices(Annotation& polygons, std::span<const Vertex> vertices) {
@@ -51,8 +69,6 @@ void for_each_ring(const Annotation& polygons,
 }
 
 void Labels::add(const Field& field, const ValueSlice& stored) {
-  const bool counted =
-      std::ranges::any_of(annotations_, [](const Annotation& a) { return a.field->per_instance; });
   Annotation& added = annotations_.emplace_back(
       Annotation{&field, is_shares(field) ? Extents(field.shape) : stored.shape(), {}});
   added.bytes.resize(byte_size(field.dtype, added.shape));
@@ -70,6 +86,31 @@ void Labels::add(const Field& field, const ValueSlice& stored) {
   } else {
     added.as<float>()[static_cast<std::size_t>(label)] = 1;
   }
+  count_instances();
+}
+
+void Labels::replace(const Sample& changed, const Rect& frame) {
+  if (std::ranges::none_of(annotations_,
+                           [&](const Annotation& a) { return changed.contains(a.field->name); })) {
+    return;
+  }
+  instances_ = 0;
+  for (Annotation& annotation : std::exchange(annotations_, {})) {
+    if (const auto found = changed.find(annotation.field->name); found != changed.end()) {
+      assign(annotation, found->second);
+    }
+    annotations_.push_back(std::move(annotation));
+    count_instances();
+  }
+  clip(frame, Boxes::as_given);
+  forget_cuts();
+}
+
+void Labels::count_instances() {
+  const Annotation& added = annotations_.back();
+  const Field& field = *added.field;
+  const bool counted = std::any_of(annotations_.begin(), annotations_.end() - 1,
+                                   [](const Annotation& a) { return a.field->per_instance; });
   if (field.per_instance && counted && std::cmp_not_equal(added.shape[0], instances_)) {
     fail("field {} has {} instances, and the other fields {}", quote(field.name), added.shape[0],
          instances_);

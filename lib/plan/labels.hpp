@@ -74,6 +74,10 @@ class Labels {
   /// Reads the value of one more field. `field` must outlive this.
   void add(const Field& field, const ValueSlice& stored);
 
+  /// Takes the values that a Callback has changed, and clips them to the frame. Throws Error for
+  /// one that does not suit its field, or if the fields then disagree about the instances.
+  void replace(const Sample& changed, const Rect& frame);
+
   [[nodiscard]] const Annotation& operator[](std::size_t number) const {
     return annotations_[number];
   }
@@ -136,6 +140,8 @@ class Labels {
   void smooth(double share);
 
  private:
+  /// Checks the annotation that was added last, and counts its instances.
+  void count_instances();
   void keep(const std::vector<bool>& kept);
   /// Returns the bounding box of each instance's clipped polygon, or nothing if it had no polygon.
   std::vector<std::optional<Rect>> clip_polygons(Annotation& polygons, const Rect& frame) const;

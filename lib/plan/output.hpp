@@ -45,7 +45,9 @@ struct Output {
     matrix,
     /// These two describe the part of the branch's images that is not PadBatch's padding.
     image_size,
-    pixel_mask
+    pixel_mask,
+    /// It is `results[number]` of the branch.
+    result
   };
 
   /// The name, dtype and shape that the value has after the transforms.

@@ -28,6 +28,12 @@ SourcePixels open_pixels(const ImagePass& pass, const PixelSource& source, const
   if (earlier != nullptr) {
     return SourcePixels(earlier->view().crop(rows, columns));
   }
+  if (const auto& given = source.given) {
+    PixelView all = {given->data.get(), pass.dtype, given->shape[0], given->shape[1],
+                     pass.channels};
+    all.stride = all.width * all.pixel_bytes();
+    return SourcePixels(all.crop(rows, columns));
+  }
   if (const auto shared = SharedPixels::decoded(source, rows, columns)) {
     return SourcePixels(*shared);
   }
@@ -100,7 +106,7 @@ std::size_t request_reads(const ImagePass& pass) {
     bytes += byte_size(reader.dtype, std::array{rows.size(), columns.size(), reader.channels});
     bytes += byte_size(reader.dtype, std::array{reader.height, reader.width, reader.channels}) *
              reader.ops.size() / std::max<std::size_t>(reader.layers.size(), 1);
-    if (!source.earlier) {
+    if (!source.earlier && !source.given) {
       source.stored.read_ahead(region_of(source.stored, rows, columns));
     }
   };

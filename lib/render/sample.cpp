@@ -117,6 +117,11 @@ void write_output(const Output& output, const SamplePlan& plan, const PixelTarge
           {reinterpret_cast<float*>(target.data), shape[1], shape[2], target.streaming});
       return;
     }
+    case From::result: {
+      const Array& result = branch.results[output.number];
+      std::copy_n(result.data.get(), byte_size(result.dtype, result.shape), target.data);
+      return;
+    }
     case From::matrix:
       std::ranges::transform(
           branch.matrix.m, reinterpret_cast<float*>(target.data),
@@ -185,6 +190,8 @@ Extents output_shape(const Output& output, const SamplePlan& plan) {
     }
     case From::pixel_mask:
       return Extents(std::array{branch.height(), branch.width()});
+    case From::result:
+      return Extents(branch.results[output.number].shape);
     default:
       return Extents(output.field.shape);
   }
@@ -192,6 +199,28 @@ Extents output_shape(const Output& output, const SamplePlan& plan) {
 
 void render_output(const Output& output, const SamplePlan& plan, const PixelTarget& target) {
   naming_sample(plan, [&] { write_output(output, plan, target); });
+}
+
+Array render_array(const ImagePlan& image, const Output& output, bool planar, Reads* reads) {
+  const Timed timed(kGeometry);
+  if (reads != nullptr) {
+    request_reads(image.last_pass());
+    reads->run_all(allocate);
+  }
+  Shape shape = planar ? Shape{image.channels(), image.height(), image.width()}
+                       : Shape{image.height(), image.width(), image.channels()};
+  shape.resize(output.field.shape.size());
+  Array array = make_array(output.field.dtype, std::move(shape));
+  write_raster(output, image,
+               {.data = array.data.get(),
+                .dtype = array.dtype,
+                .planar = planar,
+                .scale = output.scale,
+                .bias = output.bias});
+  if (reads != nullptr) {
+    reads->clear();
+  }
+  return array;
 }
 
 void gather_column(const Output& output, std::span<const SamplePlan> plans,

@@ -23,4 +23,8 @@ void render_output(const Output& output, const SamplePlan& plan, const PixelTarg
 void gather_column(const Output& output, std::span<const SamplePlan> plans,
                    const PixelTarget& target);
 
+/// Renders one image or mask at once, into a new array in the output's dtype. It runs and then
+/// clears `reads`, if that is not null, so nothing else may be waiting in those.
+Array render_array(const ImagePlan& image, const Output& output, bool planar, Reads* reads);
+
 }  // namespace dlcache

@@ -18,7 +18,9 @@ constexpr std::int64_t kMaxCopied = std::int64_t{512} << 20;
 }  // namespace
 
 void Reads::want(Pages& pages, Slice range) {
-  if (range.stop > pages.loaded() && range.size() > 0) {
+  if (forward_ != nullptr) {
+    forward_->want(pages, range);
+  } else if (range.stop > pages.loaded() && range.size() > 0) {
     runs_.push_back({&pages,
                      {range.start - (range.start % Pages::kAlignment),
                       round_up(range.stop, Pages::kAlignment)}});
@@ -93,6 +95,9 @@ void Reads::run_all(const Allocate& allocate) {
 }
 
 const std::byte* Reads::find(const Pages& pages, Slice range) const {
+  if (forward_ != nullptr) {
+    return forward_->find(pages, range);
+  }
   for (const Piece& piece : failed_ ? std::span(pieces_) : std::span<const Piece>()) {
     if (piece.error && piece.pages == &pages && piece.range.start < range.stop &&
         range.start < piece.range.stop) {
@@ -127,6 +132,7 @@ void Reads::clear() {
   runs_ = {};
   pieces_ = {};
   memory_.reset();
+  failed_ = false;
 }
 
 }  // namespace dlcache

@@ -45,6 +45,9 @@ class Reads {
   /// Releases everything that was read.
   void clear();
 
+  /// Passes all later calls of `want` and `find` on to `other`, which must outlive their use.
+  void forward_to(Reads& other) { forward_ = &other; }
+
  private:
   /// A contiguous range of one file. `arrange` sorts the runs by `place`.
   struct Run {
@@ -65,6 +68,7 @@ class Reads {
 
   void join();
 
+  Reads* forward_ = nullptr;
   std::vector<Run> runs_;
   std::vector<Piece> pieces_;
   std::shared_ptr<std::byte> memory_;

@@ -72,6 +72,17 @@ bool is_provenance(const Field& field) {
 
 }  // namespace
 
+void ImageFormat::apply_to(Output& output) const {
+  output.stored_dtype = field->dtype;
+  output.field.dtype = dtype;
+  output.converts_on_host = has_unclipped_values || !is_image();
+  if (is_image()) {
+    output.field.shape[2] = std::ssize(scale);
+    output.scale.assign(scale.begin(), scale.end());
+    output.bias.assign(bias.begin(), bias.end());
+  }
+}
+
 std::vector<double> ImageFormat::per_channel(std::span<const double> values,
                                              std::string_view name) const {
   if (values.size() != 1 && values.size() != scale.size()) {

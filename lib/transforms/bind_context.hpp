@@ -25,6 +25,9 @@ using SampleStep = std::function<void(BranchPlan&, Random, const PartnerSampler&
 /// It changes only the branch with this number. Any thread may call it.
 using BatchStep = std::function<void(std::span<SamplePlan>, std::size_t branch, Random)>;
 
+/// Renders an image for a Callback. The transforms lie below rendering, so they are handed this.
+using RenderArray = Array (*)(const ImagePlan&, const Output&, bool planar, Reads*);
+
 /// The values of an image, a mask or a dense field after the transforms that are bound so far.
 /// Casting and normalising are the same for every sample, so they are folded in here and not into
 /// the plans: each channel of an image is its stored value × scale + bias, held as `dtype`.
@@ -38,6 +41,9 @@ struct ImageFormat {
   bool has_unclipped_values = false;
 
   [[nodiscard]] bool is_image() const { return field->kind == Kind::image; }
+
+  /// Has the field's output give these values.
+  void apply_to(Output& output) const;
 
   /// Takes one value or one for each channel, and returns one for each channel. It refuses any
   /// other count, and calls the parameter `name` in the message.
@@ -88,6 +94,10 @@ class BindContext {
   bool is_padded = false;
   /// Whether some geometry is more than a matrix can describe.
   bool bends = false;
+  /// Whether a Callback has been bound, and whether its results take the place of the images.
+  bool calls_back = false;
+  bool has_results = false;
+  RenderArray render_array = nullptr;
   /// The number of the view that is being bound. Once MultiView is, `views` is their count.
   std::size_t view_number = 0;
   std::size_t views = 0;

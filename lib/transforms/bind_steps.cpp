@@ -59,6 +59,9 @@ std::vector<BatchStep> BindContext::all_batch_steps() const {
 }
 
 SampleStep BindContext::bind_one(const Transform& transform) {
+  if (has_results) {
+    reject("no transform can follow a step that returns something other than the images");
+  }
   const bool follows_batch_step = !batch_steps_.empty();
   SampleStep step = bind_transform(transform, *this);
   // A list's own members are placed by this function too.

@@ -21,6 +21,7 @@ namespace nb = nanobind;
 void bind_dataset(nb::module_& module);
 void bind_writer(nb::module_& module);
 void bind_loader(nb::module_& module);
+void bind_step_workers(nb::module_& module);
 void bind_keypoint_maps(nb::module_& module);
 
 inline std::string from_bytes(const nb::bytes& bytes) { return {bytes.c_str(), bytes.size()}; }

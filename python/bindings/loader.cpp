@@ -8,7 +8,7 @@
 #include "loader/engine.hpp"
 #include "loader/options.hpp"
 #include "pinned_pool.hpp"
-#include "transforms/catalog.hpp"
+#include "step_workers.hpp"
 
 namespace dlcache::python {
 namespace {
@@ -82,7 +82,8 @@ void check_sampler(std::string_view json, const Numbers& numbers) {
 class PythonLoader {
  public:
   PythonLoader(std::string_view config, const std::optional<Dataset>& dataset,
-               const Numbers& numbers, const Numbers& sizes, bool has_map)
+               const Numbers& numbers, const Numbers& sizes, std::string_view collation,
+               const StepWorkersHandle* steps)
       : loader_(without_gil([&] {
           const Json json = parse_json(config, "the configuration");
           LoaderOptions options = read_options(json);
@@ -92,8 +93,12 @@ class PythonLoader {
           if (numbers && sizes) {
             options.batch_sampler = split_into_batches(*numbers, *sizes);
           }
+          if (steps != nullptr) {
+            steps->workers->attach(options.transforms);
+          }
           options.allocate_pinned = [this](std::size_t bytes) { return pinned_.take(bytes); };
-          return Engine(dataset ? *dataset : read_dataset(json), std::move(options), has_map);
+          return Engine(dataset ? *dataset : read_dataset(json), std::move(options),
+                        parse_name<Collation>(collation, "collation"));
         })) {}
 
   /// Runs `body` without the GIL, and with no other Python thread inside the loader.
@@ -201,6 +206,19 @@ std::vector<std::pair<std::string, std::vector<std::string>>> view_arrays(const 
   return {arrays.begin(), arrays.end()};
 }
 
+/// Returns the names of a batch's arrays. A string's offsets are not among them.
+std::vector<std::string> array_names(const Engine& loader) {
+  std::vector<std::string> names = {"index"};
+  for (const Output& output : loader.resolved().pipeline.outputs()) {
+    names.push_back(output.field.name);
+    if (!output.offsets.empty() && output.field.kind != Kind::text &&
+        output.field.kind != Kind::bytes) {
+      names.push_back(output.offsets);
+    }
+  }
+  return names;
+}
+
 /// Returns the offsets that a batch has for each of a map's names, or "" for one that is stacked.
 std::vector<std::string> offsets_of(const Engine& loader, const std::vector<std::string>& names) {
   std::vector<std::string> offsets(names.size());
@@ -240,10 +258,15 @@ void bind_loader(nb::module_& module) {
   bind_upload(module);
   module.def("check_sampler", check_sampler, nb::arg(), nb::arg().none());
   module.def("share_cores", share_cores);
+  module.def("cores_for_this_rank", cores_for_this_rank);
+  module.def("dataset_of", [](std::string_view config) {
+    return without_gil([&] { return read_dataset(parse_json(config, "the configuration")); });
+  });
   nb::class_<PythonLoader>(module, "Loader")
       .def(nb::init<std::string_view, const std::optional<Dataset>&, const Numbers&, const Numbers&,
-                    bool>(),
-           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg())
+                    std::string_view, const StepWorkersHandle*>(),
+           nb::arg(), nb::arg().none(), nb::arg().none(), nb::arg().none(), nb::arg(),
+           nb::arg().none())
       .def("open", &forward<&Engine::open>)
       .def("drop", &forward<&Engine::drop, IteratorId>)
       .def("starting_epoch", &forward<&starting_epoch, IteratorId>)
@@ -255,6 +278,7 @@ void bind_loader(nb::module_& module) {
       .def("collate", &PythonLoader::collate)
       .def("seed", &forward<&seed_of>)
       .def("view_arrays", &forward<&view_arrays>)
+      .def("array_names", &forward<&array_names>)
       .def("offsets_of", &forward<&offsets_of, const std::vector<std::string>&>)
       .def("charge",
            [](PythonLoader& self, double python, double upload, double patience) {
@@ -286,13 +310,16 @@ void bind_loader(nb::module_& module) {
       .def("set_epoch", &forward<&Engine::set_epoch, std::int64_t>)
       .def("add_pinned", &PythonLoader::add_pinned)
       .def("close", &PythonLoader::close)
-      .def("set_transforms", [](PythonLoader& self, std::string_view json) {
-        std::vector<Json> list;
-        read_json(parse_json(json, "transforms"), "transforms", list);
-        std::vector<Transform> transforms(list.size());
-        std::ranges::transform(list, transforms.begin(), transform_from_json);
-        forward<&Engine::set_transforms>(self, transforms);
-      });
+      .def(
+          "set_transforms",
+          [](PythonLoader& self, std::string_view json, const StepWorkersHandle* steps) {
+            std::vector<Transform> transforms = read_transforms(json);
+            if (steps != nullptr) {
+              steps->workers->attach(transforms);
+            }
+            forward<&Engine::set_transforms>(self, transforms);
+          },
+          nb::arg(), nb::arg().none());
 }
 
 }  // namespace dlcache::python

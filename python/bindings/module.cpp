@@ -44,6 +44,7 @@ void bind(nb::module_& module) {
              [](int gpu) { return without_gil([&] { return torch_upload_reason(gpu); }); });
   bind_dataset(module);
   bind_writer(module);
+  bind_step_workers(module);
   bind_loader(module);
   bind_keypoint_maps(module);
 }

@@ -202,7 +202,8 @@ class Loader:
             None if dataset is None else core_of(dataset),
             numbers.values,
             numbers.sizes,
-            map is not None,
+            "by_workers" if map is None else "after_map",
+            None,
         )
         self._dataset = Dataset._of(self._core.dataset()) if dataset is None else dataset
         resolved = self._settings()
@@ -282,7 +283,7 @@ class Loader:
         """Replaces the transforms, from the next batch on."""
         described = describe(transforms)
         self._check_supported({"transforms": described}, self._mapped is not None)
-        self._core.set_transforms(_values.to_json(described, "transforms"))
+        self._core.set_transforms(_values.to_json(described, "transforms"), None)
         self._views = ViewArrays(self._core)
         self._box_formats.add(_values.box_format(described))
         if self._deferred is not None:

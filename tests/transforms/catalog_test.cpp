@@ -51,7 +51,9 @@ std::vector<Json> every_transform() {
 Batch first_batch(const Dataset& data, const Json& described, std::vector<std::string> fields,
                   int workers) {
   std::vector<Transform> steps = {transform_from_json(described), transforms::Resize{{32, 32}}};
-  if (described["name"] == "PadBatch") {
+  if (auto* callback = std::get_if<transforms::Callback>(steps.data())) {
+    callback->function = [](const Sample& sample, std::int64_t, std::uint64_t) { return sample; };
+  } else if (described["name"] == "PadBatch") {
     std::swap(steps[0], steps[1]);
   } else if (described["name"] == "Normalize") {
     steps.insert(steps.begin(), transforms::ToDtype{});

@@ -90,8 +90,12 @@ def _make_class(name: str, doc: str, parameters: list[Any], defaults: dict[str, 
     return made
 
 
-# The class of each transform, by its name.
-CLASSES = {entry[0]: _make_class(*entry) for entry in json.loads(_core.describe_transforms())}
+# The class of each transform, by its name. The loader makes Callbacks itself, of steps in Python.
+CLASSES = {
+    entry[0]: _make_class(*entry)
+    for entry in json.loads(_core.describe_transforms())
+    if entry[0] != "Callback"
+}
 
 
 def sometimes(p: float, step: Transform) -> list[Transform]:
