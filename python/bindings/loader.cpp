@@ -258,7 +258,7 @@ void bind_loader(nb::module_& module) {
   bind_upload(module);
   module.def("check_sampler", check_sampler, nb::arg(), nb::arg().none());
   module.def("share_cores", share_cores);
-  module.def("cores_for_this_rank", cores_for_this_rank);
+  module.def("cores_for_this_rank", [] { return cores_for_this_rank(); });
   module.def("dataset_of", [](std::string_view config) {
     return without_gil([&] { return read_dataset(parse_json(config, "the configuration")); });
   });
