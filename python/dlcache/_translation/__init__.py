@@ -8,13 +8,17 @@ from typing import Any
 
 # Importing these enters their rules.
 from dlcache._translation import (  # noqa: F401
+    _albumentations_colour,
+    _albumentations_containers,
+    _albumentations_geometry,
+    _timm,
     _torchvision_colour,
     _torchvision_forms,
     _torchvision_geometry,
 )
 from dlcache._translation._geometry_kept import keeps_geometry
 from dlcache._translation._results import Container, Form, ImageState, Library, Translation
-from dlcache._translation._rules import apply_rule
+from dlcache._translation._rules import apply_rule, known_parameters
 from dlcache._translation._stock import is_patched, library_of, unknown_parameters
 
 __all__ = [
@@ -24,6 +28,7 @@ __all__ = [
     "Library",
     "Translation",
     "keeps_geometry",
+    "known_parameters",
     "library_of",
     "open_container",
     "translate",

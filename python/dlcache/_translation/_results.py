@@ -1,9 +1,9 @@
 """What a translation starts from, and what it gives."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, Literal
 
-from dlcache.transforms import Transform
+from dlcache import transforms as T
 
 Form = Literal["pil", "tensor", "numpy"]
 Library = Literal["torchvision", "torchvision.v2", "timm", "albumentations"]
@@ -34,12 +34,26 @@ class ImageState:
     def is_float(self) -> bool:
         return "float" in self.dtype
 
+    def after(self, translation: "Translation") -> "ImageState":
+        """Returns the state that follows a translated step."""
+        state = replace(self, form=translation.form)
+        for step in translation.steps:
+            if isinstance(step, T.ToDtype):
+                scaled = state.scaled_bytes or (state.dtype == "uint8" and step.scale)
+                is_float = step.dtype != "uint8"
+                state = replace(state, dtype=step.dtype, scaled_bytes=scaled and is_float)
+            elif isinstance(step, T.Normalize):
+                state = replace(state, scaled_bytes=False)
+            elif isinstance(step, T.Grayscale):
+                state = replace(state, channels=step.num_output_channels)
+        return state
+
 
 @dataclass(frozen=True)
 class Translation:
     """The native steps for one step, which may be none, and the image's form after it."""
 
-    steps: list[Transform]
+    steps: list[T.Transform]
     form: Form
 
 
@@ -57,4 +71,4 @@ class Container:
     kind: Literal["compose", "apply", "choice"]
     members: list[Any]
     p: Any = None
-    last: list[Transform] = field(default_factory=list)
+    last: list[T.Transform] = field(default_factory=list)

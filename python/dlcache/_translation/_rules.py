@@ -44,10 +44,16 @@ class Rules:
         return enter
 
 
+def known_parameters(step: Any) -> set[str] | None:
+    """Returns the parameters that the rule for a step knows, or None if it has no rule."""
+    key = stock_class(step)
+    return _TABLE[key][1] if key in _TABLE else None
+
+
 def apply_rule(step: Any, state: ImageState) -> Result | None:
     """Returns the native form of a step, or None if it has none."""
     key = stock_class(step)
-    if key is None or key not in _TABLE:
+    if key not in _TABLE:
         return None
     rule, known = _TABLE[key]
     if any(unknown_parameters(step, known)):

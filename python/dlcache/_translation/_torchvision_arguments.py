@@ -37,11 +37,12 @@ def filter_name(interpolation: Any, state: ImageState) -> str:
     return str(name)
 
 
-def resize_filter(interpolation: Any, antialias: Any, state: ImageState) -> dict[str, Any]:
+def resize_filter(step: Any, antialias: Any, state: ImageState) -> dict[str, Any]:
     """Returns `interpolation` and `antialias` for a native resize."""
-    name = filter_name(interpolation, state)
+    name = filter_name(step.interpolation, state)
     if state.form == "pil":
         return {"interpolation": "nearest-exact" if name == "nearest" else name, "antialias": True}
+    require(name != "lanczos" or is_v2(step))
     return {"interpolation": name, "antialias": bool(antialias)}
 
 
@@ -86,6 +87,12 @@ def fills(step: Any, state: ImageState) -> dict[str, Any]:
         (value,) = np.ravel(entry_for_mask(step._fill) or 0)
         found["mask_fill"] = int(value)
     return found
+
+
+def padding(step: Any, state: ImageState) -> dict[str, Any]:
+    """Returns `padding_mode` and the fills. v1 pads a tensor with only one number."""
+    require(is_v2(step) or state.form == "pil" or np.ndim(step.fill) == 0)
+    return {"padding_mode": step.padding_mode, **fills(step, state)}
 
 
 def ratio_of(step: Any) -> Any:

@@ -8,6 +8,7 @@ from dlcache._translation._rules import Result, require
 from dlcache._translation._torchvision_arguments import (
     fills,
     is_v2,
+    padding,
     ratio_of,
     require_image,
     resize_filter,
@@ -18,7 +19,7 @@ from dlcache._translation._torchvision_arguments import (
 
 
 def _filter(step: Any, state: ImageState) -> dict[str, Any]:
-    return resize_filter(step.interpolation, step.antialias, state)
+    return resize_filter(step, step.antialias, state)
 
 
 @rule("Resize", "size interpolation max_size antialias")
@@ -56,17 +57,18 @@ def _flip(step: Any, state: ImageState) -> Result:
 
 @rule("Pad", "padding fill padding_mode")
 def _pad(step: Any, state: ImageState) -> Result:
-    return [T.Pad(step.padding, padding_mode=step.padding_mode, **fills(step, state))]
+    return [T.Pad(step.padding, **padding(step, state))]
 
 
 @rule("RandomCrop", "size padding pad_if_needed fill padding_mode")
 def _random_crop(step: Any, state: ImageState) -> Result:
-    padding = step.padding
-    if is_v2(step) and padding is not None:
-        left, right, top, bottom = padding
-        padding = (left, top, right, bottom)
-    settings = {"padding_mode": step.padding_mode, **fills(step, state)}
-    return [T.RandomCrop(step.size, padding, step.pad_if_needed, **settings)]
+    sides = step.padding
+    if is_v2(step) and sides is not None:
+        left, right, top, bottom = sides
+        sides = (left, top, right, bottom)
+    if not is_v2(step) and sides and step.pad_if_needed:
+        require(step.padding_mode in ("constant", "edge"))  # v1 would mirror the first padding.
+    return [T.RandomCrop(step.size, sides, step.pad_if_needed, **padding(step, state))]
 
 
 @v2_rule("RandomZoomOut", "fill side_range p")

@@ -5,15 +5,12 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+from dlcache._translation._albumentations_arguments import SHARED
+from dlcache._translation._stock import unknown_parameters
 from dlcache.integrations._notices import NotNativeError
 
 # What every Albumentations transform or pipeline may hold, besides the parameters of its own kind.
-ALBUMENTATIONS_COMMON = (
-    "additional_targets", "always_apply", "applied_in_replay", "check_each_transform",
-    "deterministic", "invalid_args", "is_check_args", "is_check_shapes", "main_compose", "p",
-    "params", "processors", "py_random", "random_generator", "replay_mode", "save_applied_params",
-    "save_key", "seed", "strict",
-)  # fmt: skip
+ALBUMENTATIONS_COMMON = (*SHARED, "additional_targets", "always_apply")
 ALBUMENTATIONS_COMPOSE = ("transforms", "bbox_params", "keypoint_params", "mask_interpolation")
 
 
@@ -42,19 +39,9 @@ def require_known(step: Any, handled: Iterable[str] = (), /, **assumed: Any) -> 
         handled: The parameters that the caller translates, or knows to have no effect.
         assumed: The parameters for which the native form fits only the given value.
     """
-    is_function = inspect.isroutine(step)
-    title = (step if is_function else type(step)).__name__
-    signature = inspect.signature(step if is_function else step.__init__)
-    names = [
-        name
-        for name, parameter in signature.parameters.items()
-        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
-    ]
-    names += [] if is_function else [name for name in vars(step) if not name.startswith("_")]
-    known = {*handled, *assumed}
-    for name in names:
-        if name not in known:
-            raise NotNativeError(f"the parameter `{name}` of {title}")
+    title = (step if inspect.isroutine(step) else type(step)).__name__
+    if unknown := next(unknown_parameters(step, {*handled, *assumed}), None):
+        raise NotNativeError(f"the parameter `{unknown}` of {title}")
     for name, value in assumed.items():
         given = getattr(step, name, value)
         if given is not value and (value is None or given != value):

@@ -1,6 +1,7 @@
 """Batches for classification, whose transforms in Ultralytics are torchvision's."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import cv2
@@ -12,38 +13,29 @@ from torchvision import transforms as stock_steps
 from dlcache import fields
 from dlcache import transforms as T
 from dlcache._dataset import Dataset
+from dlcache._translation import ImageState, known_parameters, translate
 from dlcache.integrations import _yolo
 from dlcache.integrations._notices import NotNativeError
 from dlcache.integrations._stand_in import StandIn
 from dlcache.integrations._versions import require_known
 
-# For each of torchvision's transforms that has a native twin, its parameters.
-_TWINS = {
-    "RandomResizedCrop": ("size", "scale", "ratio", "interpolation"),
-    "RandomHorizontalFlip": ("p",),
-    "RandomVerticalFlip": ("p",),
-    "RandAugment": ("num_ops", "magnitude", "num_magnitude_bins", "interpolation", "fill"),
-    "ColorJitter": ("brightness", "contrast", "saturation", "hue"),
-    "Normalize": ("mean", "std"),
-    "RandomErasing": ("p", "scale", "ratio", "value"),
-}
-# These do not change the result. torchvision always antialiases a Pillow image.
-_WITHOUT_EFFECT = ("antialias", "inplace", "training")
 _VALIDATION = ["Resize", "CenterCrop", "ToTensor", "Normalize"]
 _MOST_ZOOM = 4
 
 
-def _native(step: Any) -> T.Transform:
-    name = type(step).__name__
-    if type(step) is stock_steps.ToTensor:
-        require_known(step)
-        return T.ToDtype("float32", scale=True)
-    if name not in _TWINS or type(step) is not getattr(stock_steps, name):
-        raise NotNativeError(name)
-    require_known(step, (*_TWINS[name], *_WITHOUT_EFFECT))
-    given = {key: value for key in _TWINS[name] if (value := getattr(step, key)) is not None}
-    twin: T.Transform = getattr(T, name)(**given)
-    return twin
+def _native(steps: Sequence[Any]) -> list[T.Transform]:
+    state = ImageState("pil", "uint8", 3, frozenset())
+    native: list[T.Transform] = []
+    for step in steps:
+        translation = translate(step, state)
+        if translation is None:
+            known = known_parameters(step)
+            if known is not None:
+                require_known(step, known)  # This names the parameter, if one is the cause.
+            raise NotNativeError(type(step).__name__)
+        native += translation.steps
+        state = state.after(translation)
+    return native
 
 
 def _short_side(first: Any) -> int | None:
@@ -97,7 +89,7 @@ class Classification(StandIn):
         steps = composed.transforms if type(composed) is stock_steps.Compose else [composed]
         if steps[: len(self._done)] != self._done:
             raise NotNativeError("a change to the validation's transforms")
-        return [_native(step) for step in steps[len(self._done) :]]
+        return _native(steps[len(self._done) :])
 
     def _convert(self, batch: dict[str, Any]) -> dict[str, Any]:
         return {"img": batch["image"], "cls": batch["label"]}
