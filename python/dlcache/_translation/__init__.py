@@ -6,6 +6,8 @@ docs/translation.md lists them. A library is imported only for a step that comes
 import sys
 from typing import Any
 
+from dlcache import transforms as T
+
 # Importing these enters their rules.
 from dlcache._translation import (  # noqa: F401
     _albumentations_colour,
@@ -34,6 +36,9 @@ __all__ = [
     "translate",
 ]
 
+# The native steps that leave the noise of an earlier erasing unclipped.
+_KEEP_NOISE = (T.ToDtype, T.Normalize, T.SanitizeBoundingBoxes, T.ConvertBoundingBoxFormat)
+
 
 def translate(step: Any, state: ImageState) -> Translation | None:
     """Returns the native form of a step that is no container, or None if it must run in Python.
@@ -42,8 +47,12 @@ def translate(step: Any, state: ImageState) -> Translation | None:
     """
     result = apply_rule(step, state)
     if isinstance(result, list):
-        return Translation(result, state.form)
-    return result if isinstance(result, Translation) else None
+        result = Translation(result, state.form)
+    if not isinstance(result, Translation):
+        return None
+    if state.has_noise and not all(isinstance(one, _KEEP_NOISE) for one in result.steps):
+        return None
+    return result
 
 
 def open_container(step: Any, state: ImageState) -> Container | None:

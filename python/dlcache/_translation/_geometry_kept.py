@@ -17,14 +17,24 @@ _CLASSES: dict[Library, str] = {
     "timm": "MaybePILToTensor MaybeToTensor RandomErasing ToNumpy ToTensor",
     "albumentations": "NoOp ToTensorV2",
 }
+_CONTAINERS = (
+    "Compose", "OneOf", "OneOrOther", "RandomApply", "RandomChoice", "RandomOrder", "Sequential",
+    "SomeOf",
+)  # fmt: skip
 
 
 def keeps_geometry(step: Any) -> bool:
-    """Whether the step is exactly one of the libraries' classes, and one that moves no pixel."""
+    """Whether the step is exactly one of the libraries' classes, and one that moves no pixel.
+
+    A container counts if all its members do, unless it filters boxes or keypoints.
+    """
     found = stock_class(step)
     if found is None:
         return False
     library, name = found
+    if name in _CONTAINERS:
+        filters_labels = name == "Compose" and getattr(step, "processors", None)
+        return not filters_labels and all(map(keeps_geometry, step.transforms))
     if library == "albumentations":
         from albumentations import ImageOnlyTransform
 

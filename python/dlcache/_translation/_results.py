@@ -22,6 +22,8 @@ class ImageState:
         scaled_bytes: Whether it is a float image that native steps have made from uint8 by
             dividing by 255, as after `ToTensor`. The libraries clip the result of a colour step to
             [0, 1], and native steps clip only uint8, so no other float image has native colours.
+        has_noise: Whether a native step has erased with noise, which a later native step would
+            clip to the stored dtype if it moved or changed pixels.
     """
 
     form: Form
@@ -29,13 +31,14 @@ class ImageState:
     channels: int
     kinds: frozenset[str]
     scaled_bytes: bool = False
+    has_noise: bool = False
 
     @property
     def is_float(self) -> bool:
         return "float" in self.dtype
 
     def after(self, translation: "Translation") -> "ImageState":
-        """Returns the state that follows a translated step."""
+        """Returns the state that follows a translated step. After a Python step, make a new one."""
         state = replace(self, form=translation.form)
         for step in translation.steps:
             if isinstance(step, T.ToDtype):
@@ -46,6 +49,8 @@ class ImageState:
                 state = replace(state, scaled_bytes=False)
             elif isinstance(step, T.Grayscale):
                 state = replace(state, channels=step.num_output_channels)
+            elif isinstance(step, T.RandomErasing) and step.value == "random":
+                state = replace(state, has_noise=True)
         return state
 
 

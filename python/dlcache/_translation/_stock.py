@@ -39,7 +39,7 @@ def stock_class(step: Any) -> tuple[Library, str] | None:
 
 def is_patched(step: Any) -> bool:
     """Whether the step has a hook, or a method that was replaced on it or on one of its classes."""
-    own = vars(step)
+    own = getattr(step, "__dict__", {})
     if own.get("_forward_hooks") or own.get("_forward_pre_hooks"):
         return True
     if any(inspect.isroutine(getattr(type(step), name, None)) for name in own):

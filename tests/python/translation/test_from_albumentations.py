@@ -4,7 +4,7 @@ import albumentations as A
 import cv2
 import numpy as np
 import pytest
-from translating import difference, draws_agree, native, ours, state_of
+from translating import assert_same_draws, difference, native, ours, state_of
 
 from dlcache._translation import open_container, translate
 
@@ -101,8 +101,7 @@ def test_a_rotation_gives_the_same_pixels_away_from_its_edge(waves, interpolatio
     ],
 )
 def test_a_random_step_has_the_same_distribution(picture, make):
-    assert draws_agree(picture, make(1), "numpy")
-    assert not draws_agree(picture, make(1), "numpy", translated=make(0.3))
+    assert_same_draws(picture, make(1), "numpy", unlike=make(0.3))
 
 
 def test_opening_a_choice_leaves_its_members_as_they_are():

@@ -7,7 +7,7 @@ from timm.data import auto_augment, create_transform
 from timm.data import transforms as timm_steps
 from timm.data.random_erasing import RandomErasing
 from torchvision.transforms import Compose
-from translating import difference, draws_agree, in_form, native, ours, state_of
+from translating import assert_same_draws, difference, in_form, native, ours, state_of
 
 from dlcache._translation import translate
 
@@ -71,8 +71,7 @@ def test_to_numpy_puts_the_channels_first(grain):
 def test_a_training_recipe_has_the_same_distribution(picture, options, other):
     usual = {"input_size": 32, "is_training": True, "scale": (0.8, 1), "color_jitter": None}
     recipe, wrong = (create_transform(**usual | options | more) for more in ({}, other))
-    assert draws_agree(picture, recipe, "pil", blur=LEVEL)
-    assert not draws_agree(picture, recipe, "pil", wrong, blur=LEVEL)
+    assert_same_draws(picture, recipe, "pil", unlike=wrong, blur=LEVEL)
 
 
 def test_erasing_with_zeros_has_the_same_distribution(picture):
@@ -80,8 +79,7 @@ def test_erasing_with_zeros_has_the_same_distribution(picture):
         erasing = RandomErasing(0.9, 0.2, 0.5, device="cpu", **options)
         return Compose([timm_steps.MaybePILToTensor(), erasing])
 
-    assert draws_agree(picture, make(min_aspect=0.1, max_aspect=0.3), "pil")
-    assert not draws_agree(picture, make(min_aspect=0.1, max_aspect=0.3), "pil", make())
+    assert_same_draws(picture, make(min_aspect=0.1, max_aspect=0.3), "pil", unlike=make())
 
 
 @pytest.mark.parametrize("name", ["original", "originalr", "v0", "v0r", "3a"])

@@ -10,7 +10,7 @@ from torchvision import transforms as v1
 from torchvision import tv_tensors
 from torchvision.transforms import InterpolationMode as Mode
 from torchvision.transforms import v2
-from translating import difference, draws_agree, native, ours, state_of
+from translating import assert_same_draws, difference, native, ours, state_of
 
 from dlcache._translation import translate
 
@@ -157,8 +157,7 @@ def test_to_tensor_scales_only_bytes(deep):
     ],
 )
 def test_a_random_step_has_the_same_distribution(picture, m, make, form):
-    assert draws_agree(picture, make(m, 1), form)
-    assert not draws_agree(picture, make(m, 1), form, translated=make(m, 0.3))
+    assert_same_draws(picture, make(m, 1), form, unlike=make(m, 0.3))
 
 
 @pytest.mark.parametrize(
@@ -172,8 +171,7 @@ def test_a_random_step_has_the_same_distribution(picture, m, make, form):
     ],
 )
 def test_a_random_step_of_v2_alone_has_the_same_distribution(picture, make):
-    assert draws_agree(picture, v2.Compose(make(1)), "tensor")
-    assert not draws_agree(picture, v2.Compose(make(1)), "tensor", v2.Compose(make(0.5)))
+    assert_same_draws(picture, v2.Compose(make(1)), "tensor", unlike=v2.Compose(make(0.5)))
 
 
 @pytest.mark.parametrize(
@@ -185,7 +183,8 @@ def test_a_random_step_of_v2_alone_has_the_same_distribution(picture, make):
     ],
 )
 def test_noise_has_the_same_distribution(picture, step):
-    assert draws_agree(picture, v2.Compose([v1.ToTensor(), step]), "pil", blur=0.002)
+    steps = v2.Compose([v1.ToTensor(), step, v1.Normalize(MEAN, STD)])
+    assert_same_draws(picture, steps, "pil", v2.Compose(steps.transforms[::2]), blur=0.01)
 
 
 def labelled(scene):

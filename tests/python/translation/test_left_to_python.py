@@ -217,7 +217,8 @@ def exported():
             parameters = inspect.signature(cls.__init__).parameters.values()
             needed = [p.name for p in parameters if p.default is p.empty and p.name in values]
             try:
-                with warnings.catch_warnings(action="ignore"):
+                with warnings.catch_warnings():
+                    warnings.simplefilter("ignore")
                     steps.append(cls(**{name: values[name] for name in needed}))
             except (TypeError, ValueError, NotImplementedError, ImportError):
                 continue
@@ -247,15 +248,31 @@ def test_a_step_that_keeps_the_geometry_leaves_labels_and_size_alone():
     image = np.random.default_rng(0).integers(0, 255, (32, 40, 3), "uint8")
     mask = image[..., 0]
     kept = [step for step in exported() if keeps_geometry(step)]
+    kept = [step for step in kept if not isinstance(step, A.BaseCompose)]
     names = {type(step).__name__ for step in kept}
     assert {"JPEG", "ISONoise", "ToTensor", "MaybeToTensor", "ToTensorV2", "Normalize"} <= names
-    assert not {"Lambda", "RandAugment", "Resize", "CoarseDropout", "Compose", "AugMix"} & names
+    assert not {"Lambda", "RandAugment", "Resize", "CoarseDropout", "AugMix"} & names
     for step in kept:
         if isinstance(step, v2.Transform) and type(step) is not v2.Normalize:
             sample = tv_tensors.Image(in_form(image, "tensor")), tv_tensors.Mask(mask)
             np.testing.assert_array_equal(step(*sample)[1], mask)
         elif library_of(step) == "albumentations" and type(step) not in (A.NoOp, A.ToTensorV2):
             assert not {"mask", "bboxes", "keypoints"} & step.targets.keys()
+
+
+def test_a_container_keeps_the_geometry_if_all_its_members_do():
+    assert keeps_geometry(v2.RandomApply([v2.JPEG(50), v1.RandomOrder([v1.ColorJitter()])]))
+    assert keeps_geometry(A.OneOf([A.ISONoise(), A.Compose([A.MotionBlur()])]))
+    assert not keeps_geometry(v2.RandomApply([v2.JPEG(50), v1.Compose([v1.Resize(8)])]))
+    assert not keeps_geometry(v1.Compose([abs]))
+    assert not keeps_geometry(A.Compose([A.ISONoise()], A.BboxParams("coco", min_area=9)))
+
+
+def test_only_steps_that_do_not_clip_follow_erasing_with_noise():
+    for value in (0, "random"):
+        state = FLOATS.after(translate(v1.RandomErasing(value=value), FLOATS))
+        assert is_native(v1.Normalize([0.5], [0.5]), state)
+        assert is_native(v1.Resize(8), state) == (value == 0)
 
 
 def test_no_library_is_imported_for_a_step_of_none():

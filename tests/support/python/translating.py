@@ -70,11 +70,12 @@ def difference(data, step, form):
     return np.abs(found.astype(float) - expected)
 
 
-def draws_agree(data, step, form, translated=None, count=200, blur=0.6):
-    """Whether a step's results are distributed as its translation's, or as another step's."""
+def assert_same_draws(data, step, form, unlike, blur=0.6):
+    """A step's results are distributed as those of its translation, and not as another's."""
     seed_references()
     if library_of(step) == "albumentations":
         step.set_random_seed(0)
-    expected = [theirs(data, step, form) for _ in range(count)]
-    found = ours(data, translated or step, state_of(form), 3 * count)["image"].numpy()
-    return agree(describe_images(found), describe_images(expected), blur)
+    expected = describe_images([theirs(data, step, form) for _ in range(200)])
+    for translated in (step, unlike):
+        found = ours(data, translated, state_of(form), 600)["image"].numpy()
+        assert agree(describe_images(found), expected, blur) == (translated is step)
