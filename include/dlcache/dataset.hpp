@@ -37,6 +37,8 @@ struct DatasetOptions {
   bool verify = true;
   /// Keeps at most this many bytes in memory, in any mode. The rest is read as in `disk` mode.
   std::optional<std::uint64_t> ram_budget = std::nullopt;
+  /// The samples of these splits follow those of `split`, which must then be set.
+  std::vector<std::string> more_splits = {};
 };
 
 class DatasetImpl;
@@ -50,7 +52,8 @@ class Dataset {
   [[nodiscard]] const std::vector<std::string>& classes() const;
   /// Returns the names of all the cache's splits.
   [[nodiscard]] std::vector<std::string> splits() const;
-  /// Returns the JSON object that the writer was given.
+  /// Returns the JSON object that the writer was given. A concatenation has the entries on which
+  /// all its datasets agree.
   [[nodiscard]] std::string metadata() const;
 
   /// Returns the sample's key, or an empty string if it has none.
@@ -79,5 +82,28 @@ class Dataset {
 
   std::shared_ptr<const DatasetImpl> impl_;
 };
+
+struct ConcatOptions {
+  /// Gives each dataset's share of the samples, in any unit. Datasets are repeated as far as the
+  /// shares need, and a weight of 0 leaves one out. By default, every sample comes once.
+  std::optional<std::vector<double>> weights = std::nullopt;
+  /// Names the fields to keep. By default, all datasets must have the same ones.
+  std::optional<std::vector<std::string>> fields = std::nullopt;
+  /// Gives the joined classes, in order. By default they are those of the first dataset, followed
+  /// by those that each further one adds.
+  std::optional<std::vector<std::string>> classes = std::nullopt;
+  /// Names the fields that hold classes, which are renumbered by name. An empty list keeps all
+  /// stored numbers. By default they are the labels, or else the one mask or target that there is.
+  std::optional<std::vector<std::string>> renumber = std::nullopt;
+};
+
+/// Returns a dataset with the samples of each of these in turn. It copies no data, and the caches
+/// may have different codecs. Throws std::invalid_argument if the datasets do not suit each other.
+[[nodiscard]] Dataset concat(const std::vector<Dataset>& datasets,
+                             const ConcatOptions& options = {});
+
+[[nodiscard]] inline Dataset operator+(const Dataset& first, const Dataset& second) {
+  return concat({first, second});
+}
 
 }  // namespace dlcache

@@ -8,7 +8,7 @@
 namespace dlcache {
 namespace {
 
-/// The runs of rows that have one value in a field.
+/// The runs of rows that have one value in a field, and come from one dataset of a concatenation.
 std::vector<Slice> find_sequences(const DatasetImpl& frames, const std::string& group) {
   const std::size_t field = find_field(frames.fields(), group);
   const Field& spec = frames.fields()[field];
@@ -16,13 +16,18 @@ std::vector<Slice> find_sequences(const DatasetImpl& frames, const std::string& 
     reject("group must name a field with one number or a text, and {} has the shape {}",
            quote(group), describe_shape(spec.shape));
   }
+  if (frames.is_blended) {
+    reject("a blend repeats frames. Make the clips of each dataset first, and then blend those");
+  }
   std::vector<Slice> sequences;
   std::unordered_set<std::string> seen;
   std::string last;
   for (std::int64_t row = 0; row < frames.rows.size(); ++row) {
-    const ValueSlice stored{frames.cache->value(frames.find(row), field)};
+    const Record record = frames.find(row);
+    const ValueSlice stored{frames.cache->value(record, field)};
     std::string value(byte_size(spec.dtype, stored.shape()), '\0');
     frames.for_sample(row, [&] { stored.read(reinterpret_cast<std::byte*>(value.data())); });
+    value += fmt::format(" {}", frames.cache->part_of(record.shard));
     if (row == 0 || value != last) {
       last = value;
       if (!seen.insert(value).second) {

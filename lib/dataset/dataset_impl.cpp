@@ -5,9 +5,37 @@
 #include "store/residency.hpp"
 
 namespace dlcache {
+namespace {
+
+/// Returns `split` and `more_splits` as one list.
+std::vector<std::string> list_splits(const DatasetOptions& options) {
+  std::vector<std::string> names = options.more_splits;
+  if (options.split) {
+    names.insert(names.begin(), *options.split);
+  } else if (!names.empty()) {
+    reject("more_splits needs a split to follow");
+  }
+  return names;
+}
+
+/// In JSON, "split" is null, a name, or a list of names.
+void walk_splits(JsonMembers& members, DatasetOptions& options) {
+  std::vector<std::string> names = list_splits(options);
+  Json json = names.size() == 1 ? Json(names[0]) : Json(names);
+  json = names.empty() ? Json() : json;
+  members("split", json);
+  read_json(json, "split", names);
+  if (names.empty() && !json.is_null()) {
+    reject("split is an empty list. Name at least one, or use None for every sample");
+  }
+  options.split = names.empty() ? std::nullopt : std::optional(names[0]);
+  options.more_splits.assign(names.begin() + (names.empty() ? 0 : 1), names.end());
+}
+
+}  // namespace
 
 void walk(JsonMembers& members, DatasetOptions& options) {
-  members("split", options.split);
+  walk_splits(members, options);
   members("cache", options.cache);
   members("ram_budget", options.ram_budget);
   members("verify", options.verify);
@@ -19,18 +47,28 @@ Dataset DatasetImpl::open(const Path& path, std::string manifest_text, DatasetOp
   const auto cache = std::make_shared<Cache>(path, std::move(manifest_text), options.verify);
   cache->check_files();
   const Manifest& manifest = cache->manifest();
-  if (!options.split) {
-    impl->rows = Rows::of_ranges({{0, manifest.samples()}});
-  } else if (const auto split = manifest.splits.find(*options.split);
-             split != manifest.splits.end()) {
-    impl->rows = Rows::of_split(cache->path(), split->second, manifest.samples());
-  } else {
-    reject("{} has no split {}; its splits are {}", quote(path.native()), quote(*options.split),
-           quote_all(std::views::keys(manifest.splits)));
+  const std::vector<std::string> names = list_splits(options);
+  std::vector<Rows> splits;
+  std::vector<Rows::Shifted> pieces;
+  for (const std::string& name : names) {
+    const auto split = manifest.splits.find(name);
+    if (split == manifest.splits.end()) {
+      reject("{} has no split {}; its splits are {}", quote(path.native()), quote(name),
+             quote_all(std::views::keys(manifest.splits)));
+    }
+    splits.push_back(Rows::of_split(cache->path(), split->second, manifest.samples()));
+    pieces.push_back({splits.back()});
   }
-  impl->stored_bytes =
-      apply_cache_mode(cache, impl->rows.first(first.value_or(impl->rows.size())), options);
+  if (names.empty()) {
+    splits.push_back(Rows::of_ranges({{0, manifest.samples()}}));
+  }
+  impl->rows = splits.size() == 1 ? splits[0] : Rows::of_pieces(pieces);
+  splits[0] = splits[0].first(first.value_or(splits[0].size()));
+  impl->stored_bytes = apply_cache_mode(cache, splits, options);
   impl->identity = options.split ? "split " + *options.split : "all";
+  if (splits.size() > 1) {
+    impl->identity = "splits " + dump_json(names);
+  }
   impl->cache = cache;
   impl->options = std::move(options);
   return Dataset(std::move(impl));

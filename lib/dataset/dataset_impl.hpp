@@ -8,8 +8,15 @@
 
 namespace dlcache {
 
-/// Reads the options from JSON, or writes them to it.
+/// These read the options from JSON, or write them to it.
 void walk(JsonMembers& members, DatasetOptions& options);
+void walk(JsonMembers& members, ConcatOptions& options);
+
+/// What `concat` made a dataset of.
+struct Concatenation {
+  std::vector<Dataset> datasets;
+  ConcatOptions options;
+};
 
 /// An index counts this dataset's samples. A number counts those of the whole cache or view.
 class DatasetImpl {
@@ -33,6 +40,9 @@ class DatasetImpl {
 
   /// Returns the dataset that holds the stored samples: the one beneath a view, or else this one.
   [[nodiscard]] const DatasetImpl& stored() const { return mapping ? *mapping->beneath : *this; }
+
+  /// Returns words that tell this dataset from any other, whatever its cache.
+  [[nodiscard]] std::string full_identity() const { return cache->manifest().id + ", " + identity; }
 
   /// Returns a dataset like this one that holds the samples with these numbers instead.
   [[nodiscard]] Dataset with_rows(std::vector<std::int64_t> numbers) const;
@@ -66,12 +76,15 @@ class DatasetImpl {
     }
   }
 
+  /// For a concatenation, this is a joined cache.
   std::shared_ptr<const Cache> cache;
   /// The number of the sample at each index.
   Rows rows;
   /// The cache mode is never `automatic` here.
   DatasetOptions options;
   bool is_subset = false;
+  /// Whether weights may have repeated its samples, or those beneath it.
+  bool is_blended = false;
   /// The size of the files that hold the split.
   std::uint64_t stored_bytes = 0;
   /// Says which of the cache's samples these are. Saved states hold these words, so they must stay
@@ -79,6 +92,8 @@ class DatasetImpl {
   std::string identity;
   /// It is null unless the dataset is a view.
   std::shared_ptr<const ViewMapping> mapping;
+  /// It is null unless the dataset is a concatenation, or a subset of one.
+  std::shared_ptr<const Concatenation> concatenation;
 };
 
 template <>

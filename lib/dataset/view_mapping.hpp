@@ -46,6 +46,11 @@ std::unique_ptr<ViewMapping> make_view_mapping(const DatasetImpl& beneath,
 std::unique_ptr<ViewMapping> make_view_mapping(const DatasetImpl& beneath,
                                                const views::Clips& options);
 
+/// Returns a mapping with the samples of each view's mapping in turn. Throws std::invalid_argument
+/// if the views do not suit each other.
+std::unique_ptr<ViewMapping> join_view_mappings(std::span<const Dataset> views,
+                                                const ConcatOptions& options);
+
 /// A height and a width.
 using Sides = std::array<std::int64_t, 2>;
 

@@ -130,6 +130,7 @@ Dataset make_view(const Dataset& dataset, View view) {
   auto impl = std::make_shared<DatasetImpl>(*beneath);
   impl->rows = Rows::of_ranges({{0, mapping->size}});
   impl->is_subset = false;
+  impl->concatenation = nullptr;
   impl->identity += " through " + mapping->description;
   impl->mapping = mapping;
   std::vector<std::string> names;

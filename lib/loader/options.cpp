@@ -2,8 +2,9 @@
 
 #include <random>
 
+#include "base/arrays.hpp"
 #include "base/machine.hpp"
-#include "dataset/dataset_impl.hpp"
+#include "dataset/dataset_config.hpp"
 #include "dataset/views.hpp"
 #include "transforms/catalog.hpp"
 
@@ -107,23 +108,6 @@ void walk(JsonMembers& members, LoaderOptions& options, Json& dataset) {
   members("pin_memory", options.pin_memory);
 }
 
-struct DatasetConfig {
-  std::string path;
-  /// For the record: a configuration still serves after the cache is rebuilt.
-  std::string id;
-  bool subset = false;
-  DatasetOptions options;
-  Json view;
-};
-
-void walk(JsonMembers& members, DatasetConfig& dataset) {
-  members.required("path", dataset.path);
-  members("id", dataset.id);
-  members("subset", dataset.subset);
-  walk(members, dataset.options);
-  members("view", dataset.view);
-}
-
 }  // namespace
 
 Sampler read_sampler(const Json& json) {
@@ -210,13 +194,7 @@ int choose_prefetch(int workers, std::int64_t batch_size, std::optional<SampleBy
 }
 
 Json write_config(LoaderOptions options, const Dataset& dataset) {
-  const DatasetImpl& impl = *DatasetImpl::of(dataset);
-  DatasetConfig source{impl.cache->path(), impl.cache->manifest().id,
-                       impl.is_subset || impl.stored().is_subset, impl.options,
-                       impl.mapping ? parse_json(impl.mapping->description, "the view") : Json()};
-  JsonMembers inner;
-  walk(inner, source);
-  Json described = inner.written();
+  Json described = dataset_to_json(dataset);
   JsonMembers members;
   walk(members, options, described);
   return members.written();
@@ -240,14 +218,7 @@ LoaderOptions read_options(const Json& config) {
 Dataset read_dataset(const Json& config) {
   Json described;
   JsonMembers(config, "the configuration").required("dataset", described);
-  DatasetConfig source;
-  JsonMembers members(described, "the configuration's dataset");
-  walk(members, source);
-  members.refuse_unknown();
-  if (source.subset) {
-    reject("the configuration is of a subset, whose rows it does not hold. Pass the dataset too");
-  }
-  return with_view(Dataset(source.path, source.options), config);
+  return dataset_from_json(described);
 }
 
 Dataset with_view(const Dataset& dataset, const Json& config) {

@@ -230,8 +230,7 @@ void gather_column(const Output& output, std::span<const SamplePlan> plans,
   rows.resize(plans.size());
   for (std::size_t i = 0; const SamplePlan& plan : plans) {
     naming_sample(plan, [&] {
-      rows[i] = plan.cache->column(plan.record.shard, output.stored_number)
-                    .plain_row(plan.record.row, bytes, plan.reads);
+      rows[i] = plan.cache->plain_row(plan.record, output.stored_number, bytes, plan.reads);
       if (rows[i] == nullptr) {
         write_output(output, plan, {target.data + (i * bytes)});
       }

@@ -27,6 +27,19 @@ Cache::Cache(const Path& path, std::string manifest_text, bool verify)
   }
 }
 
+Cache::Cache(Manifest joined, std::vector<CachePart> parts)
+    : path_(parts.at(0).cache->path()),
+      manifest_(std::move(joined)),
+      starts_{0},
+      parts_(std::move(parts)) {
+  for (std::size_t part = 0; part < parts_.size(); ++part) {
+    for (std::size_t number = 0; const ShardRef& shard : parts_[part].cache->manifest().shards) {
+      starts_.push_back(starts_.back() + shard.samples);
+      owners_.push_back({part, number++});
+    }
+  }
+}
+
 Cache::~Cache() {
   for (const auto& file : files_) {
     delete file.load();
@@ -54,6 +67,9 @@ void Cache::hold(std::size_t shard, bool pixels, std::uint64_t bytes) {
 }
 
 const ShardFile& Cache::file(std::size_t shard, bool pixels) const {
+  if (!parts_.empty()) {
+    return parts_[owners_[shard].part].cache->file(owners_[shard].shard, pixels);
+  }
   auto& slot = files_[slot_of(shard, pixels)];
   const ShardFile* file = slot.load(std::memory_order_acquire);
   if (file == nullptr) {
@@ -68,11 +84,27 @@ const ShardFile& Cache::file(std::size_t shard, bool pixels) const {
 }
 
 const Column& Cache::column(std::size_t shard, std::size_t field) const {
-  return *file(shard, manifest_.fields[field].kind == Kind::image).column(field);
+  const std::size_t number = parts_.empty() ? field : parts_[part_of(shard)].fields[field].number;
+  return *file(shard, manifest_.fields[field].kind == Kind::image).column(number);
+}
+
+const Renumbering* Cache::renumbering(std::size_t shard, std::size_t field) const {
+  return parts_.empty() ? nullptr : parts_[part_of(shard)].fields[field].renumbering.get();
 }
 
 StoredValue Cache::value(Record record, std::size_t field, Reads* reads) const {
-  return column(record.shard, field).value(record.row, reads);
+  const Column& own = column(record.shard, field);
+  if (const Renumbering* numbers = renumbering(record.shard, field)) {
+    return own.value(record.row, reads).with(numbers);
+  }
+  return own.value(record.row, reads);
+}
+
+const std::byte* Cache::plain_row(Record record, std::size_t field, std::size_t bytes,
+                                  const Reads* reads) const {
+  return renumbering(record.shard, field) != nullptr
+             ? nullptr
+             : column(record.shard, field).plain_row(record.row, bytes, reads);
 }
 
 std::string Cache::key(Record record) const {

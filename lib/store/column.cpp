@@ -233,7 +233,7 @@ std::span<const Chunk> StoredValue::chunks() const {
 }
 
 const std::byte* StoredValue::in_place(Slice rows) const {
-  if (!column_->raw()) {
+  if (!column_->raw() || renumbering_ != nullptr) {
     return nullptr;
   }
   Box region = whole(shape());
@@ -277,7 +277,7 @@ void StoredValue::read_small(const Box& region, std::byte* out) const {
 }
 
 bool StoredValue::decodes_regions() const {
-  return type_of(column_->codec()).decode_region != nullptr;
+  return renumbering_ == nullptr && type_of(column_->codec()).decode_region != nullptr;
 }
 
 void StoredValue::decode_region(const Box& region, std::byte* out, std::int64_t row_stride,
@@ -298,6 +298,10 @@ void StoredValue::read(const Box& region, std::byte* out) const {
   const Column& column = *column_;
   const std::size_t element = size_of(column.field_->dtype);
   if (bytes_ == 0) {
+    return;
+  }
+  if (renumbering_ != nullptr) {
+    renumbering_->read(with(nullptr), region, out);
     return;
   }
   if (grid_.chunk.empty()) {
@@ -335,6 +339,10 @@ void StoredValue::read(const Box& region, std::byte* out) const {
 void StoredValue::read_ahead(const Box& region) const {
   const Column& column = *column_;
   if (reads_ == nullptr || bytes_ == 0 || column.is_resident()) {
+    return;
+  }
+  if (renumbering_ != nullptr) {
+    with(nullptr).read_ahead(renumbering_->stored_region(region));
     return;
   }
   if (grid_.chunk.empty()) {

@@ -11,6 +11,7 @@
 #include "store/grid.hpp"
 #include "store/group_cache.hpp"
 #include "store/reads.hpp"
+#include "store/renumbering.hpp"
 
 namespace dlcache {
 
@@ -40,7 +41,17 @@ class Column;
 /// in a row group. It is valid while its cache is open and any Reads that it was given exists.
 class StoredValue {
  public:
-  [[nodiscard]] const Extents& shape() const { return grid_.shape; }
+  [[nodiscard]] const Extents& shape() const {
+    return renumbering_ != nullptr ? renumbering_->shape(grid_.shape) : grid_.shape;
+  }
+
+  /// Returns this value as it reads with `renumbering`, which must outlive it. With null, that is
+  /// as it is stored. A renumbered value is neither read in place nor decoded by region.
+  [[nodiscard]] StoredValue with(const Renumbering* renumbering) const {
+    StoredValue value = *this;
+    value.renumbering_ = renumbering;
+    return value;
+  }
 
   /// A small value's grid has no chunk shape.
   [[nodiscard]] const Grid& grid() const { return grid_; }
@@ -79,6 +90,7 @@ class StoredValue {
 
   const Column* column_ = nullptr;
   Reads* reads_ = nullptr;
+  const Renumbering* renumbering_ = nullptr;
   Grid grid_;
   std::size_t bytes_ = 0;
   std::uint64_t chunk_ = 0;

@@ -68,12 +68,13 @@ std::uint64_t bytes_to_hold(const DatasetOptions& options, std::uint64_t size,
 
 }  // namespace
 
-std::uint64_t apply_cache_mode(const std::shared_ptr<Cache>& cache, const Rows& rows,
+std::uint64_t apply_cache_mode(const std::shared_ptr<Cache>& cache, std::span<const Rows> splits,
                                DatasetOptions& options) {
   std::vector<HeldFile> files;
   const auto& shards = cache->manifest().shards;
   for (std::size_t shard = 0; shard < shards.size(); ++shard) {
-    if (rows.overlaps(cache->samples_of(shard))) {
+    const Slice samples = cache->samples_of(shard);
+    if (std::ranges::any_of(splits, [&](const Rows& rows) { return rows.overlaps(samples); })) {
       files.push_back({shard, false, shards[shard].annotations.size});
       if (const auto& pixels = shards[shard].pixels) {
         files.push_back({shard, true, pixels->size});

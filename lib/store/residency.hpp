@@ -17,11 +17,11 @@ constexpr bool fits_in_ram(std::uint64_t bytes, std::uint64_t available) {
   return bytes <= usual_budget(available);
 }
 
-/// Resolves `options` to `ram`, or to `disk` with a budget, and maps each file that has any of
-/// `rows`, which is a split. It holds the same fraction of each file, which a thread reads until it
+/// Resolves `options` to `ram`, or to `disk` with a budget, and maps each file that has a row of
+/// any of the splits. It holds the same fraction of each file, which a thread reads until it
 /// is done or the cache is closed. Returns the size of those files. Throws Error if the held bytes
 /// cannot fit in memory, or if a file is marked as damaged.
-std::uint64_t apply_cache_mode(const std::shared_ptr<Cache>& cache, const Rows& rows,
+std::uint64_t apply_cache_mode(const std::shared_ptr<Cache>& cache, std::span<const Rows> splits,
                                DatasetOptions& options);
 
 }  // namespace dlcache

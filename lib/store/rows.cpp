@@ -26,6 +26,26 @@ Rows Rows::of_list(std::vector<std::int64_t> numbers) {
   return rows;
 }
 
+Rows Rows::of_pieces(std::span<const Shifted> pieces) {
+  if (std::ranges::all_of(pieces, [](const Shifted& piece) { return piece.rows.list_.empty(); })) {
+    std::vector<Slice> ranges;
+    for (const auto& [rows, offset] : pieces) {
+      for (const Slice& range : rows.ranges_) {
+        ranges.push_back({range.start + offset, range.stop + offset});
+      }
+    }
+    return of_ranges(std::move(ranges));
+  }
+  std::vector<std::int64_t> numbers;
+  for (const auto& [rows, offset] : pieces) {
+    for (std::int64_t index = 0; index < rows.size(); ++index) {
+      numbers.push_back(rows[index] + offset);
+    }
+  }
+  numbers.shrink_to_fit();
+  return of_list(std::move(numbers));
+}
+
 Rows Rows::of_split(const Path& cache, const SplitRef& split, std::int64_t total) {
   if (!split.list) {
     return of_ranges(split.ranges);

@@ -13,8 +13,13 @@ namespace dlcache {
 
 class Rows {
  public:
+  struct Shifted;
+
   static Rows of_ranges(std::vector<Slice> ranges);
   static Rows of_list(std::vector<std::int64_t> numbers);
+
+  /// Returns the rows of each piece in turn.
+  static Rows of_pieces(std::span<const Shifted> pieces);
 
   /// Maps and checks the split's list, if it has one.
   static Rows of_split(const Path& cache, const SplitRef& split, std::int64_t total);
@@ -37,6 +42,12 @@ class Rows {
   std::vector<std::int64_t> ends_;
   std::span<const std::int64_t> list_;
   std::shared_ptr<const void> list_owner_;
+};
+
+/// Stands for the rows with `offset` added to each number.
+struct Rows::Shifted {
+  Rows rows;
+  std::int64_t offset = 0;
 };
 
 }  // namespace dlcache

@@ -21,10 +21,15 @@ Dataset open(const nb::bytes& path, std::string_view options_json,
   });
 }
 
-std::string identity(const Dataset& dataset) {
-  const DatasetImpl& impl = *DatasetImpl::of(dataset);
-  return impl.cache->manifest().id + ", " + impl.identity;
+Dataset concat_datasets(const std::vector<Dataset>& datasets, std::string_view options_json) {
+  const Json json = parse_json(options_json, "the options");
+  ConcatOptions options;
+  JsonMembers members(json, "concat");
+  walk(members, options);
+  return without_gil([&] { return concat(datasets, options); });
 }
+
+std::string identity(const Dataset& dataset) { return DatasetImpl::of(dataset)->full_identity(); }
 
 /// The names that all subsets and views of a cache have in common, as JSON.
 std::string names(const Dataset& dataset) {
@@ -32,11 +37,19 @@ std::string names(const Dataset& dataset) {
 }
 
 std::string describe(const Dataset& dataset) {
-  DatasetOptions options = DatasetImpl::of(dataset)->options;
+  const DatasetImpl& impl = *DatasetImpl::of(dataset);
   JsonMembers members;
-  walk(members, options);
-  Json json = {{"options", members.written()}, {"identity", identity(dataset)}};
-  const auto& mapping = DatasetImpl::of(dataset)->mapping;
+  if (impl.concatenation) {
+    ConcatOptions options = impl.concatenation->options;
+    walk(members, options);
+  } else {
+    DatasetOptions options = impl.options;
+    walk(members, options);
+  }
+  Json json = {{"options", members.written()},
+               {"identity", identity(dataset)},
+               {"blended", impl.is_blended}};
+  const auto& mapping = impl.mapping;
   json["view"] = mapping ? parse_json(mapping->description, "the view") : Json();
   for (const Field& field : dataset.fields()) {
     json["fields"].push_back(field_to_json(field));
@@ -81,6 +94,13 @@ nb::list read_frames(const Dataset& dataset, std::int64_t index, std::string_vie
 void bind_dataset(nb::module_& module) {
   nb::class_<Dataset>(module, "Dataset")
       .def_static("open", open, nb::arg(), nb::arg(), nb::arg().none())
+      .def_static("concat", concat_datasets)
+      .def("parts",
+           [](const Dataset& self) {
+             const auto& parts = DatasetImpl::of(self)->concatenation;
+             return parts ? parts->datasets : std::vector<Dataset>();
+           })
+      .def("is_view", [](const Dataset& self) { return DatasetImpl::of(self)->mapping != nullptr; })
       .def("size", &Dataset::size)
       .def("describe", describe)
       .def("identity", identity)

@@ -219,6 +219,18 @@ std::vector<std::string> array_names(const Engine& loader) {
   return names;
 }
 
+/// Returns JSON with the stored dtype of each image, and the scale and the bias that it is given.
+std::string describe_images(const Engine& loader) {
+  Json images = Json::object();
+  for (const Output& output : loader.resolved().pipeline.outputs()) {
+    if (output.field.kind == Kind::image) {
+      images[output.field.name] = {
+          {"dtype", name_of(output.stored_dtype)}, {"scale", output.scale}, {"bias", output.bias}};
+    }
+  }
+  return dump_json(images);
+}
+
 /// Returns the offsets that a batch has for each of a map's names, or "" for one that is stacked.
 std::vector<std::string> offsets_of(const Engine& loader, const std::vector<std::string>& names) {
   std::vector<std::string> offsets(names.size());
@@ -279,6 +291,7 @@ void bind_loader(nb::module_& module) {
       .def("seed", &forward<&seed_of>)
       .def("view_arrays", &forward<&view_arrays>)
       .def("array_names", &forward<&array_names>)
+      .def("describe_images", &forward<&describe_images>)
       .def("offsets_of", &forward<&offsets_of, const std::vector<std::string>&>)
       .def("charge",
            [](PythonLoader& self, double python, double upload, double patience) {
