@@ -103,7 +103,8 @@ std::optional<std::string> choose_split(const Path& cache, const std::optional<s
     return given;
   }
   if (const Json dataset = config.value("dataset", Json()); dataset.contains("split")) {
-    const Json& split = dataset["split"];
+    const Json& named = dataset["split"];
+    const Json& split = named.is_array() && !named.empty() ? named[0] : named;
     if (split.is_null()) {
       return std::nullopt;
     }

@@ -168,12 +168,17 @@ Command add_info(CLI::App& program) {
             "Threads for --stats. Default: the usable cores")
       ->needs(stats);
   app.add_flag("--quiet", options->quiet, "Show no progress");
-  const auto run = [path, options, stats] {
+  // The Python package shows the text and returns the JSON, which it gets from one run.
+  const CLI::Option* with_text = app.add_flag("--with-text")->group("");
+  const auto run = [path, options, stats, with_text] {
     const Cache cache(*path, read_manifest_text(*path), false);
     cache.check_files();
     Report report = describe_cache(*path, cache.manifest());
     if (stats->count() > 0) {
       describe_bands(report, *path, cache.manifest(), *options);
+    }
+    if (with_text->count() > 0) {
+      report.json["text"] = report.text;
     }
     return report;
   };

@@ -1,4 +1,5 @@
 #include "arguments.hpp"
+#include "base/checksum.hpp"
 #include "command.hpp"
 #include "config_file.hpp"
 #include "loader/options.hpp"
@@ -42,6 +43,8 @@ struct PreviewArguments {
   std::optional<std::string> config;
   std::optional<std::string> split;
   std::optional<std::uint64_t> seed;
+  /// The Python package draws copies of samples, with a text field that says which each one was.
+  std::optional<std::string> name_field;
   int count = 16;
   int long_side = 320;
 };
@@ -89,10 +92,16 @@ cv::Size size_of_image(const Array& image) {
 
 std::int64_t index_of(const Batch& sample) { return sample.at("index").values<std::int64_t>()[0]; }
 
-std::string caption_of(const Batch& sample, const Dataset& dataset) {
+std::string caption_of(const PreviewArguments& arguments, const Batch& sample,
+                       const Dataset& dataset) {
+  std::string caption = fmt::format("#{}", index_of(sample));
+  if (arguments.name_field) {
+    const Array text = dataset.read(index_of(sample), *arguments.name_field);
+    caption = as_utf8(std::string(text_of({text.data.get(), text.size()})));
+  }
   std::string name = describe_class(sample, dataset);
   name = name.empty() ? as_utf8(dataset.key(index_of(sample))) : name;
-  return fmt::format("#{}{}{}", index_of(sample), name.empty() ? "" : " ", name);
+  return name.empty() ? caption : caption + " " + name;
 }
 
 /// Returns the sample as each view of a MultiView has it, or else just the sample.
@@ -138,13 +147,14 @@ Tiles render_tiles(const PreviewArguments& arguments, const Dataset& dataset,
       reject("the sheet would have over {} megapixels. Lower --count or --long-side",
              kMaxSheetPixels / 1'000'000);
     }
-    for (std::size_t number = 0; const Batch& sample : views) {
-      const std::string view = views.size() > 1 ? fmt::format(" (view {})", number++) : "";
+    for (std::size_t number = 0; number < views.size(); ++number) {
+      const Batch& sample = views[number];
+      const std::string view = views.size() > 1 ? fmt::format(" (view {})", number) : "";
       const cv::Size frame = size_of_image(sample.at(images[0].name));
       for (const Field& field : images) {
         const Array& image = sample.at(field.name);
-        Tile tile{fit_tile(colours.show(image, field.dtype), arguments.long_side),
-                  caption_of(sample, dataset) + view};
+        Tile tile{fit_tile(colours.show(image, field.dtype, number), arguments.long_side),
+                  caption_of(arguments, sample, dataset) + view};
         // Coordinates can only be those of one size.
         if (size_of_image(image) == frame) {
           render_labels(tile.pixels, frame, sample, dataset);
@@ -235,6 +245,7 @@ Command add_preview(CLI::App& program) {
       ->type_name("N");
   add_count(app, "--long-side", arguments->long_side, kMaxTile,
             "Each image's long side, in pixels. Default: 320");
+  app.add_option("--name-field", arguments->name_field)->group("");
   return {&app, [arguments] { return preview(*arguments); }};
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 namespace dlcache::cli {
 namespace {
@@ -48,10 +49,12 @@ void TrueColours::follow(std::vector<Transform>& transforms, std::vector<Transfo
     if (auto* group = std::get_if<transforms::Compose>(&step)) {
       follow(group->transforms, undoing);
     } else if (auto* views = std::get_if<transforms::MultiView>(&step)) {
+      const std::optional<bool> before = scaled_;
       for (Transform& view : views->transforms) {
         std::vector<Transform> steps = {view};
         std::vector<Transform> own;
         follow(steps, own);
+        views_scaled_.push_back(std::exchange(scaled_, before));
         steps.insert(steps.end(), own.rbegin(), own.rend());
         view = transforms::Compose{steps};
       }
@@ -72,7 +75,9 @@ void TrueColours::follow(std::vector<Transform>& transforms, std::vector<Transfo
   }
 }
 
-cv::Mat TrueColours::show(const Array& image, DType stored) const {
+cv::Mat TrueColours::show(const Array& image, DType stored, std::size_t view) const {
+  const auto own = view < views_scaled_.size() ? views_scaled_[view] : std::nullopt;
+  const bool scaled = own.value_or(scaled_.value_or(false));
   const auto channels = static_cast<std::size_t>(image.shape[1]);
   const std::span values = image.values<float>();
   cv::Mat_<cv::Vec3f> colours(static_cast<int>(image.shape[2]), static_cast<int>(image.shape[3]));
@@ -81,7 +86,7 @@ cv::Mat TrueColours::show(const Array& image, DType stored) const {
     at += channels;
   }
   cv::Mat_<float> flat = colours.reshape(1);
-  const Levels levels = stored == DType::uint8 ? Levels{0, scaled_.value_or(false) ? 1.0F : 255.0F}
+  const Levels levels = stored == DType::uint8 ? Levels{0, scaled ? 1.0F : 255.0F}
                                                : stretch(flat, stored == DType::float32);
   for (float& value : flat) {
     value = std::isnan(value) ? levels.black : std::clamp(value, levels.black, levels.white);

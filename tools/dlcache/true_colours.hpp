@@ -15,13 +15,15 @@ class TrueColours {
 
   /// Converts a channels-last batch of one, which those transforms made from `stored` pixels, to
   /// 8-bit RGB. With fewer than three channels it shows the first as grey, or else the first three.
-  [[nodiscard]] cv::Mat show(const Array& image, DType stored) const;
+  [[nodiscard]] cv::Mat show(const Array& image, DType stored, std::size_t view) const;
 
  private:
   void follow(std::vector<Transform>& transforms, std::vector<Transform>& undoing);
 
   /// Whether the first cast to floats divides integers by their largest value.
   std::optional<bool> scaled_;
+  /// The same for each view of a MultiView. It is unset if the cast comes after the views.
+  std::vector<std::optional<bool>> views_scaled_;
 };
 
 }  // namespace dlcache::cli
