@@ -105,14 +105,28 @@ void BatchJob::read(std::size_t number) {
 
 void BatchJob::run(std::size_t task) {
   if (plans_in_tasks_) {
-    const Stopwatch watch(task_times_[task], kPlanning);
-    resolved_->pipeline.plan_sample(plan_, task, request_for(task),
-                                    resources_.groups.empty() ? &sample_reads_[task] : nullptr);
+    plan(task);
     return;
   }
   render(task);
   if (--tasks_left_ == 0) {
     finish();
+  }
+}
+
+void BatchJob::plan(std::size_t sample) {
+  // The batch is lost already. An earlier sample still runs, since its error would be the one
+  // shown.
+  if (sample > failed_sample_) {
+    return;
+  }
+  const Stopwatch watch(task_times_[sample], kPlanning);
+  try {
+    resolved_->pipeline.plan_sample(plan_, sample, request_for(sample),
+                                    resources_.groups.empty() ? &sample_reads_[sample] : nullptr);
+  } catch (...) {
+    failed_sample_ = sample;
+    throw;
   }
 }
 

@@ -56,6 +56,7 @@ class BatchJob final : public Job {
   std::size_t prepare_rendering();
   void join_plans();
   void expect_reads(std::size_t count);
+  void plan(std::size_t sample);
   void render(std::size_t task);
   void finish();
 
@@ -67,6 +68,7 @@ class BatchJob final : public Job {
   /// Whether the round under way is the one that plans. Each sample has its own reads in that.
   bool plans_in_tasks_ = false;
   std::vector<Reads> sample_reads_;
+  std::atomic<std::size_t> failed_sample_ = SIZE_MAX;
   BatchPlan plan_;
   std::vector<PlannedBatch> batches_;
   std::vector<StagedBatch> result_;

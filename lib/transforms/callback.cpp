@@ -132,6 +132,7 @@ struct TransformTraits<transforms::Callback> {
     bound->returned.reserve(context.formats.size());  // The formats will point into it.
     for (std::size_t number = 0; ImageFormat& format : context.formats) {
       Output& given = bound->given.emplace_back(Output{*format.field});
+      given.stored_dtype = format.field->dtype;
       if (format.is_image()) {
         format.apply_to(given);
       }

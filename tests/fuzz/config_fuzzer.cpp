@@ -124,7 +124,8 @@ void configure(Json config) {
   } else if (loader.size() > 0 && is_modest(config["dataset"])) {
     // This plans a sample, and draws nothing.
     const auto order = std::make_shared<const Order>(take_order(options), dataset.size());
-    static_cast<void>(ResolvedConfig(dataset, order, options, false).estimate_sample_bytes());
+    static_cast<void>(
+        ResolvedConfig(dataset, order, options, Collation::by_workers).estimate_sample_bytes());
   }
 }
 

@@ -23,7 +23,7 @@ std::shared_ptr<const ResolvedConfig> blocks_on_disk(const Path& path) {
   auto order = std::make_shared<const Order>(take_order(options), dataset.size());
   resolve_options(options, dataset);
   return std::make_shared<const ResolvedConfig>(dataset, std::move(order), std::move(options),
-                                                false);
+                                                Collation::by_workers);
 }
 
 TEST(BlockGroupReader, DoesNotCountAnAbandonedWindowAsRead) {
