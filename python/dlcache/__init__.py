@@ -5,10 +5,13 @@ import types as _types
 
 from dlcache import _core, fields, integrations, presets, samplers, transforms, views
 from dlcache._build import build, merge
+from dlcache._concat import concat
 from dlcache._core import Error
 from dlcache._dataset import Dataset
+from dlcache._info import info
 from dlcache._inputs import RowSource
 from dlcache._loader import Loader
+from dlcache._preview import preview
 from dlcache._stage import stage
 from dlcache._writer import Writer
 
@@ -20,10 +23,13 @@ __all__ = [
     "RowSource",
     "Writer",
     "build",
+    "concat",
     "fields",
+    "info",
     "integrations",
     "merge",
     "presets",
+    "preview",
     "samplers",
     "stage",
     "transforms",

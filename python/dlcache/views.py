@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dlcache import _values
+from dlcache._concat import as_dataset
 from dlcache._dataset import Dataset, core_of
 
 __all__ = ["Clips", "RandomWindows", "Windows"]
@@ -19,6 +20,7 @@ _Fill = float | Sequence[float] | Mapping[str, float | Sequence[float]]
 
 
 def _open(view: Dataset, dataset: Dataset, name: str, **options: Any) -> None:
+    dataset = as_dataset(dataset)
     core = core_of(dataset)
     if "fill" in options and not isinstance(options["fill"], Mapping):
         images = [key for key, field in dataset.fields.items() if field.kind == "image"]

@@ -1,0 +1,140 @@
+"""Contact sheets. The command draws them all, from a temporary cache if there is no other."""
+
+import base64
+import html
+import itertools
+import operator
+import os
+import pathlib
+import tempfile
+from typing import Any
+
+import numpy as np
+
+from dlcache import _command, _values, fields
+from dlcache._concat import as_dataset
+from dlcache._dataset import Dataset
+from dlcache._loader import Loader
+from dlcache._preview_samples import ShownSample, take_samples
+from dlcache._writer import Writer
+
+_MAX_COUNT = 1024
+
+
+class Preview:
+    """A contact sheet, which a notebook shows.
+
+    Attributes:
+        png: The sheet, as the bytes of a PNG file.
+        images: Each image's "index", "key", "field" and "caption", and its "x", "y", "width" and
+            "height" on the sheet.
+    """
+
+    def __init__(self, png: bytes, images: list[dict[str, Any]]) -> None:
+        self.png, self.images = png, images
+
+    def save(self, path: _values.PathLike) -> None:
+        """Writes the PNG file."""
+        name = os.fsdecode(path)
+        if not name.lower().endswith(".png"):
+            raise ValueError(f"the path must end in .png, and {name!r} does not")
+        pathlib.Path(name).write_bytes(self.png)
+
+    def __repr__(self) -> str:
+        return f'<Preview of {len(self.images)} images. To see it, call save("sheet.png")>'
+
+    def _repr_png_(self) -> bytes:
+        return self.png
+
+    def _repr_html_(self) -> str:
+        captions = html.escape("; ".join(image["caption"] for image in self.images))
+        data = base64.b64encode(self.png).decode()
+        return f'<img alt="{captions}" style="max-width: 100%" src="data:image/png;base64,{data}">'
+
+
+def preview(
+    source: _values.PathLike | Dataset | Loader,
+    *,
+    count: int = 16,
+    seed: int | None = None,
+    long_side: int = 320,
+    split: str | None = None,
+    transforms: Any = None,
+) -> Preview:
+    """Draws samples with their labels on a contact sheet, as `dlcache preview` does.
+
+    Args:
+        source: A cache's folder or a dataset, of which samples are picked at random. Or a loader,
+            whose next batch is shown without advancing it.
+        count: The most samples to show, up to 1,024. Each frame of a clip counts as one.
+        seed: Picks the samples and the transforms' draws. None is 0.
+        long_side: Each image's long side on the sheet.
+        split: The split of a cache's folder. None is "train", or else every sample.
+        transforms: Are applied to the samples of a folder or a dataset, as a loader would.
+    """
+    if not 1 <= operator.index(count) <= _MAX_COUNT:
+        raise ValueError(f"count must be from 1 to {_MAX_COUNT}, not {count}")
+    is_path = isinstance(source, str | bytes | os.PathLike)
+    if split is not None and not is_path:
+        raise ValueError("split is for a cache's folder. A dataset or a loader has its own")
+    if isinstance(source, Loader):
+        if seed is not None or transforms is not None:
+            raise ValueError("a loader has its own seed and transforms. Preview its dataset")
+        samples = take_samples(source, source.peek(), count)
+        return _draw_copies(samples, source.dataset, long_side)
+    if not isinstance(source, str | bytes | os.PathLike):
+        data = as_dataset(source)
+    elif transforms is None:
+        return _draw(source, {"count": count, "seed": seed, "split": split}, long_side)
+    else:
+        if split is None and "train" in Dataset(source, None, cache="disk").splits:
+            split = "train"
+        data = Dataset(source, split, cache="disk")
+
+    # One sample to a batch, so that images may differ in size.
+    samples = []
+    with Loader(data, 1, True, seed=seed or 0, transforms=transforms, num_workers=0) as loader:
+        frames = data._frames or 1
+        for done, batch in enumerate(itertools.islice(loader, -(-count // frames))):
+            samples += take_samples(loader, batch, count - done * frames)
+    return _draw_copies(sorted(samples, key=lambda sample: sample.index), data, long_side)
+
+
+def _draw(cache: _values.PathLike, options: dict[str, Any], long_side: int) -> Preview:
+    with tempfile.TemporaryDirectory(prefix="dlcache-") as folder:
+        sheet = pathlib.Path(folder, "sheet.png").absolute()
+        options = options | {"output": sheet, "long-side": long_side}
+        images = _command.run("preview", [cache], options, {})["images"]
+        return Preview(sheet.read_bytes(), images)
+
+
+def _list_classes(samples: list[ShownSample], data: Dataset) -> list[str]:
+    """A label that the dataset does not name is called by its number."""
+    count = len(data.classes)
+    for sample in samples:
+        for name, field in sample.schema.items():
+            if field.kind == "label":
+                count = max(count, int(np.max(sample.values[name], initial=0)) + 1)
+            elif field.kind == "target" and data.fields[name].kind == "label":
+                count = max(count, len(sample.values[name]))
+    return data.classes + [str(label) for label in range(len(data.classes), count)]
+
+
+def _draw_copies(samples: list[ShownSample], data: Dataset, long_side: int) -> Preview:
+    if not samples:
+        raise ValueError("there are no samples to show")
+    schema, name_field = samples[0].schema, "name"
+    while name_field in schema:
+        name_field += "_"
+    has_labels = any(data.fields[name].kind == "label" for name in schema if name in data.fields)
+    classes = _list_classes(samples, data) if has_labels else data.classes
+    with tempfile.TemporaryDirectory(prefix="dlcache-") as folder:
+        with Writer(folder, schema | {name_field: fields.Text()}, classes=classes) as out:
+            for sample in samples:
+                out.add(sample.values | {name_field: sample.name}, key=sample.key)
+        if len(samples) > _MAX_COUNT:
+            raise ValueError(f"the sheet would have over {_MAX_COUNT} images. Lower count")
+        sheet = _draw(folder, {"count": len(samples), "name-field": name_field}, long_side)
+    for image in sheet.images:
+        image["index"] = samples[image["index"]].index
+    return sheet
