@@ -34,7 +34,7 @@ class LoaderIterator:
     def __len__(self) -> int:
         return len(self._loader)
 
-    def __next__(self) -> dict[str, Any]:
+    def __next__(self) -> Any:
         loader = self._loader
         if not self._is_counted:
             self._begin()

@@ -1,5 +1,6 @@
 """Batches of NumPy arrays."""
 
+import dataclasses
 import functools
 import itertools
 import json
@@ -11,15 +12,17 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from dlcache import _core, _ranks, _values
+from dlcache import _core, _output, _python_steps, _ranks, _seeding, _values
 from dlcache._dataset import STRING_KINDS, Dataset, as_string, core_of
+from dlcache._hooks import CollateFunction, Hooks, require_functions
 from dlcache._iterator import LoaderIterator
 from dlcache._mapped import HostArrays, MapFunction, MappedSamples
 from dlcache._multi_view import ViewArrays
 from dlcache._order import NO_NUMBERS, LoaderBatchSampler, LoaderSampler, Numbers, UserOrder
 from dlcache._process_group import process_group
+from dlcache._python_steps.failures import user_exception
+from dlcache._translation import Form
 from dlcache.samplers import NativeSampler
-from dlcache.transforms._base import Transform, describe
 
 _Self = TypeVar("_Self", bound="Loader")
 
@@ -31,7 +34,7 @@ _PATIENCE = 10.0
 _NOT_ASSIGNABLE = {
     **dict.fromkeys(("transform", "transforms"), "Call set_transforms() instead"),
     **dict.fromkeys(
-        ("batch_sampler", "collate_fn", "drop_last", "map", "sampler", "shuffle"),
+        ("batch_sampler", "collate_fn", "drop_last", "map", "output", "sampler", "shuffle"),
         "Make another loader instead",
     ),
 }
@@ -53,9 +56,15 @@ class Loader:
         batch_sampler: Gives the indices of each batch, in place of the four options above. It is
             read again for each epoch.
         seed: Decides the order and every random draw. None draws it from the global generator.
-        transforms: A list from `dlcache.transforms`, applied to all fields at once.
+        transforms: One step, a list or a Compose, applied to all fields at once. Steps of
+            torchvision, timm and Albumentations run natively where they have an exact native form.
+            The others, and plain functions, run in worker processes.
         map: `map(sample, rng)` runs on each transformed sample, shaped as a `Dataset` gives it. It
             returns a dict to collate, or None to have another sample drawn.
+        output: Names such as ("image", "label") give tuples, and a dict such as
+            {"pixel_values": "image"} gives other keys.
+        collate_fn: Makes each batch of a list of samples, which `output` has arranged. It runs on
+            the thread that asks for the batch.
         fields: The fields to load; None loads all.
         matrix: Adds "matrix": for each sample, 3 x 3 from stored to output coordinates.
         memory_format: "contiguous" or "channels_last". The shape is the same either way.
@@ -74,6 +83,10 @@ class Loader:
         world_size: The number of ranks.
     """
 
+    # A plain function among the transforms is given this, unless the list says otherwise.
+    _plain_form: Form = "numpy"
+    _is_closed = False
+
     def __init__(
         self,
         dataset: Dataset,
@@ -84,8 +97,10 @@ class Loader:
         sampler: NativeSampler | Iterable[int] | None = None,
         batch_sampler: Iterable[Iterable[int]] | None = None,
         seed: int | None = None,
-        transforms: Sequence[Transform] | None = None,
+        transforms: Any = None,
         map: MapFunction | None = None,
+        output: _output.Output | None = None,
+        collate_fn: CollateFunction | None = None,
         fields: Sequence[str] | None = None,
         matrix: bool = False,
         memory_format: Any = "contiguous",
@@ -106,6 +121,9 @@ class Loader:
         if isinstance(sampler, NativeSampler):
             described, weights = sampler._describe()
             numbers = Numbers(weights)
+        names = None if fields is None else _values.as_strings(fields, "fields")
+        steps = self._resolve_steps(transforms, dataset, names, collate_fn)
+        self._hooks = Hooks(steps, map, collate_fn, _output.checked_output(output))
         config = {
             "batch_size": batch_size,
             "shuffle": shuffle,
@@ -114,8 +132,7 @@ class Loader:
             "sampler": described,
             "matrix": matrix,
             "seed": seed,
-            "transforms": describe(transforms),
-            "fields": None if fields is None else _values.as_strings(fields, "fields"),
+            "fields": names,
             "memory_format": str(memory_format).removeprefix("torch.").removesuffix("_format"),
             "num_workers": num_workers,
             "prefetch_factor": prefetch_factor,
@@ -124,7 +141,7 @@ class Loader:
             "pin_memory": False if pin_memory is None else pin_memory,
             **_ranks.describe(distributed, rank, world_size, order),
         }
-        self._start(self._join(config, dataset, map, numbers, order), dataset, map, numbers)
+        self._start(self._join(config, dataset, numbers, order), dataset, numbers)
 
     @classmethod
     def from_config(
@@ -133,20 +150,36 @@ class Loader:
         dataset: Dataset | None = None,
         *,
         map: MapFunction | None = None,
+        collate_fn: CollateFunction | None = None,
+        transforms: Any = None,
     ) -> _Self:
-        """Rebuilds a loader from its `config()`, on the dataset named there unless one is given."""
-        if config.get("map") and map is None:
-            raise ValueError("a configuration cannot hold its map function. Pass it as map=")
+        """Rebuilds a loader from its `config()`, on the dataset named there unless one is given.
+
+        A configuration holds no functions. If some steps ran in Python, pass all the `transforms`.
+        """
+        require_functions(config, map=map, collate_fn=collate_fn, transforms=transforms)
         loader = cls.__new__(cls)
-        given = {key: value for key, value in config.items() if key != "map"}
-        loader._start(loader._join(given, dataset, map, NO_NUMBERS, None), dataset, map, NO_NUMBERS)
+        given = {k: v for k, v in config.items() if k not in ("map", "collate_fn", "output")}
+        steps = _python_steps.Steps.of_described(given.get("transforms", []))
+        if transforms is not None:
+            if dataset is None:
+                dataset = Dataset._of(_core.dataset_of(_values.to_json(given, cls.__name__)))
+            steps = loader._resolve_steps(transforms, dataset, given.get("fields"), collate_fn)
+        loader._hooks = Hooks(steps, map, collate_fn, _output.checked_output(config.get("output")))
+        loader._start(loader._join(given, dataset, NO_NUMBERS, None), dataset, NO_NUMBERS)
         return loader
+
+    def _resolve_steps(
+        self, transforms: Any, dataset: Dataset, fields: list[str] | None, collate_fn: Any
+    ) -> _python_steps.Steps:
+        return _python_steps.resolve(
+            transforms, dataset, fields, plain=self._plain_form, pickles=collate_fn is not None
+        )
 
     def _join(
         self,
         config: dict[str, Any],
         dataset: Dataset | None,
-        map: MapFunction | None,
         numbers: Numbers,
         order: UserOrder | None,
     ) -> dict[str, Any]:
@@ -157,23 +190,23 @@ class Loader:
             config["seed"] = self._draw_seed()
         config["distributed"] = config.get("distributed") or False
         # Until the ranks are known: what to start with then, and the calls to repeat afterwards.
-        self._deferred: tuple[dict[str, Any], MapFunction | None, Numbers] | None = None
+        self._deferred: tuple[dict[str, Any], Numbers] | None = None
         self._deferred_calls: list[Callable[[Loader], None]] = []
         if not self._ranks.deferred:
             return config | self._ranks.agree(config.get("seed"))
         # Meanwhile, an idle loader checks the options. It leaves the GPUs alone, since this
         # process may not have chosen its own yet.
-        self._check_supported(config, map is not None)
-        self._deferred = config, map, numbers
+        self._check_supported(config, self._hooks)
+        self._deferred = config, numbers
         return config | _ranks.IDLE
 
     def _resolve_ranks(self) -> None:
         """Finishes a loader that was made before its process group."""
         if self._deferred is None:
             return
-        config, map, numbers = self._deferred
+        config, numbers = self._deferred
         idle = self._core
-        self._start(config | self._ranks.agree(config.get("seed")), self._dataset, map, numbers)
+        self._start(config | self._ranks.agree(config.get("seed")), self._dataset, numbers)
         idle.close()
         self._deferred = None
         while self._deferred_calls:
@@ -191,24 +224,25 @@ class Loader:
         self,
         config: dict[str, Any],
         dataset: Dataset | None,
-        map: MapFunction | None,
         numbers: Numbers,
     ) -> None:
-        if map is not None and not callable(map):
-            raise TypeError(f"map must be a function of a sample and an rng, not {map!r:.80}")
-        self._check_supported(config, map is not None)
+        hooks = self._hooks
+        self._check_supported(config, hooks)
+        config = config | {"transforms": hooks.steps.described}
+        self._is_persistent = config.get("persistent_workers") is not False
+        self._workers = _python_steps.Workers(hooks.steps.segments, config)
         self._core = _core.Loader(
             _values.to_json(config, type(self).__name__),
             None if dataset is None else core_of(dataset),
             numbers.values,
             numbers.sizes,
-            "by_workers" if map is None else "after_map",
-            None,
+            hooks.collation,
+            self._workers.core,
         )
         self._dataset = Dataset._of(self._core.dataset()) if dataset is None else dataset
         resolved = self._settings()
         self._views = ViewArrays(self._core)
-        self._mapped = map and MappedSamples(map, self._core, self._dataset)
+        self._samples = MappedSamples(hooks.map, self._core, self._dataset)
         schema = self._dataset.fields
         kinds = {name: schema[name].kind for name in resolved["fields"]}
         self._strings = {name: kind for name, kind in kinds.items() if kind in STRING_KINDS}
@@ -218,6 +252,9 @@ class Loader:
         self._batch_size: int | None = resolved["batch_size"]
         if config.get("batch_sampler") is not None:
             self._batch_size = None
+        if hooks.map is None:
+            arrays = map(self._views.field_of, self._core.array_names())
+            _output.require_names(hooks.output, dict.fromkeys([*self._names, *arrays]))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _NOT_ASSIGNABLE:
@@ -232,6 +269,14 @@ class Loader:
     def batch_size(self) -> int | None:
         """None with a batch sampler."""
         return self._batch_size
+
+    @property
+    def collate_fn(self) -> CollateFunction | None:
+        return self._hooks.collate_fn
+
+    @property
+    def _form(self) -> Form | None:
+        return self._hooks.steps.form
 
     @property
     def num_workers(self) -> int:
@@ -256,16 +301,18 @@ class Loader:
         self._resolve_ranks()
         return self._core.size()
 
-    def __iter__(self) -> Iterator[dict[str, Any]]:
+    def __iter__(self) -> Iterator[Any]:
         """A pass over the next epoch, or the one that `set_epoch` named. It ends no other pass."""
         self._resolve_ranks()
         self._ranks.require_choice()
+        if not self._is_persistent:
+            self._workers.close()  # The next ones see the steps as they are now.
         return LoaderIterator(self)
 
-    def peek(self) -> dict[str, Any]:
+    def peek(self) -> Any:
         """A copy of the batch that comes next, without advancing."""
         self._resolve_ranks()
-        return self._fetch(None) or {}
+        return self._fetch(None)
 
     def set_epoch(self, epoch: int) -> None:
         """Names the epoch that the next iteration runs, and tells a sampler that has `set_epoch`.
@@ -279,15 +326,27 @@ class Loader:
         if self._order:
             self._order.set_epoch(epoch)
 
-    def set_transforms(self, transforms: Sequence[Transform] | None) -> None:
-        """Replaces the transforms, from the next batch on."""
-        described = describe(transforms)
-        self._check_supported({"transforms": described}, self._mapped is not None)
-        self._core.set_transforms(_values.to_json(described, "transforms"), None)
+    def set_transforms(self, transforms: Any) -> None:
+        """Replaces the transforms, from the next batch on. Python steps get new workers."""
+        steps = self._resolve_steps(transforms, self._dataset, self._names, self.collate_fn)
+        hooks = dataclasses.replace(self._hooks, steps=steps)
+        self._check_supported({}, hooks)
+        self._start_steps(steps, now=False)
+        self._hooks = hooks
         self._views = ViewArrays(self._core)
-        self._box_formats.add(_values.box_format(described))
-        if self._deferred is not None:
-            self._deferred[0]["transforms"] = described
+        self._box_formats.add(_values.box_format(steps.described))
+
+    def _start_steps(self, steps: _python_steps.Steps, *, now: bool) -> None:
+        """Gives the native loader these steps. `now` starts even workers that do not persist."""
+        settings = self._settings() | ({"persistent_workers": True} if now else {})
+        workers = _python_steps.Workers(steps.segments, settings)
+        self._core.set_transforms(_values.to_json(steps.described, "transforms"), workers.core)
+        self._workers.close()
+        self._workers = workers
+
+    def steps(self) -> list[tuple[str, str]]:
+        """The name of each step of the transforms, with where it runs: "native" or "python"."""
+        return list(self._hooks.steps.listed)
 
     def state_dict(self) -> dict[str, Any]:
         """The loader's place in its run: a few numbers and names, which any rank can load."""
@@ -325,11 +384,13 @@ class Loader:
         if self._deferred is not None:
             given = self._deferred[0]
             config |= {key: given[key] for key in _ranks.IDLE if key in given}
-        return config | {"map": True} if self._mapped else config
+        return config | self._hooks.describe()
 
     def close(self) -> None:
         """Stops the work and frees the buffers. Batches that are still held stay valid."""
         self._deferred = None
+        self._is_closed = True
+        self._workers.close()
         self._core.close()
 
     def __enter__(self: _Self) -> _Self:
@@ -342,28 +403,64 @@ class Loader:
         """The configuration without the samplers, which may be large."""
         return dict(json.loads(self._core.config(False)))
 
-    def _fetch(self, iterator: int | None) -> dict[str, Any] | None:
+    def _fetch(self, iterator: int | None) -> Any:
         """An iterator's next batch, or None at its end. Without an iterator, it only peeks."""
         self._wait_for_device()
-        delivery = self._core.fetch(iterator)
-        if delivery is None:
-            return None
-        epoch, position, parts = delivery
-        begun = time.perf_counter()
-        arrays, uploads = parts[0]
-        if self._mapped:
-            batch, arrays = self._mapped.make(epoch, position, parts, self._views)
-        else:
-            batch = self._take_strings(arrays)
-        batch |= self._convert(arrays)
+        if self._hooks.steps.segments and not (self._workers.are_running or self._is_closed):
+            self._start_steps(self._hooks.steps, now=True)
+        try:
+            delivery = self._core.fetch(iterator)
+            if delivery is None:
+                if not self._is_persistent:
+                    self._workers.close()
+                return None
+            begun = time.perf_counter()
+            batch = self._collate(*delivery)
+        except _core.StepFailure as failure:
+            error = user_exception(failure, self._dataset, self._workers.close)
+            raise error from error.__cause__
         made = time.perf_counter()
-        batch = self._place(batch)
-        for upload in uploads:
-            batch.update(self._receive(upload))
+        if self.collate_fn is None:
+            batch = self._place(batch)
+            for upload in delivery[2][0][1]:
+                batch.update(self._receive(upload))
+            batch = self._arrange(self._views.gather(batch))
+        else:
+            batch = self._place_collated(batch)
         upload_seconds = time.perf_counter() - made
         if iterator and (words := self._core.charge(made - begun, upload_seconds, _PATIENCE)):
             logging.getLogger("dlcache").warning("dlcache: %s See loader.stats().", words)
-        return self._views.gather(batch)
+        return self._deliver(batch)
+
+    def _collate(self, epoch: int, position: int, parts: list[tuple[HostArrays, Any]]) -> Any:
+        """Returns the part of a batch that is on the host, or what `collate_fn` makes."""
+        if self.collate_fn is not None:
+            samples = self._samples.separately(epoch, position, parts, self._views, self._convert)
+            with _seeding.seeded_globals(self._core.seed(), epoch, position):
+                try:
+                    batch = self.collate_fn(list(map(self._arrange, samples)))
+                except StopIteration as error:
+                    raise RuntimeError("collate_fn raised StopIteration") from error
+            if batch is None:
+                raise TypeError("collate_fn returned None, where a batch was expected")
+            return batch
+        arrays = parts[0][0]
+        if self._hooks.map is not None:
+            batch, arrays = self._samples.make(epoch, position, parts, self._views)
+        else:
+            batch = self._take_strings(arrays)
+        self._note_buffers(arrays)
+        return batch | self._convert(arrays)
+
+    def _arrange(self, values: dict[str, Any]) -> Any:
+        """Gives a batch or a sample the structure that the user has asked for."""
+        if results := self._hooks.steps.results:
+            values[results[0]] = results[1].unpack(values)
+        return _output.arrange(values, self._hooks.output)
+
+    def _deliver(self, batch: Any) -> Any:
+        """A subclass may change each batch here, last of all."""
+        return batch
 
     def _take_strings(self, arrays: HostArrays) -> dict[str, Any]:
         """Returns a batch that has every field but only its strings, and removes their arrays."""
@@ -379,10 +476,10 @@ class Loader:
     def _draw_seed(self) -> int:
         return int(np.random.randint(SEED_LIMIT))  # noqa: NPY002 (so that np.random.seed decides it)
 
-    def _check_supported(self, config: Mapping[str, Any], mapped: bool) -> None:
+    def _check_supported(self, config: Mapping[str, Any], hooks: Hooks) -> None:
         if str(config.get("device", "cpu")) != "cpu" or config.get("pin_memory"):
             raise ValueError("device and pin_memory need tensors. Use dlcache.torch.DataLoader")
-        if _values.ends_in_bfloat16(config):
+        if hooks.ends_in_bfloat16:
             raise ValueError("NumPy has no bfloat16. Use dlcache.torch.DataLoader, or float16")
 
     def _wait_for_device(self) -> None:
@@ -391,6 +488,13 @@ class Loader:
     def _place(self, batch: dict[str, Any]) -> dict[str, Any]:
         """Pins or uploads the part of a batch that was made on the host."""
         return batch
+
+    def _place_collated(self, batch: Any) -> Any:
+        """Does the same for whatever `collate_fn` has returned."""
+        return batch
+
+    def _note_buffers(self, arrays: HostArrays) -> None:
+        """Sees the arrays of each batch that the native loader has made on the host."""
 
     def _convert(self, arrays: HostArrays) -> dict[str, Any]:
         return {name: array for name, (array, _, _) in arrays.items()}

@@ -1,7 +1,7 @@
-"""Batches whose samples pass through a user's Python function.
+"""Batches whose samples pass through a user's `map` or `collate_fn`.
 
-The workers deliver each sample as a batch of its own. The function runs on the thread that asks for
-the batch, and the native collator then puts its results together.
+The workers deliver each sample as a batch of its own. Those functions run on the thread that asks
+for the batch. Without a `collate_fn`, the native collator then puts the samples together.
 """
 
 import itertools
@@ -59,7 +59,7 @@ def _require_new_size(
 class MappedSamples:
     """One thread uses it at a time."""
 
-    def __init__(self, function: MapFunction, core: _core.Loader, dataset: Dataset) -> None:
+    def __init__(self, function: MapFunction | None, core: _core.Loader, dataset: Dataset) -> None:
         self._function, self._core, self._schema = function, core, dataset.fields
         self._dataset = dataset
         self._images = {name for name, field in self._schema.items() if field.kind in CHANNEL_KINDS}
@@ -71,14 +71,52 @@ class MappedSamples:
 
         Returns a batch that has every key but only its strings, and the arrays for the other keys.
         """
+        mapped = self._map_all(epoch, first, parts, views)
+        return self._collate([sample for _, sample in mapped], [index for index, _ in mapped])
+
+    def separately(
+        self,
+        epoch: int,
+        first: int,
+        parts: list[tuple[HostArrays, Any]],
+        views: ViewArrays,
+        convert: Callable[[HostArrays], dict[str, Any]],
+    ) -> list[dict[str, Any]]:
+        """Returns those samples for a `collate_fn`, with images as channels x height x width.
+
+        `convert` makes tensors. An int64, such as a label, becomes an int, as in torch's datasets.
+        """
+        halves = {name for name, (_, is_bfloat16, _) in parts[0][0].items() if is_bfloat16}
+
+        def finish(name: str, value: Any) -> Any:
+            if isinstance(value, np.integer) and value.dtype == np.int64:
+                return int(value)
+            if isinstance(value, list) and name in self._schema:  # The frames of a clip.
+                return [finish(name, frame) for frame in value]
+            if not isinstance(value, np.ndarray | np.generic) or value.dtype.kind not in "biufc":
+                return value
+            array = np.asarray(value)
+            if views.field_of(name) in self._images:
+                array = np.moveaxis(array, -1, -3)
+            if self._function is not None:
+                array = np.require(array, requirements=["C", "W"])
+            return convert({name: (array, name in halves, None)})[name]
+
+        return [
+            views.gather({name: finish(name, value) for name, value in sample.items()})
+            for _, sample in self._map_all(epoch, first, parts, views)
+        ]
+
+    def _map_all(
+        self, epoch: int, first: int, parts: list[tuple[HostArrays, Any]], views: ViewArrays
+    ) -> list[tuple[int, Mapping[str, Any]]]:
         self._views = views
         offsets = self._offsets_of(parts[0][0])
         seed = self._core.seed()
-        mapped = [
+        return [
             self._map(self._as_sample(arrays, offsets), seed, epoch, first + i)
             for i, (arrays, _) in enumerate(parts)
         ]
-        return self._collate([sample for _, sample in mapped], [index for index, _ in mapped])
 
     def _offsets_of(self, names: Collection[str]) -> dict[str, str]:
         """For each name, the offsets that a batch joins its values by, or "" if it stacks them."""
@@ -105,6 +143,8 @@ class MappedSamples:
         self, sample: dict[str, Any], seed: int, epoch: int, position: int
     ) -> tuple[int, Mapping[str, Any]]:
         """Returns the index of the sample that the function accepted, and its result."""
+        if self._function is None:
+            return int(sample["index"]), sample
         for attempt in range(_ATTEMPTS):
             rng = np.random.default_rng([seed, epoch, position, attempt])
             if attempt == 1:

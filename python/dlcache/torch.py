@@ -8,10 +8,12 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from dlcache import _core, _loader, _torch_memory, _torch_upload, _values
+from dlcache import _core, _loader, _torch_memory, _torch_upload
 from dlcache._dataset import Dataset
-from dlcache._mapped import HostArrays, MapFunction
+from dlcache._hooks import Hooks
+from dlcache._mapped import HostArrays
 from dlcache._multi_view import ViewArrays
+from dlcache._nested import map_leaves
 from dlcache._order import Numbers
 
 __all__ = ["DataLoader"]
@@ -36,7 +38,7 @@ def _as_tensor(array: NDArray[Any], bfloat16: bool, owner: Any) -> torch.Tensor:
 class _Placement:
     """Where the tensors of a batch go, and whether dlcache or torch takes them there."""
 
-    def __init__(self, config: Mapping[str, Any], mapped: bool) -> None:
+    def __init__(self, config: Mapping[str, Any], hooks: Hooks) -> None:
         self.device = _map_devices(config.get("device"), _torch_upload.resolve_device)
         self.pin_memory = config.get("pin_memory", False)
         if self.pin_memory is True and not torch.cuda.is_available():
@@ -46,7 +48,9 @@ class _Placement:
         places = [self.device] if isinstance(self.device, str) else self.device.values()
         self.gpus = sorted({i for i in map(_torch_upload.gpu_index, places) if i is not None})
         self.reason: str | None = None
-        if self.gpus and mapped:
+        if self.gpus and hooks.collate_fn is not None:
+            self.reason = "a collate_fn makes the batches on the CPU"
+        elif self.gpus and hooks.map is not None:
             self.reason = "a map changes the samples on the CPU"
         elif self.gpus:
             self.reason = _torch_upload.torch_upload_reason(self.gpus)
@@ -89,6 +93,7 @@ class DataLoader(_loader.Loader):
     any torch operation.
     """
 
+    _plain_form = "pil"
     _close_at_exit: "weakref.finalize[[], DataLoader] | None" = None
 
     def config(self) -> dict[str, Any]:
@@ -102,11 +107,10 @@ class DataLoader(_loader.Loader):
         self,
         config: dict[str, Any],
         dataset: Dataset | None,
-        map: MapFunction | None,
         numbers: Numbers,
     ) -> None:
-        placement = _Placement(config, map is not None)
-        super()._start(config | placement.native_options(), dataset, map, numbers)
+        placement = _Placement(config, self._hooks)
+        super()._start(config | placement.native_options(), dataset, numbers)
         self._placement = placement
         self._pins = bool(placement.pin_memory or placement.uploaders)
         self._pinned_pool = _torch_memory.PinnedPool()
@@ -119,18 +123,22 @@ class DataLoader(_loader.Loader):
     def _draw_seed(self) -> int:
         return int(torch.randint(_loader.SEED_LIMIT, (), device="cpu"))
 
-    def _check_supported(self, config: Mapping[str, Any], mapped: bool) -> None:
-        if mapped and _values.ends_in_bfloat16(config):
+    def _check_supported(self, config: Mapping[str, Any], hooks: Hooks) -> None:
+        if hooks.collate_fn is not None and isinstance(config.get("device"), Mapping):
+            raise ValueError("with a collate_fn, device must be one device, and not a dict")
+        if hooks.map is not None and hooks.ends_in_bfloat16:
             raise ValueError("map is given NumPy arrays, and NumPy has no bfloat16. Use float16")
 
     def _wait_for_device(self) -> None:
         for uploader in self._placement.uploaders.values():
             uploader.wait_for_room()
 
-    def _convert(self, arrays: HostArrays) -> dict[str, Any]:
+    def _note_buffers(self, arrays: HostArrays) -> None:
         if self._pins:
             wanted = [name for name in arrays if self._placement.pins(name, self._views)]
             self._pinned_pool.refill(self._core, arrays, wanted, len(self))
+
+    def _convert(self, arrays: HostArrays) -> dict[str, Any]:
         return {name: _as_tensor(*held) for name, held in arrays.items()}
 
     def _place(self, batch: dict[str, Any]) -> dict[str, Any]:
@@ -149,6 +157,21 @@ class DataLoader(_loader.Loader):
             }
             batch |= uploader.upload(bound)
         return batch
+
+    def _place_collated(self, batch: Any) -> Any:
+        if not self._pins:
+            return batch
+        device = self._placement.device
+
+        def place(value: Any) -> Any:
+            """As in torch, an object of the user's takes part through the methods of a tensor."""
+            if isinstance(value, torch.Tensor):
+                value = _torch_memory.pin(value) if value.device.type == "cpu" else value
+                return value.to(str(device), non_blocking=True) if device != "cpu" else value
+            value = value.pin_memory() if hasattr(value, "pin_memory") else value
+            return value.to(device) if device != "cpu" and hasattr(value, "to") else value
+
+        return map_leaves(batch, place)
 
     def _receive(self, upload: _core.Upload) -> dict[str, Any]:
         return _torch_upload.receive(upload)

@@ -3,7 +3,7 @@
 import dataclasses
 import enum
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from typing import Any
 
 from dlcache import _core, _values
@@ -51,21 +51,29 @@ class Transform:
             if member.name == "dtype" or (member.name == "mask_dtype" and value is not None):
                 value = _values.dtype_name(value)
             elif member.name == "transforms":
-                value = describe(value)
+                value = _describe_members(value)
             elif isinstance(value, enum.Enum):
                 value = value.name.lower().replace("_", "-")
             described[member.name] = value
         return described
 
 
-def describe(transforms: Sequence[Transform] | None) -> list[dict[str, Any]]:
-    steps = () if transforms is None else transforms
+def _describe_members(steps: Any) -> list[dict[str, Any]]:
+    """A step from elsewhere is described as an empty one. The loader finds out how to run it."""
     if not isinstance(steps, list | tuple):
-        raise TypeError(f"transforms must be a list of dlcache.transforms, not {steps!r:.80}")
+        raise TypeError(f"transforms must be a list of steps, not {steps!r:.80}")
     for step in steps:
-        if not isinstance(step, Transform):
-            raise TypeError(f"transforms must come from dlcache.transforms; {step!r:.80} does not")
-    return [step._describe() for step in steps]
+        if not (isinstance(step, Transform) or callable(step)):
+            raise TypeError(f"a step of transforms must be callable, and {step!r:.80} is not")
+    return [
+        step._describe() if isinstance(step, Transform) else {"name": "Compose", "transforms": []}
+        for step in steps
+    ]
+
+
+def is_native(step: Any) -> bool:
+    """Whether it is one of our transforms, and holds none but ours."""
+    return isinstance(step, Transform) and all(map(is_native, getattr(step, "transforms", ())))
 
 
 def _default_of(value: Any) -> Any:

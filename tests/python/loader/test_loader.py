@@ -161,7 +161,7 @@ def test_a_closed_loader_says_so(photos):
         ({"fields": ["img"]}, ValueError, 'no field "img"'),
         ({"fields": "image"}, TypeError, "sequence of strings"),
         ({"fields": ["label"]}, ValueError, "it acts on images"),
-        ({"transforms": [abs]}, TypeError, "must come from dlcache.transforms"),
+        ({"transforms": [5]}, TypeError, "must be callable"),
     ],
 )
 def test_a_wrong_option_is_named_at_construction(photos, options, error, message):

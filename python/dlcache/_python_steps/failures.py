@@ -1,0 +1,79 @@
+"""Brings a step's exception from a worker to the caller, with its type."""
+
+import base64
+import contextlib
+import json
+import pickle
+import signal
+import traceback
+from collections.abc import Callable, Iterator
+from typing import Any
+
+from dlcache import _core
+from dlcache._dataset import Dataset
+
+
+class WorkerError(Exception):
+    """Shows where in the worker process an exception was raised."""
+
+
+def _survives_pickling(value: Any) -> bool:
+    with contextlib.suppress(Exception):
+        return type(pickle.loads(pickle.dumps(value))) is type(value)
+    return False
+
+
+def describe_exception(error: BaseException) -> dict[str, Any]:
+    """Runs in the worker. A class that pickle cannot name is at the same address in the parent."""
+    step = vars(error).pop("_dlcache_step", "the Python steps")
+    kept: Any = error
+    if not _survives_pickling(error) or pickle.loads(pickle.dumps(error)).args != error.args:
+        arguments = tuple(one if _survives_pickling(one) else repr(one) for one in error.args)
+        members = {name: value for name, value in vars(error).items() if _survives_pickling(value)}
+        kept = [(id(kind), kind.__name__) for kind in type(error).__mro__], arguments, members
+    return {
+        "raised": base64.b64encode(pickle.dumps(kept)).decode(),
+        "step": step,
+        "traceback": "".join(traceback.format_exception(error)).encode(errors="replace").decode(),
+    }
+
+
+def _descendants(kind: type[BaseException]) -> Iterator[type[BaseException]]:
+    yield kind
+    for child in kind.__subclasses__():
+        yield from _descendants(child)
+
+
+def _rebuild(kept: Any) -> BaseException:
+    if isinstance(kept, BaseException):
+        return kept
+    bases, arguments, members = kept
+    known = {(id(kind), kind.__name__): kind for kind in _descendants(BaseException)}
+    kind = next(known[base] for base in bases if base in known)
+    error = kind.__new__(kind)
+    error.args = arguments
+    vars(error).update(members)
+    return error
+
+
+def user_exception(
+    failure: _core.StepFailure, dataset: Dataset, on_death: Callable[[], None]
+) -> BaseException:
+    """Returns the exception to raise in the place of the native loader's."""
+    report = json.loads(str(failure))
+    key = dataset.key(report["index"])
+    sample = f"sample {report['index']}" + (f" ({key!r})" if key else "")
+    if "died" in report:
+        on_death()
+        is_killed = report["died"].endswith(f"signal {signal.SIGKILL.value}")
+        advice = ". It may have run out of memory, so try fewer workers" if is_killed else ""
+        return _core.Error(
+            f"a worker process {report['died']} while it ran the Python steps on {sample}{advice}"
+        )
+    error = _rebuild(pickle.loads(base64.b64decode(report["raised"])))
+    if isinstance(error, StopIteration):  # It would end the epoch without a word.
+        error = RuntimeError(f"{report['step']} raised StopIteration")
+    note = f"{report['step']} was given {sample}"
+    vars(error).setdefault("__notes__", []).append(note)  # As add_note does, from Python 3.11 on.
+    error.__cause__ = WorkerError(f"{note} in a worker process:\n\n{report['traceback']}")
+    return error

@@ -1,0 +1,84 @@
+"""Converts an image among the forms that libraries take: Pillow's, a tensor and an array."""
+
+import sys
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dlcache._translation import Form
+
+_PIXEL_DTYPES = ("uint8", "uint16", "int16", "float32")
+_PILLOW_CHANNELS = {"L": 1, "RGB": 3, "RGBA": 4}
+
+
+class ImageFormat(NamedTuple):
+    form: Form
+    dtype: str
+    channels: int
+
+
+def is_tensor(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
+
+
+def _is_pillow(value: Any) -> bool:
+    return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
+
+
+def fits_pillow(dtype: str, channels: int) -> bool:
+    return dtype == "uint8" and channels in _PILLOW_CHANNELS.values()
+
+
+def format_of(value: Any, channels: int) -> ImageFormat | None:
+    """Returns None unless native steps could take the value. `channels` is the step's input's."""
+    if _is_pillow(value):
+        count = _PILLOW_CHANNELS.get(value.mode)
+        return ImageFormat("pil", "uint8", count) if count else None
+    if not (is_tensor(value) or isinstance(value, np.ndarray)) or value.ndim != 3:
+        return None
+    dtype = str(value.dtype).removeprefix("torch.")
+    found = (
+        ImageFormat("tensor", dtype, value.shape[0])
+        if is_tensor(value)
+        else ImageFormat("numpy", dtype, value.shape[2])
+    )
+    # With another count, the axes are probably in another order than the form's usual one.
+    return found if dtype in _PIXEL_DTYPES and found.channels in (1, 3, 4, channels) else None
+
+
+def describe_value(value: Any) -> str:
+    if _is_pillow(value):
+        return f"a Pillow image of mode {value.mode}"
+    if hasattr(value, "shape") and hasattr(value, "dtype"):
+        return f"a {type(value).__name__} of {value.dtype} in the shape {tuple(value.shape)}"
+    return f"a {type(value).__name__}"
+
+
+def as_array(image: Any) -> NDArray[Any]:
+    """Returns an image of any form as height x width x channels, without a copy where possible."""
+    if is_tensor(image):
+        array: NDArray[Any] = image.detach().numpy()
+        return np.moveaxis(array, 0, -1) if array.ndim == 3 else array[..., None]
+    array = np.asarray(image)
+    return array[..., None] if array.ndim == 2 else array
+
+
+def convert(image: Any, form: Form) -> Any:
+    """Returns the image in this form. An array that has to be made is dense and writable."""
+    if form == "numpy":
+        return np.require(as_array(image), requirements=["C", "W"])
+    if form == "tensor":
+        import torch
+
+        if is_tensor(image):
+            return image
+        return torch.from_numpy(
+            np.require(np.moveaxis(as_array(image), -1, 0), requirements=["C", "W"])
+        )
+    from PIL import Image
+
+    if _is_pillow(image):
+        return image
+    array = as_array(image)
+    return Image.fromarray(array[..., 0] if array.shape[2] == 1 else array)

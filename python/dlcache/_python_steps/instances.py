@@ -1,0 +1,42 @@
+"""Keeps a sample's per-instance fields in step when a Python step drops some of its boxes."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from dlcache.fields import Field
+
+
+def take_instances(
+    sample: Mapping[str, Any], fields: Mapping[str, Field], rows: NDArray[Any]
+) -> dict[str, Any]:
+    """Returns these instances of every field that has them. A row may come several times."""
+    taken = {}
+    for name, field in fields.items():
+        if field.per_instance:
+            taken[name] = sample[name][rows]
+        elif field.kind == "polygons":
+            vertices = sample[name]
+            parts = [vertices[vertices[:, 2] == row] for row in rows]
+            taken[name] = np.concatenate([vertices[:0], *parts])
+            taken[name][:, 2] = np.repeat(np.arange(len(rows)), [len(part) for part in parts])
+    return taken
+
+
+def rows_among(kept: NDArray[Any], given: NDArray[Any]) -> NDArray[Any] | None:
+    """Returns where the kept boxes were among the given ones, or None if they have changed."""
+    remaining = iter(enumerate(given.tolist()))
+    rows = [next((i for i, box in remaining if box == wanted), -1) for wanted in kept.tolist()]
+    return None if -1 in rows else np.array(rows, np.int64)
+
+
+def with_points(stored: NDArray[Any], points: NDArray[Any], name: str) -> NDArray[Any]:
+    """Returns keypoints or polygons with new x and y, and the other columns as they were."""
+    if points.shape != (*stored.shape[:-1], 2):
+        raise ValueError(
+            f"the step was given the points of {name!r} in the shape {(*stored.shape[:-1], 2)} and "
+            f"returned {points.shape}. It may drop instances, but no single points"
+        )
+    return np.concatenate([points, stored[..., 2:]], axis=-1, dtype=stored.dtype)

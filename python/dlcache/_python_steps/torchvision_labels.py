@@ -1,0 +1,90 @@
+"""Calls a step as torchvision v2 does: `step(image, target)`, with a dict of TVTensors."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from dlcache._python_steps import forms, instances
+from dlcache.fields import Field
+
+_POINTS = ("keypoints", "polygons")
+
+
+class TorchvisionLabels:
+    """The target has each loaded image, mask and label but the first image, by its field's name."""
+
+    def __init__(self, step: Any, fields: Mapping[str, Field]) -> None:
+        self._step, self._fields = step, fields
+        self._first = next(name for name, field in fields.items() if field.kind == "image")
+        self._boxes = next((name for name, f in fields.items() if f.kind == "boxes"), None)
+
+    def __call__(self, sample: dict[str, Any]) -> dict[str, Any]:
+        image = sample[self._first]
+        size = (
+            tuple(image.shape[-2:]) if forms.is_tensor(image) else forms.as_array(image).shape[:2]
+        )
+        target = {
+            name: _wrap(sample[name], field.kind, size)
+            for name, field in self._fields.items()
+            if name in sample
+        }
+        result = self._step(target.pop(self._first), dict(target))
+        if not (isinstance(result, tuple | list) and len(result) == 2) or not (
+            isinstance(result[1], Mapping) and result[1].keys() == target.keys()
+        ):
+            raise TypeError(
+                "a step that is given (image, target) must return both, and the target must keep "
+                f"its keys {list(target)}. To add values, use map="
+            )
+        changed = {name: _unwrap(result[1][name], self._fields[name].kind) for name in target}
+        return {self._first: result[0]} | self._join(sample, changed)
+
+    def _join(self, sample: dict[str, Any], changed: dict[str, Any]) -> dict[str, Any]:
+        """Filters the fields that a step, such as a filter of boxes, has left at their length."""
+        rows = None
+        if self._boxes and len(changed[self._boxes]) != len(sample[self._boxes]):
+            rows = instances.rows_among(changed[self._boxes], sample[self._boxes])
+            if rows is None and any(field.kind in _POINTS for field in self._fields.values()):
+                raise ValueError(
+                    "the step has both moved boxes and changed their number, so it cannot be told "
+                    "which keypoints and polygons are left. Do those in two steps"
+                )
+        kept = {} if rows is None else instances.take_instances(sample, self._fields, rows)
+        for name, value in changed.items():
+            field = self._fields[name]
+            is_filtered = name in kept and len(value) != len(sample[name])
+            if field.kind in _POINTS:
+                value = instances.with_points((kept if is_filtered else sample)[name], value, name)
+            if rows is not None and name in kept and not is_filtered:
+                value = instances.take_instances({name: value}, {name: field}, rows)[name]
+            changed[name] = value
+        return changed
+
+
+def _wrap(value: Any, kind: str, size: tuple[int, ...]) -> Any:
+    import torch
+    from torchvision import tv_tensors
+
+    if kind == "image":
+        return tv_tensors.Image(value) if forms.is_tensor(value) else value
+    if kind in ("mask", "dense"):
+        # Few of torch's operations take uint16.
+        value = value.astype(np.int32) if value.dtype == np.uint16 else value
+        return tv_tensors.Mask(np.moveaxis(value, -1, 0).copy() if kind == "dense" else value)
+    if kind == "boxes":
+        return tv_tensors.BoundingBoxes(value.copy(), format="XYXY", canvas_size=size)
+    if kind in _POINTS:
+        return tv_tensors.KeyPoints(value[..., :2].copy(), canvas_size=size)
+    return torch.tensor(value)
+
+
+def _unwrap(value: Any, kind: str) -> Any:
+    if kind == "image":
+        return value
+    if kind == "boxes" and getattr(getattr(value, "format", None), "name", "XYXY") != "XYXY":
+        raise ValueError(
+            f"the step returned boxes as {value.format.name}, and the other steps need XYXY. Put "
+            "ConvertBoundingBoxFormat last in the list"
+        )
+    return forms.as_array(value) if kind == "dense" else np.asarray(value)
