@@ -15,6 +15,8 @@ class LoaderIterator:
 
     # It stays 0, which no iterator has, if the loader is closed.
     _id = 0
+    # Whether the framework that divided the loader asked for it, and not the program.
+    is_for_framework = False
 
     def __init__(self, loader: "Loader") -> None:
         self._loader = loader
@@ -46,16 +48,31 @@ class LoaderIterator:
             raise StopIteration
         return batch
 
+    def starting_epoch(self) -> int | None:
+        """The epoch that it will run, or None if it has started."""
+        return self._core.starting_epoch(self._id)
+
+    def first_batch(self) -> int:
+        """Between its first two batches: how many batches of its epoch came before it."""
+        return int(json.loads(self._core.describe_place(self._id))["first batch"])
+
     def _begin(self) -> None:
         """Reads the user's sampler before the first batch. Compares the ranks before the second."""
         order, ranks = self._loader._order, self._loader._ranks
-        if (epoch := self._core.starting_epoch(self._id)) is not None:
+        ranks.requests += 1
+        ranks.require_choice(stacklevel=4)
+        if (epoch := self.starting_epoch()) is not None:
             if order is not None:
                 order.follow(epoch)
-                numbers = order.read()
+                numbers = order.read(self._core.seed(), epoch)
                 assert numbers.values is not None
                 self._core.set_sampler(numbers.values, numbers.sizes)
             return
         # A second request shows that this is no look, which one rank may take alone.
-        self._compared = ranks.compare(json.loads(self._core.describe_place(self._id)))
+        if not self.is_for_framework:
+            ranks.require_whole()
+        place = json.loads(self._core.describe_place(self._id))
+        if place is not None and order is not None and order.checksum is not None:
+            place["sampler's checksum"] = order.checksum
+        self._compared = ranks.compare(place)
         self._is_counted = True

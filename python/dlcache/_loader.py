@@ -8,11 +8,11 @@ import logging
 import operator
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from dlcache import _core, _output, _python_steps, _ranks, _seeding, _values
+from dlcache import _core, _frameworks, _output, _python_steps, _ranks, _seeding, _values
 from dlcache._dataset import STRING_KINDS, Dataset, as_string, core_of
 from dlcache._hooks import CollateFunction, Hooks, require_functions
 from dlcache._iterator import LoaderIterator
@@ -38,6 +38,13 @@ _NOT_ASSIGNABLE = {
         "Make another loader instead",
     ),
 }
+
+
+class _Given(NamedTuple):
+    """What a loader starts anew from once its ranks are known."""
+
+    config: dict[str, Any]
+    numbers: Numbers
 
 
 class Loader:
@@ -78,7 +85,8 @@ class Loader:
         pin_memory: For `dlcache.torch.DataLoader`. Pins the tensors that stay on the CPU.
         distributed: Gives each rank of torch.distributed its own part of every global batch. All
             ranks must make the loader at the same point, which may be before the process group
-            exists. `batch_size` is for one rank. A shuffled loader in a group needs True or False.
+            exists. `batch_size` is for one rank. A shuffled loader in a group needs True or False,
+            unless Lightning or Accelerate divides it. A process that runs alone is the only rank.
         rank: With `world_size`, does the same without torch.distributed. An unset seed is then 0.
         world_size: The number of ranks.
     """
@@ -189,32 +197,35 @@ class Loader:
         if config.get("seed") is None and config.get("world_size", 1) == 1:
             config["seed"] = self._draw_seed()
         config["distributed"] = config.get("distributed") or False
-        # Until the ranks are known: what to start with then, and the calls to repeat afterwards.
-        self._deferred: tuple[dict[str, Any], Numbers] | None = None
+        self._given = _Given(config, numbers)
+        # The calls to repeat once the ranks are known.
         self._deferred_calls: list[Callable[[Loader], None]] = []
         if not self._ranks.deferred:
             return config | self._ranks.agree(config.get("seed"))
         # Meanwhile, an idle loader checks the options. It leaves the GPUs alone, since this
         # process may not have chosen its own yet.
         self._check_supported(config, self._hooks)
-        self._deferred = config, numbers
         return config | _ranks.IDLE
 
     def _resolve_ranks(self) -> None:
         """Finishes a loader that was made before its process group."""
-        if self._deferred is None:
+        if not self._ranks.is_pending():
             return
-        config, numbers = self._deferred
-        idle = self._core
-        self._start(config | self._ranks.agree(config.get("seed")), self._dataset, numbers)
-        idle.close()
-        self._deferred = None
+        self._restart(self._ranks.agree(self._given.config.get("seed")), self._given.numbers)
+        self._ranks.deferred = False
         while self._deferred_calls:
             self._deferred_calls.pop(0)(self)
 
+    def _restart(self, changes: Mapping[str, Any], numbers: Numbers) -> None:
+        """Replaces the native loader by one at epoch 0, with these members of its configuration."""
+        workers, core = self._workers, self._core
+        self._start(self._given.config | dict(changes), self._dataset, numbers)
+        workers.close()
+        core.close()
+
     def _defer(self, call: Callable[["Loader"], None]) -> bool:
         """Keeps a call for later if the ranks cannot be known yet, and says whether it did."""
-        if self._deferred is not None and not process_group():
+        if self._ranks.deferred and not process_group():
             self._deferred_calls.append(call)
             return True
         self._resolve_ranks()
@@ -241,6 +252,8 @@ class Loader:
         )
         self._dataset = Dataset._of(self._core.dataset()) if dataset is None else dataset
         resolved = self._settings()
+        if resolved["transforms"] or hooks.map:
+            _frameworks.note_transformed(self._dataset)
         self._views = ViewArrays(self._core)
         self._samples = MappedSamples(hooks.map, self._core, self._dataset)
         schema = self._dataset.fields
@@ -335,6 +348,8 @@ class Loader:
         self._hooks = hooks
         self._views = ViewArrays(self._core)
         self._box_formats.add(_values.box_format(steps.described))
+        if steps.described:
+            _frameworks.note_transformed(self._dataset)
 
     def _start_steps(self, steps: _python_steps.Steps, *, now: bool) -> None:
         """Gives the native loader these steps. `now` starts even workers that do not persist."""
@@ -368,6 +383,7 @@ class Loader:
             # This rank has a sampler of its own. The rank that saved the state compares its one.
             state["sampler_checksum"] = None
         self._core.load_state_dict(_values.to_json(state, "the state"))
+        self._ranks.seed_is_drawn = False
 
     def stats(self, *, reset: bool = False) -> dict[str, Any]:
         """How long training has waited for batches and what for, with a "verdict" in words.
@@ -381,14 +397,14 @@ class Loader:
         if process_group():
             self._resolve_ranks()
         config = dict(json.loads(self._core.config(True))) | self._ranks.describe()
-        if self._deferred is not None:
-            given = self._deferred[0]
+        if self._ranks.deferred:
+            given = self._given.config
             config |= {key: given[key] for key in _ranks.IDLE if key in given}
         return config | self._hooks.describe()
 
     def close(self) -> None:
         """Stops the work and frees the buffers. Batches that are still held stay valid."""
-        self._deferred = None
+        self._ranks.deferred = False
         self._is_closed = True
         self._workers.close()
         self._core.close()
@@ -501,3 +517,8 @@ class Loader:
 
     def _receive(self, upload: _core.Upload) -> dict[str, Any]:
         raise AssertionError("only torch's loader takes a device")
+
+
+# This cannot wait for the first loader: in `accelerator.prepare(Loader(...))`, Python finds the
+# method before it makes the argument.
+_frameworks.adapt()

@@ -1,12 +1,17 @@
 """A sampler or batch sampler of the user's own, and those that a loader shows."""
 
 import array
+import contextlib
 import itertools
+import sys
+import zlib
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
+
+from dlcache._seeding import seeded_globals
 
 if TYPE_CHECKING:
     from dlcache._loader import Loader
@@ -47,6 +52,19 @@ def _append_indices(indices: "array.array[int]", given: Any) -> int:
     return len(items)
 
 
+@contextlib.contextmanager
+def _seeded(seed: int, epoch: int, generator: Any) -> Iterator[None]:
+    """Seeds the global generators and the sampler's own torch generator, and then restores them."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(seeded_globals(seed, epoch))
+        torch = sys.modules.get("torch")
+        if torch and isinstance(generator, torch.Generator):
+            stack.callback(generator.set_state, generator.get_state())
+            key = np.random.SeedSequence([generator.initial_seed(), epoch])
+            generator.manual_seed(int(key.generate_state(1)[0]))
+        yield
+
+
 class UserOrder:
     """It is read again for each epoch."""
 
@@ -65,6 +83,14 @@ class UserOrder:
         self.divided = next((part for part in parts if hasattr(part, "num_replicas")), None)
         # The epoch that the sampler holds unless the program has set another.
         self._expected: int | None = 0
+        # For a framework, all ranks and a resumed run must read the same indices for an epoch.
+        self.is_seeded = False
+        # The indices are repeated from the start until their number is a multiple of this.
+        self.multiple = 1
+        # Of the last reading: the number of indices before that, and their checksum if seeded.
+        self.count = 0
+        self.checksum: int | None = None
+        self._with_generator = next((part for part in parts if hasattr(part, "generator")), None)
 
     @classmethod
     def of(
@@ -72,7 +98,17 @@ class UserOrder:
     ) -> "UserOrder | None":
         return None if sampler is None and batch_sampler is None else cls(sampler, batch_sampler)
 
-    def read(self) -> Numbers:
+    def read(self, seed: int = 0, epoch: int = 0) -> Numbers:
+        generator = getattr(self._with_generator, "generator", None)
+        with _seeded(seed, epoch, generator) if self.is_seeded else contextlib.nullcontext():
+            indices, sizes = self._list()
+        self.count = len(indices)
+        self.checksum = zlib.crc32(indices.data) if self.is_seeded else None
+        if padding := -self.count % self.multiple:
+            indices = np.resize(indices, self.count + padding)
+        return Numbers(indices, sizes)
+
+    def _list(self) -> tuple[NDArray[Any], NDArray[Any] | None]:
         indices, sizes = array.array("q"), None
         try:
             if self.sampler is not None:
@@ -86,7 +122,7 @@ class UserOrder:
                 else "be one of dlcache.samplers or a sequence of integers"
             )
             raise TypeError(f"{self._name} must {expected}: {error}") from None
-        return Numbers(np.frombuffer(indices, np.int64), sizes)
+        return np.frombuffer(indices, np.int64), sizes
 
     def set_epoch(self, epoch: int) -> None:
         if self._with_epochs is not None:

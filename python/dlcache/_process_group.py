@@ -19,6 +19,12 @@ def process_group() -> Any:
     return module if module and module.is_available() and module.is_initialized() else None
 
 
+def expects_ranks() -> bool:
+    """Whether torchrun, Lightning, srun or mpirun started this process as one of several."""
+    names = "WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE", "PMI_SIZE"
+    return any(os.environ.get(name, "1") not in ("", "1") for name in names)
+
+
 def _store() -> Any:
     return process_group().distributed_c10d._get_default_store()
 

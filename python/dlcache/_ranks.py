@@ -8,12 +8,18 @@ import uuid
 import warnings
 import zlib
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
-from dlcache import _core
+from dlcache import _core, _frameworks
 from dlcache._dataset import Dataset
 from dlcache._order import Numbers, UserOrder
-from dlcache._process_group import EpochCheck, difference, first_report, process_group
+from dlcache._process_group import (
+    EpochCheck,
+    difference,
+    expects_ranks,
+    first_report,
+    process_group,
+)
 
 # The options of a loader that waits for its process group.
 IDLE = {
@@ -23,6 +29,8 @@ IDLE = {
     "device": "cpu",
     "pin_memory": False,
 }
+
+_CHECKSUM = "sampler's checksum"
 
 _loaders_made: collections.Counter[str] = collections.Counter()
 
@@ -52,6 +60,24 @@ def describe(
     return {"distributed": distributed}
 
 
+class Division(NamedTuple):
+    """How a framework divides a loader among its ranks."""
+
+    framework: str
+    rank: int
+    world_size: int
+    # Whether all ranks of the process group divide the loader at this point.
+    is_collective: bool
+    # An order that the native loader does not pad is padded to a multiple of this.
+    multiple: int = 1
+    # Whether a sequential order becomes a shuffle.
+    shuffles: bool = False
+    # Whether `batch_size` is that of all ranks together.
+    splits_batches: bool = False
+    # The seed for a loader that was given none.
+    seed: int | None = None
+
+
 class Ranks:
     """One loader's dealings with the other ranks."""
 
@@ -75,12 +101,24 @@ class Ranks:
         self._undecided = config.get("distributed") is None and not self._divides
         self._undecided &= self._divided is None
         self._shuffled = config.get("shuffle") is True or isinstance(config.get("sampler"), Mapping)
+        self._ran_alone = False
+        # This counts the first and second batches that iterators were asked for.
+        self.requests = 0
+
+        # What a framework needs to know. A loader is its rank's own if it is not to be divided.
+        self.is_own = not (self._undecided or self._divides)
+        is_named = self._divides and not self.distributed
+        self.named = (config.get("rank", 0), config["world_size"]) if is_named else None
+        self.seed_is_drawn = config.get("seed") is None
+        self.given_order = order
+        self.division: Division | None = None
+
+        self._shared = {
+            key: config.get(key) for key in ("seed", "batch_size", "shuffle", "drop_last")
+        }
+        self._shared["dataset"] = None if dataset is None else dataset._described["identity"]
         if self.distributed:
-            self._shared = {
-                key: config.get(key) for key in ("seed", "batch_size", "shuffle", "drop_last")
-            }
-            self._shared["dataset"] = None if dataset is None else dataset._described["identity"]
-            self._shared["sampler's checksum"] = zlib.crc32(
+            self._shared[_CHECKSUM] = zlib.crc32(
                 b"" if numbers.values is None else numbers.values.tobytes(),
                 zlib.crc32(json.dumps(config.get("sampler"), default=int).encode()),
             )
@@ -96,6 +134,8 @@ class Ranks:
         group = process_group() if self._undecided else None
         if not group or group.get_world_size() == 1:
             return
+        if self.requests < 2 and _frameworks.any_imported():
+            return  # The framework may yet divide it, even after a look at one batch.
         choices = (
             "Pass distributed=True to divide the data among the ranks, or distributed=False to "
             "give this rank all of it"
@@ -110,6 +150,17 @@ class Ranks:
             f"a process group exists but `distributed` is unset. {choices}", stacklevel=stacklevel
         )
 
+    def require_whole(self) -> None:
+        """Objects to the program's own loop over a loader that only a framework chose to divide."""
+        division = self.division
+        if division and division.world_size > 1 and not (self.distributed or self.named):
+            raise ValueError(
+                f"{division.framework} has divided this loader among {division.world_size} ranks, "
+                "so a loop of your own would see only this rank's part. If you want that part, "
+                "pass distributed=True. For all the data, make another loader with "
+                "distributed=False"
+            )
+
     def sampler_rank(self) -> int | None:
         """The rank that the loader's sampler is for. None if all ranks have the same one."""
         if self._divides:
@@ -118,42 +169,77 @@ class Ranks:
         rank = getattr(self._divided, "rank", None)
         return int(rank) if rank is not None else int(group.get_rank()) if group else 0
 
+    def is_pending(self) -> bool:
+        """Whether the loader must still be started for its ranks."""
+        if self._ran_alone and (group := process_group()) and group.get_world_size() > 1:
+            raise ValueError(
+                "this loader has distributed=True and was used before there was a process group, "
+                "so it gave the length and the batches of a single rank. Make or first use it "
+                "after torch.distributed.init_process_group()"
+            )
+        return self.deferred
+
     def agree(self, seed: int | None) -> dict[str, Any]:
         """This rank's place and the seed of all, given its own, as members of a configuration."""
         if not self.distributed:
             return {}
         group = process_group()
-        if not group:
+        if not group and expects_ranks():
             raise ValueError(
-                "a loader with distributed=True cannot be used before there is a process group. "
-                "Call torch.distributed.init_process_group() first, or set rank and world_size in "
-                "its place. In a script that also runs alone, set it only when there are ranks"
+                "this process is one of several ranks, so a loader with distributed=True cannot be "
+                "used before there is a process group. Call torch.distributed.init_process_group() "
+                "first, or set rank and world_size in its place"
             )
+        if not group:
+            self._ran_alone = True
+            return {"rank": 0, "world_size": 1}
+        return {
+            "rank": group.get_rank(),
+            "world_size": group.get_world_size(),
+            "seed": self._share_seed(seed or 0, self._shared, is_collective=not self.deferred),
+        }
+
+    def follow(self, division: Division, seed: int) -> int:
+        """Takes a framework's division. Returns the seed of all ranks, given this one's."""
+        self.check = None
+        if division.is_collective:
+            if not process_group():
+                raise ValueError(
+                    f"{division.framework} runs several ranks without a process group of "
+                    "torch.distributed. Give the loader rank, world_size and seed"
+                )
+            # A random sampler's first reading was not seeded, so the ranks compare its later ones.
+            shared = {name: value for name, value in self._shared.items() if name != _CHECKSUM}
+            seed = self._share_seed(seed, shared, is_collective=True)
+        self.division, self._divides = division, division.world_size > 1
+        self._ran_alone = False
+        self._undecided &= not process_group()
+        return seed
+
+    def _share_seed(self, seed: int, shared: Mapping[str, Any], is_collective: bool) -> int:
+        """Returns one rank's seed. It raises if the ranks differ in something that is `shared`."""
+        group = process_group()
         own = {
             "rank": group.get_rank(),
-            "shared": self._shared,
-            "seed": seed or 0,
+            "shared": shared,
+            "seed": seed,
             "name": uuid.uuid4().hex,
             "cores": [socket.gethostname(), sorted(os.sched_getaffinity(0))],
         }
-        if self.deferred:
-            # One rank may use it first, and alone.
-            everyone = [first_report(str(self._name), own), own]
-        else:
+        if is_collective:
             everyone = [own] * group.get_world_size()
             group.all_gather_object(everyone, own)
             _core.share_cores(sum(other["cores"] == own["cores"] for other in everyone))
+        else:
+            # One rank may use it first, and alone.
+            everyone = [first_report(str(self._name), own), own]
         for other in everyone:
             if words := difference(everyone[0], other):
                 raise ValueError(
                     f"{words}. Ranks need the same, and each still gets its own samples and draws"
                 )
         self.check = EpochCheck(everyone[0]["name"])
-        return {
-            "rank": own["rank"],
-            "world_size": group.get_world_size(),
-            "seed": everyone[0]["seed"],
-        }
+        return int(everyone[0]["seed"])
 
     def compare(self, place: Mapping[str, Any] | None) -> str | None:
         """Checks the place of an epoch that has begun. The result is for `check.end`."""

@@ -1,12 +1,12 @@
-"""Saving and resuming a loader under Lightning's own Trainer."""
+"""Loaders under Lightning's own Trainer. These tests hold on any number of ranks."""
 
 import lightning
 import pytest
 import torch
+import torchmetrics
 from lightning.pytorch.callbacks import ModelCheckpoint
-
-from dlcache import transforms as T
-from dlcache.torch import DataLoader
+from ranks import RANKS, joined, labels_of, make, several_ranks, shared_folder, summary, unseed
+from torch.utils.data import SubsetRandomSampler
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
@@ -15,51 +15,192 @@ class Recorder(lightning.LightningModule):
     def __init__(self):
         super().__init__()
         self.weight = torch.nn.Parameter(torch.zeros(1))
-        self.seen = []
+        self.total = torchmetrics.SumMetric()
+        self.seen, self.validated = [], []
 
     def training_step(self, batch, _):
-        self.seen.append((self.current_epoch, batch["index"].tolist(), batch["image"].sum().item()))
+        self.seen.append(summary(batch["image"], batch["label"]))
         return self.weight.sum()
 
+    def on_validation_epoch_start(self):
+        self.validated = []
+
     def validation_step(self, batch, _):
-        return None
+        labels = batch["label"]
+        self.validated += summary(batch["image"], labels)[0]
+        self.log("mean", labels.float().mean(), sync_dist=True, batch_size=len(labels))
+        self.total.update(labels)
+        self.log("total", self.total)
+
+    def predict_step(self, batch, _):
+        return summary(batch["image"], batch["label"])
 
     def configure_optimizers(self):
         return torch.optim.SGD(self.parameters(), 0.1)
 
 
-def fit(data, folder, saving, validates, checkpoint=None):
-    """Three epochs of 12 batches. Returns the batches that it took."""
-    # From a checkpoint between epochs, Lightning restores only the epoch, and not the seed.
-    torch.manual_seed(0)
-    model = Recorder()
-    trainer = lightning.Trainer(
-        accelerator="cpu",
-        max_epochs=3,
-        logger=False,
-        enable_progress_bar=False,
-        enable_model_summary=False,
-        callbacks=[ModelCheckpoint(folder, "{step}", save_top_k=-1, **saving)],
+def trainer_of(**options):
+    quiet = {"logger": False, "enable_progress_bar": False, "enable_model_summary": False}
+    options = {"enable_checkpointing": "callbacks" in options, "devices": RANKS} | options
+    return lightning.Trainer(accelerator="cpu", **quiet, **options)
+
+
+def fit(trainer, model, train, validation, where, checkpoint=None):
+    """`train` and `validation` make the loaders."""
+    if where == "fit":
+        return trainer.fit(model, train(), validation and validation(), ckpt_path=checkpoint)
+
+    class Data(lightning.LightningDataModule):
+        def train_dataloader(self):
+            return train()
+
+        def val_dataloader(self):
+            return validation()
+
+    if where == "data module":
+        return trainer.fit(model, datamodule=Data(), ckpt_path=checkpoint)
+    model.train_dataloader, model.val_dataloader = Data().train_dataloader, Data().val_dataloader
+    return trainer.fit(model, ckpt_path=checkpoint)
+
+
+@pytest.mark.parametrize("distributed", [None, True])
+@pytest.mark.parametrize("where", ["fit", "hook", "data module"])
+def test_the_ranks_share_each_epoch_and_validate_each_sample_once(photos, where, distributed):
+    unseed(0)
+    trainer, model = trainer_of(max_epochs=2), Recorder()
+    fit(
+        trainer,
+        model,
+        lambda: make(photos, 40, shuffle=True, distributed=distributed),
+        lambda: make(photos, 21, distributed=distributed),
+        where,
     )
-    train = DataLoader(data.subset(range(48)), 4, shuffle=True, transforms=[T.RandomCrop(8)])
-    validation = DataLoader(data, 25, fields=["label"]) if validates else None
-    trainer.fit(model, train, validation, ckpt_path=checkpoint)
-    assert trainer.global_step == 36
-    return model.seen
+    steps = 10 // RANKS
+    first, second = (joined(labels_of(part)) for part in (model.seen[:steps], model.seen[steps:]))
+    assert sorted(first) == sorted(second) == list(range(40))
+    assert first != second
+    assert sorted(joined(model.validated)) == list(range(21))
+    assert trainer.callback_metrics == {"mean": pytest.approx(10), "total": 210}
 
 
-@pytest.mark.parametrize("validates", [False, True])
+@pytest.mark.parametrize("count", [17, 3])
+def test_validating_and_predicting_take_each_sample_once(photos, count):
+    trainer, model, loader = trainer_of(), Recorder(), make(photos, count)
+    mean = (count - 1) / 2
+    expected = {"mean": pytest.approx(mean), "total": mean * count}
+    assert trainer.validate(model, loader, verbose=False) == [expected]
+    assert sorted(joined(labels_of(trainer.predict(model, loader)))) == list(range(count))
+
+
 @pytest.mark.parametrize(
-    "saving",
+    ("saving", "where", "validates"),
     [
-        {"every_n_train_steps": 12},
-        {"every_n_train_steps": 11},
-        {"save_on_train_epoch_end": True},
-        {},
+        (saving, "fit", validates)
+        for saving in (
+            {"every_n_train_steps": 12},
+            {"every_n_train_steps": 11},
+            {"save_on_train_epoch_end": True},
+            {},
+        )
+        for validates in (False, True)
+    ]
+    + [({"every_n_train_steps": 11}, where, True) for where in ("hook", "data module")],
+)
+def test_a_resumed_run_takes_the_batches_that_would_have_come(
+    photos, tmp_path, saving, where, validates
+):
+    def run(number, checkpoint=None):
+        """Three epochs of 12 batches."""
+        # From a checkpoint between epochs, Lightning restores only the epoch, and not the seed.
+        unseed(number if "every_n_train_steps" in saving else 0)
+        saver = ModelCheckpoint(folder / str(number), "{step}", save_top_k=-1, **saving)
+        trainer, model = trainer_of(max_epochs=3, callbacks=[saver]), Recorder()
+        validation = (lambda: make(photos, 9)) if validates else None
+        train = lambda: make(photos, 48, 4 // RANKS, shuffle=True)  # noqa: E731
+        fit(trainer, model, train, validation, where, checkpoint)
+        assert trainer.global_step == 36
+        return model.seen
+
+    folder = shared_folder(tmp_path)
+    whole = run(0)
+    for step in (k * saving.get("every_n_train_steps", 12) for k in (1, 2)):
+        assert run(step, folder / "0" / f"step={step}.ckpt") == whole[step:]
+
+
+def test_a_sampler_of_torchs_is_divided(photos):
+    unseed(0)
+    model = Recorder()
+    trainer_of(max_epochs=1).fit(model, make(photos, 50, sampler=SubsetRandomSampler(range(21))))
+    assert sorted(joined(labels_of(model.seen))) == list(range(21))
+
+
+def test_one_loader_may_serve_training_and_validation(photos):
+    model, loader = Recorder(), make(photos, 16)
+    trainer_of(max_epochs=1).fit(model, loader, loader)
+    assert sorted(joined(labels_of(model.seen))) == sorted(joined(model.validated)) == [*range(16)]
+
+
+def test_the_transforms_cannot_be_dropped(photos):
+    loader = make(photos, 8, shuffle=True)
+    with pytest.raises(ValueError, match="Give Lightning the dlcache loader itself"):
+        trainer_of(max_epochs=1).fit(Recorder(), torch.utils.data.DataLoader(loader.dataset))
+    with pytest.raises(TypeError, match="no dataset"):
+        trainer_of(max_epochs=1).fit(Recorder(), torch.utils.data.DataLoader(loader))
+    with pytest.raises(ValueError, match="needs to subclass"):
+        trainer_of(max_epochs=1, overfit_batches=1).fit(Recorder(), loader)
+
+
+@several_ranks
+@pytest.mark.parametrize("sampler", [None, range(5)])
+def test_training_takes_equal_steps_through_a_fixed_order(photos, sampler):
+    unseed(0)
+    model = Recorder()
+    trainer_of(max_epochs=1).fit(model, make(photos, 5, 1, sampler=sampler))
+    assert len(model.seen) == 3
+    assert set(joined(labels_of(model.seen))) == set(range(5))
+
+
+@several_ranks
+def test_training_is_shuffled_as_it_is_with_a_torch_loader(photos):
+    model = Recorder()
+    trainer_of(max_epochs=1).fit(model, make(photos, 40))
+    assert labels_of(model.seen) != sorted(labels_of(model.seen))
+
+
+@several_ranks
+@pytest.mark.parametrize(
+    ("count", "options", "message"),
+    [
+        (21, {"shuffle": True}, "would count twice"),
+        (1, {}, "too few samples"),
+        (5, {"batch_size": 1}, "one step less"),
     ],
 )
-def test_a_resumed_run_takes_the_batches_that_would_have_come(photos, tmp_path, saving, validates):
-    whole = fit(photos, tmp_path / "whole", saving, validates)
-    for step in (k * saving.get("every_n_train_steps", 12) for k in (1, 2)):
-        checkpoint = tmp_path / "whole" / f"step={step}.ckpt"
-        assert fit(photos, tmp_path / str(step), saving, validates, checkpoint) == whole[step:]
+def test_validation_that_could_go_wrong_is_refused(photos, count, options, message):
+    with pytest.raises(ValueError, match=message):
+        trainer_of().validate(Recorder(), make(photos, count, **options))
+
+
+@several_ranks
+@pytest.mark.parametrize(
+    ("count", "options"), [(1, {"distributed": False}), (5, {"batch_size": 1, "distributed": True})]
+)
+def test_the_remedies_give_the_right_mean(photos, count, options):
+    [metrics] = trainer_of().validate(Recorder(), make(photos, count, **options), verbose=False)
+    assert metrics["mean"] == pytest.approx((count - 1) / 2)
+
+
+@several_ranks
+def test_a_loader_is_not_divided_if_lightning_is_told_not_to(photos):
+    trainer = trainer_of(max_epochs=1, use_distributed_sampler=False)
+    with pytest.raises(ValueError, match="Pass distributed=True"):
+        trainer.fit(Recorder(), make(photos, 16, shuffle=True))
+
+
+@several_ranks
+def test_a_divided_loader_is_never_taken_for_a_whole_one(photos):
+    model, loader = Recorder(), make(photos, 21)
+    trainer_of().validate(model, loader, verbose=False)
+    with pytest.raises(ValueError, match="Lightning has divided this loader"):
+        list(loader)
+    assert labels_of(trainer_of(devices=1).predict(model, loader)) == list(range(21))

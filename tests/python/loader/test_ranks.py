@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from programs import ROOT
+from samples import contents
 
 import dlcache
 
@@ -133,7 +134,11 @@ def test_wrong_ranks_are_refused(photos, options, message):
 
 
 @pytest.mark.parametrize("use", [iter, len, dlcache.Loader.peek, dlcache.Loader.state_dict])
-def test_a_distributed_loader_cannot_be_used_without_a_process_group(photos, use):
+@pytest.mark.parametrize("variable", ["WORLD_SIZE", "SLURM_STEP_NUM_TASKS", "OMPI_COMM_WORLD_SIZE"])
+def test_one_of_several_ranks_cannot_use_a_distributed_loader_without_a_process_group(
+    photos, use, variable, monkeypatch
+):
+    monkeypatch.setenv(variable, "2")
     config = dlcache.Loader(photos, rank=1, world_size=2).config() | {"distributed": True}
     for loader in dlcache.Loader(photos, distributed=True), dlcache.Loader.from_config(config):
         assert (loader.config()["distributed"], loader.config()["persistent_workers"]) == (
@@ -142,6 +147,24 @@ def test_a_distributed_loader_cannot_be_used_without_a_process_group(photos, use
         )
         with pytest.raises(ValueError, match="init_process_group"):
             use(loader)
+
+
+def test_a_process_that_runs_alone_is_the_only_rank(photos):
+    plain, alone = (
+        dlcache.Loader(photos, 8, True, seed=3, fields=["label"], distributed=distributed)
+        for distributed in (None, True)
+    )
+    for loader in plain, alone:
+        loader.set_epoch(2)
+    assert contents(alone) == contents(plain)
+    assert alone.state_dict() == plain.state_dict()
+    assert alone.config() == plain.config() | {"distributed": True}
+
+
+@pytest.mark.parametrize("ranks", [2, 3])
+def test_a_loader_that_ran_alone_is_refused_once_there_are_ranks(runs, ranks):
+    for report in runs[ranks]:
+        assert "was used before there was a process group" in report["early"]["used"]
 
 
 def test_a_configuration_does_not_choose_for_a_shuffled_loader(photos):

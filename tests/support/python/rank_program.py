@@ -6,6 +6,7 @@ import pathlib
 import sys
 import warnings
 import weakref
+from unittest import mock
 
 import torch
 import torch.distributed as dist
@@ -38,8 +39,11 @@ def make_early(cache):
         "unset": DataLoader(data, **options),
         "whole": DataLoader(data, **options, distributed=False),
         "own seed": DataLoader(data, **options, distributed=True, seed=int(os.environ["RANK"])),
+        "used": DataLoader(data, **options, distributed=True),
     }
     early["divided"].set_epoch(4)
+    with mock.patch.dict(os.environ, WORLD_SIZE="1"):  # As under torch.multiprocessing.spawn.
+        len(early["used"])
     return early
 
 
@@ -54,6 +58,7 @@ def use_early(early, rank):
         "divided": indices(early["divided"]),
         "whole": indices(early["whole"]),
         "unset": refusal(lambda: iter(early["unset"])),
+        "used": refusal(lambda: iter(early["used"])),
         "own seed": refusal(lambda: iter(early["own seed"])),
     }
 
