@@ -6,6 +6,11 @@
 namespace dlcache {
 
 template <>
+struct Names<transforms::ResizeMethod> {
+  static constexpr std::array kAll = {"timm", "albumentations"};
+};
+
+template <>
 struct TransformTraits<transforms::ResizeKeepRatio> {
   using T = transforms::ResizeKeepRatio;
   static constexpr const char* kName = "ResizeKeepRatio";
@@ -13,6 +18,8 @@ struct TransformTraits<transforms::ResizeKeepRatio> {
 timm's resize, which covers `size` if `longest` is 0 and fits inside it if `longest` is 1.
 
 The scale and the aspect ratio then change at random, with the given probabilities and ranges.
+With `method="albumentations"` it is that library's SmallestMaxSize or LongestMaxSize, which do
+not antialias.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -24,6 +31,8 @@ The scale and the aspect ratio then change at random, with the given probabiliti
     parameters.optional("random_scale_area", t.random_scale_area);
     parameters.optional("random_aspect_prob", t.random_aspect_prob);
     parameters.optional("random_aspect_range", t.random_aspect_range);
+    parameters.keyword_only();
+    parameters.optional("method", t.method);
   }
 
   static void check(T& t) {
@@ -49,11 +58,17 @@ The scale and the aspect ratio then change at random, with the given probabiliti
       const double stretch = random.uniform() < t.random_aspect_prob
                                  ? std::sqrt(draw_log_uniform(t.random_aspect_range, random))
                                  : 1;
+      // The two libraries' formulas differ in the last bit, which decides how a half is rounded.
+      const bool is_timms = t.method == transforms::ResizeMethod::timm;
+      const auto [least, most] = std::minmax(
+          {real(t.size[0]) / real(plan.height()), real(t.size[1]) / real(plan.width())});
+      const double zoom = (least * t.longest) + (most * (1 - t.longest));
       const auto side = [&](std::int64_t old, double factor) {
-        return std::llrint(std::max(real(old) * factor / ratio, 1.0));
+        const double length = real(old) * factor;
+        return std::llrint(std::max(is_timms ? length / ratio : length * zoom, 1.0));
       };
       plan.resize(side(plan.height(), scale / stretch), side(plan.width(), scale * stretch),
-                  draw_filter(t.interpolation, random), true);
+                  draw_filter(t.interpolation, random), is_timms);
     };
   }
 };

@@ -45,6 +45,10 @@ struct ScaleJitter {
   bool antialias = true;
 };
 
+/// The library whose resize is followed. Albumentations does not antialias, and may round a side
+/// that falls halfway between two lengths the other way.
+enum class ResizeMethod : std::uint8_t { timm, albumentations };
+
 /// timm's resize, which covers `size` if `longest` is 0 and fits inside it if `longest` is 1.
 struct ResizeKeepRatio {
   Size size;
@@ -56,6 +60,7 @@ struct ResizeKeepRatio {
   bool random_scale_area = false;
   double random_aspect_prob = 0;
   std::array<double, 2> random_aspect_range = {0.9, 1.11};
+  ResizeMethod method = ResizeMethod::timm;
 };
 
 /// An image smaller than the crop is padded with zeros.

@@ -3,7 +3,7 @@
 from typing import Any
 
 from dlcache import transforms as T
-from dlcache._translation._albumentations_arguments import fills, filter_name, padding, rule
+from dlcache._translation._albumentations_arguments import fills, filter_name, one_of, padding, rule
 from dlcache._translation._results import ImageState
 from dlcache._translation._rules import require
 
@@ -15,6 +15,18 @@ _IS_CENTERED = {"center": True, "top_left": False}
 @rule("Resize", f"height width area_for_downscale {_FILTERS}")
 def _resize(step: Any, state: ImageState) -> list[T.Transform]:
     return [T.Resize((step.height, step.width), filter_name(step, state), antialias=False)]
+
+
+@rule("SmallestMaxSize LongestMaxSize", f"max_size max_size_hw area_for_downscale {_FILTERS}")
+def _max_size(step: Any, state: ImageState) -> list[T.Transform]:
+    if step.max_size is None:
+        require(None not in step.max_size_hw)
+        sizes = [step.max_size_hw]
+    else:
+        sizes = step.max_size if isinstance(step.max_size, list | tuple) else [step.max_size]
+    longest, name = int(type(step).__name__ == "LongestMaxSize"), filter_name(step, state)
+    steps = [T.ResizeKeepRatio(size, longest, name, method="albumentations") for size in sizes]
+    return [one_of(steps)]
 
 
 @rule("RandomResizedCrop", f"size scale ratio area_for_downscale {_FILTERS}")

@@ -518,6 +518,8 @@ class ResizeKeepRatio(Transform):
     """timm's resize, which covers `size` if `longest` is 0 and fits inside it if `longest` is 1.
 
     The scale and the aspect ratio then change at random, with the given probabilities and ranges.
+    With `method="albumentations"` it is that library's SmallestMaxSize or LongestMaxSize, which do
+    not antialias.
     """
 
     size: int | Sequence[int]
@@ -528,6 +530,8 @@ class ResizeKeepRatio(Transform):
     random_scale_area: bool = False
     random_aspect_prob: float = 0.0
     random_aspect_range: Sequence[float] = (0.9, 1.11)
+    _: KW_ONLY
+    method: str | enum.Enum = "timm"
 
 @dataclass(frozen=True)
 class TrimBorder(Transform):

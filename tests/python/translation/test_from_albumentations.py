@@ -4,8 +4,10 @@ import albumentations as A
 import cv2
 import numpy as np
 import pytest
+from samples import image_dataset
 from translating import assert_same_draws, difference, native, ours, state_of
 
+import dlcache
 from dlcache._translation import open_container, translate
 
 LABELLED = state_of("numpy", kinds=("mask", "boxes", "keypoints"))
@@ -19,6 +21,10 @@ LABELLED = state_of("numpy", kinds=("mask", "boxes", "keypoints"))
         (A.Resize(20, 31, cv2.INTER_LINEAR_EXACT), 1),
         (A.Resize(19, 27, cv2.INTER_NEAREST), 0),
         (A.Resize(19, 27, cv2.INTER_NEAREST_EXACT), 0),
+        (A.SmallestMaxSize(20), 1),
+        (A.SmallestMaxSize(max_size_hw=(20, 50)), 1),
+        (A.LongestMaxSize(31), 1),
+        (A.LongestMaxSize([90, 90]), 1),
         (A.CenterCrop(50, 31, pad_if_needed=True, fill=7), 0),
         (A.RandomCrop(50, 65, True, "top_left", cv2.BORDER_REFLECT), 0),
         (A.Pad((1, 2, 3, 4), (9, 80, 200)), 0),
@@ -57,6 +63,15 @@ LABELLED = state_of("numpy", kinds=("mask", "boxes", "keypoints"))
 )
 def test_a_fixed_step_gives_the_same_pixels(grain, step, largest):
     assert difference(grain, step, "numpy").max() <= largest
+
+
+@pytest.mark.parametrize("step", [A.SmallestMaxSize(15), A.LongestMaxSize(21)])
+def test_a_side_that_falls_between_two_lengths_is_rounded_alike(tmp_path, step):
+    images = [np.zeros((h, w, 3), np.uint8) for h in range(2, 44, 2) for w in range(9, 60)]
+    loader = dlcache.Loader(image_dataset(tmp_path, images), transforms=step)
+    assert loader.steps()[0][1] == "native"
+    expected = [step(image=image)["image"].shape[:2] for image in images]
+    assert [batch["image"].shape[2:] for batch in loader] == expected
 
 
 def test_a_central_crop_rounds_every_margin_down(grain):

@@ -172,7 +172,7 @@ def test_a_step_that_fails_on_the_form_is_left_to_fail(step, form):
         (A.Rotate(border_mode=cv2.BORDER_REFLECT), ARRAY),
         (A.Rotate(rotate_method="ellipse"), BOXED),
         (A.GridDistortion(), ARRAY),
-        (A.SmallestMaxSize(8), ARRAY),
+        (A.SmallestMaxSize(max_size_hw=(8, None)), ARRAY),
         (A.Normalize(normalization="min_max"), ARRAY),
         (A.Normalize(p=0.5), ARRAY),
         (A.RandomBrightnessContrast(brightness_by_max=False), ARRAY),
