@@ -2,11 +2,11 @@
 
 import base64
 import html
-import itertools
 import operator
 import os
 import pathlib
 import tempfile
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -15,6 +15,7 @@ from dlcache import _command, _values, fields
 from dlcache._concat import as_dataset
 from dlcache._dataset import Dataset
 from dlcache._loader import Loader
+from dlcache._preview_batches import list_pictures, peek_fields
 from dlcache._preview_samples import ShownSample, take_samples
 from dlcache._writer import Writer
 
@@ -80,8 +81,7 @@ def preview(
     if isinstance(source, Loader):
         if seed is not None or transforms is not None:
             raise ValueError("a loader has its own seed and transforms. Preview its dataset")
-        samples = take_samples(source, source.peek(), count)
-        return _draw_copies(samples, source.dataset, long_side)
+        return _draw_copies(_take(source, peek_fields(source), count), source._dataset, long_side)
     if not isinstance(source, str | bytes | os.PathLike):
         data = as_dataset(source)
     elif transforms is None:
@@ -92,12 +92,19 @@ def preview(
         data = Dataset(source, split, cache="disk")
 
     # One sample to a batch, so that images may differ in size.
-    samples = []
     with Loader(data, 1, True, seed=seed or 0, transforms=transforms, num_workers=0) as loader:
-        frames = data._frames or 1
-        for done, batch in enumerate(itertools.islice(loader, -(-count // frames))):
-            samples += take_samples(loader, batch, count - done * frames)
+        samples = _take(loader, (list_pictures(loader, batch) for batch in loader), count)
     return _draw_copies(sorted(samples, key=lambda sample: sample.index), data, long_side)
+
+
+def _take(loader: Loader, batches: Iterable[dict[str, Any]], count: int) -> list[ShownSample]:
+    samples = []
+    for batch in batches:
+        samples += take_samples(loader, batch, count)
+        count -= len(batch["index"]) * (loader._dataset._frames or 1)
+        if count <= 0:
+            break
+    return samples
 
 
 def _draw(cache: _values.PathLike, options: dict[str, Any], long_side: int) -> Preview:

@@ -2,7 +2,7 @@
 
 import dataclasses
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from dlcache import _values, fields
 from dlcache._loader import Loader
+from dlcache._preview_batches import to_numpy
 
 _DRAWN_KINDS = ("mask", "dense", "label", "target", "boxes", "keypoints", "polygons")
 
@@ -27,21 +28,6 @@ class ShownSample:
 
     def add(self, name: str, field: fields.Field, value: NDArray[Any]) -> None:
         self.schema[name], self.values[name] = field, value.astype(field.dtype, copy=False)
-
-
-def _to_numpy(value: Any) -> NDArray[Any]:
-    if hasattr(value, "cpu"):
-        value = (value.float() if value.is_floating_point() else value).detach().cpu()
-    return np.asarray(value)
-
-
-def _find_images(value: Any, axes: int) -> Iterator[Any]:
-    """Finds the batches of images in a list of views, or in what a Python step has returned."""
-    if isinstance(value, Mapping | list | tuple):
-        for part in value.values() if isinstance(value, Mapping) else value:
-            yield from _find_images(part, axes)
-    elif getattr(value, "ndim", 0) == axes:
-        yield value
 
 
 def _true_colours(
@@ -86,7 +72,7 @@ class _View:
             value = self._batch.get(name)
             if name in self._loader._views._arrays and isinstance(value, list):
                 value = value[self._number]
-            self._arrays[name] = None if value is None else _to_numpy(value)
+            self._arrays[name] = None if value is None else to_numpy(value)
         return self._arrays[name]
 
     def value(self, name: str, row: int, per_instance: bool = False) -> NDArray[Any] | None:
@@ -95,14 +81,14 @@ class _View:
         offsets = self._array("instance_offsets" if per_instance else f"{name}_offsets")
         if offsets is not None:
             return array[offsets[row] : offsets[row + 1]]
-        frames = self._loader.dataset._frames
+        frames = self._loader._dataset._frames
         value = np.asarray(array[divmod(row, frames) if frames else row])
         count = self.value("instance_counts", row) if per_instance else None
         return value if count is None else value[:count]
 
     def key(self, index: int, row: int) -> str | None:
         """A window or a frame has the key of the stored sample that was drawn for it."""
-        data = self._loader.dataset
+        data = self._loader._dataset
         if not data._core.is_view():
             return data.key(index)
         # A view's last fields are "frame", or "scene" and "origin".
@@ -135,25 +121,20 @@ def _add_labels(
 
 def take_samples(loader: Loader, batch: Mapping[str, Any], count: int) -> list[ShownSample]:
     """Returns each view of the first `count` samples or frames of a batch of fields."""
-    if not batch:
-        return []
-    data, frames = loader.dataset, loader.dataset._frames or 1
+    data, frames = loader._dataset, loader._dataset._frames or 1
     conversions = json.loads(loader._core.describe_images())
     box_format = _values.box_format(loader._settings()["transforms"])
-    images = {
-        name: found
-        for name, field in data.fields.items()
-        if field.kind == "image"
-        and (found := list(_find_images(batch.get(name), 5 if data._frames else 4)))
-    }
+    found = {name: batch.get(name) for name, field in data.fields.items() if field.kind == "image"}
+    listed = {name: x if isinstance(x, list) else [x] for name, x in found.items() if x is not None}
+    images = {name: arrays for name, arrays in listed.items() if arrays}
     if not images:
-        raise ValueError(f"there is no image to show among {list(batch)}")
+        raise ValueError("the batch has no image to show")
     views = [_View(loader, batch, n) for n in range(max(map(len, images.values())))]
     # Where a last Python step gives its own results, nothing says how it has moved the pixels.
-    is_native = bool(conversions)
-    is_exact = is_native and not loader._mapped
+    is_native = loader._hooks.steps.results is None
+    is_exact = is_native and loader._hooks.map is None
     is_exact &= all(conversion["dtype"] == "uint8" for conversion in conversions.values())
-    indices = _to_numpy(batch["index"]).tolist()
+    indices = to_numpy(batch["index"]).tolist()
 
     samples = []
     for row in range(min(count, len(indices) * frames)):
@@ -162,9 +143,9 @@ def take_samples(loader: Loader, batch: Mapping[str, Any], count: int) -> list[S
             name = f"#{index}" + (f" (frame {row % frames})" if data._frames else "")
             name += f" (view {number})" if len(views) > 1 else ""
             sample = ShownSample(index, name, view.key(index, row))
-            for name, found in images.items():
-                array = found[min(number, len(found) - 1)]
-                image = _to_numpy(array[divmod(row, frames) if data._frames else row])
+            for name, arrays in images.items():
+                array = arrays[min(number, len(arrays) - 1)]
+                image = to_numpy(array[divmod(row, frames) if data._frames else row])
                 conversion = conversions.get(name, conversions.get(f"{name}.{number}"))
                 field = fields.Image("uint8" if is_exact else "float32")
                 sample.add(name, field, _true_colours(image, conversion, is_exact))

@@ -120,6 +120,7 @@ def test_a_sum_fits_a_stock_dataloader_with_forked_workers(parts, whole):
         {"sampler": samplers.RepeatedAugmentation(2)},
         {"sampler": samplers.Weighted(np.arange(20))},
         {"steps": [], "fields": ["label", "categories"]},
+        {"steps": [T.Resize((8, 8)), lambda x: x[::-1]], "fields": ["image", "label"]},
         {"steps": [T.Resize((24, 24)), T.MixUp()]},
         {"steps": [T.Resize((24, 24)), T.MixBatch()], "fields": ["image", "label"]},
         {"steps": [T.Mosaic(32)], "fields": ["image", "boxes", "categories"]},

@@ -10,6 +10,7 @@ import pytest
 from IPython.core.formatters import DisplayFormatter
 from PIL import Image
 from samples import noise
+from torchvision import transforms as tv
 
 import dlcache
 from dlcache import Loader, fields, views
@@ -143,6 +144,39 @@ def test_previewing_a_concatenation_leaves_its_loader_where_it_was(data, cache):
     assert captions(sheet) == ["#0 bee", "#1 cat"]
     assert np.array_equal(tiles(sheet), [joined[i]["image"][::-1] for i in range(2)])
     assert next(iter(loader))["index"].tolist() == [0, 1, 2]
+
+
+def upside_down(image):
+    return image.transpose(Image.Transpose.FLIP_TOP_BOTTOM)
+
+
+def two_crops(image):
+    return [upside_down(image), np.asarray(image)], 7
+
+
+@pytest.mark.parametrize("options", [{"output": ("label",)}, {"collate_fn": len}])
+def test_a_loader_with_python_steps_shows_what_they_made(data, options):
+    steps = [tv.Lambda(upside_down), tv.ToTensor(), tv.Normalize([0.5] * 3, [0.2] * 3)]
+    options = options | {"fields": ["image", "label"], "num_workers": 1}
+    with DataLoader(data[1:3], 2, transforms=steps, **options) as loader:
+        sheet = dlcache.preview(loader, long_side=64)
+    assert captions(sheet) == ["#0 cat", f"#1 {CLASSES[1]}"]
+    assert np.array_equal(tiles(sheet), [data[i]["image"][::-1] for i in (1, 2)])
+
+
+@pytest.mark.parametrize(
+    ("step", "options"),
+    [
+        (two_crops, {"collate_fn": len}),
+        (lambda image: (np.asarray(upside_down(image)), tv.functional.to_tensor(image)), {}),
+    ],
+)
+def test_each_picture_that_a_last_step_returns_is_shown(data, step, options):
+    options = options | {"fields": ["image", "label"], "num_workers": 1}
+    with DataLoader(data[:2], 2, transforms=[tv.Lambda(step)], **options) as loader:
+        sheet = dlcache.preview(loader, count=1, long_side=64)
+    assert captions(sheet) == ["#0 (view 0) cat", "#0 (view 1) cat"]
+    assert np.array_equal(tiles(sheet), [data[0]["image"][::-1], data[0]["image"]])
 
 
 def test_a_mixed_batch_has_the_shares_of_its_classes(data):
