@@ -5,15 +5,15 @@ from types import ModuleType
 from typing import Any
 
 from dlcache._frameworks.prepared import PreparedLoader, prepare
-from dlcache._frameworks.wrapping import check_dataset, wrap, wrap_function
+from dlcache._frameworks.wrapping import check_dataset, wrap
 from dlcache._loader import Loader
 
 
 def adapt(accelerate: ModuleType) -> None:
-    wrap(accelerate.Accelerator, "prepare", _prepare)
-    wrap(accelerate.Accelerator, "prepare_data_loader", _prepare_data_loader)
-    wrap_function(accelerate.data_loader.skip_first_batches, _skip_first_batches)
-    wrap_function(accelerate.data_loader.prepare_data_loader, _rebuild)
+    wrap(accelerate, "Accelerator.prepare", _prepare)
+    wrap(accelerate, "Accelerator.prepare_data_loader", _prepare_data_loader)
+    wrap(accelerate.data_loader, "skip_first_batches", _skip_first_batches)
+    wrap(accelerate.data_loader, "prepare_data_loader", _rebuild)
 
 
 def _skip_first_batches(original: Callable[..., Any], dataloader: Any, num_batches: int = 0) -> Any:

@@ -18,7 +18,7 @@ _ALONE = Division("Lightning", rank=0, world_size=1, is_collective=False)
 
 
 def adapt(data_connector: ModuleType) -> None:
-    wrap(data_connector._DataConnector, "_prepare_dataloader", _prepare)
+    wrap(data_connector, "_DataConnector._prepare_dataloader", _prepare)
 
 
 def _prepare(
@@ -71,7 +71,7 @@ def _count_in_floats(connectors: str) -> None:
             metric.cumulated_batch_size = metric.cumulated_batch_size.float()
         return original(metric)
 
-    wrap(sys.modules[f"{connectors}.logger_connector.result"]._ResultMetric, "compute", compute)
+    wrap(sys.modules[f"{connectors}.logger_connector.result"], "_ResultMetric.compute", compute)
 
 
 def _is_training(trainer: Any, loader: Loader) -> bool:

@@ -14,11 +14,11 @@ from dlcache._loader import Loader
 
 
 def adapt(trainer: ModuleType) -> None:
-    wrap(trainer.Trainer, "_get_dataloader", _get_dataloader)
-    wrap(trainer.Trainer, "set_initial_training_values", _with_prepared_loaders)
-    wrap(trainer.Trainer, "_prepare_for_training", _with_prepared_loaders)
-    wrap(trainer.Trainer, "evaluation_loop", _evaluation_loop)
-    wrap(trainer.Trainer, "prediction_step", _prediction_step)
+    wrap(trainer, "Trainer._get_dataloader", _get_dataloader)
+    wrap(trainer, "Trainer.set_initial_training_values", _with_prepared_loaders)
+    wrap(trainer, "Trainer._prepare_for_training", _with_prepared_loaders)
+    wrap(trainer, "Trainer.evaluation_loop", _evaluation_loop)
+    wrap(trainer, "Trainer.prediction_step", _prediction_step)
 
 
 def prepare_for(trainer: Any, loader: Any) -> PreparedLoader:

@@ -1,6 +1,7 @@
 """Wrapping a framework's method, and refusing what would drop a loader's transforms."""
 
 import functools
+import operator
 import sys
 import warnings
 from collections.abc import Callable
@@ -11,36 +12,39 @@ from dlcache._frameworks import is_transformed
 from dlcache._loader import Loader
 
 
-def wrap(owner: type, name: str, wrapper: Callable[..., Any]) -> None:
-    """Replaces a method by one that calls `wrapper` with the original and then the arguments."""
-    original = getattr(owner, name, None)
-    if original is None:
+def wrap(module: ModuleType, path: str, wrapper: Callable[..., Any]) -> None:
+    """Replaces a function or a method by one that calls `wrapper` with it and then the arguments.
+
+    `path` is "function" or "Class.method".
+    """
+    try:
+        original = operator.attrgetter(path)(module)
+    except AttributeError:
         warnings.warn(
-            f"this release of {owner.__module__.partition('.')[0]} has no {owner.__name__}.{name}, "
-            "so it cannot divide a dlcache loader among ranks, or resume one. Install a release "
-            "that dlcache's manual lists under Trainers",
+            f"this release of {module.__name__} has no {path}, so it may not divide a dlcache "
+            "loader among ranks, or resume one. Install the release that docs/trainers names",
             stacklevel=1,
         )
         return
-    setattr(owner, name, _wrapped(original, wrapper))
+
+    @functools.wraps(original)
+    def wrapped(*arguments: Any, **options: Any) -> Any:
+        return wrapper(original, *arguments, **options)
+
+    owner, _, name = path.rpartition(".")
+    if owner:
+        setattr(getattr(module, owner), name, wrapped)
+    else:
+        _replace_everywhere(original, wrapped)
 
 
-def wrap_function(original: Callable[..., Any], wrapper: Callable[..., Any]) -> None:
-    """Does the same for a function, in every module that has imported it under any name."""
-    wrapped = _wrapped(original, wrapper)
+def _replace_everywhere(original: object, wrapped: object) -> None:
+    """Other modules, and the program itself, may have imported a function under any name."""
     for module in list(sys.modules.values()):
         # A lazy module loads when it is asked for any attribute, so this goes round that.
         if issubclass(type(module), ModuleType):
             names = object.__getattribute__(module, "__dict__")
             names.update({name: wrapped for name, one in names.copy().items() if one is original})
-
-
-def _wrapped(original: Callable[..., Any], wrapper: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(original)
-    def wrapped(*arguments: Any, **options: Any) -> Any:
-        return wrapper(original, *arguments, **options)
-
-    return wrapped
 
 
 def check_dataset(dataset: Any, remedy: str) -> None:

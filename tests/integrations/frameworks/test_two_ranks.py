@@ -12,6 +12,8 @@ from samples import image_dataset, noise
 
 HERE = pathlib.Path(__file__).parent
 ROOT = HERE.parents[2]
+TORCHRUN = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
+TORCHRUN += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
 
 
 def run(*arguments, folder=ROOT):
@@ -25,18 +27,27 @@ def run(*arguments, folder=ROOT):
 
 @pytest.mark.parametrize("framework", ["accelerate", "lightning", "transformers"])
 def test_the_tests_of_a_framework_pass_on_two_ranks(framework):
-    torchrun = ["-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
-    torchrun += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
     tests = ROOT / f"tests/python/loader/test_{framework}.py"
-    output = run(*torchrun, "-m", "pytest", "-xq", "-p", "no:cacheprovider", tests)
+    output = run(*TORCHRUN, "-m", "pytest", "-xq", "-p", "no:cacheprovider", tests)
     assert output.count(" passed") == 2
 
 
-@pytest.mark.parametrize("package", ["lightning.pytorch", "pytorch_lightning"])
-def test_a_script_whose_ranks_lightning_starts(tmp_path, package):
+@pytest.fixture
+def cache(tmp_path):
     rng = np.random.default_rng(0)
-    data = image_dataset(tmp_path / "cache", [noise(rng, (4, 4, 3)) for _ in range(21)])
-    run(HERE / "lightning_script.py", package, data.path, folder=tmp_path)
+    return image_dataset(tmp_path / "cache", [noise(rng, (4, 4, 3)) for _ in range(21)]).path
+
+
+def test_a_script_that_imports_accelerate_first(tmp_path, cache):
+    run(*TORCHRUN, HERE / "accelerate_script.py", cache, folder=tmp_path)
+    for rank in range(2):
+        steps = json.loads((tmp_path / f"{rank}.json").read_text())
+        assert steps == [list(range(8, 16)), list(range(16, 21))]
+
+
+@pytest.mark.parametrize("package", ["lightning.pytorch", "pytorch_lightning"])
+def test_a_script_whose_ranks_lightning_starts(tmp_path, cache, package):
+    run(HERE / "lightning_script.py", package, cache, folder=tmp_path)
     reports = [json.loads((tmp_path / f"{rank}.json").read_text()) for rank in range(2)]
     assert [len(report["trained"]) for report in reports] == [11, 11]
     assert {label for report in reports for label in report["trained"]} == set(range(21))
