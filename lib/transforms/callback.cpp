@@ -116,7 +116,7 @@ struct TransformTraits<transforms::Callback> {
 
   static auto bind(const T& t, BindContext& context) {
     if (!t.function) {
-      reject("a configuration cannot hold the function of {}", quote(t.label));
+      reject("a configuration cannot hold the function of a step that is not native");
     }
     const std::size_t images = context.images().size();
     if (!t.dtypes.empty() && t.dtypes.size() != images) {

@@ -55,7 +55,7 @@ def _members(value: Any) -> list[Any]:
         return [value.__self__, getattr(value, "__func__", None)]
     if isinstance(value, functools.partial):
         return [value.func, value.args, value.keywords]
-    package = type(value).__module__.partition(".")[0]
+    package = str(type(value).__module__).partition(".")[0]
     if isinstance(value, types.ModuleType | type) or package == "albumentations":
         return []
     methods = [vars(type(value)).get(name) for name in ("__call__", "forward", "transform")]
@@ -73,10 +73,11 @@ def _own_generators(steps: Any) -> list[Any]:
         seen |= fresh
         level = []
         for value in fresh.values():
-            if isinstance(value, kinds) or (torch and isinstance(value, torch.Generator)):
-                found.append(value)
-            else:
-                level += _members(value)
+            with contextlib.suppress(Exception):  # A proxy may raise whatever is asked of it.
+                if isinstance(value, kinds) or (torch and isinstance(value, torch.Generator)):
+                    found.append(value)
+                else:
+                    level += _members(value)
     return found
 
 

@@ -38,30 +38,6 @@ std::shared_ptr<Job> push(JobQueue& queue, std::size_t tasks,
   return job;
 }
 
-TEST(ThreadPool, PreparesAJobAgainOnlyAfterAllTasksOfTheRoundBefore) {
-  class Rounds final : public Job {
-   public:
-    std::atomic<std::size_t> tasks_run = 0;
-    std::vector<std::size_t> run_before;
-
-   private:
-    std::size_t prepare() override {
-      run_before.push_back(tasks_run);
-      return 100;
-    }
-    void run(std::size_t /*task*/) override { ++tasks_run; }
-    [[nodiscard]] bool has_another_round() const override { return run_before.size() < 3; }
-  };
-  for (const int workers : {0, 4}) {
-    JobQueue queue(workers);
-    const auto job = std::make_shared<Rounds>();
-    queue.push(job);
-    ASSERT_TRUE(queue.wait(*job, kForever));
-    EXPECT_EQ(job->run_before, (std::vector<std::size_t>{0, 100, 200}));
-    EXPECT_EQ(job->tasks_run, 300);
-  }
-}
-
 /// Holds the task that enters it until it is opened.
 struct Gate {
   std::atomic<int> entered = 0;
@@ -107,6 +83,30 @@ TEST(JobQueue, RunsReadsAtOnceOffTheWorkersAndBeforeTheTasks) {
     queue.push(job);
     ASSERT_TRUE(queue.wait(*job, std::chrono::seconds(30)));
     EXPECT_EQ(job->ended_before_task, Reading::kReads);
+  }
+}
+
+TEST(JobQueue, PreparesAJobAgainOnlyAfterAllTasksOfTheRoundBefore) {
+  class Rounds final : public Job {
+   public:
+    std::atomic<std::size_t> tasks_run = 0;
+    std::vector<std::size_t> run_before;
+
+   private:
+    std::size_t prepare() override {
+      run_before.push_back(tasks_run);
+      return 100;
+    }
+    void run(std::size_t /*task*/) override { ++tasks_run; }
+    [[nodiscard]] bool has_another_round() const override { return run_before.size() < 3; }
+  };
+  for (const int workers : {0, 4}) {
+    JobQueue queue(workers);
+    const auto job = std::make_shared<Rounds>();
+    queue.push(job);
+    ASSERT_TRUE(queue.wait(*job, kForever));
+    EXPECT_EQ(job->run_before, (std::vector<std::size_t>{0, 100, 200}));
+    EXPECT_EQ(job->tasks_run, 300);
   }
 }
 

@@ -45,8 +45,11 @@ LoaderOptions choose_options(Json config, const Dataset& dataset, Progress& prog
                                 usual.transforms.empty() ? "" : " with RandomResizedCrop(224)"));
     return usual;
   }
-  if (config.contains("map")) {
-    progress.notice("the configuration's map function is not run, so add its time to --step-ms");
+  for (const char* key : {"map", "collate_fn"}) {
+    if (config.contains(key)) {
+      progress.notice(fmt::format(
+          "the configuration's {} function is not run, so add its time to --step-ms", key));
+    }
   }
   if (config.value("device", Json("cpu")) != "cpu") {
     progress.notice("the CPU does the casting and normalising here, which a GPU would do for it");
@@ -58,7 +61,8 @@ LoaderOptions choose_options(Json config, const Dataset& dataset, Progress& prog
     config.erase("sampler");
     config.erase("batch_sampler");
   }
-  for (const char* key : {"map", "device", "pin_memory", "num_workers", "persistent_workers"}) {
+  for (const char* key : {"map", "collate_fn", "output", "device", "pin_memory", "num_workers",
+                          "persistent_workers"}) {
     config.erase(key);
   }
   return read_options(config);

@@ -63,11 +63,12 @@ class Call:
         form = "numpy" if library == "albumentations" else form
         # ToDtype may cast the masks.
         moves = not _translation.keeps_geometry(step) or name_of(step) == "ToDtype"
-        if isinstance(step, WholeSample) or not (moves and others):
+        takes_target = library != "albumentations" and _takes_a_target(step)
+        if isinstance(step, WholeSample) or not (takes_target or (moves and others)):
             return cls(step, form, images, moves, None)
         if library == "albumentations":
             return cls(step, form, images, True, AlbumentationsLabels(step, fields))
-        if library == "torchvision.v2" or _takes_a_target(step):
+        if library == "torchvision.v2" or takes_target:
             return cls(step, form, images, True, TorchvisionLabels(step, fields))
         raise ValueError(
             f"{name_of(step)} takes only an image, so if it moves pixels, {others[0]!r} would not "

@@ -12,32 +12,38 @@ _POINTS = ("keypoints", "polygons")
 
 
 class TorchvisionLabels:
-    """The target has each loaded image, mask and label but the first image, by its field's name."""
+    """The target has each loaded image, mask and label but the first image, by its field's name.
+
+    The instances' classes are "labels", where torchvision looks for them.
+    """
 
     def __init__(self, step: Any, fields: Mapping[str, Field]) -> None:
         self._step, self._fields = step, fields
         self._first = next(name for name, field in fields.items() if field.kind == "image")
         self._boxes = next((name for name, f in fields.items() if f.kind == "boxes"), None)
+        classes = [name for name, f in fields.items() if f.kind == "label" and f.per_instance]
+        self._keys = {classes[0]: "labels"} if classes and "labels" not in fields else {}
 
     def __call__(self, sample: dict[str, Any]) -> dict[str, Any]:
         image = sample[self._first]
         size = (
             tuple(image.shape[-2:]) if forms.is_tensor(image) else forms.as_array(image).shape[:2]
         )
-        target = {
-            name: _wrap(sample[name], field.kind, size)
-            for name, field in self._fields.items()
-            if name in sample
+        names = {
+            self._keys.get(name, name): name
+            for name in self._fields
+            if name in sample and name != self._first
         }
-        result = self._step(target.pop(self._first), dict(target))
+        target = {key: _wrap(sample[n], self._fields[n].kind, size) for key, n in names.items()}
+        result = self._step(_wrap(image, "image", size), target)
         if not (isinstance(result, tuple | list) and len(result) == 2) or not (
-            isinstance(result[1], Mapping) and result[1].keys() == target.keys()
+            isinstance(result[1], Mapping) and result[1].keys() == names.keys()
         ):
             raise TypeError(
                 "a step that is given (image, target) must return both, and the target must keep "
-                f"its keys {list(target)}. To add values, use map="
+                f"its keys {list(names)}. To add values, use map="
             )
-        changed = {name: _unwrap(result[1][name], self._fields[name].kind) for name in target}
+        changed = {n: _unwrap(result[1][key], self._fields[n].kind) for key, n in names.items()}
         return {self._first: result[0]} | self._join(sample, changed)
 
     def _join(self, sample: dict[str, Any], changed: dict[str, Any]) -> dict[str, Any]:

@@ -45,7 +45,9 @@ def test_it_describes_the_machine_and_tries_both_modes_and_the_worker_counts(dat
 def test_a_slow_step_sets_the_epochs_time_and_needs_one_worker(data, tmp_path):
     view = dlcache.views.Windows(data, 32)
     loader = dlcache.Loader(view, 8, True, transforms=[T.RandomCrop(8)], rank=1, world_size=2)
-    (tmp_path / "loader.json").write_text(json.dumps(loader.config() | {"map": True}))
+    (tmp_path / "loader.json").write_text(
+        json.dumps(loader.config() | {"map": True, "collate_fn": True, "output": "image"})
+    )
     options = ["--config", tmp_path / "loader.json", "--step-ms", "1500"]
     result = json.loads(bench(data, *options, "--json").stdout)
     assert (result["epoch_seconds"], result["bottleneck"]) == (1.5 * len(loader), "none")

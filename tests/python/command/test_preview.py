@@ -122,6 +122,7 @@ def test_the_options_of_a_training_run_do_not_get_in_the_way(labelled):
     expected = first_tile(labelled, config={key: config[key] for key in ("transforms", "seed")})
     config["dataset"] |= {"path": "elsewhere", "subset": True}
     config |= {"device": "cuda:3", "pin_memory": True, "map": True, "batch_sampler": [[99]]}
+    config |= {"collate_fn": True, "output": ["image"]}
     assert np.array_equal(first_tile(labelled, config=config), expected)
     assert np.array_equal(first_tile(labelled, config=yaml.safe_dump(config)), expected)
 

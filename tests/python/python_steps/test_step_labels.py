@@ -22,7 +22,7 @@ SCHEMA = {
     "depth": fields.Dense(),
     "label": fields.Label(),
     "boxes": fields.Boxes(),
-    "labels": fields.Label(per_instance=True),
+    "categories": fields.Label(per_instance=True),
     "area": fields.Array("float32", (None,), per_instance=True),
     "keypoints": fields.Keypoints((None, 2)),
     "polygons": fields.Polygons(),
@@ -46,7 +46,7 @@ def scenes(tmp_path_factory):
                 "depth": noise(rng, (32, 40, 1), "float32"),
                 "label": count,
                 "boxes": boxes,
-                "labels": 7 + np.arange(count),
+                "categories": 7 + np.arange(count),
                 "area": np.prod(boxes[:, 2:] - boxes[:, :2], axis=1),
                 "keypoints": np.concatenate([points, np.full((count, 2, 1), 2)], axis=2),
                 "polygons": np.c_[corners, np.arange(4 * count) // 4, np.zeros(4 * count)],
@@ -92,14 +92,14 @@ def test_every_field_follows_a_crop_in_python_as_it_follows_a_native_one(scenes,
     assert loader.steps()[0][1] == "python"
     native = [T.Pad((6, 6, 0, 0)), T.CenterCrop((24, 30))]
     expected = DataLoader(scenes, 4, transforms=native + last).peek()
-    assert expected["labels"].tolist() == [7, 9, 7, 7]
+    assert expected["categories"].tolist() == [7, 9, 7, 7]
     assert_same(loader.peek(), expected)
 
 
 def test_a_filter_that_knows_only_boxes_and_labels_drops_an_instance_from_every_field(scenes):
     found = DataLoader(scenes, 4, transforms=OwnFilter(min_size=5)).peek()
     expected = DataLoader(scenes, 4, transforms=T.SanitizeBoundingBoxes(5)).peek()
-    assert expected["labels"].tolist() == [7, 8, 7, 7, 8]
+    assert expected["categories"].tolist() == [7, 8, 7, 7, 8]
     assert_same(found, expected)
 
 
@@ -113,6 +113,14 @@ def test_a_step_that_moves_no_pixels_needs_no_labels(scenes):
         assert contents(DataLoader(scenes, 4, transforms=step)) == expected
     batch = DataLoader(scenes, 4, transforms=v2.GaussianNoise(0.1, 0), matrix=True).peek()
     assert torch.equal(batch["matrix"], torch.eye(3).expand(4, 3, 3))
+
+
+def test_a_step_with_two_parameters_may_change_the_label(scenes):
+    def step(image, target):
+        return image, {"label": target["label"] + 1}
+
+    batch = DataLoader(scenes, 4, transforms=step, fields=["image", "label"]).peek()
+    assert batch["label"].tolist() == [1, 4, 2, 3]
 
 
 def test_a_mask_that_a_step_casts_to_int64_stays_so(scenes):
