@@ -38,6 +38,11 @@ class LoaderIterator:
 
     def __next__(self) -> Any:
         loader = self._loader
+        if self._core is not loader._core:
+            raise RuntimeError(
+                "the loader's dataset or its division among ranks has changed since this iterator "
+                "was made, which has ended it. Call iter() on the loader again"
+            )
         if not self._is_counted:
             self._begin()
         batch = loader._fetch(self._id)

@@ -93,6 +93,8 @@ class Loader:
 
     # A plain function among the transforms is given this, unless the list says otherwise.
     _plain_form: Form = "numpy"
+    # Whether `distributed` must be set in a process group, unless a framework divides the loader.
+    _needs_choice = True
     _is_closed = False
 
     def __init__(
@@ -193,7 +195,7 @@ class Loader:
     ) -> dict[str, Any]:
         """Returns the configuration to start with, which has the seed and the ranks filled in."""
         self._order = order
-        self._ranks = _ranks.Ranks(config, dataset, numbers, order)
+        self._ranks = _ranks.Ranks(config, dataset, numbers, order, self._needs_choice)
         if config.get("seed") is None and config.get("world_size", 1) == 1:
             config["seed"] = self._draw_seed()
         config["distributed"] = config.get("distributed") or False
@@ -436,7 +438,7 @@ class Loader:
             error = user_exception(failure, self._dataset, self._workers.close)
             raise error from error.__cause__
         made = time.perf_counter()
-        if self.collate_fn is None:
+        if self._hooks.collate_fn is None:
             batch = self._place(batch)
             for upload in delivery[2][0][1]:
                 batch.update(self._receive(upload))
@@ -450,11 +452,11 @@ class Loader:
 
     def _collate(self, epoch: int, position: int, parts: list[tuple[HostArrays, Any]]) -> Any:
         """Returns the part of a batch that is on the host, or what `collate_fn` makes."""
-        if self.collate_fn is not None:
+        if (collate_fn := self._hooks.collate_fn) is not None:
             samples = self._samples.separately(epoch, position, parts, self._views, self._convert)
             with _seeding.seeded_globals(self._core.seed(), epoch, position):
                 try:
-                    batch = self.collate_fn(list(map(self._arrange, samples)))
+                    batch = collate_fn(list(map(self._arrange, samples)))
                 except StopIteration as error:
                     raise RuntimeError("collate_fn raised StopIteration") from error
             if batch is None:

@@ -83,6 +83,8 @@ class UserOrder:
         self.divided = next((part for part in parts if hasattr(part, "num_replicas")), None)
         # The epoch that the sampler holds unless the program has set another.
         self._expected: int | None = 0
+        # Whether the sampler is kept at the loader's epoch, where torch leaves that to the program.
+        self.follows = True
         # For a framework, all ranks and a resumed run must read the same indices for an epoch.
         self.is_seeded = False
         # The indices are repeated from the start until their number is a multiple of this.
@@ -133,7 +135,8 @@ class UserOrder:
         """Brings the sampler to the loader's epoch, unless the program sets its epoch itself."""
         present = getattr(self._with_epochs, "epoch", None)
         if (
-            present is not None
+            self.follows
+            and present is not None
             and type(present) is type(self._expected)
             and present == self._expected
         ):

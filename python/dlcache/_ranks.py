@@ -87,7 +87,9 @@ class Ranks:
         dataset: Dataset | None,
         numbers: Numbers,
         order: UserOrder | None,
+        needs_choice: bool,
     ) -> None:
+        self._needs_choice = needs_choice
         self.distributed = config.get("distributed") is True
         self.deferred = self.distributed and not process_group()
         self._name = _name_loader("deferred") if self.deferred else None
@@ -131,7 +133,7 @@ class Ranks:
 
     def require_choice(self, stacklevel: int = 3) -> None:
         """In a group of several ranks, objects to a loader that does not say whether it divides."""
-        group = process_group() if self._undecided else None
+        group = process_group() if self._undecided and self._needs_choice else None
         if not group or group.get_world_size() == 1:
             return
         if self.requests < 2 and _frameworks.any_imported():

@@ -62,7 +62,7 @@ def _members(value: Any) -> list[Any]:
     return [*getattr(value, "__dict__", {}).values(), *methods]
 
 
-def _own_generators(steps: Any) -> list[Any]:
+def own_generators(steps: Any) -> list[Any]:
     """Finds the generators that steps keep. Each worker would otherwise repeat the same draws."""
     torch = sys.modules.get("torch")
     kinds = (random.Random, np.random.Generator, np.random.RandomState)
@@ -94,7 +94,7 @@ class WorkerSeeds:
     """Seeds all generators of a worker process. It changes Albumentations' classes for good."""
 
     def __init__(self, steps: Any) -> None:
-        self._own = _own_generators(steps)
+        self._own = own_generators(steps)
         self._libraries: list[str] = []
         self._generator = np.random.default_rng(0)
         self.notice_imports()

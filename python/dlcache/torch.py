@@ -8,7 +8,7 @@ from typing import Any
 import torch
 from numpy.typing import NDArray
 
-from dlcache import _core, _loader, _torch_memory, _torch_upload
+from dlcache import _core, _loader, _torch_memory, _torch_upload, _values
 from dlcache._dataset import Dataset
 from dlcache._hooks import Hooks
 from dlcache._mapped import HostArrays
@@ -16,7 +16,7 @@ from dlcache._multi_view import ViewArrays
 from dlcache._nested import map_leaves
 from dlcache._order import Numbers
 
-__all__ = ["DataLoader"]
+__all__ = ["DataLoader", "from_torch"]
 
 
 def _map_devices(device: Any, change: Callable[[Any], str]) -> str | dict[str, str]:
@@ -175,3 +175,53 @@ class DataLoader(_loader.Loader):
 
     def _receive(self, upload: _core.Upload) -> dict[str, Any]:
         return _torch_upload.receive(upload)
+
+
+def from_torch(
+    loader: "torch.utils.data.DataLoader[Any]",
+    *,
+    device: Any = None,
+    short_side: int | None = None,
+    codec: _values.Codec | None = None,
+    seed: int | None = None,
+    memory_format: Any = "contiguous",
+    num_workers: int | None = None,
+    prefetch_factor: int | None = None,
+    persistent_workers: bool = True,
+    distributed: bool | None = None,
+    rank: int | None = None,
+    world_size: int | None = None,
+) -> DataLoader:
+    """Returns a loader that gives this one's batches from a cache, which it builds and refreshes.
+
+    It keeps the batch size, the sampler, `drop_last`, `collate_fn` and `pin_memory`. Its `dataset`
+    is the original one, and a change to that or to its transforms applies from the next epoch. The
+    options that are not listed here are those of `DataLoader`.
+
+    Args:
+        loader: A torch DataLoader of a map-style dataset whose randomness is in its transforms.
+        device: Where every tensor of a batch goes, such as "cuda".
+        short_side: Shrinks larger images to this. By default, they are stored just large enough
+            that the transforms lose no detail.
+        codec: How pixels are stored. By default they are raw if that fits, and otherwise packed.
+        seed: None draws it from the loader's `generator`, or else from torch's global one.
+        distributed: True divides the batches among the ranks. By default each rank gets what the
+            original would give it, unless a framework such as Lightning divides the loader.
+    """
+    # That module subclasses DataLoader, so it cannot be imported before this one.
+    from dlcache._from_torch.loader import ConvertedLoader
+    from dlcache._from_torch.part import Storage
+
+    return ConvertedLoader(
+        loader,
+        Storage(short_side, codec),
+        device,
+        seed=seed,
+        memory_format=memory_format,
+        num_workers=num_workers,
+        prefetch_factor=prefetch_factor,
+        persistent_workers=persistent_workers,
+        distributed=distributed,
+        rank=rank,
+        world_size=world_size,
+    )

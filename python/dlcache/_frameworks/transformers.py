@@ -60,7 +60,7 @@ def _require_no_conflict(trainer: Any, loader: Any, is_training: bool) -> None:
         DataCollatorWithPadding,
         DefaultDataCollator,
     )
-    if not is_default and loader.collate_fn is None:
+    if not is_default and loader.collate_fn in (None, torch.utils.data.default_collate):
         raise ValueError(
             "data_collator does not reach a loader. Give it to the loader as collate_fn"
         )

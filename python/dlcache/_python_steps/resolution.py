@@ -129,7 +129,7 @@ class _Resolver:
                 chain.form = step.form
             elif isinstance(step, T.Transform):
                 self._add_own(chain, step)
-            elif not callable(step):
+            elif not (callable(step) or isinstance(step, WholeSample)):
                 raise TypeError(f"a step of transforms must be callable, and {step!r:.80} is not")
             elif not self._add_translated(chain, step):
                 self._add_python(chain, step)

@@ -21,7 +21,7 @@ from dlcache.integrations import _storage
 # The size of the whole is judged from this many samples, or from fewer that have this many bytes.
 _ENOUGH_TO_JUDGE = 32
 _MAX_JUDGED_BYTES = 1 << 28
-_MAX_THREADS = 32
+_MAX_JOBS = 32
 _ATTEMPTS = 5
 
 
@@ -96,29 +96,50 @@ def ensure(
     """
     if not items:
         raise _core.Error(f"the dataset at {origin!r:.200} has no samples to cache")
+
+    def serve(path: Path, codec: str) -> Records:
+        notice = f"dlcache: writing {len(items)} samples to {str(path)!r} ({codec})"
+        return _ItemRecords(schema, items, notice)
+
+    codec = _storage.fixed_codec(schema, exact)
+    return ensure_records(name, origin, schema, len(items), lambda i: items[i].load(), serve, codec)
+
+
+def ensure_records(
+    name: str,
+    origin: Any,
+    schema: Mapping[str, fields.Field],
+    count: int,
+    load: Callable[[int], Mapping[str, Any]],
+    serve: Callable[[Path, str], Records],
+    codec: str | None,
+    mode: workers.Mode = "threads",
+) -> Dataset:
+    """Returns a cache of the `count` records that `serve` gives for its path and codec.
+
+    Without a `codec`, the size of a few samples from `load` decides between raw and packed.
+    """
     described = {field: dataclasses.asdict(kind) for field, kind in schema.items()}
     paths = {
         codec: _storage.folder() / f"{name}-{digest([origin, described, codec])[:12]}.dlcache"
         for codec in _core.codecs
     }
-    codec = _storage.fixed_codec(schema, exact)
     if codec is None:
         with _storage.choosing():
-            codec = _choose_codec(paths, schema, items)
+            codec = _choose_codec(paths, schema, count, load)
             paths[codec].mkdir(exist_ok=True)
-    jobs = min(len(os.sched_getaffinity(0)), _MAX_THREADS)
+    jobs = min(len(os.sched_getaffinity(0)), _MAX_JOBS)
     source = f"{name} {origin!r:.300}"
     flags = {"automatic": True, "overwrite": True}
     command = _command.words("build", [paths[codec]], {"codec": codec, "jobs": jobs}, flags, source)
-    notice = f"dlcache: writing {len(items)} samples to {str(paths[codec])!r} ({codec})"
-    records = _ItemRecords(schema, items, notice)
+    records = serve(paths[codec], codec)
     # Another job with other labels, or `dlcache clean`, may come between the build and the opening.
     failure = _core.Error(
         f"other jobs keep replacing {str(paths[codec])!r}. Give each its own DLCACHE_DIR"
     )
     for _ in range(_ATTEMPTS):
         try:
-            built = workers.run_served(command, records, "threads", jobs)
+            built = workers.run_served(command, records, mode, jobs)
         finally:
             with contextlib.suppress(OSError):
                 paths[codec].rmdir()  # An empty folder must not decide the next run's codec.
@@ -133,7 +154,10 @@ def ensure(
 
 
 def _choose_codec(
-    paths: Mapping[str, Path], schema: Mapping[str, fields.Field], items: Sequence[Item]
+    paths: Mapping[str, Path],
+    schema: Mapping[str, fields.Field],
+    count: int,
+    load: Callable[[int], Mapping[str, Any]],
 ) -> str:
     """Chooses raw if it fits, and otherwise packed."""
     # A folder that exists decides, so that later runs and other ranks follow the first.
@@ -141,17 +165,17 @@ def _choose_codec(
         return "packed"
     if paths["raw"].exists():
         # A growing dataset is judged again at each power of two.
-        earlier = len(items)
+        earlier = count
         with contextlib.suppress(_core.Error):
             earlier = len(Dataset(paths["raw"], cache="disk"))
-        if len(items).bit_length() <= earlier.bit_length():
+        if count.bit_length() <= earlier.bit_length():
             return "raw"
     sizes = []
-    for number in np.random.default_rng(0).permutation(len(items))[:_ENOUGH_TO_JUDGE]:
-        sizes.append(_storage.pixel_bytes(schema, items[number].load()))
+    for number in np.random.default_rng(0).permutation(count)[:_ENOUGH_TO_JUDGE]:
+        sizes.append(_storage.pixel_bytes(schema, load(int(number))))
         if sum(sizes) > _MAX_JUDGED_BYTES:
             break
-    if _storage.raw_fits(statistics.fmean(sizes) * len(items)):
+    if _storage.raw_fits(statistics.fmean(sizes) * count):
         return "raw"
     if paths["raw"].exists():
         old = str(paths["raw"])

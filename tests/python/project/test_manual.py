@@ -193,7 +193,8 @@ def test_the_examples_of_a_page_run_in_their_order(page, tmp_path, monkeypatch):
         "PATH", f"{EXECUTABLE.parent}:{os.path.dirname(sys.executable)}", prepend=":"
     )
     lone_rank = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 0, "RANK": 0, "WORLD_SIZE": 1}
-    for name, value in (lone_rank | {"GLOO_SOCKET_IFNAME": "lo", "TMPDIR": tmp_path}).items():
+    settings = {"GLOO_SOCKET_IFNAME": "lo", "TMPDIR": tmp_path, "DLCACHE_DIR": tmp_path / "caches"}
+    for name, value in (lone_rank | settings).items():
         monkeypatch.setenv(name, str(value))
     write_sources()
     write_exports()
@@ -213,7 +214,7 @@ def test_the_examples_of_a_page_run_in_their_order(page, tmp_path, monkeypatch):
         if torch.distributed.is_initialized():
             torch.distributed.destroy_process_group()
     for loader in (value for value in names.values() if isinstance(value, dlcache.Loader)):
-        assert len(loader.peek()["index"]) > 0
+        assert len(loader.peek()) > 0
 
 
 def anchors(page):

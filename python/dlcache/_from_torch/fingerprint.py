@@ -1,0 +1,111 @@
+"""Notices that a program has changed an object, such as a step of a transform, between epochs."""
+
+import collections
+import dis
+import functools
+import hashlib
+import logging
+import os
+import pathlib
+import pickle
+import sys
+import types
+import zlib
+from typing import Any
+
+import numpy as np
+import torch
+
+from dlcache._from_torch.generators import GENERATORS
+from dlcache._translation import library_of
+
+# Of a larger array, only evenly spaced rows of about this size in all are compared.
+_MAX_ARRAY_BYTES = 1 << 26
+# The variables of these packages' functions are no settings of the program.
+_LIBRARIES = {"PIL", "albumentations", "cv2", "dlcache", "numpy", "timm", "torch", "torchvision"}
+_HOOKS = frozenset(vars(torch.nn.Module()))
+
+
+@functools.cache
+def _global_names(code: types.CodeType) -> tuple[str, ...]:
+    names = [step.argval for step in dis.get_instructions(code) if step.opname == "LOAD_GLOBAL"]
+    inner = (value for value in code.co_consts if isinstance(value, types.CodeType))
+    return tuple(dict.fromkeys([*names, *(name for one in inner for name in _global_names(one))]))
+
+
+def variables_of(function: types.FunctionType) -> dict[str, Any]:
+    """Returns the enclosed and global variables that a function of the program's own reads."""
+    package = str(function.__globals__.get("__name__")).partition(".")[0]
+    if package in _LIBRARIES or package in sys.stdlib_module_names:
+        return {}
+    code, known = function.__code__, function.__globals__
+    found = {name: known[name] for name in _global_names(code) if name in known}
+    for name, cell in zip(code.co_freevars, function.__closure__ or (), strict=True):
+        if cell != types.CellType():  # An empty cell has no contents.
+            found[name] = cell.cell_contents
+    return found
+
+
+def _describe_array(value: Any) -> Any:
+    if isinstance(value, np.memmap):
+        return value.filename, value.offset, value.shape
+    if isinstance(value, torch.Tensor):
+        if value.device.type != "cpu" or value.layout != torch.strided:
+            return id(value), value._version
+        plain = value.as_subclass(torch.Tensor).detach()
+        value = (plain.float() if plain.dtype == torch.bfloat16 else plain).numpy()
+    if value.dtype.hasobject:
+        return value.tolist()
+    rows = np.atleast_1d(value)[:: 1 + value.nbytes // _MAX_ARRAY_BYTES]
+    return value.shape, value.dtype.str, zlib.crc32(rows.tobytes())
+
+
+def _describe(value: Any) -> Any:
+    if isinstance(value, np.ndarray | torch.Tensor):
+        return _describe_array(value)
+    if isinstance(value, GENERATORS):
+        return None
+    if isinstance(value, types.FunctionType):
+        return id(value.__code__), value.__defaults__, value.__kwdefaults__, variables_of(value)
+    if isinstance(value, types.MethodType):
+        return value.__func__, value.__self__
+    if isinstance(value, functools.partial):
+        return value.func, value.args, value.keywords
+    if isinstance(value, dict | list | tuple | collections.deque):
+        items = list(value.items() if isinstance(value, dict) else value)
+        return items, getattr(value, "__dict__", None)
+    is_shared = isinstance(value, type | types.ModuleType | logging.Logger)
+    if is_shared or not hasattr(value, "__dict__"):
+        return id(value)
+    if type(value).__module__.startswith(("dlcache.", "torch.utils.data.dataloader")):
+        return id(value)  # A loader changes as it runs.
+    own = dict(vars(value))
+    if library_of(value) == "albumentations":
+        own.pop("params", None)  # These are the draws of its last call.
+    if isinstance(value, torch.nn.Module):
+        own = {name: member for name, member in own.items() if name not in _HOOKS or member}
+    return id(type(value)), own
+
+
+class _Fingerprinter(pickle.Pickler):
+    """Python's pickler walks large lists and dicts quickly. Its output is never loaded."""
+
+    def reducer_override(self, value: Any) -> Any:
+        if value is list:
+            return NotImplemented
+        if isinstance(value, np.generic | range | pathlib.PurePath):
+            return list, (), repr(value)
+        if type(value).__module__.startswith("pandas.") and hasattr(value, "to_numpy"):
+            columns = value.items() if value.ndim == 2 else [(None, value)]
+            return list, (), [(name, column.to_numpy()) for name, column in columns]
+        return list, (), _describe(value)
+
+
+def fingerprint(value: Any) -> bytes:
+    """Returns bytes that change with the value's attributes. They hold only for this process."""
+    state = hashlib.blake2b(digest_size=16)
+    try:
+        _Fingerprinter(types.SimpleNamespace(write=state.update), protocol=4).dump(value)
+    except RecursionError:
+        return os.urandom(16)  # What cannot be compared may have changed.
+    return state.digest()

@@ -1,0 +1,198 @@
+"""Learns a dataset's layout from a few samples, and checks it against the real `__getitem__`."""
+
+import collections
+import copy
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from dlcache import _core
+from dlcache._from_torch.forms import Form
+from dlcache._from_torch.layout import Layout, Pieces, Tracer, UnexplainedError
+from dlcache._from_torch.markers import VARIANTS, marker_for
+from dlcache._from_torch.recording import Call, Recording
+from dlcache._from_torch.structures import encode, leaves, replaced
+from dlcache._sources import link
+from dlcache._sources.records import digest
+
+# Each probe is read this many times more, to notice a dataset that is random.
+_REPEATS = 2
+
+
+class RandomDatasetError(_core.Error):
+    def __init__(self, dataset: Any, row: int, part: str = "") -> None:
+        super().__init__(
+            f"sample {row} of the {type(dataset).__name__} differs from one reading to the next, "
+            f"apart from what its transforms do{part and f': {part} changes'}. A cache would keep "
+            "one random draw for good. Move the random steps of `__getitem__` into the dataset's "
+            "`transform` attribute. For a Hugging Face dataset, move them into a Compose that "
+            "its function calls"
+        )
+
+
+def comparable(value: Any) -> str:
+    """Returns a digest in which an image counts only by its form and its values."""
+    for place, leaf in leaves(value):
+        if form := Form.of(leaf):
+            value = replaced(value, place, (repr(form), digest(form.to_array(leaf))))
+    try:
+        return digest(encode(value))
+    except Exception as error:
+        raise UnexplainedError(f"gives a value that cannot be stored ({error})") from None
+
+
+@dataclasses.dataclass
+class _Probe:
+    """A reading of one sample with its real transforms."""
+
+    row: int
+    # Each call has the number of its transform, and a digest of its inputs.
+    calls: list[tuple[int, str]] = dataclasses.field(default_factory=list)
+    results: list[Any] = dataclasses.field(default_factory=list)
+    sample: str = ""
+
+    @classmethod
+    def read(cls, recording: Recording, row: int) -> "_Probe":
+        probe = cls(row)
+
+        def respond(call: Call) -> Any:
+            probe.calls.append((call.transform, comparable(call.inputs)))
+            result = recording.transforms[call.transform](*call.inputs[0], **call.inputs[1])
+            probe.results.append(copy.deepcopy(result))
+            return result
+
+        probe.sample = comparable(recording.read(row, respond))
+        return probe
+
+    def difference(self, read: Callable[[Callable[[Call], Any]], Any]) -> str | None:
+        """Reads with the same results of the transforms, and says what comes out otherwise."""
+        expected = iter(zip(self.calls, self.results, strict=True))
+
+        def respond(call: Call) -> Any:
+            known, result = next(expected, (None, None))
+            if known != (call.transform, comparable(call.inputs)):
+                raise _OtherCallError
+            return copy.deepcopy(result)
+
+        try:
+            sample = read(respond)
+        except _OtherCallError:
+            return "what it gives to the transform"
+        if next(expected, None) is not None:
+            return "whether it calls the transform"
+        return None if comparable(sample) == self.sample else "what it returns"
+
+
+class _OtherCallError(BaseException):
+    """A dataset that catches every Exception and reads another sample must not catch this."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Inferred:
+    layout: Layout
+    # These are the real results of the calls for one sample, and the markers for them.
+    results: list[Any]
+    markers: list[Any]
+    only_images: bool
+    # These are the transforms by their numbers, and those that run as a part of the dataset.
+    transforms: list[Any]
+    passed: list[Any]
+    example: Pieces
+
+
+def take_apart(recording: Recording, row: int, markers: Sequence[Any]) -> Pieces:
+    tracer = Tracer(markers)
+    sample = recording.read(row, tracer.respond)
+    if recording.has_drawn:
+        raise UnexplainedError("uses a random generator outside its transforms")
+    return tracer.finish(sample)
+
+
+def infer(dataset: Any, rows: Sequence[int]) -> Inferred:
+    """Raises UnexplainedError if only the dataset's own `__getitem__` can make its samples."""
+    # The second attempt serves a random `target_transform`.
+    for only_images in (True, False):
+        recording = Recording(dataset, only_images)
+        probes = [_Probe.read(recording, row) for row in rows]
+        found = _find_randomness(recording, probes)
+        if found is None or not recording.passed:
+            break
+    if found is not None:
+        raise RandomDatasetError(dataset, *found)
+    if getattr(dataset, "__getitems__", None):
+        _check_batches(dataset, recording, probes)
+    explained = [(probe, *_explain(recording, probe, thorough=False)) for probe in probes]
+    usual = collections.Counter(pieces.layout for _, _, pieces in explained).most_common(1)[0][0]
+    probe, markers, pieces = next(entry for entry in explained if entry[2].layout == usual)
+    _explain(recording, probe, thorough=True)
+    return Inferred(
+        usual, probe.results, markers, only_images, recording.transforms, recording.passed, pieces
+    )
+
+
+def _find_randomness(recording: Recording, probes: Sequence[_Probe]) -> tuple[int, str] | None:
+    for probe in list(probes) * _REPEATS:
+        if part := probe.difference(lambda respond: recording.read(probe.row, respond)):  # noqa: B023
+            return probe.row, part
+    return None
+
+
+def _check_batches(dataset: Any, recording: Recording, probes: Sequence[_Probe]) -> None:
+    """A dataset with `__getitems__` is given whole batches, and may pad or mix their samples."""
+    results = collections.defaultdict(list)
+    for probe in probes:
+        for call, result in zip(probe.calls, probe.results, strict=True):
+            results[call].append(result)
+
+    def respond(call: Call) -> Any:
+        waiting = results[call.transform, comparable(call.inputs)]
+        if not waiting:
+            raise _OtherCallError
+        return copy.deepcopy(waiting.pop(0))
+
+    try:
+        samples = recording.read_together([probe.row for probe in probes], respond)
+    except _OtherCallError:
+        samples = None
+    if not isinstance(samples, list) or list(map(comparable, samples)) != [
+        probe.sample for probe in probes
+    ]:
+        raise _core.Error(
+            f"a sample of the {type(dataset).__name__} depends on the other samples of its batch, "
+            "but dlcache makes each sample alone. Move the work on whole batches, such as padding "
+            "or mixing, into `collate_fn`"
+        )
+
+
+def _explain(recording: Recording, probe: _Probe, thorough: bool) -> tuple[list[Any], Pieces]:
+    def markers_of(variant: Any) -> list[Any]:
+        return [marker_for(result, variant, n) for n, result in enumerate(probe.results)]
+
+    try:
+        markers = markers_of("noise")
+        pieces = take_apart(recording, probe.row, markers)
+        is_right = probe.difference(pieces.rebuild) is None
+        for variant in VARIANTS[1:] if thorough and markers else ():
+            is_right = is_right and _holds_for(recording, probe.row, pieces, markers_of(variant))
+    except UnexplainedError:
+        raise
+    except Exception as error:
+        # The real results have raised nothing, so the dataset has looked into a marker.
+        if link.is_system_fault(error):
+            raise
+        is_right = False
+    if not is_right:
+        raise UnexplainedError("does more with its transform's result than convert it")
+    return markers, pieces
+
+
+def _holds_for(recording: Recording, row: int, pieces: Pieces, markers: Sequence[Any]) -> bool:
+    probe = _Probe(row)
+
+    def respond(call: Call) -> Any:
+        probe.calls.append((call.transform, comparable(call.inputs)))
+        probe.results.append(markers[len(probe.results)])
+        return copy.deepcopy(probe.results[-1])
+
+    probe.sample = comparable(pieces.rebuild(respond))
+    return probe.difference(lambda respond: recording.read(row, respond)) is None
