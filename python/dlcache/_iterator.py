@@ -1,7 +1,8 @@
 """One pass over a loader."""
 
 import json
-from typing import TYPE_CHECKING, Any
+import weakref
+from typing import TYPE_CHECKING, Any, ClassVar
 
 if TYPE_CHECKING:
     from dlcache._loader import Loader
@@ -17,6 +18,8 @@ class LoaderIterator:
     _id = 0
     # Whether the framework that divided the loader asked for it, and not the program.
     is_for_framework = False
+    # The iterators that have started and not ended, of loaders that only dlcache has divided.
+    divided: ClassVar["weakref.WeakSet[LoaderIterator]"] = weakref.WeakSet()
 
     def __init__(self, loader: "Loader") -> None:
         self._loader = loader
@@ -47,6 +50,7 @@ class LoaderIterator:
             self._begin()
         batch = loader._fetch(self._id)
         if batch is None:
+            self.divided.discard(self)
             compared, self._compared = self._compared, None
             if compared is not None and loader._ranks.check is not None:
                 loader._ranks.check.end(compared)
@@ -67,6 +71,8 @@ class LoaderIterator:
         ranks.requests += 1
         ranks.require_choice(stacklevel=4)
         if (epoch := self.starting_epoch()) is not None:
+            if ranks.divides and not self.is_for_framework:
+                self.divided.add(self)
             if order is not None:
                 order.follow(epoch)
                 numbers = order.read(self._core.seed(), epoch)

@@ -99,8 +99,8 @@ class Ranks:
         self.set_epoch_calls = 0
         if dataset is not None and getattr(self._divided, "shuffle", False):
             self._name = _name_loader(f"{dataset._described['identity']}/{len(dataset)}")
-        self._divides = self.distributed or config.get("world_size", 1) != 1
-        self._undecided = config.get("distributed") is None and not self._divides
+        self.divides = self.distributed or config.get("world_size", 1) != 1
+        self._undecided = config.get("distributed") is None and not self.divides
         self._undecided &= self._divided is None
         self._shuffled = config.get("shuffle") is True or isinstance(config.get("sampler"), Mapping)
         self._ran_alone = False
@@ -108,8 +108,8 @@ class Ranks:
         self.requests = 0
 
         # What a framework needs to know. A loader is its rank's own if it is not to be divided.
-        self.is_own = not (self._undecided or self._divides)
-        is_named = self._divides and not self.distributed
+        self.is_own = not (self._undecided or self.divides)
+        is_named = self.divides and not self.distributed
         self.named = (config.get("rank", 0), config["world_size"]) if is_named else None
         self.seed_is_drawn = config.get("seed") is None
         self.given_order = order
@@ -165,7 +165,7 @@ class Ranks:
 
     def sampler_rank(self) -> int | None:
         """The rank that the loader's sampler is for. None if all ranks have the same one."""
-        if self._divides:
+        if self.divides:
             return None
         group = process_group()
         rank = getattr(self._divided, "rank", None)
@@ -213,7 +213,7 @@ class Ranks:
             # A random sampler's first reading was not seeded, so the ranks compare its later ones.
             shared = {name: value for name, value in self._shared.items() if name != _CHECKSUM}
             seed = self._share_seed(seed, shared, is_collective=True)
-        self.division, self._divides = division, division.world_size > 1
+        self.division, self.divides = division, division.world_size > 1
         self._ran_alone = False
         self._undecided &= not process_group()
         return seed

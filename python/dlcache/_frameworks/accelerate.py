@@ -4,16 +4,35 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
+from dlcache._frameworks.divided import count_samples
 from dlcache._frameworks.prepared import PreparedLoader, prepare
 from dlcache._frameworks.wrapping import check_dataset, wrap
+from dlcache._iterator import LoaderIterator
 from dlcache._loader import Loader
 
 
 def adapt(accelerate: ModuleType) -> None:
     wrap(accelerate, "Accelerator.prepare", _prepare)
     wrap(accelerate, "Accelerator.prepare_data_loader", _prepare_data_loader)
+    wrap(accelerate, "Accelerator.gather_for_metrics", _gather_for_metrics)
     wrap(accelerate.data_loader, "skip_first_batches", _skip_first_batches)
     wrap(accelerate.data_loader, "prepare_data_loader", _rebuild)
+
+
+def _gather_for_metrics(
+    original: Callable[..., Any], accelerator: Any, input_data: Any, *arguments: Any, **options: Any
+) -> Any:
+    """Refuses the samples of a loader that was not prepared, if the ranks' shares will differ."""
+    ranks = accelerator.num_processes
+    is_scalar = getattr(input_data, "ndim", None) == 0
+    if ranks > 1 and not is_scalar and not accelerator.gradient_state.in_dataloader:
+        for loader in (iterator._loader for iterator in LoaderIterator.divided):
+            if not loader._given.config.get("drop_last") and count_samples(loader) % ranks:
+                raise ValueError(
+                    f"the loader's {count_samples(loader)} samples do not divide among {ranks} "
+                    "ranks, so gather_for_metrics needs the one that accelerator.prepare() returns"
+                )
+    return original(accelerator, input_data, *arguments, **options)
 
 
 def _skip_first_batches(original: Callable[..., Any], dataloader: Any, num_batches: int = 0) -> Any:

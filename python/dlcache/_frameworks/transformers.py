@@ -16,7 +16,9 @@ from dlcache._loader import Loader
 def adapt(trainer: ModuleType) -> None:
     wrap(trainer, "Trainer._get_dataloader", _get_dataloader)
     wrap(trainer, "Trainer.set_initial_training_values", _with_prepared_loaders)
-    wrap(trainer, "Trainer._prepare_for_training", _with_prepared_loaders)
+    # Release 4 lacks this one. There, a loader that was not prepared is refused on resuming.
+    if hasattr(trainer.Trainer, "_prepare_for_training"):
+        wrap(trainer, "Trainer._prepare_for_training", _with_prepared_loaders)
     wrap(trainer, "Trainer.evaluation_loop", _evaluation_loop)
     wrap(trainer, "Trainer.prediction_step", _prediction_step)
 
@@ -55,6 +57,8 @@ def _require_no_conflict(trainer: Any, loader: Any, is_training: bool) -> None:
         raise ValueError("auto_find_batch_size cannot change a loader's batch_size. Turn it off")
     if is_training and args.dataloader_drop_last and not config.get("drop_last"):
         raise ValueError("dataloader_drop_last does not reach a loader. Give it drop_last=True")
+    if is_training and getattr(args, "train_sampling_strategy", "random") != "random":
+        raise ValueError("train_sampling_strategy does not reach a loader. Leave it out")
     collator = trainer.data_collator
     is_default = collator is default_data_collator or type(collator) in (
         DataCollatorWithPadding,

@@ -245,6 +245,18 @@ def test_a_loader_that_was_not_prepared_gives_one_look_and_no_more(photos):
 
 
 @several_ranks
+@pytest.mark.parametrize("shuffle", [False, True])
+def test_metrics_from_a_loader_that_was_not_prepared_are_right_or_refused(photos, shuffle):
+    accelerator = accelerator_with()
+    even, odd = (make(photos, count, shuffle=shuffle, distributed=True) for count in (22, 21))
+    assert sorted(i for step in gathered(accelerator, even) for i in step) == list(range(22))
+    with pytest.raises(ValueError, match="21 samples do not divide among 2 ranks"):
+        gathered(accelerator, odd)
+    prepared = accelerator.prepare(odd)
+    assert sorted(i for step in gathered(accelerator, prepared) for i in step) == list(range(21))
+
+
+@several_ranks
 def test_what_cannot_be_divided_is_refused(photos):
     with pytest.raises(ValueError, match="does not divide a batch_sampler"):
         accelerator_with().prepare(make(photos, 8, 1, batch_sampler=[[0, 1], [2, 3]]))

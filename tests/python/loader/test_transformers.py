@@ -124,6 +124,7 @@ def test_each_sample_counts_once_in_the_metrics_and_the_loss(
         ({"per_device_train_batch_size": 16}, {}, "leave out per_device_train_batch_size"),
         ({"auto_find_batch_size": True}, {}, "Turn it off"),
         ({"dataloader_drop_last": True}, {}, "drop_last=True"),
+        ({"train_sampling_strategy": "sequential"}, {}, "Leave it out"),
         ({}, {"data_collator": list}, "as collate_fn"),
     ],
 )
