@@ -8,7 +8,7 @@ import importlib.machinery
 import sys
 import types
 
-REPLACED = {"deeplabcut", "leech", "rastervision"}
+REPLACED = {"deeplabcut", "leech", "rastervision", "timm"}
 REPLACED |= {"albumentations", "pandas", "rasterio", "scipy", "torch"}
 
 
