@@ -8,10 +8,12 @@ import os
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from samples import image_dataset, noise
 
 from dlcache import presets
-from dlcache.torch import DataLoader
+from dlcache import transforms as T
+from dlcache.torch import DataLoader, from_torch
 
 DEVICE = os.environ.get("DLCACHE_TEST_DEVICE", "cuda" if torch.cuda.is_available() else "cpu")
 ON_GPU = DEVICE != "cpu"
@@ -32,6 +34,18 @@ def upload(request, monkeypatch):
 def data(tmp_path_factory):
     images = noise(np.random.default_rng(0), (50, 40, 48, 3))
     return image_dataset(tmp_path_factory.mktemp("data"), images)
+
+
+@pytest.fixture(scope="module")
+def photos(tmp_path_factory):
+    """A folder for each of three classes. The automatic caches go beside it."""
+    root = tmp_path_factory.mktemp("folders")
+    for number, image in enumerate(noise(np.random.default_rng(0), (20, 40, 48, 3))):
+        (root / f"photos/{number % 3}").mkdir(parents=True, exist_ok=True)
+        Image.fromarray(image).save(root / f"photos/{number % 3}/{number}.png")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("DLCACHE_DIR", str(root / "caches"))
+        yield str(root / "photos")
 
 
 def make(data, device=DEVICE, **options):
@@ -73,6 +87,35 @@ def test_the_results_of_a_map_are_uploaded_through_torch(data):
     assert loader.config().get("upload") == ("torch" if ON_GPU else None)
     assert_on_device(*loader.peek().values())
     assert_same(loader, make(data, "cpu", map=step))
+
+
+def test_a_python_step_runs_in_workers_that_are_forked_after_cuda_has_started(data):
+    busy = torch.ones(512, 512, device=DEVICE)
+    assert (busy @ busy).sum() == 512**3
+    parent = os.getpid()
+    # It draws from torch's generator, whose seeding in a worker must leave CUDA alone.
+    steps = [STEPS[0], lambda image: image.rotate(torch.rand(()).item() * 90), *STEPS[1:]]
+    loader = make(data, transforms=steps, num_workers=2)
+    assert [place for _, place in loader.steps()].count("python") == 1
+    assert_on_device(*loader.peek().values())
+    assert_same(loader, make(data, "cpu", transforms=steps, num_workers=0))
+    loader.set_transforms([T.CenterCrop(8), lambda image: torch.tensor(os.getpid() != parent)])
+    assert loader.peek()["image"].all()
+    loader.close()
+    assert (busy @ busy).sum() == 512**3
+
+
+@pytest.mark.parametrize("collates", [False, True])
+def test_from_torch_delivers_the_originals_batches(photos, collates):
+    torchvision = pytest.importorskip("torchvision")
+    stock = torchvision.transforms
+    steps = stock.Compose([stock.CenterCrop(32), stock.ToTensor(), stock.Normalize(0.4, 0.3)])
+    dataset = torchvision.datasets.ImageFolder(photos, steps)
+    collate = (lambda samples: torch.utils.data.default_collate(samples)) if collates else None
+    original = torch.utils.data.DataLoader(dataset, 8, collate_fn=collate)
+    batches = list(from_torch(original, device=DEVICE))
+    assert_on_device(*batches[0])
+    torch.testing.assert_close(batches, list(original), check_device=False)
 
 
 def test_deterministic_mode_gives_the_weights_that_the_cpus_batches_do(data):
@@ -152,3 +195,23 @@ def test_timms_recipe_gives_the_cpus_batches_and_its_model_trains_on_them(data, 
     for batch in batches:
         loss_of(model, batch).backward()
     assert all(weight.grad.isfinite().all() for weight in model.parameters())
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["fused", "collated"])
+def test_create_loader_gives_the_batches_of_timms_prefetcher(photos, dtype):
+    timm_data = pytest.importorskip("timm.data")
+    from dlcache.integrations.timm import create_loader
+
+    def batches(create, device, **options):
+        torch.manual_seed(0)
+        place = {"device": torch.device(device), "img_dtype": dtype, "persistent_workers": False}
+        dataset = timm_data.ImageDataset(photos)
+        return list(create(dataset, 32, 8, num_workers=0, **place, **options))
+
+    ours = batches(create_loader, DEVICE)
+    assert_on_device(*ours[0])
+    torch.testing.assert_close(ours, batches(timm_data.create_loader, DEVICE), rtol=0, atol=1e-4)
+    mixup = timm_data.FastCollateMixup(0.8, 1.0, num_classes=3)
+    training = {"is_training": True, "auto_augment": RECIPE["auto_augment"], "collate_fn": mixup}
+    mixed = [batches(create_loader, place, **training, re_prob=0.5) for place in (DEVICE, "cpu")]
+    torch.testing.assert_close(*mixed, check_device=False)

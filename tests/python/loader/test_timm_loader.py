@@ -20,7 +20,12 @@ from dlcache.integrations import _notices
 from dlcache.integrations.timm import create_loader
 from dlcache.integrations.timm._validation import ValidationSampler
 
-USUAL = {"input_size": (3, 32, 32), "batch_size": 8, "device": torch.device("cpu"), "num_workers": 0}
+USUAL = {
+    "input_size": (3, 32, 32),
+    "batch_size": 8,
+    "device": torch.device("cpu"),
+    "num_workers": 0,
+}
 # With these, a batch holds shares of white.
 UNNORMALISED = {"mean": (0, 0, 0), "std": (1, 1, 1)}
 RECIPE = {"is_training": True, "auto_augment": "rand-m9-mstd0.5-inc1", "interpolation": "random"}
@@ -49,11 +54,15 @@ def plain(tmp_path_factory):
 
 
 def ours(dataset, **options):
-    return create_loader(ImageDataset(dataset) if type(dataset) is str else dataset, **USUAL | options)
+    return create_loader(
+        ImageDataset(dataset) if type(dataset) is str else dataset, **USUAL | options
+    )
 
 
 def both(make_dataset, **options):
-    return ours(make_dataset(), **options), timm.data.create_loader(make_dataset(), **USUAL | options)
+    return ours(make_dataset(), **options), timm.data.create_loader(
+        make_dataset(), **USUAL | options
+    )
 
 
 def mixing(**options):

@@ -10,7 +10,7 @@ import timm
 from dlcache.integrations._versions import require_version
 
 # This comes before the other imports, which an older release may not satisfy.
-require_version("timm", timm.__version__, "1.0.15")
+require_version("timm", timm.__version__, "1.0.16")
 
 import timm.data
 from torch.utils.data import IterableDataset

@@ -52,7 +52,7 @@ class Sampler:
 
     def __iter__(self) -> Iterator[int]:
         loader = self._loader
-        return iter(loader._order if loader._is_distributed else loader._native.sampler)
+        yield from loader._order if loader._is_distributed else loader._native.sampler
 
 
 class Loader:
@@ -83,7 +83,9 @@ class Loader:
     def _open(self, seed: int) -> None:
         collate = self.collate_fn if self._prefetcher is None else self._prefetcher.collate
         options = {"drop_last": self.drop_last, "pin_memory": self._pins}
-        options |= {"sampler": self._order} if self._is_distributed else {"shuffle": self._is_training}
+        options |= (
+            {"sampler": self._order} if self._is_distributed else {"shuffle": self._is_training}
+        )
         # These are the native steps that follow the transforms. None means that `collate` runs.
         self._last_steps = None
         self._folder = self.dataset.dataset if type(self.dataset) is AugMixDataset else self.dataset
@@ -92,7 +94,9 @@ class Loader:
             original = torch.utils.data.DataLoader(
                 self.dataset, self._batch_size, collate_fn=collate, **options
             )
-            self._native = dlcache.torch.from_torch(original, short_side=self._short_side, seed=seed)
+            self._native = dlcache.torch.from_torch(
+                original, short_side=self._short_side, seed=seed
+            )
             return
 
         data = _folders.cache(
