@@ -119,6 +119,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         work = Path(folder)
         zipfile.ZipFile(next(BUNDLE.glob("*.whl"))).extractall(work / "site")
+        (work / "site/dlcache/bin/dlcache").chmod(0o755)  # zipfile does not keep a file's mode.
         search = filter(None, [str(work / "site"), os.environ.get("PYTHONPATH")])
         os.environ.update(
             PYTHONPATH=":".join(search),

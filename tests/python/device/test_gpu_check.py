@@ -16,11 +16,13 @@ def check(tmp_path, monkeypatch):
     """Returns a function that runs the script, and returns its exit code and its results."""
 
     def check(device="cuda", met=True, upload="native", failing_path=None):
-        zipfile.ZipFile(tmp_path / "dlcache.whl", "w").close()
+        with zipfile.ZipFile(tmp_path / "dlcache.whl", "w") as wheel:
+            wheel.writestr("dlcache/bin/dlcache", "")
         benchmarks = {"batch_size": 256, "upload": {"met": True}, "next": {"met": met}}
         (tmp_path / "benchmark.py").write_text(WRITE.format(benchmarks))
         tests = f"""if True:
             import os, sys
+            assert os.access(os.environ["TMPDIR"] + "/site/dlcache/bin/dlcache", os.X_OK)
             path = os.environ.get("DLCACHE_UPLOAD", "native")
             exit(("training" if "test_gpu_training.py" in sys.argv else path) == {failing_path!r})
         """

@@ -184,7 +184,7 @@ def test_lightning_trains_and_validates_on_the_cpus_batches(data, mover, tmp_pat
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16], ids=str)
 def test_timms_recipe_gives_the_cpus_batches_and_its_model_trains_on_them(data, dtype):
-    timm = pytest.importorskip("timm")
+    timm = pytest.importorskip("timm", "1.0.16")
     mixing = {"mixup_alpha": 0.8, "cutmix_alpha": 1.0, "num_classes": 50}
     steps = presets.timm(32, **RECIPE, **mixing, interpolation="random", dtype=dtype)
     options = {"transforms": steps, "memory_format": torch.channels_last, "drop_last": True}
@@ -199,7 +199,9 @@ def test_timms_recipe_gives_the_cpus_batches_and_its_model_trains_on_them(data, 
 
 @pytest.mark.parametrize("dtype", [torch.float32, torch.float64], ids=["fused", "collated"])
 def test_create_loader_gives_the_batches_of_timms_prefetcher(photos, dtype):
-    timm_data = pytest.importorskip("timm.data")
+    pytest.importorskip("timm", "1.0.16")
+    from timm import data as timm_data
+
     from dlcache.integrations.timm import create_loader
 
     def batches(create, device, **options):
