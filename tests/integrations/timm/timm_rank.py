@@ -3,7 +3,9 @@
 import json
 import sys
 from pathlib import Path
+from unittest import mock
 
+import pytest
 import timm.data
 import torch
 import torch.distributed as dist
@@ -55,4 +57,12 @@ for kind in (timm.data.ImageDataset, ImageFolder):
     assert (len(sums), len(validation)) == (6, 2)
     seen |= {"counted": sums[:limit], "seed": first.config()["seed"]}
     Path(f"{kind.__name__}-{rank}.json").write_text(json.dumps(seen))
+
+# A framework would divide timm's loader, and cannot divide this one.
+dataset = timm.data.ImageDataset(f"{root}/train")
+whole = create_loader(dataset, is_training=True, use_prefetcher=False, **USUAL)
+assert len(labels(whole)) == 44
+sys.modules["accelerate"] = mock.Mock()
+with pytest.raises(ValueError, match="with distributed=True"):
+    iter(whole)
 dist.destroy_process_group()

@@ -10,8 +10,10 @@ from timm.data import AugMixDataset, FastCollateMixup
 from torch.utils.data import default_collate
 
 import dlcache.torch
+from dlcache import _frameworks
 from dlcache._from_torch.fingerprint import fingerprint
 from dlcache._loader import SEED_LIMIT
+from dlcache._process_group import process_group
 from dlcache._python_steps import StartsAs
 from dlcache.integrations._notices import NotNativeError, notice
 from dlcache.integrations.timm import _folders
@@ -171,9 +173,21 @@ class Loader:
         return int(whole + (rest > 0 and not self.drop_last))
 
     def __iter__(self) -> Iterator[Any]:
+        self._require_no_division()
         self._follow_dataset()
         self._follow_mixing()
         return map(self._finish, self._native)
+
+    def _require_no_division(self) -> None:
+        """Without the prefetcher timm gives a torch loader, which a framework would divide."""
+        is_whole = self._is_training and not self._is_distributed and self._prefetcher is None
+        group = process_group() if is_whole and _frameworks.any_imported() else None
+        if group and group.get_world_size() > 1:
+            raise ValueError(
+                "Lightning, Accelerate and Transformers do not divide this loader among the ranks, "
+                "so each would train on all the samples. Call create_loader with distributed=True "
+                "once the process group exists"
+            )
 
     def _finish(self, batch: Any) -> Any:
         if self._last_steps is None:
