@@ -23,11 +23,14 @@ def adapt(trainer: ModuleType) -> None:
     wrap(trainer, "Trainer.prediction_step", _prediction_step)
 
 
-def prepare_for(trainer: Any, loader: Any) -> PreparedLoader:
+def seed_of(trainer: Any) -> int:
     """A checkpoint of Trainer holds no loader's seed, so an unset one comes from its arguments."""
     args = trainer.args
-    seed = args.seed if args.data_seed is None else args.data_seed
-    return prepare(trainer.accelerator, loader, seed=seed)
+    return int(args.seed if args.data_seed is None else args.data_seed)
+
+
+def prepare_for(trainer: Any, loader: Any) -> PreparedLoader:
+    return prepare(trainer.accelerator, loader, seed=seed_of(trainer))
 
 
 def _get_dataloader(

@@ -3,7 +3,7 @@
 import importlib
 from types import ModuleType
 
-_TRAINERS = ("deeplabcut", "rastervision", "timm", "ultralytics", "yolov5")
+_TRAINERS = ("deeplabcut", "rastervision", "timm", "transformers", "ultralytics", "yolov5")
 
 
 def __getattr__(name: str) -> ModuleType:

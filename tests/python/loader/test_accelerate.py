@@ -9,6 +9,7 @@ from programs import run
 from ranks import (
     RANK,
     RANKS,
+    image_folder,
     joined,
     labels_of,
     make,
@@ -22,6 +23,7 @@ from torch.utils.data import DistributedSampler, RandomSampler, SubsetRandomSamp
 
 import dlcache
 from dlcache import samplers
+from dlcache.torch import from_torch
 
 ORDERS = {
     "sequential": dict,
@@ -126,10 +128,11 @@ def train(loader, folder, resumed=None, sets_epoch=False, looks=False):
             loader.set_epoch(epoch)
         active = accelerator.skip_first_batches(loader, skipped) if epoch == first else loader
         for batch in active:
-            accelerator.backward(model(batch["image"]).mean())
+            images, labels = (batch["image"], batch["label"]) if type(batch) is dict else batch
+            accelerator.backward(model(images).mean())
             optimizer.step()
             optimizer.zero_grad()
-            seen.append(summary(batch["image"], batch["label"]))
+            seen.append(summary(images, labels))
             if resumed is None:
                 accelerator.save_state(folder / f"step-{len(seen)}")
         if resumed is None:
@@ -155,6 +158,31 @@ def test_a_resumed_run_takes_the_batches_that_would_have_come(photos, tmp_path, 
         unseed(run_number + 1)
         resumed = train(make(photos, 21, **ORDERS[order]()), folder, place, **options)
         assert resumed == (whole[place[1] * steps + place[2] :], weights), place
+
+
+def test_converted_loaders_with_a_python_step(tmp_path, monkeypatch):
+    def converted(is_random):
+        dataset = image_folder(folder, 21, is_random)
+        return from_torch(torch.utils.data.DataLoader(dataset, 4, shuffle=is_random))
+
+    folder = shared_folder(tmp_path)
+    monkeypatch.setenv("DLCACHE_DIR", str(folder / "caches"))
+    unseed(0)
+    whole, weights = train(converted(True), folder)
+    steps = len(whole) // 3
+    assert set(joined(labels_of(whole[:steps]))) == set(range(21))
+    assert steps == -(-21 // (4 * RANKS))
+    unseed(1)
+    resumed = train(converted(True), folder, (f"step-{steps + 1}", 1, 1))
+    assert resumed == (whole[steps + 1 :], weights)
+
+    accelerator, loader = accelerator_with(), converted(False)
+    stock = torch.utils.data.DataLoader(loader.dataset, 4)
+    found, expected = (
+        [accelerator.gather_for_metrics(batch) for batch in accelerator.prepare(one)]
+        for one in (loader, stock)
+    )
+    torch.testing.assert_close(found, expected)
 
 
 def test_skipping_to_a_last_batch_that_shares_its_samples(photos):

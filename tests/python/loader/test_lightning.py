@@ -5,8 +5,20 @@ import pytest
 import torch
 import torchmetrics
 from lightning.pytorch.callbacks import ModelCheckpoint
-from ranks import RANKS, joined, labels_of, make, several_ranks, shared_folder, summary, unseed
+from ranks import (
+    RANKS,
+    image_folder,
+    joined,
+    labels_of,
+    make,
+    several_ranks,
+    shared_folder,
+    summary,
+    unseed,
+)
 from torch.utils.data import SubsetRandomSampler
+
+from dlcache.torch import from_torch
 
 pytestmark = pytest.mark.filterwarnings("ignore:::lightning")
 
@@ -125,6 +137,36 @@ def test_a_resumed_run_takes_the_batches_that_would_have_come(
     whole = run(0)
     for step in (k * saving.get("every_n_train_steps", 12) for k in (1, 2)):
         assert run(step, folder / "0" / f"step={step}.ckpt") == whole[step:]
+
+
+@pytest.mark.parametrize(
+    ("where", "order"),
+    [("fit", {"shuffle": True}), ("data module", {"sampler": SubsetRandomSampler(range(24))})],
+)
+def test_converted_loaders_with_a_python_step(tmp_path, monkeypatch, where, order):
+    class OfPairs(Recorder):
+        def on_before_batch_transfer(self, batch, _):
+            return dict(zip(["image", "label"], batch, strict=True))
+
+    def train():
+        return from_torch(torch.utils.data.DataLoader(image_folder(folder, 24, True), 4, **order))
+
+    def validation():
+        return from_torch(torch.utils.data.DataLoader(image_folder(folder, 21, False), 4))
+
+    def run(number, checkpoint=None):
+        unseed(number)
+        saver = ModelCheckpoint(folder, "{step}", save_top_k=-1, every_n_train_steps=steps + 1)
+        trainer, model = trainer_of(max_epochs=2, callbacks=[saver]), OfPairs()
+        fit(trainer, model, train, validation, where, checkpoint)
+        assert trainer.callback_metrics == {"mean": pytest.approx(10), "total": 210}
+        return model.seen
+
+    folder, steps = shared_folder(tmp_path), 6 // RANKS
+    monkeypatch.setenv("DLCACHE_DIR", str(folder / "caches"))
+    whole = run(0)
+    assert sorted(joined(labels_of(whole[:steps]))) == list(range(24))
+    assert run(1, folder / f"step={steps + 1}.ckpt") == whole[steps + 1 :]
 
 
 def test_a_sampler_of_torchs_is_divided(photos):

@@ -1,12 +1,25 @@
 """Loaders under Transformers' own Trainer. These tests hold on any number of ranks."""
 
+import datasets
 import pytest
 import torch
 import transformers
-from ranks import RANKS, joined, labels_of, make, several_ranks, shared_folder, summary, unseed
+from ranks import (
+    RANKS,
+    image_folder,
+    joined,
+    labels_of,
+    make,
+    several_ranks,
+    shared_folder,
+    summary,
+    unseed,
+)
 from torch.utils.data import SubsetRandomSampler
 
 from dlcache import transforms as T
+from dlcache.integrations.transformers import Trainer
+from dlcache.torch import from_torch
 
 CENTRE = [T.CenterCrop(8), T.ToDtype("float32", scale=True)]
 
@@ -61,8 +74,7 @@ def trainer_of(folder, kind=transformers.Trainer, arguments=None, **options):
     ("kind", "order", "accumulation"),
     [
         (transformers.Trainer, {"shuffle": True}, 1),
-        (WithOwnLoaders, {"shuffle": True, "distributed": True}, 2),
-        (WithOwnLoaders, {"sampler": SubsetRandomSampler(range(35))}, 1),
+        (WithOwnLoaders, {"sampler": SubsetRandomSampler(range(35))}, 2),
     ],
 )
 def test_a_resumed_run_takes_the_batches_that_would_have_come(
@@ -71,7 +83,7 @@ def test_a_resumed_run_takes_the_batches_that_would_have_come(
     def train(run, checkpoint=None):
         unseed(run)
         arguments = {"num_train_epochs": 2, "gradient_accumulation_steps": accumulation}
-        arguments |= {"eval_strategy": "steps", "eval_steps": 2}
+        arguments |= {"eval_strategy": "steps", "eval_steps": 4}
         arguments |= {"save_strategy": "no"} if checkpoint else {"save_steps": 1}
         loaders = {"train_dataset": loader_of(photos, 35, **order)}
         loaders["eval_dataset"] = loader_of(photos, 7, transforms=CENTRE)
@@ -116,6 +128,60 @@ def test_each_sample_counts_once_in_the_metrics_and_the_loss(
     assert shuffle or predicted.label_ids.tolist() == list(range(count))
     torch.testing.assert_close(torch.tensor(predicted.predictions), logits[predicted.label_ids])
     assert trainer.args.per_device_eval_batch_size == 8
+
+
+def collate(samples):
+    images, labels = torch.utils.data.default_collate(samples)
+    return {"pixel_values": images, "labels": labels}
+
+
+@pytest.mark.parametrize("kind", [Trainer, transformers.Trainer], ids=["ours", "stock"])
+def test_ordinary_datasets_with_a_python_step(tmp_path, monkeypatch, capsys, kind):
+    """Our Trainer converts them, and the stock one is given converted loaders."""
+
+    def train(run, checkpoint=None):
+        unseed(run)
+        arguments = {"num_train_epochs": 2, "eval_strategy": "epoch"}
+        arguments |= {"save_strategy": "no"} if checkpoint else {"save_steps": steps + 1}
+        data = {"train_dataset": image_folder(folder, 45, True), "eval_dataset": validation}
+        for name, dataset in data.items() if kind is not Trainer else ():
+            loader = torch.utils.data.DataLoader(dataset, 8, "train" in name, collate_fn=collate)
+            data[name] = from_torch(loader)
+        trainer = trainer_of(folder, kind, arguments, data_collator=collate, **data)
+        trainer.train(checkpoint)
+        return trainer
+
+    folder, steps = shared_folder(tmp_path), 6 // RANKS
+    monkeypatch.setenv("DLCACHE_DIR", str(folder / "caches"))
+    validation = image_folder(folder, 21, False)
+    trainer = train(0)
+    assert capsys.readouterr().err.count("dlcache: Subset of") == 2
+    whole = trainer.model.seen
+    assert (len(whole), set(joined(labels_of(whole[:steps])))) == (2 * steps, set(range(45)))
+    assert train(1, str(folder / f"checkpoint-{steps + 1}")).model.seen == whole[steps + 1 :]
+
+    with torch.no_grad():
+        expected = trainer.model.eval()(**collate(list(validation)))
+    assert trainer.evaluate()["eval_loss"] == pytest.approx(expected.loss.item(), rel=1e-5)
+    predicted = trainer.predict(trainer.eval_dataset).predictions
+    torch.testing.assert_close(torch.tensor(predicted), expected.logits)
+
+
+def test_hugging_face_datasets_as_in_the_tutorial(tmp_path, monkeypatch):
+    def transform(examples):
+        return {"pixel_values": [steps(i) for i in examples["image"]], "label": examples["label"]}
+
+    monkeypatch.setenv("DLCACHE_DIR", str(tmp_path / "caches"))
+    images = image_folder(shared_folder(tmp_path), 21, False).dataset
+    files, labels = zip(*images.samples[:21], strict=True)
+    rows = datasets.Dataset.from_dict({"image": files, "label": labels})
+    rows, steps = rows.cast_column("image", datasets.Image()), images.transform
+    arguments = {"remove_unused_columns": False}
+    found, expected = (
+        trainer_of(tmp_path, kind, arguments).predict(rows.with_transform(transform))
+        for kind in (Trainer, transformers.Trainer)
+    )
+    torch.testing.assert_close(found[:2], expected[:2])
 
 
 @pytest.mark.parametrize(

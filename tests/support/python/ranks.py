@@ -4,8 +4,14 @@ import os
 import pathlib
 import tempfile
 
+import numpy as np
 import torch
 import torch.distributed as dist
+from PIL import Image
+from samples import noise
+from torch.utils.data import Subset
+from torchvision import transforms as V
+from torchvision.datasets import ImageFolder
 
 from dlcache import transforms as T
 from dlcache.torch import DataLoader
@@ -41,6 +47,25 @@ def unseed(run):
 def make(data, count, batch_size=4, **options):
     """A loader of the first samples of `photos`, whose labels are their indices."""
     return DataLoader(data.subset(range(count)), batch_size, **{"transforms": STEPS} | options)
+
+
+def jitter(image):
+    """A step that runs in Python, with a random draw."""
+    return image * torch.rand(())
+
+
+def image_folder(folder, count, is_random):
+    """Sample i has the label i. Rank 0 writes the files."""
+    if RANK == 0 and not (folder / "images").exists():
+        rng = np.random.default_rng(0)
+        for label in range(50):
+            (folder / f"images/{label:02}").mkdir(parents=True)
+            Image.fromarray(noise(rng, (12, 12, 3))).save(folder / f"images/{label:02}/a.png")
+    of_all_ranks(None)
+    steps = (
+        [V.RandomCrop(8), V.ToTensor(), jitter] if is_random else [V.CenterCrop(8), V.ToTensor()]
+    )
+    return Subset(ImageFolder(folder / "images", V.Compose(steps)), range(count))
 
 
 def summary(images, labels):
