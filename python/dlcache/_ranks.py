@@ -163,6 +163,11 @@ class Ranks:
                 "distributed=False"
             )
 
+    def differ(self) -> bool:
+        """Whether there are several ranks, and each has a loader of its own."""
+        group = process_group()
+        return self.is_own and bool(group) and group.get_world_size() > 1
+
     def sampler_rank(self) -> int | None:
         """The rank that the loader's sampler is for. None if all ranks have the same one."""
         if self.divides:

@@ -51,7 +51,7 @@ def divide(loader: Loader, division: Division) -> None:
     seed = division.seed if ranks.seed_is_drawn and division.seed is not None else state["seed"]
     seed = ranks.follow(division, seed)
     if ranks.given_order is not None:
-        ranks.given_order.is_seeded = not ranks.is_own
+        ranks.given_order.is_seeded = not ranks.differ()
     if _layout(division) == (_layout(earlier) if earlier else _layout_of(loader)):
         if seed != state["seed"]:
             move_to(loader, epoch, seed=seed)

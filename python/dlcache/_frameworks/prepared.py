@@ -17,7 +17,6 @@ from dlcache._frameworks.divided import (
     next_epoch,
 )
 from dlcache._loader import SEED_LIMIT, Loader
-from dlcache._process_group import process_group
 from dlcache._ranks import Division
 
 
@@ -50,8 +49,8 @@ def _division(accelerator: Any, loader: Loader, seed: int | None) -> Division:
         seed = accelerator.dataloader_config.data_seed
         seed = torch.initial_seed() if seed is None else seed
     if seed is not None:
-        # Ranks with samplers of their own must not share their random draws.
-        seed += accelerator.process_index if ranks.is_own and ranks.given_order else 0
+        # Ranks with loaders of their own must not share their order or their random draws.
+        seed += accelerator.process_index if ranks.is_own else 0
         seed %= SEED_LIMIT
     if ranks.is_own:
         return Division("Accelerate", 0, 1, is_collective=False, seed=seed)
@@ -119,7 +118,7 @@ class _Progress:
         saved = {name: state[name] for name in ("epoch", "repeat", "batches", "ended_epoch")}
         is_inside = self.open_passes > 0 and state["batches"] > 0
         saved["next_epoch"] = state["epoch"] if is_inside else next_epoch(loader)
-        return saved | ({} if _differs_by_rank(loader) else {"seed": state["seed"]})
+        return saved | ({} if loader._ranks.differ() else {"seed": state["seed"]})
 
     def load_state_dict(self, saved: Mapping[str, Any]) -> None:
         if (loader := self.loader()) is None or not saved:
@@ -133,12 +132,6 @@ class _Progress:
             move_to(loader, saved["next_epoch"], repeat=own, **seed)
         ended = saved["ended_epoch"]
         self.interrupted = (epoch, repeat) if ended is None else (ended, 0)
-
-
-def _differs_by_rank(loader: Loader) -> bool:
-    """Whether there are several ranks, and each has a loader of its own."""
-    group = process_group()
-    return loader._ranks.is_own and bool(group) and group.get_world_size() > 1
 
 
 class PreparedLoader(DividedLoader):
@@ -226,7 +219,7 @@ class PreparedLoader(DividedLoader):
         current.end_of_dataloader = True
         if loader._given.config.get("drop_last") or loader.batch_size is None:
             return
-        if _differs_by_rank(loader):
+        if loader._ranks.differ():
             return
         remainder = count_samples(loader) % self.total_batch_size
         is_padded_by_us = loader._order is not None and division.multiple > 1

@@ -10,6 +10,7 @@ from ranks import (
     joined,
     labels_of,
     make,
+    of_all_ranks,
     several_ranks,
     shared_folder,
     summary,
@@ -209,6 +210,17 @@ def test_the_transforms_cannot_be_dropped(photos, tmp_path):
     for use in trainer.train, trainer.evaluate, lambda: trainer.predict(dataset):
         with pytest.raises(ValueError, match="Give Trainer the dlcache loader itself"):
             use()
+
+
+@several_ranks
+def test_ranks_with_loaders_of_their_own_train_on_other_batches(photos, tmp_path):
+    loader = loader_of(photos, 16, shuffle=True, distributed=False)
+    arguments = {"num_train_epochs": 1, "save_strategy": "no"}
+    trainer = trainer_of(tmp_path, arguments=arguments, train_dataset=loader)
+    trainer.train()
+    first, second = of_all_ranks(labels_of(trainer.model.seen))
+    assert sorted(first) == sorted(second) == list(range(16))
+    assert first != second
 
 
 @several_ranks
