@@ -24,7 +24,7 @@ TRAINERS ?= $(basename $(notdir $(wildcard requirements/trainers/*.txt)))
 UV = $(WHEEL)/venv/bin/uv --quiet --cache-dir $(ENVS)/downloads
 
 # The GoogleTest suites that are quick enough to run under ASan without optimisation.
-QUICK_SUITES = *PixelCorruption.*:*Stored.*:Reading.*:Jpeg.*:Loader.*:Catalog.*:Planning.*:Collating.*:Pooling.*:*Decoding.*:*Layouts.*:Archives.*:Building.*
+QUICK_SUITES = *PixelCorruption.*:*Stored.*:Reading.*:Jpeg.*:Loader.*:Catalog.*:Callbacks.*:Planning.*:Collating.*:Pooling.*:*Decoding.*:*Layouts.*:Archives.*:Building.*
 
 SOURCES = $(shell find benchmarks examples include lib python tests tools -name '*.[ch]pp' -o -name '*.cu')
 INSTALL = $(BIN)/pip install --quiet --no-build-isolation --no-deps . -Cbuild-dir=$(NATIVE) \

@@ -2,25 +2,23 @@
 
 import dataclasses
 import functools
-import itertools
 import json
-import logging
 import operator
-import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
-from dlcache import _core, _frameworks, _output, _python_steps, _ranks, _seeding, _values
-from dlcache._dataset import STRING_KINDS, Dataset, as_string, core_of
+from dlcache import _core, _frameworks, _output, _python_steps, _ranks, _values
+from dlcache._concat import as_dataset
+from dlcache._dataset import STRING_KINDS, Dataset, core_of
+from dlcache._delivery import BatchDelivery
 from dlcache._hooks import CollateFunction, Hooks, require_functions
 from dlcache._iterator import LoaderIterator
-from dlcache._mapped import HostArrays, MapFunction, MappedSamples
+from dlcache._mapped import MapFunction, MappedSamples
 from dlcache._multi_view import ViewArrays
 from dlcache._order import NO_NUMBERS, LoaderBatchSampler, LoaderSampler, Numbers, UserOrder
 from dlcache._process_group import process_group
-from dlcache._python_steps.failures import user_exception
 from dlcache._translation import Form
 from dlcache.samplers import NativeSampler
 
@@ -28,8 +26,6 @@ _Self = TypeVar("_Self", bound="Loader")
 
 # Any JSON reader holds a drawn seed exactly.
 SEED_LIMIT = 2**53
-# Seconds for which training must be starved before that is logged.
-_PATIENCE = 10.0
 # Assigning one of these attributes, as one might in torch, would have no effect.
 _NOT_ASSIGNABLE = {
     **dict.fromkeys(("transform", "transforms"), "Call set_transforms() instead"),
@@ -47,7 +43,7 @@ class _Given(NamedTuple):
     numbers: Numbers
 
 
-class Loader:
+class Loader(BatchDelivery):
     """Makes batches ahead of time, on native threads that all loaders of the process share.
 
     A batch is a dict with each field, and "index", the samples' positions in the dataset. Images
@@ -95,7 +91,6 @@ class Loader:
     _plain_form: Form = "numpy"
     # Whether `distributed` must be set in a process group, unless a framework divides the loader.
     _needs_choice = True
-    _is_closed = False
 
     def __init__(
         self,
@@ -123,7 +118,7 @@ class Loader:
         rank: int | None = None,
         world_size: int | None = None,
     ) -> None:
-        core_of(dataset)
+        dataset = as_dataset(dataset)
         own = None if isinstance(sampler, NativeSampler) else sampler
         order = UserOrder.of(own, batch_sampler)
         described: Any = None if sampler is None else []
@@ -168,6 +163,7 @@ class Loader:
         A configuration holds no functions. If some steps ran in Python, pass all the `transforms`.
         """
         require_functions(config, map=map, collate_fn=collate_fn, transforms=transforms)
+        dataset = None if dataset is None else as_dataset(dataset)
         loader = cls.__new__(cls)
         given = {k: v for k, v in config.items() if k not in ("map", "collate_fn", "output")}
         steps = _python_steps.Steps.of_described(given.get("transforms", []))
@@ -353,14 +349,6 @@ class Loader:
         if steps.described:
             _frameworks.note_transformed(self._dataset)
 
-    def _start_steps(self, steps: _python_steps.Steps, *, now: bool) -> None:
-        """Gives the native loader these steps. `now` starts even workers that do not persist."""
-        settings = self._settings() | ({"persistent_workers": True} if now else {})
-        workers = _python_steps.Workers(steps.segments, settings)
-        self._core.set_transforms(_values.to_json(steps.described, "transforms"), workers.core)
-        self._workers.close()
-        self._workers = workers
-
     def steps(self) -> list[tuple[str, str]]:
         """The name of each step of the transforms, with where it runs: "native" or "python"."""
         return list(self._hooks.steps.listed)
@@ -417,78 +405,6 @@ class Loader:
     def __exit__(self, *details: object) -> None:
         self.close()
 
-    def _settings(self) -> dict[str, Any]:
-        """The configuration without the samplers, which may be large."""
-        return dict(json.loads(self._core.config(False)))
-
-    def _fetch(self, iterator: int | None) -> Any:
-        """An iterator's next batch, or None at its end. Without an iterator, it only peeks."""
-        self._wait_for_device()
-        if self._hooks.steps.segments and not (self._workers.are_running or self._is_closed):
-            self._start_steps(self._hooks.steps, now=True)
-        try:
-            delivery = self._core.fetch(iterator)
-            if delivery is None:
-                if not self._is_persistent:
-                    self._workers.close()
-                return None
-            begun = time.perf_counter()
-            batch = self._collate(*delivery)
-        except _core.StepFailure as failure:
-            error = user_exception(failure, self._dataset, self._workers.close)
-            raise error from error.__cause__
-        made = time.perf_counter()
-        if self._hooks.collate_fn is None:
-            batch = self._place(batch)
-            for upload in delivery[2][0][1]:
-                batch.update(self._receive(upload))
-            batch = self._arrange(self._views.gather(batch))
-        else:
-            batch = self._place_collated(batch)
-        upload_seconds = time.perf_counter() - made
-        if iterator and (words := self._core.charge(made - begun, upload_seconds, _PATIENCE)):
-            logging.getLogger("dlcache").warning("dlcache: %s See loader.stats().", words)
-        return self._deliver(batch)
-
-    def _collate(self, epoch: int, position: int, parts: list[tuple[HostArrays, Any]]) -> Any:
-        """Returns the part of a batch that is on the host, or what `collate_fn` makes."""
-        if (collate_fn := self._hooks.collate_fn) is not None:
-            samples = self._samples.separately(epoch, position, parts, self._views, self._convert)
-            with _seeding.seeded_globals(self._core.seed(), epoch, position):
-                try:
-                    batch = collate_fn(list(map(self._arrange, samples)))
-                except StopIteration as error:
-                    raise RuntimeError("collate_fn raised StopIteration") from error
-            if batch is None:
-                raise TypeError("collate_fn returned None, where a batch was expected")
-            return batch
-        arrays = parts[0][0]
-        if self._hooks.map is not None:
-            batch, arrays = self._samples.make(epoch, position, parts, self._views)
-        else:
-            batch = self._take_strings(arrays)
-        self._note_buffers(arrays)
-        return batch | self._convert(arrays)
-
-    def _arrange(self, values: dict[str, Any]) -> Any:
-        """Gives a batch or a sample the structure that the user has asked for."""
-        if results := self._hooks.steps.results:
-            values[results[0]] = results[1].unpack(values)
-        return _output.arrange(values, self._hooks.output)
-
-    def _deliver(self, batch: Any) -> Any:
-        """A subclass may change each batch here, last of all."""
-        return batch
-
-    def _take_strings(self, arrays: HostArrays) -> dict[str, Any]:
-        """Returns a batch that has every field but only its strings, and removes their arrays."""
-        batch: dict[str, Any] = dict.fromkeys(self._names)
-        for name, kind in self._strings.items():
-            data, offsets = arrays.pop(name)[0], arrays.pop(f"{name}_offsets")[0]
-            strings = [as_string(kind, data[a:b]) for a, b in itertools.pairwise(offsets)]
-            batch[name] = self._dataset._by_sample(strings)
-        return batch
-
     # What differs for torch.
 
     def _draw_seed(self) -> int:
@@ -499,26 +415,6 @@ class Loader:
             raise ValueError("device and pin_memory need tensors. Use dlcache.torch.DataLoader")
         if hooks.ends_in_bfloat16:
             raise ValueError("NumPy has no bfloat16. Use dlcache.torch.DataLoader, or float16")
-
-    def _wait_for_device(self) -> None:
-        """Runs before each batch is taken. Its time counts as the training step's."""
-
-    def _place(self, batch: dict[str, Any]) -> dict[str, Any]:
-        """Pins or uploads the part of a batch that was made on the host."""
-        return batch
-
-    def _place_collated(self, batch: Any) -> Any:
-        """Does the same for whatever `collate_fn` has returned."""
-        return batch
-
-    def _note_buffers(self, arrays: HostArrays) -> None:
-        """Sees the arrays of each batch that the native loader has made on the host."""
-
-    def _convert(self, arrays: HostArrays) -> dict[str, Any]:
-        return {name: array for name, (array, _, _) in arrays.items()}
-
-    def _receive(self, upload: _core.Upload) -> dict[str, Any]:
-        raise AssertionError("only torch's loader takes a device")
 
 
 # This cannot wait for the first loader: in `accelerator.prepare(Loader(...))`, Python finds the

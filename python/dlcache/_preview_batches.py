@@ -6,10 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from dlcache import _core
 from dlcache._loader import Loader
 from dlcache._nested import map_leaves
-from dlcache._python_steps.failures import user_exception
 
 _IMAGE_CHANNELS = (1, 3, 4)
 
@@ -18,9 +16,7 @@ def peek_fields(loader: Loader) -> Iterator[dict[str, Any]]:
     """Gives the next batch without advancing. With `map` or `collate_fn`, it comes in ones."""
     loader._resolve_ranks()
     hooks, views = loader._hooks, loader._views
-    if hooks.steps.segments and not (loader._workers.are_running or loader._is_closed):
-        loader._start_steps(hooks.steps, now=True)
-    try:
+    with loader._running_steps():
         epoch, position, parts = loader._core.fetch(None) or (0, 0, [])
         for number, (arrays, uploads) in enumerate(parts):
             if hooks.map is not None:
@@ -31,9 +27,6 @@ def peek_fields(loader: Loader) -> Iterator[dict[str, Any]]:
             if results := hooks.steps.results:
                 batch[results[0]] = results[1].unpack(batch)
             yield list_pictures(loader, views.gather(batch))
-    except _core.StepFailure as failure:
-        error = user_exception(failure, loader._dataset, loader._workers.close)
-        raise error from error.__cause__
 
 
 def to_numpy(value: Any) -> NDArray[Any]:

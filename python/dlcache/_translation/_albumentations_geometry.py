@@ -23,7 +23,7 @@ def _max_size(step: Any, state: ImageState) -> list[T.Transform]:
         require(None not in step.max_size_hw)
         sizes = [step.max_size_hw]
     else:
-        sizes = step.max_size if isinstance(step.max_size, list | tuple) else [step.max_size]
+        sizes = [*step.max_size] if isinstance(step.max_size, list | tuple) else [step.max_size]
     longest, name = int(type(step).__name__ == "LongestMaxSize"), filter_name(step, state)
     steps = [T.ResizeKeepRatio(size, longest, name, method="albumentations") for size in sizes]
     return [one_of(steps)]

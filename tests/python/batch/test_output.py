@@ -33,6 +33,13 @@ def test_output_gives_a_tuple_a_dict_with_other_keys_or_one_array(photos):
             torch.testing.assert_close(batch, expected)
 
 
+def test_a_loader_takes_torchs_subsets_and_concatenations_of_datasets(photos):
+    part = torch.utils.data.random_split(photos, [5, 45])[0]
+    joined = torch.utils.data.ConcatDataset([part, photos[:2]])
+    labels = DataLoader(joined, 7, fields=["label"], output="label").peek()
+    assert labels.tolist() == [*part.indices, 0, 1]
+
+
 def test_output_may_name_views_offsets_strings_and_what_a_map_adds(photos, every_kind):
     views = T.MultiView([[T.CenterCrop(8)], [T.CenterCrop(4)]])
     (images,) = DataLoader(photos, 2, transforms=views, output=["image"]).peek()
