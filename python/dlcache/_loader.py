@@ -5,7 +5,7 @@ import functools
 import json
 import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
@@ -271,6 +271,13 @@ class Loader(BatchDelivery):
         if name in _NOT_ASSIGNABLE:
             raise AttributeError(f"a loader's {name} cannot be assigned. {_NOT_ASSIGNABLE[name]}")
         super().__setattr__(name, value)
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(
+            "a loader has threads and buffers, so it cannot be pickled or copied. Make it in the "
+            "process that uses it, such as in Lightning's train_dataloader(). Its Dataset, "
+            "config() and state_dict() can be pickled"
+        )
 
     @property
     def dataset(self) -> Dataset:

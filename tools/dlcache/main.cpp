@@ -19,6 +19,8 @@ constexpr const char* kMainFooter = R"(Examples:
   dlcache info photos.dlcache
   dlcache verify photos.dlcache
 
+`dlcache yolo ARGUMENTS` runs Ultralytics' yolo command, and trains from a cache.
+
 Exit status: 0 for success, 1 for a problem with the data, 2 for wrong usage.)";
 
 /// Leaves a footer's lines as they are, where CLI11 2.5 and later would wrap and unindent them.

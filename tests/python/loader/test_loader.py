@@ -1,5 +1,6 @@
 import itertools
 import json
+import pickle
 
 import numpy as np
 import pytest
@@ -180,6 +181,11 @@ def test_the_prefetch_grows_with_the_workers_but_not_with_what_is_streamed(tmp_p
 
     assert [depth("ram", 2, 4), depth("ram", 8, 4), depth("ram", 8, 64)] == [4, 6, 4]
     assert depth("disk", 8, 64) == 2  # Each batch reads 768 MB.
+
+
+def test_pickling_a_loader_says_what_to_do_instead(photos):
+    with pytest.raises(TypeError, match="Make it in the process that uses it"):
+        pickle.dumps(dlcache.Loader(photos))
 
 
 @pytest.mark.parametrize("name", ["transforms", "transform", "sampler", "shuffle", "batch_size"])
