@@ -4,6 +4,7 @@ import dataclasses
 import enum
 import multiprocessing
 import os
+import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -51,6 +52,8 @@ class Contents:
     file_of: Callable[[int], str] | None = None
     # This gives a digest of anything that such a row depends on after all.
     version_of: Callable[[int], str] = lambda row: ""
+    # Without files, the rows are read again by each run unless this digest of them is set.
+    version: str = ""
 
     def schema(self) -> dict[str, fields.Field]:
         image = self.forms["image"]
@@ -116,7 +119,7 @@ class _Rows(Records):
         self, contents: Contents, rows: Sequence[int], size: StoredSize, notice: str
     ) -> None:
         columns = [Column(name, (name,), field) for name, field in contents.schema().items()]
-        groups = [Group("", len(rows))]
+        groups = [Group("", len(rows), version=contents.version)]
         if contents.file_of is not None:
             version = digest([contents.origin, size.identity()])
             groups = [
@@ -148,7 +151,7 @@ def ensure(
         return _Rows(contents, rows, size, notice)
 
     data = _automatic.ensure_records(
-        contents.name,
+        "torch-" + re.sub("[^a-z0-9]", "", contents.name.lower())[:40],
         [contents.origin, size.identity(), digest(held) if is_small else None],
         schema,
         len(rows),

@@ -10,7 +10,7 @@ import torch
 from dlcache import fields
 from dlcache._from_torch.caching import Contents
 from dlcache._from_torch.chains import Chain, NotNativeError, steps_in
-from dlcache._from_torch.file_datasets import TRANSFORMED, CocoPart
+from dlcache._from_torch.file_datasets import CocoPart
 from dlcache._from_torch.layout import PLACEHOLDER, UnexplainedError
 from dlcache._from_torch.recording import is_transform_pair
 from dlcache._from_torch.stored_size import WHOLE, StoredSize
@@ -72,7 +72,8 @@ class CocoBoxesPart(CocoPart):
         if row is None:
             raise NotNativeError("it has no boxes")
         image, self._example = self._with_image(row, self._first_image(row))
-        self.layout, self.results, self.chains = TRANSFORMED, [image], [Chain([transform], 0)]
+        self.layout = self._transformed_layout()
+        self.results, self.chains = [image], [Chain([transform], 0)]
         self.extra_fields = ("boxes", "labels")
         self.reading = self._files, self._annotations
 

@@ -20,7 +20,7 @@ from dlcache._from_torch.generators import GENERATORS
 from dlcache._translation import library_of
 
 # Of a larger array, only evenly spaced rows of about this size in all are compared.
-_MAX_ARRAY_BYTES = 1 << 26
+_MAX_ARRAY_BYTES = 1 << 28
 # The variables of these packages' functions are no settings of the program.
 _LIBRARIES = {"PIL", "albumentations", "cv2", "dlcache", "numpy", "timm", "torch", "torchvision"}
 _HOOKS = frozenset(vars(torch.nn.Module()))
@@ -57,7 +57,7 @@ def _describe_array(value: Any) -> Any:
     if value.dtype.hasobject:
         return value.tolist()
     rows = np.atleast_1d(value)[:: 1 + value.nbytes // _MAX_ARRAY_BYTES]
-    return value.shape, value.dtype.str, zlib.crc32(rows.tobytes())
+    return value.shape, value.dtype.str, zlib.crc32(np.ascontiguousarray(rows).view(np.uint8))
 
 
 def _describe(value: Any) -> Any:
@@ -106,6 +106,6 @@ def fingerprint(value: Any) -> bytes:
     state = hashlib.blake2b(digest_size=16)
     try:
         _Fingerprinter(types.SimpleNamespace(write=state.update), protocol=4).dump(value)
-    except RecursionError:
+    except Exception:
         return os.urandom(16)  # What cannot be compared may have changed.
     return state.digest()

@@ -1,4 +1,4 @@
-"""Keeps the reading of a few samples from moving a program's random generators."""
+"""Notices draws from a program's random generators, and undoes those of a look at a sample."""
 
 import contextlib
 import random
@@ -7,6 +7,9 @@ from typing import Any
 
 import numpy as np
 import torch
+
+from dlcache import _seeding
+from dlcache._translation import library_of
 
 GENERATORS = (
     random.Random,
@@ -39,6 +42,16 @@ def states(own: Iterable[Any] = ()) -> list[Any]:
     """Returns a value that changes with any draw from the global generators, or from these."""
     of_numpy = _numpy_state(np.random.get_state(legacy=False))  # noqa: NPY002
     return [random.getstate(), of_numpy, *map(_state_of, (torch.default_generator, *own))]
+
+
+def kept_by(dataset: Any) -> list[Any]:
+    """Finds the generators of a dataset and its transforms, and those that its code names."""
+    found = _seeding.own_generators([dataset, type(dataset).__getitem__])
+    named = getattr(type(dataset).__getitem__, "__code__", None)
+    for name in named.co_names if named else ():
+        value = type(dataset).__getitem__.__globals__.get(name)
+        found += [value.py_random] if library_of(value) == "albumentations" else []
+    return found
 
 
 def advance() -> None:

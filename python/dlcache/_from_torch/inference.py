@@ -83,8 +83,8 @@ class _Probe:
         return None if comparable(sample) == self.sample else "what it returns"
 
 
-class _OtherCallError(BaseException):
-    """A dataset that catches every Exception and reads another sample must not catch this."""
+class _OtherCallError(Exception):
+    """A dataset has called a transform otherwise than when it was first read."""
 
 
 @dataclasses.dataclass(frozen=True)

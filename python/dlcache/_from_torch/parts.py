@@ -13,6 +13,7 @@ from dlcache._from_torch import generators
 from dlcache._from_torch.coco_boxes import CocoBoxesPart
 from dlcache._from_torch.file_datasets import CocoPart, FolderPart
 from dlcache._from_torch.fingerprint import fingerprint
+from dlcache._from_torch.pair_datasets import CifarPart, MnistPart
 from dlcache._from_torch.part import Part, Storage
 from dlcache._from_torch.recorded_datasets import RecordedPart
 from dlcache._sources.python_datasets import has_base
@@ -51,7 +52,7 @@ def _is_stock(dataset: Any, base: type, *methods: str) -> bool:
         and not hasattr(dataset, "__getitems__")
         and all(
             getattr(type(dataset), name) is getattr(base, name) and name not in vars(dataset)
-            for name in ("__getitem__", *methods)
+            for name in ("__getitem__", "__len__", *methods)
         )
     )
 
@@ -70,6 +71,9 @@ def _describe(dataset: Any, rows: _Numbers) -> Part:
     loaders += [known.folder.default_loader] if torchvision.get_image_backend() == "PIL" else []
     if _is_stock(inner, known.DatasetFolder) and inner.loader in loaders:
         return FolderPart(dataset, inner, rows)
+    for base, kind in ((known.CIFAR10, CifarPart), (known.MNIST, MnistPart)):
+        if _is_stock(inner, base) and kind.takes(inner):
+            return kind(dataset, inner, rows)
     return RecordedPart(dataset, rows)
 
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 
-from dlcache import _python_steps, _seeding, fields
+from dlcache import _python_steps, fields
 from dlcache._dataset import Dataset
 from dlcache._from_torch import generators
 from dlcache._from_torch.parts import Parts
@@ -50,7 +50,7 @@ class _Reader:
     def __init__(self, parts: Parts) -> None:
         self._parts = parts
         # The workers seed the generators that they find near a step.
-        self.generators = [g for part in parts.parts for g in _seeding.own_generators(part.dataset)]
+        self.generators = [g for part in parts.parts for g in generators.kept_by(part.dataset)]
 
     def __call__(self, loaded: dict[str, Any]) -> Any:
         part, row = self._parts.locate(loaded["index"])

@@ -94,7 +94,7 @@ class RecordedPart(Part):
     def _contents(self) -> Contents:
         assert self.layout is not None
         return Contents(
-            "torch-" + self.name.encode("ascii", "ignore").decode().lower()[:40],
+            self.name,
             [self.name, len(self.dataset), self._sentinels],
             len(self.dataset),
             dict(self.layout.forms),

@@ -54,8 +54,6 @@ class Substitution:
 
     def __init__(self, substitute: Callable[[Any], Any]) -> None:
         self._substitute = substitute
-        # These are the random generators that were met among the attributes.
-        self.generators: list[Any] = []
 
     def in_dataset(self, dataset: Any, depth: int = 0) -> Any:
         if has_base(dataset, "datasets", "Dataset"):
@@ -71,8 +69,6 @@ class Substitution:
         return made
 
     def _in_value(self, value: Any, is_named: bool, depth: int) -> Any:
-        if isinstance(value, generators.GENERATORS):
-            self.generators.append(value)
         if depth > _MAX_DEPTH or isinstance(value, type):
             return value
         is_dataset = isinstance(value, torch.utils.data.Dataset)
@@ -174,6 +170,7 @@ class _Listener:
         self.watched: list[Any] = []
         self.state: list[Any] = []
         self.has_drawn = False
+        self.failure: Exception | None = None
 
     def substitute(self, transform: Any) -> _Recorder:
         if not any(transform is known for known in self.transforms):
@@ -186,7 +183,13 @@ class _Listener:
             self.passed.add(number)
             return self.transforms[number](*inputs[0], **inputs[1])
         self.check_draws()
-        result = self.respond(Call(number, inputs))
+        try:
+            result = None if self.failure else self.respond(Call(number, inputs))
+        except Exception as error:
+            self.failure = error
+        # A dataset may catch any exception and try another sample, so it is left to finish first.
+        if self.failure:
+            return self.transforms[number](*inputs[0], **inputs[1])
         generators.advance()  # This shows a dataset that puts a generator back between two calls.
         self.state = generators.states(self.watched)
         return result
@@ -203,9 +206,8 @@ class Recording:
 
     def __init__(self, dataset: Any, only_images: bool) -> None:
         self._listener = _Listener(only_images)
-        substitution = Substitution(self._listener.substitute)
-        self._copy = substitution.in_dataset(dataset)
-        self._listener.watched = substitution.generators
+        self._copy = Substitution(self._listener.substitute).in_dataset(dataset)
+        self._listener.watched = generators.kept_by(dataset)
 
     @property
     def transforms(self) -> list[Any]:
@@ -230,8 +232,13 @@ class Recording:
 
     def _run(self, read: Callable[[], Any], respond: Callable[[Call], Any]) -> Any:
         listener = self._listener
-        listener.respond, listener.has_drawn = respond, False
+        listener.respond, listener.has_drawn, listener.failure = respond, False, None
         listener.state = generators.states(listener.watched)
-        sample = read()
+        try:
+            sample = read()
+        finally:
+            failure, listener.failure = listener.failure, None
+            if failure:
+                raise failure
         listener.check_draws()
         return sample

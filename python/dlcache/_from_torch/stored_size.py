@@ -87,13 +87,17 @@ class StoredSize:
         masks = [rasters["mask"][..., 0]] if "mask" in rasters else []
         if library_of(self.step) == "albumentations":
             made = self.step(image=image, **dict(zip(["mask"], masks, strict=False)))
-            return {name: np.atleast_3d(made[name]) for name in rasters}
-        if not masks:
-            return {"image": self.form.to_array(self.step(image))}
-        from torchvision import tv_tensors
+            image, *masks = (made[name] for name in rasters)
+        elif masks:
+            from torchvision import tv_tensors
 
-        image, mask = self.step(image, tv_tensors.Mask(torch.from_numpy(masks[0].copy())))
-        return {"image": self.form.to_array(image), "mask": np.atleast_3d(mask.numpy())}
+            image, *masks = self.step(image, tv_tensors.Mask(torch.from_numpy(masks[0].copy())))
+        else:
+            image = self.step(image)
+        pixels = self.form.to_array(image)
+        if pixels.dtype != np.uint8:
+            pixels = pixels.round().clip(0, 255).astype(np.uint8)
+        return {"image": pixels} | ({"mask": np.atleast_3d(masks[0])} if masks else {})
 
 
 def _shrink_image(array: NDArray[Any], height: int, width: int) -> NDArray[Any]:
@@ -197,11 +201,13 @@ def _is_fixed(resize: Any) -> bool:
 
 def _made_by(original: Any, resize: Any, state: ImageState) -> StoredSize:
     axis: Any = -3 if state.form == "tensor" else -1 if state.channels > 1 else None
-    form = Form(state.form, "uint8", state.channels, axis, torch.Tensor if axis == -3 else None)
+    # Floats are resized as floats, so that they are rounded only once.
+    dtype = "float32" if state.is_float else "uint8"
+    form = Form(state.form, dtype, state.channels, axis, torch.Tensor if axis == -3 else None)
     is_opencv = library_of(original) == "albumentations"
     used = ("albumentations", "cv2") if is_opencv else ("PIL", "torch", "torchvision")
     versions = [str(getattr(sys.modules.get(name), "__version__", "")) for name in used]
-    recipe = repr([library_of(original), resize, state.form, *versions])
+    recipe = repr([library_of(original), resize, state.form, dtype, *versions])
     return StoredSize(step=copy.deepcopy(original), form=form, recipe=recipe)
 
 

@@ -2,14 +2,14 @@
 
 import itertools
 import json
-import os
+import multiprocessing
 import random
-import subprocess
-import sys
+import warnings
 
 import numpy as np
 import pytest
 import torch
+import torch.distributed as dist
 from simulated_torch import places, simulated_cuda
 from torch.utils import data as stock
 from torch_loaders import assert_same, check, converted, photo, write_photos
@@ -211,52 +211,41 @@ def test_every_tensor_goes_to_the_device(root, monkeypatch):
         assert set(places(dict(enumerate(batches[0]))).values()) == {"cuda:1"}
 
 
-RANK = """
-import json, sys, warnings
-import torch, torch.distributed as dist
-from torch.utils.data import DataLoader, DistributedSampler
-from torchvision import datasets, transforms
-from dlcache.torch import from_torch
+def run_rank(folder, rank):
+    warnings.filterwarnings("error", message=".*distributed.*")
+    dist.init_process_group("gloo", f"file://{folder}/store", rank=rank, world_size=2)
+    dataset = numbered(folder / "photos", v1.ToTensor())
 
-warnings.filterwarnings("error", message=".*distributed.*")
-root, store, rank = sys.argv[1:]
-dist.init_process_group("gloo", f"file://{store}", rank=int(rank), world_size=2)
-dataset = datasets.ImageFolder(root, transforms.ToTensor())
-dataset.samples = [(file, number) for number, (file, _) in enumerate(dataset.samples)]
+    def run(convert):
+        sampler = stock.DistributedSampler(dataset)
+        train = convert(stock.DataLoader(dataset, 2, sampler=sampler))
+        validation = convert(stock.DataLoader(dataset, 4))
+        orders = [order_of(train), order_of(train)]
+        for epoch in (1, 2):
+            train.sampler.set_epoch(epoch)
+            orders += [order_of(train), order_of(validation)]
+            orders += [order_of(validation)] if rank == 0 else []
+        return orders
 
-def order(loader):
-    return [labels.tolist() for _, labels in loader]
-
-def run(convert):
-    train = convert(DataLoader(dataset, 2, sampler=DistributedSampler(dataset)))
-    validation = convert(DataLoader(dataset, 4))
-    orders = [order(train), order(train)]
-    for epoch in (1, 2):
-        train.sampler.set_epoch(epoch)
-        orders += [order(train), order(validation)]
-        if rank == "0":
-            orders += [order(validation)]
-    return orders
-
-assert run(from_torch) == run(lambda loader: loader)
-divided = from_torch(DataLoader(dataset, 2, shuffle=True), distributed=True)
-print(json.dumps(sum(order(divided), [])))
-dist.destroy_process_group()
-"""
+    assert run(from_torch) == run(lambda loader: loader)
+    divided = from_torch(stock.DataLoader(dataset, 2, shuffle=True), distributed=True)
+    orders = [None, None]
+    dist.all_gather_object(orders, order_of(divided))
+    assert sorted(np.concatenate(orders[0] + orders[1])) == list(range(10))
+    dist.destroy_process_group()
 
 
-def test_two_ranks_get_what_the_original_gives_them(tmp_path):
-    command = [sys.executable, "-c", RANK, write_photos(tmp_path / "photos", size=(9, 9))]
-    environment = os.environ | {"GLOO_SOCKET_IFNAME": "lo"}
-    ranks = [
-        subprocess.Popen(
-            [*command, tmp_path / "store", rank], stdout=subprocess.PIPE, env=environment
-        )
-        for rank in "01"
-    ]
+def test_two_ranks_get_what_the_original_gives_them(tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
+    write_photos(tmp_path / "photos", size=(9, 9))
+    fork = multiprocessing.get_context("fork")
+    ranks = [fork.Process(target=run_rank, args=(tmp_path, rank)) for rank in range(2)]
     try:
-        orders = [json.loads(rank.communicate(timeout=120)[0]) for rank in ranks]
+        for rank in ranks:
+            rank.start()
+        for rank in ranks:
+            rank.join(120)
+        assert [rank.exitcode for rank in ranks] == [0, 0]
     finally:
         for rank in ranks:
             rank.kill()
-    assert sorted(orders[0] + orders[1]) == list(range(10))

@@ -4,6 +4,7 @@ import functools
 import random
 
 import datasets
+import numpy as np
 import pytest
 import torch
 from torch_loaders import assert_same, check, converted, in_python, photo
@@ -70,6 +71,14 @@ def test_a_format_or_none(table):
     assert in_python(check(colour.with_format("torch"))) == []
     check(colour.with_format("numpy"))
     check(table.with_format("torch"), collate_fn=list)
+
+
+def test_a_function_without_steps_has_its_result_cached(table):
+    def process(batch):
+        pixels = [np.array(image.convert("RGB"), np.float32) / 7 for image in batch["image"]]
+        return batch | {"pixel_values": torch.tensor(np.stack(pixels)).permute(0, 3, 1, 2)}
+
+    assert check(table.with_transform(process), collate_fn=stack).steps() == []
 
 
 def test_set_transform_between_epochs_is_followed(table):

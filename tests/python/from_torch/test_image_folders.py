@@ -50,7 +50,7 @@ def test_validation_batches_equal_the_originals(root, transform):
 
 
 def test_a_resize_of_floats_or_one_that_enlarges_is_within_the_tolerance(root):
-    check(ImageFolder(root, v1.Compose([v1.ToTensor(), v1.Resize((24, 32))])), atol=LEVEL)
+    check(ImageFolder(root, v1.Compose([v1.ToTensor(), v1.Resize((24, 32))])), atol=0.51 * LEVEL)
     check(ImageFolder(root, v1.Compose([v1.Resize((90, 90)), v1.ToTensor()])), atol=3 * LEVEL)
 
 

@@ -5,7 +5,9 @@ import random
 
 import albumentations as A
 import numpy as np
+import pandas
 import pytest
+import timm
 import torch
 from albumentations.pytorch import ToTensorV2
 from torch.utils.data import Dataset, TensorDataset
@@ -234,9 +236,9 @@ def test_a_dataset_that_is_random_elsewhere_is_refused_with_what_to_move(read, w
 
 def test_a_rare_random_step_is_not_frozen():
     def read(self, index):
-        return self.transform(photo(0, (8, 8))), int(random.random() < 0.002)
+        return self.transform(photo(0, (8, 8))), int(random.random() < 0.01)
 
-    loader, _ = converted(Own(read, v1.PILToTensor(), 1000), 1000, options={"seed": 0})
+    loader, _ = converted(Own(read, v1.PILToTensor(), 200), 200, options={"seed": 0})
     hits = [labels.nonzero().flatten().tolist() for _ in range(3) for _, labels in loader]
     assert len(set(map(tuple, hits))) > 1
 
@@ -253,3 +255,37 @@ def test_short_side_is_refused_where_labels_may_be_coordinates():
     dataset = Own(lambda s, i: (s.transform(photo(i)), torch.tensor([5, 9])), v1.ToTensor())
     with pytest.raises(ValueError, match="may refer to their size"):
         converted(dataset, options={"short_side": 30})
+
+
+def test_a_dataset_that_tries_another_sample_after_any_error_does_not_loop():
+    def read(self, index):
+        while True:
+            try:
+                return self.transform(photo(index)).view(3, 24, 32), index
+            except BaseException:
+                index = (index + 1) % 10
+
+    check(Own(read))
+
+
+RNG = np.random.default_rng(0)
+
+
+def test_a_global_generator_that_seldom_matters_is_noticed():
+    class Seldom(Own):
+        def __getitem__(self, index):
+            return self.transform(photo(index)), RNG.random() < 1e-9
+
+    assert in_python(check(Seldom(None))) == ["Seldom"]
+
+
+def test_a_table_of_labels_is_followed_and_timms_dataset_is_native(root, capfd):
+    frame = pandas.DataFrame({"name": list("abcdefghij"), "age": np.arange(10.0)})
+    dataset = Own(lambda s, i: (s.transform(photo(i)), *s.frame.iloc[i]), frame=frame)
+    loader, original = converted(dataset)
+    capfd.readouterr()
+    assert_same(list(loader), list(original), atol=1e-6)
+    assert capfd.readouterr().err == ""
+    frame.loc[4, "name"] = "z"
+    assert_same(list(loader), list(original), atol=1e-6)
+    assert in_python(check(timm.data.ImageDataset(str(root), transform=SMALL))) == []
