@@ -17,12 +17,15 @@ import numpy as np
 import torch
 
 from dlcache._from_torch.generators import GENERATORS
+from dlcache._sources.python_datasets import has_base
 from dlcache._translation import library_of
 
 # Of a larger array, only evenly spaced rows of about this size in all are compared.
 _MAX_ARRAY_BYTES = 1 << 28
 # The variables of these packages' functions are no settings of the program.
 _LIBRARIES = {"PIL", "albumentations", "cv2", "dlcache", "numpy", "timm", "torch", "torchvision"}
+# These are no settings either, and some of them change as a program runs.
+_BY_IDENTITY = (type, types.ModuleType, logging.Logger, torch.utils.data.DataLoader)
 _HOOKS = frozenset(vars(torch.nn.Module()))
 
 
@@ -57,7 +60,7 @@ def _describe_array(value: Any) -> Any:
     if value.dtype.hasobject:
         return value.tolist()
     rows = np.atleast_1d(value)[:: 1 + value.nbytes // _MAX_ARRAY_BYTES]
-    return value.shape, value.dtype.str, zlib.crc32(np.ascontiguousarray(rows).view(np.uint8))
+    return value.shape, value.dtype.str, zlib.crc32(np.ascontiguousarray(rows).view(np.uint8).data)
 
 
 def _describe(value: Any) -> Any:
@@ -74,12 +77,17 @@ def _describe(value: Any) -> Any:
     if isinstance(value, dict | list | tuple | collections.deque):
         items = list(value.items() if isinstance(value, dict) else value)
         return items, getattr(value, "__dict__", None)
-    is_shared = isinstance(value, type | types.ModuleType | logging.Logger)
-    if is_shared or not hasattr(value, "__dict__"):
+    if isinstance(value, _BY_IDENTITY) or type(value).__module__.startswith("dlcache."):
         return id(value)
-    if type(value).__module__.startswith(("dlcache.", "torch.utils.data.dataloader")):
-        return id(value)  # A loader changes as it runs.
-    own = dict(vars(value))
+    own = {
+        name: getattr(value, name, None)
+        for base in type(value).__mro__
+        for name in (vars(base) if "__slots__" in vars(base) else ())
+        if isinstance(vars(base)[name], types.MemberDescriptorType)
+    }
+    if not own and not hasattr(value, "__dict__"):
+        return id(value)
+    own |= getattr(value, "__dict__", {})
     if library_of(value) == "albumentations":
         own.pop("params", None)  # These are the draws of its last call.
     if isinstance(value, torch.nn.Module):
@@ -95,9 +103,9 @@ class _Fingerprinter(pickle.Pickler):
             return NotImplemented
         if isinstance(value, np.generic | range | pathlib.PurePath):
             return list, (), repr(value)
-        if type(value).__module__.startswith("pandas.") and hasattr(value, "to_numpy"):
+        if has_base(value, "pandas", "NDFrame"):
             columns = value.items() if value.ndim == 2 else [(None, value)]
-            return list, (), [(name, column.to_numpy()) for name, column in columns]
+            return list, (), [value.index.to_numpy(), *((k, v.to_numpy()) for k, v in columns)]
         return list, (), _describe(value)
 
 

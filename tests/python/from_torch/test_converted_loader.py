@@ -1,5 +1,6 @@
 """What from_torch keeps of a loader: its order, its seeding, and following its dataset."""
 
+import dataclasses
 import itertools
 import json
 import multiprocessing
@@ -85,6 +86,14 @@ def test_a_shuffled_epoch_resumes_exactly_after_the_transform_has_grown(root):
     assert_same([*second, *second], [*batches, *first])
 
 
+@dataclasses.dataclass(slots=True)
+class Shift:
+    amount: float
+
+    def __call__(self, image):
+        return image + self.amount
+
+
 def test_a_new_or_changed_transform_applies_from_the_next_epoch(root):
     dataset = ImageFolder(root, resized(8))
     loader, original = converted(dataset)
@@ -98,7 +107,11 @@ def test_a_new_or_changed_transform_applies_from_the_next_epoch(root):
     assert_same(list(loader), list(original), atol=1e-6)
     gain[0] = 3
     assert_same(list(loader), list(original), atol=1e-6)
-    assert loader.state_dict()["epoch"] == 5
+    dataset.transform.transforms.append(shift := Shift(1))
+    assert_same(list(loader), list(original), atol=1e-6)
+    shift.amount = 2
+    assert_same(list(loader), list(original), atol=1e-6)
+    assert loader.state_dict()["epoch"] == 7
     with pytest.raises(TypeError, match=r"loader.dataset.transform = "):
         loader.set_transforms([])
 
