@@ -28,8 +28,14 @@ def as_string(kind: str, array: NDArray[Any]) -> str | bytes:
 class _Targets(list[Any]):
     """Scripts change torchvision's `targets` to relabel samples, which has no effect here."""
 
-    def __setitem__(self, index: Any, value: Any) -> NoReturn:
+    def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
         raise TypeError("a cache's labels cannot be changed. Use list(data.targets) for a copy")
+
+    __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
+    append = clear = extend = insert = pop = remove = reverse = sort = _refuse
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (list(self),)
 
 
 class Dataset:

@@ -323,8 +323,8 @@ class Loader(BatchDelivery):
         """A pass over the next epoch, or the one that `set_epoch` named. It ends no other pass."""
         self._resolve_ranks()
         self._ranks.require_choice()
-        if not self._is_persistent:
-            self._workers.close()  # The next ones see the steps as they are now.
+        if not self._is_persistent and (given := self._hooks.steps.given) is not None:
+            Loader.set_transforms(self, given)  # The program may have changed a step.
         return LoaderIterator(self)
 
     def peek(self) -> Any:

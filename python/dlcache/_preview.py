@@ -2,9 +2,11 @@
 
 import base64
 import html
+import importlib
 import operator
 import os
 import pathlib
+import sys
 import tempfile
 from collections.abc import Iterable
 from typing import Any
@@ -92,7 +94,8 @@ def preview(
         data = Dataset(source, split, cache="disk")
 
     # One sample to a batch, so that images may differ in size.
-    with Loader(data, 1, True, seed=seed or 0, transforms=transforms, num_workers=0) as loader:
+    kind = importlib.import_module("dlcache.torch").DataLoader if "torch" in sys.modules else Loader
+    with kind(data, 1, True, seed=seed or 0, transforms=transforms, num_workers=0) as loader:
         samples = _take(loader, (list_pictures(loader, batch) for batch in loader), count)
     return _draw_copies(sorted(samples, key=lambda sample: sample.index), data, long_side)
 

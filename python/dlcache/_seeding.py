@@ -2,18 +2,29 @@
 
 import contextlib
 import functools
+import gc
 import random
 import sys
 import types
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
 
 import numpy as np
 
 # ruff: noqa: NPY002 (users' code draws from the legacy generator)
 
+_Result = TypeVar("_Result")
+
 # The search for a step's own generators goes this deep, and skips collections longer than this.
-_MAX_DEPTH, _MAX_MEMBERS = 8, 256
+_MAX_DEPTH, _MAX_MEMBERS = 12, 256
+_KNOWN_PACKAGES = {
+    "PIL", "albumentations", "cv2", "dlcache", "numpy", "pandas", "timm", "torch", "torchvision"
+}  # fmt: skip
+# These refer to nothing but the few objects that they wrap.
+_HOLDERS = (
+    types.CellType, types.MethodType, types.BuiltinMethodType, functools.partial, staticmethod,
+    classmethod, property,
+)  # fmt: skip
 _LIBRARIES = ("torch", "cv2", "albumentations")
 
 
@@ -40,26 +51,46 @@ def seeded_globals(*key: int) -> Iterator[None]:
             torch.set_rng_state(states[2])
 
 
+def _is_users(package: Any) -> bool:
+    """The code of these packages reads no generator but the global ones and its arguments."""
+    top = str(package).partition(".")[0]
+    return top not in _KNOWN_PACKAGES and top not in sys.stdlib_module_names
+
+
+def _names_in(code: types.CodeType) -> list[str]:
+    inner = (value for value in code.co_consts if isinstance(value, types.CodeType))
+    return [*code.co_names, *(name for one in inner for name in _names_in(one))]
+
+
+def _read_by(function: types.FunctionType) -> list[Any]:
+    found = [*(function.__closure__ or ()), function.__defaults__, function.__kwdefaults__]
+    if _is_users(function.__globals__.get("__name__")):
+        names = _names_in(function.__code__)
+        for value in map(function.__globals__.get, names):
+            is_module = isinstance(value, types.ModuleType) and _is_users(value.__name__)
+            found += map(vars(value).get, names) if is_module else [value]
+    return found
+
+
 def _members(value: Any) -> list[Any]:
-    """Returns what a step can reach through this object, short of whole modules and classes."""
+    """Returns what a step can reach through this object, short of whole modules."""
+    if isinstance(value, types.FunctionType):
+        return _read_by(value)
+    if isinstance(value, type):
+        own = (kind for kind in value.__mro__ if _is_users(kind.__module__))
+        return [member for kind in own for member in vars(kind).values()]
     if isinstance(value, dict | list | tuple):
         members = value.values() if isinstance(value, dict) else value
         return list(members) if len(value) <= _MAX_MEMBERS else []
-    if isinstance(value, types.FunctionType):
-        named = [value.__globals__.get(name) for name in value.__code__.co_names]
-        return [*named, *(value.__closure__ or ()), value.__defaults__]
-    if isinstance(value, types.CellType):
-        with contextlib.suppress(ValueError):
-            return [value.cell_contents]
-    if isinstance(value, types.MethodType | types.BuiltinMethodType):
-        return [value.__self__, getattr(value, "__func__", None)]
-    if isinstance(value, functools.partial):
-        return [value.func, value.args, value.keywords]
-    package = str(type(value).__module__).partition(".")[0]
-    if isinstance(value, types.ModuleType | type) or package == "albumentations":
+    if isinstance(value, _HOLDERS):
+        return gc.get_referents(value)
+    if isinstance(value, types.ModuleType):
         return []
-    methods = [vars(type(value)).get(name) for name in ("__call__", "forward", "transform")]
-    return [*getattr(value, "__dict__", {}).values(), *methods]
+    named = dict(getattr(value, "__dict__", {}))
+    if any(kind.__module__.startswith("albumentations.") for kind in type(value).__mro__):
+        named |= {"random_generator": None, "py_random": None}  # A worker replaces these.
+    slots = gc.get_referents(value) if hasattr(type(value), "__slots__") else []
+    return [*named.values(), *(slot for slot in slots if type(slot) is not dict), type(value)]
 
 
 def own_generators(steps: Any) -> list[Any]:
@@ -93,14 +124,34 @@ def _seed_own(generator: Any, seed: int) -> None:
 class WorkerSeeds:
     """Seeds all generators of a worker process. It changes Albumentations' classes for good."""
 
-    def __init__(self, steps: Any) -> None:
-        self._own = own_generators(steps)
+    def __init__(self) -> None:
+        # For each group of steps that has run, the generators that they keep.
+        self._own: dict[int, list[Any]] = {}
+        self._current: list[Any] = []
         self._libraries: list[str] = []
         self._generator = np.random.default_rng(0)
-        self.notice_imports()
+        self._notice_imports()
 
-    def notice_imports(self) -> bool:
-        """Returns whether a library has been imported since, which then drew without a seed."""
+    def run(self, steps: Any, seed: int, work: Callable[[], _Result]) -> _Result:
+        """Seeds the generators and does the work, which calls these steps.
+
+        A first call may import a library or make a generator, which then draws without the seed.
+        The work is done again if so.
+        """
+        is_first = id(steps) not in self._own
+        if is_first:
+            self._own[id(steps)] = own_generators(steps)
+        while True:
+            self._current = self._own[id(steps)]
+            self.seed(seed)
+            result = work()
+            if is_first:
+                self._own[id(steps)], is_first = own_generators(steps), False
+            if not self._notice_imports() and self._current == self._own[id(steps)]:
+                return result
+
+    def _notice_imports(self) -> bool:
+        """Returns whether a library has been imported since the last call."""
         fresh = [n for n in _LIBRARIES if n in sys.modules and n not in self._libraries]
         self._libraries += fresh
         if "torch" in fresh:
@@ -124,5 +175,5 @@ class WorkerSeeds:
             sys.modules["cv2"].setRNGSeed(random.getrandbits(31))
         if "albumentations" in self._libraries:
             self._generator = np.random.default_rng(seed)
-        for generator in self._own:
+        for generator in self._current:
             _seed_own(generator, random.getrandbits(32))

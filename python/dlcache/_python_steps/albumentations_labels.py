@@ -31,14 +31,16 @@ class AlbumentationsLabels:
             if target := _TARGETS.get(field.kind):
                 is_taken = target in self._keywords.values()
                 self._keywords[name] = f"{target}{number}" if is_taken else target
-        own = getattr(step, "processors", {}).get("bboxes")
+        # A member has the processors of the Compose around it, whose settings are applied natively.
+        own = step.processors.get("bboxes") if getattr(step, "main_compose", False) else None
         self._own_params = own and own.params
         boxes = [name for name, field in fields.items() if field.kind == "boxes"]
         self._boxes = boxes[0] if boxes else None
         if self._boxes and own and own.params.format != "pascal_voc":
             raise ValueError(
                 f"this {type(step).__name__} runs in Python as a whole, where its boxes must have "
-                "the format pascal_voc. For another, put ConvertBoundingBoxFormat after it"
+                "the format pascal_voc. For another, put ConvertBoundingBoxFormat from "
+                'dlcache.transforms after it. yolo is "cxcywh" with normalize=True'
             )
         if len(boxes) > 1:
             raise ValueError(

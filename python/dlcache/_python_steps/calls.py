@@ -32,13 +32,16 @@ def name_of(step: Any) -> str:
     return str(getattr(step, "__name__", type(step).__name__)).replace("<lambda>", "lambda")
 
 
-def _takes_a_target(step: Any) -> bool:
-    """Whether it needs two arguments, as the steps in torchvision's detection reference do."""
+def _takes_a_target(step: Any, has_labels: bool) -> bool:
+    """Whether it takes (image, target), as the steps in torchvision's detection reference do."""
     try:
         parameters = inspect.signature(getattr(step, "forward", step)).parameters.values()
     except (TypeError, ValueError):
         return False
-    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) == 2
+    positional = [p for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    if has_labels and len(positional) > 1 and positional[1].name in ("target", "targets"):
+        return True
+    return sum(p.default is p.empty for p in positional) == 2
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,10 +63,15 @@ class Call:
         images = [name for name, field in fields.items() if field.kind == "image"]
         others = images[1:] + [name for name, field in fields.items() if field.kind in FOLLOWERS]
         library = _translation.library_of(step)
+        if library == "torchvision.v2" and name_of(step) in ("MixUp", "CutMix"):
+            raise ValueError(
+                f"torchvision's {name_of(step)} takes a whole batch. Call it in collate_fn, or use "
+                "the faster MixBatch from dlcache.transforms"
+            )
         form = "numpy" if library == "albumentations" else form
         # ToDtype may cast the masks.
         moves = not _translation.keeps_geometry(step) or name_of(step) == "ToDtype"
-        takes_target = library != "albumentations" and _takes_a_target(step)
+        takes_target = library != "albumentations" and _takes_a_target(step, bool(others))
         if isinstance(step, WholeSample) or not (takes_target or (moves and others)):
             return cls(step, form, images, moves, None)
         if library == "albumentations":
@@ -72,9 +80,9 @@ class Call:
             return cls(step, form, images, True, TorchvisionLabels(step, fields))
         raise ValueError(
             f"{name_of(step)} takes only an image, so if it moves pixels, {others[0]!r} would not "
-            "follow them. If it moves none, say so with v2.Lambda(step, tv_tensors.Image) or "
-            "A.Lambda(image=...). Otherwise have it take and return (image, target), or leave "
-            "that field out with `fields`"
+            "follow them. If it moves none, say so with v2.Lambda(step, PIL.Image.Image, "
+            "tv_tensors.Image) or A.Lambda(image=...). Otherwise have it take and return (image, "
+            "target), or leave that field out with `fields`"
         )
 
     def __call__(self, sample: Sample, reseed: Callable[[int], None]) -> Sample:

@@ -13,6 +13,7 @@ from dlcache import transforms as T
 from dlcache._dataset import Dataset, core_of
 from dlcache._python_steps import failures, forms
 from dlcache._python_steps.calls import FOLLOWERS, Call, name_of
+from dlcache._python_steps.conflicts import require_effect, require_no_lost_rows, require_possible
 from dlcache._python_steps.markers import StartsAs, WholeSample
 from dlcache._python_steps.results import Results
 from dlcache._python_steps.segment import Outcome, ProbeFinishedError, Segment
@@ -39,6 +40,8 @@ class Steps:
     listed: Sequence[tuple[str, Place]] = ()
     # The form that the image would have at the end, or None if there are `results` in its place.
     form: Form | None = "tensor"
+    # The user's list, unless it has only our own transforms, which cannot change.
+    given: Sequence[Any] | None = None
 
     @classmethod
     def of_described(cls, described: list[dict[str, Any]]) -> "Steps":
@@ -98,6 +101,8 @@ class _Chain:
     # Whether the last node is a segment whose result the next Python step takes as it is.
     is_open: bool = False
     after_albumentations: bool = False
+    # The form that the last step such as ToImage has asked for.
+    converted: Form | None = None
 
 
 class _Resolver:
@@ -108,6 +113,8 @@ class _Resolver:
         self._formats([])  # It refuses a name that is no field.
         self._fields = {name: dataset.fields[name] for name in names}
         self._expects_pillow = any(name in _FROM_PILLOW for name in _class_names(given))
+        # If the caller knows the form, each step gets just what the one before has returned.
+        self._chooses_forms = not isinstance(given[0], StartsAs)
         if not any(field.kind == "image" for field in self._fields.values()):
             raise ValueError("these transforms act on images, and none of the loaded fields is one")
 
@@ -120,8 +127,13 @@ class _Resolver:
         described = _describe(chain.nodes, segments)
         if outcome and outcome.results and _values.find_steps(described, "MultiView"):
             raise ValueError(f"after MultiView, {chain.listed[-1][0]} must return an image")
+        if outcome and outcome.results and self._pickles and self._dataset._frames:
+            raise ValueError(
+                f"for clips and a collate_fn, {chain.listed[-1][0]} must return an image"
+            )
+        require_no_lost_rows(described, segments)
         form = None if outcome and outcome.results else chain.form or "tensor"
-        return Steps(described, segments, chain.listed, form)
+        return Steps(described, segments, chain.listed, form, steps)
 
     def _chain(self, chain: _Chain, steps: Sequence[Any]) -> _Chain:
         for step in steps:
@@ -133,6 +145,8 @@ class _Resolver:
                 raise TypeError(f"a step of transforms must be callable, and {step!r:.80} is not")
             elif not self._add_translated(chain, step):
                 self._add_python(chain, step)
+            if name_of(step) in (*_FROM_PILLOW, "ToPILImage"):
+                chain.converted = "pil" if name_of(step) == "ToPILImage" else "tensor"
         return chain
 
     def _add_own(self, chain: _Chain, step: T.Transform) -> None:
@@ -206,6 +220,7 @@ class _Resolver:
         chain.listed += [entry for part in inner for entry in part.listed]
         chain.form = (is_conditional and chain.form) or inner[-1].form
         chain.after_albumentations = inner[-1].after_albumentations
+        chain.converted = inner[-1].converted
         return True
 
     def _add_python(self, chain: _Chain, step: Any) -> None:
@@ -216,10 +231,13 @@ class _Resolver:
         form: Form | None = None
         if isinstance(step, WholeSample):
             form = "numpy"
-        elif not chain.is_open or (chain.after_albumentations and library):
+        elif not chain.is_open or library:
             outcome = self._probe(chain)
             form = None if outcome and outcome.images is None else self._state(chain, step).form
         call = Call.of(step, form, self._fields)
+        require_possible(call, self._fields, _describe(chain.before + chain.nodes, []))
+        if self._chooses_forms:
+            require_effect(call)
         if last and isinstance(chain.nodes[-1], Segment):
             chain.nodes[-1] = dataclasses.replace(last, calls=(*last.calls, call), outcome=None)
         else:
@@ -234,24 +252,7 @@ class _Resolver:
 
     def _state(self, chain: _Chain, step: Any) -> ImageState:
         dtype, channels = self._format(chain)
-        library = _translation.library_of(step)
-        form = chain.form
-        # Only in a list that mixes libraries does torchvision follow Albumentations.
-        if (
-            chain.after_albumentations
-            and form == "numpy"
-            and library not in (None, "albumentations")
-        ):
-            form = None
-        if form is None and (
-            library == "albumentations" or (not library and self._plain == "numpy")
-        ):
-            form = "pil" if not library and self._expects_pillow and dtype == "uint8" else "numpy"
-        elif form is None:
-            takes_tensor = name_of(step) == "ToPILImage" or (
-                library == "torchvision.v2" and not self._expects_pillow
-            )
-            form = "pil" if forms.fits_pillow(dtype, channels) and not takes_tensor else "tensor"
+        form = self._form_for(chain, step, forms.fits_pillow(dtype, channels))
         kinds = frozenset(f.kind for f in self._fields.values() if f.kind in FOLLOWERS)
         nodes = chain.before + chain.nodes
         start = max((i + 1 for i, n in enumerate(nodes) if isinstance(n, Segment)), default=0)
@@ -259,6 +260,22 @@ class _Resolver:
         scaled_bytes = _only_scale(since) and self._formats(nodes[:start])[0][0] == "uint8"
         has_noise = any(t["value"] == "random" for t in _values.find_steps(since, "RandomErasing"))
         return ImageState(form, dtype, channels, kinds, scaled_bytes, has_noise)
+
+    def _form_for(self, chain: _Chain, step: Any, fits_pillow: bool) -> Form:
+        """Where the list does not settle the form, this chooses the one that the step expects."""
+        library, form = _translation.library_of(step), chain.form
+        if form is not None and not self._chooses_forms:
+            return form
+        if library == "albumentations":
+            return form or "numpy"
+        # Most of v2's steps pass over an array, and some over a Pillow image.
+        if library == "torchvision.v2" and not (self._expects_pillow or chain.converted):
+            return form if form == "pil" and name_of(step) == "ToPILImage" else "tensor"
+        if library and form == "numpy" and chain.after_albumentations:
+            form = chain.converted
+        if form is None and not library and self._plain == "numpy":
+            return "pil" if self._expects_pillow and fits_pillow else "numpy"
+        return form or ("pil" if fits_pillow and name_of(step) != "ToPILImage" else "tensor")
 
     def _formats(self, nodes: list[_Node]) -> list[tuple[str, int]]:
         described = _values.to_json(_describe(nodes, []), "transforms")

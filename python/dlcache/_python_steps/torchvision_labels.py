@@ -88,9 +88,16 @@ def _wrap(value: Any, kind: str, size: tuple[int, ...]) -> Any:
 def _unwrap(value: Any, kind: str) -> Any:
     if kind == "image":
         return value
-    if kind == "boxes" and getattr(getattr(value, "format", None), "name", "XYXY") != "XYXY":
+    if kind == "boxes" and not _are_corners(value):
         raise ValueError(
-            f"the step returned boxes as {value.format.name}, and the other steps need XYXY. Put "
-            "ConvertBoundingBoxFormat last in the list"
+            "the step returned boxes that are not x1, y1, x2, y2, and the loader needs XYXY. For "
+            "another format, end the list with ConvertBoundingBoxFormat from dlcache.transforms, "
+            "whose normalize=True also divides by the image's size"
         )
     return forms.as_array(value) if kind == "dense" else np.asarray(value)
+
+
+def _are_corners(boxes: Any) -> bool:
+    array = np.asarray(boxes)
+    is_reversed = array.ndim == 2 and array.shape[1] == 4 and (array[:, 2:] < array[:, :2]).any()
+    return getattr(getattr(boxes, "format", None), "name", "XYXY") == "XYXY" and not is_reversed

@@ -5,6 +5,7 @@ Each shares one anonymous file with the loader, which does not count against the
 """
 
 import contextlib
+import functools
 import io
 import json
 import math
@@ -36,7 +37,8 @@ class _Worker:
     def __init__(self, segments: Sequence[Segment], file: int, interruptible: bool) -> None:
         self._segments, self._file, self._interruptible = segments, file, interruptible
         self._memory = mmap.mmap(-1, 1)
-        self._seeds = WorkerSeeds([call.step for segment in segments for call in segment.calls])
+        self._seeds = WorkerSeeds()
+        self._steps = [[call.step for call in segment.calls] for segment in segments]
 
     def serve(self, connection: socket.socket) -> None:
         while message := connection.recv(_MESSAGE.size):
@@ -69,11 +71,8 @@ class _Worker:
         if self._interruptible:
             signal.signal(signal.SIGINT, signal.default_int_handler)
         try:
-            while True:
-                self._seeds.seed(seed)
-                arrays, times = self._segments[number].run(given, index, self._seeds.seed)
-                if not self._seeds.notice_imports():
-                    break
+            work = functools.partial(self._segments[number].run, given, index, self._seeds.seed)
+            arrays, times = self._seeds.run(self._steps[number], seed, work)
         finally:
             if self._interruptible:
                 signal.signal(signal.SIGINT, signal.SIG_IGN)

@@ -1,5 +1,6 @@
 """Steps of other libraries, and plain functions, at their place among the native ones."""
 
+import functools
 import json
 import random
 
@@ -160,6 +161,54 @@ def test_draws_depend_on_the_position_and_not_on_the_workers(few):
     assert not torch.isin(run(batch_size=4, seed=2), draws).any()
 
 
+SHARED = np.random.default_rng(0)
+
+
+class Base:
+    of_class = np.random.default_rng(0)
+
+    def draw(self, *, default=np.random.default_rng(0)):  # noqa: B008
+        return [self.of_class.random(), default.random(), *[SHARED.random() for _ in range(1)]]
+
+
+class Slots:
+    __slots__ = ("generator",)
+
+
+class Hiding(Base):
+    def __init__(self):
+        self.slots, self.late = Slots(), None
+        self.slots.generator = np.random.default_rng(0)
+        inner = np.random.default_rng(0)
+        self.inner = A.Lambda(
+            image=functools.partial(lambda _, **__: np.array([[[inner.random()]]]))
+        )
+
+    def __call__(self, _):
+        self.late = self.late or np.random.default_rng(0)
+        inner = self.inner(image=np.zeros((1, 1, 1)))["image"].item()
+        return np.array([*self.draw(), self.slots.generator.random(), self.late.random(), inner])
+
+
+def test_generators_are_seeded_wherever_a_step_keeps_them(few):
+    one, three = (
+        images_of(DataLoader(few, 4, seed=0, transforms=Hiding(), num_workers=n)) for n in (1, 3)
+    )
+    assert torch.equal(one, three)
+    assert len(one.unique()) == 12 * 6
+
+
+@pytest.mark.parametrize(
+    "first",
+    [[v2.ToImage(), A.GaussNoise(p=1)], [edges], [A.GaussNoise(p=1)], [v1.RandomOrder([edges])]],
+)
+def test_a_step_of_v2_is_never_given_a_form_that_it_would_pass_over(few, first):
+    steps = [T.CenterCrop(8), *first, v2.ToDtype(torch.float32, scale=True)]
+    images = DataLoader(few, 4, transforms=steps).peek()["image"]
+    assert (images.dtype, images.shape) == (torch.float32, (4, 3, 8, 8))
+    assert 0.5 < images.max() <= 1
+
+
 def test_resuming_is_exact_and_leaves_the_programs_generators_alone(few):
     def make():
         return DataLoader(few, 4, shuffle=True, seed=3, transforms=[T.RandomCrop(8), Jitter()])
@@ -204,6 +253,8 @@ def test_all_frames_of_a_clip_get_the_same_draws(tmp_path):
     draws = DataLoader(clips, 2, transforms=Jitter()).peek()["image"]
     assert (draws == draws[:, :1]).all()
     assert not torch.equal(draws[0], draws[1])
+    with pytest.raises(ValueError, match="for clips and a collate_fn"):
+        DataLoader(clips, 2, transforms=lambda x: (x, 1), collate_fn=list)
 
 
 def test_new_transforms_get_new_workers_and_a_configuration_needs_them_again(few):
@@ -221,11 +272,13 @@ def test_new_transforms_get_new_workers_and_a_configuration_needs_them_again(few
 
 def test_workers_that_do_not_persist_see_a_step_as_it_is_in_each_epoch(few):
     level = [1]
-    steps = [T.CenterCrop(4), lambda x: x.point(lambda _: level[0])]
+    steps = [v1.CenterCrop(4), lambda x: x.point(lambda _: level[0])]
     loader = DataLoader(few, 6, transforms=steps, persistent_workers=False)
     next(iter(loader))
     for level[0] in (2, 3):
-        assert images_of(loader).unique().tolist() == level
+        steps[0].size = level * 2
+        images = images_of(loader)
+        assert images.unique().tolist() == [images.shape[-1]] == level
 
 
 def test_statistics_name_the_python_step_that_costs_most(few):
@@ -262,6 +315,13 @@ def test_images_of_any_size_and_depth_pass_through(tmp_path):
         ({"transforms": edges, "matrix": True}, ValueError, "no matrix describes"),
         ({"transforms": edges, "fields": ["label"]}, ValueError, "none of the loaded fields"),
         ({"transforms": T.RandomApply([ImageOps.grayscale])}, ValueError, "the same channels"),
+        ({"transforms": v2.CutMix(num_classes=3)}, ValueError, "in collate_fn, or use"),
+        ({"transforms": [T.PadBatch(), edges]}, ValueError, "edges may move pixels"),
+        (
+            {"transforms": [v2.Lambda(edges, tv_tensors.Image), v2.ToImage()]},
+            ValueError,
+            "pass over",
+        ),
         ({"transforms": [v1.Normalize(MEAN, STD)]}, TypeError, "Tensor"),
     ],
 )

@@ -9,6 +9,7 @@ from PIL import ImageOps
 from samples import contents, noise
 from torchvision import transforms as v1
 from torchvision import tv_tensors
+from torchvision.ops import box_convert
 from torchvision.transforms import v2
 
 import dlcache
@@ -69,7 +70,7 @@ class OwnCrop(A.Crop):
     pass
 
 
-def corner_of_pair(image, target):
+def corner_of_pair(image, target=None):
     assert isinstance(target["boxes"], tv_tensors.BoundingBoxes)
     assert target["boxes"].canvas_size == (32, 40)
     assert isinstance(target["mask"], tv_tensors.Mask)
@@ -94,6 +95,18 @@ def test_every_field_follows_a_crop_in_python_as_it_follows_a_native_one(scenes,
     expected = DataLoader(scenes, 4, transforms=native + last).peek()
     assert expected["categories"].tolist() == [7, 9, 7, 7]
     assert_same(loader.peek(), expected)
+
+
+@pytest.mark.parametrize("form", ["yolo", "coco"])
+def test_a_compose_with_a_python_step_gives_boxes_in_its_own_format(scenes, form):
+    steps = A.Compose([A.HorizontalFlip(1), OwnCrop(2, 1, 32, 25)], A.BboxParams(form))
+    boxes = DataLoader(scenes[1:2], transforms=steps, fields=["image", "boxes"]).peek()["boxes"]
+    sizes = BOXES[:, 2:] - BOXES[:, :2]
+    given = np.c_[BOXES[:, :2], sizes]
+    if form == "yolo":
+        given = np.c_[BOXES[:, :2] + sizes / 2, sizes] / [40, 32, 40, 32]
+    expected = steps(image=scenes[1]["image"], bboxes=given)["bboxes"]
+    np.testing.assert_allclose(boxes, expected, atol=1e-4)
 
 
 def test_a_filter_that_knows_only_boxes_and_labels_drops_an_instance_from_every_field(scenes):
@@ -151,7 +164,10 @@ class OwnPad(A.PadIfNeeded):
         (v2.Lambda(lambda x: x[:, :9], tv_tensors.Image), "must move them all together"),
         (v2.Lambda(lambda x: x - 0.5, tv_tensors.Mask), "cannot hold"),
         (lambda image, target: image, "must return both"),
-        (lambda x, y: v2.ConvertBoundingBoxFormat("XYWH")(x, y), "need XYXY"),
+        (lambda x, y: v2.ConvertBoundingBoxFormat("XYWH")(x, y), "needs XYXY"),
+        (lambda x, y: (x, y | {"boxes": box_convert(y["boxes"], "xyxy", "xywh")}), "needs XYXY"),
+        ([v2.ConvertBoundingBoxFormat("CXCYWH"), corner_of_pair], "Put it before that change"),
+        ([OwnCrop(2, 1, 32, 25), T.PadInstances(4, keep_lost=True)], "cannot keep their rows"),
         (lambda x, y: (x, y | {"boxes": y["boxes"] * np.nan}), "not finite"),
         (lambda x, y: (x, y | {"labels": y["labels"][:0]}), "instances"),
         (OwnPad(96, 120, border_mode=cv2.BORDER_REFLECT_101), "copied or split labels"),
