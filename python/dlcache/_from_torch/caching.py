@@ -5,6 +5,7 @@ import enum
 import multiprocessing
 import os
 import re
+import zlib
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -31,9 +32,10 @@ class Status(enum.IntFlag):
 
     CACHED = 1
     SHRUNK = 2
-    # The cache keeps neither of these two, which Pillow attaches to an image.
+    # The cache keeps none of these three, which Pillow attaches to an image.
     HAS_ORIENTATION = 4
     HAS_PROFILE = 8
+    HAS_TRANSPARENCY = 16
 
 
 @dataclasses.dataclass(frozen=True)
@@ -60,7 +62,8 @@ class Contents:
         schema: dict[str, fields.Field] = {"image": fields.Image(image.dtype, image.channels)}
         if mask := self.forms.get("mask"):
             schema["mask"] = fields.Mask("int32" if mask.dtype == "int64" else mask.dtype)
-        return {**schema, "status": fields.Array("uint8"), **self.others}
+        schema |= {"status": fields.Array("uint8"), "metadata": fields.Array("int64")}
+        return {**schema, **self.others}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,20 +82,22 @@ class Cache:
         return (is_whole or self.size.covers(size)) and bool(np.isin(rows, self.rows).all())
 
 
-def _status_of(image: Any) -> Status:
-    status = Status.CACHED
-    if values.is_picture(image):
-        if image.info.get("icc_profile"):
-            status |= Status.HAS_PROFILE
-        if image.getexif().get(0x0112, 1) != 1:
-            status |= Status.HAS_ORIENTATION
-    return status
+def _metadata_of(image: Any) -> dict[Status, Any]:
+    if not values.is_picture(image):
+        return {}
+    orientation = image.getexif().get(0x0112, 1)
+    found = {
+        Status.HAS_ORIENTATION: None if orientation == 1 else orientation,
+        Status.HAS_PROFILE: image.info.get("icc_profile") or None,
+        Status.HAS_TRANSPARENCY: image.info.get("transparency"),
+    }
+    return {flag: value for flag, value in found.items() if value is not None}
 
 
 def _stored_values(contents: Contents, size: StoredSize, row: int) -> dict[str, Any]:
     try:
         loaded = contents.load(row)
-        status = _status_of(loaded["image"])
+        metadata = _metadata_of(loaded["image"])
         whole = {name: form.to_array(loaded[name]) for name, form in contents.forms.items()}
     except Exception as error:
         if link.is_system_fault(error) or isinstance(error, RandomDatasetError):
@@ -100,9 +105,11 @@ def _stored_values(contents: Contents, size: StoredSize, row: int) -> dict[str, 
         # A subset or a sampler may leave this sample out. If not, its error is raised again.
         return {name: _filler(field) for name, field in contents.schema().items()}
     rasters = size.shrink(whole)
+    status = Status.CACHED | sum(metadata)
     if rasters["image"].shape != whole["image"].shape:
         status |= Status.SHRUNK
-    return {**loaded, **rasters, "status": int(status)}
+    checksum = zlib.crc32(repr(list(metadata.values())).encode())
+    return {**loaded, **rasters, "status": int(status), "metadata": checksum}
 
 
 def _filler(field: fields.Field) -> Any:

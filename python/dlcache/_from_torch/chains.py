@@ -52,7 +52,7 @@ def chains_of(layout: Layout, transforms: Sequence[Any], arguments: Sequence[Any
     ):
         step = transforms[transform]
         if len(leaves(inputs)) != len(links):
-            raise NotNativeError("its transform is given more than an image and a mask")
+            raise NotNativeError("its transform is given more than an image and a mask of integers")
         if any(link.conversion for link in links):
             raise NotNativeError("it converts the image between two of its transforms")
         sources = [link.source for link in links]

@@ -25,7 +25,8 @@ _MAX_ARRAY_BYTES = 1 << 28
 # The variables of these packages' functions are no settings of the program.
 _LIBRARIES = {"PIL", "albumentations", "cv2", "dlcache", "numpy", "timm", "torch", "torchvision"}
 # These are no settings either, and some of them change as a program runs.
-_BY_IDENTITY = (type, types.ModuleType, logging.Logger, torch.utils.data.DataLoader)
+_BY_IDENTITY = (types.ModuleType, logging.Logger, torch.utils.data.DataLoader)
+_READING_METHODS = ("__call__", "__getitem__", "__getitems__", "__len__")
 _HOOKS = frozenset(vars(torch.nn.Module()))
 
 
@@ -49,6 +50,45 @@ def variables_of(function: types.FunctionType) -> dict[str, Any]:
     return found
 
 
+@functools.cache
+def _attribute_names(code: types.CodeType) -> tuple[str, ...]:
+    inner = (value for value in code.co_consts if isinstance(value, types.CodeType))
+    return (*code.co_names, *(name for one in inner for name in _attribute_names(one)))
+
+
+def _is_programs(module: str) -> bool:
+    """Whether the module is a part of the program, and not of Python or an installed package."""
+    package = module.partition(".")[0]
+    if package in _LIBRARIES or package in sys.stdlib_module_names:
+        return False
+    file = str(getattr(sys.modules.get(module), "__file__", ""))
+    return module == "__main__" or not any(
+        f"/{kind}-packages/" in file for kind in ("site", "dist")
+    )
+
+
+def _describe_function(function: types.FunctionType) -> Any:
+    """Of a module such as `config`, only the attributes that the function names count."""
+    code, variables = function.__code__, variables_of(function)
+    settings = [
+        [vars(value).get(name) for name in _attribute_names(code)]
+        for value in variables.values()
+        if isinstance(value, types.ModuleType) and _is_programs(value.__name__)
+    ]
+    return id(code), function.__defaults__, function.__kwdefaults__, variables, settings
+
+
+def _describe_class(kind: type) -> Any:
+    """A class may hold settings, as in `CFG.size`, and its methods may read global ones."""
+    return id(kind), [
+        (name, member)
+        for base in kind.__mro__
+        if _is_programs(str(base.__module__))
+        for name, member in vars(base).items()
+        if not name.startswith("__") or name in _READING_METHODS
+    ]
+
+
 def _describe_array(value: Any) -> Any:
     if isinstance(value, np.memmap):
         return value.filename, value.offset, value.shape
@@ -69,7 +109,13 @@ def _describe(value: Any) -> Any:
     if isinstance(value, GENERATORS):
         return None
     if isinstance(value, types.FunctionType):
-        return id(value.__code__), value.__defaults__, value.__kwdefaults__, variables_of(value)
+        return _describe_function(value)
+    if isinstance(value, type):
+        return _describe_class(value)
+    if isinstance(value, staticmethod | classmethod):
+        return value.__func__
+    if isinstance(value, property):
+        return value.fget
     if isinstance(value, types.MethodType):
         return value.__func__, value.__self__
     if isinstance(value, functools.partial):
@@ -92,7 +138,7 @@ def _describe(value: Any) -> Any:
         own.pop("params", None)  # These are the draws of its last call.
     if isinstance(value, torch.nn.Module):
         own = {name: member for name, member in own.items() if name not in _HOOKS or member}
-    return id(type(value)), own
+    return type(value), own
 
 
 class _Fingerprinter(pickle.Pickler):

@@ -2,14 +2,14 @@
 
 import contextlib
 import random
-from collections.abc import Iterable, Iterator
+import threading
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import torch
 
 from dlcache import _seeding
-from dlcache._translation import library_of
 
 GENERATORS = (
     random.Random,
@@ -18,6 +18,7 @@ GENERATORS = (
     np.random.BitGenerator,
     torch.Generator,
 )
+_HIDDEN_SOURCES = ((random, "_urandom"), (random.Random, "random"), (random.Random, "getrandbits"))
 
 
 def _numpy_state(state: Any) -> Any:
@@ -46,12 +47,32 @@ def states(own: Iterable[Any] = ()) -> list[Any]:
 
 def kept_by(dataset: Any) -> list[Any]:
     """Finds the generators of a dataset and its transforms, and those that its code names."""
-    found = _seeding.own_generators([dataset, type(dataset).__getitem__])
-    named = getattr(type(dataset).__getitem__, "__code__", None)
-    for name in named.co_names if named else ():
-        value = type(dataset).__getitem__.__globals__.get(name)
-        found += [value.py_random] if library_of(value) == "albumentations" else []
-    return found
+    return _seeding.own_generators([dataset, type(dataset).__getitem__])
+
+
+@contextlib.contextmanager
+def noticing_hidden_draws(on_draw: Callable[[], None]) -> Iterator[None]:
+    """Reports this thread's use of generators that no search finds.
+
+    Those are any `random.Random`, of which each step of Albumentations has one, and the system's
+    entropy, which seeds a new generator such as `np.random.default_rng()`.
+    """
+    thread = threading.get_ident()
+
+    def watched(draw: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any) -> Any:
+            if threading.get_ident() == thread:
+                on_draw()
+            return draw(*arguments)
+
+        return call
+
+    with contextlib.ExitStack() as stack:
+        for owner, name in _HIDDEN_SOURCES:
+            draw = getattr(owner, name)
+            stack.callback(setattr, owner, name, draw)
+            setattr(owner, name, watched(draw))
+        yield
 
 
 def advance() -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from dlcache import _core
 from dlcache._from_torch.forms import Form
-from dlcache._from_torch.layout import Layout, Pieces, Tracer, UnexplainedError
+from dlcache._from_torch.layout import Layout, NoImageError, Pieces, Tracer, UnexplainedError
 from dlcache._from_torch.markers import VARIANTS, marker_for
 from dlcache._from_torch.recording import Call, Recording
 from dlcache._from_torch.structures import encode, leaves, replaced
@@ -25,8 +25,9 @@ class RandomDatasetError(_core.Error):
             f"sample {row} of the {type(dataset).__name__} differs from one reading to the next, "
             f"apart from what its transforms do{part and f': {part} changes'}. A cache would keep "
             "one random draw for good. Move the random steps of `__getitem__` into the dataset's "
-            "`transform` attribute. For a Hugging Face dataset, move them into a Compose that "
-            "its function calls"
+            "`transform` attribute, as in `self.transform = steps`. A method or a global variable "
+            "does not count. For a Hugging Face dataset, move them into a Compose that its "
+            "function calls"
         )
 
 
@@ -78,9 +79,12 @@ class _Probe:
             sample = read(respond)
         except _OtherCallError:
             return "what it gives to the transform"
-        if next(expected, None) is not None:
-            return "whether it calls the transform"
-        return None if comparable(sample) == self.sample else "what it returns"
+        is_same = comparable(sample) == self.sample
+        if next(expected, None) is None:
+            return None if is_same else "what it returns"
+        if is_same:
+            raise UnexplainedError("does not call its transform at each reading of a sample")
+        return "whether it calls the transform"
 
 
 class _OtherCallError(Exception):
@@ -105,6 +109,8 @@ def take_apart(recording: Recording, row: int, markers: Sequence[Any]) -> Pieces
     sample = recording.read(row, tracer.respond)
     if recording.has_drawn:
         raise UnexplainedError("uses a random generator outside its transforms")
+    if recording.has_accessed:
+        raise UnexplainedError("does more with its transform than call it")
     return tracer.finish(sample)
 
 
@@ -121,7 +127,14 @@ def infer(dataset: Any, rows: Sequence[int]) -> Inferred:
         raise RandomDatasetError(dataset, *found)
     if getattr(dataset, "__getitems__", None):
         _check_batches(dataset, recording, probes)
-    explained = [(probe, *_explain(recording, probe, thorough=False)) for probe in probes]
+    explained = []
+    for probe in probes:
+        try:
+            explained.append((probe, *_explain(recording, probe, thorough=False)))
+        except NoImageError:
+            # An odd sample, such as one with a palette, is read from the dataset.
+            if probe is probes[-1] and not explained:
+                raise
     usual = collections.Counter(pieces.layout for _, _, pieces in explained).most_common(1)[0][0]
     probe, markers, pieces = next(entry for entry in explained if entry[2].layout == usual)
     _explain(recording, probe, thorough=True)

@@ -26,6 +26,10 @@ class UnexplainedError(Exception):
     """Its text completes the sentence "The dataset ..."."""
 
 
+class NoImageError(UnexplainedError):
+    """This sample has no image to cache, though others of the dataset may."""
+
+
 @dataclasses.dataclass(frozen=True)
 class Link:
     """A value that belongs at `place`, in a sample or among the inputs of a call."""
@@ -171,7 +175,7 @@ class Tracer:
         rest = self._trace(sample, (), links, on_leaf)
         rest = functools.reduce(lambda r, place: replaced(r, place, PLACEHOLDER), pictures, rest)
         if "image" not in self._rasters:
-            raise UnexplainedError("has no image that a cache can hold")
+            raise NoImageError("has no image that a cache can hold")
         forms, calls = tuple(self._forms.items()), tuple(self._calls)
         layout = Layout(forms, calls, tuple(links), tuple(pictures))
         skeletons = encode(self._arguments), encode(rest)

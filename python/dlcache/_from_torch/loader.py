@@ -1,5 +1,6 @@
 """The loader that `from_torch` returns."""
 
+import contextlib
 import dataclasses
 import sys
 from collections.abc import Iterator, Mapping
@@ -21,7 +22,10 @@ from dlcache._torch_upload import gpu_index, resolve_device
 from dlcache.torch import DataLoader
 
 # A converted loader has these attributes of the original too.
-_KEPT = ("drop_last", "generator", "pin_memory", "timeout", "worker_init_fn")
+_KEPT = (
+    "drop_last", "generator", "in_order", "persistent_workers", "pin_memory", "pin_memory_device",
+    "prefetch_factor", "timeout", "worker_init_fn",
+)  # fmt: skip
 
 
 class ConvertedLoader(DataLoader):
@@ -30,6 +34,8 @@ class ConvertedLoader(DataLoader):
     # Like the original, it gives each rank all of the data unless something divides it.
     _needs_choice = False
     _notice = ""
+    # This is the sampler's length when the last loop started.
+    _read_length: int | None = None
 
     def __init__(self, original: Any, storage: Storage, device: Any, **options: Any) -> None:
         if isinstance(device, Mapping):
@@ -54,6 +60,7 @@ class ConvertedLoader(DataLoader):
             )
         if self._order is not None:
             self._order.follows = False
+        self._read_length = self._sampler_length()
         self._announce()
 
     def _plan(self, earlier: Parts | None) -> Route:
@@ -123,10 +130,20 @@ class ConvertedLoader(DataLoader):
     def __len__(self) -> int:
         if len(self.dataset) != len(self._route.data):
             self._follow_dataset()
-        return super().__len__()
+        length = super().__len__()
+        # The sampler is read only when an epoch starts, but may have got another length by now.
+        if self._sampler_length() != self._read_length and self._settings()["world_size"] == 1:
+            return len(self._original)
+        return length
+
+    def _sampler_length(self) -> int | None:
+        with contextlib.suppress(TypeError, NotImplementedError):
+            return None if self.batch_size is None else len(self._original.batch_sampler.sampler)
+        return None
 
     def __iter__(self) -> Iterator[Any]:
         self._follow_dataset()
+        self._read_length = self._sampler_length()
         return super().__iter__()
 
     def peek(self) -> Any:

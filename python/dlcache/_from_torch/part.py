@@ -18,6 +18,9 @@ from dlcache._from_torch.recording import read_aside, read_sample
 from dlcache._from_torch.stored_size import WHOLE, StoredSize
 from dlcache._from_torch.structures import leaves
 
+# These bound the images on which Python steps are tried with and without their metadata.
+_MIN_ROWS_TRIED, _MAX_KINDS_TRIED = 8, 64
+
 
 @dataclasses.dataclass(frozen=True)
 class Storage:
@@ -110,9 +113,9 @@ class Part(abc.ABC):
             kept = caching.ensure(self._contents(), self.rows, size, storage.codec)
         self.cache = kept
         statuses = kept.statuses[kept.positions(self.rows)]
-        for flag in (Status.HAS_ORIENTATION, Status.HAS_PROFILE):
+        for flag in (Status.HAS_ORIENTATION, Status.HAS_PROFILE, Status.HAS_TRANSPARENCY):
             having = self.rows[statuses & int(flag) != 0]
-            if len(having) and self._uses_metadata(int(having[0])):
+            if len(having) and any(map(self._uses_metadata, self._examples_of(having))):
                 self._uncached_flags |= flag
         if len(missing := self.rows[~self._is_cached(statuses)]):
             self._check_readable(int(missing[0]))
@@ -129,6 +132,17 @@ class Part(abc.ABC):
             vars(error).setdefault("__notes__", []).append(note)  # Python 3.10 has no add_note.
             raise
 
+    def _examples_of(self, rows: NDArray[np.int64]) -> list[int]:
+        """Picks rows with differing metadata, since a step may leave some images as they are."""
+        assert self.cache is not None
+        assert self.layout is not None
+        state = first_state(self.layout)
+        if self.chains and all(stored_size.is_native(c.transforms, state) for c in self.chains):
+            return []
+        checksums = self.cache.data.column("metadata")[self.cache.positions(rows)]
+        distinct = rows[np.unique(checksums, return_index=True)[1][:_MAX_KINDS_TRIED]]
+        return list(dict.fromkeys([*distinct.tolist(), *rows[:_MIN_ROWS_TRIED].tolist()]))
+
     def _uses_metadata(self, row: int) -> bool:
         """Whether a step such as `ImageOps.exif_transpose` reads what the cache does not keep."""
         assert self.layout is not None
@@ -136,7 +150,7 @@ class Part(abc.ABC):
         image = self._first_image(row)
         outcomes = []
         for given in (image, form.restore(form.to_array(image))):
-            with generators.borrowed():
+            with generators.borrowed(row):
                 outcomes.append(comparable(self._with_image(row, given)))
         return outcomes[0] != outcomes[1]
 

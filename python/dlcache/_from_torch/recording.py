@@ -45,6 +45,17 @@ def _is_copyable(value: Any) -> bool:
     return plain and not slotted and hasattr(value, "__dict__")
 
 
+def _steps_of_class(kind: type) -> dict[str, Any]:
+    """Returns the class's attributes that may hold transforms, which its methods do not."""
+    found = {name: value for base in reversed(kind.__mro__) for name, value in vars(base).items()}
+    return {
+        name: value
+        for name, value in found.items()
+        if not hasattr(type(value), "__get__")
+        and (library_of(value) or _TRANSFORM_NAME.search(name))
+    }
+
+
 class Substitution:
     """Copies a dataset, with `substitute(transform)` in the place of each transform in it.
 
@@ -64,7 +75,7 @@ class Substitution:
         if not _is_copyable(dataset):
             return dataset
         made = shallow_copy(dataset)
-        for name, value in vars(dataset).items():
+        for name, value in (_steps_of_class(type(dataset)) | vars(dataset)).items():
             vars(made)[name] = self._in_value(value, bool(_TRANSFORM_NAME.search(name)), depth + 1)
         return made
 
@@ -142,14 +153,23 @@ class Call:
 class _Recorder:
     """Passes for the transform, even under `isinstance`."""
 
-    def __init__(self, transform: Any, on_call: Callable[..., Any]) -> None:
-        self._transform, self._on_call = transform, on_call
+    def __init__(
+        self, transform: Any, on_call: Callable[..., Any], on_access: Callable[[], None]
+    ) -> None:
+        vars(self).update(_transform=transform, _on_call=on_call, _on_access=on_access)
 
     def __call__(self, *args: Any, **kwargs: Any) -> Any:
         return self._on_call((args, kwargs))
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self._transform, name)
+        value = getattr(self._transform, name)
+        if not isinstance(value, str | int | float | None):  # It may be a way to change a step.
+            self._on_access()
+        return value
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._on_access()
+        vars(self)[name] = value
 
     def __bool__(self) -> bool:
         return bool(self._transform)
@@ -169,20 +189,24 @@ class _Listener:
         self.respond: Callable[[Call], Any]
         self.watched: list[Any] = []
         self.state: list[Any] = []
-        self.has_drawn = False
+        self.has_drawn = self.has_accessed = False
         self.failure: Exception | None = None
 
     def substitute(self, transform: Any) -> _Recorder:
         if not any(transform is known for known in self.transforms):
             self.transforms.append(transform)
         number = next(n for n, known in enumerate(self.transforms) if known is transform)
-        return _Recorder(transform, functools.partial(self._on_call, number))
+        return _Recorder(transform, functools.partial(self._on_call, number), self._on_access)
+
+    def _on_access(self) -> None:
+        self.has_accessed = True
 
     def _on_call(self, number: int, inputs: Any) -> Any:
         if self.only_images and not any(is_picture(v) or Form.of(v) for _, v in leaves(inputs)):
             self.passed.add(number)
             return self.transforms[number](*inputs[0], **inputs[1])
         self.check_draws()
+        has_drawn = self.has_drawn
         try:
             result = None if self.failure else self.respond(Call(number, inputs))
         except Exception as error:
@@ -191,8 +215,11 @@ class _Listener:
         if self.failure:
             return self.transforms[number](*inputs[0], **inputs[1])
         generators.advance()  # This shows a dataset that puts a generator back between two calls.
-        self.state = generators.states(self.watched)
+        self.state, self.has_drawn = generators.states(self.watched), has_drawn
         return result
+
+    def on_draw(self) -> None:
+        self.has_drawn = True
 
     def check_draws(self) -> None:
         self.has_drawn |= generators.states(self.watched) != self.state
@@ -224,6 +251,11 @@ class Recording:
         """Whether the last reading used a random generator outside the recorded calls."""
         return self._listener.has_drawn
 
+    @property
+    def has_accessed(self) -> bool:
+        """Whether the last reading set a transform's attribute, or took its steps or methods."""
+        return self._listener.has_accessed
+
     def read(self, row: int, respond: Callable[[Call], Any]) -> Any:
         return self._run(lambda: read_sample(self._copy, row), respond)
 
@@ -233,9 +265,11 @@ class Recording:
     def _run(self, read: Callable[[], Any], respond: Callable[[Call], Any]) -> Any:
         listener = self._listener
         listener.respond, listener.has_drawn, listener.failure = respond, False, None
+        listener.has_accessed = False
         listener.state = generators.states(listener.watched)
         try:
-            sample = read()
+            with generators.noticing_hidden_draws(listener.on_draw):
+                sample = read()
         finally:
             failure, listener.failure = listener.failure, None
             if failure:

@@ -145,6 +145,10 @@ def _native_steps(steps: Sequence[Any], state: ImageState) -> Iterator[tuple[Any
         state = dataclasses.replace(state, form=translation.form)
 
 
+def is_native(transforms: Sequence[Any], state: ImageState) -> bool:
+    return all(step is not None for step, _, _ in _native_steps(transforms, state))
+
+
 def _magnification(step: Any) -> tuple[float, bool] | None:
     """Returns how much a step may enlarge and whether it warps, unless it depends on the size."""
     if isinstance(step, _COMMUTING):

@@ -273,6 +273,9 @@ def test_a_change_to_the_dataset_applies_from_the_next_epoch(folder):
         each.dataset.transform = timm.data.create_transform(48, use_prefetcher=True)
         del each.dataset.reader.samples[:9]
     assert_equal_batches(loader, stock, 2 * LEVEL)
+    for each in (loader, stock):
+        each.dataset.target_transform = lambda label: label + 10
+    assert_equal_batches(loader, stock, 2 * LEVEL)
 
 
 def test_short_side_limits_the_cached_images(folder):

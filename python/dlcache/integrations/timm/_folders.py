@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from PIL import Image
+from PIL import Image, ImageFile
 from timm.data import ImageDataset
 from timm.data.readers.reader_image_folder import ReaderImageFolder
 
@@ -57,7 +57,11 @@ def cache(
             zip(samples, [*samples[1:], samples[0]], strict=True)
         )
     ]
-    origin = [os.path.abspath(dataset.reader.root), size.identity()]
+    origin = [
+        os.path.abspath(dataset.reader.root),
+        size.identity(),
+        ImageFile.LOAD_TRUNCATED_IMAGES,
+    ]
     schema = {"image": fields.Image(channels=channels), "label": fields.Label()}
     return _automatic.ensure("timm", origin, schema, items, exact=exact)
 

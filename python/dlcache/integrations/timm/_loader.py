@@ -139,7 +139,11 @@ class Loader:
         return [StartsAs("pil"), self._folder.transform, *splits, *(self._last_steps or ())]
 
     def _dataset_state(self) -> Any:
-        return fingerprint(self._folder.transform), hash(tuple(self._folder.reader.samples))
+        settings = [
+            {name: value for name, value in vars(one).items() if name not in ("dataset", "reader")}
+            for one in (self.dataset, self._folder)
+        ]
+        return fingerprint(settings), hash(tuple(self._folder.reader.samples))
 
     def _follow_dataset(self) -> None:
         """Applies the program's changes to the samples or the transform, as `from_torch` does."""
