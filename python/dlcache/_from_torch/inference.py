@@ -6,6 +6,8 @@ import dataclasses
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from dlcache import _core
 from dlcache._from_torch.forms import Form
 from dlcache._from_torch.layout import Layout, NoImageError, Pieces, Tracer, UnexplainedError
@@ -51,6 +53,8 @@ class _Probe:
     calls: list[tuple[int, str]] = dataclasses.field(default_factory=list)
     results: list[Any] = dataclasses.field(default_factory=list)
     sample: str = ""
+    # Whether a transform was given an image or a mask of floats.
+    has_floats: bool = False
 
     @classmethod
     def read(cls, recording: Recording, row: int) -> "_Probe":
@@ -58,6 +62,8 @@ class _Probe:
 
         def respond(call: Call) -> Any:
             probe.calls.append((call.transform, comparable(call.inputs)))
+            forms = (Form.of(leaf) for _, leaf in leaves(call.inputs))
+            probe.has_floats |= any(form and "float" in form.dtype for form in forms)
             result = recording.transforms[call.transform](*call.inputs[0], **call.inputs[1])
             probe.results.append(copy.deepcopy(result))
             return result
@@ -186,7 +192,9 @@ def _explain(recording: Recording, probe: _Probe, thorough: bool) -> tuple[list[
         pieces = take_apart(recording, probe.row, markers)
         is_right = probe.difference(pieces.rebuild) is None
         for variant in VARIANTS[1:] if thorough and markers else ():
-            is_right = is_right and _holds_for(recording, probe.row, pieces, markers_of(variant))
+            if is_right and (variant != "gaps" or probe.has_floats):
+                with np.errstate(all="ignore"):
+                    is_right = _holds_for(recording, probe.row, pieces, markers_of(variant))
     except UnexplainedError:
         raise
     except Exception as error:

@@ -10,11 +10,13 @@ from dlcache._from_torch.forms import Form
 from dlcache._from_torch.structures import leaves, nodes, replaced
 
 # "noise" has every level of a byte. The others bring out work that depends on a result's values,
-# size or length, such as dividing by its maximum or reading again if no box is left.
-Variant = Literal["noise", "dim", "blank", "empty"]
-VARIANTS: tuple[Variant, ...] = ("noise", "dim", "blank", "empty")
+# size or length, such as dividing by its maximum or reading again if no box is left. "wide"
+# has the integers, and "gaps" the floats, that mark missing values, which a dataset may replace.
+Variant = Literal["noise", "dim", "blank", "empty", "wide", "gaps"]
+VARIANTS: tuple[Variant, ...] = ("noise", "dim", "blank", "empty", "wide", "gaps")
 
-_SIZES = {"noise": (18, 20), "dim": (24, 22), "blank": (18, 20), "empty": (18, 20)}
+_WIDE = (-1, -100, -9999, -32768, 256, 999, 32767, 65535)
+_GAPS = (np.nan, np.inf, -np.inf, -9999, 65535)
 
 
 def _values(shape: Any, is_float: bool, variant: Variant, rng: np.random.Generator) -> Any:
@@ -25,8 +27,12 @@ def _values(shape: Any, is_float: bool, variant: Variant, rng: np.random.Generat
 
 def _leaf(value: Any, variant: Variant, rng: np.random.Generator) -> Any:
     if form := Form.of(value):
-        sides = (*_SIZES[variant], form.channels)
-        return form.restore(_values(sides, "float" in form.dtype, variant, rng))
+        sides = (24, 22) if variant == "dim" else (18, 20)
+        is_float = "float" in form.dtype
+        values = _values((*sides, form.channels), is_float, variant, rng)
+        if variant == ("gaps" if is_float else "wide"):
+            values[0, :, 0] = np.resize(_GAPS if is_float else _WIDE, sides[1])
+        return form.restore(values)
     if isinstance(value, torch.Tensor | np.ndarray):
         shape = tuple(value.shape)
         if shape:

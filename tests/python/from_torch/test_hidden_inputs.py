@@ -137,3 +137,13 @@ def test_the_length_follows_the_sampler():
     ours, original = converted(dataset_of(plain), sampler=sampler)
     sampler.num_samples = 13
     assert [len(ours), len(list(ours)), len(ours)] == [len(original)] * 3
+
+
+@pytest.mark.parametrize(("dtype", "missing"), [("int32", -1), ("float32", np.nan)])
+def test_missing_values_that_only_one_mask_has_are_still_replaced(dtype, missing):
+    def read(self, index):
+        mask = np.full((30, 30), missing if index == 4 else 1, dtype)
+        made = self.transform(image=np.array(photo(index, (30, 30))), mask=mask)
+        return made["image"], np.nan_to_num(made["mask"]) + 256 * (made["mask"] == -1)
+
+    check(dataset_of(read, transform=A.Compose([A.CenterCrop(20, 20)])))
