@@ -7,6 +7,7 @@ import hypothesis
 import numpy as np
 import pytest
 import torch
+from PIL import Image
 from samples import EVERY_KIND, image_dataset, noise, sample_of_every_kind
 
 import dlcache
@@ -24,6 +25,12 @@ signal.signal(signal.SIGHUP, signal.SIG_DFL)
 torch.set_num_threads(1)
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def pillows_own_open(monkeypatch, own=Image.open):
+    """Importing Ultralytics replaces it by one that looks for a HEIF plugin after any error."""
+    monkeypatch.setattr(Image, "open", own)
 
 
 @pytest.fixture(scope="session")

@@ -234,5 +234,5 @@ def test_every_link_leads_to_a_file_and_its_heading():
 
 
 def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\(docs/(\w+\.md)", (ROOT / "README.md").read_text()))
+    listed = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
     assert listed == {page.name for page in PAGES[1:]}

@@ -209,6 +209,7 @@ REQUIRED = {
 def exported():
     """Returns a step of each class that the libraries export and these values can make."""
     steps = [auto_augment.rand_augment_transform("rand"), auto_augment.auto_augment_transform("v0")]
+    steps += [A.SmallestMaxSize(8), A.LongestMaxSize(8)]  # Each needs one of two parameters.
     for module in (v1, v2, timm_steps, random_erasing, A):
         values = REQUIRED | {"transforms": [A.Blur() if module is A else v2.Identity()]}
         for _, cls in inspect.getmembers(module, inspect.isclass):
