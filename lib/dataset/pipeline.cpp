@@ -167,7 +167,7 @@ void Pipeline::add_outputs(std::span<const Field* const> loaded, const BindConte
     if (is_planned) {
       branches_[branch].inputs.emplace_back(output).field.name = field->name;
     }
-    if ((branch == 0 || per_view) && !(context.has_results && field->kind == Kind::image)) {
+    if ((branch == 0 || per_view) && context.delivers(*field)) {
       outputs_.push_back(std::move(output));
     }
   }

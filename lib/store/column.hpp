@@ -42,7 +42,8 @@ class Column;
 class StoredValue {
  public:
   [[nodiscard]] const Extents& shape() const {
-    return renumbering_ != nullptr ? renumbering_->shape(grid_.shape) : grid_.shape;
+    const Extents* renumbered = renumbering_ != nullptr ? renumbering_->shape() : nullptr;
+    return renumbered != nullptr ? *renumbered : grid_.shape;
   }
 
   /// Returns this value as it reads with `renumbering`, which must outlive it. With null, that is

@@ -20,9 +20,9 @@ class Renumbering {
   /// Returns the renumbering that has the effect of this one and then of `next`.
   [[nodiscard]] Renumbering then(const Renumbering& next) const;
 
-  /// Returns the shape of a renumbered value, given its stored shape.
-  [[nodiscard]] const Extents& shape(const Extents& stored) const {
-    return field_.kind == Kind::target ? columns_ : stored;
+  /// Returns the shape of a renumbered value, or null if that is its stored shape.
+  [[nodiscard]] const Extents* shape() const {
+    return field_.kind == Kind::target ? &columns_ : nullptr;
   }
 
   /// Returns what must be read of the stored value for this region of the renumbered one.

@@ -117,6 +117,10 @@ class BindContext {
   /// Does the same for transforms that run for only some samples.
   SampleStep bind_conditionally(const std::vector<Transform>& transforms);
 
+  /// Returns whether a batch has this loaded field.
+  [[nodiscard]] bool delivers(const Field& field) const {
+    return !has_results || field.kind != Kind::image;
+  }
   /// Returns whether a field of this kind is loaded.
   [[nodiscard]] bool has(Kind kind) const;
   /// Returns whether a mask, or anything that belongs to instances, is loaded.
