@@ -129,7 +129,7 @@ class WorkerSeeds:
         self._own: dict[int, list[Any]] = {}
         self._current: list[Any] = []
         self._libraries: list[str] = []
-        self._generator = np.random.default_rng(0)
+        self._seed = 0
         self._notice_imports()
 
     def run(self, steps: Any, seed: int, work: Callable[[], _Result]) -> _Result:
@@ -169,11 +169,16 @@ class WorkerSeeds:
             base.random_generator = property(lambda _: self._generator, lambda *_: None)
             base.py_random = property(lambda _: random, lambda *_: None)
 
+    @functools.cached_property
+    def _generator(self) -> np.random.Generator:
+        """Making it takes longer than all the other seeding, so it waits until a step draws."""
+        return np.random.default_rng(self._seed)
+
     def seed(self, seed: int) -> None:
         _seed_globals(seed)
         if "cv2" in self._libraries:
             sys.modules["cv2"].setRNGSeed(random.getrandbits(31))
-        if "albumentations" in self._libraries:
-            self._generator = np.random.default_rng(seed)
+        self._seed = seed
+        vars(self).pop("_generator", None)
         for generator in self._current:
             _seed_own(generator, random.getrandbits(32))

@@ -102,6 +102,11 @@ class Call:
         return given
 
     @functools.cached_property
+    def label(self) -> str:
+        """The step's name in a loader's statistics."""
+        return f"{name_of(self.step)} (Python)"
+
+    @functools.cached_property
     def _library(self) -> str | None:
         return _translation.library_of(self.step)
 

@@ -1,5 +1,7 @@
 """Converts an image among the forms that libraries take: Pillow's, a tensor and an array."""
 
+import functools
+import importlib
 import sys
 from typing import Any, NamedTuple
 
@@ -60,6 +62,8 @@ def as_array(image: Any) -> NDArray[Any]:
     if is_tensor(image):
         array: NDArray[Any] = image.detach().numpy()
         return np.moveaxis(array, 0, -1) if array.ndim == 3 else array[..., None]
+    if _is_pillow(image) and (channels := _PILLOW_CHANNELS.get(image.mode)):
+        return np.ndarray((image.height, image.width, channels), np.uint8, image.tobytes())
     array = np.asarray(image)
     return array[..., None] if array.ndim == 2 else array
 
@@ -76,9 +80,18 @@ def convert(image: Any, form: Form) -> Any:
         return torch.from_numpy(
             np.require(np.moveaxis(as_array(image), -1, 0), requirements=["C", "W"])
         )
-    from PIL import Image
+    return image if _is_pillow(image) else to_pillow(as_array(image))
 
-    if _is_pillow(image):
-        return image
-    array = as_array(image)
-    return Image.fromarray(array[..., 0] if array.shape[2] == 1 else array)
+
+def to_pillow(array: NDArray[Any]) -> Any:
+    """Returns a copy."""
+    height, width, channels = array.shape
+    if array.dtype != np.uint8 or channels == 2:
+        return _pillow().fromarray(np.array(array[..., 0] if channels == 1 else array))
+    mode = next(mode for mode, count in _PILLOW_CHANNELS.items() if count == channels)
+    return _pillow().frombytes(mode, (width, height), np.ascontiguousarray(array).data)
+
+
+@functools.cache
+def _pillow() -> Any:
+    return importlib.import_module("PIL.Image")

@@ -76,7 +76,7 @@ class Segment:
             except Exception as error:
                 vars(error)["_dlcache_step"] = name_of(call.step)
                 raise
-            times.append((f"{name_of(call.step)} (Python)", time.perf_counter() - begun))
+            times.append((call.label, time.perf_counter() - begun))
         if self.outcome is None:
             raise ProbeFinishedError(self._find_outcome(changed))
         if isinstance(self.outcome.results, Results):
@@ -88,8 +88,8 @@ class Segment:
     def _own_copy(self, name: str, array: NDArray[Any], dtype: str) -> Any:
         """The array lies in shared memory, which the next sample overwrites."""
         form = self.calls[0].form if name in self.calls[0].images else None
-        if form == "pil" and array.shape[2] == 3:
-            return forms.convert(array, form)  # Pillow pads each pixel, and so copies.
+        if form == "pil":
+            return forms.to_pillow(array)
         if form != "tensor":
             return array.copy()
         import torch
