@@ -170,7 +170,17 @@ class LoaderBatchSampler:
 
     def __init__(self, loader: "Loader") -> None:
         self._loader = loader
-        self.sampler, self.batch_size = loader.sampler, loader.batch_size
+        self.sampler = loader.sampler
+
+    @property
+    def batch_size(self) -> int | None:
+        return self._loader.batch_size
+
+    @batch_size.setter
+    def batch_size(self, size: int) -> None:
+        raise AttributeError(
+            "a loader's batch_size cannot be assigned. Make another loader instead"
+        )
 
     def __iter__(self) -> Iterator[list[int]]:
         """This rank's batches of indices in the epoch that runs next."""

@@ -27,7 +27,7 @@ def _values(shape: Any, is_float: bool, variant: Variant, rng: np.random.Generat
 
 def _leaf(value: Any, variant: Variant, rng: np.random.Generator) -> Any:
     if form := Form.of(value):
-        sides = (24, 22) if variant == "dim" else (18, 20)
+        sides = (24, 22) if variant in ("dim", "blank") else (18, 20)
         is_float = "float" in form.dtype
         values = _values((*sides, form.channels), is_float, variant, rng)
         if variant == ("gaps" if is_float else "wide"):

@@ -18,9 +18,10 @@ from dlcache._from_torch.fingerprint import fingerprint
 from dlcache._from_torch.inference import RandomDatasetError, comparable
 from dlcache._from_torch.layout import Pieces, UnexplainedError
 from dlcache._from_torch.lazy_picture import lazy_picture
+from dlcache._from_torch.markers import marker_for
 from dlcache._from_torch.part import Part
 from dlcache._from_torch.recording import Call, Recording, Substitution
-from dlcache._from_torch.structures import replaced
+from dlcache._from_torch.structures import leaves, replaced
 
 _PROBES = 6
 # One sample in this many is read twice, to notice a random step that is rarely applied.
@@ -52,6 +53,8 @@ class RecordedPart(Part):
             self.obstacle = "it does more with its transform than call it"
             return
         self.layout, self.results = found.layout, found.results
+        self._other_markers = [marker_for(one, "blank", n) for n, one in enumerate(found.results)]
+        self._independent: set[str] = set()
         self._sentinels = self._read_sentinels()
         without_transforms = Substitution(lambda transform: None).in_dataset(dataset)
         self.reading = fingerprint([without_transforms, found.passed]), self.layout, self._sentinels
@@ -61,10 +64,10 @@ class RecordedPart(Part):
         except NotNativeError as obstacle:
             self.obstacle = str(obstacle)
 
-    def _take_apart(self, row: int) -> Pieces:
+    def _take_apart(self, row: int, markers: Sequence[Any] = ()) -> Pieces:
         if self._recording is None or self._recording[0] != os.getpid():
             self._recording = os.getpid(), Recording(self.dataset, self._inferred.only_images)
-        return inference.take_apart(self._recording[1], row, self._inferred.markers)
+        return inference.take_apart(self._recording[1], row, markers or self._inferred.markers)
 
     def _read_sentinels(self) -> list[str]:
         """Returns digests of the first and the last sample, which also name the cache."""
@@ -89,7 +92,25 @@ class RecordedPart(Part):
             raise UnexplainedError("has samples of several kinds")
         if row % _RECHECKED == _RECHECKED - 1 and _digest(self._take_apart(row)) != _digest(pieces):
             raise RandomDatasetError(self.dataset, row)
+        self._require_independent(row, pieces)
         return {**pieces.rasters, "arguments": pieces.arguments, "rest": pieces.rest}
+
+    def _require_independent(self, row: int, pieces: Pieces) -> None:
+        """Raises if a value to cache comes from a transform's result, as a mask's area might.
+
+        A dataset may compute one for only a few samples. So a sample is read again with other
+        markers, unless it has the numbers of one that has passed. Texts and its index do not count.
+        """
+        values = leaves([pickle.loads(pieces.arguments), pickle.loads(pieces.rest)])
+        numbers = comparable(
+            [None if type(v) is str or (type(v) is int and v == row) else v for _, v in values]
+        )
+        if not self._other_markers or numbers in self._independent:
+            return
+        other = self._take_apart(row, self._other_markers)
+        if (other.arguments, other.rest) != (pieces.arguments, pieces.rest):
+            raise UnexplainedError("does more with its transform's result than convert it")
+        self._independent.add(numbers)
 
     def _contents(self) -> Contents:
         assert self.layout is not None

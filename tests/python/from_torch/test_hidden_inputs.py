@@ -147,3 +147,14 @@ def test_missing_values_that_only_one_mask_has_are_still_replaced(dtype, missing
         return made["image"], np.nan_to_num(made["mask"]) + 256 * (made["mask"] == -1)
 
     check(dataset_of(read, transform=A.Compose([A.CenterCrop(20, 20)])))
+
+
+@pytest.mark.parametrize(
+    "measure", [lambda result: result.shape[-1], lambda result: int(result.max() <= 1)]
+)
+def test_a_value_that_a_single_sample_takes_from_its_result_is_right(measure):
+    def read(self, index):
+        result = self.transform(photo(index))
+        return result, (measure(result) if index == 4 else 5), f"{index}.png", index
+
+    check(dataset_of(read, 40))
