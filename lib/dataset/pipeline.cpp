@@ -98,6 +98,7 @@ Pipeline::Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std:
           {fields::array("matrix", DType::float32, {3, 3}), From::matrix});
     }
     add_outputs(loaded, contexts[i], i, changes_labels);
+    add_transform_outputs(contexts[i], i);
   }
   stored_values_ =
       static_cast<std::size_t>(std::ranges::count(outputs_, From::stored, &Output::from));
@@ -171,6 +172,9 @@ void Pipeline::add_outputs(std::span<const Field* const> loaded, const BindConte
       outputs_.push_back(std::move(output));
     }
   }
+}
+
+void Pipeline::add_transform_outputs(const BindContext& context, std::size_t branch) {
   for (const Output& added : context.added_outputs) {
     Output& output = outputs_.emplace_back(describe_field(added.field, branch, has_views_));
     output.from = added.from;

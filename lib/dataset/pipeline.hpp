@@ -84,6 +84,7 @@ class Pipeline {
   [[nodiscard]] Output describe_field(const Field& field, std::size_t branch, bool per_view) const;
   void add_outputs(std::span<const Field* const> loaded, const BindContext& context,
                    std::size_t branch, bool changes_labels);
+  void add_transform_outputs(const BindContext& context, std::size_t branch);
   void locate(SamplePlan& plan, std::int64_t index, std::size_t frame, const Random& draws) const;
   [[nodiscard]] ValueSlice find_value(const SamplePlan& plan, const Output& output) const;
   void load_stored_values(const SamplePlan& plan) const;
