@@ -35,7 +35,7 @@ struct LoaderFacts {
 
 /// The diagnosis of a loader's statistics.
 struct Verdict {
-  /// This is one of the names that docs/diagnosis.md lists. `words` explains it to the user.
+  /// This is one of the names that docs/guides/idle-gpu.md lists. `words` explains it to the user.
   std::string_view bottleneck;
   std::string words;
   /// Whether the problem will end by itself, as it does while a cache is being read into RAM.

@@ -1,4 +1,4 @@
-// The limits on the size of labels. docs/limits.md lists them.
+// The limits on the size of labels. docs/reference/limits.md lists them.
 #pragma once
 
 #include <cstddef>

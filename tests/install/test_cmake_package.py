@@ -5,7 +5,7 @@ import shutil
 
 from installing import HERE, ROOT, run
 
-MANUAL = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/cpp.md").read_text(), re.DOTALL)
+MANUAL = re.findall(r"```cpp\n(.*?)```", (ROOT / "docs/reference/cpp.md").read_text(), re.DOTALL)
 
 
 def build(source, folder, *options):

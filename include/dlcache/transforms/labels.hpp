@@ -52,7 +52,7 @@ struct RenderPolygons {
   double margin = 0;
 };
 
-/// The kind of target that RenderKeypoints renders. docs/transforms.md describes each.
+/// The kind of target that RenderKeypoints renders. docs/reference/transforms.md describes each.
 enum class MapStyle : std::uint8_t { gaussian, plateau, dekr, limbs };
 
 /// Adds DeepLabCut's training targets as float32 planes: "heatmaps", "heatmap_weights", "vectors"

@@ -1,6 +1,6 @@
 """Turns steps of torchvision, timm and Albumentations into native steps, where those are exact.
 
-docs/translation.md lists them. A library is imported only for a step that comes from it.
+docs/reference/translation.md lists them. A library is imported only for a step that comes from it.
 """
 
 import sys

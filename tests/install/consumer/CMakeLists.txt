@@ -1,4 +1,4 @@
-# A project of a user's own. The test adds manual.cpp, the first example of docs/cpp.md.
+# A project of a user's own. The test adds manual.cpp, the first example of docs/reference/cpp.md.
 cmake_minimum_required(VERSION 3.23)
 project(consumer LANGUAGES CXX)
 

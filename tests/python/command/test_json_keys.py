@@ -1,4 +1,4 @@
-"""What `--json` and `config()` give is what docs/json.md lists, and programs may rely on."""
+"""What `--json` and `config()` give is what docs/reference/json.md lists, and programs may rely on."""
 
 import re
 
@@ -10,7 +10,12 @@ import dlcache
 
 
 def documented(heading):
-    section = (ROOT / "docs/json.md").read_text().split(f"\n## {heading}\n")[1].split("\n## ")[0]
+    section = (
+        (ROOT / "docs/reference/json.md")
+        .read_text()
+        .split(f"\n## {heading}\n")[1]
+        .split("\n## ")[0]
+    )
     return set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\| (.*?) \|", section, re.MULTILINE))))
 
 

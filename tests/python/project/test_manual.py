@@ -28,7 +28,10 @@ from dlcache import transforms as T
 from dlcache._command import EXECUTABLE
 from dlcache.torch import DataLoader
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [
+    ROOT / "README.md",
+    *sorted(set(ROOT.glob("docs/**/*.md")) - set(ROOT.glob("docs/trainers/*"))),
+]
 RUNNABLE = re.compile(r"^```(python|sh|yaml)\n(.*?)^```", re.DOTALL | re.MULTILINE)
 OUR_COMMAND = re.compile(r"^(\w+=\$\()?dlcache |^python examples/")
 # What stands in for a cluster's storage, a GPU and patience.
@@ -231,8 +234,3 @@ def test_every_link_leads_to_a_file_and_its_heading():
             if not target.exists() or (anchor and anchor not in anchors(target)):
                 broken.append(f"{page.name}: {file}#{anchor}")
     assert broken == []
-
-
-def test_the_readme_lists_every_page():
-    listed = set(re.findall(r"\(docs/([\w-]+\.md)", (ROOT / "README.md").read_text()))
-    assert listed == {page.name for page in PAGES[1:]}

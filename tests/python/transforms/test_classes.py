@@ -28,7 +28,7 @@ def test_a_class_has_every_member_of_its_struct_and_a_place_in_the_manual(name):
     members = re.findall(r"^  .*?(\w+)(?: = .*)?;$", body, re.M)
     assert [member.name for member in dataclasses.fields(getattr(T, name))] == members
     assert set(members) <= typing.get_type_hints(getattr(T, name)).keys()
-    assert f"`{name}`" in (ROOT / "docs/transforms.md").read_text()
+    assert f"`{name}`" in (ROOT / "docs/reference/transforms.md").read_text()
 
 
 def test_a_transform_is_a_frozen_value_that_pickles():

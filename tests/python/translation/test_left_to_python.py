@@ -236,7 +236,9 @@ def test_the_manual_lists_exactly_the_classes_that_are_translated():
             found[library_of(step).removesuffix(".v2")].add(type(step).__name__)
         else:
             assert known_parameters(step) is None, step
-    sections = re.split(r"^## ", (ROOT / "docs/translation.md").read_text(), flags=re.MULTILINE)
+    sections = re.split(
+        r"^## ", (ROOT / "docs/reference/translation.md").read_text(), flags=re.MULTILINE
+    )
     listed = {
         title: set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|[^|]*", section, re.MULTILINE))))
         for section in sections
