@@ -9,6 +9,7 @@
 #include <string>
 #include <string_view>
 
+#include "base/plural.hpp"
 #include "dlcache/error.hpp"
 
 namespace dlcache {

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "base/json.hpp"
+#include "base/plural.hpp"
 #include "base/random.hpp"
 #include "support/throws.hpp"
 
@@ -8,6 +9,16 @@ namespace dlcache::test {
 namespace {
 
 std::string nested(std::size_t depth) { return std::string(depth, '[') + std::string(depth, ']'); }
+
+TEST(Counted, UsesTheSingularOnlyForOne) {
+  EXPECT_EQ(counted(0, "image"), "0 images");
+  EXPECT_EQ(counted(1, "image"), "1 image");
+  EXPECT_EQ(counted(std::size_t{21}, "image"), "21 images");
+  EXPECT_EQ(counted(1, "class is", "classes are"), "1 class is");
+  EXPECT_EQ(counted(2, "class is", "classes are"), "2 classes are");
+  EXPECT_EQ(plural(1, "it", "them"), "it");
+  EXPECT_EQ(plural(0, "it", "them"), "them");
+}
 
 TEST(Quote, KeepsPrintableTextAndEscapesTheRest) {
   EXPECT_EQ(quote(""), R"("")");
