@@ -43,7 +43,7 @@ compiled = sed -n 's|^ *"file": "$(CURDIR)/\([a-z].*\.c[px][px]\)".*|-p $(1) \1|
   $(1)/compile_commands.json | grep -v nanobind | sort -u
 
 .PHONY: demo test test-integrations trainers lint format bench gpu-bundle packages develop libtorch clean
-.PHONY: test-sanitizers test-sanitizers-quick fuzz clang wheel test-install stubs
+.PHONY: test-sanitizers test-sanitizers-quick fuzz clang wheel test-install stubs docs
 .DELETE_ON_ERROR:
 
 demo: $(VENV)/demo.installed
@@ -98,6 +98,13 @@ format: $(VENV)/develop.installed
 stubs: develop
 	$(BIN)/python tools/transform_stubs.py > python/dlcache/transforms/__init__.pyi
 	$(INSTALL) -Ccmake.define.DLCACHE_DEVELOPER=ON
+
+# Any warning, such as a broken link or a page that the README does not lead to, is an error.
+docs: develop $(VENV)/docs.installed
+	rm -rf build/docs
+	$(BIN)/sphinx-build --quiet --fail-on-warning --conf-dir docs/_site . build/docs
+	cp build/docs/README.html build/docs/index.html
+	@echo "Open build/docs/index.html"
 
 # ARGS takes the options of `python -m benchmarks --help`.
 bench: TRAINERS = ultralytics deeplabcut rastervision
