@@ -7,7 +7,6 @@ import argparse
 import itertools
 import math
 import os
-import random
 import sys
 import tempfile
 import time
@@ -15,9 +14,9 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
-from PIL import Image, ImageDraw
+from PIL import Image
+from shapes import draw_shapes
 from torch import nn
 from torchvision.transforms import v2
 
@@ -25,22 +24,8 @@ import dlcache
 from dlcache import transforms as T
 from dlcache.torch import DataLoader
 
-CORNERS = {"triangle": 3, "square": 4, "circle": 60}
 BATCH = 64
 STEPS = 400
-
-
-def draw_shapes(folder: Path, each: int = 600) -> Path:
-    draws = random.Random(0)
-    for (name, corners), i in itertools.product(CORNERS.items(), range(each)):
-        blotches = Image.frombytes("RGB", (16, 12), draws.randbytes(16 * 12 * 3))
-        image = blotches.point(lambda level: level // 2).resize((500, 375))
-        circle = (draws.uniform(200, 300), draws.uniform(160, 215), draws.uniform(90, 140))
-        colour = tuple(draws.randint(150, 255) for _ in range(3))
-        ImageDraw.Draw(image).regular_polygon(circle, corners, draws.uniform(0, 360), colour)
-        (folder / name).mkdir(parents=True, exist_ok=True)
-        image.save(folder / name / f"{i}.jpg", quality=90)
-    return folder
 
 
 class ImageFiles(torch.utils.data.Dataset[dict[str, Any]]):
@@ -127,9 +112,8 @@ def run(source: Path, cache: Path) -> None:
     if "val" in training.splits:
         train(training, dlcache.Dataset(cache, "val"))
     else:
-        order = np.random.default_rng(0).permutation(len(training))
-        fifth = math.ceil(len(order) / 5)
-        train(training.subset(order[fifth:]), training.subset(order[:fifth]))
+        held_out = math.ceil(len(training) / 5)
+        train(*training.split([len(training) - held_out, held_out]))
 
 
 def main() -> None:
