@@ -7,7 +7,17 @@ from typing import Any
 from matplotlib.figure import Figure
 
 from benchmarks.report import number
-from benchmarks.workloads import classify, clips, detect, pose, rows, windows
+from benchmarks.workloads import classify, clips, detect, pose, recipes, rows, windows
+
+
+def recipe_contenders(library: str) -> dict[str, str]:
+    return {
+        "dlcache": recipes.RAW,
+        "dlcache, packed": recipes.PACKED,
+        f"{library}, resized JPEGs": f"{library}, resized JPEGs",
+        f"{library}, original JPEGs": library,
+    }
+
 
 # For each workload: its title, and its contenders by their labels.
 PANELS = {
@@ -17,9 +27,12 @@ PANELS = {
             "dlcache": classify.RAW,
             "dlcache, packed": classify.PACKED,
             "FFCV, without the flip": classify.FFCV,
-            "torch DataLoader": classify.STOCK,
+            "torch, resized JPEGs": classify.STOCK_SMALL,
+            "torch, original JPEGs": classify.STOCK,
         },
     ),
+    "timm": ("timm's RandAugment recipe, 224 px", recipe_contenders("timm")),
+    "simclr": ("SimCLR's two views, 224 px", recipe_contenders("lightly")),
     "detect": (
         "Detection with mosaics, 640 px",
         {
@@ -54,10 +67,10 @@ PANELS = {
 
 def draw(results: Mapping[str, Any], path: Path) -> None:
     """Leaves out what was not run."""
-    figure = Figure(figsize=(10, 4.8), layout="constrained")
+    figure = Figure(figsize=(10, 6.6), layout="constrained")
     figure.suptitle(f"Samples per second on {results['threads']} cores")
     for axes, (name, (title, labels)) in zip(
-        figure.subplots(3, 2).flat, PANELS.items(), strict=True
+        figure.subplots(4, 2).flat, PANELS.items(), strict=True
     ):
         measured = results["workloads"].get(name, {}).get("contenders", {})
         rates = {
@@ -68,7 +81,7 @@ def draw(results: Mapping[str, Any], path: Path) -> None:
         colours = ["#1565c0" if label.startswith("dlcache") else "#9e9e9e" for label in rates]
         bars = axes.barh(list(rates), list(rates.values()), color=colours)
         axes.bar_label(bars, [number(rate) for rate in rates.values()], padding=3)
-        axes.set(xticks=[], xmargin=0.25, ylim=(3.5, -0.5))
+        axes.set(xticks=[], xmargin=0.25, ylim=(4.5, -0.5))
         axes.set_title(title, loc="left", fontsize="medium", fontweight="bold")
         axes.tick_params(left=False)
         axes.spines[:].set_visible(False)
