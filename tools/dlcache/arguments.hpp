@@ -14,6 +14,11 @@ namespace dlcache::cli {
 
 inline constexpr int kMaxJobs = 1024;
 
+/// Lists the options that are added from here on under `heading` in the help.
+inline void start_group(CLI::App& app, const std::string& heading) {
+  app.option_defaults()->group(heading);
+}
+
 /// Accepts decimal digits only. CLI11's own parser would read "0256" as octal.
 inline int parse_count(std::string_view text, int most, std::string_view name) {
   const int count = parse_number<int>(text).value_or(0);

@@ -16,6 +16,14 @@
 namespace dlcache::cli {
 namespace {
 
+constexpr const char* kBenchDescription =
+    "Measure the loader on this machine, and recommend its settings.\n\n"
+    "The command reports the usable cores, the available memory and the read speed of the storage. "
+    "It runs the loader from RAM with several numbers of workers, and once from disk. It then "
+    "recommends settings and predicts how long an epoch will take.\n\n"
+    "Run it on the node that will train, with the same cores as the training job. It does not use "
+    "a GPU, and it does not run a `map` function.";
+
 constexpr const char* kBenchFooter = R"(Examples:
   dlcache bench photos.dlcache
   dlcache bench photos.dlcache --config loader.json --step-ms 120)";
@@ -128,8 +136,7 @@ void describe_trials(Report& report, const Machine& machine, const DatasetImpl& 
                  {"bytes", data.stored_bytes}};
   report.text = fmt::format(
       "cores    {} usable\nmemory   {} available\nstorage  {}: {}/s a sample at a time, {}/s in "
-      "long "
-      "reads\ndata     {} samples, {}\n\n",
+      "long reads\ndata     {} samples, {}\n\n",
       machine.cores, human_bytes(machine.memory), machine.filesystem,
       human_bytes(whole(machine.scattered)), human_bytes(whole(machine.sequential)),
       data.rows.size(), human_bytes(data.stored_bytes));
@@ -256,18 +263,25 @@ void add_time(CLI::App& app, const std::string& name, Target& target, const std:
 }  // namespace
 
 Command add_bench(CLI::App& program) {
-  CLI::App& app =
-      *program.add_subcommand("bench", "Find the loader settings that suit this machine");
+  CLI::App& app = *program.add_subcommand("bench", kBenchDescription);
   app.footer(kBenchFooter);
   const auto arguments = std::make_shared<BenchArguments>();
-  add_path(app, "CACHE", arguments->cache, "The cache's folder");
-  add_path(app, "--config", arguments->config, "A loader's configuration, in JSON or YAML")
+  add_path(app, "CACHE", arguments->cache, "The cache's folder.");
+  add_path(app, "--config", arguments->config,
+           "A JSON or YAML file with a loader's configuration, as `loader.config()` returns it. By "
+           "default, the trials use shuffled batches of 64 with `RandomResizedCrop(224)`.")
       ->type_name("FILE");
-  app.add_option("--split", arguments->split, "Default: the configuration's, or train")
+  app.add_option("--split", arguments->split,
+                 "The split to read. The default is the configuration's split, or else `train`. If "
+                 "the cache has no `train` split, all samples are used.")
       ->type_name("NAME");
-  add_time(app, "--step-ms", arguments->step_ms, "What training takes for one batch");
-  add_time(app, "--seconds", arguments->seconds, "The length of each trial. Default: 2");
-  app.add_flag("--quiet", arguments->quiet, "Show no progress");
+  add_time(app, "--step-ms", arguments->step_ms,
+           "The time that one training step takes, in milliseconds. The command then recommends "
+           "the fewest workers that stay well ahead of training. By default, it assumes that a "
+           "step takes no time.");
+  add_time(app, "--seconds", arguments->seconds,
+           "The length of each trial, in seconds. The default is 2.");
+  app.add_flag("--quiet", arguments->quiet, "Do not print progress.");
   return {&app, [arguments] { return bench(*arguments); }};
 }
 

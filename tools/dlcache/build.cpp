@@ -14,14 +14,16 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr const char* kBuildFooter =
-    R"(SOURCE is a folder with class/image, split/class/image, or images and masks; or a dataset in the
-YOLO, COCO, Pascal VOC, CVAT, labelme or DeepLabCut layout, or with a table of labels. Give its
-folder, or its label file, or a zip or tar of it. Images are JPEG, PNG, TIFF, WebP, BMP, GIF or PNM.
-SOURCE may also be WebDataset shards, Hugging Face Parquet files or videos: a folder, one file or a
-pattern.
+constexpr const char* kBuildDescription =
+    "Compile a dataset into a cache.\n\n"
+    "The command detects the dataset's layout, decodes each image once, resizes it if you pass a "
+    "size, and stores the pixels and labels in CACHE. Images can be JPEG, PNG, TIFF, WebP, BMP, "
+    "GIF or PNM files.\n\n"
+    "Run the same command again after the dataset changes, or after an interrupted build. It "
+    "compiles only what is new or changed. A build does not inherit options from the previous one, "
+    "so pass them again. If a build fails, readers still see the previous version of the cache.";
 
-Examples:
+constexpr const char* kBuildFooter = R"(Examples:
   dlcache build photos photos.dlcache --short-side 256
   dlcache build photos photos.dlcache --short-side 256 --dry-run
   dlcache build photos photos.dlcache --short-side 256 --codec jpeg --quality 85
@@ -230,23 +232,35 @@ void resolve_arguments(BuildArguments& arguments, bool has_quality) {
 }  // namespace
 
 Command add_build(CLI::App& program) {
-  CLI::App& app = *program.add_subcommand("build", "Compile a dataset into a cache");
+  CLI::App& app = *program.add_subcommand("build", kBuildDescription);
   app.footer(kBuildFooter);
   const auto arguments = std::make_shared<BuildArguments>();
   BuildOptions& options = arguments->options;
   options.jobs = usable_cores();
-  add_path(app, "SOURCE", arguments->source, "The dataset's folder, or the file that describes it");
-  add_path(app, "CACHE", arguments->cache, "A new or empty folder, or a cache to update");
-  add_source_options(app, options.source);
+  add_path(app, "SOURCE", arguments->source,
+           "The dataset's folder, its annotation file, or a zip or tar archive of it. The dataset "
+           "can consist of class folders (`class/image` or `split/class/image`), images and masks, "
+           "images and a table of labels, or images alone. It can also be in the YOLO, COCO, "
+           "Pascal VOC, CVAT, labelme or DeepLabCut layout. For WebDataset shards, Hugging Face "
+           "Parquet files or videos, pass a folder, a single file or a pattern.");
+  add_path(
+      app, "CACHE", arguments->cache,
+      "The folder to write the cache to. It must be new, empty, or an existing cache to update.");
   add_pixel_options(app, options.pixels);
-  std::string codecs;
+  add_source_options(app, options.source);
+  start_group(app, "Storage");
+  std::string codecs = "How the pixels are compressed.";
   for (const Codec codec : kAllCodecs) {
-    codecs += fmt::format("{}{} is {}", codecs.empty() ? "" : "; ", name_of(codec),
-                          type_of(codec).summary);
+    codecs += fmt::format(" `{}` is {}.", name_of(codec), type_of(codec).summary);
   }
-  add_choice<Codec>(app, "--codec", options.codec, codecs);
-  const auto* quality = add_count(app, "--quality", options.quality, kBestQuality,
-                                  "For --codec jpeg, from 1 to 100. Default: 90");
+  add_choice<Codec>(app, "--codec", options.codec,
+                    codecs +
+                        " Use `jpeg` when the disk is the bottleneck. It accepts only 8-bit images "
+                        "with 1 or 3 channels, and masks are then stored with `zstd`. With "
+                        "`packed`, float32 images and int32 masks are stored with `zstd`.");
+  const auto* quality =
+      add_count(app, "--quality", options.quality, kBestQuality,
+                "The quality for `--codec jpeg`, from 1 to 100. The default is 90.");
   const auto set_tile = [&options](const std::string& text) {
     Field field = fields::image("");
     field.tile = options.tile = parse_count(text, kMaxSide, "--tile");
@@ -254,22 +268,34 @@ Command add_build(CLI::App& program) {
   };
   app.add_option_function<std::string>(
          "--tile", set_tile,
-         "Cut images and masks into squares, for reading windows. Default: large TIFFs")
+         "Store images, masks and depth maps as square tiles of N pixels, from 16 to 4096. Reading "
+         "a window of a large image then touches only the tiles that it overlaps. By default, "
+         "dlcache chooses the tiles, and large TIFFs are tiled automatically.")
       ->type_name("N");
+  start_group(app, "Running the build");
   add_choice<OnError>(app, "--on-error", options.on_error,
-                      "What an unreadable file or a bad label does. Default: fail");
+                      "What to do with unreadable files and invalid labels. `fail`, the default, "
+                      "lists all of them and fails the build. `skip` builds the cache without "
+                      "those samples, and `dlcache info` lists them.");
   add_count(app, "--jobs", options.jobs, kMaxJobs,
-            "Images decoded at once. Default: the usable cores");
-  app.add_flag("--prune", options.prune, "Remove the shards of earlier builds");
+            "The number of images to decode at the same time. The cache is the same for any "
+            "number. Lower it to save memory when the images are very large. The default is the "
+            "number of usable cores.");
+  app.add_flag("--prune", options.prune, kPruneHelp);
   app.add_flag("--overwrite", options.overwrite, kOverwriteHelp);
   auto* estimate =
-      app.add_flag("--dry-run", arguments->dry_run, "Only estimate each codec's size and time");
+      app.add_flag("--dry-run", arguments->dry_run,
+                   "Estimate the cache's size and build time from 128 images, and write nothing. "
+                   "The report has a row for each codec that can store the images, and says "
+                   "whether the cache would fit on the disk and in half of the available memory.");
   app.add_option_function<std::string>(
          "--part", [&options](const std::string& text) { options.part = parse_part(text); },
-         "Compile one of N parts, for `dlcache merge`. K counts from 0")
+         "Compile only part K of N, so that several machines can share the work. K counts from 0, "
+         "and N is at most 10000. When all parts are finished, join them with `dlcache merge`.")
       ->type_name("K/N")
       ->excludes(estimate);
-  app.add_flag("--quiet", arguments->quiet, "Show no progress or notices");
+  start_group(app, "Output");
+  app.add_flag("--quiet", arguments->quiet, "Do not print progress or notices.");
   add_sockets(app, options.source.sockets);
   app.add_flag("--automatic", arguments->is_automatic)->group("");
   const auto run = [arguments, quality] {

@@ -6,12 +6,13 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr const char* kCleanFooter =
-    R"(It removes the caches that integrations made for themselves, which the next training run makes
-again. Of any other cache it removes only the shards of earlier versions. A cache that is being read
-or built is left as it is.
+constexpr const char* kCleanDescription =
+    "Delete automatic caches, and the shards of earlier builds.\n\n"
+    "An automatic cache is one that a trainer integration created. The next training run builds it "
+    "again. From any other cache, the command deletes only the shards that earlier builds left "
+    "behind. It does not touch a cache that is being read or built.";
 
-Examples:
+constexpr const char* kCleanFooter = R"(Examples:
   dlcache clean --dry-run
   dlcache clean --older-than 30)";
 
@@ -72,16 +73,19 @@ Report clean(const CleanArguments& arguments) {
 }  // namespace
 
 Command add_clean(CLI::App& program) {
-  CLI::App& app = *program.add_subcommand("clean", "Remove automatic caches and earlier versions");
+  CLI::App& app = *program.add_subcommand("clean", kCleanDescription);
   app.footer(kCleanFooter);
   const auto arguments = std::make_shared<CleanArguments>();
   add_path(app, "DIR", arguments->folder, kCacheFolderHelp);
   add_count(app, "--older-than", arguments->days, kMaxDays,
-            "Keep the caches that were used in the last DAYS")
+            "Delete an automatic cache only if it has not been used for this many days. By "
+            "default, every automatic cache that is not in use is deleted.")
       ->type_name("DAYS");
-  app.add_flag("--dry-run", arguments->dry_run, "Only show what would be removed");
-  app.add_flag("--assume-idle", arguments->assume_idle,
-               "On a network filesystem, take it that no other node reads them");
+  app.add_flag("--dry-run", arguments->dry_run, "Show what would be deleted, and delete nothing.");
+  app.add_flag(
+      "--assume-idle", arguments->assume_idle,
+      "Assume that no other node is reading the caches. On a network filesystem, dlcache cannot "
+      "detect readers on other nodes, so it deletes nothing there without this option.");
   return {&app, [arguments] { return clean(*arguments); }};
 }
 

@@ -12,6 +12,12 @@
 namespace dlcache::cli {
 namespace {
 
+constexpr const char* kInfoDescription =
+    "Show what a cache contains.\n\n"
+    "The report lists the samples, splits, classes, label counts, fields and size. For a compiled "
+    "dataset it also shows the source, the build options, the labels that were clipped or dropped, "
+    "and the files that were skipped.";
+
 constexpr const char* kInfoFooter = R"(Examples:
   dlcache info photos.dlcache
   dlcache info photos.dlcache --stats
@@ -154,20 +160,24 @@ Report describe_cache(const Path& cache, const Manifest& manifest) {
 }
 
 Command add_info(CLI::App& program) {
-  CLI::App& app = *program.add_subcommand("info", "Show what a cache holds");
+  CLI::App& app = *program.add_subcommand("info", kInfoDescription);
   app.footer(kInfoFooter);
   const auto path = std::make_shared<std::string>();
-  add_path(app, "CACHE", *path, "The cache's folder");
+  add_path(app, "CACHE", *path, "The cache's folder.");
   const auto options = std::make_shared<StatsOptions>();
   CLI::Option* stats = app.add_flag("--stats")->description(
-      "Read the images, for each band's mean, standard deviation and range");
-  app.add_option("--split", options->split, "The split that --stats reads. Default: train")
+      "Also read every image of one split, and print the mean, standard deviation, minimum and "
+      "maximum of each band (channel). NaN and nodata values are ignored. The report ends with the "
+      "`T.Normalize(...)` call that standardises the images after `T.ToDtype(..., scale=True)`.");
+  app.add_option("--split", options->split,
+                 "The split to compute statistics for. The default is `train`.")
       ->type_name("NAME")
       ->needs(stats);
   add_count(app, "--jobs", options->jobs, kMaxJobs,
-            "Threads for --stats. Default: the usable cores")
+            "The number of threads that compute statistics. The result is the same for any number. "
+            "The default is the number of usable cores.")
       ->needs(stats);
-  app.add_flag("--quiet", options->quiet, "Show no progress");
+  app.add_flag("--quiet", options->quiet, "Do not print progress.");
   // The Python package shows the text and returns the JSON, which it gets from one run.
   const CLI::Option* with_text = app.add_flag("--with-text")->group("");
   const auto run = [path, options, stats, with_text] {

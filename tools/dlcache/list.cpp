@@ -9,6 +9,11 @@
 namespace dlcache::cli {
 namespace {
 
+constexpr const char* kListDescription =
+    "List the caches in a folder.\n\n"
+    "For each cache, the command shows its source, its build options, its size and when it was "
+    "last used. A cache that a trainer integration created is marked as automatic.";
+
 constexpr const char* kListFooter = R"(Examples:
   dlcache list
   dlcache list scratch --json)";
@@ -83,7 +88,7 @@ Json describe_listed(const CacheEntry& entry, std::string& text) {
 }
 
 Command add_list(CLI::App& program) {
-  CLI::App& app = *program.add_subcommand("list", "Show the caches in a folder");
+  CLI::App& app = *program.add_subcommand("list", kListDescription);
   app.footer(kListFooter);
   const auto folder = std::make_shared<std::optional<std::string>>();
   add_path(app, "DIR", *folder, kCacheFolderHelp);

@@ -7,7 +7,9 @@
 namespace dlcache::cli {
 
 inline constexpr const char* kCacheFolderHelp =
-    "A folder of caches, or one cache. Default: where the integrations keep theirs";
+    "A folder that contains caches, or a single cache. The default is the folder in which the "
+    "trainer integrations keep their caches. That is `$DLCACHE_DIR` if it is set, and otherwise "
+    "`dlcache` in `$XDG_CACHE_HOME` or `~/.cache`.";
 
 /// Without a folder, it looks in that of the integrations, which need not exist.
 std::vector<CacheEntry> caches_in(const std::optional<std::string>& folder);

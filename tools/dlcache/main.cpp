@@ -8,31 +8,27 @@
 #include "arguments.hpp"
 #include "command.hpp"
 #include "compiler/remote_cache.hpp"
+#include "help.hpp"
 #include "progress.hpp"
 #include "sources/escape.hpp"
 
 namespace dlcache::cli {
 namespace {
 
+constexpr const char* kMainDescription =
+    "dlcache compiles an image dataset into a cache, which is a folder of decoded images and their "
+    "labels. A PyTorch training loop then reads the cache through `dlcache.DataLoader`.\n\n"
+    "Run `dlcache COMMAND --help` for the options of a command. There is also `dlcache yolo "
+    "ARGUMENTS`, which runs the `yolo` command of Ultralytics and makes it train from a cache.\n\n"
+    "Results go to standard output, and progress and errors go to standard error. The exit status "
+    "is 0 for success, 1 for a problem with the data, and 2 for wrong usage.";
+
 constexpr const char* kMainFooter = R"(Examples:
   dlcache build photos photos.dlcache --short-side 256
   dlcache info photos.dlcache
-  dlcache verify photos.dlcache
+  dlcache verify photos.dlcache)";
 
-`dlcache yolo ARGUMENTS` runs Ultralytics' yolo command, and trains from a cache.
-
-Exit status: 0 for success, 1 for a problem with the data, 2 for wrong usage.)";
-
-/// Leaves a footer's lines as they are, where CLI11 2.5 and later would wrap and unindent them.
-class Help final : public CLI::Formatter {
- public:
-  std::string make_footer(const CLI::App* /*app*/) const override { return {}; }
-
-  std::string make_help(const CLI::App* app, std::string name,
-                        CLI::AppFormatMode mode) const override {
-    return Formatter::make_help(app, std::move(name), mode) + Formatter::make_footer(app);
-  }
-};
+constexpr const char* kHelpHelp = "Print this help and exit.";
 
 /// In ASCII, so that no name can send a terminal a control character or reverse its text.
 std::string printed_json(const Json& value) {
@@ -57,16 +53,19 @@ void fill_closed_streams() {
 }
 
 int run(std::span<char*> arguments) {
-  CLI::App program("Compiles image datasets into caches that train fast.", "dlcache");
-  program.set_version_flag("--version", "dlcache " DLCACHE_VERSION);
+  CLI::App program(kMainDescription, "dlcache");
+  program.option_defaults()->group("Options");
+  program.set_version_flag("--version", "dlcache " DLCACHE_VERSION, "Print the version and exit.");
+  program.set_help_flag("-h,--help", kHelpHelp);
   program.footer(kMainFooter);
   program.formatter(std::make_shared<Help>());
-  program.get_formatter()->column_width(34);
   const std::array commands = {add_build(program),  add_merge(program),   add_info(program),
                                add_verify(program), add_preview(program), add_bench(program),
                                add_stage(program),  add_list(program),    add_clean(program)};
   for (const Command& command : commands) {
-    command.app->add_flag("--json")->description("Print the result, or the error, as JSON");
+    command.app->add_flag("--json")->description(
+        "Print the result or the error as JSON, on standard output.");
+    command.app->set_help_flag("-h,--help", kHelpHelp);  // Setting it again moves it to the end.
   }
   program.require_subcommand(0, 1);
   // Looked for by hand, so that it also holds when parsing fails.

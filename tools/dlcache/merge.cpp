@@ -9,6 +9,12 @@
 namespace dlcache::cli {
 namespace {
 
+constexpr const char* kMergeDescription =
+    "Join the parts that `dlcache build --part` compiled into one cache.\n\n"
+    "Run it once, after all the parts. It waits for parts that are still running, checks that the "
+    "parts are complete and belong together, and renames their shards. It copies no pixels. If it "
+    "is interrupted, run it again.";
+
 constexpr const char* kMergeFooter = R"(Examples:
   dlcache build photos photos.dlcache --short-side 256 --part 0/2
   dlcache build photos photos.dlcache --short-side 256 --part 1/2
@@ -29,18 +35,22 @@ Report merge(const MergeArguments& arguments) {
 }  // namespace
 
 Command add_merge(CLI::App& program) {
-  CLI::App& app = *program.add_subcommand("merge", "Join the parts from `build --part`");
+  CLI::App& app = *program.add_subcommand("merge", kMergeDescription);
   app.footer(kMergeFooter);
   const auto arguments = std::make_shared<MergeArguments>();
   MergeOptions& options = arguments->options;
   options.jobs = usable_cores();
-  add_path(app, "CACHE", arguments->cache, "The folder that the parts were built into");
-  add_count(app, "--jobs", options.jobs, kMaxJobs,
-            "Files checked at once. Default: the usable cores");
-  app.add_flag("--quick", options.quick, "Check indexes and annotations, but read no pixels");
-  app.add_flag("--prune", options.prune, "Remove the shards of earlier builds");
-  app.add_flag("--overwrite", options.overwrite, kOverwriteHelp);
-  app.add_flag("--quiet", arguments->quiet, "Show no progress or notices");
+  add_path(app, "CACHE", arguments->cache, "The folder that the parts were built into.");
+  add_count(
+      app, "--jobs", options.jobs, kMaxJobs,
+      "The number of files to check at the same time. The default is the number of usable cores.");
+  app.add_flag("--quick", options.quick,
+               "Check only the indexes and annotations, and read no pixels. By default, every byte "
+               "is read and checked.");
+  app.add_flag("--prune", options.prune, kPruneHelp);
+  app.add_flag("--overwrite", options.overwrite,
+               std::string(kOverwriteHelp) + " Each part must also be built with this option.");
+  app.add_flag("--quiet", arguments->quiet, "Do not print progress or notices.");
   return {&app, [arguments] { return merge(*arguments); }};
 }
 

@@ -12,6 +12,12 @@
 namespace dlcache::cli {
 namespace {
 
+constexpr const char* kPreviewDescription =
+    "Draw samples and their labels on a contact sheet.\n\n"
+    "The sheet shows masks, polygons, boxes, class names and visible keypoints. Each caption has "
+    "the sample's index, followed by its class, its target or its key. The samples are the first "
+    "ones that a shuffled loader would yield with the same seed, sorted by index.";
+
 constexpr const char* kPreviewFooter = R"(Examples:
   dlcache preview photos.dlcache -o sheet.png
   dlcache preview photos.dlcache -o sheet.png --config loader.yaml --seed 1)";
@@ -229,24 +235,32 @@ Report preview(const PreviewArguments& arguments) {
 }  // namespace
 
 Command add_preview(CLI::App& program) {
-  CLI::App& app =
-      *program.add_subcommand("preview", "Draw samples and their labels on a contact sheet");
+  CLI::App& app = *program.add_subcommand("preview", kPreviewDescription);
   app.footer(kPreviewFooter);
   const auto arguments = std::make_shared<PreviewArguments>();
-  add_path(app, "CACHE", arguments->cache, "The cache's folder");
-  add_path(app, "-o,--output", arguments->output, "The PNG file to write")->type_name("FILE");
-  add_path(app, "--config", arguments->config,
-           "A loader's configuration, in JSON or YAML, whose transforms are applied")
+  add_path(app, "CACHE", arguments->cache, "The cache's folder.");
+  add_path(
+      app, "-o,--output", arguments->output,
+      "The PNG file to write. It is written completely or not at all. This option is required.")
       ->type_name("FILE");
-  app.add_option("--split", arguments->split, "Default: the configuration's, or train")
+  add_path(app, "--config", arguments->config,
+           "A JSON or YAML file with a loader's configuration, as `loader.config()` returns it. "
+           "Its transforms are applied, so the sheet shows what the model sees. By default, the "
+           "samples are shown as they are stored.")
+      ->type_name("FILE");
+  app.add_option("--split", arguments->split,
+                 "The split to take samples from. The default is the configuration's split, or "
+                 "else `train`. If the cache has no `train` split, all samples are used.")
       ->type_name("NAME");
-  add_count(app, "--count", arguments->count, kMaxSamples, "Samples to show. Default: 16");
+  add_count(app, "--count", arguments->count, kMaxSamples,
+            "The number of samples to show, up to 1024. The default is 16.");
   app.add_option_function<std::string>(
          "--seed", [arguments](const std::string& text) { arguments->seed = parse_seed(text); },
-         "Picks the samples and the transforms' draws. Default: the configuration's, or 0")
+         "The seed that selects the samples and the random parameters of the transforms. The "
+         "default is the configuration's seed, or else 0.")
       ->type_name("N");
   add_count(app, "--long-side", arguments->long_side, kMaxTile,
-            "Each image's long side, in pixels. Default: 320");
+            "The long side of each image on the sheet, in pixels, up to 4096. The default is 320.");
   app.add_option("--name-field", arguments->name_field)->group("");
   return {&app, [arguments] { return preview(*arguments); }};
 }

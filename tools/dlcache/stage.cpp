@@ -12,14 +12,15 @@
 namespace dlcache::cli {
 namespace {
 
-constexpr const char* kStageFooter =
-    R"(The copy gets a folder of its own in DIR, and its path is printed. Any number of processes may run
-this at once: one copies what is missing, and the others wait for it.
+constexpr const char* kStageDescription =
+    "Copy a cache to a node's local disk, or to or from object storage.\n\n"
+    "The copy is placed in its own folder inside DIR, and the command prints that folder's path. "
+    "Only missing files are copied, and every copied byte is checked against the cache's "
+    "checksums. Any number of processes can run the command at the same time. One of them copies, "
+    "and the others wait for it.\n\n"
+    "Either CACHE or DIR can be a URL that fsspec supports, such as `s3://bucket/photos.dlcache`.";
 
-Either may be a URL that fsspec knows, such as s3://bucket/photos.dlcache. As DIR, the URL becomes
-the cache's own folder.
-
-Examples:
+constexpr const char* kStageFooter = R"(Examples:
   dlcache stage photos.dlcache scratch
   dlcache stage photos.dlcache scratch --prune)";
 
@@ -81,18 +82,26 @@ Report stage(const StageArguments& arguments) {
 }  // namespace
 
 Command add_stage(CLI::App& program) {
-  CLI::App& app = *program.add_subcommand("stage", "Copy a cache to this node's own storage");
+  CLI::App& app = *program.add_subcommand("stage", kStageDescription);
   app.footer(kStageFooter);
   const auto arguments = std::make_shared<StageArguments>();
-  add_path(app, "CACHE", arguments->cache, "The cache's folder or URL, which is only read");
-  add_path(app, "DIR", arguments->folder, "The folder that is to hold the copy, or a URL");
+  add_path(app, "CACHE", arguments->cache,
+           "The folder or URL of the cache to copy. It can be read-only.");
+  add_path(app, "DIR", arguments->folder,
+           "The folder in which to put the copy, or a URL to upload to. A URL becomes the cache's "
+           "own folder, so no subfolder is created in it.");
   add_sockets(app, arguments->sockets);
   add_count(app, "--jobs", arguments->options.jobs, kMaxJobs,
-            fmt::format("Files copied at once. Default: {}", arguments->options.jobs));
-  app.add_flag("--prune", arguments->options.prune, "Remove the copy's shards of earlier builds");
+            fmt::format("The number of files to copy at the same time. The default is {}.",
+                        arguments->options.jobs));
+  app.add_flag("--prune", arguments->options.prune,
+               "Afterwards, delete the shards of earlier builds from the copy. Jobs that are still "
+               "reading an earlier version of the copy may need those shards.");
   app.add_flag("--overwrite", arguments->options.overwrite,
-               "Replace a cache that was written over the copy");
-  app.add_flag("--quiet", arguments->quiet, "Show no progress or notices");
+               "Replace a different cache at the destination, such as one that a build or a "
+               "`Writer` put in the copy's folder. When uploading, this also compares every file "
+               "that is already at the URL, and so repairs a damaged upload.");
+  app.add_flag("--quiet", arguments->quiet, "Do not print progress or notices.");
   return {&app, [arguments] { return stage(*arguments); }};
 }
 

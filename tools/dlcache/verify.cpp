@@ -14,6 +14,12 @@
 namespace dlcache::cli {
 namespace {
 
+constexpr const char* kVerifyDescription =
+    "Check every byte of a cache against its checksums.\n\n"
+    "If files are damaged, the command names them and the affected samples, and exits with status "
+    "1. It also marks those files, so that the next build replaces them. Marking needs write "
+    "access to the cache.";
+
 constexpr const char* kVerifyFooter = R"(Examples:
   dlcache verify photos.dlcache
   dlcache verify photos.dlcache --source
@@ -142,17 +148,21 @@ Report verify(const VerifyArguments& arguments) {
 }  // namespace
 
 Command add_verify(CLI::App& program) {
-  CLI::App& app =
-      *program.add_subcommand("verify", "Check every byte of a cache against its checksums");
+  CLI::App& app = *program.add_subcommand("verify", kVerifyDescription);
   app.footer(kVerifyFooter);
   const auto arguments = std::make_shared<VerifyArguments>();
-  add_path(app, "CACHE", arguments->cache, "The cache's folder");
-  add_count(app, "--jobs", arguments->jobs, kMaxJobs,
-            "Files checked at once. Default: the usable cores");
+  add_path(app, "CACHE", arguments->cache, "The cache's folder.");
+  add_count(
+      app, "--jobs", arguments->jobs, kMaxJobs,
+      "The number of files to check at the same time. The default is the number of usable cores.");
   const auto* source =
       app.add_flag("--source")
-          ->description("Also compare it with its source, or with --source=PATH if that has moved");
-  app.add_flag("--quiet", arguments->quiet, "Show no progress");
+          ->description(
+              "Also check whether the cache is up to date. This reads every file of the source "
+              "dataset, lists the samples that were added, removed or changed, and exits with "
+              "status 1 if anything differs. If the dataset has moved, pass its new location as "
+              "`--source=PATH`, with the equals sign. A damaged cache is not compared.");
+  app.add_flag("--quiet", arguments->quiet, "Do not print progress.");
   const auto run = [arguments, source] {
     if (source->count() > 0) {
       // CLI11 gives a flag without a value this one.

@@ -42,8 +42,27 @@ def test_help_has_examples_that_work(tmp_path, monkeypatch, subcommand):
     assert {run(*shlex.split(example), cwd=tmp_path).returncode for example in examples} == {0}
 
 
+@pytest.mark.parametrize(
+    "subcommand", ["build", "merge", "info", "verify", "preview", "bench", "stage", "list", "clean"]
+)
+def test_help_fits_a_terminal_and_explains_every_option_in_sentences(subcommand):
+    text, examples = run(subcommand, "--help").stdout.split("\nExamples:\n")
+    assert text.startswith(f"Usage: dlcache {subcommand} [OPTIONS]")
+    assert max(map(len, text.splitlines())) <= 80
+    assert all(line.startswith("  dlcache ") for line in examples.splitlines())
+    groups = text[text.index("\nArguments:\n") :]
+    entry = r"  \S.*\n      (?=[A-Z])(?:.*\n      )*.*\.\n"
+    assert re.fullmatch(rf"(?:\n[A-Z][A-Za-z ]+:\n(?:{entry})+)+", groups)
+
+
+def test_help_names_the_options_that_exclude_or_require_each_other():
+    build, info = (" ".join(run(name, "--help").stdout.split()) for name in ("build", "info"))
+    assert "It cannot be combined with `--short-side` or `--long-side`." in build
+    assert "The default is `train`. It requires `--stats`." in info
+
+
 def test_every_option_of_build_is_a_keyword_in_python():
-    options = set(re.findall(r"^ +--([a-z-]+)", run("build", "--help").stdout, re.M)) - {"json"}
+    options = set(re.findall(r"^  --([a-z-]+)", run("build", "--help").stdout, re.M)) - {"json"}
     keywords = set(inspect.signature(dlcache.build).parameters) - {"source", "cache"}
     keywords -= {"schema", "classes", "num_workers"}  # These describe an object in Python.
     assert {option.replace("-", "_") for option in options} == keywords
