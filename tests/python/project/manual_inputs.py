@@ -74,11 +74,16 @@ def write_exports():
         "pond/json/a.json": json.dumps({"shapes": [shape], "imagePath": "a.jpg"}),
         "fish/fish.csv": "id,label\na1,cod",
         "leaves/train.csv": "photo,label,age\na.jpg,rust,3",
+        "mice/config.yaml": "scorer: lab\nbodyparts: [nose]",
+        "mice/labeled-data/session1/CollectedData_lab.csv": (
+            "scorer,lab,lab\nbodyparts,nose,nose\ncoords,x,y\nimg001.png,4,6"
+        ),
     }
     photos = ["birds/shots/a.jpg", "coco/val2017/cat/0.jpg", "VOCdevkit/VOC2012/JPEGImages/a.jpg"]
     photos += ["cvat-export/images/a.jpg", "pond/shots/a.jpg", "fish/shots/a1_small.jpg"]
     photos += ["leaves/photos/a.jpg", "roads/images/a.jpg", "scans/raw/a_t1.tif"]
     photos += ["DRIVE/training/images/21_training.tif", "city/leftImg8bit/a.png"]
+    photos += ["mice/labeled-data/session1/img001.png"]
     masks = ["roads/masks/a.png", "scans/drawn/lesion-a.png", "city/gtFine/a_labelTrainIds.png"]
     masks += ["DRIVE/training/1st_manual/21_manual1.gif"]
     for name in [*texts, *photos, *masks]:
