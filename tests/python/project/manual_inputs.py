@@ -65,7 +65,6 @@ def write_exports():
     shape = {"label": "cat", "points": [[1, 1], [9, 9]], "shape_type": "rectangle"}
     texts = {
         "birds/boxes/a.txt": "0 0.5 0.5 0.5 0.5",
-        "coco/annotations/instances_val2017.json": coco,
         "coco/annotations/person_keypoints_val2017.json": coco,
         "VOCdevkit/VOC2012/Annotations/a.xml": (
             f"<annotation><object><name>cat</name><bndbox>{corners}</bndbox></object></annotation>"
@@ -79,7 +78,7 @@ def write_exports():
             "scorer,lab,lab\nbodyparts,nose,nose\ncoords,x,y\nimg001.png,4,6"
         ),
     }
-    photos = ["birds/shots/a.jpg", "coco/val2017/cat/0.jpg", "VOCdevkit/VOC2012/JPEGImages/a.jpg"]
+    photos = ["birds/shots/a.jpg", "VOCdevkit/VOC2012/JPEGImages/a.jpg"]
     photos += ["cvat-export/images/a.jpg", "pond/shots/a.jpg", "fish/shots/a1_small.jpg"]
     photos += ["leaves/photos/a.jpg", "roads/images/a.jpg", "scans/raw/a_t1.tif"]
     photos += ["DRIVE/training/images/21_training.tif", "city/leftImg8bit/a.png"]
@@ -109,9 +108,43 @@ def write_containers():
     write_video(pathlib.Path("videos/a.mp4"))
 
 
+def write_training_sets():
+    """The datasets that the guides train on. COCO's ids have gaps, so that a mix-up shows."""
+    photo = pathlib.Path("photos/cat/0.jpg").read_bytes()
+    names = [f"unlabelled/{number}.jpg" for number in range(4)]
+    for split in ("train", "val"):
+        names += [f"imagenet/{split}/{kind}/a.jpg" for kind in ("cat", "dog")]
+        names += [f"streets/images/{split}/a.jpg", f"coco/{split}2017/cat/0.jpg"]
+        pathlib.Path("streets/masks", split).mkdir(parents=True)
+        mask = np.pad(np.full((8, 16), 7, np.uint8), 8, constant_values=255)
+        Image.fromarray(mask).save(f"streets/masks/{split}/a.png")
+        box = {"bbox": [2, 2, 9, 9], "area": 81, "iscrowd": 0}
+        coco = {
+            "images": [{"id": 42, "file_name": "cat/0.jpg", "width": 32, "height": 24}],
+            "annotations": [{"id": 1, "image_id": 42, "category_id": 17} | box],
+            "categories": [{"id": 3, "name": "car"}, {"id": 17, "name": "cat"}],
+        }
+        pathlib.Path(f"coco/annotations/instances_{split}2017.json").write_text(json.dumps(coco))
+    for path in map(pathlib.Path, names):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(photo)
+
+
+def tiny_detr():
+    """Returns an untrained DETR with COCO's labels, which stands in for a downloaded one."""
+    import transformers
+
+    backbone = transformers.ResNetConfig(
+        embedding_size=4, hidden_sizes=[4] * 4, depths=[1] * 4, out_features=["stage4"]
+    )
+    sizes = {"d_model": 16, "encoder_layers": 1, "decoder_layers": 1, "num_queries": 4}
+    config = transformers.DetrConfig(backbone_config=backbone, num_labels=91, **sizes)
+    return transformers.DetrForObjectDetection(config)
+
+
 def write_caches():
     """The caches that some pages open without compiling them, and a loader's configuration."""
-    for source, name in [("photos", "photos"), ("pets", "coco"), ("scenes", "scenes")]:
+    for source, name in [("photos", "photos"), ("coco", "coco"), ("scenes", "scenes")]:
         dlcache.build(source, f"{name}.dlcache", quiet=True)
     dlcache.build("DAVIS", "davis.dlcache", format="frames", quiet=True)
     data, steps = dlcache.Dataset("photos.dlcache"), [T.Resize((8, 8)), T.ToDtype("float32")]
@@ -125,6 +158,7 @@ def readers_own():
     return {
         "model": torch.nn.Identity(),
         "criterion": lambda scores, labels: scores.sum(),
+        "tiny_detr": tiny_detr,
         "epochs": 2,
         "rank": 0,
         "world_size": 1,

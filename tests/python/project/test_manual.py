@@ -27,6 +27,18 @@ OUR_COMMAND = re.compile(r"^(\w+=\$\()?dlcache |^python examples/")
 # What stands in for a cluster's storage, a GPU and patience.
 STAND_INS = {"/shared/": "", "s3://": "file://", "dlcache bench ": "dlcache bench --seconds 0.02 "}
 STAND_INS |= {} if torch.cuda.is_available() else {'"cuda"': '"cpu"'}
+# What makes one page's training quick, and spares it a download.
+ONE_EPOCH = {"range(10)": "range(1)"}
+SHORTCUTS = {
+    "clusters.md": ONE_EPOCH | {"imagenet()": "imagenet(32)", "imagenet(t": "imagenet(32, t"},
+    "detection.md": ONE_EPOCH
+    | {
+        'DetrForObjectDetection.from_pretrained("facebook/detr-resnet-50")': "tiny_detr()",
+        "weights_backbone=None,": "weights_backbone=None, rpn_post_nms_top_n_train=8,",
+    },
+    "segmentation.md": ONE_EPOCH | {"480, 520": "32, 40"},
+    "self-supervised.md": ONE_EPOCH | {"size=256": "size=4", "(224": "(32", "=96": "=16"},
+}
 # A job array runs this line for each of its tasks.
 TASK = "$SLURM_ARRAY_TASK_ID"
 
@@ -59,17 +71,19 @@ def test_the_examples_of_a_page_run_in_their_order(page, tmp_path, monkeypatch):
         "PATH", f"{EXECUTABLE.parent}:{os.path.dirname(sys.executable)}", prepend=":"
     )
     lone_rank = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 0, "RANK": 0, "WORLD_SIZE": 1}
+    lone_rank["LOCAL_RANK"] = 0
     settings = {"GLOO_SOCKET_IFNAME": "lo", "TMPDIR": tmp_path, "DLCACHE_DIR": tmp_path / "caches"}
     for name, value in (lone_rank | settings).items():
         monkeypatch.setenv(name, str(value))
     manual_inputs.write_sources()
     manual_inputs.write_exports()
     manual_inputs.write_containers()
+    manual_inputs.write_training_sets()
     manual_inputs.write_caches()
     names = manual_inputs.readers_own() | {"__name__": "__main__"}
     try:
         for language, text in examples_of(page):
-            for written, run in STAND_INS.items():
+            for written, run in (STAND_INS | SHORTCUTS.get(page.name, {})).items():
                 text = text.replace(written, run)
             if language == "sh":
                 run_commands(text)
