@@ -9,6 +9,7 @@ from dlcache._frameworks.prepared import PreparedLoader, prepare
 from dlcache._frameworks.wrapping import check_dataset, wrap
 from dlcache._iterator import LoaderIterator
 from dlcache._loader import Loader
+from dlcache._plural import counted
 
 
 def adapt(accelerate: ModuleType) -> None:
@@ -29,8 +30,9 @@ def _gather_for_metrics(
         for loader in (iterator._loader for iterator in LoaderIterator.divided):
             if not loader._given.config.get("drop_last") and count_samples(loader) % ranks:
                 raise ValueError(
-                    f"the loader's {count_samples(loader)} samples do not divide among {ranks} "
-                    "ranks, so gather_for_metrics needs the one that accelerator.prepare() returns"
+                    f"the loader's {counted(count_samples(loader), 'sample')} cannot be split "
+                    f"evenly across {ranks} ranks, so gather_for_metrics would receive batches of "
+                    "different sizes. Loop over the loader that accelerator.prepare() returns"
                 )
     return original(accelerator, input_data, *arguments, **options)
 
@@ -53,7 +55,9 @@ def _rebuild(original: Callable[..., Any], dataloader: Any, *arguments: Any, **o
             "the function prepare_data_loader would rebuild a dlcache loader without its "
             "transforms. Call accelerator.prepare(loader) instead"
         )
-    check_dataset(getattr(dataloader, "dataset", None), "Give prepare() the dlcache loader itself")
+    check_dataset(
+        getattr(dataloader, "dataset", None), "Pass the dlcache loader itself to prepare()"
+    )
     return original(dataloader, *arguments, **options)
 
 

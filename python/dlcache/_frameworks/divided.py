@@ -42,9 +42,9 @@ def divide(loader: Loader, division: Division) -> None:
     ranks, config = loader._ranks, loader._given.config
     if division.world_size > 1 and config.get("batch_sampler") is not None:
         raise ValueError(
-            f"{division.framework} would divide this loader among {division.world_size} ranks, and "
-            "dlcache does not divide a batch_sampler. Give the loader a sampler and a batch_size "
-            "instead. If each rank has a batch sampler of its own, pass distributed=False"
+            f"{division.framework} would shard this loader across {division.world_size} ranks, but "
+            "dlcache cannot shard a batch_sampler. Pass a sampler and a batch_size to the loader "
+            "instead. If each rank already has its own batch sampler, pass distributed=False"
         )
     earlier = ranks.division
     state, epoch = loader.state_dict(), next_epoch(loader)
@@ -101,8 +101,8 @@ class DividedLoader:
     def __getattr__(self, name: str) -> Any:
         if name == "multiprocessing_context":  # Only code that rebuilds a loader asks for this.
             raise TypeError(
-                "a dlcache loader cannot be rebuilt as torch's, which would drop its transforms. "
-                "To skip batches, call accelerator.skip_first_batches()"
+                "a dlcache loader cannot be rebuilt as a torch DataLoader, because that would drop "
+                "its transforms. To skip batches, call accelerator.skip_first_batches()"
             )
         return getattr(object.__getattribute__(self, "_loader"), name)
 

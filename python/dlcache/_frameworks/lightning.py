@@ -12,6 +12,7 @@ from dlcache._dataset import Dataset
 from dlcache._frameworks.divided import DividedLoader, count_samples, divide, is_random
 from dlcache._frameworks.wrapping import check_dataset, wrap
 from dlcache._loader import Loader
+from dlcache._plural import counted
 from dlcache._ranks import Division
 
 _ALONE = Division("Lightning", rank=0, world_size=1, is_collective=False)
@@ -27,7 +28,7 @@ def _prepare(
     loader = dataloader._loader if isinstance(dataloader, DividedLoader) else dataloader
     if not isinstance(loader, Loader):
         if isinstance(loader, torch.utils.data.DataLoader):
-            check_dataset(loader.dataset, "Give Lightning the dlcache loader itself")
+            check_dataset(loader.dataset, "Pass the dlcache loader itself to Lightning")
         return original(connector, dataloader, shuffle, mode)
 
     trainer, ranks = connector.trainer, loader._ranks
@@ -94,19 +95,20 @@ def _require_each_once(loader: Loader, world_size: int, mode: Any) -> None:
         return
     if is_random(loader):
         raise ValueError(
-            f"{name} has a random order, which is padded for {world_size} ranks, so some of its "
-            f"{count} samples would count twice. Make it with shuffle=False and no sampler"
+            f"{name} has a random order, which is padded to split its {counted(count, 'sample')} "
+            f"evenly across {world_size} ranks, so some samples would count twice. Create it with "
+            "shuffle=False and without a sampler"
         )
     if count < world_size:
         raise ValueError(
-            f"{name} has too few samples ({count}) to give one to each of {world_size} ranks. Pass "
-            "distributed=False to give each rank all of them"
+            f"{name} has too few samples ({count}) for each of the {world_size} ranks to get one. "
+            "Pass distributed=False, so that every rank loads all of them"
         )
     # Lightning's own predictions take unequal steps too.
     if loader.batch_size == 1 and mode != "predict" and not loader._ranks.distributed:
         raise ValueError(
             f"{name} has {count} samples and batch_size=1, so some of the {world_size} ranks would "
-            "take one step less, and a collective in that step would hang. Use a larger "
-            "batch_size. Or pass distributed=True if the step runs no collective, as when it only "
-            "logs for the epoch"
+            "run one step fewer, and a collective operation in that step would hang. Use a larger "
+            "batch_size. If the step runs no collective operation, for example because it only "
+            "logs per epoch, you can pass distributed=True instead"
         )

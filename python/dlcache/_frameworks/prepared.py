@@ -65,8 +65,8 @@ def _division(accelerator: Any, loader: Loader, seed: int | None) -> Division:
     batch_size = loader._given.config.get("batch_size", 1)
     if accelerator.split_batches and batch_size % world_size:
         raise ValueError(
-            f"with split_batches=True, batch_size must be a multiple of the {world_size} ranks, "
-            f"not {batch_size}"
+            "with split_batches=True, batch_size must be a multiple of the number of ranks "
+            f"({world_size}), not {batch_size}"
         )
     step = batch_size if accelerator.split_batches else batch_size * world_size
     return Division(
@@ -207,7 +207,7 @@ class PreparedLoader(DividedLoader):
 
     def _skipping(self, batches: int) -> "PreparedLoader":
         if (batches := operator.index(batches)) < 0:
-            raise ValueError(f"the number of batches to skip cannot be negative, as {batches} is")
+            raise ValueError(f"the number of batches to skip must be 0 or more, not {batches}")
         skipped = self._skipped + batches
         return PreparedLoader(
             self._loader, self._accelerator, self._progress, self._device, skipped

@@ -37,7 +37,7 @@ def _get_dataloader(
     original: Callable[..., Any], trainer: Any, dataset: Any, *arguments: Any, **options: Any
 ) -> Any:
     if not isinstance(dataset, Loader | PreparedLoader):
-        check_dataset(dataset, "Give Trainer the dlcache loader itself, in the dataset's place")
+        check_dataset(dataset, "Pass the dlcache loader itself to Trainer, in place of the dataset")
         return original(trainer, dataset, *arguments, **options)
     _require_no_conflict(trainer, dataset, options.get("is_training", False))
     return prepare_for(trainer, dataset)
@@ -54,14 +54,23 @@ def _require_no_conflict(trainer: Any, loader: Any, is_training: bool) -> None:
     if getattr(args, name) != default and asked != config.get("batch_size"):
         raise ValueError(
             f"{name} asks for batches of {asked}, but the loader's batch_size is "
-            f"{loader.batch_size}. Make them equal, or leave out {name}"
+            f"{loader.batch_size}. Make them equal, or remove {name} from the training arguments"
         )
     if is_training and args.auto_find_batch_size:
-        raise ValueError("auto_find_batch_size cannot change a loader's batch_size. Turn it off")
+        raise ValueError(
+            "auto_find_batch_size cannot change the batch_size of a dlcache loader. Set "
+            "auto_find_batch_size=False"
+        )
     if is_training and args.dataloader_drop_last and not config.get("drop_last"):
-        raise ValueError("dataloader_drop_last does not reach a loader. Give it drop_last=True")
+        raise ValueError(
+            "dataloader_drop_last has no effect on a dlcache loader. Pass drop_last=True to the "
+            "loader"
+        )
     if is_training and getattr(args, "train_sampling_strategy", "random") != "random":
-        raise ValueError("train_sampling_strategy does not reach a loader. Leave it out")
+        raise ValueError(
+            "train_sampling_strategy has no effect on a dlcache loader. Remove it from the "
+            "training arguments, and set the order with the loader's shuffle or sampler"
+        )
     collator = trainer.data_collator
     is_default = collator is default_data_collator or type(collator) in (
         DataCollatorWithPadding,
@@ -69,7 +78,7 @@ def _require_no_conflict(trainer: Any, loader: Any, is_training: bool) -> None:
     )
     if not is_default and loader.collate_fn in (None, torch.utils.data.default_collate):
         raise ValueError(
-            "data_collator does not reach a loader. Give it to the loader as collate_fn"
+            "data_collator has no effect on a dlcache loader. Pass it to the loader as collate_fn"
         )
 
 
@@ -104,7 +113,7 @@ def _evaluation_loop(
     if args.world_size > 1 and loader._ranks.is_own:
         raise ValueError(
             "Trainer gathers the results of all ranks, so this loader's samples could count twice. "
-            "Make it without distributed=False and without a DistributedSampler"
+            "Create the loader without distributed=False and without a DistributedSampler"
         )
     # Trainer weights each batch's loss by this argument, whatever size the batch has.
     size = max((loader.batch_size or args.eval_batch_size) // max(args.n_gpu, 1), 1)

@@ -21,8 +21,9 @@ def wrap(module: ModuleType, path: str, wrapper: Callable[..., Any]) -> None:
         original = operator.attrgetter(path)(module)
     except AttributeError:
         warnings.warn(
-            f"this release of {module.__name__} has no {path}, so it may not divide a dlcache "
-            "loader among ranks, or resume one. Install the release that docs/trainers names",
+            f"this version of {module.__name__} has no {path}, so it may fail to shard a dlcache "
+            "loader across ranks, or to resume one. Install the tested version that the Trainers "
+            "page of dlcache's manual lists",
             stacklevel=1,
         )
         return
@@ -50,10 +51,13 @@ def _replace_everywhere(original: object, wrapped: object) -> None:
 def check_dataset(dataset: Any, remedy: str) -> None:
     """Raises if a torch DataLoader around this would not give what a loader of dlcache does."""
     if isinstance(dataset, Loader):
-        raise TypeError(f"a dlcache loader is no dataset, since it makes whole batches. {remedy}")
+        raise TypeError(
+            "a dlcache loader cannot be used as a dataset, because it yields whole batches. "
+            f"{remedy}"
+        )
     if is_transformed(dataset):
         raise ValueError(
             "this dataset belongs to a dlcache loader that has transforms, and torch's DataLoader "
-            f"would give its samples without them. {remedy}. If you do want them as they are "
-            "stored, open the cache as another Dataset"
+            f"would return its samples without applying them. {remedy}. If you do want the "
+            "untransformed samples, open the cache again as a separate dlcache.Dataset"
         )

@@ -154,8 +154,7 @@ def ensure(
     rows, schema = held.tolist(), contents.schema()
 
     def serve(path: Path, codec: str) -> Records:
-        notice = f"dlcache: reading the dataset's {len(rows)} samples into {str(path)!r} ({codec})"
-        return _Rows(contents, rows, size, notice)
+        return _Rows(contents, rows, size, _automatic.writing_notice(len(rows), path, codec))
 
     data = _automatic.ensure_records(
         "torch-" + re.sub("[^a-z0-9]", "", contents.name.lower())[:40],

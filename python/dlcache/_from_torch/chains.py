@@ -52,23 +52,27 @@ def chains_of(layout: Layout, transforms: Sequence[Any], arguments: Sequence[Any
     ):
         step = transforms[transform]
         if len(leaves(inputs)) != len(links):
-            raise NotNativeError("its transform is given more than an image and a mask of integers")
+            raise NotNativeError(
+                "the transform receives other values besides an image and an integer mask"
+            )
         if any(link.conversion for link in links):
-            raise NotNativeError("it converts the image between two of its transforms")
+            raise NotNativeError("the dataset converts the image between two of its transforms")
         sources = [link.source for link in links]
         earlier = next((chain for chain in chains if [chain.last_call] == sources), None)
         results = _results(step, links, forms)
         if earlier is not None and earlier.results.get(links[0].inner) == "image":
             if len(earlier.results) > 1:
-                raise NotNativeError("only one of its transforms is given the mask")
+                raise NotNativeError("only one of the dataset's transforms receives the mask")
             earlier.transforms.append(step)
             earlier.last_call, earlier.results = number, results
         elif set(sources) == set(forms) and len(sources) == len(forms):
             chains.append(Chain([step], number, results))
         else:
-            raise NotNativeError("its image and its mask go through different transforms")
+            raise NotNativeError("the image and the mask go through different transforms")
     if not {link.source for link in layout.outputs} <= {chain.last_call for chain in chains}:
-        raise NotNativeError("it also returns the image from between two of its transforms")
+        raise NotNativeError(
+            "the dataset also returns the image from between two of its transforms"
+        )
     return chains
 
 
@@ -88,4 +92,6 @@ def _results(step: Any, links: Sequence[Link], forms: dict[str, Form]) -> dict[P
             # v2 returns several arguments as a tuple, and a single one as it is.
             start = 1 if any(place[1] for place in names) else 2
             return {place[start:]: name for place, name in names.items()}
-    raise NotNativeError("its transform takes its inputs in a way of its own")
+    raise NotNativeError(
+        "the dataset calls its transform with arguments that the native loader cannot reproduce"
+    )

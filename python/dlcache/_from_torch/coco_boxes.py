@@ -50,27 +50,35 @@ class CocoBoxesPart(CocoPart):
         transform = self.dataset.transforms
         keys = self.dataset._target_keys
         if transform is None or is_transform_pair(transform) or self._inner.transforms is not None:
-            raise NotNativeError("its boxes do not go through its `transforms`")
+            raise NotNativeError("the boxes do not pass through the dataset's `transforms`")
         if keys is not None and (keys == "all" or not {"boxes"} <= set(keys) <= _KEYS):
-            raise NotNativeError(f"only the target_keys {sorted(_KEYS)} are native")
+            raise NotNativeError(
+                f"target_keys must include 'boxes', and may include only {sorted(_KEYS)}, to run "
+                "natively"
+            )
         steps = list(steps_in(transform))
         if not all(
             type(step).__module__.startswith("torchvision.transforms.v2.") for step in steps
         ):
-            raise NotNativeError("a step of its own is given the whole target")
+            raise NotNativeError(
+                "a transform that is not from torchvision v2 receives the whole target"
+            )
         sanitizers = [step for step in steps if type(step).__name__ == "SanitizeBoundingBoxes"]
         top = transform.transforms if type(transform).__name__ == "Compose" else [transform]
         last_loss = max((n for n, step in enumerate(top) if _may_lose_boxes(step)), default=-1)
         is_sanitized = any(map(_is_sanitizer, top[last_loss + 1 :]))
         if (last_loss >= 0 and not is_sanitized) or not all(map(_is_sanitizer, sanitizers)):
-            raise NotNativeError("no plain SanitizeBoundingBoxes follows its last crop or warp")
+            raise NotNativeError(
+                "native boxes need a SanitizeBoundingBoxes, with the default labels_getter, after "
+                "the last crop or warp"
+            )
         load, ids = self._inner._load_target, self._inner.ids
         self._annotations = [[(a["bbox"], a["category_id"]) for a in load(one)] for one in ids]
         # Without a crop, torchvision's sanitizer drops a box that overhangs at all.
         self._check_boxes(0 if is_sanitized and last_loss < 0 else _MAX_OVERHANG, is_sanitized)
         row = next((int(row) for row in self.rows if self._annotations[row]), None)
         if row is None:
-            raise NotNativeError("it has no boxes")
+            raise NotNativeError("the dataset has no boxes")
         image, self._example = self._with_image(row, self._first_image(row))
         self.layout = self._transformed_layout()
         self.results, self.chains = [image], [Chain([transform], 0)]
@@ -83,23 +91,27 @@ class CocoBoxesPart(CocoPart):
             size = self._inner.coco.imgs[self._inner.ids[row]]
             right, bottom = size.get("width", 0) + overhang, size.get("height", 0) + overhang
             if boxes and not any(isinstance(number, float) for box in boxes for number in box):
-                raise NotNativeError(f"the boxes of sample {row} are integers, which it rounds")
+                raise NotNativeError(
+                    f"the boxes of sample {row} are integers, which torchvision rounds"
+                )
             for x, y, width, height in boxes:
                 if min(x, y) < -overhang or x + width > right or y + height > bottom:
-                    raise NotNativeError(f"a box of sample {row} reaches outside the image")
+                    raise NotNativeError(f"a box of sample {row} extends outside the image")
                 if min(width, height) <= 0 and not may_be_empty:
                     raise NotNativeError(f"a box of sample {row} is empty")
 
     def require_native(self, has_collate_fn: bool) -> None:
         super().require_native(has_collate_fn)
         if not has_collate_fn:
-            raise NotNativeError("default_collate stacks its boxes")
+            raise NotNativeError(
+                "the loader has no collate_fn, so default_collate stacks the boxes"
+            )
 
     def _stored_size(self, short_side: int | None) -> StoredSize:
         if short_side is not None:
             raise ValueError(
-                f"short_side cannot shrink the images of the {self.name}, since its boxes refer to "
-                "their size. Leave short_side out"
+                f"short_side cannot shrink the images of the {self.name}, because its boxes are in "
+                "pixels of the full-size images. Remove the short_side argument"
             )
         return WHOLE
 
@@ -122,7 +134,7 @@ class CocoBoxesPart(CocoPart):
         image = self._first_image(row)
         declared = self._inner.coco.imgs[self._inner.ids[row]]
         if image.size != (declared.get("width"), declared.get("height")):
-            raise UnexplainedError("gives an image another size than its file has")
+            raise UnexplainedError("lists an image size that differs from the size in the file")
         boxes = np.array([box for box, _ in self._annotations[row]], np.float32).reshape(-1, 4)
         boxes[:, 2:] += boxes[:, :2]
         labels = np.array([label for _, label in self._annotations[row]], np.int64)

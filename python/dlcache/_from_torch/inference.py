@@ -24,12 +24,13 @@ _REPEATS = 2
 class RandomDatasetError(_core.Error):
     def __init__(self, dataset: Any, row: int, part: str = "") -> None:
         super().__init__(
-            f"sample {row} of the {type(dataset).__name__} differs from one reading to the next, "
-            f"apart from what its transforms do{part and f': {part} changes'}. A cache would keep "
-            "one random draw for good. Move the random steps of `__getitem__` into the dataset's "
-            "`transform` attribute, as in `self.transform = steps`. A method or a global variable "
-            "does not count. For a Hugging Face dataset, move them into a Compose that its "
-            "function calls"
+            f"the {type(dataset).__name__} is random outside its transforms: "
+            f"{part or 'the content'} changes each time sample {row} is read. A cache would store "
+            "one random result and repeat it in every epoch. Move the random operations of "
+            "`__getitem__` into the dataset's `transform` attribute, as in `self.transform = "
+            "Compose(...)`. dlcache does not look for transforms in methods or global variables. "
+            "For a Hugging Face dataset, move the random operations into a Compose that its "
+            "`with_transform` function calls"
         )
 
 
@@ -41,7 +42,9 @@ def comparable(value: Any) -> str:
     try:
         return digest(encode(value))
     except Exception as error:
-        raise UnexplainedError(f"gives a value that cannot be stored ({error})") from None
+        raise UnexplainedError(
+            f"produces a value that cannot be stored in a cache ({error})"
+        ) from None
 
 
 @dataclasses.dataclass
@@ -84,13 +87,13 @@ class _Probe:
         try:
             sample = read(respond)
         except _OtherCallError:
-            return "what it gives to the transform"
+            return "the input of the transform"
         is_same = comparable(sample) == self.sample
         if next(expected, None) is None:
-            return None if is_same else "what it returns"
+            return None if is_same else "the returned value"
         if is_same:
-            raise UnexplainedError("does not call its transform at each reading of a sample")
-        return "whether it calls the transform"
+            raise UnexplainedError("does not call its transform every time a sample is read")
+        return "the number of calls to the transform"
 
 
 class _OtherCallError(Exception):
@@ -178,8 +181,8 @@ def _check_batches(dataset: Any, recording: Recording, probes: Sequence[_Probe])
     ]:
         raise _core.Error(
             f"a sample of the {type(dataset).__name__} depends on the other samples of its batch, "
-            "but dlcache makes each sample alone. Move the work on whole batches, such as padding "
-            "or mixing, into `collate_fn`"
+            "but dlcache loads each sample separately. Move any work on whole batches, such as "
+            "padding or mixing, into `collate_fn`"
         )
 
 
@@ -203,7 +206,9 @@ def _explain(recording: Recording, probe: _Probe, thorough: bool) -> tuple[list[
             raise
         is_right = False
     if not is_right:
-        raise UnexplainedError("does more with its transform's result than convert it")
+        raise UnexplainedError(
+            "computes something from its transform's result, beyond a simple conversion"
+        )
     return markers, pieces
 
 

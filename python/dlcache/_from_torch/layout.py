@@ -150,7 +150,9 @@ class Tracer:
     def respond(self, call: Call) -> Any:
         number = len(self._calls)
         if number == len(self._markers):
-            raise UnexplainedError("calls its transforms more often for some samples")
+            raise UnexplainedError(
+                "calls its transforms more often for some samples than for others"
+            )
         links: list[Link] = []
         skeleton = self._trace(call.inputs, (), links, self._as_raster)
         self._arguments.append(pickle.loads(encode(skeleton)))
@@ -175,7 +177,7 @@ class Tracer:
         rest = self._trace(sample, (), links, on_leaf)
         rest = functools.reduce(lambda r, place: replaced(r, place, PLACEHOLDER), pictures, rest)
         if "image" not in self._rasters:
-            raise NoImageError("has no image that a cache can hold")
+            raise NoImageError("has no image that can be cached")
         forms, calls = tuple(self._forms.items()), tuple(self._calls)
         layout = Layout(forms, calls, tuple(links), tuple(pictures))
         skeletons = encode(self._arguments), encode(rest)
@@ -206,7 +208,7 @@ class Tracer:
             if encode(value) == encode(value_at(self._markers[number], inner)):
                 return Link(place, number, inner)
             if members(value) is not None:
-                raise UnexplainedError("changes the result of its transform")
+                raise UnexplainedError("modifies the result of its transform")
         if not self._calls or Form.of(value) is None:
             return None
         for number, marker in enumerate(self._markers[: len(self._calls)]):

@@ -18,6 +18,7 @@ from dlcache._from_torch.python_route import PythonRoute
 from dlcache._from_torch.route import Route
 from dlcache._iterator import LoaderIterator
 from dlcache._nested import map_leaves
+from dlcache._plural import counted
 from dlcache._torch_upload import gpu_index, resolve_device
 from dlcache.torch import DataLoader
 
@@ -29,7 +30,7 @@ _KEPT = (
 
 
 class ConvertedLoader(DataLoader):
-    """Gives the batches of a torch DataLoader. `dlcache.torch.from_torch` makes it."""
+    """Yields the batches of a torch DataLoader. `dlcache.torch.from_torch` makes it."""
 
     # Like the original, it gives each rank all of the data unless something divides it.
     _needs_choice = False
@@ -39,7 +40,10 @@ class ConvertedLoader(DataLoader):
 
     def __init__(self, original: Any, storage: Storage, device: Any, **options: Any) -> None:
         if isinstance(device, Mapping):
-            raise TypeError("device must be one device, to which every tensor of a batch goes")
+            raise TypeError(
+                "from_torch moves every tensor of a batch to the same device, so `device` must be "
+                "one device, such as 'cuda', and not a dict"
+            )
         self._original, self._storage, self._device = original, storage, device
         order.check_loader(original)
         own = order.generators_of(original)
@@ -76,18 +80,18 @@ class ConvertedLoader(DataLoader):
 
     def _announce(self) -> None:
         original, route = self._original, self._route
-        name = f"{type(original.dataset).__name__} of {len(route.data)} samples"
-        sentences = [f"dlcache: {name}. {route.describe()}"]
+        name = f"{type(original.dataset).__name__} of {counted(len(route.data), 'sample')}."
+        sentences = [f"dlcache: {name}", *route.describe()]
         if original.collate_fn is not torch.utils.data.default_collate:
-            sentences.append("collate_fn runs on the thread that takes the batches.")
+            sentences.append("collate_fn runs on the training thread, not in the workers.")
         if original.worker_init_fn is not None:
-            sentences.append("worker_init_fn is not called, since each sample has its own seed.")
+            sentences.append("worker_init_fn is not called, because dlcache seeds each sample.")
         sentences += dict.fromkeys(
             f"The images are cached {part.cache.size.describe()} in {str(part.cache.data.path)!r}."
             for part in route.parts.parts
             if part.cache is not None
         )
-        if (notice := " ".join(sentences)) != self._notice:
+        if (notice := "\n  ".join(sentences)) != self._notice:
             self._notice = notice
             print(notice, file=sys.stderr)
 
@@ -113,8 +117,9 @@ class ConvertedLoader(DataLoader):
 
     def set_transforms(self, transforms: Any) -> None:
         raise TypeError(
-            "this loader runs its dataset's transforms. Assign those, as in "
-            "`loader.dataset.transform = ...`, and the next loop over the loader follows"
+            "set_transforms does not apply to a loader from from_torch, which runs its dataset's "
+            "transforms. Assign them instead, as in `loader.dataset.transform = ...`. The change "
+            "takes effect in the next loop over the loader"
         )
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:

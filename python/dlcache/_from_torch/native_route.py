@@ -54,7 +54,7 @@ def _require_alike(parts: Sequence[Part]) -> None:
         return part.extra_fields, part.layout, forms, fingerprint(steps)
 
     if any(described(part) != described(parts[0]) for part in parts[1:]):
-        raise NotNativeError("the parts of its ConcatDataset have different transforms")
+        raise NotNativeError("the datasets in the ConcatDataset have different transforms")
 
 
 def _joined(parts: Parts) -> Dataset:
@@ -88,7 +88,7 @@ class NativeRoute(Route):
         assert part.layout is not None
         forms = dict(part.layout.forms)
         if len(part.chains) > 1 and "mask" in forms:
-            raise NotNativeError("it transforms its image and its mask several times")
+            raise NotNativeError("the dataset makes several views of both the image and the mask")
         self.data, self.fields = _joined(parts), [*forms, *part.extra_fields]
         lists = [chain.transforms for chain in part.chains]
         given: list[Any] = [_python_steps.StartsAs(forms["image"].kind)]
@@ -102,7 +102,9 @@ class NativeRoute(Route):
                 given, self.data, self.fields, plain="pil", pickles=self.collate is not None
             )
         except (ValueError, TypeError) as error:
-            raise NotNativeError(f"a loader does not take its transforms ({error})") from None
+            raise NotNativeError(
+                f"the native loader rejects the dataset's transforms ({error})"
+            ) from None
         # These are the containers of a result that a sample has whole, with placeholders.
         self._containers: list[tuple[Place, Any]] = []
         self._outputs = [one for link in part.layout.outputs for one in self._outputs_of(link)]
@@ -121,7 +123,9 @@ class NativeRoute(Route):
         for inner, leaf in leaves(example):
             member = Link((*link.place, *inner), link.source, (*link.inner, *inner))
             if member.inner not in chain.results:
-                raise NotNativeError("its transform returns more than an image and a mask")
+                raise NotNativeError(
+                    "the transform returns other values besides an image and a mask"
+                )
             skeleton = replaced(skeleton, inner, PLACEHOLDER)
             yield self._output_of(member, chain, leaf)
         self._containers.append((link.place, skeleton))
@@ -133,11 +137,15 @@ class NativeRoute(Route):
         source = (name, chains.index(chain)) if len(chains) > 1 else (name,)
         if name == "image" and self.steps.results is not None:
             if link.conversion is not None:
-                raise NotNativeError("it converts a result of its transform that is no image")
+                raise NotNativeError(
+                    "the dataset converts a result of the transform that is not an image"
+                )
             return _Output(link.place, (*source, *within), None)
         form = Form.of(example) if link.conversion is None else link.conversion[1]
         if within or form is None:
-            raise NotNativeError("the result of its transform is too small to pass for an image")
+            raise NotNativeError(
+                "the result of the transform is too small to be recognised as an image"
+            )
         levels = None if self._is_scaled and name == "image" else link.levels()
         return _Output(
             link.place, source, form, None if levels is None else torch.from_numpy(levels)
@@ -181,10 +189,13 @@ class NativeRoute(Route):
         names = {output.source[0] for output in self._outputs if output.form is not None}
         return dict.fromkeys(sorted(names), device) or None
 
-    def describe(self) -> str:
+    def describe(self) -> list[str]:
         listed = self.steps.listed[: -1 if self._is_scaled else None]
         names = {
             where: ", ".join(dict.fromkeys(name for name, place in listed if place == where))
             for where in ("native", "python")
         }
-        return f"Native: {names['native'] or 'no step'}. In Python: {names['python'] or 'no step'}."
+        return [
+            f"Native transforms: {names['native'] or 'none'}.",
+            f"Python transforms: {names['python'] or 'none'}.",
+        ]

@@ -26,20 +26,21 @@ def check_loader(loader: Any) -> None:
     stock = torch.utils.data.DataLoader
     if kind.__iter__ is not stock.__iter__ or kind._get_iterator is not stock._get_iterator:
         raise TypeError(
-            f"a {kind.__name__} iterates in a way of its own, which from_torch would lose. Give it "
-            "a plain torch DataLoader, before any framework has wrapped that"
+            f"{kind.__name__} overrides how a DataLoader iterates, and from_torch would lose that "
+            "behaviour. Pass a plain torch DataLoader, before any framework has wrapped it"
         )
     if isinstance(loader.dataset, torch.utils.data.IterableDataset):
         raise TypeError(
-            f"the {type(loader.dataset).__name__} is an IterableDataset, whose samples have no "
-            "indices. Cache it without its random transforms with dlcache.build(dataset, path), "
-            "and pass those to dlcache.torch.DataLoader as `transforms`"
+            f"the {type(loader.dataset).__name__} is an IterableDataset, but from_torch needs "
+            "samples that it can read by index. Remove the random transforms from the dataset, and "
+            "cache it with dlcache.build(dataset, path). Then pass the transforms to "
+            "dlcache.torch.DataLoader as `transforms`"
         )
     if loader.batch_sampler is None:
         raise ValueError(
-            "with batch_size=None the dataset makes the batches, but from_torch caches single "
-            "samples. Have the dataset give one sample, and give the loader a batch_size or a "
-            "batch_sampler"
+            "the loader has batch_size=None, which means that its dataset returns whole batches, "
+            "but from_torch caches single samples. Make the dataset return one sample, and pass a "
+            "batch_size or a batch_sampler to the loader"
         )
     if loader.worker_init_fn is not None and loader.num_workers > 0:
         _check_worker_init(loader)
@@ -61,8 +62,9 @@ def _check_worker_init(loader: Any) -> None:
 
     if workers.call_in_fork(changes_dataset):
         raise ValueError(
-            "the loader's worker_init_fn changes the dataset, and from_torch does not call it. "
-            "Make that change in the dataset itself. It may open a file when it is first read"
+            "the loader's worker_init_fn changes the dataset, but from_torch never calls "
+            "worker_init_fn. Make that change in the dataset itself. For example, open a file in "
+            "`__getitem__` the first time that it is needed"
         )
 
 
@@ -112,6 +114,7 @@ def _require_end(sampler: Any, count: int) -> None:
         limit = max(_MAX_PASSES * count, 10**6)
     if next(itertools.islice(sampler, limit, None), None) is not None:
         raise ValueError(
-            f"the {type(sampler).__name__} does not seem to end, but dlcache reads all indices of "
-            "an epoch at its start. Give it an end, and loop over the loader again"
+            f"the {type(sampler).__name__} does not seem to end, but dlcache reads all the indices "
+            "of an epoch before the first batch. Make the sampler finite, and loop over the loader "
+            "again for each epoch"
         )

@@ -24,7 +24,7 @@ def split_transforms(joint: Any) -> tuple[Any, Any]:
     if joint is None:
         return None, None
     if not is_transform_pair(joint):
-        raise NotNativeError("its `transforms` is given the target too")
+        raise NotNativeError("the dataset passes the target to its `transforms` too")
     return joint.transform, joint.target_transform
 
 
@@ -58,7 +58,7 @@ class PairPart(Part):
         if self.dataset is self._inner:
             return own
         if own != (None, None):
-            raise NotNativeError("both it and the dataset that it wraps have transforms")
+            raise NotNativeError("both the wrapper and the dataset inside it have transforms")
         return split_transforms(self.dataset.transforms)
 
     def _transformed_layout(self) -> Layout:
@@ -82,9 +82,9 @@ class PairPart(Part):
         try:
             first, second = (comparable(self.rests(rows, {})) for _ in range(2))
         except UnexplainedError as error:
-            raise NotNativeError(f"it {error}") from None
+            raise NotNativeError(f"the dataset {error}") from None
         if first != second or generators.states() != before:
-            raise NotNativeError("its target_transform is random")
+            raise NotNativeError("the dataset's target_transform is random")
 
     def _images(self, origin: Any, **details: Any) -> Contents:
         return Contents(

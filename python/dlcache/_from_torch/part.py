@@ -17,6 +17,7 @@ from dlcache._from_torch.layout import Layout
 from dlcache._from_torch.recording import read_aside, read_sample
 from dlcache._from_torch.stored_size import WHOLE, StoredSize
 from dlcache._from_torch.structures import leaves
+from dlcache._plural import counted
 
 # These bound the images on which Python steps are tried with and without their metadata.
 _MIN_ROWS_TRIED, _MAX_KINDS_TRIED = 8, 64
@@ -32,7 +33,7 @@ class Storage:
     def __post_init__(self) -> None:
         side = self.short_side
         if side is not None and (type(side) is not int or side < 1):
-            raise ValueError(f"short_side must be a whole number from 1 up, not {side!r:.80}")
+            raise ValueError(f"short_side must be a positive integer or None, not {side!r:.80}")
         if self.codec is not None and self.codec not in _core.codecs:
             raise ValueError(
                 f"codec must be one of {', '.join(_core.codecs)}, not {self.codec!r:.80}"
@@ -120,15 +121,16 @@ class Part(abc.ABC):
         if len(missing := self.rows[~self._is_cached(statuses)]):
             self._check_readable(int(missing[0]))
             self.obstacle = self.obstacle or (
-                f"{len(missing)} of its samples, such as number {missing[0]}, are unlike the "
-                "others or need their files' metadata, and are read from the dataset"
+                f"{counted(len(missing), 'sample')} must be read from the dataset itself (for "
+                f"example, sample {missing[0]} has a different format from the others, or a "
+                "transform needs its file's metadata)"
             )
 
     def _check_readable(self, row: int) -> None:
         try:
             read_aside(self.dataset, row)
         except Exception as error:
-            note = f"dlcache was reading sample {row} of the {self.name}, to cache it"
+            note = f"dlcache was reading sample {row} of the {self.name} in order to cache it"
             vars(error).setdefault("__notes__", []).append(note)  # Python 3.10 has no add_note.
             raise
 
@@ -170,8 +172,9 @@ class Part(abc.ABC):
             stored_size.can_shrink(state) and sizes and (is_resized or self._has_plain_labels())
         ):
             raise ValueError(
-                f"short_side cannot shrink the images of the {self.name}, since its other values "
-                "may refer to their size, or they are not 8-bit RGB or grey. Leave short_side out"
+                f"short_side cannot shrink the images of the {self.name}. Either its labels may "
+                "depend on the image size, as pixel coordinates do, or its images are not 8-bit "
+                "RGB or greyscale. Remove the short_side argument"
             )
         return dataclasses.replace(needed, area=0, side=short_side)
 

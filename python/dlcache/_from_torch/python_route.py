@@ -85,7 +85,7 @@ class PythonRoute(Route):
     def placement(self, device: Any) -> Any:
         return device
 
-    def describe(self) -> str:
+    def describe(self) -> list[str]:
         if any(part.cache for part in self.parts.parts):
-            return f"All steps run in Python, on cached pixels, because {self._reason}."
-        return f"Nothing is cached and all steps run in Python, because {self._reason}."
+            return [f"All transforms run in Python, on cached images, because {self._reason}."]
+        return [f"Nothing is cached and all transforms run in Python, because {self._reason}."]

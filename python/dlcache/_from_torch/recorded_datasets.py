@@ -43,14 +43,14 @@ class RecordedPart(Part):
         try:
             found = self._inferred = inference.infer(dataset, probes)
         except UnexplainedError as error:
-            self.obstacle = f"it {error}"
+            self.obstacle = f"the dataset {error}"
             return
         except _core.Error:
             raise
         except Exception:
             for row in probes:
                 self._check_readable(row)
-            self.obstacle = "it does more with its transform than call it"
+            self.obstacle = "the dataset does more with its transform than call it"
             return
         self.layout, self.results = found.layout, found.results
         self._other_markers = [marker_for(one, "blank", n) for n, one in enumerate(found.results)]
@@ -89,7 +89,7 @@ class RecordedPart(Part):
     def _load(self, row: int) -> dict[str, Any]:
         pieces = self._take_apart(row)
         if pieces.layout != self.layout:
-            raise UnexplainedError("has samples of several kinds")
+            raise UnexplainedError("has samples with different structures")
         if row % _RECHECKED == _RECHECKED - 1 and _digest(self._take_apart(row)) != _digest(pieces):
             raise RandomDatasetError(self.dataset, row)
         self._require_independent(row, pieces)
@@ -109,7 +109,9 @@ class RecordedPart(Part):
             return
         other = self._take_apart(row, self._other_markers)
         if (other.arguments, other.rest) != (pieces.arguments, pieces.rest):
-            raise UnexplainedError("does more with its transform's result than convert it")
+            raise UnexplainedError(
+                "computes something from its transform's result, beyond a simple conversion"
+            )
         self._independent.add(numbers)
 
     def _contents(self) -> Contents:

@@ -45,5 +45,5 @@ class Route(abc.ABC):
         """Returns the native loader's `device`. What that leaves on the CPU is moved afterwards."""
 
     @abc.abstractmethod
-    def describe(self) -> str:
+    def describe(self) -> list[str]:
         """Returns sentences that say what runs where."""

@@ -59,10 +59,12 @@ class StoredSize:
 
     def describe(self) -> str:
         if self.step is not None:
-            return f"as {type(self.step).__name__} leaves them"
+            return f"at the output size of {type(self.step).__name__}"
         if self.area:
             return f"at up to {self.area / 1e6:.2g} megapixels"
-        return f"at a short side of up to {self.side}" if self.side else "at their full size"
+        return (
+            f"with a short side of up to {self.side} pixels" if self.side else "at their full size"
+        )
 
     def shrink(self, rasters: Rasters) -> Rasters:
         """Takes an image and perhaps a mask, each with three axes. It never enlarges them."""

@@ -13,6 +13,7 @@ import numpy as np
 
 from dlcache import _command, _core, _values, fields
 from dlcache._dataset import Dataset, core_of
+from dlcache._plural import counted
 from dlcache._sources import link, values, workers
 from dlcache._sources.columns import Column
 from dlcache._sources.records import Group, Records, digest
@@ -81,6 +82,11 @@ class _ItemRecords(Records):
         return {"values": [value for value, _ in encoded]}, [blob for _, blob in encoded]
 
 
+def writing_notice(count: int, path: Path, codec: str) -> str:
+    """Returns the line that tells the user that a cache is being written."""
+    return f"dlcache: writing {counted(count, 'sample')} to {str(path)!r} ({codec} codec)"
+
+
 def ensure(
     name: str,
     origin: Any,
@@ -98,8 +104,7 @@ def ensure(
         raise _core.Error(f"the dataset at {origin!r:.200} has no samples to cache")
 
     def serve(path: Path, codec: str) -> Records:
-        notice = f"dlcache: writing {len(items)} samples to {str(path)!r} ({codec})"
-        return _ItemRecords(schema, items, notice)
+        return _ItemRecords(schema, items, writing_notice(len(items), path, codec))
 
     codec = _storage.fixed_codec(schema, exact)
     return ensure_records(name, origin, schema, len(items), lambda i: items[i].load(), serve, codec)
@@ -135,7 +140,8 @@ def ensure_records(
     records = serve(paths[codec], codec)
     # Another job with other labels, or `dlcache clean`, may come between the build and the opening.
     failure = _core.Error(
-        f"other jobs keep replacing {str(paths[codec])!r}. Give each its own DLCACHE_DIR"
+        f"cannot open the cache {str(paths[codec])!r}, because other jobs keep replacing it. Set "
+        "DLCACHE_DIR to a different directory for each job"
     )
     for _ in range(_ATTEMPTS):
         try:
@@ -179,5 +185,9 @@ def _choose_codec(
         return "raw"
     if paths["raw"].exists():
         old = str(paths["raw"])
-        print(f"dlcache: the dataset has outgrown {old!r}, which can be deleted", file=sys.stderr)
+        print(
+            f"dlcache: the dataset has outgrown the raw codec, so a packed cache replaces {old!r}. "
+            "You can delete that directory",
+            file=sys.stderr,
+        )
     return "packed"

@@ -15,4 +15,7 @@ def notice(text: str) -> None:
 
 
 def notice_fallback(lack: NotNativeError | str) -> None:
-    notice(f"{lack} has no native form, so the trainer's own transforms run on cached pixels")
+    notice(
+        f"{lack} is not supported natively, so the trainer's own transforms run in Python on the "
+        "cached images, which is slower"
+    )

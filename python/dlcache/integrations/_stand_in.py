@@ -99,7 +99,9 @@ class StandIn(abc.ABC):
             self._native.set_transforms(steps)
             self._torch_batches = None
         except (NotNativeError, ValueError) as lack:
-            notice_fallback(lack if isinstance(lack, NotNativeError) else f"a setting ({lack})")
+            notice_fallback(
+                lack if isinstance(lack, NotNativeError) else f"one of the settings ({lack})"
+            )
             self._native = None
         return self._native
 

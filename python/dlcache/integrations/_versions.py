@@ -18,7 +18,7 @@ def require_version(trainer: str, installed: str, oldest: str) -> None:
     """Raises ImportError if the installed release of `trainer` is older than `oldest`."""
     if _release(installed) < _release(oldest):
         raise ImportError(
-            f"dlcache serves {trainer} {oldest} and later, but {trainer} {installed} is installed. "
+            f"dlcache needs {trainer} {oldest} or later, but {trainer} {installed} is installed. "
             f"Upgrade {trainer}"
         )
 

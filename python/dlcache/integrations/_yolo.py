@@ -184,7 +184,7 @@ def warp(
     # The trainers show what lies beyond the horizon upside down, and the native warp does not show
     # it. Of that part, a mosaic's corner lands nearest to the output.
     if perspective and low < (2 * abs(perspective) * size - 1) * (0.5 + translate):
-        raise NotNativeError("a perspective that is strong enough to turn the image over")
+        raise NotNativeError("a `perspective` that is strong enough to turn the image upside down")
     output = RECT_SHAPE if rect else size
     return yolo_warp(output, abs(degrees), translate, (low, high), abs(shear), abs(perspective))
 

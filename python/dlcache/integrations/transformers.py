@@ -1,4 +1,4 @@
-"""Transformers' Trainer, with ordinary datasets served from a cache."""
+"""A Hugging Face `Trainer` that reads ordinary datasets from a cache."""
 
 from typing import Any, NamedTuple
 
@@ -25,9 +25,18 @@ class _Converted(NamedTuple):
 
 
 class Trainer(transformers.Trainer):  # type: ignore[misc]
-    """Passes each DataLoader that it makes through `dlcache.torch.from_torch`.
+    """A `transformers.Trainer` that passes its data loaders through `dlcache.torch.from_torch`.
 
-    It takes the arguments of Transformers' Trainer, and that function's `short_side` and `codec`.
+    Your datasets and your `data_collator` stay as they are. The trainer converts an evaluation
+    dataset once, and reuses its loader for later evaluations.
+
+    Args:
+        *arguments: The positional arguments of `transformers.Trainer`.
+        short_side: Shrinks the cached images until their short side is at most this many pixels.
+            By default, they are stored just large enough that the transforms lose no detail.
+        codec: How the cache stores pixels. The default is "raw" if that fits the RAM budget and the
+            disk, and "packed" otherwise.
+        **options: The keyword arguments of `transformers.Trainer`.
     """
 
     def __init__(

@@ -1,4 +1,7 @@
-"""YOLOv5's `create_dataloader`, reading from a cache. Its checkout must be on the import path."""
+"""A replacement for YOLOv5's `create_dataloader` that reads from a cache.
+
+The YOLOv5 checkout must be on the import path, as it is when you run `train.py` or `val.py`.
+"""
 
 import importlib
 import inspect
@@ -58,16 +61,30 @@ def create_dataloader(
     shuffle: bool = False,
     seed: int = 0,
 ) -> tuple[Any, Any]:
-    """As YOLOv5's own, whose dataset it returns. dlcache takes the place of `cache`.
+    """Returns a loader that yields YOLOv5's batches from a cache, and YOLOv5's own dataset.
 
-    If YOLOv5 runs on a GPU, the images and targets arrive there.
+    The arguments are those of `utils.dataloaders.create_dataloader`, and only the two below behave
+    differently. If YOLOv5 runs on a GPU, the images and targets are delivered to that GPU.
+
+    Args:
+        cache: Ignored, because dlcache's cache replaces YOLOv5's.
+        workers: The number of worker processes, if a setting is not supported natively and YOLOv5's
+            own transforms have to run. The native loader uses its process's share of the CPU cores.
+
+    Returns:
+        The pair `(loader, dataset)`. `loader.stats()` returns the statistics of a dlcache loader,
+        or None while YOLOv5's own transforms run.
+
+    Raises:
+        ImportError: The checkout is older than commit 10e93d2 of 19 December 2022.
     """
     make = _checkout().create_dataloader
     # A checkout has no version number. That commit gave this function its `seed`.
     if "seed" not in inspect.signature(make).parameters:
         raise ImportError(
-            "dlcache serves YOLOv5 from commit 10e93d2 of 19 December 2022 on, and the checkout "
-            f"with {inspect.getfile(make)!r} is older, as release 7.0 is. Update the checkout"
+            "dlcache needs YOLOv5 at commit 10e93d2 (19 December 2022, after release 7.0) or "
+            f"later, but the checkout that contains {inspect.getfile(make)!r} is older. Update the "
+            "checkout"
         )
     stock, dataset = make(
         path, imgsz, batch_size, stride, single_cls=single_cls, hyp=hyp, augment=augment, pad=pad,
@@ -95,7 +112,7 @@ def _check_parameters(dataset: Any) -> None:
     """Raises NotNativeError if the checkout's augmentation has a parameter that is not known."""
     for name, parameters in _KNOWN_FUNCTIONS.items():
         if not hasattr(_checkout(), name):
-            raise NotNativeError(f"a checkout without {name}")
+            raise NotNativeError(f"a YOLOv5 checkout without the function {name}")
         require_known(getattr(_checkout(), name), parameters)
     source = inspect.getsource(dataset.__getitem__) + inspect.getsource(dataset.load_mosaic)
     for key in re.findall(r"""\bhyp(?:\[|\.get\()\s*["'](\w+)""", source):
@@ -154,11 +171,11 @@ class _Training(_Loader):
             "--quad": self._quad,
             "a weighted or distributed loader without augmentation": not dataset.augment,
             "training with --rect": dataset.rect,
-            "copy_paste": hyp.get("copy_paste") and polygons,
-            "mosaic below 1 with polygons": polygons and hyp.get("mosaic", 1) < 1,
-            "mixup with mosaic below 1": hyp.get("mixup") and 0 < hyp["mosaic"] < 1,
-            "hsv_h above 0.08": hyp.get("hsv_h", 0) > 0.08,
-            "a changed mosaic_border": dataset.mosaic_border != [-size // 2] * 2,
+            "`copy_paste` with polygons": hyp.get("copy_paste") and polygons,
+            "`mosaic` below 1 with polygons": polygons and hyp.get("mosaic", 1) < 1,
+            "`mixup` with `mosaic` between 0 and 1": hyp.get("mixup") and 0 < hyp["mosaic"] < 1,
+            "`hsv_h` above 0.08": hyp.get("hsv_h", 0) > 0.08,
+            "a changed `mosaic_border`": dataset.mosaic_border != [-size // 2] * 2,
         }
         if names := [name for name, used in lacking.items() if used]:
             raise NotNativeError(names[0])

@@ -325,5 +325,5 @@ def test_a_generator_with_an_unknown_parameter_stays_the_trainers(projects, capl
 
 def test_an_older_release_is_refused_by_name(monkeypatch):
     monkeypatch.setattr("deeplabcut.__version__", "3.0.0rc13")
-    with pytest.raises(ImportError, match=r"3\.0\.2 and later, but DeepLabCut 3\.0\.0rc13 is"):
+    with pytest.raises(ImportError, match=r"3\.0\.2 or later, but DeepLabCut 3\.0\.0rc13 is"):
         importlib.reload(dlcache.integrations.deeplabcut)

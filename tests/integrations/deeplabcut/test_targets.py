@@ -86,7 +86,7 @@ def test_targets_equal_the_generators_on_awkward_labels(name, stride, size):
 def test_another_generator_is_left_in_place_with_a_notice(caplog):
     stock = TARGET_GENERATORS.build(GAUSSIAN | {"num_heatmaps": PARTS + 3})
     assert native_twin(stock, 4, False) == (stock, [])
-    assert "HeatmapGaussianGenerator has no native form" in caplog.text
+    assert "HeatmapGaussianGenerator is not supported natively" in caplog.text
 
 
 @pytest.mark.parametrize(

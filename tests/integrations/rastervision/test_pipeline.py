@@ -64,7 +64,7 @@ def test_a_pipeline_trains_from_the_cache(tmp_path):
     )
     assert run.returncode == 0, run.stderr
     assert run.stderr.count("dlcache: writing") == 2
-    assert "native form" not in run.stderr
+    assert "not supported natively" not in run.stderr
     trained = tmp_path / "out" / "train"
     assert json.loads((trained / "valid_metrics.json").read_text())["roof_f1"] > 0.7
     assert "dlcache" not in (trained / "learner-config.json").read_text().replace(str(tmp_path), "")

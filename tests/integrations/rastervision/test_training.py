@@ -207,5 +207,5 @@ def test_an_unknown_parameter_of_a_transform_falls_back(tmp_path, notices, numbe
 
 def test_an_older_release_is_refused_by_name(monkeypatch):
     monkeypatch.setattr("rastervision.pipeline.version.__version__", "0.30.1")
-    with pytest.raises(ImportError, match=r"0\.31\.1 and later, but Raster Vision 0\.30\.1 is"):
+    with pytest.raises(ImportError, match=r"0\.31\.1 or later, but Raster Vision 0\.30\.1 is"):
         importlib.reload(dlcache.integrations.rastervision)

@@ -147,4 +147,4 @@ def test_rectangular_batches_have_the_same_shapes_and_boxes(sets):
 def test_pastes_between_rectangular_batches_fall_back(sets, caplog):
     changes = {"rect": True, "copy_paste": 0.5, "copy_paste_mode": "mixup"}
     assert trainers.loader("segment", sets("segment"), True, **changes).stats() is None
-    assert "rect=True gives different shapes" in caplog.text
+    assert "shapes differ because of rect=True" in caplog.text

@@ -15,7 +15,7 @@ from dlcache.integrations.ultralytics import _recipe
 
 def test_an_older_release_is_refused_by_name(monkeypatch):
     monkeypatch.setattr(ultralytics, "__version__", "8.4.99")
-    with pytest.raises(ImportError, match=r"8\.4\.180 and later, but Ultralytics 8\.4\.99 is"):
+    with pytest.raises(ImportError, match=r"8\.4\.180 or later, but Ultralytics 8\.4\.99 is"):
         importlib.reload(dlcache.integrations.ultralytics)
 
 
@@ -51,7 +51,7 @@ def test_an_unknown_parameter_of_any_transform_falls_back(sets, task, caplog):
         step.gamma = 2
         next(iter(loader))
         assert loader.stats() is None
-        assert f"the parameter `gamma` of {type(step).__name__} has no native" in caplog.text
+        assert f"the parameter `gamma` of {type(step).__name__} is not supported" in caplog.text
         del step.gamma
         next(iter(loader))
         assert loader.stats() is not None

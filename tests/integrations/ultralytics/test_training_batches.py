@@ -224,7 +224,7 @@ def test_a_transform_that_the_user_adds_is_run(sets, caplog):
     loader = trainers.loader("detect", sets("detect"), True)
     loader.dataset.transforms.insert(-1, blacken)
     assert all(batch["img"].max() == 0 for batch in loader)
-    assert "has no native form" in caplog.text
+    assert "is not supported natively" in caplog.text
 
 
 def test_a_dataset_of_the_users_own_class_is_left_alone(sets, caplog):
@@ -261,4 +261,4 @@ def test_albumentations_rare_steps_are_run_and_others_fall_back(sets, caplog):
     always = [albumentations.ToGray(p=1)]
     loader = trainers.loader("detect", sets("detect"), True, augmentations=always)
     assert yolo_sets.gather(loader, greys, 1)["grey"].all()
-    assert "Albumentations' ToGray has no native form" in caplog.text
+    assert "Albumentations' ToGray is not supported natively" in caplog.text

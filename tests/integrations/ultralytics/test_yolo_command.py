@@ -74,7 +74,7 @@ def test_another_kind_of_model_keeps_its_trainer_and_a_notice_says_so(yolo, star
     with pytest.raises(StoppedError):
         yolo("train", **trainers.settings(sets("detect"), model=model))
     assert type(started[0]).__name__ == "RTDETRTrainer"
-    assert "RTDETRTrainer is not served" in caplog.text
+    assert "RTDETRTrainer is not supported" in caplog.text
 
 
 def test_a_run_resumes_from_the_cache_and_its_model_validates_and_predicts(yolo, sets, monkeypatch):

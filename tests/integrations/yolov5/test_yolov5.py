@@ -198,7 +198,7 @@ def test_image_weights_reach_a_fallbacks_workers(images, hyp):
 
 def test_an_older_checkout_is_refused_by_name(images, monkeypatch):
     monkeypatch.setattr("utils.dataloaders.create_dataloader", lambda path, shuffle=False: None)
-    with pytest.raises(ImportError, match=r"from commit 10e93d2 .* is older"):
+    with pytest.raises(ImportError, match=r"at commit 10e93d2 .* is older"):
         create_dataloader(images / "val", 64, 3, 32)
 
 

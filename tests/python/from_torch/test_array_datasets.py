@@ -36,10 +36,10 @@ def mnist(folder):
 def test_they_are_read_again_only_if_their_pixels_change(tmp_path, capfd, make):
     dataset = make(tmp_path)
     assert in_python(check(dataset)) == []
-    assert "reading" in capfd.readouterr().err
+    assert "writing" in capfd.readouterr().err
     dataset.targets[3] = 7
     check(dataset)
-    assert "reading" not in capfd.readouterr().err
+    assert "writing" not in capfd.readouterr().err
     dataset.data[4, 5, 6] ^= 128
     check(dataset)
     expected = torch.stack([image for image, _ in dataset])

@@ -90,9 +90,9 @@ def test_torchvisions_detection_recipe_is_native(tmp_path):
 @pytest.mark.parametrize(
     ("steps", "options", "shift", "words"),
     [
-        ([v2.CenterCrop(10)], {}, 0, "no plain SanitizeBoundingBoxes"),
+        ([v2.CenterCrop(10)], {}, 0, "need a SanitizeBoundingBoxes"),
         ([v2.Resize(40)], {"target_keys": ["boxes", "masks"]}, 0, "target_keys"),
-        ([v2.Resize(40)], {}, -9, "reaches outside"),
+        ([v2.Resize(40)], {}, -9, "extends outside"),
     ],
 )
 def test_labels_that_native_steps_would_treat_otherwise_stay_in_python(

@@ -155,7 +155,7 @@ def test_a_dataset_of_the_programs_own_is_read_again_only_if_its_samples_change(
     dataset[0]
     dataset.transform.transforms.append(v1.Normalize(0.5, 0.5))
     assert_same(list(loader), list(original), atol=1e-6)
-    assert "reading" not in capfd.readouterr().err
+    assert "writing" not in capfd.readouterr().err
     dataset.targets[5] = 1
     assert_same(list(loader), list(original), atol=1e-6)
     monkeypatch.setitem(SETTINGS, "offset", 3)
@@ -205,7 +205,7 @@ def test_loaders_that_cannot_be_served_are_refused(root):
         (dataset, TypeError, "takes a torch DataLoader"),
         (stock.DataLoader(Stream()), TypeError, r"IterableDataset.*dlcache\.build"),
         (stock.DataLoader(dataset, None), ValueError, "batch_size=None"),
-        (Repeating(dataset), TypeError, "iterates in a way of its own"),
+        (Repeating(dataset), TypeError, "overrides how a DataLoader iterates"),
         (stock.DataLoader(dataset, sampler=Endless()), ValueError, "does not seem to end"),
         (stock.DataLoader(stock.Subset(dataset, [])), ValueError, "no samples"),
     ]:

@@ -129,7 +129,7 @@ def test_a_random_transform_of_the_class_runs_natively():
 
 def test_a_first_sample_without_an_image_leaves_the_others_cached(capfd):
     check(dataset_of(lambda self, index: plain(self, index) if index else None), collate_fn=list)
-    assert "on cached pixels, because 1 of its samples" in capfd.readouterr().err
+    assert "on cached images, because 1 sample must be read" in capfd.readouterr().err
 
 
 def test_the_length_follows_the_sampler():

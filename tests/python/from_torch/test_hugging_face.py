@@ -97,7 +97,7 @@ def test_a_function_that_is_random_itself_or_that_mixes_samples_is_refused(table
         made = enclosing(SMALL)(batch)
         return made | {"label": [label - min(batch["label"]) for label in batch["label"]]}
 
-    with pytest.raises(dlcache.Error, match="into a Compose that its function calls"):
+    with pytest.raises(dlcache.Error, match="into a Compose that its `with_transform` function"):
         converted(table.with_transform(flipping))
     with pytest.raises(dlcache.Error, match=r"other samples of its batch.*`collate_fn`"):
         converted(table.with_transform(centring))

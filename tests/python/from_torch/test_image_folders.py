@@ -87,8 +87,8 @@ def test_a_python_step_stays_between_native_ones_and_the_notice_says_so_once(roo
     assert in_python(loader) == ["mirror"]
     list(loader)
     said = capfd.readouterr().err
-    assert said.count("Native: Resize, ToTensor. In Python: mirror.") == 1
-    assert f"as Resize leaves them in {str(next(caches.glob('*.dlcache')))!r}" in said
+    assert said.count("Native transforms: Resize, ToTensor.\n  Python transforms: mirror.") == 1
+    assert f"at the output size of Resize in {str(next(caches.glob('*.dlcache')))!r}" in said
 
 
 @pytest.mark.parametrize(
@@ -152,9 +152,9 @@ def test_the_parts_of_a_concatenation_keep_their_own_transforms(root, tmp_path):
 def test_a_second_run_decodes_nothing_and_a_changed_file_is_noticed(tmp_path, capfd):
     folder = write_photos(tmp_path / "photos")
     check(ImageFolder(folder, SMALL))
-    assert "reading the dataset's 10 samples" in capfd.readouterr().err
+    assert "writing 10 samples" in capfd.readouterr().err
     check(ImageFolder(folder, SMALL))
-    assert "reading" not in capfd.readouterr().err
+    assert "writing" not in capfd.readouterr().err
     times = os.stat(folder / "b/4.png")
     photo(99).save(folder / "b/4.png")
     os.utime(folder / "b/4.png", ns=(times.st_atime_ns, times.st_mtime_ns))

@@ -135,14 +135,14 @@ def modes(self, index):
 
 
 IN_PYTHON = {
-    "boxes": (Own(with_boxes, v2.Compose([v2.Resize((24, 32)), v2.ToImage()])), "on cached pixels"),
+    "boxes": (Own(with_boxes, v2.Compose([v2.Resize((24, 32)), v2.ToImage()])), "on cached images"),
     "two transforms": (
         Own(lambda s, i: (s.transform(photo(i)), s.transform(photo(i + 1)))),
-        "on cached pixels",
+        "on cached images",
     ),
     "several modes": (
         Own(modes, v1.Compose([lambda image: image.convert("RGB"), SMALL])),
-        "2 of its samples",
+        "because 2 samples must be read",
     ),
     "a mean": (Own(lambda s, i: (x := s.transform(photo(i)), x.mean())), "Nothing is cached"),
     "a clamp": (Own(lambda s, i: s.transform(photo(i)).clamp(0, 0.99)), "Nothing is cached"),
@@ -222,15 +222,17 @@ def test_a_transform_with_a_generator_of_its_own_gets_other_draws_for_each_sampl
     [
         (
             lambda s, i: s.transform(photo(i).rotate(random.choice([0, 180]))),
-            "gives to the transform",
+            "the input of the transform",
         ),
-        (lambda s, i: s.transform(photo(i)) + torch.randn(1), "what it returns"),
-        (lambda s, i: (s.transform(photo(i)), s.rng.random()), "what it returns"),
-        (lambda s, i: CROP(photo(i)), "what it returns"),
+        (lambda s, i: s.transform(photo(i)) + torch.randn(1), "the returned value"),
+        (lambda s, i: (s.transform(photo(i)), s.rng.random()), "the returned value"),
+        (lambda s, i: CROP(photo(i)), "the returned value"),
     ],
 )
 def test_a_dataset_that_is_random_elsewhere_is_refused_with_what_to_move(read, words):
-    with pytest.raises(dlcache.Error, match=f"{words}.*Move the random steps.*`transform`"):
+    with pytest.raises(
+        dlcache.Error, match=f"{words} changes.*Move the random operations.*`transform`"
+    ):
         converted(Own(read, rng=np.random.default_rng(0)))
 
 
@@ -253,7 +255,7 @@ def test_each_run_reads_the_samples_again():
 
 def test_short_side_is_refused_where_labels_may_be_coordinates():
     dataset = Own(lambda s, i: (s.transform(photo(i)), torch.tensor([5, 9])), v1.ToTensor())
-    with pytest.raises(ValueError, match="may refer to their size"):
+    with pytest.raises(ValueError, match="may depend on the image size"):
         converted(dataset, options={"short_side": 30})
 
 

@@ -224,9 +224,9 @@ def test_a_prepared_loader_has_the_attributes_of_its_loader(photos):
 
 def test_the_transforms_cannot_be_dropped(photos):
     accelerator, loader = accelerator_with(), make(photos, 21)
-    with pytest.raises(ValueError, match=r"Give prepare\(\) the dlcache loader itself"):
+    with pytest.raises(ValueError, match=r"Pass the dlcache loader itself to prepare\(\)"):
         accelerator.prepare(torch.utils.data.DataLoader(loader.dataset))
-    with pytest.raises(TypeError, match="no dataset"):
+    with pytest.raises(TypeError, match="cannot be used as a dataset"):
         accelerator.prepare(torch.utils.data.DataLoader(loader))
     with pytest.raises(TypeError, match=r"that accelerator.prepare\(\) returns"):
         skip(loader, 1)
@@ -278,7 +278,7 @@ def test_metrics_from_a_loader_that_was_not_prepared_are_right_or_refused(photos
     accelerator = accelerator_with()
     even, odd = (make(photos, count, shuffle=shuffle, distributed=True) for count in (22, 21))
     assert sorted(i for step in gathered(accelerator, even) for i in step) == list(range(22))
-    with pytest.raises(ValueError, match="21 samples do not divide among 2 ranks"):
+    with pytest.raises(ValueError, match="21 samples cannot be split evenly across 2 ranks"):
         gathered(accelerator, odd)
     prepared = accelerator.prepare(odd)
     assert sorted(i for step in gathered(accelerator, prepared) for i in step) == list(range(21))
@@ -286,9 +286,9 @@ def test_metrics_from_a_loader_that_was_not_prepared_are_right_or_refused(photos
 
 @several_ranks
 def test_what_cannot_be_divided_is_refused(photos):
-    with pytest.raises(ValueError, match="does not divide a batch_sampler"):
+    with pytest.raises(ValueError, match="cannot shard a batch_sampler"):
         accelerator_with().prepare(make(photos, 8, 1, batch_sampler=[[0, 1], [2, 3]]))
-    with pytest.raises(ValueError, match="a multiple of the 2 ranks, not 3"):
+    with pytest.raises(ValueError, match=r"a multiple of the number of ranks \(2\), not 3"):
         accelerator_with(split_batches=True).prepare(make(photos, 8, 3))
     with pytest.raises(ValueError, match="the seed is 0 on rank 0 and 1 on rank 1"):
         accelerator_with().prepare(make(photos, 8, seed=RANK))

@@ -184,9 +184,9 @@ def test_one_loader_may_serve_training_and_validation(photos):
 
 def test_the_transforms_cannot_be_dropped(photos):
     loader = make(photos, 8, shuffle=True)
-    with pytest.raises(ValueError, match="Give Lightning the dlcache loader itself"):
+    with pytest.raises(ValueError, match="Pass the dlcache loader itself to Lightning"):
         trainer_of(max_epochs=1).fit(Recorder(), torch.utils.data.DataLoader(loader.dataset))
-    with pytest.raises(TypeError, match="no dataset"):
+    with pytest.raises(TypeError, match="cannot be used as a dataset"):
         trainer_of(max_epochs=1).fit(Recorder(), torch.utils.data.DataLoader(loader))
     with pytest.raises(ValueError, match="needs to subclass"):
         trainer_of(max_epochs=1, overfit_batches=1).fit(Recorder(), loader)
@@ -215,7 +215,7 @@ def test_training_is_shuffled_as_it_is_with_a_torch_loader(photos):
     [
         (21, {"shuffle": True}, "would count twice"),
         (1, {}, "too few samples"),
-        (5, {"batch_size": 1}, "one step less"),
+        (5, {"batch_size": 1}, "one step fewer"),
     ],
 )
 def test_validation_that_could_go_wrong_is_refused(photos, count, options, message):

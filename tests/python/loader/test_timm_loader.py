@@ -229,7 +229,7 @@ def test_other_datasets_give_timms_batches(folder, tmp_path, kind):
 def test_an_iterable_dataset_keeps_timms_loader(folder, caplog):
     samples = list(itertools.islice(ImageDataset(folder), 10))
     assert_equal_batches(*both(lambda: IterableImageDataset("", samples)), 0)
-    assert "IterableImageDataset has no indices" in caplog.text
+    assert "IterableImageDataset cannot be read by index" in caplog.text
 
 
 @pytest.mark.parametrize("kind", [ImageDataset, ImageFolder])

@@ -188,10 +188,10 @@ def test_hugging_face_datasets_as_in_the_tutorial(tmp_path, monkeypatch):
 @pytest.mark.parametrize(
     ("arguments", "options", "message"),
     [
-        ({"per_device_train_batch_size": 16}, {}, "leave out per_device_train_batch_size"),
-        ({"auto_find_batch_size": True}, {}, "Turn it off"),
+        ({"per_device_train_batch_size": 16}, {}, "remove per_device_train_batch_size"),
+        ({"auto_find_batch_size": True}, {}, "Set auto_find_batch_size=False"),
         ({"dataloader_drop_last": True}, {}, "drop_last=True"),
-        ({"train_sampling_strategy": "sequential"}, {}, "Leave it out"),
+        ({"train_sampling_strategy": "sequential"}, {}, "train_sampling_strategy has no effect"),
         ({}, {"data_collator": list}, "as collate_fn"),
     ],
 )
@@ -208,7 +208,7 @@ def test_the_transforms_cannot_be_dropped(photos, tmp_path):
     dataset = loader_of(photos, 8).dataset
     trainer = trainer_of(tmp_path, train_dataset=dataset, eval_dataset=dataset)
     for use in trainer.train, trainer.evaluate, lambda: trainer.predict(dataset):
-        with pytest.raises(ValueError, match="Give Trainer the dlcache loader itself"):
+        with pytest.raises(ValueError, match="Pass the dlcache loader itself to Trainer"):
             use()
 
 

@@ -1,4 +1,4 @@
-"""DeepLabCut 3's training, fed from a cache."""
+"""A replacement for DeepLabCut 3's `train_network` that reads the frames from a cache."""
 
 import deeplabcut
 

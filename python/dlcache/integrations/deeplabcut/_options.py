@@ -24,4 +24,7 @@ class Options:
             if type(value) is not bool and (value is not None or name != "pin_memory"):
                 raise TypeError(f"{name} must be True or False, not {value!r:.80}")
         if self.num_workers == 0 and self.prefetch_factor is not None:
-            raise ValueError("prefetch_factor needs workers, but num_workers is 0")
+            raise ValueError(
+                "prefetch_factor needs workers, but num_workers is 0. Remove prefetch_factor, or "
+                "raise num_workers"
+            )

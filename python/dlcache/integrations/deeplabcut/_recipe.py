@@ -136,7 +136,9 @@ def _affine(step: Any, size: tuple[int, int] | None) -> T.Transform:
     shares = None
     if reach := max(step.translate_px["x"]):
         if size is None or reach >= min(size):
-            raise NotNativeError("`affine.translation` on frames of several sizes, or beyond them")
+            raise NotNativeError(
+                "`affine.translation` on frames of different sizes, or by more than a frame's size"
+            )
         # Shifts are rounded, so this makes each whole one as likely as the others.
         shares = (reach + 0.5) / size[1], (reach + 0.5) / size[0]
     return T.RandomAffine(

@@ -20,6 +20,7 @@ from deeplabcut.pose_estimation_pytorch.runners.logger import LOGGER
 from deeplabcut.pose_estimation_pytorch.utils import resolve_device
 
 import dlcache
+from dlcache._plural import counted
 from dlcache.integrations._notices import NotNativeError, notice_fallback
 from dlcache.integrations.deeplabcut._fallback import FallbackBatches
 from dlcache.integrations.deeplabcut._frames import Split
@@ -60,8 +61,8 @@ class Stage:
                 train.set_epoch(runner.starting_epoch)
             self._save({"training": train.config(), "validation": test.config()})
             logging.info(
-                f"Training the {self._name} on {len(train.dataset)} samples, and testing it on "
-                f"{len(test.dataset)}"
+                f"Training the {self._name} on {counted(len(train.dataset), 'sample')}, and "
+                f"testing it on {len(test.dataset)}"
             )
             settings = self.config["train_settings"]
             runner.fit(train, test, settings["epochs"], settings["display_iters"])
@@ -128,10 +129,12 @@ class Stage:
         if collate:
             raise NotNativeError("`collate`")
         if split.parameters.color_mode != "RGB":
-            raise NotNativeError("`color_mode`")
+            raise NotNativeError("a `color_mode` other than RGB")
         for row, frame in enumerate(split.frames):
             if tuple(split.data._core.shape(row, "image")[:2]) != frame.size:
-                raise NotNativeError(f"a frame that is not of its listed size ({frame.path!r})")
+                raise NotNativeError(
+                    f"a frame whose size differs from the one in the annotations ({frame.path!r})"
+                )
 
     def _build_runner(
         self, device: str | None, snapshot: Any, logger: Any, load_head_weights: bool

@@ -93,8 +93,8 @@ def replace_generators(model: Any, parameters: Any, animals: int) -> list[Genera
             settings = _settings(generator, parameters, animals)
         except NotNativeError as lack:
             notice(
-                f"{lack} has no native form, so DeepLabCut makes its targets on the training "
-                "thread."
+                f"{lack} is not supported natively, so DeepLabCut computes its targets in Python "
+                "on the training thread"
             )
             return generator
         key = generator.label_keypoint_key

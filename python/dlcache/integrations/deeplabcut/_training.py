@@ -56,18 +56,30 @@ def train_network(
     prefetch_factor: int | None = None,
     pin_memory: bool | None = None,
 ) -> None:
-    """`deeplabcut.train_network` for the PyTorch engine, reading from a cache.
+    """Trains a model as `deeplabcut.train_network` does, but reads the frames from a cache.
 
-    It takes that function's arguments. Those for TensorFlow have no effect, as there. The effective
-    configuration is saved beside the snapshots, in dlcache_config.json.
+    It takes all the arguments of that function, and supports only the PyTorch engine. As in
+    DeepLabCut, the arguments for TensorFlow have no effect. The arguments below are additional. The
+    loader options among them are checked before anything is written. The effective configuration
+    is saved next to the snapshots, in `dlcache_config.json`.
 
     Args:
-        load_head_weights: The PyTorch engine's name for `keepdeconvweights`.
-        num_workers: Threads that make batches. None takes `dataloader_workers` from the model's
-            configuration, or if that is 0, this process's share of the cores.
-        persistent_workers: Prefetches across epochs.
-        prefetch_factor: Batches kept ready, whatever the number of workers. None chooses.
-        pin_memory: Pins the tensors that stay on the CPU. None takes `dataloader_pin_memory`.
+        load_head_weights: Whether to load the head's weights from a snapshot. This is the PyTorch
+            engine's name for `keepdeconvweights`.
+        num_workers: The number of threads that prepare batches, or the number of processes if
+            DeepLabCut's own transforms have to run. The default is `dataloader_workers` from the
+            model's configuration. If that is 0, the loader uses its process's share of the cores.
+        persistent_workers: Whether the workers prefetch the first batches of the next epoch.
+        prefetch_factor: The total number of batches to prepare in advance, regardless of the number
+            of workers. By default, the loader chooses it.
+        pin_memory: Whether to pin the tensors that stay on the CPU. The default is
+            `dataloader_pin_memory` from the model's configuration.
+
+    Raises:
+        TypeError: A loader option has the wrong type.
+        ValueError: A loader option is out of range, the shuffle does not use the PyTorch engine, or
+            memory replay is configured without a detector.
+        dlcache.Error: A frame cannot be read, or the cache cannot be written.
     """
     options = Options(num_workers, persistent_workers, prefetch_factor, pin_memory)
     config = Path(config)
@@ -75,7 +87,7 @@ def train_network(
         engine = get_shuffle_engine(read_config(config), trainingsetindex, shuffle, modelprefix)
     if engine != Engine.PYTORCH:
         raise ValueError(
-            f"dlcache feeds only the PyTorch engine, and shuffle {shuffle} is to use {engine}. "
+            f"dlcache supports only the PyTorch engine, but shuffle {shuffle} would use {engine}. "
             "Create a training dataset with engine=deeplabcut.Engine.PYTORCH"
         )
     project = DLCLoader(config, trainingsetindex, shuffle, modelprefix)
@@ -144,7 +156,9 @@ def _with_memory_replay(
     if initial is None or not initial.memory_replay:
         return project
     if initial.detector_snapshot_path is None:
-        raise ValueError("memory replay needs a detector: set weight_init's detector_snapshot_path")
+        raise ValueError(
+            "memory replay needs a detector. Set detector_snapshot_path in weight_init"
+        )
     prepare_memory_replay(
         config,
         project,

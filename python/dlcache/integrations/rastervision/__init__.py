@@ -1,6 +1,7 @@
-"""Raster Vision's semantic segmentation, trained from cached scenes.
+"""A Raster Vision learner that trains semantic segmentation from cached scenes.
 
-For `rastervision run`, import the backend's configuration from `rastervision.pytorch_dlcache`.
+For `rastervision run`, import `PyTorchSemanticSegmentationConfig` from
+`rastervision.pytorch_dlcache` instead. It configures a backend that uses this learner.
 """
 
 from rastervision.pipeline import version

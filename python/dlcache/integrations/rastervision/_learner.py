@@ -18,9 +18,11 @@ _WORKER_OPTIONS = (
 
 
 class SemanticSegmentationLearner(pytorch_learner.SemanticSegmentationLearner):  # type: ignore[misc]
-    """Raster Vision's learner, with the same arguments, reading its scenes from a cache.
+    """Raster Vision's `SemanticSegmentationLearner`, with data loaders that read from a cache.
 
-    The cache is written on first use, and again for the scenes that have changed.
+    It takes the same arguments as its base class. It writes one cache for each split on first use,
+    and later reads again only the scenes that have changed. Its weights and its model bundle load
+    without dlcache. If you change a dataset after creating the learner, call `setup_data()`.
     """
 
     def build_dataloader(self, split: str, distributed: bool | None = None, **kwargs: Any) -> Any:

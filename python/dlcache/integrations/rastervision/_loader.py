@@ -44,10 +44,10 @@ class WindowLoader:
 
     def __init__(self, stock: Any, scenes: Mapping[int, CachedScene], device: Any) -> None:
         if stock.collate_fn is not default_collate or stock.worker_init_fn is not None:
-            raise NotNativeError("a collate_fn or worker_init_fn")
+            raise NotNativeError("a custom collate_fn or worker_init_fn")
         leaves = _datasets.leaves(stock.dataset)
         if len(leaves) != len(scenes):
-            raise NotNativeError("a mix of cached and other data")
+            raise NotNativeError("a mix of cached and uncached datasets")
         settings = [_settings(leaf, scenes[id(leaf)]) for leaf in leaves]
         if any(other != settings[0] for other in settings):
             raise NotNativeError("a window size or transform that differs between scenes")
@@ -125,8 +125,9 @@ class WindowLoader:
             region, first, across = grids[id(leaf)]
             if window not in region or window.size != self._size:
                 raise Error(
-                    f"the window {window} of scene {str(leaf.scene.id)!r} does not fit the cache. "
-                    "After changing a dataset, call the learner's setup_data()"
+                    f"the window {window} of scene {str(leaf.scene.id)!r} is outside the cached "
+                    "region, or has a different size from the other windows. If you changed the "
+                    "dataset, call the learner's setup_data() to update the cache"
                 )
             return int(first + (window.ymin - region.ymin) * across + window.xmin - region.xmin)
 
@@ -159,7 +160,7 @@ def _settings(dataset: Any, scene: CachedScene) -> tuple[Any, ...]:
         raise NotNativeError("return_window=True or to_pytorch=False")
     image = scene.data.fields["image"]
     if image.kind != "image":
-        raise NotNativeError(f"imagery of {image.dtype}")
+        raise NotNativeError(f"imagery with the dtype {image.dtype}")
     transform = transform_of(dataset)
     cast = T.ToDtype("float32", scale=bool(dataset.normalize) and np.dtype(image.dtype).kind == "u")
     return (

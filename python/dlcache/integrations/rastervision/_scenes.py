@@ -70,13 +70,16 @@ def cache_scenes(datasets: Sequence[Any], split: str) -> dict[int, CachedScene]:
         try:
             plans.append((dataset, _plan(dataset)))
         except NotNativeError as error:
-            notice(f"{error} cannot be cached, so Raster Vision reads that data itself")
+            notice(f"{error} cannot be cached, so Raster Vision reads that data from its source")
     if not plans:
         return {}
     forms = collections.Counter(plan.form for _, plan in plans)
     dtype, bands, label_dtype = form = forms.most_common(1)[0][0]
     if len(forms) > 1:
-        notice("the scenes differ in dtype or bands, so only the commonest kind is cached")
+        notice(
+            "the scenes differ in dtype or number of bands, so only the scenes of the most common "
+            "kind are cached"
+        )
         plans = [(dataset, plan) for dataset, plan in plans if plan.form == form]
     schema = {
         "image": fields.Image(dtype, bands, tile=_TILE)
@@ -143,7 +146,7 @@ def _reach(dataset: Any) -> Any:
     if isinstance(dataset, SlidingWindowGeoDataset):
         corners = np.array([tuple(window) for window in dataset.windows])
         if corners.dtype.kind != "i":
-            raise NotNativeError("a window between pixels")
+            raise NotNativeError("a window with fractional pixel coordinates")
         return Box(*corners[:, :2].min(0).tolist(), *corners[:, 2:].max(0).tolist())
     if not dataset.has_aoi_polygons:
         return Box(*map(int, dataset.extent))

@@ -28,7 +28,7 @@ def transform_of(dataset: Any) -> Any:
         getattr(dataset.transform, "__qualname__", "")
         != "AlbumentationsDataset.__init__.<locals>.<lambda>"
     ):
-        raise NotNativeError("a function set as a dataset's transform")
+        raise NotNativeError("a plain function as a dataset's transform")
     return inspect.getclosurevars(dataset.transform).nonlocals["transform"]
 
 

@@ -1,4 +1,4 @@
-"""timm's `create_loader`, reading from a cache. Import it in the place of timm's."""
+"""A replacement for timm's `create_loader` that reads from a cache."""
 
 # ruff: noqa: E402
 
@@ -26,10 +26,25 @@ _SIGNATURE = inspect.signature(timm.data.create_loader)
 
 
 def create_loader(*arguments: Any, short_side: int | None = None, **options: Any) -> Any:
-    """Takes the arguments of `timm.data.create_loader`, and gives its batches from a cache.
+    """Returns a loader that yields the batches of `timm.data.create_loader` from a cache.
 
-    Images are cached just large enough for the transforms to lose no detail, unless `short_side`
-    limits them further.
+    It takes all the arguments of timm's function, with the same meanings. `num_workers` has no
+    effect, because the loader uses its process's share of the CPU cores. The first call writes the
+    cache, and later calls read only the files that have changed.
+
+    Args:
+        short_side: Shrinks the cached images until their short side is at most this many pixels.
+            By default, they are stored just large enough that the transforms lose no detail.
+
+    Returns:
+        A loader with the attributes that timm's scripts use, such as `dataset`, `sampler` and
+        `mixup_enabled`. It also has the methods `stats`, `steps`, `config`, `set_epoch`,
+        `state_dict`, `load_state_dict` and `close` of a dlcache loader. For an iterable dataset,
+        a dataset with `load_bytes`, `tf_preprocessing` or `input_size_choices`, the function logs a
+        warning and returns timm's own loader, which has none of these methods.
+
+    Raises:
+        ValueError: `short_side` is not a positive integer or None.
     """
     if short_side is not None and (type(short_side) is not int or short_side < 1):
         raise ValueError(f"short_side must be a positive integer or None, not {short_side!r:.80}")
@@ -40,10 +55,16 @@ def create_loader(*arguments: Any, short_side: int | None = None, **options: Any
     given = bound.arguments
     dataset = given["dataset"]
     if isinstance(dataset, IterableDataset):
-        notice(f"an {type(dataset).__name__} has no indices, so it is not cached by dlcache")
+        notice(
+            f"the {type(dataset).__name__} cannot be read by index, so it is not cached. timm's "
+            "own loader reads it"
+        )
         return stock
     if given["tf_preprocessing"] or getattr(dataset, "load_bytes", False):
-        notice("the transforms decode the files themselves, so those are not cached by dlcache")
+        notice(
+            "the transforms decode the image files themselves, so the dataset is not cached. "
+            "timm's own loader reads it"
+        )
         return stock
     if given.get("input_size_choices") is not None:
         _cache_scheduled(torch_loader_of(stock).dataset, short_side)
@@ -59,7 +80,10 @@ def _cache_scheduled(scheduled: Any, short_side: int | None) -> None:
     """Has timm's dataset with a transform for each size take its images from a cache."""
     dataset = scheduled.dataset
     if not _folders.is_folder(dataset):
-        notice("with `input_size_choices`, dlcache caches only timm's image folders")
+        notice(
+            "with `input_size_choices`, dlcache can cache only timm's image folders, so this "
+            "dataset is not cached. timm's own loader reads it"
+        )
         return
     notice_fallback("`input_size_choices`")
     data = _folders.cache(dataset, scheduled.transforms, short_side, exact=False)

@@ -107,7 +107,10 @@ class Loader:
         try:
             self._last_steps = self._native_last_steps()
         except NotNativeError as lack:
-            notice(f"{lack} has no native form, so batches are collated on the training thread")
+            notice(
+                f"{lack} is not supported natively, so batches are collated in Python on the "
+                "training thread"
+            )
             options["collate_fn"] = functools.partial(_with_numbers, collate)
         else:
             if self._prefetcher is not None and self._prefetcher.device.type == "cuda":
@@ -123,7 +126,10 @@ class Loader:
         )
         self._opened_with = self._dataset_state()
         if in_python := [name for name, place in self._native.steps() if place == "python"]:
-            notice(f"these steps have no native form, and run in Python: {', '.join(in_python)}")
+            notice(
+                "these transforms are not supported natively, so they run in Python: "
+                f"{', '.join(in_python)}"
+            )
 
     def _native_last_steps(self) -> list[Any]:
         if self._folder is not self.dataset:
@@ -131,7 +137,7 @@ class Loader:
         if self._prefetcher is not None:
             return self._prefetcher.steps()
         if self.collate_fn is not default_collate:
-            raise NotNativeError("the `collate_fn`")
+            raise NotNativeError("a custom `collate_fn`")
         return []
 
     def _transforms(self) -> list[Any]:
@@ -188,9 +194,9 @@ class Loader:
         group = process_group() if is_whole and _frameworks.any_imported() else None
         if group and group.get_world_size() > 1:
             raise ValueError(
-                "Lightning, Accelerate and Transformers do not divide this loader among the ranks, "
-                "so each would train on all the samples. Call create_loader with distributed=True "
-                "once the process group exists"
+                "Lightning, Accelerate and Transformers cannot shard this loader across ranks, so "
+                "every rank would train on all the samples. Call create_loader with "
+                "distributed=True after the process group has been initialised"
             )
 
     def _finish(self, batch: Any) -> Any:

@@ -58,7 +58,7 @@ class Prefetcher:
         if type(self._collate) is FastCollateMixup:
             steps.append(_native_mixing(self._collate))
         elif self._collate is not fast_collate:
-            raise NotNativeError("the `collate_fn`")
+            raise NotNativeError("a custom `collate_fn`")
         if dtype not in _DTYPES:
             raise NotNativeError(f"img_dtype={dtype}")
         steps += [T.ToDtype(dtype, scale=True), T.Normalize(*self._statistics)]

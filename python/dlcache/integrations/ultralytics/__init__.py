@@ -1,4 +1,10 @@
-"""Ultralytics' trainers, reading from a cache: `model.train(..., trainer=DetectionTrainer)`."""
+"""Subclasses of Ultralytics' trainers that read their data from a cache.
+
+Pass the one for your task to `train`, as in `model.train(..., trainer=DetectionTrainer)`. Each
+class takes the same arguments as its base class, and can be subclassed. The `cache` setting is
+ignored, and `workers` matters only if Ultralytics' own transforms have to run. The checkpoints load
+without dlcache.
+"""
 
 # ruff: noqa: E402
 
@@ -58,7 +64,10 @@ class _FromCache:
         if kind is YOLODataset:
             stand_in = Validation if is_fixed(stock.dataset) else Training
             return stand_in(stock, selection, self.device)
-        notice(f"a {kind.__name__} may read in a way of its own, so it is not cached by dlcache")
+        notice(
+            f"the dataset class {kind.__name__} may read its images differently from Ultralytics' "
+            "own classes, so it is not cached. Ultralytics' own loader reads it"
+        )
         return make() if own_cache else stock
 
 
@@ -71,20 +80,20 @@ class _OfInstances(_FromCache):
 
 
 class DetectionTrainer(_OfInstances, yolo.detect.DetectionTrainer):
-    """Boxes."""
+    """Ultralytics' trainer for object detection, with data loaders that read from a cache."""
 
 
 class SegmentationTrainer(_OfInstances, yolo.segment.SegmentationTrainer):
-    """Instance masks."""
+    """Ultralytics' trainer for instance segmentation, with data loaders that read from a cache."""
 
 
 class PoseTrainer(_OfInstances, yolo.pose.PoseTrainer):
-    """Keypoints."""
+    """Ultralytics' trainer for pose estimation, with data loaders that read from a cache."""
 
 
 class OBBTrainer(_OfInstances, yolo.obb.OBBTrainer):
-    """Oriented boxes."""
+    """Ultralytics' trainer for oriented boxes, with data loaders that read from a cache."""
 
 
 class ClassificationTrainer(_FromCache, yolo.classify.ClassificationTrainer):
-    """Whole images."""
+    """Ultralytics' trainer for image classification, with data loaders that read from a cache."""

@@ -88,7 +88,7 @@ class Classification(StandIn):
         composed = self._stock.dataset.torch_transforms
         steps = composed.transforms if type(composed) is stock_steps.Compose else [composed]
         if steps[: len(self._done)] != self._done:
-            raise NotNativeError("a change to the validation's transforms")
+            raise NotNativeError("a change to the validation transforms")
         return _native(steps[len(self._done) :])
 
     def _convert(self, batch: dict[str, Any]) -> dict[str, Any]:

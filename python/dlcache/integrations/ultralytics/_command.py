@@ -18,7 +18,7 @@ def _trainer_for(model: Any) -> type | None:
         if stock in ours.__bases__:
             return ours
     if stock is not None:
-        notice(f"Ultralytics' {stock.__name__} is not served, so this run does not use a cache")
+        notice(f"Ultralytics' {stock.__name__} is not supported, so this run does not use a cache")
     return None
 
 

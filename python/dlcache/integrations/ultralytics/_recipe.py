@@ -91,12 +91,15 @@ def check_parameters(transform: Any) -> None:
 def _native(step: Any, earlier: list[Any], dataset: Any) -> list[T.Transform]:
     kind, size = type(step), dataset.imgsz
     if kind is augment.Mosaic and step.n == 4:
-        _unless(tuple(step.border) != (-step.imgsz // 2,) * 2, "a changed border of Mosaic")
+        _unless(tuple(step.border) != (-step.imgsz // 2,) * 2, "a Mosaic with a changed border")
         _unless(step.pre_transform is not None, "a Mosaic with a pre_transform")
         _unless(step.p and dataset.rect, "a Mosaic with rect=True")
         return sometimes(step.p, T.Mosaic(step.imgsz))
     if kind is augment.RandomPerspective:
-        _unless(tuple(step.size or ()) != (size, size), "a warp to another size")
+        _unless(
+            tuple(step.size or ()) != (size, size),
+            "a RandomPerspective whose size differs from `imgsz`",
+        )
         settings = step.degrees, step.translate, step.scale, step.shear, step.perspective
         return _yolo.warp(size, *settings, rect=dataset.rect)
     if kind is augment.CopyPaste:
@@ -107,7 +110,7 @@ def _native(step: Any, earlier: list[Any], dataset: Any) -> list[T.Transform]:
     if kind is augment.RandomFlip:
         flip = T.RandomVerticalFlip if step.direction == "vertical" else T.RandomHorizontalFlip
         return [flip(step.p, flip_index=(step.flip_idx or ()) if dataset.use_keypoints else ())]
-    raise NotNativeError(f"this {kind.__name__}")
+    raise NotNativeError(f"the transform {kind.__name__}")
 
 
 def _mix(step: Any, earlier: list[Any], dataset: Any) -> list[T.Transform]:
@@ -141,15 +144,15 @@ def _check_partners(step: Any, earlier: list[Any], dataset: Any) -> None:
         [(type(part), getattr(part, "__dict__", part)) for part in parts]
         for parts in (flattened(step.pre_transform), earlier)
     )
-    _unless(own != expected, f"a {name} with another pre_transform")
+    _unless(own != expected, f"a {name} whose pre_transform differs from the transforms before it")
     shapes = {tuple(shape) for shape in dataset.batch_shapes} if dataset.rect else ()
-    _unless(len(shapes) > 1, f"a {name} of samples that rect=True gives different shapes")
+    _unless(len(shapes) > 1, f"a {name} between samples whose shapes differ because of rect=True")
 
 
 def _rendering(last: Any, dataset: Any) -> list[T.Transform]:
     usual = type(last) is augment.Format and last.normalize and last.bbox_format == "xywh"
-    _unless(not usual, f"this {type(last).__name__}")
-    _unless(last.bgr > 0, "bgr")
+    _unless(not usual, f"this {type(last).__name__} as the last transform")
+    _unless(last.bgr > 0, "`bgr` above 0")
     if last.return_obb and dataset.rect:
         # With rect, Ultralytics forgets the images' sizes, which fitting their corners needs.
         counts = {len(outline) for label in dataset.labels for outline in label["segments"]}
@@ -158,7 +161,7 @@ def _rendering(last: Any, dataset: Any) -> list[T.Transform]:
         return []
     sides = dataset.batch_shapes.ravel() if dataset.rect else [dataset.imgsz]
     uneven = any(side % last.mask_ratio for side in sides)
-    _unless(uneven, "a mask_ratio that does not divide the images' sides")
+    _unless(uneven, "a `mask_ratio` that does not divide the image height and width")
     # Ultralytics fills each pixel that a polygon touches, and then rounds half a cell up.
     margin = 0.75 if last.mask_ratio % 2 else 1
     return [T.RenderPolygons(last.mask_ratio, merged=last.mask_overlap, margin=margin)]
