@@ -22,8 +22,8 @@ def wrap(module: ModuleType, path: str, wrapper: Callable[..., Any]) -> None:
     except AttributeError:
         warnings.warn(
             f"this version of {module.__name__} has no {path}, so it may fail to shard a dlcache "
-            "loader across ranks, or to resume one. Install the tested version that the Trainers "
-            "page of dlcache's manual lists",
+            "loader across ranks, or to resume one. Install the tested version, which dlcache's "
+            "manual lists under 'Frameworks and trainers'",
             stacklevel=1,
         )
         return

@@ -10,11 +10,16 @@ from unittest import mock
 ROOT = pathlib.Path(__file__).parents[3]
 
 
-def check_examples(trainer):
-    """Runs their imports, and binds each call to its function. Returns what they import."""
+def code_of(trainer):
+    """Returns the examples as one program, in which each diff has been applied."""
     page = (ROOT / f"docs/trainers/{trainer}.md").read_text()
     blocks = re.findall(r"```(?:python|diff)\n(.*?)```", page, re.DOTALL)
-    nodes = list(ast.walk(ast.parse(re.sub(r"(?m)^-.*|^\+", "", "".join(blocks)))))
+    return re.sub(r"(?m)^-.*|^\+", "", "".join(blocks))
+
+
+def check_examples(trainer):
+    """Runs their imports, and binds each call to its function. Returns what they import."""
+    nodes = list(ast.walk(ast.parse(code_of(trainer))))
     names = {}
     examples = [str(ROOT / "examples"), str(ROOT / "examples/pips")]
     with mock.patch.object(sys, "path", [*examples, *sys.path]):

@@ -27,10 +27,12 @@ from dlcache._translation import (
     open_container,
     translate,
 )
+from dlcache.torch import DataLoader
 
 pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 PIL, TENSOR, ARRAY = (state_of(form) for form in ("pil", "tensor", "numpy"))
-FLOATS = state_of("tensor", "float32")
+FLOATS, SCALED = state_of("tensor", "float32"), state_of("tensor", "float32", scaled_bytes=True)
+TO_SCALED = v2.ToDtype(torch.float32, scale=True)
 MASKED, BOXED = state_of("tensor", kinds=["mask"]), state_of("tensor", kinds=["boxes"])
 
 EXAMPLES = [
@@ -156,7 +158,7 @@ def test_a_step_that_fails_on_the_form_is_left_to_fail(step, form):
         (v2.Pad(2, {tv_tensors.Image: 1, torch.Tensor: 2}), TENSOR),
         (v2.RandAugment(), BOXED),
         (v2.GaussianNoise(), TENSOR),
-        (v2.GaussianNoise(clip=False), state_of("tensor", "float32", scaled_bytes=True)),
+        (v2.GaussianNoise(clip=False), SCALED),
         (v2.ConvertBoundingBoxFormat("XYWHR"), BOXED),
         (v2.ElasticTransform(), TENSOR),
         (v2.MixUp(num_classes=2), FLOATS),
@@ -201,7 +203,8 @@ REQUIRED = {
     "min_size": 8, "max_size": 9, "padding": 2, "border_size": 2, "degrees": 9, "bits": 3,
     "threshold": 0, "sharpness_factor": 2, "kernel_size": 3, "mean": [0.5], "std": [0.5],
     "dtype": torch.float32, "format": "XYWH", "quality": 50, "lambd": abs, "clamping_mode": "hard",
-    "min_max_height": (8, 9),
+    "min_max_height": (8, 9), "num_samples": 2, "transformation_matrix": torch.eye(3),
+    "mean_vector": torch.zeros(3),
 }  # fmt: skip
 
 
@@ -226,25 +229,104 @@ def exported():
     return [step for step in steps if library_of(step)]
 
 
+def rows_of_the_manual(library):
+    """Returns the other cells of each class's row, in the table under this library's heading."""
+    page = (ROOT / "docs/reference/translation.md").read_text()
+    (section,) = re.findall(rf"^## {library}\n(.*?)^## ", page, re.DOTALL | re.MULTILINE | re.I)
+    rows = [line.split("|")[1:-1] for line in section.splitlines() if line.startswith("| `")]
+    return {
+        name: [cell.strip() for cell in others]
+        for names, *others in rows
+        for name in re.findall(r"`(\w+)`", names)
+    }
+
+
 def test_the_manual_lists_exactly_the_classes_that_are_translated():
-    scaled = state_of("tensor", "float32", scaled_bytes=True)
-    states = [PIL, TENSOR, ARRAY, scaled, MASKED, BOXED, state_of("numpy", "uint16", 5)]
-    found = {"torchvision": set(), "timm": set(), "albumentations": set()}
+    states = [PIL, TENSOR, ARRAY, SCALED, MASKED, BOXED, state_of("numpy", "uint16", 5)]
+    found = {"torchvision": set(), "torchvision.v2": set(), "timm": set(), "albumentations": set()}
     assert len(exported()) > 200
     for step in exported():
         if sum(is_native(step, state) for state in states):
-            found[library_of(step).removesuffix(".v2")].add(type(step).__name__)
+            found[library_of(step)].add(type(step).__name__)
         else:
             assert known_parameters(step) is None, step
-    sections = re.split(
-        r"^## ", (ROOT / "docs/reference/translation.md").read_text(), flags=re.MULTILINE
-    )
-    listed = {
-        title: set(re.findall(r"`(\w+)`", " ".join(re.findall(r"^\|[^|]*", section, re.MULTILINE))))
-        for section in sections
-        if (title := section.split()[0].lower()) in found
+    rows = rows_of_the_manual("torchvision")
+    native = {name for name, (place, _) in rows.items() if place == "Native"}
+    assert found == {
+        "torchvision": {name for name in native if hasattr(v1, name)},
+        "torchvision.v2": native,
+        "timm": set(rows_of_the_manual("timm")),
+        "albumentations": set(rows_of_the_manual("albumentations")),
     }
-    assert listed == found
+
+
+def v2_examples():
+    return {type(s).__name__: s for s in exported() if library_of(s) == "torchvision.v2"}
+
+
+def test_the_manual_has_a_row_for_every_transform_of_torchvision_v2():
+    classes = inspect.getmembers(v2, inspect.isclass)
+    names = {name for name, cls in classes if issubclass(cls, v2.Transform)}
+    rows = rows_of_the_manual("torchvision")
+    assert set(rows) == names - {"Transform"}
+    assert {place for place, _ in rows.values()} == {"Native", "Python"}
+    assert set(v2_examples()) == names  # So the tests of the rows have tried every class.
+
+
+def places_in_a_loader(data, steps, fields=("image",)):
+    with DataLoader(data, transforms=[v2.ToImage(), *steps], fields=fields) as loader:
+        return {place for _, place in loader.steps()}
+
+
+def test_a_loader_runs_every_native_row_of_the_manual_natively(scene):
+    for name, (place, _) in rows_of_the_manual("torchvision").items():
+        if place == "Native":
+            before = [TO_SCALED] if name in ("GaussianNoise", "Normalize") else []
+            fields = ["image", "boxes"] if "Box" in name or "IoU" in name else ["image"]
+            steps = [*before, v2_examples()[name]]
+            assert places_in_a_loader(scene, steps, fields) == {"native"}, name
+
+
+def test_every_condition_in_the_manual_has_a_case_that_is_not_native(grain):
+    filters = v2.InterpolationMode
+    hamming, bicubic = {"interpolation": filters.HAMMING}, {"interpolation": filters.BICUBIC}
+    cases = [
+        (v2.ClampBoundingBoxes(None), BOXED),
+        (v2.ConvertBoundingBoxFormat("XYWHR"), BOXED),
+        (v2.ConvertImageDtype(torch.float64), TENSOR),
+        (v2.GaussianNoise(), TENSOR),
+        (v2.Pad(-2), TENSOR),
+        (v2.RandomAffine(9, **bicubic), TENSOR),
+        (v2.RandomCrop(8, -2), TENSOR),
+        (v2.RandomErasing(value="random"), TENSOR),
+        (v2.RandomPerspective(**bicubic), TENSOR),
+        (v2.RandomResize(8, 9, **hamming), PIL),
+        (v2.RandomResizedCrop(8, **hamming), PIL),
+        (v2.RandomRotation(9, **bicubic), TENSOR),
+        (v2.RandomShortestSize(8, **hamming), PIL),
+        (v2.Resize(8, **hamming), PIL),
+        (v2.RGB(), state_of(channels=4)),
+        (v2.ScaleJitter((8, 8), **hamming), PIL),
+        (v2.ToDtype(torch.float64), TENSOR),
+    ]
+    rows = rows_of_the_manual("torchvision")
+    for name, (_, note) in rows.items():
+        if note.startswith("If the image is 8-bit") and name != "Grayscale":
+            cases += [(v2_examples()[name], FLOATS)]
+            assert is_native(v2_examples()[name], SCALED) == ("scaled" in note), name
+    assert [step for step, state in cases if is_native(step, state)] == []
+
+    # Only a loader checks these conditions.
+    grey = v2.Grayscale()
+    lists = [
+        [v2.RandomApply([grey], p=1)],
+        [v2.RandomChoice([grey])],
+        [TO_SCALED, v2.Normalize([0.5], [0.5]), grey],
+    ]
+    assert all("python" in places_in_a_loader(grain, steps) for steps in lists)
+    tried = [step for step, _ in cases] + [steps[-1] for steps in lists]
+    conditional = {name for name, (_, note) in rows.items() if note.startswith("If ")}
+    assert {type(step).__name__ for step in tried} == conditional
 
 
 def test_a_step_that_keeps_the_geometry_leaves_labels_and_size_alone():
