@@ -115,12 +115,16 @@ void Assembler::check_readable(const Path& source) const {
   }
   std::vector<Remedy> remedies = remedies_;
   const bool has_files = summary_->fields.records.empty();
-  const std::string repair = has_files ? "Fix or delete these files" : "Fix these samples";
+  const std::string repair =
+      has_files ? "Fix or delete " + plural(skipped_.size(), "this file", "these files")
+                : "Fix " + plural(skipped_.size(), "this sample", "these samples");
   if (!empty || part) {
-    remedies.insert(remedies.begin(), {repair + " or, to leave them out", {{"on_error", "skip"}}});
+    remedies.insert(remedies.begin(),
+                    {repair + ". Or, to skip " + plural(skipped_.size(), "it", "them"),
+                     {{"on_error", "skip"}}});
   }
-  fail_with(remedies, "{} of the {} {} {}{} {} cannot be read:\n{}No {} was written{}",
-            skipped_.size(), seen_, has_files ? "files" : "samples",
+  fail_with(remedies, "{} of {} {}{} {} cannot be read:\n{}No {} was written{}", skipped_.size(),
+            counted(seen_, has_files ? "file" : "sample"),
             part ? "of part " + part->name() + " " : "", has_files ? "under" : "in",
             quote(source.native()), list, part ? "part" : "cache",
             remedies.empty() ? ". " + repair : "");

@@ -54,9 +54,8 @@ class Build {
         if (is_marked_damaged(damage.file()) || !mark_damaged(damage.file())) {
           throw;
         }
-        observer_->notice(
-            fmt::format("{} is damaged, so the samples that it lost are compiled again",
-                        quote(damage.file().native())));
+        observer_->notice(fmt::format("{} is damaged, so its samples will be compiled again",
+                                      quote(damage.file().native())));
       }
     }
   }
@@ -129,7 +128,7 @@ class Build {
     const std::uint64_t held_bytes = find_unused_files(cache, {}).bytes;
     const std::uint64_t unknown_bytes = held_bytes - std::min(known_bytes, held_bytes);
     const std::string sizes =
-        fmt::format("the cache needs about {}, and the disk of {} has {} free",
+        fmt::format("the cache needs about {}, but the disk that holds {} has only {} free",
                     human_bytes(estimate.bytes), quote(cache.native()), human_bytes(free_bytes));
     if (estimate.bytes - std::min(estimate.margin, estimate.bytes / 2) >
         free_bytes + unknown_bytes) {
@@ -190,11 +189,11 @@ class Build {
     if (vanished || (is_counted && position != summary.items) ||
         (plan_ && plan_->listing != listing.value())) {
       fail(
-          "the files under {} changed or vanished while they were compiled, so no {} was written. "
-          "{}: {}",
+          "the files under {} changed or disappeared during the build, so no {} was written. {}: "
+          "{}",
           quote(path_->native()), plan_ ? "part" : "cache",
-          plan_ ? "Build all parts again. For this one, run"
-                : "To go on from the finished shards, run",
+          plan_ ? "All parts must be built again. To build this one, run"
+                : "To resume from the finished shards, run",
           command_for(*path_, *cache_, *options_));
     }
     try {
@@ -270,7 +269,7 @@ BuildResult build_cache(const Path& source_path, const Path& cache, const BuildO
     }
   }
   const LockCallbacks wait = {
-      [&] { observer.progress("waiting for another build of this cache", 0, 0); },
+      [&] { observer.progress("waiting for another build of this cache to finish", 0, 0); },
       [&](std::string_view text) { observer.notice(text); },
   };
   std::optional<BuildLock> among_parts;

@@ -32,7 +32,10 @@ std::uint64_t bytes_in(const SourceFile& file) try {
 std::vector<SourceItem> choose_sample(const Source& source, std::size_t size,
                                       const Heartbeat& heartbeat) {
   if (source.summary().items == kUncounted) {
-    fail("{} has no length, so its cache's size cannot be estimated", source.summary().description);
+    fail(
+        "{} has no length, so the size of its cache cannot be estimated. Build it without "
+        "--dry-run",
+        source.summary().description);
   }
   const bool is_random = source.summary().access == Access::random;
   std::map<std::uint64_t, std::pair<std::uint64_t, SourceItem>> chosen;

@@ -29,17 +29,18 @@ int check_complete(const Path& cache) {
   const std::vector<BuildPart> parts = pending_parts(cache);
   std::error_code error;
   if (parts.empty()) {
-    fail("{} has no parts to merge{}. Make them with `dlcache build SOURCE CACHE --part K/N`",
+    fail("{} has no parts to merge{}. To build a part, run: dlcache build SOURCE CACHE --part K/N",
          quote(cache.native()),
          std::filesystem::exists(cache / kManifestName, error)
-             ? ", and the cache in it stays as it is. They were merged already, or never built"
+             ? ", so the cache in it was not changed. The parts were already merged, or were never "
+               "built"
              : "");
   }
   const int count = parts.front().count;
   if (parts.back().count != count) {
     fail(
-        "{} has parts of builds with different N: {}. "
-        "Remove the folders of those that you do not want, such as {}",
+        "{} contains parts that were built with different values of N in --part K/N: {}. Delete "
+        "the folders of the parts that you do not want, such as {}",
         quote(cache.native()), name_parts(parts), quote(parts.front().in(cache).native()));
   }
   std::vector<BuildPart> missing;
@@ -49,7 +50,7 @@ int check_complete(const Path& cache) {
     }
   }
   if (!missing.empty()) {
-    fail("{} lacks {} of its {} parts: {}. Before merging again, {}", quote(cache.native()),
+    fail("{} is missing {} of its {} parts: {}. Before merging again, {}", quote(cache.native()),
          missing.size(), count, name_parts(missing), advise_like_others(cache, missing));
   }
   return count;
@@ -117,26 +118,27 @@ Explanation explain_options(const FinishedPart& odd, const FinishedPart& usual) 
   const Json changed = compare_options(options_of(usual), options_of(odd));
   std::string list;
   for (const auto& option : changed.items()) {
-    list += fmt::format("{}{} is {}, not {}", list.empty() ? "" : "; ", option_flag(option.key()),
-                        show(option.value()["now"]), show(option.value()["before"]));
+    list +=
+        fmt::format("{}{} is {} instead of {}", list.empty() ? "" : "; ", option_flag(option.key()),
+                    show(option.value()["now"]), show(option.value()["before"]));
   }
-  return {fmt::format("In {}, {}. To give all parts the same options,", odd.part.name(),
-                      printable(list)),
+  return {fmt::format("In part {}, {}. To rebuild with the same options as the other parts,",
+                      odd.part.name(), printable(list)),
           false};
 }
 
 Explanation explain_listing(const FinishedPart& odd, const FinishedPart& usual) {
-  return {fmt::format(
-      "The files, labels, splits or mask colours that {} found in {} differ from those that {} "
-      "found in {}. To bring the parts up to date with the source,",
-      odd.part.name(), quote(odd.manifest.build.value("source", "")), usual.part.name(),
-      quote(usual.manifest.build.value("source", "")))};
+  return {
+      fmt::format("The files, labels, splits or mask colours that part {} found in {} differ from "
+                  "those that part {} found in {}. To bring the parts up to date with the source,",
+                  odd.part.name(), quote(odd.manifest.build.value("source", "")), usual.part.name(),
+                  quote(usual.manifest.build.value("source", "")))};
 }
 
 Explanation explain_annotations(const FinishedPart& odd, const FinishedPart& usual) {
   return {fmt::format(
-      "Annotations in {} were edited between the runs of {} and {}. "
-      "To bring the parts up to date, which reuses their pixels,",
+      "The annotations in {} were edited between the builds of parts {} and {}. Rebuilding reuses "
+      "the compiled images. To bring the parts up to date,",
       quote(odd.manifest.build.value("source", "")), odd.part.name(), usual.part.name())};
 }
 
@@ -151,8 +153,8 @@ std::string describe_fields(const FinishedPart& part) {
 
 Explanation explain_fields(const FinishedPart& odd, const FinishedPart& usual) {
   return {fmt::format(
-      "The fields of {} are {}; those of {} are {}. A cache has one depth and one count of "
-      "channels: add your choice of --dtype and --channels to the command, and",
+      "The fields of part {} are {}, but those of part {} are {}. All images in a cache must have "
+      "the same dtype and number of channels. Add --dtype and --channels to the command below, and",
       odd.part.name(), describe_fields(odd), usual.part.name(), describe_fields(usual))};
 }
 
@@ -163,9 +165,8 @@ std::string describe_nodata(const FinishedPart& part) {
 
 Explanation explain_nodata(const FinishedPart& odd, const FinishedPart& usual) {
   return {fmt::format(
-      "The nodata value of {} is {}; that of {} is {}. A cache has one: add your choice of "
-      "--nodata "
-      "to the command, and",
+      "The nodata value of part {} is {}, but that of part {} is {}. A cache can have only one "
+      "nodata value. Add --nodata to the command below, and",
       odd.part.name(), describe_nodata(odd), usual.part.name(), describe_nodata(usual))};
 }
 
@@ -174,10 +175,10 @@ std::string describe_scale(const FinishedPart& part) {
 }
 
 Explanation explain_scale(const FinishedPart& odd, const FinishedPart& usual) {
-  return {fmt::format(
-      "The targets of {} are {} times as large as their images; those of {} are {} times. A cache "
-      "has one scale: fix those files, and",
-      odd.part.name(), describe_scale(odd), usual.part.name(), describe_scale(usual))};
+  return {
+      fmt::format("The targets of part {} have a scale of {}, but those of part {} have a scale of "
+                  "{}. All targets in a cache must have the same scale. Fix those files, and",
+                  odd.part.name(), describe_scale(odd), usual.part.name(), describe_scale(usual))};
 }
 
 }  // namespace
@@ -212,8 +213,8 @@ std::vector<FinishedPart> read_finished_parts(const Path& cache) {
   for (std::size_t i = 1; i < parts.size(); ++i) {
     if (parts[i - 1].plan.stop != parts[i].plan.start) {
       fail(
-          "{} cannot be merged: part {} ends before image {}, but part {} starts with image {}, "
-          "so an image changed between their runs. To build both again, {}",
+          "{} cannot be merged: part {} ends before image {}, but part {} starts with image {}. An "
+          "image must have changed between the two builds. To build both parts again, {}",
           quote(cache.native()), parts[i - 1].part.name(), parts[i - 1].plan.stop,
           parts[i].part.name(), parts[i].plan.start,
           advise_parts(cache, parts[i].manifest.build,

@@ -64,15 +64,16 @@ class Fitter {
         low.y > size_.y + slack.y) {
       return "wholly";
     }
-    return is_outside(low, size_) || is_outside(high, size_) ? "more than a whole image" : nullptr;
+    return is_outside(low, size_) || is_outside(high, size_) ? "more than a whole image's size"
+                                                             : nullptr;
   }
 
   void check(const Instance& instance, const std::string& place) const {
     const auto check_inside = [&](const BoxCorners& extent, std::string_view what) {
       if (const char* how = misfit(extent)) {
         fail(
-            "{} {}: the {} reaches from ({}, {}) to ({}, {}), {} outside the {}x{} image. Is it "
-            "for another image, or in other units?",
+            "{} {}: the {} extends from ({}, {}) to ({}, {}), which is {} outside the {}x{} image. "
+            "Check that the label belongs to this image and uses the right units",
             place, instance.origin, what, extent.low.x, extent.low.y, extent.high.x, extent.high.y,
             how, size_.x, size_.y);
       }
@@ -86,8 +87,8 @@ class Fitter {
     if (!instance.box.empty() && high.x < 1 + kRounding && high.y < 1 + kRounding &&
         (high.x != 1 || high.y != 1 || low.x != std::floor(low.x))) {
       fail(
-          "{} {}: the box lies within the first pixel. Its coordinates must be pixels, not "
-          "fractions of the image",
+          "{} {}: the box lies within the image's first pixel. Its coordinates must be in pixels, "
+          "not fractions of the image",
           place, instance.origin);
     }
   }
@@ -131,8 +132,10 @@ Annotations fit_labels(const SourceItem& item, const PreparedImage& image) {
   const FrameSize frame = declared ? item.declared_size : upright;
   const bool turned = frame != upright;
   if (turned && (image.orientation < 5 || frame != FrameSize{upright.height, upright.width})) {
-    fail("the image is {}x{}, but its labels are for one of {}x{}. Was it resized or turned since?",
-         upright.width, upright.height, frame.width, frame.height);
+    fail(
+        "the image is {}x{}, but its labels were made for a {}x{} image. Check whether it was "
+        "resized or rotated after labelling",
+        upright.width, upright.height, frame.width, frame.height);
   }
   Annotations labels = item.annotations(frame);
   Fitter(frame, turned ? image.orientation : 1, image.size).fit(labels);

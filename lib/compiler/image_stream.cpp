@@ -200,8 +200,8 @@ void ImageStream::hand_over(CompiledImage& image) {
 void ImageStream::check_codec() const {
   if (const PixelFormat* format = unsuited_format()) {
     fail_with(remedies_for_jpeg(*format, options_.pixels),
-              "{} is {} with {} channel(s), but --codec {} holds only {}", quote(format->file.name),
-              name_of(format->dtype), format->channels, name_of(options_.codec),
+              "{} is {} with {}, but --codec {} supports only {}", quote(format->file.name),
+              name_of(format->dtype), counted(format->channels, "channel"), name_of(options_.codec),
               type_of(options_.codec).holds_only);
   }
 }
@@ -234,17 +234,19 @@ void ImageStream::check_like_first(const CompiledImage& image) {
     }
     const auto& [first, first_scale] = first_paired_[i];
     if (scale != first_scale) {
-      fail("{} is {} times as large as its image and {} is {} times, but a cache has one scale",
-           quote(first.file.name), first_scale, quote(other.file.name), scale);
+      fail(
+          "{} has a scale of {} relative to its image, but {} has a scale of {}. All targets in a "
+          "cache must have the same scale",
+          quote(first.file.name), first_scale, quote(other.file.name), scale);
     }
     if (source_fields_.paired[i].kind == Kind::image) {
       check_alike(first, other);
     } else if (first.dtype != other.dtype || first.channels != other.channels) {
       fail(
-          "{} has {} channel(s) of {} and {} has {} of {}, but a cache has one form. Save all "
-          "the depth maps in one form and one unit",
-          quote(first.file.name), first.channels, name_of(first.dtype), quote(other.file.name),
-          other.channels, name_of(other.dtype));
+          "{} has {} of {}, but {} has {} of {}. Save all depth maps with the same dtype, number "
+          "of channels and unit",
+          quote(first.file.name), counted(first.channels, "channel"), name_of(first.dtype),
+          quote(other.file.name), counted(other.channels, "channel"), name_of(other.dtype));
     }
   }
 }
@@ -254,19 +256,23 @@ void ImageStream::check_alike(const PixelFormat& first, const PixelFormat& other
     return remedies_for_mix(first, other, options_.pixels, is_lossy(options_.codec));
   };
   if (first.dtype != other.dtype) {
-    fail_with(remedies(), "{} is {} and {} is {}, but a cache has one depth",
+    fail_with(remedies(), "{} is {}, but {} is {}. All images in a cache must have the same dtype",
               quote(first.file.name), name_of(first.dtype), quote(other.file.name),
               name_of(other.dtype));
   }
   if (first.channels != other.channels) {
-    fail_with(remedies(), "{} has {} channel(s) and {} has {}, but a cache has one count",
-              quote(first.file.name), first.channels, quote(other.file.name), other.channels);
+    fail_with(
+        remedies(),
+        "{} has {}, but {} has {}. All images in a cache must have the same number of channels",
+        quote(first.file.name), counted(first.channels, "channel"), quote(other.file.name),
+        other.channels);
   }
   if (nodata_to_json(first.nodata) != nodata_to_json(other.nodata)) {
     const auto show = [](std::optional<double> value) {
       return value ? dump_json(nodata_to_json(value)) : "none";
     };
-    fail_with(remedies(), "{} has the nodata value {} and {} has {}, but a cache has one",
+    fail_with(remedies(),
+              "{} has the nodata value {}, but {} has {}. A cache can have only one nodata value",
               quote(first.file.name), show(first.nodata), quote(other.file.name),
               show(other.nodata));
   }

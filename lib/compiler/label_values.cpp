@@ -71,8 +71,8 @@ LabelValue column_of(const Field& field, const std::string& value) {
     shape[0] = static_cast<std::int64_t>(value.size() / std::max<std::size_t>(row, 1));
   }
   if (byte_size(field.dtype, shape) != value.size()) {
-    fail("its {} bytes for field {} do not make the shape {}", value.size(), quote(field.name),
-         describe_shape(field.shape));
+    fail("the field {} has {}, which does not match the shape {}", quote(field.name),
+         counted(value.size(), "byte"), describe_shape(field.shape));
   }
   return value_of(field, shape, value);
 }

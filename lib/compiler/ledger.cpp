@@ -57,7 +57,7 @@ Ledger::Ledger(std::vector<Path> caches, const BuildOptions& options, Observer& 
     : caches_(std::move(caches)),
       observer_(&observer),
       pixel_options_(fingerprint_pixel_options(options)) {
-  const auto heartbeat = [&] { observer.progress("reading the ledger", 0, 0); };
+  const auto heartbeat = [&] { observer.progress("reading the record of earlier builds", 0, 0); };
   for (const Path& cache : caches_) {
     for (const Path& file : ledger_files(cache)) {
       for (std::string& bytes : read_ledger_file(file, heartbeat)) {
@@ -252,8 +252,8 @@ void Ledger::write(std::span<const std::string_view> pages) {
     (file_ ? *file_ : file_.emplace(caches_[0])).append(pages);
   } catch (const Error& error) {
     failed_ = true;
-    observer_->notice(
-        fmt::format("{}. The cache is not harmed, but the next build repeats work", error.what()));
+    observer_->notice(fmt::format(
+        "{}. The cache is not affected, but the next build will repeat some work", error.what()));
   }
 }
 

@@ -91,7 +91,7 @@ void remove_parts(const Path& cache, std::span<const FinishedPart> parts) {
     fs::remove_all(leaving / part->path.filename(), error);
   }
   if (error) {
-    fail("the cache was published, but {} could not be removed: {}",
+    fail("the cache was merged, but {} could not be deleted: {}",
          quote((cache / kPartFolder).native()), error.message());
   }
   if (!fs::is_empty(leaving, error)) {
@@ -103,11 +103,11 @@ void remove_parts(const Path& cache, std::span<const FinishedPart> parts) {
 
 BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer& observer) {
   if (!is_cache_directory(cache)) {
-    fail("{} has no parts to merge. Make them with `dlcache build SOURCE CACHE --part K/N`",
+    fail("{} has no parts to merge. To build a part, run: dlcache build SOURCE CACHE --part K/N",
          quote(cache.native()));
   }
   const LockCallbacks wait = {
-      [&] { observer.progress("waiting for the builds of this cache", 0, 0); },
+      [&] { observer.progress("waiting for the builds of this cache to finish", 0, 0); },
       [&](std::string_view text) { observer.notice(text); },
   };
   CacheTransaction transaction(cache, wait, PendingParts::merge);
@@ -116,7 +116,7 @@ BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer
       parts, [](const FinishedPart& part) { return !part.manifest.shards.empty(); });
   const Json record = join_records(parts);
   if (first == parts.end()) {
-    fail("no part of {} could read any image. One is {}. Fix the files, and {}",
+    fail("no part of {} could read any image. The first failure is {}. Fix the files, and {}",
          quote(cache.native()), printable(dump_json(record.at("skipped").at(0))),
          advise_parts(cache, record, pending_parts(cache)));
   }
@@ -160,8 +160,8 @@ BuildResult merge_parts(const Path& cache, const MergeOptions& options, Observer
   }
   if (!std::ranges::all_of(parts, [](const auto& part) { return part.plan.ends_with_shard; })) {
     observer.notice(
-        "some parts were too small to end with a shard, "
-        "so the cache has the samples of one build but another id");
+        "some parts were too small to end at a shard boundary. The cache has the same samples as a "
+        "single build would produce, but different shards and a different id");
   }
   return {writer.manifest(), std::move(unused), {}, std::move(changed)};
 }

@@ -84,7 +84,7 @@ Json record_options(BuildOptions options) {
 
 BuildOptions recorded_options(const Json& record, const Path& cache) try {
   BuildOptions options;
-  JsonMembers members(record, "its record of options");
+  JsonMembers members(record, "its recorded options");
   members("format", options.source.format);
   members("class_order", options.source.class_order);
   for (const auto& [name, member] : kPathOptions) {
@@ -119,10 +119,10 @@ BuildOptions recorded_options(const Json& record, const Path& cache) try {
   const auto [width, height] = pixels.size.value_or(std::array{1, 1});
   for (const int side : {pixels.short_side.value_or(1), pixels.long_side.value_or(1), width, height,
                          options.tile.value_or(1)}) {
-    check_range(side, 1, UINT16_MAX, "a side");
+    check_range(side, 1, UINT16_MAX, "a recorded size");
   }
   for (const int band : pixels.bands) {
-    check_range(band, 1, UINT16_MAX, "a band");
+    check_range(band, 1, UINT16_MAX, "a recorded band");
   }
   return options;
 } catch (const std::invalid_argument& error) {
@@ -141,7 +141,9 @@ std::string with_commands(const Refusal& refusal, const Path& source, const Path
                           const BuildOptions& options, bool is_dry_run) {
   std::string text = fmt::format("{}.", refusal.what());
   if (options.source.format == kTrainerFormat) {
-    return text + " DLCACHE_DIR chooses the cache's disk, and DLCACHE_CODEC its codec";
+    return text +
+           " Set DLCACHE_DIR to put the cache on another disk, or DLCACHE_CODEC to choose its "
+           "codec";
   }
   for (const Remedy& remedy : refusal.remedies()) {
     Json record = record_options(options);

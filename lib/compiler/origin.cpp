@@ -21,7 +21,7 @@ Origin Origin::read(const SourceFile& file, const ByteReader& opened, const Hear
 void Origin::check_unchanged(const SourceFile& file, const Heartbeat& heartbeat) const {
   const bool untouched = stamp.is_stable && file.stamp().value == stamp.value;
   if (!untouched && fingerprint_content(*file.open(), heartbeat) != content) {
-    fail("it changed while it was compiled");
+    fail("the file changed while it was being compiled");
   }
 }
 

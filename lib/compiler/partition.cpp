@@ -127,7 +127,7 @@ void PartPlan::walk(JsonMembers& members) {
 PartPlan plan_part(const Source& source, BuildPart part, const BuildOptions& options,
                    Observer& observer) {
   const SourceSummary& summary = source.summary();
-  const auto heartbeat = [&] { observer.progress("finding where the part lies", 0, 0); };
+  const auto heartbeat = [&] { observer.progress("finding the samples of this part", 0, 0); };
   CutFinder start(summary.items, part.number, part.count);
   CutFinder stop(summary.items, part.number + 1, part.count);
   ListingDigest listing(summary);
@@ -141,8 +141,8 @@ PartPlan plan_part(const Source& source, BuildPart part, const BuildOptions& opt
     stop.offer(item, seen);
   });
   if (seen != summary.items) {
-    fail("the source had {} images and now has {}. Build the parts once it has stopped changing",
-         summary.items, seen);
+    fail("the source had {} and now has {}. Build the parts after it has stopped changing",
+         counted(summary.items, "image"), seen);
   }
   if (summary.access != Access::once) {
     start.decide(summary.fields, options, heartbeat);

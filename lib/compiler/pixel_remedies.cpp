@@ -19,13 +19,13 @@ struct Steps {
   }
 
   void store_as(DType dtype) {
-    add(dtype == DType::uint8 ? "keep the high 8 bits"
+    add(dtype == DType::uint8 ? "keep only the high 8 bits"
                               : fmt::format("store every image as {}", name_of(dtype)),
         {{"dtype", std::string(name_of(dtype))}});
   }
 
   void compress_losslessly() {
-    add("compress without loss", {{"codec", "packed"}, {"quality", ""}});
+    add("use lossless compression", {{"codec", "packed"}, {"quality", ""}});
   }
 
   /// Makes pictures RGB. If a file is a raster that makes none, it keeps the first `bands` instead.
@@ -54,7 +54,7 @@ struct Steps {
     for (std::size_t i = 0; std::cmp_less(i, bands); ++i) {
       list += (i > 0 ? "," : "") + (picked ? std::to_string(numbers[i]) : std::to_string(i + 1));
     }
-    add(fmt::format("keep only the first {} band(s)", bands),
+    add(fmt::format("keep only the first {}", bands == 1 ? "band" : counted(bands, "band")),
         {{"bands", list}, {"channels", ""}, {"background", ""}});
     return bands;
   }

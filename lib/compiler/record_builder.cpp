@@ -75,7 +75,7 @@ void RecordBuilder::compile(const Reuse* reuse, std::span<const Codec> codecs,
     return;
   }
   if (is_derived && reader.stamp(index).value != image.origin.stamp.value) {
-    fail("it changed while it was compiled");
+    fail("the file changed while it was being compiled");
   }
   if (reuse != nullptr && !is_whole && !is_derived) {
     identify(hash_pictures());
@@ -368,12 +368,12 @@ void check_like_first_record(const CompiledImage& record, const CompiledImage& f
     const Field& one = first.fields[i];
     const Field& other = record.fields[i];
     if (!suits_codec(one, codec)) {
-      fail_with({{"To compress without loss", {{"codec", "packed"}, {"quality", ""}}}},
-                "{} is {} {}, but --codec {} holds only {}", quote(one.name), name_of(one.dtype),
+      fail_with({{"To use lossless compression", {{"codec", "packed"}, {"quality", ""}}}},
+                "{} is {} {}, but --codec {} supports only {}", quote(one.name), name_of(one.dtype),
                 describe_shape(one.shape), name_of(codec), type_of(codec).holds_only);
     }
     if (one != other) {
-      Remedy remedy{"To convert them", {}};
+      Remedy remedy{"To convert the images", {}};
       if (one.shape != other.shape) {
         remedy.options["channels"] = "rgb";
       }
@@ -381,15 +381,18 @@ void check_like_first_record(const CompiledImage& record, const CompiledImage& f
         const bool are_levels = size_of(one.dtype) + size_of(other.dtype) == 3;
         remedy.options["dtype"] = are_levels ? "uint16" : "float32";
       }
-      fail_with(
-          {remedy}, "{} is {} {} in sample {} and {} {} in sample {}, but a cache has one form",
-          quote(one.name), name_of(one.dtype), describe_shape(one.shape), quote(first.item.key),
-          name_of(other.dtype), describe_shape(other.shape), quote(record.item.key));
+      fail_with({remedy},
+                "{} is {} {} in sample {}, but {} {} in sample {}. A field must have the same "
+                "dtype and number of channels in every sample",
+                quote(one.name), name_of(one.dtype), describe_shape(one.shape),
+                quote(first.item.key), name_of(other.dtype), describe_shape(other.shape),
+                quote(record.item.key));
     }
   }
   if (nodata_to_json(first.prepared.nodata) != nodata_to_json(record.prepared.nodata)) {
     fail_with({{"To make 0 the nodata value of every file", {{"nodata", "0"}}}},
-              "the samples {} and {} differ in their nodata value, but a cache has one",
+              "the samples {} and {} have different nodata values. A cache can have only one "
+              "nodata value",
               quote(first.item.key), quote(record.item.key));
   }
 }

@@ -32,10 +32,11 @@ void LostScaleCheck::add(int scale) {
 
 void LostScaleCheck::finish() const {
   if (scale_ > 0) {
-    fail_with({{"To keep their own sizes", {{"short_side", ""}, {"long_side", ""}, {"size", ""}}}},
-              "the samples hold pairs of images at a scale of {}, which resizing would make equal "
-              "in size",
-              scale_);
+    fail_with(
+        {{"To keep the original sizes", {{"short_side", ""}, {"long_side", ""}, {"size", ""}}}},
+        "each sample has a pair of images, one {} times as large as the other. Resizing would make "
+        "them the same size",
+        scale_);
   }
 }
 

@@ -49,13 +49,13 @@ std::span<float> floats_in(RecordValue& value) {
 bool convert_box(std::span<float> box, BoxFormat format, cv::Size2f image) {
   const auto refuse = [format, given = fmt::format("({}, {}, {}, {})", box[0], box[1], box[2],
                                                    box[3])](std::string_view problem) {
-    fail("the box {} {}. Is its format really {}?", given, problem, name_of(format));
+    fail("the box {} {}. Check that its format is really {}", given, problem, name_of(format));
   };
   const bool is_relative = format >= BoxFormat::relative_xyxy;
   const auto form = static_cast<BoxFormat>(static_cast<int>(format) % 3);
   if (!is_relative && std::ranges::all_of(box, [](float x) { return x >= 0 && x <= 1; }) &&
       std::ranges::any_of(box, [](float x) { return x != std::floor(x); })) {
-    refuse("seems to be in fractions of the image");
+    refuse("seems to be in fractions of the image, not in pixels");
   }
   bool is_clipped = false;
   for (const std::size_t axis : {0U, 1U}) {
@@ -64,7 +64,7 @@ bool convert_box(std::span<float> box, BoxFormat format, cv::Size2f image) {
     const float low = unit * (box[axis] - (form == BoxFormat::cxcywh ? box[axis + 2] / 2 : 0));
     const float high = (unit * box[axis + 2]) + (form == BoxFormat::xyxy ? 0 : low);
     if (!(low <= high)) {
-      refuse("has a negative size, or is not a number");
+      refuse("has a negative size or a NaN");
     }
     const float slack = std::max(side / 100, 1.0F);
     if (high < -slack || low > side + slack || low < -side || high > 2 * side) {
@@ -88,8 +88,8 @@ ImageFacts prepare_record_image(const RecordField& declared, RecordValue& value,
     image = prepare_image(value.file, options_for(declared, options), reserve);
     if (image.is_scene()) {
       fail(
-          "it is a scene, which is too large to hold. Compile it from its folder, or give a "
-          "RowSource");
+          "the image is too large to load whole. Compile it from its folder instead, or pass it as "
+          "a RowSource");
     }
     return {image, dtype_of_depth(image.pixels.depth())};
   }
@@ -101,8 +101,10 @@ ImageFacts prepare_record_image(const RecordField& declared, RecordValue& value,
     image = {{}, size, static_cast<int>(channels), {0, size.height}, size, 1, std::nullopt};
     return {image, value.dtype};
   } else if (value.form == Form::rows || channels > CV_CN_MAX) {
-    fail("an image that comes in rows, or has over {} bands, can be neither resized nor converted",
-         CV_CN_MAX);
+    fail(
+        "an image that is a RowSource, or that has more than {} bands, cannot be resized or "
+        "converted",
+        CV_CN_MAX);
   } else {
     image = prepare_bands(as_matrix(value, channels), options, reserve);
   }
@@ -113,7 +115,7 @@ cv::Mat prepare_record_mask(const Field& field, RecordValue& value, const Prepar
                             const SourceFields& source_fields) {
   if (value.form == Form::file) {
     if (image == nullptr) {
-      fail("an encoded mask needs an image beside it");
+      fail("a mask that is passed as a file needs an image in the same sample");
     }
     MaskCoding coding = source_fields.mask_coding();
     coding.dtype = field.dtype;
@@ -134,7 +136,7 @@ cv::Mat prepare_record_dense(const Field& field, RecordValue& value, const Prepa
                              const SampleBuilder::Reserve& reserve) {
   if (value.form == Form::file) {
     if (image == nullptr) {
-      fail("an encoded dense value needs an image beside it");
+      fail("a dense value that is passed as a file needs an image in the same sample");
     }
     return cast_exactly(open_dense(value.file, *image, reserve)(image->rows), field.dtype);
   }
@@ -143,7 +145,8 @@ cv::Mat prepare_record_dense(const Field& field, RecordValue& value, const Prepa
     return {};
   }
   if (value.form == Form::rows || field.shape[2] > CV_CN_MAX) {
-    fail("a dense value that comes in rows, or has over {} channels, cannot be resized", CV_CN_MAX);
+    fail("a dense value that is a RowSource, or that has more than {} channels, cannot be resized",
+         CV_CN_MAX);
   }
   return resize_nearest(as_matrix(value, field.shape[2]), image->size);
 }
@@ -153,16 +156,16 @@ void fit_record_coordinates(const RecordField& declared, RecordValue& value,
   const Kind kind = declared.field.kind;
   if (image == nullptr) {
     if (declared.box_format) {
-      fail("boxes need an image beside them");
+      fail("boxes need an image in the same sample");
     }
     return;
   }
   if (declared.may_be_coordinates && image->size != image->original_size) {
-    throw SourceFailure(fmt::format(
-        "the field {} seems to hold coordinates, which resizing the images would make wrong. "
-        "Compile "
-        "them at their own size, or give a `schema` in Python that says what the field is",
-        quote(declared.field.name)));
+    throw SourceFailure(
+        fmt::format("the field {} seems to contain coordinates, which would be wrong after the "
+                    "images are resized. Build without a size option, or pass a `schema` to "
+                    "dlcache.build that declares the field's type",
+                    quote(declared.field.name)));
   }
   if (kind != Kind::boxes && kind != Kind::keypoints && kind != Kind::polygons) {
     return;

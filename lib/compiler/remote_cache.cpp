@@ -71,8 +71,8 @@ class RemoteOriginal final : public Original {
     const std::optional<std::string> text = folder_.read_manifest();
     if (!text) {
       fail(
-          "{} is not a cache: it has no manifest.json. To put one there, run: dlcache stage CACHE "
-          "{}",
+          "{} is not a cache, because it has no manifest.json. To upload a cache there, run: "
+          "dlcache stage CACHE {}",
           quote(path.native()), shell_word(path.native()));
     }
     manifest_text = *text;
@@ -81,7 +81,7 @@ class RemoteOriginal final : public Original {
 
   void limit_access(const Path& copy) const override {
     if (!limit_permissions(copy, std::filesystem::perms::owner_all)) {
-      fail_errno("make private", copy);
+      fail_errno("restrict access to", copy);
     }
   }
 
@@ -94,8 +94,8 @@ class RemoteOriginal final : public Original {
   [[noreturn]] void fail_damaged_copy(const CacheFile& file, const Path& /*copy*/,
                                       const StopPoint& /*stop*/) const override {
     fail(
-        "{} came from {} damaged. Try again. If it stays so, run this where the cache was built: "
-        "dlcache stage CACHE {} --overwrite",
+        "{} was damaged when it was downloaded from {}. Try again. If that fails too, run this "
+        "where the cache was built: dlcache stage CACHE {} --overwrite",
         quote(name_at_url(file.ref)), quote(path.native()), shell_word(path.native()));
   }
 
@@ -122,8 +122,8 @@ std::optional<Manifest> check_upload_target(RemoteFolder& remote,
   });
   if (text ? text->find("\"dlcache_checksum\"") == std::string::npos : !has_only_shards) {
     fail(
-        "{} exists and is not a cache, so it is left untouched. Name the cache's own folder, as in "
-        "{}",
+        "{} already exists and is not a cache, so it was not changed. The URL must be the cache's "
+        "own folder, such as {}",
         quote(remote.shown()),
         quote(remote.shown() + "/" + std::filesystem::canonical(cache.path()).filename().native()));
   }
@@ -140,11 +140,11 @@ std::optional<Manifest> check_upload_target(RemoteFolder& remote,
          recorded_source(earlier.build) == recorded_source(build))) {
       return earlier;
     }
-    reason = "it holds another cache, which may be the only copy of its samples";
+    reason = "it contains a different cache, which may be the only copy of its samples";
   } catch (const Error& error) {
     reason = without_advice(error);
   }
-  fail("{} is left untouched: {}. Name another URL or, to replace it, add --overwrite",
+  fail("{} was not changed, because {}. Choose another URL, or add --overwrite to replace it",
        quote(remote.shown()), reason);
 }
 

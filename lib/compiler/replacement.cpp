@@ -111,12 +111,12 @@ Replacement::Replacement(Path source, Path cache, bool overwrite, std::string co
     if (manifest.build.value("options", Json()).is_object()) {
       manifest_ = std::move(manifest);
     } else if (manifest.samples() > 0) {
-      refusal = fmt::format("a Writer made it, so it may be the only copy of its {} sample(s)",
-                            manifest.samples());
+      refusal = fmt::format("a Writer created it, and it may be the only copy of its {}",
+                            counted(manifest.samples(), "sample"));
     }
   } catch (const Error& error) {
     if (!names_source(cache_, source_)) {
-      refusal = "there is no telling what it holds, since " + without_advice(error);
+      refusal = "its contents cannot be identified: " + without_advice(error);
     }
   }
   if (!refusal.empty() && !overwrite_) {
@@ -128,9 +128,9 @@ void Replacement::check_keys(const Source& source) const {
   // Any two Python datasets number their samples alike, so their names must tell them apart.
   if (is_python_object(source.summary().options)) {
     if (manifest_ && !overwrite_ && recorded_source(manifest_->build) != source_) {
-      refuse(fmt::format("its {} sample(s) were built from {}, and not from {}",
-                         manifest_->samples(), quote(recorded_source(manifest_->build).native()),
-                         quote(source_.native())));
+      refuse(
+          fmt::format("its {} came from {}, not from {}", counted(manifest_->samples(), "sample"),
+                      quote(recorded_source(manifest_->build).native()), quote(source_.native())));
     }
     return;
   }
@@ -144,7 +144,7 @@ void Replacement::check_keys(const Source& source) const {
     });
     // A list of files in the wrong encoding garbles every key, and --overwrite would not help.
     if (example && !example->problem.empty()) {
-      fail("{} is left untouched, since no file under {} can be read. One is {}: {}",
+      fail("{} was not changed, because no file under {} can be read. For example, {}: {}",
            quote(cache_.native()), quote(source_.native()), quote(example->key), example->problem);
     }
     return true;
@@ -173,7 +173,9 @@ void Replacement::compare_keys(const Keys& keys) const {
   if (overwrite_ || !manifest_) {
     return;
   }
-  const auto heartbeat = [&] { observer_->progress("comparing keys", 0, 0); };
+  const auto heartbeat = [&] {
+    observer_->progress("comparing the cache's keys with the source", 0, 0);
+  };
   KeyMatcher matcher(cache_);
   bool complete = false;
   try {
@@ -194,9 +196,9 @@ void Replacement::compare_keys(const Keys& keys) const {
       !complete && (fs::absolute(source_) == earlier || fs::equivalent(source_, earlier, error))) {
     return;
   }
-  refuse(fmt::format("its {} sample(s), built from {}, have no {}key in common with {}",
-                     manifest_->samples(), quote(earlier.native()), complete ? "" : "readable ",
-                     quote(source_.native())));
+  refuse(fmt::format("it has {} from {}, and no {}key in common with {}",
+                     counted(manifest_->samples(), "sample"), quote(earlier.native()),
+                     complete ? "" : "readable ", quote(source_.native())));
 }
 
 Json Replacement::report_changes(const Json& options) const {
@@ -211,13 +213,13 @@ Json Replacement::report_changes(const Json& options) const {
                         show(option.value()["now"]));
   }
   if (!list.empty()) {
-    observer_->notice("the options differ from those that built this cache: " + list);
+    observer_->notice("the options differ from those of the previous build: " + list);
   }
   return changed;
 }
 
 void Replacement::refuse(std::string_view reason) const {
-  fail("{} is left untouched: {}. Name another folder or, to replace it, run: {}",
+  fail("{} was not changed, because {}. Choose another folder. Or, to replace this cache, run: {}",
        quote(cache_.native()), reason, with_option(command_, "overwrite"));
 }
 

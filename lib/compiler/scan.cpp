@@ -4,7 +4,7 @@ namespace dlcache {
 namespace {
 
 std::string describe_classes(const std::vector<std::string>& classes) {
-  return fmt::format("in {} {} ({})", classes.size(), classes.size() == 1 ? "class" : "classes",
+  return fmt::format("in {} ({})", counted(classes.size(), "class", "classes"),
                      quote_all(classes, 4));
 }
 
@@ -20,7 +20,7 @@ std::string describe_labels(const SourceSummary& found) {
     }
   }
   if (!names.empty()) {
-    return "with the fields " + quote_all(names, 4);
+    return plural(names.size(), "with the field ", "with the fields ") + quote_all(names, 4);
   }
   return found.fields.has_mask() ? "with masks" : "without labels";
 }
@@ -49,21 +49,25 @@ std::unique_ptr<Source> scan_source(const Path& path, const SourceOptions& optio
   const SourceSummary& found = source->summary();
   const bool split =
       found.format == kSplitsFormat || found.splits != std::vector<std::string>{"train"};
-  const std::string splits = split ? ", in the splits " + quote_all(found.splits) : "";
-  observer.notice(is_python_object(options) ? "reading " + found.description
-                                            : fmt::format("recognised {} (--format {})",
-                                                          found.description, found.format));
+  const std::string splits =
+      split ? plural(found.splits.size(), ", in the split ", ", in the splits ") +
+                  quote_all(found.splits)
+            : "";
+  observer.notice(is_python_object(options)
+                      ? "reading " + found.description
+                      : fmt::format("detected {} (--format {})", found.description, found.format));
   if (!found.image_folders.empty()) {
     observer.notice("reading the images in " + quote_all(found.image_folders));
   }
   if (found.fields.records.empty()) {
-    observer.notice(
-        fmt::format("found {} images {}{}", found.items, describe_labels(found), splits));
+    observer.notice(fmt::format("found {} {}{}", counted(found.items, "image"),
+                                describe_labels(found), splits));
   } else {
-    observer.notice("the fields are " + describe_schema(found.fields.records));
+    observer.notice(plural(found.fields.records.size(), "the only field is ", "the fields are ") +
+                    describe_schema(found.fields.records));
     observer.notice(fmt::format(
-        "found {} samples{}{}",
-        found.items == kUncounted ? "an unknown number of" : std::to_string(found.items),
+        "found {}{}{}",
+        found.items == kUncounted ? "an unknown number of samples" : counted(found.items, "sample"),
         found.classes.empty() ? "" : " " + describe_classes(found.classes), splits));
   }
   for (const std::string& notice : found.notices) {

@@ -32,7 +32,7 @@ ReadRows in_pieces(std::function<cv::Mat(Slice)> read, std::string prefix,
       try {
         const cv::Mat piece = read({start, std::min(start + step, rows.stop)});
         if (piece.step[0] != row_bytes) {
-          fail("it changed while it was compiled");
+          fail("the file changed while it was being compiled");
         }
         const Bytes bytes = std::as_bytes(std::span(piece.data, piece.total() * piece.elemSize()));
         std::ranges::copy(bytes, out.begin());
@@ -78,7 +78,7 @@ void use_values(CompiledImage& image, const BuildOptions& options,
   const auto read_pixels = [&](Slice rows) {
     TiffImage& open = tiff ? *tiff : tiff.emplace(item.image().open(), options.pixels);
     if (open.header().size != scene.size) {
-      fail("it changed while it was compiled");
+      fail("the file changed while it was being compiled");
     }
     cv::Mat pixels = open.read(rows);
     if (rows.stop == scene.size.height) {
@@ -125,8 +125,10 @@ void use_values(CompiledImage& image, const BuildOptions& options,
   } catch (const Unreadable& error) {
     if (item.video >= 0) {
       // Its neighbours have been numbered as if there were no gap.
-      fail("cannot read {}: {}. Fix or delete it, since a sequence cannot skip so large a frame",
-           quote(item.file), error.what());
+      fail(
+          "cannot read {}: {}. Fix or delete this file. A frame this large cannot be skipped "
+          "within a sequence",
+          quote(item.file), error.what());
     }
     item.problem = error.what();
     item.remedies = error.remedies;

@@ -38,8 +38,9 @@ void Sequences::follow(CompiledImage& image) {
     after_gap_ = false;
   } else if (item.problem.empty() && original_size(image) != first_size_) {
     const auto [height, width] = original_size(image);
-    item.problem = fmt::format("it is {}x{}, but its sequence starts with {}, which is {}x{}",
-                               width, height, quote(first_key_), first_size_[1], first_size_[0]);
+    item.problem =
+        fmt::format("the frame is {}x{}, but the first frame of its sequence, {}, is {}x{}", width,
+                    height, quote(first_key_), first_size_[1], first_size_[0]);
   }
   if (!item.problem.empty()) {
     after_gap_ = true;

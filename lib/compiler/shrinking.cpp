@@ -74,14 +74,15 @@ std::vector<Remedy> remedies_for_room(const Source& source, const BuildOptions& 
         remedies.insert(remedies.begin(), std::move(*resize));
       }
     } else if (codec.bytes < own_bytes && share >= 1) {
-      remedies.insert(remedies.begin(),
-                      {fmt::format("To compress it to about {}, {} loss", human_bytes(codec.bytes),
-                                   is_lossy(codec.codec) ? "with some" : "without"),
-                       {{"codec", std::string(name_of(codec.codec))}, {"quality", ""}}});
+      remedies.insert(
+          remedies.begin(),
+          {fmt::format("To compress the cache to about {} with a {} codec",
+                       human_bytes(codec.bytes), is_lossy(codec.codec) ? "lossy" : "lossless"),
+           {{"codec", std::string(name_of(codec.codec))}, {"quality", ""}}});
     }
   }
   for (Remedy& remedy : remedies) {
-    remedy.purpose += options.part ? ", which every part must then do" : "";
+    remedy.purpose += options.part ? " (all parts need the same option)" : "";
   }
   return remedies;
 }
@@ -96,18 +97,19 @@ std::optional<std::string> describe_growth(const Estimate& estimate, const Build
   std::vector<std::string> advice;
   if (const double share = share_at(estimate, kUsualShortSide); share < 1 && !estimate.has_scenes) {
     advice.push_back(
-        fmt::format("--short-side {} makes it about {}", kUsualShortSide,
+        fmt::format("--short-side {} would reduce it to about {}", kUsualShortSide,
                     human_bytes(static_cast<std::uint64_t>(share * static_cast<double>(bytes)))));
   } else if (!estimate.has_scenes) {
-    advice.emplace_back("--short-side N stores smaller images");
+    advice.emplace_back("--short-side N would store smaller images");
   }
   if (options.codec == Codec::raw) {
-    advice.emplace_back("--codec packed compresses it without loss");
+    advice.emplace_back("--codec packed would compress it losslessly");
   }
-  advice.emplace_back("--dry-run compares the codecs");
-  return fmt::format("the cache will take about {}, {} times the {} of its source. {}",
-                     human_bytes(bytes), bytes / estimate.source_bytes,
-                     human_bytes(estimate.source_bytes), fmt::join(advice, "; "));
+  advice.emplace_back("--dry-run compares the sizes for all codecs");
+  return fmt::format(
+      "the cache will take about {}, which is {} times the size of its source ({}). {}",
+      human_bytes(bytes), bytes / estimate.source_bytes, human_bytes(estimate.source_bytes),
+      fmt::join(advice, "; "));
 }
 
 }  // namespace dlcache

@@ -206,8 +206,9 @@ void follow_source(SourceOptions& options, const Path& from, const Path& to, Obs
     }
     const Path inside = (*path)->lexically_normal().lexically_relative(folder(from));
     if (inside.empty() || *inside.begin() == "..") {
-      observer.notice(fmt::format("{} is still {}, which lay outside the source's folder",
-                                  option_flag(name), quote((*path)->native())));
+      observer.notice(
+          fmt::format("{} still points to {}, because that path was outside the source's folder",
+                      option_flag(name), quote((*path)->native())));
     } else {
       *path = (folder(to) / inside).lexically_normal();
     }
@@ -220,12 +221,16 @@ Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, 
                          Observer& observer) {
   const Json& build = cache.manifest().build;
   if (!build.contains("options") || build.contains("part")) {
-    fail("{} was not made by a whole `dlcache build`, so it has no source to compare with",
-         quote(cache.path().native()));
+    fail(
+        "{} has no source to compare with, because it is not the result of a complete `dlcache "
+        "build`",
+        quote(cache.path().native()));
   }
   if (has_format(build, kPythonFormat) || has_format(build, kTrainerFormat)) {
-    fail("{} was built from an object in Python, so only building it again there compares the two",
-         quote(cache.path().native()));
+    fail(
+        "{} was built from a Python object, which --source cannot read. To bring it up to date, "
+        "build it again from Python",
+        quote(cache.path().native()));
   }
   BuildOptions options = recorded_options(build["options"], cache.path());
   options.jobs = options.source.jobs = jobs;
@@ -234,7 +239,8 @@ Staleness find_staleness(const Cache& cache, const std::optional<Path>& source, 
   if (source) {
     follow_source(options.source, recorded, *source, observer);
   } else if (!may_be_source(path)) {
-    fail("the source {} is not there. If it has moved, give --source=PATH", quote(path.native()));
+    fail("the source {} does not exist. If it has moved, pass its new location as --source=PATH",
+         quote(path.native()));
   }
   const auto items = scan_source(path, options.source, observer);
   const SourceSummary& summary = items->summary();

@@ -24,12 +24,12 @@ void composite_into(cv::Mat& out, const cv::Mat& pixels, std::uint32_t behind, s
 }
 
 Remedy show_on(Background background) {
-  return {fmt::format("To keep the drawings, on a {} background", name_of(background)),
+  return {fmt::format("To draw the images on a {} background", name_of(background)),
           {{"background", std::string(name_of(background))}}};
 }
 
 Remedy keep_alpha() {
-  return {"To keep the transparency as a channel", {{"channels", "all"}, {"background", ""}}};
+  return {"To store the alpha channel too", {{"channels", "all"}, {"background", ""}}};
 }
 
 bool sets_background(const Remedy& remedy) {
@@ -102,12 +102,14 @@ void DrawingCheck::finish(const PixelOptions& options, int full) const {
         remedies.push_back(show_on(background));
       }
     }
-    fail_with(remedies, "it is a drawing in its transparency alone, and would be stored blank");
+    fail_with(remedies,
+              "all of its content is in the alpha channel, so it would be stored as a blank image");
   }
   if (contrast(*options.background) <= kMaxNoise) {
     // The set's other drawings may need the background that they have.
     fail_with({keep_alpha(), show_on(backgrounds[1])},
-              "it is a {0} drawing, and would be stored blank on a {0} background",
+              "it is a {0} drawing on a transparent background, so it would be blank with "
+              "--background {0}",
               name_of(*options.background));
   }
 }

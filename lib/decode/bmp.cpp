@@ -52,7 +52,7 @@ BmpLayout read_layout(Bytes file) {
   layout.bits = half(os2 ? 24 : 28);
   layout.entry_bytes = os2 ? 3 : 4;
   if (compression != 0 && (compression != kWithMasks || layout.bits < 16)) {
-    fail("the BMP is of a compressed kind that dlcache cannot read. Convert it to PNG");
+    fail("the BMP uses a kind of compression that dlcache cannot read. Convert it to PNG");
   }
   // The masks lie in a longer header, or follow the shortest.
   const std::size_t masks_at = kHeaderAt + kWindowsHeader;
@@ -69,7 +69,7 @@ BmpLayout read_layout(Bytes file) {
     layout.masks = {word(masks_at), word(masks_at + 4), word(masks_at + 8),
                     end >= masks_at + 16 ? word(masks_at + 12) : 0};
     if (std::ranges::count(std::span(layout.masks).first(3), 0U) > 0) {
-      fail("the BMP is damaged: a colour has no bits");
+      fail("the BMP is damaged: one of its colour masks is empty");
     }
   } else if (layout.bits == 16) {
     layout.masks = {0x7c00, 0x3e0, 0x1f, 0};

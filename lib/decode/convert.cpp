@@ -62,7 +62,7 @@ std::vector<int> band_indices(std::span<const int> bands, int count) {
   std::vector<int> indices;
   for (const int band : bands) {
     if (band > count) {
-      fail("it has {} band(s), and --bands asks for number {}", count, band);
+      fail("it has {}, but --bands asks for band {}", counted(count, "band"), band);
     }
     indices.push_back(band - 1);
   }

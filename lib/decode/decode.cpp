@@ -75,7 +75,7 @@ DecodedImage decode_image(Bytes file, const OnHeader& on_header) {
     fail("the file is empty");
   }
   if (format == nullptr) {
-    fail("it is not a JPEG, PNG, TIFF, WebP, BMP, GIF or PNM image: it starts with {}",
+    fail("it is not a JPEG, PNG, TIFF, WebP, BMP, GIF or PNM image. Its first bytes are {}",
          quote(text_of(file).substr(0, 16)));
   }
   if (format->decode == nullptr) {
@@ -84,7 +84,8 @@ DecodedImage decode_image(Bytes file, const OnHeader& on_header) {
   return format->decode(file, [&](const ImageHeader& header) {
     const auto [width, height] = header.size;
     if (width < 1 || height < 1) {
-      fail("it declares {}x{} pixels, and an image needs at least one", width, height);
+      fail("its header declares {}x{} pixels, but an image needs at least one pixel", width,
+           height);
     }
     return on_header(header);
   });

@@ -24,7 +24,8 @@ ValueRows open_dense_tiff(const std::shared_ptr<const ByteReader>& file, const P
   const auto tiff = std::make_shared<TiffSamples>(file);
   const TiffHeader& header = tiff->header();
   if (header.bands > CV_CN_MAX) {
-    fail("it has {} bands, and a dense field's file may have at most {}", header.bands, CV_CN_MAX);
+    fail("it has {} bands, but the file of a dense field can have at most {}", header.bands,
+         CV_CN_MAX);
   }
   std::vector<int> bands(static_cast<std::size_t>(header.bands));
   std::iota(bands.begin(), bands.end(), 0);
@@ -72,8 +73,8 @@ cv::Mat cast_exactly(const cv::Mat& values, DType dtype) {
     cast.row(y).reshape(1).convertTo(after, CV_64F);
     for (int x = 0; x < before.cols; ++x) {
       if (before(x) != after(x) && !(std::isnan(before(x)) && std::isnan(after(x)))) {
-        fail("it has the value {}, which {} cannot hold exactly. Save it as {}", before(x),
-             name_of(dtype), name_of(dtype));
+        fail("it contains the value {}, which {} cannot represent exactly. Save it as {}",
+             before(x), name_of(dtype), name_of(dtype));
       }
     }
   }

@@ -35,8 +35,10 @@ void check_fits_whole(cv::Size size, const PreparedImage& image) {
   const cv::Size original = image.original_size;
   check_size(size, original, size == original || size == cv::Size(original.height, original.width));
   if (std::int64_t{size.width} * size.height > image.held_limit) {
-    fail("a depth map or a mask of over {} pixels must be an upright TIFF of its image's size",
-         image.held_limit);
+    fail(
+        "a depth map or mask with more than {} pixels must be a TIFF that has the same size as its "
+        "image and needs no rotation",
+        image.held_limit);
   }
 }
 

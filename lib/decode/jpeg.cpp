@@ -65,8 +65,8 @@ DecodedImage decode_jpeg(Bytes file, const OnHeader& on_header) {
   jpeg_save_markers(&info, JPEG_APP0 + 1, 0xffff);
   jpeg_read_header(&info, TRUE);
   if (info.data_precision != 8 || info.out_color_space == JCS_UNKNOWN) {
-    fail("dlcache cannot read a JPEG with {} bits and {} components. Convert it to PNG",
-         info.data_precision, info.num_components);
+    fail("dlcache cannot read a {}-bit JPEG with {}. Convert it to PNG", info.data_precision,
+         counted(info.num_components, "component"));
   }
   DecodedImage image;
   image.header = {

@@ -21,7 +21,7 @@ cv::Mat to_dtype(const cv::Mat& values, DType dtype) {
   if (const cv::Mat same = back == values; std::cmp_less(cv::countNonZero(same), same.total())) {
     cv::Point at;
     cv::minMaxLoc(same, nullptr, nullptr, &at);
-    fail("it has the value {}, but a mask holds whole numbers that fit {}",
+    fail("it contains the value {}, but mask values must be whole numbers that fit in {}",
          cv::Mat_<double>(values(cv::Rect(at, cv::Size(1, 1))))(0), name_of(dtype));
   }
   return cast;
@@ -43,7 +43,9 @@ MaskPixels open_tiff(std::shared_ptr<const ByteReader> file, bool as_colors) {
   const TiffHeader header = read_tiff_header(*file, TiffFile(*file));
   MaskPixels mask{header.size, header.orientation, 0, {}, {}};
   if (header.lossy) {
-    mask.loss = "it is compressed as JPEG, which changes its values. Save it with deflate or LZW";
+    mask.loss =
+        "it uses JPEG compression, which changes mask values. Save it with deflate or LZW "
+        "compression";
   }
   std::vector<int> bands = header.data_bands;
   const bool plain =
@@ -57,7 +59,7 @@ MaskPixels open_tiff(std::shared_ptr<const ByteReader> file, bool as_colors) {
     return mask;
   }
   if (bands.size() != 1 && bands.size() != 3) {
-    fail("it has {} bands, and a mask has one", bands.size());
+    fail("it has {} bands, but a mask must have one", bands.size());
   }
   if (std::cmp_greater(header.bands - 1, bands.back())) {
     bands.push_back(header.bands - 1);
@@ -77,8 +79,9 @@ MaskPixels open_whole_image(Bytes file, const OnHeader& on_header, bool as_color
   const std::string_view start = text_of(file);
   const bool is_exact = start.starts_with("\x89PNG") || start.starts_with("GIF8") ||
                         has_pnm_magic(file) || start.starts_with("BM");
-  const std::string_view loss =
-      is_exact ? "" : "a mask must be a PNG, TIFF, GIF, PNM or BMP, whose values are exact";
+  const std::string_view loss = is_exact ? ""
+                                         : "a mask must be a PNG, TIFF, GIF, PNM or BMP file, "
+                                           "because other formats can change its values";
   const DecodedImage mask = (as_colors ? decode_image : decode_levels)(file, on_header);
   return {mask.header.size, mask.header.orientation, as_colors ? 0 : white_level_of(file), loss,
           rows_of(mask.pixels)};
@@ -113,7 +116,8 @@ ValueRows coded(const MaskPixels& mask, const MaskCoding& coding) {
 MaskPixels open_alone(const std::shared_ptr<const ByteReader>& file, bool as_colors) {
   const auto check = [](cv::Size size, std::int64_t limit) {
     if (std::int64_t{size.width} * size.height > limit) {
-      fail("it declares {}x{} pixels, above the limit of {}", size.width, size.height, limit);
+      fail("its header declares {}x{} pixels, which is above the limit of {}", size.width,
+           size.height, limit);
     }
   };
   MaskPixels mask =

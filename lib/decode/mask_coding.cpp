@@ -48,7 +48,7 @@ std::uint32_t color_at(const cv::Mat& pixels, int y, int x) {
 
 void check_8_bits(const cv::Mat& pixels) {
   if (pixels.depth() != CV_8U) {
-    fail("it has over 8 bits, and a colour table is for 8-bit colours");
+    fail("it has more than 8 bits per channel, but a colour table applies only to 8-bit colours");
   }
 }
 
@@ -70,7 +70,8 @@ cv::Mat gray_values(const cv::Mat& pixels) {
   for (const cv::Mat& plane : planes) {
     if (cv::norm(planes[0], plane, cv::NORM_INF) > 0) {
       fail_with(numbering(pixels),
-                "it is colour-coded, so it needs a colour table, which --mask-colors takes");
+                "it is colour-coded, so it needs a colour table that maps colours to classes. Pass "
+                "one with --mask-colors");
     }
   }
   return planes[0];
@@ -86,7 +87,7 @@ cv::Mat look_up(const cv::Mat& pixels, const ColorTable& colors, std::int64_t to
       entry = entry->first == color ? entry : colors.find(color);
       if (entry == colors.end()) {
         fail_with(numbering(pixels),
-                  "the colour {}, {}, {} at x {}, y {} is not in the colour table", color >> 16U,
+                  "the colour ({}, {}, {}) at x={}, y={} is not in the colour table", color >> 16U,
                   (color >> 8U) & 0xFFU, color & 0xFFU, x, top + y);
       }
       values.at<std::uint16_t>(y, x) = entry->second;
@@ -98,7 +99,7 @@ cv::Mat look_up(const cv::Mat& pixels, const ColorTable& colors, std::int64_t to
 }  // namespace
 
 Remedy numbering_colors() {
-  return {"To number the colours that the masks have", {{"mask_colors", "auto"}}};
+  return {"To make each colour in the masks a class", {{"mask_colors", "auto"}}};
 }
 
 std::vector<Remedy> thresholding(const cv::Mat& pixels) {
@@ -155,8 +156,8 @@ void MaskCoder::check_alpha(const cv::Mat& pixels) {
     for (Remedy& remedy : remedies) {
       remedy.purpose = "To store 1 where the masks are opaque and 0 elsewhere";
     }
-    fail_with(remedies, "only its transparency varies{}",
-              remedies.empty() ? ". Save that as a grey image" : "");
+    fail_with(remedies, "only its alpha channel varies{}",
+              remedies.empty() ? ". Save that channel as a greyscale image" : "");
   }
 }
 

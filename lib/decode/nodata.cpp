@@ -36,7 +36,8 @@ std::optional<double> as_sample(double value, int depth) {
 double checked_nodata(double value, int depth) {
   const std::optional<double> sample = as_sample(value, depth);
   if (!sample) {
-    fail("its pixels cannot hold --nodata {}. Choose another value, or add --dtype float32", value);
+    fail("its dtype cannot represent --nodata {}. Choose another value, or add --dtype float32",
+         value);
   }
   return *sample;
 }

@@ -73,7 +73,7 @@ DecodedImage read_png(Bytes file, const OnHeader& on_header, bool indices) {
   const cv::Size size(static_cast<int>(png_get_image_width(png, reader.info)),
                       static_cast<int>(png_get_image_height(png, reader.info)));
   if (std::max(size.width, size.height) > kMaxPngSide) {
-    fail("it declares {}x{} pixels, above a PNG's limit of {} along a side", size.width,
+    fail("its header declares {}x{} pixels, but a side of a PNG can have at most {}", size.width,
          size.height, kMaxPngSide);
   }
   indices ? png_set_packing(png) : png_set_expand(png);

@@ -81,7 +81,7 @@ PnmLayout require_header(std::string_view& text) {
     fail("the PNM is truncated");
   }
   if (!layout || layout->size.empty()) {
-    fail("it starts as a PNM does, but has no valid size and maximum level");
+    fail("the PNM header has no valid size or maximum value");
   }
   return *layout;
 }
@@ -111,7 +111,7 @@ void read_plain(std::string_view text, const PnmLayout& layout, std::span<T> lev
       fail("the PNM is truncated");
     }
     if (!level) {
-      fail("the PNM has {} where a level from 0 to {} belongs", quote(text.substr(0, 12)),
+      fail("the PNM contains {} where a value from 0 to {} is expected", quote(text.substr(0, 12)),
            layout.max_level);
     }
     out = static_cast<T>(layout.bitmap ? 1 - *level : *level);

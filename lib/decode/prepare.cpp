@@ -39,10 +39,11 @@ std::int64_t held_limit(const PixelOptions& options) {
 /// `ceiling` is how far the limit can be raised.
 void check_pixels(cv::Size size, std::int64_t limit, std::int64_t ceiling) {
   if (std::cmp_greater(area_of(size), limit)) {
-    fail("it declares {}x{} pixels, above the limit of {}. {}", size.width, size.height, limit,
+    fail("its header declares {}x{} pixels, which is above the limit of {}. {}", size.width,
+         size.height, limit,
          std::cmp_greater(area_of(size), ceiling)
-             ? "Only a TIFF that is neither resized nor turned can be so large"
-             : fmt::format("To read it, give --max-pixels {}", area_of(size)));
+             ? "Only a TIFF that is not resized or rotated can be this large"
+             : fmt::format("To read it, pass --max-pixels {}", area_of(size)));
   }
 }
 
@@ -81,8 +82,8 @@ cv::Size target_size(const ImageHeader& header, const PixelOptions& options) {
   const cv::Size size = stored_size(header.upright_size(), options);
   if (const std::int64_t limit = std::max(kMaxPixels, held_limit(options));
       std::cmp_greater(area_of(size), limit)) {
-    fail("it would be stored as {}x{} pixels, above the limit of {}", size.width, size.height,
-         limit);
+    fail("it would be stored as {}x{} pixels, which is above the limit of {}", size.width,
+         size.height, limit);
   }
   return ImageHeader{size, header.type, header.orientation}.upright_size();
 }
@@ -150,9 +151,10 @@ PreparedImage prepare_tiff(const std::shared_ptr<const ByteReader>& file,
   check_pixels(size, held_limit(options), kMaxHeldPixels);
   if (bytes > kMaxResizedBytes || unwieldy) {
     fail(
-        "it is {}x{} with {} band(s), but an image that is resized or turned may have at most {} "
-        "bands and {}. Compile it as it is, or shrink it first",
-        size.width, size.height, tiff.channels(), CV_CN_MAX, human_bytes(kMaxResizedBytes));
+        "it is {}x{} with {}, but an image that is resized or rotated can have at most {} bands "
+        "and take at most {}. Build without a size option, or shrink the file first",
+        size.width, size.height, counted(tiff.channels(), "band"), CV_CN_MAX,
+        human_bytes(kMaxResizedBytes));
   }
   const cv::Size target = target_size(header, options);
   reserve(2 * (bytes + (resized ? bytes + (area_of(target) * pixel) : 0)));
@@ -173,7 +175,7 @@ cv::Mat pick_bands(const cv::Mat& pixels, std::span<const int> bands) {
     picked.push_back(all[static_cast<std::size_t>(band)]);
   }
   if (picked.size() > CV_CN_MAX) {
-    fail("only a TIFF can give more than {} bands", CV_CN_MAX);
+    fail("more than {} bands can be selected only from a TIFF", CV_CN_MAX);
   }
   cv::Mat merged;
   cv::merge(picked, merged);
@@ -266,15 +268,17 @@ PreparedImage prepare_bands(const cv::Mat& pixels, const PixelOptions& options,
   if (options.background || options.channels.value_or(Channels::all) != Channels::all) {
     if (!has_levels || pixels.channels() > 4) {
       fail(
-          "it has {} band(s) of {}, and only a picture's colours can be converted. Choose with "
-          "--bands",
-          pixels.channels(), name_of(dtype_of_depth(pixels.depth())));
+          "it has {} of {}, but --channels and --background can convert only ordinary colour or "
+          "greyscale images. Select bands with --bands instead",
+          counted(pixels.channels(), "band"), name_of(dtype_of_depth(pixels.depth())));
     }
     return prepare_picture(pixels, options, reserve);
   }
   if (!has_levels && options.dtype && options.dtype != DType::float32) {
-    fail("it is {}, which has no range that --dtype could scale",
-         name_of(dtype_of_depth(pixels.depth())));
+    fail(
+        "it is {}, which has no fixed range for --dtype to scale. Omit --dtype, or pass --dtype "
+        "float32",
+        name_of(dtype_of_depth(pixels.depth())));
   }
   PixelOptions as_they_are = options;
   as_they_are.channels = Channels::all;

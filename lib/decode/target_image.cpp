@@ -12,7 +12,7 @@ namespace {
   const bool is_smaller = target.width < image.width && target.height < image.height;
   fail("it is {}x{}, which is not a whole multiple of its image's {}x{}{}", target.width,
        target.height, image.width, image.height,
-       is_smaller ? ". The smaller images go in --images, and the larger in --targets" : "");
+       is_smaller ? ". Pass the smaller images as --images, and the larger ones as --targets" : "");
 }
 
 }  // namespace
@@ -41,7 +41,9 @@ PreparedImage prepare_target(const std::shared_ptr<const ByteReader>& file,
     fail_to_scale(target.original_size, original);
   }
   if (image.is_scene() || target.is_scene()) {
-    fail("it or its image is a scene, which is too large to pair. Cut both into smaller images");
+    fail(
+        "the target or its image is too large to load whole, which a pair requires. Cut both into "
+        "smaller images");
   }
   return target;
 }

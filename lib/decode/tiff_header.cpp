@@ -31,8 +31,10 @@ int depth_of(int format, int bits) {
     return CV_32F;
   }
   if (format > SAMPLEFORMAT_IEEEFP || !whole_bytes || bits == 8) {
-    fail("dlcache cannot read TIFF samples of format {} with {} bits. Convert it to float32",
-         format, bits);
+    fail(
+        "dlcache cannot read a TIFF with sample format {} and a bit depth of {}. Convert it to "
+        "float32",
+        format, bits);
   }
   return CV_64F;
 }
@@ -45,7 +47,9 @@ void check_pages(const ByteReader& file, const TiffFile& first, cv::Size size) {
   };
   if ((kind_of(first) & FILETYPE_REDUCEDIMAGE) != 0 || first.has(TIFFTAG_DNGVERSION) ||
       read_signature(file).substr(0, 10).ends_with(std::string_view("\x10\0\0\0CR", 6))) {
-    fail("it starts with a preview, as cameras' raw files do. Export the image as a plain TIFF");
+    fail(
+        "its first image is only a preview, as in a camera's raw file. Export the image as a plain "
+        "TIFF");
   }
   if (TIFFLastDirectory(first.get()) != 0) {
     return;
@@ -56,7 +60,7 @@ void check_pages(const ByteReader& file, const TiffFile& first, cv::Size size) {
     const std::uint64_t height = page.number<std::uint32_t>(TIFFTAG_IMAGELENGTH, 0);
     if ((kind_of(page) & (FILETYPE_REDUCEDIMAGE | FILETYPE_MASK)) == 0 &&
         std::cmp_greater_equal(width * height, std::int64_t{size.width} * size.height)) {
-      fail("it has several pages. Save them as the bands of one page, or each in its own file");
+      fail("the TIFF has several pages. Save them as the bands of one page, or as separate files");
     }
   }
   page.check_reads();
@@ -82,7 +86,7 @@ std::vector<cv::Vec3b> read_palette(const TiffFile& tiff, const TiffHeader& head
   const std::uint16_t* blue = nullptr;
   if (header.depth > CV_16U ||
       TIFFGetField(tiff.get(), TIFFTAG_COLORMAP, &red, &green, &blue) == 0) {
-    fail("the TIFF has a palette's indices, but no palette for them");
+    fail("the TIFF contains palette indices, but no palette");
   }
   std::vector<cv::Vec3b> palette(std::size_t{1} << static_cast<unsigned>(header.bits));
   for (std::size_t i = 0; i < palette.size(); ++i) {
@@ -119,7 +123,9 @@ void read_tones(const TiffFile& tiff, TiffHeader& header) {
     case PHOTOMETRIC_YCBCR:
     case PHOTOMETRIC_CIELAB:
       if (header.bands != 3 || header.bits != 8 || !is_unsigned) {
-        fail("dlcache reads YCbCr and Lab only as three bands of 8 bits. Convert it to RGB");
+        fail(
+            "dlcache reads YCbCr and Lab TIFFs only if they have three 8-bit bands. Convert it to "
+            "RGB");
       }
       header.photometric = Photometric::rgb;
       header.converted =
@@ -138,11 +144,13 @@ TiffHeader read_tiff_header(const ByteReader& file, const TiffFile& tiff) {
   const std::uint64_t height = tiff.number<std::uint32_t>(TIFFTAG_IMAGELENGTH, 0);
   if (width * height == 0 || std::max(width, height) > kMaxTiffSide ||
       std::cmp_greater(width * height, kMaxScenePixels)) {
-    fail("it declares {}x{} pixels, and a TIFF needs from 1 to {}, and at most {} along a side",
-         width, height, kMaxScenePixels, kMaxTiffSide);
+    fail(
+        "its header declares {}x{} pixels, but a TIFF must have from 1 to {} pixels, and at most "
+        "{} along a side",
+        width, height, kMaxScenePixels, kMaxTiffSide);
   }
   if (tiff.number<std::uint32_t>(TIFFTAG_IMAGEDEPTH, 1) != 1) {
-    fail("it is a volume. Save its slices as bands, or each in its own file");
+    fail("the TIFF is a 3D volume. Save its slices as bands, or as separate files");
   }
   header.size = {static_cast<int>(width), static_cast<int>(height)};
   header.orientation = tiff.number<std::uint16_t>(TIFFTAG_ORIENTATION, 1);
@@ -154,7 +162,7 @@ TiffHeader read_tiff_header(const ByteReader& file, const TiffFile& tiff) {
   if (const std::uint64_t row =
           width * static_cast<std::uint64_t>(header.bands * CV_ELEM_SIZE1(header.depth));
       row > kMaxRowBytes) {
-    fail("one of its rows takes {}, above the limit of {}", human_bytes(row),
+    fail("one of its rows takes {}, which is above the limit of {}", human_bytes(row),
          human_bytes(kMaxRowBytes));
   }
   check_pages(file, tiff, header.size);

@@ -101,7 +101,9 @@ std::vector<int> TiffImage::choose_bands(const PixelOptions& options) {
     bands.push_back(file.bands - 1);
   }
   if (photometric_ == Photometric::palette && bands.size() > (file.bits == 8 ? 2U : 1U)) {
-    fail("it has other bands beside a palette's indices. Choose among them with --bands");
+    fail(
+        "it has other bands in addition to its palette indices. Select the bands to keep with "
+        "--bands");
   }
   choose_channels(options.channels, is_photo);
   return bands;
@@ -112,8 +114,8 @@ void TiffImage::choose_channels(std::optional<Channels> wanted, bool is_photo) {
   to_rgb_ = channels_ == 1 && (wanted ? wanted == Channels::rgb : is_photo);
   if ((to_gray_ && (channels_ != 3 || header().depth > CV_16U)) ||
       (wanted == Channels::rgb && channels_ != 1 && channels_ != 3)) {
-    fail("its {} bands do not make a {} picture. Choose among them with --bands", header().bands,
-         to_gray_ ? "grey" : "colour");
+    fail("its {} cannot be converted to a {} image. Select the bands to keep with --bands",
+         counted(header().bands, "band"), to_gray_ ? "greyscale" : "colour");
   }
   if (to_gray_ || to_rgb_) {
     channels_ = to_gray_ ? 1 : 3;
@@ -126,14 +128,15 @@ void TiffImage::choose_depth(const PixelOptions& options) {
   const Remedy as_floats = {"To store every image as float32", {{"dtype", "float32"}}};
   if (dtype_ != DType::float32 && (own == CV_32S || own == CV_64F)) {
     fail_with({as_floats},
-              "it has {}-bit samples that no image field holds. Convert them with --dtype float32",
+              "it has {}-bit values, which an image field cannot store. Convert them with --dtype "
+              "float32",
               header().bits);
   }
   if (dtype_ && dtype_ != DType::float32 && own > CV_16U) {
-    fail_with(
-        {as_floats},
-        "it is {}, which has no range to scale to --dtype {}. Leave that out, or choose float32",
-        name_of(dtype_of_depth(own)), name_of(*dtype_));
+    fail_with({as_floats},
+              "it is {}, which has no fixed range to scale to --dtype {}. Omit --dtype, or pass "
+              "--dtype float32",
+              name_of(dtype_of_depth(own)), name_of(*dtype_));
   }
   const cv::Mat converted = to_depth({1, 1, own, cv::Scalar(header().nodata.value_or(0))}, dtype_);
   depth_ = converted.depth();

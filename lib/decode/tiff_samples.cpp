@@ -27,7 +27,7 @@ void ask_for_rgb(const TiffFile& tiff) {
 void check_held(std::int64_t width, std::int64_t height, std::int64_t pixel_bytes,
                 std::int64_t limit = kMaxTiffBlock) {
   if (width < 1 || height < 1 || width > limit / height / pixel_bytes) {
-    fail("it takes over {} to decode {}x{} of its pixels at once. Save it with smaller tiles",
+    fail("decoding a {1}x{2} block of it would take more than {0}. Save it with smaller tiles",
          human_bytes(static_cast<std::uint64_t>(limit)), width, height);
   }
 }
@@ -112,7 +112,7 @@ void TiffSamples::select(std::span<const int> bands) {
   const std::int64_t cursor_bytes =
       kDecoderBytes + (std::int64_t{16} * TIFFNumberOfStrips(tiff_.get()));
   if (!whole_.empty() && std::ssize(picks_) * cursor_bytes > kMaxTiffBlock) {
-    fail("it has too many bands in large compressed strips. Choose some with --bands");
+    fail("it has too many bands in large compressed strips. Select fewer with --bands");
   }
 }
 

@@ -92,7 +92,7 @@ Thumbnail thumbnail_of(const Path& file) {
   constexpr int kSide = 16;
   const auto opened = open_source_file(file);
   if (opened->size() > kMaxExaminedBytes) {
-    fail("it is too large to look at");
+    fail("it is too large to examine");
   }
   PixelOptions options;
   options.size = {kSide, kSide};
@@ -182,7 +182,7 @@ Appearance appearance_of(const Path& file) try {
   const auto check = [&](const ImageHeader& header) {
     const std::int64_t pixels = std::int64_t{header.size.width} * header.size.height;
     if (pixels > kMaxExaminedPixels) {
-      fail("it is too large to look at");
+      fail("it is too large to examine");
     }
     // Metadata, such as a colour profile, can outweigh a small mask.
     constexpr std::int64_t kMetadataBytes = 32768;

@@ -73,7 +73,7 @@ ClassFolders::ClassFolders(const Request& request, const ClassPlan& plan) : base
   plan.base->for_each(
       [&](const Folder& folder) { summary().items += folder.problem.empty() ? 0 : 1; });
   if (summary().items == 0) {
-    fail("found no images under {}. dlcache reads JPEG, PNG, TIFF, WebP, BMP, GIF and PNM",
+    fail("found no images under {}. dlcache reads JPEG, PNG, TIFF, WebP, BMP, GIF and PNM files",
          quote(base_.native()));
   }
   summary().splits.assign(splits.begin(), splits.end());
@@ -110,8 +110,8 @@ std::map<std::string, std::int64_t> ClassFolders::number_classes(const ClassPlan
   } else if (std::ranges::all_of(classes, is_number) &&
              !std::ranges::is_sorted(classes, numeric_less)) {
     summary().notices.push_back(
-        fmt::format("the classes are sorted as text, as torchvision does: {}. --class-order "
-                    "numeric sorts them by value",
+        fmt::format("the classes are sorted as text, as in torchvision: {}. To sort them by value, "
+                    "pass --class-order numeric",
                     quote_all(classes, 4)));
   }
   for (std::int64_t label = 0; const std::string& name : classes) {
@@ -135,7 +135,8 @@ void ClassFolders::notice_missing_labels(const ClassPlan& plan) {
   std::ranges::copy_if(summary().classes, std::back_inserter(unseen),
                        [&](const auto& name) { return !trained.contains(composed(name)); });
   if (!unseen.empty() && is_among(summary().splits, "train")) {
-    summary().notices.push_back("these classes have no training images: " + quote_all(unseen));
+    summary().notices.push_back(plural(unseen.size(), "this class has", "these classes have") +
+                                " no training images: " + quote_all(unseen));
   }
 }
 
@@ -148,7 +149,7 @@ const ClassFolders::Labels* ClassFolders::labels_of(std::string_view folder) con
       return &found->second;
     }
     if (above.empty()) {
-      fail("images appeared in {} while the build was running. Run it again",
+      fail("new images appeared in {} while the build was running. Run the build again",
            quote((base_ / folder).native()));
     }
   }

@@ -112,7 +112,7 @@ class Planner {
   ClassPlan plan() {
     const SourceOptions& options = request_->options;
     if (options.images && !FilePattern(*options.images).is_plain_folder()) {
-      reject("for class folders, --images takes a folder and not a pattern");
+      reject("for class folders, --images must be a folder, not a pattern");
     }
     const Folder* base = &request_->inventory->folder(options.images.value_or(request_->path));
     for (const Folder* inner = unwrapped(base); !options.format && base != inner;) {
@@ -122,7 +122,8 @@ class Planner {
     plan_.base = base;
     plan_.format = options.format ? *options.format : recognise();
     if (plan_.format != kImagesFormat && options.format && inner_images(*base) == 0) {
-      fail("{} has no folders of images to serve as {}", quote(base->path.native()), plan_.format);
+      fail("{} has no subfolders with images, which --format {} needs", quote(base->path.native()),
+           plan_.format);
     }
     if (plan_.format == kImagesFormat) {
       plan_.folders.push_back({base, "train", std::nullopt});
@@ -176,18 +177,18 @@ class Planner {
       return kSplitsFormat;
     }
     const std::string place = quote(plan_.base->path.native());
-    const std::vector<Remedy> either = {remedy("If they are all classes", kClassesFormat),
-                                        remedy("If they are all splits", kSplitsFormat)};
+    const std::vector<Remedy> either = {remedy("If the folders are all classes", kClassesFormat),
+                                        remedy("If the folders are all splits", kSplitsFormat)};
     // One such folder, with images right in it, is a class: "train" beside "bus" and "car".
     if (splits.size() > 1 ||
         (splits.size() == 1 && (splits[0]->images.empty() || others[0]->images.empty()))) {
-      fail_with(either, "in {}, the folders {} look like splits but {} do not", place,
-                quote_all(names_of(splits)), quote_all(names_of(others)));
+      fail_with(either, "in {}, some folders are named like splits ({}), but others are not ({})",
+                place, quote_all(names_of(splits)), quote_all(names_of(others)));
     }
     if (same_folders) {
       fail_with(either,
-                "in {}, the folders {} hold the same folders ({}), so they may be splits and not "
-                "classes",
+                "in {}, the folders {} contain the same subfolders ({}), so they could be splits "
+                "rather than classes",
                 place, quote_all(names_of(folders), 4),
                 quote_all(names_of(unwrapped(folders[0])->folders_with_images()), 4));
     }
@@ -202,20 +203,20 @@ class Planner {
       return;
     }
     std::vector<Remedy> remedies = {
-        remedy("If the outer folders are the classes all the same", kClassesFormat)};
+        remedy("If the outer folders really are the classes", kClassesFormat)};
     for (const Folder* folder : std::span(folders).first(std::min(folders.size(), kMaxRemedies))) {
       remedies.push_back(
           {"To read only " + quote(folder->name), {{"source", folder->path}, {"images", ""}}});
     }
-    fail_with(remedies, "{} holds datasets with splits and classes of their own: {}",
+    fail_with(remedies, "{} contains datasets that have their own splits and classes: {}",
               quote(plan_.base->path.native()), quote_all(names_of(folders), kMaxRemedies));
   }
 
   void leave_out_own_images(const Folder& folder) {
     if (!folder.images.empty()) {
-      plan_.notices.push_back(
-          fmt::format("left out {} image(s) that lie in {} itself, beside its folders",
-                      folder.images.size(), quote(folder.path.native())));
+      plan_.notices.push_back(fmt::format("skipped {} directly in {}, outside its subfolders",
+                                          counted(folder.images.size(), "image"),
+                                          quote(folder.path.native())));
     }
   }
 
@@ -223,9 +224,10 @@ class Planner {
   Folders divide(const Folder& folder) {
     if (!holds_mainly_folders(folder)) {
       fail_with({without_labels()},
-                "{} has {} images of its own and {} in folders, so it is unclear what the folders "
-                "mean. For labels, move the images into folders",
-                quote(folder.path.native()), folder.images.size(), inner_images(folder));
+                "{} has {} directly in it and {} in subfolders, so it is unclear whether the "
+                "subfolders are classes. To get labels, move every image into a class folder",
+                quote(folder.path.native()), counted(folder.images.size(), "image"),
+                inner_images(folder));
     }
     leave_out_own_images(folder);
     std::vector<std::string> empty;
@@ -235,7 +237,8 @@ class Planner {
       }
     }
     if (!empty.empty()) {
-      plan_.notices.push_back("passed over folders without images: " + quote_all(empty));
+      plan_.notices.push_back("ignored " + counted(empty.size(), "folder") +
+                              " without images: " + quote_all(empty));
     }
     return folder.folders_with_images();
   }
@@ -279,8 +282,8 @@ class Planner {
              quote(folder->name + "/"), quote(split));
       }
       if (word && split != *word && may_ask) {
-        fail_with({remedy("If they are all splits", kSplitsFormat),
-                   remedy("If they are all classes", kClassesFormat)},
+        fail_with({remedy("If the folders are all splits", kSplitsFormat),
+                   remedy("If the folders are all classes", kClassesFormat)},
                   "in {}, several of the folders {} would be the split {}",
                   quote(plan_.base->path.native()), quote_all(names_of(folders)), quote(*word));
       }
@@ -316,14 +319,15 @@ class Planner {
     }
     bool all_listed = true;
     plan_.base->for_each([&](const Folder& folder) { all_listed &= folder.problem.empty(); });
-    const Remedy as_they_are = remedy("If the folders are classes all the same", plan_.format);
+    const Remedy as_they_are = remedy("If the folders really are classes", plan_.format);
     for (const auto& [name, folder] : classes) {
       if (names_an_image_folder(name)) {
         Remedy inside = without_labels();
         if (classes.size() > 1 && plan_.format == kClassesFormat) {
           inside = {"To read only that folder", {{"images", folder->path}}};
         }
-        fail_with({as_they_are, inside}, "{} would be a class called {}, which is unlikely",
+        fail_with({as_they_are, inside},
+                  "{} would become a class called {}, which is probably not intended",
                   quote(folder->path.native()), quote(name));
       }
     }
@@ -331,7 +335,7 @@ class Planner {
       // Without labels, the images of all splits would be in one.
       const bool has_splits = plan_.format == kSplitsFormat;
       fail_with(has_splits ? std::vector{as_they_are} : std::vector{as_they_are, without_labels()},
-                "all the labelled images under {} would be in one class, {}",
+                "all the labelled images under {} would be in a single class, {}",
                 quote(plan_.base->path.native()), quote(classes.begin()->first));
     }
   }

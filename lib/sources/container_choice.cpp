@@ -65,7 +65,7 @@ PackedFiles packed_files_in(const Folder& top) {
 std::string remark_on(std::size_t passed_over) {
   return passed_over == 0
              ? ""
-             : fmt::format(", passing over {} archive, Parquet or video file(s)", passed_over);
+             : fmt::format(", ignoring {}", counted(passed_over, "archive, Parquet or video file"));
 }
 
 /// Counts the files of many samples within an archive that are not read.
@@ -141,8 +141,10 @@ class ContainerChooser {
     folder_ = folder_of_pattern(path_);
     for (const Path& file : expand_shard_pattern(path_)) {
       if (!files_.add(file)) {
-        fail("a pattern as SOURCE must match archives, Parquet files or videos, and {} is none",
-             quote(file.native()));
+        fail(
+            "a pattern in SOURCE must match only archives, Parquet files or videos, but it matches "
+            "{}",
+            quote(file.native()));
       }
     }
     return open_files();
@@ -180,7 +182,7 @@ class ContainerChooser {
     OpenedContainer opened = open_files();
     if (opened.records && loose_images > 0) {
       opened.records->summary().description +=
-          fmt::format(", passing over {} loose image(s)", loose_images);
+          fmt::format(", ignoring {}", counted(loose_images, "separate image file"));
     }
     return opened;
   }
@@ -193,12 +195,12 @@ class ContainerChooser {
       return open_archives();
     }
     if (asks_for(kWebDatasetFormat)) {
-      fail("--format webdataset needs tar files, and found none in {}", quote(path_.native()));
+      fail("--format webdataset needs tar files, but there are none in {}", quote(path_.native()));
     }
     if (!files_.tables.empty() && !files_.videos.empty() && !options_->format) {
       fail_with({{"To read the Parquet files", {{"format", kParquetFormat}}},
                  {"To read the videos", {{"format", kVideoFormat}}}},
-                "{} has both Parquet files and videos", quote(path_.native()));
+                "{} contains both Parquet files and videos", quote(path_.native()));
     }
     if (options_->format && (!asks_for("frames") || files_.videos.empty())) {
       return {nullptr, path_};
@@ -213,7 +215,7 @@ class ContainerChooser {
     const std::vector<Path>& files =
         options.format == kParquetFormat ? files_.tables : files_.videos;
     if (files.empty()) {
-      fail("--format {} found no such files in {}", format, quote(path_.native()));
+      fail("found no files for --format {} in {}", format, quote(path_.native()));
     }
     return {open_python_source(path_, folder_, files, options, *heartbeat_), path_};
   }
@@ -232,10 +234,11 @@ class ContainerChooser {
       return {open_webdataset(std::move(shards), first, *options_, *heartbeat_), path_};
     }
     if (is_pattern_) {
-      fail_with({{"If they are shards all the same", {{"format", kWebDatasetFormat}}},
-                 {"To read all the archives there as folders", {{"source", folder_}}}},
-                "a pattern of archives is for WebDataset shards, and {} does not look like one",
-                quote(files_.archives[0].native()));
+      fail_with(
+          {{"If the archives really are shards", {{"format", kWebDatasetFormat}}},
+           {"To read all the archives in that folder as ordinary folders", {{"source", folder_}}}},
+          "a pattern of archives is read as WebDataset shards, but {} does not look like a shard",
+          quote(files_.archives[0].native()));
     }
     if (folder_ != path_) {
       return {nullptr, mount_whole(first, *heartbeat_), remark_on(count_passed_over(first))};
@@ -243,11 +246,11 @@ class ContainerChooser {
     if (!options_->format && files_.archives.size() > 1 && evidence.images > 0 &&
         evidence.is_flat && evidence.accompanied == 0 && are_numbered(files_.archives) &&
         has_images_on_top(first)) {
-      fail_with(
-          {{"If each is a class", {{"format", kClassesFormat}}},
-           {"If they are shards without labels", {{"format", kWebDatasetFormat}}}},
-          "the archives in {} are numbered and hold only images, so they may be classes or shards",
-          quote(path_.native()));
+      fail_with({{"If each archive is a class", {{"format", kClassesFormat}}},
+                 {"If they are shards without labels", {{"format", kWebDatasetFormat}}}},
+                "the archives in {} are numbered and contain only images, so they could be either "
+                "classes or WebDataset shards",
+                quote(path_.native()));
     }
     mount_beside(first, *heartbeat_);
     std::size_t passed_over =

@@ -10,7 +10,7 @@ namespace dlcache {
 struct OpenedContainer {
   std::unique_ptr<Source> records;
   Path path;
-  /// This is a remark for the source's description, such as ", passing over 2 archive(s)".
+  /// This is a remark for the source's description, such as ", ignoring 2 separate image files".
   std::string remark = {};
 };
 

@@ -78,7 +78,7 @@ FilePattern::FilePattern(const Path& path) {
     text.remove_prefix(parts_.emplace_back(text.substr(0, literal > 0 ? literal : mark)).size());
   }
   if (parts_.size() > kMaxParts) {
-    reject("the pattern {} has too many marks", quote(path.native()));
+    reject("the pattern {} has too many wildcards", quote(path.native()));
   }
   if (!parts_.empty() && !is_among(parts_, kShared)) {
     if (parts_.back() != kAny) {

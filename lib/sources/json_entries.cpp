@@ -150,8 +150,10 @@ class EntryBuilder {
 
   bool open(Json container) {
     if (depth_ == 0 && container.is_array()) {
-      fail("{} is a list, but COCO JSON is an object with images, annotations and categories",
-           name_);
+      fail(
+          "{} contains a list, but a COCO file must be a JSON object with images, annotations and "
+          "categories",
+          name_);
     }
     if (++depth_ > kMaxJsonDepth) {
       fail("{} is nested more than {} levels deep", name_, kMaxJsonDepth);
@@ -191,7 +193,7 @@ void read_json_entries(const Path& path, const VisitEntry& visit) {
     fail("{} is empty", quote(path.native()));
   }
   if (file.size() > kMaxJsonFileBytes) {
-    fail("{} is {}, above the limit of {}", quote(path.native()), human_bytes(file.size()),
+    fail("{} is {}, which is above the limit of {}", quote(path.native()), human_bytes(file.size()),
          human_bytes(kMaxJsonFileBytes));
   }
   FileBuffer buffer(file);

@@ -36,7 +36,8 @@ std::unique_ptr<Listing> read_forced(const Layout& layout, Request request) {
   const std::string_view format = layout.name;
   const bool folder = is_folder(request.path);
   if (layout.needs_folder && !folder) {
-    fail("--format {} needs a folder, and {} is not one", format, quote(request.path.native()));
+    fail("--format {} needs a folder, but {} is not a folder", format,
+         quote(request.path.native()));
   }
   if (options.labels && !is_folder(*options.labels)) {
     request.found = {*options.labels};
@@ -50,10 +51,10 @@ std::unique_ptr<Listing> read_forced(const Layout& layout, Request request) {
     request.found = {options.labels.value_or(request.path)};
   }
   if (request.found.empty()) {
-    const char* advice = takes(layout, "--labels") ? ". Say where it is with --labels" : "";
-    fail("--format {} needs {}, and found none in {}{}", format, layout.sign,
+    const char* advice = takes(layout, "--labels") ? ". Pass the location with --labels" : "";
+    fail("--format {} needs {}, but none was found in {}{}", format, layout.sign,
          quote(options.labels.value_or(request.path).native()),
-         takes(layout, "--masks") ? ". Say where they are with --images and --masks" : advice);
+         takes(layout, "--masks") ? ". Pass the locations with --images and --masks" : advice);
   }
   return read_layout(layout, request);
 }
@@ -90,7 +91,7 @@ void check_options(const std::string& format, const SourceOptions& options) {
       return;
     }
     if (is_usual) {
-      reject("{} does not apply, since the source is read as {}", flag, format);
+      reject("{} cannot be used, because the source is read as --format {}", flag, format);
     }
     std::vector<std::string_view> names;
     for (const Layout& layout : layouts()) {
@@ -103,8 +104,8 @@ void check_options(const std::string& format, const SourceOptions& options) {
         names.emplace_back(name);
       }
     }
-    reject("{} is for --format {}, but the source is read as {}", flag, fmt::join(names, ", "),
-           format);
+    reject("{} applies only to --format {}, but the source is read as --format {}", flag,
+           fmt::join(names, ", "), format);
   };
   check(options.images, "--images");
   check(options.splits, "--splits");

@@ -230,9 +230,10 @@ class FileCheck {
     const std::int64_t images = listing_->summary().items;
     if (2 * count > images || (count > 2 && 20 * count >= images)) {
       return Leftover{
-          fmt::format("{} goes with {}", shown(paired[0], *root_), shown(image, *root_)), {}};
+          fmt::format("{} seems to belong to {}", shown(paired[0], *root_), shown(image, *root_)),
+          {}};
     }
-    listing_->notice_paths("passed over", paired, "file(s) that have an image's name");
+    listing_->notice_paths("ignored", paired, "file", "with the same name as an image");
     return std::nullopt;
   }
 
@@ -246,7 +247,7 @@ class FileCheck {
           suggestion = {"To take the splits from the lists there",
                         {{"splits", folder_of(text.file)}}};
         }
-        return Leftover{shown(text.file, *root_) + " names the images", suggestion};
+        return Leftover{shown(text.file, *root_) + " lists the images", suggestion};
       }
     }
     return std::nullopt;
@@ -268,15 +269,15 @@ class FileCheck {
       if (plain && !summary.fields.has_label() && (table || promises)) {
         return Leftover{fmt::format("{} {}", shown(file.path(), *root_),
                                     size_of_file(file.path()) == 0
-                                        ? "should hold the labels, but it is empty"
-                                        : "may hold labels, in a form that dlcache does not read"),
+                                        ? "should contain the labels, but it is empty"
+                                        : "may contain labels, in a form that dlcache cannot read"),
                         {}};
       }
       if (plain && (table || promises)) {
         doubtful.push_back(file.path());
       }
     }
-    listing_->notice_paths("passed over", doubtful, "file(s) in which no image's name was found");
+    listing_->notice_paths("ignored", doubtful, "file", "in which no image name was found");
     return std::nullopt;
   }
 
@@ -289,7 +290,7 @@ class FileCheck {
       const std::vector<std::string> words = words_of(text.file.stem().native());
       if (is_among(words, "split") || is_among(words, "splits") || is_among(words, "partition")) {
         return Leftover{
-            shown(text.file, *root_) + " may hold the splits, in a form that dlcache does not read",
+            shown(text.file, *root_) + " may define the splits, in a form that dlcache cannot read",
             {}};
       }
     }

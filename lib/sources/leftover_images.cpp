@@ -108,13 +108,14 @@ std::optional<Leftover> find_leftover_images(const Request& request, Listing& li
         split_in_name(below).value_or("train") ==
             split_in_name(folder_of(first->key)).value_or("train")) {
       twins += paired;
-      example = fmt::format("{} goes with {}", shown(files[0], root), shown(first->file, root));
+      example =
+          fmt::format("{} seems to belong to {}", shown(files[0], root), shown(first->file, root));
     }
   }
   if (2 * twins > listing.items.size()) {
     return Leftover{example, {}};
   }
-  listing.notice_paths("left out", all, "image(s) that the labels do not name");
+  listing.notice_paths("skipped", all, "image", "that the labels do not mention");
   return std::nullopt;
 }
 

@@ -113,15 +113,16 @@ void Listing::for_each_image(const Path& folder, const Heartbeat& heartbeat,
 }
 
 void Listing::notice_paths(std::string_view before, std::span<const Path> paths,
-                           std::string_view after) {
+                           std::string_view noun, std::string_view after) {
   constexpr std::size_t kShown = 3;
   std::vector<std::string> keys;
   for (const Path& path : paths.first(std::min(paths.size(), kShown + 1))) {
     keys.push_back(key_of(path));
   }
   if (!keys.empty()) {
-    summary().notices.push_back(
-        fmt::format("{} {} {}: {}", before, paths.size(), after, quote_all(keys, kShown)));
+    summary().notices.push_back(fmt::format("{} {}{}{}: {}", before, counted(paths.size(), noun),
+                                            after.empty() ? "" : " ", after,
+                                            quote_all(keys, kShown)));
   }
 }
 

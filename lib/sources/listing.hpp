@@ -44,8 +44,10 @@ class Listing final : public Source {
   void for_each_image(const Path& folder, const Heartbeat& heartbeat,
                       const std::function<void(const std::string&)>& visit);
 
-  /// Adds a notice about `paths`, if there are any, as in "left out 2 mask(s) without an image".
-  void notice_paths(std::string_view before, std::span<const Path> paths, std::string_view after);
+  /// Adds a notice about `paths`, if there are any, as in "ignored 2 masks without an image".
+  /// `noun` is singular. `after` must read correctly for one path and for several.
+  void notice_paths(std::string_view before, std::span<const Path> paths, std::string_view noun,
+                    std::string_view after = {});
 
   /// Says that the reading has taken this file into account, or everything in this folder. A file
   /// that looks like labels and is not explained makes the build refuse. The items' own images and

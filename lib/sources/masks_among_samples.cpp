@@ -101,7 +101,7 @@ std::optional<Leftover> compare_folders(const Folder& one, const Folder& other,
       only_count(one.images) && !belong_together(pairs)) {
     return std::nullopt;
   }
-  Leftover found{fmt::format("the images in {} and {} pair one to one", shown(one.path, root),
+  Leftover found{fmt::format("each image in {} has a counterpart in {}", shown(one.path, root),
                              shown(other.path, root)),
                  {}};
   if (one_labels != other_labels) {
@@ -195,8 +195,8 @@ std::optional<Leftover> compare_endings(const Folder& folder, const Folder& root
     const bool is_flat = first.empty() && appearance_of(others) == Appearance::mask;
     const std::optional<Remedy> by_name = suggest_by_ending(first, ending, root);
     if (is_flat || by_name || has_word(ending, kRoleWords) || mentions_labels(ending)) {
-      Leftover found{fmt::format("images such as {} and {} pair one to one", shown(images[0], root),
-                                 shown(others[0], root)),
+      Leftover found{fmt::format("the images come in pairs, such as {} and {}",
+                                 shown(images[0], root), shown(others[0], root)),
                      by_name};
       if (is_flat && !by_name) {
         found.suggestion = as_masks(root.path, root.path / fmt::format("{{}}{}", ending));
@@ -241,7 +241,7 @@ std::optional<Leftover> compare_scales(const Folder& folder, const Folder& root)
   if (marks_inputs) {
     remedy.options["images"] = pattern;
   }
-  return Leftover{fmt::format("images such as {} and {} pair one to one", shown(files[0], root),
+  return Leftover{fmt::format("the images come in pairs, such as {} and {}", shown(files[0], root),
                               shown(files[1], root)),
                   remedy};
 }
@@ -283,8 +283,8 @@ std::optional<Leftover> find_flat_images(const Folder& root) {
   if (masks.empty()) {
     return std::nullopt;
   }
-  Leftover found{fmt::format("{} has a mask's few flat values, unlike {}", shown(masks[0], root),
-                             shown(photos[0], root)),
+  Leftover found{fmt::format("{} has only a few distinct values, like a mask, whereas {} does not",
+                             shown(masks[0], root), shown(photos[0], root)),
                  {}};
   if (folder_of(masks[0]) != folder_of(photos[0])) {
     found.suggestion = as_masks(folder_of(photos[0]), folder_of(masks[0]));

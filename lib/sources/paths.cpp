@@ -75,7 +75,7 @@ std::shared_ptr<const ByteReader> open_source_file(const Path& path) {
     return place.file->archive->open(place.file->member, path);
   }
   if (place.file != nullptr || place.folder != nullptr) {
-    fail("{} is not a regular file, nor a link to one in its archive", quote(path.native()));
+    fail("{} is not a regular file, or a link to one within its archive", quote(path.native()));
   }
   if (place.path.empty()) {
     errno = ENOENT;

@@ -80,14 +80,16 @@ class Recogniser {
     }
     // The user has said which labels are meant, so others are no reason to refuse.
     if (candidates_.empty() && labels) {
-      fail("found no labels that dlcache knows in {}. If it has some, give their --format",
-           quote(labels->native()));
+      fail(
+          "found no labels in a supported format in {}. If it does contain labels, name their "
+          "layout with --format",
+          quote(labels->native()));
     }
     if (candidates_.empty()) {
       fail(
-          "cannot read images from {}: it is not a folder, nor a label file that dlcache knows, "
-          "nor a zip, tar, Parquet or video "
-          "file by its name. If it is a label file, give its --format",
+          "cannot read images from {}: SOURCE must be a folder, a label file in a supported "
+          "format, or a zip, tar, Parquet or video file with its usual extension. If this is a "
+          "label file, name its layout with --format",
           quote(request_->path.native()));
     }
     auto listing = read(candidates_[0]);
@@ -107,7 +109,7 @@ class Recogniser {
     for (const Candidate& other : candidates_) {
       for (const Path& file : other.found) {
         if (&other != &own && !listing.explains(file.native()) && is_file(file)) {
-          return Leftover{fmt::format("{} is for --format {}",
+          return Leftover{fmt::format("{} looks like labels for --format {}",
                                       quote(file.lexically_relative(request_->path).native()),
                                       other.layout->name),
                           {}};
@@ -137,9 +139,9 @@ class Recogniser {
         const SourceSummary& summary = listing->summary();
         own = {remedy_for("To read only the " + summary.description, summary.options)};
         if (problem.empty()) {
-          problem =
-              fmt::format("{} has {}, but that does not explain all of it: {}",
-                          quote(request_->path.native()), summary.description, leftover->evidence);
+          problem = fmt::format(
+              "{} has {}, but it also seems to contain annotations that would be ignored: {}",
+              quote(request_->path.native()), summary.description, leftover->evidence);
         }
         if (leftover->suggestion && candidates_.size() == 1) {
           try_suggestion(*request_, *leftover->suggestion, summary.options, suggested);
@@ -207,13 +209,14 @@ class Recogniser {
     }
     if (leftover) {
       const std::string rest = folders ? folders->summary().description : "a folder of images";
-      std::vector<Remedy> remedies = {remedy_for("To ignore that and read " + rest, reading)};
+      std::vector<Remedy> remedies = {
+          remedy_for("To ignore those files and read " + rest, reading)};
       if (leftover->suggestion) {
         try_suggestion(*request_, *leftover->suggestion, reading, remedies);
       }
       fail_with(remedies,
-                "{} looks like annotated data in a layout that was not recognised: {}. --images, "
-                "--masks, --depth, --targets and --labels can describe any layout",
+                "{} seems to contain annotations, but their layout was not detected: {}. You can "
+                "describe the layout with --images, --masks, --depth, --targets and --labels",
                 quote(request_->path.native()), leftover->evidence);
     }
     if (unlike_classes) {
@@ -232,7 +235,7 @@ class Recogniser {
   } catch (const Error& error) {
     check_storage(error);
     std::vector<Remedy> remedies = remedies_of(error);
-    Remedy plain = remedy_for("To ignore the lists", folders.summary().options);
+    Remedy plain = remedy_for("To ignore the split lists", folders.summary().options);
     plain.options["splits"] = "";
     for (Remedy& remedy : remedies) {
       remedy.options.insert(plain.options.begin(), plain.options.end());

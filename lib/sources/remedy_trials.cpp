@@ -40,8 +40,8 @@ std::vector<Remedy> follow(const Remedy& remedy, Request request, const Open& op
     }
     further.erase(further.begin(), whole ? further.begin() : further.end() - 1);
     further = follow_all(further, request, open, depth + 1);
-    further[0].purpose = fmt::format("{}, one more thing must be settled: {}.\n{}", remedy.purpose,
-                                     error.what(), further[0].purpose);
+    further[0].purpose = fmt::format("{}, you must make one more choice, because {}.\n{}",
+                                     remedy.purpose, error.what(), further[0].purpose);
     for (Remedy& next : further) {
       next.options.insert(remedy.options.begin(), remedy.options.end());
     }

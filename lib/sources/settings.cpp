@@ -23,7 +23,7 @@ std::string_view invisible_fault(std::string_view lines) {
     return ". Some lines are indented with tabs, where YAML needs spaces";
   }
   return lines.find("\u00a0") != std::string_view::npos
-             ? ". It has no-break spaces, which YAML does not take for spaces"
+             ? ". It contains no-break spaces, which YAML does not treat as spaces"
              : "";
 }
 
@@ -61,7 +61,7 @@ Settings::Settings(Path path) : path_(std::move(path)) {
     const std::string key = lower_case(entry.first.Scalar().substr(0, kMaxKeyBytes));
     const int line = entry.first.Mark().line + 1;
     if (key == "<<") {
-      fail_at(path_, line, "merge keys are not read. Write the entries out");
+      fail_at(path_, line, "YAML merge keys (<<) are not supported. Write the entries out in full");
     }
     entries_.erase(key);  // The last one counts, as in PyYAML.
     if (!entry.second.IsNull() && !(entry.second.IsScalar() && entry.second.Scalar().empty())) {
@@ -89,8 +89,9 @@ std::vector<YAML::Node> Settings::in_order(const std::string& key, const YAML::N
     if (!index || *index < 0 || std::cmp_greater_equal(*index, node.size()) ||
         !numbered.emplace(*index, entry.second).second) {
       fail_at(path_, entry.first.Mark().line + 1,
-              fmt::format("the keys of `{}` must be 0 to {}, each once, but one is {}", key,
-                          node.size() - 1, excerpt(entry.first.Scalar())));
+              fmt::format(
+                  "the keys of `{}` must be the numbers 0 to {}, each used once, but one key is {}",
+                  key, node.size() - 1, excerpt(entry.first.Scalar())));
     }
   }
   std::vector<YAML::Node> values;
@@ -107,7 +108,7 @@ std::vector<std::string> Settings::texts_of(const std::string& key,
   std::uint64_t bytes = 0;
   for (const YAML::Node& node : nodes) {
     if (!node.IsScalar()) {
-      refuse(key, "has an item that is empty, or is itself a list or a map");
+      refuse(key, "has an item that is empty, or that is itself a list or a mapping");
     }
     bytes += node.Scalar().size();
     if (bytes > kMaxFileBytes) {
@@ -152,7 +153,7 @@ std::vector<std::int64_t> Settings::integers(const std::string& key) const {
   for (const std::string& text : texts(key)) {
     const auto value = to_integer(text);
     if (!value) {
-      refuse(key, fmt::format("has {} where a whole number belongs", excerpt(text)));
+      refuse(key, fmt::format("contains {} where a whole number is expected", excerpt(text)));
     }
     values.push_back(*value);
   }

@@ -19,10 +19,11 @@ bool is_gone(const FileError& error) {
 }  // namespace
 
 void fail_lost(std::string_view cause) {
-  throw SourceFailure(fmt::format(
-      "{}. The source changed or vanished while it was read, or the system failed to read it, "
-      "which is never skipped. Run this again; if the error stays, fix or delete the file",
-      cause));
+  throw SourceFailure(
+      fmt::format("{}. Either the source changed while it was being read, or the system failed to "
+                  "read it. --on-error skip does not apply to such errors. Run the command again, "
+                  "and if the error remains, fix or delete the file",
+                  cause));
 }
 
 void check_storage(const std::error_code& error, const std::filesystem::path& path) {

@@ -29,7 +29,7 @@ Path absolute_path(const Path& path) {
 
 void check_folder(const std::optional<Path>& path, const char* flag) {
   if (path && !is_folder(FilePattern(*path).folder())) {
-    fail("{} needs a folder or a pattern in one, and {} is not a folder", flag,
+    fail("{} must be a folder or a pattern inside a folder, but {} is not a folder", flag,
          quote(FilePattern(*path).folder().native()));
   }
 }
@@ -60,8 +60,8 @@ std::unique_ptr<Source> open_request(Request request) {
 
 SourceOptions with_absolute_paths(SourceOptions options, const Path& source) {
   const Path folder = is_folder(source) ? absolute_path(source) : folder_of(absolute_path(source));
-  Remedy outside{"To start at the working folder", {}};
-  Remedy inside{"To start at " + quote(folder.native()), {}};
+  Remedy outside{"To use the path relative to the working directory", {}};
+  Remedy inside{"To use the path relative to " + quote(folder.native()), {}};
   std::string doubt;
   for (const auto& [name, member] : kPathOptions) {
     std::optional<Path>& path = options.*member;
@@ -108,7 +108,8 @@ std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& optio
     return std::move(container.records);
   }
   if (!may_exist(container.path)) {
-    fail("cannot read images from {}: its archive has nothing of that name", quote(path.native()));
+    fail("cannot read images from {}: the archive contains nothing with that name",
+         quote(path.native()));
   }
   Request request{
       container.path, {}, with_absolute_paths(options, container.path), heartbeat, &inventory};
@@ -125,7 +126,7 @@ std::unique_ptr<Source> open_source(const Path& path, const SourceOptions& optio
     check_folder(splits, "--splits");
   }
   if (const std::optional<Path>& labels = request.options.labels; labels && !may_exist(*labels)) {
-    fail("--labels names {}, which does not exist", quote(labels->native()));
+    fail("the path {}, which was passed as --labels, does not exist", quote(labels->native()));
   }
   try {
     auto source = open_request(request);

@@ -49,7 +49,8 @@ void notice_alike(std::span<const std::string> classes, std::vector<std::string>
     plain.erase(plain.find_last_not_of('.') + 1);
     if (const auto [other, is_new] = spellings.emplace(std::move(plain), name); !is_new) {
       notices.push_back(
-          fmt::format("{} and {} are different classes", excerpt(other->second), excerpt(name)));
+          fmt::format("{} and {} are spelled almost the same, but are stored as different classes",
+                      excerpt(other->second), excerpt(name)));
       return;
     }
   }

@@ -210,7 +210,7 @@ void check_one_set(const std::vector<List>& lists) {
            {{"splits", pattern}}});
     }
   }
-  fail_with(remedies, "several lists give the same split: {}", quote_all(files, 4));
+  fail_with(remedies, "several lists define the same split: {}", quote_all(files, 4));
 }
 
 /// For each item, the splits whose lists name it.
@@ -228,7 +228,7 @@ std::vector<std::vector<std::string>> read_lists(const std::vector<List>& lists,
       for (const std::size_t item : found) {
         if (finder.key(item) != finder.key(found[0])) {
           fail_at(list.file, number,
-                  fmt::format("{} could be {} or {}. Write its folder too", excerpt(line),
+                  fmt::format("{} could be {} or {}. Add its folder to the list", excerpt(line),
                               quote(finder.key(found[0])), quote(finder.key(item))));
         }
         if (!is_among(splits[item], list.split)) {
@@ -243,7 +243,7 @@ std::vector<std::vector<std::string>> read_lists(const std::vector<List>& lists,
       read(name, number);
     }
   }
-  listing.notice_paths("found no image for", absent, "name(s) in the lists of splits");
+  listing.notice_paths("found no image for", absent, "name", "in the split lists");
   return splits;
 }
 
@@ -267,7 +267,7 @@ void assign_splits(const std::vector<std::vector<std::string>>& splits,
     kept.push_back(std::move(item));
   }
   listing.items = std::move(kept);
-  listing.notice_paths("left out", unlisted, "image(s) that no list of a split names");
+  listing.notice_paths("skipped", unlisted, "image", "missing from the split lists");
 }
 
 /// What `--splits` would be for these lists.
@@ -289,8 +289,8 @@ std::optional<Path> apply_split_lists(const Request& request, Listing& listing) 
   const std::vector<List> lists = find_lists(request, listing, finder);
   if (lists.empty() && given) {
     fail(
-        "--splits {} is neither a table with the images' names and a column `split`, nor has it "
-        "a list such as train.txt with one of them on each line",
+        "found no splits in --splits {}. It must be a table with the image names and a `split` "
+        "column, or contain lists such as train.txt with one image name on each line",
         quote(given->native()));
   }
   if (lists.empty() || !finder) {
@@ -328,8 +328,8 @@ std::optional<Path> apply_split_lists(const Request& request, Listing& listing) 
   }
   if (option_for(lists).empty()) {
     fail(
-        "the lists of splits lie in several folders, such as {} and {}. Give a pattern for them "
-        "with --splits",
+        "the split lists are in several folders, such as {} and {}. Select them by passing a "
+        "pattern to --splits",
         quote(lists.front().file.native()), quote(lists.back().file.native()));
   }
   return option_for(lists);

@@ -18,7 +18,7 @@ std::string without_byte_order_mark(std::string text) {
 
 void check_not_utf16(const Path& path, std::string_view text) {
   if (text.find('\0') != std::string_view::npos) {
-    fail("{} has zero bytes, so it is damaged or is UTF-16. Save it as UTF-8",
+    fail("{} contains NUL bytes, so it is either damaged or encoded as UTF-16. Save it as UTF-8",
          quote(path.native()));
   }
 }
@@ -94,7 +94,7 @@ std::string checked_name(std::string_view name) {
     fail("a name is empty");
   }
   if (text.find('\0') != std::string::npos) {
-    fail("the name {} has a zero byte", excerpt(text));
+    fail("the name {} contains a NUL byte", excerpt(text));
   }
   if (!is_utf8(text)) {
     fail("the name {} is not UTF-8. Save the file as UTF-8", excerpt(text));
@@ -103,7 +103,8 @@ std::string checked_name(std::string_view name) {
 }
 
 std::string_view encoding_hint(const std::string& name) {
-  return is_utf8(name) ? "" : ". That name is not UTF-8: save the file that gives it as UTF-8";
+  return is_utf8(name) ? ""
+                       : ". That name is not valid UTF-8, so save the file that lists it as UTF-8";
 }
 
 std::string at_line(const Path& file, std::int64_t line, std::string_view problem) {

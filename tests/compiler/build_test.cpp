@@ -82,7 +82,7 @@ TEST_F(Building, OpensNothingWhoseStampIsUnchanged) {
 
 TEST_F(Building, NamesAnItemWhoseBytesAreNoImageOrDoNotFillItsField) {
   EXPECT_TRUE(
-      throws<Error>(R"("1": its 3 bytes for field "pairs")", [&] { build(Codec::raw, 3); }));
+      throws<Error>(R"("1": the field "pairs" has 3 bytes)", [&] { build(Codec::raw, 3); }));
   container_.files["2"] = "words";
   EXPECT_TRUE(throws<Error>(R"("2": it is not a JPEG)", [&] { build(); }));
 }

@@ -48,9 +48,9 @@ LoaderOptions choose_options(Json config, const Dataset& dataset, Progress& prog
     if (std::ranges::count(dataset.fields(), Kind::image, &Field::kind) > 0) {
       usual.transforms = {transforms::RandomResizedCrop{{224}}};
     }
-    progress.notice(fmt::format("without --config, this tries shuffled batches of {}{}",
-                                kUsualBatch,
-                                usual.transforms.empty() ? "" : " with RandomResizedCrop(224)"));
+    progress.notice(
+        fmt::format("no --config was passed, so the trials use shuffled batches of {}{}",
+                    kUsualBatch, usual.transforms.empty() ? "" : " with RandomResizedCrop(224)"));
     return usual;
   }
   for (const char* key : {"map", "collate_fn"}) {
@@ -60,11 +60,13 @@ LoaderOptions choose_options(Json config, const Dataset& dataset, Progress& prog
     }
   }
   if (config.value("device", Json("cpu")) != "cpu") {
-    progress.notice("the CPU does the casting and normalising here, which a GPU would do for it");
+    progress.notice(
+        "the trials cast and normalise on the CPU. In training, the GPU would do that work");
   }
   if (config.value(Json::json_pointer("/dataset/subset"), Json()) == true) {
     progress.notice(
-        "the configuration does not hold its subset's rows, so the whole split is shuffled");
+        "the configuration does not record which samples are in its subset, so the trials shuffle "
+        "the whole split");
     config["shuffle"] = true;
     config.erase("sampler");
     config.erase("batch_sampler");
@@ -135,11 +137,13 @@ void describe_trials(Report& report, const Machine& machine, const DatasetImpl& 
                  {"samples", data.rows.size()},
                  {"bytes", data.stored_bytes}};
   report.text = fmt::format(
-      "cores    {} usable\nmemory   {} available\nstorage  {}: {}/s a sample at a time, {}/s in "
-      "long reads\ndata     {} samples, {}\n\n",
+      "cores    {} usable\n"
+      "memory   {} available\n"
+      "storage  {}: {}/s in random reads of one sample, {}/s in long reads\n"
+      "data     {}, {}\n\n",
       machine.cores, human_bytes(machine.memory), machine.filesystem,
       human_bytes(whole(machine.scattered)), human_bytes(whole(machine.sequential)),
-      data.rows.size(), human_bytes(data.stored_bytes));
+      counted(data.rows.size(), "sample"), human_bytes(data.stored_bytes));
   constexpr std::string_view kRow = "{:<7}{:<9}{:<11}{}\n";
   report.text += fmt::format(kRow, "cache", "workers", "samples/s", "limited by");
   for (const Trial& trial : trials) {
@@ -208,7 +212,8 @@ Report bench(const BenchArguments& arguments) {
   LoaderOptions spent = options;
   const Order order(take_order(spent), disk.size());
   if (order.batches() == 0) {
-    fail("{} has {} samples, which make no batch", quote(arguments.cache), disk.size());
+    fail("{} has {}, which is too few for one batch. Lower batch_size in the configuration",
+         quote(arguments.cache), counted(disk.size(), "sample"));
   }
 
   Machine machine{.filesystem = filesystem_of(arguments.cache)};
@@ -234,13 +239,14 @@ Report bench(const BenchArguments& arguments) {
   describe_advice(report, advice, advice.held == data.stored_bytes);
   report.json["epoch_seconds"] = std::max(loading, stepping);
   report.json["bottleneck"] = starved ? advice.bottleneck : "none";
-  report.text += fmt::format("epoch        {} for {} batches",
-                             human_duration(std::max(loading, stepping)), order.batches());
+  report.text += fmt::format("epoch        {} for {}", human_duration(std::max(loading, stepping)),
+                             counted(order.batches(), "batch", "batches"));
   if (!arguments.step_ms) {
-    report.text += ", if training costs nothing. Give its time with --step-ms\n";
+    report.text += ", counting only the loader. Pass --step-ms to include the training step\n";
   } else if (starved) {
-    report.text += fmt::format(", of which {:.0f}% is waiting, for {}\n",
-                               100 * (1 - (stepping / loading)), advice.bottleneck);
+    report.text +=
+        fmt::format(". Training waits for the loader {:.0f}% of that time (bottleneck: {})\n",
+                    100 * (1 - (stepping / loading)), advice.bottleneck);
   } else {
     report.text += ". The loader is not the bottleneck\n";
   }
@@ -253,7 +259,7 @@ void add_time(CLI::App& app, const std::string& name, Target& target, const std:
   const auto set = [&target, name](const std::string& text) {
     const double time = parse_number<double>(text).value_or(0);
     if (std::isnan(time) || time <= 0 || time > 1e6) {
-      reject("{} must be a number above 0 and up to a million, not {}", name, quote(text));
+      reject("{} must be a number above 0 and at most 1000000, not {}", name, quote(text));
     }
     target = time;
   };

@@ -61,9 +61,10 @@ Report dry_run(const BuildArguments& arguments, Progress& progress) try {
     for (const SourceItem& item : estimate.unreadable) {
       backgrounds.add(item.remedies);
     }
-    fail_with(backgrounds.narrow(first.remedies),
-              "none of the {} sampled files can be read, so there is no estimate. One is {}: {}",
-              estimate.sampled, quote(first.key), first.problem);
+    fail_with(
+        backgrounds.narrow(first.remedies),
+        "there is no estimate, because no sampled file can be read ({} tried). For example, {}: {}",
+        estimate.sampled, quote(first.key), first.problem);
   }
   const std::uint64_t disk = free_disk_space(arguments.cache);
   const std::uint64_t memory = available_memory();
@@ -92,14 +93,16 @@ Report dry_run(const BuildArguments& arguments, Progress& progress) try {
   for (const CodecEstimate& codec : estimate.codecs) {
     if (is_lossy(codec.codec)) {
       report.json["codecs"][name_of(codec.codec)]["quality"] = arguments.options.quality;
-      report.text += fmt::format("{} is lossy, and was tried at quality {}.\n",
+      report.text += fmt::format("{} is lossy. Its estimate is for quality {}.\n",
                                  name_of(codec.codec), arguments.options.quality);
     }
   }
   report.text += fmt::format(
-      "Estimated from {} of {} images; the time assumes that the disks keep up.\n"
-      "The disk has {} free. {} of memory is available, and a cache may take half.\n",
-      estimate.sampled, source->summary().items, human_bytes(disk), human_bytes(memory));
+      "The estimate is based on {} of {}. The time assumes that the disks are not the bottleneck.\n"
+      "The disk has {} free, and {} of memory is available. A cache fits in RAM if it needs at "
+      "most half of that.\n",
+      estimate.sampled, counted(source->summary().items, "image"), human_bytes(disk),
+      human_bytes(memory));
   for (const SourceItem& item : estimate.unreadable) {
     report.json["unreadable"].push_back({{"key", as_utf8(item.key)}, {"reason", item.problem}});
     report.text += fmt::format("Cannot read {}: {}\n", quote(item.key), item.problem);
@@ -118,8 +121,8 @@ BuildPart parse_part(std::string_view text) {
   }
   part.count = parse_count(text.substr(slash + 1), kMaxParts, "the N in --part K/N");
   if (part.number >= part.count) {
-    reject("there is no --part {}: K counts from 0, so the last of {} parts is {}", part.name(),
-           part.count, BuildPart{part.count, part.count - 1}.name());
+    reject("--part {} is out of range. K counts from 0, so the last part is {}", part.name(),
+           BuildPart{part.count, part.count - 1}.name());
   }
   return part;
 }
@@ -142,16 +145,17 @@ void describe_work(Report& report, const BuildResult& result) {
   const Json& options = result.manifest.build.at("options");
   const std::int64_t paired =
       images * static_cast<std::int64_t>(options.count("depth") + options.count("targets"));
-  std::string others = has_masks ? fmt::format(" and {} mask(s)", masks) : "";
+  std::string others = has_masks ? " and " + counted(masks, "mask") : "";
   if (paired > 0) {
     const std::int64_t files = std::min(work.paired_decoded, paired);
     report.json["work"]["paired_decoded"] = files;
     report.json["work"]["paired_reused"] = paired - files;
-    others += fmt::format(" and {} paired file(s)", files);
+    others += " and " + counted(files, "paired file");
   }
   if (!work.unchanged && decoded < images) {
-    report.text += fmt::format("reused {} image(s), decoded {}{}, and wrote {}\n", images - decoded,
-                               decoded, others, human_bytes(work.bytes_written));
+    report.text +=
+        fmt::format("reused {}, decoded {}{}, and wrote {}\n", counted(images - decoded, "image"),
+                    counted(decoded, "image"), others, human_bytes(work.bytes_written));
   }
 }
 
@@ -198,24 +202,27 @@ Report build(const BuildArguments& arguments, Progress& progress) {
 void resolve_arguments(BuildArguments& arguments, bool has_quality) {
   const Codec codec = arguments.options.codec;
   if (!is_lossy(codec) && has_quality) {
-    reject("--quality needs --codec jpeg, since the other codecs are lossless");
+    reject("--quality applies only to --codec jpeg. The other codecs are lossless");
   }
   if (const DType dtype = arguments.options.pixels.dtype.value_or(DType::uint8);
       !serves(codec, fields::image("", dtype))) {
-    reject("--codec {} cannot hold --dtype {}. Use --codec packed", name_of(codec), name_of(dtype));
+    reject("--codec {} cannot store --dtype {}. Use --codec packed", name_of(codec),
+           name_of(dtype));
   }
   if (const PixelOptions& pixels = arguments.options.pixels;
       pixels.background && (pixels.channels == Channels::all || !pixels.bands.empty())) {
-    reject("--background cannot go with --channels all or --bands, which keep a file's own values");
+    reject(
+        "--background cannot be combined with --channels all or --bands, which store a file's "
+        "values unchanged");
   }
   if (arguments.options.part && arguments.options.prune) {
-    reject("a part leaves the cache as it is, so give --prune to `dlcache merge`");
+    reject("--prune cannot be combined with --part. Pass --prune to `dlcache merge` instead");
   }
   SourceOptions& source = arguments.options.source;
   source.jobs = arguments.options.jobs;
   if (!source.sockets.empty()) {
     if (source.format) {
-      reject("format does not apply, since the source is an object in Python");
+      reject("format cannot be used when the source is a Python object");
     }
     source.format = arguments.is_automatic ? kTrainerFormat : kPythonFormat;
   }

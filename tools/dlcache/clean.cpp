@@ -65,7 +65,8 @@ Report clean(const CleanArguments& arguments) {
       fmt::format("{} {}\n", arguments.dry_run ? "this would free" : "freed", human_bytes(freed));
   if (has_unknown) {
     report.text +=
-        "On this filesystem, readers cannot be seen. If you know of none, add --assume-idle\n";
+        "On this filesystem, dlcache cannot detect readers on other nodes. If you are sure that "
+        "there are none, add --assume-idle\n";
   }
   return report;
 }

@@ -68,7 +68,7 @@ class YamlReader {
         spend(entry.first);
         if (entry.first.Scalar() == "<<") {
           fail_at(path_, entry.first.Mark().line + 1,
-                  "merge keys are not read. Write the entries out");
+                  "YAML merge keys (<<) are not supported. Write the entries out in full");
         }
         object[entry.first.Scalar()] = convert(entry.second, depth + 1);
       }
@@ -89,7 +89,8 @@ Json read_config_file(const Path& path) {
                       ? parse_json(read_text(path, kMaxJsonBytes), quote(path.native()))
                       : YamlReader(path).read();
     if (!config.is_object()) {
-      fail("{} has no entries such as `transforms`", quote(path.native()));
+      fail("{} is not a loader configuration. It must be a mapping with keys such as `transforms`",
+           quote(path.native()));
     }
     return config;
   } catch (const Error& error) {

@@ -2,6 +2,7 @@
 #include "base/arrays.hpp"
 #include "command.hpp"
 #include "info_stats.hpp"
+#include "sources/annotations.hpp"
 #include "sources/escape.hpp"
 #include "store/advice.hpp"
 #include "store/cache.hpp"
@@ -40,7 +41,7 @@ void add_counts(Report& report, std::string_view heading, const std::vector<std:
     line += (line.empty() ? "" : ", ") + count;
   }
   if (!counts.empty()) {
-    add_line(report, heading, line + (counts.size() > kMaxShown ? ", ... (--json has all)" : ""));
+    add_line(report, heading, line + (counts.size() > kMaxShown ? ", ... (--json lists all)" : ""));
   }
 }
 
@@ -48,8 +49,9 @@ void describe_counts(Report& report, const Manifest& manifest) {
   const Json counts = manifest.build.value("counts", Json::object());
   if (counts.contains("instances")) {
     add_line(report, "instances",
-             fmt::format("{}; {} image(s) have none", counts.value("instances", std::int64_t{0}),
-                         counts.value("backgrounds", std::int64_t{0})));
+             fmt::format("{}; {} none", counts.value("instances", std::int64_t{0}),
+                         counted(counts.value("backgrounds", std::int64_t{0}), "image has",
+                                 "images have")));
   }
   std::vector<std::string> texts;
   const auto by_class = counts.value("classes", std::vector<std::int64_t>());
@@ -59,9 +61,25 @@ void describe_counts(Report& report, const Manifest& manifest) {
   add_counts(report, "by class", texts);
   texts.clear();
   for (const auto& [value, masks] : counts.value("mask_values", std::map<int, std::int64_t>())) {
-    texts.push_back(fmt::format("value {} in {}", value, masks));
+    texts.push_back(fmt::format("value {} in {}", value, counted(masks, "mask")));
   }
   add_counts(report, "masks", texts);
+}
+
+/// Returns words such as "clipped 2 boxes to the image" for a name in the manifest's `changes`.
+std::string describe_change(const std::string& name, std::int64_t count) {
+  const std::string boxes = counted(count, "box", "boxes");
+  const std::map<std::string_view, std::string> words = {
+      {name_of(Change::boxes_clipped), fmt::format("clipped {} to the image", boxes)},
+      {name_of(Change::empty_boxes_left_out), fmt::format("dropped {} with no area", boxes)},
+      {name_of(Change::repeated_rows_left_out), "dropped " + counted(count, "duplicate label row")},
+      {name_of(Change::outside_keypoints_left_out),
+       fmt::format("dropped {} outside the image", counted(count, "keypoint"))},
+      {name_of(Change::short_polygons_left_out),
+       fmt::format("dropped {} with fewer than 3 points", counted(count, "polygon"))},
+  };
+  const auto known = words.find(name);  // A later release may record other changes.
+  return known != words.end() ? known->second : fmt::format("{}: {}", printable(name), count);
 }
 
 void describe_build(Report& report, const Json& build) {
@@ -95,11 +113,10 @@ std::vector<std::string> describe_changes(const Json& build) {
   std::vector<std::string> lines;
   const Json changes = build.value("changes", Json::object());
   for (const auto& change : changes.items()) {
-    std::string words = printable(change.key());
-    std::ranges::replace(words, '_', ' ');
-    lines.push_back(fmt::format("{}: {}, first in {}", words,
-                                change.value().value("count", std::int64_t{0}),
-                                quote(change.value().value("first", ""))));
+    lines.push_back(
+        fmt::format("{}, first in {}",
+                    describe_change(change.key(), change.value().value("count", std::int64_t{0})),
+                    quote(change.value().value("first", ""))));
   }
   return lines;
 }
@@ -138,7 +155,8 @@ Report describe_cache(const Path& cache, const Manifest& manifest) {
                          field.quality ? fmt::format(" at quality {}", *field.quality) : ""));
   }
   add_line(report, "size",
-           fmt::format("{} in {} shard(s)", human_bytes(manifest.bytes()), manifest.shards.size()));
+           fmt::format("{} in {}", human_bytes(manifest.bytes()),
+                       counted(manifest.shards.size(), "shard")));
   if (unused > 0) {
     add_line(report, "unused",
              fmt::format("{} from earlier builds. {}", human_bytes(unused),

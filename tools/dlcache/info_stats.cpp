@@ -24,7 +24,7 @@ std::optional<double> read_nodata(const Path& cache, const Json& metadata) {
     return parse_nodata(nodata.get<std::string>());
   }
   if (!nodata.is_null() && nodata != "nan") {
-    fail(R"(the metadata of {} has the nodata {}, and --stats needs a number or "nan")",
+    fail(R"(the metadata of {} has the nodata value {}, but --stats needs a number or "nan")",
          quote(cache.native()), printable(dump_json(nodata)));
   }
   return std::nullopt;
@@ -64,17 +64,18 @@ void describe_field(Report& report, const Field& field, const Columns& bands) {
   }
   const auto odd = std::ranges::find_if(bands.deviation, [](double value) { return !(value > 0); });
   if (odd != bands.deviation.end()) {
-    report.text +=
-        fmt::format("T.Normalize cannot use these: band {} {}\n", odd - bands.deviation.begin() + 1,
-                    *odd == 0 ? "is constant" : "has no values, or infinite ones");
+    report.text += fmt::format("T.Normalize cannot use these statistics, because band {} {}\n",
+                               odd - bands.deviation.begin() + 1,
+                               *odd == 0 ? "is constant" : "is empty or has infinite values");
     return;
   }
   const std::vector<double> mean = scaled(bands.mean, field.dtype);
   const std::vector<double> deviation = scaled(bands.deviation, field.dtype);
   json["normalize"] = {{"mean", mean}, {"std", deviation}};
-  report.text +=
-      fmt::format("After T.ToDtype(..., scale=True):\n  T.Normalize(mean=[{:.7g}], std=[{:.7g}])\n",
-                  fmt::join(mean, ", "), fmt::join(deviation, ", "));
+  report.text += fmt::format(
+      "To standardise the images after T.ToDtype(..., scale=True), use:\n  "
+      "T.Normalize(mean=[{:.7g}], std=[{:.7g}])\n",
+      fmt::join(mean, ", "), fmt::join(deviation, ", "));
 }
 
 }  // namespace
@@ -82,18 +83,18 @@ void describe_field(Report& report, const Field& field, const Columns& bands) {
 void describe_bands(Report& report, const Path& cache, const Manifest& manifest,
                     const StatsOptions& options) {
   if (std::ranges::count(manifest.fields, Kind::image, &Field::kind) == 0) {
-    reject("--stats measures images, and {} has no image field", quote(cache.native()));
+    reject("--stats measures images, but {} has no image field", quote(cache.native()));
   }
   if (!manifest.splits.contains(options.split)) {
-    reject("{} has no split {}; its splits are {}. Choose one with --split", quote(cache.native()),
+    reject("{} has no split {}. Pass one of its splits to --split: {}", quote(cache.native()),
            quote(options.split), quote_all(std::views::keys(manifest.splits)));
   }
   const std::optional<double> nodata = read_nodata(cache, manifest.metadata);
   const Dataset data(cache, {.split = options.split, .cache = CacheMode::disk});
   report.json["stats"] = {{"split", options.split}, {"samples", data.size()}};
-  report.text +=
-      fmt::format("stats     over the {} sample(s) of {}{}\n", data.size(), quote(options.split),
-                  nodata ? fmt::format(", without the nodata value {}", *nodata) : "");
+  report.text += fmt::format("stats     over the {} of {}{}\n", counted(data.size(), "sample"),
+                             quote(options.split),
+                             nodata ? fmt::format(", ignoring the nodata value {}", *nodata) : "");
   Progress progress(options.quiet, "images");
   for (const Field& field : data.fields()) {
     if (field.kind == Kind::image) {

@@ -20,13 +20,13 @@ constexpr const char* kListFooter = R"(Examples:
 
 std::string describe_origin(const CacheEntry& entry) {
   if (!entry.manifest) {
-    return "unknown, since it is unfinished or damaged";
+    return "unknown, because the cache is unfinished or damaged";
   }
   const Json& build = entry.manifest->build;
   if (build.contains("source")) {
     return quote(recorded_source(build).native());
   }
-  return entry.is_automatic ? "an integration" : "a Writer";
+  return entry.is_automatic ? "a trainer integration" : "a Writer";
 }
 
 /// A cache that a Writer made has only its first field's codec.
@@ -64,14 +64,14 @@ Json describe_listed(const CacheEntry& entry, std::string& text) {
     }
   }
   const std::int64_t samples = entry.manifest ? entry.manifest->samples() : 0;
-  constexpr std::array kUses = {"", ", in use", ", perhaps in use on another node"};
+  constexpr std::array kUses = {"", ", in use", ", possibly in use on another node"};
   text += fmt::format(
-      "{}{}\n  source    {}\n  options   {}\n  size      {} samples, {}{}\n  last use  {:%Y-%m-%d "
-      "%H:%M} UTC{}\n",
+      "{}{}\n  source    {}\n  options   {}\n  size      {}, {}{}\n  last use  {:%Y-%m-%d %H:%M} "
+      "UTC{}\n",
       printable(entry.path.native()), entry.is_automatic ? " (automatic)" : "",
-      describe_origin(entry), words, samples, human_bytes(entry.bytes),
+      describe_origin(entry), words, counted(samples, "sample"), human_bytes(entry.bytes),
       entry.unused_bytes > 0
-          ? fmt::format(", of which earlier versions take {}", human_bytes(entry.unused_bytes))
+          ? fmt::format(", including {} from earlier builds", human_bytes(entry.unused_bytes))
           : "",
       fmt::gmtime(entry.last_use), kUses.at(static_cast<std::size_t>(entry.use)));
   return {
@@ -101,7 +101,7 @@ Command add_list(CLI::App& program) {
     }
     report.json["bytes"] = bytes;
     report.text +=
-        fmt::format("{} cache(s) in {} take {}\n", report.json["caches"].size(),
+        fmt::format("{} in {}, {} in total\n", counted(report.json["caches"].size(), "cache"),
                     quote(folder->value_or(automatic_cache_folder())), human_bytes(bytes));
     return report;
   };

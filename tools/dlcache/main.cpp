@@ -43,6 +43,13 @@ int report_error(std::string_view message, int status, bool json) {
   return status;
 }
 
+/// Ends a message about wrong usage with the command that prints the relevant help.
+std::string help_advice(const CLI::App& program) {
+  const auto parsed = program.get_subcommands();
+  return fmt::format(". For help, run: dlcache {}--help",
+                     parsed.empty() ? "" : parsed[0]->get_name() + " ");
+}
+
 /// Otherwise a file of the cache could get a closed stream's number, and its output.
 void fill_closed_streams() {
   for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}) {
@@ -77,7 +84,8 @@ int run(std::span<char*> arguments) {
                        std::ranges::count(arguments, std::string_view("--automatic")) == 0;
   if (has_url && arguments[1] != std::string_view("stage")) {
     return report_error(
-        "only `dlcache stage` takes a URL. Stage a cache to a folder first, or download a dataset",
+        "only `dlcache stage` accepts a URL. Copy a cache to a local folder with `dlcache stage "
+        "URL DIR`, or download the dataset first",
         kWrongUsage, json);
   }
   try {
@@ -88,7 +96,8 @@ int run(std::span<char*> arguments) {
         static_cast<void>(std::signal(SIGPIPE, SIG_DFL));  // `dlcache info | head` ends quietly.
         std::cout << (json ? printed_json(report.json) : report.text) << std::flush;
         return std::cout ? report.status
-                         : report_error("cannot write the result", kDataProblem, false);
+                         : report_error("cannot write the result to standard output", kDataProblem,
+                                        false);
       }
     }
     std::cerr << program.help();
@@ -98,9 +107,11 @@ int run(std::span<char*> arguments) {
   } catch (const CLI::ExtrasError&) {  // Its own message lists them backwards.
     std::vector<std::string> extras = program.remaining(true);
     std::ranges::replace_if(extras, has_scheme, "URL");
-    return report_error("did not expect " + quote_all(extras) + ". See --help", kWrongUsage, json);
+    return report_error(plural(extras.size(), "unexpected argument ", "unexpected arguments ") +
+                            quote_all(extras) + help_advice(program),
+                        kWrongUsage, json);
   } catch (const CLI::Error& error) {
-    return report_error(printable(error.what()) + ". See --help", kWrongUsage, json);
+    return report_error(printable(error.what()) + help_advice(program), kWrongUsage, json);
   } catch (const std::invalid_argument& error) {
     return report_error(error.what(), kWrongUsage, json);
   } catch (const Interrupted& interrupted) {

@@ -89,7 +89,9 @@ std::vector<Field> image_fields(const PreviewArguments& arguments, const Dataset
     return options.fields && std::ranges::count(*options.fields, field.name) == 0;
   });
   if (images.empty()) {
-    reject("the configuration's `fields` has no image to show");
+    reject(
+        "the configuration's `fields` does not include an image field, so there is nothing to "
+        "show");
   }
   return images;
 }
@@ -152,7 +154,7 @@ Tiles render_tiles(const PreviewArguments& arguments, const Dataset& dataset,
     const std::vector<Batch> views = split_views(loader.next().value_or(Batch()), images[0].name);
     if (count * std::ssize(views) * std::ssize(images) * arguments.long_side * arguments.long_side >
         kMaxSheetPixels) {
-      reject("the sheet would have over {} megapixels. Lower --count or --long-side",
+      reject("the sheet would have more than {} megapixels. Lower --count or --long-side",
              kMaxSheetPixels / 1'000'000);
     }
     for (std::size_t number = 0; number < views.size(); ++number) {
@@ -177,7 +179,7 @@ Tiles render_tiles(const PreviewArguments& arguments, const Dataset& dataset,
 
 Report preview(const PreviewArguments& arguments) {
   if (extension_of(arguments.output) != ".png") {
-    reject("--output must end in .png, and {} does not", quote(arguments.output));
+    reject("--output must end in .png, but {} does not", quote(arguments.output));
   }
   const Json config = arguments.config ? read_config_file(*arguments.config) : Json::object();
   LoaderOptions options = choose_options(arguments, config);
@@ -220,14 +222,16 @@ Report preview(const PreviewArguments& arguments) {
     });
     ++place;
   }
-  report.text = fmt::format("wrote {}: {} of the {} samples of {}, {}\n", quote(arguments.output),
-                            std::min<std::int64_t>(arguments.count, dataset.size()), dataset.size(),
+  report.text = fmt::format("wrote {}: {} of {} from {}, {}\n", quote(arguments.output),
+                            std::min<std::int64_t>(arguments.count, dataset.size()),
+                            counted(dataset.size(), "sample"),
                             split ? "split " + quote(*split) : "all splits",
                             options.transforms.empty() ? "as stored" : "transformed");
   report.text +=
-      clips ? "These are single frames: clips, their drift and their tracks are not shown\n" : "";
+      clips ? "The sheet shows single frames. It does not show clips, their drift or their tracks\n"
+            : "";
   report.text += has_transform(config, "MixBatch")
-                     ? "These are single samples: what MixBatch mixes in is not shown\n"
+                     ? "The sheet shows single samples. It does not show the effect of MixBatch\n"
                      : "";
   return report;
 }

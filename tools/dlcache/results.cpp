@@ -1,11 +1,16 @@
 #include "results.hpp"
 
+#include "store/advice.hpp"
+
 namespace dlcache::cli {
 
 std::string describe_unused(const UnusedFiles& unused, bool pruned) {
-  return fmt::format("earlier builds' shards {} {}{}", pruned ? "were pruned, freeing" : "take",
-                     human_bytes(unused.bytes),
-                     pruned ? "" : "; --prune removes them, once nothing reads them");
+  const std::string size = human_bytes(unused.bytes);
+  return pruned ? "deleted the shards of earlier builds, which freed " + size
+                : fmt::format(
+                      "the shards of earlier builds still take {}. When no job is reading them, "
+                      "add --prune to delete them",
+                      size);
 }
 
 Report describe_result(std::string_view verb, const Path& cache, const BuildResult& result,
@@ -17,16 +22,17 @@ Report describe_result(std::string_view verb, const Path& cache, const BuildResu
   report.json["seconds"] = seconds;
   report.json["changed_options"] = result.changed_options;
   report.json["pruned_bytes"] = pruned ? unused.bytes : 0;
-  report.text =
-      fmt::format("{} {}: {} samples, {}, in {}\n", verb, quote(cache.native()), manifest.samples(),
-                  human_bytes(manifest.bytes()), human_duration(seconds));
+  report.text = fmt::format("{} {}: {}, {}, in {}\n", verb, quote(cache.native()),
+                            counted(manifest.samples(), "sample"), human_bytes(manifest.bytes()),
+                            human_duration(seconds));
   if (const std::size_t skipped = report.json["build"]["skipped"].size(); skipped > 0) {
-    progress.notice(
-        fmt::format("left out {} unreadable file(s); `dlcache info` lists them", skipped));
+    progress.notice(fmt::format("skipped {}. To see why, run: dlcache info {}",
+                                counted(skipped, "unreadable file"), shell_word(cache.native())));
     if (manifest.metadata.contains("videos")) {
-      progress.notice(fmt::format(
-          "a sequence is cut where a frame is left out: `video` rises by {} after each gap",
-          manifest.metadata["videos"].size()));
+      progress.notice(
+          fmt::format("a sequence is split wherever a frame was skipped. After each gap, the field "
+                      "`video` increases by {}",
+                      manifest.metadata["videos"].size()));
     }
   }
   for (const std::string& change : describe_changes(manifest.build)) {

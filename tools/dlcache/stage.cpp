@@ -34,7 +34,7 @@ struct StageArguments {
 
 LocalCopy copy_cache(const StageArguments& arguments, const CopyOptions& options) {
   if (has_scheme(arguments.cache) && has_scheme(arguments.folder)) {
-    reject("only one of CACHE and DIR can be a URL. Stage the cache to a folder first");
+    reject("only one of CACHE and DIR can be a URL. Stage the cache to a local folder first");
   }
   if (has_scheme(arguments.cache)) {
     return download_cache({arguments.cache, arguments.sockets}, arguments.folder, options);
@@ -47,7 +47,9 @@ LocalCopy copy_cache(const StageArguments& arguments, const CopyOptions& options
 Report stage(const StageArguments& arguments) {
   Progress progress(arguments.quiet, "MB");
   CopyOptions options = arguments.options;
-  options.on_wait = [&] { progress.progress("waiting for another process to copy it", 0, 0); };
+  options.on_wait = [&] {
+    progress.progress("waiting for another process to copy the cache", 0, 0);
+  };
   options.on_notice = [&](std::string_view text) { progress.notice(text); };
   options.on_progress = [&](std::uint64_t done, std::uint64_t total) {
     progress.progress("copying", megabytes(done), megabytes(total));

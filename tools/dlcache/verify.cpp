@@ -73,7 +73,7 @@ void describe_staleness(Report& report, const Staleness& found) {
     }
   }
   for (const std::string& name : found.settings) {
-    summary.push_back("other " + name);
+    summary.push_back("different " + name);
   }
   for (const StaleSample& sample : found.samples) {
     Json entry = {{"key", as_utf8(sample.key)}, {"state", name_of(sample.drift)}};
@@ -91,9 +91,10 @@ void describe_staleness(Report& report, const Staleness& found) {
     json["samples"].push_back(std::move(entry));
   }
   const std::string source = quote(found.source.native());
-  report.text += found.stale() ? fmt::format("it is stale against {}: {}. To update it, run: {}\n",
-                                             source, fmt::join(summary, ", "), found.command)
-                               : fmt::format("it is up to date with {}\n", source);
+  report.text += found.stale()
+                     ? fmt::format("the cache is out of date with {}: {}. To update it, run: {}\n",
+                                   source, fmt::join(summary, ", "), found.command)
+                     : fmt::format("the cache is up to date with {}\n", source);
 }
 
 /// Leaves word for the next build, which would otherwise take the files for sound.
@@ -104,7 +105,9 @@ void mark_for_repair(Report& report, const Cache& cache, const std::vector<Damag
     marked &= !std::filesystem::exists(file.path, error) || mark_damaged(file.path);
   }
   if (!marked) {
-    report.text += "It is read-only here, so first run `dlcache verify` where it is writable\n";
+    report.text +=
+        "The cache is read-only here, so the damaged files could not be marked for repair. First "
+        "run `dlcache verify` where the cache is writable\n";
   }
   report.text += repair_advice(cache.path(), cache.manifest()) + "\n";
 }
@@ -128,10 +131,10 @@ Report verify(const VerifyArguments& arguments) {
   for (const DamagedFile& file : damaged) {
     describe_damage(report, file);
   }
-  report.text += damaged.empty() ? fmt::format("{} is sound: {} samples, {}\n",
-                                               quote(arguments.cache), samples, human_bytes(bytes))
-                                 : fmt::format("{} has {} damaged file(s)\n",
-                                               quote(arguments.cache), damaged.size());
+  report.text += damaged.empty() ? fmt::format("{} is intact: {}, {}\n", quote(arguments.cache),
+                                               counted(samples, "sample"), human_bytes(bytes))
+                                 : fmt::format("{} has {}\n", quote(arguments.cache),
+                                               counted(damaged.size(), "damaged file"));
   if (!damaged.empty()) {
     mark_for_repair(report, *cache, damaged);
   } else if (const auto& source = arguments.source) {

@@ -53,7 +53,7 @@ class UnchangedFile final : public ByteReader {
       const File file = File::open_regular(path_);
       const std::size_t count = file.read_at(offset, out);
       if (stamp_file(path_, &file).value != stamp_.value) {
-        fail("{} has changed", quote(path_.native()));
+        fail("{} changed while it was being read", quote(path_.native()));
       }
       return count;
     } catch (const Error& error) {
@@ -98,7 +98,7 @@ void list_tar(const std::shared_ptr<const ByteReader>& file,
               const std::function<void(ArchiveEntry)>& visit) {
   const auto text = [](const char* name) { return name != nullptr ? name : ""; };
   const auto refuse = [&](std::string_view how) {
-    fail("{} is cut short or incomplete: {}. Download or copy it again", quote(file->name()), how);
+    fail("{} is truncated or incomplete: {}. Download or copy it again", quote(file->name()), how);
   };
   Libarchive tar(file, Libarchive::Format::tar);
   std::uint64_t end = 0;
@@ -119,7 +119,7 @@ void list_tar(const std::shared_ptr<const ByteReader>& file,
   // libarchive takes a tar that ends between two members for whole.
   const std::uint64_t size = file->size();
   if (size < end + kTarBlockBytes) {
-    refuse("it lacks the zeros that end a tar");
+    refuse("it does not end with a tar's end marker");
   }
   if (has_hole(*file, end, size)) {
     refuse("it ends in a long run of zeros");
@@ -217,8 +217,8 @@ std::vector<ArchiveEntry> Archive::list(const Heartbeat& heartbeat) const {
     }
     if (entry.name.size() > kMaxMemberNameBytes || entry.target.size() > kMaxMemberNameBytes ||
         std::ranges::count(entry.name, '/') > kMaxMemberDepth) {
-      fail("in {}, the name {} is past the limit of {} bytes and {} folders", quote(path_.native()),
-           excerpt(entry.name), kMaxMemberNameBytes, kMaxMemberDepth);
+      fail("in {}, the name {} exceeds the limit of {} bytes or {} nested folders",
+           quote(path_.native()), excerpt(entry.name), kMaxMemberNameBytes, kMaxMemberDepth);
     }
     entry.name = plain_member_name(entry.name, entry.is_renamed);
     entries.push_back(std::move(entry));

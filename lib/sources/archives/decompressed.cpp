@@ -177,7 +177,8 @@ class Stream final : public ByteReader {
       ended = read_some(cursor, more) == 0;
     }
     if (ended && size_ && cursor.position != size_) {
-      fail("{} is damaged: it has {} bytes, not {}", quote(name()), cursor.position, *size_);
+      fail("{} is damaged: it has {} instead of {}", quote(name()),
+           counted(cursor.position, "byte"), *size_);
     }
     bytes.resize(done);
     Block block = std::make_shared<const std::string>(std::move(bytes));

@@ -55,7 +55,7 @@ std::size_t GzipCursor::read(std::span<std::byte> out) {
     } else if (status == Z_MEM_ERROR) {
       throw std::bad_alloc();
     } else if (status != Z_OK && (status != Z_BUF_ERROR || consumed() >= file_->size())) {
-      fail("{} is damaged or cut short: {}", quote(file_->name()),
+      fail("{} is damaged or truncated: {}", quote(file_->name()),
            stream_.msg != nullptr ? stream_.msg : "it ends in the middle of its data");
     }
   }

@@ -87,7 +87,7 @@ void Libarchive::fail_damaged() const {
     std::rethrow_exception(input_error_);
   }
   const char* cause = archive_error_string(archive_.get());
-  fail("{} is damaged or cut short, or is no zip or tar: {}", quote(input_->name()),
+  fail("{} is damaged, truncated, or not a zip or tar archive: {}", quote(input_->name()),
        quote(cause != nullptr ? cause : "its data cannot be decompressed"));
 }
 

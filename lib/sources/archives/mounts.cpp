@@ -111,7 +111,7 @@ class Mounter {
     make_folder(to);
     for (const auto& [name, file] : make_folder(from).files) {
       if (copies_left_-- == 0) {
-        fail("the links in {} multiply its files more than 16 times",
+        fail("following the links in {} would multiply its files more than 16 times",
              quote(archive_->path().native()));
       }
       const std::string copy = fmt::format("{}/{}", to, name);
@@ -146,9 +146,11 @@ class Mounter {
     const bool clashes =
         is_new ? folder.is_on_disk && std::filesystem::exists(path, error) : !replaces;
     if (clashes && !is_boilerplate(last_name(path))) {
-      fail("{} has {}, which is also the name of another file. Unpack it, and rename one of them",
-           quote(archive_->path().native()),
-           quote(path.substr(std::min(root_.size() + 1, path.size()))));
+      fail(
+          "{} contains {}, but another file has the same name. Unpack the archive, and rename one "
+          "of the two",
+          quote(archive_->path().native()),
+          quote(path.substr(std::min(root_.size() + 1, path.size()))));
     }
     earlier = file;
   }

@@ -54,10 +54,10 @@ std::uint64_t append_scratch(Bytes bytes) try {
   (all.file ? *all.file : all.file.emplace(open_unnamed_file())).write(bytes);
   return kScratchInMemory + std::exchange(all.file_bytes, all.file_bytes + bytes.size());
 } catch (const Error& error) {
-  throw SourceFailure(fmt::format(
-      "{}. A large compressed archive needs temporary space: set TMPDIR to a larger disk, or "
-      "decompress the archive to a plain tar",
-      error.what()));
+  throw SourceFailure(
+      fmt::format("{}. A large compressed archive needs temporary space: set TMPDIR to a larger "
+                  "disk, or decompress the archive to a plain tar",
+                  error.what()));
 }
 
 void read_scratch(std::uint64_t place, std::span<std::byte> out) {
@@ -70,7 +70,7 @@ void read_scratch(std::uint64_t place, std::span<std::byte> out) {
   const File& file = *all.file;
   lock.unlock();
   if (file.read_at(place - kScratchInMemory, out) != out.size()) {
-    throw SourceFailure("a temporary file was cut short");
+    throw SourceFailure("a temporary file was truncated");
   }
 }
 

@@ -50,8 +50,10 @@ void mount_in(const ListedArchive& listed, const Path& folder, const Heartbeat* 
     return;
   }
   if (with_inner == nullptr) {
-    fail("{} is an archive within an archive, and holds yet more. Unpack the outermost one",
-         quote(listed.archive->path().native()));
+    fail(
+        "{} is an archive inside an archive, and contains further archives. Unpack the outermost "
+        "one",
+        quote(listed.archive->path().native()));
   }
   mount_inner(listed, root, *with_inner);
 }
@@ -62,8 +64,10 @@ void mount_inner(const ListedArchive& listed, const Path& folder, const Heartbea
       const auto inner = std::make_shared<const Archive>(*listed.archive, entry);
       const ListedArchive its = {inner, inner->list(heartbeat)};
       if (has_class_members(its)) {
-        fail("{} holds WebDataset shards, which are read only as files of their own. Unpack it",
-             quote(listed.archive->path().native()));
+        fail(
+            "{} contains WebDataset shards, which cannot be read from inside another archive. "
+            "Unpack it first",
+            quote(listed.archive->path().native()));
       }
       mount_in(its, (folder / entry.name).parent_path(), nullptr);
     }

@@ -54,7 +54,7 @@ std::string read_range(const ByteReader& file, std::uint64_t offset, std::size_t
 }
 
 [[noreturn]] void fail_zip(const ByteReader& zip, std::string_view how) {
-  fail("{} is damaged or cut short: {}. Download or copy it again", quote(zip.name()), how);
+  fail("{} is damaged or truncated: {}. Download or copy it again", quote(zip.name()), how);
 }
 
 /// Returns the offset and the size of the central directory.
@@ -64,7 +64,7 @@ std::pair<std::uint64_t, std::uint64_t> find_directory(const ByteReader& zip) {
   const std::string tail = read_range(zip, zip.size() - length, length);
   const std::size_t end = tail.rfind(kDirectoryEnd);
   if (end == std::string::npos || end + kDirectoryEndBytes > tail.size()) {
-    fail_zip(zip, "it lacks the directory that ends a zip");
+    fail_zip(zip, "the central directory at the end of the zip is missing");
   }
   if (const auto disk = number_at<std::uint16_t>(tail, end + 4); disk != 0 && disk != UINT16_MAX) {
     fail("{} is one piece of a split zip. Join the pieces with `zip -s 0`", quote(zip.name()));
@@ -80,7 +80,7 @@ std::pair<std::uint64_t, std::uint64_t> find_directory(const ByteReader& zip) {
   }
   // A zip that is cut short may end with the directory of another that it holds.
   if (start > stop || size != stop - start) {
-    fail_zip(zip, "its directory is not where it should be");
+    fail_zip(zip, "its central directory is not at the recorded position");
   }
   return {start, size};
 }
@@ -152,7 +152,7 @@ ArchiveEntry parse_central_header(const ByteReader& zip, std::string_view header
         quote(zip.name()), member.method);
   }
   if (member.offset > zip.size() || member.stored_size > zip.size() - member.offset) {
-    fail_zip(zip, fmt::format("{} lies past its end", quote(entry.name)));
+    fail_zip(zip, fmt::format("the member {} extends past the end of the file", quote(entry.name)));
   }
   if (entry.name.ends_with('/')) {
     entry.type = ArchiveEntry::Type::folder;
@@ -274,7 +274,7 @@ void list_zip(const std::shared_ptr<const ByteReader>& zip,
       length += number_at<std::uint16_t>(rest, place);
     }
     if (!rest.starts_with(kCentralHeader) || length > rest.size()) {
-      fail_zip(*zip, "its directory cannot be read");
+      fail_zip(*zip, "its central directory cannot be read");
     }
     ArchiveEntry entry = parse_central_header(*zip, rest.substr(0, length));
     if (entry.type == ArchiveEntry::Type::symbolic_link && entry.member.size <= UINT16_MAX) {

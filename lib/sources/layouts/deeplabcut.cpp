@@ -118,7 +118,7 @@ class TableReader {
       columns_.empty() ? add_header(row) : add_frame(row);
     });
     if (columns_.empty()) {
-      fail("{} lacks DeepLabCut's header rows: scorer, bodyparts and coords",
+      fail("{} does not have DeepLabCut's header rows: scorer, bodyparts and coords",
            quote(table_.native()));
     }
   }
@@ -133,8 +133,10 @@ class TableReader {
     } else if (name == "coords") {
       add_columns(row);
     } else if (name != "scorer") {
-      fail("a header row starts with {}, not with scorer, individuals, bodyparts or coords",
-           excerpt(row.cells[0]));
+      fail(
+          "a header row starts with {}, but it must start with scorer, individuals, bodyparts or "
+          "coords",
+          excerpt(row.cells[0]));
     }
   }
 
@@ -144,7 +146,7 @@ class TableReader {
     const std::string_view owner =
         individuals_.cells.empty() ? "animal" : individuals_.cell(column);
     if (part.empty() || owner.empty()) {
-      fail("the rows above give column {} no bodypart or no individual", column + 1);
+      fail("the header rows do not name a bodypart and an individual for column {}", column + 1);
     }
     const bool unique = heading(owner) == kSingle;
     const auto number = (unique ? project_->unique : project_->bodyparts).number(part);
@@ -165,16 +167,18 @@ class TableReader {
     for (std::size_t column = index_width_; column < width_; ++column) {
       const std::string axis = heading(coords.cells[column]);
       if (axis != "x" && axis != "y" && axis != "likelihood") {
-        fail("column {} is {}, not x, y or likelihood", column + 1, excerpt(coords.cells[column]));
+        fail("column {} is {}, but it must be x, y or likelihood", column + 1,
+             excerpt(coords.cells[column]));
       }
       const auto slot = axis == "likelihood" ? std::nullopt : slot_of(column);
       if (slot && std::exchange(columns_[*slot].at(axis == "x" ? 0 : 1), column) != 0) {
-        fail("column {} repeats the {} of {}", column + 1, axis, excerpt(bodyparts_.cell(column)));
+        fail("column {} repeats the {} coordinate of {}", column + 1, axis,
+             excerpt(bodyparts_.cell(column)));
       }
     }
     for (const auto& [slot, pair] : columns_) {
       if (pair[0] == 0 || pair[1] == 0) {
-        fail("{} lacks its x or its y column", excerpt(bodyparts_.cell(pair[0] + pair[1])));
+        fail("the x or y column of {} is missing", excerpt(bodyparts_.cell(pair[0] + pair[1])));
       }
     }
     if (columns_.empty()) {
@@ -196,8 +200,8 @@ class TableReader {
       const bool grouped = cell[at] == row.delimiter && cell.size() - at == 4 && mark_ != ',';
       if (grouped || (mark_ != 0 && mark_ != cell[at])) {
         fail(
-            "the {} in {} may be a decimal mark or group thousands. Save the numbers with "
-            "decimal points, and ungrouped",
+            "the {} in {} could be a decimal mark or a thousands separator. Save the numbers with "
+            "decimal points and without thousands separators",
             cell[at] == ',' ? "comma" : "point", excerpt(cell));
       }
       mark_ = cell[at];
@@ -208,7 +212,7 @@ class TableReader {
   Marks marks_of(const Row& row) {
     // A short row may be cut off or shifted, unless it has no points.
     if ((row.cells.size() < width_ && row.width() > index_width_) || row.width() > width_) {
-      fail("the row has {} cells, but the header has {}", row.cells.size(), width_);
+      fail("the row has {}, but the header has {}", counted(row.cells.size(), "cell"), width_);
     }
     Marks marks;
     if (row.width() <= index_width_) {
@@ -238,7 +242,7 @@ class TableReader {
   void add_frame(const Row& row) {
     SourceItem& item = listing_->add(frame_of(row), "train");
     if (!may_exist(item.file)) {
-      item.problem = fmt::format("there is no file {}", quote(item.file));
+      item.problem = fmt::format("the file {} does not exist", quote(item.file));
     }
     try {
       item.annotations = [marks = marks_of(row)](FrameSize size) { return annotate(marks, size); };
@@ -293,7 +297,9 @@ std::vector<Path> find_tables(const Settings& settings, Listing& listing) {
       if (stem == wanted && csv) {
         tables.push_back(file);
       } else if (stem == wanted && (tables.empty() || folder_of(tables.back()) != folder)) {
-        listing.add_problem(file, "it has no CSV twin, and HDF5 is not read. Export it as CSV");
+        listing.add_problem(file,
+                            "dlcache cannot read HDF5 labels, and there is no CSV file of the same "
+                            "name. Export the labels as CSV");
       } else if (stem != wanted && stem.starts_with(kTablePrefix)) {
         others.push_back(file);
       }
@@ -309,9 +315,9 @@ std::vector<Path> find_tables(const Settings& settings, Listing& listing) {
                settings.text("scorer") + ".csv"),
          encoding_hint(settings.text("scorer")));
   }
-  listing.notice_paths("passed over", others, "table(s) of other scorers");
-  listing.notice_paths("read", unlisted,
-                       "folder(s) that DeepLabCut skips, as `video_sets` lacks them");
+  listing.notice_paths("ignored", others, "table", "from other scorers");
+  listing.notice_paths("read", unlisted, "folder",
+                       "that DeepLabCut would skip (not in `video_sets`)");
   return tables;
 }
 
@@ -342,7 +348,7 @@ Path choose_file(const Request& request) {
     names.push_back(file.lexically_relative(request.path));
     remedies.push_back({"To read " + quote(names.back()), {{"source", file}}});
   }
-  fail_with(remedies, "each of {} holds DeepLabCut labels", quote_all(names));
+  fail_with(remedies, "several files contain DeepLabCut labels: {}", quote_all(names));
 }
 
 void describe(const Project& project, SourceSummary& summary) {
@@ -357,8 +363,9 @@ void describe(const Project& project, SourceSummary& summary) {
   summary.number_lists["flip_index"] = mirror_twins(project.bodyparts.names);
   summary.number_lists["unique_flip_index"] = mirror_twins(project.unique.names);
   if (!project.dropped.empty()) {
-    summary.notices.push_back("left out bodyparts that the configuration lacks: " +
-                              quote_all(project.dropped));
+    summary.notices.push_back(
+        "skipped " + counted(project.dropped.size(), "bodypart") +
+        " that the configuration does not list: " + quote_all(project.dropped));
   }
 }
 
@@ -415,7 +422,7 @@ void read_deeplabcut(const Request& request, Listing& listing) {
 Layout deeplabcut_layout() {
   return {.find = find_deeplabcut,
           .read = read_deeplabcut,
-          .sign = "a config.yaml beside labeled-data",
+          .sign = "a config.yaml next to a labeled-data folder",
           .options = {"--splits"}};
 }
 

@@ -112,7 +112,8 @@ std::size_t ImageIndex::choose(Namesakes& images, const Path& folders, const Pat
       remedies = {only_images_like(root_, second, likelier),
                   only_images_like(root_, likelier, second)};
     }
-    fail_with(remedies, "it could belong to any of {}. Choose their folder with --images",
+    fail_with(remedies,
+              "it could belong to any of the images {}. Pass the right folder with --images",
               quote_all(images.keys, 4));
   }
   return *winners.begin();
@@ -129,7 +130,10 @@ std::string ImageIndex::find(const Path& labels, const std::string& filename) {
       return images.keys[chosen];
     }
   }
-  fail("found no image of this name, nor the one that it names, {}", excerpt(filename));
+  fail(
+      "found no image with the same name as this file, and the image that it refers to, {}, was "
+      "not found either",
+      excerpt(filename));
 }
 
 std::vector<Path> ImageIndex::unused(const Path& root) const {

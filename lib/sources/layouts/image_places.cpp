@@ -193,7 +193,7 @@ void ImagePlaces::refuse(const Candidates& candidates, const ImageName& name, co
     keys.push_back(files_[image].key);
     remedies.push_back({"To read " + quote(keys.back()), {{"images", marked}}});
   }
-  fail_with(remedies, "{} names {}, which could be any of {} under {}", quote(labels.native()),
+  fail_with(remedies, "{} refers to {}, which could be any of {} under {}", quote(labels.native()),
             excerpt(name.path), quote_all(keys), quote(root_.native()));
 }
 

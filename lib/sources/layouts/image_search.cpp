@@ -10,7 +10,7 @@ namespace dlcache {
 namespace {
 
 std::string missing(const std::string& file) {
-  return fmt::format("there is no file {}{}", quote(file), encoding_hint(file));
+  return fmt::format("the file {} does not exist{}", quote(file), encoding_hint(file));
 }
 
 /// Where a name leads if it is taken as it stands.
@@ -105,9 +105,9 @@ class Search {
       }
       if (2 * borrowed > images.size()) {
         const Path file = places_.file(example);
-        fail_with({{"If both splits share these images", {{"images", file.parent_path()}}}},
-                  "the split {} has no images of its own. Its rows name files such as {}, which "
-                  "rows of {} name too",
+        fail_with({{"If both splits really use the same images", {{"images", file.parent_path()}}}},
+                  "the split {} has no images of its own. Its rows refer to files such as {}, "
+                  "which the rows of {} also refer to",
                   quote(split), quote(file.native()), quote(places_.split_of(example)));
       }
     }
@@ -171,9 +171,9 @@ class Search {
       ours = ours.parent_path();
     }
     fail_with({{"To read the images outside the dataset's folder", {{"images", theirs}}},
-               {"To read those inside it", {{"images", ours}}}},
-              "{} names {}, which could be {} or {}", quote(labels.native()), excerpt(name.path),
-              quote(outside.native()), quote(inside.native()));
+               {"To read the images inside the dataset's folder", {{"images", ours}}}},
+              "{} refers to {}, which could be {} or {}", quote(labels.native()),
+              excerpt(name.path), quote(outside.native()), quote(inside.native()));
   }
 
   FoundImage resolve(const ImageName& name, const Path& labels, const Row& row) {
@@ -203,7 +203,7 @@ class Search {
     const std::string*& first = claims_[row.image];
     first = first != nullptr ? first : &folders;
     if (const std::string& other = *first; !folders.ends_with(other) && !other.ends_with(folders)) {
-      fail("both {} and {} could only be {}, so one of them is missing",
+      fail("both {} and {} match only the file {}, so one of the two images is missing",
            excerpt(std::string(other) + std::string(tail_of(row.path, 1))), excerpt(row.path),
            quote(file));
     }
@@ -214,16 +214,16 @@ class Search {
   }
 
   [[noreturn]] void refuse_for_none(const Path& labels, const ImageName& name) {
-    const std::string start = fmt::format("cannot find the images that {} names, such as {}",
+    const std::string start = fmt::format("cannot find the images that {} refers to, such as {}",
                                           quote(labels.native()), excerpt(name.path));
     if (const auto namesake = places_.namesake(plain_path(name.path))) {
       const Path file = places_.file(*namesake);
-      fail_with({{"To read the files of that type",
+      fail_with({{"To read the files with that extension instead",
                   {{"images", root_ / ("{}" + file.extension().native())}}}},
-                "{}, though there is {}", start, quote(file.native()));
+                "{}. There is a file with another extension, {}", start, quote(file.native()));
     }
     fail_with(request_->options.images ? std::vector<Remedy>() : neighbours_with(name),
-              "{}, under {}. Give their folder with --images{}", start, quote(root_.native()),
+              "{}, under {}. Pass their folder with --images{}", start, quote(root_.native()),
               encoding_hint(name.path));
   }
 
@@ -246,7 +246,7 @@ class Search {
       const bool covered = folder == folder_of(root_) && !remedies.empty();
       if (remedies.size() < kMaxRemedies && !covered && std::ranges::any_of(places, has_it)) {
         remedies.push_back(
-            {"If they are those in " + quote(folder.native()), {{"images", folder}}});
+            {"If the images are in " + quote(folder.native()), {{"images", folder}}});
       }
     }
     return remedies;

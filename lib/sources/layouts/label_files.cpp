@@ -140,7 +140,7 @@ std::vector<LabelFile> choose_label_files(const Request& request, std::span<cons
   std::vector<Path> others(files.begin(), files.end());
   std::erase_if(others, [&](const Path& file) { return is_among(read, file.native()); });
   if (others.empty() || (!chosen.empty() && request.options.format)) {
-    listing.notice_paths("passed over", others, "label file(s), which --labels can name");
+    listing.notice_paths("ignored", others, "label file", "(use --labels to read one)");
     return chosen;
   }
   std::vector<Remedy> remedies;
@@ -167,7 +167,7 @@ std::vector<LabelFile> choose_label_files(const Request& request, std::span<cons
   }
   fail_with(remedies, "it is unclear which of {} to read, since {}", shown(request, files),
             datasets.size() > 1 ? "they belong to several datasets"
-                                : "their names do not give each a split of its own");
+                                : "their names do not assign each of them to a different split");
 }
 
 }  // namespace dlcache

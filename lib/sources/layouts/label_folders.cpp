@@ -80,7 +80,7 @@ void finish_labelled_folders(const Request& request, Listing& listing) {
         }
       }
     }
-    listing.notice_paths("left out", unused, "image(s) that the labels do not name");
+    listing.notice_paths("skipped", unused, "image", "that the labels do not mention");
   }
   request.inventory->folder(listing.root).for_each([&](const Folder& folder) {
     if (!folder.problem.empty()) {
@@ -216,7 +216,8 @@ void ImagesByName::fail_to_choose(const Path& labels,
       remedies.push_back(remedy);
     }
   }
-  fail_with(remedies, "{} could belong to any of {}", quote(labels.native()), quote_all(files, 4));
+  fail_with(remedies, "{} could belong to any of the images {}", quote(labels.native()),
+            quote_all(files, 4));
 }
 
 }  // namespace dlcache

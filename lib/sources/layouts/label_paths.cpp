@@ -79,7 +79,7 @@ void fail_for_datasets(const Request& request, const std::set<Path>& datasets,
       remedies.push_back({"To read only " + quote(names.back()), {{"source", dataset}}});
     }
   }
-  fail_with(remedies, "{} holds several datasets: {}", quote(request.dataset().native()),
+  fail_with(remedies, "{} contains several datasets: {}", quote(request.dataset().native()),
             quote_all(names, kMaxChoices));
 }
 
@@ -91,8 +91,8 @@ void fail_for_two_label_files(const Request& request, const Path& one, const Pat
       remedies.push_back(only_labels(request, folder));
     }
   }
-  fail_with(remedies, "two folders label the same images, as {} and {} do", quote(one.native()),
-            quote(other.native()));
+  fail_with(remedies, "two folders contain labels for the same images, such as {} and {}",
+            quote(one.native()), quote(other.native()));
 }
 
 void leave_out_shapes(const Request& request, std::span<const std::string> places,
@@ -100,14 +100,14 @@ void leave_out_shapes(const Request& request, std::span<const std::string> place
   if (places.empty()) {
     return;
   }
-  const std::string problem = fmt::format("{} shape(s) that a cache has no field for, such as {}",
-                                          places.size(), places[0]);
+  const std::string problem = fmt::format("{} that dlcache cannot store, such as {}",
+                                          counted(places.size(), "shape"), places[0]);
   if (!request.options.format) {
     const std::string format(listing.summary().format);
-    fail_with({{"To leave out these shapes and read the others", {{"format", format}}}},
-              "the labels have {}", problem);
+    fail_with({{"To skip those shapes and read the rest", {{"format", format}}}},
+              "the labels contain {}", problem);
   }
-  listing.summary().notices.push_back("left out " + problem);
+  listing.summary().notices.push_back("skipped " + problem);
 }
 
 }  // namespace dlcache

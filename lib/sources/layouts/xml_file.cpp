@@ -59,10 +59,12 @@ XmlFile::XmlFile(Path path, std::uint64_t max_bytes, std::ptrdiff_t max_tags)
     // pugixml expands no entity, so a reference to one would pass for a class's name.
     if (node.type() == pugi::node_doctype &&
         std::string_view(node.value()).find("<!ENTITY") != std::string_view::npos) {
-      refuse(node, "it declares entities, which are not expanded. Write their text out");
+      refuse(
+          node,
+          "it declares XML entities, which dlcache does not expand. Replace them with their text");
     }
     if (node.type() == pugi::node_element && node != root()) {
-      refuse(node, "it has a second root element. Were two files joined?");
+      refuse(node, "it has a second root element. Check whether two files were joined together");
     }
   }
   if (DepthGuard guard; !document_.traverse(guard)) {
@@ -74,7 +76,7 @@ pugi::xml_node XmlFile::child(pugi::xml_node parent, std::string_view tag) {
   pugi::xml_node found;
   for (const pugi::xml_node node : parent.children()) {
     if (tag_of(node) == tag && !std::exchange(found, node).empty()) {
-      refuse(node, fmt::format("<{}> is given twice", tag));
+      refuse(node, fmt::format("<{}> appears twice", tag));
     }
   }
   return found;
@@ -103,7 +105,7 @@ std::string XmlFile::name(pugi::xml_node node, std::string_view text) {
 float XmlFile::number(pugi::xml_node node, std::string_view what, std::string_view text) {
   const auto value = to_number(trimmed(text), ',');
   if (!value) {
-    refuse(node, fmt::format("{} is {}, not a number", what, excerpt(text)));
+    refuse(node, fmt::format("{} is {}, which is not a number", what, excerpt(text)));
   }
   return static_cast<float>(*value);
 }

@@ -21,13 +21,13 @@ constexpr int kMaxConnections = 64;
 
 /// The working folder is left off the path, since it may be a dataset with modules of any name.
 constexpr const char* kHelperProgram =
-    "import sys; sys.path[:] = filter(None, sys.path); "
-    "from dlcache._sources import helper; helper.main(sys.argv[1:])";
+    "import sys; sys.path[:] = filter(None, sys.path); from dlcache._sources import helper; "
+    "helper.main(sys.argv[1:])";
 
 [[noreturn]] void fail_disconnected() {
   throw SourceFailure(
-      "the Python process that reads the source ended without an answer. It crashed, ran out of "
-      "memory, or cannot import dlcache");
+      "the Python process that reads the source exited unexpectedly. It may have crashed, run out "
+      "of memory, or failed to import dlcache");
 }
 
 void send_all(int socket, std::string_view bytes) {
@@ -134,8 +134,8 @@ void PythonLink::start_python(int connections) {
   std::ranges::for_each(theirs, ::close);
   if (error != 0) {
     fail(
-        "this needs dlcache's Python package, but {} cannot be started: {}. Set DLCACHE_PYTHON to "
-        "a Python that has it",
+        "this source needs the dlcache Python package, but {} cannot be started: {}. Set "
+        "DLCACHE_PYTHON to a Python interpreter in which dlcache is installed",
         quote(words[0]), std::generic_category().message(error));
   }
 }

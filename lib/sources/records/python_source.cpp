@@ -61,7 +61,7 @@ RecordValue parse_record_value(const Json& described, std::string blob) {
   if (form == "path") {
     // The path is the record's own, so a missing file is that record's fault.
     if (blob.find('\0') != std::string::npos || !is_file(blob)) {
-      fail("there is no file {}", quote(blob));
+      fail("the file {} does not exist", quote(blob));
     }
     value.form = file;
     value.file = open_file(blob);
@@ -204,7 +204,7 @@ class PythonSource final : public Source, private RecordReader {
     }
     if (const RecordGroup& group = group_of(index);
         !is_derived_ && group.stamp_now().value != group.stamp.value) {
-      fail_lost(fmt::format("{} has changed", quote_all(group.files)));
+      fail_lost(fmt::format("{} changed while it was being read", quote_all(group.files)));
     }
     RecordValues record;
     for (const Json& described : reply.head.at("values")) {
@@ -219,7 +219,7 @@ class PythonSource final : public Source, private RecordReader {
         {{{"ask", "rows"}, {"index", index}, {"field", field}, {"rows", {rows.start, rows.stop}}}},
         heartbeat);
     if (reply.blobs.at(0).size() != out.size()) {
-      fail_lost(fmt::format("sample {} has changed its shape", index));
+      fail_lost(fmt::format("the shape of sample {} changed while it was being read", index));
     }
     copy_from(bytes_of(reply.blobs[0]), 0, out);
   }

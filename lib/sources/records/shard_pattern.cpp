@@ -22,7 +22,7 @@ void add_matches(const std::string& pattern, std::vector<Path>& files) {
   files.insert(files.end(), matches.begin(), matches.end());
   ::globfree(&found);
   if (status != 0) {
-    fail("there is no file {}", quote(pattern));
+    fail("no file matches {}", quote(pattern));
   }
 }
 
@@ -33,7 +33,7 @@ void expand_braces(const std::string& pattern, std::size_t from, std::vector<Pat
   if (close == std::string::npos) {
     add_matches(pattern, files);
     if (files.size() > kMaxPatternFiles) {
-      fail("a pattern may name at most {} files", kMaxPatternFiles);
+      fail("a pattern can match at most {} files", kMaxPatternFiles);
     }
     return;
   }

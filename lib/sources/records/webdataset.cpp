@@ -72,7 +72,7 @@ void read_json_labels(KnownShard& shard, const std::string& name) {
     } else if (label.is_number_integer()) {
       sample.label = label.get<std::int64_t>();
     } else {
-      refuse("its JSON must have a whole number or a name there");
+      refuse("that entry of its JSON must be a whole number or a class name");
     }
   }
 }
@@ -84,7 +84,7 @@ class WebDataset final : public Source, private RecordReader {
       : shards_(infos.size()) {
     summary().options = options;
     summary().options.format = summary().format = kWebDatasetFormat;
-    summary().description = fmt::format("{} WebDataset shard(s)", infos.size());
+    summary().description = fmt::format("{}", counted(infos.size(), "WebDataset shard"));
     summary().fields.has_original_size = true;
     summary().fields.mask_threshold = options.mask_threshold.value_or(0);
     std::vector<Path> others;
@@ -124,8 +124,8 @@ class WebDataset final : public Source, private RecordReader {
   void take(KnownShard& shard, const ListedArchive& listed) const {
     static_cast<WebShard&>(shard) = WebShard(listed);
     if (const auto length = shard.info.length; length && *length != std::ssize(shard.samples)) {
-      fail("{} has {} samples, but its dataset's info.json says {}. Download or copy it again",
-           quote(shard.info.path.native()), shard.samples.size(), *length);
+      fail("{} has {}, but the dataset's info.json says {}. Download or copy the shard again",
+           quote(shard.info.path.native()), counted(shard.samples.size(), "sample"), *length);
     }
     if (const auto& column = summary().options.label_column) {
       read_json_labels(shard, *column);
@@ -150,7 +150,8 @@ class WebDataset final : public Source, private RecordReader {
     const auto numbers = sort_classes(summary().classes, summary().options.class_order);
     for (KnownShard& shard : shards_) {
       if (shard.label_names.size() != shard.samples.size()) {
-        fail("the labels in {} are numbers, and others are names", quote(shard.info.path.native()));
+        fail("the labels in {} are numbers, but other labels are class names",
+             quote(shard.info.path.native()));
       }
       for (std::size_t i = 0; i < shard.samples.size(); ++i) {
         shard.samples[i].label = numbers.at(shard.label_names[i]);
@@ -173,8 +174,10 @@ class WebDataset final : public Source, private RecordReader {
         }
       }
       if (roles.size() > kMaxMemberRoles) {
-        fail("the shards have more than {} kinds of member, so they are no WebDataset",
-             kMaxMemberRoles);
+        fail(
+            "the shards have more than {} different file extensions, so they do not look like a "
+            "WebDataset",
+            kMaxMemberRoles);
       }
     }
     std::ranges::sort(roles, {}, [](const MemberRole& role) {
@@ -201,9 +204,9 @@ class WebDataset final : public Source, private RecordReader {
       }
     }
     if (missing > 0 && role.kind != MemberKind::picture) {
-      summary().notices.push_back(
-          fmt::format("{} sample(s) have no {}, and get {}", missing, quote(role.name),
-                      role.kind == MemberKind::integer ? "-1" : "an empty one"));
+      summary().notices.push_back(fmt::format(
+          "{} no {}, so {} is stored instead", counted(missing, "sample has", "samples have"),
+          quote(role.name), role.kind == MemberKind::integer ? "-1" : "an empty value"));
     }
     return header;
   }
@@ -279,7 +282,7 @@ class WebDataset final : public Source, private RecordReader {
     RecordValue value;
     if (role.kind == MemberKind::picture) {
       if (!file) {
-        fail("it has no {}, as other samples do", quote(role.name));
+        fail("it has no {}, although other samples do", quote(role.name));
       }
       value.form = RecordValue::Form::file;
       value.file = file;
@@ -297,7 +300,7 @@ class WebDataset final : public Source, private RecordReader {
     const auto exact = parse_number<std::int64_t>(text);
     const auto number = exact ? exact : to_integer(text);
     if (!number) {
-      fail("its {} is {}, and must be a whole number", quote(role.name), excerpt(text));
+      fail("its {} is {}, but it must be a whole number", quote(role.name), excerpt(text));
     }
     return integer_value(*number);
   }

@@ -72,8 +72,8 @@ std::map<Path, ShardInfo> read_timm_info(const Path& file) try {
   }
   return shards;
 } catch (const Json::exception& error) {
-  fail("{} does not list its splits' shards as timm's does: {}", quote(file.native()),
-       quote(error.what()));
+  fail("{} does not list the shards of each split in the form that timm uses: {}",
+       quote(file.native()), quote(error.what()));
 }
 
 }  // namespace
@@ -100,8 +100,8 @@ std::vector<ShardInfo> describe_shards(const Path& folder, std::span<const Path>
   for (const auto& [path, shard] : listed) {
     if (info && is_whole && !may_exist(path)) {
       fail(
-          "{} lists the shard {}, which is missing. To compile some of the shards, give a pattern "
-          "that matches them as SOURCE",
+          "{} lists the shard {}, which is missing. To compile only some of the shards, pass a "
+          "pattern that matches them as SOURCE",
           quote(info->native()), quote(path.filename().native()));
     }
   }

@@ -90,8 +90,8 @@ WebShard::WebShard(const ListedArchive& listed) : archive(listed.archive) {
       const auto number = static_cast<std::size_t>(std::ranges::find(roles, role) - roles.begin());
       if (number == kMaxMemberRoles) {
         fail(
-            "{} has more than {} kinds of member, so it is no WebDataset. A sample's key ends at "
-            "the first dot of a file's name, as in {}",
+            "{} has more than {} different file extensions, so it does not look like a WebDataset "
+            "shard. Everything after the first dot of a name counts as its extension, as in {}",
             quote(archive->path().native()), kMaxMemberRoles, quote(entry->name));
       }
       if (number == roles.size()) {

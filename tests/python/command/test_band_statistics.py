@@ -93,7 +93,10 @@ def test_a_band_that_cannot_be_normalised_is_named(cache, value, mean):
     image[..., 1] = value
     found = measured(write(cache, [image]))["image"]
     assert (found["mean"][1], found["normalize"]) == (mean, None)
-    assert "T.Normalize cannot use these: band 2" in run("info", cache, "--stats").stdout
+    assert (
+        "T.Normalize cannot use these statistics, because band 2"
+        in run("info", cache, "--stats").stdout
+    )
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "uint16", "int16", "float32"])
@@ -122,7 +125,7 @@ def test_each_image_field_of_one_split_is_measured(cache):
             assert_like_numpy(found[name], [splits[split][name]])
     assert "stats" not in run_json("info", cache)
     error = run_json("info", cache, "--stats", "--split=test", status=2)["error"]
-    assert 'its splits are "train", "val"' in error
+    assert 'splits to --split: "train", "val"' in error
     assert "--stats" in run_json("info", cache, "--split=val", status=2)["error"]
 
 

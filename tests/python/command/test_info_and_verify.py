@@ -45,7 +45,7 @@ def test_a_moved_cache_is_sound_and_is_not_written_to(tmp_path, cache, shards):
     before = read_files(moved)
     result = run("verify", moved)
     assert (result.returncode, run("info", moved).returncode) == (0, 0)
-    assert "is sound: 3 samples" in result.stdout
+    assert "is intact: 3 samples" in result.stdout
     assert read_files(moved) == before
 
 

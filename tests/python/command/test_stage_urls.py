@@ -172,7 +172,7 @@ def test_other_files_and_other_caches_at_a_url_are_left_untouched(built, tmp_pat
     url = f"memory://{uuid.uuid4().hex}/a"
     dlcache.stage(built, url, quiet=True)
     other = dlcache.build([picture(0)], tmp_path / "other", quiet=True)["path"]
-    with pytest.raises(dlcache.Error, match="holds another cache"):
+    with pytest.raises(dlcache.Error, match="contains a different cache"):
         dlcache.stage(other, url, quiet=True)
     with pytest.raises(dlcache.Error, match="is not a cache"):
         dlcache.stage(other, url[:-2], overwrite=True, quiet=True)

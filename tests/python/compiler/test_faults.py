@@ -71,7 +71,7 @@ class Trial:
 
     def run_again(self, copy):
         status, report = finish(start(self.arguments(copy)))
-        assert status == 0 or "merged already" in report["error"]
+        assert status == 0 or "already merged" in report["error"]
         assert published(self.cache(copy)) == self.new
         assert not [name for name in read_files(copy) if ".unfinished" in name]
         return report
@@ -264,7 +264,7 @@ def test_an_image_that_changes_as_it_is_read_is_not_taken_for_what_it_was(source
     old, path = published(cache), write_files(source, {"cat/x.bmp": one}) / "cat/x.bmp"
     status, report = build_while(lambda: overwrite(path, other), source, cache, path, 1, CLASSES)
     assert (status, published(cache)) == (1, old)
-    assert '"cat/x.bmp": it changed while it was compiled' in report["error"]
+    assert '"cat/x.bmp": the file changed while it was being compiled' in report["error"]
     overwrite(path, one)
     succeed("build", source, cache)
     assert np.array_equal(column(cache)["cat/x.bmp"], noise(seed=1))
@@ -304,7 +304,7 @@ def test_a_source_that_vanishes_does_not_replace_the_cache(source, cache, make, 
     options = [f"--on-error={on_error}", "--format=yolo" if make is yolo else CLASSES]
     status, report = build_while(lambda: shutil.rmtree(source), source, cache, path, 0, *options)
     assert (status, published(cache)) == (1, old)
-    assert "changed or vanished" in report["error"]
+    assert "changed or disappeared" in report["error"]
 
 
 @pytest.mark.parametrize(

@@ -71,7 +71,7 @@ def test_an_idle_writer_is_waited_for_and_the_cause_is_named(source, cache, floc
         with pytest.raises(subprocess.TimeoutExpired):
             build.wait(4)  # A lease that is not renewed expires in three seconds.
         writer.communicate()
-    assert (writer.returncode, "a Writer made it" in finish(build)[1]["error"]) == (0, True)
+    assert (writer.returncode, "a Writer created it" in finish(build)[1]["error"]) == (0, True)
     assert column(cache, "label") == {"row": 7}
 
 

@@ -105,7 +105,7 @@ def test_labels_counts_and_scattered_splits_are_those_of_one_build(tmp_path, sou
     build_parts(source, cache, count, on_error="skip")
     result = run("merge", cache)
     assert everything(cache) == everything(tmp_path / "whole")
-    assert ("another id" in result.stderr) == (run_json("info", cache)["id"] != whole["id"])
+    assert ("a different id" in result.stderr) == (run_json("info", cache)["id"] != whole["id"])
     assert run_json("verify", cache)["ok"]
 
 
@@ -144,7 +144,7 @@ def test_missing_parts_and_those_of_another_count_are_named(source, cache):
     build_parts(write_files(source, NAMES), cache, 6, [0, 4])
     assert "4 of its 6 parts: 1/6 to 3/6, 5/6" in refusal(cache)
     build_parts(source, cache, 2)
-    assert "different N: 0/2 to 1/2, 0/6, 4/6" in refusal(cache)
+    assert "different values of N in --part K/N: 0/2 to 1/2, 0/6, 4/6" in refusal(cache)
 
 
 def test_a_part_with_other_options_is_named_and_can_run_again(source, cache):
@@ -211,7 +211,7 @@ def test_a_merge_that_was_cut_short_can_run_again(source, cache):
         path.rename(cache / "shards" / path.name)
     assert dlcache.merge(cache, prune=True)["samples"] == 12
     assert run_json("verify", cache)["ok"]
-    assert "merged already" in refusal(cache)
+    assert "already merged" in refusal(cache)
 
 
 def test_an_earlier_cache_stays_whole_until_the_merge(source, cache):
@@ -268,14 +268,16 @@ def test_a_folder_without_parts_is_left_alone(source, cache):
     assert "no parts to merge" in refusal(source)
     assert "no parts to merge" in refusal(cache)
     assert not cache.exists()
-    assert "left untouched" in run_json("build", source, source, "--part", "0/2", status=1)["error"]
+    assert (
+        "was not changed" in run_json("build", source, source, "--part", "0/2", status=1)["error"]
+    )
     assert read_files(source) == before
 
 
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        (["4/4"], "counts from 0, so the last of 4 parts is 3/4"),
+        (["4/4"], "counts from 0, so the last part is 3/4"),
         (["9/4"], "counts from 0"),
         (["0/0"], "from 1 to 10000"),
         (["/4"], "K/N"),

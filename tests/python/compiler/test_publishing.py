@@ -123,7 +123,7 @@ def test_earlier_shards_stay_until_they_are_pruned(source, cache):
     first = dlcache.build(source, cache)
     reader = dlcache.Dataset(cache)
     write_files(source, ["c.png"])
-    assert "--prune removes them" in run("build", source, cache).stderr
+    assert "add --prune to delete them" in run("build", source, cache).stderr
     assert run_json("info", cache)["unused_bytes"] == first["bytes"]
     assert reader[1]["image"].shape == (9, 13, 3)
 

@@ -241,7 +241,10 @@ def test_a_build_that_failed_for_a_bad_file_is_not_lost(source, cache):
 def test_a_reused_image_must_still_be_like_the_others(source, cache):
     succeed("build", write_files(source, {"b.png": picture(0)}), cache, "--channels=all")
     write_files(source, {"a.png": encode(noise(mode="L"))})
-    assert "a cache has one count" in run("build", source, cache, "--channels=all").stderr
+    assert (
+        "must have the same number of channels"
+        in run("build", source, cache, "--channels=all").stderr
+    )
 
 
 def test_frames_are_numbered_anew_when_a_gap_opens_or_closes(source, cache):
@@ -304,7 +307,7 @@ def test_the_merge_notices_annotations_that_were_edited_between_parts(source, ca
     succeed("build", yolo(source), cache, "--part=0/2")
     overwrite(source / "labels/a-0.txt", b"1 0.5 0.5 0.4 0.4\n")
     succeed("build", source, cache, "--part=1/2")
-    assert "edited between the runs of" in run("merge", cache).stderr
+    assert "edited between the builds of" in run("merge", cache).stderr
     assert succeed("build", source, cache, "--part=0/2")["work"]["images_decoded"] == 0
     succeed("merge", cache)
     assert published(cache) == fresh(source)

@@ -27,12 +27,12 @@ def cause(request, tmp_path, source, cache):
     if request.param == "first release":
         shutil.copytree(ROOT / "formats/golden-v1", cache)
         (cache / "dlcache.lock").touch()
-        return "a Writer made it"
+        return "a Writer created it"
     write(cache)
     if request.param == "writer":
-        return "a Writer made it"
+        return "a Writer created it"
     rot(cache / "manifest.json", 30)
-    return "no telling what it holds"
+    return "its contents cannot be identified"
 
 
 @pytest.mark.parametrize("option", ["--prune", "--part=0/2"])
@@ -97,7 +97,7 @@ def test_only_the_recorded_source_may_replace_a_cache_whose_keys_are_lost(tmp_pa
 def test_only_the_recorded_source_may_replace_a_damaged_manifest(tmp_path, source, cache):
     dlcache.build(write_files(source, ["a.png"]), cache)
     rot(cache / "manifest.json", 30)
-    with pytest.raises(dlcache.Error, match="no telling what it holds"):
+    with pytest.raises(dlcache.Error, match="its contents cannot be identified"):
         dlcache.build(write_files(tmp_path / "other", ["b.png"]), cache)
     dlcache.build(source, cache)
     assert run_json("verify", cache)["ok"]
@@ -141,7 +141,7 @@ def test_a_writer_without_samples_replaces_nothing(source, cache):
     dlcache.build(write_files(source, ["a.png"]), cache)
     before = read_files(cache)
     with (
-        pytest.raises(dlcache.Error, match="no sample was added"),
+        pytest.raises(dlcache.Error, match="no samples were added"),
         dlcache.Writer(cache, LABELS, prune=True) as out,
     ):
         out.add_batch({"label": []})

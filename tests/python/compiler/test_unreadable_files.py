@@ -34,7 +34,7 @@ def bad_files():
         "frameless.gif": (b"GIF89a\1\0\1\0\0\0\0;", "no frame"),
         "enormous.gif": (b"GIF87a" + 4 * b"\xff" + encode(noise(), "GIF")[10:], "65535x65535"),
         "enormous.ppm": (b"P6 100000 100000 255 abc", "100000x100000"),
-        "no-levels.pgm": (b"P5 1 1 0 a", "maximum level"),
+        "no-levels.pgm": (b"P5 1 1 0 a", "maximum value"),
         "too-bright.pgm": (b"P2 2 1 15 15 16 ", "from 0 to 15"),
         "floats.pfm": (encode(noise(mode="F"), "PPM"), "not a JPEG"),
     }
@@ -70,12 +70,12 @@ def test_the_build_fails_and_lists_every_unreadable_file(source, cache, causes):
 
 def test_skipped_files_are_left_out_and_shown_by_info(source, cache, causes):
     result = run("build", source, cache, "--on-error", "skip")
-    assert f"left out {len(causes)} unreadable" in result.stderr
+    assert f"skipped {len(causes)} unreadable" in result.stderr
     assert column(cache, "label") == {"a/good.png": 0, "z/good.png": 2}
     assert [file["key"] for file in run_json("info", cache)["build"]["skipped"]] == sorted(causes)
     shown = run("info", cache).stdout
     assert unexplained(causes, shown) == []
-    assert 'it starts with "<html>' in shown
+    assert 'Its first bytes are "<html>' in shown
 
 
 def test_skipping_every_file_is_a_failure(source, cache):

@@ -74,7 +74,7 @@ def test_a_tiny_file_that_declares_an_enormous_image_is_refused(source, cache, f
 @pytest.mark.parametrize("format", ["PNG", "JPEG", "WEBP", "BMP", "TIFF"])
 def test_the_limit_on_pixels_can_be_lowered(source, cache, format):
     write_files(source, {"a.png": encode(noise(13, 9), format)})
-    assert "limit of 116. To read it, give --max-pixels 117" in refusal(
+    assert "limit of 116. To read it, pass --max-pixels 117" in refusal(
         source, cache, max_pixels=116
     )
     assert dlcache.build(source, cache, max_pixels=117, size="40x40")["samples"] == 1

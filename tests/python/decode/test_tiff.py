@@ -216,13 +216,13 @@ def test_a_mixed_set_is_refused_with_two_files_and_the_option(source, cache, odd
 @pytest.mark.parametrize(
     ("options", "status", "words"),
     [
-        ("--bands 1,6", 1, "has 5 band(s), and --bands asks for number 6"),
+        ("--bands 1,6", 1, "has 5 bands, but --bands asks for band 6"),
         ("--bands 0", 2, "from 1"),
         ("--bands 1,", 2, "--bands"),
         ("--bands 1 --channels all", 2, "excludes"),
-        ("--channels rgb", 1, "Choose among them with --bands"),
+        ("--channels rgb", 1, "Select the bands to keep with --bands"),
         ("--dtype uint8", 1, "it is int16"),
-        ("--nodata 40000", 1, "cannot hold --nodata 40000"),
+        ("--nodata 40000", 1, "cannot represent --nodata 40000"),
         ("--nodata none", 2, "a number or nan"),
         ("--tile 8", 2, "from 16 to 4096"),
     ],
@@ -244,7 +244,7 @@ def test_bad_files_are_named_and_libtiff_prints_nothing(source, cache):
         "jpeg.tif": (jpeg[:-200] + b"\xff\xd9" + jpeg[-198:], "cannot be decoded"),
         "taller.tif": (with_tag(good, "ImageLength", 4000), "too few strips"),
         "wide.tif": (with_tag(good, "ImageWidth", 2**30), "declares"),
-        "tile.tif": (with_tag(plain_tiff(pixels, tile=(48, 48)), "TileLength", 2**28), "at once"),
+        "tile.tif": (with_tag(plain_tiff(pixels, tile=(48, 48)), "TileLength", 2**28), "smaller tiles"),
         "codec.tif": (with_tag(good, "Compression", 12345), "cannot be decoded"),
         "pages.tif": (plain_tiff(np.zeros((5, 8, 8), np.uint8)), "several pages"),
         "camera.nef": (plain_tiff(pixels, subfiletype=1), "preview"),
@@ -292,8 +292,8 @@ def test_a_tiff_mask_keeps_its_values(source, cache, dtype, value, stored):
 def test_a_mask_that_does_not_fit_is_named(source, cache):
     masks = {
         "small": (geotiff(raster(1, "uint8", 36)), "it is 45x36, but its image is 45x37"),
-        "fraction": (geotiff(np.full((37, 45), 0.5)), "it has the value 0.5"),
-        "lossy": (geotiff(raster(1, "uint8"), compress="jpeg"), "it is compressed as JPEG"),
+        "fraction": (geotiff(np.full((37, 45), 0.5)), "it contains the value 0.5"),
+        "lossy": (geotiff(raster(1, "uint8"), compress="jpeg"), "it uses JPEG"),
         "colours": (geotiff(raster(3, "uint8")), "it is colour-coded"),
     }
     for name, (content, _) in masks.items():

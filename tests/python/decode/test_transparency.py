@@ -38,7 +38,11 @@ def drawings(ink):
 def test_drawings_are_refused_with_the_background_that_shows_them(source, cache, ink, background):
     files = drawings(ink)
     message = refusal(write_files(source, files), cache, **FLAT)
-    assert [name for name in files if f'"{name}": it is a drawing' not in message] == []
+    assert [
+        name
+        for name in files
+        if f'"{name}": all of its content is in the alpha channel' not in message
+    ] == []
     (stored,) = follow(source, cache, **FLAT)
     for name, content in files.items():
         np.testing.assert_array_equal(stored[name]["image"], over(content, background), name)
@@ -90,7 +94,7 @@ def test_sixteen_bits_and_premultiplied_alpha_are_blended_too(source, cache):
     pixels = np.dstack([0 * alpha] * 3 + [alpha])
     write_files(source, {"a.png": png16(pixels)})
     tifffile.imwrite(source / "b.tif", pixels, photometric="rgb", extrasamples=["assocalpha"])
-    assert refusal(source, cache, **FLAT).count("it is a drawing") == 2
+    assert refusal(source, cache, **FLAT).count("all of its content is in the alpha channel") == 2
     for sample in follow(source, cache, **FLAT)[0].values():
         np.testing.assert_array_equal(sample["image"], np.dstack([65535 - alpha] * 3))
 

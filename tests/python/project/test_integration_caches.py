@@ -160,7 +160,7 @@ def test_a_cache_that_cannot_fit_is_refused_early(files, tmp_path):
 
     rows = dlcache.RowSource((1 << 20, 1 << 20, 3), read)
     items = [_automatic.Item(str(number), [], lambda: {"image": rows}) for number in range(400)]
-    with pytest.raises(dlcache.Error, match="DLCACHE_DIR chooses the cache's disk"):
+    with pytest.raises(dlcache.Error, match="DLCACHE_DIR to put the cache on another disk"):
         _automatic.ensure("test", "", {"image": fields.Image()}, items)
     assert list((tmp_path / "caches").iterdir()) == []
 

@@ -100,14 +100,14 @@ def test_a_source_may_be_a_folder_within_an_archive(tmp_path):
 
 def test_an_archive_beside_its_unpacked_files_is_passed_over(source, cache):
     pack(write_files(source, PHOTOS) / "backup.zip", PHOTOS)
-    assert "passing over 1 archive" in run("build", source, cache).stderr
+    assert "ignoring 1 archive" in run("build", source, cache).stderr
     assert len(dlcache.Dataset(cache)) == 4
 
 
 def test_numbered_tars_of_images_alone_are_not_taken_for_classes(source, cache):
     for number in range(2):
         pack(source / f"{number:05}.tar", {f"{number}.png": picture(number)})
-    assert "may be classes or shards" in refusal(source, cache)
+    assert "could be either classes or WebDataset shards" in refusal(source, cache)
     follow(source, cache)
     assert list(dlcache.Dataset(cache).fields) == ["image", "original_size"]
 
@@ -115,7 +115,7 @@ def test_numbered_tars_of_images_alone_are_not_taken_for_classes(source, cache):
 def test_two_archives_with_one_name_for_different_files_are_refused(source, cache):
     for name in ("a.zip", "b.zip"):
         pack(source / name, PHOTOS)
-    assert "also the name of another file" in refusal(source, cache)
+    assert "another file has the same name" in refusal(source, cache)
 
 
 @pytest.mark.parametrize("format", [tarfile.PAX_FORMAT, tarfile.GNU_FORMAT])
@@ -184,7 +184,7 @@ def test_nothing_is_written_by_a_members_name(tmp_path, cache, kind):
     assert list(column(cache)) == ["cat/1.png", "dog/2.png"]
     assert set(tmp_path.rglob("*")) - {cache, *cache.rglob("*")} == before
     clashing = pack(tmp_path / f"clash.{kind}", files | {"cat/1.png": picture(3)})
-    assert "also the name of another file" in refusal(clashing, cache)
+    assert "another file has the same name" in refusal(clashing, cache)
 
 
 def test_a_later_member_replaces_an_earlier_one_and_joined_tars_are_one(tmp_path):
@@ -202,7 +202,7 @@ def test_an_archive_that_is_cut_anywhere_is_an_error_even_when_skipping(tmp_path
         archive.write_bytes(content[:length])
         result = run("build", archive, cache, "--on-error", "skip")
         assert (result.returncode, cache.exists()) == (1, False), length
-        assert "cut short" in result.stderr or length == 0
+        assert "truncated" in result.stderr or length == 0
 
 
 def test_a_download_whose_end_was_never_written_is_an_error(tmp_path, cache):
@@ -265,11 +265,11 @@ def test_links_that_multiply_and_deep_nesting_are_refused(tmp_path, cache):
     files = {"0/a.png": picture(0)}
     files |= {f"{n}/{side}": link(f"../{n - 1}") for n in range(1, 40) for side in "lr"}
     assert "multiply" in refusal(pack(tmp_path / "links.tar", files), cache)
-    assert "past the limit" in refusal(
+    assert "exceeds the limit" in refusal(
         pack(tmp_path / "deep.tar", {"a/" * 70 + "b.png": b""}), cache
     )
     nested = {"b.tar": tar_bytes({"c.tar": tar_bytes(PHOTOS)})}
-    assert "holds yet more" in refusal(pack(tmp_path / "a.tar", nested), cache)
+    assert "contains further archives" in refusal(pack(tmp_path / "a.tar", nested), cache)
 
 
 @pytest.mark.parametrize("kind", ["tar.gz", "tar.zst"])
@@ -308,7 +308,7 @@ def test_a_range_of_a_tar_that_was_never_written_is_an_error(tmp_path, cache, ho
 def test_images_named_like_a_licence_never_replace_each_other(source, cache):
     for name in ("a.tar", "b.tar"):
         pack(source / name, {"car/license_plate.png": picture(len(name))})
-    assert "also the name of another file" in refusal(source, cache)
+    assert "another file has the same name" in refusal(source, cache)
 
 
 def test_a_cover_picture_and_a_split_in_pieces_leave_the_classes_as_they_are(source, cache):
@@ -322,7 +322,7 @@ def test_a_cover_picture_and_a_split_in_pieces_leave_the_classes_as_they_are(sou
 
 def test_files_of_many_samples_that_are_not_read_are_mentioned(tmp_path, source, cache):
     outer = pack(tmp_path / "all.zip", PHOTOS | {"more.tar": tar_bytes(PHOTOS), "a.mp4": b""})
-    assert "passing over 2 archive" in run("build", outer, cache).stderr
+    assert "ignoring 2 archive" in run("build", outer, cache).stderr
     pack(write_files(source, {"scene.tif": encode(noise(), "TIFF")}) / "shapes.zip", PHOTOS)
     assert build(source, cache, overwrite=True)["samples"] == 1
 

@@ -137,13 +137,13 @@ def test_the_command_for_splits_of_one_class_keeps_the_splits(source, cache):
 
 def test_a_file_of_splits_that_is_not_read_is_refused(source, cache):
     write(write_files(source, ["p/a.png", "q/b.png"]), {"train_test_split.txt": "1 1\n2 0\n"})
-    assert "may hold the splits" in refusal(source, cache)
+    assert "may define the splits" in refusal(source, cache)
     assert [len(data) for data in follow(source, cache)] == [2]
 
 
 def test_folders_named_for_an_input_and_its_target_are_not_classes(source, cache):
     write_files(source, [f"{name}/{n}.png" for name in ("rgb", "depth") for n in range(3)])
-    assert "pair one to one" in refusal(source, cache)
+    assert "has a counterpart in" in refusal(source, cache)
 
 
 def test_classes_may_number_their_files_alike(source, cache):
@@ -172,19 +172,21 @@ def test_a_set_of_nothing_but_drawings_has_no_masks(source, cache):
 def test_folders_of_inputs_and_targets_are_not_classes(source, cache, partner):
     files = {f"p/{n}.png": encode(scene(n)) for n in range(4)}
     files |= {f"q/{n}.png": encode(partner(scene(n))) for n in range(4)}
-    assert '"p" and "q" pair one to one' in refusal(write_files(source, files), cache)
+    assert 'each image in "p" has a counterpart in "q"' in refusal(
+        write_files(source, files), cache
+    )
     assert len(follow(source, cache)[0]) == 8
 
 
 def test_folders_with_the_same_irregular_names_are_not_classes(source, cache):
     write_files(source, [f"{name}/{n * n}.png" for name in "pq" for n in range(9)])
-    assert "pair one to one" in refusal(source, cache)
+    assert "has a counterpart in" in refusal(source, cache)
 
 
 def test_flat_images_among_photographs_are_not_samples(source, cache):
     files = {f"p/photo{n}.png": encode(scene(n)) for n in range(4)}
     files |= {f"q/{name}.png": encode(blob(n)) for n, name in enumerate("wxyz")}
-    assert "few flat values" in refusal(write_files(source, files), cache)
+    assert "only a few distinct values" in refusal(write_files(source, files), cache)
     assert len(follow(source, cache)[0]) == 8
 
 

@@ -124,7 +124,7 @@ def test_labels_land_on_their_pixels_under_any_orientation(source, cache, orient
 
 def test_labels_for_another_size_are_refused(source, cache):
     write(source, {"labels.json": document(), "a.png": encode(noise(100, 200))})
-    assert "is 100x200, but its labels are for one of 200x100" in refusal(source, cache)
+    assert "is 100x200, but its labels were made for a 200x100" in refusal(source, cache)
 
 
 @pytest.mark.parametrize(
@@ -152,7 +152,9 @@ def test_a_box_that_is_mostly_outside_is_clipped_without_a_size_too(source, cach
     [[{"bbox": [100, 20, 190, 40], "area": 1800}], [{"bbox": [100, 20, 190, 40]}] * 4],
 )
 def test_two_corners_do_not_pass_for_a_box_that_overhangs(source, cache, annotations):
-    assert "fits as two corners" in refusal(coco(source, document(*annotations)), cache)
+    assert "would fit if it were read as two corners" in refusal(
+        coco(source, document(*annotations)), cache
+    )
     report = compiled(coco(source, document(*annotations, {"bbox": [50, 5, 9, 9]})), cache)[0]
     assert changes(report) == {"boxes_clipped": len(annotations)}
 
@@ -217,11 +219,11 @@ BAD_FILES = {
     "line 2": '{"images": [],\n"annotations": [Nan]}',
     "`width` needs a number, not NaN": document(width=math.nan),
     "nested more than 64": '{"info": ' + "[" * 100_000,
-    "is a list": "[{}]",
+    "contains a list": "[{}]",
     "has no `categories`": document(categories=[]),
     "also has the id 3": document(categories=[*CATEGORIES, {"id": 3, "name": "cow"}]),
     "entry 1 of `images`: `file_name` is missing": document(file_name=None),
-    "has a zero byte": document(file_name="a.png\0.jpg"),
+    "contains a NUL byte": document(file_name="a.png\0.jpg"),
     "found no labels": document() | {"annotations": []},
 }
 

@@ -101,8 +101,8 @@ def test_of_cocos_own_download_the_instances_are_read(source, cache):
     report, data = compiled(write(source, files), cache)
     assert report["splits"] == {"train": 1, "test": 2}
     assert lefts(data) == {"test2017/b.png": [], "test2017/c.png": [], "train2017/a.jpg": [10]}
-    assert "stored no boxes for the images of 2 file(s)" in notices(report)
-    assert "passed over 3 JSON file(s)" in notices(report)
+    assert "stored no boxes for the images of 2 files" in notices(report)
+    assert "ignored 3 JSON files" in notices(report)
 
 
 def test_a_split_whose_images_were_not_fetched_gets_a_command_for_the_other(source, cache):
@@ -114,7 +114,7 @@ def test_a_split_whose_images_were_not_fetched_gets_a_command_for_the_other(sour
 
 def test_panoptic_is_refused_by_name_and_its_boxes_are_read_only_when_asked(source, cache):
     write(source, {"pan.json": panoptic("a.jpg"), "images/a.jpg": None, "pan/a.png": MASK})
-    assert "is COCO panoptic" in refusal(source, cache)
+    assert "is in the COCO panoptic" in refusal(source, cache)
     assert lefts(follow(source / "pan.json", cache)[-1]) == {"images/a.jpg": [7]}
     assert "are not stored" in notices(compiled(source, cache, format="coco", overwrite=True)[0])
 
@@ -122,13 +122,13 @@ def test_panoptic_is_refused_by_name_and_its_boxes_are_read_only_when_asked(sour
 def test_classes_of_whole_images_are_refused_by_name(source, cache):
     content = listing("cat/a.png") | {"annotations": [{"image_id": 0, "category_id": 1}]}
     write(source, {"labels.json": content, "cat/a.png": None, "dog/b.png": None})
-    assert "holds COCO classes of whole images" in refusal(source, cache)
+    assert "contains COCO image-level classes" in refusal(source, cache)
     assert follow(source, cache)[-1]["dog/b.png"]["label"] == 1
 
 
 def test_captions_alone_are_refused_by_name(source, cache):
     write(source, {"train.json": captions("a.png"), "images/a.png": None})
-    assert "holds COCO captions" in refusal(source, cache)
+    assert "contains COCO captions" in refusal(source, cache)
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_one_file_for_all_images_takes_the_splits_of_their_folders(source, cache
 
 def test_a_split_whose_file_is_empty_is_not_dropped_unasked(source, cache):
     write(source, {"train.json": "", "val.json": labels("b.png"), "a.png": None, "b.png": None})
-    assert 'train.json" should hold' in refusal(source, cache)
+    assert 'train.json" should contain' in refusal(source, cache)
     assert list(map(lefts, follow(source, cache))) == [{"b.png": [10]}]
 
 

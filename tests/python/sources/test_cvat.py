@@ -121,13 +121,13 @@ def test_two_jobs_in_a_wrapper_get_a_command_each(source, cache):
 
 def test_labels_for_another_size_are_refused(source, cache):
     write(source, {"a.xml": document(image()), "a.png": encode(noise(100, 50))})
-    assert "its labels are for one of 200x100" in refusal(source, cache)
+    assert "its labels were made for a 200x100" in refusal(source, cache)
 
 
 def test_the_format_for_video_is_refused_by_name(source, cache):
     track = f'<track id="0" label="dog">{BOX}</track>'
     write(source, {"annotations.xml": document(track), "images/frame_000000.png": None})
-    assert 'line 3: it is "CVAT for video"' in refusal(source, cache)
+    assert 'line 3: the file is in the format "CVAT for video"' in refusal(source, cache)
 
 
 @pytest.mark.parametrize(
@@ -136,16 +136,19 @@ def test_the_format_for_video_is_refused_by_name(source, cache):
         ('<tag label="dog"/><tag label="cat"/>', "the image has a second <tag>"),
         (BOX.replace('"10"', '"NaN"'), '`xtl` is "NaN"'),
         (BOX.replace('xtl="10"', ""), "`xtl` is missing"),
-        (BOX.replace('"10"', '"50"'), "the box's maximum is below"),
-        (BOX.replace('"60"', '"600"'), "the box reaches"),
+        (BOX.replace('"10"', '"50"'), "the box's `xbr` or `ybr` is less than"),
+        (BOX.replace('"60"', '"600"'), "the box extends"),
         (BOX.replace("dog", ""), "a name is empty"),
-        ('<polygon label="dog" points="1,2;3;4,5"/>', '`points` has "3"'),
-        ('<polygon label="dog" points="1,2;4,5"/>', "`points` has fewer than 3"),
+        ('<polygon label="dog" points="1,2;3;4,5"/>', '`points` contains "3"'),
+        ('<polygon label="dog" points="1,2;4,5"/>', "`points` must have at least 3"),
         (
             '<mask label="a" rle="1, 2" left="0" top="0" width="2" height="2"/>',
             "`rle` adds up to 3",
         ),
-        ('<skeleton label="dog"><points label="x" points="1,1"/></skeleton>', "<meta> gives"),
+        (
+            '<skeleton label="dog"><points label="x" points="1,1"/></skeleton>',
+            "in <meta>, the skeleton",
+        ),
     ],
 )
 def test_a_shape_that_is_not_read_is_named_with_its_line_and_can_be_skipped(
@@ -163,4 +166,4 @@ def test_shapes_without_a_field_are_left_out_only_when_asked(source, cache, kind
     write(source, {"a.xml": xml, "a.png": None})
     assert f'the "{kind}" in "{source}/a.xml", line 4' in refusal(source, cache)
     assert_near(follow(source, cache)[-1]["a.png"]["boxes"], [[10, 20.5, 40, 60]])
-    assert "left out 1 shape(s)" in notices(compiled(source, cache, format="cvat")[0])
+    assert "skipped 1 shape that" in notices(compiled(source, cache, format="cvat")[0])

@@ -92,7 +92,7 @@ def test_mirror_twins_come_from_names_that_all_pair_up(source, cache, names, twi
     config = f"scorer: Ann\nbodyparts: [{names}, nose]"
     report = compiled(project(source, config=config), cache)[0]
     assert report["metadata"].get("flip_index") == (twins and [*twins, len(twins)])
-    assert 'the configuration lacks: "tail"' in notices(report)
+    assert 'the configuration does not list: "tail"' in notices(report)
 
 
 @pytest.mark.parametrize(
@@ -101,11 +101,11 @@ def test_mirror_twins_come_from_names_that_all_pair_up(source, cache, names, twi
         (HEADER + f"{FRAME},1,x,3,4", 'line 4: "x" in column 3 is not a number'),
         (HEADER + f"{FRAME},10,5,30,100,90", "line 4: the row has 6 cells"),
         (HEADER + f"{FRAME},10,5", "line 4: the row has 3 cells"),
-        (HEADER + f'{FRAME},"1,050",3,4,5', "group thousands"),
+        (HEADER + f'{FRAME},"1,050",3,4,5', "a thousands separator"),
         (HEADER + f'\n{FRAME},"1,2,3,4\n\n', "line 5: a quotation mark"),
         (TABLE.replace("x,y,x,y", "x,y,x,x"), "line 3: column 5 repeats"),
         (TABLE.replace("coords", "axes"), 'line 3: a header row starts with "axes"'),
-        ("a,b\n1,2", "lacks DeepLabCut's header rows"),
+        ("a,b\n1,2", "does not have DeepLabCut's header rows"),
     ],
 )
 def test_a_bad_table_is_named_with_its_line(source, cache, table, cause):
@@ -117,7 +117,10 @@ def test_a_bad_table_is_named_with_its_line(source, cache, table, cause):
 def test_tables_that_are_not_read_are_reported(source, cache):
     others = ["01/CollectedData_Ann.h5", "02/CollectedData_Ann.h5", "03/CollectedData_Bob.csv"]
     project(source, **{f"labeled-data/{name}": "" for name in others})
-    assert '02/CollectedData_Ann.h5": it has no CSV twin' in refusal(source, cache)
+    assert (
+        '02/CollectedData_Ann.h5": dlcache cannot read HDF5 labels, and there is no CSV file of the same name'
+        in refusal(source, cache)
+    )
     report = compiled(source, cache, on_error="skip")[0]
     assert (report["samples"], len(report["build"]["skipped"])) == (1, 1)
     assert "CollectedData_Bob.csv" in notices(report)

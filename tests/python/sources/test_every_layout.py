@@ -103,7 +103,7 @@ def test_a_pipe_or_a_device_under_a_files_name_is_reported(source, cache, layout
     colors = ["--mask-colors", source / "colors.csv"] if layout is masks else []
     done = run("build", source, cache, *colors)
     assert done.returncode in (0, 1)
-    assert os.path.basename(file) in done.stderr or "layout was not recognised" in done.stderr
+    assert os.path.basename(file) in done.stderr or "layout was not detected" in done.stderr
 
 
 @pytest.mark.parametrize("layout", [yolo, voc, deeplabcut, masks])
@@ -116,7 +116,10 @@ def test_an_image_that_cannot_be_decoded_is_never_passed_over(source, cache, lay
 @pytest.mark.parametrize(("layout", "file"), [(coco, "val.json"), (csv, "val.csv")])
 def test_a_split_whose_file_is_empty_gets_a_notice(source, cache, layout, file):
     write(source, layout("a", NAME) | {file: ""})
-    assert f'left out: "{file}"' in result(layout, source, cache, format=layout.__name__)[-1]
+    assert (
+        f'in which no labels were found: "{file}"'
+        in result(layout, source, cache, format=layout.__name__)[-1]
+    )
 
 
 def two_classes(layout, first, second):
@@ -138,7 +141,7 @@ def test_both_of_unicodes_spellings_are_one_class(source, cache, layout):
 def test_classes_that_look_alike_get_a_notice(source, cache, layout, other):
     report = compiled(write(source, two_classes(layout, "é a", other)), cache)[0]
     assert report["build"]["counts"]["classes"] == [1, 1]
-    assert "are different classes" in notices(report)
+    assert "are spelled almost the same, but are stored as different classes" in notices(report)
 
 
 @pytest.mark.parametrize("layout", [yolo, coco, deeplabcut])

@@ -105,7 +105,7 @@ def test_a_stray_image_beside_the_classes_is_left_out_with_a_notice(source, cach
     write_files(source, ["cover.png", "cat/a.png", "dog/a.png"])
     (source / "empty").mkdir()
     notices = run("build", source, cache).stderr
-    assert "left out 1 image" in notices
+    assert "skipped 1 image" in notices
     assert 'without images: "empty"' in notices
     assert column(cache, "label") == {"cat/a.png": 0, "dog/a.png": 1}
 

@@ -151,7 +151,10 @@ def test_every_odd_frame_and_mask_is_named(source, cache):
     assert "4 of the 6 files" in error
     assert f'"images/a/1.png": it has no mask in "{source}/masks/a"' in error
     assert 'masks/a/2.png": it is 5x5, but its image is 13x9' in error
-    assert '"images/a/3.png": it is 20x10, but its sequence starts with "images/a/0.png"' in error
+    assert (
+        '"images/a/3.png": the frame is 20x10, but the first frame of its sequence, "images/a/0.png"'
+        in error
+    )
     assert '"images/b/0.png": it has no mask' in error
 
 
@@ -161,7 +164,7 @@ def test_every_odd_frame_and_mask_is_named(source, cache):
         (frames("a/rgb_{}.png") | frames("a/depth_{}.png"), '"depth_0.png" and "rgb_0.png"'),
         (frames("a/{}.png", range(9)) | frames("a/small/{}.png"), 'more in "small"'),
         (frames("images/a/{}.png") | masks("masks/b/{}.png"), "no frame has a mask"),
-        (frames("a/{}.png") | {"ImageSets/train.txt": "b"}, "name none of the sequences"),
+        (frames("a/{}.png") | {"ImageSets/train.txt": "b"}, "do not name any of the sequences"),
         ({"a/notes.txt": "none"}, "found no images"),
     ],
 )
@@ -171,7 +174,7 @@ def test_an_unclear_layout_is_refused(source, cache, files, words):
 
 def test_numbers_that_jump_get_a_notice_and_even_steps_do_not(source, cache):
     files = frames("a/{}.png", [0, 5, 10]) | frames("b/{}.png", [1, 2, 4, 5])
-    assert notices(build(source, cache, files)[0]).endswith('jump, first before: "b/4.png"')
+    assert notices(build(source, cache, files)[0]).endswith('at gaps), just before: "b/4.png"')
 
 
 def with_gaps(source):
@@ -182,7 +185,7 @@ def with_gaps(source):
 
 def test_a_skipped_frame_cuts_its_sequence(source, cache):
     result = run("build", with_gaps(source), cache, "--format=frames", "--on-error=skip")
-    assert "`video` rises by 2 after each gap" in result.stderr
+    assert "`video` increases by 2" in result.stderr
     assert runs(cache) == [
         (0, ["a/1.png", "a/2.png"]),
         (2, ["a/5.png", "a/6.png"]),

@@ -110,13 +110,13 @@ def test_a_rows_class_decides_among_class_folders(source, cache):
 )
 def test_a_missing_image_is_not_replaced_by_a_namesake(source, cache, files, names):
     write(write_files(source, files), {"train.json": coco(*names)})
-    assert "there is no file" in refusal(source / "train.json", cache)
+    assert "does not exist" in refusal(source / "train.json", cache)
     assert list(follow(source / "train.json", cache)[-1]) == files[:1]
 
 
 def test_two_paths_cannot_share_one_file(source, cache):
     write(write_files(source, ["all/1.png"]), {"pets.json": coco("/a/1.png", "/b/1.png")})
-    assert "one of them is missing" in refusal(source, cache)
+    assert "one of the two images is missing" in refusal(source, cache)
 
 
 def test_a_split_without_its_folder_does_not_get_another_splits_images(source, cache):

@@ -44,17 +44,17 @@ def entities():
 
 
 PAST_A_LIMIT = {
-    'a.txt", line 200001: an image may': lambda: YOLO | {"labels/a.txt": "0 0 0 0 0\n" * 2 * 10**6},
+    'a.txt", line 200001: an image can': lambda: YOLO | {"labels/a.txt": "0 0 0 0 0\n" * 2 * 10**6},
     "it is nested too deeply": lambda: YOLO | {"data.yaml": "a: " + "[" * 990_000},
     'a.json" is nested more than 64': lambda: coco(info="[" * 10**7),
     "262144 other values": lambda: coco(info='{"a": [' + "{}," * 3 * 10**6),
     "more than 4194304 runs": lambda: coco(mask(f'"{"0" * 10**7}"')),
-    "runs in all": lambda: coco(",".join([mask(f'"{"0" * 3 * 10**6}"')] * 3)),
+    "runs in total": lambda: coco(",".join([mask(f'"{"0" * 3 * 10**6}"')] * 3)),
     'a.xml" has more than 4000000 tags': lambda: voc("<a>" * 2 * 10**7),
     'a.xml", line 1: it is nested more than 64': lambda: voc("<a>" * 10**5 + "</a>" * 10**5),
-    'a.xml", line 1: it declares entities': entities,
-    "a mask may have 4194304 runs": lambda: cvat(cvat_mask(5 * 10**6)),
-    "line 1: an image may have at most": lambda: cvat('<skeleton label="a"/>' * 200_001),
+    'a.xml", line 1: it declares XML entities': entities,
+    "a mask can have 4194304 runs": lambda: cvat(cvat_mask(5 * 10**6)),
+    "line 1: an image can have at most": lambda: cvat('<skeleton label="a"/>' * 200_001),
 }
 
 
@@ -79,7 +79,7 @@ def test_labels_past_a_limit_are_refused(source, cache, cause):
 def test_an_oversized_label_file_is_not_read(source, cache, files, name, limit):
     os.truncate(write(source, files) / name, 33 * 10**9)
     error = capped("build", source, cache, "--jobs", "2").stderr
-    assert f'{name}" is 33.0 GB, above the limit of {limit}' in error
+    assert f'{name}" is 33.0 GB, which is above the limit of {limit}' in error
 
 
 def test_a_configuration_of_nothing_but_brackets_is_refused(source, cache):

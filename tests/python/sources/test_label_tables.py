@@ -30,7 +30,10 @@ def test_a_table_as_people_save_it_gives_the_same_labels(source, cache, text):
 
 def test_classes_that_are_spelled_nearly_alike_get_a_notice(source, cache):
     report = compiled(table(source, "path;label\na.png;dog\nb, c.png;Dog."), cache)[0]
-    assert '"Dog." and "dog" are different classes' in notices(report)
+    assert (
+        '"Dog." and "dog" are spelled almost the same, but are stored as different classes'
+        in notices(report)
+    )
 
 
 def test_whole_numbers_keep_their_values(source, cache):
@@ -46,7 +49,7 @@ def test_a_whole_number_may_be_formatted(source, cache, cell):
 @pytest.mark.parametrize("cell", ["none yet", "\uff11", "1\u00a0200"])
 def test_a_name_among_numbers_gets_a_notice(source, cache, cell):
     report = compiled(table(source, f"path;label\na.png;7\nb, c.png;{cell}"), cache)[0]
-    assert 'such as "7" do not keep their values' in notices(report)
+    assert 'such as "7" may therefore get a different class index' in notices(report)
 
 
 @pytest.mark.parametrize("cell", ["n/a", "NA", "?", "-1"])
@@ -73,11 +76,11 @@ def test_a_table_for_each_split_is_read_from_their_folder(source, cache):
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("path,label\na.png,dog\n\nx.png,cat", "line 4: there is no file"),
-        ("path,label\na.png,dog,cat", "line 2: the row has 3 cell(s)"),
-        ('path,label\na.png,"1,000"', "thousands grouped"),
-        ("path;label\na.png;1.000", "thousands grouped"),
-        ("path,label\na.png,#REF!", "a spreadsheet's error"),
+        ("path,label\na.png,dog\n\nx.png,cat", "line 4: the file"),
+        ("path,label\na.png,dog,cat", "line 2: the row has 3 cells"),
+        ('path,label\na.png,"1,000"', "a thousands separator"),
+        ("path;label\na.png;1.000", "a thousands separator"),
+        ("path,label\na.png,#REF!", "a spreadsheet error"),
         ("path,label\na.png,café".encode("cp1252"), "line 2: the name"),
         ("path,label\na.png,dog".encode("utf-16"), "UTF-16"),
         ('path,label\na.png,"dog\n', "line 2: a quotation mark"),

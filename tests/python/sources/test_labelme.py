@@ -82,7 +82,7 @@ def test_flags_beside_shapes_are_a_field(source, cache):
 @pytest.mark.parametrize(
     ("bad", "cause"),
     [
-        (shape(TRIANGLE), "the rectangle has 3 point(s)"),
+        (shape(TRIANGLE), "the rectangle has 3 points"),
         (shape([[1, 2], [3, None]]), "not a number"),
         (shape([1, 2, 3, 4]), "a list of [x, y]"),
         (shape(label=" "), "a name is empty"),
@@ -102,7 +102,7 @@ def test_a_shape_that_cannot_be_read_is_named_and_can_be_skipped(source, cache, 
     ("content", "cause"),
     [
         (labelme(shape([[0.1, 0.2], [0.4, 0.6]])), "not fractions"),
-        (labelme(shape(), imageWidth=400), "Was it resized"),
+        (labelme(shape(), imageWidth=400), "Check whether it was resized"),
         (labelme(), "found no labels"),
         (json.dumps(labelme(shape()))[:-9], "a.json"),
         (json.dumps(labelme(shape(label="狗")), ensure_ascii=False).encode("gbk"), "UTF-8"),
@@ -143,12 +143,12 @@ def test_a_files_own_name_counts_before_a_stale_path(source, cache):
     assert {key: len(sample["boxes"]) for key, sample in data.items()} == {"a.png": 1, "b.png": 0}
     assert "c.png" in notices(report)
     write(source, {"0.json": labelme(shape())})
-    assert "whose labels are in" in refusal(source, cache)
+    assert "which already has labels in" in refusal(source, cache)
 
 
 def test_an_image_that_is_only_embedded_is_reported(source, cache):
     write(source, {"a.json": labelme(shape(), imageData="QUJD")})
-    assert "imageData is not read" in refusal(source, cache)
+    assert "does not read the embedded imageData" in refusal(source, cache)
 
 
 def test_labels_are_in_the_upright_frame(source, cache):
@@ -178,4 +178,4 @@ def test_shapes_without_a_field_are_left_out_only_when_asked(source, cache, othe
     write(source, {"a.png": None, "a.json": labelme(shape(), other)})
     assert 'a.json", shape 2, ' in refusal(source, cache)
     assert_near(follow(source, cache)[-1]["a.png"]["boxes"], [BOX])
-    assert "left out 1 shape(s)" in notices(compiled(source, cache, format="labelme")[0])
+    assert "skipped 1 shape that" in notices(compiled(source, cache, format="labelme")[0])

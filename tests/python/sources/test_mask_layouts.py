@@ -131,7 +131,7 @@ def test_a_split_without_masks_is_left_out_and_said(source, cache, image, mask):
     write(source, photos(*pairs(image, mask, splits=["test"])))
     report, found = compiled(source, cache)
     assert tops(found) == expected
-    assert 'left out 3 image(s) of the split "test", which has no masks' in notices(report)
+    assert 'skipped 3 images of the split "test", which has no masks' in notices(report)
 
 
 def test_two_splits_never_share_masks_by_name(source, cache):

@@ -110,7 +110,7 @@ def test_no_threshold_is_advised_where_it_would_lose_classes(source, cache, colo
 @pytest.mark.parametrize("table", [{}, {"labelmap.txt": "background:0,0,0::"}], ids=["", "table"])
 def test_a_mask_that_is_only_in_its_alpha_is_not_stored_as_zeros(source, cache, format, table):
     dataset(source, saved(np.dstack([shape(0)] * 3 + [shape(255)]), format), **table)
-    assert "transparency" in refusal(source, cache)
+    assert "only its alpha channel varies" in refusal(source, cache)
     assert_values(*follow(source, cache), 1)
 
 
@@ -179,7 +179,7 @@ def test_the_datasets_own_list_names_the_values(source, cache, table, text):
 def test_a_list_that_does_not_reach_the_values_names_nothing(source, cache):
     report = compiled(dataset(source, saved(shape(255)), **{"codes.txt": "sky\ncar"}), cache)[0]
     assert report["classes"] == []
-    assert "no name for the value 255" in notices(report)
+    assert "no name for the mask value 255" in notices(report)
 
 
 def test_lists_that_name_one_value_differently_are_refused(source, cache):

@@ -69,8 +69,11 @@ def test_a_class_may_be_called_total_or_have_the_sum_of_the_colours(source, cach
     [
         ("sky,0,0,0\nroad,128,0,0", "the colour 0, 128, 255 at x"),
         ("sky,0,0,0\nroad,0,0,0", "line 3: an earlier class has the same colour"),
-        ("sky,0,0,0\nroad,128,0,0\ncar,0,128,255\nTotal,128,128,255", 'line 5: "Total" is the sum'),
-        ("sky,0,0,256", 'line 2: "256" is not a level'),
+        (
+            "sky,0,0,0\nroad,128,0,0\ncar,0,128,255\nTotal,128,128,255",
+            'line 5: the row "Total" looks like a',
+        ),
+        ("sky,0,0,256", 'line 2: "256" is not a colour value'),
     ],
 )
 def test_a_bad_colour_table_is_refused(source, cache, rows, cause):

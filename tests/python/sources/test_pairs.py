@@ -103,7 +103,7 @@ def test_a_depth_map_turns_with_its_image(source, cache):
     ("content", "words"),
     [
         (saved(depth_of(size=(24, 32))), 'depth/1.png": it is 32x24, but its image is 64x48'),
-        (tiff(np.full((48, 64), 0.1)), "the value 0.1, which float32 cannot hold exactly"),
+        (tiff(np.full((48, 64), 0.1)), "the value 0.1, which float32 cannot represent exactly"),
         (saved(depth_of())[:300], "the PNG is truncated"),
         (None, '"rgb/1.png": it has no depth map, such as'),
     ],
@@ -119,7 +119,7 @@ def test_a_bad_depth_map_is_named_and_can_be_skipped(source, cache, content, wor
 def test_depth_maps_of_two_dtypes_are_refused(source, cache):
     write(source, rooms() | {"depth/2.png": saved(shape())})
     message = refusal(source, cache, depth="depth", on_error="skip")
-    assert 'depth/0.png" has 1 channel(s) of uint16' in message
+    assert 'depth/0.png" has 1 channel of uint16' in message
     assert 'depth/2.png" has 1 of uint8' in message
 
 
@@ -164,13 +164,13 @@ def test_a_target_that_is_no_whole_multiple_is_named(source, cache, size):
     write(source, zooms(2) | {"HR/1.png": encode(noise(*size))})
     message = refusal(source, cache, targets="HR")
     assert f'HR/1.png": it is {size[0]}x{size[1]}, which is not a whole multiple' in message
-    assert ("The smaller images go in --images" in message) == (size == (8, 6))
+    assert ("Pass the smaller images as --images" in message) == (size == (8, 6))
 
 
 def test_a_cache_has_one_scale(source, cache):
     write(source, zooms(2, count=2) | {"HR/1.png": photo(1, 3)})
     message = refusal(source, cache, targets="HR", on_error="skip")
-    assert 'HR/0.png" is 2 times as large as its image' in message
+    assert 'HR/0.png" has a scale of 2 relative to its image' in message
     assert 'HR/1.png" is 3 times' in message
 
 
@@ -178,7 +178,7 @@ def test_parts_of_two_scales_are_not_merged(source, cache):
     for part in range(2):
         write(source, zooms(2 + part, count=4))
         dlcache.build(source, cache, targets="HR", part=(part, 2), quiet=True)
-    with pytest.raises(dlcache.Error, match="A cache has one scale"):
+    with pytest.raises(dlcache.Error, match="must have the same scale"):
         dlcache.merge(cache, quiet=True)
 
 
@@ -255,7 +255,7 @@ def test_depth_maps_under_other_names_are_no_class_and_pair_by_patterns(source, 
         source,
         rooms(3, "color/day_1_sync_left_000{}_02.png", "depth/day_1_sync_range_000{}_02.png"),
     )
-    assert '"depth" seems to hold the depth maps of "color"' in refusal(source, cache)
+    assert '"depth" seems to contain depth maps for "color"' in refusal(source, cache)
     found = compiled(source, cache, images="color/*left_{}", depth="depth/*range_{}")[1]
     assert_same(found["day_1_sync_left_0002_02.png"]["depth"], depth_of(2))
 
@@ -277,7 +277,7 @@ def test_looks_do_not_choose_among_sets_of_depth_maps(source, cache):
     files = rooms(3, depth="gt/{}_raw.png")
     write(source, files | {f"gt/{n}_flat.png": saved(shape(1, n)) for n in range(3)})
     message = refusal(source, cache, depth="gt")
-    assert "several sets of depth maps could be meant" in message
+    assert "unclear which set of depth maps to read" in message
     assert len(commands(message)) == 2
 
 
@@ -329,8 +329,8 @@ def test_options_that_do_not_go_together_are_refused(source, cache):
     write(source, rooms())
     for options, words in [
         ({"format": "pairs"}, "needs --depth or --targets"),
-        ({"format": "classes", "depth": "depth"}, "--depth is for --format pairs"),
-        ({"depth": "depth", "mask_threshold": 1}, "need --masks"),
+        ({"format": "classes", "depth": "depth"}, "--depth applies only to --format pairs"),
+        ({"depth": "depth", "mask_threshold": 1}, "Pass their location with --masks"),
     ]:
         with pytest.raises(ValueError, match=words):
             dlcache.build(source, cache, quiet=True, **options)
@@ -355,7 +355,7 @@ def test_a_dataset_in_python_has_its_dense_field_resized_with_its_image(cache, f
 def test_resizing_is_refused_where_records_would_lose_their_scale(cache, count, order, option):
     data = [(noise(16, 12, seed=n), noise(48, 36, seed=n))[::order] for n in range(count)]
     schema = {"one": fields.Image(), "other": fields.Image()}
-    with pytest.raises(dlcache.Error, match="pairs of images at a scale of 3"):
+    with pytest.raises(dlcache.Error, match="pair of images, one 3 times as large"):
         dlcache.build(data, cache, schema=schema, num_workers=0, quiet=True, **option)
     dlcache.build(data, cache, schema=schema, num_workers=0, quiet=True)
     assert_same(dlcache.Dataset(cache)[1]["other"], data[1][1])

@@ -184,7 +184,7 @@ def test_plain_boxes_need_their_format_and_are_checked_against_it(cache):
 
     with pytest.raises(ValueError, match="give box_format='xywh'"):
         build(Computed(make), cache)
-    with pytest.raises(dlcache.Error, match="Is its format really xyxy"):
+    with pytest.raises(dlcache.Error, match="Check that its format is really xyxy"):
         build(Computed(make), cache, box_format="xyxy")
     for box_format, corners in [("xywh", [8, 4, 12, 6]), ("cxcywh", [6, 3, 10, 5])]:
         build(Computed(make), cache, box_format=box_format)
@@ -208,7 +208,7 @@ def test_plain_boxes_need_their_format_and_are_checked_against_it(cache):
     ],
 )
 def test_coordinates_of_unknown_form_are_never_left_behind_by_a_resize(cache, target):
-    with pytest.raises(dlcache.Error, match="seems to hold coordinates"):
+    with pytest.raises(dlcache.Error, match="seems to contain coordinates"):
         build([(noise(), target)], cache, short_side=4, on_error="skip")
     assert build([(noise(), target)], cache)["samples"] == 1
 
@@ -311,7 +311,7 @@ def test_a_large_row_source_is_streamed(cache):
     rows = dlcache.RowSource(pixels.shape, lambda start, stop: pixels[start:stop])
     build([{"image": rows}], cache, codec="zstd")
     assert np.array_equal(dlcache.Dataset(cache)[0]["image"], pixels)
-    with pytest.raises(dlcache.Error, match="neither resized nor converted"):
+    with pytest.raises(dlcache.Error, match="cannot be resized or converted"):
         build([{"image": rows}], cache, short_side=64)
 
 
@@ -500,7 +500,7 @@ def test_another_datasets_cache_is_not_replaced_unasked(folder, cache):
     with pytest.raises(dlcache.Error, match=r"left untouched.*overwrite=True\)"):
         build([picture(0)], cache)
     assert run_json("verify", cache)["samples"] == 6
-    assert "only building it again" in run("verify", cache, "--source").stderr
+    assert "build it again from Python" in run("verify", cache, "--source").stderr
 
 
 def test_what_cannot_be_a_source_is_refused_by_name(folder, cache):
@@ -511,7 +511,7 @@ def test_what_cannot_be_a_source_is_refused_by_name(folder, cache):
         (7, {}, "must be a path"),
         ([(picture(0), object())], {}, "cannot store a object"),
         (iter([picture(0)]), {"part": (0, 2)}, "number of samples"),
-        ([picture(0)], {"fps": 2}, "is for --format video"),
+        ([picture(0)], {"fps": 2}, "applies only to --format video"),
         (folder, {"classes": ["a"]}, "not a path"),
         (augmented, {}, "has RandomCrop"),
     ]:

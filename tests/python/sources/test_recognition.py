@@ -11,7 +11,7 @@ YAML = "train: images\nnames: [cat]"
 
 def test_the_build_says_what_it_recognised_and_which_folder_it_reads(source, cache):
     said = run("build", write(source, YOLO | {"pets.yaml": YAML}), cache).stderr
-    assert 'recognised YOLO labels, from "pets.yaml" (--format yolo)' in said
+    assert 'detected YOLO labels, from "pets.yaml" (--format yolo)' in said
     assert f'reading the images in "{source}/images"' in said
 
 

@@ -35,7 +35,7 @@ def test_the_corners_may_come_in_any_order_and_without_a_class(source, cache):
     report, data = compiled(write(source, IMAGES | {"boxes.csv": rows}), cache)
     assert (report["classes"], changes(report)) == (["object"], {"boxes_clipped": 1})
     assert_near(data["images/a.png"]["boxes"], [[10, 20, 200, 60]])
-    assert 'did not store the column(s) "score"' in notices(report)
+    assert 'ignored the column "score"' in notices(report)
 
 
 def test_each_column_that_could_be_the_class_gets_a_command(source, cache):
@@ -48,7 +48,7 @@ def test_each_column_that_could_be_the_class_gets_a_command(source, cache):
     ("row", "cause"),
     [
         ("a.png,200,100,dog,0.1,0.2,0.5,0.6", "line 5"),
-        ("a.png,200,100,dog,50,20,10,60", "line 5: the box's maximum"),
+        ("a.png,200,100,dog,50,20,10,60", "line 5: the box's xmax or ymax"),
         ("a.png,200,100,dog,10,,50,60", 'line 5: "" in the column "ymin"'),
         ("a.png,200,100,,10,20,50,60", "line 5: the box has no class"),
         ("c.png,400,300,dog,10,20,50,60", "400x300"),

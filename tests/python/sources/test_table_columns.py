@@ -79,7 +79,7 @@ def test_names_with_spaces_stay_one_class(source, cache):
 
 def test_cells_that_may_be_one_name_or_several_are_refused_with_both_readings(source, cache):
     table(source, "image,label", ["red car", "red bus", "blue car", "blue bus"])
-    assert "one class or of several" in refusal(source, cache)
+    assert "one class or a list of several" in refusal(source, cache)
     several, one = map(values, follow(source, cache))
     assert several == [[0, 0, 1, 1], [0, 1, 0, 1], [1, 0, 1, 0], [1, 1, 0, 0]]
     assert one == [3, 2, 1, 0]
@@ -89,7 +89,7 @@ def test_fractions_are_a_real_valued_target(source, cache):
     report, data = compiled(table(source, "image,score", ["0.25", "10", "", "-1.5"]), cache)
     np.testing.assert_array_equal(values(data), [0.25, 10, np.nan, -1.5])
     assert dlcache.Dataset(cache).metadata["label_names"] == ["score"]
-    assert "gave the label NaN to 1 image" in notices(report)
+    assert "stored the label NaN for 1 image" in notices(report)
 
 
 def test_several_columns_of_fractions_are_one_target(source, cache):
@@ -381,5 +381,5 @@ def test_of_two_like_headings_the_path_is_the_one_that_is_spelt_so(source, cache
 def test_four_numbers_without_headings_may_be_values(source, cache):
     rows = [f"{name}.png,-0.{n}5,0.5,{n},2.{n}" for n, name in enumerate(NAMES)]
     write(source, {f"{name}.png": None for name in NAMES} | {"log.csv": "\n".join(rows)})
-    assert "If the numbers are no boxes" in refusal(source, cache)
+    assert "If the numbers are not boxes" in refusal(source, cache)
     assert values(follow(source, cache)[-1]) == pytest.approx([-0.05, -0.15, -0.25, -0.35])

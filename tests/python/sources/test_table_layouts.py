@@ -210,7 +210,9 @@ def test_the_tables_of_several_folds_are_not_read_together(source, cache):
     rows = ["file,label\na.png,0", "file,label\nb.png,1"]
     tables = {f"train_fold{i}.csv": rows[i] for i in range(2)}
     tables |= {f"val_fold{i}.csv": rows[1 - i] for i in range(2)}
-    assert "could give the labels" in refusal(dataset(source, ["a.png", "b.png"], tables), cache)
+    assert "the labels could be in either" in refusal(
+        dataset(source, ["a.png", "b.png"], tables), cache
+    )
 
 
 def test_a_column_may_hold_the_folders_of_images_with_one_name(source, cache):
@@ -269,7 +271,7 @@ def test_ids_that_are_a_part_of_the_names_get_a_pattern(source, cache, name):
 
 def test_a_table_of_colours_is_not_taken_for_the_labels_of_numbered_images(source, cache):
     dataset(source, ["0.png", "128.png"], {"palette.txt": "0 0 0 sky\n128 0 0 road"})
-    assert "found none" in refusal(source, cache, format="csv")
+    assert "none was found" in refusal(source, cache, format="csv")
 
 
 IMAGENET = ["train/n01/n01_1.png", "train/n02/n02_1.png", "val/val_1.png", "val/val_2.png"]

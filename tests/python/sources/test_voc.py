@@ -83,7 +83,7 @@ def test_frames_of_one_name_go_with_the_files_in_folders_like_theirs(source, cac
 
 def test_an_image_that_two_files_claim_gets_a_notice(source, cache):
     write(source, {"old.xml": XML, "old - Copy.xml": XML, "old.png": None})
-    assert 'several XML files claim: "old.png"' in notices(compiled(source, cache)[0])
+    assert 'several XML files refer to: "old.png"' in notices(compiled(source, cache)[0])
 
 
 def test_a_box_in_the_frame_of_a_turned_file_is_turned_too(source, cache):
@@ -96,11 +96,11 @@ def test_a_box_in_the_frame_of_a_turned_file_is_turned_too(source, cache):
     [
         (">11<", ">NaN<", 'line 4: <xmin> is "NaN"'),
         ("<xmin>11</xmin>", "", "line 4: <xmin> is missing"),
-        (">11<", ">50<", "line 4: the box's maximum is below"),
-        (">60<", ">600<", "line 4: the box reaches"),
+        (">11<", ">50<", "line 4: the box's xmax or ymax is less than"),
+        (">60<", ">600<", "line 4: the box extends"),
         (">dog<", "><", "line 3: a name is empty"),
         ("</object>", "", "line 5: it is not valid XML"),
-        ("object>", "thing>", "is not in an <object>"),
+        ("object>", "thing>", "must be in an <object>"),
     ],
 )
 def test_a_bad_file_is_named_with_its_line_and_can_be_skipped(source, cache, old, new, cause):
@@ -213,7 +213,7 @@ def test_drawings_are_images_all_the_same(source, cache):
 
 def test_a_file_whose_image_is_missing_does_not_take_another_splits(source, cache):
     write(source, {"train/a.xml": XML, "train/a.png": None, "val/a.xml": CAT})
-    assert "found no image of its own" in refusal(source, cache)
+    assert "found no image for this file" in refusal(source, cache)
     assert lefts(compiled(source, cache, on_error="skip")[1]) == {"train/a.png": 10}
 
 
@@ -260,7 +260,7 @@ def test_only_a_test_split_may_have_no_xml_at_all(source, cache):
     report, data = compiled(write(source, files | lists), cache)
     assert report["splits"] == {"train": 1, "test": 1}
     assert data["JPEGImages/b.png"]["boxes"].shape == (0, 4)
-    assert "stored no boxes for 1 test image(s)" in notices(report)
+    assert "stored no boxes for 1 test image without" in notices(report)
     write(source, {"ImageSets/Main/val.txt": "b"})
     assert "but it has no XML file" in refusal(source, cache)
 

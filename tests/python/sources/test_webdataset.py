@@ -117,7 +117,7 @@ def test_names_of_shards_and_folders_give_the_splits(source, cache):
     pack(source / "code.zip", {"train.py": b""})
     assert build(source, cache)["splits"] == {"train": 1, "val": 1, "test": 1, "extra": 1}
     zipped = pack(source.with_suffix(".zip"), {"0.tar": (source / "extra-0.tar").read_bytes()})
-    assert "holds WebDataset shards" in refusal(zipped, cache)
+    assert "contains WebDataset shards" in refusal(zipped, cache)
 
 
 def test_members_as_people_pack_them_give_the_clean_result(tmp_path, cache):
@@ -148,7 +148,7 @@ def test_bad_samples_are_named_and_can_be_skipped(tmp_path, cache):
     report = build(archive, cache, on_error="skip")
     assert [file["key"] for file in report["build"]["skipped"]] == ["b", "c", "d"]
     assert {key: int(label) for key, label in column(cache, "label").items()} == {"a": 0, "e": -1}
-    assert '1 sample(s) have no "label"' in notices(report)
+    assert '1 sample has no "label"' in notices(report)
 
 
 def test_a_missing_or_cut_shard_and_a_repeated_field_are_errors(source, cache):
@@ -156,7 +156,7 @@ def test_a_missing_or_cut_shard_and_a_repeated_field_are_errors(source, cache):
         last = shard(source / f"{number}.tar", [0, 1])
     assert "1.tar" in refusal(source / "{0..999999999}.tar", cache)
     last.write_bytes(last.read_bytes()[:2048])
-    assert "cut short" in refusal(source, cache, on_error="skip")
+    assert "truncated" in refusal(source, cache, on_error="skip")
     pack(last, [("a.png", picture(0)), ("a.cls", b"0"), ("a.png", picture(1))])
     assert "twice" in refusal(source, cache)
 

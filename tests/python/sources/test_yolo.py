@@ -50,9 +50,9 @@ def test_a_row_as_people_save_it_gives_the_same_box(source, cache, rows):
         ("1 .9 .1 1.3 .1 1.3 .5", "1.3 is not between"),
         ("1 0.5 0.5", "has 3 numbers"),
         ("1 nan 0.5 0.2 0.4", '"nan" is not a number'),
-        ("2 0.5 0.5 0.2 0.4", "classes 0 to 1"),
-        ("-1 0.5 0.5 0.2 0.4", "classes 0 to 1"),
-        ("0.5 0.5 0.5 0.2 0.4", "classes 0 to 1"),
+        ("2 0.5 0.5 0.2 0.4", "whole number from 0 to 1"),
+        ("-1 0.5 0.5 0.2 0.4", "whole number from 0 to 1"),
+        ("0.5 0.5 0.5 0.2 0.4", "whole number from 0 to 1"),
         ("cat 0.5 0.5 0.2 0.4", '"cat" is not a number'),
         ("1 0.5 0.5 0.2", "has 4 numbers"),
         ("1 0.5 0.5 0.2 0.4 0.9", "has 6 numbers"),
@@ -97,7 +97,7 @@ def test_what_is_clipped_or_left_out_is_counted(source, cache):
     assert changes(report) == expected
     shown = run("info", cache).stdout
     assert f'boxes clipped: 1, first in "{A}"' in shown
-    assert 'instances 2; 0 image(s) have none\nby class  "cat" 1, "dog" 1\n' in shown
+    assert 'instances 2; 0 images have none\nby class  "cat" 1, "dog" 1\n' in shown
 
 
 def test_a_polygon_of_one_or_two_points_is_left_out_and_counted(source, cache):
@@ -169,15 +169,15 @@ def test_labels_are_in_the_upright_frame(source, cache):
 LAUGHS = "a0: &a0 [x, x]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(60))
 BAD_YAML = {
     "`nc` is 3": YAML + "nc: 3",
-    "0 to 1, each once": "train: images/train\nnames: {0: cat, 2: dog}",
+    "0 to 1, each used once": "train: images/train\nnames: {0: cat, 2: dog}",
     "must be a list": "train: images/train\nnames: cat, dog",
     "`names` is missing": "train: images/train",
     "where no images were found": "train: [images/train, x]\nnames: [cat]",
     "not valid YAML": "names: [cat\ntrain: x",
     "indented with tabs": "train: images/train\nnames:\n\t0: cat",
     "no-break spaces": "train:\u00a0images/train\nnames: [cat]",
-    "mirror twin": YAML + "kpt_shape: [2, 3]\nflip_idx: [1, 2]",
-    "calls for 11": POSE,
+    "it must also map j to i": YAML + "kpt_shape: [2, 3]\nflip_idx: [1, 2]",
+    "requires 11": POSE,
     "itself a list": LAUGHS + "train: images/train\nnames: *a60",
     "expands beyond": f"a: &a {'x' * 100_000}\nnames: [{'*a, ' * 1000}]",
     "nested too deeply": "names: " + "[" * 5000,

@@ -159,7 +159,7 @@ def test_a_split_of_only_bad_rows_is_reported(source, cache):
 )
 def test_other_text_is_not_taken_for_rows(source, cache, text):
     write(source, pairs("images", "labels", row=text) | {"classes.txt": NAMES})
-    assert "not recognised" in refusal(source, cache)
+    assert "not detected" in refusal(source, cache)
 
 
 def test_a_stray_label_file_does_not_make_class_folders_a_yolo_dataset(source, cache):
@@ -230,7 +230,7 @@ def test_a_missing_part_of_a_split_is_an_error(source, cache):
 def test_a_listed_image_is_not_its_namesake_in_another_split(source, cache):
     files = described(pairs("images/train", "labels/train"), "train: images/train\nval: val.txt")
     write(source, files | {"val.txt": "/c/images/val/a.png"})
-    assert 'val.txt", line 1: there is no such file' in refusal(source, cache)
+    assert 'val.txt", line 1: the file does not exist' in refusal(source, cache)
 
 
 def test_a_yaml_file_that_is_given_adds_no_split_but_tells_of_it(source, cache):

@@ -62,15 +62,15 @@ CocoCategories merge_categories(const Request& request, std::span<const SplitFil
   CocoCategories categories;
   for (const SplitFile& file : files) {
     if (file.images.names.empty() || file.content.categories.empty()) {
-      fail("{} has no `{}`, which COCO's detection and keypoint files have",
+      fail("{} has no `{}`, which a COCO detection or keypoint file must have",
            quote(file.path.native()), file.images.names.empty() ? "images" : "categories");
     }
     for (const auto& [id, category] : file.content.categories) {
       if (const CocoCategory& known = categories.try_emplace(id, category).first->second;
           known != category) {
         fail_with(each_alone(request, files),
-                  "the category {} is {} in {}, but an earlier file has {} or other keypoints for "
-                  "it. Give the files the same categories",
+                  "category {} is {} in {}, but an earlier file calls it {} or lists different "
+                  "keypoints for it. All the files must define the same categories",
                   id, excerpt(category.name), quote(file.path.native()), excerpt(known.name));
       }
     }
@@ -118,8 +118,9 @@ void add_unlabelled(const Request& request, std::span<const LabelFile> lists,
       files.push_back(std::move(file));
     }
   }
-  listing.notice_paths("stored no boxes for the images of", read, "file(s) without annotations");
-  listing.notice_paths("passed over", absent, "file(s) with neither annotations nor images here");
+  listing.notice_paths("stored no boxes for the images of", read, "file", "without annotations");
+  listing.notice_paths("ignored", absent, "file",
+                       "with no annotations and no images in the source");
 }
 
 void add_images(SplitFile& file, std::span<const FoundImage> images,
@@ -164,10 +165,10 @@ void notice_lost_splits(const Request& request, std::span<const SplitFile> files
   for (const Path& file : others) {
     if (!request.options.format && trimmed(read_start(file, 1024)).empty()) {
       fail_with({{"To read the other splits", {{"format", "coco"}}}},
-                "{} should hold a split's labels, but it is empty", quote(file.native()));
+                "{} should contain the labels of a split, but it is empty", quote(file.native()));
     }
   }
-  listing.notice_paths("found no labels in", others, "file(s) of other splits, which are left out");
+  listing.notice_paths("ignored", others, "file", "of other splits, in which no labels were found");
 }
 
 std::vector<Path> find_coco(const Request& request) {
@@ -201,7 +202,8 @@ void read_coco(const Request& request, Listing& listing) {
       (choice.panoptic ? "boxes of COCO panoptic segments, from " : "COCO labels, from ") +
       quote_all(names);
   if (choice.panoptic) {
-    summary.notices.emplace_back("the masks of the panoptic segments are not stored");
+    summary.notices.emplace_back(
+        "only the boxes of the panoptic segments are stored, not their masks");
   }
   summary.fields.add_instances();
   summary.fields.add_image_id();

@@ -12,10 +12,10 @@ namespace {
 /// Null if it is absent.
 [[noreturn]] void fail_value(const Json& value, std::string_view name, std::string_view expected) {
   if (value.is_null()) {
-    fail("`{}` is missing, or has a null", name);
+    fail("`{}` is missing, or contains a null", name);
   }
   const bool finite = !value.is_number_float() || std::isfinite(value.get<double>());
-  fail("`{}` needs {}, not {}", name, expected,
+  fail("`{}` must contain {}, not {}", name, expected,
        finite ? printable(dump_json(value).substr(0, 60)) : "NaN or Infinity");
 }
 
@@ -39,7 +39,7 @@ T integer(const Json& value, std::string_view name, T least = 0) {
   const auto whole = static_cast<std::int64_t>(read);
   if (static_cast<double>(whole) != read || !std::in_range<T>(whole) ||
       std::cmp_less(whole, least)) {
-    fail_value(value, name, "a whole number in range");
+    fail_value(value, name, "a whole number within the allowed range");
   }
   return static_cast<T>(whole);
 }
@@ -64,7 +64,8 @@ const Json& list(const Json& value, std::string_view name, std::size_t group = 1
     fail_value(value, name, "a list");
   }
   if (value.size() % group != 0) {
-    fail("`{}` has {} numbers, which is no multiple of {}", name, value.size(), group);
+    fail("`{}` has {}, but its length must be a multiple of {}", name,
+         counted(value.size(), "number"), group);
   }
   return value;  // NOLINT(bugprone-return-const-ref-from-parameter): always part of an entry.
 }
@@ -144,7 +145,7 @@ void read_keypoints(const Json& numbers, Instance& instance) {
   for (std::size_t at = 0; at < numbers.size(); at += 3) {
     const auto visibility = static_cast<float>(number(numbers[at + 2], "keypoints"));
     if (visibility < 0 || visibility > 2) {
-      fail("a keypoint's visibility is {}, not 0, 1 or 2", visibility);
+      fail("a keypoint's visibility is {}, but it must be 0, 1 or 2", visibility);
     }
     instance.keypoints.push_back(
         {visibility > 0 ? point_at(numbers, at, "keypoints") : Position(), visibility});
@@ -242,7 +243,7 @@ class CocoReader {
         id.is_null() ? fmt::format("number {}", place) : "id " + printable(dump_json(id));
     try {
       if (image.annotations.size() == kMaxInstances) {
-        fail("an image may have at most {} instances", kMaxInstances);
+        fail("an image can have at most {} instances", kMaxInstances);
       }
       instance.category = category_id(entry, "category_id");
       const Json& crowd = member(entry, "iscrowd");

@@ -122,7 +122,8 @@ void explain_side_files(const Request& request, std::span<const Path> side, List
       });
     }
   }
-  listing.notice_paths("passed over", side, "JSON file(s) with other kinds of label, or none");
+  listing.notice_paths("ignored", side, "JSON file",
+                       "with other kinds of labels, or with no labels");
 }
 
 }  // namespace
@@ -151,16 +152,18 @@ CocoChoice choose_coco_files(const Request& request, Listing& listing) {
   auto& [content, best] = *files.begin();
   const std::string first = quote(best[0].native());
   if (content == Content::captions || content == Content::classes) {
-    fail("{} holds COCO {}, which dlcache reads only from a table", first,
-         content == Content::captions ? "captions" : "classes of whole images");
+    fail(
+        "{} contains COCO {}, which dlcache can read only from a table. Convert it to a CSV file "
+        "with a row for each image",
+        first, content == Content::captions ? "captions" : "image-level classes");
   }
   std::vector<Path> side;
   move_other_views(best, side);
   CocoChoice choice{choose_label_files(request, best, listing), {}, content == Content::panoptic};
   if (choice.panoptic && !request.options.format) {
     fail_with({{"To read only the boxes and classes of its segments", {{"format", "coco"}}}},
-              "{} is COCO panoptic, whose masks dlcache does not read. To keep them, convert it to "
-              "COCO's detection format, as panopticapi does",
+              "{} is in the COCO panoptic format, whose masks dlcache cannot read. To keep the "
+              "masks, convert it to the COCO detection format, for example with panopticapi",
               first);
   }
   std::set<std::string> taken = {""};

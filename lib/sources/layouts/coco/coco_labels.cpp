@@ -14,7 +14,7 @@ Annotations annotate(const std::vector<CocoAnnotation>& all, const std::string& 
   std::size_t runs = 0;
   for (const CocoAnnotation& annotation : all) {
     if (runs += annotation.runs.size(); runs > kMaxRunsInAll) {
-      fail("{} {}: the image's masks have more than {} runs in all", place,
+      fail("{} {}: the image's run-length masks have more than {} runs in total", place,
            annotation.instance.origin, kMaxRunsInAll);
     }
   }
@@ -53,8 +53,8 @@ void resolve(CocoImage& image, const CocoCategories& categories,
     }
     const std::size_t named = category->second.keypoints.size();
     if (named > 0 && !instance.keypoints.empty() && instance.keypoints.size() != named) {
-      image.problem = fmt::format("{}: it has {} keypoints, but its category names {}",
-                                  instance.origin, instance.keypoints.size(), named);
+      image.problem = fmt::format("{}: it has {}, but its category defines {}", instance.origin,
+                                  counted(instance.keypoints.size(), "keypoint"), named);
       return;
     }
     instance.category = std::ranges::lower_bound(ids, instance.category) - ids.begin();
@@ -70,8 +70,8 @@ void name_keypoints(const CocoCategories& categories, SourceSummary& summary) {
   for (const auto& [id, category] : categories) {
     if (!names.empty() && !category.keypoints.empty() && category.keypoints != names) {
       summary.notices.emplace_back(
-          "the categories name different keypoints, so the cache has no names for them, and no "
-          "mirror twins");
+          "the categories define different keypoints, so the cache stores no keypoint names and no "
+          "left-right pairs for flips");
       return;
     }
     names = names.empty() ? category.keypoints : names;
@@ -106,8 +106,8 @@ void check_not_corners(const Path& path, const CocoFile& file) {
   }
   if (far > 0 && (by_area || (far > kTooFewToTell && 10 * far >= file.annotations))) {
     fail(
-        "{}, annotation {}: the box reaches far outside the image, and every `bbox` in the file "
-        "fits as two corners. COCO's is x, y, width and height",
+        "{}, annotation {}: the box extends far outside the image. Every `bbox` in the file would "
+        "fit if it were read as two corners, but a COCO box must be x, y, width and height",
         quote(path.native()), example);
   }
 }

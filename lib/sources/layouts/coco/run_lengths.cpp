@@ -107,7 +107,7 @@ std::vector<std::uint32_t> decode_run_lengths(std::string_view text) {
     bits = 0;
   }
   if (bits != 0) {
-    fail("its compressed `counts` are cut short");
+    fail("its compressed `counts` are truncated");
   }
   return runs;
 }
@@ -117,7 +117,8 @@ std::vector<Ring> trace_run_lengths(std::span<const std::uint32_t> runs, FrameSi
   const std::int64_t height = size.height;
   const std::int64_t total = std::accumulate(runs.begin(), runs.end(), std::int64_t{0});
   if (total != height * size.width) {
-    fail("its `counts` add up to {} pixels, but the image is {}x{}", total, size.width, height);
+    fail("its `counts` add up to {}, but the image is {}x{}", counted(total, "pixel"), size.width,
+         height);
   }
   Tracer tracer;
   std::int64_t at = 0;

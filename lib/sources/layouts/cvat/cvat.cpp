@@ -88,8 +88,8 @@ void name_keypoints(std::span<const CvatFile> files, SourceSummary& summary) {
     summary.number_lists["flip_index"] = mirror_twins(*lists.begin());
   } else {
     summary.notices.emplace_back(
-        "the skeletons name different points, so the cache has no names for them, and no mirror "
-        "twins");
+        "the skeletons define different points, so the cache stores no keypoint names and no "
+        "left-right pairs for flips");
   }
 }
 
@@ -112,7 +112,7 @@ void read_cvat(const Request& request, Listing& listing) {
   for (const LabelFile& labels : choose_label_files(request, request.found, listing)) {
     const CvatFile& file = files.emplace_back(read_cvat_file(labels.path, request.heartbeat));
     if (file.images.empty()) {
-      fail("{} has no <image>", quote(labels.path.native()));
+      fail("{} has no <image> element", quote(labels.path.native()));
     }
     unread.insert(unread.end(), file.unread_shapes.begin(), file.unread_shapes.end());
     lists.push_back(name_images(labels, file));
@@ -140,7 +140,7 @@ void read_cvat(const Request& request, Listing& listing) {
     take_splits_from_folders(request, listing);
   }
   if (!summary.fields.has_instances() && !summary.fields.has_label()) {
-    problem = unread.empty() ? problem : "a cache has no field for " + unread[0];
+    problem = unread.empty() ? problem : "dlcache cannot store " + unread[0];
     fail("found no labels in {}{}{}", quote_all(names), problem.empty() ? "" : ": ", problem);
   }
   leave_out_shapes(request, unread, listing);
@@ -158,7 +158,7 @@ void read_cvat(const Request& request, Listing& listing) {
 }  // namespace
 
 Layout cvat_layout() {
-  return {.find = find_cvat, .read = read_cvat, .sign = "an XML file that CVAT exported"};
+  return {.find = find_cvat, .read = read_cvat, .sign = "an XML file exported by CVAT"};
 }
 
 }  // namespace dlcache

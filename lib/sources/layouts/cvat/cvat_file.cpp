@@ -40,7 +40,8 @@ class CvatReader {
     const pugi::xml_node root = xml_.root();
     if (tag_of(root) != "annotations") {
       xml_.refuse(root,
-                  fmt::format("its root is {}, not CVAT's \"annotations\"", excerpt(root.name())));
+                  fmt::format("the root element is {}, but in a CVAT file it is \"annotations\"",
+                              excerpt(root.name())));
     }
     // Its child is a <job>, a <task> or a <project>.
     for (const pugi::xml_node owner : xml_.child(root, "meta").children()) {
@@ -51,9 +52,10 @@ class CvatReader {
       if (const std::string tag = tag_of(node); tag == "image") {
         read_image(node);
       } else if (tag == "track" || !node.attribute("label").empty()) {
-        xml_.refuse(node,
-                    "it is \"CVAT for video\", whose tracks dlcache does not read. Export the task "
-                    "as \"CVAT for images 1.1\", which has the same shapes for each frame");
+        xml_.refuse(
+            node,
+            "the file is in the format \"CVAT for video\", whose tracks dlcache cannot read. "
+            "Export the task as \"CVAT for images 1.1\", which has the same shapes for each frame");
       }
     }
     return std::move(file_);
@@ -113,13 +115,14 @@ class CvatReader {
     file_.has_attributes = file_.has_attributes || !shape.child("attribute").empty();
     if (kind == "tag") {
       if (!image.tag.empty() && image.tag != label) {
-        xml_.refuse(shape, "the image has a second <tag>, but its `label` holds only one class");
+        xml_.refuse(shape,
+                    "the image has a second <tag>, but the field `label` can store only one class");
       }
       image.tag = std::move(label);
       return;
     }
     if (image.instances.size() == kMaxInstances) {
-      xml_.refuse(shape, fmt::format("an image may have at most {} instances", kMaxInstances));
+      xml_.refuse(shape, fmt::format("an image can have at most {} instances", kMaxInstances));
     }
     Instance instance;
     if (kind == "box") {
@@ -150,7 +153,7 @@ class CvatReader {
     const Position low = {number(shape, "xtl"), number(shape, "ytl")};
     const Position high = {number(shape, "xbr"), number(shape, "ybr")};
     if (high.x < low.x || high.y < low.y) {
-      xml_.refuse(shape, "the box's maximum is below its minimum");
+      xml_.refuse(shape, "the box's `xbr` or `ybr` is less than its `xtl` or `ytl`");
     }
     const double angle = rotation(shape);
     if (angle == 0) {
@@ -190,18 +193,21 @@ class CvatReader {
     for_each_piece(value(shape, "rle"), ',', [&](std::string_view piece) {
       const auto run = parse_number<std::uint32_t>(piece);
       if (!run) {
-        xml_.refuse(shape, fmt::format("`rle` has {}, not a whole number", excerpt(piece)));
+        xml_.refuse(shape,
+                    fmt::format("`rle` contains {}, which is not a whole number", excerpt(piece)));
       }
       if (runs.size() == kMaxRuns || ++runs_ > kMaxRunsInAll) {
-        xml_.refuse(shape, fmt::format("a mask may have {} runs, and an image's masks {} in all",
-                                       kMaxRuns, kMaxRunsInAll));
+        xml_.refuse(
+            shape,
+            fmt::format("a mask can have at most {} runs, and all the masks of an image at most {}",
+                        kMaxRuns, kMaxRunsInAll));
       }
       runs.push_back(*run);
     });
     if (const std::int64_t total = std::accumulate(runs.begin(), runs.end(), std::int64_t{0});
         total != std::int64_t{swapped.width} * swapped.height) {
-      xml_.refuse(shape, fmt::format("`rle` adds up to {} pixels, but the mask is {}x{}", total,
-                                     swapped.height, swapped.width));
+      xml_.refuse(shape, fmt::format("`rle` adds up to {}, but the mask is {}x{}",
+                                     counted(total, "pixel"), swapped.height, swapped.width));
     }
     std::vector<Ring> rings = trace_run_lengths(runs, swapped);
     for (Ring& ring : rings) {
@@ -218,7 +224,7 @@ class CvatReader {
       const std::string name = xml_.name(point, value(point, "label"));
       const auto known = point_numbers_.find({label, name});
       if (known == point_numbers_.end()) {
-        xml_.refuse(point, fmt::format("<meta> gives the skeleton {} no point {}", excerpt(label),
+        xml_.refuse(point, fmt::format("in <meta>, the skeleton {} has no point {}", excerpt(label),
                                        excerpt(name)));
       }
       keypoints.resize(file_.skeletons.at(label).size());
@@ -238,12 +244,13 @@ class CvatReader {
       const auto x = to_number(trimmed(pair.substr(0, comma)));
       const auto y = to_number(trimmed(pair.substr(std::min(comma + 1, pair.size()))));
       if (!x || !y) {
-        xml_.refuse(shape, fmt::format("`points` has {}, not two numbers", excerpt(pair)));
+        xml_.refuse(shape, fmt::format("`points` contains {}, which is not a pair of numbers",
+                                       excerpt(pair)));
       }
       ring.push_back({static_cast<float>(*x), static_cast<float>(*y)});
     });
     if (ring.size() < least) {
-      xml_.refuse(shape, fmt::format("`points` has fewer than {} point(s)", least));
+      xml_.refuse(shape, fmt::format("`points` must have at least {}", counted(least, "point")));
     }
     return ring;
   }

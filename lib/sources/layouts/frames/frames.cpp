@@ -39,8 +39,10 @@ void check_distinct(const ImageFolder& frames) {
   std::map<std::string, std::string_view> names;
   for (const std::string& name : frames.names) {
     if (const auto [first, is_new] = names.emplace(frame_id(name), name); !is_new) {
-      fail("{} has two images of one frame, {} and {}. Keep only the frames in that folder",
-           quote(frames.path.native()), quote(first->second), quote(name));
+      fail(
+          "{} has two images for the same frame, {} and {}. Keep only one image for each frame in "
+          "that folder",
+          quote(frames.path.native()), quote(first->second), quote(name));
     }
   }
 }
@@ -92,7 +94,7 @@ std::optional<Path> find_lists(const Path& dataset, const std::string& resolutio
   chosen = chosen == places.end() ? std::prev(chosen) : chosen;
   Path folder = std::move(*chosen);
   places.erase(chosen);
-  listing.notice_paths("passed over", places, "other folder(s) of split lists");
+  listing.notice_paths("ignored", places, "other folder", "of split lists");
   return folder;
 }
 
@@ -142,27 +144,28 @@ class FrameReader {
       return left_out;
     });
     if (sequences_.empty() && !unlisted.empty()) {
-      fail("the lists in ImageSets name none of the sequences, such as {}",
+      fail("the lists in ImageSets do not name any of the sequences, such as {}",
            quote(unlisted[0].native()));
     }
     if (std::ranges::any_of(sequences_, [](const auto& one) { return one.masks.has_value(); })) {
       listing_->summary().fields.add_mask(DType::uint8);
     } else if (options.mask_colors || options.mask_threshold) {
-      reject("--mask-{} needs masks, and the frames have none",
+      reject("--mask-{} applies only to masks, but the frames have none",
              options.mask_colors ? "colors" : "threshold");
     }
     for (SequenceFolder& sequence : sequences_) {
       add(sequence);
     }
     if (listing_->summary().fields.has_mask() && !paired_) {
-      fail("no frame has a mask with the same number. One is {}: {}",
+      fail("no frame has a mask with the same number. For example, {}: {}",
            quote(listing_->items.back().key), listing_->items.back().problem);
     }
-    listing_->summary().description = fmt::format("{} sequence(s) of frames", sequences_.size());
-    listing_->notice_paths("left out", unlisted, "sequence(s) that are in no split");
-    listing_->notice_paths("passed over", unused_masks_, "mask(s) without a frame");
-    listing_->notice_paths("kept whole", gaps_,
-                           "sequence(s) whose frame numbers jump, first before");
+    listing_->summary().description =
+        fmt::format("{} of frames", counted(sequences_.size(), "sequence"));
+    listing_->notice_paths("skipped", unlisted, "sequence", "without a split");
+    listing_->notice_paths("ignored", unused_masks_, "mask", "without a frame");
+    listing_->notice_paths("found a gap in the frame numbers of", gaps_, "sequence",
+                           "(sequences are not split at gaps), just before");
   }
 
  private:
@@ -213,8 +216,9 @@ class FrameReader {
     if (masks.size() > 1) {
       item.problem = "it has several masks: " + quote_all(masks);
     } else if (masks.empty()) {
-      item.problem = folder.empty() ? "it has no folder of masks, as other sequences do"
-                                    : "it has no mask in " + quote(folder.native());
+      item.problem = folder.empty()
+                         ? "its sequence has no folder of masks, although other sequences do"
+                         : "it has no mask in " + quote(folder.native());
     } else {
       paired_ = true;
       item.mask_file = folder / masks[0];

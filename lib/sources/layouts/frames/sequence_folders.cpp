@@ -159,9 +159,9 @@ class Finder {
     }
     if (folder.own.names.size() > std::max(kFew, below / 10)) {
       fail(
-          "{} has {} images of its own and more in {}, so it is unclear which are the frames. "
-          "Give each sequence a folder that holds nothing else",
-          quote(folder.own.path.native()), folder.own.names.size(),
+          "{} has {} directly in it and more in {}, so it is unclear which images are the frames. "
+          "Put each sequence in a folder that contains nothing else",
+          quote(folder.own.path.native()), counted(folder.own.names.size(), "image"),
           quote(inner[0]->own.path.filename().native()));
     }
     for (const std::string& name : folder.own.names) {
@@ -207,8 +207,8 @@ SequenceFolders find_sequences(const Request& request, Listing& listing) {
   } else {
     finder.search(frames, {}, {});
   }
-  listing.notice_paths("passed over", finder.passed_over, "folder(s) of other images than frames");
-  listing.notice_paths("left out", finder.loose, "image(s) outside the sequences");
+  listing.notice_paths("ignored", finder.passed_over, "folder", "whose images are not frames");
+  listing.notice_paths("skipped", finder.loose, "image", "outside the sequences");
   std::vector<SequenceFolder>& sequences = finder.found.sequences;
   for (SequenceFolder& sequence : sequences) {
     sequence.name = sequence.name.empty() ? listing.root.filename() : sequence.name;

@@ -117,17 +117,18 @@ class LabelmeReader {
             ? exact->second
             : by_name_.find(sample.file, image_name_of(written), written.filename());
     if (image == nullptr) {
-      listing_->add_problem(
-          sample.file,
-          fmt::format("found no image of this name, nor the one that it names, {}{}",
-                      excerpt(written.native()),
-                      sample.content->embeds_image
-                          ? ". Its imageData is not read, so save that as a file beside it"
-                          : ""));
+      listing_->add_problem(sample.file,
+                            fmt::format("found no image with the same name as this file, and the "
+                                        "image that it refers to, {}, was not found either{}",
+                                        excerpt(written.native()),
+                                        sample.content->embeds_image
+                                            ? ". dlcache does not read the embedded imageData, so "
+                                              "save that as an image next to this file"
+                                            : ""));
     } else if (!claims_.emplace(image, sample.file).second) {
       listing_->add_problem(sample.file,
-                            fmt::format("it names {}, whose labels are in {}", quote(image->file),
-                                        quote(claims_[image].native())));
+                            fmt::format("it refers to {}, which already has labels in {}",
+                                        quote(image->file), quote(claims_[image].native())));
     } else {
       sample.image = image;
     }
@@ -173,11 +174,11 @@ class LabelmeReader {
       }
     }
     if (labels.empty() && flags.empty() && !unread.empty()) {
-      fail("a cache has no field for any of the shapes, such as {}", unread[0]);
+      fail("dlcache cannot store any of the shapes, such as {}", unread[0]);
     }
     leave_out_shapes(*request_, unread, *listing_);
     if (labels.empty() && flags.empty() && listing_->items.empty()) {
-      fail("found no labels: no labelme file in {} has a shape or a flag that is set",
+      fail("found no labels: no labelme file in {} has a shape or a checked flag",
            quote(request_->path.native()));
     }
     if (points.size() > kMaxKeypoints) {
@@ -203,7 +204,7 @@ class LabelmeReader {
     source_fields.add_keypoints(std::ssize(names));
     summary.number_lists["flip_index"] = mirror_twins(names);
     summary.description = "labelme labels";
-    listing_->notice_paths("did not store the shapes' own flags in", flagged, "file(s)");
+    listing_->notice_paths("ignored the flags of individual shapes in", flagged, "file");
   }
 
   [[nodiscard]] Annotations annotations_of(const Sample& sample) const {

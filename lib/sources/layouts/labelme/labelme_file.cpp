@@ -46,7 +46,7 @@ float number_of(const Json& value, std::string_view what) {
   const bool plain = value.is_number() && std::abs(value.get<double>()) < 1e15;
   const auto number = plain ? value.get<double>() : to_number(text_of(value));
   if (!number) {
-    fail("{} is {}, not a number", what, excerpt(text_of(value)));
+    fail("{} is {}, which is not a number", what, excerpt(text_of(value)));
   }
   return static_cast<float>(*number);
 }
@@ -67,7 +67,7 @@ Ring points_of(const Json& shape) {
   const Json& points = member(shape, "points");
   const auto is_pair = [](const Json& point) { return point.is_array() && point.size() == 2; };
   if (!points.is_array() || !std::ranges::all_of(points, is_pair)) {
-    fail("its points must be a list of [x, y]");
+    fail("its points must be a list of [x, y] pairs");
   }
   Ring ring;
   for (const Json& point : points) {
@@ -86,7 +86,7 @@ std::optional<Ring> outline_of(const std::string& type, Ring points) {
     return std::nullopt;
   }
   if (points.size() != 2 && (type == "circle" || points.size() != 4)) {
-    fail("the {} has {} point(s)", type, points.size());
+    fail("the {} has {}", type, counted(points.size(), "point"));
   }
   if (type == "rectangle") {
     Instance corners;
@@ -126,8 +126,8 @@ class ShapeReader {
     const bool difficult = member(shape, "difficult") == true;
     if (points) {
       if (!add_point(label, group, points_of(shape), difficult)) {
-        file_->unread_shapes.push_back(
-            fmt::format("shape {}, a point without the group_id of exactly one object", number));
+        file_->unread_shapes.push_back(fmt::format(
+            "shape {}, a point whose group_id does not match exactly one object", number));
       }
       return;
     }
@@ -159,7 +159,7 @@ class ShapeReader {
   bool add_point(const std::string& label, const std::string& group, const Ring& points,
                  bool hidden) {
     if (points.size() != 1) {
-      fail("the point has {} positions", points.size());
+      fail("the point has {} positions instead of one", points.size());
     }
     const auto owners = groups_.find(group);
     if (owners == groups_.end() || owners->second.size() != 1) {
@@ -208,7 +208,7 @@ LabelmeFile read_labelme_file(const Path& file) {
   }
   const Json& shapes = member(root, "shapes");
   if (!shapes.is_array() || shapes.size() > kMaxInstances) {
-    fail("{} needs a list of at most {} shapes", name, kMaxInstances);
+    fail("{} must have `shapes`, a list of at most {} shapes", name, kMaxInstances);
   }
   std::size_t number = 0;
   try {

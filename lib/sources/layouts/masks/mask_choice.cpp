@@ -284,7 +284,7 @@ std::string kind_of(const PathForm& form) {
   const bool of_masks = !several_masks.found.empty();
   const Side side = of_masks ? kMask : kImage;
   const auto [i, j] = *(of_masks ? several_masks : several_images).found.begin();
-  fail_with(remedies, "several sets of {} could be meant, such as those of {} and {}",
+  fail_with(remedies, "it is unclear which set of {} to read, such as the set of {} or that of {}",
             of_masks ? role.many : "images", quote(shown(pairings[i].pairs[0].*side).native()),
             quote(shown(pairings[j].pairs[0].*side).native()));
 }
@@ -319,7 +319,7 @@ void check_named_as_masks(const std::vector<Pairing>& pairings, const MaskPlaces
       const Path example = named[0]->pairs[0].mask;
       fail_with({{"To read them as masks", {{"format", "masks"}}},
                  role.remedy(pattern_for(named, kMask))},
-                "files such as {} look like masks, but are named as {} are",
+                "files such as {} look like masks, but their names suggest that they are {}",
                 quote(example.lexically_relative(places.request().path).native()), role.many);
     }
   }

@@ -34,7 +34,7 @@ class ColorReader {
   /// Rows with the same name are one class.
   void add(const Row& row, ClassTable& table) {
     if (row.width() > width_) {
-      fail("the row has {} cells, but the header has {}", row.width(), width_);
+      fail("the row has {}, but the header has {}", counted(row.width(), "cell"), width_);
     }
     check_not_a_total(row);
     const auto [entry, is_new] = values_.emplace(checked_name(row.cell(names_[0])), values_.size());
@@ -45,8 +45,8 @@ class ColorReader {
     if (!indices_.empty() &&
         to_integer(row.cell(indices_[0]), ',') != static_cast<std::int64_t>(value)) {
       fail(
-          "the class is numbered {}, but by its place in the table it is {}. Order the rows from "
-          "0, or remove the numbers",
+          "the class is numbered {}, but its position in the table makes it class {}. Sort the "
+          "rows by number, starting from 0, or remove the numbers",
           excerpt(row.cell(indices_[0])), value);
     }
     if (is_new) {
@@ -69,8 +69,8 @@ class ColorReader {
     }
     if (sums && values_.size() > 1 && is_among(kTotals, heading(row.cell(names_[0])))) {
       fail(
-          "{} is the sum of the rows above, as a spreadsheet adds it. Remove the row or, if it is "
-          "a class, rename it",
+          "the row {} looks like a spreadsheet's total of the rows above. Delete the row, or "
+          "rename it if it is a class",
           excerpt(row.cell(names_[0])));
     }
   }
@@ -89,7 +89,7 @@ class ColorReader {
     for (const std::size_t column : rgb_) {
       const std::int64_t level = to_integer(row.cell(column), ',').value_or(-1);
       if (level < 0 || level > 255) {
-        fail("{} is not a level from 0 to 255", excerpt(row.cell(column)));
+        fail("{} is not a colour value from 0 to 255", excerpt(row.cell(column)));
       }
       color = (color << 8U) | static_cast<std::uint32_t>(level);
     }
@@ -147,7 +147,8 @@ ClassTable read_color_lines(const Path& file) {
       if (const auto row = line.starts_with('#') ? std::nullopt : row_of(line)) {
         reader.add(*row, table);
       } else if (!line.starts_with('#')) {
-        fail("{} is not a class and its colour, as the first line is", excerpt(line));
+        fail("{} does not have the same form as the first line, which is a class and its colour",
+             excerpt(line));
       }
     } catch (const Error& error) {
       fail_at(file, at, error.what());
@@ -183,7 +184,7 @@ ClassTable read_color_table(const Path& file) {
     table = read_color_lines(file);
   }
   if (table.classes.empty()) {
-    fail("{} needs the header name,r,g,b or name,color, and a row for each class",
+    fail("{} must have the header name,r,g,b or name,color, and a row for each class",
          quote(file.native()));
   }
   return table;

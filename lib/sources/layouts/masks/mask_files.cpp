@@ -42,12 +42,12 @@ class PaletteUses {
     const Use& same_index = by_index_.try_emplace(index, use).first->second;
     const Use& same_color = by_color_.try_emplace(use.color, use).first->second;
     if (same_index.color != use.color) {
-      return same_index.text() + ", and " + use.text();
+      return same_index.text() + ", but " + use.text();
     }
     // A palette may give one colour to two classes.
     const Palette& theirs = *same_color.palette;
     const bool repeated = index < std::ssize(theirs) && color_in(theirs, index) == use.color;
-    return same_color.index == index || repeated ? "" : same_color.text() + ", and " + use.text();
+    return same_color.index == index || repeated ? "" : same_color.text() + ", but " + use.text();
   }
 
  private:
@@ -58,7 +58,8 @@ class PaletteUses {
     const Palette* palette;
 
     [[nodiscard]] std::string text() const {
-      return fmt::format("{} has {} as the value {}", quote(*file), name_of_color(color), index);
+      return fmt::format("{} uses the colour {} for the value {}", quote(*file),
+                         name_of_color(color), index);
     }
   };
 
@@ -82,7 +83,7 @@ class MaskSet {
   void resolve() {
     const SourceOptions& options = request_->options;
     if (options.mask_colors && options.mask_threshold) {
-      reject("--mask-colors and --mask-threshold exclude each other");
+      reject("--mask-colors cannot be combined with --mask-threshold");
     }
     const OwnTables tables = find_own_tables(*request_, *listing_);
     if (options.mask_threshold) {
@@ -99,7 +100,7 @@ class MaskSet {
       ClassTable table = read_own_colors(tables.colors);
       if (holds_colors_of(table.colors)) {
         use(std::move(table));
-        listing_->notice_paths("took the classes from", tables.colors, "colour table(s)");
+        listing_->notice_paths("read the classes from", tables.colors, "colour table");
         return;
       }
       name_values_by_rows(tables.colors, std::move(table.classes));
@@ -178,8 +179,8 @@ class MaskSet {
       unless_unreadable([&] { add_colors_of_mask(open_source_file(*file), table.colors); });
       if (table.colors.size() > kMaxAutoColors) {
         fail(
-            "with {}, the masks have more than {} colours, which is too many to number. They may "
-            "have been blurred by resizing",
+            "after reading {}, the masks have more than {} colours, which is too many for "
+            "--mask-colors auto. The masks may have been blurred by resizing",
             quote(*file), kMaxAutoColors);
       }
     }
@@ -207,8 +208,7 @@ class MaskSet {
         if (remedies.empty()) {
           return;
         }
-        problem =
-            fmt::format("the mask {} cannot be stored as it is: {}", quote(*file), error.what());
+        problem = fmt::format("the mask {} cannot be stored: {}", quote(*file), error.what());
       }
     }
     fail_with(remedies, "{}", problem);
@@ -281,7 +281,7 @@ class MaskSet {
     if (!conflict.empty() && gray) {
       store_gray_levels();
     } else if (!conflict.empty()) {
-      fail_with({numbering_colors()}, "the masks' palettes disagree: {}", conflict);
+      fail_with({numbering_colors()}, "the masks have conflicting palettes: {}", conflict);
     }
   }
 
@@ -298,20 +298,19 @@ class MaskSet {
   /// colours lie beside masks of 11 classes. So the masks must reach its last row.
   void name_values_by_rows(std::span<const Path> tables, std::vector<std::string> names) {
     if (highest_class() + 1 != std::ssize(names)) {
-      listing_->notice_paths("passed over", tables,
-                             "colour table(s), since the masks hold grey levels that they lack");
+      listing_->notice_paths("ignored", tables, "colour table",
+                             "because the masks have grey levels that no row covers");
       return;
     }
-    listing_->notice_paths("took the classes from", tables, "colour table(s)");
+    listing_->notice_paths("read the classes from", tables, "colour table");
     listing_->summary().classes = std::move(names);
   }
 
   void name_values(std::span<const Path> tables) {
     std::vector<std::string> names = read_own_names(tables);
     if (const int highest = highest_class(); highest >= std::ssize(names)) {
-      listing_->notice_paths(
-          "passed over", tables,
-          fmt::format("list(s) of classes, which have no name for the value {}", highest));
+      listing_->notice_paths("ignored", tables, "class list",
+                             fmt::format("with no name for the mask value {}", highest));
       return;
     }
     listing_->summary().classes = std::move(names);

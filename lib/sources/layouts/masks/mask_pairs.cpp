@@ -111,8 +111,9 @@ bool has_rivals(const Pairing& marked, const std::vector<Pairing>& pairings) {
     masks /= rule->mask.folders[0];
   }
   fail(
-      "no image under {} has a {} of the same name, in the same place under {}. --images and "
-      "--{} take patterns, in which {{}} marks the part that the two paths share",
+      "no image under {} has a {} with the same name and relative path under {}. If the names "
+      "differ, pass patterns to --images and --{}, in which {{}} marks the part that the two paths "
+      "have in common",
       quote(images.native()), places.role().one, quote(masks.native()), places.role().option);
 }
 
@@ -152,7 +153,7 @@ void check_one_dataset(const std::vector<Pairing>& pairings, MaskPlaces& places)
     }
   }
   remedies.push_back({"To read them as one dataset", {{"format", "masks"}}});
-  fail_with(remedies, "{} holds several sets of images and masks: {}", quote(source.native()),
+  fail_with(remedies, "{} contains several sets of images and masks: {}", quote(source.native()),
             quote_all(names, kMaxDatasets));
 }
 
@@ -185,8 +186,10 @@ Pairing apply_rule(const MaskRule& rule, MaskPlaces& places) {
 
 std::vector<Pairing> pair_files(MaskPlaces& places, std::vector<std::string>& side_files) {
   if (!places.role().is_mask() && !places.masks_given()) {
-    fail("--{} leaves no other files to be the images. Say where those are with --images",
-         places.role().option);
+    fail(
+        "--{} matches every file, so none is left to be an image. Pass the location of the images "
+        "with --images",
+        places.role().option);
   }
   Pairing marked = apply_patterns(places);
   const std::int64_t most = std::min(places.images().total_images, places.masks().total_images);

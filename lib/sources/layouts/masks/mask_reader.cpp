@@ -80,7 +80,7 @@ class MaskReader {
     };
     listing_->summary().description =
         folder_in(pairs[0].image) == folder_in(pairs[0].mask)
-            ? fmt::format("images and the {} beside them, such as {}", places_.role().many,
+            ? fmt::format("images and the {} next to them, such as {}", places_.role().many,
                           quote(Path(pairs[0].mask).filename().native()))
             : fmt::format("images in {} and their {} in {}",
                           name(&MaskRule::image, pairs[0].image, places_.images()),
@@ -276,7 +276,7 @@ class MaskReader {
     for (const Folder& folder : classes->folders) {
       if (!location_of(folder) && !mask_folders_.contains(folder.path.native()) &&
           !mentioned_split(folder.name) && std::ranges::any_of(folder.images, has_a_mask)) {
-        fail_with({{"To read the images of every such folder",
+        fail_with({{"To read the images in all of these folders",
                     {{"images", parent / "*" / pattern(rule->image.name)},
                      {places_.role().option, masks / pattern(rule->mask.name)}}}},
                   "the {} in {} belong to images in several folders, such as {} and {}",
@@ -314,20 +314,19 @@ class MaskReader {
           appearance_of(files) != Appearance::mask) {
         std::ranges::for_each(files, explain);
       }
-      listing_->notice_paths("left out", files,
-                             fmt::format("image(s) of the split {}, which has no {}", quote(split),
-                                         places_.role().many));
+      listing_->notice_paths(
+          "skipped", files, "image",
+          fmt::format("of the split {}, which has no {}", quote(split), places_.role().many));
     }
     std::ranges::for_each(side_files_, explain);
     const std::set<Path> sides(side_files_.begin(), side_files_.end());
-    listing_->notice_paths("passed over", std::vector(sides.begin(), sides.end()),
-                           places_.role().is_mask() ? "image(s) that show the masks in another form"
-                                                    : "image(s) that look like masks or previews");
-    listing_->notice_paths("passed over", companions_, "other image(s) of the same samples");
-    listing_->notice_paths("passed over", unused_,
-                           fmt::format("{}(s) without an image", places_.role().one));
-    listing_->notice_paths("left out", unlisted_, "image(s) that ImageSets does not list");
-    listing_->notice_paths("found no image for", absent, "name(s) that ImageSets lists");
+    listing_->notice_paths("ignored", std::vector(sides.begin(), sides.end()), "image",
+                           places_.role().is_mask() ? "with the masks in another form"
+                                                    : "resembling masks or previews");
+    listing_->notice_paths("ignored", companions_, "other image", "of the same samples");
+    listing_->notice_paths("ignored", unused_, places_.role().one, "without an image");
+    listing_->notice_paths("skipped", unlisted_, "image", "that ImageSets does not list");
+    listing_->notice_paths("found no image for", absent, "name", "that ImageSets lists");
   }
 
   MaskPlaces places_;

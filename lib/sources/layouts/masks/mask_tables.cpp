@@ -92,7 +92,7 @@ ClassTable read_own_colors(std::span<const Path> files) {
     if (read_color_table(file) != table) {
       std::vector<Remedy> remedies;
       for (const Path& one : {file, files[0]}) {
-        remedies.push_back({"To follow " + quote(one.native()), {{"mask_colors", one}}});
+        remedies.push_back({"To use " + quote(one.native()), {{"mask_colors", one}}});
       }
       fail_with(remedies, "the colour tables {} and {} differ", quote(files[0].native()),
                 quote(file.native()));
@@ -111,7 +111,7 @@ std::vector<std::string> read_own_names(std::span<const Path> files) {
       const std::string name = checked_name(text);
       const auto& [known, where] = names.try_emplace(*value, name, &file).first->second;
       if (known != name) {
-        fail("the value {} is {} here, but {} in {}", *value, excerpt(name), excerpt(known),
+        fail("the value {} is named {} here, but {} in {}", *value, excerpt(name), excerpt(known),
              quote(where->native()));
       }
     };

@@ -132,13 +132,13 @@ std::optional<Leftover> find_named_pairs(const Folder& root) {
       if (!holds_pairs(pair, of_depth)) {
         if (of_depth && are_frames_and_depth(pair)) {
           return Leftover{
-              fmt::format("{} seems to hold the depth maps of {}, under other names",
+              fmt::format("{} seems to contain depth maps for {}, with different file names",
                           shown(pair.outputs->path, root), shown(pair.inputs->path, root)),
               {}};
         }
         continue;
       }
-      Leftover found{fmt::format("the images in {} and {} pair one to one",
+      Leftover found{fmt::format("each image in {} has a counterpart in {}",
                                  shown(pair.inputs->path, root), shown(pair.outputs->path, root)),
                      {}};
       if (const auto pattern = pattern_of_outputs(*pair.outputs, all)) {

@@ -15,7 +15,8 @@ void read_pairs(const Request& request, Listing& listing) {
     reject("--format pairs needs --depth or --targets");
   }
   if (!options.masks && (options.mask_colors || options.mask_threshold)) {
-    reject("--mask-colors and --mask-threshold need --masks");
+    reject(
+        "--mask-colors and --mask-threshold apply only to masks. Pass their location with --masks");
   }
   auto* read = read_paired_images;
   for (const PairedRole& role : kPairedRoles) {

@@ -28,7 +28,7 @@ void join_splits(Sheet& sheet, const TableShape& shape, const Heartbeat& heartbe
   for (std::size_t row = 0; row < side.size(); ++row) {
     const std::string_view split = side.columns.at(0)[row];
     if (splits.try_emplace(side.paths[row], split).first->second != split) {
-      fail("{}", side.at_row(row, "an earlier row gives this image another split"));
+      fail("{}", side.at_row(row, "an earlier row assigns this image to a different split"));
     }
   }
   SheetColumn& joined = sheet.columns.emplace_back();
@@ -91,18 +91,19 @@ void check_label_cells(TableReading& reading) {
     }
     for (const auto& [row, cells] : table.short_rows) {
       if (last && cells <= *last) {
-        sheet.complain(row, fmt::format("the row has {} cell(s), but the first has {}", cells,
-                                        table.places.size() + 1));
+        sheet.complain(row, fmt::format("the row has {}, but the first row has {}",
+                                        counted(cells, "cell"), table.places.size() + 1));
       }
     }
     for (const auto& [column, place] : table.places) {
       if (!last && !reading.roles.labels.empty() && table.split != "test" &&
           !sheet.tables[0].places.contains(column)) {
         const Path& first = sheet.tables[0].file;
-        fail_with({{"To read only " + quote(first.native()), {{"labels", first}}}},
-                  "{} has the column {} and not {}. Give the labels the same heading in all tables",
-                  quote(table.file.native()), excerpt(sheet.columns[column].name()),
-                  excerpt(sheet.columns[reading.roles.labels[0]].name()));
+        fail_with(
+            {{"To read only " + quote(first.native()), {{"labels", first}}}},
+            "{} has the column {} instead of {}. Use the same heading for the labels in all tables",
+            quote(table.file.native()), excerpt(sheet.columns[column].name()),
+            excerpt(sheet.columns[reading.roles.labels[0]].name()));
       }
     }
   }
@@ -195,7 +196,7 @@ void check_for_labels(TableReading& reading) {
     labels.type = bare ? LabelType::single : labels.type;
   } else if (labels.type != LabelType::none ||
              std::ranges::all_of(sheet.columns, &SheetColumn::is_empty)) {
-    fail_with({{"To compile its images without labels", {{"label_type", "none"}}}},
+    fail_with({{"To compile the images without labels", {{"label_type", "none"}}}},
               "found no labels in {}", sheet.names());
   }
 }
@@ -205,7 +206,7 @@ std::string describe(const TableReading& reading) {
   const std::vector<std::size_t>& columns = reading.roles.labels;
   std::vector<std::string>& notices = reading.listing->summary().notices;
   if (reading.roles.drops_boxes) {
-    notices.push_back("read the classes in " + sheet.names() + " and not the boxes");
+    notices.push_back("read the classes in " + sheet.names() + ", and ignored the boxes");
   }
   if (!columns.empty() && !reading.roles.fields.empty()) {
     std::vector<std::string> names;
@@ -214,11 +215,11 @@ std::string describe(const TableReading& reading) {
       names.push_back(sheet.columns[column].name());
     }
     notices.push_back(
-        fmt::format("the labels are in the column(s) {}, and the others are kept as fields",
-                    quote_all(names, 4)));
+        fmt::format("the labels are in the {} {}, and the other columns are stored as fields",
+                    plural(names.size(), "column", "columns"), quote_all(names, 4)));
   }
-  constexpr std::array kWhat = {"paths and labels", "paths and sets of labels",
-                                "paths and real values", "paths"};
+  constexpr std::array kWhat = {"paths and labels", "paths and multiple labels",
+                                "paths and numeric targets", "paths"};
   const LabelType type = columns.empty() ? LabelType::none : reading.labels.type;
   return fmt::format("{} in {}", kWhat.at(static_cast<std::size_t>(type)), sheet.names());
 }
@@ -264,7 +265,7 @@ void read_csv(const Request& request, Listing& listing) {
   const SourceOptions& options = request.options;
   if (options.label_separator &&
       options.label_type.value_or(LabelType::multi) != LabelType::multi) {
-    reject("--label-separator is for --label-type multi");
+    reject("--label-separator applies only to --label-type multi");
   }
   ChosenTables chosen = choose_tables(request, listing);
   TableReading reading{&request, &listing, std::move(chosen.folders), {}, {}, {}, {}};
@@ -294,7 +295,7 @@ void read_csv(const Request& request, Listing& listing) {
 Layout csv_layout() {
   return {.find = find_csv,
           .read = read_csv,
-          .sign = "a table or list that names the images",
+          .sign = "a table or list of the images",
           .options = {"--images", "--labels", "--splits", "--path-column", "--label-column",
                       "--split-column", "--label-separator", "--label-type"}};
 }

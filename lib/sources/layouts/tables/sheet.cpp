@@ -48,7 +48,7 @@ class TableLoader {
                    }
                  });
     if (table_->begin == table_->end) {
-      fail("the table {} is empty: it has a header and no rows", quote(shape_->file.native()));
+      fail("the table {} has a header but no rows", quote(shape_->file.native()));
     }
   }
 
@@ -122,13 +122,13 @@ class TableLoader {
     const std::string_view path = row.cell(path_);
     sheet_->paths.set(at, path);
     if (row.width() > own_.size()) {
-      sheet_->complain(at, fmt::format("the row has {} cell(s), but the first has {}",
-                                       row.cells.size(), own_.size()));
+      sheet_->complain(at, fmt::format("the row has {}, but the first row has {}",
+                                       counted(row.cells.size(), "cell"), own_.size()));
     } else if (path.empty()) {
       sheet_->complain(at, "the path is empty");
     } else if (path.size() <= sizeof("grand total") && !is_image_path(path) &&
                is_among(kTotalWords, heading(path))) {
-      sheet_->complain(at, "the row holds a spreadsheet's totals");
+      sheet_->complain(at, "the row contains a spreadsheet's totals. Delete it");
     } else {
       for (std::size_t place = 0; place < std::min(row.cells.size(), own_.size()); ++place) {
         if (const std::optional<std::size_t> column = own_[place]) {
@@ -157,7 +157,7 @@ class TableLoader {
 
 void SheetColumn::set(std::size_t row, std::string_view cell) {
   if (text_.size() + cell.size() > kMaxListFileBytes) {
-    fail("a column of the tables holds more than {}", human_bytes(kMaxListFileBytes));
+    fail("a column of the tables is larger than the limit of {}", human_bytes(kMaxListFileBytes));
   }
   if (!cell.empty()) {
     ends_.resize(row, static_cast<std::uint32_t>(text_.size()));
@@ -219,8 +219,8 @@ std::size_t Sheet::find(std::string_view name, std::string_view flag) const {
   }
   std::vector<std::string> known;
   std::ranges::transform(columns, std::back_inserter(known), &SheetColumn::name);
-  fail("{} names {}, but beside the paths the columns of {} are {}", flag, excerpt(name), names(),
-       quote_all(known));
+  fail("{} is {}, but {} has no such column. Apart from the paths, the columns are {}", flag,
+       excerpt(name), names(), quote_all(known));
 }
 
 std::string Sheet::names() const {

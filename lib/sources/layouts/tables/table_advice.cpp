@@ -45,8 +45,8 @@ std::string option_for(const Sheet& sheet, std::span<const std::size_t> columns)
 
 void refuse_regions(const Sheet& sheet, std::string_view kind, std::vector<Remedy> remedies) {
   fail_with(std::move(remedies),
-            "{} has {}, in a form that dlcache does not read. Give each box a row with the columns "
-            "xmin, ymin, xmax and ymax, or convert it to COCO",
+            "{} contains {} in a form that dlcache cannot read. Write one row for each box, with "
+            "the columns xmin, ymin, xmax and ymax, or convert the labels to COCO",
             sheet.names(), kind);
 }
 
@@ -58,14 +58,14 @@ void refuse_columns(const Sheet& sheet, std::span<const std::size_t> columns, st
   for (const std::size_t column : columns.first(std::min(columns.size(), kMaxRemedies))) {
     names.push_back(sheet.columns[column].name());
     remedies.insert(remedies.begin(),
-                    {"If it is " + excerpt(names.back()), {{option, names.back()}}});
+                    {"If it is the column " + excerpt(names.back()), {{option, names.back()}}});
   }
   fail_with(remedies, "in {}, any of the columns {} could be {}", sheet.names(), quote_all(names),
             role);
 }
 
 Remedy without_labels() {
-  return {"To keep the columns as fields, without a label", {{"label_type", "none"}}};
+  return {"To store the columns as plain fields, with no label", {{"label_type", "none"}}};
 }
 
 std::vector<Remedy> label_choices(const Sheet& sheet, std::span<const std::size_t> columns,

@@ -32,7 +32,8 @@ void join_classes(TableLabels& labels, std::size_t into, std::size_t from,
   const Sheet& sheet = reading.sheet;
   std::vector<Remedy> remedies;
   if (reading.labels.type != LabelType::real) {
-    remedies.push_back({"If each row gives one of an image's classes", {{"label_type", "multi"}}});
+    remedies.push_back(
+        {"If an image can have several classes, one in each row", {{"label_type", "multi"}}});
     // With a separator that they lack, names such as "traffic light" stay whole.
     const auto has_gap = [](const std::string& name) {
       return name.find_first_of(" ,") != std::string::npos;
@@ -43,8 +44,8 @@ void join_classes(TableLabels& labels, std::size_t into, std::size_t from,
     }
   }
   fail_with(remedies, "{}",
-            sheet.at_row(row, fmt::format("the table has several rows for {}, and this one's label "
-                                          "differs from that on line {}",
+            sheet.at_row(row, fmt::format("the table has several rows for {}, and the label in "
+                                          "this row differs from the one on line {}",
                                           excerpt(sheet.paths[row]), sheet.lines[first])));
 }
 
@@ -81,9 +82,9 @@ class FolderJoiner {
       }
     }
     if (!options_->format && rows_in_classes_ > 0 && 10 * rows_in_classes_ < 9 * in_classes) {
-      fail_with({{"To read only the images that it names", {{"format", "csv"}}},
+      fail_with({{"To read only the images in the table", {{"format", "csv"}}},
                  folders().without_tables()},
-                "{} names only {} of the {} images in the class folders", reading_->sheet.names(),
+                "{} lists only {} of the {} images in the class folders", reading_->sheet.names(),
                 rows_in_classes_, in_classes);
     }
     if (wants_labels) {
@@ -161,12 +162,11 @@ class FolderJoiner {
           folders().has_named_classes()) {
         std::ranges::reverse(remedies);
       }
-      fail_with(
-          remedies, "{}",
-          sheet.at_row(*row, fmt::format("the labels in the column {} disagree with the class "
-                                         "folders, as for {} in the folder {}",
-                                         excerpt(option), excerpt(sheet.paths[*row]),
-                                         quote(reading_->places[*row]->label.value_or("")))));
+      fail_with(remedies, "{}",
+                sheet.at_row(*row, fmt::format("the labels in the column {} disagree with the "
+                                               "class folders. For example, {} is in the folder {}",
+                                               excerpt(option), excerpt(sheet.paths[*row]),
+                                               quote(reading_->places[*row]->label.value_or("")))));
     }
   }
 
@@ -191,14 +191,14 @@ class FolderJoiner {
     const Sheet& sheet = reading_->sheet;
     std::vector<Remedy> remedies = {folders().without_tables()};
     if (sheet.tables.size() == 1) {
-      remedies.insert(remedies.begin(), {"To read only the images that the table names",
+      remedies.insert(remedies.begin(), {"To read only the images in the table",
                                          {{"source", sheet.tables[0].file}, {"labels", ""}}});
     }
-    fail_with(
-        remedies,
-        "the labels in {} ({}) are not the names of the class folders, such as {}, and nothing "
-        "says which goes with which. Write the folders' names in the table",
-        sheet.names(), quote_all(names, 3), quote((*untranslated)->folder->path.native()));
+    fail_with(remedies,
+              "the labels in {} ({}) differ from the names of the class folders, such as {}, and "
+              "dlcache cannot tell which label belongs to which folder. Use the folder names as "
+              "the labels in the table",
+              sheet.names(), quote_all(names, 3), quote((*untranslated)->folder->path.native()));
   }
 
   std::int64_t label_of(const std::string& name) {
@@ -295,8 +295,8 @@ std::vector<bool> check_repeats(TableReading& reading) {
   for (const auto& [first, row] : pairs) {
     labels.rows[row] = labels.rows[first];
   }
-  reading.listing->notice_paths("kept", repeated,
-                                "row(s) that repeat an image, as samples of their own");
+  reading.listing->notice_paths("kept", repeated, "extra sample",
+                                "for images that have several rows");
   return redundant;
 }
 

@@ -32,7 +32,7 @@ std::optional<std::size_t> choose_label(const Sheet& sheet, std::vector<std::siz
   const int best = rank(std::ranges::max(candidates, {}, rank));
   std::erase_if(candidates, [&](std::size_t i) { return rank(i) < best; });
   if (candidates.size() > 1) {
-    refuse_columns(sheet, candidates, "the boxes' class", "label_column");
+    refuse_columns(sheet, candidates, "the class of the boxes", "label_column");
   }
   return candidates[0];
 }
@@ -44,7 +44,8 @@ float number_in(const SheetColumn& column, std::size_t row) {
     fail("{} in the column {} is not a number", excerpt(cell), excerpt(column.name()));
   }
   if (could_be_grouped(cell, column.delimiter)) {
-    fail("{} may be a fraction or have its thousands grouped", excerpt(cell));
+    fail("{} is ambiguous, because its separator could be a decimal mark or a thousands separator",
+         excerpt(cell));
   }
   return static_cast<float>(*number);
 }
@@ -60,7 +61,7 @@ std::optional<BoxCorners> box_in(const Sheet& sheet, const BoxColumns& columns, 
   };
   const BoxCorners box = {{at(0), at(1)}, {at(2), at(3)}};
   if (box.high.x < box.low.x || box.high.y < box.low.y) {
-    fail("the box's maximum is below its minimum");
+    fail("the box's xmax or ymax is less than its xmin or ymin");
   }
   return box;
 }
@@ -165,7 +166,9 @@ void store_boxes(const Sheet& sheet, const BoxColumns& columns, const TableLabel
   summary.fields.add_instances();
   summary.description = "boxes in " + sheet.names();
   if (!columns.others.empty()) {
-    summary.notices.push_back("did not store the column(s) " + quote_all(columns.others));
+    summary.notices.push_back(
+        plural(columns.others.size(), "ignored the column ", "ignored the columns ") +
+        quote_all(columns.others));
   }
 }
 

@@ -23,8 +23,9 @@ std::string shown(const Request& request, const Path& file) {
 
 [[noreturn]] void refuse_number_list(const Path& file) {
   fail(
-      "{} has only a number on each line, which says neither which image nor which class folder is "
-      "meant. Give a table that names the images, such as ImageNet's LOC_val_solution.csv",
+      "{} has only a number on each line, so dlcache cannot tell which image or class folder a "
+      "line refers to. Pass a table that lists the images by name, such as ImageNet's "
+      "LOC_val_solution.csv",
       quote(file.native()));
 }
 
@@ -45,8 +46,8 @@ void check_paths(const TableShape& shape, const SourceOptions& options) {
                          (shape.evidence.extensions && !shape.rivals.empty() && is_masks(path));
   if (has_masks && !options.path_column && !options.label_column && !options.label_type) {
     fail(
-        "{} has the paths of masks, but dlcache reads from a table only labels for whole images. "
-        "Give the folders with --images and --masks",
+        "{} contains the paths of masks, which dlcache cannot read from a table. Pass the folders "
+        "with --images and --masks instead",
         file);
   }
   std::erase_if(columns, is_masks);
@@ -55,10 +56,10 @@ void check_paths(const TableShape& shape, const SourceOptions& options) {
     std::vector<Remedy> remedies;
     for (const std::size_t column : columns) {
       names.push_back(column_name(shape, column));
-      remedies.push_back(
-          {"To read the images in " + excerpt(names.back()), {{"path_column", names.back()}}});
+      remedies.push_back({"To read the images in the column " + excerpt(names.back()),
+                          {{"path_column", names.back()}}});
     }
-    fail_with(remedies, "in {}, each of the columns {} names images", file, quote_all(names));
+    fail_with(remedies, "in {}, several columns contain image paths: {}", file, quote_all(names));
   }
 }
 
@@ -80,12 +81,11 @@ void check_table(const TableShape& shape, const SourceOptions& options) {
     read_dialect(shape.file, read_text(shape.file, kMaxListFileBytes), shape.dialect, 1, keys,
                  [](const Row&) {});
     if (options.path_column) {
-      fail("--path-column names {}, which is not a column of {}", excerpt(*options.path_column),
-           file);
+      fail("--path-column is {}, but {} has no such column", excerpt(*options.path_column), file);
     }
     fail(
-        "no column of {} names the images. Give their folder with --images, or the column with "
-        "--path-column",
+        "no column of {} matches the image files. Pass their folder with --images, or the column "
+        "with --path-column",
         file);
   }
   check_paths(shape, options);
@@ -170,7 +170,7 @@ void check_one_dataset(const Request& request, std::span<const TableShape> table
         remedies.push_back({"To read " + quote(names.back()), {{"source", home}}});
       }
     }
-    fail_with(remedies, "{} holds several datasets with tables of their own: {}",
+    fail_with(remedies, "{} contains several datasets, each with its own tables: {}",
               quote(request.path.native()), quote_all(names));
   }
 }
@@ -190,12 +190,12 @@ void resolve_rivals(const Request& request, std::vector<TableShape>& tables, Lis
       const std::string split = split_of(shape);
       return shape.evidence.hits == 0 && !shape.rows.empty() && (split.empty() || split == "test");
     });
-    listing.notice_paths("passed over", std::exchange(passed, {}),
-                         "table(s) whose images are not here");
+    listing.notice_paths("ignored", std::exchange(passed, {}), "table",
+                         "whose images are not in the source");
   }
   if (std::ranges::any_of(tables, [&](auto& one) { return split_of(one).starts_with("train"); })) {
     drop([&](const TableShape& shape) { return split_of(shape).empty(); });
-    listing.notice_paths("passed over", passed, "table(s) whose names give no split");
+    listing.notice_paths("ignored", passed, "table", "without a split in the file name");
   }
   std::map<std::string, const TableShape*> first;
   for (const TableShape& shape : tables) {
@@ -231,7 +231,7 @@ void check_for_partial_names(const Request& request, std::span<const TableShape>
     }
   }
   if (!remedies.empty()) {
-    fail_with(remedies, "the ids in {} are only a part of the images' names",
+    fail_with(remedies, "the ids in {} match only a part of the images' file names",
               shown(request, shape.file));
   }
 }
@@ -268,8 +268,8 @@ ChosenTables choose_in_folder(const Request& request, Listing& listing) {
     fail_with({{"To read the other tables", {{"format", "csv"}}}}, "the table {} is empty",
               quote(scan.blank[0].native()));
   }
-  listing.notice_paths("found no labels in", scan.blank,
-                       "file(s) of other splits, which are left out");
+  listing.notice_paths("ignored", scan.blank, "file",
+                       "of other splits, in which no labels were found");
   // Beside a table without a split, a list of paths chooses among that table's images.
   if (!has_split("") && !has_split("test") && !scan.test_lists.empty()) {
     tables.push_back(std::move(scan.test_lists[0]));
@@ -303,7 +303,7 @@ void refuse_rival_tables(const Request& request, const Path& one, const Path& ot
   if (mentions_labels(other.stem().native()) && !mentions_labels(one.stem().native())) {
     std::ranges::reverse(remedies);
   }
-  fail_with(remedies, "both {} and {} could give the labels", shown(request, one),
+  fail_with(remedies, "the labels could be in either {} or {}", shown(request, one),
             shown(request, other));
 }
 

@@ -41,10 +41,10 @@ std::map<std::string, std::int64_t> number_classes(std::vector<std::string> name
   if (!numbers.empty()) {
     const auto odd =
         std::ranges::find_if(names, [&](const auto& name) { return !numbers.contains(name); });
-    summary.notices.push_back(fmt::format(
-        "the label {} is not a plain whole number below {}, so all labels are names, and those "
-        "such as {} do not keep their values",
-        excerpt(*odd), kMaxNumberedClasses, excerpt(numbers.begin()->first)));
+    summary.notices.push_back(
+        fmt::format("the label {} is not a plain whole number below {}, so all labels are treated "
+                    "as class names. A label such as {} may therefore get a different class index",
+                    excerpt(*odd), kMaxNumberedClasses, excerpt(numbers.begin()->first)));
   }
   summary.classes = std::move(names);
   return sort_classes(summary.classes, order);
@@ -179,13 +179,13 @@ void store_labels(const TableLabels& labels, ClassOrder order, Listing& listing)
     }
   }
   listing.notice_paths(
-      summary.fields.has_label() ? "gave the label -1 to" : "gave the label NaN to", unlabelled,
-      "image(s) without one");
+      summary.fields.has_label() ? "stored the label -1 for" : "stored the label NaN for",
+      unlabelled, "unlabelled image");
 }
 
 void store_columns(const Sheet& sheet, std::span<const std::size_t> columns, Listing& listing) {
   if (columns.size() > kMaxFields) {
-    fail("{} would give {} fields, and the limit is {}. Delete the columns that you do not need",
+    fail("{} would produce {} fields, but the limit is {}. Delete the columns that you do not need",
          sheet.names(), columns.size(), kMaxFields);
   }
   std::set<std::string> taken;

@@ -22,7 +22,7 @@ std::string_view example_with(Cells cells, std::string_view separator) {
 }
 
 Remedy as_several(const std::string& separator) {
-  return {"If each is a label of its own", {{"label_separator", separator}}};
+  return {"If the cell contains several labels", {{"label_separator", separator}}};
 }
 
 Remedy as_type(std::string purpose, LabelType type) {
@@ -113,9 +113,9 @@ void check_no_unit(Cells cells) {
     fraction = number != cell && !to_integer(number, ',') ? cell : fraction;
   }
   if (units.size() == 1 && !fraction.empty()) {
-    fail_with({as_type("If they are classes", LabelType::single)},
-              "labels such as {} are numbers with a unit. For values to predict, write the numbers "
-              "alone",
+    fail_with({as_type("If the labels are classes", LabelType::single)},
+              "labels such as {} are numbers with a unit. To use them as regression targets, "
+              "remove the unit from the table",
               excerpt(fraction));
   }
 }
@@ -137,17 +137,17 @@ CellType type_of_numbers(const SheetColumn& column, Cells cells, bool plural) {
       return cell.find(mark) != std::string_view::npos && !is_grouped(cell);
     };
     if (std::ranges::none_of(cells, shows_the_mark)) {
-      fail_with({as_type("If it is a fraction", LabelType::real)},
-                "the label {} may be a fraction or have its thousands grouped. For thousands, "
-                "write plain digits",
+      fail_with({as_type("If it is a decimal number", LabelType::real)},
+                "the label {} could have a decimal mark or a thousands separator. If it is a "
+                "thousands separator, remove it from the table",
                 excerpt(*grouped));
     }
   }
   if (const std::string_view example = example_with(cells, ",");
       !example.empty() && (column.delimiter != ';' || plural) &&
       std::ranges::none_of(cells, is_plainly_a_fraction)) {
-    fail_with({as_type("If it is a fraction", LabelType::real), as_several(",")},
-              "the label {} may be a fraction or two classes", excerpt(example));
+    fail_with({as_type("If it is a decimal number", LabelType::real), as_several(",")},
+              "the label {} could be a decimal number or two classes", excerpt(example));
   }
   return {std::ranges::any_of(cells, is_fraction) ? LabelType::real : LabelType::single, {}, true};
 }
@@ -185,12 +185,12 @@ CellType find_cell_type(const SheetColumn& column, Cells cells, const SourceOpti
     const bool certain = options.label_type || separator == "|" || separator == ";";
     const auto several = certain ? true : parts_are_labels(given, separator, plural);
     if (!several) {
-      std::vector remedies = {as_type("If it is one name", LabelType::single),
+      std::vector remedies = {as_type("If the cell is one class name", LabelType::single),
                               as_several(separator)};
       if (separator == " " && !plural) {
         std::ranges::reverse(remedies);
       }
-      fail_with(remedies, "the label {} may be the name of one class or of several",
+      fail_with(remedies, "the label {} could be the name of one class or a list of several",
                 excerpt(example));
     }
     if (*several) {

@@ -31,7 +31,7 @@ std::string class_in(std::string_view cell, bool numeric) {
     return {};
   }
   if (is_among(kSpreadsheetErrors, cell)) {
-    fail("the label {} is a spreadsheet's error", excerpt(cell));
+    fail("the label {} is a spreadsheet error value", excerpt(cell));
   }
   // "1.0" and "1E+00" are 1, but "007" is a name.
   if (cell.find_first_of(".,+", cell.starts_with('+') ? 1 : 0) != std::string_view::npos) {
@@ -58,8 +58,10 @@ std::int64_t read_cell(std::string_view cell, const CellType& form, TableLabels&
   } else {
     for (const std::string_view part : labels_in(cell, form.separator)) {
       if (to_number(part) && !to_integer(part)) {
-        fail("the label {} has fractions, which are not classes. Give each real value a column",
-             excerpt(cell));
+        fail(
+            "the label {} contains decimal numbers, which cannot be classes. Put each number in "
+            "its own column",
+            excerpt(cell));
       }
       if (const std::string name = class_in(part, form.numeric); !name.empty()) {
         value.push_back({labels.add_name(name), 1});
@@ -175,7 +177,7 @@ void read_several(const Sheet& sheet, std::span<const std::size_t> columns,
         own.heading.empty() ? std::to_string(labels.names.size()) : own.heading;
     const std::size_t count = labels.names.size();
     if (labels.add_name(name) != count) {
-      fail("in {}, two columns of labels are called {}", sheet.names(), excerpt(name));
+      fail("in {}, two label columns are called {}", sheet.names(), excerpt(name));
     }
   }
   labels.in_order = true;

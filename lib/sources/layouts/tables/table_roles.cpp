@@ -81,7 +81,7 @@ class RoleChooser {
       }
     }
     if (named.empty()) {
-      reject("--label-column names no column");
+      reject("--label-column must name at least one column");
     }
     if (named.size() == 1 && regions.columns.contains(named[0]) && !options_->label_type &&
         !options_->label_separator && !holds_numbers(column(named[0]))) {
@@ -98,7 +98,7 @@ class RoleChooser {
       const std::string_view name = class_of_boxes(column(index)[row]);
       if (!folders_->classes().contains(composed(name)) &&
           name.find(' ') != std::string_view::npos) {
-        sheet_->complain(row, "the row has boxes that are not all of one class");
+        sheet_->complain(row, "the row has boxes of more than one class");
       } else {
         classes.set(row, name);
       }
@@ -277,10 +277,10 @@ class RoleChooser {
         !never_repeats(column(index))) {
       return;
     }
-    std::vector<Remedy> remedies = {{"If they are classes all the same", {{"label_type", "class"}}},
+    std::vector<Remedy> remedies = {{"If they really are classes", {{"label_type", "class"}}},
                                     without_labels()};
     if (holds_numbers(column(index))) {
-      remedies.push_back({"If they are values to predict", {{"label_type", "real"}}});
+      remedies.push_back({"If they are regression targets", {{"label_type", "real"}}});
     }
     fail_with(
         with_folders(std::move(remedies)),
@@ -316,14 +316,14 @@ class RoleChooser {
       remedies = label_choices(*sheet_, headed, *options_);
       std::erase(remedies, without_labels());
       for (Remedy& remedy : remedies) {
-        remedy.purpose += ", for the whole image";
+        remedy.purpose += ", and it describes the whole image";
       }
     }
     if (!column(0).has_header && repeated_rows(*sheet_).empty() && all_hold(own, holds_numbers)) {
       remedies = label_choices(*sheet_, own, *options_);
       std::erase(remedies, without_labels());
       for (Remedy& remedy : remedies) {
-        remedy.purpose = "If the numbers are no boxes, and" + remedy.purpose.substr(2);
+        remedy.purpose = "If the numbers are not boxes, and" + remedy.purpose.substr(2);
       }
     }
     refuse_regions(*sheet_, regions.kind, remedies);

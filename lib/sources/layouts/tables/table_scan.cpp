@@ -255,8 +255,8 @@ std::vector<Path> find_csv(const Request& request) {
     Request plain = request;
     plain.options.path_column.reset();
     if (const std::vector<Path> others = find_csv(plain); !others.empty()) {
-      fail_with({{"To read the column that names the images", {{"path_column", ""}}}},
-                "--path-column names {}, which is not a column of {} that names the images",
+      fail_with({{"To detect the column of image paths automatically", {{"path_column", ""}}}},
+                "--path-column is {}, but {} has no such column with image paths",
                 excerpt(*request.options.path_column), quote(others[0].native()));
     }
   }

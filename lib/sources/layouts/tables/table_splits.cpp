@@ -109,7 +109,7 @@ std::string split_in(std::string_view cell, const std::optional<std::string>& fl
     return *usual;
   }
   if (const auto meant = meant_split(name)) {
-    fail("the split {} looks like a slip for {}", excerpt(name), quote(*meant));
+    fail("the split {} looks like a misspelling of {}", excerpt(name), quote(*meant));
   }
   return spellings.try_emplace(lower_case(name), name).first->second;
 }

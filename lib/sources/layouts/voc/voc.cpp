@@ -41,7 +41,7 @@ void check_one_dataset(const Request& request) {
     }
   }
   if (datasets.size() > 1) {
-    fail_for_datasets(request, datasets, {{"To read them as one", {{"format", "voc"}}}});
+    fail_for_datasets(request, datasets, {{"To read them as one dataset", {{"format", "voc"}}}});
   }
 }
 
@@ -61,9 +61,11 @@ void check_not_classes(const Request& request, const Listing& listing) {
     if (classes.options.images) {
       ignore.options["images"] = *classes.options.images;
     }
-    fail_with({{"To read only the images that have one", {{"format", "voc"}}}, ignore},
-              "only {} of the {} images in {} have a Pascal VOC file, and all lie in class folders",
-              listing.items.size(), images, quote(request.path.native()));
+    fail_with({{"To read only the images that have an XML file", {{"format", "voc"}}}, ignore},
+              "only {} of the {} images in {} {} a Pascal VOC file, and all the images are in "
+              "class folders",
+              listing.items.size(), images, quote(request.path.native()),
+              plural(listing.items.size(), "has", "have"));
   }
 }
 
@@ -150,13 +152,14 @@ class VocReader {
     for (const Claim& claim : claims_) {
       add(claim, numbers);
     }
-    listing_->notice_paths("kept", repeated_, "repeat(s) of an image that several XML files claim");
-    listing_->notice_paths("left out", unlisted_, "XML file(s) that ImageSets does not list");
+    listing_->notice_paths("kept", repeated_, "extra sample",
+                           "for images that several XML files refer to");
+    listing_->notice_paths("skipped", unlisted_, "XML file", "that ImageSets does not list");
     // Otherwise the check of the reading tells of them.
     if (const SourceOptions& given = request_->options;
         given.format || given.images || given.labels) {
-      listing_->notice_paths("left out", index_.unused(listing_->root),
-                             "image(s) for which no XML file was read");
+      listing_->notice_paths("skipped", index_.unused(listing_->root), "image",
+                             "for which no XML file was read");
     }
   }
 
@@ -199,9 +202,9 @@ class VocReader {
         versions.push_back({claim.xml, owner.xml});
       }
       if (rival && rank(claim) < rank(owner)) {
-        listing_->add_problem(claim.xml,
-                              fmt::format("found no image of its own, since {} belongs to {}",
-                                          quote(claim.image), quote(owner.key.native())));
+        listing_->add_problem(
+            claim.xml, fmt::format("found no image for this file, because {} already belongs to {}",
+                                   quote(claim.image), quote(owner.key.native())));
         continue;
       }
       if (&claim != &owner) {
@@ -214,8 +217,8 @@ class VocReader {
       const auto& [one, other] = versions[0];
       fail_with({only_labels(*request_, distinct_folder(one, other)),
                  only_labels(*request_, distinct_folder(other, one))},
-                "two folders label the same images, as {} and {} do", quote(one.native()),
-                quote(other.native()));
+                "two folders contain labels for the same images, such as {} and {}",
+                quote(one.native()), quote(other.native()));
     }
     claims_ = std::move(kept);
   }

@@ -29,7 +29,7 @@ Ring read_polygon(XmlFile& xml, pugi::xml_node polygon) {
   const auto take = [&](char axis) {
     const std::string tag = fmt::format("{}{}", axis, ring.size() + 1);
     if (tag_of(node) != tag) {
-      xml.refuse(polygon, fmt::format("the <polygon> lacks <{}>, or has it out of order", tag));
+      xml.refuse(polygon, fmt::format("in the <polygon>, <{}> is missing or out of order", tag));
     }
     const float value = xml.number(node, fmt::format("<{}>", tag), node.text().get());
     node = node.next_sibling();
@@ -58,7 +58,7 @@ Instance read_object(XmlFile& xml, pugi::xml_node object) {
     const Position low = {number(xml, box, "xmin"), number(xml, box, "ymin")};
     const Position high = {number(xml, box, "xmax"), number(xml, box, "ymax")};
     if (high.x < low.x || high.y < low.y) {
-      xml.refuse(box, "the box's maximum is below its minimum");
+      xml.refuse(box, "the box's xmax or ymax is less than its xmin or ymin");
     }
     // VOC numbers pixels from 1, and a box includes both ends.
     instance.box = {{low.x - 1, low.y - 1}, high};
@@ -79,7 +79,9 @@ VocFile read_voc_file(const Path& path) {
   XmlFile xml(path, kMaxLabelFileBytes, kMaxTags);
   const pugi::xml_node root = xml.root();
   if (tag_of(root) != "annotation") {
-    xml.refuse(root, fmt::format("its root is {}, not VOC's \"annotation\"", excerpt(root.name())));
+    xml.refuse(root,
+               fmt::format("the root element is {}, but in a Pascal VOC file it is \"annotation\"",
+                           excerpt(root.name())));
   }
   VocFile file;
   file.filename = xml.child(root, "filename").text().get();
@@ -97,7 +99,7 @@ VocFile read_voc_file(const Path& path) {
     } else if (const auto nested =
                    node.find_node([](pugi::xml_node inner) { return tag_of(inner) == "bndbox"; });
                !nested.empty()) {
-      xml.refuse(nested, "a <bndbox> is not in an <object> of the <annotation> itself");
+      xml.refuse(nested, "a <bndbox> must be in an <object> that is directly inside <annotation>");
     }
   }
   return file;

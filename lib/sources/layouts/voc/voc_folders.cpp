@@ -94,7 +94,7 @@ std::vector<Remedy> neighbours_with(const Path& root, const Path& stem) {
     const auto has = [&](const char* extension) { return is_file((folder / stem) += extension); };
     if (folder != root && !mentions_labels(folder.filename().native()) &&
         std::ranges::any_of(std::array{".jpg", ".jpeg", ".png", ".JPG", ".JPEG"}, has)) {
-      remedies.push_back({"If they are those in " + quote(folder.native()), {{"images", folder}}});
+      remedies.push_back({"If the images are in " + quote(folder.native()), {{"images", folder}}});
     }
   }
   return remedies;
@@ -118,7 +118,7 @@ ImageIndex index_voc_images(const Request& request, std::span<const Path> xml, L
   std::erase_if(places, [](const auto& place) { return place.second.holds_masks; });
   if (places.empty()) {
     fail_with(request.options.images ? std::vector<Remedy>() : neighbours_with(root, xml[0].stem()),
-              "found no images for the XML files in {}. Give their folder with --images",
+              "found no images for the XML files in {}. Pass their folder with --images",
               quote(request.options.images.value_or(root).native()));
   }
   ImageIndex index(root);
@@ -190,7 +190,7 @@ void ImageSets::add_missing(ImageIndex& index, Listing& listing) const {
                                       quote(splits[0]), encoding_hint(name)));
     }
   }
-  listing.notice_paths("stored no boxes for", unlabelled, "test image(s) without an XML file");
+  listing.notice_paths("stored no boxes for", unlabelled, "test image", "without an XML file");
 }
 
 }  // namespace dlcache

@@ -187,9 +187,10 @@ class YoloReader {
       }
     }
     const std::string name = quote(config.file.filename().native());
-    listing_->notice_paths("added", added, fmt::format("image(s) of splits that {} lacks", name));
-    listing_->notice_paths("left out", omitted,
-                           fmt::format("image(s) in labelled folders that {} does not name", name));
+    listing_->notice_paths("added", added, "image",
+                           fmt::format("from splits that {} does not list", name));
+    listing_->notice_paths("skipped", omitted, "image",
+                           fmt::format("in labelled folders that {} does not list", name));
   }
 
   void read_folders(const std::optional<YoloConfig>& config) {
@@ -208,13 +209,13 @@ class YoloReader {
       if (labels_.empty()) {
         add_yolo_images(*config, *request_, *listing_);  // It says what is missing.
       }
-      summary_->notices.push_back(
-          fmt::format("the paths in {} lead to no images here, so the splits come from the folders",
-                      quote(config->file.filename().native())));
+      summary_->notices.push_back(fmt::format(
+          "no images were found at the paths in {}, so the splits are taken from the folder names",
+          quote(config->file.filename().native())));
     }
     if (labels_.empty()) {
       fail(
-          "found no images in {} with the names of text files in {}. Give their folders with "
+          "found no images in {} whose names match the text files in {}. Pass the two folders with "
           "--images and --labels",
           quote(listing_->root.native()), quote(request_->label_tree().path.native()));
     }
@@ -250,16 +251,16 @@ class YoloReader {
         summary_->classes = names_between_commas(summary_->classes[0]);
       }
       if (!described_) {
-        summary_->description += ", with the names in " + quote(names_.filename().native());
+        summary_->description += ", with the class names in " + quote(names_.filename().native());
       }
     } else {
       while (std::ssize(summary_->classes) <= scan.highest_class) {
         summary_->classes.push_back(numbered_class(summary_->classes.size()));
       }
       summary_->notices.emplace_back(
-          "found no classes.txt or data.yaml, so the classes are named after their numbers");
+          "found no classes.txt or data.yaml, so the class numbers are used as class names");
       listing_->notice_paths("found no `names` in", request_->contents().files({".yaml", ".yml"}),
-                             "file(s)");
+                             "file");
     }
     rules.classes = std::ssize(summary_->classes);
     if (has_yaml) {
@@ -270,8 +271,9 @@ class YoloReader {
       summary_->fields.add_keypoints(static_cast<std::int64_t>(rules.keypoints));
     } else if (scan.columns > 0 && 2 * scan.like_pairs > scan.rows) {
       fail(
-          "the rows could be polygons, or boxes with keypoints. Add a data.yaml with `names`, and "
-          "for keypoints with `kpt_shape: [{}, 2]`",
+          "the label rows could be either polygons or boxes with keypoints. Add a data.yaml that "
+          "lists the classes under `names`. If the rows have keypoints, also add `kpt_shape: [{}, "
+          "2]`",
           (scan.columns - kBoxColumns) / 2);
     }
     summary_->fields.add_instances();
@@ -301,8 +303,8 @@ class YoloReader {
       throw Error(listing_->items[0].problem);
     }
     if (labels_.empty() && !unlabelled.empty()) {
-      fail("found no label files. Those of {} were looked for at {}", quote(unlabelled[0].native()),
-           quote(usual_label_file(unlabelled[0]).native()));
+      fail("found no label files. For example, the labels of {} were expected in {}",
+           quote(unlabelled[0].native()), quote(usual_label_file(unlabelled[0]).native()));
     }
     if (names_.empty()) {
       find_names(folders);
@@ -319,7 +321,8 @@ class YoloReader {
         };
       }
     }
-    listing_->notice_paths("took", unlabelled, "image(s) without a label file for backgrounds");
+    listing_->notice_paths("treated", unlabelled, "image",
+                           "without a label file as background (no objects)");
     notice_unused(folders);
   }
 
@@ -336,7 +339,7 @@ class YoloReader {
         }
       }
     }
-    listing_->notice_paths("passed over", unused, "label file(s) without a listed image");
+    listing_->notice_paths("ignored", unused, "label file", "without a listed image");
   }
 
   void explain_side_files() {

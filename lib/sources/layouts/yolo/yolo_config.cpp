@@ -54,11 +54,13 @@ Path read_yaml(YoloConfig& config) {
   for (const char* key : kSplitKeys) {
     const std::string split = usual_split(key).value_or(key);
     if (settings.has(key) && !splits.insert(split).second) {
-      settings.refuse(key, fmt::format("names a split a second time. Keep only `{}`", split));
+      settings.refuse(key,
+                      fmt::format("defines the same split a second time. Keep only `{}`", split));
     }
     const std::vector<std::string> entries = settings.texts(key);
     if (entries.size() > kMaxEntries) {
-      settings.refuse(key, fmt::format("has more than {} entries. Use a list file", kMaxEntries));
+      settings.refuse(
+          key, fmt::format("has more than {} entries. Move them to a list file", kMaxEntries));
     }
     for (const std::string& entry : entries) {
       config.entries.push_back({key, split, written_path(entry), {}});
@@ -83,7 +85,7 @@ Path read_darknet(YoloConfig& config) {
       config.entries.push_back({key, usual_split(key).value_or(checked_name(key)), value, {}});
     }
     if (config.entries.size() > kMaxEntries) {
-      fail_at(config.file, number, fmt::format("it names more than {} lists", kMaxEntries));
+      fail_at(config.file, number, fmt::format("it refers to more than {} lists", kMaxEntries));
     }
   };
   for_each_line(read_text(config.file, kMaxLabelFileBytes), read);
@@ -200,7 +202,7 @@ class Locator {
     if (config_->notices.empty() &&
         (!entry.written.native().starts_with("../") || may_exist(literal))) {
       config_->notices.push_back(fmt::format(
-          "{} names {}, which is taken to be {}", quote(config_->file.filename().native()),
+          "{} refers to {}, which was resolved to {}", quote(config_->file.filename().native()),
           quote((given_ / entry.written).native()), quote(entry.place.native())));
     }
   }

@@ -35,14 +35,15 @@ std::vector<std::string> read_yaml_names(const Settings& settings) {
     settings.refuse("nc", fmt::format("must be a number from 1 to {}", kMaxYoloClasses));
   }
   if (names.empty() && count.empty()) {
-    settings.refuse("names", "is missing. It lists the classes");
+    settings.refuse("names", "is missing. It must list the class names");
   }
   if (names.empty()) {
     while (std::ssize(names) < count[0]) {
       names.push_back(numbered_class(names.size()));
     }
   } else if (!count.empty() && count[0] != std::ssize(names)) {
-    settings.refuse("nc", fmt::format("is {}, but `names` has {}", count[0], names.size()));
+    settings.refuse("nc", fmt::format("is {}, but `names` lists {}", count[0],
+                                      counted(names.size(), "class", "classes")));
   }
   return names;
 }
@@ -56,7 +57,7 @@ std::vector<std::string> read_notes(const Path& file) {
     const Json id = entry.is_object() ? entry.value("id", Json()) : Json();
     if (!id.is_number_integer() || id < 0 || id >= kMaxYoloClasses ||
         !entry.value("name", Json()).is_string()) {
-      fail("{}: category {} needs a name, and an id from 0 to {}", quote(file.native()), number,
+      fail("{}: category {} must have a name, and an id from 0 to {}", quote(file.native()), number,
            kMaxYoloClasses - 1);
     }
     while (names.size() <= id.get<std::size_t>()) {
@@ -83,7 +84,7 @@ std::vector<std::string> read_lines(const Path& file) {
   for_each_line(
       read_text(file, kMaxLabelFileBytes), [&](std::string_view line, std::int64_t number) {
         if (std::ssize(names) == kMaxYoloClasses) {
-          fail_at(file, number, fmt::format("there may be at most {} classes", kMaxYoloClasses));
+          fail_at(file, number, fmt::format("there can be at most {} classes", kMaxYoloClasses));
         }
         numbered = numbered && !after_index(line, names.size()).empty();
         try {
@@ -123,14 +124,14 @@ bool may_list_classes(const Path& file) {
     }
     const auto is_below = [&](const Path& path) { return is_inside(path, home); };
     if (std::ranges::all_of(files, is_below) || std::ranges::none_of(folders, is_below)) {
-      remedies.push_back({"To take the names from " + quote(file.native()), {{"labels", file}}});
+      remedies.push_back({"To use the class names in " + quote(file.native()), {{"labels", file}}});
     } else if (offered.insert(home).second) {
       const bool whole = request.inventory->folder(home).total_images > 0;
       remedies.push_back(
           {"To read only " + quote(home.native()), {{whole ? "source" : "labels", home}}});
     }
   }
-  fail_with(remedies, "{} and {} give the classes different names", quote(one.native()),
+  fail_with(remedies, "{} and {} list different class names", quote(one.native()),
             quote(other.native()));
 }
 
@@ -195,23 +196,25 @@ void read_keypoint_settings(const Path& file, YoloRules& rules, SourceSummary& s
   }
   if (shape.size() != 2 || shape[0] < 1 || std::cmp_greater(shape[0], kMaxKeypoints) ||
       (shape[1] != 2 && shape[1] != 3)) {
-    settings.refuse("kpt_shape",
-                    fmt::format("must be [K, 2] or [K, 3], for 1 to {} keypoints", kMaxKeypoints));
+    settings.refuse("kpt_shape", fmt::format("must be [K, 2] or [K, 3], where K is from 1 to {}",
+                                             kMaxKeypoints));
   }
   rules.keypoints = static_cast<std::size_t>(shape[0]);
   rules.keypoint_size = static_cast<std::size_t>(shape[1]);
   for (std::int64_t index = 0; const std::int64_t twin : twins) {
     if (twins.size() != rules.keypoints || twin < 0 || twin >= shape[0] ||
         twins[static_cast<std::size_t>(twin)] != index++) {
-      settings.refuse("flip_idx", fmt::format("must give each of the {} keypoints its mirror twin, "
-                                              "whose twin it is in turn",
-                                              shape[0]));
+      settings.refuse("flip_idx",
+                      fmt::format("must have one index for each keypoint ({} in total). If it maps "
+                                  "keypoint i to j, it must also map j to i",
+                                  shape[0]));
     }
   }
   const std::vector<std::string> names = settings.shared_names("kpt_names");
   if (!names.empty() && names.size() != rules.keypoints) {
     settings.refuse("kpt_names",
-                    fmt::format("has {} names for {} keypoints", names.size(), shape[0]));
+                    fmt::format("has {}, but `kpt_shape` declares {}",
+                                counted(names.size(), "name"), counted(shape[0], "keypoint")));
   }
   summary.fields.add_keypoints(shape[0]);
   summary.name_lists["keypoint_names"] = names;

@@ -55,8 +55,10 @@ bool is_fraction(double value) { return value >= -kSlack && value <= 1 + kSlack;
 
 double fraction(double value) {
   if (!is_fraction(value)) {
-    fail("{} is not between 0 and 1. YOLO's coordinates are fractions of the image, not pixels",
-         value);
+    fail(
+        "{} is not between 0 and 1. YOLO coordinates must be fractions of the image size, not "
+        "pixels",
+        value);
   }
   return value;
 }
@@ -129,13 +131,14 @@ class RowReader {
       }
     }
     if (readings.empty()) {
-      fail("with the commas as decimal marks, {}; with them between the numbers, {}", problems[0],
-           problems[1]);
+      fail(
+          "the row is invalid however its commas are read. As decimal marks: {}. As separators: {}",
+          problems[0], problems[1]);
     }
     if (readings.size() == 2 && readings[0].box.empty() == readings[1].box.empty()) {
       fail(
-          "the commas could be decimal marks, or stand between the numbers. Write points and "
-          "spaces");
+          "the commas could be decimal marks or separators. Use decimal points, and separate the "
+          "numbers with spaces");
     }
     return std::move(readings[readings[0].box.empty() ? readings.size() - 1 : 0]);
   }
@@ -148,11 +151,13 @@ class RowReader {
   void check_count(std::size_t count) const {
     const std::size_t pose = kBoxColumns + (rules_.keypoints * rules_.keypoint_size);
     if (rules_.keypoints > 0 && count != pose) {
-      fail("the row has {} numbers, but `kpt_shape` calls for {}", count, pose);
+      fail("the row has {}, but `kpt_shape` requires {}", counted(count, "number"), pose);
     }
     if (rules_.keypoints == 0 && (count < kBoxColumns || count % 2 == 0)) {
-      fail("the row has {} numbers, but a box has 5, and a polygon a class and pairs of x and y{}",
-           count, count > kBoxColumns + 1 ? ". Keypoints need `kpt_shape` in a YAML file" : "");
+      fail("the row has {}. A box needs 5, and a polygon needs a class followed by x y pairs{}",
+           counted(count, "number"),
+           count > kBoxColumns + 1 ? ". For keypoints, add `kpt_shape` to the dataset's YAML file"
+                                   : "");
     }
   }
 
@@ -160,7 +165,7 @@ class RowReader {
     const double present = values[0] < 0 || values[1] < 0 ? 0 : 1;
     const double visibility = values.size() == 3 ? values[2] : present;
     if (visibility < 0 || visibility > 2) {
-      fail("a keypoint's visibility is {}, not 0, 1 or 2", visibility);
+      fail("a keypoint's visibility is {}, but it must be 0, 1 or 2", visibility);
     }
     return visibility == 0 ? SourceKeypoint()
                            : SourceKeypoint{pixel(fraction(values[0]), fraction(values[1])),
@@ -173,7 +178,8 @@ class RowReader {
     instance.category = static_cast<std::int64_t>(row[0]);
     if (static_cast<double>(instance.category) != row[0] || instance.category < 0 ||
         instance.category >= rules_.classes) {
-      fail("the class is {}, but the dataset has the classes 0 to {}", row[0], rules_.classes - 1);
+      fail("the class is {}, but it must be a whole number from 0 to {}", row[0],
+           rules_.classes - 1);
     }
     if (rules_.keypoints == 0 && row.size() > kBoxColumns) {
       check_vertices(row.subspan(1));
@@ -224,7 +230,7 @@ Annotations read_yolo_rows(const Path& file, const YoloRules& rules, FrameSize s
   std::size_t rows = 0;
   for_each_line(content, [&](std::string_view /*text*/, std::int64_t line) {
     if (++rows > kMaxInstances) {
-      fail_at(file, line, fmt::format("an image may have at most {} instances", kMaxInstances));
+      fail_at(file, line, fmt::format("an image can have at most {} instances", kMaxInstances));
     }
   });
   std::vector<double> row;

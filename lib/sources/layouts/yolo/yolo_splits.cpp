@@ -48,11 +48,11 @@ class ListedImages {
     }
     const std::vector<Path> found = by_tail(line);
     if (found.size() > 1) {
-      return {near, fmt::format("it could be {} or {}. Write more of its folders",
+      return {near, fmt::format("it could be {} or {}. Add more of its path to the list",
                                 quote(found[0].native()), quote(found[1].native()))};
     }
     return found.empty()
-               ? std::pair(near, fmt::format("there is no such file{}", encoding_hint(entry)))
+               ? std::pair(near, fmt::format("the file does not exist{}", encoding_hint(entry)))
                : std::pair(found[0], std::string());
   }
 
@@ -164,7 +164,7 @@ std::optional<YoloConfig> choose_yolo_config(const std::vector<Path>& files,
     }
   }
   if (rivals.size() > 1) {
-    fail_with(remedies, "several files each describe a YOLO dataset: {}", quote_all(rivals));
+    fail_with(remedies, "several files describe a YOLO dataset: {}", quote_all(rivals));
   }
   return configs[0];
 }
@@ -195,7 +195,7 @@ void add_yolo_images(const YoloConfig& config, const Request& request, Listing& 
   }
   for (const YoloEntry* entry : empty) {
     const std::string problem = fmt::format(
-        "`{}` in {} names {}, where no images were found{}", entry->key,
+        "`{}` in {} points to {}, where no images were found{}", entry->key,
         quote(config.file.native()), quote(entry->written.native()), encoding_hint(entry->written));
     // Exports often name a split that they lack, but never a part of one.
     if (filled.empty() || filled.contains(entry->split) || !encoding_hint(entry->written).empty()) {
