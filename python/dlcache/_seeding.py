@@ -6,10 +6,12 @@ import gc
 import random
 import sys
 import types
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
+
+from dlcache._user_code import is_users, names_in
 
 # ruff: noqa: NPY002 (users' code draws from the legacy generator)
 
@@ -17,9 +19,6 @@ _Result = TypeVar("_Result")
 
 # The search for a step's own generators goes this deep, and skips collections longer than this.
 _MAX_DEPTH, _MAX_MEMBERS = 12, 256
-_KNOWN_PACKAGES = {
-    "PIL", "albumentations", "cv2", "dlcache", "numpy", "pandas", "timm", "torch", "torchvision"
-}  # fmt: skip
 # These refer to nothing but the few objects that they wrap.
 _HOLDERS = (
     types.CellType, types.MethodType, types.BuiltinMethodType, functools.partial, staticmethod,
@@ -37,37 +36,34 @@ def _seed_globals(seed: int) -> None:
 
 
 @contextlib.contextmanager
-def seeded_globals(*key: int) -> Iterator[None]:
-    """Seeds Python's, NumPy's and torch's generators from `key`, and restores them afterwards."""
+def restored_globals(own: Iterable[Any] = ()) -> Iterator[None]:
+    """On exit, restores Python's, NumPy's and torch's generators, and the torch ones in `own`."""
     torch = sys.modules.get("torch")
-    states = random.getstate(), np.random.get_state(), torch and torch.get_rng_state()
-    _seed_globals(int(np.random.SeedSequence(key).generate_state(1, np.uint64)[0]))
+    of_torch = [(one, one.get_state()) for one in (torch.default_generator, *own)] if torch else []
+    of_python, of_numpy = random.getstate(), np.random.get_state()
     try:
         yield
     finally:
-        random.setstate(states[0])
-        np.random.set_state(states[1])
-        if torch:
-            torch.set_rng_state(states[2])
+        random.setstate(of_python)
+        np.random.set_state(of_numpy)
+        for generator, state in of_torch:
+            generator.set_state(state)
 
 
-def _is_users(package: Any) -> bool:
-    """The code of these packages reads no generator but the global ones and its arguments."""
-    top = str(package).partition(".")[0]
-    return top not in _KNOWN_PACKAGES and top not in sys.stdlib_module_names
-
-
-def _names_in(code: types.CodeType) -> list[str]:
-    inner = (value for value in code.co_consts if isinstance(value, types.CodeType))
-    return [*code.co_names, *(name for one in inner for name in _names_in(one))]
+@contextlib.contextmanager
+def seeded_globals(*key: int) -> Iterator[None]:
+    """Seeds Python's, NumPy's and torch's generators from `key`, and restores them afterwards."""
+    with restored_globals():
+        _seed_globals(int(np.random.SeedSequence(key).generate_state(1, np.uint64)[0]))
+        yield
 
 
 def _read_by(function: types.FunctionType) -> list[Any]:
     found = [*(function.__closure__ or ()), function.__defaults__, function.__kwdefaults__]
-    if _is_users(function.__globals__.get("__name__")):
-        names = _names_in(function.__code__)
+    if is_users(function.__globals__.get("__name__")):
+        names = names_in(function.__code__)
         for value in map(function.__globals__.get, names):
-            is_module = isinstance(value, types.ModuleType) and _is_users(value.__name__)
+            is_module = isinstance(value, types.ModuleType) and is_users(value.__name__)
             found += map(vars(value).get, names) if is_module else [value]
     return found
 
@@ -77,7 +73,7 @@ def _members(value: Any) -> list[Any]:
     if isinstance(value, types.FunctionType):
         return _read_by(value)
     if isinstance(value, type):
-        own = (kind for kind in value.__mro__ if _is_users(kind.__module__))
+        own = (kind for kind in value.__mro__ if is_users(kind.__module__))
         return [member for kind in own for member in vars(kind).values()]
     if isinstance(value, dict | list | tuple):
         members = value.values() if isinstance(value, dict) else value

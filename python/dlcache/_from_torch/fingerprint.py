@@ -19,12 +19,11 @@ import torch
 from dlcache._from_torch.generators import GENERATORS
 from dlcache._sources.python_datasets import has_base
 from dlcache._translation import library_of
+from dlcache._user_code import is_users, names_in
 
 # Of a larger array, only evenly spaced rows of about this size in all are compared.
 _MAX_ARRAY_BYTES = 1 << 28
-# The variables of these packages' functions are no settings of the program.
-_LIBRARIES = {"PIL", "albumentations", "cv2", "dlcache", "numpy", "timm", "torch", "torchvision"}
-# These are no settings either, and some of them change as a program runs.
+# These are not settings of the program, and some of them change as it runs.
 _BY_IDENTITY = (types.ModuleType, logging.Logger, torch.utils.data.DataLoader)
 _READING_METHODS = ("__call__", "__getitem__", "__getitems__", "__len__")
 _HOOKS = frozenset(vars(torch.nn.Module()))
@@ -39,8 +38,7 @@ def _global_names(code: types.CodeType) -> tuple[str, ...]:
 
 def variables_of(function: types.FunctionType) -> dict[str, Any]:
     """Returns the enclosed and global variables that a function of the program's own reads."""
-    package = str(function.__globals__.get("__name__")).partition(".")[0]
-    if package in _LIBRARIES or package in sys.stdlib_module_names:
+    if not is_users(function.__globals__.get("__name__")):
         return {}
     code, known = function.__code__, function.__globals__
     found = {name: known[name] for name in _global_names(code) if name in known}
@@ -50,16 +48,9 @@ def variables_of(function: types.FunctionType) -> dict[str, Any]:
     return found
 
 
-@functools.cache
-def _attribute_names(code: types.CodeType) -> tuple[str, ...]:
-    inner = (value for value in code.co_consts if isinstance(value, types.CodeType))
-    return (*code.co_names, *(name for one in inner for name in _attribute_names(one)))
-
-
 def _is_programs(module: str) -> bool:
     """Whether the module is a part of the program, and not of Python or an installed package."""
-    package = module.partition(".")[0]
-    if package in _LIBRARIES or package in sys.stdlib_module_names:
+    if not is_users(module):
         return False
     file = str(getattr(sys.modules.get(module), "__file__", ""))
     return module == "__main__" or not any(
@@ -71,7 +62,7 @@ def _describe_function(function: types.FunctionType) -> Any:
     """Of a module such as `config`, only the attributes that the function names count."""
     code, variables = function.__code__, variables_of(function)
     settings = [
-        [vars(value).get(name) for name in _attribute_names(code)]
+        [vars(value).get(name) for name in names_in(code)]
         for value in variables.values()
         if isinstance(value, types.ModuleType) and _is_programs(value.__name__)
     ]

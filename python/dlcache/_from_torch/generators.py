@@ -85,16 +85,9 @@ def advance() -> None:
 @contextlib.contextmanager
 def borrowed(seed: int | None = 0, own: Iterable[torch.Generator] = ()) -> Iterator[None]:
     """Seeds the global generators, and afterwards puts them and `own` back as they were."""
-    of_torch = [(one, one.get_state()) for one in (torch.default_generator, *own)]
-    of_python, of_numpy = random.getstate(), np.random.get_state()  # noqa: NPY002
-    try:
+    with _seeding.restored_globals(own):
         if seed is not None:
             random.seed(seed)
             np.random.seed(seed)  # noqa: NPY002
             torch.default_generator.manual_seed(seed)
         yield
-    finally:
-        random.setstate(of_python)
-        np.random.set_state(of_numpy)  # noqa: NPY002
-        for generator, state in of_torch:
-            generator.set_state(state)
