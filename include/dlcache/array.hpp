@@ -94,8 +94,8 @@ struct ArrayView {
   }
 };
 
-/// A dense array whose elements belong to whoever holds a copy of `data`. They are writable, and
-/// stay valid after the dataset or loader that made them is destroyed.
+/// A dense array that shares ownership of its elements through `data`. They are writable, and stay
+/// valid after the dataset or loader that made them is destroyed.
 struct Array {
   DType dtype = DType::uint8;
   Shape shape;
@@ -110,7 +110,9 @@ struct Array {
   template <typename T>
   [[nodiscard]] std::span<T> values() const {
     if (dtype_of<T>() != dtype) {
-      throw std::invalid_argument("the array holds " + std::string(name_of(dtype)));
+      throw std::invalid_argument(
+          "the requested element type does not match the array's dtype, which is " +
+          std::string(name_of(dtype)));
     }
     return {reinterpret_cast<T*>(data.get()), size()};
   }

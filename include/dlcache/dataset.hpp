@@ -19,7 +19,7 @@ namespace dlcache {
 /// How much of a dataset is kept in memory.
 enum class CacheMode : std::uint8_t {
   /// Chooses `ram` if the data takes at most half of the available memory. Otherwise it chooses
-  /// `disk`, with that half as the `ram_budget`.
+  /// `disk`, and sets `ram_budget` to half of the available memory.
   automatic,
   /// Reads the data into the page cache in the background. All processes share that one copy.
   ram,
@@ -31,13 +31,13 @@ struct DatasetOptions {
   /// Names the split to read. std::nullopt selects every sample of the cache.
   std::optional<std::string> split = "train";
   CacheMode cache = CacheMode::automatic;
-  /// Checks each chunk of raw pixels against its checksum when this dataset first uses it. False
-  /// makes the first epoch faster, and lets damaged raw pixels through. Everything else is always
-  /// checked, and a shard that is marked as damaged is always refused.
+  /// Checks each chunk of raw pixels against its checksum when this dataset first uses it. With
+  /// false, the first epoch is faster, but damage to raw pixels goes unnoticed. All other data is
+  /// always checked, and a shard that is marked as damaged always causes an error.
   bool verify = true;
   /// Keeps at most this many bytes in memory, in any mode. The rest is read as in `disk` mode.
   std::optional<std::uint64_t> ram_budget = std::nullopt;
-  /// The samples of these splits follow those of `split`, which must then be set.
+  /// Names further splits, whose samples follow those of `split`. `split` must then be set.
   std::vector<std::string> more_splits = {};
 };
 
@@ -52,8 +52,8 @@ class Dataset {
   [[nodiscard]] const std::vector<std::string>& classes() const;
   /// Returns the names of all the cache's splits.
   [[nodiscard]] std::vector<std::string> splits() const;
-  /// Returns the JSON object that the writer was given. A concatenation has the entries on which
-  /// all its datasets agree.
+  /// Returns the JSON object that was passed to the writer. For a concatenation, it has only the
+  /// entries that are the same in all the datasets.
   [[nodiscard]] std::string metadata() const;
 
   /// Returns the sample's key, or an empty string if it has none.
@@ -84,21 +84,23 @@ class Dataset {
 };
 
 struct ConcatOptions {
-  /// Gives each dataset's share of the samples, in any unit. Datasets are repeated as far as the
-  /// shares need, and a weight of 0 leaves one out. By default, every sample comes once.
+  /// The relative weight of each dataset in the result. Datasets are repeated as often as necessary
+  /// to reach these proportions, and a weight of 0 excludes one. By default, every sample appears
+  /// once.
   std::optional<std::vector<double>> weights = std::nullopt;
   /// Names the fields to keep. By default, all datasets must have the same ones.
   std::optional<std::vector<std::string>> fields = std::nullopt;
-  /// Gives the joined classes, in order. By default they are those of the first dataset, followed
-  /// by those that each further one adds.
+  /// The class names of the result, in order. By default they are the first dataset's, followed by
+  /// any new names from each later dataset.
   std::optional<std::vector<std::string>> classes = std::nullopt;
-  /// Names the fields that hold classes, which are renumbered by name. An empty list keeps all
-  /// stored numbers. By default they are the labels, or else the one mask or target that there is.
+  /// Names the fields that hold class numbers, which are renumbered so that equal names get equal
+  /// numbers. An empty list keeps all stored numbers. The default is the label fields or, if there
+  /// are none, the only mask or target field.
   std::optional<std::vector<std::string>> renumber = std::nullopt;
 };
 
 /// Returns a dataset with the samples of each of these in turn. It copies no data, and the caches
-/// may have different codecs. Throws std::invalid_argument if the datasets do not suit each other.
+/// may have different codecs. Throws std::invalid_argument if the datasets are incompatible.
 [[nodiscard]] Dataset concat(const std::vector<Dataset>& datasets,
                              const ConcatOptions& options = {});
 

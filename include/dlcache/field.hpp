@@ -25,9 +25,10 @@ enum class Kind : std::uint8_t {
 };
 
 /// How a field is stored. `raw` is read in place and is the fastest. `packed` is lossless and
-/// nearly as fast, makes photos a little over half the size, and holds only images, masks and dense
-/// fields of 8 or 16 bits. `zstd` is lossless, a little smaller and several times slower. `jpeg` is
-/// lossy, makes photos about a tenth of the size, and holds only uint8 images with 1 or 3 channels.
+/// nearly as fast. It stores photos in a little over half the space, and supports only images,
+/// masks and dense fields of 8 or 16 bits. `zstd` is lossless, a little smaller and several times
+/// slower. `jpeg` is lossy and stores photos in about a tenth of the space. It supports only uint8
+/// images with 1 or 3 channels.
 enum class Codec : std::uint8_t { raw, packed, zstd, jpeg };
 
 /// In a field's shape, this marks an axis whose length differs between samples.
@@ -46,15 +47,16 @@ struct Field {
   std::optional<Codec> codec = std::nullopt;
   /// The quality is from 1 to 100, and needs `Codec::jpeg`. It defaults to the writer's.
   std::optional<int> quality = std::nullopt;
-  /// Stores an image, a mask or a dense value in square tiles of this side, from 16 to 4096, so
-  /// that a window reads only the tiles it touches. If it is unset, the codec and the value's size
-  /// decide.
+  /// Stores an image, a mask or a dense field in square tiles with this side, from 16 to 4096
+  /// pixels, so that reading a window reads only the tiles that it overlaps. If it is unset, the
+  /// writer chooses from the codec and the value's size.
   std::optional<int> tile = std::nullopt;
 
   bool operator==(const Field&) const = default;
 };
 
-/// These make a field of each kind. Coordinates are in stored pixels: pixel i covers [i, i + 1).
+/// These functions create a field of each kind. Coordinates are in stored pixels: pixel i covers
+/// [i, i + 1).
 namespace fields {
 
 /// An image is H×W×C, upright and in RGB order. Its dtype is uint8, uint16, int16 or float32.
@@ -63,8 +65,8 @@ Field image(std::string name, DType dtype = DType::uint8, std::int64_t channels 
 /// A mask holds H×W class or instance numbers. Its dtype is uint8, uint16, int16 or int32.
 Field mask(std::string name, DType dtype = DType::uint8);
 
-/// A dense target, such as a depth map, is H×W×C in any of an image's dtypes. Geometry moves its
-/// values without blending them, and no other transform changes them.
+/// A dense field, such as a depth map, is H×W×C in any dtype that an image can have. Geometric
+/// transforms move its values without interpolating, and no other transform changes them.
 Field dense(std::string name, DType dtype = DType::float32, std::int64_t channels = 1);
 
 /// A label is an int64 class index, for the sample or for each instance. -1 means unlabelled.

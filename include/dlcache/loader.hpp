@@ -21,15 +21,16 @@
 
 namespace dlcache {
 
-/// How a batch's images lie in memory. Their shape is B×C×H×W either way.
+/// The memory layout of a batch's images. Their shape is B×C×H×W in both layouts.
 enum class MemoryFormat : std::uint8_t { contiguous, channels_last };
 
 /// A device ("cpu" or "cuda:N") for all numeric arrays of a batch, or a map from array names to
 /// devices. Arrays that the map does not name stay on the CPU.
 using Device = std::variant<std::string, std::map<std::string, std::string>>;
 
-/// The options from `num_workers` to `allocate_pinned` only trade speed against memory, and change
-/// no batch's values. The loader chooses any option that is unset, and `Loader::config` shows it.
+/// The options from `num_workers` to `allocate_pinned` affect speed, memory use and placement, but
+/// never the values in a batch. The loader chooses any option that is unset, and `Loader::config`
+/// shows its choice.
 struct LoaderOptions {
   std::int64_t batch_size = 1;
   bool shuffle = false;
@@ -39,18 +40,21 @@ struct LoaderOptions {
   std::optional<Sampler> sampler = std::nullopt;
   /// Decides the batches, in place of the four options above.
   std::optional<BatchSampler> batch_sampler = std::nullopt;
-  /// Decides the order and every random draw. Ranks must agree, so with several it defaults to 0.
+  /// Determines the order and all random augmentation. All ranks must use the same seed, so it
+  /// defaults to 0 if there are several.
   std::optional<std::uint64_t> seed = std::nullopt;
   std::vector<Transform> transforms = {};
   /// Names the fields to load. By default, all are loaded.
   std::optional<std::vector<std::string>> fields = std::nullopt;
-  /// Adds "matrix", which maps each sample's stored coordinates to its output, as 3×3 float32.
+  /// Adds "matrix", a 3×3 float32 matrix for each sample that maps stored coordinates to output
+  /// coordinates.
   bool matrix = false;
   MemoryFormat memory_format = MemoryFormat::contiguous;
-  /// Limits the threads that work for this loader at once. The default is this process's share of
-  /// the cores. With 0, each batch is made by the thread that asks for it.
+  /// The maximum number of threads that work for this loader at once. The default is this process's
+  /// part of the machine's cores. With 0, each batch is made by the thread that requests it.
   std::optional<int> num_workers = std::nullopt;
-  /// This many batches are kept ready, whatever the number of workers. More absorb longer stalls.
+  /// The number of batches to keep ready, in total and not for each worker. A larger number hides
+  /// longer stalls.
   std::optional<int> prefetch_factor = std::nullopt;
   /// If true, the loader prefetches before and across epochs. If false, it holds no batch buffers
   /// between epochs, and each epoch starts with a wait.
@@ -63,8 +67,9 @@ struct LoaderOptions {
   /// returns null, ordinary memory is used. The DataLoader of torch.hpp supplies it.
   std::function<std::shared_ptr<std::byte>(std::size_t bytes)> allocate_pinned = {};
   /// Each rank takes its slice of a global batch, which has `world_size` times `batch_size`
-  /// samples. So that all ranks take equal steps, a random order pads its last global batch, and a
-  /// fixed order evens out its last two where that is needed and possible.
+  /// samples. All ranks should take the same number of training steps. A random order therefore
+  /// pads its last global batch. A fixed order redistributes the samples of its last two global
+  /// batches, where that is necessary and possible.
   int rank = 0;
   int world_size = 1;
 };
@@ -74,7 +79,7 @@ struct LoaderOptions {
 /// `f_offsets[i]` to `f_offsets[i + 1]`. Per-instance fields share "instance_offsets".
 using Batch = Sample;
 
-/// A batch of which some arrays are on their way to GPUs.
+/// A batch in which some arrays are still to be delivered to GPUs.
 struct StagedBatch {
   Batch host;
   /// There is one upload for each GPU.
@@ -85,8 +90,9 @@ class Engine;
 
 class Loader {
  public:
-  /// One pass over the loader, independent of any other pass. It counts as an epoch once it is
-  /// asked for a second batch. The loader must outlive it.
+  /// One pass over the loader, independent of any other pass. It counts as an epoch once a second
+  /// batch is requested, so peeking at one batch does not use up an epoch. The loader must outlive
+  /// it.
   class Iterator {
    public:
     Iterator(Iterator&& other) noexcept;
@@ -110,7 +116,8 @@ class Loader {
   Loader& operator=(Loader&&) noexcept;
   ~Loader();
 
-  /// Rebuilds a loader from its `config`, on the dataset named there unless one is given.
+  /// Recreates a loader from its `config`. Without `dataset`, it opens the dataset that the
+  /// configuration names.
   static Loader from_config(std::string_view config, const std::optional<Dataset>& dataset = {});
 
   /// Returns the effective configuration as JSON, with every automatic choice filled in.
@@ -123,8 +130,8 @@ class Loader {
 
   Iterator iterate();
 
-  /// Ends the epoch that the last call started, and starts the next one. The first is epoch 0, and
-  /// `set_epoch` can name another.
+  /// Ends the current epoch, if any, and starts the next one. Epochs count up from 0, unless
+  /// `set_epoch` selects another.
   void start_epoch();
 
   /// Returns the current epoch's next batch, or nothing at its end. If a batch could not be made,
@@ -141,10 +148,11 @@ class Loader {
   std::optional<StagedBatch> next_staged();
   StagedBatch peek_staged();
 
-  /// Waits for the batch that `peek` would return. Returns true once it and `next` will not block.
+  /// Waits up to `timeout` for the next batch. Returns true if `peek` and `next` can return it
+  /// without blocking.
   bool wait(std::chrono::milliseconds timeout);
 
-  /// Names the epoch that the next `start_epoch` starts.
+  /// Selects the epoch that the next `start_epoch` starts.
   void set_epoch(std::int64_t epoch);
 
   /// Replaces the transforms, starting with the next batch.
@@ -159,12 +167,12 @@ class Loader {
   /// epoch, a sampler must have the same indices as before, or starting the epoch throws.
   void load_state_dict(std::string_view state);
 
-  /// Returns JSON that says how long the caller has waited and for what, with a verdict in words.
-  /// `reset` restarts the counters.
+  /// Returns JSON with the time that the caller has waited for batches, and a diagnosis of the
+  /// bottleneck. `reset` restarts the counters.
   std::string stats(bool reset = false);
 
-  /// Stops the work and frees the buffers that no batch holds. No batch can be asked for
-  /// afterwards. With a GPU, this and the destructor wait for the deliveries that are queued.
+  /// Stops the workers and frees the buffers that no batch uses. Requesting a batch afterwards
+  /// throws. With a GPU, this and the destructor wait for any queued deliveries.
   void close();
 
  private:

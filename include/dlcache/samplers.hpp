@@ -1,4 +1,4 @@
-// Samplers give orders other than a full shuffle. They are plain values, which a Loader checks.
+// Samplers provide orders other than a full shuffle. They are plain values, which a Loader checks.
 #pragma once
 
 #include <cstdint>
@@ -29,11 +29,12 @@ struct BlockShuffle {
   bool operator==(const BlockShuffle&) const = default;
 };
 
-/// A shuffle that gives each sample `repeats` times in a row, each time with its own random draws,
-/// as timm's RepeatAugSampler does. The repeats are spread over a global batch, so that they go to
-/// different ranks. An epoch ends before it has shown every sample, unless `count` is raised.
+/// A shuffle that yields each sample `repeats` times in a row, with different augmentation each
+/// time, as timm's RepeatAugSampler does. The repeats are spread over a global batch, so that they
+/// go to different ranks. An epoch therefore covers only part of the dataset, unless `count` is
+/// raised.
 struct RepeatedAugmentation {
-  /// With a fraction such as 2.5, some samples come twice and the others three times.
+  /// With a fraction such as 2.5, some samples appear twice and the others three times.
   double repeats = 3;
   /// An epoch has this many samples, repeats included. The default is the size of the dataset.
   std::optional<std::int64_t> count = std::nullopt;
@@ -42,11 +43,12 @@ struct RepeatedAugmentation {
 };
 
 /// A shuffle in which the images of a global batch have similar aspect ratios, so that they need
-/// little padding. Every sample comes once. Where a group does not fill its last batch, the next
-/// group does. Transforms that mix samples take them from the same group.
+/// little padding. Every sample appears once. If a group has too few samples for its last batch,
+/// that batch is completed from the next group. Transforms that mix samples take them from the same
+/// group.
 struct GroupByAspect {
-  /// The groups are divided at 2k + 1 ratios of width to height, from 1/2 to 2 in equal factors.
-  /// With 0, portrait images are one group and all others the second.
+  /// The boundaries between groups are 2k + 1 ratios of width to height, spaced logarithmically
+  /// from 1/2 to 2. With 0, portrait images form one group and all other images form another.
   std::int64_t k = 3;
   /// The image or mask to measure. The default is the first image, or else the first mask.
   std::optional<std::string> field = std::nullopt;

@@ -87,7 +87,7 @@ class DataLoader : private Loader {
   static std::default_sentinel_t end() { return {}; }
 
  private:
-  /// Where the user wants the tensors, and whether dlcache or torch takes them there.
+  /// The devices that the user asked for, and whether dlcache or torch uploads to them.
   struct Placement {
     Device device;
     bool pin_memory = false;
@@ -152,7 +152,7 @@ class DataLoader : private Loader {
     return names;
   }
 
-  /// Returns nothing for a name other than "cuda" or "cuda:N". Loader refuses those that are wrong.
+  /// Returns nothing for a name other than "cuda" or "cuda:N". Loader rejects invalid names.
   static std::optional<at::Device> find_gpu(const std::string& name) {
     if (name == "cuda") {
       return gpu_at({});
@@ -169,9 +169,9 @@ class DataLoader : private Loader {
   static at::Device gpu_at(std::optional<int> index) {
     if (const int count = detail::gpu_count(); index.value_or(0) >= count) {
       throw Error("cannot use cuda:" + std::to_string(index.value_or(0)) + ": LibTorch sees " +
-                  std::to_string(count) +
-                  " GPU(s). Check the driver, and that this program links torch_cuda or torch_hip, "
-                  R"(or use device "cpu" without pin_memory)");
+                  std::to_string(count) + (count == 1 ? " GPU" : " GPUs") +
+                  ". Check the driver, and check that this program links torch_cuda or torch_hip. "
+                  "Otherwise, use the device \"cpu\" without pin_memory");
     }
     return index ? at::Device(at::kCUDA, static_cast<c10::DeviceIndex>(*index))
                  : detail::current_gpu();

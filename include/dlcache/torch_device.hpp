@@ -78,8 +78,9 @@ inline std::shared_ptr<std::byte> allocate_pinned(at::Device gpu, std::size_t by
   return {data, Pinned{std::move(buffer)}};
 } catch (const c10::Error& error) {
   throw Error(
-      std::string("cannot pin memory for a batch. Lower batch_size or prefetch_factor, keep fewer "
-                  "batches, or raise this job's memory limit. LibTorch says: ") +
+      std::string(
+          "cannot allocate pinned memory for a batch. Lower batch_size or prefetch_factor, hold on "
+          "to fewer batches, or raise this job's memory limit. LibTorch reported: ") +
       error.what_without_backtrace());
 }
 
@@ -122,7 +123,9 @@ inline std::optional<std::string> upload_reason(at::Device /*gpu*/) {
 }
 
 inline void deliver(const Upload& /*upload*/, std::span<void* const> /*destinations*/) {
-  throw Error("dlcache's own uploads need a program that was compiled with CUDA's headers");
+  throw Error(
+      "dlcache cannot upload batches itself, because this program was compiled without CUDA's "
+      "headers");
 }
 
 inline bool is_capturing() { return false; }
@@ -139,8 +142,8 @@ class TorchUploader {
     const c10::DeviceGuard on_gpu(stream_.device());
     if (is_capturing()) {
       throw Error(
-          "a CUDA graph cannot capture a loader. Take the batch outside it, and copy that into the "
-          "graph's input");
+          "a CUDA graph cannot capture a loader. Fetch the batch outside the capture, and copy it "
+          "into the graph's input");
     }
     for (; arrivals_.size() >= kMaxBatchesAhead; arrivals_.pop_front()) {
       arrivals_.front().synchronize();

@@ -1,9 +1,10 @@
-// Transforms are plain values, with the names, parameters and distributions of torchvision v2's
-// where it has them. A Loader checks them when it is made, and runs them on all fields of a sample
-// at once.
+// Transforms are plain values. Those that torchvision v2 also has use its names, parameters and
+// distributions. A Loader checks them when it is created, and applies them to all fields of a
+// sample together. Each struct has the parameters of the Python class of the same name, whose
+// docstring in lib/transforms is the full description.
 //
 // `fill` pads images, and has one value or one for each channel. `mask_fill` pads masks, and
-// defaults to 0. torchvision pads masks with `fill` too, so a loader that loads a mask refuses a
+// defaults to 0. torchvision pads masks with `fill` too, so a loader that loads a mask rejects a
 // `fill` other than 0 unless `mask_fill` is also set.
 #pragma once
 
@@ -55,19 +56,20 @@ struct RandomApply {
 
 struct RandomChoice {
   std::vector<Transform> transforms;
-  /// Gives each transform a weight. If it is empty, all are equally likely.
+  /// A weight for each transform. If it is empty, all are equally likely.
   std::vector<double> p = {};
 };
 
-/// Makes a view of the sample with each transform, which is usually a Compose. The steps before it
-/// have the same draws in all views. Its own and those after it have separate draws in each. An
-/// array that transforms change comes once for each view, with its number, as in "image.0".
+/// Makes one view of the sample with each transform, which is usually a Compose. Earlier transforms
+/// use the same random values in all views, while these and later ones draw their own for each
+/// view. An array that transforms change appears once for each view, as "image.0", "image.1" and so
+/// on.
 struct MultiView {
   std::vector<Transform> transforms;
 };
 
-/// Runs mixing transforms in order. Their other samples go through the steps before this list, but
-/// not through its earlier members, as they would in a Compose.
+/// Applies mixing transforms in order. The other samples that one of them loads go through the
+/// transforms before this list, but not through the earlier members of the list.
 struct ComposeMixes {
   std::vector<Transform> transforms;
 };

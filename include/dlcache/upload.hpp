@@ -1,5 +1,5 @@
-// An Upload is the part of a batch that goes to one GPU. dlcache never gives away device memory, so
-// the caller allocates each array and has it filled on a stream. torch.hpp does that for LibTorch.
+// An Upload is the part of a batch that goes to one GPU. The caller allocates the device memory for
+// each array, and `deliver` fills it on a stream. torch.hpp does this for LibTorch.
 #pragma once
 
 #include <memory>
@@ -12,8 +12,8 @@
 
 namespace dlcache {
 
-/// Thrown when the GPU has no room for dlcache's own memory. Nothing is lost: free some memory, for
-/// example by emptying a caching allocator, and make the same call again.
+/// Thrown when dlcache cannot allocate its own memory on the GPU. The batch is not lost: free some
+/// memory, for example by emptying a caching allocator, and repeat the call.
 class OutOfGpuMemory : public Error {
  public:
   using Error::Error;

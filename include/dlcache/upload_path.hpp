@@ -1,6 +1,6 @@
-// Batches reach a GPU through dlcache's own CUDA code where that works, and otherwise through
-// torch. This is what the DataLoaders for Python and LibTorch share to make that choice. Any thread
-// may call these functions.
+// Batches are uploaded to a GPU by dlcache's own CUDA code where that works, and otherwise by
+// torch. The DataLoaders for Python and LibTorch both use these functions to make that choice. Any
+// thread may call them.
 #pragma once
 
 #include <optional>
@@ -12,9 +12,9 @@
 namespace dlcache {
 
 /// Returns why torch must upload the batches for cuda:`gpu`, or nothing if dlcache can. The first
-/// call for a GPU in a process runs the kernels on it and compares their results with the CPU's.
-/// Throws OutOfGpuMemory if there is no room to do that. DLCACHE_UPLOAD=torch in the environment is
-/// a reason too, and then no CUDA code runs.
+/// call for a GPU in a process runs the kernels on it and compares their results with the CPU's. It
+/// throws OutOfGpuMemory if the GPU has too little free memory for that. If DLCACHE_UPLOAD=torch is
+/// set in the environment, it returns that as the reason, and runs no CUDA code.
 std::optional<std::string> torch_upload_reason(int gpu);
 
 /// Returns a loader's `config` with the `device` and `pin_memory` that the user asked for, and with

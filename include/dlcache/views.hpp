@@ -1,6 +1,6 @@
-// A view is a Dataset whose samples are windows of another's images, or clips of its frames. It can
-// be used wherever a Dataset can. A Loader draws a view's random choices anew in each epoch, but
-// reading a sample directly always gives the same result.
+// A view is a Dataset whose samples are windows of another dataset's images, or clips of its
+// frames. It can be used wherever a Dataset can. A Loader makes a view's random choices again in
+// each epoch, but reading a sample directly always returns the same result.
 #pragma once
 
 #include <cstdint>
@@ -14,12 +14,13 @@
 namespace dlcache {
 namespace views {
 
-/// Maps the name of an image or mask field to its value beyond a scene's edge, in stored units: one
-/// number, or one for each band. A field that is not named is filled with 0.
+/// Maps the name of an image or mask field to the value that pads it beyond a scene's edge, in
+/// stored units: one number, or one for each band. Other fields are padded with 0.
 using Fill = std::map<std::string, std::vector<double>>;
 
-/// Covers each scene with a grid of windows, row by row. The last of a row or column may overhang.
-/// Adds "scene", the scene's index in the dataset, and "origin", the window's top and left in it.
+/// Covers each scene with a grid of windows, row by row. The last window of a row or column may
+/// extend past the edge. Adds "scene", the scene's index in the dataset, and "origin", the window's
+/// top and left in it.
 struct Windows {
   /// The size is a height and a width, or one number for both.
   std::vector<std::int64_t> size;
@@ -33,7 +34,8 @@ struct RandomWindows {
   std::vector<std::int64_t> size;
   /// This is the total number of windows, over all scenes.
   std::int64_t count = 0;
-  /// A window may reach this many pixels past an edge. It always overhangs a smaller scene.
+  /// A window may extend this many pixels past an edge. If the scene is smaller than the window,
+  /// the window always extends past it.
   std::int64_t overhang = 0;
   Fill fill = {};
 };
@@ -44,7 +46,8 @@ struct Clips {
   std::int64_t length = 8;
   /// Consecutive clips start this many frames apart.
   std::int64_t stride = 1;
-  /// A clip's frames are this far apart. One value is drawn from those that fit in the sequence.
+  /// The distance between a clip's frames. With several values, each clip uses a random one of
+  /// those that fit in its sequence.
   std::vector<std::int64_t> dilation = {1};
   /// Consecutive samples with the same value in this field form a sequence.
   std::string group = "video";
@@ -52,9 +55,10 @@ struct Clips {
   double reverse = 0;
   /// Crops this many pixels off each edge, and moves the crop across the frame during the clip.
   std::int64_t drift = 0;
-  /// Names keypoints or arrays that a sequence's first sample holds for all frames, time first.
+  /// Names the keypoints or array fields that are stored once for a whole sequence, in its first
+  /// sample, with time as their first axis.
   std::vector<std::string> tracks = {};
-  /// Leaves out a sequence that is shorter than a clip, which is otherwise an error.
+  /// Skips any sequence that is shorter than a clip. Such a sequence is otherwise an error.
   bool skip_short = false;
 };
 
@@ -62,8 +66,9 @@ struct Clips {
 
 using View = std::variant<views::Windows, views::RandomWindows, views::Clips>;
 
-/// Returns the view. If an added field's name is taken, it gets a prefix, as in "view_scene".
-/// Throws std::invalid_argument for wrong options, and an Error naming any unsuitable sample.
+/// Returns the view. If the dataset already has a field with the name of one that the view adds,
+/// the added field gets a prefix, as in "view_scene". Throws std::invalid_argument for invalid
+/// options, and an Error that names the sample if one is unsuitable.
 Dataset make_view(const Dataset& dataset, View view);
 
 }  // namespace dlcache

@@ -17,19 +17,21 @@
 namespace dlcache {
 
 struct WriterOptions {
-  /// Applies to fields that name no codec. If it is `jpeg`, masks, arrays and bytes use `zstd`. If
-  /// it is `packed`, so do arrays, bytes, float32 images and int32 masks.
+  /// The codec of fields that do not set their own. With `jpeg`, masks, arrays and bytes use `zstd`
+  /// instead. With `packed`, arrays, bytes, float32 images and int32 masks use `zstd` instead.
   Codec codec = Codec::raw;
-  /// Applies to `jpeg` fields that name no quality. It is from 1 to 100, and defaults to 90.
+  /// The quality of `jpeg` fields that do not set their own, from 1 to 100. The default is 90.
   std::optional<int> quality = std::nullopt;
-  /// Names the labels 0, 1 and so on. If any names are given, a label beyond them is refused.
+  /// The class names of the labels 0, 1 and so on. If it is not empty, a label without a name is
+  /// rejected.
   std::vector<std::string> classes = {};
   /// This JSON object is stored, and returned by `Dataset::metadata`.
   std::string metadata = "{}";
-  /// Removes the shards of earlier versions of the cache. On a network filesystem that kills any
-  /// process still reading them.
+  /// Removes the shards of earlier versions of the cache. On a network filesystem, this crashes any
+  /// process that is still reading them.
   bool prune = false;
-  /// This is called about ten times a second while another writer has the lock. Throw to give up.
+  /// This is called about ten times a second while another writer has the lock. Throw from it to
+  /// stop waiting.
   std::function<void()> on_wait = {};
 };
 
@@ -44,8 +46,8 @@ struct RowSource {
 
 using RowSources = std::map<std::string, RowSource, std::less<>>;
 
-/// Nothing is visible until `close`, which replaces any earlier cache in one step. A Writer that
-/// is destroyed without it leaves the directory as it was.
+/// Readers see nothing until `close`, which replaces any earlier cache atomically. A Writer that is
+/// destroyed without `close` leaves the directory as it was.
 class Writer {
  public:
   /// `path` must be absent, empty or a cache. Waits for any other writer of it to finish.
@@ -55,19 +57,20 @@ class Writer {
   ~Writer();
 
   /// Appends a sample, which needs a value for each field. Keys need not be unique, and an empty
-  /// one means none. A sample that is refused with std::invalid_argument leaves the writer usable.
+  /// key means that the sample has none. If the sample is rejected with std::invalid_argument, the
+  /// writer stays usable.
   void add(const SampleView& sample, std::string_view key = {},
            const std::vector<std::string>& splits = {"train"});
 
-  /// Works like `add`, but takes some values from `sources`. If a source throws, the sample is left
-  /// out and the writer stays usable.
+  /// Works like `add`, but takes some values from `sources`. If a source throws, the sample is not
+  /// added and the writer stays usable.
   void add_streamed(const SampleView& sample, const RowSources& sources, std::string_view key = {},
                     const std::vector<std::string>& splits = {"train"});
 
-  /// Appends one sample for each index of the arrays' first axis, or none if any is refused.
-  /// A field `f` whose first axis is ragged may instead have its samples' values joined along that
-  /// axis, beside `f_offsets`: int64, one for each sample's start and then the total length.
-  /// `instance_offsets` serves all per-instance fields.
+  /// Appends one sample for each index of the arrays' first axis. If any sample is rejected, none
+  /// is added. For a field `f` whose first axis is ragged, you can instead concatenate the samples'
+  /// values along that axis and add `f_offsets`, an int64 array of each sample's start followed by
+  /// the total length. All per-instance fields use `instance_offsets`.
   void add_batch(const SampleView& columns, std::span<const std::string> keys = {},
                  const std::vector<std::string>& splits = {"train"});
 

@@ -37,7 +37,7 @@ std::optional<std::size_t> checked_byte_size(DType dtype, std::span<const std::i
 std::size_t byte_size(DType dtype, std::span<const std::int64_t> shape) {
   const auto bytes = checked_byte_size(dtype, shape);
   if (!bytes) {
-    fail("no array can have the shape ({})", fmt::join(shape, ", "));
+    fail("the array shape ({}) has a negative length or is too large", fmt::join(shape, ", "));
   }
   return *bytes;
 }

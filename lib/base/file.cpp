@@ -76,7 +76,8 @@ std::size_t File::read_at(std::uint64_t offset, std::span<std::byte> out) const 
 std::string ByteReader::read_all(std::uint64_t limit) const {
   const std::uint64_t bytes = size();
   if (bytes > limit) {
-    fail("{} is {}, above the limit of {}", quote(name()), human_bytes(bytes), human_bytes(limit));
+    fail("the size of {} is {}, which is above the limit of {}", quote(name()), human_bytes(bytes),
+         human_bytes(limit));
   }
   std::string content(bytes, '\0');
   content.resize(read_at(0, std::as_writable_bytes(std::span(content))));

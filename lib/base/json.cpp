@@ -28,7 +28,7 @@ bool is_nested_past(std::string_view text, int max_depth) {
 Json parse_json(std::string_view text, std::string_view what, int max_depth) {
   // The parser would take it for the end, and ignore the rest.
   if (text.find('\0') != std::string_view::npos) {
-    reject("{} is not valid JSON: it has a zero byte", what);
+    reject("{} is not valid JSON: it contains a zero byte", what);
   }
   if (is_nested_past(text, max_depth)) {
     reject("{} is nested more than {} levels deep", what, max_depth);
@@ -60,7 +60,7 @@ JsonMembers::JsonMembers(const Json& object, std::string_view what)
 void JsonMembers::refuse_unknown() const {
   for (const auto& member : source_->items()) {
     if (!known_.contains(member.key())) {
-      reject("{} has no option {}", what_, quote(member.key()));
+      reject("{} has the unknown option {}", what_, quote(member.key()));
     }
   }
 }

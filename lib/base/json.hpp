@@ -120,7 +120,7 @@ class JsonMembers {
   template <typename T>
   void required(const char* name, T& value) {
     if (source_ != nullptr && !source_->contains(name)) {
-      reject("{} lacks {}", what_, quote(name));
+      reject("{} is missing the required entry {}", what_, quote(name));
     }
     (*this)(name, value);
   }

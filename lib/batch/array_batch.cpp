@@ -12,11 +12,11 @@ namespace {
 
 Extents checked_shape(const Output& output, const ArrayView& value) {
   if (value.shape.size() > kMaxAxes || (value.shape.empty() && !output.offsets.empty())) {
-    fail("field {} cannot be batched with the shape {}", quote(output.field.name),
-         describe_shape(value.shape));
+    fail("field {} cannot be batched, because a value has the unsupported shape {}",
+         quote(output.field.name), describe_shape(value.shape));
   }
   if (has_channels(output.field) && value.shape.size() != output.field.shape.size()) {
-    fail("field {} has the shape {}, but an image must stay height x width x channels",
+    fail("field {} has the shape {}, but an image must have the shape (height, width, channels)",
          quote(output.field.name), describe_shape(value.shape));
   }
   return Extents(value.shape);
@@ -56,7 +56,10 @@ StagedBatch collate_arrays(std::span<const ArrayValues> arrays, std::size_t samp
     if (std::ranges::any_of(arrays, [&](const ArrayValues& other) {
           return !other.output.offsets.empty() && other.output.offsets == array.output.field.name;
         })) {
-      fail("a batch would have {} twice, since the loader adds it", quote(array.output.field.name));
+      fail(
+          "the batch would have two entries named {}, because the loader also adds one with that "
+          "name. Rename yours, or remove it",
+          quote(array.output.field.name));
     }
     std::vector<Extents> shapes(array.values.size());
     std::ranges::transform(array.values, shapes.begin(), [&](const ArrayView& value) {

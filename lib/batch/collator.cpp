@@ -31,15 +31,15 @@ Shape common_shape(const Output& output, std::span<const Extents> shapes,
     }
     if (output.field.kind == Kind::image && own.size() == 3 && own[2] == model[2]) {
       fail(
-          "the images of a batch need one size, but in field {}, {} has height and width ({}, {}) "
-          "and {} has ({}, {}). End the transforms with a crop, Resize((height, width)) or "
-          "PadBatch(), or use batch_size=1",
+          "all images in a batch must have the same size, but in field {}, {} has height and width "
+          "({}, {}) and {} has ({}, {}). End the transforms with a crop, Resize((height, width)) "
+          "or PadBatch(), or use batch_size=1",
           quote(output.field.name), describe(first), model[0], model[1], describe(i), own[0],
           own[1]);
     }
     fail(
         "field {} cannot be batched: {} has the shape {} and {} has {}. Use batch_size=1, or "
-        "leave it out with `fields`",
+        "exclude the field with `fields`",
         quote(output.field.name), describe(first), describe_shape(model), describe(i),
         describe_shape(own));
   }
@@ -129,7 +129,8 @@ std::size_t Collator::add_joined(const Output& output, Shape row, std::span<cons
   }
   Numbers& shared = numbers_[output.offsets];
   if (!shared.values.empty() && shared.values != numbers) {
-    fail("field {} has another number of instances than the other fields", quote(field.name));
+    fail("field {} has a different number of instances from the other per-instance fields",
+         quote(field.name));
   }
   shared = {std::move(numbers), padded ? output.frames : std::nullopt};
 

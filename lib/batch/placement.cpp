@@ -28,8 +28,10 @@ std::optional<int> parse_device(std::string_view device) {
 Placement::Placement(const Device& device, const std::set<std::string>& arrays) {
   const auto place = [&](const std::string& array, std::string_view where) {
     if (!arrays.contains(array)) {
-      reject("device names {}, but the numeric arrays of a batch are {}", quote(array),
-             quote_all(arrays));
+      reject(
+          "the `device` dict has the key {}, which is not a numeric array of the batch. The "
+          "numeric arrays are {}",
+          quote(array), quote_all(arrays));
     }
     if (const auto gpu = parse_device(where)) {
       gpus_[array] = *gpu;

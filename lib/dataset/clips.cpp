@@ -13,11 +13,15 @@ std::vector<Slice> find_sequences(const DatasetImpl& frames, const std::string& 
   const std::size_t field = find_field(frames.fields(), group);
   const Field& spec = frames.fields()[field];
   if (!spec.shape.empty() && spec.kind != Kind::text && spec.kind != Kind::bytes) {
-    reject("group must name a field with one number or a text, and {} has the shape {}",
-           quote(group), describe_shape(spec.shape));
+    reject(
+        "group must name a field that holds one number or one string for each sample, but field {} "
+        "has the shape {}",
+        quote(group), describe_shape(spec.shape));
   }
   if (frames.is_blended) {
-    reject("a blend repeats frames. Make the clips of each dataset first, and then blend those");
+    reject(
+        "clips cannot be made from a weighted concat, because it repeats frames. Make clips of "
+        "each dataset first, and then pass those to concat");
   }
   std::vector<Slice> sequences;
   std::unordered_set<std::string> seen;
@@ -32,8 +36,8 @@ std::vector<Slice> find_sequences(const DatasetImpl& frames, const std::string& 
       last = value;
       if (!seen.insert(value).second) {
         fail(
-            "{} returns to an earlier value of field {}. A sequence's frames must follow each "
-            "other",
+            "{} has the same value in field {} as an earlier sequence. The frames of a sequence "
+            "must be consecutive in the dataset",
             frames.describe(row), quote(group));
       }
       sequences.push_back({row, row});
@@ -127,8 +131,9 @@ class ClipMapping final : public ViewMapping {
     if ((!points && field.kind != Kind::array) || field.per_instance ||
         field.shape.size() < (points ? 2 : 1) || !tracks.insert(field.name).second) {
       reject(
-          "tracks must name keypoints or arrays, once each, whose first axis is time and not "
-          "instances, such as fields.Keypoints((None, None), per_instance=False). {} is not one",
+          "field {} cannot be in tracks. Each track must be listed once, and must be a keypoints "
+          "or array field whose first axis is time and not instances, such as "
+          "fields.Keypoints((None, None), per_instance=False)",
           quote(field.name));
     }
     field.shape.erase(field.shape.begin());
@@ -138,29 +143,33 @@ class ClipMapping final : public ViewMapping {
   [[nodiscard]] Sides check_sequence(const DatasetImpl& stored, Slice rows) const {
     if (const std::int64_t needed = span(options_.dilation[0]); rows.size() < needed) {
       fail(
-          "the sequence that starts at {} has {} frames, and a clip spans {}. Use shorter clips, "
-          "or "
-          "leave such sequences out with skip_short",
-          stored.describe(rows.start), rows.size(), needed);
+          "the sequence that starts at {} has {}, but a clip spans {}. Use shorter clips, or skip "
+          "short sequences with skip_short=True",
+          stored.describe(rows.start), counted(rows.size(), "frame"), needed);
     }
     for (const std::string& name : tracks) {
       const std::int64_t times =
           stored.cache->value(stored.find(rows.start), find_field(fields, name)).shape()[0];
       if (times != rows.size()) {
-        fail("{} starts a sequence of {} frames, but its field {} has {} times",
-             stored.describe(rows.start), rows.size(), quote(name), times);
+        fail("the sequence that starts at {} has {}, but its track {} has {}",
+             stored.describe(rows.start), counted(rows.size(), "frame"), quote(name),
+             counted(times, "time step"));
       }
     }
     const Sides sides = sides_of(stored, rows.start).value_or(Sides{});
     for (std::int64_t row = rows.start + 1; row < rows.stop; ++row) {
       if (const Sides own = sides_of(stored, row).value_or(Sides{}); own != sides) {
-        fail("{} has the height and width {}, and its sequence starts with {}. Clips need one size",
-             stored.describe(row), describe_shape(own), describe_shape(sides));
+        fail(
+            "{} has the height and width {}, but the first frame of its sequence has {}. All "
+            "frames of a clip must have the same size",
+            stored.describe(row), describe_shape(own), describe_shape(sides));
       }
     }
     if (has_windows && std::min(sides[0], sides[1]) <= 2 * options_.drift) {
-      fail("a drift of {} leaves nothing of {}, whose height and width are {}", options_.drift,
-           stored.describe(rows.start), describe_shape(sides));
+      fail(
+          "a drift of {} is too large for {}, whose height and width are {}. The drift must be "
+          "less than half of the shorter side",
+          options_.drift, stored.describe(rows.start), describe_shape(sides));
     }
     return sides;
   }

@@ -35,7 +35,8 @@ std::vector<Dataset> flatten_sums(const std::vector<Dataset>& datasets) {
 std::vector<std::int64_t> blended_sizes(const std::vector<Dataset>& datasets,
                                         const std::vector<double>& weights) {
   if (weights.size() != datasets.size()) {
-    reject("weights has {} entries for {} datasets", weights.size(), datasets.size());
+    reject("weights has {} for {}. Pass one weight for each dataset",
+           counted(weights.size(), "entry", "entries"), counted(datasets.size(), "dataset"));
   }
   double scale = 0;
   for (std::size_t i = 0; i < weights.size(); ++i) {
@@ -55,8 +56,8 @@ std::vector<std::int64_t> blended_sizes(const std::vector<Dataset>& datasets,
   }
   if (total > kMaxBlended) {
     reject(
-        "with these weights, it takes {:.3g} samples to show each one, and the limit is {:.0e}. "
-        "Leave the weights out, and draw with samplers.Weighted",
+        "with these weights, the result would need {:.3g} samples to include every sample once, "
+        "which is above the limit of {:.0e}. Remove the weights, and use samplers.Weighted instead",
         total, kMaxBlended);
   }
   std::vector<std::int64_t> sizes;
@@ -153,8 +154,8 @@ Dataset concat(const std::vector<Dataset>& datasets, const ConcatOptions& option
     const DatasetImpl& impl = *DatasetImpl::of(dataset);
     if ((impl.mapping != nullptr) != of_views) {
       reject(
-          "only one of datasets[0] and datasets[{}] is a view. Make a view of both, or of their "
-          "sum",
+          "only one of datasets[0] and datasets[{}] is a view. Make both of them views, or "
+          "concatenate the datasets first and make a view of the result",
           caches.size());
     }
     caches.push_back(impl.cache);

@@ -9,7 +9,8 @@ namespace {
 Box limit(const Extents& shape, std::span<const Slice> region) {
   Box box = whole(shape);
   if (region.size() > shape.size()) {
-    reject("the region has {} axes, and the value only {}", region.size(), shape.size());
+    reject("the region has {}, but the value has only {}", counted(region.size(), "axis", "axes"),
+           shape.size());
   }
   for (std::size_t axis = 0; axis < region.size(); ++axis) {
     box[axis] = region[axis];
@@ -98,7 +99,8 @@ Array Dataset::column(std::string_view field) const {
   const Field& spec = fields()[column];
   if (is_ragged(spec)) {
     reject(
-        "field {} has the ragged shape {}, so its values cannot be stacked. Read them one by one",
+        "field {} has the ragged shape {}, so its values cannot be stacked. Read them one at a "
+        "time",
         quote(field), describe_shape(spec.shape));
   }
   Shape shape = spec.shape;

@@ -63,7 +63,9 @@ Dataset dataset_from_json(const Json& json) {
   walk(members, config);
   members.refuse_unknown();
   if (config.subset) {
-    reject("the configuration is of a subset, whose rows it does not hold. Pass the dataset too");
+    reject(
+        "the configuration was saved from a subset, and does not record which samples the subset "
+        "has. Pass the dataset as well");
   }
   std::vector<Dataset> parts;
   parts.reserve(config.datasets.size());

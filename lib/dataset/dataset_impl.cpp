@@ -13,7 +13,7 @@ std::vector<std::string> list_splits(const DatasetOptions& options) {
   if (options.split) {
     names.insert(names.begin(), *options.split);
   } else if (!names.empty()) {
-    reject("more_splits needs a split to follow");
+    reject("more_splits can be set only if split is set too");
   }
   return names;
 }
@@ -26,7 +26,7 @@ void walk_splits(JsonMembers& members, DatasetOptions& options) {
   members("split", json);
   read_json(json, "split", names);
   if (names.empty() && !json.is_null()) {
-    reject("split is an empty list. Name at least one, or use None for every sample");
+    reject("split is an empty list. Name at least one split, or pass None for all samples");
   }
   options.split = names.empty() ? std::nullopt : std::optional(names[0]);
   options.more_splits.assign(names.begin() + (names.empty() ? 0 : 1), names.end());
@@ -53,7 +53,7 @@ Dataset DatasetImpl::open(const Path& path, std::string manifest_text, DatasetOp
   for (const std::string& name : names) {
     const auto split = manifest.splits.find(name);
     if (split == manifest.splits.end()) {
-      reject("{} has no split {}; its splits are {}", quote(path.native()), quote(name),
+      reject("{} has no split {}. Its splits are {}", quote(path.native()), quote(name),
              quote_all(std::views::keys(manifest.splits)));
     }
     splits.push_back(Rows::of_split(cache->path(), split->second, manifest.samples()));
@@ -86,8 +86,8 @@ Dataset DatasetImpl::with_rows(std::vector<std::int64_t> numbers) const {
 
 std::int64_t DatasetImpl::number(std::int64_t index) const {
   if (index < 0 || index >= rows.size()) {
-    throw std::out_of_range(
-        fmt::format("index {} is out of range for a dataset of {} samples", index, rows.size()));
+    throw std::out_of_range(fmt::format("index {} is out of range for a dataset of {}", index,
+                                        counted(rows.size(), "sample")));
   }
   return rows[index];
 }

@@ -50,15 +50,18 @@ std::vector<std::string> choose_joined_fields(Manifests parts, const ConcatOptio
   }
   std::vector<std::string> names = options.fields.value_or(all);
   if (names.empty() || std::set(names.begin(), names.end()).size() < names.size()) {
-    reject("fields must name at least one field, and none twice");
+    reject("fields must name at least one field, and must not name a field twice");
   }
   for (const std::string& name : names) {
     for (std::size_t i = 0; i < parts.size(); ++i) {
       if (!has_field(*parts[i], name)) {
-        reject("datasets[{}] has no field {}. {}", i, quote(name),
-               shared.empty() ? "The datasets have none in common"
-                              : fmt::format("To keep what all have, use concat(..., fields=[{}])",
-                                            quote_all(shared, shared.size())));
+        reject(
+            "datasets[{}] has no field {}. {}", i, quote(name),
+            shared.empty()
+                ? "The datasets have no fields in common"
+                : fmt::format(
+                      "To keep the fields that all the datasets have, use concat(..., fields=[{}])",
+                      quote_all(shared, shared.size())));
       }
     }
   }
@@ -85,8 +88,8 @@ Field join_field(Manifests parts, const std::string& name, const JoinedClasses& 
     if (std::tie(own.kind, own.dtype, own.shape, own.per_instance) !=
         std::tie(joined.kind, joined.dtype, joined.shape, joined.per_instance)) {
       reject(
-          "field {} is {} in datasets[0], and {} in datasets[{}]. Build the caches alike, or leave "
-          "it out with concat(..., fields=[...])",
+          "field {} is {} in datasets[0], but {} in datasets[{}]. Build the caches with the same "
+          "options, or exclude the field with concat(..., fields=[...])",
           quote(name), describe_type(joined), describe_type(own), i);
     }
     if (joined.codec == Codec::raw && own.codec != Codec::raw) {
@@ -108,9 +111,9 @@ void check_position_names(Manifests parts, const std::vector<Field>& fields) {
       first = first.value_or(i);
       if (own != parts[*first]->metadata.value(entry, Json())) {
         reject(
-            "datasets[{}] and datasets[{}] differ in the {} of their metadata, so the values of "
-            "field {} mean different things. Build the caches with the same {}, or leave the "
-            "field out with concat(..., fields=[...])",
+            "datasets[{}] and datasets[{}] have different {} in their metadata, so the values of "
+            "field {} mean different things. Build the caches with the same {}, or exclude the "
+            "field with concat(..., fields=[...])",
             *first, i, entry, quote(field->name), entry);
       }
     }

@@ -48,7 +48,8 @@ JoinedClasses::JoinedClasses(std::span<const Manifest* const> parts,
   }
   for (const std::string& name : options.renumber.value_or(std::vector<std::string>())) {
     if (std::ranges::count(fields, name) == 0) {
-      reject("renumber has {}, but the fields are {}", quote(name), quote_all(fields));
+      reject("renumber names {}, which is not a field. The fields are {}", quote(name),
+             quote_all(fields));
     }
   }
   join_names(!options.classes);
@@ -79,8 +80,8 @@ void JoinedClasses::join_names(bool may_add) {
     for (const std::string& name : own) {
       if (!starts_alike && (known.count(name) > 1 || !seen.insert(name).second)) {
         reject(
-            "two classes have the name {}, so the classes of datasets[{}] cannot be joined by "
-            "name. Give them different names, or keep the stored numbers with renumber=[]",
+            "two classes have the name {}, so the classes of datasets[{}] cannot be matched by "
+            "name. Rename one of them, or keep the stored class numbers with renumber=[]",
             quote(name), numbers_.size() - 1);
       }
       const auto found = known.find(name);
@@ -89,8 +90,9 @@ void JoinedClasses::join_names(bool may_add) {
         continue;
       }
       if (!may_add) {
-        reject("datasets[{}] has the class {}, which `classes` lacks. Add it", numbers_.size() - 1,
-               quote(name));
+        reject(
+            "datasets[{}] has the class {}, which is missing from `classes`. Add it to that list",
+            numbers_.size() - 1, quote(name));
       }
       known.emplace(name, std::ssize(names_));
       names_.push_back(name);
@@ -135,8 +137,9 @@ bool JoinedClasses::holds_classes(const std::string& field,
   const std::string without = labels.empty() ? "" : quote_all(labels, labels.size());
   labels.push_back(field);
   reject(
-      "the datasets number their classes differently, and nothing says whether the {} of field {} "
-      "are classes. If they are, use concat(..., renumber=[{}]), and if not, renumber=[{}]",
+      "the datasets number their classes differently, and dlcache cannot tell whether the {} of "
+      "field {} are classes. If they are, use concat(..., renumber=[{}]). If they are not, use "
+      "renumber=[{}]",
       kind == Kind::mask ? "values" : "columns", quote(field), quote_all(labels, labels.size()),
       without);
 }
@@ -146,19 +149,22 @@ void JoinedClasses::check_renumbered(const std::string& field) const {
     const Field& own = field_named(*parts_[i], field);
     if (parts_[i]->classes.empty()) {
       reject(
-          "datasets[{}] names no classes, so its field {} cannot be matched with the classes {}. "
-          "Write it with classes=, or use concat(..., renumber=[]) if the numbers agree already",
+          "datasets[{}] has no class names, so its field {} cannot be matched with the classes {}. "
+          "Write that cache with classes=, or use concat(..., renumber=[]) if the class numbers "
+          "already agree",
           i, quote(field), quote_all(names_, 4));
     }
     if (!may_hold_classes(*parts_[i], own)) {
       reject(
-          "renumber has {}, which is no label, mask, or target with a column for each class, in "
-          "datasets[{}]",
+          "renumber names field {}, but in datasets[{}] that field is not a label, a mask, or a "
+          "target with a column for each class",
           quote(field), i);
     }
     if (own.kind == Kind::mask && std::ssize(names_) > classes_that_fit(own.dtype)) {
-      reject("there are {} classes, too many for the {} of field {}. Store it in a wider dtype",
-             names_.size(), name_of(own.dtype), quote(field));
+      reject(
+          "the datasets have {} classes in total, which is too many for the {} values of field {}. "
+          "Store the field in a wider dtype",
+          names_.size(), name_of(own.dtype), quote(field));
     }
   }
 }

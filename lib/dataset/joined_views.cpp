@@ -14,19 +14,25 @@ void check_alike(const ViewMapping& first, const ViewMapping& view, std::size_t 
   const Json own = parse_json(view.description, "the view");
   for (const char* option : kSharedOptions) {
     if (own.value(option, Json()) != wanted.value(option, Json())) {
-      reject("the view's {} is {} in datasets[0], and {} in datasets[{}]. Make the views alike",
-             option, dump_json(wanted.value(option, Json())), dump_json(own.value(option, Json())),
-             number);
+      reject(
+          "the view's {} is {} in datasets[0], but {} in datasets[{}]. Create the views with the "
+          "same options",
+          option, dump_json(wanted.value(option, Json())), dump_json(own.value(option, Json())),
+          number);
     }
   }
   if (view.has_windows != first.has_windows) {
-    reject("only one of datasets[0] and datasets[{}] has a drift. Make the views alike", number);
+    reject(
+        "only one of datasets[0] and datasets[{}] has a drift. Create the views with the same "
+        "options",
+        number);
   }
   // Windows are measured in the first field that has pixels, so the order matters too.
   if (!std::ranges::equal(view.fields, first.fields, {}, &Field::name, &Field::name)) {
     reject(
-        "the views datasets[0] and datasets[{}] differ in their fields or in the order of them. "
-        "Make each a view of concat([dataset], fields=[...])",
+        "the views datasets[0] and datasets[{}] have different fields, or have them in a different "
+        "order. Select the same fields first, by making each a view of concat([dataset], "
+        "fields=[...])",
         number);
   }
 }
@@ -106,7 +112,9 @@ class JoinedViewMapping final : public ViewMapping {
 std::unique_ptr<ViewMapping> join_view_mappings(std::span<const Dataset> views,
                                                 const ConcatOptions& options) {
   if (options.fields) {
-    reject("views take no fields. Make each a view of concat([dataset], fields=[...])");
+    reject(
+        "`fields` cannot be used when concatenating views. Select the fields first, by making each "
+        "a view of concat([dataset], fields=[...])");
   }
   return std::make_unique<JoinedViewMapping>(views, options);
 }

@@ -25,8 +25,9 @@ std::int64_t scale_within(const BranchPlan& branch, const ImagePlan& image, cons
   if (image.height() != scale * branch.height() || image.width() != scale * branch.width()) {
     fail(
         "transforms move all images and masks of a sample together, but field {} has the height "
-        "and width ({}, {}) and the first has ({}, {}). Store them at one size or at a whole "
-        "multiple of the first's, or use `fields` to choose them and to put the smallest first",
+        "and width ({}, {}) and the first such field has ({}, {}). Each must have the size of the "
+        "first, or a whole multiple of it. Rebuild the cache with such sizes, or use `fields` to "
+        "select fields and to list the smallest first",
         quote(field.name), image.height(), image.width(), branch.height(), branch.width());
   }
   return scale;
@@ -39,7 +40,8 @@ void require_size_of_first_stored(const SamplePlan& plan, const BranchPlan& bran
   const Extents shape =
       plan.cache->value(plan.record, static_cast<std::size_t>(first - fields.begin())).shape();
   if (!branch.images.empty() && branch.height() != shape[0]) {
-    fail("windows are measured in field {}, so put it first in `fields`", quote(first->name));
+    fail("the windows are measured in pixels of field {}, so list that field first in `fields`",
+         quote(first->name));
   }
 }
 
@@ -86,8 +88,9 @@ Pipeline::Pipeline(std::shared_ptr<const DatasetImpl> impl, std::span<const std:
     calls_back_ |= context.calls_back;
     if (with_matrix && context.bends) {
       reject(
-          "no matrix describes what ElasticTransform, GridDistortion or a step of your own that "
-          "may move pixels does. Leave `matrix` off");
+          "matrix=True cannot be used with ElasticTransform, GridDistortion or a transform of your "
+          "own that may move pixels, because no matrix describes them. Remove the transform, or "
+          "turn `matrix` off");
     }
   }
   has_views_ = contexts[0].views > 0;

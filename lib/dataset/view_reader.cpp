@@ -71,8 +71,10 @@ Array ViewReader::read(std::int64_t index) const {
   Array clip = make_array(frames[0].dtype, std::move(shape));
   for (std::byte* out = clip.data.get(); const Array& frame : frames) {
     if (frame.shape != frames[0].shape) {
-      fail("the frames of {} differ in the shape of field {}. Read them from the dataset beneath",
-           view_->describe(index), quote(pipeline_.outputs()[output_].field.name));
+      fail(
+          "the frames of {} have different shapes in field {}, so they cannot be stacked. Read "
+          "them from the underlying dataset",
+          view_->describe(index), quote(pipeline_.outputs()[output_].field.name));
     }
     out = std::copy_n(frame.data.get(), bytes, out);
   }

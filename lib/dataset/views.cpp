@@ -63,7 +63,7 @@ void walk(JsonMembers& members, views::Clips& view) {
 void check(views::Windows& view) {
   check_size(view.size);
   view.stride = view.stride.empty() ? view.size : view.stride;
-  check_range(std::ssize(view.stride), 1, 2, "the count of numbers in stride");
+  check_range(std::ssize(view.stride), 1, 2, "the length of stride");
   view.stride = {view.stride.front(), view.stride.back()};
   for (const std::int64_t stride : view.stride) {
     check_range(stride, 1, kMaxSteps, "stride");
@@ -79,9 +79,9 @@ void check(views::RandomWindows& view) {
 void check(views::Clips& view) {
   check_range(view.length, 1, kMaxClipLength, "length");
   check_range(view.stride, 1, kMaxSteps, "stride");
-  check_range(std::ssize(view.dilation), 1, kMaxClipLength, "the count of dilations");
+  check_range(std::ssize(view.dilation), 1, kMaxClipLength, "the number of dilations");
   for (const std::int64_t dilation : view.dilation) {
-    check_range(dilation, 1, kMaxSteps, "a dilation");
+    check_range(dilation, 1, kMaxSteps, "each dilation");
   }
   check_between(view.reverse, 0, 1, "reverse");
   check_range(view.drift, 0, kMaxSteps, "drift");
@@ -95,7 +95,7 @@ View view_from_json(const Json& json) {
   members.required("name", name);
   const auto* found = std::ranges::find(kNames, name);
   if (found == kNames.end()) {
-    reject("there is no view {}; there are {}", quote(name), quote_all(kNames));
+    reject("there is no view named {}. The views are {}", quote(name), quote_all(kNames));
   }
   View view = std::array<View, 3>{views::Windows(), views::RandomWindows(),
                                   views::Clips()}[static_cast<std::size_t>(found - kNames.begin())];
@@ -107,7 +107,7 @@ View view_from_json(const Json& json) {
 Dataset make_view(const Dataset& dataset, View view) {
   const std::shared_ptr<const DatasetImpl>& beneath = DatasetImpl::of(dataset);
   if (beneath->mapping) {
-    reject("the dataset is a view already, and views do not nest");
+    reject("the dataset is already a view, and a view cannot be made from another view");
   }
   JsonMembers members;
   std::string name = kNames.at(view.index());

@@ -17,13 +17,13 @@ class Places {
     for (std::int64_t row = 0; row < beneath.rows.size(); ++row) {
       const auto sides = sides_of(beneath, row);
       if (!sides) {
-        reject("windows need an image, a mask or a dense field, and the dataset has none");
+        reject("windows need an image, a mask or a dense field, but the dataset has none");
       }
       const auto [top, down] = range((*sides)[0], 0);
       const auto [left, across] = range((*sides)[1], 1);
       if ((static_cast<double>(down) * static_cast<double>(across)) + static_cast<double>(count_) >
           0x1p62) {
-        reject("the scenes have more than 2^62 places for a window");
+        reject("the scenes have more than 2^62 possible window positions");
       }
       scenes_.push_back({count_, across, {top, left}});
       count_ += down * across;
@@ -108,7 +108,7 @@ class RandomWindowMapping final : public ViewMapping {
                 }),
         shares_(options.count, Random{}) {
     if (places_.count() == 0) {
-      reject("the dataset has no scenes");
+      reject("windows cannot be made from an empty dataset");
     }
     describe_windows(*this, scenes, options.fill);
     size = options.count;
@@ -154,8 +154,8 @@ std::optional<Sides> sides_of(const DatasetImpl& impl, std::int64_t index) {
         first = &all[i];
       } else if (shape[0] % (*sides)[0] != 0 || shape[1] != shape[0] / (*sides)[0] * (*sides)[1]) {
         fail(
-            "field {} has the height and width ({}, {}), but field {} has {}. A view needs one "
-            "size, or whole multiples of the first",
+            "field {} has the height and width ({}, {}), but field {} has {}. In a view, every "
+            "image and mask must have the size of the first, or a whole multiple of it",
             quote(all[i].name), shape[0], shape[1], quote(first->name), describe_shape(*sides));
       }
     }

@@ -28,8 +28,10 @@ struct Ring::Slot {
 
 std::shared_ptr<Ring> Ring::open(int device) {
   if (const auto fault = check_gpu(device)) {
-    fail(R"(cannot use cuda:{}: {}. Meanwhile, use a DataLoader for torch, or device "cpu")",
-         device, *fault);
+    fail(
+        "cannot use cuda:{}: {}. As a workaround, use dlcache's DataLoader for torch, or the "
+        "device \"cpu\"",
+        device, *fault);
   }
   return {new Ring(device), [](Ring* ring) {
             if (!ring->orphaned()) {
@@ -67,7 +69,9 @@ bool Ring::orphaned() const { return generation_ != fork_generation(); }
 
 std::shared_ptr<StagingSlot> Ring::reserve(std::size_t slots) {
   if (orphaned()) {
-    fail("CUDA does not survive a fork. Spawn the process instead, and make the loader there");
+    fail(
+        "CUDA cannot be used after a fork. Start the process with the spawn method, and create the "
+        "loader in that process");
   }
   const std::scoped_lock lock(mutex_);
   // Growing to the full size first lets the host run that far ahead of the GPU.
@@ -138,8 +142,8 @@ std::byte* StagingSlot::allocate(std::size_t bytes) {
     auto pinned = ring.gpu_->allocate_pinned(capacity);
     if (!pinned) {
       fail(
-          "cannot pin {} of memory for a batch. Lower batch_size or prefetch_factor, or raise this "
-          "job's memory limit",
+          "cannot allocate {} of pinned memory for a batch. Lower batch_size or prefetch_factor, "
+          "or raise this job's memory limit",
           human_bytes(capacity));
     }
     slot.outgrown.push_back(std::exchange(slot.pinned, std::move(pinned)));
@@ -173,15 +177,16 @@ void StagingSlot::unpack(Gpu::Stream stream,
   Gpu& gpu = *ring_->gpu_;
   if (gpu.capturing(stream)) {
     fail(
-        "a CUDA graph cannot capture a loader. Take the batch outside it, and copy that into the "
-        "graph's input");
+        "a CUDA graph cannot capture a loader. Fetch the batch outside the capture, and copy it "
+        "into the graph's input");
   }
   const std::scoped_lock unpacking(unpacking_);
   if (!slot_->device) {
     slot_->device = gpu.allocate_device(slot_->capacity);
     if (!slot_->device) {
       throw OutOfGpuMemory(
-          fmt::format("cuda:{} has no {} free for a batch. Lower batch_size or prefetch_factor",
+          fmt::format("cuda:{} does not have {} of free memory for a batch. Lower batch_size or "
+                      "prefetch_factor",
                       device(), human_bytes(slot_->capacity)));
     }
     send();

@@ -90,8 +90,9 @@ std::vector<std::byte> run_on_gpu(Gpu& gpu, std::span<const std::byte> data) {
   const auto pinned = gpu.allocate_pinned(data.size());
   const auto device = gpu.allocate_device(data.size());
   if (!pinned || !device) {
-    throw OutOfGpuMemory(fmt::format("there is no {} of {} memory free to check the GPU with",
-                                     human_bytes(data.size()), pinned ? "GPU" : "pinned"));
+    throw OutOfGpuMemory(
+        fmt::format("cannot allocate {} of {} memory for dlcache's check of the GPU",
+                    human_bytes(data.size()), pinned ? "GPU" : "pinned"));
   }
   const auto finish = [&] {
     gpu.record(stream.get(), event.get());
@@ -117,7 +118,8 @@ std::optional<std::string> find_fault(int index) {
     const std::vector<std::byte> found = run_on_gpu(*gpu, expected);
     for_each_job(expected.data(), [](const auto& job) { run_on_cpu(job); });
     if (found != expected) {
-      return fmt::format("dlcache's kernels give other values on cuda:{} than on the CPU", index);
+      return fmt::format("dlcache's kernels compute different values on cuda:{} than on the CPU",
+                         index);
     }
     return std::nullopt;
   } catch (const OutOfGpuMemory&) {

@@ -75,7 +75,8 @@ Upload UploadBatch::send() {
 
 void UploadBatch::deliver(std::span<void* const> destinations, void* stream) const {
   if (destinations.size() != items_.size()) {
-    reject("the upload has {} arrays, but {} destinations", items_.size(), destinations.size());
+    reject("the upload has {}, but {}", counted(items_.size(), "array"),
+           counted(destinations.size(), "destination"));
   }
   staging_->unpack(stream, [&](Gpu& gpu, const std::byte* memory) {
     Copies copies = {};

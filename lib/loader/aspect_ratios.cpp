@@ -18,7 +18,9 @@ std::size_t field_to_measure(const std::vector<Field>& all,
     return static_cast<std::size_t>(found - all.begin());
   }
   if (!name) {
-    reject("GroupByAspect needs an image or a mask, and the dataset has none. Use shuffle=True");
+    reject(
+        "GroupByAspect needs an image or a mask, but the dataset has neither. Use shuffle=True "
+        "instead");
   }
   std::vector<std::string> rasters;
   for (const Field& field : all) {
@@ -26,7 +28,7 @@ std::size_t field_to_measure(const std::vector<Field>& all,
       rasters.push_back(field.name);
     }
   }
-  reject("GroupByAspect's field must be an image or a mask, not {}. The dataset has {}",
+  reject("GroupByAspect's field must be an image or a mask, not {}. The possible fields are {}",
          quote(*name), quote_all(rasters));
 }
 

@@ -74,14 +74,14 @@ void BlockGroupJob::finish() {
     try {
       reads.rethrow();
     } catch (const Error& error) {
-      fail("{}, or another of its block: {}", resolved_->impl->describe(order.at(first)),
+      fail("{}, or another sample in its block: {}", resolved_->impl->describe(order.at(first)),
            error.what());
     }
     first += order.block();
   }
   if (failed_) {
-    fail("a group of {} was left unread: {}", resolved_->order->name(),
-         abandoned_ ? "it is no longer wanted" : "memory ran out");
+    fail("a group of blocks for {} was not read, because {}", resolved_->order->name(),
+         abandoned_ ? "it was no longer needed" : "memory ran out");
   }
 }
 
@@ -105,9 +105,9 @@ bool BlockGroupReader::suits(const ResolvedConfig& resolved) {
       static_cast<std::uint64_t>(share * static_cast<double>(impl.stored_bytes - held));
   if (const std::uint64_t available = available_memory(); held + needed > available) {
     fail(
-        "{} keeps two groups of {} samples in memory, about {}, and only {} is available beside "
-        "the ram_budget. Lower its block or mix",
-        resolved.order->name(), group, human_bytes(needed),
+        "{} keeps two groups of {} in memory, which need about {}, but only {} is available in "
+        "addition to ram_budget. Lower the sampler's `block` or `mix`",
+        resolved.order->name(), counted(group, "sample"), human_bytes(needed),
         human_bytes(available - std::min(held, available)));
   }
   return true;

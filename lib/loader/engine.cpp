@@ -282,7 +282,7 @@ std::optional<Delivery> Engine::next(IteratorId id) {
 Delivery Engine::peek() {
   require_open();
   if (size() == 0) {
-    reject("the loader has no batches: its dataset has {} samples", dataset_.size());
+    reject("the loader has no batches: its dataset has {}", counted(dataset_.size(), "sample"));
   }
   Prefetcher& prefetcher = *look_ahead_of_next(true);
   const auto [place, id] = upcoming();
@@ -333,7 +333,7 @@ StagedBatch Engine::collate(std::span<const ArrayValues> arrays,
 
 void Engine::set_epoch(std::int64_t epoch) {
   if (epoch < 0 || epoch > kMaxBytes) {
-    reject("an epoch must be from 0 to 2^48, not {}", epoch);
+    reject("the epoch must be from 0 to 2^48, not {}", epoch);
   }
   tracker_.set_epoch(epoch);
   look_ahead();

@@ -39,17 +39,18 @@ void EpochTracker::check_start(const Checkpoint& place, const Order& order) {
                                (place.checksum && place.checksum != order.checksum()))) {
     refused_ = true;
     reject(
-        "the state cannot be resumed exactly: it was saved after {} batches of epoch {}, and the "
-        "sampler now gives other indices. Restore the sampler's seed and epoch first, or use "
-        "shuffle=True or one of dlcache.samplers, which always resume. To start that epoch afresh "
-        "instead, call set_epoch({}) now",
-        place.step.batch, place.epoch, place.epoch);
+        "the state cannot be resumed exactly: it was saved after {} of epoch {}, and the sampler "
+        "now yields different indices. Restore the sampler's seed and epoch first, or use "
+        "shuffle=True or one of dlcache.samplers, which can always resume. To restart that epoch "
+        "from its beginning instead, call set_epoch({}) now",
+        counted(place.step.batch, "batch", "batches"), place.epoch, place.epoch);
   }
   if (identical_starts_ >= kMaxIdenticalStarts && order.is_random()) {
     reject(
-        "{} iterators in a row were dropped after one batch. {}, each of them gives the same "
-        "batch. Keep one iterator and call next() on it, or call set_epoch() before each",
-        identical_starts_, is_alone(order) ? "After load_state_dict()" : "On several ranks");
+        "{} iterators in a row were discarded after one batch. {}, every such iterator yields the "
+        "same batch. Keep one iterator and call next() on it, or call set_epoch() before creating "
+        "each one",
+        identical_starts_, is_alone(order) ? "After load_state_dict()" : "With several ranks");
   }
 }
 
@@ -86,9 +87,9 @@ void EpochTracker::require_distinct(IteratorId id) const {
       std::min(other->started_, cursor.started_) > named_ && other->started_ < cursor.started_ &&
       cursor.order->is_random()) {
     reject(
-        "two iterators of this loader would give the same batches, since the first could have been "
-        "a look when the second began. Call iter() for both before taking a batch, as zip() does, "
-        "or make two loaders with different seeds");
+        "two iterators of this loader would yield the same batches. When the second one started, "
+        "the first had yielded only one batch, so the loader treated it as a peek. Call iter() for "
+        "both before taking a batch, as zip() does, or create two loaders with different seeds");
   }
 }
 

@@ -8,7 +8,9 @@ namespace {
 
 void require_host(const Engine& engine) {
   if (!engine.resolved().format.placement.gpus().empty()) {
-    reject("the loader has a device, so its batches come from next_staged and peek_staged");
+    reject(
+        "this loader has a GPU as its device, so fetch its batches with next_staged or "
+        "peek_staged");
   }
 }
 

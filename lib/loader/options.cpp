@@ -128,7 +128,7 @@ Sampler read_sampler(const Json& json) {
     }
     names.push_back(known);
   }
-  reject("there is no sampler {}; there are {}", quote(name), quote_all(names));
+  reject("there is no sampler named {}. The samplers are {}", quote(name), quote_all(names));
 }
 
 OrderOptions take_order(LoaderOptions& options) {
@@ -145,10 +145,12 @@ void resolve_options(LoaderOptions& options, const Dataset& dataset) {
   check_range(options.num_workers.value_or(0), 0, kMaxWorkers, "num_workers");
   check_range(options.prefetch_factor.value_or(1), 1, kMaxPrefetched, "prefetch_factor");
   if (options.num_workers == 0 && options.prefetch_factor) {
-    reject("prefetch_factor needs workers, but num_workers is 0");
+    reject("prefetch_factor can be set only if num_workers is above 0");
   }
   if (options.pin_memory && !options.allocate_pinned) {
-    reject("pin_memory needs allocate_pinned, which the DataLoader for torch supplies");
+    reject(
+        "pin_memory needs an allocate_pinned function. Set one, or use dlcache's DataLoader for "
+        "torch, which provides it");
   }
   if (!options.num_workers) {
     options.num_workers = std::min(cores_for_this_rank(), kMaxWorkers);

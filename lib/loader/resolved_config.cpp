@@ -45,7 +45,10 @@ ResolvedConfig::ResolvedConfig(const Dataset& dataset, std::shared_ptr<const Ord
     const Field& field = output.field;
     if (!names.insert(field.name).second ||
         (output.padded_instances && field.name == "instance_counts")) {
-      reject("a batch would have {} twice. Choose with `fields`", quote(field.name));
+      reject(
+          "the batch would have two entries named {}. Use `fields` to load each field once, and to "
+          "exclude a field that has the name of an entry that the loader adds",
+          quote(field.name));
     }
     if (field.kind != Kind::text && field.kind != Kind::bytes) {
       numeric.insert({field.name, output.offsets});

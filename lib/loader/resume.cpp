@@ -23,8 +23,10 @@ struct Saved {
 void walk(JsonMembers& members, Saved& saved) {
   members.required("version", saved.version);
   if (saved.version != kVersion) {
-    reject("the state has version {}, and this release reads {}. Upgrade dlcache", saved.version,
-           kVersion);
+    reject(
+        "the saved state has version {}, but this release of dlcache reads version {}. Upgrade "
+        "dlcache",
+        saved.version, kVersion);
   }
   members.required("epoch", saved.checkpoint.epoch);
   members.required("batches", saved.checkpoint.step.batch);
@@ -82,14 +84,14 @@ std::pair<Checkpoint, std::uint64_t> read_state(std::string_view text,
   const auto require_same = [&](const Json& then, const Json& now, std::string_view what) {
     if (then != now) {
       reject(
-          "the state cannot be resumed exactly: {} was {} and is now {}. To start that epoch "
-          "afresh instead, call set_epoch({})",
+          "the state cannot be resumed exactly: {} was {} and is now {}. To restart that epoch "
+          "from its beginning instead, call set_epoch({})",
           what, then.dump(-1, ' ', true), now.dump(-1, ' ', true), at.epoch);
     }
   };
   require_same(saved.cache_id, own.cache_id, "the cache's id");
   require_same(saved.dataset, own.dataset, "the dataset");
-  require_same(saved.order, own.order, "the order");
+  require_same(saved.order, own.order, "the sampling order");
   const Order& order = *resolved.order;
   if (order.is_random() || !order.checksum()) {
     require_same(at.epoch_size, order.positions(), "the number of samples in an epoch");
@@ -98,7 +100,8 @@ std::pair<Checkpoint, std::uint64_t> read_state(std::string_view text,
     at.step = {};
     return {at, saved.seed};
   }
-  require_same(saved.global_batch_size, own.global_batch_size, "batch_size times the ranks");
+  require_same(saved.global_batch_size, own.global_batch_size,
+               "batch_size times the number of ranks");
   if (order.is_random() && at.checksum) {
     require_same(*at.checksum, order.checksum().value_or(""), "the checksum of the weights");
   }

@@ -32,9 +32,10 @@ class Diagnosis {
       return python();
     }
     if (f_.for_upload >= f_.waited / 2) {
-      return {"upload",
-              "Uploads to the GPU take too long. Use smaller images, load fewer `fields`, or keep "
-              "what the model does not need on the CPU with a dict for `device`."};
+      return {
+          "upload",
+          "Uploads to the GPU are the bottleneck. Use smaller images, load fewer `fields`, or pass "
+          "a dict as `device` to keep the fields that the model does not need on the CPU."};
     }
     if (c_.workers > 0 && f_.at_epoch_starts >= f_.waited / 2 &&
         f_.epoch_starts * 4 <= f_.batches) {
@@ -66,21 +67,21 @@ class Diagnosis {
   }
 
   [[nodiscard]] Verdict python() const {
-    return {"python", c_.maps ? "Your `map` function or `collate_fn` is the bottleneck, since it "
-                                "runs on the training thread. Move its steps into `transforms`, or "
-                                "do them on the whole batch."
+    return {"python", c_.maps ? "Your `map` function or `collate_fn` is the bottleneck, because it "
+                                "runs on the training thread. Move its work into `transforms`, or "
+                                "apply it to the whole batch at once."
                               : "Handing batches to Python is the bottleneck. Use larger batches, "
                                 "or load fewer `fields`."};
   }
 
   [[nodiscard]] Verdict epoch_starts() const {
-    return {
-        "epoch_starts",
-        c_.persistent
-            ? "Most of that is for each epoch's first batch, since what was prefetched no longer "
-              "fits. Call set_epoch with consecutive numbers or not at all, and prefer shuffle "
-              "or dlcache.samplers to a sampler of your own."
-            : "Most of that is for each epoch's first batch. Use persistent_workers=True."};
+    return {"epoch_starts",
+            c_.persistent ? "Most of the wait was for the first batch of each epoch, because the "
+                            "batches that were prefetched for it had to be discarded. Call "
+                            "set_epoch with consecutive numbers or not at all, and use "
+                            "shuffle=True or dlcache.samplers instead of a sampler of your own."
+                          : "Most of the wait was for the first batch of each epoch. Use "
+                            "persistent_workers=True."};
   }
 
   [[nodiscard]] Verdict stalls(bool for_storage) const {
@@ -88,15 +89,22 @@ class Diagnosis {
     const double depth = c_.prefetch + std::ceil(f_.waits.largest() / std::max(step, 1e-6));
     const std::string absorb =
         depth <= kMaxPrefetched
-            ? fmt::format("prefetch_factor={} would absorb them, memory permitting.", depth)
-            : "They are too long for prefetching to absorb.";
-    return {"stalls",
-            fmt::format(
-                "The loader keeps up, but a few batches stall for up to {:.3g} s {}. {}{}",
-                f_.waits.largest(),
-                for_storage ? "on the storage" : "in the workers, on large samples or busy cores",
-                absorb, for_storage ? " On a shared filesystem, use `dlcache stage`." : ""),
-            for_storage && is_loading()};
+            ? fmt::format(
+                  "prefetch_factor={} would hide these stalls, if there is enough memory for it.",
+                  depth)
+            : "These stalls are too long for prefetching to hide.";
+    return {
+        "stalls",
+        fmt::format(
+            "The loader keeps up on average, but a few batches stall for up to {:.3g} s {}. {}{}",
+            f_.waits.largest(),
+            for_storage ? "while they wait for the storage"
+                        : "in the workers, because of large samples or busy cores",
+            absorb,
+            for_storage ? " If the cache is on a shared filesystem, copy it to a local disk with "
+                          "`dlcache stage`."
+                        : ""),
+        for_storage && is_loading()};
   }
 
   [[nodiscard]] bool is_loading() const { return c_.held_bytes == c_.stored_bytes; }
@@ -107,64 +115,66 @@ class Diagnosis {
         std::max(c_.reads_block_groups ? f_.elapsed : f_.reading, 1e-6)));
     if (is_loading()) {
       return {"storage",
-              fmt::format("The cache was still being read into RAM, at {}/s. That ends within the "
-                          "first epoch.",
+              fmt::format("The cache was still being read into RAM, at {}/s. This finishes during "
+                          "the first epoch.",
                           rate),
               true};
     }
     std::vector<std::string> remedies;
     if (c_.stored_bytes <= c_.available_bytes / 4 * 3) {
       remedies.push_back(
-          fmt::format(R"(cache="ram", since its {} fit)", human_bytes(c_.stored_bytes)));
+          fmt::format(R"(use cache="ram", because the cache's {} would fit in memory)",
+                      human_bytes(c_.stored_bytes)));
     } else if (c_.held_bytes < c_.available_bytes / 3 * 2) {
-      remedies.push_back(
-          fmt::format("a larger ram_budget, as {} is available", human_bytes(c_.available_bytes)));
+      remedies.push_back(fmt::format("raise ram_budget, because {} of memory is available",
+                                     human_bytes(c_.available_bytes)));
     }
     if (c_.codec && !is_lossy(*c_.codec)) {
       remedies.push_back(
           c_.codec == Codec::raw
-              ? fmt::format("a cache built with --codec {} or jpeg", name_of(c_.other_codec))
-              : "a cache built with --codec jpeg");
+              ? fmt::format("rebuild the cache with --codec {} or jpeg", name_of(c_.other_codec))
+              : "rebuild the cache with --codec jpeg");
     }
     if (!c_.reads_runs) {
-      remedies.emplace_back(c_.mixes ? "samplers.BlockShuffle, which reads a mosaic's samples once"
-                                     : "samplers.BlockShuffle on a spinning or network disk");
+      remedies.emplace_back(
+          c_.mixes ? "use samplers.BlockShuffle, which reads the samples of a mosaic only once"
+                   : "use samplers.BlockShuffle, if the disk is a spinning or network one");
     }
-    remedies.emplace_back("`dlcache stage` to a faster disk");
+    remedies.emplace_back("copy the cache to a faster disk with `dlcache stage`");
     return {"storage",
-            fmt::format("The storage is the bottleneck, at {}/s. Try {}.{}", rate,
+            fmt::format("The storage is the bottleneck, at {}/s. You can {}.{}", rate,
                         fmt::join(remedies, "; or "), c_.codec == Codec::raw ? c_.recode : "")};
   }
 
   [[nodiscard]] static Verdict evicted() {
     return {"storage",
-            "What the loader holds in RAM is being pushed out, and read again. Set a smaller "
-            "ram_budget, or give the job more memory."};
+            "The system is evicting the cache from RAM, so the loader has to read it again. Set a "
+            "smaller ram_budget, or give the job more memory."};
   }
 
   [[nodiscard]] Verdict cores() const {
-    return {"cores",
-            fmt::format("The workers had a core for only {:.0f}% of their working time. {}",
-                        100 * f_.time_spent.cpu_time / f_.time_spent.occupied,
-                        c_.workers > c_.cores
-                            ? fmt::format("Ask for more cores than this process's {}: more workers "
-                                          "do not help.",
-                                          c_.cores)
-                            : "Other threads or processes are using the cores: lower "
-                              "OMP_NUM_THREADS, or ask for more cores.")};
+    return {
+        "cores",
+        fmt::format("The workers were running on a core for only {:.0f}% of their working time. {}",
+                    100 * f_.time_spent.cpu_time / f_.time_spent.occupied,
+                    c_.workers > c_.cores ? fmt::format("This process has only {}, so more workers "
+                                                        "will not help. Request more cores.",
+                                                        counted(c_.cores, "core"))
+                                          : "Other threads or processes are using the cores. Lower "
+                                            "OMP_NUM_THREADS, or request more cores.")};
   }
 
   [[nodiscard]] std::string more_workers() const {
     return c_.workers < c_.cores || c_.workers == 0
                ? fmt::format("Raise num_workers from {} to {}", c_.workers, c_.cores)
-               : fmt::format("Ask for more cores than this process's {}", c_.cores);
+               : fmt::format("Give this process more than its {}", counted(c_.cores, "core"));
   }
 
   [[nodiscard]] Verdict decoding() const {
     return {"decoding",
             fmt::format(
-                "Decoding is the bottleneck, with {:.0f}% of the workers' time. "
-                "{}, or build the cache with --codec {}.{}",
+                "Decoding is the bottleneck, and takes {:.0f}% of the workers' time. {}, or "
+                "rebuild the cache with --codec {}.{}",
                 100 * time_in(f_.time_spent, kDecoding) / work_, more_workers(),
                 name_of(c_.codec.value_or(Codec::raw) == Codec::raw ? Codec::raw : c_.other_codec),
                 c_.codec == Codec::raw ? "" : c_.recode)};
@@ -177,11 +187,11 @@ class Diagnosis {
     }
     const bool named = largest.first != kGeometry && largest.first != kPlanning;
     return {"transforms",
-            fmt::format("The transforms are the bottleneck, led by {} with {:.0f}% of the workers' "
-                        "time. {}, or {}.",
+            fmt::format("The transforms are the bottleneck. The largest cost is {}, which takes "
+                        "{:.0f}% of the workers' time. {}, or {}.",
                         largest.first, 100 * largest.second / std::max(work_, 1e-9), more_workers(),
-                        named ? "apply that step less often or after a crop"
-                              : "store the images nearer to the size that you train at")};
+                        named ? "apply that transform less often or after a crop"
+                              : "store the images at a size closer to the one that you train at")};
   }
 
   const LoaderStats& f_;
@@ -230,13 +240,13 @@ bool is_starved(const LoaderStats& stats) { return stats.share_waited() >= kStar
 
 Verdict diagnose(const LoaderStats& stats, const LoaderFacts& facts) {
   if (stats.batches < 2 || stats.elapsed <= 0) {
-    return {"unknown", "Too few batches have been taken to tell."};
+    return {"unknown", "The loader has not yielded enough batches for a diagnosis."};
   }
   const std::string waited =
       fmt::format("Training waited for batches {:.1f}% of the time.", 100 * stats.share_waited());
   if (stats.share_waited() < kHarmless) {
     return {"none", "The loader is not the bottleneck. " + waited +
-                        " If the GPU idles, profile the training step itself."};
+                        " If the GPU is idle, profile the training step itself."};
   }
   Verdict verdict = Diagnosis(stats, facts).verdict();
   verdict.words = waited + " " + verdict.words;

@@ -12,7 +12,8 @@ namespace {
 void check_length(std::int64_t size) {
   constexpr std::int64_t kMaxLength = std::int64_t{1} << 30;
   if (size > kMaxLength) {
-    fail("an image's side would be {} pixels, above the limit of {}", size, kMaxLength);
+    fail("a side of the image would be {} pixels long, which is above the limit of {}", size,
+         kMaxLength);
   }
 }
 

@@ -71,8 +71,10 @@ void BranchPlan::pad(std::int64_t left, std::int64_t top, std::int64_t right, st
   for (std::size_t i = 0; i < images.size(); ++i) {
     ImagePlan& image = images[i];
     if (mode == transforms::PaddingMode::reflect && image.scale > 1) {
-      fail(R"({} cannot reflect images of different sizes alike. Use padding_mode="symmetric")",
-           transform);
+      fail(
+          "{} cannot use reflect padding on images of different sizes, because their padding would "
+          "not line up. Use padding_mode=\"symmetric\"",
+          transform);
     }
     image.pad(at_scale_of(image, rows), at_scale_of(image, columns), mode, fills[i]);
   }
@@ -215,8 +217,8 @@ void BranchPlan::measure_scales() {
     image.scale = image.height() / height();
     if (image.height() != image.scale * height() || image.width() != image.scale * width()) {
       fail(
-          "after {}, the first image has the height and width ({}, {}), and another image or a "
-          "mask has ({}, {}). A step must move them all together",
+          "after {}, the first image has the height and width ({}, {}), but another image or mask "
+          "has ({}, {}). A transform must resize all images and masks of a sample together",
           transform, height(), width(), image.height(), image.width());
     }
   }
@@ -225,8 +227,8 @@ void BranchPlan::measure_scales() {
 void BranchPlan::require_size_of(const BranchPlan& other) const {
   if (height() != other.height() || width() != other.width()) {
     fail(
-        "{} needs samples of one size, but has the heights and widths ({}, {}) and ({}, {}). Put a "
-        "crop or Resize((height, width)) before it",
+        "{} needs samples of the same size, but got the heights and widths ({}, {}) and ({}, {}). "
+        "Put a crop or Resize((height, width)) before it",
         transform, height(), width(), other.height(), other.width());
   }
   require_scales_of(other);
@@ -234,7 +236,10 @@ void BranchPlan::require_size_of(const BranchPlan& other) const {
 
 void BranchPlan::require_scales_of(const BranchPlan& other) const {
   if (!std::ranges::equal(images, other.images, {}, &ImagePlan::scale, &ImagePlan::scale)) {
-    fail("{} needs samples whose images differ in size by the same factor", transform);
+    fail(
+        "{} cannot combine these samples, because the size ratio between their image fields is not "
+        "the same in each",
+        transform);
   }
 }
 

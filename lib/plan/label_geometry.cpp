@@ -141,8 +141,8 @@ void Labels::reorder_keypoints(std::size_t number, std::span<const std::int64_t>
   const auto points = annotation.as<Keypoint>();
   if (const auto count = annotation.shape[annotation.shape.size() - 2];
       !points.empty() && count != std::ssize(order)) {
-    fail("flip_index has {} entries, but field {} has {} keypoints", order.size(),
-         quote(annotation.field->name), count);
+    fail("flip_index has {}, but field {} has {}", counted(order.size(), "entry", "entries"),
+         quote(annotation.field->name), counted(count, "keypoint"));
   }
   const std::vector before(points.begin(), points.end());
   for (std::size_t i = 0; i < points.size(); ++i) {

@@ -19,7 +19,7 @@ void append_rows(Annotation& to, const Annotation& from) {
   }
   const std::int64_t rows = to.shape[0];
   if (rows > 0 && !std::equal(to.shape.begin() + 1, to.shape.end(), from.shape.begin() + 1)) {
-    fail("field {} cannot be joined with another sample's, since their shapes are {} and {}",
+    fail("field {} cannot be mixed, because its shape is {} in one sample and {} in the other",
          quote(to.field->name), describe_shape(to.shape), describe_shape(from.shape));
   }
   to.shape = from.shape;
@@ -33,13 +33,13 @@ void assign(Annotation& annotation, const Array& array) {
     return wanted == kRagged || wanted == length;
   };
   if (array.dtype != field.dtype || !std::ranges::equal(field.shape, array.shape, fits)) {
-    fail("field {} was returned as {} in the shape {}, but must be {} in the shape {}",
+    fail("field {} was returned as {} with the shape {}, but it must be {} with the shape {}",
          quote(field.name), name_of(array.dtype), describe_shape(array.shape), name_of(field.dtype),
          describe_shape(field.shape));
   }
   if ((field.kind == Kind::boxes || field.kind == Kind::polygons) &&
       !std::ranges::all_of(array.values<float>(), [](float x) { return std::isfinite(x); })) {
-    fail("field {} was returned with a coordinate that is not finite", quote(field.name));
+    fail("field {} was returned with a coordinate that is NaN or infinite", quote(field.name));
   }
   annotation.shape = Extents(array.shape);
   annotation.bytes.assign(array.data.get(), array.data.get() + byte_size(array.dtype, array.shape));
@@ -80,8 +80,8 @@ void Labels::add(const Field& field, const ValueSlice& stored) {
          field.shape[0]);
   } else if (label < 0) {
     fail(
-        "field {} has the label {}, which means no class and cannot be mixed. Leave unlabelled "
-        "samples out with subset(), or leave the field out with `fields`",
+        "field {} has the label {}, which marks an unlabelled sample and cannot be mixed. Exclude "
+        "unlabelled samples with subset(), or exclude the field with `fields`",
         quote(field.name), label);
   } else {
     added.as<float>()[static_cast<std::size_t>(label)] = 1;
@@ -109,20 +109,20 @@ void Labels::replace(const Sample& changed, const Rect& frame) {
 void Labels::count_instances() {
   const Annotation& added = annotations_.back();
   const Field& field = *added.field;
-  const bool counted = std::any_of(annotations_.begin(), annotations_.end() - 1,
-                                   [](const Annotation& a) { return a.field->per_instance; });
-  if (field.per_instance && counted && std::cmp_not_equal(added.shape[0], instances_)) {
-    fail("field {} has {} instances, and the other fields {}", quote(field.name), added.shape[0],
-         instances_);
+  const bool has_instances = std::any_of(annotations_.begin(), annotations_.end() - 1,
+                                         [](const Annotation& a) { return a.field->per_instance; });
+  if (field.per_instance && has_instances && std::cmp_not_equal(added.shape[0], instances_)) {
+    fail("field {} has {}, but the other per-instance fields have {}", quote(field.name),
+         counted(added.shape[0], "instance"), instances_);
   }
   if (field.kind == Kind::polygons && !std::ranges::all_of(added.as<Vertex>(), [](const Vertex& v) {
         return v.instance >= 0 && v.instance <= 0x1p24F;
       })) {
-    fail("field {} has a vertex of an impossible instance", quote(field.name));
+    fail("field {} has a vertex whose instance number is invalid", quote(field.name));
   }
   if (field.per_instance) {
     instances_ = static_cast<std::size_t>(added.shape[0]);
-  } else if (field.kind == Kind::polygons && !counted && added.shape[0] > 0) {
+  } else if (field.kind == Kind::polygons && !has_instances && added.shape[0] > 0) {
     instances_ =
         std::max(instances_, static_cast<std::size_t>(added.as<Vertex>().back().instance) + 1);
   }

@@ -12,13 +12,14 @@ std::vector<KeypointMap> list_keypoint_maps(const transforms::RenderKeypoints& t
   using Style = transforms::MapStyle;
   const bool is_dekr = t.style == Style::dekr;
   if (parts < (is_dekr ? 2 : 1)) {
-    reject("field {} must have a fixed number of points, and at least one", quote(t.keypoints));
+    reject("field {} must have a fixed number of keypoints, and at least one", quote(t.keypoints));
   }
   if (t.style == Style::limbs) {
     for (const auto& ends : t.limbs) {
       if (std::ranges::min(ends) < 0 || std::ranges::max(ends) >= parts) {
-        reject("limbs has ({}, {}), but field {} has the points 0 to {}", ends[0], ends[1],
-               quote(t.keypoints), parts - 1);
+        reject(
+            "limbs has the pair ({}, {}), but the keypoints of field {} are numbered from 0 to {}",
+            ends[0], ends[1], quote(t.keypoints), parts - 1);
       }
     }
     return {{Role::vectors, t.prefix + "vectors", 2 * std::ssize(t.limbs)}};

@@ -48,7 +48,7 @@ void naming_sample(const SamplePlan& plan, const Body& body) {
   try {
     body();
   } catch (const Error& error) {
-    fail("{}{}: {}", describe_sample(plan), plan.may_be_mixed ? ", or one mixed into it" : "",
+    fail("{}{}: {}", describe_sample(plan), plan.may_be_mixed ? ", or a sample mixed into it" : "",
          error.what());
   }
 }

@@ -99,8 +99,10 @@ class MapRenderer {
     points.assign(1, {0, 0, -1});
     for (std::int64_t i = 0; const std::int64_t identity : poses_->identities) {
       if (identity >= poses_->instances) {
-        fail("field {} has the identity {}, but there is room for only {} instances",
-             quote(*t_->identities), identity, poses_->instances);
+        fail(
+            "field {} has the identity {}, but identities must be below {}, the count of "
+            "PadInstances",
+            quote(*t_->identities), identity, poses_->instances);
       }
       if (identity == number) {
         points.assign(&poses_->at(i, 0), &poses_->at(i, 0) + poses_->parts);

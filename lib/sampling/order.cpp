@@ -36,7 +36,9 @@ Order::Order(OrderOptions options, std::int64_t samples, const AspectRatioOf& ra
   check_range(options_.world_size, 1, kMaxRanks, "world_size");
   check_range(options_.rank, 0, options_.world_size - 1, "rank");
   if (options_.sampler && options_.shuffle) {
-    reject("sampler decides the order, so leave out shuffle");
+    reject(
+        "sampler and shuffle cannot be used together, because the sampler decides the order. "
+        "Remove shuffle");
   }
   if (options_.batch_sampler) {
     take_batch_sampler(*options_.batch_sampler);
@@ -65,9 +67,10 @@ void Order::divide_into_batches() {
   steps_ = options_.drop_last ? positions_ / full : divide_up(positions_, full);
   if (steps_ == 0 && positions_ > 0) {
     reject(
-        "drop_last leaves no batch: an epoch has {} samples, and a batch takes {}{}. Lower "
-        "batch_size, or turn drop_last off",
-        positions_, full, ranks > 1 ? fmt::format(" on {} ranks together", ranks) : "");
+        "drop_last leaves no batches: an epoch has {}, but a batch needs {}{}. Lower batch_size, "
+        "or turn drop_last off",
+        counted(positions_, "sample"), full,
+        ranks > 1 ? fmt::format(" across {} ranks", ranks) : "");
   }
   last_start_ = std::max<std::int64_t>(steps_ - 1, 0) * full;
   // A fixed order is not padded. Where its last batch would leave a rank without a sample, the last
@@ -82,18 +85,19 @@ void Order::divide_into_batches() {
 void Order::take_batch_sampler(const BatchSampler& batches) {
   if (options_.batch_size != 1 || options_.shuffle || options_.drop_last || options_.sampler) {
     reject(
-        "batch_sampler decides the batches, so leave out batch_size, shuffle, drop_last and "
-        "sampler");
+        "batch_sampler cannot be used with batch_size, shuffle, drop_last or sampler, because it "
+        "decides the batches. Remove those arguments");
   }
   if (options_.world_size > 1) {
     reject(
-        "batch_sampler is not divided among ranks. Give each rank its own, with distributed=False");
+        "dlcache does not divide a batch_sampler among ranks. Give each rank its own "
+        "batch_sampler, and pass distributed=False");
   }
   std::vector<std::uint64_t> checksums;
   starts_.push_back(0);
   for (const auto& batch : batches) {
     if (batch.empty()) {
-      reject("batch_sampler has an empty batch");
+      reject("batch_sampler yielded an empty batch");
     }
     check_indices(batch, samples_, "an index in batch_sampler");
     starts_.push_back(starts_.back() + std::ssize(batch));
@@ -108,9 +112,9 @@ void Order::take_batch_sampler(const BatchSampler& batches) {
 void Order::take_weights(const samplers::Weighted& weighted) {
   if (std::ssize(weighted.weights) != samples_) {
     reject(
-        "Weighted has {} weights for {} samples. It needs one for each sample, such as "
+        "Weighted has {} for {}. It needs one weight for each sample, such as "
         "class_weights[data.column(\"label\")]",
-        weighted.weights.size(), samples_);
+        counted(weighted.weights.size(), "weight"), counted(samples_, "sample"));
   }
   positions_ = weighted.count.value_or(samples_);
   check_range(positions_, 1, kMaxBytes, "Weighted's count");
@@ -123,7 +127,7 @@ void Order::take_weights(const samplers::Weighted& weighted) {
     sums_.push_back(sum += weight);
   }
   if (!std::isnormal(sum)) {
-    reject("the weights add up to {}, so nothing can be drawn", sum);
+    reject("the weights add up to {}, but their sum must be positive and finite", sum);
   }
   checksum_ = digest_of(weighted.weights);
 }

@@ -21,8 +21,8 @@ std::int64_t checked_epoch_size(const samplers::RepeatedAugmentation& options,
   check_range(*options.count, 1, kMaxBytes, "RepeatedAugmentation's count");
   if (const double all = std::ceil(options.repeats * static_cast<double>(samples));
       static_cast<double>(*options.count) > all) {
-    reject("RepeatedAugmentation's count is {}, but {} repeats of {} samples make only {}",
-           *options.count, options.repeats, samples, all);
+    reject("RepeatedAugmentation's count is {}, but with repeats={} and {}, it can be at most {}",
+           *options.count, options.repeats, counted(samples, "sample"), all);
   }
   return *options.count;
 }

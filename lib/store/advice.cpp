@@ -133,7 +133,8 @@ std::string recode_advice(const Path& cache, const Manifest& manifest, Codec cod
   }
   Json build = manifest.build;
   build["options"].update({{"codec", name_of(codec)}, {"quality", nullptr}});
-  return fmt::format(" For {}, run: {}", name_of(codec), rebuild_command(build, cache));
+  return fmt::format(" To rebuild it with {}, run: {}", name_of(codec),
+                     rebuild_command(build, cache));
 }
 
 std::string repair_advice(const Path& cache, const Manifest& manifest) {
@@ -141,14 +142,15 @@ std::string repair_advice(const Path& cache, const Manifest& manifest) {
     return "To repair this copy, run: " + stage_command(*source, cache);
   }
   if (!manifest.build.contains("options")) {
-    return "A Writer made this cache. To repair it, run the program that wrote it again, or "
-           "restore it from a copy";
+    return "This cache was written by a Writer. To repair it, run the program that wrote it again, "
+           "or restore it from a backup";
   }
   if (has_format(manifest.build, kTrainerFormat)) {
-    return "The next training run repairs it";
+    return "The next training run will repair it";
   }
   if (manifest.build.contains("part")) {
-    return "This is one part of a build. `dlcache merge` prints the command that repairs it";
+    return "This is one part of a build. Run `dlcache merge`, which prints the command that "
+           "repairs it";
   }
   return "To repair it, run: " + rebuild_command(manifest.build, cache);
 }
@@ -156,10 +158,10 @@ std::string repair_advice(const Path& cache, const Manifest& manifest) {
 std::string prune_advice(const Path& cache, const Manifest& manifest) {
   const std::optional<Path> source = staged_from(cache);
   if (!source && !manifest.build.contains("options")) {
-    return "The next Writer with prune=True removes them";
+    return "The next Writer with prune=True will remove them";
   }
   if (!source && has_format(manifest.build, kTrainerFormat)) {
-    return "The next training run removes them, once nothing reads them";
+    return "The next training run will remove them, if no process is reading them";
   }
   return "To remove them, run: " + with_option(source ? stage_command(*source, cache)
                                                       : rebuild_command(manifest.build, cache),

@@ -19,13 +19,14 @@ std::vector<std::int64_t> read_offsets(const std::string& name, const ArrayView&
                                        std::int64_t length) {
   check_view(name, array, 1);
   if (array.dtype != DType::int64 || array.shape.empty() || array.bytes.empty()) {
-    reject("{} must be a row of int64, not {} {}", quote(name), name_of(array.dtype),
-           describe_shape(array.shape));
+    reject("{} must be a one-dimensional int64 array that is not empty, not {} {}", quote(name),
+           name_of(array.dtype), describe_shape(array.shape));
   }
   std::vector<std::int64_t> offsets(static_cast<std::size_t>(array.shape[0]));
   std::ranges::copy(array.bytes, std::as_writable_bytes(std::span(offsets)).begin());
   if (offsets.front() != 0 || offsets.back() != length || !std::ranges::is_sorted(offsets)) {
-    reject("{} must rise from 0 to {}, the length of the joined values", quote(name), length);
+    reject("{} must start at 0, never decrease, and end at {}, the total length of the values",
+           quote(name), length);
   }
   return offsets;
 }
@@ -54,7 +55,7 @@ BatchColumns::BatchColumns(const SampleView& columns, std::span<const Field> fie
     const std::size_t stacked = offsets == columns.end() ? 1 : 0;
     check_view(field.name, array, kMaxAxes + stacked);
     if (array.shape.empty()) {
-      reject("field {} cannot take a single number: it needs a value for each row",
+      reject("field {} needs an array with a value for each row, not a single number",
              quote(field.name));
     }
     std::int64_t rows = array.shape[0];
@@ -66,7 +67,7 @@ BatchColumns::BatchColumns(const SampleView& columns, std::span<const Field> fie
       rows = std::ssize(column.offsets) - 1;
     }
     if (columns_.size() > 1 && rows != rows_) {
-      reject("field {} has {} rows, but field {} has {}", quote(field.name), rows,
+      reject("field {} has {}, but field {} has {}", quote(field.name), counted(rows, "row"),
              quote(fields[0].name), rows_);
     }
     rows_ = rows;

@@ -89,8 +89,10 @@ bool holds_only_locks(const Path& directory) {
 void check_cache_target(const Path& path) {
   std::error_code error;
   if (fs::exists(path, error) && !is_empty_or_locked(path) && !is_cache_directory(path)) {
-    fail("{} exists and is not a cache, so it is left untouched. Name a new or empty folder",
-         quote(path.native()));
+    fail(
+        "{} already exists and is not a cache, so dlcache did not change it. Choose a new or empty "
+        "folder",
+        quote(path.native()));
   }
 }
 
@@ -107,7 +109,7 @@ BuildLock::BuildLock(const Path& directory, const LockCallbacks& callbacks, Mode
       std::error_code error;
       if (other->generation_ == generation_ && other->thread_ == thread_ &&
           fs::equivalent(other->directory_, directory_, error)) {
-        fail("this thread already has a writer open on {}. Close or drop that one first",
+        fail("this thread already has a writer open on {}. Close or discard that writer first",
              quote(directory_.native()));
       }
     }
@@ -154,13 +156,14 @@ bool BuildLock::try_lock() {
 
 std::string BuildLock::explain_lease() const {
   return fmt::format(
-      "waiting for the holder of {}. {}. If it is dead, its lease expires in a minute",
+      "waiting for the process that holds {}. {}. If that process has died, its lease expires "
+      "within a minute",
       quote(lease_.rival().native()),
-      unsupported_ != 0
-          ? fmt::format("This filesystem has no file locks ({}), like Lustre mounted with noflock",
-                        std::generic_category().message(unsupported_))
-          : "It was killed on another node, or this filesystem's locks do not reach other nodes, "
-            "like those of Lustre mounted with localflock");
+      unsupported_ != 0 ? fmt::format("This filesystem does not support file locks ({}), as is the "
+                                      "case for Lustre mounted with noflock",
+                                      std::generic_category().message(unsupported_))
+                        : "Either it was killed on another node, or this filesystem's locks do not "
+                          "reach other nodes, as is the case for Lustre mounted with localflock");
 }
 
 bool BuildLock::held() const { return generation_ == fork_generation() && lease_.renew(); }
@@ -168,9 +171,10 @@ bool BuildLock::held() const { return generation_ == fork_generation() && lease_
 void BuildLock::check() const {
   if (!held()) {
     fail(
-        "this process has lost its lock on {}, so it changes nothing more there. Another builder "
-        "takes over from one that is suspended or cut off for a minute, if the filesystem's locks "
-        "do not reach every node, as on Lustre mounted with noflock or localflock",
+        "this process has lost its lock on {}, so it stopped writing there. If a build is "
+        "suspended or disconnected for a minute, another build can take over its lock. This "
+        "happens only on filesystems whose locks do not reach every node, such as Lustre mounted "
+        "with noflock or localflock",
         quote(directory_.native()));
   }
 }

@@ -86,8 +86,8 @@ void remove_unused_files(const UnusedFiles& unused, const BuildLock& lock) {
   for (const Path& path : unused.paths) {
     lock.check();
     if (std::error_code error; !fs::remove(path, error) && error) {
-      fail("the cache was published, but {} could not be pruned: {}", quote(path.native()),
-           error.message());
+      fail("the cache was published, but the old file {} could not be removed: {}",
+           quote(path.native()), error.message());
     }
     unmark_damaged(path);
   }
@@ -116,8 +116,8 @@ CacheTransaction::CacheTransaction(const Path& path, const LockCallbacks& callba
     : lock_(path, callbacks), next_temporary_(std::uint64_t{std::random_device()()} << 20U) {
   if (const auto parts = pending_parts(path); pending == PendingParts::refuse && !parts.empty()) {
     fail(
-        "{} has parts that wait for their merge: {}. "
-        "Finish that build with `dlcache merge`, or give it up by removing {}",
+        "{} contains build parts that have not been merged: {}. Finish that build with `dlcache "
+        "merge`, or abandon it by removing {}",
         quote(path.native()), name_parts(parts), quote((path / kPartFolder).native()));
   }
   remove_temporaries();

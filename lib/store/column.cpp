@@ -66,7 +66,7 @@ void Column::place(StoredValue& value, std::uint64_t row) const {
     value.bytes_ = byte_size(field_->dtype, shape);
     value.chunk_ = row / index_.group_rows;
     require(!__builtin_mul_overflow(row % index_.group_rows, value.bytes_, &value.offset_),
-            "has an impossible row group");
+            "has an invalid row group");
     return;
   }
   const auto entry = index_.entries.subspan(row * entry_words_, entry_words_);
@@ -83,10 +83,10 @@ void Column::place(StoredValue& value, std::uint64_t row) const {
   }
   const std::uint64_t number = entry[1] - kLargeValue;
   require(!shape.empty() && number < index_.chunk_shapes.size() / shape.size(),
-          "names a chunk shape that it lacks");
+          "refers to a chunk shape that does not exist");
   for (const std::uint64_t length :
        index_.chunk_shapes.subspan(number * shape.size(), shape.size())) {
-    require(length >= 1 && length <= kMaxBytes, "has an impossible chunk shape");
+    require(length >= 1 && length <= kMaxBytes, "has an invalid chunk shape");
     value.grid_.chunk.push_back(static_cast<std::int64_t>(length));
   }
 }
@@ -107,7 +107,7 @@ StoredValue Column::value(std::int64_t row, Reads* reads) const {
   require(can_hold(codec(), file_->chunks_end, value.bytes_), "has a value larger than its file");
   const auto needed = static_cast<std::uint64_t>(small ? 1 : value.grid_.chunks());
   require(value.chunk_ < index_.chunks.size() && needed <= index_.chunks.size() - value.chunk_,
-          "names a chunk that it lacks");
+          "refers to a chunk that does not exist");
   if (small) {
     const std::uint64_t group = index_.chunks[value.chunk_].size;
     require(value.offset_ <= group && value.bytes_ <= group - value.offset_,
@@ -208,14 +208,14 @@ void Column::decode(std::uint64_t number, const Extents& shape, std::span<std::b
     __builtin_prefetch(&bytes[at], 0, 2);
   }
   require(type_of(codec()).decode({field_->kind, field_->dtype, shape}, bytes, out),
-          "has a chunk that does not decode");
+          "has a chunk that cannot be decoded");
 }
 
 void Column::decode(std::uint64_t number, const Extents& shape, const DecodeRegion& region,
                     const Reads* reads) const {
   require(type_of(codec()).decode_region({field_->kind, field_->dtype, shape},
                                          stored(number, all_of(number), reads), region),
-          "has a chunk that does not decode");
+          "has a chunk that cannot be decoded");
 }
 
 Slice StoredValue::bytes_of(std::uint64_t number, const Box& box, Slice rows) const {
@@ -269,7 +269,7 @@ void StoredValue::read_small(const Box& region, std::byte* out) const {
   }
   const Chunk& chunk = column.index_.chunks[chunk_];
   column.require(chunk.size <= GroupCache::kMaxGroup && chunk.size % element == 0,
-                 "has an impossible row group");
+                 "has an invalid row group");
   const auto group = column.file_->groups->get(&chunk, chunk.size, [&](std::span<std::byte> bytes) {
     column.decode(chunk_, {}, bytes, reads_);
   });

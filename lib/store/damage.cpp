@@ -14,11 +14,11 @@ Path mark_of(const Path& file) { return file.native() + ".damaged"; }
 }  // namespace
 
 std::string damage_message(const Path& file, std::string_view how) {
-  const std::string advice =
-      file.filename() == kManifestName
-          ? "restore this file, or repeat the build, the staging or the program that wrote it"
-          : "see the advice of: dlcache verify " +
-                shell_word(file.parent_path().parent_path().native());
+  const std::string advice = file.filename() == kManifestName
+                                 ? "restore this file from a backup, or run the build, the staging "
+                                   "command or the program that wrote it again"
+                                 : "follow the instructions printed by: dlcache verify " +
+                                       shell_word(file.parent_path().parent_path().native());
   return fmt::format("{} is damaged: {}{}{}", quote(file.native()), how, kAdviceStart, advice);
 }
 
@@ -68,7 +68,7 @@ void unmark_damaged(const Path& file) {
 void fail_marked_damaged(const Path& file, std::string_view advice) {
   fail(
       "{} is marked as damaged. If you have restored the file, run `dlcache verify` to clear the "
-      "mark. To read the samples that are still sound, delete {}. {}",
+      "mark. To read the samples that are not damaged, delete {}. {}",
       quote(file.native()), quote(mark_of(file).native()), advice);
 }
 

@@ -17,7 +17,8 @@ void check_header(const Path& path, Bytes content, std::string_view magic, const
 
 void check_size(const Path& path, std::uint64_t size, const FileRef& ref) {
   if (size != ref.size) {
-    fail_damaged(path, fmt::format("it has {} bytes, not {}", size, ref.size));
+    fail_damaged(path,
+                 fmt::format("it has {}, but should have {}", counted(size, "byte"), ref.size));
   }
 }
 

@@ -110,7 +110,7 @@ bool Lease::find_rival(const std::string& scope) {
     if (!same_scope && !has_expired(lease)) {
       rival_ = lease;
     } else if (::unlink(lease.c_str()) != 0 && errno != ENOENT) {
-      fail_errno("remove a dead builder's lease", lease);
+      fail_errno("remove the expired lease", lease);
     }
   }
   if (error && error != std::errc::no_such_file_or_directory) {

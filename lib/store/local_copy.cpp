@@ -73,8 +73,9 @@ void limit_access_like(const Path& copy, const Path& cache) {
   }
   if (!limit_permissions(copy, allowed)) {
     const std::error_code error(errno, std::generic_category());
-    fail("cannot make {} as private as {}: {}. Name a folder on another disk", quote(copy.native()),
-         quote(cache.native()), error.message());
+    fail(
+        "cannot restrict the permissions of {} to those of {}: {}. Choose a folder on another disk",
+        quote(copy.native()), quote(cache.native()), error.message());
   }
   limit_permissions(copy / kShardFolder, allowed);
   limit_permissions(copy / kLockName, allowed);
@@ -132,11 +133,12 @@ class LocalOriginal final : public Original {
                                       const StopPoint& stop) const override {
     if (const auto damage = find_damage(path, manifest, file, stop)) {
       const std::string verify =
-          fmt::format("Run `dlcache verify {}` where it is writable. ", shell_word(path.native()));
+          fmt::format("Run `dlcache verify {}` on a machine that can write to the cache. ",
+                      shell_word(path.native()));
       fail("{}. {}{}", *damage, mark_damaged(file.ref.in(path)) ? "" : verify,
            repair_advice(path, manifest));
     }
-    fail("{} is sound, but its copy in {} came out damaged. Try again, or use another disk",
+    fail("{} is intact, but its copy in {} is damaged. Try again, or use another disk",
          quote(file.ref.in(path).native()), quote(copy.native()));
   }
 
@@ -181,8 +183,8 @@ class Copier {
     }
     if (const std::uint64_t free_bytes = free_disk_space(copy_); missing > free_bytes) {
       fail(
-          "copying {} needs {}, and the disk of {} has {} free. "
-          "Free some space, name another folder, or read the cache where it is",
+          "copying {} needs {}, but the disk of {} has only {} free. Free some space, choose "
+          "another folder, or read the cache without staging it",
           quote(source_->path.native()), human_bytes(missing), quote(copy_.parent_path().native()),
           human_bytes(free_bytes));
     }
@@ -259,8 +261,10 @@ LocalCopy update_local_copy(const Path& cache, const Path& folder, const CopyOpt
 LocalCopy update_local_copy(Original& source, const Path& folder, const CopyOptions& options) {
   source.reload();
   if (is_cache_directory(folder)) {
-    fail("{} is a cache, so it is left untouched. Name the folder that is to hold the copy",
-         quote(folder.native()));
+    fail(
+        "{} is itself a cache, so dlcache did not change it. Pass the folder that should contain "
+        "the copy",
+        quote(folder.native()));
   }
   LocalCopy copy;
   copy.path = fs::absolute(folder) / name_of_copy(source.identity);
@@ -272,9 +276,9 @@ LocalCopy update_local_copy(Original& source, const Path& folder, const CopyOpti
     const bool outdated = !is_up_to_date(copy.path, source);
     if (outdated && !options.overwrite && is_written_over(copy.path, source.manifest)) {
       fail(
-          "{} is left untouched: a cache was written there since it was staged, and may be the "
-          "only copy of its samples. Move it away or, to replace it, run: "
-          "dlcache stage {} {} --overwrite",
+          "{} was not replaced: a cache was written there after it was staged, and it may be the "
+          "only copy of those samples. Move it elsewhere or, to replace it, run: dlcache stage {} "
+          "{} --overwrite",
           quote(copy.path.native()), shell_word(source.path.native()),
           shell_word(copy.path.parent_path().native()));
     }

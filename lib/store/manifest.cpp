@@ -75,7 +75,7 @@ SplitRef parse_split(const Json& json, std::int64_t total) {
     counted += stop - start;
     end = stop;
   }
-  require(counted == split.samples, "a split's ranges do not add up");
+  require(counted == split.samples, "a split's ranges do not add up to its number of samples");
   return split;
 }
 
@@ -98,7 +98,7 @@ Manifest parse_content(const Json& json) {
     ShardRef& shard = manifest.shards.emplace_back();
     shard.samples = member<std::int64_t>(entry, "samples");
     require(shard.samples > 0 && shard.samples < kMaxBytes - total,
-            "a shard's count is impossible");
+            "a shard's number of samples is invalid");
     total += shard.samples;
     shard.annotations = parse_file(member<Json>(entry, "annotations"), FileRef::kAnnotations);
     if (has_images) {
@@ -193,11 +193,11 @@ std::string read_manifest_text(const Path& cache) {
       error != std::errc::permission_denied) {
     if (const std::vector<BuildPart> parts = pending_parts(cache); !parts.empty()) {
       fail(
-          "{} is not a cache yet: it has the parts {}. "
-          "Once all {} are built, run `dlcache merge` on it",
+          "{} is not a cache yet: it contains only the build parts {}. When all parts are built "
+          "({} in total), run `dlcache merge` on it",
           quote(cache.native()), name_parts(parts), parts.back().count);
     }
-    fail("{} {}. Make one with `dlcache build SOURCE CACHE`", quote(cache.native()),
+    fail("{} {}. To create a cache, run `dlcache build SOURCE CACHE`", quote(cache.native()),
          std::filesystem::exists(cache, error) ? "is not a cache: it has no manifest.json"
                                                : "does not exist, so there is no cache to open");
   }
@@ -210,16 +210,17 @@ Manifest parse_manifest(std::string_view text, const Path& cache) {
     const Json json = parse_json(text, "it", kMaxJsonDepth + 1);
     require(json.contains("dlcache_checksum"), "it is not a dlcache manifest");
     if (const auto version = member<std::uint64_t>(json, "version"); version != kFormatVersion) {
-      fail("{} has format version {}, and this dlcache reads version {}. Upgrade dlcache",
-           quote(cache.native()), version, kFormatVersion);
+      fail(
+          "{} has format version {}, but this release of dlcache reads version {}. Upgrade dlcache",
+          quote(cache.native()), version, kFormatVersion);
     }
     auto features = member<std::vector<std::string>>(json, "features");
     std::erase(features, kTargetFeature);
     std::erase(features, kDenseFeature);
     std::erase(features, kPackedFeature);
     if (!features.empty()) {
-      fail("{} needs features that this dlcache lacks: {}. Upgrade dlcache", quote(cache.native()),
-           quote_all(features));
+      fail("{} needs features that this release of dlcache does not support: {}. Upgrade dlcache",
+           quote(cache.native()), quote_all(features));
     }
     require(text.size() > kFirstLineBytes && text == with_checksum(text.substr(kFirstLineBytes)),
             "it fails its checksum, so it was corrupted or edited");

@@ -67,7 +67,7 @@ Bytes Pages::part(Slice range) const {
 }
 
 void Pages::fail_unreadable(Slice range) const {
-  fail("cannot read {} from byte {} on: it was cut short, or its storage failed",
+  fail("cannot read {} at byte {}: the file was truncated, or its storage failed",
        quote(path_.native()), range.start);
 }
 

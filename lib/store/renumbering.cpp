@@ -35,9 +35,10 @@ void Renumbering::renumber(std::byte* values, std::size_t bytes) const {
       value = static_cast<T>(numbers[own]);
     } else if (std::cmp_less(own, classes_)) {
       fail(
-          "field {} has the value {}, which is none of its dataset's {} classes and would become "
-          "one of the {} joined classes. Name that class, or store a higher value such as 255",
-          quote(field_.name), own, numbers.size(), classes_);
+          "field {} has the value {}, but its dataset has only {}. After concat, that value would "
+          "be mistaken for one of the {} combined classes. Add a class name for it, or store a "
+          "higher value such as 255",
+          quote(field_.name), own, counted(numbers.size(), "class", "classes"), classes_);
     }
   }
 }

@@ -52,10 +52,10 @@ void claim_mappings(const std::shared_ptr<Cache>& cache, std::size_t count) {
   }
   if (taken + count > limit - (limit / 8)) {
     fail(
-        "{} has {} files to map, beside {} of other open datasets, which is too many for a "
-        "vm.max_map_count of {}. Raise that with `sysctl -w vm.max_map_count={}`, or open fewer "
-        "datasets at once",
-        quote(cache->path().native()), count, taken, limit, 2 * (taken + count));
+        "{} needs to map {}, and other open datasets have mapped {}. That is too many for a "
+        "vm.max_map_count of {}. Raise the limit with `sysctl -w vm.max_map_count={}`, or open "
+        "fewer datasets at once",
+        quote(cache->path().native()), counted(count, "file"), taken, limit, 2 * (taken + count));
   }
   claims->emplace_back(cache, count);
 }
@@ -89,7 +89,7 @@ std::uint64_t apply_cache_mode(const std::shared_ptr<Cache>& cache, std::span<co
   const std::uint64_t available = available_memory();
   const std::uint64_t held = bytes_to_hold(options, size, available);
   if (held > available) {
-    fail(R"({} needs {} with {}, and only {} of memory is available. Use cache="auto", or a )"
+    fail(R"({} needs {} with {}, but only {} of memory is available. Use cache="auto", or a )"
          "ram_budget that fits",
          quote(cache->path().native()), human_bytes(held),
          options.ram_budget ? "this ram_budget" : R"(cache="ram")", human_bytes(available));

@@ -20,8 +20,10 @@ void check_labels(const Field& field, const Value& value, std::size_t classes) {
   for (std::size_t i = 0; i < value.bytes.size() / 8; ++i) {
     const auto label = element<std::int64_t>(value, i);
     if (label < -1 || (classes > 0 && std::cmp_greater_equal(label, classes))) {
-      reject("field {} has the label {}. A label is -1, for none, or the index of a class{}",
-             quote(field.name), label, classes > 0 ? fmt::format(", below {}", classes) : "");
+      reject(
+          "field {} has the label {}. A label must be -1 for an unlabelled sample, or a class "
+          "index{}",
+          quote(field.name), label, classes > 0 ? fmt::format(" below {}", classes) : "");
     }
   }
 }
@@ -29,8 +31,10 @@ void check_labels(const Field& field, const Value& value, std::size_t classes) {
 void check_target(const Field& field, const Value& value) {
   for (std::size_t i = 0; i < value.bytes.size() / sizeof(float); ++i) {
     if (std::isinf(element<float>(value, i))) {
-      reject("field {} has an infinite value. A target is a finite float32, or NaN for none",
-             quote(field.name));
+      reject(
+          "field {} has an infinite value. A target must be a finite float32, or NaN for a missing "
+          "value",
+          quote(field.name));
     }
   }
 }
@@ -42,8 +46,9 @@ void check_boxes(const Field& field, const Value& value) {
     const auto [x1, y1, x2, y2] = box;
     if (!std::ranges::all_of(box, [](float x) { return std::isfinite(x); }) || x2 < x1 || y2 < y1) {
       reject(
-          "field {}, box {} is ({}, {}, {}, {}). A box is x1, y1, x2, y2: finite numbers with "
-          "x1 <= x2 and y1 <= y2. It is not x, y, width, height",
+          "field {}, box {} is ({}, {}, {}, {}). A box must be x1, y1, x2, y2, which are finite "
+          "numbers with x1 <= x2 and y1 <= y2. If yours are x, y, width, height, convert them "
+          "first",
           quote(field.name), i, x1, y1, x2, y2);
     }
   }
@@ -57,8 +62,8 @@ void check_polygons(const Field& field, const Value& value, std::optional<std::i
     if (!is_count(owner.first) || !is_count(owner.second) || owner < previous ||
         (instances && static_cast<std::int64_t>(owner.first) >= *instances)) {
       reject(
-          "field {}, vertex {}: a row is x, y, instance, ring. The last two count up from 0, "
-          "and the instance must be one that the sample has",
+          "field {}, vertex {}: each row must be x, y, instance, ring. The instance and ring "
+          "numbers must count up from 0, and the instance must exist in the sample",
           quote(field.name), i);
     }
     if (!std::isfinite(element<float>(value, 4 * i)) ||
@@ -71,9 +76,9 @@ void check_polygons(const Field& field, const Value& value, std::optional<std::i
 
 const char* describe_axes(const Field& field) {
   if (field.kind == Kind::dense) {
-    return ". Dense fields are height, width, channels";
+    return ". A dense field has the shape (height, width, channels)";
   }
-  return field.kind == Kind::image ? ". Images are height, width, channels" : "";
+  return field.kind == Kind::image ? ". An image has the shape (height, width, channels)" : "";
 }
 
 }  // namespace
@@ -86,8 +91,8 @@ bool has_checked_elements(const Field& field) {
 void check_view(std::string_view name, const ArrayView& array, std::size_t max_axes) {
   if (array.shape.size() > max_axes ||
       checked_byte_size(array.dtype, array.shape) != array.bytes.size()) {
-    reject("field {} cannot take {} bytes as {} {}", quote(name), array.bytes.size(),
-           name_of(array.dtype), describe_shape(array.shape));
+    reject("field {} was passed {}, which is not a valid {} array of shape {}", quote(name),
+           counted(array.bytes.size(), "byte"), name_of(array.dtype), describe_shape(array.shape));
   }
 }
 
@@ -101,7 +106,7 @@ void check_layout(const Field& field, const Value& value) {
            fits ? "" : describe_axes(field));
   }
   if (is_raster(field) && std::ranges::count(value.shape, 0) > 0) {
-    reject("field {} needs at least one pixel, not the shape {}", quote(field.name),
+    reject("field {} must have at least one pixel, but its shape is {}", quote(field.name),
            describe_shape(value.shape));
   }
 }
@@ -109,16 +114,17 @@ void check_layout(const Field& field, const Value& value) {
 void check_sample(std::span<const Field> fields, std::size_t classes,
                   std::span<const Value> values) {
   std::optional<std::int64_t> instances;
-  const Field* counted = nullptr;
+  const Field* previous_field = nullptr;
   for (std::size_t i = 0; i < fields.size(); ++i) {
     check_layout(fields[i], values[i]);
     if (fields[i].per_instance) {
-      if (counted != nullptr && instances != values[i].shape[0]) {
-        reject("field {} has {} instances, but field {} has {}", quote(fields[i].name),
-               values[i].shape[0], quote(counted->name), instances.value_or(0));
+      if (previous_field != nullptr && instances != values[i].shape[0]) {
+        reject("field {} has {}, but field {} has {}", quote(fields[i].name),
+               counted(values[i].shape[0], "instance"), quote(previous_field->name),
+               instances.value_or(0));
       }
       instances = values[i].shape[0];
-      counted = &fields[i];
+      previous_field = &fields[i];
     }
   }
   for (std::size_t i = 0; i < fields.size(); ++i) {

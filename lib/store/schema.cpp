@@ -105,7 +105,7 @@ void walk(JsonMembers& members, Field& field, std::vector<std::optional<std::int
 
 void check_quality(std::optional<int> quality, bool has_jpeg) {
   if (quality && !has_jpeg) {
-    reject("a quality needs the jpeg codec, since the others are lossless");
+    reject("quality applies only to the jpeg codec, because the other codecs are lossless");
   }
   check_range(quality.value_or(1), 1, kBestQuality, "quality");
 }
@@ -119,7 +119,7 @@ void check_name(std::string_view what, const std::string& name) {
   try {
     static_cast<void>(Json(name).dump());
   } catch (const Json::type_error&) {
-    reject("the {} name {} is not UTF-8", what, quote(name));
+    reject("the {} name {} is not valid UTF-8", what, quote(name));
   }
 }
 
@@ -134,10 +134,11 @@ void check_field(const Field& field) {
   };
   const bool small_integer =
       field.dtype == DType::uint8 || field.dtype == DType::uint16 || field.dtype == DType::int16;
-  require(field.dtype != DType::bfloat16, "store float32, and cast it when loading");
-  require(field.shape.size() <= kMaxAxes, "a field has at most eight axes");
+  require(field.dtype != DType::bfloat16,
+          "bfloat16 cannot be stored. Store float32, and convert it when loading");
+  require(field.shape.size() <= kMaxAxes, "a field can have at most eight axes");
   require(std::ranges::all_of(field.shape, [](auto length) { return length >= kRagged; }),
-          "a length cannot be negative");
+          "the length of an axis cannot be negative");
   Shape fixed = field.shape;
   std::erase(fixed, kRagged);
   require(checked_byte_size(field.dtype, fixed).has_value(), "a value would be too large");
@@ -147,27 +148,28 @@ void check_field(const Field& field) {
   expected.codec = field.codec;
   expected.quality = field.quality;
   expected.tile = field.tile;
-  require(field == expected, "that does not fit its kind");
+  require(field == expected, "this kind of field needs a different dtype or shape");
   if (has_channels(field)) {
     const std::string noun = field.kind == Kind::image ? "images" : "dense fields";
     require(small_integer || field.dtype == DType::float32,
-            noun + " are uint8, uint16, int16 or float32");
-    require(field.shape[2] >= 1 && field.shape[2] <= 65535, noun + " have 1 to 65535 channels");
+            noun + " must be uint8, uint16, int16 or float32");
+    require(field.shape[2] >= 1 && field.shape[2] <= 65535,
+            noun + " must have 1 to 65535 channels");
   } else if (field.kind == Kind::mask) {
     require(small_integer || field.dtype == DType::int32,
-            "masks are uint8, uint16, int16 or int32");
+            "masks must be uint8, uint16, int16 or int32");
   } else if (field.kind == Kind::target) {
     require(field.shape.empty() || (field.shape.size() == 1 && field.shape[0] >= 1),
-            "a target is one number, or a vector of fixed length");
+            "a target must be one number, or a vector of fixed length");
   }
   const Codec codec = field.codec.value_or(Codec::raw);
   if (!can_hold(codec, field)) {
-    require(false, fmt::format("the {} codec holds only {}. Give this field zstd", name_of(codec),
-                               type_of(codec).holds_only));
+    require(false, fmt::format("the {} codec supports only {}. Use the zstd codec for this field",
+                               name_of(codec), type_of(codec).holds_only));
   }
   check_quality(field.quality, is_lossy(codec));
   if (field.tile) {
-    require(is_raster(field), "only images, masks and dense fields have tiles");
+    require(is_raster(field), "only images, masks and dense fields can have tiles");
     check_range(*field.tile, kMinTile, kMaxTile, "tile");
   }
 }
@@ -185,8 +187,10 @@ void check_fields(std::span<const Field> fields) {
   }
   for (const Field& field : fields) {
     if (field.name == "instance" || !taken.insert(field.name).second) {
-      reject("the field name {} is empty, repeated, or reserved for batches. Choose another",
-             quote(field.name));
+      reject(
+          "the field name {} is empty, repeated, or reserved for an entry of batches. Choose "
+          "another name",
+          quote(field.name));
     }
   }
 }
@@ -225,7 +229,7 @@ std::size_t find_field(std::span<const Field> fields, std::string_view name) {
     for (const Field& field : fields) {
       names.push_back(field.name);
     }
-    reject("there is no field {}; the fields are {}", quote(name), quote_all(names));
+    reject("there is no field {}. The fields are {}", quote(name), quote_all(names));
   }
   return static_cast<std::size_t>(found - fields.begin());
 }

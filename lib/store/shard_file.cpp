@@ -18,7 +18,7 @@ class WordReader {
   std::span<const T> take(std::uint64_t count) {
     constexpr std::size_t kWords = sizeof(T) / 8;
     if (count > words_.size() / kWords) {
-      fail_damaged(*path_, "its index ends too soon");
+      fail_damaged(*path_, "its index is truncated");
     }
     const std::span items(reinterpret_cast<const T*>(words_.data()), count);
     words_ = words_.subspan(count * kWords);
@@ -64,7 +64,7 @@ ShardFile::ShardFile(const Path& cache, const FileRef& ref, std::int64_t rows,
   std::uint64_t start = 0;
   std::memcpy(&start, all.last(8).data(), 8);
   if (start < kHeaderBytes || start > all.size() || start % 8 != 0) {
-    fail_damaged(pages_->path(), "it does not say where its index starts");
+    fail_damaged(pages_->path(), "the offset of its index is invalid");
   }
   const Bytes index = all.subspan(start);
   read_ahead(index);
@@ -84,7 +84,7 @@ ShardFile::ShardFile(const Path& cache, const FileRef& ref, std::int64_t rows,
 void ShardFile::read_index(Bytes index, std::uint64_t rows, std::span<const Field> fields) {
   WordReader words(index, pages_->path());
   if (words.next() != rows) {
-    fail_damaged(pages_->path(), "it holds another number of samples than the manifest says");
+    fail_damaged(pages_->path(), "its number of samples does not match the manifest");
   }
   for (std::uint64_t left = words.next(); left > 0; --left) {
     const std::string_view name = words.name();

@@ -48,12 +48,14 @@ void place(const SampleView& sample, const RowSources& sources, std::span<const 
   }
   for (const auto& [name, source] : sources) {
     if (sample.contains(name)) {
-      reject("field {} is given twice", quote(name));
+      reject("field {} was passed twice", quote(name));
     }
     if (source.shape.empty() || source.shape.size() > kMaxAxes || !source.read ||
         !checked_byte_size(source.dtype, source.shape)) {
-      reject("field {} cannot be read by rows as {} {}", quote(name), name_of(source.dtype),
-             describe_shape(source.shape));
+      reject(
+          "field {} cannot be written row by row: it needs a `read` function and a valid shape, "
+          "but is {} {}",
+          quote(name), name_of(source.dtype), describe_shape(source.shape));
     }
     values[find_field(fields, name)] = {source.dtype, Extents(source.shape), {}};
   }
@@ -143,7 +145,9 @@ Writer::State& Writer::open_state() {
     reject("the writer is closed");
   }
   if (state_->generation != fork_generation()) {
-    reject("a forked process cannot use its parent's writer. Send the samples to the parent");
+    reject(
+        "a forked process cannot use its parent's writer. Send the samples to the parent process, "
+        "and write them there");
   }
   if (state_->failed) {
     fail("an earlier write to {} failed, so this cache cannot be finished",
@@ -196,7 +200,8 @@ void Writer::add_batch(const SampleView& columns, std::span<const std::string> k
   State& state = open_state();
   const BatchColumns batch(columns, state.writer.manifest().fields);
   if (!keys.empty() && std::ssize(keys) != batch.rows()) {
-    reject("there are {} keys for {} rows", keys.size(), batch.rows());
+    reject("got {} for {}. Pass one key for each row", counted(keys.size(), "key"),
+           counted(batch.rows(), "row"));
   }
   const auto fill = [&](std::int64_t row) { batch.get(row, state.values); };
   state.check(batch.rows(), fill, keys, splits);
@@ -212,8 +217,8 @@ void Writer::close() {
   const bool empty = state->writer.samples() == 0;
   if (empty && may_hold_samples(state->transaction.path())) {
     fail(
-        "no sample was added, so the cache at {} is left untouched. To discard it, remove its "
-        "folder",
+        "no samples were added, so the existing cache at {} was not replaced. To discard that "
+        "cache, remove its folder",
         quote(state->transaction.path().native()));
   }
   state->writer.commit(Json::object(), state->prune && !empty);

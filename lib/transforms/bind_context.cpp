@@ -31,13 +31,13 @@ std::vector<std::int64_t> find_twins(const Manifest& manifest,
     read_json(*known, "the cache's " + name, order);
   } else if (!unique) {
     reject(
-        "the cache does not say which keypoints are left and right. Pass flip_index, with each "
-        "point's mirror twin, or flip_index=() if there are none");
+        "the cache does not record which keypoints to swap in a flip. Pass flip_index, with the "
+        "index of each keypoint's mirror image, or flip_index=() to swap none");
   }
   std::vector<std::int64_t> each(order.size());
   std::iota(each.begin(), each.end(), 0);
   if (!std::ranges::is_permutation(order, each)) {
-    reject("{} must name each point from 0 to {} once", name, std::ssize(each) - 1);
+    reject("{} must contain each index from 0 to {} exactly once", name, std::ssize(each) - 1);
   }
   return order;
 }
@@ -47,8 +47,8 @@ std::vector<float> mask_bytes(const Field& mask, std::int64_t value) {
   const bool is_signed = mask.dtype == DType::int16 || mask.dtype == DType::int32;
   const std::int64_t limit = std::int64_t{1} << ((8 * size) - (is_signed ? 1 : 0));
   if (value >= limit || value < (is_signed ? -limit : 0)) {
-    reject("mask_fill is {}, which the {} of field {} cannot hold", value, name_of(mask.dtype),
-           quote(mask.name));
+    reject("mask_fill is {}, which does not fit in the {} values of field {}", value,
+           name_of(mask.dtype), quote(mask.name));
   }
   std::vector<float> bytes;
   for (const std::byte byte : std::as_bytes(std::span(&value, 1)).first(size)) {
@@ -86,7 +86,8 @@ void ImageFormat::apply_to(Output& output) const {
 std::vector<double> ImageFormat::per_channel(std::span<const double> values,
                                              std::string_view name) const {
   if (values.size() != 1 && values.size() != scale.size()) {
-    reject("{} has {} values, but the images have {} channels", name, values.size(), scale.size());
+    reject("{} has {}, but the images have {}", name, counted(values.size(), "value"),
+           counted(scale.size(), "channel"));
   }
   std::vector<double> all(values.begin(), values.end());
   all.resize(scale.size(), values[0]);
@@ -102,8 +103,10 @@ std::vector<float> ImageFormat::stored(std::span<const double> values,
       level = std::is_integral_v<T> ? std::rint(level) : static_cast<float>(level);
       if (level < std::numeric_limits<T>::lowest() || level > std::numeric_limits<T>::max() ||
           (std::is_integral_v<T> && std::isnan(level))) {
-        reject("{} must be a value that the images can have at this step, and {} is not", name,
-               value);
+        reject(
+            "{} is {}, which is outside the range of the images' values at this point in the "
+            "transforms",
+            name, value);
       }
       result.push_back(static_cast<float>(level));
     }
@@ -143,7 +146,7 @@ const Field* BindContext::find(std::string_view name) const {
 
 void BindContext::require_one_size() {
   if (formats.empty()) {
-    reject("it acts on images, and none of the loaded fields is one");
+    reject("this transform needs an image, but no image field is loaded");
   }
   needs_one_size = true;
   changes_labels |= has_coordinates();
@@ -151,7 +154,7 @@ void BindContext::require_one_size() {
 
 void BindContext::move_pixels() {
   if (is_padded) {
-    reject("it moves pixels, so it must come before PadBatch");
+    reject("this transform moves pixels, so it must come before PadBatch");
   }
   require_one_size();
 }
@@ -166,14 +169,16 @@ Fills BindContext::crop_to_windows() {
     const bool whole =
         values.size() == 1 && std::abs(values[0]) < 0x1p32 && values[0] == std::rint(values[0]);
     if (!has_channels(field) && (field.kind != Kind::mask || !whole)) {
-      reject("fill can give an image numbers and a mask one integer, but not {} these",
-             quote(name));
+      reject(
+          "fill has an invalid entry for field {}. It takes numbers for an image or a dense field, "
+          "and one integer for a mask",
+          quote(name));
     }
   }
   const auto boxes = std::ranges::find(view_->fields, Kind::boxes, &Field::kind);
   if (!view_->frames && boxes != view_->fields.end() && !has(Kind::boxes) &&
       std::ranges::any_of(loaded_, &Field::per_instance)) {
-    reject("only their boxes tell which instances are in a window, so add {} to `fields`",
+    reject("the boxes are needed to find the instances in a window, so add {} to `fields`",
            quote(boxes->name));
   }
   needs_one_size = !formats.empty();
@@ -206,8 +211,8 @@ Fills BindContext::move_pixels(std::span<const double> fill, std::optional<std::
     } else if (image.field->kind == Kind::mask) {
       if (ambiguous) {
         reject(
-            "fill is not 0, and the mask {} is loaded. Give mask_fill too, to say what masks are "
-            "padded with: for example mask_fill=255 for an ignored class, or mask_fill=0",
+            "fill is not 0, and the mask {} is loaded. Pass mask_fill too, to set the value that "
+            "masks are padded with: for example mask_fill=255 for an ignore index, or mask_fill=0",
             quote(image.field->name));
       }
       fills.push_back(mask_bytes(*image.field, mask_fill.value_or(0)));
@@ -226,8 +231,8 @@ Fills BindContext::move_pixels(std::span<const double> fill, std::optional<std::
 void BindContext::mix(std::int64_t more, std::optional<std::int64_t> num_classes) {
   if (!batch_steps_.empty()) {
     reject(
-        "it draws samples from outside the batch, so it must come before the steps that see a "
-        "whole batch");
+        "this transform loads samples from outside the batch, so it must come before MixBatch, "
+        "ResizeBatch and PadBatch");
   }
   count_mixed(more, num_classes);
 }
@@ -239,7 +244,7 @@ void BindContext::mix_pairs(std::optional<std::int64_t> num_classes) {
 
 void BindContext::require_only_images(std::string_view remedy) const {
   if (has(Kind::mask) || has(Kind::dense)) {
-    reject("{} cannot be blended. {}, or leave them out with `fields`",
+    reject("{} cannot be blended. {}, or exclude them with `fields`",
            has(Kind::mask) ? "masks" : "dense fields", remedy);
   }
 }
@@ -249,18 +254,21 @@ void BindContext::count_mixed(std::int64_t more, std::optional<std::int64_t> num
   for (const Field* field : loaded_) {
     if (field->kind == Kind::keypoints && !field->per_instance) {
       reject(
-          "field {} cannot be mixed, since its keypoints belong to no instance. Leave it out with "
-          "`fields`",
+          "field {} cannot be mixed, because its keypoints do not belong to instances. Exclude it "
+          "with `fields`",
           quote(field->name));
     }
   }
   is_random = changes_labels = true;
   samples *= 1 + more;
   if (samples > kMaxSamplesInOne) {
-    reject("these transforms could put more than {} samples into one", kMaxSamplesInOne);
+    reject(
+        "these transforms could mix more than {} samples into one. Use fewer mixing transforms, or "
+        "group them in ComposeMixes",
+        kMaxSamplesInOne);
   }
   if (num_classes && std::exchange(classes_, num_classes).value_or(*num_classes) != *num_classes) {
-    reject("an earlier transform has another num_classes");
+    reject("num_classes is different from the num_classes of an earlier transform");
   }
 }
 
@@ -271,7 +279,7 @@ void BindContext::require_mixable_fields() const {
     if (stored && !is_mixable(*field) && !is_provenance(*field)) {
       reject(
           "field {} cannot be mixed, so it would describe only the first of the mixed samples. "
-          "Leave it out with `fields`, or store it as a Target if the model predicts it",
+          "Exclude it with `fields`, or store it as a Target if the model predicts it",
           quote(field->name));
     }
   }
@@ -291,8 +299,8 @@ std::optional<std::int64_t> BindContext::shared_classes() const {
   }
   if (!classes_ && manifest_->classes.empty()) {
     reject(
-        "the transforms mix labels, but the cache names no classes. Give the mixing transform "
-        "num_classes, or leave the label out with `fields`");
+        "the transforms mix labels, but the cache has no class names, so the number of classes is "
+        "unknown. Pass num_classes to the mixing transform, or exclude the label with `fields`");
   }
   return classes_.value_or(std::ssize(manifest_->classes));
 }
@@ -305,7 +313,7 @@ std::vector<ImageFormat*> BindContext::images() {
     }
   }
   if (found.empty()) {
-    reject("it acts on images, and none of the loaded fields is one");
+    reject("this transform needs an image, but no image field is loaded");
   }
   return found;
 }
@@ -313,8 +321,8 @@ std::vector<ImageFormat*> BindContext::images() {
 void BindContext::require_unconditional() const {
   if (conditional_) {
     reject(
-        "it must be the same for all samples of a batch, so it cannot be inside RandomApply or "
-        "RandomChoice");
+        "this transform must apply to all samples of a batch, so it cannot be inside RandomApply "
+        "or RandomChoice");
   }
 }
 
@@ -322,7 +330,7 @@ void BindContext::require_bytes() {
   require_levels(false);
   for (const ImageFormat* image : images()) {
     if (image->field->dtype != DType::uint8) {
-      reject("it needs uint8 images, but field {} is {}", quote(image->field->name),
+      reject("this transform needs uint8 images, but field {} is {}", quote(image->field->name),
              name_of(image->field->dtype));
     }
   }
@@ -330,13 +338,13 @@ void BindContext::require_bytes() {
 
 void BindContext::require_levels(bool colour) {
   if (is_normalized) {
-    reject("it must come before Normalize");
+    reject("this transform must come before Normalize");
   }
   for (const ImageFormat* image : images()) {
     const std::size_t channels = image->scale.size();
     if (colour && (image->field->dtype != DType::uint8 || (channels != 1 && channels != 3))) {
-      reject("it needs uint8 images with 1 or 3 channels, but field {} is {} with {}",
-             quote(image->field->name), name_of(image->field->dtype), channels);
+      reject("this transform needs uint8 images with 1 or 3 channels, but field {} is {} with {}",
+             quote(image->field->name), name_of(image->field->dtype), counted(channels, "channel"));
     }
   }
 }

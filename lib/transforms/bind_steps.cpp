@@ -60,7 +60,7 @@ std::vector<BatchStep> BindContext::all_batch_steps() const {
 
 SampleStep BindContext::bind_one(const Transform& transform) {
   if (has_results) {
-    reject("no transform can follow a step that returns something other than the images");
+    reject("no transform can come after one that returns something other than the images");
   }
   const bool follows_batch_step = !batch_steps_.empty();
   SampleStep step = bind_transform(transform, *this);

@@ -65,12 +65,14 @@ struct BoundCallback {
     const Shape& shape = array.shape;
     if (array.dtype != field.dtype || shape.size() != field.shape.size() || array.size() == 0 ||
         (has_channels(field) && shape[2] != field.shape[2])) {
-      fail("{} returned {} as {} in the shape {}, but the steps after it expect {} in the shape {}",
-           t.label, quote(field.name), name_of(array.dtype), describe_shape(shape),
-           name_of(field.dtype), describe_shape(field.shape));
+      fail(
+          "{} returned {} as {} with the shape {}, but the transforms after it expect {} with the "
+          "shape {}",
+          t.label, quote(field.name), name_of(array.dtype), describe_shape(shape),
+          name_of(field.dtype), describe_shape(field.shape));
     }
     if (!t.moves_pixels && (shape[0] != image.height() || shape[1] != image.width())) {
-      fail("{} is given only the images, so it must not change the size of {}", t.label,
+      fail("{} receives only the images, so it must not change the size of {}", t.label,
            quote(field.name));
     }
     const std::int64_t scale = image.scale;
@@ -116,11 +118,14 @@ struct TransformTraits<transforms::Callback> {
 
   static auto bind(const T& t, BindContext& context) {
     if (!t.function) {
-      reject("a configuration cannot hold the function of a step that is not native");
+      reject(
+          "this transform has no function. A saved configuration cannot store the function of a "
+          "transform that is not native");
     }
     const std::size_t images = context.images().size();
     if (!t.dtypes.empty() && t.dtypes.size() != images) {
-      reject("dtypes has {} values, but {} images are loaded", t.dtypes.size(), images);
+      reject("dtypes has {}, but {} loaded", counted(t.dtypes.size(), "value"),
+             counted(images, "image is", "images are"));
     }
     if (t.moves_pixels) {
       context.move_pixels();

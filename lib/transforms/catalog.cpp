@@ -65,7 +65,8 @@ Transform transform_from_json(const Json& json) {
       return transform;
     }
   }
-  reject("there is no transform {}; there are {}", quote(name), quote_all(names, names.size()));
+  reject("there is no transform named {}. The transforms are {}", quote(name),
+         quote_all(names, names.size()));
 }
 
 void walk_transforms(JsonMembers& members, std::vector<Transform>& transforms) {

@@ -8,8 +8,17 @@ template <>
 struct TransformTraits<transforms::CenterCrop> {
   using T = transforms::CenterCrop;
   static constexpr const char* kName = "CenterCrop";
-  static constexpr const char* kDoc =
-      "Crops the centre. An image smaller than the crop is padded with zeros.";
+  static constexpr const char* kDoc = R"(
+Crops the centre of the sample.
+
+An image that is smaller than the crop is padded with zeros. It matches torchvision's
+`CenterCrop`.
+
+Args:
+    size: The `(height, width)` of the crop in pixels, or one number for a square. Each is from
+        1 to 65535.
+    mask_fill: The value that masks are padded with.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("size", t.size);

@@ -11,7 +11,7 @@ void check_side(std::int64_t side, std::string_view name) { check_range(side, 1,
 
 void check_size(transforms::Size& size) {
   if (size.size() != 1 && size.size() != 2) {
-    reject("size must be one number, or height and width");
+    reject("size must be one number, or a (height, width) pair");
   }
   size = {size.front(), size.back()};
   check_side(size[0], "size");
@@ -29,10 +29,10 @@ void check_kernel_sizes(std::vector<std::int64_t>& sizes, std::int64_t least) {
 
 void check_filter(transforms::Interpolation interpolation, bool antialias, bool may_be_random) {
   if (interpolation == transforms::Interpolation::random && !may_be_random) {
-    reject("interpolation cannot be random here. Use bilinear or bicubic");
+    reject("this transform does not support random interpolation. Use bilinear or bicubic");
   }
   if (interpolation == transforms::Interpolation::lanczos && !antialias) {
-    reject("lanczos interpolation needs antialias");
+    reject("lanczos interpolation needs antialias=True");
   }
 }
 
@@ -79,7 +79,7 @@ void check_between(double value, double low, double high, std::string_view name)
 
 void check_interval(std::span<const double> range, double low, double high, std::string_view name) {
   if (range.size() != 2 || range[0] > range[1]) {
-    reject("{} must be a range from low to high", name);
+    reject("{} must be a (min, max) range with min <= max", name);
   }
   check_between(range[0], low, high, name);
   check_between(range[1], low, high, name);

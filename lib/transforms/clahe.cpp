@@ -8,9 +8,16 @@ struct TransformTraits<transforms::CLAHE> {
   using T = transforms::CLAHE;
   static constexpr const char* kName = "CLAHE";
   static constexpr const char* kDoc = R"(
-Equalises the lightness in a grid of tiles, with probability `p`.
+Applies contrast-limited adaptive histogram equalisation, with probability `p`.
 
-The contrast limit is drawn from `clip_limit`, where one number means from 1 to that number.
+It equalises the lightness in each tile of a grid, and matches Albumentations' `CLAHE`. It needs
+images that are stored as uint8 with 1 or 3 channels, and must come before `Normalize`.
+
+Args:
+    clip_limit: The `(min, max)` range of the contrast limit, within 0.001 to 1e6. One number
+        `c` means `(1, c)`.
+    tile_grid_size: The number of tiles across and the number of tiles down, each from 1 to 256.
+    p: The probability of applying the transform, from 0 to 1.
 )";
 
   static void list(Parameters& parameters, T& t) {

@@ -6,8 +6,20 @@ template <>
 struct TransformTraits<transforms::ColorJitter> {
   using T = transforms::ColorJitter;
   static constexpr const char* kName = "ColorJitter";
-  static constexpr const char* kDoc =
-      "Changes each of these, in a random order. Numbers are as in `RandomHSV`.";
+  static constexpr const char* kDoc = R"(
+Changes the brightness, contrast, saturation and hue by random amounts, in a random order.
+
+It matches torchvision's `ColorJitter`. Changing the saturation or the hue needs uint8 images
+with 1 or 3 channels. It must come before `Normalize`.
+
+Args:
+    brightness: The `(min, max)` range of the brightness factor, within 0 to 16. One number `b`
+        means `(max(0, 1 - b), 1 + b)`. None leaves the brightness unchanged.
+    contrast: The range of the contrast factor, in the same form as `brightness`.
+    saturation: The range of the saturation factor, in the same form as `brightness`.
+    hue: The `(min, max)` range of the hue shift, as a fraction of the colour circle, within
+        -0.5 to 0.5. One number `h` means `(-h, h)`. None leaves the hue unchanged.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.optional("brightness", t.brightness);

@@ -8,7 +8,15 @@ template <>
 struct TransformTraits<transforms::Compose> {
   using T = transforms::Compose;
   static constexpr const char* kName = "Compose";
-  static constexpr const char* kDoc = "Runs the transforms in order, as one.";
+  static constexpr const char* kDoc = R"(
+Applies a list of transforms in order.
+
+It matches torchvision's `Compose`. A loader also accepts a plain list, so you need `Compose`
+only to group transforms, for example as one option of `RandomChoice`.
+
+Args:
+    transforms: The transforms to apply.
+)";
 
   static void list(Parameters& parameters, T& t) { parameters.nested(t.transforms); }
 

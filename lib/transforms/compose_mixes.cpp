@@ -9,9 +9,14 @@ struct TransformTraits<transforms::ComposeMixes> {
   using T = transforms::ComposeMixes;
   static constexpr const char* kName = "ComposeMixes";
   static constexpr const char* kDoc = R"(
-Runs mixing transforms in order, so that none mixes the other samples of a later one.
+Applies several mixing transforms in order, without mixing the samples that they load.
 
-Those samples go through the steps before this list, but not through its earlier members.
+In a plain list such as `[Resize(size), MixUp(), CutMix()]`, the sample that `CutMix` loads goes
+through `Resize` and `MixUp`. In `[Resize(size), ComposeMixes([MixUp(), CutMix()])]`, it goes
+through `Resize` only.
+
+Args:
+    transforms: The mixing transforms to apply.
 )";
 
   static void list(Parameters& parameters, T& t) { parameters.nested(t.transforms); }

@@ -14,9 +14,18 @@ struct TransformTraits<transforms::ConvertBoundingBoxFormat> {
   using T = transforms::ConvertBoundingBoxFormat;
   static constexpr const char* kName = "ConvertBoundingBoxFormat";
   static constexpr const char* kDoc = R"(
-Gives a batch's boxes as "xyxy", "xywh" or "cxcywh". It runs last, wherever it is listed.
+Sets the format of the boxes in a batch.
 
-`normalize` divides by the width and height of each box's image, without what `PadBatch` adds.
+It matches torchvision's `ConvertBoundingBoxFormat`, and adds `normalize`. The loader must load
+a boxes field. It takes effect after all other transforms, wherever it is in the list, and
+cannot be inside `RandomApply` or `RandomChoice`.
+
+Args:
+    format: `"xyxy"` for two corners, `"xywh"` for the top left corner and the size, or
+        `"cxcywh"` for the centre and the size. torchvision's `BoundingBoxFormat` is accepted
+        too.
+    normalize: If True, coordinates are divided by the width and height of the box's own image,
+        not counting the padding that `PadBatch` adds.
 )";
 
   static void list(Parameters& parameters, T& t) {

@@ -11,12 +11,26 @@ struct TransformTraits<transforms::CopyPaste> {
   using T = transforms::CopyPaste;
   static constexpr const char* kName = "CopyPaste";
   static constexpr const char* kDoc = R"(
-Pastes instances by their polygons, from the sample's mirror image or another sample.
+Pastes instances, cut out along their polygons, from the mirrored sample or another one.
 
-A candidate's box covers less than `max_overlap` of each of the sample's boxes. As in
-Ultralytics, the `share` of them that overlap least are pasted, the labels beneath them do not
-change, and a sample without instances gets none. Pixels within `margin` of a polygon are pasted
-too.
+An instance is a candidate if it has a polygon, and its box covers less than `max_overlap` of
+every box in the sample. The boxes and polygons beneath a pasted instance do not change. Nothing
+is pasted into a sample that has no instances. The loader must load boxes and polygons, and the
+dataset cannot be a view of clips.
+
+It matches Ultralytics' `CopyPaste`.
+
+Args:
+    share: The fraction of the candidates to paste, from 0 to 1. Those with the least overlap
+        are pasted first.
+    mirror: If True, the instances come from a horizontally flipped copy of the sample. If
+        False, they come from another random sample, which goes through the transforms before
+        this one and must have the same size.
+    max_overlap: The limit on the fraction of an existing box that a candidate's box covers,
+        from 0 to 1.
+    margin: Pixels up to this distance above, below or beside a polygon are pasted too. It is in
+        pixels, from 0 to 100.
+    flip_index: The keypoints to swap when `mirror` is True, as in `RandomHorizontalFlip`.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -38,7 +52,7 @@ too.
     require_loaded_boxes(context);
     require_single_frames(context);
     if (!context.has(Kind::polygons)) {
-      reject("it needs polygons, and none of the loaded fields has any");
+      reject("this transform needs polygons, but no polygons field is loaded");
     }
     context.mix(t.mirror ? 0 : 1, {});
     if (!t.mirror) {

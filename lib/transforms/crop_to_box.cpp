@@ -11,13 +11,29 @@ struct TransformTraits<transforms::CropToBox> {
   using T = transforms::CropToBox;
   static constexpr const char* kName = "CropToBox";
   static constexpr const char* kDoc = R"(
-Crops around the first instance's box and resizes to `size`, for a top-down pose model.
+Crops around the box of the first instance and resizes, for a top-down pose model.
 
-As in DeepLabCut, the box loses the fractions of its corner and size, and the crop reaches
-`margin` pixels beyond it. With `context` the crop grows to the aspect ratio of `size`, and
-otherwise it is padded towards that. Resizing is bilinear, without antialiasing. Without a box,
-all is `fill`. `window_field` names a loaded Target that is given the crop's left, top, right
-and bottom.
+The box's top left corner and its size are first rounded down to whole pixels. Any part of the
+crop that is outside the image is padded. The resize is bilinear, without antialiasing. If the
+sample has no box, or its box is empty, the whole output is `fill`. The loader must load a boxes
+field.
+
+It matches DeepLabCut's top-down crop. Use `SelectInstance` before it to choose the instance.
+
+Args:
+    size: The `(height, width)` of the output in pixels, or one number for a square. Each is
+        from 1 to 65535.
+    margin: The number of pixels to add on each side of the box, from 0 to 10000.
+    context: If True, the crop is extended with more of the image until it has the aspect ratio
+        of `size`. If False, it is padded by DeepLabCut's rule, which reaches that aspect ratio
+        only if `size` is a square.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
+    window_field: The name of a loaded `Target` field with 4 values, or None. The transform
+        overwrites it with the left, top, right and bottom of the padded crop, so that you can
+        map predictions back to the image.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -91,7 +107,7 @@ and bottom.
                 window.bottom + more.y};
     }
     if (std::max(window.width(), window.height()) > real(kMaxSide)) {
-      fail("CropToBox would crop {}x{} pixels, and a side is at most {}", window.width(),
+      fail("CropToBox would crop {}x{} pixels, but a side can be at most {}", window.width(),
            window.height(), kMaxSide);
     }
     plan.labels.set_box(0, box);

@@ -16,10 +16,28 @@ struct TransformTraits<transforms::ElasticTransform> {
   using T = transforms::ElasticTransform;
   static constexpr const char* kName = "ElasticTransform";
   static constexpr const char* kDoc = R"(
-Displaces each pixel by noise that is smoothed over `sigma` pixels, times `alpha`.
+Displaces each pixel by a smooth random field.
 
-Each is one number, or one for x and one for y. `alpha` has the meaning that it has in the
-library that `method` names: "torchvision" or "albumentations".
+The outlines of boxes and polygons bend with the image, and polygons gain vertices. No matrix
+can describe this transform, so it cannot be used in a loader with `matrix=True`.
+
+It matches torchvision's `ElasticTransform`, with two differences. The noise is drawn on a
+coarser grid, with the same covariance. The displacement is as strong at the edges as elsewhere,
+whereas in torchvision and Albumentations it is stronger there.
+
+Args:
+    alpha: The factor that multiplies the displacements, from 0 to 100000. It is one number or
+        an `(x, y)` pair.
+    sigma: The standard deviation of the Gaussian that smooths the displacements, in pixels,
+        from 0 to 100000. It is one number or an `(x, y)` pair.
+    interpolation: `"nearest"` or `"bilinear"`, or the same `InterpolationMode`.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    method: `"torchvision"` or `"albumentations"`. The two libraries scale their noise
+        differently, and this selects whose meaning `alpha` has. The transform is always applied
+        with either, so use `RandomApply` in place of Albumentations' `p`.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
 )";
 
   static void list(Parameters& parameters, T& t) {

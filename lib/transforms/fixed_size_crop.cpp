@@ -9,9 +9,19 @@ struct TransformTraits<transforms::FixedSizeCrop> {
   using T = transforms::FixedSizeCrop;
   static constexpr const char* kName = "FixedSizeCrop";
   static constexpr const char* kDoc = R"(
-Crops what is larger than `size`, and pads what is smaller at the right and below.
+Crops or pads the sample to a fixed size.
 
-One random number places the crop along both axes, as in torchvision's detection reference.
+A side that is too long is cropped, and a side that is too short is padded at the right or the
+bottom. One random number positions the crop along both axes. It matches `FixedSizeCrop` in
+torchvision's detection reference.
+
+Args:
+    size: The `(height, width)` of the output in pixels, or one number for a square. Each is
+        from 1 to 65535.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
 )";
 
   static void list(Parameters& parameters, T& t) {

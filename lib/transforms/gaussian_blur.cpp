@@ -7,11 +7,17 @@ template <>
 struct TransformTraits<transforms::GaussianBlur> {
   using T = transforms::GaussianBlur;
   static constexpr const char* kName = "GaussianBlur";
-  static constexpr const char* kDoc =
-      R"(
-Blurs. `kernel_size` is odd, or a width and a height; `sigma` is a value or a range.
+  static constexpr const char* kDoc = R"(
+Blurs images with a Gaussian filter of random width.
 
-With `kernel_size=None`, the filter is that of Pillow's GaussianBlur, whose radius is `sigma`.
+It matches torchvision's `GaussianBlur`, or Pillow's if `kernel_size` is None.
+
+Args:
+    kernel_size: The `(width, height)` of the kernel in pixels, or one number for a square. Each
+        is an odd number from 1 to 255. None selects Pillow's filter, which approximates the
+        Gaussian with three box filters, and whose `radius` is `sigma`.
+    sigma: The standard deviation in pixels, as one number or a `(min, max)` range to draw from.
+        It is from 1e-6 to 1e6, or at most 40 for Pillow's filter.
 )";
 
   static void list(Parameters& parameters, T& t) {

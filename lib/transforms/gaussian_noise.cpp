@@ -10,8 +10,21 @@ template <>
 struct TransformTraits<transforms::GaussianNoise> {
   using T = transforms::GaussianNoise;
   static constexpr const char* kName = "GaussianNoise";
-  static constexpr const char* kDoc =
-      "Adds noise, in shares of full scale. For a range of `sigma`, the variance is uniform.";
+  static constexpr const char* kDoc = R"(
+Adds Gaussian noise to images.
+
+`mean` and `sigma` are fractions of the dtype's maximum, so `sigma=0.1` is 25.5 levels of a
+uint8 image. For float images they are in the image's own units. It must come before
+`Normalize`.
+
+It matches torchvision's `GaussianNoise`, but has no `clip` parameter. Images that are stored as
+integers are always clipped, and float images never are.
+
+Args:
+    mean: The mean of the noise. For integer images it is from -1 to 1.
+    sigma: The standard deviation of the noise, as one number or a `(min, max)` range. For
+        integer images it is from 0 to 1. With a range, the variance is drawn uniformly.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.optional("mean", t.mean);
@@ -28,8 +41,10 @@ struct TransformTraits<transforms::GaussianNoise> {
     context.require_levels(false);
     for (const ImageFormat* image : context.images()) {
       if (!is_floating(image->field->dtype) && (t.sigma[1] > 1 || std::abs(t.mean) > 1)) {
-        reject("mean and sigma are shares of the full range, so at most 1. Divide levels by {}",
-               full_scale(image->field->dtype));
+        reject(
+            "mean and sigma are fractions of the dtype's maximum, so they can be at most 1. Divide "
+            "your values by {}",
+            full_scale(image->field->dtype));
       }
     }
     return [t](BranchPlan& plan, Random random) {

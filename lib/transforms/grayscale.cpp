@@ -6,7 +6,16 @@ template <>
 struct TransformTraits<transforms::Grayscale> {
   using T = transforms::Grayscale;
   static constexpr const char* kName = "Grayscale";
-  static constexpr const char* kDoc = "Makes the image grey, in one channel or three.";
+  static constexpr const char* kDoc = R"(
+Converts images to greyscale.
+
+It matches torchvision's `Grayscale`. It needs images that are stored as uint8 with 1 or 3
+channels, and must come before `Normalize`. It can be inside `RandomApply` or `RandomChoice`
+only if it keeps the number of channels.
+
+Args:
+    num_output_channels: 1, or 3 for three equal channels.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.optional("num_output_channels", t.num_output_channels);

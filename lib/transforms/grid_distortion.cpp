@@ -9,10 +9,28 @@ struct TransformTraits<transforms::GridDistortion> {
   using T = transforms::GridDistortion;
   static constexpr const char* kName = "GridDistortion";
   static constexpr const char* kDoc = R"(
-Stretches each of `num_steps` bands of rows and of columns by its own factor.
+Stretches strips of rows and columns by random factors, with probability `p`.
 
-A band shows 1 + a draw from `distort_limit` times its own width of the image. `normalized`
-scales the bands so that together they show the whole image.
+The outlines of boxes and polygons bend with the image, and polygons gain vertices. No matrix
+can describe this transform, so it cannot be used in a loader with `matrix=True`.
+
+It matches Albumentations' `GridDistortion` to within a pixel, because it does not repeat a
+pixel where two strips meet. Keypoints are moved exactly, and not looked up in a mask as they
+are there.
+
+Args:
+    num_steps: The number of strips along each axis, from 1 to 256.
+    distort_limit: The `(min, max)` range of the distortion, within -0.99 to 1. One number `d`
+        means `(-d, d)`. A strip with a distortion of 0.2 shows a part of the input that is 1.2
+        times as wide as the strip.
+    interpolation: `"nearest"` or `"bilinear"`, or the same `InterpolationMode`.
+    normalized: If True, the strips are scaled so that together they show exactly the whole
+        image.
+    p: The probability of applying the transform, from 0 to 1.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
 )";
 
   static void list(Parameters& parameters, T& t) {

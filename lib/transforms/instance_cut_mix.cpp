@@ -11,12 +11,26 @@ struct TransformTraits<transforms::InstanceCutMix> {
   using T = transforms::InstanceCutMix;
   static constexpr const char* kName = "InstanceCutMix";
   static constexpr const char* kDoc = R"(
-Pastes a rectangle of another sample where it hides no box, as Ultralytics' CutMix does.
+Pastes a rectangle from another random sample, at a place where it covers no box.
 
-It takes the first of `attempts` rectangles that meets no box. An instance comes along if
-`min_visibility` of its box is in the rectangle, and if none does, nothing is pasted.
-`min_polygon_visibility` replaces that limit when the sample that is pasted into has a polygon.
-With `fit_boxes`, a cut box shrinks to what is left of its polygon.
+The instances inside the rectangle are pasted with it. Nothing is pasted if every attempt
+overlaps a box, or if the rectangle contains no instance. Both samples must have the same size.
+The loader must load a boxes field, and the dataset cannot be a view of clips.
+
+It matches Ultralytics' `CutMix`. Other samples are drawn from the whole dataset, and go through
+the transforms that come before this one.
+
+Args:
+    alpha: The rectangle's fraction of the image's area is drawn from `Beta(alpha, alpha)`. It
+        is from 0.001 to 1e6.
+    attempts: The number of rectangles to try, from 1 to 1000. The first that overlaps no box is
+        used.
+    min_visibility: An instance is pasted if at least this fraction of its box is inside the
+        rectangle, from 0 to 1.
+    min_polygon_visibility: The fraction to use instead of `min_visibility` when the sample that
+        is pasted into has a polygon, from 0 to 1. None always uses `min_visibility`.
+    fit_boxes: If True, a box that the rectangle cuts shrinks to fit what remains of its
+        polygon. If False, it is only clipped to the rectangle.
 )";
 
   static void list(Parameters& parameters, T& t) {

@@ -9,8 +9,25 @@ template <>
 struct TransformTraits<transforms::LetterBox> {
   using T = transforms::LetterBox;
   static constexpr const char* kName = "LetterBox";
-  static constexpr const char* kDoc =
-      "Resizes to fit inside `size`, keeping the shape, and pads the rest, by default with grey.";
+  static constexpr const char* kDoc = R"(
+Resizes the sample to fit inside a size, keeping the aspect ratio, and pads the rest.
+
+This is the letterbox resize that YOLO models use.
+
+Args:
+    size: The `(height, width)` of the output in pixels, or one number for a square. Each is
+        from 1 to 65535.
+    scale_up: If False, an image that already fits is padded but not enlarged.
+    centered: If True, the image is centred. If False, it is placed at the top left.
+    interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+        the same `InterpolationMode`.
+    antialias: If True, shrinking an image averages over all of its pixels, which avoids
+        aliasing. `"lanczos"` requires it.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. None is a grey of 114 out of 255, scaled to the image's dtype.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("size", t.size);

@@ -15,17 +15,31 @@ struct TransformTraits<transforms::MixBatch> {
   using T = transforms::MixBatch;
   static constexpr const char* kName = "MixBatch";
   static constexpr const char* kDoc = R"(
-timm's Mixup, which mixes sample i of a batch of B with sample B - 1 - i, and reads no other.
+Applies mixup or CutMix within a batch, as timm's `Mixup` does.
+
+In a batch of `B` samples, sample `i` is mixed with sample `B - 1 - i`. The middle sample of an
+odd batch is not mixed. No other samples are read. A class label becomes a float32 vector with a
+weight for each class. If both mixup and CutMix are off, it only smooths the labels.
+
+The samples must have the same size. Masks and dense fields cannot be blended, so they need
+`mixup_alpha=0`. It cannot be inside `RandomApply` or `RandomChoice`.
 
 Args:
-    mixup_alpha: Blends with a share from Beta(alpha, alpha). 0 switches that off.
-    cutmix_alpha: Pastes a rectangle with such a share of the area. 0 switches that off.
-    cutmix_minmax: Pastes a rectangle whose sides are shares from this range instead.
-    prob: The probability of mixing at all.
-    switch_prob: The probability of pasting, if blending is on too.
-    mode: Draws once for each "batch", each "pair" or each "elem".
-    label_smoothing: The share of each label that is spread over all classes, mixed or not.
-    num_classes: None takes the cache's.
+    mixup_alpha: The blending weight is drawn from `Beta(mixup_alpha, mixup_alpha)`. It is from
+        0.001 to 1e6, or 0 to turn mixup off.
+    cutmix_alpha: The pasted fraction of the area is drawn from
+        `Beta(cutmix_alpha, cutmix_alpha)`. It is from 0.001 to 1e6, or 0 to turn CutMix off.
+    cutmix_minmax: The `(min, max)` range of each side of the pasted rectangle, as a fraction of
+        the image's side, within 0 to 1. Setting it turns CutMix on, and overrides
+        `cutmix_alpha`.
+    prob: The probability of mixing at all, from 0 to 1.
+    switch_prob: The probability of CutMix instead of mixup when both are on, from 0 to 1.
+    mode: `"batch"` draws the random values once for the batch, `"pair"` once for each pair of
+        samples, and `"elem"` once for each sample.
+    label_smoothing: The fraction of each label that is spread evenly over all classes, from 0
+        to 1. It also applies to samples that are not mixed.
+    num_classes: The length of a mixed label, from 1 to 10000000. None uses the number of
+        classes in the cache.
 )";
 
   static void list(Parameters& parameters, T& t) {

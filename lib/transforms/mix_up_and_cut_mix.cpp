@@ -22,8 +22,22 @@ struct MixTraits {
 template <>
 struct TransformTraits<transforms::MixUp> : MixTraits<transforms::MixUp> {
   static constexpr const char* kName = "MixUp";
-  static constexpr const char* kDoc =
-      "Blends in another sample of the same size, with a share from Beta(alpha, alpha).";
+  static constexpr const char* kDoc = R"(
+Blends the sample with another random sample of the same size.
+
+A class label becomes a float32 vector with a weight for each class, and the instances of both
+samples are kept. Masks and dense fields cannot be blended, so they must not be loaded.
+
+Other samples are drawn from the whole dataset, and go through the transforms that come before
+this one. Unlike torchvision's `MixUp`, it draws a weight for each sample, and not one for the
+whole batch. `MixBatch` mixes within the batch, and is faster.
+
+Args:
+    alpha: The other sample's weight is drawn from `Beta(alpha, alpha)`. It is from 0.001 to
+        1e6.
+    num_classes: The length of a mixed label, from 1 to 10000000. None uses the number of
+        classes in the cache.
+)";
 
   static auto bind(const transforms::MixUp& t, BindContext& context) {
     context.require_only_images("Use CutMix");
@@ -40,7 +54,23 @@ struct TransformTraits<transforms::MixUp> : MixTraits<transforms::MixUp> {
 template <>
 struct TransformTraits<transforms::CutMix> : MixTraits<transforms::CutMix> {
   static constexpr const char* kName = "CutMix";
-  static constexpr const char* kDoc = "Pastes in a rectangle of another sample of the same size.";
+  static constexpr const char* kDoc = R"(
+Pastes a rectangle from another random sample of the same size.
+
+A class label becomes a float32 vector with a weight for each class, in proportion to the pasted
+area. Masks and dense fields are pasted with the pixels. The rectangle cuts a hole in the
+polygons beneath it, which is filled by the even-odd rule.
+
+Other samples are drawn from the whole dataset, and go through the transforms that come before
+this one. Unlike torchvision's `CutMix`, it draws a rectangle for each sample, and not one for
+the whole batch. `MixBatch` mixes within the batch, and is faster.
+
+Args:
+    alpha: The rectangle's fraction of the image's area is drawn from `Beta(alpha, alpha)`,
+        before the rectangle is clipped to the image. It is from 0.001 to 1e6.
+    num_classes: The length of a mixed label, from 1 to 10000000. None uses the number of
+        classes in the cache.
+)";
 
   static auto bind(const transforms::CutMix& t, BindContext& context) {
     context.mix(1, t.num_classes);

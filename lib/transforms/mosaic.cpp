@@ -6,8 +6,24 @@ template <>
 struct TransformTraits<transforms::Mosaic> {
   using T = transforms::Mosaic;
   static constexpr const char* kName = "Mosaic";
-  static constexpr const char* kDoc =
-      "Four samples meet at a random point in the middle half of a canvas of twice `size`.";
+  static constexpr const char* kDoc = R"(
+Tiles the sample and three other random samples on one canvas, as in YOLO.
+
+The canvas is twice as high and wide as `size`. The four images meet at a random point in its
+middle half, and are cropped at its edges. They are not resized. The instances of all four are
+kept. Labels and targets are mixed in proportion to the visible area of each image.
+
+Other samples are drawn from the whole dataset, and go through the transforms that come before
+this one.
+
+Args:
+    size: Half of the canvas's `(height, width)` in pixels, or one number for a square. Each is
+        from 1 to 65535.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. None is a grey of 114 out of 255, scaled to the image's dtype.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("size", t.size);

@@ -10,9 +10,16 @@ struct TransformTraits<transforms::MotionBlur> {
   using T = transforms::MotionBlur;
   static constexpr const char* kName = "MotionBlur";
   static constexpr const char* kDoc = R"(
-Averages along a random line in a square, whose side is an odd number or a range of them.
+Blurs images along a line of random direction and length.
 
-`allow_shifted` lets the line miss the centre, which moves the image under its labels.
+The line is one pixel wide and lies inside a square kernel. It corresponds to Albumentations'
+`MotionBlur`, but is always applied, so use `RandomApply` in place of `p`.
+
+Args:
+    kernel_size: The side of the kernel in pixels, as one number or a `(min, max)` range to draw
+        from. Each is an odd number from 3 to 255.
+    allow_shifted: If True, the line need not be centred in the kernel. The image then shifts
+        slightly, but its masks, boxes and keypoints do not.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -24,7 +31,7 @@ Averages along a random line in a square, whose side is an odd number or a range
   static void check(T& t) {
     check_kernel_sizes(t.kernel_size, 3);
     if (t.kernel_size[0] > t.kernel_size[1]) {
-      reject("kernel_size must be a range from low to high");
+      reject("kernel_size must be a (min, max) range with min <= max");
     }
   }
 

@@ -9,8 +9,17 @@ template <>
 struct TransformTraits<transforms::Normalize> {
   using T = transforms::Normalize;
   static constexpr const char* kName = "Normalize";
-  static constexpr const char* kDoc =
-      "(value - mean) / std for each channel, after `ToDtype`. `inplace` makes no difference.";
+  static constexpr const char* kDoc = R"(
+Normalises each channel of an image as `(value - mean) / std`.
+
+The images must already be floating point, so put `ToDtype` before it. It matches torchvision's
+`Normalize`. It cannot be inside `RandomApply` or `RandomChoice`.
+
+Args:
+    mean: One number, or one for each channel.
+    std: One number, or one for each channel. None of them can be 0.
+    inplace: Accepted for compatibility with torchvision. It has no effect.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("mean", t.mean);
@@ -37,8 +46,10 @@ struct TransformTraits<transforms::Normalize> {
  private:
   static void normalize(const T& t, ImageFormat& pixels) {
     if (!is_floating(pixels.dtype)) {
-      reject("the images are {}. Put ToDtype(float32, scale=True) before it",
-             name_of(pixels.dtype));
+      reject(
+          "the images are {}, but must be floating point. Put ToDtype(float32, scale=True) before "
+          "this transform",
+          name_of(pixels.dtype));
     }
     const std::vector<double> mean = pixels.per_channel(t.mean, "mean");
     const std::vector<double> deviation = pixels.per_channel(t.std, "std");

@@ -6,7 +6,22 @@ template <>
 struct TransformTraits<transforms::Pad> {
   using T = transforms::Pad;
   static constexpr const char* kName = "Pad";
-  static constexpr const char* kDoc = "Pads, with `padding` and `padding_mode` as in `RandomCrop`.";
+  static constexpr const char* kDoc = R"(
+Pads the sides of the sample.
+
+It matches torchvision's `Pad`.
+
+Args:
+    padding: The padding in pixels, from 0 to 65535. It is one number for all sides, a
+        `(left and right, top and bottom)` pair, or `(left, top, right, bottom)`.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    padding_mode: `"constant"` pads with `fill`, and `"edge"` repeats the last pixel.
+        `"reflect"` mirrors the image without repeating the last pixel, and `"symmetric"`
+        mirrors it including that pixel.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("padding", t.padding);

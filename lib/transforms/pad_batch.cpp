@@ -10,10 +10,22 @@ struct TransformTraits<transforms::PadBatch> {
   using T = transforms::PadBatch;
   static constexpr const char* kName = "PadBatch";
   static constexpr const char* kDoc = R"(
-Pads at the right and below, to the batch's largest sides and then to a `multiple`.
+Pads all samples of a batch to the largest height and width in that batch.
 
-It adds "image_size", each sample's height and width before that, and "pixel_mask", a boolean
-plane for each sample that is false in the padding. No geometry can follow it.
+The padding is added at the right and the bottom, so coordinates do not change. The batch also
+gets `"image_size"`, the height and width of each sample before padding.
+
+No geometric transform can come after it. It cannot be inside `RandomApply` or `RandomChoice`.
+
+Args:
+    multiple: The padded height and width are rounded up to a multiple of this number of pixels,
+        from 1 to 65535.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    pixel_mask: If True, the batch also gets `"pixel_mask"`, a boolean plane for each sample
+        that is False in the padding.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
 )";
 
   static void list(Parameters& parameters, T& t) {

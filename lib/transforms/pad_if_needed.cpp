@@ -9,8 +9,26 @@ template <>
 struct TransformTraits<transforms::PadIfNeeded> {
   using T = transforms::PadIfNeeded;
   static constexpr const char* kName = "PadIfNeeded";
-  static constexpr const char* kDoc =
-      "Pads each side up to `size`, and then up to a `multiple`: all round, or right and below.";
+  static constexpr const char* kDoc = R"(
+Pads the sample up to a minimum size, and then up to a multiple of a number.
+
+It never crops. It corresponds to Albumentations' `PadIfNeeded`.
+
+Args:
+    size: The minimum `(height, width)` in pixels, or one number for both. Each is from 1 to
+        65535.
+    multiple: The height and the width are rounded up to a multiple of this number of pixels,
+        from 1 to 65535.
+    centered: If True, the padding is divided between opposite sides. If False, it is added at
+        the right and the bottom.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    padding_mode: `"constant"` pads with `fill`, and `"edge"` repeats the last pixel.
+        `"reflect"` mirrors the image without repeating the last pixel, and `"symmetric"`
+        mirrors it including that pixel.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.optional("size", t.size);

@@ -7,10 +7,19 @@ struct TransformTraits<transforms::PadInstances> {
   using T = transforms::PadInstances;
   static constexpr const char* kName = "PadInstances";
   static constexpr const char* kDoc = R"(
-Stacks per-instance fields as batch x `count` x ..., and adds "instance_counts".
+Pads the per-instance fields to a fixed number of instances, so that they can be stacked.
 
-Padding is 0, or -1 for labels. A sample with too many instances is an error, unless `truncate`.
-With `keep_lost`, an instance whose box leaves the image keeps its row, with an empty box.
+Each such field gets the shape `(batch, count, ...)`. Labels are padded with -1, and other
+fields with 0. The batch also gets `"instance_counts"`, the number of real instances in each
+sample. It takes effect after all other transforms, wherever it is in the list, and cannot be
+inside `RandomApply` or `RandomChoice`.
+
+Args:
+    count: The number of rows for each sample, from 1 to 1000000.
+    truncate: If True, a sample with more than `count` instances keeps the first `count`. If
+        False, it raises an error.
+    keep_lost: If True, an instance whose box is cropped out of the image keeps its row, with an
+        empty box. `SanitizeBoundingBoxes` and `RandomIoUCrop` still drop instances.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -25,7 +34,7 @@ With `keep_lost`, an instance whose box leaves the image keeps its row, with an 
   static void bind(const T& t, BindContext& context) {
     context.require_unconditional();
     if (std::exchange(context.padding, t)) {
-      reject("it can be given only once");
+      reject("this transform can appear only once in the list");
     }
     context.changes_labels = true;
     context.last_batch_step = [t](std::span<SamplePlan> plans, std::size_t branch,
@@ -42,8 +51,10 @@ With `keep_lost`, an instance whose box leaves the image keeps its row, with an 
       return;
     }
     if (!t.truncate) {
-      fail("{}: it has {} instances, and PadInstances has room for {}. Raise that, or set truncate",
-           describe_sample(plan), labels.instances(), t.count);
+      fail(
+          "{}: the sample has {}, but the count of PadInstances is {}. Raise count, or pass "
+          "truncate=True",
+          describe_sample(plan), counted(labels.instances(), "instance"), t.count);
     }
     labels.keep_first(static_cast<std::size_t>(t.count));
   }

@@ -7,8 +7,25 @@ template <>
 struct TransformTraits<transforms::RandAugment> {
   using T = transforms::RandAugment;
   static constexpr const char* kName = "RandAugment";
-  static constexpr const char* kDoc =
-      "Applies `num_ops` of torchvision's fourteen steps of geometry and colour, each drawn anew.";
+  static constexpr const char* kDoc = R"(
+Applies several operations, chosen at random from 14 geometric and colour operations.
+
+It matches torchvision's `RandAugment`. Masks, boxes, keypoints and polygons follow the
+geometric operations. It needs images that are stored as uint8 with 1 or 3 channels, and must
+come before `Normalize`.
+
+Args:
+    num_ops: The number of operations, from 0 to 64. Each is chosen independently.
+    magnitude: The strength of all operations, from 0 to `num_magnitude_bins - 1`.
+    num_magnitude_bins: The number of levels that the full strength is divided into, from 2 to
+        1000000.
+    interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+        `"random"` chooses bilinear or bicubic with equal probability, as in timm.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.optional("num_ops", t.num_ops);

@@ -8,8 +8,16 @@ template <>
 struct TransformTraits<transforms::RandomAdjustSharpness> {
   using T = transforms::RandomAdjustSharpness;
   static constexpr const char* kName = "RandomAdjustSharpness";
-  static constexpr const char* kDoc =
-      "Blurs for a factor below 1 and sharpens for one above, with probability `p`.";
+  static constexpr const char* kDoc = R"(
+Sharpens or blurs images by a fixed factor, with probability `p`.
+
+It matches torchvision's `RandomAdjustSharpness`. It must come before `Normalize`.
+
+Args:
+    sharpness_factor: A number from 0 to 16. A factor of 0 blurs the image, 1 leaves it
+        unchanged, and 2 sharpens it.
+    p: The probability of applying the transform, from 0 to 1.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("sharpness_factor", t.sharpness_factor);

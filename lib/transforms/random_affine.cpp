@@ -11,14 +11,37 @@ struct TransformTraits<transforms::RandomAffine> {
   using T = transforms::RandomAffine;
   static constexpr const char* kName = "RandomAffine";
   static constexpr const char* kDoc = R"(
-Shears, turns clockwise, scales and shifts. It interpolates as nearest, bilinear or bicubic.
+Shears, rotates, scales and translates the sample by random amounts.
 
-`size` gives the output another size about the same centre; `translate` is a share of that.
-`size_field` names a loaded Target that holds each sample's own height and width instead.
+It matches torchvision's `RandomAffine`. The parameters `size`, `perspective` and `size_field`
+are additions, which YOLO's and DeepLabCut's augmentations need.
 
-`perspective` is YOLO's, such as 0.0005. Before the rest, each point's offset (x, y) from the
-centre is divided by 1 + a x + b y, where a and b are drawn from -`perspective` to
-`perspective`. The change of a box's area by that division counts towards its visibility.
+Args:
+    degrees: The `(min, max)` range of the angle in degrees, within -3600 to 3600. One number
+        `d` means `(-d, d)`. A positive angle rotates clockwise.
+    translate: The maximum `(x, y)` translation in either direction, as fractions of the
+        output's width and height, each from 0 to 1. None does not translate.
+    scale: The `(min, max)` range of the scale factor, within 0.001 to 1000. None does not
+        scale.
+    shear: The range of the shear in degrees, within -89 to 89. One number `s` means `(-s, s)`
+        along x. Two numbers are a range along x, and four are a range along x followed by a
+        range along y. None does not shear.
+    interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    center: The `(x, y)` centre of the transformation in pixels, or None for the centre of the
+        image.
+    size: The `(height, width)` of the output in pixels, or one number for a square. Each is
+        from 1 to 65535. The output is centred on the input. None keeps the input's size.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
+    perspective: The strength of YOLO's perspective distortion, from 0 to 1. A typical value is
+        0.0005. Before the other changes, each point's offset `(x, y)` from the centre is
+        divided by `1 + a * x + b * y`, where `a` and `b` are drawn from
+        `(-perspective, perspective)`. The resulting change in a box's area counts towards its
+        visibility in `SanitizeBoundingBoxes`.
+    size_field: The name of a loaded `Target` field that holds the output's height and width for
+        each sample, or None. It cannot be combined with `size`.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -61,7 +84,7 @@ centre is divided by 1 + a x + b y, where a and b are drawn from -`perspective` 
     }
     check_between(t.perspective, 0, 1, "perspective");
     if (t.size_field && !t.size.empty()) {
-      reject("give size or size_field, but not both");
+      reject("pass either size or size_field, but not both");
     }
   }
 
@@ -112,8 +135,8 @@ centre is divided by 1 + a x + b y, where a and b are drawn from -`perspective` 
     }
     const double side = plan.labels.named(*t.size_field).as<float>()[axis];
     if (std::isnan(side) || side < 1 || side > real(kMaxSide)) {
-      fail("RandomAffine needs sides from 1 to {}, but field {} has {}", kMaxSide,
-           quote(*t.size_field), side);
+      fail("RandomAffine needs an output height and width from 1 to {}, but field {} has {}",
+           kMaxSide, quote(*t.size_field), side);
     }
     return std::llrint(side);
   }

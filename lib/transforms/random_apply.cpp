@@ -8,8 +8,15 @@ template <>
 struct TransformTraits<transforms::RandomApply> {
   using T = transforms::RandomApply;
   static constexpr const char* kName = "RandomApply";
-  static constexpr const char* kDoc =
-      "Runs all the transforms with probability `p`, and otherwise none.";
+  static constexpr const char* kDoc = R"(
+Applies a list of transforms with probability `p`, and otherwise skips them all.
+
+It matches torchvision's `RandomApply`.
+
+Args:
+    transforms: The transforms to apply, in order.
+    p: The probability of applying them, from 0 to 1.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.nested(t.transforms);

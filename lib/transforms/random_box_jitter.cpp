@@ -11,11 +11,21 @@ struct TransformTraits<transforms::RandomBoxJitter> {
   using T = transforms::RandomBoxJitter;
   static constexpr const char* kName = "RandomBoxJitter";
   static constexpr const char* kDoc = R"(
-Scales and shifts each box within the image, and moves no pixel. It suits a later CropToBox.
+Scales and shifts each box by random amounts, without changing the image.
 
-The width and the height each get a factor from `scale_factor`, and the centre moves by up to
-`shift_factor` of them. As in DeepLabCut, each draw is from the part of the standard normal
-distribution that lies in its range.
+Put it before `CropToBox` to imitate the errors of a detector. Boxes are clipped to the image.
+The loader must load boxes, and must not load polygons.
+
+As in DeepLabCut, each amount is drawn from the standard normal distribution, truncated to its
+range.
+
+Args:
+    shift_factor: The maximum shift of a box's centre, as a fraction of the box's width and
+        height, from 0 to 10.
+    shift_prob: The probability that a box is shifted, from 0 to 1.
+    scale_factor: The `(min, max)` range of the scale factors, within 0 to 10. The width and the
+        height each get their own factor.
+    scale_prob: The probability that a box is scaled, from 0 to 1.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -36,8 +46,8 @@ distribution that lies in its range.
     require_loaded_boxes(context);
     if (context.has(Kind::polygons)) {
       reject(
-          "a later crop would fit the boxes to their polygons again. Leave the polygons out with "
-          "`fields`");
+          "this transform cannot be used with polygons, because a later crop would fit the boxes "
+          "to their polygons again. Exclude the polygons with `fields`");
     }
     context.move_pixels();
     return [t](BranchPlan& plan, Random random) {

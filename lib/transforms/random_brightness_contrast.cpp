@@ -9,9 +9,17 @@ struct TransformTraits<transforms::RandomBrightnessContrast> {
   using T = transforms::RandomBrightnessContrast;
   static constexpr const char* kName = "RandomBrightnessContrast";
   static constexpr const char* kDoc = R"(
-Computes value x (1 + contrast) + brightness x white, with probability `p`.
+Changes the brightness and the contrast by random amounts, with probability `p`.
 
-Each limit is a range, or one number that reaches either way from 0.
+Each value becomes `value * (1 + contrast) + brightness * white`, where `white` is the maximum
+of an integer dtype, or 1 for float images. It matches Albumentations'
+`RandomBrightnessContrast`. It must come before `Normalize`.
+
+Args:
+    brightness_limit: The `(min, max)` range of `brightness`, within -1 to 1. One number `b`
+        means `(-b, b)`.
+    contrast_limit: The range of `contrast`, in the same form.
+    p: The probability of applying the transform, from 0 to 1.
 )";
 
   static void list(Parameters& parameters, T& t) {

@@ -9,7 +9,16 @@ template <>
 struct TransformTraits<transforms::RandomChoice> {
   using T = transforms::RandomChoice;
   static constexpr const char* kName = "RandomChoice";
-  static constexpr const char* kDoc = "Runs one of the transforms. `p` has a weight for each.";
+  static constexpr const char* kDoc = R"(
+Applies one transform, chosen at random from a list.
+
+It matches torchvision's `RandomChoice`.
+
+Args:
+    transforms: The transforms to choose from. There must be at least one.
+    p: A weight for each transform, or None for equal probabilities. The weights need not add up
+        to 1. None of them can be negative, and at least one must be positive.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.nested(t.transforms);
@@ -20,7 +29,9 @@ struct TransformTraits<transforms::RandomChoice> {
     std::ranges::for_each(t.transforms, check_transform);
     t.p.resize(t.p.empty() ? t.transforms.size() : t.p.size(), 1);
     if (t.transforms.empty() || t.p.size() != t.transforms.size() || !(std::ranges::max(t.p) > 0)) {
-      reject("it needs one or more transforms, and p needs a weight for each, not all 0");
+      reject(
+          "transforms must not be empty, and p must have one weight for each transform, with at "
+          "least one above 0");
     }
     for (const double weight : t.p) {
       check_between(weight, 0, 1e18, "p");

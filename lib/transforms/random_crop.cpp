@@ -9,10 +9,25 @@ struct TransformTraits<transforms::RandomCrop> {
   using T = transforms::RandomCrop;
   static constexpr const char* kName = "RandomCrop";
   static constexpr const char* kDoc = R"(
-Pads, and then crops at a uniformly drawn place.
+Crops the sample at a random position, after padding it if requested.
 
-`padding` is for all sides; or left and right, top and bottom; or left, top, right, bottom.
-`padding_mode` is "constant", "edge", "reflect" or "symmetric".
+Every position is equally likely. It matches torchvision's `RandomCrop`.
+
+Args:
+    size: The `(height, width)` of the crop in pixels, or one number for a square. Each is from
+        1 to 65535.
+    padding: The padding in pixels, from 0 to 65535. It is one number for all sides, a
+        `(left and right, top and bottom)` pair, or `(left, top, right, bottom)`. None adds no
+        padding.
+    pad_if_needed: If True, an image that is still smaller than the crop is padded further. If
+        False, such an image raises an error.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    padding_mode: `"constant"` pads with `fill`, and `"edge"` repeats the last pixel.
+        `"reflect"` mirrors the image without repeating the last pixel, and `"symmetric"`
+        mirrors it including that pixel.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -47,8 +62,8 @@ Pads, and then crops at a uniformly drawn place.
     const std::int64_t columns = std::max<std::int64_t>(t.size[1] - width, 0);
     if (rows + columns > 0 && !t.pad_if_needed) {
       fail(
-          "RandomCrop needs a height and width of {} and {}, but the image has {} and {}. Set "
-          "pad_if_needed, or resize first",
+          "RandomCrop needs a height and width of at least ({}, {}), but the image has ({}, {}). "
+          "Pass pad_if_needed=True, or resize the image first",
           t.size[0], t.size[1], height, width);
     }
     plan.pad(t.padding[0] + columns, t.padding[1] + rows, t.padding[2] + columns,

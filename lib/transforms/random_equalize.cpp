@@ -12,7 +12,14 @@ struct TransformTraits<transforms::RandomEqualize> {
   using T = transforms::RandomEqualize;
   static constexpr const char* kName = "RandomEqualize";
   static constexpr const char* kDoc = R"(
-Equalises each channel's histogram, as "pillow" and torchvision do or as "opencv" does.
+Equalises the histogram of each channel, with probability `p`.
+
+It needs images that are stored as uint8 with 1 or 3 channels, and must come before `Normalize`.
+
+Args:
+    p: The probability of applying the transform, from 0 to 1.
+    method: `"pillow"` matches Pillow and torchvision's `RandomEqualize`. `"opencv"` matches
+        OpenCV's `equalizeHist`.
 )";
 
   static void list(Parameters& parameters, T& t) {

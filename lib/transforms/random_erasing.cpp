@@ -10,10 +10,27 @@ struct TransformTraits<transforms::RandomErasing> {
   using T = transforms::RandomErasing;
   static constexpr const char* kName = "RandomErasing";
   static constexpr const char* kDoc = R"(
-Paints a rectangle with `value`, or with standard normal noise for "random". Labels stay.
+Overwrites a random rectangle of an image with a value or noise, with probability `p`.
 
-`count` is the number of rectangles, or a range; they share the area. With `per_pixel=False`,
-noise is drawn once for each channel of a rectangle.
+Masks, boxes and keypoints do not change. It matches torchvision's `RandomErasing`. The
+parameters `count` and `per_pixel` add the options of timm's version.
+
+Noise is rounded and clipped to the stored dtype, unless this transform comes after `ToDtype`
+and no later transform changes or moves pixels.
+
+Args:
+    p: The probability of applying the transform, from 0 to 1.
+    scale: The `(min, max)` range of the erased area, as a fraction of the image's area, within
+        0 to 1.
+    ratio: The `(min, max)` range of the rectangle's height divided by its width, within 1e-6 to
+        1e6.
+    value: One number, one number for each channel, or `"random"` for standard normal noise. It
+        is in the units that the images have at this point in the list.
+    inplace: Accepted for compatibility with torchvision. It has no effect.
+    count: The number of rectangles, or a `(min, max)` range to draw it from, within 1 to 64.
+        The erased area is divided among them.
+    per_pixel: If True, noise is drawn for every pixel. If False, each rectangle gets one random
+        colour.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -35,7 +52,7 @@ noise is drawn once for each channel of a rectangle.
     check_interval(t.ratio, 1e-6, 1e6, "ratio");
     check_finite(t.value.value_or(std::vector{0.0}), "value");
     if (t.count.empty() || t.count.size() > 2) {
-      reject("count must be one number, or a range");
+      reject("count must be one number, or a (min, max) range");
     }
     t.count = {t.count.front(), t.count.back()};
     check_range(t.count[0], 1, 64, "count");

@@ -33,9 +33,17 @@ struct TransformTraits<transforms::RandomHorizontalFlip>
     : FlipTraits<transforms::RandomHorizontalFlip, false> {
   static constexpr const char* kName = "RandomHorizontalFlip";
   static constexpr const char* kDoc = R"(
-Swaps left and right with probability `p`.
+Flips the sample from left to right, with probability `p`.
 
-`flip_index` gives each keypoint's mirror twin. None takes it from the cache, and () swaps none.
+It matches torchvision's `RandomHorizontalFlip`. It also swaps each keypoint with its mirror
+image, such as the left eye with the right eye.
+
+Args:
+    p: The probability of applying the transform, from 0 to 1.
+    flip_index: For each keypoint, the index of its mirror image. For a nose, a left eye and a
+        right eye, it is `(0, 2, 1)`. An empty tuple swaps no keypoints. None uses the cache's
+        `metadata["flip_index"]`, and raises an error if keypoints are loaded and the cache has
+        no such entry.
 )";
 };
 
@@ -43,8 +51,19 @@ template <>
 struct TransformTraits<transforms::RandomVerticalFlip>
     : FlipTraits<transforms::RandomVerticalFlip, true> {
   static constexpr const char* kName = "RandomVerticalFlip";
-  static constexpr const char* kDoc =
-      "Swaps top and bottom with probability `p`. It mirrors, so it swaps keypoints too.";
+  static constexpr const char* kDoc = R"(
+Flips the sample upside down, with probability `p`.
+
+It matches torchvision's `RandomVerticalFlip`. A vertical flip is a mirror image too, so it also
+swaps left and right keypoints.
+
+Args:
+    p: The probability of applying the transform, from 0 to 1.
+    flip_index: For each keypoint, the index of its mirror image. For a nose, a left eye and a
+        right eye, it is `(0, 2, 1)`. An empty tuple swaps no keypoints. None uses the cache's
+        `metadata["flip_index"]`, and raises an error if keypoints are loaded and the cache has
+        no such entry.
+)";
 };
 
 template struct Registered<transforms::RandomHorizontalFlip>;

@@ -7,8 +7,17 @@ template <>
 struct TransformTraits<transforms::RandomGamma> {
   using T = transforms::RandomGamma;
   static constexpr const char* kName = "RandomGamma";
-  static constexpr const char* kDoc =
-      "Raises each value, as a share of white, to a power from `gamma_limit`, in percent.";
+  static constexpr const char* kDoc = R"(
+Applies a random gamma correction, with probability `p`.
+
+Each value is taken as a fraction of white and raised to the power gamma. It matches
+Albumentations' `RandomGamma`. It must come before `Normalize`.
+
+Args:
+    gamma_limit: The `(min, max)` range of gamma in percent, within 1 to 10000. For example,
+        `(80, 120)` draws a gamma from 0.8 to 1.2.
+    p: The probability of applying the transform, from 0 to 1.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.optional("gamma_limit", t.gamma_limit);

@@ -6,8 +6,15 @@ template <>
 struct TransformTraits<transforms::RandomGrayscale> {
   using T = transforms::RandomGrayscale;
   static constexpr const char* kName = "RandomGrayscale";
-  static constexpr const char* kDoc =
-      "Makes the image grey with probability `p`, keeping its channels.";
+  static constexpr const char* kDoc = R"(
+Converts images to greyscale with probability `p`, keeping the number of channels.
+
+It matches torchvision's `RandomGrayscale`. It needs images that are stored as uint8 with 1 or 3
+channels, and must come before `Normalize`.
+
+Args:
+    p: The probability of applying the transform, from 0 to 1.
+)";
 
   static void list(Parameters& parameters, T& t) { parameters.optional("p", t.p); }
 

@@ -7,10 +7,19 @@ struct TransformTraits<transforms::RandomHSV> {
   using T = transforms::RandomHSV;
   static constexpr const char* kName = "RandomHSV";
   static constexpr const char* kDoc = R"(
-Adds to the hue, where 1 is a full circle, and multiplies saturation and value.
+Shifts the hue, and scales the saturation and the value, by random amounts.
 
-One number is a reach either way, about 0 for the hue and 1 for the others. Two are a range.
-`scale_hue` multiplies the hue, counted from red, by 1 + `hue`, which is then within ±0.08.
+This is the HSV augmentation that YOLO models use. It needs images that are stored as uint8 with
+1 or 3 channels, and must come before `Normalize`.
+
+Args:
+    hue: The `(min, max)` range of the hue shift, as a fraction of the colour circle, within -1
+        to 1. One number `h` means `(-h, h)`.
+    saturation: The `(min, max)` range of the saturation factor, within 0 to 16. One number `s`
+        means `(max(0, 1 - s), 1 + s)`.
+    value: The range of the factor for the value (brightness), in the same form as `saturation`.
+    scale_hue: If True, the hue angle, measured from red, is multiplied by 1 plus the number
+        drawn from `hue`, instead of being shifted. `hue` must then be within -0.08 to 0.08.
 )";
 
   static void list(Parameters& parameters, T& t) {

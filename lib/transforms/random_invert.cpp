@@ -8,7 +8,15 @@ template <>
 struct TransformTraits<transforms::RandomInvert> {
   using T = transforms::RandomInvert;
   static constexpr const char* kName = "RandomInvert";
-  static constexpr const char* kDoc = "Subtracts each value from white, with probability `p`.";
+  static constexpr const char* kDoc = R"(
+Inverts the colours of an image, with probability `p`.
+
+Each value is subtracted from the maximum of an integer dtype, or from 1 for float images. It
+matches torchvision's `RandomInvert`. It must come before `Normalize`.
+
+Args:
+    p: The probability of applying the transform, from 0 to 1.
+)";
 
   static void list(Parameters& parameters, T& t) { parameters.optional("p", t.p); }
 

@@ -11,10 +11,26 @@ struct TransformTraits<transforms::RandomIoUCrop> {
   using T = transforms::RandomIoUCrop;
   static constexpr const char* kName = "RandomIoUCrop";
   static constexpr const char* kDoc = R"(
-SSD's crop. It drops the instances whose boxes do not have their centres inside it.
+Crops a random region that overlaps at least one box well enough, as in SSD.
 
-One of `sampler_options` is drawn as the least overlap of the crop with its best box, where 1
-means no crop. After `trials` crops have failed, another is drawn.
+An instance is dropped unless the centre of its box is inside the crop. A sample without boxes
+is not cropped. The loader must load a boxes field.
+
+It matches torchvision's `RandomIoUCrop`, except that torchvision keeps the dropped instances
+and empties their boxes.
+
+Args:
+    min_scale: The minimum length of each side of the crop, as a fraction of the image's side,
+        from 0 to `max_scale`.
+    max_scale: The maximum of that fraction, up to 1.
+    min_aspect_ratio: The minimum of the crop's width divided by its height, from 0 to
+        `max_aspect_ratio`.
+    max_aspect_ratio: The maximum of that ratio, up to 1e6.
+    sampler_options: The thresholds to choose from at random. The crop's intersection over union
+        (IoU) with at least one box must reach the chosen threshold. A threshold of 1 or more
+        leaves the sample uncropped.
+    trials: The number of crops to try before another threshold is chosen, from 1 to 1000. After
+        100 thresholds, the sample is left uncropped.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -27,9 +43,9 @@ means no crop. After `trials` crops have failed, another is drawn.
   }
 
   static void check(T& t) {
-    check_interval(std::array{t.min_scale, t.max_scale}, 0, 1, "min_scale to max_scale");
+    check_interval(std::array{t.min_scale, t.max_scale}, 0, 1, "(min_scale, max_scale)");
     check_interval(std::array{t.min_aspect_ratio, t.max_aspect_ratio}, 0, 1e6,
-                   "min_aspect_ratio to max_aspect_ratio");
+                   "(min_aspect_ratio, max_aspect_ratio)");
     t.sampler_options = t.sampler_options.empty() ? T().sampler_options : t.sampler_options;
     check_finite(t.sampler_options, "sampler_options");
     check_range(t.trials, 1, 1000, "trials");

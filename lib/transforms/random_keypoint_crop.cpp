@@ -15,12 +15,30 @@ struct TransformTraits<transforms::RandomKeypointCrop> {
   using T = transforms::RandomKeypointCrop;
   static constexpr const char* kName = "RandomKeypointCrop";
   static constexpr const char* kDoc = R"(
-A crop that is likely to hold a visible keypoint. A smaller image is padded.
+Crops a region that is likely to contain a keypoint.
 
-`sampling` is "uniform"; "keypoints"; "density", which favours points with close neighbours; or
-"hybrid", which is "uniform" or "density" at even odds. The chosen point moves right and down by
-up to `max_shift` of the crop, which then lies as far along its range as the point in the image.
-`visible_only=False` also aims at hidden points and at those of every field, as DeepLabCut does.
+The transform chooses a keypoint, and positions the crop in proportion to it. For example, a
+point one third of the way across the image puts the crop one third of the way from its leftmost
+position to its rightmost. A sample without a suitable keypoint is cropped at random, and an
+image that is smaller than the crop is padded. The loader must load a keypoints field.
+
+It follows DeepLabCut's `KeypointAwareCrop`.
+
+Args:
+    size: The `(height, width)` of the crop in pixels, or one number for a square. Each is from
+        1 to 65535.
+    max_shift: The maximum random shift of the chosen point, to the right and down, as a
+        fraction of the crop's size, from 0 to 0.4.
+    sampling: How the point is chosen. `"uniform"` ignores the keypoints, `"keypoints"` chooses
+        any keypoint with equal probability, and `"density"` favours keypoints with close
+        neighbours. `"hybrid"` uses `"uniform"` or `"density"` with equal probability.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
+    visible_only: If True, only the visible points of the first keypoints field can be chosen.
+        If False, hidden points and the points of all keypoints fields can be too, as in
+        DeepLabCut.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -41,7 +59,7 @@ up to `max_shift` of the crop, which then lies as far along its range as the poi
 
   static auto bind(const T& t, BindContext& context) {
     if (!context.has(Kind::keypoints)) {
-      reject("it needs keypoints, and none of the loaded fields has any");
+      reject("this transform needs keypoints, but no keypoints field is loaded");
     }
     return [t, fills = context.move_pixels(t.fill, t.mask_fill)](BranchPlan& plan, Random random) {
       plan.pad_to(t.size[0], t.size[1], true, transforms::PaddingMode::constant, fills);

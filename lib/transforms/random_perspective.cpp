@@ -9,8 +9,22 @@ template <>
 struct TransformTraits<transforms::RandomPerspective> {
   using T = transforms::RandomPerspective;
   static constexpr const char* kName = "RandomPerspective";
-  static constexpr const char* kDoc =
-      "Moves each corner inwards by up to `distortion_scale` of the way to the centre.";
+  static constexpr const char* kDoc = R"(
+Applies a random perspective distortion, with probability `p`.
+
+Each corner of the image moves inwards by a random amount. It matches torchvision's
+`RandomPerspective`.
+
+Args:
+    distortion_scale: The maximum distance that a corner moves, as a fraction of half the
+        image's width and height, from 0 to 1.
+    p: The probability of applying the transform, from 0 to 1.
+    interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.optional("distortion_scale", t.distortion_scale);

@@ -8,8 +8,21 @@ template <>
 struct TransformTraits<transforms::RandomPhotometricDistort> {
   using T = transforms::RandomPhotometricDistort;
   static constexpr const char* kName = "RandomPhotometricDistort";
-  static constexpr const char* kDoc =
-      "SSD's colour steps. Each runs with probability `p`, and so does a shuffle of the channels.";
+  static constexpr const char* kDoc = R"(
+Applies SSD's random changes of brightness, contrast, saturation, hue and channel order.
+
+It matches torchvision's `RandomPhotometricDistort`. It needs images that are stored as uint8
+with 1 or 3 channels, and must come before `Normalize`.
+
+Args:
+    brightness: The `(min, max)` range of the brightness factor, within 0 to 16. One number `b`
+        means `(max(0, 1 - b), 1 + b)`.
+    contrast: The range of the contrast factor, in the same form as `brightness`.
+    saturation: The range of the saturation factor, in the same form as `brightness`.
+    hue: The `(min, max)` range of the hue shift, as a fraction of the colour circle, within
+        -0.5 to 0.5. One number `h` means `(-h, h)`.
+    p: The probability of each of the five changes, from 0 to 1. Each is decided independently.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.optional("brightness", t.brightness);

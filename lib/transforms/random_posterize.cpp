@@ -7,8 +7,16 @@ template <>
 struct TransformTraits<transforms::RandomPosterize> {
   using T = transforms::RandomPosterize;
   static constexpr const char* kName = "RandomPosterize";
-  static constexpr const char* kDoc =
-      "Keeps the highest `bits` bits of each value, with probability `p`.";
+  static constexpr const char* kDoc = R"(
+Reduces the number of bits in each channel, with probability `p`.
+
+It matches torchvision's `RandomPosterize`. It needs images that are stored as uint8, with any
+number of channels, and must come before `Normalize`.
+
+Args:
+    bits: The number of high bits to keep, from 0 to 8.
+    p: The probability of applying the transform, from 0 to 1.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("bits", t.bits);

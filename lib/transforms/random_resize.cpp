@@ -8,8 +8,20 @@ template <>
 struct TransformTraits<transforms::RandomResize> {
   using T = transforms::RandomResize;
   static constexpr const char* kName = "RandomResize";
-  static constexpr const char* kDoc =
-      "Brings the short side to a number from `min_size` to `max_size` - 1.";
+  static constexpr const char* kDoc = R"(
+Resizes the sample so that its short side has a length drawn from a range.
+
+The aspect ratio is kept. It matches torchvision's `RandomResize`.
+
+Args:
+    min_size: The minimum length of the short side in pixels, from 1 to 65535.
+    max_size: The upper end of the range in pixels, from `min_size` to 65535. As in torchvision
+        it is exclusive, so the longest result is `max_size - 1`, unless the two are equal.
+    interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+        the same `InterpolationMode`.
+    antialias: If True, shrinking an image averages over all of its pixels, which avoids
+        aliasing. `"lanczos"` requires it.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("min_size", t.min_size);

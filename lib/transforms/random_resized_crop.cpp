@@ -9,8 +9,25 @@ template <>
 struct TransformTraits<transforms::RandomResizedCrop> {
   using T = transforms::RandomResizedCrop;
   static constexpr const char* kName = "RandomResizedCrop";
-  static constexpr const char* kDoc =
-      "Crops a random share `scale` of the area, at a random width-to-height `ratio`; resizes.";
+  static constexpr const char* kDoc = R"(
+Crops a region of random area and aspect ratio, and resizes it to a fixed size.
+
+If ten random regions fail to fit in the image, it takes the largest central region whose aspect
+ratio is within `ratio`. It matches torchvision's `RandomResizedCrop`.
+
+Args:
+    size: The `(height, width)` of the output in pixels, or one number for a square. Each is
+        from 1 to 65535.
+    scale: The `(min, max)` range of the region's area, as a fraction of the image's area. The
+        minimum can be 0, but the maximum must be positive.
+    ratio: The `(min, max)` range of the region's width divided by its height. Both must be
+        positive.
+    interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+        the same `InterpolationMode`. `"random"` chooses bilinear or bicubic with equal
+        probability, as in timm.
+    antialias: If True, shrinking an image averages over all of its pixels, which avoids
+        aliasing. `"lanczos"` requires it.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("size", t.size);
@@ -25,10 +42,10 @@ struct TransformTraits<transforms::RandomResizedCrop> {
     check_finite(t.scale, "scale");
     check_finite(t.ratio, "ratio");
     if (t.scale[0] < 0 || t.scale[0] > t.scale[1] || t.scale[1] == 0) {
-      reject("scale must be a range from low to high, with nothing negative");
+      reject("scale must be a (min, max) range with 0 <= min <= max and max > 0");
     }
     if (t.ratio[0] <= 0 || t.ratio[0] > t.ratio[1]) {
-      reject("ratio must be a range from low to high, above 0");
+      reject("ratio must be a (min, max) range with 0 < min <= max");
     }
     check_filter(t.interpolation, t.antialias, true);
   }

@@ -6,14 +6,21 @@ template <>
 struct TransformTraits<transforms::RandomRotate90> {
   using T = transforms::RandomRotate90;
   static constexpr const char* kName = "RandomRotate90";
-  static constexpr const char* kDoc =
-      "Turns anticlockwise by one of these numbers of quarter turns.";
+  static constexpr const char* kDoc = R"(
+Rotates the sample anticlockwise by a random multiple of 90 degrees.
+
+No pixel is interpolated or lost. An odd number of quarter turns swaps the height and the width.
+With the default `turns`, it matches Albumentations' `RandomRotate90(p=1)`.
+
+Args:
+    turns: The numbers of quarter turns to choose from, with equal probability.
+)";
 
   static void list(Parameters& parameters, T& t) { parameters.optional("turns", t.turns); }
 
   static void check(T& t) {
     if (t.turns.empty()) {
-      reject("turns must be one or more numbers of quarter turns");
+      reject("turns must contain at least one number of quarter turns");
     }
   }
 

@@ -9,8 +9,25 @@ template <>
 struct TransformTraits<transforms::RandomRotation> {
   using T = transforms::RandomRotation;
   static constexpr const char* kName = "RandomRotation";
-  static constexpr const char* kDoc =
-      "Turns anticlockwise. `expand` enlarges the output to hold the whole image.";
+  static constexpr const char* kDoc = R"(
+Rotates the sample by a random angle.
+
+It matches torchvision's `RandomRotation`, except that a multiple of 90 degrees with
+`expand=True` produces exactly the size of the rotated image.
+
+Args:
+    degrees: The `(min, max)` range of the angle in degrees, within -3600 to 3600. One number
+        `d` means `(-d, d)`. A positive angle rotates anticlockwise.
+    interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+    expand: If True, the output is enlarged to contain the whole rotated image. If False, it has
+        the size of the input.
+    center: The `(x, y)` centre of rotation in pixels, or None for the centre of the image. It
+        cannot be combined with `expand`.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("degrees", t.degrees);
@@ -29,7 +46,7 @@ struct TransformTraits<transforms::RandomRotation> {
       check_between(place, -1e6, 1e6, "center");
     }
     if (t.expand && t.center) {
-      reject("center has no meaning with expand");
+      reject("center cannot be used with expand=True");
     }
     check_finite(t.fill, "fill");
   }

@@ -8,8 +8,20 @@ template <>
 struct TransformTraits<transforms::RandomShortestSize> {
   using T = transforms::RandomShortestSize;
   static constexpr const char* kName = "RandomShortestSize";
-  static constexpr const char* kDoc =
-      "Brings the short side to one of `min_size`, within `max_size` for the long side.";
+  static constexpr const char* kDoc = R"(
+Resizes the sample so that its short side has a length chosen at random from a list.
+
+The aspect ratio is kept. It matches torchvision's `RandomShortestSize`.
+
+Args:
+    min_size: The lengths to choose from, in pixels, each from 1 to 65535.
+    max_size: The maximum length of the long side in pixels, up to 65535, or None for no limit.
+        The short side shrinks below the chosen length if necessary.
+    interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+        the same `InterpolationMode`.
+    antialias: If True, shrinking an image averages over all of its pixels, which avoids
+        aliasing. `"lanczos"` requires it.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("min_size", t.min_size);
@@ -20,7 +32,7 @@ struct TransformTraits<transforms::RandomShortestSize> {
 
   static void check(T& t) {
     if (t.min_size.empty()) {
-      reject("min_size must be one or more sides");
+      reject("min_size must contain at least one length");
     }
     for (const std::int64_t side : t.min_size) {
       check_side(side, "min_size");

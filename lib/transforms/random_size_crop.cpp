@@ -8,8 +8,16 @@ template <>
 struct TransformTraits<transforms::RandomSizeCrop> {
   using T = transforms::RandomSizeCrop;
   static constexpr const char* kName = "RandomSizeCrop";
-  static constexpr const char* kDoc =
-      "DETR's crop, whose sides are each from `min_size` to `max_size`, and at most the image's.";
+  static constexpr const char* kDoc = R"(
+Crops a region of random height and width at a random position.
+
+The height and the width are drawn independently, and are never larger than the image's. It
+matches the `RandomSizeCrop` of DETR's training code.
+
+Args:
+    min_size: The minimum length of a side in pixels, from 1 to 65535.
+    max_size: The maximum length of a side in pixels, from `min_size` to 65535.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("min_size", t.min_size);

@@ -7,8 +7,17 @@ template <>
 struct TransformTraits<transforms::RandomSolarize> {
   using T = transforms::RandomSolarize;
   static constexpr const char* kName = "RandomSolarize";
-  static constexpr const char* kDoc =
-      "Inverts the values from `threshold` up. After `ToDtype(scale=True)`, white is 1.";
+  static constexpr const char* kDoc = R"(
+Inverts the values at or above a threshold, with probability `p`.
+
+It matches torchvision's `RandomSolarize`. It needs images that are stored as uint8, with any
+number of channels, and must come before `Normalize`.
+
+Args:
+    threshold: The lowest value that is inverted, from 0 to 256. After `ToDtype(scale=True)` it
+        is from 0 to 1, like the images.
+    p: The probability of applying the transform, from 0 to 1.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("threshold", t.threshold);
@@ -24,10 +33,12 @@ struct TransformTraits<transforms::RandomSolarize> {
     context.require_bytes();
     const double white = 255 * context.images()[0]->scale[0];
     if (white < 2 && t.threshold > 1) {
-      reject("threshold is {}, but the images are from 0 to 1 at this step", t.threshold);
+      reject("threshold is {}, but the images range from 0 to 1 at this point in the transforms",
+             t.threshold);
     }
     if (white > 2 && t.threshold > 0 && t.threshold < 1) {
-      reject("threshold is {}, but the images are from 0 to 255 at this step", t.threshold);
+      reject("threshold is {}, but the images range from 0 to 255 at this point in the transforms",
+             t.threshold);
     }
     return
         [p = t.p, threshold = (t.threshold * 255 / white) - 1e-6](BranchPlan& plan, Random random) {

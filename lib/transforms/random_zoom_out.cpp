@@ -7,8 +7,20 @@ template <>
 struct TransformTraits<transforms::RandomZoomOut> {
   using T = transforms::RandomZoomOut;
   static constexpr const char* kName = "RandomZoomOut";
-  static constexpr const char* kDoc =
-      "Puts the image at a random place on a canvas whose sides are `side_range` times its own.";
+  static constexpr const char* kDoc = R"(
+Places the sample at a random position on a larger canvas, with probability `p`.
+
+It matches torchvision's `RandomZoomOut`.
+
+Args:
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    side_range: The `(min, max)` range of the canvas's sides, as a multiple of the image's
+        sides, within 1 to 1000.
+    p: The probability of applying the transform, from 0 to 1.
+    mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+        mask is loaded and you set a `fill` other than 0, you must set this too.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.optional("fill", t.fill);

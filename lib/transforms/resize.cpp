@@ -9,10 +9,21 @@ struct TransformTraits<transforms::Resize> {
   using T = transforms::Resize;
   static constexpr const char* kName = "Resize";
   static constexpr const char* kDoc = R"(
-Resizes to (height, width), or brings the short side to one number.
+Resizes the sample to a fixed size, or to a fixed short side.
 
-`max_size` limits the long side; with `size=None` it sets it. `interpolation` is "nearest",
-"nearest-exact", "bilinear", "bicubic" or "lanczos", or torchvision's `InterpolationMode`.
+It matches torchvision's `Resize`.
+
+Args:
+    size: A `(height, width)` pair in pixels, or one number for the length of the short side,
+        which keeps the aspect ratio. Each is from 1 to 65535. With None, the long side is set
+        to `max_size`.
+    interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+        the same `InterpolationMode`.
+    max_size: The maximum length of the long side in pixels, or None for no limit. The short
+        side shrinks below `size` if necessary. It must be larger than `size`, and cannot be
+        combined with a `(height, width)` pair.
+    antialias: If True, shrinking an image averages over all of its pixels, which avoids
+        aliasing. `"lanczos"` requires it.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -24,7 +35,9 @@ Resizes to (height, width), or brings the short side to one number.
 
   static void check(T& t) {
     if (t.size.size() > 2 || (t.size.empty() && !t.max_size)) {
-      reject("size must be the short side, or height and width, or left out for max_size");
+      reject(
+          "size must be the length of the short side or a (height, width) pair. It can be None "
+          "only if max_size is set");
     }
     for (const std::int64_t side : t.size) {
       check_side(side, "size");
@@ -32,7 +45,9 @@ Resizes to (height, width), or brings the short side to one number.
     if (t.max_size) {
       check_side(*t.max_size, "max_size");
       if (t.size.size() == 2 || (t.size.size() == 1 && *t.max_size <= t.size[0])) {
-        reject("max_size needs size to be a short side, and must be larger than it");
+        reject(
+            "max_size must be larger than size, and cannot be used if size is a (height, width) "
+            "pair");
       }
     }
     check_filter(t.interpolation, t.antialias);

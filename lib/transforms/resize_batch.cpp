@@ -7,9 +7,17 @@ struct TransformTraits<transforms::ResizeBatch> {
   using T = transforms::ResizeBatch;
   static constexpr const char* kName = "ResizeBatch";
   static constexpr const char* kDoc = R"(
-Resizes all samples of a batch to one of `sizes`, which is drawn once for the batch.
+Resizes all samples of a batch to one size, chosen at random for each batch.
 
-Each size is a square's side, or a height and a width.
+Use it for multi-scale training. It cannot be inside `RandomApply` or `RandomChoice`.
+
+Args:
+    sizes: The sizes to choose from, with equal probability. Each is a `(height, width)` pair in
+        pixels, or one number for a square. A side is from 1 to 65535.
+    interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+        the same `InterpolationMode`.
+    antialias: If True, shrinking an image averages over all of its pixels, which avoids
+        aliasing. `"lanczos"` requires it.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -20,7 +28,7 @@ Each size is a square's side, or a height and a width.
 
   static void check(T& t) {
     if (t.sizes.empty()) {
-      reject("sizes must be one or more sizes");
+      reject("sizes must contain at least one size");
     }
     for (transforms::Size& size : t.sizes) {
       check_size(size);

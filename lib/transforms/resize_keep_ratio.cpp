@@ -15,11 +15,29 @@ struct TransformTraits<transforms::ResizeKeepRatio> {
   using T = transforms::ResizeKeepRatio;
   static constexpr const char* kName = "ResizeKeepRatio";
   static constexpr const char* kDoc = R"(
-timm's resize, which covers `size` if `longest` is 0 and fits inside it if `longest` is 1.
+Resizes the sample to cover a size or to fit inside it, keeping the aspect ratio.
 
-The scale and the aspect ratio then change at random, with the given probabilities and ranges.
-With `method="albumentations"` it is that library's SmallestMaxSize or LongestMaxSize, which do
-not antialias.
+It can also vary the scale and the aspect ratio at random. It matches timm's `ResizeKeepRatio`.
+
+Args:
+    size: The `(height, width)` to cover or fit inside, in pixels, or one number for a square.
+        Each is from 1 to 65535.
+    longest: With 0, the image covers `size`. With 1, it fits inside `size`. A value in between
+        interpolates between the two.
+    interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+        the same `InterpolationMode`. `"random"` chooses bilinear or bicubic with equal
+        probability, as in timm.
+    random_scale_prob: The probability of changing the scale at random, from 0 to 1.
+    random_scale_range: The `(min, max)` range of the factor that multiplies both sides, within
+        0.001 to 1000.
+    random_scale_area: If True, both sides are instead divided by the square root of that
+        factor, as in `RandomResizedCrop`.
+    random_aspect_prob: The probability of changing the aspect ratio at random, from 0 to 1.
+    random_aspect_range: The `(min, max)` range of the factor that multiplies the ratio of width
+        to height, within 0.001 to 1000.
+    method: `"timm"`, or `"albumentations"` to match that library's `SmallestMaxSize` (with
+        `longest=0`) and `LongestMaxSize` (with `longest=1`). Those do not antialias, and can
+        round a side that falls halfway between two lengths the other way.
 )";
 
   static void list(Parameters& parameters, T& t) {

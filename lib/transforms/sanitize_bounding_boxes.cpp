@@ -9,10 +9,20 @@ struct TransformTraits<transforms::SanitizeBoundingBoxes> {
   using T = transforms::SanitizeBoundingBoxes;
   static constexpr const char* kName = "SanitizeBoundingBoxes";
   static constexpr const char* kDoc = R"(
-Drops the instances whose boxes fall short of these, from every field.
+Drops the instances whose boxes are too small, too thin or mostly cropped away.
 
-Visibility is the share of a box's area that is left since it was loaded or put into a mosaic.
-`min_polygon_visibility` replaces `min_visibility` for an instance that has a polygon.
+A dropped instance is removed from every per-instance field. It matches torchvision's
+`SanitizeBoundingBoxes`, and adds the last three parameters.
+
+Args:
+    min_size: The minimum width and height of a box, in pixels, from 0 to 1e9.
+    min_area: The minimum area of a box, in square pixels, from 0 to 1e18.
+    min_visibility: The minimum fraction of a box's area that must have survived cropping, from
+        0 to 1. It is measured from when the sample was loaded, or from the last `Mosaic`.
+    min_polygon_visibility: The fraction to use instead of `min_visibility` for an instance that
+        has a polygon, from 0 to 1. None always uses `min_visibility`.
+    max_aspect_ratio: The maximum of a box's long side divided by its short side, from 1 to 1e9,
+        or None for no limit.
 )";
 
   static void list(Parameters& parameters, T& t) {

@@ -9,9 +9,19 @@ struct TransformTraits<transforms::ScaleJitter> {
   using T = transforms::ScaleJitter;
   static constexpr const char* kName = "ScaleJitter";
   static constexpr const char* kDoc = R"(
-Scales by the factor that fits the image into `target_size`, times a draw from `scale_range`.
+Resizes the sample by a random factor, as in large-scale jitter.
 
-As in torchvision, `target_size` is a width and then a height.
+The factor is the one that would fit the image inside `target_size`, multiplied by a number
+drawn from `scale_range`. The aspect ratio is kept. It matches torchvision's `ScaleJitter`.
+
+Args:
+    target_size: A `(width, height)` pair in pixels, or one number for a square. The width comes
+        first, because that is how torchvision reads it. Each is from 1 to 65535.
+    scale_range: The `(min, max)` range of the random multiplier, within 0.001 to 1000.
+    interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+        the same `InterpolationMode`.
+    antialias: If True, shrinking an image averages over all of its pixels, which avoids
+        aliasing. `"lanczos"` requires it.
 )";
 
   static void list(Parameters& parameters, T& t) {

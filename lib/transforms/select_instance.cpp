@@ -11,18 +11,24 @@ struct TransformTraits<transforms::SelectInstance> {
   using T = transforms::SelectInstance;
   static constexpr const char* kName = "SelectInstance";
   static constexpr const char* kDoc = R"(
-Keeps only instance number `instances[i]` of sample i.
+Keeps one chosen instance of each sample, and drops the others.
 
-With a subset that repeats each image, this gives a sample for each instance. Instances are
-counted after the earlier steps, where crops and warps drop some unless there is a
-`PadInstances(keep_lost=True)`.
+Use it with a subset that repeats each image once for each of its instances, to get one sample
+for each instance. The loader must load a boxes field.
+
+Instances are numbered as they are at this point in the list. An earlier crop or warp can drop
+instances and so change the numbers, unless the list also has `PadInstances(keep_lost=True)`.
+
+Args:
+    instances: For each sample of the dataset, the index of the instance to keep, counted from
+        0.
 )";
 
   static void list(Parameters& parameters, T& t) { parameters.required("instances", t.instances); }
 
   static void check(T& t) {
     if (std::ranges::any_of(t.instances, [](std::int64_t number) { return number < 0; })) {
-      reject("instances must not be negative");
+      reject("instances must not contain negative numbers");
     }
   }
 
@@ -34,12 +40,13 @@ counted after the earlier steps, where crops and warps drop some unless there is
  private:
   static void select(const T& t, std::int64_t index, Labels& labels) {
     if (index >= std::ssize(t.instances)) {
-      fail("SelectInstance lists the instances of only {} samples", t.instances.size());
+      fail("SelectInstance needs an entry in `instances` for every sample, but it has only {}",
+           t.instances.size());
     }
     const std::int64_t wanted = t.instances[static_cast<std::size_t>(index)];
     if (std::cmp_greater_equal(wanted, labels.instances())) {
-      fail("SelectInstance asks for instance {}, but there are only {}", wanted,
-           labels.instances());
+      fail("SelectInstance cannot select instance {}, because the sample has {}", wanted,
+           counted(labels.instances(), "instance"));
     }
     std::int64_t next = 0;
     labels.keep_if([&](const InstanceFacts& /*facts*/) { return next++ == wanted; });

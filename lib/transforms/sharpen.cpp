@@ -7,8 +7,18 @@ template <>
 struct TransformTraits<transforms::Sharpen> {
   using T = transforms::Sharpen;
   static constexpr const char* kName = "Sharpen";
-  static constexpr const char* kDoc =
-      "Blends in `alpha` of a 3x3 edge filter whose weights sum to `lightness`.";
+  static constexpr const char* kDoc = R"(
+Blends images with a sharpened copy, with probability `p`.
+
+The copy is made with a 3 x 3 edge filter. It matches Albumentations' `Sharpen`. It must come
+before `Normalize`.
+
+Args:
+    alpha: The `(min, max)` range of the sharpened copy's weight, within 0 to 1.
+    lightness: The `(min, max)` range of the sum of the filter's weights, within 0 to 16. With
+        1, the copy is as bright as the image.
+    p: The probability of applying the transform, from 0 to 1.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.optional("alpha", t.alpha);

@@ -16,9 +16,23 @@ struct TransformTraits<transforms::TimmAutoAugment> {
   using T = transforms::TimmAutoAugment;
   static constexpr const char* kName = "TimmAutoAugment";
   static constexpr const char* kDoc = R"(
-timm's AutoAugment, with the policy "original", "originalr", "v0", "v0r" or "3a".
+Applies one of timm's fixed AutoAugment policies.
 
-`magnitude_std` and `interpolation` are as in `TimmRandAugment`.
+Masks, boxes, keypoints and polygons follow the geometric operations. It needs images that are
+stored as uint8 with 1 or 3 channels, and must come before `Normalize`.
+
+Args:
+    policy: `"original"`, `"originalr"`, `"v0"`, `"v0r"`, or `"3a"` for the 3-Augment of DeiT
+        III.
+    magnitude_std: The standard deviation of the normal noise that is added to each operation's
+        magnitude, from 0 to 1e9. Above 100, the magnitude is instead drawn uniformly from 0 to
+        the policy's magnitude.
+    interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+        `"random"` chooses bilinear or bicubic with equal probability, as in timm.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    mask_fill: The value for mask pixels that the input does not cover. If a mask is loaded, you
+        must set it unless `fill` is 0.
 )";
 
   static void list(Parameters& parameters, T& t) {

@@ -10,21 +10,33 @@ struct TransformTraits<transforms::TimmRandAugment> {
   using T = transforms::TimmRandAugment;
   static constexpr const char* kName = "TimmRandAugment";
   static constexpr const char* kDoc = R"(
-timm's RandAugment. It draws `num_layers` operations, and runs each with probability `prob`.
+Applies timm's version of RandAugment.
+
+It chooses `num_layers` operations at random, and applies each with probability `prob`. Masks,
+boxes, keypoints and polygons follow the geometric operations. It needs images that are stored
+as uint8 with 1 or 3 channels, and must come before `Normalize`.
 
 Args:
-    magnitude: An operation has its full strength at 10.
-    num_layers: The number of operations that are drawn.
-    prob: The probability that a drawn operation runs.
-    magnitude_std: Each operation's magnitude is normal with this deviation. Above 100, it is
-        uniform from 0 to `magnitude`.
-    magnitude_max: A drawn magnitude is clipped to this.
-    increasing: Takes timm's list in which every operation grows with its magnitude.
-    ops: timm's names of the operations to draw from, such as "ShearX", in place of its list.
-    weights: A weight for each of `ops`, which are then drawn without replacement.
-    interpolation: "random" is bilinear or bicubic, at even odds for each warp.
-    fill: The value of what a warp uncovers.
-    mask_fill: That value for masks.
+    magnitude: The strength of the operations, from 0 to 100. Their nominal full strength is 10.
+    num_layers: The number of operations to choose, from 0 to 64.
+    prob: The probability that a chosen operation is applied, from 0 to 1.
+    magnitude_std: The standard deviation of the normal noise that is added to each operation's
+        magnitude, from 0 to 1e9. Above 100, the magnitude is instead drawn uniformly from 0 to
+        `magnitude`.
+    magnitude_max: Each operation's magnitude is clipped to the range from 0 to this number,
+        which is at most 100.
+    increasing: Selects one of timm's two lists of 15 operations. If True, it uses the list in
+        which every operation gets stronger with the magnitude (timm's `inc1`).
+    ops: The operations to choose from in place of those lists, by timm's names, such as
+        `["ShearX", "Rotate", "ColorIncreasing"]`.
+    weights: A positive weight for each of `ops`, or None for equal probabilities. With weights,
+        operations are chosen without replacement, so `ops` needs at least `num_layers` entries.
+    interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+        `"random"` chooses bilinear or bicubic with equal probability, as in timm.
+    fill: The value for image pixels that the input does not cover, as one number or one for
+        each channel. torchvision's dict form sets `mask_fill` too.
+    mask_fill: The value for mask pixels that the input does not cover. If a mask is loaded, you
+        must set it unless `fill` is 0.
 )";
 
   static void list(Parameters& parameters, T& t) {
@@ -53,7 +65,9 @@ Args:
     }
     if (!t.weights.empty() &&
         (t.weights.size() != t.ops.size() || std::ssize(t.ops) < t.num_layers)) {
-      reject("weights needs a number for each of ops, of which there must be at least num_layers");
+      reject(
+          "weights must have one number for each entry of ops, and ops must then have at least "
+          "num_layers entries");
     }
     Augmenter::check(t);
   }

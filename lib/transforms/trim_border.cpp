@@ -7,7 +7,15 @@ template <>
 struct TransformTraits<transforms::TrimBorder> {
   using T = transforms::TrimBorder;
   static constexpr const char* kName = "TrimBorder";
-  static constexpr const char* kDoc = "Removes `border_size` pixels from each side.";
+  static constexpr const char* kDoc = R"(
+Removes a border of equal width from all four sides of the sample.
+
+It matches timm's `TrimBorder`.
+
+Args:
+    border_size: The width of the border in pixels, from 0 to 65535. At least one pixel of the
+        image must remain.
+)";
 
   static void list(Parameters& parameters, T& t) {
     parameters.required("border_size", t.border_size);

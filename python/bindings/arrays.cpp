@@ -40,7 +40,7 @@ ArrayView view_of(const InputArray& array) {
               {static_cast<const std::byte*>(array.data()), array.nbytes()}};
     }
   }
-  reject("an array's dtype cannot be stored");
+  reject("the array has a dtype that dlcache cannot store");
 }
 
 }  // namespace dlcache::python

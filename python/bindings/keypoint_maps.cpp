@@ -19,7 +19,9 @@ nb::dict render_keypoints(std::string_view json, const Input<float, 4>& points,
   const std::size_t count = instances * points.shape(2);
   if (t.size.empty() || points.shape(3) != 3 || areas.size() != points.shape(0) * instances ||
       identities.size() != areas.size()) {
-    reject("the maps need a size, and each instance its points, an area and an identity");
+    reject(
+        "rendering keypoint maps needs a size, and each instance needs keypoints, an area and an "
+        "identity");
   }
   const std::int64_t* lengths = points.shape_ptr();
   nb::dict arrays;

@@ -27,7 +27,7 @@ void bind(nb::module_& module) {
       std::vector<std::string>(Names<Codec>::kAll.begin(), Names<Codec>::kAll.end());
   const nb::exception<Error> error(module, "Error");
   error.attr("__module__") = "dlcache";
-  error.attr("__doc__") = "A problem with data, a cache or the machine.";
+  error.attr("__doc__") = "Raised when there is a problem with the data, a cache or the machine.";
   const nb::exception<OutOfGpuMemory> out_of_gpu_memory(module, "OutOfGpuMemory", error);
   nb::register_exception_translator(translate);
 

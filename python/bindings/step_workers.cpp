@@ -74,7 +74,8 @@ void StepWorkers::Worker::reserve(std::size_t bytes) {
                       : ::mmap(nullptr, static_cast<std::size_t>(size), PROT_READ | PROT_WRITE,
                                MAP_SHARED, file, 0);
   if (address == MAP_FAILED) {
-    fail("cannot share {} with the process that runs the Python steps", human_bytes(bytes));
+    fail("cannot allocate {} of shared memory for the processes that run the Python transforms",
+         human_bytes(bytes));
   }
   ::munmap(memory.data(), memory.size());
   memory = {static_cast<std::byte*>(address), static_cast<std::size_t>(size)};
@@ -149,7 +150,7 @@ StepWorkers::Worker& StepWorkers::take_worker() {
   thread_local std::size_t last = 0;
   while (true) {
     if (closed_ || owner_ != ::getpid()) {
-      fail("the processes that ran the Python steps have been stopped");
+      fail("the processes that ran the Python transforms have been stopped");
     }
     if (const std::scoped_lock lock(fork_safe_mutex()); !death_.empty()) {
       throw StepFailure(death_);

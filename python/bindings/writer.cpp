@@ -21,7 +21,8 @@ void read_rows(nb::handle read, Slice rows, std::span<std::byte> out) {
   const auto array = nb::cast<InputArray>(read(rows.start, rows.stop));
   const Bytes bytes = view_of(array).bytes;
   if (bytes.size() != out.size()) {
-    reject("rows {} to {} have {} bytes, not {}", rows.start, rows.stop, bytes.size(), out.size());
+    reject("rows {} to {} have {}, but should have {}", rows.start, rows.stop,
+           counted(bytes.size(), "byte"), out.size());
   }
   std::ranges::copy(bytes, out.begin());
 }
@@ -80,7 +81,9 @@ class PythonWriter {
    public:
     explicit WriterLock(PythonWriter& writer) : lock_(writer.mutex_), busy_(&writer.busy_) {
       if (std::exchange(*busy_, true)) {
-        reject("a writer cannot be used while it reads a value's rows");
+        reject(
+            "a writer cannot be used from inside a function that it has called to read a value's "
+            "rows");
       }
     }
     WriterLock(const WriterLock&) = delete;

@@ -50,7 +50,7 @@ TEST(Concatenation, MoreSplitsFollowTheFirst) {
   const Folder folder;
   one_of_each(folder.path(), {"ant", "cat", "dog"});
   EXPECT_TRUE(has_labels(Dataset(folder.path(), {.split = "dog", .more_splits = {"ant"}}), {2, 0}));
-  EXPECT_TRUE(throws<std::invalid_argument>("needs a split", [&] {
+  EXPECT_TRUE(throws<std::invalid_argument>("only if split is set", [&] {
     const Dataset dataset(folder.path(), {.split = std::nullopt, .more_splits = {"ant"}});
   }));
 }

@@ -183,7 +183,7 @@ TEST(Dataset, HoldsSplitsAsRangesOrListsAndLetsThemOverlap) {
   const Dataset all(folder.path(), {.split = std::nullopt});
   EXPECT_EQ(all.size(), 301);
   EXPECT_EQ(all.splits(), (std::vector<std::string>{"scattered", "train", "val"}));
-  EXPECT_TRUE(throws<std::invalid_argument>(R"(its splits are "scattered", "train", "val")", [&] {
+  EXPECT_TRUE(throws<std::invalid_argument>(R"(Its splits are "scattered", "train", "val")", [&] {
     return Dataset(folder.path(), {.split = "test"});
   }));
 }
@@ -237,9 +237,9 @@ TEST(Dataset, RefusesWhatItDoesNotHold) {
   writer.close();
   const Dataset dataset(folder.path());
   for (const std::int64_t index : {-1, 1}) {
-    EXPECT_TRUE(throws<std::out_of_range>("1 samples", [&] { return dataset[index]; }));
-    EXPECT_TRUE(
-        throws<std::out_of_range>("1 samples", [&] { return dataset.subset({&index, 1}); }));
+    EXPECT_TRUE(throws<std::out_of_range>("a dataset of 1 sample", [&] { return dataset[index]; }));
+    EXPECT_TRUE(throws<std::out_of_range>("a dataset of 1 sample",
+                                          [&] { return dataset.subset({&index, 1}); }));
   }
   EXPECT_TRUE(throws<std::invalid_argument>("no field", [&] { return dataset.read(0, "imgae"); }));
   EXPECT_TRUE(throws<std::invalid_argument>("ragged", [&] { return dataset.column("boxes"); }));

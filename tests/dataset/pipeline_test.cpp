@@ -117,7 +117,7 @@ TEST_F(Planning, PaintsUnclippedNoiseInsideItsImage) {
 
 TEST_F(Planning, LetsAStepChangeAWholeBatchBeforeItIsRendered) {
   const Steps mosaic = {transforms::Mosaic{{64}}, transforms::PadInstances{1}};
-  EXPECT_TRUE(throws<Error>("sample 0: it has", [&] { plan(mosaic); }));
+  EXPECT_TRUE(throws<Error>("sample 0: the sample has", [&] { plan(mosaic); }));
 
   const Array images =
       render(plan({transforms::RandomRotate90{{0, 1}}, transforms::PadBatch{32}})).at("image");

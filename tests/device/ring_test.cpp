@@ -169,7 +169,7 @@ TEST_F(Ring, StagedBatchesCanAllBeKeptAndDeliveredAfterTheLoaderIsGone) {
 
 TEST_F(Ring, RunningOutOfMemorySaysWhatToChange) {
   for (const auto& [conditions, words] :
-       {std::pair(Conditions{.pinned_limit = 100}, "cannot pin"),
+       {std::pair(Conditions{.pinned_limit = 100}, "of pinned memory for a batch"),
         std::pair(Conditions{.device_limit = 100}, "cuda:1 has no")}) {
     simulate(conditions);
     Loader loader = make("cuda:1", 2);
@@ -217,7 +217,7 @@ TEST_F(Ring, ABatchThatFoundTheGpuFullIsDeliveredOnceMemoryIsFreed) {
 
 TEST_F(Ring, AGpuThatFailsItsCheckIsRefusedWithTheCause) {
   const std::string device = "cuda:" + std::to_string(kGpuWithWrongConversion);
-  EXPECT_TRUE(throws<Error>("other values", [&] { static_cast<void>(make(device, 0)); }));
+  EXPECT_TRUE(throws<Error>("different values", [&] { static_cast<void>(make(device, 0)); }));
 }
 
 TEST_F(Ring, MistakesAreNamed) {
@@ -227,7 +227,8 @@ TEST_F(Ring, MistakesAreNamed) {
     EXPECT_TRUE(throws<Wrong>("\"cuda:N\"", [&] { static_cast<void>(make(device, 0)); })) << device;
   }
   const std::map<std::string, std::string> misspelt = {{"img", "cuda:0"}};
-  EXPECT_TRUE(throws<Wrong>("device names \"img\"", [&] { static_cast<void>(make(misspelt, 0)); }));
+  EXPECT_TRUE(throws<Wrong>("`device` dict has the key \"img\"",
+                            [&] { static_cast<void>(make(misspelt, 0)); }));
   Loader loader = make("cuda:0", 0);
   EXPECT_TRUE(throws<Wrong>("next_staged", [&] { loader.next(); }));
   EXPECT_TRUE(

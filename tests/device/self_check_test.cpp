@@ -17,8 +17,8 @@ constexpr Conditions kSlowest = {.uploads = Pace::stalled, .callers = Pace::stal
 
 TEST(SelfCheck, EachKindOfFaultIsNamedAndNothingIsLeftBehind) {
   for (const auto& [gpu, words] : {std::pair(kGpuWithoutKernels, "no kernel image"),
-                                   {kGpuWithWrongConversion, "other values"},
-                                   {kGpuWithWrongCopy, "other values"},
+                                   {kGpuWithWrongConversion, "different values"},
+                                   {kGpuWithWrongCopy, "different values"},
                                    {kGpuWithOldDriver, "the driver supports CUDA 12"}}) {
     simulate(kSlowest);
     EXPECT_NE(check_gpu(gpu).value_or("").find(words), std::string::npos) << gpu;

@@ -31,7 +31,7 @@ TEST(BlockGroupReader, DoesNotCountAnAbandonedWindowAsRead) {
   const auto bytes = std::make_shared<std::atomic<std::uint64_t>>(0);
   BlockGroupJob group(blocks_on_disk(folder.path()), {0, 0}, {}, bytes);
   group.abandon();
-  EXPECT_TRUE(throws<Error>("no longer wanted", [&] { group.finish(); }));
+  EXPECT_TRUE(throws<Error>("no longer needed", [&] { group.finish(); }));
   EXPECT_FALSE(group.is_read());
   EXPECT_EQ(*bytes, 0);
 }

@@ -70,7 +70,7 @@ TEST_F(Training, IsToldOfRareStallsAndOfThePrefetchThatAbsorbsThem) {
     batch % 20 == 0 ? step(3, 3) : step(0);
   }
   EXPECT_EQ(stats()["bottleneck"], "stalls");
-  EXPECT_TRUE(says("up to 3 s on the storage. prefetch_factor=35")) << stats();
+  EXPECT_TRUE(says("up to 3 s while they wait for the storage. prefetch_factor=35")) << stats();
 }
 
 TEST_F(Training, IsToldWhatToTryWhenTheStorageIsAlwaysLate) {
@@ -78,8 +78,7 @@ TEST_F(Training, IsToldWhatToTryWhenTheStorageIsAlwaysLate) {
     step(0.3, 0.25);
   }
   EXPECT_EQ(stats()["bottleneck"], "storage");
-  EXPECT_TRUE(says("a larger ram_budget") && says("--codec packed or jpeg") &&
-              !says("cache=\"ram\""));
+  EXPECT_TRUE(says("raise ram_budget") && says("--codec packed or jpeg") && !says("cache=\"ram\""));
 }
 
 TEST_F(Training, IsToldOfWaitsForTheFirstBatchOfEachEpoch) {
@@ -99,13 +98,13 @@ TEST_F(Training, IsToldOfDecodingUntilTheWorkersMostlyWaitForCores) {
   for (int batch = 0; batch < 10; ++batch) {
     step(0.3);
   }
-  EXPECT_TRUE(says("Decoding is the bottleneck, with 75%")) << stats();
+  EXPECT_TRUE(says("Decoding is the bottleneck, and takes 75%")) << stats();
   meter_.reset(now_);
   time_spent_.occupied = 0.8;
   for (int batch = 0; batch < 10; ++batch) {
     step(0.3);
   }
-  EXPECT_TRUE(says("had a core for only 50%")) << stats();
+  EXPECT_TRUE(says("running on a core for only 50%")) << stats();
 }
 
 TEST_F(Training, DoesNotBlameTheLoaderForWaitsWhileTheGpuIsBusyWithTheModel) {

@@ -242,7 +242,7 @@ TEST(Corruption, OfTheStorageUnderABlockNamesASample) {
   for (int trial = 0; trial < 200; ++trial) {
     Loader loader(dataset, {.sampler = samplers::BlockShuffle{}, .num_workers = trial % 4});
     loader.set_epoch(trial % 3);
-    ASSERT_TRUE(throws<Error>(R"(sample 0 ("only"), or another of its block: cannot read)",
+    ASSERT_TRUE(throws<Error>(R"(sample 0 ("only"), or another sample in its block: cannot read)",
                               [&] { loader.peek(); }));
     if (trial % 5 == 0) {
       loader.close();

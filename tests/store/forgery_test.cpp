@@ -154,8 +154,8 @@ TEST_F(ForgedManifest, IsRefusedForImpossibleValues) {
   for (const std::string place : {"/metadata", "/build", "/splits"}) {
     EXPECT_TRUE(refused(place, Json::array(), "must be an object"));
   }
-  EXPECT_TRUE(refused("/shards/0/samples", 0, "count is impossible"));
-  EXPECT_TRUE(refused("/shards/0/samples", INT64_MAX, "count is impossible"));
+  EXPECT_TRUE(refused("/shards/0/samples", 0, "number of samples is invalid"));
+  EXPECT_TRUE(refused("/shards/0/samples", INT64_MAX, "number of samples is invalid"));
   EXPECT_TRUE(refused("/splits/train/samples", 4, "larger than the cache"));
   EXPECT_TRUE(refused("/splits/train/ranges/0", {1, 4}, "out of order"));
   EXPECT_TRUE(refused("/splits/train/ranges/0", {1, 2}, "do not add up"));
@@ -171,7 +171,7 @@ TEST(Manifest, OfALaterReleaseIsRefusedByName) {
   EXPECT_TRUE(throws<Error>("format version 2", [&] { return Dataset(folder.path()); }));
   write_file(folder / kManifestName,
              R"({"dlcache_checksum": "", "version": 1, "features": ["x"]})");
-  EXPECT_TRUE(throws<Error>(R"(lacks: "x")", [&] { return Dataset(folder.path()); }));
+  EXPECT_TRUE(throws<Error>(R"(does not support: "x")", [&] { return Dataset(folder.path()); }));
 }
 
 }  // namespace

@@ -48,7 +48,8 @@ TEST(Writer, CutsAJoinedColumnAtItsOffsets) {
   };
   using Offsets = std::array<std::int64_t, 4>;
   for (const Offsets wrong : {Offsets{1, 2, 2, 5}, Offsets{0, 9, 2, 5}, Offsets{0, 2, 2, 6}}) {
-    EXPECT_TRUE(throws<std::invalid_argument>("\"name_offsets\" must rise", [&] { add(wrong); }));
+    EXPECT_TRUE(throws<std::invalid_argument>("\"name_offsets\" must start at 0, never decrease",
+                                              [&] { add(wrong); }));
   }
   add({0, 2, 2, 5});
   writer.close();

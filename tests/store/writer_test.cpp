@@ -95,7 +95,7 @@ TEST(Writer, ReplacesNothingWithoutSamples) {
   const Folder folder;
   start(folder.path(), 1).close();
   const auto before = snapshot(folder.path());
-  EXPECT_TRUE(throws<Error>("no sample was added",
+  EXPECT_TRUE(throws<Error>("no samples were added",
                             [&] { Writer(folder.path(), every_kind(), {.prune = true}).close(); }));
   EXPECT_TRUE(snapshot(folder.path()) == before);
 }
@@ -211,8 +211,8 @@ TEST(Writer, AddsAllOfABatchOrNoneOfIt) {
   };
   EXPECT_TRUE(refused("sample 1", [&] { add(good, array_of<std::int64_t>({1, -5}, {2})); }));
   EXPECT_TRUE(refused("has 0 rows", [&] { add(good, none); }));
-  EXPECT_TRUE(refused("cannot take", [&] { add(label_of(1), label_of(1)); }));
-  EXPECT_TRUE(refused("1 keys for 2 rows", [&] { add(good, good, {"k"}); }));
+  EXPECT_TRUE(refused("not a single number", [&] { add(label_of(1), label_of(1)); }));
+  EXPECT_TRUE(refused("1 key for 2 rows", [&] { add(good, good, {"k"}); }));
   add(none, none);
   add(good, good);
   writer.close();
@@ -227,11 +227,11 @@ TEST(Writer, RefusesWrongFieldsAndOptionsBeforeTouchingTheDisk) {
       {"reserved", {fields::label("index")}},
       {"reserved", {fields::label("x_offsets"), fields::text("x")}},
       {"UTF-8", {fields::label("caf\xe9")}},
-      {"images are", {fields::image("x", DType::float64)}},
+      {"images must be", {fields::image("x", DType::float64)}},
       {"channels", {fields::image("x", DType::uint8, 0)}},
-      {"masks are", {fields::mask("x", DType::float32)}},
-      {"its kind", {{"x", Kind::boxes, DType::float32, {kRagged, 5}, true}}},
-      {"store float32", {fields::array("x", DType::bfloat16, {})}},
+      {"masks must be", {fields::mask("x", DType::float32)}},
+      {"this kind of field", {{"x", Kind::boxes, DType::float32, {kRagged, 5}, true}}},
+      {"Store float32", {fields::array("x", DType::bfloat16, {})}},
       {"eight axes", {fields::array("x", DType::int8, Shape(9, 1))}},
       {"negative", {fields::array("x", DType::int8, {-2})}},
       {"too large", {fields::array("x", DType::int8, {INT32_MAX, kRagged, INT32_MAX})}},

@@ -79,8 +79,9 @@ TEST(Callbacks, MayReturnArraysInPlaceOfTheImagesAndGetASeedForEachSample) {
   const auto seeds = batch.at("result_0").values<std::uint64_t>();
   EXPECT_EQ(std::set(seeds.begin(), seeds.end()).size(), kMarkedSamples);
   EXPECT_TRUE(same(batch, loader_with(data, {step}, 0).peek()));
-  EXPECT_TRUE(throws<std::invalid_argument>(
-      "no transform can follow", [&] { loader_with(data, {step, transforms::CenterCrop{{4}}}); }));
+  EXPECT_TRUE(throws<std::invalid_argument>("no transform can come after", [&] {
+    loader_with(data, {step, transforms::CenterCrop{{4}}});
+  }));
 }
 
 TEST(Callbacks, AreRefusedIfWhatTheyReturnDoesNotSuitTheSample) {
@@ -89,9 +90,9 @@ TEST(Callbacks, AreRefusedIfWhatTheyReturnDoesNotSuitTheSample) {
   const std::vector<std::pair<std::string, Sample>> cases = {
       {"expect uint8", {{"image", array_of<float>({1, 2, 3}, {1, 1, 3})}}},
       {"expect uint8", {{"image", array_of<std::uint8_t>({1, 2}, {1, 1, 2})}}},
-      {"move them all together", {{"mask", array_of<std::uint8_t>({1}, {1, 1})}}},
+      {"must resize all images and masks", {{"mask", array_of<std::uint8_t>({1}, {1, 1})}}},
       {"must be float32", {{"boxes", array_of<float>({1, 2, 3}, {1, 3})}}},
-      {"impossible instance", {{"polygons", array_of<float>({1, 2, -1, 0}, {1, 4})}}}};
+      {"instance number is invalid", {{"polygons", array_of<float>({1, 2, -1, 0}, {1, 4})}}}};
   for (const auto& wrong : cases) {
     const Callback step{[&](const Sample&, std::int64_t, std::uint64_t) { return wrong.second; }};
     EXPECT_TRUE(throws<Error>(wrong.first, [&] { loader_with(data, {step}, 0).peek(); }));
@@ -108,7 +109,7 @@ TEST(Callbacks, ThrowTheirOwnExceptionAndAreNotCalledForTheRestOfThatBatch) {
   Loader loader = loader_with(marked_cache(folder.path()), {step}, 0);
   EXPECT_TRUE(throws<std::domain_error>("its own", [&] { loader.peek(); }));
   EXPECT_EQ(calls, 2);
-  EXPECT_TRUE(throws<std::invalid_argument>("cannot hold the function",
+  EXPECT_TRUE(throws<std::invalid_argument>("cannot store the function",
                                             [&] { Loader::from_config(loader.config()); }));
 }
 

@@ -1,4 +1,4 @@
-// The transforms that see a whole batch. None can be inside RandomApply or RandomChoice.
+// The transforms that work on a whole batch. None can be inside RandomApply or RandomChoice.
 #pragma once
 
 #include <array>
@@ -19,13 +19,16 @@ struct MixBatch {
   /// An alpha of 0 switches that kind of mixing off.
   double mixup_alpha = 1;
   double cutmix_alpha = 0;
-  /// If set, CutMix is on, and each side of its rectangle is a fraction from this range.
+  /// If set, CutMix is on, and each side of its rectangle is a fraction of the image's side from
+  /// this range.
   std::optional<std::array<double, 2>> cutmix_minmax = std::nullopt;
-  /// The probability of mixing at all, and that of CutMix if both kinds are on.
+  /// `prob` is the probability of mixing at all, and `switch_prob` that of CutMix if both kinds are
+  /// on.
   double prob = 1;
   double switch_prob = 0.5;
   MixMode mode = MixMode::batch;
-  /// This share of each label is spread evenly over all classes, also where nothing is mixed.
+  /// This fraction of each label is spread evenly over all classes, even if the sample is not
+  /// mixed.
   double label_smoothing = 0.1;
   std::optional<std::int64_t> num_classes = std::nullopt;
 };
@@ -38,7 +41,8 @@ struct ResizeBatch {
 };
 
 /// Pads at the right and bottom, to the batch's largest height and width and then to a multiple. It
-/// adds "image_size", each sample's height and width before that. No geometry can follow it.
+/// adds "image_size", each sample's height and width before padding. No geometric transform can
+/// follow it.
 struct PadBatch {
   std::int64_t multiple = 1;
   std::vector<double> fill = {0};

@@ -1,5 +1,5 @@
-// A Callback runs a function of your own at its place among the transforms. The steps before and
-// after it stay native, and each of the two groups is fused as usual.
+// A Callback runs a function of your own at its position in the list of transforms. The transforms
+// before it are fused as usual, and so are those after it.
 #pragma once
 
 #include <cstdint>
@@ -17,19 +17,19 @@ namespace dlcache::transforms {
 /// thrown when the batch is asked for.
 using SampleFunction = std::function<Sample(const Sample&, std::int64_t index, std::uint64_t seed)>;
 
-/// A configuration cannot hold the function, so `Loader::from_config` refuses this transform.
+/// A configuration cannot store the function, so `Loader::from_config` rejects this transform.
 struct Callback {
   SampleFunction function;
   /// The loader's statistics and messages call the function by this name.
   std::string label = "Callback";
-  /// If true, the function also gets the masks, dense fields and labels, and must move them with
-  /// the pixels. It keeps their dtypes, and a mask has its stored one. If false, it gets only the
-  /// images, and must keep their sizes.
+  /// If true, the function also receives the masks, dense fields and labels, and must move them
+  /// with the pixels. It must keep their dtypes, and receives masks in their stored dtype. If
+  /// false, it receives only the images, and must keep their sizes.
   bool moves_pixels = true;
-  /// If true, the function is given the images as C×H×W.
+  /// If true, the function receives the images as C×H×W.
   bool channels_first = false;
-  /// The dtype and the number of channels of each image that it returns. If these are empty, the
-  /// images keep the ones that they were given in.
+  /// The dtype and the number of channels of each image that the function returns. If these are
+  /// empty, each image must keep its dtype and channels.
   std::vector<DType> dtypes = {};
   std::vector<std::int64_t> channels = {};
   /// If this is not empty, the function returns arrays of these dtypes, named "result_0" and so on,

@@ -1,4 +1,4 @@
-// The transforms that change the values of images, and move nothing.
+// The transforms that change pixel values without moving anything.
 #pragma once
 
 #include <array>
@@ -43,7 +43,7 @@ struct ColorJitter {
   Range hue = {};
 };
 
-/// SSD's colour steps. Each runs with probability `p`, and so does a permutation of the channels.
+/// SSD's colour augmentation. Each change, and a shuffle of the channels, has the probability `p`.
 struct RandomPhotometricDistort {
   Range brightness = {0.875, 1.125};
   Range contrast = {0.5, 1.5};
@@ -69,7 +69,8 @@ struct RandomInvert {
   double p = 0.5;
 };
 
-/// Inverts the values from `threshold` up, which is in the units that images have at this step.
+/// Inverts the values at or above `threshold`, which is in the units that the images have at this
+/// point in the list.
 struct RandomSolarize {
   double threshold = 0;
   double p = 0.5;
@@ -85,7 +86,7 @@ struct RandomAutocontrast {
   double p = 0.5;
 };
 
-/// Selects whose histogram equalisation to reproduce. torchvision's is the same as Pillow's.
+/// Selects which library's histogram equalisation to match. torchvision's is the same as Pillow's.
 enum class Equalization : std::uint8_t { pillow, opencv };
 
 struct RandomEqualize {
@@ -116,15 +117,15 @@ struct RandomAdjustSharpness {
   double p = 0.5;
 };
 
-/// Albumentations' sharpening. It blends in `alpha` of a 3×3 edge filter whose weights sum to
-/// `lightness`.
+/// Albumentations' sharpening. It blends in a copy of the image, with the weight `alpha`, that is
+/// filtered by a 3×3 edge filter whose weights sum to `lightness`.
 struct Sharpen {
   std::array<double, 2> alpha = {0.2, 0.5};
   std::array<double, 2> lightness = {0.5, 1};
   double p = 0.5;
 };
 
-/// Averages over a square, as in Albumentations.
+/// A box blur, as in Albumentations.
 struct Blur {
   /// The square's side is an odd number from this range. One number means from 3 to that number.
   std::vector<std::int64_t> blur_limit = {3, 7};
@@ -139,7 +140,7 @@ struct GaussianBlur {
   std::vector<double> sigma = {0.1, 2};
 };
 
-/// Averages along a random line in a square.
+/// Blurs along a random line inside a square kernel.
 struct MotionBlur {
   /// The square's side is one odd number, or a range to draw from.
   std::vector<std::int64_t> kernel_size = {3, 7};
@@ -161,7 +162,8 @@ struct RandomErasing {
   std::array<double, 2> ratio = {0.3, 3.3};
   /// The patch gets one value, or one for each channel. std::nullopt gives standard normal noise.
   std::optional<std::vector<double>> value = std::vector{0.0};
-  /// The number of patches is one value, or a range to draw from. They share the area of `scale`.
+  /// The number of patches is one value, or a range to draw from. The erased area is divided among
+  /// them.
   std::vector<std::int64_t> count = {1};
   /// If false, noise is drawn once for each channel of a patch.
   bool per_pixel = true;

@@ -20,7 +20,8 @@ struct Resize {
   bool antialias = true;
 };
 
-/// Brings the short side to one of `min_size`, or less if the long side would pass `max_size`.
+/// Resizes the short side to a random one of `min_size`, or less if the long side would exceed
+/// `max_size`.
 struct RandomShortestSize {
   std::vector<std::int64_t> min_size;
   std::optional<std::int64_t> max_size = std::nullopt;
@@ -28,7 +29,7 @@ struct RandomShortestSize {
   bool antialias = true;
 };
 
-/// Brings the short side to a number from `min_size` to `max_size` - 1.
+/// Resizes the short side to a random length from `min_size` to `max_size` - 1.
 struct RandomResize {
   std::int64_t min_size = 0;
   std::int64_t max_size = 0;
@@ -45,7 +46,7 @@ struct ScaleJitter {
   bool antialias = true;
 };
 
-/// The library whose resize is followed. Albumentations does not antialias, and may round a side
+/// Selects which library's resize to match. Albumentations does not antialias, and may round a side
 /// that falls halfway between two lengths the other way.
 enum class ResizeMethod : std::uint8_t { timm, albumentations };
 
@@ -56,7 +57,8 @@ struct ResizeKeepRatio {
   Interpolation interpolation = Interpolation::bilinear;
   double random_scale_prob = 0;
   std::array<double, 2> random_scale_range = {0.85, 1.05};
-  /// If true, the sides are divided by the root of the drawn scale, and not multiplied by it.
+  /// If true, the sides are divided by the square root of the random scale, instead of being
+  /// multiplied by the scale.
   bool random_scale_area = false;
   double random_aspect_prob = 0;
   std::array<double, 2> random_aspect_range = {0.9, 1.11};
@@ -95,14 +97,15 @@ struct RandomResizedCrop {
   bool antialias = true;
 };
 
-/// DETR's crop, whose sides are each from `min_size` to `max_size`, and at most the image's.
+/// DETR's crop. Its height and width are each drawn from `min_size` to `max_size`, and are no
+/// larger than the image's.
 struct RandomSizeCrop {
   std::int64_t min_size = 0;
   std::int64_t max_size = 0;
 };
 
-/// Crops what is larger than `size`, and pads what is smaller at the right and bottom. One random
-/// number places the crop along both axes.
+/// Crops a side that is longer than `size`, and pads a shorter one at the right or bottom. One
+/// random number positions the crop along both axes.
 struct FixedSizeCrop {
   Size size;
   std::vector<double> fill = {0};
@@ -116,9 +119,9 @@ struct RandomIoUCrop {
   double max_scale = 1;
   double min_aspect_ratio = 0.5;
   double max_aspect_ratio = 2;
-  /// One of these is drawn as the least overlap of the crop with its best box. 1 means no crop.
+  /// One of these is chosen as the minimum IoU of the crop with at least one box. 1 means no crop.
   std::vector<double> sampler_options = {0, 0.1, 0.3, 0.5, 0.7, 0.9, 1};
-  /// After this many crops have failed, another overlap is drawn.
+  /// After this many crops have failed, another minimum is chosen.
   std::int64_t trials = 40;
 };
 
@@ -140,7 +143,8 @@ struct RandomKeypointCrop {
 
 struct RandomHorizontalFlip {
   double p = 0.5;
-  /// Lists each keypoint's mirror twin. It defaults to the cache's list. An empty list swaps none.
+  /// The index of each keypoint's mirror image. It defaults to the cache's list. An empty list
+  /// swaps no keypoints.
   std::optional<std::vector<std::int64_t>> flip_index = std::nullopt;
 };
 
@@ -149,7 +153,7 @@ struct RandomVerticalFlip {
   std::optional<std::vector<std::int64_t>> flip_index = std::nullopt;
 };
 
-/// Turns anticlockwise by one of these numbers of quarter turns.
+/// Rotates anticlockwise by a random one of these numbers of quarter turns.
 struct RandomRotate90 {
   std::vector<std::int64_t> turns = {0, 1, 2, 3};
 };

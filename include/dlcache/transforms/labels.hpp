@@ -15,20 +15,21 @@ namespace dlcache::transforms {
 struct SanitizeBoundingBoxes {
   double min_size = 1;
   double min_area = 1;
-  /// Visibility is the fraction of a box's area left since it was loaded or put into a mosaic.
+  /// Visibility is the fraction of a box's area that has survived cropping since the sample was
+  /// loaded, or since the last Mosaic.
   double min_visibility = 0;
   /// If set, this replaces `min_visibility` for an instance that has a polygon.
   std::optional<double> min_polygon_visibility = std::nullopt;
   std::optional<double> max_aspect_ratio = std::nullopt;
 };
 
-/// A box is its corners, its top left corner and size, or its centre and size.
+/// A box is described by two corners, by its top left corner and size, or by its centre and size.
 enum class BoundingBoxFormat : std::uint8_t { xyxy, xywh, cxcywh };
 
 /// Sets the format of a batch's boxes. It runs last, wherever it is in the list.
 struct ConvertBoundingBoxFormat {
   BoundingBoxFormat format = BoundingBoxFormat::xyxy;
-  /// Divides by the width and height of each box's own image, without what PadBatch adds.
+  /// Divides by the width and height of each box's own image, not counting PadBatch's padding.
   bool normalize = false;
 };
 

@@ -1,4 +1,4 @@
-// The transforms that make one sample of several.
+// The transforms that combine several samples into one.
 #pragma once
 
 #include <cstdint>
@@ -19,7 +19,7 @@ struct Mosaic {
 };
 
 /// MixUp and CutMix mix in another sample, and turn a label into a float32 weight for each class.
-/// They refuse a label of -1, and any loaded field that they cannot mix, such as an array that
+/// They reject a label of -1, and any loaded field that they cannot mix, such as an array that
 /// describes the whole sample.
 struct MixUp {
   double alpha = 1;

@@ -6,8 +6,8 @@
 
 namespace dlcache::transforms {
 
-/// `random` is bilinear or bicubic, at even odds for each use, as in timm. RandomResizedCrop,
-/// ResizeKeepRatio and the policies take it.
+/// `random` chooses bilinear or bicubic with equal probability for each use, as in timm.
+/// RandomResizedCrop, ResizeKeepRatio and the policies accept it.
 enum class Interpolation : std::uint8_t {
   nearest,
   nearest_exact,
@@ -22,7 +22,7 @@ enum class PaddingMode : std::uint8_t { constant, edge, reflect, symmetric };
 /// A height and a width. One number means a square, except in Resize.
 using Size = std::vector<std::int64_t>;
 
-/// A low and a high bound. One number means that much either side of the neutral value.
+/// A minimum and a maximum. One number x means the neutral value ± x, such as 1 ± x for a factor.
 using Range = std::vector<double>;
 
 }  // namespace dlcache::transforms

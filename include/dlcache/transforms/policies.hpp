@@ -1,4 +1,4 @@
-// The transforms that draw their own steps from a set of geometric and colour operations.
+// The augmentation policies, which choose at random from geometric and colour operations.
 #pragma once
 
 #include <cstdint>
@@ -39,7 +39,8 @@ struct AutoAugment {
   std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
-/// The operations of policies, under timm's names. An increasing one grows with its magnitude.
+/// The operations of the policies, under timm's names. Those that end in `_increasing` get stronger
+/// with the magnitude.
 enum class AugmentOp : std::uint8_t {
   shear_x,
   shear_y,
@@ -77,14 +78,14 @@ struct TimmRandAugment {
   double magnitude = 10;
   std::int64_t num_layers = 2;
   double prob = 0.5;
-  /// Each operation's magnitude is normal with this deviation, and is clipped from 0 to
-  /// `magnitude_max`. Above 100, it is uniform from 0 to `magnitude` instead.
+  /// The standard deviation of the noise that is added to each operation's magnitude. The result is
+  /// clipped to [0, `magnitude_max`]. Above 100, the magnitude is uniform from 0 to `magnitude`.
   double magnitude_std = 0;
   double magnitude_max = 10;
   /// Chooses between timm's two lists of fifteen operations, if `ops` is empty.
   bool increasing = false;
   std::vector<AugmentOp> ops = {};
-  /// With a weight for each of `ops`, they are drawn without replacement.
+  /// A weight for each of `ops`. If there are weights, operations are drawn without replacement.
   std::vector<double> weights = {};
   Interpolation interpolation = Interpolation::random;
   std::vector<double> fill = {128};

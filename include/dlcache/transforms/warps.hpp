@@ -1,4 +1,4 @@
-// The transforms that turn, shear and bend an image.
+// The transforms that rotate, shear and distort an image.
 #pragma once
 
 #include <array>
@@ -11,7 +11,7 @@
 
 namespace dlcache::transforms {
 
-/// Positive angles turn clockwise. Warps interpolate as nearest, bilinear or bicubic.
+/// Positive angles rotate clockwise. The interpolation is nearest, bilinear or bicubic.
 struct RandomAffine {
   Range degrees = {0};
   /// Limits the shifts along x and y, as fractions of the output's width and height.
@@ -33,7 +33,7 @@ struct RandomAffine {
   std::optional<std::string> size_field = std::nullopt;
 };
 
-/// Positive angles turn anticlockwise.
+/// Positive angles rotate anticlockwise.
 struct RandomRotation {
   Range degrees = {0};
   Interpolation interpolation = Interpolation::nearest;
@@ -52,7 +52,7 @@ struct RandomPerspective {
   std::optional<std::int64_t> mask_fill = std::nullopt;
 };
 
-/// Selects whose meaning ElasticTransform's `alpha` has.
+/// Selects which library's meaning ElasticTransform's `alpha` has.
 enum class ElasticMethod : std::uint8_t { torchvision, albumentations };
 
 /// Displaces each pixel by smoothed noise. It interpolates as nearest or bilinear.
@@ -71,7 +71,8 @@ struct ElasticTransform {
 /// Albumentations. It interpolates as nearest or bilinear.
 struct GridDistortion {
   std::int64_t num_steps = 5;
-  /// A band shows 1 + a draw from this range times its own width of the input.
+  /// The range of each band's distortion. With 0.2, a band shows a part of the input that is 1.2
+  /// times as wide as the band.
   Range distort_limit = {0.3};
   Interpolation interpolation = Interpolation::bilinear;
   /// Scales the bands so that together they show the whole input.

@@ -5,7 +5,7 @@
 namespace dlcache {
 
 std::shared_ptr<Gpu> open_gpu(int /*index*/) {
-  fail("this dlcache was built without CUDA. Install it again with nvcc on the PATH");
+  fail("this copy of dlcache was built without CUDA. Reinstall it with nvcc on the PATH");
 }
 
 }  // namespace dlcache

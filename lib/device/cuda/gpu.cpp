@@ -65,14 +65,14 @@ class CudaGpu final : public Gpu {
 
   std::shared_ptr<void> make_stream() override {
     cudaStream_t stream = nullptr;
-    check("make a stream",
+    check("create a stream",
           call(cudaStreamCreateWithFlags, &stream, unsigned{cudaStreamNonBlocking}));
     return {stream, [this](cudaStream_t made) { call(cudaStreamDestroy, made); }};
   }
 
   std::shared_ptr<void> make_event() override {
     cudaEvent_t event = nullptr;
-    check("make an event",
+    check("create an event",
           call(cudaEventCreateWithFlags, &event, unsigned{cudaEventDisableTiming}));
     return {event, [this](cudaEvent_t made) { call(cudaEventDestroy, made); }};
   }
@@ -136,10 +136,10 @@ class CudaGpu final : public Gpu {
     const std::string problem =
         fmt::format("cannot {} on cuda:{}: {}", action, index_, cudaGetErrorString(status));
     if (status == cudaErrorMemoryAllocation) {
-      throw OutOfGpuMemory(problem + ". Free some of its memory, or use another GPU");
+      throw OutOfGpuMemory(problem + ". Free some GPU memory, or use another GPU");
     }
     if (status == cudaErrorNoKernelImageForDevice) {
-      fail("{}. Install dlcache again with a CUDA Toolkit that supports this GPU", problem);
+      fail("{}. Reinstall dlcache with a CUDA Toolkit that supports this GPU", problem);
     }
     throw Error(problem);
   }
@@ -171,22 +171,26 @@ std::shared_ptr<Gpu> open_gpu(int index) {
   cudaDriverGetVersion(&version);
   void* driver = ::dlopen("libcuda.so.1", RTLD_NOW);
   if (version == 0 || driver == nullptr) {
-    fail("this machine has no NVIDIA driver. Install one, or give the container its GPUs");
+    fail(
+        "this machine has no NVIDIA driver. Install one or, in a container, give the container "
+        "access to the GPUs");
   }
   int count = 0;
   const cudaError_t status = cudaGetDeviceCount(&count);
   if (status == cudaErrorInsufficientDriver) {
     fail(
-        "dlcache was built with CUDA {0}, and the driver supports CUDA {1}. Upgrade the driver, or "
-        "install dlcache again with the nvcc of CUDA {1}",
+        "dlcache was built with CUDA {0}, but the driver supports only CUDA {1}. Upgrade the "
+        "driver, or reinstall dlcache with the nvcc of CUDA {1}",
         CUDART_VERSION / 1000, version / 1000);
   }
   if (status == cudaErrorInitializationError) {
-    fail("CUDA does not start. If this process was forked, spawn it instead");
+    fail(
+        "CUDA could not be initialised. If this process was forked, start it with the spawn method "
+        "instead");
   }
   if (status != cudaSuccess || index >= count) {
     fail("{}. Check `nvidia-smi` and CUDA_VISIBLE_DEVICES",
-         status == cudaSuccess ? fmt::format("this process sees {} GPU(s)", count)
+         status == cudaSuccess ? fmt::format("this process sees {}", counted(count, "GPU"))
                                : cudaGetErrorString(status));
   }
   ContextCalls calls;

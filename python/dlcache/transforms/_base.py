@@ -1,4 +1,4 @@
-"""What all transforms share, and their classes, which are made from the native table."""
+"""The base class of transforms, and their classes, which are generated from the native catalog."""
 
 import dataclasses
 import enum
@@ -16,7 +16,11 @@ def _as_tuples(value: Any) -> Any:
 
 @dataclasses.dataclass(frozen=True)
 class Transform:
-    """The base of all transforms. Their parameters are checked and expanded when they are made."""
+    """The base class of all transforms.
+
+    A transform is immutable. Its constructor checks the parameters and expands their short forms,
+    so `CenterCrop(224).size` is `(224, 224)`.
+    """
 
     def __post_init__(self, *ignored: object) -> None:
         given = vars(self)
@@ -59,12 +63,14 @@ class Transform:
 
 
 def _describe_members(steps: Any) -> list[dict[str, Any]]:
-    """A step from elsewhere is described as an empty one. The loader finds out how to run it."""
+    """Describes nested transforms. One that is not native stands as an empty `Compose`."""
     if not isinstance(steps, list | tuple):
-        raise TypeError(f"transforms must be a list of steps, not {steps!r:.80}")
+        raise TypeError(f"transforms must be a list or a tuple, not {steps!r:.80}")
     for step in steps:
         if not (isinstance(step, Transform) or callable(step)):
-            raise TypeError(f"a step of transforms must be callable, and {step!r:.80} is not")
+            raise TypeError(
+                f"each item of transforms must be a transform or a callable, not {step!r:.80}"
+            )
     return [
         step._describe() if isinstance(step, Transform) else {"name": "Compose", "transforms": []}
         for step in steps
@@ -72,12 +78,12 @@ def _describe_members(steps: Any) -> list[dict[str, Any]]:
 
 
 def is_native(step: Any) -> bool:
-    """Whether it is one of our transforms, and holds none but ours."""
+    """Returns whether this is a dlcache transform that contains only dlcache transforms."""
     return isinstance(step, Transform) and all(map(is_native, getattr(step, "transforms", ())))
 
 
 def _default_of(value: Any) -> Any:
-    """Gives a native default as people write it: None for no values, and one value on its own."""
+    """Converts a native default: an empty list to None, and a list of one value to that value."""
     if isinstance(value, list) and len(value) < 2:
         return value[0] if value else None
     return _as_tuples(value)
@@ -98,7 +104,7 @@ def _make_class(name: str, doc: str, parameters: list[Any], defaults: dict[str, 
     return made
 
 
-# The class of each transform, by its name. The loader makes Callbacks itself, of steps in Python.
+# The class of each transform, by its name. The loader creates Callbacks for Python transforms.
 CLASSES = {
     entry[0]: _make_class(*entry)
     for entry in json.loads(_core.describe_transforms())
@@ -107,5 +113,5 @@ CLASSES = {
 
 
 def sometimes(p: float, step: Transform) -> list[Transform]:
-    """Returns the fewest steps that run this one with probability `p`."""
+    """Returns the shortest list of transforms that applies `step` with probability `p`."""
     return [] if p == 0 else [step if p == 1 else CLASSES["RandomApply"]([step], p)]

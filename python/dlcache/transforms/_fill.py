@@ -27,13 +27,13 @@ def _role_of(key: Any, transform: str, parameter: str = "fill") -> str:
         if role := _ROLES.get((package, key.__name__)):
             return role
     raise ValueError(
-        f"{transform}: {parameter} has the key {key!r:.80}. Its keys can be torchvision's "
-        'tv_tensors.Image and tv_tensors.Mask, and "others"'
+        f"{transform}: {parameter} has the unsupported key {key!r:.80}. Use torchvision's "
+        'tv_tensors.Image, tv_tensors.Mask or "others"'
     )
 
 
 def _as_class(value: Any) -> int | None:
-    """The integer that a mask gets from this value, or None if it is not one integer."""
+    """Returns the value as a fill for masks, or None if it is not one integer."""
     numbers = np.ravel(0 if value is None else value)
     if numbers.size == 1 and numbers.dtype.kind in "iuf" and float(numbers[0]).is_integer():
         return int(numbers[0])
@@ -53,8 +53,8 @@ def split_fill(fill: Fill, mask_fill: int | None, transform: str) -> tuple[_Valu
             and not np.array_equal(np.array(values[role]), np.array(value))
         ):
             raise ValueError(
-                f"{transform}: fill gives images both {values[role]!r:.80} and {value!r:.80}. "
-                "Keep only tv_tensors.Image"
+                f"{transform}: fill has two values for images, {values[role]!r:.80} and "
+                f"{value!r:.80}. Keep only the entry for tv_tensors.Image"
             )
         values[role] = value
     others = values.get("others")
@@ -62,20 +62,20 @@ def split_fill(fill: Fill, mask_fill: int | None, transform: str) -> tuple[_Valu
         number = _as_class(values["mask"])
         if number is None:
             raise ValueError(
-                f"{transform}: fill must give masks one integer, not {values['mask']!r:.80}"
+                f"{transform}: the fill for masks must be one integer, not {values['mask']!r:.80}"
             )
         if mask_fill not in (None, number):
             raise ValueError(
-                f"{transform}: fill gives masks {number}, and mask_fill is {mask_fill!r:.80}. "
-                "Give only one of them"
+                f"{transform}: fill has the value {number} for masks, but mask_fill is "
+                f"{mask_fill!r:.80}. Pass only one of them"
             )
         mask_fill = number
     elif mask_fill is None:
         mask_fill = _as_class(others)
         if mask_fill is None and "image" in values:
             raise ValueError(
-                f'{transform}: fill leaves "others" to masks, so it must be one integer, '
-                f"not {others!r:.80}"
+                f'{transform}: the "others" entry of fill applies to masks, so it must be one '
+                f"integer, not {others!r:.80}"
             )
     return values.get("image", others), mask_fill
 
@@ -87,5 +87,5 @@ def split_dtype(dtypes: Mapping[Any, Any], mask_dtype: Any) -> tuple[Any, Any]:
     if dtype is None:
         raise ValueError("ToDtype: dtype must have an entry for tv_tensors.Image")
     if "mask" in values and mask_dtype is not None:
-        raise ValueError("ToDtype: dtype has an entry for masks, so leave mask_dtype out")
+        raise ValueError("ToDtype: dtype has an entry for masks, so do not pass mask_dtype too")
     return dtype, values.get("mask", values.get("others") if mask_dtype is None else mask_dtype)

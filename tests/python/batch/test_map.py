@@ -186,7 +186,10 @@ def test_an_empty_list_stands_for_no_instances(labelled):
             r'"x" cannot be batched: sample 0 .* sample 1 .* \(1,\)',
         ),
         (lambda i: {"x": np.zeros((2,) * i)}, r'"x" cannot be batched: sample 0'),
-        (lambda i: {"x": np.zeros((1,) * 9)}, '"x" cannot be batched with the shape'),
+        (
+            lambda i: {"x": np.zeros((1,) * 9)},
+            '"x" cannot be batched, because a value has the unsupported shape',
+        ),
         (lambda i: {"x": None}, "'x' that map returned: it is not numbers"),
         (lambda i: {"x": "a" if i else 1}, "'x' that map returned"),
         (lambda i: {"boxes": 1.0}, "'boxes' that map returned"),

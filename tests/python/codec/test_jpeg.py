@@ -101,10 +101,10 @@ def test_a_field_can_name_its_own_codec_and_quality(tmp_path):
     ("field", "options", "message"),
     [
         (fields.Image("uint16"), {"codec": "jpeg"}, '"a".* only uint8 images with 1 or 3 channels'),
-        (fields.Image(channels=4), {"codec": "jpeg"}, '"a".* Give this field zstd'),
+        (fields.Image(channels=4), {"codec": "jpeg"}, '"a".* Use the zstd codec'),
         (fields.Image(), {"codec": "jpeg", "quality": 0}, "from 1 to 100, not 0"),
         (fields.Image(), {"codec": "jpeg", "quality": 101}, "from 1 to 100, not 101"),
-        (fields.Image(), {"codec": "zstd", "quality": 90}, "needs the jpeg codec"),
+        (fields.Image(), {"codec": "zstd", "quality": 90}, "applies only to the jpeg codec"),
     ],
 )
 def test_what_jpeg_cannot_do_is_refused_before_anything_is_written(
@@ -119,7 +119,7 @@ def test_a_field_that_jpeg_cannot_hold_is_refused():
     for kind in (fields.Mask, fields.Bytes, fields.Boxes):
         with pytest.raises(ValueError, match="only uint8 images"):
             kind(codec="jpeg")
-    with pytest.raises(ValueError, match="needs the jpeg codec"):
+    with pytest.raises(ValueError, match="applies only to the jpeg codec"):
         fields.Image(quality=80)
 
 

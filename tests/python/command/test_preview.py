@@ -244,7 +244,7 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
 @pytest.mark.parametrize(
     ("config", "message"),
     [
-        ("transform: []", 'no option "transform"'),
+        ("transform: []", 'unknown option "transform"'),
         ("transforms: [{name: Smudge}]", 'no transform "Smudge"'),
         ("transforms: [{name: Resize, size: '5'}]", "size must be an integer"),
         ("fields: [boxes]", "no image"),

@@ -171,15 +171,15 @@ def test_tracks_are_sliced_without_reading_the_whole_array(tmp_path):
 
 
 def test_data_that_does_not_make_clips_is_named(frames, tmp_path):
-    with pytest.raises(dlcache.Error, match=r'"1/0.jpg"\) has 5 frames, and a clip spans 7'):
+    with pytest.raises(dlcache.Error, match=r'"1/0.jpg"\) has 5 frames, but a clip spans 7'):
         views.Clips(frames, 4, dilation=[2, 3])
     longer = views.Clips(frames, 7, stride=9, skip_short=True)
     assert longer.column("frame")[:, 0].tolist() == [0, 17]
-    with pytest.raises(dlcache.Error, match=r'sequence of 11 frames, but its field "tracks" has 0'):
+    with pytest.raises(dlcache.Error, match=r'has 11 frames, but its track "tracks" has 0'):
         views.Clips(frames.subset(range(1, 12)), 2, tracks="tracks")
-    with pytest.raises(dlcache.Error, match=r'sample 4 \("7/0.jpg"\) returns to an earlier value'):
+    with pytest.raises(dlcache.Error, match=r'sample 4 \("7/0.jpg"\) has the same value in'):
         views.Clips(write(tmp_path, [2, 2, 2], [7, 8, 7]), 2)
-    with pytest.raises(dlcache.Error, match="a drift of 20 leaves nothing"):
+    with pytest.raises(dlcache.Error, match="a drift of 20 is too large"):
         views.Clips(frames, 2, drift=20)
 
 
@@ -187,9 +187,9 @@ def test_data_that_does_not_make_clips_is_named(frames, tmp_path):
     ("options", "message"),
     [
         ({"length": 0}, "length must be from 1"),
-        ({"dilation": []}, "count of dilations"),
+        ({"dilation": []}, "number of dilations"),
         ({"group": "clip"}, '"clip"'),
-        ({"group": "mask"}, "one number or a text"),
+        ({"group": "mask"}, "one number or one string"),
         ({"tracks": "boxes"}, "first axis is time"),
         ({"reverse": 2}, "reverse"),
     ],

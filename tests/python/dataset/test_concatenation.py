@@ -163,7 +163,7 @@ def test_a_configuration_rebuilds_a_concatenation(parts):
         assert rebuilt.config() == loader.config()
         assert rebuilt.state_dict() == loader.state_dict()
         assert contents(rebuilt) == contents(loader)
-    with pytest.raises(ValueError, match="Pass the dataset too"):
+    with pytest.raises(ValueError, match="Pass the dataset as well"):
         Loader.from_config(Loader(a + b[1:]).config())
 
 
@@ -244,7 +244,7 @@ def test_masks_are_renumbered_and_keep_their_ignored_value(tmp_path, codec, dtyp
         assert batches(a + b, chosen) == batches(whole, chosen)
     assert batches(views.Windows(a + b, 32)) == batches(views.Windows(whole, 32))
     unnamed = cache("d", ["sky", "road"], [0], lambda i: [0, 1, 2])
-    with pytest.raises(dlcache.Error, match="would become one of the 3 joined classes"):
+    with pytest.raises(dlcache.Error, match="mistaken for one of the 3 combined classes"):
         (unnamed + b)[0]
 
 
@@ -267,7 +267,7 @@ def test_a_target_gets_a_column_for_each_joined_class(tmp_path):
 
 
 def test_views_concatenate(parts, whole):
-    with pytest.raises(ValueError, match="in the order of them"):
+    with pytest.raises(ValueError, match="in a different order"):
         sum(views.Windows(part, 32) for part in parts)
     joined = sum(views.Windows(dlcache.concat([part], fields=SCHEMA), 32) for part in parts)
     for found in joined, views.Windows(sum(parts), 32), pickle.loads(pickle.dumps(joined)):
@@ -294,7 +294,7 @@ def test_a_clip_never_runs_from_one_cache_into_the_next(tmp_path):
         11,
         *[20, 21] * 2,
     ]
-    with pytest.raises(ValueError, match="then blend those"):
+    with pytest.raises(ValueError, match="then pass those to concat"):
         views.Clips(dlcache.concat([a, b], [1, 2]), 2)
 
 
@@ -317,13 +317,13 @@ def tiny(path, values, classes, metadata=None):
 @pytest.mark.parametrize(
     ("first", "second", "message", "remedy", "label"),
     [
-        ((LABEL, "ab"), (LABEL, ""), "names no classes", {"renumber": []}, 1),
+        ((LABEL, "ab"), (LABEL, ""), "has no class names", {"renumber": []}, 1),
         ((LABEL, "aab"), (LABEL, "ba"), 'two classes have the name "a"', {"renumber": []}, 1),
         ((LABEL | MASK, "ab"), (LABEL, "ba"), r'fields=\["label"\]', {"fields": ["label"]}, 0),
         (
             (LABEL | MASK, "ab"),
             (LABEL | MASK, "ba"),
-            r'not, renumber=\["label"\]',
+            r'not, use renumber=\["label"\]',
             {"renumber": ["label"]},
             0,
         ),
@@ -373,14 +373,14 @@ def test_what_agrees_needs_no_option(tmp_path):
         (lambda a: dlcache.concat([]), "at least one dataset"),
         (lambda a: dlcache.concat(a, a), "a list of datasets"),
         (lambda a: a + [1], "not a list"),  # noqa: RUF005
-        (lambda a: dlcache.concat([a, a], [1]), "1 entries for 2 datasets"),
+        (lambda a: dlcache.concat([a, a], [1]), "1 entry for 2 datasets"),
         (lambda a: dlcache.concat([a, a], [1, -1]), "not negative"),
         (lambda a: dlcache.concat([a, a], [0, 0]), "above 0"),
         (lambda a: dlcache.concat([a, a[:0]], [1, 1]), "is empty"),
         (lambda a: dlcache.concat([a, a], [1, 1e-12]), "samplers.Weighted"),
-        (lambda a: dlcache.concat([a], classes=["dog"]), '"cat", which `classes` lacks'),
-        (lambda a: dlcache.concat([a], renumber=["labels"]), 'renumber has "labels"'),
-        (lambda a: dlcache.concat([a], classes=CLASSES, renumber=["boxes"]), "is no label"),
+        (lambda a: dlcache.concat([a], classes=["dog"]), '"cat", which is missing from'),
+        (lambda a: dlcache.concat([a], renumber=["labels"]), 'renumber names "labels"'),
+        (lambda a: dlcache.concat([a], classes=CLASSES, renumber=["boxes"]), "not a label"),
         (lambda a: dlcache.concat([a], fields=[]), "at least one field"),
         (lambda a: a + views.Windows(a, 8), "only one of .* is a view"),
         (lambda a: views.Windows(a, 8) + views.Windows(a, 8, fill=9), "fill"),

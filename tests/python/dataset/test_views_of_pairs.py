@@ -40,7 +40,7 @@ def test_a_loader_never_measures_a_window_in_the_larger_image(cache):
         12,
         12,
     )
-    with pytest.raises(dlcache.Error, match='measured in field "image"'):
+    with pytest.raises(dlcache.Error, match='measured in pixels of field "image"'):
         dlcache.Loader(windows, fields=["target"]).peek()
 
 
@@ -60,5 +60,5 @@ def test_a_clip_stacks_each_field_at_its_own_size(cache):
 
 @pytest.mark.parametrize("size", [(16, 12), (12, 18), (4, 6)])
 def test_any_other_size_is_refused(cache, size):
-    with pytest.raises(dlcache.Error, match="whole multiples of the first"):
+    with pytest.raises(dlcache.Error, match="size of the first, or a whole multiple"):
         views.Windows(frames(cache, size)[0], 4)

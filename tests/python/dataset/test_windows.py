@@ -196,12 +196,12 @@ def test_a_mask_of_another_size_is_named(tmp_path):
         (lambda data: views.Windows(data, 8, fill=np.nan), "fill must be a value"),
         (lambda data: dlcache.Loader(views.Windows(data, 8), fields=["categories"]), 'add "boxes"'),
         (lambda data: views.Windows(data, 8, fill=[1, 2]), "2 values, but the images have 5"),
-        (lambda data: views.Windows(data, 8, fill={"mask": 0.5}), "a mask one integer"),
+        (lambda data: views.Windows(data, 8, fill={"mask": 0.5}), "one integer for a mask"),
         (lambda data: views.Windows(data, 8, fill={"maks": 1}), '"maks"'),
         (lambda data: views.RandomWindows(data, 8, 0), "count must be from 1"),
         (lambda data: views.RandomWindows(data, 8, 1, overhang=8), "overhang must be from 0 to 7"),
-        (lambda data: views.RandomWindows(data.subset([]), 8, 1), "no scenes"),
-        (lambda data: views.Windows(views.Windows(data, 8), 4), "do not nest"),
+        (lambda data: views.RandomWindows(data.subset([]), 8, 1), "empty dataset"),
+        (lambda data: views.Windows(views.Windows(data, 8), 4), "already a view"),
     ],
 )
 def test_wrong_options_are_refused_by_name(scenes, make, message):

@@ -96,8 +96,8 @@ def test_fields_go_to_their_own_devices_and_the_rest_can_be_pinned(photos):
     ("device", "reason"),
     [
         ("cuda:2", "no kernel image"),
-        ("cuda:3", "other values on cuda:3 than on the CPU"),
-        ("cuda:4", "other values on cuda:4 than on the CPU"),
+        ("cuda:3", "different values on cuda:3 than on the CPU"),
+        ("cuda:4", "different values on cuda:4 than on the CPU"),
         ("cuda:5", "the driver supports CUDA 12"),
     ],
 )
@@ -153,7 +153,7 @@ def test_no_batch_is_lost_while_torchs_cache_holds_the_gpus_memory(photos, cuda,
 def test_a_gpu_that_stays_full_is_named(photos):
     make(photos, device="cuda").close()
     set_gpu_full(True)
-    with pytest.raises(dlcache.Error, match=r"cuda:1 has no .* free.*Lower batch_size"):
+    with pytest.raises(dlcache.Error, match=r"cuda:1 does not have .* free.*Lower batch_size"):
         make(photos, device="cuda").peek()
 
 

@@ -170,7 +170,7 @@ def test_the_command_reads_that_configuration(photos, tmp_path, words):
     [
         ({"device": "cuda:7"}, dlcache.Error, "cuda:7: torch sees 7 GPU"),
         ({"device": "cuda:x"}, ValueError, '"cpu" or "cuda:N", not "cuda:x"'),
-        ({"device": {"img": "cuda"}}, ValueError, 'device names "img"'),
+        ({"device": {"img": "cuda"}}, ValueError, 'dict has the key "img"'),
         ({"pin_memory": "yes"}, TypeError, "pin_memory must be"),
     ],
 )

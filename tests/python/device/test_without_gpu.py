@@ -38,7 +38,7 @@ def test_pin_memory_warns_as_torch_does_and_goes_on(photos):
     [
         (DataLoader, {"device": "mps"}, ValueError, '"cpu" or "cuda:N", not "mps"'),
         (DataLoader, {"device": ["cuda"]}, TypeError, "device must be"),
-        (DataLoader, {"device": {"img": "cpu"}}, ValueError, 'device names "img"'),
+        (DataLoader, {"device": {"img": "cpu"}}, ValueError, 'dict has the key "img"'),
         (DataLoader, {"pin_memory": "yes"}, TypeError, "pin_memory must be"),
         (dlcache.Loader, {"device": "cuda"}, ValueError, "dlcache.torch.DataLoader"),
         (dlcache.Loader, {"pin_memory": True}, ValueError, "dlcache.torch.DataLoader"),

@@ -106,7 +106,7 @@ def test_two_endless_streams_never_give_the_same_batch(photos):
     assert len({tuple(batch["index"]) for pair in pairs for batch in pair}) == 60
 
     loader = make(photos, **ON_RANK_0)
-    with pytest.raises(ValueError, match="would give the same batches"):
+    with pytest.raises(ValueError, match="would yield the same batches"):
         list(itertools.islice(zip(endless(loader), endless(loader), strict=True), 2))
 
 
@@ -209,7 +209,7 @@ def test_training_on_looks_that_cannot_differ_is_refused(photos):
     loader = make(photos, **ON_RANK_0)
     for _ in range(100):
         look(loader)
-    with pytest.raises(ValueError, match="each of them gives the same batch"):
+    with pytest.raises(ValueError, match="every such iterator yields the same batch"):
         look(loader)
     loader.set_epoch(1)
     assert contents(loader) == epochs(make(photos, **ON_RANK_0), 2)[1]

@@ -125,7 +125,7 @@ def test_ranks_that_are_named_agree_without_a_seed(photos):
         ({"rank": 0}, "together"),
         ({"distributed": True, "rank": 0, "world_size": 2}, "or just distributed"),
         ({"rank": 2, "world_size": 2}, "rank must be from 0 to 1"),
-        ({"rank": 0, "world_size": 2, "batch_sampler": [[0]]}, "not divided among ranks"),
+        ({"rank": 0, "world_size": 2, "batch_sampler": [[0]]}, "not divide a batch_sampler"),
     ],
 )
 def test_wrong_ranks_are_refused(photos, options, message):

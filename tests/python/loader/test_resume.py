@@ -184,7 +184,7 @@ def test_a_sampler_that_now_gives_other_indices_is_refused_inside_an_epoch(photo
     states = [saved(first) for _ in first]
     second.load_state_dict(states[1])
     for _ in range(2):
-        with pytest.raises(ValueError, match=r"now gives other indices.*set_epoch\(0\)"):
+        with pytest.raises(ValueError, match=r"now yields different indices.*set_epoch\(0\)"):
             list(second)
     second.set_epoch(0)
     assert len(list(second)) == len(second)

@@ -115,7 +115,7 @@ def test_waits_at_the_start_of_each_epoch_are_named(tmp_path):
 def test_too_few_cores_are_named(caches):
     stats = train(caches["raw"], "batch_size=8, transforms=[T.GaussianBlur(51, 9)], num_workers=8")
     assert stats["bottleneck"] == "cores"
-    assert "more workers do not help" in stats["verdict"]
+    assert "more workers will not help" in stats["verdict"]
 
 
 @pytest.mark.parametrize(

@@ -161,14 +161,14 @@ class OwnPad(A.PadIfNeeded):
 @pytest.mark.parametrize(
     ("step", "words"),
     [
-        (v2.Lambda(lambda x: x[:, :9], tv_tensors.Image), "must move them all together"),
+        (v2.Lambda(lambda x: x[:, :9], tv_tensors.Image), "must resize all images and masks"),
         (v2.Lambda(lambda x: x - 0.5, tv_tensors.Mask), "cannot hold"),
         (lambda image, target: image, "must return both"),
         (lambda x, y: v2.ConvertBoundingBoxFormat("XYWH")(x, y), "needs XYXY"),
         (lambda x, y: (x, y | {"boxes": box_convert(y["boxes"], "xyxy", "xywh")}), "needs XYXY"),
         ([v2.ConvertBoundingBoxFormat("CXCYWH"), corner_of_pair], "Put it before that change"),
         ([OwnCrop(2, 1, 32, 25), T.PadInstances(4, keep_lost=True)], "cannot keep their rows"),
-        (lambda x, y: (x, y | {"boxes": y["boxes"] * np.nan}), "not finite"),
+        (lambda x, y: (x, y | {"boxes": y["boxes"] * np.nan}), "NaN or infinite"),
         (lambda x, y: (x, y | {"labels": y["labels"][:0]}), "instances"),
         (OwnPad(96, 120, border_mode=cv2.BORDER_REFLECT_101), "copied or split labels"),
     ],

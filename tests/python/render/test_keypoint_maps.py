@@ -189,10 +189,10 @@ def test_a_crop_may_aim_at_hidden_points_of_every_field(tmp_path, visible_only, 
         ({"style": "limbs"}, "needs limbs"),
         ({"limbs": [(0, 1)]}, "no other takes them"),
         ({"style": "dekr", "vector_scale": 1}, "are for the styles"),
-        ({"style": "limbs", "limbs": [(0, 3)]}, "has the points 0 to 2"),
-        ({"keypoints": "boxes"}, "must be a loaded field of keypoints"),
+        ({"style": "limbs", "limbs": [(0, 3)]}, "are numbered from 0 to 2"),
+        ({"keypoints": "boxes"}, "must be a loaded keypoints field"),
         ({"style": "dekr", "keypoints": "unique"}, "needs instances"),
-        ({"identities": "identities"}, "PadInstances must come first"),
+        ({"identities": "identities"}, "PadInstances must also come earlier"),
     ],
 )
 def test_wrong_parameters_are_refused(data, options, words):

@@ -288,7 +288,7 @@ def test_they_keep_their_pinned_orders(shaped, sampler, expected):
         (lambda: RepeatedAugmentation(True), TypeError, "repeats must be a number"),
         (lambda: RepeatedAugmentation(count=0), ValueError, "count must be from 1"),
         (lambda: RepeatedAugmentation(count=0.5), TypeError, "count must be an integer"),
-        (lambda: RepeatedAugmentation(2, 603), ValueError, "301 samples make only 602"),
+        (lambda: RepeatedAugmentation(2, 603), ValueError, "301 samples, it can be at most 602"),
         (lambda: GroupByAspect(-1), ValueError, "k must be from 0 to 100"),
         (lambda: GroupByAspect(1.5), TypeError, "k must be an integer"),
         (lambda: GroupByAspect(field=0), TypeError, "field must be a string"),

@@ -56,7 +56,9 @@ def test_one_channel_needs_no_axis_of_its_own(cache):
         out.add({"depth": np.ones((2, 3))})
         out.add_batch({"depth": np.ones((1, 2, 3))})
         out.add_batch({"depth": [np.ones((2, 3)), np.ones((2, 3))]})
-        with pytest.raises(ValueError, match="Dense fields are height, width, channels"):
+        with pytest.raises(
+            ValueError, match=r"dense field has the shape \(height, width, channels"
+        ):
             out.add({"depth": np.ones((1, 2, 3))})
     assert [sample["depth"].shape for sample in dlcache.Dataset(cache)] == [(2, 3, 1)] * 4
 
@@ -65,9 +67,9 @@ def test_one_channel_needs_no_axis_of_its_own(cache):
     ("options", "words"),
     [
         ({"dtype": "uint8", "codec": "jpeg"}, "the jpeg codec holds only"),
-        ({"codec": "packed"}, "Give this field zstd"),
+        ({"codec": "packed"}, "Use the zstd codec"),
         ({"dtype": "int32"}, "dense fields are uint8, uint16, int16 or float32"),
-        ({"channels": 0}, "dense fields have 1 to 65535 channels"),
+        ({"channels": 0}, "dense fields must have 1 to 65535 channels"),
     ],
 )
 def test_a_form_that_cannot_be_stored_is_refused(options, words):

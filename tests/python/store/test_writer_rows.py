@@ -63,7 +63,10 @@ def test_a_source_that_fails_leaves_no_trace(tmp_path):
         ({"mask": dlcache.RowSource(MASK.shape, lambda a, b: MASK[a:b].T)}, "'mask': rows 0 to"),
         ({"mask": Lazy(IMAGE[..., 0])}, "'mask' holds uint8, which 258 does not fit"),
         ({"image": Lazy(IMAGE.transpose(2, 0, 1))}, "height, width, channels"),
-        ({"mask": dlcache.RowSource(MASK.shape, lambda a, b: out.close())}, "while it reads"),
+        (
+            {"mask": dlcache.RowSource(MASK.shape, lambda a, b: out.close())},
+            "from inside a function",
+        ),
     ]
     for name, faults in {"clean": [], "tried": wrong}.items():
         with dlcache.Writer(tmp_path / name, SCHEMA) as out:

@@ -1,6 +1,7 @@
 """The Python classes, their stub and the public C++ structs all follow the native table."""
 
 import dataclasses
+import inspect
 import pickle
 import re
 import typing
@@ -29,6 +30,15 @@ def test_a_class_has_every_member_of_its_struct_and_a_place_in_the_manual(name):
     assert [member.name for member in dataclasses.fields(getattr(T, name))] == members
     assert set(members) <= typing.get_type_hints(getattr(T, name)).keys()
     assert f"`{name}`" in (ROOT / "docs/reference/transforms.md").read_text()
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_a_docstring_has_a_summary_line_and_describes_every_parameter_in_order(name):
+    made = getattr(T, name)
+    description, arguments = made.__doc__.split("\n\nArgs:\n")
+    assert re.fullmatch(r"[A-Z].*\.", description.split("\n\n")[0])
+    documented = re.findall(r"^    (\w+): \S", arguments, re.M)
+    assert documented == list(inspect.signature(made).parameters)
 
 
 def test_a_transform_is_a_frozen_value_that_pickles():

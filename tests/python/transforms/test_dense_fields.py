@@ -123,7 +123,7 @@ def test_a_pair_stays_aligned_through_any_geometry(pair, move):
 
 
 def test_a_pair_that_cannot_stay_aligned_is_refused(pair):
-    with pytest.raises(dlcache.Error, match="put the smallest first"):
+    with pytest.raises(dlcache.Error, match="list the smallest first"):
         first(pair, [T.RandomCrop(8)], fields=["target", "image"])
     with pytest.raises(dlcache.Error, match="symmetric"):
         first(pair, [T.Pad(2, padding_mode="reflect")])

@@ -81,7 +81,7 @@ def test_a_step_draws_as_torchvisions_does(data, name, right, wrong):
 def test_an_iou_crop_that_nothing_can_satisfy_leaves_the_image_alone(data):
     step = T.RandomIoUCrop(0.9, 1, sampler_options=[0.99])
     assert np.array_equal(one(data, step)["image"], SAMPLE["image"])
-    with pytest.raises(ValueError, match="it needs boxes"):
+    with pytest.raises(ValueError, match="this transform needs boxes"):
         one(data, step, fields=["image"])
 
 

@@ -141,11 +141,11 @@ def test_a_configuration_keeps_an_unset_mask_fill_unset(data):
     [
         ({"fill": {"mask": 255}}, "the key 'mask'"),
         ({"fill": {tv_tensors.Video: 1}}, "the key .*Video"),
-        ({"fill": {Mask: 0.5}}, "masks one integer"),
-        ({"fill": {Mask: (1, 2, 3)}}, "masks one integer"),
+        ({"fill": {Mask: 0.5}}, "masks must be one integer"),
+        ({"fill": {Mask: (1, 2, 3)}}, "masks must be one integer"),
         ({"fill": {Image: 0, "others": 0.5}}, "must be one integer"),
         ({"fill": {Mask: 255}, "mask_fill": 0}, "only one of them"),
-        ({"fill": {Image: 1, PIL.Image.Image: 2}}, "both 1 and 2"),
+        ({"fill": {Image: 1, PIL.Image.Image: 2}}, "two values for images, 1 and 2"),
     ],
 )
 def test_an_unclear_dict_is_refused(options, message):

@@ -95,7 +95,7 @@ def test_what_lies_beyond_the_horizon_has_no_pixels_and_no_labels(data):
 def test_a_field_gives_each_sample_its_size(data):
     for sample in transformed(data, [T.RandomAffine(0, size_field="size")]):
         assert sample["image"].shape == (40 + sample["index"], 70, 3)
-    with pytest.raises(ValueError, match='Target of 2 values, and "place" is not'):
+    with pytest.raises(ValueError, match='Target field with 2 values, but "place" is not'):
         one(data, T.RandomAffine(0, size_field="place"))
     with pytest.raises(ValueError, match="not both"):
         T.RandomAffine(0, size=8, size_field="size")
@@ -143,7 +143,7 @@ def test_the_members_of_compose_mixes_do_not_mix_each_others_samples(data, conta
 def test_select_instance_gives_a_sample_for_each_instance(data):
     samples = transformed(data.subset([3, 3, 0]), [T.SelectInstance([1, 0, 1])])
     assert [sample["categories"].tolist() for sample in samples] == [[170], [160], [110]]
-    with pytest.raises(dlcache.Error, match="instance 2, but there are only 2"):
+    with pytest.raises(dlcache.Error, match="instance 2, because the sample has 2"):
         one(data, T.SelectInstance([2]))
     with pytest.raises(dlcache.Error, match="only 1 samples"):
         list(transformed(data, [T.SelectInstance([0])]))
@@ -221,8 +221,8 @@ def test_each_view_reports_its_own_window(tmp_path):
 
 def test_what_would_be_undone_or_differ_between_frames_is_refused(tmp_path):
     data = boxed(tmp_path, 2)
-    with pytest.raises(ValueError, match="Leave the polygons out"):
+    with pytest.raises(ValueError, match="Exclude the polygons"):
         one(data, T.RandomBoxJitter())
     for step in (T.InstanceCutMix(), T.CopyPaste()):
-        with pytest.raises(ValueError, match="frames of a clip alike"):
+        with pytest.raises(ValueError, match="frames of a clip differently"):
             dlcache.Loader(dlcache.views.Clips(data, 2), transforms=[step])

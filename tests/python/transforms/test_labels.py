@@ -222,7 +222,7 @@ def test_unique_keypoints_have_twins_of_their_own(tmp_path, names):
 def test_a_flip_never_guesses_which_points_are_twins(tmp_path, data):
     with pytest.raises(ValueError, match="Pass flip_index"):
         one(write(tmp_path, [labelled_sample(9, 9)]), T.RandomHorizontalFlip())
-    with pytest.raises(ValueError, match="each point from 0 to 2 once"):
+    with pytest.raises(ValueError, match="each index from 0 to 2 exactly once"):
         one(data, T.RandomHorizontalFlip(flip_index=[0, 0, 1]))
     with pytest.raises((ValueError, dlcache.Error), match=r"2 entries.*3 keypoints"):
         one(data, T.RandomHorizontalFlip(1, flip_index=[1, 0]))
@@ -313,7 +313,7 @@ def test_padded_instances_are_the_concatenated_ones_in_rows(data):
 
 
 def test_too_many_instances_are_an_error_unless_truncated(data):
-    with pytest.raises(dlcache.Error, match=r"sample 0.*6 instances.*room for 2"):
+    with pytest.raises(dlcache.Error, match=r"sample 0.*6 instances.*PadInstances is 2"):
         one(data, T.PadInstances(2))
     sample = one(data, T.PadInstances(2, truncate=True))
     assert sample["categories"].tolist() == [[0, 1]]

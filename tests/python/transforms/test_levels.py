@@ -91,9 +91,9 @@ def test_solarising_takes_its_threshold_in_the_images_present_units(data):
     scale = T.ToDtype("float32", scale=True)
     ours = one(data, scale, T.RandomSolarize(0.4, 1))["image"]
     assert np.array_equal(ours, one(data, T.RandomSolarize(102, 1), scale)["image"])
-    with pytest.raises(ValueError, match="from 0 to 1 at this step"):
+    with pytest.raises(ValueError, match="from 0 to 1 at this point"):
         one(data, scale, T.RandomSolarize(128))
-    with pytest.raises(ValueError, match="from 0 to 255 at this step"):
+    with pytest.raises(ValueError, match="from 0 to 255 at this point"):
         one(data, T.RandomSolarize(0.5))
 
 

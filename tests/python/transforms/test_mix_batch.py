@@ -139,7 +139,10 @@ def test_batches_do_not_depend_on_the_workers_or_on_reading_from_disk(photo_cach
     ("steps", "words"),
     [
         ([T.RandomApply([mix()])], "cannot be inside RandomApply"),
-        ([mix(), T.MixUp(num_classes=COUNT)], "must come before the steps that see a whole batch"),
+        (
+            [mix(), T.MixUp(num_classes=COUNT)],
+            "must come before MixBatch, ResizeBatch and PadBatch",
+        ),
         ([T.PadBatch(), T.RandomHorizontalFlip()], "must come before PadBatch"),
     ],
 )

@@ -129,7 +129,7 @@ def test_a_loader_can_gain_views_and_be_rebuilt_with_them(photos):
     ("steps", "words"),
     [
         ([T.RandomApply([T.MultiView([CROP])])], "cannot be inside RandomApply"),
-        ([T.MultiView([T.MultiView([CROP])])], "can be given only once"),
+        ([T.MultiView([T.MultiView([CROP])])], "can appear only once"),
         ([T.MultiView([T.ToDtype("bfloat16"), T.ToDtype("float32")])], "NumPy has no bfloat16"),
     ],
 )

@@ -183,7 +183,7 @@ def test_random_interpolation_is_bilinear_or_bicubic_at_even_odds(picture):
     chosen = [(crops("random") == crops(name)).all((1, 2, 3)) for name in PILLOW]
     assert (chosen[0] ^ chosen[1]).all()
     assert chosen[0].mean() == pytest.approx(0.5, abs=0.06)
-    with pytest.raises(ValueError, match="cannot be random here"):
+    with pytest.raises(ValueError, match="does not support random interpolation"):
         T.Resize(8, "random")
 
 

@@ -184,7 +184,7 @@ def test_a_batch_has_the_memory_format_asked_for(photos, memory_format):
         (lambda: T.Resize(2.5), TypeError, "Resize: size must be an integer"),
         (lambda: T.Resize(9, "cubic"), ValueError, 'interpolation must be one of.*"cubic"'),
         (lambda: T.CenterCrop((1, 2, 3)), ValueError, "height and width"),
-        (lambda: T.RandomResizedCrop(9, scale=(1, 0.5)), ValueError, "scale must be a range"),
+        (lambda: T.RandomResizedCrop(9, scale=(1, 0.5)), ValueError, r"scale must be a \(min, max"),
         (lambda: T.RandomHorizontalFlip(50), ValueError, "p must be from 0 to 1"),
         (lambda: T.ToDtype("int32"), ValueError, "float32, float16 or bfloat16"),
         (lambda: T.Normalize(0, 0), ValueError, "std cannot be 0"),
