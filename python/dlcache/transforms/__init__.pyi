@@ -9,10 +9,21 @@ from dlcache.transforms._fill import Fill
 
 @dataclass(frozen=True)
 class Resize(Transform):
-    """Resizes to (height, width), or brings the short side to one number.
+    """Resizes the sample to a fixed size, or to a fixed short side.
 
-    `max_size` limits the long side; with `size=None` it sets it. `interpolation` is "nearest",
-    "nearest-exact", "bilinear", "bicubic" or "lanczos", or torchvision's `InterpolationMode`.
+    It matches torchvision's `Resize`.
+
+    Args:
+        size: A `(height, width)` pair in pixels, or one number for the length of the short side,
+            which keeps the aspect ratio. Each is from 1 to 65535. With None, the long side is set
+            to `max_size`.
+        interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+            the same `InterpolationMode`.
+        max_size: The maximum length of the long side in pixels, or None for no limit. The short
+            side shrinks below `size` if necessary. It must be larger than `size`, and cannot be
+            combined with a `(height, width)` pair.
+        antialias: If True, shrinking an image averages over all of its pixels, which avoids
+            aliasing. `"lanczos"` requires it.
     """
 
     size: int | Sequence[int] | None
@@ -22,7 +33,16 @@ class Resize(Transform):
 
 @dataclass(frozen=True)
 class CenterCrop(Transform):
-    """Crops the centre. An image smaller than the crop is padded with zeros."""
+    """Crops the centre of the sample.
+
+    An image that is smaller than the crop is padded with zeros. It matches torchvision's
+    `CenterCrop`.
+
+    Args:
+        size: The `(height, width)` of the crop in pixels, or one number for a square. Each is from
+            1 to 65535.
+        mask_fill: The value that masks are padded with.
+    """
 
     size: int | Sequence[int]
     _: KW_ONLY
@@ -30,10 +50,25 @@ class CenterCrop(Transform):
 
 @dataclass(frozen=True)
 class RandomCrop(Transform):
-    """Pads, and then crops at a uniformly drawn place.
+    """Crops the sample at a random position, after padding it if requested.
 
-    `padding` is for all sides; or left and right, top and bottom; or left, top, right, bottom.
-    `padding_mode` is "constant", "edge", "reflect" or "symmetric".
+    Every position is equally likely. It matches torchvision's `RandomCrop`.
+
+    Args:
+        size: The `(height, width)` of the crop in pixels, or one number for a square. Each is from
+            1 to 65535.
+        padding: The padding in pixels, from 0 to 65535. It is one number for all sides, a
+            `(left and right, top and bottom)` pair, or `(left, top, right, bottom)`. None adds no
+            padding.
+        pad_if_needed: If True, an image that is still smaller than the crop is padded further. If
+            False, such an image raises an error.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        padding_mode: `"constant"` pads with `fill`, and `"edge"` repeats the last pixel.
+            `"reflect"` mirrors the image without repeating the last pixel, and `"symmetric"`
+            mirrors it including that pixel.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
     """
 
     size: int | Sequence[int]
@@ -46,7 +81,24 @@ class RandomCrop(Transform):
 
 @dataclass(frozen=True)
 class RandomResizedCrop(Transform):
-    """Crops a random share `scale` of the area, at a random width-to-height `ratio`; resizes."""
+    """Crops a region of random area and aspect ratio, and resizes it to a fixed size.
+
+    If ten random regions fail to fit in the image, it takes the largest central region whose aspect
+    ratio is within `ratio`. It matches torchvision's `RandomResizedCrop`.
+
+    Args:
+        size: The `(height, width)` of the output in pixels, or one number for a square. Each is
+            from 1 to 65535.
+        scale: The `(min, max)` range of the region's area, as a fraction of the image's area. The
+            minimum can be 0, but the maximum must be positive.
+        ratio: The `(min, max)` range of the region's width divided by its height. Both must be
+            positive.
+        interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+            the same `InterpolationMode`. `"random"` chooses bilinear or bicubic with equal
+            probability, as in timm.
+        antialias: If True, shrinking an image averages over all of its pixels, which avoids
+            aliasing. `"lanczos"` requires it.
+    """
 
     size: int | Sequence[int]
     scale: Sequence[float] = (0.08, 1.0)
@@ -56,9 +108,17 @@ class RandomResizedCrop(Transform):
 
 @dataclass(frozen=True)
 class RandomHorizontalFlip(Transform):
-    """Swaps left and right with probability `p`.
+    """Flips the sample from left to right, with probability `p`.
 
-    `flip_index` gives each keypoint's mirror twin. None takes it from the cache, and () swaps none.
+    It matches torchvision's `RandomHorizontalFlip`. It also swaps each keypoint with its mirror
+    image, such as the left eye with the right eye.
+
+    Args:
+        p: The probability of applying the transform, from 0 to 1.
+        flip_index: For each keypoint, the index of its mirror image. For a nose, a left eye and a
+            right eye, it is `(0, 2, 1)`. An empty tuple swaps no keypoints. None uses the cache's
+            `metadata["flip_index"]`, and raises an error if keypoints are loaded and the cache has
+            no such entry.
     """
 
     p: float = 0.5
@@ -67,7 +127,18 @@ class RandomHorizontalFlip(Transform):
 
 @dataclass(frozen=True)
 class RandomVerticalFlip(Transform):
-    """Swaps top and bottom with probability `p`. It mirrors, so it swaps keypoints too."""
+    """Flips the sample upside down, with probability `p`.
+
+    It matches torchvision's `RandomVerticalFlip`. A vertical flip is a mirror image too, so it also
+    swaps left and right keypoints.
+
+    Args:
+        p: The probability of applying the transform, from 0 to 1.
+        flip_index: For each keypoint, the index of its mirror image. For a nose, a left eye and a
+            right eye, it is `(0, 2, 1)`. An empty tuple swaps no keypoints. None uses the cache's
+            `metadata["flip_index"]`, and raises an error if keypoints are loaded and the cache has
+            no such entry.
+    """
 
     p: float = 0.5
     _: KW_ONLY
@@ -75,10 +146,20 @@ class RandomVerticalFlip(Transform):
 
 @dataclass(frozen=True)
 class ToDtype(Transform):
-    """Casts images to float32, float16 or bfloat16, given as a name or a NumPy or torch dtype.
+    """Converts images to a floating-point dtype, and can convert masks to int64.
 
-    `scale` divides integers by their type's largest value. `mask_dtype` casts masks to int64.
-    `dtype` may also be torchvision's dict, which gives both.
+    It matches torchvision's `ToDtype` for these dtypes. Dense fields are not converted. It cannot
+    be inside `RandomApply` or `RandomChoice`.
+
+    Args:
+        dtype: float32, float16 or bfloat16, as a name, a NumPy dtype or a torch dtype. bfloat16
+            needs `dlcache.torch.DataLoader`, because NumPy does not have it. uint8 is accepted only
+            for images that are already uint8. You can also pass torchvision's dict, such as
+            `{tv_tensors.Image: torch.float32, tv_tensors.Mask: torch.int64}`, which sets
+            `mask_dtype` too.
+        scale: If True, integer images are divided by the maximum of their dtype, such as 255 for
+            uint8.
+        mask_dtype: int64, which `cross_entropy` expects, or None to keep the dtype of masks.
     """
 
     dtype: Any
@@ -88,7 +169,16 @@ class ToDtype(Transform):
 
 @dataclass(frozen=True)
 class Normalize(Transform):
-    """(value - mean) / std for each channel, after `ToDtype`. `inplace` makes no difference."""
+    """Normalises each channel of an image as `(value - mean) / std`.
+
+    The images must already be floating point, so put `ToDtype` before it. It matches torchvision's
+    `Normalize`. It cannot be inside `RandomApply` or `RandomChoice`.
+
+    Args:
+        mean: One number, or one for each channel.
+        std: One number, or one for each channel. None of them can be 0.
+        inplace: Accepted for compatibility with torchvision. It has no effect.
+    """
 
     mean: float | Sequence[float]
     std: float | Sequence[float]
@@ -96,7 +186,21 @@ class Normalize(Transform):
 
 @dataclass(frozen=True)
 class Pad(Transform):
-    """Pads, with `padding` and `padding_mode` as in `RandomCrop`."""
+    """Pads the sides of the sample.
+
+    It matches torchvision's `Pad`.
+
+    Args:
+        padding: The padding in pixels, from 0 to 65535. It is one number for all sides, a
+            `(left and right, top and bottom)` pair, or `(left, top, right, bottom)`.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        padding_mode: `"constant"` pads with `fill`, and `"edge"` repeats the last pixel.
+            `"reflect"` mirrors the image without repeating the last pixel, and `"symmetric"`
+            mirrors it including that pixel.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+    """
 
     padding: int | Sequence[int]
     fill: Fill = 0.0
@@ -106,7 +210,25 @@ class Pad(Transform):
 
 @dataclass(frozen=True)
 class PadIfNeeded(Transform):
-    """Pads each side up to `size`, and then up to a `multiple`: all round, or right and below."""
+    """Pads the sample up to a minimum size, and then up to a multiple of a number.
+
+    It never crops. It corresponds to Albumentations' `PadIfNeeded`.
+
+    Args:
+        size: The minimum `(height, width)` in pixels, or one number for both. Each is from 1 to
+            65535.
+        multiple: The height and the width are rounded up to a multiple of this number of pixels,
+            from 1 to 65535.
+        centered: If True, the padding is divided between opposite sides. If False, it is added at
+            the right and the bottom.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        padding_mode: `"constant"` pads with `fill`, and `"edge"` repeats the last pixel.
+            `"reflect"` mirrors the image without repeating the last pixel, and `"symmetric"`
+            mirrors it including that pixel.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+    """
 
     size: int | Sequence[int] = 1
     _: KW_ONLY
@@ -118,7 +240,24 @@ class PadIfNeeded(Transform):
 
 @dataclass(frozen=True)
 class LetterBox(Transform):
-    """Resizes to fit inside `size`, keeping the shape, and pads the rest, by default with grey."""
+    """Resizes the sample to fit inside a size, keeping the aspect ratio, and pads the rest.
+
+    This is the letterbox resize that YOLO models use.
+
+    Args:
+        size: The `(height, width)` of the output in pixels, or one number for a square. Each is
+            from 1 to 65535.
+        scale_up: If False, an image that already fits is padded but not enlarged.
+        centered: If True, the image is centred. If False, it is placed at the top left.
+        interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+            the same `InterpolationMode`.
+        antialias: If True, shrinking an image averages over all of its pixels, which avoids
+            aliasing. `"lanczos"` requires it.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. None is a grey of 114 out of 255, scaled to the image's dtype.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+    """
 
     size: int | Sequence[int]
     _: KW_ONLY
@@ -131,14 +270,37 @@ class LetterBox(Transform):
 
 @dataclass(frozen=True)
 class RandomAffine(Transform):
-    """Shears, turns clockwise, scales and shifts. It interpolates as nearest, bilinear or bicubic.
+    """Shears, rotates, scales and translates the sample by random amounts.
 
-    `size` gives the output another size about the same centre; `translate` is a share of that.
-    `size_field` names a loaded Target that holds each sample's own height and width instead.
+    It matches torchvision's `RandomAffine`. The parameters `size`, `perspective` and `size_field`
+    are additions, which YOLO's and DeepLabCut's augmentations need.
 
-    `perspective` is YOLO's, such as 0.0005. Before the rest, each point's offset (x, y) from the
-    centre is divided by 1 + a x + b y, where a and b are drawn from -`perspective` to
-    `perspective`. The change of a box's area by that division counts towards its visibility.
+    Args:
+        degrees: The `(min, max)` range of the angle in degrees, within -3600 to 3600. One number
+            `d` means `(-d, d)`. A positive angle rotates clockwise.
+        translate: The maximum `(x, y)` translation in either direction, as fractions of the
+            output's width and height, each from 0 to 1. None does not translate.
+        scale: The `(min, max)` range of the scale factor, within 0.001 to 1000. None does not
+            scale.
+        shear: The range of the shear in degrees, within -89 to 89. One number `s` means `(-s, s)`
+            along x. Two numbers are a range along x, and four are a range along x followed by a
+            range along y. None does not shear.
+        interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        center: The `(x, y)` centre of the transformation in pixels, or None for the centre of the
+            image.
+        size: The `(height, width)` of the output in pixels, or one number for a square. Each is
+            from 1 to 65535. The output is centred on the input. None keeps the input's size.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+        perspective: The strength of YOLO's perspective distortion, from 0 to 1. A typical value is
+            0.0005. Before the other changes, each point's offset `(x, y)` from the centre is
+            divided by `1 + a * x + b * y`, where `a` and `b` are drawn from
+            `(-perspective, perspective)`. The resulting change in a box's area counts towards its
+            visibility in `SanitizeBoundingBoxes`.
+        size_field: The name of a loaded `Target` field that holds the output's height and width for
+            each sample, or None. It cannot be combined with `size`.
     """
 
     degrees: float | Sequence[float]
@@ -156,7 +318,24 @@ class RandomAffine(Transform):
 
 @dataclass(frozen=True)
 class RandomRotation(Transform):
-    """Turns anticlockwise. `expand` enlarges the output to hold the whole image."""
+    """Rotates the sample by a random angle.
+
+    It matches torchvision's `RandomRotation`, except that a multiple of 90 degrees with
+    `expand=True` produces exactly the size of the rotated image.
+
+    Args:
+        degrees: The `(min, max)` range of the angle in degrees, within -3600 to 3600. One number
+            `d` means `(-d, d)`. A positive angle rotates anticlockwise.
+        interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+        expand: If True, the output is enlarged to contain the whole rotated image. If False, it has
+            the size of the input.
+        center: The `(x, y)` centre of rotation in pixels, or None for the centre of the image. It
+            cannot be combined with `expand`.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+    """
 
     degrees: float | Sequence[float]
     interpolation: str | enum.Enum = "nearest"
@@ -168,13 +347,34 @@ class RandomRotation(Transform):
 
 @dataclass(frozen=True)
 class RandomRotate90(Transform):
-    """Turns anticlockwise by one of these numbers of quarter turns."""
+    """Rotates the sample anticlockwise by a random multiple of 90 degrees.
+
+    No pixel is interpolated or lost. An odd number of quarter turns swaps the height and the width.
+    With the default `turns`, it matches Albumentations' `RandomRotate90(p=1)`.
+
+    Args:
+        turns: The numbers of quarter turns to choose from, with equal probability.
+    """
 
     turns: int | Sequence[int] = (0, 1, 2, 3)
 
 @dataclass(frozen=True)
 class RandomPerspective(Transform):
-    """Moves each corner inwards by up to `distortion_scale` of the way to the centre."""
+    """Applies a random perspective distortion, with probability `p`.
+
+    Each corner of the image moves inwards by a random amount. It matches torchvision's
+    `RandomPerspective`.
+
+    Args:
+        distortion_scale: The maximum distance that a corner moves, as a fraction of half the
+            image's width and height, from 0 to 1.
+        p: The probability of applying the transform, from 0 to 1.
+        interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+    """
 
     distortion_scale: float = 0.5
     p: float = 0.5
@@ -185,7 +385,23 @@ class RandomPerspective(Transform):
 
 @dataclass(frozen=True)
 class Mosaic(Transform):
-    """Four samples meet at a random point in the middle half of a canvas of twice `size`."""
+    """Tiles the sample and three other random samples on one canvas, as in YOLO.
+
+    The canvas is twice as high and wide as `size`. The four images meet at a random point in its
+    middle half, and are cropped at its edges. They are not resized. The instances of all four are
+    kept. Labels and targets are mixed in proportion to the visible area of each image.
+
+    Other samples are drawn from the whole dataset, and go through the transforms that come before
+    this one.
+
+    Args:
+        size: Half of the canvas's `(height, width)` in pixels, or one number for a square. Each is
+            from 1 to 65535.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. None is a grey of 114 out of 255, scaled to the image's dtype.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+    """
 
     size: int | Sequence[int]
     _: KW_ONLY
@@ -194,12 +410,30 @@ class Mosaic(Transform):
 
 @dataclass(frozen=True)
 class RandomKeypointCrop(Transform):
-    """A crop that is likely to hold a visible keypoint. A smaller image is padded.
+    """Crops a region that is likely to contain a keypoint.
 
-    `sampling` is "uniform"; "keypoints"; "density", which favours points with close neighbours; or
-    "hybrid", which is "uniform" or "density" at even odds. The chosen point moves right and down by
-    up to `max_shift` of the crop, which then lies as far along its range as the point in the image.
-    `visible_only=False` also aims at hidden points and at those of every field, as DeepLabCut does.
+    The transform chooses a keypoint, and positions the crop in proportion to it. For example, a
+    point one third of the way across the image puts the crop one third of the way from its leftmost
+    position to its rightmost. A sample without a suitable keypoint is cropped at random, and an
+    image that is smaller than the crop is padded. The loader must load a keypoints field.
+
+    It follows DeepLabCut's `KeypointAwareCrop`.
+
+    Args:
+        size: The `(height, width)` of the crop in pixels, or one number for a square. Each is from
+            1 to 65535.
+        max_shift: The maximum random shift of the chosen point, to the right and down, as a
+            fraction of the crop's size, from 0 to 0.4.
+        sampling: How the point is chosen. `"uniform"` ignores the keypoints, `"keypoints"` chooses
+            any keypoint with equal probability, and `"density"` favours keypoints with close
+            neighbours. `"hybrid"` uses `"uniform"` or `"density"` with equal probability.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+        visible_only: If True, only the visible points of the first keypoints field can be chosen.
+            If False, hidden points and the points of all keypoints fields can be too, as in
+            DeepLabCut.
     """
 
     size: int | Sequence[int]
@@ -212,10 +446,20 @@ class RandomKeypointCrop(Transform):
 
 @dataclass(frozen=True)
 class SanitizeBoundingBoxes(Transform):
-    """Drops the instances whose boxes fall short of these, from every field.
+    """Drops the instances whose boxes are too small, too thin or mostly cropped away.
 
-    Visibility is the share of a box's area that is left since it was loaded or put into a mosaic.
-    `min_polygon_visibility` replaces `min_visibility` for an instance that has a polygon.
+    A dropped instance is removed from every per-instance field. It matches torchvision's
+    `SanitizeBoundingBoxes`, and adds the last three parameters.
+
+    Args:
+        min_size: The minimum width and height of a box, in pixels, from 0 to 1e9.
+        min_area: The minimum area of a box, in square pixels, from 0 to 1e18.
+        min_visibility: The minimum fraction of a box's area that must have survived cropping, from
+            0 to 1. It is measured from when the sample was loaded, or from the last `Mosaic`.
+        min_polygon_visibility: The fraction to use instead of `min_visibility` for an instance that
+            has a polygon, from 0 to 1. None always uses `min_visibility`.
+        max_aspect_ratio: The maximum of a box's long side divided by its short side, from 1 to 1e9,
+            or None for no limit.
     """
 
     min_size: float = 1.0
@@ -227,10 +471,19 @@ class SanitizeBoundingBoxes(Transform):
 
 @dataclass(frozen=True)
 class PadInstances(Transform):
-    """Stacks per-instance fields as batch x `count` x ..., and adds "instance_counts".
+    """Pads the per-instance fields to a fixed number of instances, so that they can be stacked.
 
-    Padding is 0, or -1 for labels. A sample with too many instances is an error, unless `truncate`.
-    With `keep_lost`, an instance whose box leaves the image keeps its row, with an empty box.
+    Each such field gets the shape `(batch, count, ...)`. Labels are padded with -1, and other
+    fields with 0. The batch also gets `"instance_counts"`, the number of real instances in each
+    sample. It takes effect after all other transforms, wherever it is in the list, and cannot be
+    inside `RandomApply` or `RandomChoice`.
+
+    Args:
+        count: The number of rows for each sample, from 1 to 1000000.
+        truncate: If True, a sample with more than `count` instances keeps the first `count`. If
+            False, it raises an error.
+        keep_lost: If True, an instance whose box is cropped out of the image keeps its row, with an
+            empty box. `SanitizeBoundingBoxes` and `RandomIoUCrop` still drop instances.
     """
 
     count: int
@@ -240,11 +493,21 @@ class PadInstances(Transform):
 
 @dataclass(frozen=True)
 class RenderPolygons(Transform):
-    """Adds "instance_masks": a uint8 plane for each instance, in cells of `stride` pixels a side.
+    """Renders the polygons of each instance as a mask.
 
-    `merged` adds "instance_map" instead: one int32 plane of instance numbers from 1, with the
-    smaller instances on top. A cell counts if its centre is inside the polygon, or at most `margin`
-    pixels above, below or beside it.
+    The batch gets `"instance_masks"`, which has one uint8 plane for each instance. A cell of the
+    mask is set if its centre is inside the polygon. The loader must load a polygons field. It takes
+    effect after all other transforms, wherever it is in the list, and cannot be inside
+    `RandomApply` or `RandomChoice`.
+
+    Args:
+        stride: The side of one cell in pixels, from 1 to 65535. With 4, the masks are a quarter as
+            high and wide as the image.
+        merged: If True, the batch gets `"instance_map"` instead, which has one int32 plane for each
+            sample. Instances are numbered from 1, and the background is 0. Where instances overlap,
+            the smaller one is on top.
+        margin: A cell is also set if the polygon is up to this distance above, below or beside its
+            centre. It is in pixels, from 0 to `stride`.
     """
 
     stride: int = 1
@@ -254,10 +517,19 @@ class RenderPolygons(Transform):
 
 @dataclass(frozen=True)
 class RandomHSV(Transform):
-    """Adds to the hue, where 1 is a full circle, and multiplies saturation and value.
+    """Shifts the hue, and scales the saturation and the value, by random amounts.
 
-    One number is a reach either way, about 0 for the hue and 1 for the others. Two are a range.
-    `scale_hue` multiplies the hue, counted from red, by 1 + `hue`, which is then within ±0.08.
+    This is the HSV augmentation that YOLO models use. It needs images that are stored as uint8 with
+    1 or 3 channels, and must come before `Normalize`.
+
+    Args:
+        hue: The `(min, max)` range of the hue shift, as a fraction of the colour circle, within -1
+            to 1. One number `h` means `(-h, h)`.
+        saturation: The `(min, max)` range of the saturation factor, within 0 to 16. One number `s`
+            means `(max(0, 1 - s), 1 + s)`.
+        value: The range of the factor for the value (brightness), in the same form as `saturation`.
+        scale_hue: If True, the hue angle, measured from red, is multiplied by 1 plus the number
+            drawn from `hue`, instead of being shifted. `hue` must then be within -0.08 to 0.08.
     """
 
     hue: float | Sequence[float] = 0.015
@@ -268,7 +540,19 @@ class RandomHSV(Transform):
 
 @dataclass(frozen=True)
 class ColorJitter(Transform):
-    """Changes each of these, in a random order. Numbers are as in `RandomHSV`."""
+    """Changes the brightness, contrast, saturation and hue by random amounts, in a random order.
+
+    It matches torchvision's `ColorJitter`. Changing the saturation or the hue needs uint8 images
+    with 1 or 3 channels. It must come before `Normalize`.
+
+    Args:
+        brightness: The `(min, max)` range of the brightness factor, within 0 to 16. One number `b`
+            means `(max(0, 1 - b), 1 + b)`. None leaves the brightness unchanged.
+        contrast: The range of the contrast factor, in the same form as `brightness`.
+        saturation: The range of the saturation factor, in the same form as `brightness`.
+        hue: The `(min, max)` range of the hue shift, as a fraction of the colour circle, within
+            -0.5 to 0.5. One number `h` means `(-h, h)`. None leaves the hue unchanged.
+    """
 
     brightness: float | Sequence[float] | None = None
     contrast: float | Sequence[float] | None = None
@@ -277,7 +561,15 @@ class ColorJitter(Transform):
 
 @dataclass(frozen=True)
 class RandomEqualize(Transform):
-    """Equalises each channel's histogram, as "pillow" and torchvision do or as "opencv" does."""
+    """Equalises the histogram of each channel, with probability `p`.
+
+    It needs images that are stored as uint8 with 1 or 3 channels, and must come before `Normalize`.
+
+    Args:
+        p: The probability of applying the transform, from 0 to 1.
+        method: `"pillow"` matches Pillow and torchvision's `RandomEqualize`. `"opencv"` matches
+            OpenCV's `equalizeHist`.
+    """
 
     p: float = 0.5
     _: KW_ONLY
@@ -285,21 +577,43 @@ class RandomEqualize(Transform):
 
 @dataclass(frozen=True)
 class Grayscale(Transform):
-    """Makes the image grey, in one channel or three."""
+    """Converts images to greyscale.
+
+    It matches torchvision's `Grayscale`. It needs images that are stored as uint8 with 1 or 3
+    channels, and must come before `Normalize`. It can be inside `RandomApply` or `RandomChoice`
+    only if it keeps the number of channels.
+
+    Args:
+        num_output_channels: 1, or 3 for three equal channels.
+    """
 
     num_output_channels: int = 1
 
 @dataclass(frozen=True)
 class RandomGrayscale(Transform):
-    """Makes the image grey with probability `p`, keeping its channels."""
+    """Converts images to greyscale with probability `p`, keeping the number of channels.
+
+    It matches torchvision's `RandomGrayscale`. It needs images that are stored as uint8 with 1 or 3
+    channels, and must come before `Normalize`.
+
+    Args:
+        p: The probability of applying the transform, from 0 to 1.
+    """
 
     p: float = 0.1
 
 @dataclass(frozen=True)
 class GaussianBlur(Transform):
-    """Blurs. `kernel_size` is odd, or a width and a height; `sigma` is a value or a range.
+    """Blurs images with a Gaussian filter of random width.
 
-    With `kernel_size=None`, the filter is that of Pillow's GaussianBlur, whose radius is `sigma`.
+    It matches torchvision's `GaussianBlur`, or Pillow's if `kernel_size` is None.
+
+    Args:
+        kernel_size: The `(width, height)` of the kernel in pixels, or one number for a square. Each
+            is an odd number from 1 to 255. None selects Pillow's filter, which approximates the
+            Gaussian with three box filters, and whose `radius` is `sigma`.
+        sigma: The standard deviation in pixels, as one number or a `(min, max)` range to draw from.
+            It is from 1e-6 to 1e6, or at most 40 for Pillow's filter.
     """
 
     kernel_size: int | Sequence[int] | None
@@ -307,9 +621,16 @@ class GaussianBlur(Transform):
 
 @dataclass(frozen=True)
 class MotionBlur(Transform):
-    """Averages along a random line in a square, whose side is an odd number or a range of them.
+    """Blurs images along a line of random direction and length.
 
-    `allow_shifted` lets the line miss the centre, which moves the image under its labels.
+    The line is one pixel wide and lies inside a square kernel. It corresponds to Albumentations'
+    `MotionBlur`, but is always applied, so use `RandomApply` in place of `p`.
+
+    Args:
+        kernel_size: The side of the kernel in pixels, as one number or a `(min, max)` range to draw
+            from. Each is an odd number from 3 to 255.
+        allow_shifted: If True, the line need not be centred in the kernel. The image then shifts
+            slightly, but its masks, boxes and keypoints do not.
     """
 
     kernel_size: int | Sequence[int] = (3, 7)
@@ -318,17 +639,47 @@ class MotionBlur(Transform):
 
 @dataclass(frozen=True)
 class GaussianNoise(Transform):
-    """Adds noise, in shares of full scale. For a range of `sigma`, the variance is uniform."""
+    """Adds Gaussian noise to images.
+
+    `mean` and `sigma` are fractions of the dtype's maximum, so `sigma=0.1` is 25.5 levels of a
+    uint8 image. For float images they are in the image's own units. It must come before
+    `Normalize`.
+
+    It matches torchvision's `GaussianNoise`, but has no `clip` parameter. Images that are stored as
+    integers are always clipped, and float images never are.
+
+    Args:
+        mean: The mean of the noise. For integer images it is from -1 to 1.
+        sigma: The standard deviation of the noise, as one number or a `(min, max)` range. For
+            integer images it is from 0 to 1. With a range, the variance is drawn uniformly.
+    """
 
     mean: float = 0.0
     sigma: float | Sequence[float] = 0.1
 
 @dataclass(frozen=True)
 class RandomErasing(Transform):
-    """Paints a rectangle with `value`, or with standard normal noise for "random". Labels stay.
+    """Overwrites a random rectangle of an image with a value or noise, with probability `p`.
 
-    `count` is the number of rectangles, or a range; they share the area. With `per_pixel=False`,
-    noise is drawn once for each channel of a rectangle.
+    Masks, boxes and keypoints do not change. It matches torchvision's `RandomErasing`. The
+    parameters `count` and `per_pixel` add the options of timm's version.
+
+    Noise is rounded and clipped to the stored dtype, unless this transform comes after `ToDtype`
+    and no later transform changes or moves pixels.
+
+    Args:
+        p: The probability of applying the transform, from 0 to 1.
+        scale: The `(min, max)` range of the erased area, as a fraction of the image's area, within
+            0 to 1.
+        ratio: The `(min, max)` range of the rectangle's height divided by its width, within 1e-6 to
+            1e6.
+        value: One number, one number for each channel, or `"random"` for standard normal noise. It
+            is in the units that the images have at this point in the list.
+        inplace: Accepted for compatibility with torchvision. It has no effect.
+        count: The number of rectangles, or a `(min, max)` range to draw it from, within 1 to 64.
+            The erased area is divided among them.
+        per_pixel: If True, noise is drawn for every pixel. If False, each rectangle gets one random
+            colour.
     """
 
     p: float = 0.5
@@ -342,21 +693,67 @@ class RandomErasing(Transform):
 
 @dataclass(frozen=True)
 class MixUp(Transform):
-    """Blends in another sample of the same size, with a share from Beta(alpha, alpha)."""
+    """Blends the sample with another random sample of the same size.
+
+    A class label becomes a float32 vector with a weight for each class, and the instances of both
+    samples are kept. Masks and dense fields cannot be blended, so they must not be loaded.
+
+    Other samples are drawn from the whole dataset, and go through the transforms that come before
+    this one. Unlike torchvision's `MixUp`, it draws a weight for each sample, and not one for the
+    whole batch. `MixBatch` mixes within the batch, and is faster.
+
+    Args:
+        alpha: The other sample's weight is drawn from `Beta(alpha, alpha)`. It is from 0.001 to
+            1e6.
+        num_classes: The length of a mixed label, from 1 to 10000000. None uses the number of
+            classes in the cache.
+    """
 
     alpha: float = 1.0
     num_classes: int | None = None
 
 @dataclass(frozen=True)
 class CutMix(Transform):
-    """Pastes in a rectangle of another sample of the same size."""
+    """Pastes a rectangle from another random sample of the same size.
+
+    A class label becomes a float32 vector with a weight for each class, in proportion to the pasted
+    area. Masks and dense fields are pasted with the pixels. The rectangle cuts a hole in the
+    polygons beneath it, which is filled by the even-odd rule.
+
+    Other samples are drawn from the whole dataset, and go through the transforms that come before
+    this one. Unlike torchvision's `CutMix`, it draws a rectangle for each sample, and not one for
+    the whole batch. `MixBatch` mixes within the batch, and is faster.
+
+    Args:
+        alpha: The rectangle's fraction of the image's area is drawn from `Beta(alpha, alpha)`,
+            before the rectangle is clipped to the image. It is from 0.001 to 1e6.
+        num_classes: The length of a mixed label, from 1 to 10000000. None uses the number of
+            classes in the cache.
+    """
 
     alpha: float = 1.0
     num_classes: int | None = None
 
 @dataclass(frozen=True)
 class RandAugment(Transform):
-    """Applies `num_ops` of torchvision's fourteen steps of geometry and colour, each drawn anew."""
+    """Applies several operations, chosen at random from 14 geometric and colour operations.
+
+    It matches torchvision's `RandAugment`. Masks, boxes, keypoints and polygons follow the
+    geometric operations. It needs images that are stored as uint8 with 1 or 3 channels, and must
+    come before `Normalize`.
+
+    Args:
+        num_ops: The number of operations, from 0 to 64. Each is chosen independently.
+        magnitude: The strength of all operations, from 0 to `num_magnitude_bins - 1`.
+        num_magnitude_bins: The number of levels that the full strength is divided into, from 2 to
+            1000000.
+        interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+            `"random"` chooses bilinear or bicubic with equal probability, as in timm.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+    """
 
     num_ops: int = 2
     magnitude: int = 9
@@ -368,46 +765,83 @@ class RandAugment(Transform):
 
 @dataclass(frozen=True)
 class Compose(Transform):
-    """Runs the transforms in order, as one."""
+    """Applies a list of transforms in order.
+
+    It matches torchvision's `Compose`. A loader also accepts a plain list, so you need `Compose`
+    only to group transforms, for example as one option of `RandomChoice`.
+
+    Args:
+        transforms: The transforms to apply.
+    """
 
     transforms: Sequence[Transform]
 
 @dataclass(frozen=True)
 class RandomApply(Transform):
-    """Runs all the transforms with probability `p`, and otherwise none."""
+    """Applies a list of transforms with probability `p`, and otherwise skips them all.
+
+    It matches torchvision's `RandomApply`.
+
+    Args:
+        transforms: The transforms to apply, in order.
+        p: The probability of applying them, from 0 to 1.
+    """
 
     transforms: Sequence[Transform]
     p: float = 0.5
 
 @dataclass(frozen=True)
 class RandomChoice(Transform):
-    """Runs one of the transforms. `p` has a weight for each."""
+    """Applies one transform, chosen at random from a list.
+
+    It matches torchvision's `RandomChoice`.
+
+    Args:
+        transforms: The transforms to choose from. There must be at least one.
+        p: A weight for each transform, or None for equal probabilities. The weights need not add up
+            to 1. None of them can be negative, and at least one must be positive.
+    """
 
     transforms: Sequence[Transform]
     p: float | Sequence[float] | None = None
 
 @dataclass(frozen=True)
 class RenderKeypoints(Transform):
-    """Adds DeepLabCut's training targets: float32 planes, in cells of `stride` pixels a side.
+    """Renders keypoints as heatmaps and vector fields, the training targets of pose models.
 
-    They are "heatmaps", "heatmap_weights", "vectors" and "vector_weights", or those that the style
-    has, each with `prefix` before its name.
+    The batch gets those of `"heatmaps"`, `"heatmap_weights"`, `"vectors"` and `"vector_weights"`
+    that the style produces. Each is float32, with the shape `(batch, planes, height, width)`. They
+    match DeepLabCut's targets. The section "Targets for pose models" of the manual defines their
+    values.
+
+    It takes effect after all other transforms, wherever it is in the list, and cannot be inside
+    `RandomApply` or `RandomChoice`.
 
     Args:
-        style: "gaussian" or "plateau" heatmaps; "dekr", for that model's heatmaps and offsets; or
-            "limbs", for part-affinity fields.
-        stride: Pixels along the side of a cell.
-        radius: In pixels: how far a point's targets reach, or half a limb's width.
-        size: The planes' height and width. None gives as many cells as cover the image.
-        keypoints: The field to render.
-        prefix: Keeps the names of several such transforms apart.
-        background: The weight of a heatmap that has a hidden point, or for "dekr" that of the
-            cells far from any point. None leaves it 1.
-        vector_scale: Adds location refinement: the step from a cell to its point, in pixels times
-            this.
-        identities: A field with a label for each instance. There is then a heatmap for each
-            identity, not for each point. `PadInstances` must come first, and gives their number.
-        limbs: Pairs of points.
+        style: `"gaussian"` or `"plateau"` for heatmaps of that shape, `"dekr"` for the heatmaps and
+            offsets of the DEKR model, or `"limbs"` for part affinity fields. `"dekr"` needs
+            per-instance keypoints and boxes.
+        stride: The side of one cell of a plane in pixels, from 1 to 65535.
+        radius: The distance that a keypoint's targets extend from it, in pixels, from 0.001 to
+            65535. For `"limbs"`, it is half the width of a limb.
+        size: The `(height, width)` of the planes in cells, or one number for a square. None uses
+            just enough cells to cover the image. Set it if your model's output has a different
+            size.
+        keypoints: The name of the keypoints field to render.
+        prefix: Text to put before the name of each added array. If the list has several
+            `RenderKeypoints`, each needs its own prefix.
+        background: The weight of the heatmap of a hidden keypoint, from 0 to 1e9. For `"dekr"`, it
+            is the weight of the cells that are far from every keypoint. None leaves these weights
+            at 1. It cannot be used with `"limbs"`.
+        vector_scale: Adds location refinement to `"gaussian"` or `"plateau"`. The vectors are the
+            offsets from cells to keypoints in pixels, multiplied by this number, which is from 0 to
+            1e9. None adds no vectors.
+        identities: The name of a per-instance label field, or None. With it, `"gaussian"` and
+            `"plateau"` render one heatmap for each identity, which shows all of its keypoints.
+            `PadInstances` must come earlier in the list, and its `count` is the number of
+            identities.
+        limbs: The pairs of keypoint indices to connect, such as `[(0, 1), (1, 2)]`. The style
+            `"limbs"` requires it, and the other styles do not accept it.
     """
 
     style: str | enum.Enum = "gaussian"
@@ -424,28 +858,48 @@ class RenderKeypoints(Transform):
 
 @dataclass(frozen=True)
 class MultiView(Transform):
-    """Makes a view of each sample with each list of steps, from one read and one decode.
+    """Produces several augmented views of each sample, which is read and decoded only once.
 
-    Each array that transforms change becomes a list, with an entry for each view. The steps before
-    this one have the same draws in all views. Its own, and those after it, have separate draws in
-    each.
+    Each array of the batch that transforms change becomes a list, with one entry for each view. The
+    transforms before `MultiView` use the same random values in all views. Those inside it and after
+    it draw their own values for each view.
+
+    A list can have only one `MultiView`. It cannot be inside `RandomApply` or `RandomChoice`.
+
+    Args:
+        transforms: A list of transforms, or a single transform, for each view. There can be from 1
+            to 64 views.
     """
 
     transforms: Sequence[Sequence[Transform] | Transform]
 
 @dataclass(frozen=True)
 class MixBatch(Transform):
-    """timm's Mixup, which mixes sample i of a batch of B with sample B - 1 - i, and reads no other.
+    """Applies mixup or CutMix within a batch, as timm's `Mixup` does.
+
+    In a batch of `B` samples, sample `i` is mixed with sample `B - 1 - i`. The middle sample of an
+    odd batch is not mixed. No other samples are read. A class label becomes a float32 vector with a
+    weight for each class. If both mixup and CutMix are off, it only smooths the labels.
+
+    The samples must have the same size. Masks and dense fields cannot be blended, so they need
+    `mixup_alpha=0`. It cannot be inside `RandomApply` or `RandomChoice`.
 
     Args:
-        mixup_alpha: Blends with a share from Beta(alpha, alpha). 0 switches that off.
-        cutmix_alpha: Pastes a rectangle with such a share of the area. 0 switches that off.
-        cutmix_minmax: Pastes a rectangle whose sides are shares from this range instead.
-        prob: The probability of mixing at all.
-        switch_prob: The probability of pasting, if blending is on too.
-        mode: Draws once for each "batch", each "pair" or each "elem".
-        label_smoothing: The share of each label that is spread over all classes, mixed or not.
-        num_classes: None takes the cache's.
+        mixup_alpha: The blending weight is drawn from `Beta(mixup_alpha, mixup_alpha)`. It is from
+            0.001 to 1e6, or 0 to turn mixup off.
+        cutmix_alpha: The pasted fraction of the area is drawn from
+            `Beta(cutmix_alpha, cutmix_alpha)`. It is from 0.001 to 1e6, or 0 to turn CutMix off.
+        cutmix_minmax: The `(min, max)` range of each side of the pasted rectangle, as a fraction of
+            the image's side, within 0 to 1. Setting it turns CutMix on, and overrides
+            `cutmix_alpha`.
+        prob: The probability of mixing at all, from 0 to 1.
+        switch_prob: The probability of CutMix instead of mixup when both are on, from 0 to 1.
+        mode: `"batch"` draws the random values once for the batch, `"pair"` once for each pair of
+            samples, and `"elem"` once for each sample.
+        label_smoothing: The fraction of each label that is spread evenly over all classes, from 0
+            to 1. It also applies to samples that are not mixed.
+        num_classes: The length of a mixed label, from 1 to 10000000. None uses the number of
+            classes in the cache.
     """
 
     mixup_alpha: float = 1.0
@@ -460,9 +914,17 @@ class MixBatch(Transform):
 
 @dataclass(frozen=True)
 class ResizeBatch(Transform):
-    """Resizes all samples of a batch to one of `sizes`, which is drawn once for the batch.
+    """Resizes all samples of a batch to one size, chosen at random for each batch.
 
-    Each size is a square's side, or a height and a width.
+    Use it for multi-scale training. It cannot be inside `RandomApply` or `RandomChoice`.
+
+    Args:
+        sizes: The sizes to choose from, with equal probability. Each is a `(height, width)` pair in
+            pixels, or one number for a square. A side is from 1 to 65535.
+        interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+            the same `InterpolationMode`.
+        antialias: If True, shrinking an image averages over all of its pixels, which avoids
+            aliasing. `"lanczos"` requires it.
     """
 
     sizes: Sequence[int | Sequence[int]]
@@ -471,10 +933,22 @@ class ResizeBatch(Transform):
 
 @dataclass(frozen=True)
 class PadBatch(Transform):
-    """Pads at the right and below, to the batch's largest sides and then to a `multiple`.
+    """Pads all samples of a batch to the largest height and width in that batch.
 
-    It adds "image_size", each sample's height and width before that, and "pixel_mask", a boolean
-    plane for each sample that is false in the padding. No geometry can follow it.
+    The padding is added at the right and the bottom, so coordinates do not change. The batch also
+    gets `"image_size"`, the height and width of each sample before padding.
+
+    No geometric transform can come after it. It cannot be inside `RandomApply` or `RandomChoice`.
+
+    Args:
+        multiple: The padded height and width are rounded up to a multiple of this number of pixels,
+            from 1 to 65535.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        pixel_mask: If True, the batch also gets `"pixel_mask"`, a boolean plane for each sample
+            that is False in the padding.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
     """
 
     multiple: int = 1
@@ -485,7 +959,19 @@ class PadBatch(Transform):
 
 @dataclass(frozen=True)
 class RandomShortestSize(Transform):
-    """Brings the short side to one of `min_size`, within `max_size` for the long side."""
+    """Resizes the sample so that its short side has a length chosen at random from a list.
+
+    The aspect ratio is kept. It matches torchvision's `RandomShortestSize`.
+
+    Args:
+        min_size: The lengths to choose from, in pixels, each from 1 to 65535.
+        max_size: The maximum length of the long side in pixels, up to 65535, or None for no limit.
+            The short side shrinks below the chosen length if necessary.
+        interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+            the same `InterpolationMode`.
+        antialias: If True, shrinking an image averages over all of its pixels, which avoids
+            aliasing. `"lanczos"` requires it.
+    """
 
     min_size: int | Sequence[int]
     max_size: int | None = None
@@ -494,7 +980,19 @@ class RandomShortestSize(Transform):
 
 @dataclass(frozen=True)
 class RandomResize(Transform):
-    """Brings the short side to a number from `min_size` to `max_size` - 1."""
+    """Resizes the sample so that its short side has a length drawn from a range.
+
+    The aspect ratio is kept. It matches torchvision's `RandomResize`.
+
+    Args:
+        min_size: The minimum length of the short side in pixels, from 1 to 65535.
+        max_size: The upper end of the range in pixels, from `min_size` to 65535. As in torchvision
+            it is exclusive, so the longest result is `max_size - 1`, unless the two are equal.
+        interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+            the same `InterpolationMode`.
+        antialias: If True, shrinking an image averages over all of its pixels, which avoids
+            aliasing. `"lanczos"` requires it.
+    """
 
     min_size: int
     max_size: int
@@ -503,9 +1001,19 @@ class RandomResize(Transform):
 
 @dataclass(frozen=True)
 class ScaleJitter(Transform):
-    """Scales by the factor that fits the image into `target_size`, times a draw from `scale_range`.
+    """Resizes the sample by a random factor, as in large-scale jitter.
 
-    As in torchvision, `target_size` is a width and then a height.
+    The factor is the one that would fit the image inside `target_size`, multiplied by a number
+    drawn from `scale_range`. The aspect ratio is kept. It matches torchvision's `ScaleJitter`.
+
+    Args:
+        target_size: A `(width, height)` pair in pixels, or one number for a square. The width comes
+            first, because that is how torchvision reads it. Each is from 1 to 65535.
+        scale_range: The `(min, max)` range of the random multiplier, within 0.001 to 1000.
+        interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+            the same `InterpolationMode`.
+        antialias: If True, shrinking an image averages over all of its pixels, which avoids
+            aliasing. `"lanczos"` requires it.
     """
 
     target_size: int | Sequence[int]
@@ -515,11 +1023,29 @@ class ScaleJitter(Transform):
 
 @dataclass(frozen=True)
 class ResizeKeepRatio(Transform):
-    """timm's resize, which covers `size` if `longest` is 0 and fits inside it if `longest` is 1.
+    """Resizes the sample to cover a size or to fit inside it, keeping the aspect ratio.
 
-    The scale and the aspect ratio then change at random, with the given probabilities and ranges.
-    With `method="albumentations"` it is that library's SmallestMaxSize or LongestMaxSize, which do
-    not antialias.
+    It can also vary the scale and the aspect ratio at random. It matches timm's `ResizeKeepRatio`.
+
+    Args:
+        size: The `(height, width)` to cover or fit inside, in pixels, or one number for a square.
+            Each is from 1 to 65535.
+        longest: With 0, the image covers `size`. With 1, it fits inside `size`. A value in between
+            interpolates between the two.
+        interpolation: `"nearest"`, `"nearest-exact"`, `"bilinear"`, `"bicubic"` or `"lanczos"`, or
+            the same `InterpolationMode`. `"random"` chooses bilinear or bicubic with equal
+            probability, as in timm.
+        random_scale_prob: The probability of changing the scale at random, from 0 to 1.
+        random_scale_range: The `(min, max)` range of the factor that multiplies both sides, within
+            0.001 to 1000.
+        random_scale_area: If True, both sides are instead divided by the square root of that
+            factor, as in `RandomResizedCrop`.
+        random_aspect_prob: The probability of changing the aspect ratio at random, from 0 to 1.
+        random_aspect_range: The `(min, max)` range of the factor that multiplies the ratio of width
+            to height, within 0.001 to 1000.
+        method: `"timm"`, or `"albumentations"` to match that library's `SmallestMaxSize` (with
+            `longest=0`) and `LongestMaxSize` (with `longest=1`). Those do not antialias, and can
+            round a side that falls halfway between two lengths the other way.
     """
 
     size: int | Sequence[int]
@@ -535,22 +1061,47 @@ class ResizeKeepRatio(Transform):
 
 @dataclass(frozen=True)
 class TrimBorder(Transform):
-    """Removes `border_size` pixels from each side."""
+    """Removes a border of equal width from all four sides of the sample.
+
+    It matches timm's `TrimBorder`.
+
+    Args:
+        border_size: The width of the border in pixels, from 0 to 65535. At least one pixel of the
+            image must remain.
+    """
 
     border_size: int
 
 @dataclass(frozen=True)
 class RandomSizeCrop(Transform):
-    """DETR's crop, whose sides are each from `min_size` to `max_size`, and at most the image's."""
+    """Crops a region of random height and width at a random position.
+
+    The height and the width are drawn independently, and are never larger than the image's. It
+    matches the `RandomSizeCrop` of DETR's training code.
+
+    Args:
+        min_size: The minimum length of a side in pixels, from 1 to 65535.
+        max_size: The maximum length of a side in pixels, from `min_size` to 65535.
+    """
 
     min_size: int
     max_size: int
 
 @dataclass(frozen=True)
 class FixedSizeCrop(Transform):
-    """Crops what is larger than `size`, and pads what is smaller at the right and below.
+    """Crops or pads the sample to a fixed size.
 
-    One random number places the crop along both axes, as in torchvision's detection reference.
+    A side that is too long is cropped, and a side that is too short is padded at the right or the
+    bottom. One random number positions the crop along both axes. It matches `FixedSizeCrop` in
+    torchvision's detection reference.
+
+    Args:
+        size: The `(height, width)` of the output in pixels, or one number for a square. Each is
+            from 1 to 65535.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
     """
 
     size: int | Sequence[int]
@@ -560,10 +1111,26 @@ class FixedSizeCrop(Transform):
 
 @dataclass(frozen=True)
 class RandomIoUCrop(Transform):
-    """SSD's crop. It drops the instances whose boxes do not have their centres inside it.
+    """Crops a random region that overlaps at least one box well enough, as in SSD.
 
-    One of `sampler_options` is drawn as the least overlap of the crop with its best box, where 1
-    means no crop. After `trials` crops have failed, another is drawn.
+    An instance is dropped unless the centre of its box is inside the crop. A sample without boxes
+    is not cropped. The loader must load a boxes field.
+
+    It matches torchvision's `RandomIoUCrop`, except that torchvision keeps the dropped instances
+    and empties their boxes.
+
+    Args:
+        min_scale: The minimum length of each side of the crop, as a fraction of the image's side,
+            from 0 to `max_scale`.
+        max_scale: The maximum of that fraction, up to 1.
+        min_aspect_ratio: The minimum of the crop's width divided by its height, from 0 to
+            `max_aspect_ratio`.
+        max_aspect_ratio: The maximum of that ratio, up to 1e6.
+        sampler_options: The thresholds to choose from at random. The crop's intersection over union
+            (IoU) with at least one box must reach the chosen threshold. A threshold of 1 or more
+            leaves the sample uncropped.
+        trials: The number of crops to try before another threshold is chosen, from 1 to 1000. After
+            100 thresholds, the sample is left uncropped.
     """
 
     min_scale: float = 0.3
@@ -575,7 +1142,19 @@ class RandomIoUCrop(Transform):
 
 @dataclass(frozen=True)
 class RandomZoomOut(Transform):
-    """Puts the image at a random place on a canvas whose sides are `side_range` times its own."""
+    """Places the sample at a random position on a larger canvas, with probability `p`.
+
+    It matches torchvision's `RandomZoomOut`.
+
+    Args:
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        side_range: The `(min, max)` range of the canvas's sides, as a multiple of the image's
+            sides, within 1 to 1000.
+        p: The probability of applying the transform, from 0 to 1.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+    """
 
     fill: Fill = 0.0
     side_range: Sequence[float] = (1.0, 4.0)
@@ -585,10 +1164,28 @@ class RandomZoomOut(Transform):
 
 @dataclass(frozen=True)
 class ElasticTransform(Transform):
-    """Displaces each pixel by noise that is smoothed over `sigma` pixels, times `alpha`.
+    """Displaces each pixel by a smooth random field.
 
-    Each is one number, or one for x and one for y. `alpha` has the meaning that it has in the
-    library that `method` names: "torchvision" or "albumentations".
+    The outlines of boxes and polygons bend with the image, and polygons gain vertices. No matrix
+    can describe this transform, so it cannot be used in a loader with `matrix=True`.
+
+    It matches torchvision's `ElasticTransform`, with two differences. The noise is drawn on a
+    coarser grid, with the same covariance. The displacement is as strong at the edges as elsewhere,
+    whereas in torchvision and Albumentations it is stronger there.
+
+    Args:
+        alpha: The factor that multiplies the displacements, from 0 to 100000. It is one number or
+            an `(x, y)` pair.
+        sigma: The standard deviation of the Gaussian that smooths the displacements, in pixels,
+            from 0 to 100000. It is one number or an `(x, y)` pair.
+        interpolation: `"nearest"` or `"bilinear"`, or the same `InterpolationMode`.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        method: `"torchvision"` or `"albumentations"`. The two libraries scale their noise
+            differently, and this selects whose meaning `alpha` has. The transform is always applied
+            with either, so use `RandomApply` in place of Albumentations' `p`.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
     """
 
     alpha: float | Sequence[float] = 50.0
@@ -601,10 +1198,28 @@ class ElasticTransform(Transform):
 
 @dataclass(frozen=True)
 class GridDistortion(Transform):
-    """Stretches each of `num_steps` bands of rows and of columns by its own factor.
+    """Stretches strips of rows and columns by random factors, with probability `p`.
 
-    A band shows 1 + a draw from `distort_limit` times its own width of the image. `normalized`
-    scales the bands so that together they show the whole image.
+    The outlines of boxes and polygons bend with the image, and polygons gain vertices. No matrix
+    can describe this transform, so it cannot be used in a loader with `matrix=True`.
+
+    It matches Albumentations' `GridDistortion` to within a pixel, because it does not repeat a
+    pixel where two strips meet. Keypoints are moved exactly, and not looked up in a mask as they
+    are there.
+
+    Args:
+        num_steps: The number of strips along each axis, from 1 to 256.
+        distort_limit: The `(min, max)` range of the distortion, within -0.99 to 1. One number `d`
+            means `(-d, d)`. A strip with a distortion of 0.2 shows a part of the input that is 1.2
+            times as wide as the strip.
+        interpolation: `"nearest"` or `"bilinear"`, or the same `InterpolationMode`.
+        normalized: If True, the strips are scaled so that together they show exactly the whole
+            image.
+        p: The probability of applying the transform, from 0 to 1.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
     """
 
     num_steps: int = 5
@@ -618,7 +1233,20 @@ class GridDistortion(Transform):
 
 @dataclass(frozen=True)
 class RandomPhotometricDistort(Transform):
-    """SSD's colour steps. Each runs with probability `p`, and so does a shuffle of the channels."""
+    """Applies SSD's random changes of brightness, contrast, saturation, hue and channel order.
+
+    It matches torchvision's `RandomPhotometricDistort`. It needs images that are stored as uint8
+    with 1 or 3 channels, and must come before `Normalize`.
+
+    Args:
+        brightness: The `(min, max)` range of the brightness factor, within 0 to 16. One number `b`
+            means `(max(0, 1 - b), 1 + b)`.
+        contrast: The range of the contrast factor, in the same form as `brightness`.
+        saturation: The range of the saturation factor, in the same form as `brightness`.
+        hue: The `(min, max)` range of the hue shift, as a fraction of the colour circle, within
+            -0.5 to 0.5. One number `h` means `(-h, h)`.
+        p: The probability of each of the five changes, from 0 to 1. Each is decided independently.
+    """
 
     brightness: float | Sequence[float] = (0.875, 1.125)
     contrast: float | Sequence[float] = (0.5, 1.5)
@@ -628,9 +1256,17 @@ class RandomPhotometricDistort(Transform):
 
 @dataclass(frozen=True)
 class RandomBrightnessContrast(Transform):
-    """Computes value x (1 + contrast) + brightness x white, with probability `p`.
+    """Changes the brightness and the contrast by random amounts, with probability `p`.
 
-    Each limit is a range, or one number that reaches either way from 0.
+    Each value becomes `value * (1 + contrast) + brightness * white`, where `white` is the maximum
+    of an integer dtype, or 1 for float images. It matches Albumentations'
+    `RandomBrightnessContrast`. It must come before `Normalize`.
+
+    Args:
+        brightness_limit: The `(min, max)` range of `brightness`, within -1 to 1. One number `b`
+            means `(-b, b)`.
+        contrast_limit: The range of `contrast`, in the same form.
+        p: The probability of applying the transform, from 0 to 1.
     """
 
     brightness_limit: float | Sequence[float] = 0.2
@@ -640,42 +1276,89 @@ class RandomBrightnessContrast(Transform):
 
 @dataclass(frozen=True)
 class RandomGamma(Transform):
-    """Raises each value, as a share of white, to a power from `gamma_limit`, in percent."""
+    """Applies a random gamma correction, with probability `p`.
+
+    Each value is taken as a fraction of white and raised to the power gamma. It matches
+    Albumentations' `RandomGamma`. It must come before `Normalize`.
+
+    Args:
+        gamma_limit: The `(min, max)` range of gamma in percent, within 1 to 10000. For example,
+            `(80, 120)` draws a gamma from 0.8 to 1.2.
+        p: The probability of applying the transform, from 0 to 1.
+    """
 
     gamma_limit: Sequence[float] = (80.0, 120.0)
     p: float = 0.5
 
 @dataclass(frozen=True)
 class RandomInvert(Transform):
-    """Subtracts each value from white, with probability `p`."""
+    """Inverts the colours of an image, with probability `p`.
+
+    Each value is subtracted from the maximum of an integer dtype, or from 1 for float images. It
+    matches torchvision's `RandomInvert`. It must come before `Normalize`.
+
+    Args:
+        p: The probability of applying the transform, from 0 to 1.
+    """
 
     p: float = 0.5
 
 @dataclass(frozen=True)
 class RandomSolarize(Transform):
-    """Inverts the values from `threshold` up. After `ToDtype(scale=True)`, white is 1."""
+    """Inverts the values at or above a threshold, with probability `p`.
+
+    It matches torchvision's `RandomSolarize`. It needs images that are stored as uint8, with any
+    number of channels, and must come before `Normalize`.
+
+    Args:
+        threshold: The lowest value that is inverted, from 0 to 256. After `ToDtype(scale=True)` it
+            is from 0 to 1, like the images.
+        p: The probability of applying the transform, from 0 to 1.
+    """
 
     threshold: float
     p: float = 0.5
 
 @dataclass(frozen=True)
 class RandomPosterize(Transform):
-    """Keeps the highest `bits` bits of each value, with probability `p`."""
+    """Reduces the number of bits in each channel, with probability `p`.
+
+    It matches torchvision's `RandomPosterize`. It needs images that are stored as uint8, with any
+    number of channels, and must come before `Normalize`.
+
+    Args:
+        bits: The number of high bits to keep, from 0 to 8.
+        p: The probability of applying the transform, from 0 to 1.
+    """
 
     bits: int
     p: float = 0.5
 
 @dataclass(frozen=True)
 class RandomAutocontrast(Transform):
-    """Stretches each channel to the whole range, with probability `p`."""
+    """Stretches each channel to the full range from 0 to 255, with probability `p`.
+
+    It matches torchvision's `RandomAutocontrast`. It needs images that are stored as uint8, with
+    any number of channels, and must come before `Normalize`.
+
+    Args:
+        p: The probability of applying the transform, from 0 to 1.
+    """
 
     p: float = 0.5
 
 @dataclass(frozen=True)
 class CLAHE(Transform):
-    """Equalises the lightness in a grid of tiles, with probability `p`.
+    """Applies contrast-limited adaptive histogram equalisation, with probability `p`.
 
-    The contrast limit is drawn from `clip_limit`, where one number means from 1 to that number.
+    It equalises the lightness in each tile of a grid, and matches Albumentations' `CLAHE`. It needs
+    images that are stored as uint8 with 1 or 3 channels, and must come before `Normalize`.
+
+    Args:
+        clip_limit: The `(min, max)` range of the contrast limit, within 0.001 to 1e6. One number
+            `c` means `(1, c)`.
+        tile_grid_size: The number of tiles across and the number of tiles down, each from 1 to 256.
+        p: The probability of applying the transform, from 0 to 1.
     """
 
     clip_limit: float | Sequence[float] = 4.0
@@ -684,14 +1367,32 @@ class CLAHE(Transform):
 
 @dataclass(frozen=True)
 class RandomAdjustSharpness(Transform):
-    """Blurs for a factor below 1 and sharpens for one above, with probability `p`."""
+    """Sharpens or blurs images by a fixed factor, with probability `p`.
+
+    It matches torchvision's `RandomAdjustSharpness`. It must come before `Normalize`.
+
+    Args:
+        sharpness_factor: A number from 0 to 16. A factor of 0 blurs the image, 1 leaves it
+            unchanged, and 2 sharpens it.
+        p: The probability of applying the transform, from 0 to 1.
+    """
 
     sharpness_factor: float
     p: float = 0.5
 
 @dataclass(frozen=True)
 class Sharpen(Transform):
-    """Blends in `alpha` of a 3x3 edge filter whose weights sum to `lightness`."""
+    """Blends images with a sharpened copy, with probability `p`.
+
+    The copy is made with a 3 x 3 edge filter. It matches Albumentations' `Sharpen`. It must come
+    before `Normalize`.
+
+    Args:
+        alpha: The `(min, max)` range of the sharpened copy's weight, within 0 to 1.
+        lightness: The `(min, max)` range of the sum of the filter's weights, within 0 to 16. With
+            1, the copy is as bright as the image.
+        p: The probability of applying the transform, from 0 to 1.
+    """
 
     alpha: Sequence[float] = (0.2, 0.5)
     lightness: Sequence[float] = (0.5, 1.0)
@@ -700,14 +1401,36 @@ class Sharpen(Transform):
 
 @dataclass(frozen=True)
 class Blur(Transform):
-    """Averages over a square, whose side is an odd number from `blur_limit`."""
+    """Blurs images with a box filter of random size, with probability `p`.
+
+    It matches Albumentations' `Blur`.
+
+    Args:
+        blur_limit: The `(min, max)` range of the filter's side in pixels. Both are odd numbers from
+            3 to 255, and only odd sides are drawn. One number `n` means `(3, n)`.
+        p: The probability of applying the transform, from 0 to 1.
+    """
 
     blur_limit: int | Sequence[int] = (3, 7)
     p: float = 0.5
 
 @dataclass(frozen=True)
 class TrivialAugmentWide(Transform):
-    """Applies one of RandAugment's steps, at a random magnitude from a wider range."""
+    """Applies one of RandAugment's operations at a random strength, from a wider range.
+
+    It matches torchvision's `TrivialAugmentWide`. Masks, boxes, keypoints and polygons follow the
+    geometric operations. It needs images that are stored as uint8 with 1 or 3 channels, and must
+    come before `Normalize`.
+
+    Args:
+        num_magnitude_bins: The number of levels of strength to choose from, from 2 to 1000000.
+        interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+            `"random"` chooses bilinear or bicubic with equal probability, as in timm.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+    """
 
     num_magnitude_bins: int = 31
     interpolation: str | enum.Enum = "nearest"
@@ -717,7 +1440,22 @@ class TrivialAugmentWide(Transform):
 
 @dataclass(frozen=True)
 class AutoAugment(Transform):
-    """Applies a pair of steps from the policy for "imagenet", "cifar10" or "svhn"."""
+    """Applies a pair of operations, chosen at random from the 25 pairs of a learned policy.
+
+    It matches torchvision's `AutoAugment`. Masks, boxes, keypoints and polygons follow the
+    geometric operations. It needs images that are stored as uint8 with 1 or 3 channels, and must
+    come before `Normalize`.
+
+    Args:
+        policy: The dataset that the policy was learned on, which is `"imagenet"`, `"cifar10"` or
+            `"svhn"`. torchvision's `AutoAugmentPolicy` is accepted too.
+        interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+            `"random"` chooses bilinear or bicubic with equal probability, as in timm.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+    """
 
     policy: str | enum.Enum = "imagenet"
     interpolation: str | enum.Enum = "nearest"
@@ -727,21 +1465,33 @@ class AutoAugment(Transform):
 
 @dataclass(frozen=True)
 class TimmRandAugment(Transform):
-    """timm's RandAugment. It draws `num_layers` operations, and runs each with probability `prob`.
+    """Applies timm's version of RandAugment.
+
+    It chooses `num_layers` operations at random, and applies each with probability `prob`. Masks,
+    boxes, keypoints and polygons follow the geometric operations. It needs images that are stored
+    as uint8 with 1 or 3 channels, and must come before `Normalize`.
 
     Args:
-        magnitude: An operation has its full strength at 10.
-        num_layers: The number of operations that are drawn.
-        prob: The probability that a drawn operation runs.
-        magnitude_std: Each operation's magnitude is normal with this deviation. Above 100, it is
-            uniform from 0 to `magnitude`.
-        magnitude_max: A drawn magnitude is clipped to this.
-        increasing: Takes timm's list in which every operation grows with its magnitude.
-        ops: timm's names of the operations to draw from, such as "ShearX", in place of its list.
-        weights: A weight for each of `ops`, which are then drawn without replacement.
-        interpolation: "random" is bilinear or bicubic, at even odds for each warp.
-        fill: The value of what a warp uncovers.
-        mask_fill: That value for masks.
+        magnitude: The strength of the operations, from 0 to 100. Their nominal full strength is 10.
+        num_layers: The number of operations to choose, from 0 to 64.
+        prob: The probability that a chosen operation is applied, from 0 to 1.
+        magnitude_std: The standard deviation of the normal noise that is added to each operation's
+            magnitude, from 0 to 1e9. Above 100, the magnitude is instead drawn uniformly from 0 to
+            `magnitude`.
+        magnitude_max: Each operation's magnitude is clipped to the range from 0 to this number,
+            which is at most 100.
+        increasing: Selects one of timm's two lists of 15 operations. If True, it uses the list in
+            which every operation gets stronger with the magnitude (timm's `inc1`).
+        ops: The operations to choose from in place of those lists, by timm's names, such as
+            `["ShearX", "Rotate", "ColorIncreasing"]`.
+        weights: A positive weight for each of `ops`, or None for equal probabilities. With weights,
+            operations are chosen without replacement, so `ops` needs at least `num_layers` entries.
+        interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+            `"random"` chooses bilinear or bicubic with equal probability, as in timm.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        mask_fill: The value for mask pixels that the input does not cover. If a mask is loaded, you
+            must set it unless `fill` is 0.
     """
 
     magnitude: float = 10.0
@@ -759,9 +1509,23 @@ class TimmRandAugment(Transform):
 
 @dataclass(frozen=True)
 class TimmAutoAugment(Transform):
-    """timm's AutoAugment, with the policy "original", "originalr", "v0", "v0r" or "3a".
+    """Applies one of timm's fixed AutoAugment policies.
 
-    `magnitude_std` and `interpolation` are as in `TimmRandAugment`.
+    Masks, boxes, keypoints and polygons follow the geometric operations. It needs images that are
+    stored as uint8 with 1 or 3 channels, and must come before `Normalize`.
+
+    Args:
+        policy: `"original"`, `"originalr"`, `"v0"`, `"v0r"`, or `"3a"` for the 3-Augment of DeiT
+            III.
+        magnitude_std: The standard deviation of the normal noise that is added to each operation's
+            magnitude, from 0 to 1e9. Above 100, the magnitude is instead drawn uniformly from 0 to
+            the policy's magnitude.
+        interpolation: `"nearest"`, `"bilinear"` or `"bicubic"`, or the same `InterpolationMode`.
+            `"random"` chooses bilinear or bicubic with equal probability, as in timm.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        mask_fill: The value for mask pixels that the input does not cover. If a mask is loaded, you
+            must set it unless `fill` is 0.
     """
 
     policy: str | enum.Enum = "v0"
@@ -773,9 +1537,18 @@ class TimmAutoAugment(Transform):
 
 @dataclass(frozen=True)
 class ConvertBoundingBoxFormat(Transform):
-    """Gives a batch's boxes as "xyxy", "xywh" or "cxcywh". It runs last, wherever it is listed.
+    """Sets the format of the boxes in a batch.
 
-    `normalize` divides by the width and height of each box's image, without what `PadBatch` adds.
+    It matches torchvision's `ConvertBoundingBoxFormat`, and adds `normalize`. The loader must load
+    a boxes field. It takes effect after all other transforms, wherever it is in the list, and
+    cannot be inside `RandomApply` or `RandomChoice`.
+
+    Args:
+        format: `"xyxy"` for two corners, `"xywh"` for the top left corner and the size, or
+            `"cxcywh"` for the centre and the size. torchvision's `BoundingBoxFormat` is accepted
+            too.
+        normalize: If True, coordinates are divided by the width and height of the box's own image,
+            not counting the padding that `PadBatch` adds.
     """
 
     format: str | enum.Enum
@@ -784,12 +1557,26 @@ class ConvertBoundingBoxFormat(Transform):
 
 @dataclass(frozen=True)
 class InstanceCutMix(Transform):
-    """Pastes a rectangle of another sample where it hides no box, as Ultralytics' CutMix does.
+    """Pastes a rectangle from another random sample, at a place where it covers no box.
 
-    It takes the first of `attempts` rectangles that meets no box. An instance comes along if
-    `min_visibility` of its box is in the rectangle, and if none does, nothing is pasted.
-    `min_polygon_visibility` replaces that limit when the sample that is pasted into has a polygon.
-    With `fit_boxes`, a cut box shrinks to what is left of its polygon.
+    The instances inside the rectangle are pasted with it. Nothing is pasted if every attempt
+    overlaps a box, or if the rectangle contains no instance. Both samples must have the same size.
+    The loader must load a boxes field, and the dataset cannot be a view of clips.
+
+    It matches Ultralytics' `CutMix`. Other samples are drawn from the whole dataset, and go through
+    the transforms that come before this one.
+
+    Args:
+        alpha: The rectangle's fraction of the image's area is drawn from `Beta(alpha, alpha)`. It
+            is from 0.001 to 1e6.
+        attempts: The number of rectangles to try, from 1 to 1000. The first that overlaps no box is
+            used.
+        min_visibility: An instance is pasted if at least this fraction of its box is inside the
+            rectangle, from 0 to 1.
+        min_polygon_visibility: The fraction to use instead of `min_visibility` when the sample that
+            is pasted into has a polygon, from 0 to 1. None always uses `min_visibility`.
+        fit_boxes: If True, a box that the rectangle cuts shrinks to fit what remains of its
+            polygon. If False, it is only clipped to the rectangle.
     """
 
     alpha: float = 1.0
@@ -801,12 +1588,26 @@ class InstanceCutMix(Transform):
 
 @dataclass(frozen=True)
 class CopyPaste(Transform):
-    """Pastes instances by their polygons, from the sample's mirror image or another sample.
+    """Pastes instances, cut out along their polygons, from the mirrored sample or another one.
 
-    A candidate's box covers less than `max_overlap` of each of the sample's boxes. As in
-    Ultralytics, the `share` of them that overlap least are pasted, the labels beneath them do not
-    change, and a sample without instances gets none. Pixels within `margin` of a polygon are pasted
-    too.
+    An instance is a candidate if it has a polygon, and its box covers less than `max_overlap` of
+    every box in the sample. The boxes and polygons beneath a pasted instance do not change. Nothing
+    is pasted into a sample that has no instances. The loader must load boxes and polygons, and the
+    dataset cannot be a view of clips.
+
+    It matches Ultralytics' `CopyPaste`.
+
+    Args:
+        share: The fraction of the candidates to paste, from 0 to 1. Those with the least overlap
+            are pasted first.
+        mirror: If True, the instances come from a horizontally flipped copy of the sample. If
+            False, they come from another random sample, which goes through the transforms before
+            this one and must have the same size.
+        max_overlap: The limit on the fraction of an existing box that a candidate's box covers,
+            from 0 to 1.
+        margin: Pixels up to this distance above, below or beside a polygon are pasted too. It is in
+            pixels, from 0 to 100.
+        flip_index: The keypoints to swap when `mirror` is True, as in `RandomHorizontalFlip`.
     """
 
     share: float = 0.5
@@ -818,31 +1619,52 @@ class CopyPaste(Transform):
 
 @dataclass(frozen=True)
 class ComposeMixes(Transform):
-    """Runs mixing transforms in order, so that none mixes the other samples of a later one.
+    """Applies several mixing transforms in order, without mixing the samples that they load.
 
-    Those samples go through the steps before this list, but not through its earlier members.
+    In a plain list such as `[Resize(size), MixUp(), CutMix()]`, the sample that `CutMix` loads goes
+    through `Resize` and `MixUp`. In `[Resize(size), ComposeMixes([MixUp(), CutMix()])]`, it goes
+    through `Resize` only.
+
+    Args:
+        transforms: The mixing transforms to apply.
     """
 
     transforms: Sequence[Transform]
 
 @dataclass(frozen=True)
 class SelectInstance(Transform):
-    """Keeps only instance number `instances[i]` of sample i.
+    """Keeps one chosen instance of each sample, and drops the others.
 
-    With a subset that repeats each image, this gives a sample for each instance. Instances are
-    counted after the earlier steps, where crops and warps drop some unless there is a
-    `PadInstances(keep_lost=True)`.
+    Use it with a subset that repeats each image once for each of its instances, to get one sample
+    for each instance. The loader must load a boxes field.
+
+    Instances are numbered as they are at this point in the list. An earlier crop or warp can drop
+    instances and so change the numbers, unless the list also has `PadInstances(keep_lost=True)`.
+
+    Args:
+        instances: For each sample of the dataset, the index of the instance to keep, counted from
+            0.
     """
 
     instances: int | Sequence[int]
 
 @dataclass(frozen=True)
 class RandomBoxJitter(Transform):
-    """Scales and shifts each box within the image, and moves no pixel. It suits a later CropToBox.
+    """Scales and shifts each box by random amounts, without changing the image.
 
-    The width and the height each get a factor from `scale_factor`, and the centre moves by up to
-    `shift_factor` of them. As in DeepLabCut, each draw is from the part of the standard normal
-    distribution that lies in its range.
+    Put it before `CropToBox` to imitate the errors of a detector. Boxes are clipped to the image.
+    The loader must load boxes, and must not load polygons.
+
+    As in DeepLabCut, each amount is drawn from the standard normal distribution, truncated to its
+    range.
+
+    Args:
+        shift_factor: The maximum shift of a box's centre, as a fraction of the box's width and
+            height, from 0 to 10.
+        shift_prob: The probability that a box is shifted, from 0 to 1.
+        scale_factor: The `(min, max)` range of the scale factors, within 0 to 10. The width and the
+            height each get their own factor.
+        scale_prob: The probability that a box is scaled, from 0 to 1.
     """
 
     shift_factor: float = 0.1
@@ -852,13 +1674,29 @@ class RandomBoxJitter(Transform):
 
 @dataclass(frozen=True)
 class CropToBox(Transform):
-    """Crops around the first instance's box and resizes to `size`, for a top-down pose model.
+    """Crops around the box of the first instance and resizes, for a top-down pose model.
 
-    As in DeepLabCut, the box loses the fractions of its corner and size, and the crop reaches
-    `margin` pixels beyond it. With `context` the crop grows to the aspect ratio of `size`, and
-    otherwise it is padded towards that. Resizing is bilinear, without antialiasing. Without a box,
-    all is `fill`. `window_field` names a loaded Target that is given the crop's left, top, right
-    and bottom.
+    The box's top left corner and its size are first rounded down to whole pixels. Any part of the
+    crop that is outside the image is padded. The resize is bilinear, without antialiasing. If the
+    sample has no box, or its box is empty, the whole output is `fill`. The loader must load a boxes
+    field.
+
+    It matches DeepLabCut's top-down crop. Use `SelectInstance` before it to choose the instance.
+
+    Args:
+        size: The `(height, width)` of the output in pixels, or one number for a square. Each is
+            from 1 to 65535.
+        margin: The number of pixels to add on each side of the box, from 0 to 10000.
+        context: If True, the crop is extended with more of the image until it has the aspect ratio
+            of `size`. If False, it is padded by DeepLabCut's rule, which reaches that aspect ratio
+            only if `size` is a square.
+        fill: The value for image pixels that the input does not cover, as one number or one for
+            each channel. torchvision's dict form sets `mask_fill` too.
+        mask_fill: The value for mask pixels that the input does not cover. None means 0, but if a
+            mask is loaded and you set a `fill` other than 0, you must set this too.
+        window_field: The name of a loaded `Target` field with 4 values, or None. The transform
+            overwrites it with the left, top, right and bottom of the padded crop, so that you can
+            map predictions back to the image.
     """
 
     size: int | Sequence[int]
