@@ -4,21 +4,21 @@ import dataclasses
 import functools
 import json
 import operator
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple, NoReturn, TypeVar
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
 from dlcache import _core, _frameworks, _output, _python_steps, _ranks, _values
 from dlcache._concat import as_dataset
-from dlcache._dataset import STRING_KINDS, Dataset, core_of
-from dlcache._delivery import BatchDelivery
+from dlcache._dataset import Dataset
 from dlcache._hooks import CollateFunction, Hooks, require_functions
 from dlcache._iterator import LoaderIterator
-from dlcache._mapped import MapFunction, MappedSamples
+from dlcache._mapped import MapFunction
 from dlcache._multi_view import ViewArrays
 from dlcache._order import NO_NUMBERS, LoaderBatchSampler, LoaderSampler, Numbers, UserOrder
 from dlcache._process_group import process_group
+from dlcache._startup import LoaderStartup
 from dlcache._translation import Form
 from dlcache.samplers import NativeSampler
 
@@ -36,14 +36,7 @@ _NOT_ASSIGNABLE = {
 }
 
 
-class _Given(NamedTuple):
-    """What a loader starts anew from once its ranks are known."""
-
-    config: dict[str, Any]
-    numbers: Numbers
-
-
-class Loader(BatchDelivery):
+class Loader(LoaderStartup):
     """Makes batches ahead of time, on native threads that all loaders of the process share.
 
     A batch is a dict with each field, and "index", the samples' positions in the dataset. Images
@@ -89,8 +82,6 @@ class Loader(BatchDelivery):
 
     # A plain function among the transforms is given this, unless the list says otherwise.
     _plain_form: Form = "numpy"
-    # Whether `distributed` must be set in a process group, unless a framework divides the loader.
-    _needs_choice = True
 
     def __init__(
         self,
@@ -181,91 +172,6 @@ class Loader(BatchDelivery):
         return _python_steps.resolve(
             transforms, dataset, fields, plain=self._plain_form, pickles=collate_fn is not None
         )
-
-    def _join(
-        self,
-        config: dict[str, Any],
-        dataset: Dataset | None,
-        numbers: Numbers,
-        order: UserOrder | None,
-    ) -> dict[str, Any]:
-        """Returns the configuration to start with, which has the seed and the ranks filled in."""
-        self._order = order
-        self._ranks = _ranks.Ranks(config, dataset, numbers, order, self._needs_choice)
-        if config.get("seed") is None and config.get("world_size", 1) == 1:
-            config["seed"] = self._draw_seed()
-        config["distributed"] = config.get("distributed") or False
-        self._given = _Given(config, numbers)
-        # The calls to repeat once the ranks are known.
-        self._deferred_calls: list[Callable[[Loader], None]] = []
-        if not self._ranks.deferred:
-            return config | self._ranks.agree(config.get("seed"))
-        # Meanwhile, an idle loader checks the options. It leaves the GPUs alone, since this
-        # process may not have chosen its own yet.
-        self._check_supported(config, self._hooks)
-        return config | _ranks.IDLE
-
-    def _resolve_ranks(self) -> None:
-        """Finishes a loader that was made before its process group."""
-        if not self._ranks.is_pending():
-            return
-        self._restart(self._ranks.agree(self._given.config.get("seed")), self._given.numbers)
-        self._ranks.deferred = False
-        while self._deferred_calls:
-            self._deferred_calls.pop(0)(self)
-
-    def _restart(self, changes: Mapping[str, Any], numbers: Numbers) -> None:
-        """Replaces the native loader by one at epoch 0, with these members of its configuration."""
-        workers, core = self._workers, self._core
-        self._start(self._given.config | dict(changes), self._dataset, numbers)
-        workers.close()
-        core.close()
-
-    def _defer(self, call: Callable[["Loader"], None]) -> bool:
-        """Keeps a call for later if the ranks cannot be known yet, and says whether it did."""
-        if self._ranks.deferred and not process_group():
-            self._deferred_calls.append(call)
-            return True
-        self._resolve_ranks()
-        return False
-
-    def _start(
-        self,
-        config: dict[str, Any],
-        dataset: Dataset | None,
-        numbers: Numbers,
-    ) -> None:
-        hooks = self._hooks
-        self._check_supported(config, hooks)
-        config = config | {"transforms": hooks.steps.described}
-        self._is_persistent = config.get("persistent_workers") is not False
-        self._workers = _python_steps.Workers(hooks.steps.segments, config)
-        self._core = _core.Loader(
-            _values.to_json(config, type(self).__name__),
-            None if dataset is None else core_of(dataset),
-            numbers.values,
-            numbers.sizes,
-            hooks.collation,
-            self._workers.core,
-        )
-        self._dataset = Dataset._of(self._core.dataset()) if dataset is None else dataset
-        resolved = self._settings()
-        if resolved["transforms"] or hooks.map:
-            _frameworks.note_transformed(self._dataset)
-        self._views = ViewArrays(self._core)
-        self._samples = MappedSamples(hooks.map, self._core, self._dataset)
-        schema = self._dataset.fields
-        kinds = {name: schema[name].kind for name in resolved["fields"]}
-        self._strings = {name: kind for name, kind in kinds.items() if kind in STRING_KINDS}
-        self._names = list(kinds)
-        # Those of all batches so far, for `dlcache.detection`.
-        self._box_formats = {_values.box_format(resolved["transforms"])}
-        self._batch_size: int | None = resolved["batch_size"]
-        if config.get("batch_sampler") is not None:
-            self._batch_size = None
-        if hooks.map is None:
-            arrays = map(self._views.field_of, self._core.array_names())
-            _output.require_names(hooks.output, dict.fromkeys([*self._names, *arrays]))
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name in _NOT_ASSIGNABLE:
