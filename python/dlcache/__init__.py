@@ -1,4 +1,9 @@
-"""Compile an image dataset once, and train from it at memory speed."""
+"""dlcache compiles an image dataset into memory-mapped shards, and loads training batches from
+them.
+
+`build` compiles a dataset into a cache, `Dataset` opens the cache, and `dlcache.torch.DataLoader`
+yields batches of tensors from it. Importing `dlcache` does not import torch.
+"""
 
 import importlib as _importlib
 import types as _types
@@ -38,7 +43,7 @@ __all__ = [
 
 
 def __getattr__(name: str) -> _types.ModuleType:
-    """`dlcache.torch` and `dlcache.detection` are imported, with torch, on first use."""
+    """Imports `dlcache.torch` or `dlcache.detection` on first use, since both import torch."""
     if name not in ("torch", "detection"):
         raise AttributeError(f"module 'dlcache' has no attribute {name!r}")
     return _importlib.import_module(f"dlcache.{name}")

@@ -18,17 +18,30 @@ def concat(
     classes: Sequence[str] | None = None,
     renumber: Sequence[str] | None = None,
 ) -> Dataset:
-    """The samples of each dataset in turn, with their classes joined by name. Nothing is copied.
+    """Joins datasets into one, without copying any data.
+
+    The result has the samples of each dataset in turn. Classes are matched by name, and labels are
+    renumbered to agree. `a + b` is short for `concat([a, b])`.
 
     Args:
-        datasets: They may be of different caches and codecs, and subsets or views.
-        weights: Each dataset's share of the samples, in any unit. Datasets are repeated as far as
-            the shares need, and a weight of 0 leaves one out. By default, every sample comes once.
-        fields: The fields to keep. By default, all datasets must have the same ones.
-        classes: The joined classes, in order. By default they are those of the first dataset,
-            followed by those that each further one adds.
-        renumber: The fields that hold classes. An empty list keeps all stored numbers. By default
-            they are the labels, or else the one mask or target that there is.
+        datasets: The datasets to join. They may come from different caches, with different codecs
+            and image sizes. Each may be a subset, a view, or torch's `Subset` or `ConcatDataset` of
+            dlcache datasets.
+        weights: The fraction of an epoch that comes from each dataset, whatever its size. The
+            weights need not add up to 1. Datasets are repeated as often as the fractions require,
+            and a weight of 0 excludes a dataset. By default every sample appears once.
+        fields: The names of the fields to keep. By default all datasets must have the same fields.
+        classes: The class names of the result, in order. The default is the classes of the first
+            dataset, followed by the new classes of each later one.
+        renumber: The names of the fields whose values are class numbers, and so must be renumbered.
+            An empty list keeps all stored numbers. The default is the label fields, or the only
+            mask or target if there is no label.
+
+    Returns:
+        A dataset that works wherever any other does.
+
+    Raises:
+        ValueError: The datasets' fields do not match, or their classes cannot be matched safely.
     """
     if isinstance(datasets, Dataset):
         raise TypeError("concat takes a list of datasets, as in concat([a, b])")

@@ -39,18 +39,34 @@ class _Targets(list[Any]):
 
 
 class Dataset:
-    """Samples of a cache. It keeps reading the version that it opened, even after a rebuild.
+    """The samples of one split of a cache.
+
+    `len(data)` is the number of samples. `data[i]` returns a dict with a copy of each field of
+    sample `i`, as NumPy values. Images are H x W x C. `data[a:b]` returns a subset, `data + other`
+    concatenates two datasets, and `key in data` tests whether any sample has that key.
+
+    A dataset keeps reading the version of the cache that it opened, even if the cache is rebuilt.
+    It can be pickled and survives `fork`, so it also works in torch's own `DataLoader`. It has no
+    transforms: pass those to a loader.
 
     Args:
         path: The cache's folder.
-        split: The split's name, a list of names for each of them in turn, or None for every sample.
-        cache: "ram" reads the data into the page cache in the background, one copy for all
-            processes. "disk" reads only what is needed, and keeps none of it. "auto" holds as much
-            as half of the available memory takes, and reads the rest as "disk" does.
-        ram_budget: Holds at most this much instead, whatever the mode: bytes, or such as "200GB".
-        verify: Checks each chunk of raw pixels against its checksum on its first use. False makes
-            the first epoch faster, and lets damaged raw pixels through. Everything else is always
-            checked, and a shard that `dlcache verify` has marked as damaged is always refused.
+        split: The name of a split. A list of names selects those splits, one after the other. None
+            selects every sample of the cache.
+        cache: How much of the data is kept in RAM. "ram" reads the whole split into the page cache
+            in the background, where all processes share one copy. It raises an error if the split
+            exceeds the available memory. "disk" keeps only indexes and labels in RAM, and reads
+            pixels as they are needed. "auto" keeps as much as fits in half of the available memory,
+            within any cgroup limit, and reads the rest as "disk" does.
+        ram_budget: The maximum amount to keep in RAM, which overrides `cache`. It is a number of
+            bytes, or text such as "200GB". "GB" is 10^9 bytes, and "GiB" or "G" is 2^30.
+        verify: Whether raw images are checked against their checksums on first use. False makes the
+            first epoch faster, but damaged raw images are then returned without an error. Indexes,
+            masks, labels and compressed data are always checked. A shard that `dlcache verify` has
+            marked as damaged is always rejected.
+
+    Raises:
+        dlcache.Error: The folder is not a cache, or the cache is damaged.
     """
 
     def __init__(
@@ -119,7 +135,10 @@ class Dataset:
 
     @property
     def path(self) -> pathlib.Path:
-        """The cache's folder, as an absolute path. A concatenation of several caches has none."""
+        """The absolute path of the cache's folder.
+
+        A concatenation of several caches has no single path, and raises `AttributeError`.
+        """
         paths = self._paths()
         if len(paths) > 1:
             raise AttributeError(f"this dataset has no one path, since it reads the caches {paths}")
@@ -131,22 +150,26 @@ class Dataset:
 
     @property
     def fields(self) -> dict[str, Field]:
-        """The schema, which a `Writer` takes as it is."""
+        """The description of each field, by name. A `Writer` accepts this dict as its schema."""
         return dict(self._fields)
 
     @property
     def classes(self) -> list[str]:
-        """The names of the labels 0, 1, ..., which all splits share."""
+        """The class names, in the order of their labels. All splits have the same classes."""
         return list(self._names["classes"])
 
     @functools.cached_property
     def class_to_idx(self) -> dict[str, int]:
-        """Each class's label, by its name."""
+        """The label of each class, by name, as in torchvision's `ImageFolder`."""
         return {name: label for label, name in enumerate(self.classes)}
 
     @functools.cached_property
     def targets(self) -> list[Any]:
-        """Every sample's "label", or else its one label or target, as torchvision's list has it."""
+        """A read-only list of every sample's label, as in torchvision's `ImageFolder`.
+
+        The values come from the field "label", or else from the dataset's only per-sample label or
+        target field. Without such a field, it raises `AttributeError`.
+        """
         names = [
             name
             for name, field in self._fields.items()
@@ -161,15 +184,19 @@ class Dataset:
 
     @property
     def splits(self) -> list[str]:
-        """The names of all the cache's splits."""
+        """The names of all splits in the cache, including those that this dataset does not read."""
         return list(self._names["splits"])
 
     @property
     def metadata(self) -> dict[str, Any]:
-        """What the `Writer` was given. A concatenation has the entries on which all parts agree."""
+        """The metadata that the build or the `Writer` stored in the cache.
+
+        A concatenation has only the entries on which all of its datasets agree.
+        """
         return dict(json.loads(self._core.metadata()))
 
     def __len__(self) -> int:
+        """Returns the number of samples."""
         return self._size
 
     @overload
@@ -177,7 +204,7 @@ class Dataset:
     @overload
     def __getitem__(self, index: slice) -> "Dataset": ...
     def __getitem__(self, index: int | slice) -> "dict[str, Any] | Dataset":
-        """A copy of every field, with images as height x width x channels. A slice is a subset."""
+        """Returns a copy of one sample as a dict, or a subset if `index` is a slice."""
         if isinstance(index, slice):
             rows = range(len(self))[index]
             return self.subset(np.arange(rows.start, rows.stop, rows.step))
@@ -189,24 +216,37 @@ class Dataset:
         return {name: self.read(index, name) for name in self._fields}
 
     def __add__(self, other: "Dataset") -> "Dataset":
-        """`dlcache.concat([self, other])`."""
+        """Returns `dlcache.concat([self, other])`."""
         from dlcache._concat import concat  # It imports this module.
 
         return concat([self, other])
 
     def __radd__(self, other: int) -> "Dataset":
-        """`sum(datasets)` starts with 0."""
+        """Lets `sum(datasets)` work, which starts by adding the first dataset to 0."""
         return self if isinstance(other, int) and other == 0 else NotImplemented
 
     def __contains__(self, key: str) -> bool:
+        """Returns whether any sample has this key."""
         return bool(self.find(key))
 
     def key(self, index: int) -> str | None:
-        """The sample's key. For a compiled image, that is its path below the source folder."""
+        """Returns a sample's key, or None if it has none.
+
+        The key of a compiled image is its path below the source folder, such as "cat/0001.jpg".
+
+        Args:
+            index: The sample's index in this dataset.
+        """
         return _values.decode_text(self._core.key(self._position(index))) or None
 
     def find(self, key: str) -> list[int]:
-        """The indices of all samples with this key. The first call reads every key."""
+        """Returns the indices of all samples that have a key.
+
+        The first look-up reads every key, and keeps a table of 16 bytes for each sample.
+
+        Args:
+            key: The key to look for, such as "cat/0001.jpg".
+        """
         if not isinstance(key, str):
             raise TypeError(f'a key is a string such as "cat/1.jpg", not {key!r:.80}')
         hashes, order = self._key_table
@@ -214,7 +254,14 @@ class Dataset:
         return [index for index in order[start:stop].tolist() if self.key(index) == key]
 
     def index(self, key: str) -> int:
-        """The index of the one sample with this key. It is a ValueError if there is not one."""
+        """Returns the index of the only sample that has a key.
+
+        Args:
+            key: The key to look for, such as "cat/0001.jpg".
+
+        Raises:
+            ValueError: No sample has the key, or several do. `find` handles both cases.
+        """
         found = self.find(key)
         if len(found) > 1:
             raise ValueError(f"{len(found)} samples have the key {key!r}. find() gives them all")
@@ -231,7 +278,23 @@ class Dataset:
         return hashes[order], order
 
     def read(self, index: int, field: str, region: slice | Sequence[slice] = ()) -> Any:
-        """A copy of one field. `region` slices its first axes, and only those chunks are read."""
+        """Returns a copy of one field of one sample.
+
+        Args:
+            index: The sample's index in this dataset.
+            field: The field's name.
+            region: Slices of the value's first axes, without a step. Only the chunks that they
+                touch are read. For example, `(slice(0, 64), slice(0, 64))` reads the top left
+                corner of an image. By default the whole value is read.
+
+        Returns:
+            A NumPy array or scalar. A text field returns a `str`, and a bytes field returns
+            `bytes`.
+
+        Raises:
+            IndexError: The index is out of range.
+            dlcache.Error: The stored value is damaged.
+        """
         position = self._position(index)
         slices = [region] if isinstance(region, slice) else list(region)
         if self._varies_in_time(field):
@@ -251,13 +314,29 @@ class Dataset:
         return array if array.ndim else array[()]
 
     def column(self, field: str) -> Any:
-        """Every sample's value of one field: stacked, or as a list if its shape varies."""
+        """Returns one field of every sample.
+
+        Args:
+            field: The field's name, such as "label".
+
+        Returns:
+            An array with the samples along its first axis, or a list if the field's shape can
+            differ between samples.
+        """
         if field in self._fields and None in self._fields[field].shape:
             return [self.read(index, field) for index in range(len(self))]
         return self._core.column(field)
 
     def subset(self, rows: ArrayLike) -> "Dataset":
-        """The samples at these indices, in this order; or those where a boolean mask is true."""
+        """Returns a dataset with some of the samples, without copying any data.
+
+        Args:
+            rows: The indices of the samples, in the order that you want. They may repeat. Or a
+                boolean mask with one entry for each sample, such as `data.column("label") < 10`.
+
+        Raises:
+            IndexError: An index is out of range.
+        """
         chosen = np.asarray(rows)
         if chosen.ndim != 1 or (chosen.size and chosen.dtype.kind not in "biu"):
             raise TypeError("rows must be a sequence of integers, or a boolean mask")
@@ -277,14 +356,27 @@ class Dataset:
         stratify: str | ArrayLike | None = None,
         groups: str | ArrayLike | None = None,
     ) -> list["Dataset"]:
-        """Divides the samples at random into subsets, each of which keeps their order.
+        """Divides the samples at random into subsets, such as a training and a validation set.
 
         Args:
-            lengths: Fractions that add up to 1, or counts that add up to the length.
-            seed: Gives the same parts in every process and every release.
-            stratify: A field's name, or a value for each sample. Every part gets its share of the
-                samples with each value.
-            groups: The same. Samples with one value stay together, so the lengths are approximate.
+            lengths: The size of each subset. Either fractions that add up to 1, which are rounded
+                as in torch's `random_split`, or counts that add up to `len(self)`.
+            seed: Decides which samples go where. A seed produces the same subsets on every rank, in
+                every release of dlcache and with every version of NumPy.
+            stratify: Keeps the class proportions the same in every subset. Pass a field's name, or
+                an array with one value or one row for each sample. With two subsets, each value's
+                count is within one sample of its exact proportion. Each further subset may add an
+                error of one sample.
+            groups: Keeps samples that have the same value, such as a patient or a video, in the
+                same subset. It takes the same forms as `stratify`. The sizes and proportions are
+                then approximate, and more so with larger groups.
+
+        Returns:
+            One dataset for each entry of `lengths`. Each keeps its samples in their original order.
+
+        Raises:
+            ValueError: The lengths do not add up, a fraction leaves its subset empty, or the
+                dataset is a weighted blend, which repeats samples.
         """
         if self._described["blended"]:
             raise ValueError(

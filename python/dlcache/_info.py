@@ -16,7 +16,7 @@ _WIDTH = 88
 
 
 class Info(dict[str, Any]):
-    """The facts as a dict, which prints as a report in a terminal and in a notebook."""
+    """A dict that prints as a readable report, in a terminal and in a notebook."""
 
     def __init__(self, facts: dict[str, Any], text: str) -> None:
         super().__init__(facts)
@@ -32,13 +32,21 @@ class Info(dict[str, Any]):
 def info(
     source: _values.PathLike | Dataset, *, stats: bool = False, split: str | None = None
 ) -> Info:
-    """Returns what `dlcache info --json` prints, as a dict that prints as the command's report.
+    """Describes a cache or a dataset, as the command `dlcache info` does.
 
     Args:
-        source: A cache's folder, or a dataset. The facts of a dataset are its own "samples",
-            "classes", "class_counts" and "fields", and "caches" has those of each cache it reads.
-        stats: Reads the images of a cache, for each band's mean, standard deviation and range.
-        split: The split that `stats` reads. None is "train".
+        source: A cache's folder, or a dataset.
+        stats: Also reads the images, and computes the mean, standard deviation and range of each
+            channel. `source` must be a folder.
+        split: The split whose images `stats` reads. The default is "train".
+
+    Returns:
+        A dict that prints as a readable report, in a terminal and in a notebook.
+
+        For a folder, it has the keys that `dlcache info --json` prints. For a dataset, it has that
+        dataset's own "samples", "classes", "class_counts" and "fields", and "caches" describes each
+        cache that the dataset reads. "class_counts" counts the samples of each class, or the
+        instances if only they have labels. It is None for a view and for a dataset without labels.
     """
     if isinstance(source, str | bytes | os.PathLike):
         flags = {"stats": stats, "with-text": True}

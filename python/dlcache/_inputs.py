@@ -19,12 +19,13 @@ _LARGEST_HELD_BYTES = 16 << 20
 
 @dataclasses.dataclass(frozen=True)
 class RowSource:
-    """A value for `Writer.add` that need not fit in memory.
+    """A value for `Writer.add` that a function reads in pieces, so that it need not fit in memory.
 
     Args:
-        shape: That of the whole value, such as (height, width, channels).
-        read: Takes `start` and `stop`, and returns an array of those rows. It is asked for each
-            row once, in order.
+        shape: The shape of the whole value, such as `(height, width, channels)`.
+        read: A function `read(start, stop)` that returns an array of the rows from `start` up to
+            but not including `stop`. The writer asks for each row once, in order. If the function
+            raises an exception, the sample is not added and the writer stays usable.
     """
 
     shape: Sequence[int]

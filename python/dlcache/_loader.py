@@ -1,4 +1,4 @@
-"""Batches of NumPy arrays."""
+"""The loader that yields batches of NumPy arrays, and that torch's loader extends."""
 
 import dataclasses
 import functools
@@ -37,47 +37,79 @@ _NOT_ASSIGNABLE = {
 
 
 class Loader(LoaderStartup):
-    """Makes batches ahead of time, on native threads that all loaders of the process share.
+    """Loads batches of NumPy arrays from a `Dataset`, without importing torch.
 
-    A batch is a dict with each field, and "index", the samples' positions in the dataset. Images
-    are batch x channels x height x width. A batch is its holder's own, to keep or to change.
+    `dlcache.torch.DataLoader` takes the same arguments, and yields tensors.
+
+    Each loop over the loader runs the next epoch, and `len(loader)` is the number of batches in an
+    epoch on this rank. By default a batch is a dict with an entry for each field. It also has
+    "index", the samples' indices in the dataset. Images are B x C x H x W. You may keep or modify a
+    batch, since the loader never overwrites it.
+
+    Batches are made ahead of time, on a pool of native threads that all loaders of the process
+    share. A loader can be used in a `with` block, which closes it at the end.
 
     Args:
-        dataset: What to load.
-        batch_size: Samples in a batch.
-        shuffle: Draws a new order for each epoch.
-        drop_last: Leaves out an epoch's last batch if it is not full.
-        sampler: In place of `shuffle`: one of `dlcache.samplers`, or the indices of an epoch, which
-            are read again for each.
-        batch_sampler: Gives the indices of each batch, in place of the four options above. It is
-            read again for each epoch.
-        seed: Decides the order and every random draw. None draws it from the global generator.
-        transforms: One step, a list or a Compose, applied to all fields at once. Steps of
-            torchvision, timm and Albumentations run natively where they have an exact native form.
-            The others, and plain functions, run in worker processes.
-        map: `map(sample, rng)` runs on each transformed sample, shaped as a `Dataset` gives it. It
-            returns a dict to collate, or None to have another sample drawn.
-        output: Names such as ("image", "label") give tuples, and a dict such as
-            {"pixel_values": "image"} gives other keys.
-        collate_fn: Makes each batch of a list of samples, which `output` has arranged. It runs on
-            the thread that asks for the batch.
-        fields: The fields to load; None loads all.
-        matrix: Adds "matrix": for each sample, 3 x 3 from stored to output coordinates.
-        memory_format: "contiguous" or "channels_last". The shape is the same either way.
-        num_workers: Threads that work for this loader at once; None is this process's share of the
-            cores. With 0, each batch is made when it is asked for. Batches do not depend on it.
-        prefetch_factor: Batches kept ready, whatever the number of workers.
-        persistent_workers: Prefetches before and across epochs. False holds no batch buffers
-            between epochs, and starts each with a wait.
-        device: For `dlcache.torch.DataLoader`. Where every tensor of a batch goes, such as "cuda";
-            or a dict of that by name, with the rest on the CPU.
-        pin_memory: For `dlcache.torch.DataLoader`. Pins the tensors that stay on the CPU.
-        distributed: Gives each rank of torch.distributed its own part of every global batch. All
-            ranks must make the loader at the same point, which may be before the process group
-            exists. `batch_size` is for one rank. A shuffled loader in a group needs True or False,
-            unless Lightning or Accelerate divides it. A process that runs alone is the only rank.
-        rank: With `world_size`, does the same without torch.distributed. An unset seed is then 0.
-        world_size: The number of ranks.
+        dataset: The `Dataset` to load. torch's `Subset` or `ConcatDataset` of such datasets works
+            too.
+        batch_size: The number of samples in a batch, on each rank.
+        shuffle: Shuffles the samples again for each epoch.
+        drop_last: Skips an epoch's last batch if it is not full. It is an error if that leaves no
+            batch.
+        sampler: The order of the samples, in place of `shuffle`. It is one of `dlcache.samplers`,
+            one of torch's samplers, or a sequence of indices. The last two are read again for each
+            epoch.
+        batch_sampler: An iterable that yields the indices of each batch, in place of `batch_size`,
+            `shuffle`, `drop_last` and `sampler`. It is read when the loader is created, and again
+            at the start of each epoch.
+        seed: Decides the order of the samples and every random draw. By default it is drawn from
+            NumPy's global generator, or from torch's for `dlcache.torch.DataLoader`.
+        transforms: One transform, a list or a `Compose`. They apply to all fields of a sample
+            together, so boxes and masks follow the image. `dlcache.transforms` run natively. So do
+            the transforms of torchvision, timm and Albumentations that have an exact native
+            equivalent. Other transforms and plain functions run in Python worker processes.
+        map: A function `map(sample, rng)` that is called on each sample after the transforms, on
+            the thread that requests the batch. `sample` is a dict of NumPy values, shaped as a
+            `Dataset` returns them, and `rng` is a seeded NumPy generator. It returns the dict to
+            batch, or None to replace the sample with another.
+        output: The structure of a batch. Names such as `("image", "label")` make it a tuple, and a
+            single name makes it that array alone. A dict such as `{"pixel_values": "image"}` makes
+            it a dict with your own keys.
+        collate_fn: A function that makes a batch from a list of samples, each of which has the
+            structure that `output` sets. It runs on the thread that requests the batch.
+        fields: The names of the fields to load. The default is all of them.
+        matrix: Adds the entry "matrix" to each batch. It holds a 3 x 3 matrix for each sample,
+            which maps coordinates in the stored image to coordinates in the transformed image.
+            `dlcache.detection.to_original` needs it.
+        memory_format: "contiguous", or "channels_last", which is faster. torch's constants of those
+            names work too. Images have the shape B x C x H x W either way.
+        num_workers: The maximum number of threads that work for this loader at once. The default is
+            the number of usable cores, divided among the node's ranks. With 0, the calling thread
+            makes each batch when you request it. The batches do not depend on this number.
+        prefetch_factor: The number of batches that are kept ready in total, not for each worker.
+            The default is 4, or more if the workers need more to stay busy, or fewer if the batches
+            would exceed 1 GB. The default is chosen again when the batches change in size.
+        persistent_workers: Whether the loader prefetches before the first epoch and across epochs.
+            With False it holds no batch buffers between epochs, and each epoch starts with a wait.
+        device: Only for `dlcache.torch.DataLoader`. The device to which every tensor of a batch
+            goes, such as "cuda" for the current GPU. A dict such as `{"image": "cuda:0"}` moves
+            only the tensors that it names. The default is the CPU.
+        pin_memory: Only for `dlcache.torch.DataLoader`. Puts the tensors that stay on the CPU in
+            pinned memory. It is off by default, and `device` does not need it. Without a GPU it
+            only issues a warning, as in torch.
+        distributed: True divides each global batch among the ranks of `torch.distributed`, and
+            False gives every rank all the data. All ranks must create their distributed loaders in
+            the same order, before or after the process group. In a group of several ranks, a
+            shuffled loader must set this argument, unless Lightning, Accelerate or Transformers
+            divides it. A process that runs alone counts as the only rank.
+        rank: This process's rank, for dividing the batches without `torch.distributed`. Pass it
+            with `world_size`, in place of `distributed`. With several ranks, `seed` then defaults
+            to 0.
+        world_size: The number of ranks. Pass it together with `rank`.
+
+    Raises:
+        TypeError: An argument has the wrong type.
+        ValueError: An argument has a wrong value, or does not suit the dataset.
     """
 
     # A plain function among the transforms is given this, unless the list says otherwise.
@@ -149,9 +181,18 @@ class Loader(LoaderStartup):
         collate_fn: CollateFunction | None = None,
         transforms: Any = None,
     ) -> _Self:
-        """Rebuilds a loader from its `config()`, on the dataset named there unless one is given.
+        """Creates a loader from a configuration.
 
-        A configuration holds no functions. If some steps ran in Python, pass all the `transforms`.
+        A configuration cannot hold Python functions or a subset's indices, so pass those again.
+
+        Args:
+            config: The result of `config()`, or a dict with only some of its keys.
+            dataset: The dataset to load. The default is the one that the configuration names. It is
+                required if that was a subset.
+            map: The original loader's `map`. It is required if there was one.
+            collate_fn: The original loader's `collate_fn`. It is required if there was one.
+            transforms: Replaces all of the configuration's transforms. It is required if any of
+                them ran in Python.
         """
         require_functions(config, map=map, collate_fn=collate_fn, transforms=transforms)
         dataset = None if dataset is None else as_dataset(dataset)
@@ -187,15 +228,17 @@ class Loader(LoaderStartup):
 
     @property
     def dataset(self) -> Dataset:
+        """The dataset that the loader reads."""
         return self._dataset
 
     @property
     def batch_size(self) -> int | None:
-        """None with a batch sampler."""
+        """The number of samples in a batch, or None if the loader has a `batch_sampler`."""
         return self._batch_size
 
     @property
     def collate_fn(self) -> CollateFunction | None:
+        """The `collate_fn` that was passed, or None."""
         return self._hooks.collate_fn
 
     @property
@@ -204,29 +247,33 @@ class Loader(LoaderStartup):
 
     @property
     def num_workers(self) -> int:
+        """The number of workers, with the default filled in."""
         return int(self._settings()["num_workers"])
 
     @property
     def sampler(self) -> Any:
-        """Has `set_epoch`, as torch's `DistributedSampler` does, and gives this rank's indices.
+        """A sampler that yields this rank's indices for the next epoch.
 
-        It is the sampler that was passed, if that has a `set_epoch` of its own.
+        `loader.sampler.set_epoch(n)` works as it does with torch's `DistributedSampler`. If you
+        passed a sampler that has its own `set_epoch`, this is that sampler.
         """
         own = self._order and self._order.sampler
         return own if hasattr(own, "set_epoch") else LoaderSampler(self)
 
     @property
     def batch_sampler(self) -> Any:
-        """The batch sampler that was passed, or else one that gives this rank's batches."""
+        """The batch sampler that was passed, or else one that yields this rank's lists of indices.
+        """
         order = self._order
         return order.given if order and order.sampler is None else LoaderBatchSampler(self)
 
     def __len__(self) -> int:
+        """Returns the number of batches in an epoch on this rank."""
         self._resolve_ranks()
         return self._core.size()
 
     def __iter__(self) -> Iterator[Any]:
-        """A pass over the next epoch, or the one that `set_epoch` named. It ends no other pass."""
+        """Returns an iterator over the next epoch. Other iterators of the loader keep working."""
         self._resolve_ranks()
         self._ranks.require_choice()
         if not self._is_persistent and (given := self._hooks.steps.given) is not None:
@@ -234,14 +281,22 @@ class Loader(LoaderStartup):
         return LoaderIterator(self)
 
     def peek(self) -> Any:
-        """A copy of the batch that comes next, without advancing."""
+        """Returns a copy of the next batch, without advancing the loader.
+
+        With a sampler or batch sampler of your own, a call between epochs uses the indices that
+        were last read from it.
+        """
         self._resolve_ranks()
         return self._fetch(None)
 
     def set_epoch(self, epoch: int) -> None:
-        """Names the epoch that the next iteration runs, and tells a sampler that has `set_epoch`.
+        """Sets the epoch that the next loop over the loader runs.
 
-        Without it, epochs count up from 0.
+        You rarely need this, because the loader counts epochs from 0 by itself. If your sampler has
+        a `set_epoch` method, that is called too.
+
+        Args:
+            epoch: The epoch's number, from 0.
         """
         epoch = operator.index(epoch)
         if not self._defer(functools.partial(Loader.set_epoch, epoch=epoch)):
@@ -251,7 +306,15 @@ class Loader(LoaderStartup):
             self._order.set_epoch(epoch)
 
     def set_transforms(self, transforms: Any) -> None:
-        """Replaces the transforms, from the next batch on. Python steps get new workers."""
+        """Replaces the transforms, starting with the next batch.
+
+        Use it to change the augmentation during training, for example to turn mosaics off for the
+        last epochs. Python transforms get new worker processes. Assigning to `loader.transforms`
+        raises `AttributeError`.
+
+        Args:
+            transforms: The new transforms, in any form that the constructor accepts.
+        """
         steps = self._resolve_steps(transforms, self._dataset, self._names, self.collate_fn)
         hooks = dataclasses.replace(self._hooks, steps=steps)
         self._check_supported({}, hooks)
@@ -263,11 +326,16 @@ class Loader(LoaderStartup):
             _frameworks.note_transformed(self._dataset)
 
     def steps(self) -> list[tuple[str, str]]:
-        """The name of each step of the transforms, with where it runs: "native" or "python"."""
+        """Returns the name of each transform, paired with where it runs, "native" or "python"."""
         return list(self._hooks.steps.listed)
 
     def state_dict(self) -> dict[str, Any]:
-        """The loader's place in its run: a few numbers and names, which any rank can load."""
+        """Returns the loader's position in training, to save in a checkpoint.
+
+        Returns:
+            A small dict of numbers and names, which any rank can load. Its "epoch" is the epoch at
+            which training resumes. The other keys are internal.
+        """
         self._resolve_ranks()
         state = dict(json.loads(self._core.state_dict()))
         if state["sampler_checksum"] is not None:
@@ -275,9 +343,17 @@ class Loader(LoaderStartup):
         return state
 
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
-        """Has the next iteration go on from that place, with that seed. It ends any under way.
+        """Restores a saved position and seed, so that the next loop continues from there.
 
-        The number of ranks may differ, if `batch_size` times that number is the same.
+        That loop yields exactly the batches that were still to come. Any iterator that is in
+        progress ends. Inside an epoch, the number of ranks may differ from the saved one if
+        `batch_size` times that number stays the same.
+
+        Args:
+            state: The result of `state_dict()`.
+
+        Raises:
+            ValueError: The state is for another cache, split, subset or kind of order.
         """
         state = dict(state)
         if self._defer(functools.partial(Loader.load_state_dict, state=state)):
@@ -289,14 +365,25 @@ class Loader(LoaderStartup):
         self._ranks.seed_is_drawn = False
 
     def stats(self, *, reset: bool = False) -> dict[str, Any]:
-        """How long training has waited for batches and what for, with a "verdict" in words.
+        """Reports how long training has waited for batches, and why.
 
-        `reset` starts the count afresh afterwards.
+        Args:
+            reset: Resets the counters after reading them.
+
+        Returns:
+            A dict whose "verdict" explains the result in words and suggests what to change.
+            "bottleneck" names the cause, or is "none". "batches", "samples" and "bytes_read" count
+            the work so far. "wait" describes the waits for batches, and "seconds" has the time
+            spent in each stage.
         """
         return dict(json.loads(self._core.stats(reset)))
 
     def config(self) -> dict[str, Any]:
-        """The effective configuration, ready for JSON, with every automatic choice filled in."""
+        """Returns the loader's configuration as a JSON-serialisable dict.
+
+        Every automatic choice, such as the seed and the number of workers, is filled in.
+        `from_config` and the command's `--config` option accept the result.
+        """
         if process_group():
             self._resolve_ranks()
         config = dict(json.loads(self._core.config(True))) | self._ranks.describe()
@@ -306,7 +393,7 @@ class Loader(LoaderStartup):
         return config | self._hooks.describe()
 
     def close(self) -> None:
-        """Stops the work and frees the buffers. Batches that are still held stay valid."""
+        """Stops the workers and frees the loader's buffers. Batches that you hold stay valid."""
         self._ranks.deferred = False
         self._is_closed = True
         self._workers.close()

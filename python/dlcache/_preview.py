@@ -25,19 +25,19 @@ _MAX_COUNT = 1024
 
 
 class Preview:
-    """A contact sheet, which a notebook shows.
+    """A contact sheet, as `preview` returns it. A notebook displays it as an image.
 
     Attributes:
         png: The sheet, as the bytes of a PNG file.
-        images: Each image's "index", "key", "field" and "caption", and its "x", "y", "width" and
-            "height" on the sheet.
+        images: A dict for each image on the sheet. It has the image's "index", "key", "field" and
+            "caption", and its position as "x", "y", "width" and "height".
     """
 
     def __init__(self, png: bytes, images: list[dict[str, Any]]) -> None:
         self.png, self.images = png, images
 
     def save(self, path: _values.PathLike) -> None:
-        """Writes the PNG file."""
+        """Writes the sheet to `path`, which must end in `.png`."""
         name = os.fsdecode(path)
         if not name.lower().endswith(".png"):
             raise ValueError(f"the path must end in .png, and {name!r} does not")
@@ -64,16 +64,28 @@ def preview(
     split: str | None = None,
     transforms: Any = None,
 ) -> Preview:
-    """Draws samples with their labels on a contact sheet, as `dlcache preview` does.
+    """Draws samples with their annotations on a contact sheet, as `dlcache preview` does.
 
     Args:
-        source: A cache's folder or a dataset, of which samples are picked at random. Or a loader,
-            whose next batch is shown without advancing it.
-        count: The most samples to show, up to 1,024. Each frame of a clip counts as one.
-        seed: Picks the samples and the transforms' draws. None is 0.
-        long_side: Each image's long side on the sheet.
-        split: The split of a cache's folder. None is "train", or else every sample.
-        transforms: Are applied to the samples of a folder or a dataset, as a loader would.
+        source: A cache's folder, a dataset or a loader. Samples of a folder or a dataset are picked
+            at random. A loader shows the first samples of its next batch, and does not advance.
+            They appear as the model gets them, after all transforms and any `map`, but before
+            `collate_fn`.
+        count: The maximum number of samples to show, up to 1,024. Each frame of a clip counts as
+            one sample.
+        seed: Decides which samples are picked and what the transforms draw. The default is 0. A
+            loader uses its own seed.
+        long_side: The long side of each image on the sheet, in pixels.
+        split: The split to show, if `source` is a folder. The default is "train", or every sample
+            if the cache has no such split.
+        transforms: Transforms to apply to the samples, in any form that a loader accepts. A loader
+            uses its own transforms.
+
+    Returns:
+        An object that a notebook displays as an image. Its `save(path)` method writes a PNG file,
+        and its `png` attribute holds the bytes of that file. Its `images` attribute has a dict for
+        each image, with its "index", "key", "field" and "caption", and its position on the sheet as
+        "x", "y", "width" and "height".
     """
     if not 1 <= operator.index(count) <= _MAX_COUNT:
         raise ValueError(f"count must be from 1 to {_MAX_COUNT}, not {count}")

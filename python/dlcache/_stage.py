@@ -22,13 +22,30 @@ def stage(
     quiet: bool = False,
     storage_options: Mapping[str, Any] | None = None,
 ) -> Any:
-    """Runs `dlcache stage`, and returns the path of the copy, which is a folder within `dir`.
+    """Copies a cache to a node's local storage or to a URL, as `dlcache stage` does.
 
-    Every rank may call it at once: one copies what is missing, and the others wait for it. A cache
-    that was written over the copy is replaced only with `overwrite=True`.
+    Only missing files are copied, and every byte that is copied is checked against its checksum.
+    All ranks may call this at once with a local `dir`: one of them copies, and the others wait for
+    it.
 
-    Either of the two may be a URL, whose filesystem fsspec makes with `storage_options`. As `dir`
-    it becomes the cache's own folder, and the result is that URL as a string, without its secrets.
+    Args:
+        cache: The cache's folder, or a URL that fsspec supports. It is only read.
+        dir: The folder in which the copy gets a subfolder of its own. It may also be a URL, such as
+            `"s3://bucket/photos.dlcache"`, which then becomes the cache's folder itself.
+        jobs: The number of files that are copied at once. The default is 8.
+        prune: Afterwards deletes the copy's shards of earlier builds. Use it only when no job is
+            reading them.
+        overwrite: Allows the copy to replace a different cache that was written in its place.
+        quiet: Prints no progress or notices.
+        storage_options: Options for the URL's fsspec filesystem, such as credentials or an
+            endpoint.
+
+    Returns:
+        The path of the copy, to pass to `Dataset`. If `dir` is a URL, the result is that URL as a
+        string, without any password or query.
+
+    Raises:
+        dlcache.Error: The cache is damaged, `dir` lacks the space, or another cache is in the way.
     """
     flags = {"prune": prune, "overwrite": overwrite, "quiet": quiet}
     url = next((os.fsdecode(path) for path in (cache, dir) if urls.is_url(path)), None)

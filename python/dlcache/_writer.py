@@ -28,19 +28,30 @@ def checked_schema(schema: Mapping[str, Field]) -> dict[str, Field]:
 
 
 class Writer:
-    """Writes a cache, which appears whole when the `with` block ends, or not at all if it raises.
+    """Writes a cache from arrays.
+
+    Use it in a `with` block. The whole cache appears at once when the block ends. If the block
+    raises an exception, nothing is published and any earlier cache stays as it was. Samples keep
+    the order in which you add them.
 
     Args:
-        path: A new or empty folder, or a cache to replace. Waits for any other writer of it.
-        schema: The fields by name, from `dlcache.fields`. Those of a `Dataset` bring their codecs.
-        codec: For the images, masks, dense fields, arrays and bytes that name none of their own.
-            "jpeg" is lossy and for images alone, and "packed" is for the first three at 8 or 16
-            bits. With either, the others take "zstd", but a dense field takes "packed" if it can.
-        quality: From 1 to 100, for the "jpeg" images that name none of their own. None is 90.
-        classes: The names of the labels 0, 1, ... When given, a label outside them is refused.
-        metadata: A dict that JSON can hold, kept for `Dataset.metadata`.
-        prune: Removes the shards of earlier versions. On a network filesystem that kills any
-            process still reading them.
+        path: A new or empty folder, or a cache to replace. If another process is writing that
+            cache, the writer waits for it.
+        schema: The fields of a sample, as a dict from names to objects of `dlcache.fields`. The
+            `fields` of a `Dataset` work too, and keep their codecs. Batches use the names "index",
+            "matrix", "instance" and `<field>_offsets`, so fields cannot have them.
+        codec: The codec for images, masks, dense fields, arrays and bytes that do not set their
+            own. "raw" is uncompressed, "packed" and "zstd" are lossless, and "jpeg" is lossy.
+            "packed" applies to images, masks and dense fields of 8 or 16 bits, and the other fields
+            then use "zstd". "jpeg" applies to images, which must be uint8 with 1 or 3 channels.
+            Dense fields of 8 or 16 bits then use "packed", and the other fields use "zstd".
+        quality: The JPEG quality, from 1 to 100, for images that do not set their own. The default
+            is 90.
+        classes: The class names, in the order of their labels. If you pass them, a label that is
+            out of range is rejected.
+        metadata: A JSON-serialisable dict, nested at most 64 deep. `Dataset.metadata` returns it.
+        prune: Deletes the shards of earlier versions of the cache. On a network filesystem, that
+            kills any process that is still reading them.
     """
 
     _open = False
@@ -78,10 +89,23 @@ class Writer:
         key: str | None = None,
         split: str | Iterable[str] = "train",
     ) -> None:
-        """Appends a sample to one split or several. A refused one leaves the writer usable.
+        """Appends one sample.
 
-        A large value with a `shape` and slices of rows, such as a `numpy.memmap`, an HDF5 or Zarr
-        array or a `RowSource`, is read a band at a time, and need not fit in memory.
+        Each value is cast to its field's dtype. Floats may lose precision, but a value that would
+        change in any other way is rejected. The writer stays usable after it rejects a sample.
+
+        A value need not fit in memory. If a large value has a `shape` and can be sliced along its
+        first axis, it is read a band of rows at a time. That holds for a `numpy.memmap`, an HDF5 or
+        Zarr array, and a `RowSource`.
+
+        Args:
+            sample: A value for each field of the schema, by name.
+            key: A name for the sample, which `Dataset.key` returns. Keys need not be unique.
+            split: The name of the sample's split, or a list of names to put it in several.
+
+        Raises:
+            TypeError: A value has the wrong type for its field.
+            ValueError: A field is missing or unknown, or a value does not fit its field.
         """
         arrays, sources = [], []
         for name, value in sample.items():
@@ -99,15 +123,24 @@ class Writer:
         keys: Sequence[str | None] | None = None,
         split: str | Iterable[str] = "train",
     ) -> None:
-        """Appends one sample for each row of the columns.
+        """Appends many samples at once, which is faster than calling `add` for each.
 
-        A column is an array with the samples along its first axis, or a list of their values. A
-        field `f` whose first axis is ragged may instead have the values joined along that axis,
-        beside `f_offsets`: where each sample starts, and then the total length. `instance_offsets`
-        serves all per-instance fields.
+        If one sample is rejected, none is added. The exception is a call with a list of images, of
+        masks, or of values whose later axes differ in length. Those samples are added one at a
+        time, which is slower, and the ones before the rejected sample stay.
 
-        If a row is refused, none is added. But lists of images, of masks and of values that differ
-        along a later axis are added one at a time, so the rows before a refused one stay.
+        Args:
+            columns: The values of each field, by name. A column is an array with the samples along
+                its first axis, or a list with one value for each sample. If the first axis of a
+                field `f` varies in length, you may instead concatenate its values along that axis
+                and add the column `f_offsets`. That holds the start of each sample, followed by the
+                total length. One column `instance_offsets` serves all per-instance fields.
+            keys: A key for each sample.
+            split: The name of the samples' split, or a list of names to put them in several.
+
+        Raises:
+            TypeError: A value has the wrong type for its field.
+            ValueError: The columns differ in length, or a value does not fit its field.
         """
         given = dict(columns)
         offsets = self._take_offsets(given)
@@ -136,7 +169,10 @@ class Writer:
         self._core.add_batch(arrays, encoded, splits)
 
     def close(self) -> None:
-        """Publishes the cache. With no samples, it raises rather than replace one that has some."""
+        """Publishes the cache, as the end of a `with` block does.
+
+        If no sample was added, it raises an error rather than replace a cache that has samples.
+        """
         self._finish(publish=True)
 
     def __enter__(self) -> "Writer":

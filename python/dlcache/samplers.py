@@ -1,4 +1,8 @@
-"""Orders other than a full shuffle, for a loader's `sampler=`."""
+"""Sample orders other than a plain shuffle. Pass one to a loader as `sampler=`.
+
+Each order depends only on the loader's seed, the epoch and the options, so it resumes exactly and
+can be divided among ranks.
+"""
 
 import dataclasses
 from typing import Any
@@ -12,11 +16,13 @@ __all__ = ["BlockShuffle", "GroupByAspect", "RepeatedAugmentation", "Weighted"]
 
 
 class Weighted:
-    """Draws with replacement, each sample in proportion to its weight.
+    """Draws samples with replacement, like torch's `WeightedRandomSampler`.
 
     Args:
-        weights: One for each sample of the dataset. They need not add up to 1.
-        count: Draws in an epoch, over all ranks. None is as many as there are weights.
+        weights: One weight for each sample of the dataset. A sample's probability is proportional
+            to its weight, so the weights need not add up to 1.
+        count: The number of draws in an epoch, over all ranks. The default is the number of
+            weights.
     """
 
     def __init__(self, weights: ArrayLike, count: int | None = None) -> None:
@@ -36,14 +42,20 @@ class Weighted:
 
 @dataclasses.dataclass(frozen=True)
 class BlockShuffle:
-    """For storage on which scattered reads are slow, and for mosaics that are not held in RAM.
+    """Shuffles in an order that needs only long, sequential reads.
 
-    Shuffles blocks of neighbouring samples, and then the samples of each group of blocks. A group
-    is read whole, ahead of its use, and the samples that are mixed into one come from its group.
+    Use it for data that does not fit in RAM, if the storage is slow at scattered reads or the
+    transforms make mosaics. Every sample appears once in an epoch.
+
+    The sampler shuffles blocks of neighbouring samples, takes up to `mix` blocks at a time as a
+    group, and shuffles the samples within each group. The loader reads a whole group ahead of its
+    use. Transforms that mix samples take the other samples from the same group.
 
     Args:
-        block: Samples in a block. Larger blocks mean fewer seeks.
-        mix: The most blocks in a group. More mix better; two groups are in memory at a time.
+        block: The number of samples in a block. Larger blocks need fewer seeks. Aim for 10 MB or
+            more in a block.
+        mix: The maximum number of blocks in a group. More blocks shuffle better, but two groups
+            must fit in memory at a time.
     """
 
     block: int = 4096
@@ -58,15 +70,18 @@ class BlockShuffle:
 
 @dataclasses.dataclass(frozen=True)
 class RepeatedAugmentation:
-    """Shuffles, and gives each sample several times in a row, as timm's RepeatAugSampler does.
+    """Shuffles the samples and yields each one several times, like timm's `RepeatAugSampler`.
 
-    Each repeat has its own random draws, and the repeats of a sample go to different ranks. By
-    default an epoch is as long as a plain shuffle's, so it shows 1 / `repeats` of the samples.
+    Each repeat is augmented independently, and the repeats of a sample are spread over the ranks.
+    By default an epoch is as long as the dataset, so with three repeats it covers a third of the
+    samples.
 
     Args:
-        repeats: How often a sample comes. With 2.5, half come twice and half three times.
-        count: Samples in an epoch, over all ranks and with the repeats. None is the size of the
-            dataset. From 256 samples on, timm's is `len(dataset) // 256 * 256`.
+        repeats: How many times a sample appears. With 2.5, half of the samples appear twice and
+            half appear three times.
+        count: The length of an epoch in samples, including repeats and over all ranks. The default
+            is the length of the dataset. To match timm on a dataset of 256 samples or more, pass
+            `len(dataset) // 256 * 256`.
     """
 
     repeats: float = 3
@@ -81,15 +96,18 @@ class RepeatedAugmentation:
 
 @dataclasses.dataclass(frozen=True)
 class GroupByAspect:
-    """Shuffles into batches whose images have similar aspect ratios, and so need little padding.
+    """Shuffles into batches of images with similar aspect ratios, which need little padding.
 
-    Every sample comes once in an epoch. Where a group does not fill its last batch, the next group
-    does. The shapes are those of the stored images, and no pixels are read to find them.
+    Every sample appears once in an epoch. If a group does not fill its last batch, samples of the
+    next wider group complete it. The sampler takes the shapes of the stored images from the cache's
+    index, and reads no pixels.
 
     Args:
-        k: As in torchvision's `create_aspect_ratio_groups`, the groups are divided at 2k + 1 ratios
-            of width to height, from 1/2 to 2. With 0, they are portrait and landscape.
-        field: The image or mask to measure. None is the first image, or else the first mask.
+        k: Sets the number of groups, as in torchvision's `create_aspect_ratio_groups`. The groups
+            are separated at 2k + 1 ratios of width to height, from 1/2 to 2. With 0, the groups are
+            portrait and landscape.
+        field: The name of the image or mask to measure. The default is the dataset's first image,
+            or its first mask if it has no image.
     """
 
     k: int = 3

@@ -1,4 +1,8 @@
-"""Batches of torch tensors. Importing `dlcache` alone does not import torch."""
+"""Loaders that yield torch tensors.
+
+`DataLoader` loads a cache that you have built. `from_torch` converts an existing torch
+`DataLoader`, and builds the cache for you. Importing `dlcache` alone does not import torch.
+"""
 
 import warnings
 import weakref
@@ -87,9 +91,19 @@ class _Placement:
 
 
 class DataLoader(_loader.Loader):
-    """A `dlcache.Loader` whose batches hold tensors, and whose seed follows `torch.manual_seed`.
+    """Loads batches of torch tensors from a `dlcache.Dataset`.
 
-    A batch on a GPU is ready on the stream that is current when it is asked for, like the result of
+    It takes all the arguments of `dlcache.Loader` and has all its methods, which are described
+    there. It differs from that class in these ways:
+
+    - Batches hold tensors instead of NumPy arrays.
+    - `device` and `pin_memory` are available, and so is the dtype bfloat16.
+    - If you pass no `seed`, it is drawn from torch's global generator, so `torch.manual_seed` makes
+      a run repeatable.
+    - A plain function at the start of the transforms receives a PIL image, as it does in
+      torchvision.
+
+    A batch on a GPU is ready on the stream that is current when you request it, like the result of
     any torch operation.
     """
 
@@ -97,9 +111,11 @@ class DataLoader(_loader.Loader):
     _close_at_exit: "weakref.finalize[[], DataLoader] | None" = None
 
     def config(self) -> dict[str, Any]:
-        """The effective configuration, ready for JSON, with every automatic choice filled in.
+        """Returns the loader's configuration, as `dlcache.Loader.config` does.
 
-        With a GPU, "upload" is "native" or "torch", and "upload_reason" says why torch uploads.
+        If the loader delivers to a GPU, the key "upload" says what copies the batches there:
+        "native" for dlcache's own CUDA code, or "torch". In the second case, "upload_reason" says
+        why. `from_config` ignores both keys and chooses again.
         """
         return super().config() | self._placement.describe()
 
@@ -192,21 +208,41 @@ def from_torch(
     rank: int | None = None,
     world_size: int | None = None,
 ) -> DataLoader:
-    """Returns a loader that gives this one's batches from a cache, which it builds and refreshes.
+    """Converts a torch `DataLoader` into a loader that yields the same kind of batches from a
+    cache.
 
-    It keeps the batch size, the sampler, `drop_last`, `collate_fn` and `pin_memory`. Its `dataset`
-    is the original one, and a change to that or to its transforms applies from the next epoch. The
-    options that are not listed here are those of `DataLoader`.
+    The first run compiles the dataset into a cache, and later runs update the cache if the data has
+    changed. Caches are kept in `~/.cache/dlcache`, or in the folder that the environment variable
+    `DLCACHE_DIR` names.
+
+    The new loader keeps the original's batch size, sampler, `drop_last`, `collate_fn` and
+    `pin_memory`, but not its worker settings. Its `dataset` is the original dataset. If you change
+    that dataset or its transforms, the change applies from the next loop over the loader.
 
     Args:
-        loader: A torch DataLoader of a map-style dataset whose randomness is in its transforms.
-        device: Where every tensor of a batch goes, such as "cuda".
-        short_side: Shrinks larger images to this. By default, they are stored just large enough
-            that the transforms lose no detail.
-        codec: How pixels are stored. By default they are raw if that fits, and otherwise packed.
-        seed: None draws it from the loader's `generator`, or else from torch's global one.
+        loader: A torch `DataLoader` of a map-style dataset. All of the dataset's randomness must be
+            in its transforms.
+        device: The device to which every tensor of a batch goes, such as "cuda". The default is the
+            CPU.
+        short_side: Shrinks larger images to this short side in the cache. By default, images are
+            stored just large enough that the transforms lose no detail. It is rejected if the
+            labels may depend on the images' size.
+        codec: How pixels are stored. The default is "raw" if that fits the RAM budget and the disk,
+            and otherwise "packed".
+        seed: Decides the order of the samples and every random draw. By default it is drawn from
+            the original loader's `generator`, or else from torch's global generator.
+        memory_format: "contiguous" or "channels_last", as for `dlcache.Loader`.
+        num_workers: The number of workers, as for `dlcache.Loader`.
+        prefetch_factor: The number of batches that are kept ready, as for `dlcache.Loader`.
+        persistent_workers: Whether to prefetch across epochs, as for `dlcache.Loader`.
         distributed: True divides the batches among the ranks. By default each rank gets what the
-            original would give it, unless a framework such as Lightning divides the loader.
+            original loader would yield there, unless a framework such as Lightning divides the
+            loader.
+        rank: This process's rank, for dividing the batches without `torch.distributed`.
+        world_size: The number of ranks. Pass it together with `rank`.
+
+    Returns:
+        A loader whose batches have the structure, dtypes and distributions of the original's.
     """
     # That module subclasses DataLoader, so it cannot be imported before this one.
     from dlcache._from_torch.loader import ConvertedLoader

@@ -1,7 +1,8 @@
-"""Datasets whose samples are windows of another's images, or clips of its frames.
+"""Datasets whose samples are windows of large images, or clips of consecutive frames.
 
-A view stands wherever a `Dataset` does. What it draws at random, a loader draws anew in each epoch;
-indexing it always gives the same.
+A view copies no data, and works wherever a `Dataset` does. It cannot be made from another view. A
+loader draws a view's random choices again in each epoch, but `view[i]` always returns the same
+sample.
 """
 
 from collections.abc import Mapping, Sequence
@@ -34,16 +35,23 @@ def _open(view: Dataset, dataset: Dataset, name: str, **options: Any) -> None:
 
 
 class Windows(Dataset):
-    """A grid of windows that covers each scene, row by row. The last of each may overhang.
+    """A grid of windows that covers each scene (a large image), row by row.
 
-    A sample also has "scene", its index in the dataset, and "origin", its top and left there.
+    The last window of a row or column may extend past the scene's edge. A window has its scene's
+    fields, cropped to it, and reads only the tiles that it touches.
+
+    Each sample has two more fields. "scene" is the scene's index in `dataset`, and "origin" is the
+    window's top and left in the scene. If the dataset already has a field of such a name, they are
+    called "view_scene" and "view_origin".
 
     Args:
-        dataset: The scenes.
-        size: Height and width, or one number for both.
-        stride: From one window to the next, in the same form. None is the size.
-        fill: The stored value of images beyond a scene's edge: a number, or one for each band. Or
-            a dict of that by field, which may name masks too. Any other field has 0.
+        dataset: The dataset of scenes.
+        size: The height and width of a window, or one number for both.
+        stride: The distance from one window to the next, in the same form. The default is `size`,
+            so that windows do not overlap.
+        fill: The value of image pixels beyond the scene's edge, in the stored units. It is a
+            number, NaN, or one number for each channel. A dict such as `{"mask": 255}` sets it for
+            each field, and can name masks too. Fields that it does not name are filled with 0.
     """
 
     def __init__(
@@ -53,14 +61,18 @@ class Windows(Dataset):
 
 
 class RandomWindows(Dataset):
-    """Windows anywhere, with every place in every scene equally likely.
+    """Windows at random positions, which a loader draws again in each epoch.
+
+    Every position in every scene is equally likely, so larger scenes get more windows. Samples have
+    the fields "scene" and "origin", as those of `Windows` do.
 
     Args:
-        dataset: The scenes.
-        size: Height and width, or one number for both.
-        count: Windows in an epoch, over all scenes.
-        overhang: How many pixels a window may reach past an edge.
-        fill: As for `Windows`, whose "scene" and "origin" a sample has too.
+        dataset: The dataset of scenes.
+        size: The height and width of a window, or one number for both.
+        count: The number of windows in an epoch, over all scenes.
+        overhang: How many pixels a window may extend past a scene's edge. A window always extends
+            past a scene that is smaller than it.
+        fill: The value of pixels beyond the scene's edge, in the same forms as for `Windows`.
     """
 
     def __init__(
@@ -70,21 +82,29 @@ class RandomWindows(Dataset):
 
 
 class Clips(Dataset):
-    """Runs of frames, with one draw of the transforms for all. Values gain a first axis for time.
+    """Short clips of the frames of videos or other sequences.
 
-    A sample also has "frame", each frame's index in the dataset.
+    Each value gains a first axis for time, so a batch of images is B x S x C x H x W for clips of S
+    frames. All frames of a clip get the same augmentation. Each sample also has the field "frame",
+    which holds each frame's index in `dataset`.
 
     Args:
-        dataset: The frames, sequence by sequence.
-        length: Frames in a clip.
-        stride: Frames from the start of one clip to that of the next.
-        dilation: Frames from one of a clip to the next. Of several, one that fits is drawn.
-        group: A sequence is a run of samples with one value in this field.
+        dataset: The dataset of frames. The frames of each sequence must be consecutive samples, and
+            must have the same size.
+        length: The number of frames in a clip.
+        stride: The number of frames from the start of one clip to the start of the next.
+        dilation: The spacing of the frames within a clip, where 1 takes every frame. If you pass
+            several values, each clip draws one that fits in its sequence.
+        group: The name of the field, a number or a text, that identifies a frame's sequence.
+            Consecutive samples with the same value form one sequence.
         reverse: The probability that a clip runs backwards.
-        drift: Takes this many pixels off each edge, and lets what is left glide within the frame.
-        tracks: Keypoints or arrays that a sequence's first sample holds for all its frames, with
-            time as their first axis. They are sliced to the clip.
-        skip_short: Leaves out sequences that are shorter than a clip, which are otherwise an error.
+        drift: Simulates camera motion, before the transforms. Each frame is cropped to a window
+            that is this many pixels smaller at every edge. During the clip, the window moves in a
+            straight line between two random positions.
+        tracks: The names of keypoint or array fields that cover a whole sequence, with time as
+            their first axis. The sequence's first frame holds the whole array, and each clip gets
+            its own time steps from it.
+        skip_short: Skips sequences that are shorter than a clip. By default they raise an error.
     """
 
     def __init__(

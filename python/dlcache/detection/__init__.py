@@ -1,6 +1,8 @@
-"""Turns a batch into a detector's inputs, and its predictions into those of the original images.
+"""Converts batches into a detector's inputs, and maps its predictions back to the original images.
 
-Each function takes the loader that made the batch, whose transforms say what its boxes are.
+Each function takes the loader that made the batch, because the loader's transforms decide the
+format of the boxes. `to_torchvision` and `to_transformers` raise `ValueError` if `set_transforms`
+has changed that format.
 """
 
 from dlcache.detection._original import to_original

@@ -50,19 +50,35 @@ def to_original(
     box_format: str = "xyxy",
     normalized: bool = False,
 ) -> list[dict[str, Any]]:
-    """Maps each sample's predictions to its original image. The loader needs `matrix=True`.
+    """Maps predictions from a batch's images back to the image files that the cache was built from.
+
+    This undoes both the loader's transforms and any resize by the build. The results are in the
+    coordinates of the original annotations, which pycocotools compares them with. An original image
+    counts as upright, after its EXIF orientation. If the cache has no field "original_size", the
+    results refer to the stored images.
+
+    A prediction may have these entries. Any other entry, such as "scores", is returned unchanged.
+
+    - "boxes" are returned as x1, y1, x2, y2 in pixels, clipped to the original image.
+    - "keypoints" have x and y first along their last axis. Any further values are kept.
+    - "masks" have the image's height and width as their last two axes, with or without the batch's
+      padding. They are returned at the original size. Float masks are interpolated, and pixels that
+      the batch's image did not show are 0.
 
     Args:
-        loader: The loader that made the batch.
-        batch: One of its batches.
-        predictions: A dict for each sample, in the coordinates of the batch's image. "boxes" come
-            back as corners in pixels, clipped to the original. "keypoints" have x and y first along
-            their last axis. "masks" end in the image's height and width, with or without its
-            padding; floats are interpolated, and what the image did not show is 0. Any other entry
-            is kept as it is.
-        box_format: The predicted boxes are "xyxy", "xywh" or "cxcywh".
-        normalized: Whether the predicted boxes are shares of the image's size without its padding,
-            as DETR's are.
+        loader: The loader that made the batch. It must have `matrix=True`.
+        batch: A batch of that loader.
+        predictions: One dict for each sample, in the coordinates of the batch's image.
+        box_format: The format of the predicted boxes: "xyxy", "xywh" or "cxcywh".
+        normalized: Whether the predicted boxes are fractions of the unpadded image's size. For
+            DETR's raw output, pass `box_format="cxcywh", normalized=True`.
+
+    Returns:
+        A new dict for each sample.
+
+    Raises:
+        ValueError: The batch has no "matrix", or its images have no single original. That is the
+            case for windows, clips, multiple views and mixed samples.
     """
     found = DetectionBatch(loader, batch)
     if "matrix" not in found:

@@ -45,17 +45,27 @@ def _instances(batch: DetectionBatch, labels: Sequence[int] | None, first: int) 
 def to_torchvision(
     loader: Loader, batch: Mapping[str, Any], *, labels: Sequence[int] | None = None
 ) -> tuple[list[torch.Tensor], list[Target]]:
-    """Returns the images without their padding and a target for each, for `model(images, targets)`.
+    """Converts a batch into the arguments of a torchvision detector, `model(images, targets)`.
 
-    A target has "boxes" as corners in pixels, "labels", "area", "iscrowd" and "image_id", and also
-    "keypoints" and the "masks" of `RenderPolygons` if the batch has them. Crowds, unlabelled
-    instances and empty boxes are left out.
+    Crowds, unlabelled instances and empty boxes are dropped. Each target is a dict with these
+    entries:
+
+    - "boxes" holds x1, y1, x2, y2 in pixels.
+    - "labels" holds the class of each box.
+    - "area" holds the area of each box, and "iscrowd" is 0 for each.
+    - "image_id" is the cache's field of that name, or else the sample's index.
+    - "keypoints" is present if the batch has keypoints.
+    - "masks" is present if the transforms include `RenderPolygons`.
 
     Args:
         loader: The loader that made the batch.
-        batch: One of its batches.
-        labels: The model's label for each of the cache's classes. By default they count from 1,
-            since torchvision's models take 0 for the background.
+        batch: A batch of that loader.
+        labels: The model's label for each of the cache's classes. By default labels count from 1,
+            because torchvision's models use 0 for the background. For a model that was trained on
+            COCO's category ids, pass `sorted(coco.getCatIds())`.
+
+    Returns:
+        A list of the images without their padding, and a list with a target for each image.
     """
     found = DetectionBatch(loader, batch)
     targets = _instances(found, labels, first=1)
@@ -74,16 +84,28 @@ def to_torchvision(
 def to_transformers(
     loader: Loader, batch: Mapping[str, Any], *, labels: Sequence[int] | None = None
 ) -> dict[str, Any]:
-    """Returns "pixel_values", "labels" and any "pixel_mask", for `model(**inputs)`.
+    """Converts a batch into the arguments of a Transformers detector, `model(**inputs)`.
 
-    Each sample's labels have "boxes" as normalised centres and sizes, "class_labels", "area",
-    "iscrowd", "image_id", "size" and "orig_size", and the "masks" of `RenderPolygons` if the batch
-    has them. Crowds, unlabelled instances and empty boxes are left out.
+    Crowds, unlabelled instances and empty boxes are dropped. The labels of each sample are a dict
+    with these entries:
+
+    - "boxes" holds centre x, centre y, width and height, in fractions of the unpadded image.
+    - "class_labels" holds the class of each box.
+    - "area" holds the area of each box in pixels, and "iscrowd" is 0 for each.
+    - "image_id" is the cache's field of that name, or else the sample's index.
+    - "size" is the height and width of the unpadded image, and "orig_size" is that of the original
+      file.
+    - "keypoints" is present if the batch has keypoints.
+    - "masks" is present if the transforms include `RenderPolygons`.
 
     Args:
         loader: The loader that made the batch.
-        batch: One of its batches.
-        labels: The model's label for each of the cache's classes. By default they count from 0.
+        batch: A batch of that loader.
+        labels: The model's label for each of the cache's classes. By default labels count from 0.
+            For a model that was trained on COCO's category ids, pass `sorted(coco.getCatIds())`.
+
+    Returns:
+        A dict with "pixel_values" and "labels", and with "pixel_mask" if the batch has one.
     """
     found = DetectionBatch(loader, batch)
     targets = _instances(found, labels, first=0)

@@ -1,4 +1,8 @@
-"""The usual recipes, as plain lists of transforms to use or to change."""
+"""Common augmentation recipes.
+
+Each function returns a plain list of `dlcache.transforms`. Pass it to a loader as `transforms=`, or
+edit it first.
+"""
 
 from dlcache.presets._detr import detr, rtdetr
 from dlcache.presets._self_supervised import byol, dino, simclr

@@ -15,9 +15,19 @@ def detr(
     multiple: int = 1,
     dtype: Any = "float32",
 ) -> list[T.Transform]:
-    """DETR's recipe, padded to each batch's largest image and then to a `multiple`.
+    """Returns DETR's recipe.
 
-    The short side is one of `sizes`, or for validation the largest of them.
+    Training flips, crops half of the images at random, and resizes the short side to one of
+    `sizes`. Validation resizes it to the largest of `sizes`. Both normalise the images and pad each
+    batch to its largest image. Boxes come as centre x, centre y, width and height, in fractions of
+    the unpadded image. `dlcache.detection.to_transformers` converts a batch into a model's inputs.
+
+    Args:
+        train: False returns the transforms for validation.
+        sizes: The short sides to choose from. The default is 480 to 800 in steps of 32.
+        max_size: The maximum long side.
+        multiple: Pads the batch's height and width further, to a multiple of this number.
+        dtype: The images' dtype: float32, float16 or bfloat16.
     """
     require_flag("train", train)
     last = [
@@ -44,11 +54,20 @@ def rtdetr(
     batch_sizes: Sequence[int] | None = None,
     dtype: Any = "float32",
 ) -> list[T.Transform]:
-    """RT-DETR's recipe. Images are scaled from 0 to 1, and are not normalised.
+    """Returns RT-DETR's recipe.
 
-    Each batch is resized to one of `batch_sizes`. By default they are 75% to 125% of `size` in
-    steps of 32, with `size` itself three times as likely. RT-DETR trains its last epoch with
-    `strong` off, which leaves only the flip.
+    Training distorts the colours, zooms out, takes an IoU crop, flips, and stretches the image to a
+    square. Each batch is then resized to a random size. Validation only stretches. Images are
+    scaled to the range 0 to 1, and are not normalised. Boxes come as centre x, centre y, width and
+    height, in fractions of the image.
+
+    Args:
+        size: The side of the square to which images are stretched, in pixels.
+        train: False returns the transforms for validation.
+        strong: False keeps only the flip and the stretch. RT-DETR trains its last epoch that way.
+        batch_sizes: The image sides from which each batch draws one. The default is 75% to 125% of
+            `size` in steps of 32, with `size` itself three times as likely as each other side.
+        dtype: The images' dtype: float32, float16 or bfloat16.
     """
     stretch = T.Resize((size, size))
     last = [T.ToDtype(dtype, scale=True), T.ConvertBoundingBoxFormat("cxcywh", normalize=True)]

@@ -109,12 +109,69 @@ def timm(
     dtype: Any = "float32",
     **others: Any,
 ) -> list[T.Transform]:
-    """timm's recipe, from the arguments of `create_transform` and then those of `Mixup`.
+    """Returns timm's recipe, from the arguments of its `create_transform` and its `Mixup`.
 
-    Unlike `create_transform`, it gives the training steps unless `is_training` or `train` is false.
-    `mixup_prob` and `mixup_mode` are the `prob` and `mode` of `Mixup`. With mixing or
-    `label_smoothing`, a label is a float32 share for each class; the smoothing defaults to 0.1 with
-    mixing. Erasing follows mixing, as in timm's `train.py`.
+    The defaults are those of `create_transform`, except that `is_training` is True. As in timm's
+    `train.py`, random erasing comes after MixUp and CutMix. With mixing or `label_smoothing`, each
+    label becomes a float32 probability for each class, so do not smooth the labels again in the
+    loss.
+
+    Args:
+        input_size: The output's side, or a shape that ends in its height and width.
+        is_training: False returns the transforms for validation.
+        no_aug: Trains with only a resize and a centre crop. Mixing still applies.
+        train: Another name for `is_training`, as in the other presets. If either is False, the
+            result is for validation.
+        train_crop_mode: "rrc", the default, takes a random resized crop. "rkrc" and "rkrr" resize
+            to a random scale, and then take a centre crop or a random crop.
+        scale: The range of the crop's scale. For "rrc" it is a fraction of the area, and defaults
+            to `(0.08, 1)`.
+        ratio: The range of the crop's aspect ratio. For "rrc" it defaults to `(3 / 4, 4 / 3)`.
+        hflip: The probability of a horizontal flip.
+        vflip: The probability of a vertical flip.
+        color_jitter: The strength of the brightness, contrast and saturation jitter. A sequence
+            sets each of them, and may add hue. `auto_augment` turns the jitter off, unless it is a
+            "3a" policy.
+        color_jitter_prob: The probability of the colour jitter. By default it always applies.
+        grayscale_prob: The probability of converting an image to greyscale.
+        gaussian_blur_prob: The probability of blurring an image.
+        auto_augment: A policy string of timm, such as "rand-m9-mstd0.5-inc1". It starts with
+            "rand", "original", "originalr", "v0", "v0r" or "3a". "augmix" is rejected, and so is
+            any part of the string that timm would ignore.
+        interpolation: The filter for resizing, such as "bilinear" or "bicubic". "random" picks one
+            of those two for each training sample.
+        mean: The mean of each channel, for normalising.
+        std: The standard deviation of each channel, for normalising.
+        re_prob: The probability of random erasing.
+        re_mode: What fills an erased region: "const" for zeros, "rand" for one random colour, or
+            "pixel" for noise. The noise is not clipped, so such images are uploaded to a GPU as
+            floats instead of uint8.
+        re_count: The maximum number of erased regions in an image.
+        crop_pct: The fraction of the resized image's side that the validation crop keeps. The
+            default is 0.875.
+        crop_mode: How validation fits the image to the output. "center", the default, crops it,
+            "squash" stretches it, and "border" pads it.
+        crop_border_pixels: Trims this many pixels from each edge first, in validation.
+        use_prefetcher: True leaves the images as uint8, for a prefetcher to normalise. `re_prob`
+            must then be 0.
+        normalize: False leaves the images as uint8 too. `re_prob` must then be 0.
+        mixup_alpha: The alpha of MixUp's beta distribution. 0 turns MixUp off.
+        cutmix_alpha: The alpha of CutMix's beta distribution. 0 turns CutMix off.
+        cutmix_minmax: The smallest and largest side of CutMix's box, as fractions of the image's.
+            It turns CutMix on, and is used in place of `cutmix_alpha`.
+        mixup_prob: The probability of mixing. `Mixup` calls it `prob`.
+        switch_prob: The probability of choosing CutMix if both kinds of mixing are on.
+        mixup_mode: Whether the mixing is drawn for each "batch", "pair" or "elem" (sample). `Mixup`
+            calls it `mode`.
+        label_smoothing: The amount of label smoothing. With mixing, the default is 0.1. Without
+            mixing, labels stay class indices unless you set it.
+        num_classes: The length of a mixed label. The default is the cache's number of classes.
+        dtype: The dtype of normalised images: float32, float16 or bfloat16.
+        **others: The remaining arguments of `create_transform`. `naflex`, `patchify`, `separate`,
+            `tf_preprocessing` and `re_num_splits` are accepted only if they are turned off.
+
+    Raises:
+        ValueError: An argument asks for something that dlcache cannot do natively.
     """
     _check_others(others)
     require_flag("is_training", is_training)

@@ -10,7 +10,17 @@ _MEAN_FILL = (123 / 255, 117 / 255, 104 / 255)
 
 
 def imagenet(size: int = 224, train: bool = True, *, dtype: Any = "float32") -> list[T.Transform]:
-    """A random resized crop and a flip, or for validation the central 87.5%; then normalising."""
+    """Returns the standard ImageNet recipe.
+
+    Training takes a random resized crop and a random horizontal flip. Validation resizes the short
+    side to `size / 0.875` and crops the centre. Both normalise with ImageNet's mean and standard
+    deviation.
+
+    Args:
+        size: The side of the square output, in pixels.
+        train: False returns the transforms for validation.
+        dtype: The images' dtype: float32, float16 or bfloat16.
+    """
     if train:
         return [T.RandomResizedCrop(size), T.RandomHorizontalFlip(), *normalized(dtype)]
     return [T.Resize(round(size / 0.875)), T.CenterCrop(size), *normalized(dtype)]
@@ -24,9 +34,20 @@ def classification(
     num_classes: int | None = None,
     dtype: Any = "float32",
 ) -> list[T.Transform]:
-    """The recipe of torchvision's V2 weights. `size` is 176 for training and 224 for validation.
+    """Returns the recipe with which torchvision trained its V2 classification weights.
 
-    Training labels are mixed and smoothed already, so give the loss no `label_smoothing`.
+    Training takes a random resized crop and a flip, applies `TrivialAugmentWide`, normalises,
+    erases at random, and applies MixUp or CutMix. Each label becomes a float32 probability for each
+    class. The labels are already smoothed by 0.1, so do not set `label_smoothing` in the loss.
+
+    Validation resizes, crops the centre and normalises.
+
+    Args:
+        size: The side of the square output. The default is 176 for training and 224 for validation.
+        train: False returns the transforms for validation.
+        resize_size: The short side before the centre crop, in validation.
+        num_classes: The length of a mixed label. The default is the cache's number of classes.
+        dtype: The images' dtype: float32, float16 or bfloat16.
     """
     if not train:
         return [
@@ -47,10 +68,19 @@ def classification(
 def detection(
     policy: str = "hflip", train: bool = True, *, dtype: Any = "float32"
 ) -> list[T.Transform]:
-    """One of the policies "hflip", "multiscale", "lsj", "ssd" and "ssdlite".
+    """Returns a recipe of torchvision's detection reference scripts.
 
-    Images are scaled from 0 to 1 and padded, and `dlcache.detection.to_torchvision` gives them to a
-    model, which resizes and normalises them itself.
+    Images are scaled to the range 0 to 1, and padded to the largest in their batch. They are not
+    normalised, because torchvision's detectors resize and normalise their inputs themselves.
+    `dlcache.detection.to_torchvision` converts a batch into those inputs.
+
+    Args:
+        policy: The augmentation, which always ends with a random horizontal flip. "hflip" is the
+            flip alone. "multiscale" resizes the short side to between 480 and 800. "lsj" is
+            large-scale jitter with a crop of 1024. "ssd" distorts the colours, zooms out and takes
+            an IoU crop. "ssdlite" only takes the IoU crop.
+        train: False returns the transforms for validation, which only scale the values and pad.
+        dtype: The images' dtype: float32, float16 or bfloat16.
     """
     policies: dict[str, list[T.Transform]] = {
         "hflip": [],
@@ -77,9 +107,18 @@ def segmentation(
     ignore_index: int = 255,
     dtype: Any = "float32",
 ) -> list[T.Transform]:
-    """A resize to 0.5 to 2 times `base_size`, a flip and a crop. Masks are int64.
+    """Returns the recipe of torchvision's semantic segmentation reference scripts.
 
-    For validation, the short side is `base_size`. Padding has `ignore_index` in the masks.
+    Training resizes the short side to between half and twice `base_size`, flips, and takes a random
+    crop. Validation resizes the short side to `base_size`, and pads each batch to its largest
+    image. Both normalise the images and convert the masks to int64.
+
+    Args:
+        size: The side of the square training crop, in pixels.
+        train: False returns the transforms for validation.
+        base_size: The short side for validation, which also sets the range for training.
+        ignore_index: The value with which masks are padded. Pass the same value to the loss.
+        dtype: The images' dtype: float32, float16 or bfloat16.
     """
     last = normalized(dtype, mask_dtype="int64")
     if not train:

@@ -53,9 +53,29 @@ def yolo(
     fliplr: float = 0.5,
     flip_index: Sequence[int] | None = None,
 ) -> list[T.Transform]:
-    """Ultralytics' detection recipe, with its settings' names; for validation, a letterbox.
+    """Returns the detection recipe of Ultralytics, whose names the arguments have.
 
-    Images stay uint8. A cache built with `long_side=size` needs no first resize.
+    Training makes a mosaic, warps it at random, drops the boxes that are too small or mostly
+    hidden, jitters the colours in HSV, and flips. Validation letterboxes the image. Images stay
+    uint8. A cache that was built with `long_side=size` saves the first resize.
+
+    Args:
+        size: The side of the square output, in pixels.
+        train: False returns the transforms for validation.
+        mosaic: The probability of making a mosaic of four images. Other samples are letterboxed.
+        mixup: The probability of blending a sample with another.
+        degrees: The maximum rotation in either direction, in degrees.
+        translate: The maximum shift, as a fraction of the image's size.
+        scale: The zoom is drawn between `1 - scale` and `1 + scale`.
+        shear: The maximum shear in either direction, in degrees.
+        perspective: The strength of the perspective distortion, usually from 0 to 0.001.
+        hsv_h: The maximum change of hue, as a fraction of the colour wheel.
+        hsv_s: The maximum relative change of saturation.
+        hsv_v: The maximum relative change of value (brightness).
+        flipud: The probability of a vertical flip.
+        fliplr: The probability of a horizontal flip.
+        flip_index: For each keypoint, the index of the keypoint that it swaps with in a flip. The
+            default is the cache's `metadata["flip_index"]`.
     """
     if not (0 <= mosaic <= 1 and 0 <= mixup <= 1):
         raise ValueError("mosaic and mixup are probabilities, from 0 to 1")
@@ -89,9 +109,24 @@ def deeplabcut(
     gaussian_noise: float = 12.75,
     dtype: Any = "float32",
 ) -> list[T.Transform]:
-    """DeepLabCut's bottom-up recipe; for validation, whole frames padded to multiples of 32.
+    """Returns DeepLabCut's recipe for bottom-up pose models.
 
-    `affine` is a probability, and `gaussian_noise` is in levels of 255. Images are normalised.
+    Training warps the frame at random, crops around a visible keypoint, and adds motion blur and
+    noise. Validation pads whole frames to multiples of 32. Both normalise the images.
+
+    Args:
+        size: The height and width of the training crop, or one number for both.
+        train: False returns the transforms for validation.
+        affine: The probability of the random rotation and zoom.
+        rotation: The maximum rotation in either direction, in degrees.
+        scaling: The smallest and largest zoom.
+        max_shift: How far the crop's centre may lie from the keypoint, as a fraction of the crop's
+            size.
+        hist_eq: Equalises the histogram of half of the samples.
+        motion_blur: Applies motion blur to half of the samples.
+        gaussian_noise: The maximum standard deviation of the noise that half of the samples get, on
+            a scale of 0 to 255. 0 turns the noise off.
+        dtype: The images' dtype: float32, float16 or bfloat16.
     """
     if not train:
         return [
