@@ -1,5 +1,4 @@
-"""dlcache compiles an image dataset into memory-mapped shards, and loads training batches from
-them.
+"""dlcache compiles an image dataset into memory-mapped shards, and loads batches from them.
 
 `build` compiles a dataset into a cache, `Dataset` opens the cache, and `dlcache.torch.DataLoader`
 yields batches of tensors from it. Importing `dlcache` does not import torch.

@@ -15,7 +15,7 @@ def _yolo(arguments: list[str]) -> None:
     except ImportError as error:
         is_absent = isinstance(error, ModuleNotFoundError) and error.name == "ultralytics"
         remedy = (
-            "`dlcache yolo` needs Ultralytics in this environment. Run: pip install ultralytics"
+            "`dlcache yolo` needs Ultralytics, which is not installed. Run: pip install ultralytics"
         )
         sys.exit(f"dlcache: {remedy if is_absent else error}")
     run()

@@ -153,7 +153,7 @@ def build(
         dlcache.Error: The source cannot be read, or the cache cannot be written.
     """
     if not isinstance(size, str | None):
-        raise TypeError(f'size must be "WIDTHxHEIGHT", such as "640x480", not {size!r}')
+        raise TypeError(f'size must be a string "WIDTHxHEIGHT", such as "640x480", not {size!r}')
     values = {
         "format": format,
         "images": _path_text(images),
@@ -196,7 +196,8 @@ def build(
     if isinstance(source, str | bytes | os.PathLike):
         if schema is not None or classes is not None or num_workers is not None:
             raise ValueError(
-                "schema, classes and num_workers are for a dataset in Python, not a path"
+                "schema, classes and num_workers apply only to a Python dataset, but the source "
+                "is a path. Remove those arguments"
             )
         return _command.run("build", [source, cache], values, flags)
     given = Given(
@@ -214,7 +215,7 @@ def _build_object(
     flags: Mapping[str, bool],
 ) -> dict[str, Any]:
     if num_workers is not None and (type(num_workers) is not int or num_workers < 0):
-        raise ValueError(f"num_workers must be a whole number from 0 up, not {num_workers!r:.80}")
+        raise ValueError(f"num_workers must be an integer of 0 or more, not {num_workers!r:.80}")
     # Each job waits for one worker's answer, so more workers need as many jobs.
     jobs = _command.count_of(values["jobs"], max(_core.usable_cores(), num_workers or 0))
     values = values | {"jobs": jobs if values["jobs"] is None else values["jobs"]}
@@ -228,7 +229,8 @@ def _build_object(
         for option in ("image-column", "mask-column", "label-column"):
             if values[option] is not None:
                 raise ValueError(
-                    f"{option.replace('-', '_')} is for tables. For this dataset, give a schema"
+                    f"{option.replace('-', '_')} applies only to tables. To choose the fields of "
+                    "this dataset, pass schema="
                 )
     command = _command.words("build", [cache], values, flags, served.name)
     return workers.run_served(command, served.handle, served.mode, num_workers or jobs)

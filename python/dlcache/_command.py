@@ -95,7 +95,9 @@ def finish(
         result: dict[str, Any] = json.loads(output)
     except ValueError:
         status = f" with status {process.returncode}" if process.returncode else ""
-        raise _core.Error(f"`dlcache {subcommand}` ended{status} and gave no result") from None
+        raise _core.Error(
+            f"`dlcache {subcommand}` exited{status} without reporting a result"
+        ) from None
     if "error" in result:
         raise (ValueError if result["status"] == _WRONG_USAGE else _core.Error)(result["error"])
     return result

@@ -46,7 +46,9 @@ def concat(
     if isinstance(datasets, Dataset):
         raise TypeError("concat takes a list of datasets, as in concat([a, b])")
     if weights is not None and (isinstance(weights, Dataset) or np.ndim(weights) != 1):
-        raise TypeError("weights must have a number for each dataset, as in concat([a, b], [3, 1])")
+        raise TypeError(
+            "weights must be a list with one number for each dataset, as in concat([a, b], [3, 1])"
+        )
     options = {
         "weights": None if weights is None else list(weights),
         "fields": None if fields is None else _values.as_strings(fields, "fields"),
@@ -64,15 +66,18 @@ def as_dataset(dataset: Any) -> Dataset:
     if wrappers and type(dataset) is wrappers.Subset:
         indices = np.asarray(dataset.indices)
         if indices.dtype == bool:
-            raise TypeError("a Subset takes indices. For a mask, use the dataset's own subset()")
+            raise TypeError(
+                "this Subset has a boolean mask in place of indices. To select by a mask, use "
+                "dataset.subset(mask)"
+            )
         return as_dataset(dataset.dataset).subset(indices)
     if wrappers and type(dataset) is wrappers.ConcatDataset:
         parts = [as_dataset(part) for part in dataset.datasets]
         joined = concat(parts, renumber=[])
         if not joined.classes and any(part.classes for part in parts):
             raise ValueError(
-                "the datasets of this ConcatDataset give one number to different classes. Use "
-                "dlcache.concat(datasets), which joins classes by name"
+                "the datasets in this ConcatDataset use the same label for different classes. Use "
+                "dlcache.concat(datasets), which matches classes by name"
             )
         return joined
     core_of(dataset)

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from dlcache import _core, _reopening, _splitting, _values
+from dlcache._plural import counted
 from dlcache.fields import Field
 
 # The raster kinds have a value for each pixel, and two of them have channels.
@@ -29,7 +30,10 @@ class _Targets(list[Any]):
     """Scripts change torchvision's `targets` to relabel samples, which has no effect here."""
 
     def _refuse(self, *arguments: Any, **options: Any) -> NoReturn:
-        raise TypeError("a cache's labels cannot be changed. Use list(data.targets) for a copy")
+        raise TypeError(
+            "targets is read-only, because the labels come from the cache. Use list(data.targets) "
+            "for a copy that you can change"
+        )
 
     __setitem__ = __delitem__ = __iadd__ = __imul__ = _refuse
     append = clear = extend = insert = pop = remove = reverse = sort = _refuse
@@ -108,11 +112,11 @@ class Dataset:
         # torchvision's datasets apply these attributes, and this one would ignore them.
         if name in ("transform", "transforms", "target_transform") and type(self) is Dataset:
             raise AttributeError(
-                f"a Dataset has no {name}. Pass transforms= to the loader, or call its "
-                "set_transforms()"
+                f"a dlcache.Dataset does not apply transforms, so you cannot set its {name}. Pass "
+                "transforms= to the loader, or call loader.set_transforms()"
             )
         if name in ("targets", "class_to_idx") and type(self) is Dataset:
-            raise AttributeError(f"{name} comes from the cache, and cannot be assigned")
+            raise AttributeError(f"{name} cannot be assigned, because it comes from the cache")
         super().__setattr__(name, value)
 
     def _by_sample(self, values: list[Any]) -> list[Any]:
@@ -141,7 +145,9 @@ class Dataset:
         """
         paths = self._paths()
         if len(paths) > 1:
-            raise AttributeError(f"this dataset has no one path, since it reads the caches {paths}")
+            raise AttributeError(
+                f"this dataset has no single path, because it reads several caches: {paths}"
+            )
         return pathlib.Path(paths[0])
 
     def _paths(self) -> list[str]:
@@ -177,8 +183,8 @@ class Dataset:
         ]
         if "label" not in names and len(names) != 1:
             raise AttributeError(
-                f"targets needs one label for each sample, and the dataset has {len(names)}. "
-                f"Use column() with one of {list(self._fields)}"
+                "targets needs exactly one per-sample label or target field, but the dataset has "
+                f"{len(names)}. Use column() with one of these fields: {list(self._fields)}"
             )
         return _Targets(self.column("label" if "label" in names else names[0]).tolist())
 
@@ -210,8 +216,8 @@ class Dataset:
             return self.subset(np.arange(rows.start, rows.stop, rows.step))
         if isinstance(index, str | list) or (isinstance(index, np.ndarray) and index.ndim):
             raise TypeError(
-                f"an index is an integer or a slice, not {index!r:.80}. Use subset() for several "
-                "samples, index() for a key, and column() for a field"
+                f"an index must be an integer or a slice, not {index!r:.80}. Use subset() to "
+                "select several samples, index() to look up a key, or column() to read a field"
             )
         return {name: self.read(index, name) for name in self._fields}
 
@@ -248,7 +254,7 @@ class Dataset:
             key: The key to look for, such as "cat/0001.jpg".
         """
         if not isinstance(key, str):
-            raise TypeError(f'a key is a string such as "cat/1.jpg", not {key!r:.80}')
+            raise TypeError(f'a key must be a string such as "cat/1.jpg", not {key!r:.80}')
         hashes, order = self._key_table
         start, stop = (hashes.searchsorted(hash(key), side) for side in ("left", "right"))
         return [index for index in order[start:stop].tolist() if self.key(index) == key]
@@ -264,9 +270,11 @@ class Dataset:
         """
         found = self.find(key)
         if len(found) > 1:
-            raise ValueError(f"{len(found)} samples have the key {key!r}. find() gives them all")
+            raise ValueError(
+                f"{len(found)} samples have the key {key!r}. Use find() to get all of their indices"
+            )
         if not found:
-            example = f" Sample 0 has the key {self.key(0)!r}" if len(self) else ""
+            example = f" For example, the key of sample 0 is {self.key(0)!r}" if len(self) else ""
             raise ValueError(f"no sample has the key {key!r}.{example}")
         return found[0]
 
@@ -299,14 +307,20 @@ class Dataset:
         slices = [region] if isinstance(region, slice) else list(region)
         if self._varies_in_time(field):
             if slices:
-                raise ValueError(f"a clip has a list for {field!r}, which takes no region")
+                raise ValueError(
+                    f"cannot read a region of {field!r}, because a clip holds that field as a "
+                    "list with one value for each frame. Omit region"
+                )
             kind, frames = self._fields[field].kind, self._core.read_frames(position, field)
             return [as_string(kind, frame) if kind in STRING_KINDS else frame for frame in frames]
         shape = self._core.shape(position, field) if slices else []
         if not all(isinstance(part, slice) for part in slices):
-            raise TypeError(f"region must be slices, not {region!r}")
+            raise TypeError(f"region must be a slice or a sequence of slices, not {region!r}")
         if len(slices) > len(shape) or any(part.step not in (None, 1) for part in slices):
-            raise ValueError(f"region must be at most {len(shape)} slices without a step")
+            raise ValueError(
+                f"region must have at most {counted(len(shape), 'slice')}, one for each axis of "
+                f"{field!r}, and a slice cannot have a step"
+            )
         ranges = [range(length)[part] for part, length in zip(slices, shape, strict=False)]
         array = self._core.read(position, field, [(r.start, r.start + len(r)) for r in ranges])
         if (kind := self._fields[field].kind) in STRING_KINDS:
@@ -342,7 +356,10 @@ class Dataset:
             raise TypeError("rows must be a sequence of integers, or a boolean mask")
         if chosen.dtype == bool:
             if len(chosen) != len(self):
-                raise ValueError(f"the mask has {len(chosen)} entries for {len(self)} samples")
+                raise ValueError(
+                    f"the mask has {counted(len(chosen), 'entry', 'entries')}, but the dataset "
+                    f"has {counted(len(self), 'sample')}"
+                )
             chosen = np.flatnonzero(chosen)
         for extreme in (chosen.min(), chosen.max()) if chosen.size else ():
             self._position(extreme)
@@ -380,8 +397,8 @@ class Dataset:
         """
         if self._described["blended"]:
             raise ValueError(
-                "a blend repeats samples, so its parts would share them. Split each dataset first, "
-                "and then blend the parts"
+                "cannot split a weighted blend: it repeats samples, so one sample could end up in "
+                "several subsets. Split each dataset first, and then blend the subsets"
             )
 
         def numbered(given: Any, what: str) -> NDArray[np.int64] | None:
@@ -395,15 +412,22 @@ class Dataset:
     def _position(self, index: int) -> int:
         position = operator.index(index)
         if not -self._size <= position < self._size:
-            raise IndexError(f"index {position} is out of range for {self._size} samples")
+            raise IndexError(
+                f"index {position} is out of range for {counted(self._size, 'sample')}"
+            )
         return position % self._size
 
     def __repr__(self) -> str:
         name = (self._described["view"] or {}).get("name", "Dataset")
         stored = self._core.beneath() if self._core.is_view() else self._core
-        split = "joined" if stored.parts() else f"split {self._described['options']['split']!r}"
+        split = (
+            "concatenated" if stored.parts() else f"split {self._described['options']['split']!r}"
+        )
         paths = " + ".join(map(repr, self._paths()))
-        return f"<{name} {paths}, {split}: {len(self)} x {list(self._fields)}>"
+        return (
+            f"<{name} {paths}, {split}: {counted(len(self), 'sample')} with the fields "
+            f"{list(self._fields)}>"
+        )
 
     def __getstate__(self) -> dict[str, Any]:
         # Hashes differ between processes, and the targets are quick to read again.
@@ -420,7 +444,8 @@ class Dataset:
 def core_of(dataset: Dataset) -> _core.Dataset:
     if not isinstance(dataset, Dataset):
         raise TypeError(
-            f"dataset must be a dlcache.Dataset, not a {type(dataset).__name__}. "
-            "For part of one, use its subset()"
+            f"dataset must be a dlcache.Dataset, not {type(dataset).__name__}. Compile your data "
+            "with dlcache.build(), and open the cache with dlcache.Dataset(). To select part of a "
+            "Dataset, use its subset() method"
         )
     return dataset._core

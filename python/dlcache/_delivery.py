@@ -78,7 +78,9 @@ class BatchDelivery:
             batch = self._place_collated(batch)
         upload_seconds = time.perf_counter() - made
         if iterator and (words := self._core.charge(made - begun, upload_seconds, _PATIENCE)):
-            logging.getLogger("dlcache").warning("dlcache: %s See loader.stats().", words)
+            logging.getLogger("dlcache").warning(
+                "dlcache: %s For details, call loader.stats().", words
+            )
         return self._deliver(batch)
 
     def _collate(self, epoch: int, position: int, parts: list[tuple[HostArrays, Any]]) -> Any:
@@ -91,7 +93,7 @@ class BatchDelivery:
                 except StopIteration as error:
                     raise RuntimeError("collate_fn raised StopIteration") from error
             if batch is None:
-                raise TypeError("collate_fn returned None, where a batch was expected")
+                raise TypeError("collate_fn returned None, but it must return the batch")
             return batch
         arrays = parts[0][0]
         if self._hooks.map is not None:

@@ -23,11 +23,16 @@ class Hooks:
 
     def __post_init__(self) -> None:
         if self.map is not None and not callable(self.map):
-            raise TypeError(f"map must be a function of a sample and an rng, not {self.map!r:.80}")
+            raise TypeError(
+                f"map must be a function that takes (sample, rng), not {self.map!r:.80}"
+            )
         if self.collate_fn is not None and not callable(self.collate_fn):
             raise TypeError(f"collate_fn must be a function, not {self.collate_fn!r:.80}")
         if self.map is not None and self.steps.results:
-            raise ValueError("map takes images, and the last of the transforms returns none")
+            raise ValueError(
+                "map needs each sample's image, but the last Python transform returns something "
+                "other than an image. Remove map, and do its work in that transform"
+            )
 
     @property
     def collation(self) -> str:
@@ -58,5 +63,8 @@ def require_functions(config: Mapping[str, Any], **given: Any) -> None:
     has_steps = bool(_values.find_steps(config.get("transforms"), "Callback"))
     for name, value in given.items():
         if value is None and (has_steps if name == "transforms" else config.get(name)):
-            what = "Python steps" if name == "transforms" else f"{name} function"
-            raise ValueError(f"a configuration cannot hold its {what}. Pass it as {name}=")
+            what = "Python transforms" if name == "transforms" else f"{name} function"
+            raise ValueError(
+                f"a configuration cannot store the original loader's {what}. Pass {name}= to "
+                "from_config()"
+            )

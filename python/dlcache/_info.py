@@ -10,6 +10,7 @@ import numpy as np
 from dlcache import _command, _core, _reopening, _values
 from dlcache._concat import as_dataset
 from dlcache._dataset import Dataset
+from dlcache._plural import counted
 
 _MAX_CLASSES_SHOWN = 100
 _WIDTH = 88
@@ -54,7 +55,10 @@ def info(
         text = facts.pop("text")
         return Info(facts, text)
     if stats or split is not None:
-        raise ValueError("stats and split are for a whole cache, as in info(path, stats=True)")
+        raise ValueError(
+            "stats and split apply only to a whole cache, not to a dataset. Pass the cache's "
+            "folder, as in info(path, stats=True)"
+        )
     return _describe_dataset(as_dataset(source))
 
 
@@ -90,7 +94,10 @@ def _describe_cache(path: str, cache_id: str) -> Info:
         found = None
     if found is not None and found["id"] == cache_id:
         return found
-    text = f"cache     {_quote(path)}, id {cache_id}, which is no longer the version there"
+    text = (
+        f"cache     {_quote(path)}, id {cache_id}, which has been replaced or removed since this "
+        "dataset opened it"
+    )
     return Info({"path": path, "id": cache_id}, text)
 
 
@@ -107,7 +114,7 @@ def _describe_dataset(data: Dataset) -> Info:
     names += ["..."] if len(data.classes) > _MAX_CLASSES_SHOWN else []
     view = data._described["view"]
     lines = {
-        "dataset": f"{len(data)} samples" + (f" of {view['name']}" if view else ""),
+        "dataset": counted(len(data), "sample") + (f", as a {view['name']} view" if view else ""),
         "classes": _wrap(names),
         "fields": _wrap([_quote(name) for name in data.fields]),
     }

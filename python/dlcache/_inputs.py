@@ -34,7 +34,10 @@ class RowSource:
 
 def _string_bytes(name: str, field: Field, value: Any) -> NDArray[Any]:
     if not isinstance(value, str if field.kind == "text" else bytes | bytearray | memoryview):
-        raise TypeError(f"field {name!r} holds {field.kind}, not a {type(value).__name__}")
+        raise TypeError(
+            f"field {name!r} holds {field.kind}, so it cannot store a value of type "
+            f"{type(value).__name__}"
+        )
     data = _values.encode_text(value) if isinstance(value, str) else bytes(value)
     return np.frombuffer(data, np.uint8)
 
@@ -43,14 +46,15 @@ def _cast(name: str, field: Field, array: NDArray[Any]) -> NDArray[Any]:
     """Floats may lose precision. Nothing else about a value may change."""
     dtype = np.dtype(field.dtype)
     if array.dtype.kind not in ("biufc" if dtype.kind == "c" else "biuf"):
-        raise TypeError(f"field {name!r} holds {dtype}, not {array.dtype}")
+        raise TypeError(f"field {name!r} holds {dtype}, so it cannot store {array.dtype} values")
     with np.errstate(all="ignore"):
         cast = array.astype(dtype, order="C", copy=False)
     if array.dtype != dtype:
         changed = np.isinf(cast) & ~np.isinf(array) if dtype.kind in "fc" else cast != array
         if np.any(changed):
             raise ValueError(
-                f"field {name!r} holds {dtype}, which {array[changed][0]} does not fit"
+                f"field {name!r} holds {dtype}, which cannot represent the value "
+                f"{array[changed][0]}"
             )
     return cast
 
@@ -61,7 +65,9 @@ def to_array(name: str, field: Field, value: Any, batch_axes: int = 0) -> NDArra
     try:
         array = np.asarray(value)
     except ValueError as error:
-        raise ValueError(f"field {name!r} needs one rectangular array: {error}") from None
+        raise ValueError(
+            f"the value of field {name!r} must be a rectangular array: {error}"
+        ) from None
     if field.kind in CHANNEL_KINDS and field.shape[2] == 1 and array.ndim == batch_axes + 2:
         array = array[..., None]
     elif array.shape == (0,) and field.shape[:1] == (None,) and not batch_axes:
@@ -92,7 +98,8 @@ def to_source(
         rows = to_array(name, field, given)
         if rows.shape != (wanted := (stop - start, *shape[1:])):
             raise ValueError(
-                f"field {name!r}: rows {start} to {stop} have the shape {rows.shape}, not {wanted}"
+                f"field {name!r}: rows {start} to {stop} have the shape {rows.shape}, but must "
+                f"have the shape {wanted}"
             )
         return rows
 
@@ -101,16 +108,24 @@ def to_source(
 
 def count_rows(name: str, column: Any) -> int:
     if isinstance(column, str) or not hasattr(column, "__len__") or getattr(column, "ndim", 1) == 0:
-        raise TypeError(f"field {name!r} needs a value for each row, not {column!r:.80}")
+        raise TypeError(
+            f"the column {name!r} must have one value for each sample, not {column!r:.80}"
+        )
     return len(column)
 
 
 def to_offsets(label: str, given: Any, length: int) -> NDArray[Any]:
     offsets = np.asarray(given)
     if offsets.dtype.kind not in "iu" or offsets.ndim != 1 or len(offsets) == 0:
-        raise TypeError(f"{label!r} must be a row of integers, not {offsets.dtype} {offsets.shape}")
+        raise TypeError(
+            f"{label!r} must be a one-dimensional array of integers, not {offsets.dtype} of shape "
+            f"{offsets.shape}"
+        )
     if offsets[0] != 0 or offsets[-1] != length or np.any(offsets[1:] < offsets[:-1]):
-        raise ValueError(f"{label!r} must rise from 0 to {length}, the length of the joined values")
+        raise ValueError(
+            f"{label!r} must start at 0, never decrease, and end at {length}, which is the length "
+            "of the concatenated values"
+        )
     return np.ascontiguousarray(offsets, np.int64)
 
 
@@ -148,7 +163,8 @@ def pack(
     if offsets is not None:
         if field.kind in STRING_KINDS:
             raise ValueError(
-                f"field {name!r} holds {field.kind}, so it takes a list and no offsets"
+                f"field {name!r} holds {field.kind}, which cannot have offsets. Pass a list with "
+                "one value for each sample"
             )
         return [(name, to_array(name, field, column)), (f"{name}_offsets", offsets)]
     objects = str(getattr(column, "dtype", "")) == "object"

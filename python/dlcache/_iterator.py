@@ -43,8 +43,8 @@ class LoaderIterator:
         loader = self._loader
         if self._core is not loader._core:
             raise RuntimeError(
-                "the loader's dataset or its division among ranks has changed since this iterator "
-                "was made, which has ended it. Call iter() on the loader again"
+                "this iterator is no longer valid, because the loader's dataset or its division "
+                "among ranks has changed. Call iter() on the loader again"
             )
         if not self._is_counted:
             self._begin()

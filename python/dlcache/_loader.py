@@ -31,7 +31,7 @@ _NOT_ASSIGNABLE = {
     **dict.fromkeys(("transform", "transforms"), "Call set_transforms() instead"),
     **dict.fromkeys(
         ("batch_sampler", "collate_fn", "drop_last", "map", "output", "sampler", "shuffle"),
-        "Make another loader instead",
+        "Create a new loader instead",
     ),
 }
 
@@ -221,9 +221,9 @@ class Loader(LoaderStartup):
 
     def __reduce__(self) -> NoReturn:
         raise TypeError(
-            "a loader has threads and buffers, so it cannot be pickled or copied. Make it in the "
-            "process that uses it, such as in Lightning's train_dataloader(). Its Dataset, "
-            "config() and state_dict() can be pickled"
+            "a loader cannot be pickled or copied, because it owns threads and buffers. Create it "
+            "in the process that uses it, for example in Lightning's train_dataloader(). You can "
+            "pickle its Dataset, config() and state_dict()"
         )
 
     @property
@@ -262,8 +262,7 @@ class Loader(LoaderStartup):
 
     @property
     def batch_sampler(self) -> Any:
-        """The batch sampler that was passed, or else one that yields this rank's lists of indices.
-        """
+        """The batch sampler that was passed, or else one that yields this rank's batches."""
         order = self._order
         return order.given if order and order.sampler is None else LoaderBatchSampler(self)
 
@@ -412,9 +411,15 @@ class Loader(LoaderStartup):
 
     def _check_supported(self, config: Mapping[str, Any], hooks: Hooks) -> None:
         if str(config.get("device", "cpu")) != "cpu" or config.get("pin_memory"):
-            raise ValueError("device and pin_memory need tensors. Use dlcache.torch.DataLoader")
+            raise ValueError(
+                "dlcache.Loader yields NumPy arrays, so it does not support device or pin_memory. "
+                "Use dlcache.torch.DataLoader"
+            )
         if hooks.ends_in_bfloat16:
-            raise ValueError("NumPy has no bfloat16. Use dlcache.torch.DataLoader, or float16")
+            raise ValueError(
+                "dlcache.Loader yields NumPy arrays, and NumPy has no bfloat16. Use "
+                "dlcache.torch.DataLoader, or convert to float16"
+            )
 
 
 # This cannot wait for the first loader: in `accelerator.prepare(Loader(...))`, Python finds the

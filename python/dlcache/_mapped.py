@@ -36,9 +36,10 @@ def _require_channels_last(name: str, given: tuple[int, ...], image: Any) -> Non
         and (given[-1] in shape[:-2] or shape[-2:] == given[-3:-1] or shape[-3] < min(shape[-2:]))
     ):
         raise ValueError(
-            f"map was given {name!r} in the shape {given} and returned {shape}, which looks like "
-            "channels x height x width. An image must stay height x width x channels, since the "
-            "loader puts the channels first. To keep another layout, return it under a new key"
+            f"map received {name!r} with the shape {given} and returned {shape}, which looks like "
+            "channels x height x width. Return images as height x width x channels, because the "
+            "loader moves the channels first itself. To keep another layout, return the image "
+            "under a new key"
         )
 
 
@@ -51,8 +52,8 @@ def _require_new_size(
         resized = image in result and np.shape(result[image])[:-1] != shape[:-1]
         if resized and image.endswith(view) and np.array_equal(result.get(name, ()), size):
             raise ValueError(
-                f"map changed the size of {image!r} after PadBatch, but not {name!r}. Return the "
-                'new "image_size" and "pixel_mask" too, or resize before PadBatch'
+                f"map changed the size of {image!r} after PadBatch, but did not update {name!r}. "
+                'Return the new "image_size" and "pixel_mask" too, or resize before PadBatch'
             )
 
 
@@ -165,7 +166,7 @@ class MappedSamples:
                 raise RuntimeError("map raised StopIteration") from error
             except Exception as error:
                 # As add_note does, from Python 3.11 on.
-                note = f"map was given sample {index} ({self._dataset.key(int(index))!r})"
+                note = f"map raised this for sample {index} ({self._dataset.key(int(index))!r})"
                 vars(error).setdefault("__notes__", []).append(note)
                 raise
             if result is not None:
@@ -178,7 +179,8 @@ class MappedSamples:
                     _require_new_size(name, size, shapes, result)
                 return int(index), {"index": index, **result}
         raise _core.Error(
-            f"map returned None for {_ATTEMPTS} samples in a row. Does it return the sample?"
+            f"map returned None for {_ATTEMPTS} samples in a row. Check that it returns the "
+            "sample, since None asks for a replacement"
         )
 
     def _sizes_among(self, names: Collection[str]) -> list[str]:
@@ -192,8 +194,9 @@ class MappedSamples:
         for name in ("MixBatch", "PadBatch", "ResizeBatch"):
             if _values.find_steps(steps, name):
                 raise ValueError(
-                    f"map returned None, but {name} has already fitted the batch's samples to "
-                    "each other, so none can be replaced. Leave such samples out with subset()"
+                    f"map returned None, but the sample cannot be replaced, because {name} has "
+                    "already processed the batch as a whole. Remove such samples beforehand with "
+                    "dataset.subset()"
                 )
 
     def _collate(
@@ -215,11 +218,13 @@ class MappedSamples:
             try:
                 arrays.append((name, self._as_arrays(name, values, joined=bool(offsets))))
             except (TypeError, ValueError) as error:
-                raise ValueError(f"cannot batch the {name!r} that map returned: {error}") from None
+                raise ValueError(
+                    f"cannot batch the {name!r} values that map returned: {error}"
+                ) from None
         try:
             collated, _ = self._core.collate(arrays, indices)
         except _core.Error as error:
-            raise ValueError(f"cannot batch what map returned: {error}") from None
+            raise ValueError(f"cannot batch the samples that map returned: {error}") from None
         return batch, {keys.get(name, name): held for name, held in collated.items()}
 
     def _as_arrays(self, name: str, values: list[Any], *, joined: bool) -> list[NDArray[Any]]:
@@ -233,5 +238,5 @@ class MappedSamples:
             values = [np.empty([length or 0 for length in field.shape], field.dtype)] * len(values)
         dtype = np.result_type(*{np.asarray(value).dtype for value in deciding or values[:1]})
         if dtype.kind not in "biufc" or dtype.char in "gG":
-            raise TypeError("it is not numbers or a string")
+            raise TypeError("they must be numbers, arrays of numbers or strings")
         return [np.asarray(value).astype(dtype, order="C", copy=False) for value in values]

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from dlcache import _core
+from dlcache._plural import counted
 
 
 class ViewArrays:
@@ -31,7 +32,8 @@ class ViewArrays:
             if isinstance(views := arrays.get(name), list | tuple):
                 if len(views) != len(parts):
                     raise ValueError(
-                        f"map was given {len(parts)} views of {name!r}, and returned {len(views)}"
+                        f"map received {counted(len(parts), 'view')} of {name!r}, but returned "
+                        f"{len(views)}. It must return one value for each view"
                     )
                 del arrays[name]
                 arrays |= {part: view for part, view in zip(parts, views, strict=True) if part}

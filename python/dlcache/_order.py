@@ -41,7 +41,7 @@ def _append_indices(indices: "array.array[int]", given: Any) -> int:
     if hasattr(given, "__array__") and str(getattr(given, "dtype", "")) != "object":
         values = np.asarray(given)
         if values.ndim != 1 or (values.size and values.dtype.kind not in "iu"):
-            raise TypeError(f"it holds {values.dtype} in the shape {values.shape}")
+            raise TypeError(f"it holds {values.dtype} values of shape {values.shape}")
         indices.frombytes(values.astype(np.int64, copy=False).tobytes())
         return len(values)
     items = given if type(given) is list else list(given)
@@ -74,7 +74,8 @@ class UserOrder:
         self._name = "batch_sampler" if sampler is None else "sampler"
         if isinstance(self.given, Iterator):
             raise TypeError(
-                f"{self._name} is read again for each epoch, so it cannot be an iterator"
+                f"{self._name} cannot be an iterator, because it is read again for each epoch. "
+                "Pass a list, or an object whose __iter__ starts again each time"
             )
         # torch's BatchSampler has no epoch, but the sampler inside it may.
         parts = self.given, getattr(self.given, "sampler", None)
@@ -119,7 +120,7 @@ class UserOrder:
                 sizes = np.fromiter((_append_indices(indices, b) for b in self.given), np.int64)
         except (TypeError, OverflowError) as error:
             expected = (
-                "give sequences of integers"
+                "yield sequences of integers"
                 if self.sampler is None
                 else "be one of dlcache.samplers or a sequence of integers"
             )
@@ -179,7 +180,7 @@ class LoaderBatchSampler:
     @batch_size.setter
     def batch_size(self, size: int) -> None:
         raise AttributeError(
-            "a loader's batch_size cannot be assigned. Make another loader instead"
+            "a loader's batch_size cannot be assigned. Create a new loader instead"
         )
 
     def __iter__(self) -> Iterator[list[int]]:

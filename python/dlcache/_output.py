@@ -27,7 +27,9 @@ def require_names(output: Output | None, available: Collection[str]) -> None:
         if name not in available:
             is_reversed = isinstance(names, Mapping) and any(key in available for key in names)
             advice = '. The new keys come first, as in {"pixel_values": "image"}' * is_reversed
-            raise ValueError(f"output names {name!r}, but there is only {list(available)}{advice}")
+            raise ValueError(
+                f"output asks for {name!r}, but the batch has only {list(available)}{advice}"
+            )
 
 
 def arrange(values: dict[str, Any], output: Output | None) -> Any:

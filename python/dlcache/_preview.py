@@ -17,6 +17,7 @@ from dlcache import _command, _values, fields
 from dlcache._concat import as_dataset
 from dlcache._dataset import Dataset
 from dlcache._loader import Loader
+from dlcache._plural import counted
 from dlcache._preview_batches import list_pictures, peek_fields
 from dlcache._preview_samples import ShownSample, take_samples
 from dlcache._writer import Writer
@@ -40,11 +41,13 @@ class Preview:
         """Writes the sheet to `path`, which must end in `.png`."""
         name = os.fsdecode(path)
         if not name.lower().endswith(".png"):
-            raise ValueError(f"the path must end in .png, and {name!r} does not")
+            raise ValueError(f"cannot save the preview as {name!r}: the path must end in .png")
         pathlib.Path(name).write_bytes(self.png)
 
     def __repr__(self) -> str:
-        return f'<Preview of {len(self.images)} images. To see it, call save("sheet.png")>'
+        return (
+            f'<Preview of {counted(len(self.images), "image")}. To see it, call save("sheet.png")>'
+        )
 
     def _repr_png_(self) -> bytes:
         return self.png
@@ -91,10 +94,16 @@ def preview(
         raise ValueError(f"count must be from 1 to {_MAX_COUNT}, not {count}")
     is_path = isinstance(source, str | bytes | os.PathLike)
     if split is not None and not is_path:
-        raise ValueError("split is for a cache's folder. A dataset or a loader has its own")
+        raise ValueError(
+            "split applies only to a cache's folder. For a dataset or a loader, choose the split "
+            "when you open the Dataset"
+        )
     if isinstance(source, Loader):
         if seed is not None or transforms is not None:
-            raise ValueError("a loader has its own seed and transforms. Preview its dataset")
+            raise ValueError(
+                "seed and transforms do not apply to a loader, which has its own. To try others, "
+                "pass loader.dataset instead"
+            )
         return _draw_copies(_take(source, peek_fields(source), count), source._dataset, long_side)
     if not isinstance(source, str | bytes | os.PathLike):
         data = as_dataset(source)
@@ -155,7 +164,9 @@ def _draw_copies(samples: list[ShownSample], data: Dataset, long_side: int) -> P
             for sample in samples:
                 out.add(sample.values | {name_field: sample.name}, key=sample.key)
         if len(samples) > _MAX_COUNT:
-            raise ValueError(f"the sheet would have over {_MAX_COUNT} images. Lower count")
+            raise ValueError(
+                f"the sheet would have more than {_MAX_COUNT} images. Pass a lower count"
+            )
         sheet = _draw(folder, {"count": len(samples), "name-field": name_field}, long_side)
     for image in sheet.images:
         image["index"] = samples[image["index"]].index

@@ -90,9 +90,10 @@ class EpochCheck:
         with contextlib.suppress(RuntimeError):
             if words := difference(first_report(name, own), own):
                 message = (
-                    f"{words}, so the ranks would repeat some samples and miss others. Call "
-                    "load_state_dict() and set_epoch() on all ranks alike. If one rank takes more "
-                    "than one batch alone, call set_epoch() on all of them afterwards"
+                    f"{words}, so the ranks would repeat some samples and miss others. Make the "
+                    "same load_state_dict() and set_epoch() calls on every rank. If one rank "
+                    "takes more than one batch on its own, call set_epoch() on every rank "
+                    "afterwards"
                 )
                 _store().set(found, message)
                 raise ValueError(message)

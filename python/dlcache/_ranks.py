@@ -48,12 +48,15 @@ def describe(
     if not isinstance(distributed, bool | None):
         raise TypeError(f"distributed must be True or False, not {distributed!r:.80}")
     if (rank is None) != (world_size is None) or (distributed and rank is not None):
-        raise ValueError("give rank and world_size together, or just distributed=True")
+        raise ValueError(
+            "pass either rank and world_size together, or distributed=True without them"
+        )
     if (distributed or rank is not None) and order and not hasattr(order.given, "__getitem__"):
         raise ValueError(
-            f"a {type(order.given).__name__} may give each rank other indices, so it cannot be "
-            "divided among them. If it is for this rank alone, pass distributed=False. Or use "
-            "shuffle=True, one of dlcache.samplers, or a list"
+            f"cannot divide a {type(order.given).__name__} among the ranks, because it may yield "
+            "different indices on each. If it is meant for this rank alone, pass "
+            "distributed=False. Otherwise use shuffle=True, one of dlcache.samplers, or a list of "
+            "indices"
         )
     if rank is not None:
         return {"distributed": False, "rank": rank, "world_size": world_size}
@@ -144,12 +147,15 @@ class Ranks:
         )
         if self._shuffled:
             raise ValueError(
-                f"this loader shuffles in a process group of {group.get_world_size()} ranks with "
-                f"`distributed` unset, so every rank could train on the same batches. {choices}"
+                f"this loader shuffles in a process group of {group.get_world_size()} ranks, but "
+                "`distributed` is not set, so every rank could train on the same batches. "
+                f"{choices}"
             )
         self._undecided = False
         warnings.warn(
-            f"a process group exists but `distributed` is unset. {choices}", stacklevel=stacklevel
+            "a process group exists, but this loader's `distributed` is not set, so every rank "
+            f"gets all the data. {choices}",
+            stacklevel=stacklevel,
         )
 
     def require_whole(self) -> None:
@@ -158,9 +164,9 @@ class Ranks:
         if division and division.world_size > 1 and not (self.distributed or self.named):
             raise ValueError(
                 f"{division.framework} has divided this loader among {division.world_size} ranks, "
-                "so a loop of your own would see only this rank's part. If you want that part, "
-                "pass distributed=True. For all the data, make another loader with "
-                "distributed=False"
+                "so your own loop over it would see only this rank's part of the data. If you "
+                "want that part, pass distributed=True. To loop over all the data, create another "
+                "loader with distributed=False"
             )
 
     def differ(self) -> bool:
@@ -180,9 +186,9 @@ class Ranks:
         """Whether the loader must still be started for its ranks."""
         if self._ran_alone and (group := process_group()) and group.get_world_size() > 1:
             raise ValueError(
-                "this loader has distributed=True and was used before there was a process group, "
-                "so it gave the length and the batches of a single rank. Make or first use it "
-                "after torch.distributed.init_process_group()"
+                "this loader has distributed=True, but it was used before there was a process "
+                "group, so it has returned the length and the batches of a single rank. Create "
+                "it, or use it for the first time, after torch.distributed.init_process_group()"
             )
         return self.deferred
 
@@ -193,9 +199,10 @@ class Ranks:
         group = process_group()
         if not group and expects_ranks():
             raise ValueError(
-                "this process is one of several ranks, so a loader with distributed=True cannot be "
-                "used before there is a process group. Call torch.distributed.init_process_group() "
-                "first, or set rank and world_size in its place"
+                "this process is one of several ranks, so a loader with distributed=True cannot "
+                "be used before there is a process group. Call "
+                "torch.distributed.init_process_group() first, or pass rank and world_size "
+                "instead of distributed"
             )
         if not group:
             self._ran_alone = True
@@ -212,8 +219,8 @@ class Ranks:
         if division.is_collective:
             if not process_group():
                 raise ValueError(
-                    f"{division.framework} runs several ranks without a process group of "
-                    "torch.distributed. Give the loader rank, world_size and seed"
+                    f"{division.framework} runs several ranks without a torch.distributed process "
+                    "group. Pass rank, world_size and seed to the loader"
                 )
             # A random sampler's first reading was not seeded, so the ranks compare its later ones.
             shared = {name: value for name, value in self._shared.items() if name != _CHECKSUM}
@@ -243,7 +250,8 @@ class Ranks:
         for other in everyone:
             if words := difference(everyone[0], other):
                 raise ValueError(
-                    f"{words}. Ranks need the same, and each still gets its own samples and draws"
+                    f"{words}. It must be the same on every rank. Each rank still gets its own "
+                    "samples and augmentations"
                 )
         self.check = EpochCheck(everyone[0]["name"])
         return int(everyone[0]["seed"])

@@ -14,6 +14,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dlcache._plural import counted
+
 Integers = NDArray[np.int64]
 
 
@@ -36,7 +38,10 @@ def part_sizes(lengths: Sequence[float], total: int) -> list[int]:
     for part in itertools.islice(itertools.cycle(wanted), abs(rest)):
         sizes[part] += 1 if rest > 0 else -1
     if any(sizes[part] <= 0 for part in wanted):
-        raise ValueError(f"with {lengths!r:.80}, {total} samples leave a part empty")
+        raise ValueError(
+            f"splitting {counted(total, 'sample')} by {lengths!r:.80} would leave a subset empty. "
+            "Use larger fractions, or pass counts"
+        )
     return sizes
 
 
@@ -48,12 +53,15 @@ def number_values(values: Any, total: int, what: str) -> Integers:
         array = np.empty(())
     if array.shape[:1] != (total,) or array.ndim > 2:
         raise ValueError(
-            f"{what} must have one value or one row for each of the {total} samples, or be the "
-            "name of such a field"
+            f"{what} must have one value or one row for each sample, or be the name of such a "
+            f"field. The dataset has {counted(total, 'sample')}"
         )
     if array.dtype.kind == "f":
         if what == "stratify" and (np.nan_to_num(array) % 1).any():
-            raise ValueError("stratify has fractions, which are no classes. Bin them: np.digitize")
+            raise ValueError(
+                "stratify needs classes, but its values are not whole numbers. Put them in bins "
+                "first, for example with np.digitize"
+            )
         array = np.where(np.isnan(array), np.inf, array)  # NaN would not equal itself.
     items = array.tolist() if array.ndim == 1 else map(tuple, array.tolist())
     known: dict[Any, int] = {}
@@ -88,7 +96,10 @@ def _deal_groups(groups: Integers, classes: Integers, sizes: list[int], seed: in
     totals, count = np.bincount(classes).tolist(), int(groups.max()) + 1
     wanted = [part for part, size in enumerate(sizes) if size]
     if count < len(wanted):
-        raise ValueError(f"there are {count} groups, too few for {len(wanted)} parts")
+        raise ValueError(
+            f"cannot split {counted(count, 'group')} into {len(wanted)} subsets, because each "
+            "subset needs at least one group"
+        )
     contents: list[list[tuple[int, int]]] = [[] for _ in range(count)]
     pairs, counts = np.unique(groups * len(totals) + classes, return_counts=True)
     for pair, samples in zip(pairs.tolist(), counts.tolist(), strict=True):

@@ -50,7 +50,9 @@ def stage(
     flags = {"prune": prune, "overwrite": overwrite, "quiet": quiet}
     url = next((os.fsdecode(path) for path in (cache, dir) if urls.is_url(path)), None)
     if url is None and storage_options:
-        raise ValueError("storage_options needs a URL")
+        raise ValueError(
+            "storage_options applies only to a URL, but both cache and dir are local paths"
+        )
     # Other users can see a process's arguments.
     paths = [urls.without_secrets(os.fsdecode(p)) if urls.is_url(p) else p for p in (cache, dir)]
     command = _command.words("stage", paths, {"jobs": jobs}, flags)

@@ -45,8 +45,9 @@ def _pinned_storage(size: int) -> torch.UntypedStorage:
 
 def _cannot_pin(size: int, error: RuntimeError) -> _core.Error:
     return _core.Error(
-        f"cannot pin {size / 1e6:.1f} MB for a batch. Lower batch_size or prefetch_factor, keep "
-        f"fewer batches, or raise this job's memory limit. torch says: {error}"
+        f"cannot pin {size / 1e6:.1f} MB of memory for a batch. Lower batch_size or "
+        "prefetch_factor, keep fewer batches, or raise this job's memory limit. torch reported: "
+        f"{error}"
     )
 
 

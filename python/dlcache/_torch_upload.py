@@ -11,6 +11,7 @@ import torch
 import torch.version
 
 from dlcache import _core
+from dlcache._plural import counted
 from dlcache._torch_memory import empty_on_gpu
 
 _Result = TypeVar("_Result")
@@ -22,18 +23,24 @@ _MAX_BATCHES_AHEAD = 4
 def resolve_device(device: Any) -> str:
     """Returns the name that the native library takes. "cuda" stands for the current device."""
     if isinstance(device, bool) or not isinstance(device, str | int | torch.device | None):
-        raise TypeError(f'device must be such as "cuda", or a dict of those, not {device!r:.80}')
+        raise TypeError(
+            'device must be a device such as "cuda", or a dict from names to devices, not '
+            f"{device!r:.80}"
+        )
     name = f"cuda:{device}" if isinstance(device, int) else str("cpu" if device is None else device)
     gpu = gpu_index(name)
     if name != "cuda" and gpu is None:
         return "cpu" if name == "cpu:0" else name
     if torch.version.cuda is None and torch.version.hip is None:
-        raise _core.Error('this torch was built without CUDA. Install another, or use device="cpu"')
+        raise _core.Error(
+            "the installed torch was built without CUDA. Install a CUDA build of torch, or pass "
+            'device="cpu"'
+        )
     count = torch.cuda.device_count() if torch.cuda.is_available() else 0
     if (gpu or 0) >= count:
         raise _core.Error(
-            f"cannot use {name}: torch sees {count} GPU(s). Check the driver and "
-            'CUDA_VISIBLE_DEVICES, or use device="cpu"'
+            f"cannot use {name}: torch sees {counted(count, 'GPU')}. Check the driver and "
+            'CUDA_VISIBLE_DEVICES, or pass device="cpu"'
         )
     return f"cuda:{torch.cuda.current_device() if gpu is None else gpu}"
 
@@ -47,7 +54,7 @@ def gpu_index(device: str) -> int | None:
 def torch_upload_reason(gpus: Iterable[int]) -> str | None:
     """Returns why torch must upload the batches for these GPUs, or None if dlcache can."""
     if torch.version.hip is not None:
-        return "this torch is built for ROCm, and dlcache has kernels only for CUDA"
+        return "the installed torch is built for ROCm, and dlcache has kernels only for CUDA"
     for gpu in gpus:
         try:
             reason = _retry_if_full(gpu, functools.partial(_core.torch_upload_reason, gpu))
@@ -105,8 +112,8 @@ class TorchUploader:
         with torch.cuda.device(self._gpu):
             if torch.cuda.is_current_stream_capturing():
                 raise _core.Error(
-                    "a CUDA graph cannot capture a loader. Take the batch outside it, and copy "
-                    "that into the graph's input"
+                    "a CUDA graph cannot capture a loader. Fetch the batch outside the capture, "
+                    "and copy it into the graph's input"
                 )
         if len(self._arrivals) == _MAX_BATCHES_AHEAD:
             self._arrivals[0].synchronize()

@@ -18,7 +18,10 @@ Codec = Literal["raw", "packed", "zstd", "jpeg"]
 def _as_list(value: Any) -> Any:
     if hasattr(value, "tolist"):
         return value.tolist()
-    raise TypeError(f"a {type(value).__name__} is not a number, string, list or dict")
+    raise TypeError(
+        f"a value of type {type(value).__name__} cannot be stored as JSON. Use a number, string, "
+        "list or dict"
+    )
 
 
 def to_json(value: Any, what: str) -> str:
@@ -31,7 +34,7 @@ def to_json(value: Any, what: str) -> str:
 def dtype_name(dtype: Any) -> str:
     """The name of a NumPy or torch dtype, or of anything that NumPy takes for one."""
     if dtype is None or isinstance(dtype, dict):
-        raise TypeError(f"dtype must be one dtype, such as float32, not {dtype!r}")
+        raise TypeError(f"dtype must be a single dtype, such as float32, not {dtype!r}")
     name = str(dtype)
     if name.startswith("torch.") or name == "bfloat16":
         return name.removeprefix("torch.")
@@ -41,7 +44,9 @@ def dtype_name(dtype: Any) -> str:
 def as_bytes(size: Any, what: str) -> int:
     """From a number, or from text with a unit. "1GB" is 10^9, and "1GiB" and "1G" are 2^30."""
     if isinstance(size, bool) or not isinstance(size, str | numbers.Real):
-        raise TypeError(f'{what} must be a number of bytes, or such as "200GB", not {size!r:.80}')
+        raise TypeError(
+            f'{what} must be a number of bytes or a string such as "200GB", not {size!r:.80}'
+        )
     count = math.nan if isinstance(size, str) else float(size)
     if found := re.fullmatch(
         r"\s*(\d+\.?\d*|\.\d+)\s*(?:([kmgt])(ib|b|)|b?)\s*", str(size).lower()
@@ -49,14 +54,16 @@ def as_bytes(size: Any, what: str) -> int:
         power = "_kmgt".index(found[2] or "_")
         count = float(found[1]) * (1000 if found[3] == "b" else 1024) ** power
     if not (count == 0 or 1 < count < math.inf):
-        raise ValueError(f'{what} must be a number of bytes, or such as "200GB", not {size!r:.80}')
+        raise ValueError(
+            f'{what} must be a number of bytes or a string such as "200GB", not {size!r:.80}'
+        )
     return int(count)
 
 
 def encode_path(path: PathLike) -> bytes:
     encoded = os.fsencode(path)
     if not encoded or b"\0" in encoded:
-        raise ValueError(f"{path!r} is not a path")
+        raise ValueError(f"{path!r} is not a valid path: it is empty or contains a null byte")
     return encoded
 
 

@@ -150,7 +150,11 @@ class Writer:
         }
         counts = {*lengths.values(), *([] if keys is None else [len(keys)])}
         if len(counts) > 1:
-            raise ValueError(f"the columns and keys differ in length: {lengths}")
+            of_keys = "" if keys is None else f", and keys has {len(keys)}"
+            raise ValueError(
+                "all columns, and keys if you pass it, must have one entry for each sample, but "
+                f"their lengths differ: {lengths}{of_keys}"
+            )
         splits = _split_names(split)
         encoded = [] if keys is None else [_encode_key(key) for key in keys]
         if counts == {0}:
@@ -183,7 +187,11 @@ class Writer:
 
     def __del__(self) -> None:
         if self._open:
-            warnings.warn("a dlcache.Writer was never closed, so it wrote nothing", stacklevel=1)
+            warnings.warn(
+                "a dlcache.Writer was never closed, so its cache was not written. Use it in a "
+                "`with` block, or call close()",
+                stacklevel=1,
+            )
 
     def _finish(self, publish: bool) -> None:
         self._open = False
@@ -191,7 +199,9 @@ class Writer:
 
     def _field(self, name: str) -> Field:
         if name not in self._schema:
-            raise ValueError(f"there is no field {name!r}; the fields are {list(self._schema)}")
+            raise ValueError(
+                f"the schema has no field {name!r}. Its fields are {list(self._schema)}"
+            )
         return self._schema[name]
 
     def _take_offsets(self, columns: dict[str, Any]) -> dict[str, NDArray[Any]]:

@@ -48,7 +48,9 @@ class Field:
     tile: int | None
 
     def __init__(self) -> None:
-        raise TypeError("make a field through a subclass, such as fields.Array")
+        raise TypeError(
+            "Field is only a base class. Use one of its subclasses, such as fields.Array"
+        )
 
     def _define(
         self,

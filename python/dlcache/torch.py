@@ -46,16 +46,16 @@ class _Placement:
         self.device = _map_devices(config.get("device"), _torch_upload.resolve_device)
         self.pin_memory = config.get("pin_memory", False)
         if self.pin_memory is True and not torch.cuda.is_available():
-            warnings.warn("pin_memory has no effect, since torch finds no GPU", stacklevel=4)
+            warnings.warn("pin_memory has no effect, because torch finds no GPU", stacklevel=4)
             self.pin_memory = False
 
         places = [self.device] if isinstance(self.device, str) else self.device.values()
         self.gpus = sorted({i for i in map(_torch_upload.gpu_index, places) if i is not None})
         self.reason: str | None = None
         if self.gpus and hooks.collate_fn is not None:
-            self.reason = "a collate_fn makes the batches on the CPU"
+            self.reason = "the loader has a collate_fn, which makes the batches on the CPU"
         elif self.gpus and hooks.map is not None:
-            self.reason = "a map changes the samples on the CPU"
+            self.reason = "the loader has a map function, which changes the samples on the CPU"
         elif self.gpus:
             self.reason = _torch_upload.torch_upload_reason(self.gpus)
         # By device name. It is empty unless torch uploads.
@@ -141,9 +141,11 @@ class DataLoader(_loader.Loader):
 
     def _check_supported(self, config: Mapping[str, Any], hooks: Hooks) -> None:
         if hooks.collate_fn is not None and isinstance(config.get("device"), Mapping):
-            raise ValueError("with a collate_fn, device must be one device, and not a dict")
+            raise ValueError("with a collate_fn, device must be a single device, not a dict")
         if hooks.map is not None and hooks.ends_in_bfloat16:
-            raise ValueError("map is given NumPy arrays, and NumPy has no bfloat16. Use float16")
+            raise ValueError(
+                "map receives NumPy arrays, and NumPy has no bfloat16. Convert to float16 instead"
+            )
 
     def _wait_for_device(self) -> None:
         for uploader in self._placement.uploaders.values():
@@ -208,8 +210,7 @@ def from_torch(
     rank: int | None = None,
     world_size: int | None = None,
 ) -> DataLoader:
-    """Converts a torch `DataLoader` into a loader that yields the same kind of batches from a
-    cache.
+    """Converts a torch `DataLoader` into a loader that reads from a cache.
 
     The first run compiles the dataset into a cache, and later runs update the cache if the data has
     changed. Caches are kept in `~/.cache/dlcache`, or in the folder that the environment variable

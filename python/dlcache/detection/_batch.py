@@ -32,7 +32,9 @@ class DetectionBatch:
 
     def __init__(self, loader: Loader, batch: Mapping[str, Any]) -> None:
         if not isinstance(loader, Loader):
-            raise TypeError(f"the first argument must be the batch's loader, not {loader!r:.80}")
+            raise TypeError(
+                f"the first argument must be the loader that made the batch, not {loader!r:.80}"
+            )
         settings = loader._settings()
         self.dataset, self._batch = loader.dataset, batch
         self._fields: dict[str, Field] = {
@@ -40,7 +42,10 @@ class DetectionBatch:
         }
         self.image_name = self.require("image")
         if isinstance(batch[self.image_name], list) or self.dataset._frames:
-            raise ValueError("this needs one image for each sample, and not views or clips")
+            raise ValueError(
+                "dlcache.detection needs one image for each sample, so it does not support "
+                "MultiView or clips"
+            )
         self.images = self.tensor(self.image_name)
         self.indices: list[int] = batch["index"].tolist()
         # The height and width of each image, without its padding.
@@ -72,7 +77,10 @@ class DetectionBatch:
 
     def require(self, kind: str) -> str:
         if (name := self.find(kind)) is None:
-            raise ValueError(f"this needs a field of the kind {kind!r}, and the loader loads none")
+            raise ValueError(
+                f"dlcache.detection needs a field of the kind {kind!r}, but the batch has none. "
+                "Check the cache's fields, and the loader's `fields` and `output`"
+            )
         return name
 
     def split(self, name: str) -> list[torch.Tensor]:
@@ -88,8 +96,8 @@ class DetectionBatch:
         """Returns each sample's boxes as x1, y1, x2 and y2 in pixels."""
         if len(self._formats) > 1:
             raise ValueError(
-                "set_transforms has changed this loader's format of boxes, so that of the batch "
-                "is not known. Keep one format, or make another loader"
+                "set_transforms has changed this loader's box format, so the format of this batch "
+                "is unknown. Keep the same format, or create a new loader"
             )
         [(box_format, is_normalized)] = self._formats
         found = [to_corners(boxes, box_format) for boxes in self.split(self.require("boxes"))]

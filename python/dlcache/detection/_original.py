@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from dlcache._loader import Loader
+from dlcache._plural import counted
 from dlcache.detection._batch import BOX_FORMATS, DetectionBatch, box_units, to_corners
 
 
@@ -82,15 +83,26 @@ def to_original(
     """
     found = DetectionBatch(loader, batch)
     if "matrix" not in found:
-        raise ValueError("to_original needs the batch's matrix. Make the loader with matrix=True")
+        raise ValueError(
+            'to_original needs the batch\'s "matrix". Create the loader with matrix=True'
+        )
     if found.dataset._described["view"]:
-        raise ValueError('a window has no original file. Invert "matrix" to reach its scene')
+        raise ValueError(
+            "to_original does not support windows. To map predictions to their scene, apply the "
+            'inverse of batch["matrix"]'
+        )
     if found.may_be_mixed:
-        raise ValueError("the transforms mix samples, so an image has no one original")
+        raise ValueError(
+            "the transforms mix samples, so an image has no single original. Evaluate with "
+            "transforms that do not mix, such as a preset with train=False"
+        )
     if box_format.lower() not in BOX_FORMATS:
         raise ValueError(f"box_format must be one of {', '.join(BOX_FORMATS)}, not {box_format!r}")
     if isinstance(predictions, Mapping) or len(predictions) != len(found):
-        raise ValueError(f"predictions must be a list of {len(found)} dicts, one for each sample")
+        raise ValueError(
+            f"predictions must be a list of {counted(len(found), 'dict')}, one for each sample of "
+            "the batch"
+        )
 
     results = []
     for sample, matrix in enumerate(found.tensor("matrix").cpu().double()):
@@ -109,8 +121,9 @@ def to_original(
             masks = torch.as_tensor(result["masks"])
             if masks.shape[-2:] not in (found.sizes[sample], found.images.shape[2:]):
                 raise ValueError(
-                    f"masks must end in the image's height and width, {found.sizes[sample]}, but "
-                    f"have the shape {tuple(masks.shape)}. Resize them first"
+                    "the last two axes of masks must be the image's height and width, "
+                    f"{found.sizes[sample]}, but the masks have the shape {tuple(masks.shape)}. "
+                    "Resize them first"
                 )
             result["masks"] = _move_masks(masks, forward, original)
         results.append(result)

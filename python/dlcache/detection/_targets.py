@@ -6,6 +6,7 @@ from typing import Any
 import torch
 
 from dlcache._loader import Loader
+from dlcache._plural import counted
 from dlcache.detection._batch import DetectionBatch, box_units
 
 Target = dict[str, Any]
@@ -17,10 +18,14 @@ def _instances(batch: DetectionBatch, labels: Sequence[int] | None, first: int) 
     names = {"keypoints": batch.find("keypoints"), "masks": "instance_masks", "crowd": "crowd"}
     columns |= {key: batch.split(name) for key, name in names.items() if name and name in batch}
     if "crowd" in batch.dataset.fields and "crowd" not in columns:
-        raise ValueError('crowds are not instances, so add "crowd" to `fields` to leave them out')
+        raise ValueError(
+            'the loader does not load the field "crowd", so crowd annotations cannot be dropped. '
+            'Add "crowd" to its `fields`'
+        )
     if labels is not None and len(labels) < len(batch.dataset.classes):
         raise ValueError(
-            f"labels has {len(labels)} entries for {len(batch.dataset.classes)} classes"
+            f"labels has {counted(len(labels), 'entry', 'entries')}, but the dataset has "
+            f"{counted(len(batch.dataset.classes), 'class', 'classes')}"
         )
     table = None if labels is None else columns["labels"][0].new_tensor(labels)
     image_ids = batch.tensor("image_id").tolist() if "image_id" in batch else batch.indices
@@ -75,7 +80,8 @@ def to_torchvision(
         if "masks" in target:
             if target["masks"].shape[1:] != image.shape[1:]:
                 raise ValueError(
-                    "torchvision needs masks of the image's size: RenderPolygons(stride=1)"
+                    "torchvision needs masks of the same size as the image. Use "
+                    "RenderPolygons(stride=1)"
                 )
             target["masks"] = target["masks"][:, :height, :width]
     return images, targets

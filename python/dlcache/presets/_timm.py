@@ -31,7 +31,9 @@ def _check_others(others: dict[str, Any]) -> None:
         if name not in _OFF and name not in _UNUSED:
             raise TypeError(f"timm() got an unexpected keyword argument {name!r}")
         if name in _OFF and value not in _OFF[name]:
-            raise ValueError(f"{name}={value!r:.80} has no native form")
+            raise ValueError(
+                f"presets.timm does not support {name}={value!r:.80}. Remove that argument"
+            )
 
 
 def _random_crop(
@@ -209,8 +211,8 @@ def timm(
     if re_prob:
         if use_prefetcher or not normalize:
             raise ValueError(
-                "re_prob erases normalised images, so it needs normalize=True and "
-                "use_prefetcher=False"
+                "re_prob needs normalize=True and use_prefetcher=False, because erasing applies "
+                "to normalised images"
             )
         _check_choice("re_mode", re_mode, ("const", "rand", "pixel"))
         value = 0 if re_mode == "const" else "random"

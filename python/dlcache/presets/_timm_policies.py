@@ -44,8 +44,9 @@ def _read_section(section: str, is_random: bool) -> dict[str, Any]:
         }
     found = re.fullmatch(r"([a-z]+)(\d.*)", section)
     if not found or found[1] not in (_KEYS if is_random else ["mstd"]):
-        known = "m, n, p, mstd, mmax or inc with a number, or t3a, t3aw or tweights"
-        raise ValueError(f"{section!r:.80} is not {known if is_random else 'mstd with a number'}")
+        known = "m, n, p, mstd, mmax or inc followed by a number, or t3a, t3aw or tweights"
+        expected = known if is_random else "mstd followed by a number"
+        raise ValueError(f"unknown option {section!r:.80}. Expected {expected}")
     name, convert = _KEYS[found[1]]
     return {name: convert(found[2])}
 
@@ -55,7 +56,7 @@ def read_policy(config: str, **common: Any) -> T.Transform:
     name, *sections = config.split("-")
     try:
         if name == "augmix":
-            raise ValueError("AugMix has no native form")
+            raise ValueError("presets.timm does not support AugMix")
         for section in sections:
             common |= _read_section(section, name == "rand")
         return T.TimmRandAugment(**common) if name == "rand" else T.TimmAutoAugment(name, **common)

@@ -78,7 +78,9 @@ def yolo(
             default is the cache's `metadata["flip_index"]`.
     """
     if not (0 <= mosaic <= 1 and 0 <= mixup <= 1):
-        raise ValueError("mosaic and mixup are probabilities, from 0 to 1")
+        raise ValueError(
+            f"mosaic and mixup must be probabilities from 0 to 1, not {mosaic} and {mixup}"
+        )
     letter_box = T.LetterBox(size)
     if not train:
         return [letter_box]
@@ -120,8 +122,8 @@ def deeplabcut(
         affine: The probability of the random rotation and zoom.
         rotation: The maximum rotation in either direction, in degrees.
         scaling: The smallest and largest zoom.
-        max_shift: How far the crop's centre may lie from the keypoint, as a fraction of the crop's
-            size.
+        max_shift: The maximum random shift of the crop from that keypoint, as a fraction of the
+            crop's size.
         hist_eq: Equalises the histogram of half of the samples.
         motion_blur: Applies motion blur to half of the samples.
         gaussian_noise: The maximum standard deviation of the noise that half of the samples get, on

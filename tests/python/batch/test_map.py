@@ -95,7 +95,7 @@ def test_an_exception_names_its_sample_and_spoils_only_its_own_batch(photos):
     )
     with pytest.raises(ZeroDivisionError) as raised:
         next(batches)
-    assert raised.value.__notes__ == ["map was given sample 1 ('1.png')"]
+    assert raised.value.__notes__ == ["map raised this for sample 1 ('1.png')"]
     assert next(batches)["label"].tolist() == [4, 5, 6, 7]
 
 
@@ -190,9 +190,9 @@ def test_an_empty_list_stands_for_no_instances(labelled):
             lambda i: {"x": np.zeros((1,) * 9)},
             '"x" cannot be batched, because a value has the unsupported shape',
         ),
-        (lambda i: {"x": None}, "'x' that map returned: it is not numbers"),
-        (lambda i: {"x": "a" if i else 1}, "'x' that map returned"),
-        (lambda i: {"boxes": 1.0}, "'boxes' that map returned"),
+        (lambda i: {"x": None}, "'x' values that map returned: they must be numbers"),
+        (lambda i: {"x": "a" if i else 1}, "'x' values that map returned"),
+        (lambda i: {"boxes": 1.0}, "'boxes' values that map returned"),
         (lambda i: {"boxes": np.zeros((1, 4)), "instance_offsets": 1}, "would have .* twice"),
         (lambda i: {"image": np.zeros((32, 32))}, "must stay height x width x channels"),
         (lambda i: {f"x{i}": 1}, "the same keys"),
@@ -206,7 +206,7 @@ def test_results_that_make_no_batch_are_refused(labelled, result, message):
 
 def test_a_configuration_asks_for_its_map(photos):
     loader = make(photos, map=unchanged)
-    with pytest.raises(ValueError, match="Pass it as map="):
+    with pytest.raises(ValueError, match="Pass map= to from_config"):
         dlcache.Loader.from_config(loader.config())
     assert dlcache.Loader.from_config(loader.config(), map=unchanged).config() == loader.config()
 

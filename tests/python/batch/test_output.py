@@ -55,11 +55,11 @@ def test_output_may_name_views_offsets_strings_and_what_a_map_adds(photos, every
 @pytest.mark.parametrize(
     ("options", "error", "words"),
     [
-        ({"output": ("image", "labels")}, ValueError, "'labels', but there is only"),
+        ({"output": ("image", "labels")}, ValueError, "'labels', but the batch has only"),
         ({"output": {"image": "pixel_values"}}, ValueError, "The new keys come first"),
         ({"output": {"image", "label"}}, TypeError, "output must be names"),
         ({"collate_fn": "stack"}, TypeError, "collate_fn must be a function"),
-        ({"collate_fn": list, "device": {"image": "cpu"}}, ValueError, "must be one device"),
+        ({"collate_fn": list, "device": {"image": "cpu"}}, ValueError, "must be a single device"),
     ],
 )
 def test_a_wrong_structure_is_refused_when_the_loader_is_made(photos, options, error, words):
@@ -120,5 +120,5 @@ def test_the_draws_of_collate_fn_resume_exactly_and_leave_the_programs_alone(pho
     shares = [labels.max().item() for _, labels in [first, *rest, *loader]]
     assert len(set(shares)) == 10
     assert torch.equal(torch.get_rng_state(), before)
-    with pytest.raises(ValueError, match="Pass it as collate_fn="):
+    with pytest.raises(ValueError, match="Pass collate_fn= to from_config"):
         DataLoader.from_config(loader.config())

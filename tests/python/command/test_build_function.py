@@ -89,7 +89,7 @@ def test_a_killed_build_raises_while_sigchld_is_ignored(
 ):
     for name, value in shimmed(fault="kill", fault_at=3, fault_path=cache).items():
         monkeypatch.setenv(name, value)
-    with pytest.raises(dlcache.Error, match="gave no result"):
+    with pytest.raises(dlcache.Error, match="without reporting a result"):
         dlcache.build(write_files(source, ["a.png"]), cache)
 
 

@@ -232,6 +232,6 @@ def test_other_data_in_the_way_is_left_alone(tmp_path, cache, scratch):
         dlcache.stage(cache, copy / "thesis.tex")
     with pytest.raises(dlcache.Error, match="does not exist"):
         dlcache.stage(tmp_path / "absent", scratch)
-    with pytest.raises(ValueError, match="not a path"):
+    with pytest.raises(ValueError, match="not a valid path"):
         dlcache.stage(cache, "")
     assert read_files(tmp_path) == before

@@ -213,9 +213,9 @@ def test_torchs_wrappers_become_the_datasets_that_they_stand_for(parts, whole):
     wrapped = ConcatDataset([Subset(part, torch.tensor([3, -1])), parts[0]])
     assert contents(as_dataset(wrapped)) == contents(wrapped)
     assert contents(parts[0] + part) == contents([*parts[0], *part])
-    with pytest.raises(ValueError, match="one number to different classes"):
+    with pytest.raises(ValueError, match="the same label for different classes"):
         as_dataset(ConcatDataset(parts))
-    with pytest.raises(TypeError, match="not a Changed"):
+    with pytest.raises(TypeError, match="not Changed"):
         as_dataset(type("Changed", (Subset,), {})(whole, [0]))
 
 
@@ -372,7 +372,7 @@ def test_what_agrees_needs_no_option(tmp_path):
     [
         (lambda a: dlcache.concat([]), "at least one dataset"),
         (lambda a: dlcache.concat(a, a), "a list of datasets"),
-        (lambda a: a + [1], "not a list"),  # noqa: RUF005
+        (lambda a: a + [1], "Dataset, not list"),  # noqa: RUF005
         (lambda a: dlcache.concat([a, a], [1]), "1 entry for 2 datasets"),
         (lambda a: dlcache.concat([a, a], [1, -1]), "not negative"),
         (lambda a: dlcache.concat([a, a], [0, 0]), "above 0"),

@@ -84,7 +84,7 @@ def test_a_cache_can_be_moved_and_opened_by_a_relative_path(photos, tmp_path, mo
         (lambda d: dlcache.Dataset(d.path, cache="gpu"), ValueError, 'cache must be.*"gpu"'),
         (lambda d: d[50], IndexError, "50 samples"),
         (lambda d: d.read(0, "img"), ValueError, 'no field "img"'),
-        (lambda d: d.read(0, "image", slice(0, 9, 2)), ValueError, "without a step"),
+        (lambda d: d.read(0, "image", slice(0, 9, 2)), ValueError, "cannot have a step"),
     ],
 )
 def test_a_mistake_is_named(photos, act, error, message):

@@ -51,7 +51,7 @@ def test_a_key_leads_to_its_sample(rows):
         rows.subset([5, 6, 5]).index("키/5")
     with pytest.raises(ValueError, match="no sample has the key ''"):
         rows.index("")
-    with pytest.raises(TypeError, match=r"index\(\) for a key"):
+    with pytest.raises(TypeError, match=r"index\(\) to look up a key"):
         rows["키/7"]
 
 
@@ -63,7 +63,7 @@ def test_targets_and_class_to_idx_are_those_of_image_folder(source, cache):
     data, folder = dlcache.Dataset(cache), torchvision.datasets.ImageFolder(source)
     assert (data.targets, data.class_to_idx) == (folder.targets, folder.class_to_idx)
     assert data[2:].targets == pickle.loads(pickle.dumps(data)).targets[2:] == folder.targets[2:]
-    with pytest.raises(TypeError, match="cannot be changed"):
+    with pytest.raises(TypeError, match="targets is read-only"):
         data.targets[0] = 1
     with pytest.raises(AttributeError, match="cannot be assigned"):
         data.targets = [0] * 4
@@ -143,12 +143,12 @@ def test_few_groups_leave_no_part_empty(rows):
         (0.8, {}, "a list such as"),
         ([0.8, 0.1], {}, "add up to 1, or counts that add up to 240"),
         ([1.5, -0.5], {}, "add up to 1"),
-        ([0.999, 0.001], {}, "leave a part empty"),
+        ([0.999, 0.001], {}, "leave a subset empty"),
         ([0.5, 0.5], {"seed": -1}, "seed must be"),
         ([0.5, 0.5], {"stratify": "colour"}, "colour"),
-        ([0.5, 0.5], {"stratify": [0, 1]}, "each of the 240 samples"),
-        ([0.5, 0.5], {"stratify": np.linspace(0, 1, SIZE)}, "fractions"),
-        ([0.5, 0.5], {"groups": [7] * SIZE}, "1 groups, too few for 2 parts"),
+        ([0.5, 0.5], {"stratify": [0, 1]}, "for each sample.* has 240 samples"),
+        ([0.5, 0.5], {"stratify": np.linspace(0, 1, SIZE)}, "not whole numbers"),
+        ([0.5, 0.5], {"groups": [7] * SIZE}, "cannot split 1 group into 2 subsets"),
     ],
 )
 def test_a_split_that_cannot_be_made_is_refused(rows, lengths, options, message):

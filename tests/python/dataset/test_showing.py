@@ -96,8 +96,8 @@ def test_info_of_a_dataset_counts_its_own_samples(data, cache):
     assert '"cat" 2, "<b>\\"dog\\u001b" 2, "ant" 2, "bee" 2' in str(found)
     write(cache, list("abc"))
     assert dlcache.info(joined)["class_counts"] == [2, 2, 2, 2]
-    assert "no longer the version there" in str(dlcache.info(joined))
-    assert "24 samples of Windows" in str(dlcache.info(views.Windows(data, (24, 40))))
+    assert "has been replaced or removed" in str(dlcache.info(joined))
+    assert "24 samples, as a Windows view" in str(dlcache.info(views.Windows(data, (24, 40))))
 
 
 def test_a_folder_and_a_dataset_give_the_commands_sheet(data, tmp_path):
@@ -203,8 +203,8 @@ def test_a_clip_is_shown_frame_by_frame(data):
     [
         (lambda d: dlcache.preview(d, count=0), "count must be"),
         (lambda d: dlcache.preview(d[:0]), "no samples"),
-        (lambda d: dlcache.preview(d, split="val"), "has its own"),
-        (lambda d: dlcache.preview(Loader(d), seed=1), "its own seed"),
+        (lambda d: dlcache.preview(d, split="val"), "split applies only to a cache's folder"),
+        (lambda d: dlcache.preview(Loader(d), seed=1), "seed and transforms do not apply"),
         (lambda d: dlcache.preview(Loader(d, fields=["label"])), "no image to show"),
         (lambda d: dlcache.info(d, stats=True), "whole cache"),
     ],

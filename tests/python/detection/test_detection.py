@@ -162,12 +162,12 @@ def test_what_cannot_be_mapped_rightly_is_refused(data):
         to_original(loader, batch, [{}])
     with pytest.raises(ValueError, match="matrix=True"):
         to_original(loader, {name: batch[name] for name in batch.keys() - {"matrix"}}, [{}] * 3)
-    with pytest.raises(ValueError, match='add "crowd" to `fields`'):
+    with pytest.raises(ValueError, match='Add "crowd" to its `fields`'):
         to_torchvision(*loaded(data, [T.CenterCrop(64)], fields=["image", "boxes", "categories"]))
     with pytest.raises(ValueError, match="mix samples"):
         to_original(*loaded(data, [T.Mosaic(64)]), [{}] * 3)
     loader.set_transforms(presets.detr(train=False))
-    with pytest.raises(ValueError, match="changed this loader's format of boxes"):
+    with pytest.raises(ValueError, match="changed this loader's box format"):
         to_torchvision(loader, batch)
-    with pytest.raises(ValueError, match="not views or clips"):
+    with pytest.raises(ValueError, match="does not support MultiView or clips"):
         to_transformers(*loaded(data, presets.simclr(16), fields=["image"]))

@@ -21,7 +21,7 @@ needs_no_gpu = pytest.mark.skipif(torch.cuda.is_available(), reason="this machin
 @needs_no_gpu
 @pytest.mark.parametrize("device", ["cuda", "cuda:1", 0, torch.device("cuda"), {"image": "cuda"}])
 def test_asking_for_cuda_says_what_to_change(photos, device):
-    with pytest.raises(dlcache.Error, match='use device="cpu"'):
+    with pytest.raises(dlcache.Error, match='pass device="cpu"'):
         DataLoader(photos, device=device)
 
 

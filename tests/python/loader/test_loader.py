@@ -184,12 +184,12 @@ def test_the_prefetch_grows_with_the_workers_but_not_with_what_is_streamed(tmp_p
 
 
 def test_the_batch_size_cannot_be_changed_through_the_batch_sampler(photos):
-    with pytest.raises(AttributeError, match="Make another loader"):
+    with pytest.raises(AttributeError, match="Create a new loader"):
         dlcache.Loader(photos, 4).batch_sampler.batch_size = 3
 
 
 def test_pickling_a_loader_says_what_to_do_instead(photos):
-    with pytest.raises(TypeError, match="Make it in the process that uses it"):
+    with pytest.raises(TypeError, match="Create it in the process that uses it"):
         pickle.dumps(dlcache.Loader(photos))
 
 

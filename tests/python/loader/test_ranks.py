@@ -110,7 +110,7 @@ def test_an_unset_option_is_warned_of_and_ranks_that_differ_are_refused(runs):
         assert "the seed is 0 on rank 0 and 1 on rank 1" in seed
         assert sampler.startswith("the sampler's checksum is")
         assert dataset.startswith("the dataset is")
-        assert "a DistributedSampler may give each rank other indices" in divided
+        assert "cannot divide a DistributedSampler among the ranks" in divided
 
 
 def test_ranks_that_are_named_agree_without_a_seed(photos):
@@ -123,7 +123,7 @@ def test_ranks_that_are_named_agree_without_a_seed(photos):
     ("options", "message"),
     [
         ({"rank": 0}, "together"),
-        ({"distributed": True, "rank": 0, "world_size": 2}, "or just distributed"),
+        ({"distributed": True, "rank": 0, "world_size": 2}, "or distributed=True without"),
         ({"rank": 2, "world_size": 2}, "rank must be from 0 to 1"),
         ({"rank": 0, "world_size": 2, "batch_sampler": [[0]]}, "not divide a batch_sampler"),
     ],

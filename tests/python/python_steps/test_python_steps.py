@@ -265,7 +265,7 @@ def test_new_transforms_get_new_workers_and_a_configuration_needs_them_again(few
     assert torch.equal(loader.peek(), 255 - inverted.flip(-1))
 
     config = json.loads(json.dumps(loader.config()))
-    with pytest.raises(ValueError, match="Pass it as transforms="):
+    with pytest.raises(ValueError, match="Pass transforms= to from_config"):
         DataLoader.from_config(config, few)
     assert torch.equal(DataLoader.from_config(config, few, transforms=steps).peek(), loader.peek())
 

@@ -512,7 +512,7 @@ def test_what_cannot_be_a_source_is_refused_by_name(folder, cache):
         ([(picture(0), object())], {}, "cannot store a object"),
         (iter([picture(0)]), {"part": (0, 2)}, "number of samples"),
         ([picture(0)], {"fps": 2}, "applies only to --format video"),
-        (folder, {"classes": ["a"]}, "not a path"),
+        (folder, {"classes": ["a"]}, "the source is a path"),
         (augmented, {}, "has RandomCrop"),
     ]:
         with pytest.raises((TypeError, ValueError, dlcache.Error), match=cause):

@@ -57,8 +57,8 @@ def test_splits_may_overlap_and_metadata_is_kept(tmp_path):
     ("sample", "message"),
     [
         (GOOD | {"image": np.ones((3, 4, 5), "uint8")}, "height, width, channels"),
-        (GOOD | {"image": np.full((2, 2, 3), 0.5)}, "0.5 does not fit"),
-        (GOOD | {"image": np.full((2, 2, 3), 256)}, "256 does not fit"),
+        (GOOD | {"image": np.full((2, 2, 3), 0.5)}, "cannot represent the value 0.5"),
+        (GOOD | {"image": np.full((2, 2, 3), 256)}, "cannot represent the value 256"),
         (GOOD | {"image": np.ones((0, 2, 3), "uint8")}, "at least one pixel"),
         (GOOD | {"label": 2}, "label 2"),
         (GOOD | {"label": "cat"}, "holds int64"),

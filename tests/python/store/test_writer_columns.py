@@ -62,15 +62,21 @@ def test_instance_offsets_cut_every_per_instance_field(tmp_path, sizes):
     ("change", "message"),
     [
         ({"signal": SIGNALS[:, :, :4]}, r"\"signal\" holds float32 \(2, 5\), not float32 \(2, 4\)"),
-        ({"signal": 1.0}, "'signal' needs a value for each row"),
-        ({"name": "abcd"}, "'name' needs a value for each row"),
+        ({"signal": 1.0}, "'signal' must have one value for each sample"),
+        ({"name": "abcd"}, "'name' must have one value for each sample"),
         ({"name": [1, 2, 3, 4]}, "'name' holds text"),
-        ({"moves": JOINED["moves"] + 0.5}, "'moves' holds int32, which 3.5 does not fit"),
+        (
+            {"moves": JOINED["moves"] + 0.5},
+            "'moves' holds int32, which cannot represent the value 3.5",
+        ),
         ({"moves": JOINED["moves"][:, None]}, '"moves" holds int32'),
-        ({"moves_offsets": [0, 3, 4, 20004]}, "differ in length.*'moves': 3"),
-        ({"moves_offsets": [0, 4, 3, 4, 20004]}, "'moves_offsets' must rise from 0 to 20004"),
-        ({"moves_offsets": [0, 3, 3, 4, 5]}, "'moves_offsets' must rise"),
-        ({"moves_offsets": [0.0, 3, 3, 4, 20004]}, "'moves_offsets' must be a row of integers"),
+        ({"moves_offsets": [0, 3, 4, 20004]}, "lengths differ.*'moves': 3"),
+        ({"moves_offsets": [0, 4, 3, 4, 20004]}, "'moves_offsets' must start at 0.* end at 20004"),
+        ({"moves_offsets": [0, 3, 3, 4, 5]}, "'moves_offsets' must start at 0"),
+        (
+            {"moves_offsets": [0.0, 3, 3, 4, 20004]},
+            "'moves_offsets' must be a .* array of integers",
+        ),
         ({"signal_offsets": [0, 1, 2, 3]}, "no field 'signal_offsets'"),
     ],
 )

@@ -61,7 +61,7 @@ def test_a_source_that_fails_leaves_no_trace(tmp_path):
     wrong = [
         ({"image": dlcache.RowSource(IMAGE.shape, broken)}, "network is down"),
         ({"mask": dlcache.RowSource(MASK.shape, lambda a, b: MASK[a:b].T)}, "'mask': rows 0 to"),
-        ({"mask": Lazy(IMAGE[..., 0])}, "'mask' holds uint8, which 258 does not fit"),
+        ({"mask": Lazy(IMAGE[..., 0])}, "'mask' holds uint8, which cannot represent the value 258"),
         ({"image": Lazy(IMAGE.transpose(2, 0, 1))}, "height, width, channels"),
         (
             {"mask": dlcache.RowSource(MASK.shape, lambda a, b: out.close())},

@@ -191,13 +191,13 @@ def test_a_map_cannot_make_a_padded_batch_disagree_with_itself(data):
     def first(function):
         return dlcache.Loader(data, 2, transforms=[T.PadBatch()], map=function).peek()
 
-    with pytest.raises(ValueError, match="but not 'image_size'"):
+    with pytest.raises(ValueError, match="but did not update 'image_size'"):
         first(halve)
     mended = first(
         lambda sample, rng: halve(sample, rng) | {"image_size": sample["image_size"] // 2}
     )
     assert mended["image_size"][0].tolist() == [30, 45]
-    with pytest.raises(ValueError, match="PadBatch has already fitted"):
+    with pytest.raises(ValueError, match="PadBatch has already processed"):
         first(lambda sample, rng: None)
 
 

@@ -113,7 +113,7 @@ def test_a_map_gets_and_returns_lists(photos):
     assert [view.tolist() for view in mapped["image"]] == [
         view.tolist() for view in plain["image"][::-1]
     ]
-    with pytest.raises(ValueError, match="given 2 views of 'image', and returned 1"):
+    with pytest.raises(ValueError, match="received 2 views of 'image', but returned 1"):
         first(photos, steps, map=lambda sample, rng: {"image": sample["image"][:1]})
 
 

@@ -162,11 +162,11 @@ def test_the_preset_takes_every_argument_of_create_transform_with_its_default():
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"auto_augment": "rand-m9-x3"}, "'x3' is not m, n, p"),
-        ({"auto_augment": "rand-m"}, "'m' is not m, n, p"),
-        ({"auto_augment": "augmix-m5"}, "AugMix has no native form"),
+        ({"auto_augment": "rand-m9-x3"}, "unknown option 'x3'. Expected m, n, p"),
+        ({"auto_augment": "rand-m"}, "unknown option 'm'. Expected m, n, p"),
+        ({"auto_augment": "augmix-m5"}, "does not support AugMix"),
         ({"auto_augment": "v1"}, 'policy must be one of "original"'),
-        ({"naflex": True}, "naflex=True has no native form"),
+        ({"naflex": True}, "does not support naflex=True"),
         ({"re_prob": 0.2, "re_mode": "noise"}, "re_mode must be"),
         ({"re_prob": 0.2, "use_prefetcher": True}, "needs normalize=True"),
     ],
