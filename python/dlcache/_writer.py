@@ -8,6 +8,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from dlcache import _core, _inputs, _values
+from dlcache._plural import counted
 from dlcache.fields import Field
 
 
@@ -150,10 +151,10 @@ class Writer:
         }
         counts = {*lengths.values(), *([] if keys is None else [len(keys)])}
         if len(counts) > 1:
-            of_keys = "" if keys is None else f", and keys has {len(keys)}"
+            of_keys = "" if keys is None else f", with {counted(len(keys), 'key')}"
             raise ValueError(
-                "all columns, and keys if you pass it, must have one entry for each sample, but "
-                f"their lengths differ: {lengths}{of_keys}"
+                "the columns and the keys must have one entry for each sample, but their lengths "
+                f"differ: {lengths}{of_keys}"
             )
         splits = _split_names(split)
         encoded = [] if keys is None else [_encode_key(key) for key in keys]
