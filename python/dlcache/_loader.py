@@ -242,10 +242,6 @@ class Loader(LoaderStartup):
         return self._hooks.collate_fn
 
     @property
-    def _form(self) -> Form | None:
-        return self._hooks.steps.form
-
-    @property
     def num_workers(self) -> int:
         """The number of workers, with the default filled in."""
         return int(self._settings()["num_workers"])

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from dlcache import _core, _values
 from dlcache._dataset import CHANNEL_KINDS, STRING_KINDS, Dataset, as_string
 from dlcache._multi_view import ViewArrays
+from dlcache._notes import add_note
 
 MapFunction = Callable[[dict[str, Any], np.random.Generator], Mapping[str, Any] | None]
 
@@ -165,9 +166,8 @@ class MappedSamples:
             except StopIteration as error:
                 raise RuntimeError("map raised StopIteration") from error
             except Exception as error:
-                # As add_note does, from Python 3.11 on.
                 note = f"map raised this for sample {index} ({self._dataset.key(int(index))!r})"
-                vars(error).setdefault("__notes__", []).append(note)
+                add_note(error, note)
                 raise
             if result is not None:
                 if not isinstance(result, Mapping):

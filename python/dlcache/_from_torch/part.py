@@ -17,6 +17,7 @@ from dlcache._from_torch.layout import Layout
 from dlcache._from_torch.recording import read_aside, read_sample
 from dlcache._from_torch.stored_size import WHOLE, StoredSize
 from dlcache._from_torch.structures import leaves
+from dlcache._notes import add_note
 from dlcache._plural import counted
 
 # These bound the images on which Python steps are tried with and without their metadata.
@@ -131,7 +132,7 @@ class Part(abc.ABC):
             read_aside(self.dataset, row)
         except Exception as error:
             note = f"dlcache was reading sample {row} of the {self.name} in order to cache it"
-            vars(error).setdefault("__notes__", []).append(note)  # Python 3.10 has no add_note.
+            add_note(error, note)
             raise
 
     def _examples_of(self, rows: NDArray[np.int64]) -> list[int]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dlcache._python_steps import forms, instances
+from dlcache._sources.values import is_tensor
 from dlcache.fields import Field
 
 _TARGETS = {"image": "image", "mask": "mask", "dense": "mask", "boxes": "bboxes"}
@@ -80,7 +81,7 @@ class AlbumentationsLabels:
         changed = {name: result[keyword] for name, keyword in self._keywords.items()}
         for name, value in changed.items():
             kind = self._fields[name].kind
-            if kind == "dense" or (kind == "image" and not forms.is_tensor(value)):
+            if kind == "dense" or (kind == "image" and not is_tensor(value)):
                 changed[name] = forms.as_array(np.asarray(value))
             elif kind == "mask":
                 changed[name] = np.asarray(value)

@@ -16,6 +16,7 @@ from dlcache._python_steps import forms
 from dlcache._python_steps.albumentations_labels import AlbumentationsLabels
 from dlcache._python_steps.markers import WholeSample
 from dlcache._python_steps.torchvision_labels import TorchvisionLabels
+from dlcache._sources.values import is_tensor
 from dlcache._translation import Form
 from dlcache.fields import Field
 
@@ -113,8 +114,8 @@ class Call:
     def _on_image(self, image: Any) -> Any:
         if self._library == "albumentations":
             result = self.step(image=image)["image"]
-            return result if forms.is_tensor(result) else forms.as_array(result)
-        if self._library == "torchvision.v2" and forms.is_tensor(image) and image.ndim == 3:
+            return result if is_tensor(result) else forms.as_array(result)
+        if self._library == "torchvision.v2" and is_tensor(image) and image.ndim == 3:
             from torchvision import tv_tensors
 
             image = tv_tensors.Image(image)  # Some steps act only on what has this type.

@@ -11,6 +11,7 @@ from typing import Any
 
 from dlcache import _core
 from dlcache._dataset import Dataset
+from dlcache._notes import add_note
 
 
 class WorkerError(Exception):
@@ -74,6 +75,6 @@ def user_exception(
     if isinstance(error, StopIteration):  # It would end the epoch without a word.
         error = RuntimeError(f"{report['step']} raised StopIteration")
     note = f"{report['step']} was given {sample}"
-    vars(error).setdefault("__notes__", []).append(note)  # As add_note does, from Python 3.11 on.
+    add_note(error, note)
     error.__cause__ = WorkerError(f"{note} in a worker process:\n\n{report['traceback']}")
     return error

@@ -2,12 +2,12 @@
 
 import functools
 import importlib
-import sys
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from dlcache._sources.values import is_picture, is_tensor
 from dlcache._translation import Form
 
 _PIXEL_DTYPES = ("uint8", "uint16", "int16", "float32")
@@ -20,21 +20,13 @@ class ImageFormat(NamedTuple):
     channels: int
 
 
-def is_tensor(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
-
-
-def _is_pillow(value: Any) -> bool:
-    return isinstance(value, getattr(sys.modules.get("PIL.Image"), "Image", ()))
-
-
 def fits_pillow(dtype: str, channels: int) -> bool:
     return dtype == "uint8" and channels in _PILLOW_CHANNELS.values()
 
 
 def format_of(value: Any, channels: int) -> ImageFormat | None:
     """Returns None unless native steps could take the value. `channels` is the step's input's."""
-    if _is_pillow(value):
+    if is_picture(value):
         count = _PILLOW_CHANNELS.get(value.mode)
         return ImageFormat("pil", "uint8", count) if count else None
     if not (is_tensor(value) or isinstance(value, np.ndarray)) or value.ndim != 3:
@@ -50,7 +42,7 @@ def format_of(value: Any, channels: int) -> ImageFormat | None:
 
 
 def describe_value(value: Any) -> str:
-    if _is_pillow(value):
+    if is_picture(value):
         return f"a Pillow image of mode {value.mode}"
     if hasattr(value, "shape") and hasattr(value, "dtype"):
         return f"a {type(value).__name__} of {value.dtype} in the shape {tuple(value.shape)}"
@@ -62,7 +54,7 @@ def as_array(image: Any) -> NDArray[Any]:
     if is_tensor(image):
         array: NDArray[Any] = image.detach().numpy()
         return np.moveaxis(array, 0, -1) if array.ndim == 3 else array[..., None]
-    if _is_pillow(image) and (channels := _PILLOW_CHANNELS.get(image.mode)):
+    if is_picture(image) and (channels := _PILLOW_CHANNELS.get(image.mode)):
         return np.ndarray((image.height, image.width, channels), np.uint8, image.tobytes())
     array = np.asarray(image)
     return array[..., None] if array.ndim == 2 else array
@@ -80,7 +72,7 @@ def convert(image: Any, form: Form) -> Any:
         return torch.from_numpy(
             np.require(np.moveaxis(as_array(image), -1, 0), requirements=["C", "W"])
         )
-    return image if _is_pillow(image) else to_pillow(as_array(image))
+    return image if is_picture(image) else to_pillow(as_array(image))
 
 
 def to_pillow(array: NDArray[Any]) -> Any:

@@ -38,8 +38,6 @@ class Steps:
     segments: Sequence[Segment] = ()
     # The name of each step as the user wrote it, and where it runs.
     listed: Sequence[tuple[str, Place]] = ()
-    # The form that the image would have at the end, or None if there are `results` in its place.
-    form: Form | None = "tensor"
     # The user's list, unless it has only our own transforms, which cannot change.
     given: Sequence[Any] | None = None
 
@@ -132,8 +130,7 @@ class _Resolver:
                 f"for clips and a collate_fn, {chain.listed[-1][0]} must return an image"
             )
         require_no_lost_rows(described, segments)
-        form = None if outcome and outcome.results else chain.form or "tensor"
-        return Steps(described, segments, chain.listed, form, steps)
+        return Steps(described, segments, chain.listed, steps)
 
     def _chain(self, chain: _Chain, steps: Sequence[Any]) -> _Chain:
         for step in steps:

@@ -11,12 +11,13 @@ from numpy.typing import NDArray
 
 from dlcache._nested import map_leaves
 from dlcache._python_steps import forms
+from dlcache._sources.values import is_tensor
 
 
 class _Pickler(pickle.Pickler):
     def reducer_override(self, value: Any) -> Any:
         """torch would write an archive of the tensor's whole storage, which is far slower."""
-        if forms.is_tensor(value) and type(value).__name__ == "Tensor":
+        if is_tensor(value) and type(value).__name__ == "Tensor":
             import torch
 
             if value.dtype != torch.bfloat16:
@@ -26,11 +27,11 @@ class _Pickler(pickle.Pickler):
 
 def _as_array(leaf: Any) -> tuple[NDArray[Any], str]:
     """Returns the values, and the name of their dtype. bfloat16 travels as int16."""
-    if forms.is_tensor(leaf) and str(leaf.dtype) == "torch.bfloat16":
+    if is_tensor(leaf) and str(leaf.dtype) == "torch.bfloat16":
         import torch
 
         return leaf.detach().view(torch.int16).numpy(), "bfloat16"
-    if forms.is_tensor(leaf):
+    if is_tensor(leaf):
         leaf = leaf.detach().numpy()
     if not isinstance(leaf, np.ndarray | np.generic | int | float) or (
         np.asarray(leaf).dtype.kind not in "biufc"

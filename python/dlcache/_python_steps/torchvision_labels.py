@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from dlcache._python_steps import forms, instances
+from dlcache._sources.values import is_tensor
 from dlcache.fields import Field
 
 _POINTS = ("keypoints", "polygons")
@@ -26,9 +27,7 @@ class TorchvisionLabels:
 
     def __call__(self, sample: dict[str, Any]) -> dict[str, Any]:
         image = sample[self._first]
-        size = (
-            tuple(image.shape[-2:]) if forms.is_tensor(image) else forms.as_array(image).shape[:2]
-        )
+        size = tuple(image.shape[-2:]) if is_tensor(image) else forms.as_array(image).shape[:2]
         names = {
             self._keys.get(name, name): name
             for name in self._fields
@@ -73,7 +72,7 @@ def _wrap(value: Any, kind: str, size: tuple[int, ...]) -> Any:
     from torchvision import tv_tensors
 
     if kind == "image":
-        return tv_tensors.Image(value) if forms.is_tensor(value) else value
+        return tv_tensors.Image(value) if is_tensor(value) else value
     if kind in ("mask", "dense"):
         # Few of torch's operations take uint16.
         value = value.astype(np.int32) if value.dtype == np.uint16 else value
