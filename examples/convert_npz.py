@@ -1,10 +1,10 @@
-"""Converts an NPZ of rows into a cache, in little memory however large it is.
+"""Converts an NPZ file into a cache, using little memory however large the file is.
 
 python examples/convert_npz.py train.npz train.dlcache --label labels_int
 
-Each member becomes a field, with one sample for each index of its first axis. Strings become text,
-and a pair NAME_values and NAME_offsets becomes the ragged field NAME. `numpy.load` would inflate
-each member whole, so this reads them all side by side, a batch of rows at a time.
+Each array becomes a field, with one sample for each index of its first axis. Strings become text,
+and a pair NAME_values and NAME_offsets becomes the ragged field NAME. `numpy.load` would decompress
+each array whole, so this script streams them all together, a batch of rows at a time.
 """
 
 import argparse
@@ -37,15 +37,17 @@ class Member:
         self.shape, by_column, self.dtype = read_header(self._stream)
         if self.dtype.hasobject or by_column or not self.shape:
             raise ValueError(
-                f"{name!r} is pickled, in Fortran order or a single value, so it cannot be read by"
-                " rows. Save it again, or leave it out with --skip"
+                f"{name!r} is pickled, in Fortran order or a scalar, so it cannot be read row by "
+                "row. Save it again as a plain array, or exclude it with --skip"
             )
         self.row_bytes = self.dtype.itemsize * math.prod(self.shape[1:])
 
     def take(self, rows: int) -> NDArray[Any]:
         data = self._stream.read(max(rows, 0) * self.row_bytes)
         if len(data) != rows * self.row_bytes:
-            raise ValueError(f"{self.name!r} does not have the rows that it or its offsets declare")
+            raise ValueError(
+                f"{self.name!r} does not have the number of rows that its header or offsets declare"
+            )
         return np.frombuffer(data, self.dtype).reshape(rows, *self.shape[1:])
 
 
@@ -97,7 +99,7 @@ def convert(
         columns = open_columns(archive, skip)
         lengths = {name: column.shape[0] for name, column in columns.items()}
         if len(set(lengths.values())) != 1:
-            raise ValueError(f"the members differ in length: {lengths}. Leave some out with --skip")
+            raise ValueError(f"the arrays differ in length: {lengths}. Exclude some with --skip")
         count = next(iter(lengths.values())) or 0
         schema = {name: field_of(column) for name, column in columns.items()}
         if label:
@@ -120,16 +122,21 @@ def convert(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Converts an NPZ of rows into a cache.")
-    parser.add_argument("npz", type=Path)
-    parser.add_argument("cache", type=Path)
-    parser.add_argument("--label", metavar="MEMBER", help="class numbers, where -1 is none")
-    parser.add_argument("--skip", metavar="MEMBER", nargs="+", default=[], help="leave these out")
-    parser.add_argument("--split", default="train")
-    parser.add_argument("--codec", choices=["raw", "zstd"], default="raw")
+    parser = argparse.ArgumentParser(description="Converts an NPZ file into a cache.")
+    parser.add_argument("npz", type=Path, help="the file to read, with one row for each sample")
+    parser.add_argument("cache", type=Path, help="the cache to write")
+    parser.add_argument(
+        "--label", metavar="ARRAY", help="the array of class numbers, in which -1 means no label"
+    )
+    parser.add_argument("--skip", metavar="ARRAY", nargs="+", default=[], help="arrays to exclude")
+    parser.add_argument("--split", default="train", help="the split that the samples belong to")
+    parser.add_argument(
+        "--codec", choices=["raw", "zstd"], default="raw", help="how to store the arrays"
+    )
     options = parser.parse_args()
     try:
-        print(f"wrote {convert(**vars(options))} rows to {options.cache}")
+        count = convert(**vars(options))
+        print(f"wrote {count} {'row' if count == 1 else 'rows'} to {options.cache}")
     except (OSError, TypeError, ValueError, zipfile.BadZipFile, zlib.error, dlcache.Error) as error:
         sys.exit(f"{options.npz}: {error}")
 

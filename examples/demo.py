@@ -1,6 +1,6 @@
 """Compiles a folder of images, compares the loader's speed with torch's, and trains from the cache.
 
-Without a folder, it draws a small set of shapes to tell apart.
+Without a folder, it generates a small dataset of shapes to classify.
 """
 
 import argparse
@@ -29,7 +29,7 @@ STEPS = 400
 
 
 class ImageFiles(torch.utils.data.Dataset[dict[str, Any]]):
-    """The same samples as a stock DataLoader gets them: decoded from their files each time."""
+    """The same samples for torch's DataLoader, decoded from their files on every read."""
 
     def __init__(self, source: Path, data: dlcache.Dataset) -> None:
         self.paths = [source / str(data.key(i)) for i in range(len(data))]
@@ -66,7 +66,7 @@ def compare_speeds(source: Path, data: dlcache.Dataset) -> None:
             files, BATCH, True, num_workers=workers, persistent_workers=True
         )
     )
-    print(f"\nA random crop to 224 px and a flip, on {workers} workers:")
+    print(f"\nA random crop to 224 px and a flip, with num_workers={workers}:")
     print(f"  torch DataLoader {stock:9,.0f} images/s")
     print(f"  dlcache          {ours:9,.0f} images/s, {ours / stock:.0f} times as fast\n")
 
@@ -118,10 +118,12 @@ def run(source: Path, cache: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", help="holds class/image or split/class/image")
+    parser.add_argument(
+        "folder", nargs="?", help="a folder of images, laid out as CLASS/IMAGE or SPLIT/CLASS/IMAGE"
+    )
     folder = parser.parse_args().folder
     torch.manual_seed(0)
-    # Not in /tmp, which is often small.
+    # The cache goes in the current folder, because /tmp is often small.
     with tempfile.TemporaryDirectory(prefix=".demo-", dir=os.getcwd()) as work:
         source = Path(folder).expanduser() if folder else draw_shapes(Path(work) / "shapes")
         try:

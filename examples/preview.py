@@ -1,4 +1,4 @@
-"""Draws a small labelled set, and previews it through the YOLO preset.
+"""Generates a small labelled dataset, and previews it through the YOLO preset.
 
 python examples/preview.py docs/preview.png
 """
@@ -49,7 +49,7 @@ def draw_sample(rng: np.random.Generator) -> dict[str, Any]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Previews a generated set.")
+    parser = argparse.ArgumentParser(description="Previews a generated dataset of shapes.")
     parser.add_argument("output", help="the PNG file to write")
     output = parser.parse_args().output
     rng = np.random.default_rng(0)

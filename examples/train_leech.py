@@ -3,7 +3,7 @@
 python examples/train_leech.py train.npz val.npz model --left-context 200 --right-context 200
 
 Rows are cached as leech stores them. Each batch is cropped, and its k-mer encoding expanded, on the
-device that trains.
+training device.
 """
 
 import argparse
@@ -57,7 +57,10 @@ class Recipe:
 
 
 def open_rows(npz: Path, cache: Path | None = None) -> dlcache.Dataset:
-    """The labelled rows. Converts the NPZ, by default beside itself, unless that was done."""
+    """Returns the labelled rows. First converts the NPZ, unless its cache is up to date.
+
+    By default, the cache is written beside the NPZ.
+    """
     cache = cache or npz.with_suffix(".dlcache")
     state = npz.stat()
     source = [state.st_size, state.st_mtime_ns, state.st_ctime_ns]
@@ -74,7 +77,8 @@ def open_rows(npz: Path, cache: Path | None = None) -> dlcache.Dataset:
                 "seq_to_sig_maps",
             } & {*members}:
                 raise ValueError(
-                    f"{npz} has {sorted(pickled)} pickled. Prepare it again, with rows of one shape"
+                    f"{npz} stores {sorted(pickled)} as pickled objects. Prepare it again, with "
+                    "rows that all have the same shape"
                 )
             labelled = members["labels_int"] >= 0
             lengths = np.diff(members["seq_to_sig_offsets"])[labelled]
@@ -87,7 +91,10 @@ def open_rows(npz: Path, cache: Path | None = None) -> dlcache.Dataset:
 
 
 class Batches:
-    """Those of a torch loader over `LeechDataset`. `options` are for `dlcache.torch.DataLoader`."""
+    """Yields the same batches as a torch DataLoader over `LeechDataset`.
+
+    `options` are passed to `dlcache.torch.DataLoader`.
+    """
 
     def __init__(
         self, rows: dlcache.Dataset, recipe: Recipe, *, device: str = "cpu", **options: Any
@@ -106,7 +113,10 @@ class Batches:
         elif shortest:
             fields += ["sequences_with_kmer_context", "seq_to_sig"]
         else:
-            raise ValueError(f"{rows.path} has rows without a map to the signal. Use base_onehot")
+            raise ValueError(
+                f"{rows.path} has rows without a sequence-to-signal map. Pass --seq-encoding "
+                "base_onehot"
+            )
         self.loader = DataLoader(
             rows, fields=fields, device=dict.fromkeys(numbers, device), **options
         )
@@ -151,13 +161,13 @@ class Batches:
         return cut(signal, starts, self._recipe.signal_len).squeeze(1)
 
     def _one_hot(self, sequences: list[str], width: int | None = None, t: str = "T") -> Tensor:
-        """Rows x 4 x bases. Any other letter has no mark."""
+        """Returns rows x 4 x bases. A letter other than A, C, G or T is encoded as all zeros."""
         letters = np.array([text.upper().replace(t, "T") for text in sequences], f"S{width or ''}")
         codes = torch.from_numpy(letters.view(np.uint8).reshape(len(letters), 1, -1))
         return (codes == torch.tensor([*b"ACGT"])[:, None]).to(self._device).float()
 
     def _kmers(self, rows: dict[str, Any]) -> Tensor:
-        """Rows x (4 for each base of a k-mer) x signal_len."""
+        """Returns rows x (4 for each base of a k-mer) x signal_len."""
         length, left = self._recipe.signal_len, self._recipe.left_context
         values, offsets = rows["seq_to_sig"].long(), rows["seq_to_sig_offsets"]
         if left is not None:
@@ -168,7 +178,9 @@ class Batches:
         edges[torch.arange(self._longest_map) < offsets.diff()[:, None]] = values.clamp(0, length)
         contexts = rows["sequences_with_kmer_context"]
         if (edges.diff() < 0).any() or not all(contexts):
-            raise ValueError("a row has a map that runs backwards, or no k-mer context")
+            raise ValueError(
+                "a row has a sequence-to-signal map that runs backwards, or has no k-mer context"
+            )
 
         size = sum(self._recipe.signal_kmer_context) + 1
         bases = self._one_hot(contexts, self._longest_map + size - 1, t="U")
@@ -181,7 +193,7 @@ class Batches:
 
 
 def cut(values: Tensor, starts: Tensor, length: int) -> Tensor:
-    """Of each row, so many columns from its own start, with zeros beyond the ends."""
+    """Returns `length` columns of each row from that row's start, padded with zeros."""
     before = max(-int(starts.min()), 0)
     after = max(int(starts.max()) + length - values.shape[-1], 0)
     windows = torch.nn.functional.pad(values, (before, after)).unfold(2, length, 1)
@@ -242,12 +254,13 @@ def train(options: argparse.Namespace) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Trains a leech model from caches.")
-    for name in ("train", "val", "output"):
-        parser.add_argument(name, type=Path)
+    parser.add_argument("train", type=Path, help="the NPZ file to train on")
+    parser.add_argument("val", type=Path, help="the NPZ file to validate on")
+    parser.add_argument("output", type=Path, help="the folder to save the model in")
     for name in ("model-type", "seq-encoding", "signal-mode"):
-        parser.add_argument(f"--{name}", help="as in leech")
+        parser.add_argument(f"--{name}", help="leech's option of the same name")
     for name in ("signal-len", "kmer-len", "dwell-offset", "left-context", "right-context"):
-        parser.add_argument(f"--{name}", type=int, help="as in leech")
+        parser.add_argument(f"--{name}", type=int, help="leech's option of the same name")
     parser.add_argument("--order", choices=["shuffle", "blocks", "balanced"], default="shuffle")
     parser.add_argument("--batch-size", type=int, default=128)
     parser.add_argument("--epochs", type=int, default=50)

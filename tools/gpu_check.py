@@ -1,8 +1,8 @@
 """Runs the GPU bundle's checks and benchmarks within eight minutes, and writes the results as JSON.
 
 It needs Python 3.12, torch, torchvision and pytest. It installs nothing, and uses no network.
-The checks with Lightning and timm are skipped where those are absent.
-It exits with 1 if a check fails, a target is missed, or dlcache's own CUDA code does not work.
+The checks with Lightning and timm are skipped if those are not installed.
+It exits with status 1 if a check fails, a target is missed, or dlcache's CUDA code does not work.
 """
 
 import argparse
@@ -73,14 +73,14 @@ def run_checks(file: str, variables: list[str], report: Path, seconds: float) ->
 
 
 def check_native(machine: dict[str, Any], report: Path, seconds: float) -> dict[str, Any]:
-    """Where the loader falls back to torch, the tests would pass without running dlcache's code."""
+    """Fails if the loader falls back to torch, since the tests would not run dlcache's code."""
     if machine["upload"] == "torch":
         return {"status": "failed", "reason": machine["upload_reason"]}
     return run_checks("test_gpu.py", [], report, seconds)
 
 
 def check_training(machine: dict[str, Any], report: Path, seconds: float) -> dict[str, Any]:
-    """These checks take both ways of uploading, or only torch's where the other does not work."""
+    """Tests both upload paths, or only torch's if the native one does not work."""
     variables = ["PYTEST_ADDOPTS=-k 'not native'"] if machine["upload"] == "torch" else []
     return run_checks("test_gpu_training.py", variables, report, seconds)
 
@@ -89,7 +89,7 @@ def run_benchmarks(device: str, file: Path, seconds: float) -> dict[str, Any]:
     result = run_for_json([sys.executable, "benchmark.py", device], file, seconds)
     measures = {name: value for name, value in result.items() if isinstance(value, dict)}
     missed = [name for name, measure in measures.items() if not measure["met"]]
-    # A rehearsal's figures mean nothing.
+    # The targets do not apply to a dry run on the CPU.
     if device == "cpu" or not missed:
         return result
     status = "missed targets" if result["status"] == "passed" else result["status"]
@@ -111,8 +111,10 @@ def run_sanitizer(device: str, seconds: float) -> dict[str, Any]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--device", default="cuda", help="cpu is a rehearsal")
-    parser.add_argument("--output", type=Path, default=Path("gpu-check.json"))
+    parser.add_argument("--device", default="cuda", help="the GPU to test, or cpu for a dry run")
+    parser.add_argument(
+        "--output", type=Path, default=Path("gpu-check.json"), help="the JSON file to write"
+    )
     arguments = parser.parse_args()
     device, end = arguments.device, time.monotonic() + 470
 

@@ -8,7 +8,7 @@ find_package(dlcache REQUIRED)
 add_executable(train train.cpp)
 target_link_libraries(train PRIVATE dlcache::dlcache)
 
-# find_package(Torch) does as well, but pip's torch then needs the CUDA Toolkit even for the CPU.
+# find_package(Torch) also works, but pip's torch then needs the CUDA Toolkit even for the CPU.
 target_include_directories(train SYSTEM PRIVATE ${TORCH}/include ${TORCH}/include/torch/csrc/api/include)
 target_link_directories(train PRIVATE ${TORCH}/lib)
 target_link_libraries(train PRIVATE torch_cpu c10)

@@ -25,7 +25,7 @@ SCHEMA = {
     "image": fields.Image(),
     "mask": fields.Mask(codec="zstd"),
     "video": fields.Array("int64", ()),
-    # A sequence's first frame has these for all its frames.
+    # A sequence's first frame stores these two fields for the whole sequence.
     "tracks": fields.Keypoints((None, None), per_instance=False),
     "valid": fields.Array("bool", (None, None)),
 }
@@ -33,13 +33,16 @@ FRAMES_AT_ONCE = 64
 
 
 def read_tracks(file: Path) -> tuple[NDArray[Any], NDArray[Any]]:
-    """Frames x points x (x, y, visible), and whether each is valid."""
+    """Returns the tracks as frames x points x (x, y, visible), and whether each point is valid."""
     with np.load(file) as arrays:
         points = arrays["trajs_2d"]
         seen = arrays["visibs" if "visibs" in arrays else "visibilities"]
         valid = arrays["valids"] > 0 if "valids" in arrays else np.ones(seen.shape, bool)
     if points.shape != (*seen.shape, 2) or valid.shape != seen.shape or seen.ndim != 2:
-        raise ValueError(f"its arrays have the shapes {points.shape}, {seen.shape}, {valid.shape}")
+        raise ValueError(
+            f"its points, visibilities and valid flags have mismatched shapes: {points.shape}, "
+            f"{seen.shape} and {valid.shape}"
+        )
     known = np.isfinite(points).all(-1)
     tracks = np.zeros((*seen.shape, 3), np.float32)
     np.copyto(tracks[..., :2], points, where=known[..., None])
@@ -54,7 +57,7 @@ def read_frame(sequence: Path, number: int) -> dict[str, NDArray[Any]]:
         Image.open(sequence / "masks" / f"mask_{number:05}.png") as mask,
     ):
         if mask.size != image.size or len(mask.getbands()) != 1:
-            raise ValueError(f"mask {number} is not one band of its frame's size")
+            raise ValueError(f"mask {number} must have one channel and the same size as its frame")
         return {"image": np.asarray(image.convert("RGB")), "mask": np.asarray(mask)}
 
 
@@ -80,9 +83,9 @@ def compile_odyssey(
         if file := next(filter(Path.exists, files), None):
             found.append(file)
         else:
-            print(f"left out {sequence}, which has no anno.npz", file=sys.stderr)
+            print(f"skipped {sequence}, which has no anno.npz", file=sys.stderr)
     if not found:
-        raise ValueError(f"{root} has no SPLIT/SEQUENCE/ with rgbs/ and anno.npz")
+        raise ValueError(f"{root} has no SPLIT/SEQUENCE/ folder that contains rgbs/ and anno.npz")
     with ThreadPoolExecutor() as pool, dlcache.Writer(cache, SCHEMA, codec=codec) as out:
         for video, file in enumerate(found):
             split, name = file.parts[-3:-1]
@@ -97,16 +100,21 @@ def compile_odyssey(
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Compiles PointOdyssey.")
-    parser.add_argument("root", type=Path)
-    parser.add_argument("cache", type=Path)
-    parser.add_argument("--codec", choices=["raw", "packed", "zstd", "jpeg"], default="raw")
+    parser = argparse.ArgumentParser(description="Compiles PointOdyssey into a cache.")
+    parser.add_argument("root", type=Path, help="the folder that contains the splits")
+    parser.add_argument("cache", type=Path, help="the cache to write")
+    parser.add_argument(
+        "--codec",
+        choices=["raw", "packed", "zstd", "jpeg"],
+        default="raw",
+        help="how to store the frames",
+    )
     options = parser.parse_args()
     try:
         count = compile_odyssey(options.root, options.cache, options.codec)
     except (ValueError, dlcache.Error) as error:
         sys.exit(str(error))
-    print(f"wrote {count} sequences to {options.cache}")
+    print(f"wrote {count} {'sequence' if count == 1 else 'sequences'} to {options.cache}")
 
 
 if __name__ == "__main__":

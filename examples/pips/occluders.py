@@ -1,4 +1,4 @@
-"""Objects that are cut out of other clips and laid over one, as in FlyingThings++."""
+"""Cuts objects out of other clips and pastes them over a clip, as in FlyingThings++."""
 
 import dataclasses
 from typing import Any
@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 import dlcache
 
-# The shares of the picture that an occluder may cover.
+# The fractions of a frame that an occluder may cover.
 SMALLEST, LARGEST = 0.002, 0.25
 # Clips that are searched for each occluder.
 ATTEMPTS = 10
@@ -17,7 +17,7 @@ ATTEMPTS = 10
 
 @dataclasses.dataclass
 class Clip:
-    """Its arrays have time first. Points have whole numbers at the centres of pixels."""
+    """Time is the first axis of every array. Pixel centres are at integer coordinates."""
 
     images: NDArray[np.uint8]
     masks: NDArray[np.uint8]
@@ -30,13 +30,13 @@ class Clip:
         self.visible, self.valid = self.visible[:, tracks], self.valid[:, tracks]
 
     def within(self, margin: float) -> NDArray[np.bool_]:
-        """Whether each point lies so far inside the picture's outermost centres."""
+        """Returns whether each point is at least `margin` inside the outermost pixel centres."""
         last = np.array(self.masks.shape[:0:-1]) - 1
         return np.asarray(((self.points >= margin) & (self.points <= last - margin)).all(-1))
 
 
 def values_at(plane: NDArray[Any], points: NDArray[Any]) -> NDArray[Any]:
-    """Those of the nearest pixels, and 0 beyond the edges."""
+    """Returns the value of the pixel nearest to each point, or 0 for a point outside."""
     size = np.array(plane.shape[::-1])
     pixels = np.rint(points.clip(-1, size)).astype(int)
     x, y = np.moveaxis(pixels.clip(0, size - 1), -1, 0)
@@ -44,7 +44,7 @@ def values_at(plane: NDArray[Any], points: NDArray[Any]) -> NDArray[Any]:
 
 
 class Occluders:
-    """Reads the masks of other clips, and of their images only what an object spans."""
+    """Reads other clips' masks, and only the part of their images that an object covers."""
 
     def __init__(self, frames: dlcache.Dataset, length: int) -> None:
         self._frames, self._length = frames, length
@@ -53,7 +53,10 @@ class Occluders:
         self._starts = np.flatnonzero(video[: len(video) - length + 1] == video[length - 1 :])
 
     def add(self, clip: Clip, count: int, rng: np.random.Generator) -> NDArray[np.float32]:
-        """Hides the points beneath them, and adds theirs. Returns how many cover each pixel."""
+        """Pastes occluders, hides the points beneath them, and adds the occluders' own points.
+
+        Returns how many occluders cover each pixel.
+        """
         layers = np.zeros(clip.masks.shape, np.float32)
         for _ in range(count):
             if chosen := self._choose(layers[0].size, rng):
@@ -61,7 +64,7 @@ class Occluders:
         return layers
 
     def _choose(self, area: int, rng: np.random.Generator) -> tuple[int, int] | None:
-        """A clip's first frame, and the number of an object in it."""
+        """Returns the first frame of a random clip, and the number of an object in it."""
         for start in rng.choice(self._starts, ATTEMPTS):
             mask = self._frames.read(start, "mask")
             shares = np.bincount(mask[::2, ::2].ravel()) * 4 / area

@@ -1,7 +1,7 @@
 """Loaders that stand in for those of PIPs and PIPs++, on the cache of compile_odyssey.py.
 
-Workers assemble, crop and recolour the clips. A Python step then picks each clip's tracks, and has
-another clip drawn if too few are good, so `gotit` is always true.
+Workers assemble, crop and recolour the clips. A `map` function then picks each clip's tracks, and
+asks for another clip if too few are good, so `gotit` is always true.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -21,12 +21,12 @@ from dlcache.torch import DataLoader
 
 Sample = dict[str, NDArray[Any]]
 
-# Pixels by which an augmented clip glides within its frames, either way.
+# How many pixels an augmented clip may drift within its frames, in either direction.
 DRIFT = 12
 
 
 class Batches:
-    """Gives (sample, gotit). The Python step makes the next batch while this one trains."""
+    """Yields (sample, gotit). A thread prepares the next batch while the current one trains."""
 
     def __init__(
         self,
@@ -156,7 +156,7 @@ def crop(size: tuple[int, int]) -> T.RandomCrop:
 
 
 def zoom(size: tuple[int, int], least: float) -> T.Compose:
-    """To a part of the frames, with at least that share of their area, and then flips."""
+    """Crops the frames to at least the fraction `least` of their area, and then flips them."""
     shape = size[1] / size[0]
     part = T.RandomResizedCrop(size, (least, 1), (shape * 0.8, shape * 1.25), antialias=False)
     return T.Compose(

@@ -1,6 +1,6 @@
 #!/bin/bash
 # Compiles a folder of classes in parts, merges them, and trains: submit.sh SOURCE CACHE RUN_FOLDER
-# All three are on a filesystem that the nodes share, and dlcache and torch are in the environment.
+# All three paths must be on a filesystem that the nodes share. dlcache and torch must be installed.
 # TRAIN holds more options for the training job, such as "--nodes=2 --gpus-per-node=4".
 set -euo pipefail
 here=$(dirname "$(realpath "$0")")

@@ -1,6 +1,6 @@
 """Trains a small classifier under srun, from a copy of the cache on each node.
 
-Run it again, on any number of tasks that divides the batch size, and it goes on where it was.
+Running it again resumes from its checkpoint, on any number of tasks that divides the batch size.
 """
 
 import argparse
@@ -11,8 +11,8 @@ from pathlib import Path
 import torch
 import torch.distributed as dist
 
-# DDP imports this, and if a process group exists by then, the module keeps it for good. gloo's
-# threads then outlive destroy_process_group(), and now and then abort the exit.
+# DDP imports this, and if a process group exists by then, the module never releases it. gloo's
+# threads then outlive destroy_process_group(), and occasionally crash the process as it exits.
 import torch.distributed.nn
 
 import dlcache
@@ -32,11 +32,13 @@ def make_model(classes: int) -> torch.nn.Module:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cache", type=Path)
+    parser.add_argument("cache", type=Path, help="the cache, on a filesystem that the nodes share")
     parser.add_argument("run", type=Path, help="a folder for the checkpoint")
     parser.add_argument("--epochs", type=int, default=10)
-    parser.add_argument("--batch-size", type=int, default=48, help="over all tasks")
-    parser.add_argument("--save-every", type=int, default=100, help="steps")
+    parser.add_argument(
+        "--batch-size", type=int, default=48, help="the total batch size over all tasks"
+    )
+    parser.add_argument("--save-every", type=int, default=100, help="steps between checkpoints")
     arguments = parser.parse_args()
 
     rank, ranks = int(os.environ["SLURM_PROCID"]), int(os.environ["SLURM_NTASKS"])
@@ -86,4 +88,4 @@ def main() -> None:
 
 if __name__ == "__main__":
     main()
-    dist.destroy_process_group()  # Now that the model, which also holds the group, is gone.
+    dist.destroy_process_group()  # This follows main(), because its model also holds the group.

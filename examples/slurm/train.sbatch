@@ -4,7 +4,8 @@
 #SBATCH --cpus-per-task=1
 #SBATCH --requeue
 #SBATCH --open-mode=append
-# One task for each GPU, with its share of the node's cores: sbatch train.sbatch train.py CACHE RUN_FOLDER
+# Run one task for each GPU, and divide the node's cores among them:
+# sbatch train.sbatch train.py CACHE RUN_FOLDER
 MASTER_ADDR=${MASTER_ADDR:-$(scontrol show hostnames "$SLURM_JOB_NODELIST" | head -n 1)}
 export MASTER_ADDR MASTER_PORT=$((20000 + SLURM_JOB_ID % 10000))
 exec srun --cpus-per-task="$SLURM_CPUS_PER_TASK" --kill-on-bad-exit python "$@"

@@ -1,4 +1,4 @@
-"""Calls a step of Albumentations inside a Compose that knows the sample's masks and labels."""
+"""Calls an Albumentations transform inside a Compose that also handles the masks and labels."""
 
 import copy
 import functools
@@ -16,42 +16,42 @@ _TARGETS = {"image": "image", "mask": "mask", "dense": "mask", "boxes": "bboxes"
 
 
 def _numbered(rows: NDArray[Any]) -> NDArray[Any]:
-    """Adds a column that tells each row apart after the step has dropped or copied some."""
+    """Appends row numbers, which identify the rows after the transform drops or copies some."""
     return np.column_stack([rows, np.arange(len(rows))]).astype(np.float32)
 
 
 class AlbumentationsLabels:
-    """Boxes go in as pascal_voc, and all keypoints and vertices as one list of xy."""
+    """Passes boxes in the pascal_voc format, and all keypoints and vertices as one xy list."""
 
     def __init__(self, step: Any, fields: Mapping[str, Field]) -> None:
         self._step, self._fields = step, fields
         self._points = [n for n, field in fields.items() if field.kind in ("keypoints", "polygons")]
-        # The keyword of each field. The first of a kind has the kind's own.
+        # Each field's keyword. The first mask is "mask", and a later one is such as "mask2".
         self._keywords: dict[str, str] = {}
         for number, (name, field) in enumerate(fields.items()):
             if target := _TARGETS.get(field.kind):
                 is_taken = target in self._keywords.values()
                 self._keywords[name] = f"{target}{number}" if is_taken else target
-        # A member has the processors of the Compose around it, whose settings are applied natively.
+        # A nested transform inherits its Compose's processors, whose settings are applied natively.
         own = step.processors.get("bboxes") if getattr(step, "main_compose", False) else None
         self._own_params = own and own.params
         boxes = [name for name, field in fields.items() if field.kind == "boxes"]
         self._boxes = boxes[0] if boxes else None
         if self._boxes and own and own.params.format != "pascal_voc":
             raise ValueError(
-                f"this {type(step).__name__} runs in Python as a whole, where its boxes must have "
-                "the format pascal_voc. For another, put ConvertBoundingBoxFormat from "
-                'dlcache.transforms after it. yolo is "cxcywh" with normalize=True'
+                f"this {type(step).__name__} runs entirely in Python, so its bbox_params must use "
+                "the format pascal_voc. To get another format, add ConvertBoundingBoxFormat from "
+                'dlcache.transforms after it. For yolo, pass it "cxcywh" and normalize=True'
             )
         if len(boxes) > 1:
             raise ValueError(
-                f"Albumentations would drop boxes from each of {boxes} separately. Load only one "
-                "of them, with `fields`"
+                f"Albumentations would drop boxes from each of the fields {boxes} separately, so "
+                "their rows would no longer match. Use `fields` to load only one of them"
             )
 
     @functools.cached_property
     def _compose(self) -> Any:
-        """Making it changes the step, so only a worker does."""
+        """Building the Compose modifies the transform, so it is only built in a worker."""
         import albumentations as A
 
         box_params = copy.copy(self._own_params) or A.BboxParams("pascal_voc")
@@ -98,8 +98,9 @@ class AlbumentationsLabels:
     def _require_no_copies(self, numbers: NDArray[Any]) -> None:
         if self._points and len(np.unique(numbers)) < len(numbers):
             raise ValueError(
-                "the step has copied or split labels, as padding by reflection does, so it cannot "
-                "be told which instance each point belongs to. Use border_mode=cv2.BORDER_CONSTANT"
+                "the transform duplicated or split labels, as reflect padding does, so dlcache "
+                "cannot tell which instance each point belongs to. Use "
+                "border_mode=cv2.BORDER_CONSTANT"
             )
 
     def _place_points(self, sample: dict[str, Any], returned: NDArray[Any]) -> dict[str, Any]:
@@ -114,7 +115,10 @@ class AlbumentationsLabels:
             if self._fields[name].kind == "keypoints":
                 rows[is_dropped, 2] = np.minimum(rows[is_dropped, 2], 0)
             elif is_dropped.any():
-                raise ValueError(f"the step has dropped vertices of {name!r}, so leave that out")
+                raise ValueError(
+                    f"the transform dropped some vertices of the polygons in {name!r}. Use "
+                    "`fields` to load the samples without that field"
+                )
             placed[name] = rows.reshape(sample[name].shape)
             start += len(rows)
         return placed

@@ -1,7 +1,7 @@
-"""Calls one of the user's steps on a sample, in the way that its library expects.
+"""Calls one of the user's transforms on a sample, in the way that its library expects.
 
-A sample is a dict by field name. Its images have whichever form the last step gave them, and its
-masks and labels are NumPy arrays as a Dataset has them.
+A sample is a dict by field name. Its images have the type that the previous transform returned.
+Its masks and labels are NumPy arrays, as a Dataset returns them.
 """
 
 import dataclasses
@@ -34,7 +34,7 @@ def name_of(step: Any) -> str:
 
 
 def _takes_a_target(step: Any, has_labels: bool) -> bool:
-    """Whether it takes (image, target), as the steps in torchvision's detection reference do."""
+    """Returns whether it takes (image, target), as torchvision's detection reference does."""
     try:
         parameters = inspect.signature(getattr(step, "forward", step)).parameters.values()
     except (TypeError, ValueError):
@@ -47,10 +47,10 @@ def _takes_a_target(step: Any, has_labels: bool) -> bool:
 
 @dataclasses.dataclass(frozen=True)
 class Call:
-    """One step, with the way to call it."""
+    """One transform, and how to call it."""
 
     step: Any
-    # The form to give the images first. None leaves them as the last step returned them.
+    # The images are first converted to this form. None passes them on unchanged.
     form: Form | None
     images: list[str]
     # Whether the step may move pixels, or change anything but the images.
@@ -60,14 +60,14 @@ class Call:
 
     @classmethod
     def of(cls, step: Any, form: Form | None, fields: Mapping[str, Field]) -> "Call":
-        """Raises ValueError for a step that could leave the labels behind."""
+        """Raises ValueError if the transform could move pixels without moving the labels."""
         images = [name for name, field in fields.items() if field.kind == "image"]
         others = images[1:] + [name for name, field in fields.items() if field.kind in FOLLOWERS]
         library = _translation.library_of(step)
         if library == "torchvision.v2" and name_of(step) in ("MixUp", "CutMix"):
             raise ValueError(
-                f"torchvision's {name_of(step)} takes a whole batch. Call it in collate_fn, or use "
-                "the faster MixBatch from dlcache.transforms"
+                f"torchvision's {name_of(step)} takes a whole batch, not one sample. Call it in "
+                "collate_fn, or use the faster MixBatch from dlcache.transforms"
             )
         form = "numpy" if library == "albumentations" else form
         # ToDtype may cast the masks.
@@ -80,10 +80,11 @@ class Call:
         if library == "torchvision.v2" or takes_target:
             return cls(step, form, images, True, TorchvisionLabels(step, fields))
         raise ValueError(
-            f"{name_of(step)} takes only an image, so if it moves pixels, {others[0]!r} would not "
-            "follow them. If it moves none, say so with v2.Lambda(step, PIL.Image.Image, "
-            "tv_tensors.Image) or A.Lambda(image=...). Otherwise have it take and return (image, "
-            "target), or leave that field out with `fields`"
+            f"{name_of(step)} takes only an image, so if it moves pixels, the field {others[0]!r} "
+            "would no longer line up with them. If it only changes colours, wrap it in "
+            "v2.Lambda(function, PIL.Image.Image, tv_tensors.Image) or A.Lambda(image=...). "
+            "Otherwise, make it take and return (image, target), or use `fields` to load the "
+            "samples without that field"
         )
 
     def __call__(self, sample: Sample, reseed: Callable[[int], None]) -> Sample:
@@ -104,7 +105,7 @@ class Call:
 
     @functools.cached_property
     def label(self) -> str:
-        """The step's name in a loader's statistics."""
+        """The transform's name in a loader's statistics."""
         return f"{name_of(self.step)} (Python)"
 
     @functools.cached_property

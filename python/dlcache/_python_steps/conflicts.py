@@ -1,4 +1,4 @@
-"""Refuses a Python step that would not do, at its place in the list, what the user expects."""
+"""Rejects a Python transform that would silently misbehave at its position in the list."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ def _has_boxes(fields: Mapping[str, Field]) -> bool:
 
 
 def require_possible(call: Call, fields: Mapping[str, Field], before: list[dict[str, Any]]) -> None:
-    """`before` describes the steps that come earlier."""
+    """`before` describes the transforms that come earlier in the list."""
     name = name_of(call.step)
     if call.moves_pixels and _values.find_steps(before, "PadBatch"):
         raise ValueError(f"{name} may move pixels, so it must come before PadBatch")
@@ -24,13 +24,14 @@ def require_possible(call: Call, fields: Mapping[str, Field], before: list[dict[
     is_converted = _values.box_format(before) != ("xyxy", False)
     if call.with_labels and _has_boxes(fields) and is_converted and assumes_format:
         raise ValueError(
-            f"{name} comes after a change of the boxes' format, but it would be given x1, y1, x2, "
-            "y2 in pixels, since the loader converts them last. Put it before that change"
+            f"{name} comes after a change of the box format, but it would still receive boxes as "
+            "x1, y1, x2, y2 in pixels, because the loader converts them last. Move it before that "
+            "change"
         )
 
 
 def require_effect(call: Call) -> None:
-    """v2's Lambda passes over an image that has none of its types."""
+    """Rejects a v2.Lambda that would skip the image, because it is not among its types."""
     if _translation.library_of(call.step) != "torchvision.v2" or name_of(call.step) != "Lambda":
         return
     from PIL import Image
@@ -39,8 +40,8 @@ def require_effect(call: Call) -> None:
     types = call.step.types
     if call.form == "pil" and tv_tensors.Image in types and not issubclass(Image.Image, types):
         raise ValueError(
-            "this Lambda is for tv_tensors.Image, so it would pass over the Pillow image that it "
-            "gets. Add PIL.Image.Image to its types, or put it after ToImage"
+            "this Lambda applies to tv_tensors.Image, so it would skip the Pillow image that it "
+            "receives. Add PIL.Image.Image to its types, or move it after ToImage"
         )
 
 
@@ -52,5 +53,6 @@ def require_no_lost_rows(described: list[dict[str, Any]], segments: Sequence[Seg
             if isinstance(call.with_labels, AlbumentationsLabels) and _has_boxes(segment.fields):
                 raise ValueError(
                     f"{name_of(call.step)} drops the boxes that leave the image, so PadInstances "
-                    "cannot keep their rows. Use a native step in its place, or keep_lost=False"
+                    "cannot keep their rows. Replace it with a native transform, or pass "
+                    "keep_lost=False"
                 )

@@ -1,4 +1,4 @@
-"""Brings a step's exception from a worker to the caller, with its type."""
+"""Carries a transform's exception from a worker to the caller, and keeps its type."""
 
 import base64
 import contextlib
@@ -25,8 +25,8 @@ def _survives_pickling(value: Any) -> bool:
 
 
 def describe_exception(error: BaseException) -> dict[str, Any]:
-    """Runs in the worker. A class that pickle cannot name is at the same address in the parent."""
-    step = vars(error).pop("_dlcache_step", "the Python steps")
+    """Runs in the worker. An unpicklable class is sent as its id, which a fork preserves."""
+    step = vars(error).pop("_dlcache_step", "a Python transform")
     kept: Any = error
     if not _survives_pickling(error) or pickle.loads(pickle.dumps(error)).args != error.args:
         arguments = tuple(one if _survives_pickling(one) else repr(one) for one in error.args)
@@ -60,21 +60,22 @@ def _rebuild(kept: Any) -> BaseException:
 def user_exception(
     failure: _core.StepFailure, dataset: Dataset, on_death: Callable[[], None]
 ) -> BaseException:
-    """Returns the exception to raise in the place of the native loader's."""
+    """Returns the exception that the user sees instead of the native loader's StepFailure."""
     report = json.loads(str(failure))
     key = dataset.key(report["index"])
     sample = f"sample {report['index']}" + (f" ({key!r})" if key else "")
     if "died" in report:
         on_death()
         is_killed = report["died"].endswith(f"signal {signal.SIGKILL.value}")
-        advice = ". It may have run out of memory, so try fewer workers" if is_killed else ""
+        advice = ". It may have run out of memory, so try a lower num_workers" if is_killed else ""
         return _core.Error(
-            f"a worker process {report['died']} while it ran the Python steps on {sample}{advice}"
+            f"a worker process {report['died']} while running the Python transforms on "
+            f"{sample}{advice}"
         )
     error = _rebuild(pickle.loads(base64.b64decode(report["raised"])))
-    if isinstance(error, StopIteration):  # It would end the epoch without a word.
+    if isinstance(error, StopIteration):  # It would silently end the epoch.
         error = RuntimeError(f"{report['step']} raised StopIteration")
-    note = f"{report['step']} was given {sample}"
+    note = f"{report['step']} raised this for {sample}"
     add_note(error, note)
     error.__cause__ = WorkerError(f"{note} in a worker process:\n\n{report['traceback']}")
     return error

@@ -1,4 +1,4 @@
-"""Converts an image among the forms that libraries take: Pillow's, a tensor and an array."""
+"""Converts an image between its three forms: a Pillow image, a tensor and a NumPy array."""
 
 import functools
 import importlib
@@ -25,7 +25,7 @@ def fits_pillow(dtype: str, channels: int) -> bool:
 
 
 def format_of(value: Any, channels: int) -> ImageFormat | None:
-    """Returns None unless native steps could take the value. `channels` is the step's input's."""
+    """Returns None unless native transforms can take the value. `channels` is the input's count."""
     if is_picture(value):
         count = _PILLOW_CHANNELS.get(value.mode)
         return ImageFormat("pil", "uint8", count) if count else None
@@ -37,7 +37,7 @@ def format_of(value: Any, channels: int) -> ImageFormat | None:
         if is_tensor(value)
         else ImageFormat("numpy", dtype, value.shape[2])
     )
-    # With another count, the axes are probably in another order than the form's usual one.
+    # Any other channel count suggests that the axes are not in the usual order for this form.
     return found if dtype in _PIXEL_DTYPES and found.channels in (1, 3, 4, channels) else None
 
 
@@ -45,7 +45,7 @@ def describe_value(value: Any) -> str:
     if is_picture(value):
         return f"a Pillow image of mode {value.mode}"
     if hasattr(value, "shape") and hasattr(value, "dtype"):
-        return f"a {type(value).__name__} of {value.dtype} in the shape {tuple(value.shape)}"
+        return f"a {type(value).__name__} with dtype {value.dtype} and shape {tuple(value.shape)}"
     return f"a {type(value).__name__}"
 
 

@@ -1,4 +1,4 @@
-"""Keeps a sample's per-instance fields in step when a Python step drops some of its boxes."""
+"""Keeps a sample's per-instance fields aligned when a Python transform drops some of its boxes."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -12,7 +12,7 @@ from dlcache.fields import Field
 def take_instances(
     sample: Mapping[str, Any], fields: Mapping[str, Field], rows: NDArray[Any]
 ) -> dict[str, Any]:
-    """Returns these instances of every field that has them. A row may come several times."""
+    """Returns these rows of every per-instance field. A row may be listed more than once."""
     taken = {}
     for name, field in fields.items():
         if field.per_instance:
@@ -26,7 +26,7 @@ def take_instances(
 
 
 def rows_among(kept: NDArray[Any], given: NDArray[Any]) -> NDArray[Any] | None:
-    """Returns where the kept boxes were among the given ones, or None if they have changed."""
+    """Returns each kept box's row in `given`, or None if a kept box has been changed."""
     remaining = iter(enumerate(given.tolist()))
     rows = [next((i for i, box in remaining if box == wanted), -1) for wanted in kept.tolist()]
     return None if -1 in rows else np.array(rows, np.int64)
@@ -36,7 +36,8 @@ def with_points(stored: NDArray[Any], points: NDArray[Any], name: str) -> NDArra
     """Returns keypoints or polygons with new x and y, and the other columns as they were."""
     if points.shape != (*stored.shape[:-1], 2):
         raise ValueError(
-            f"the step was given the points of {name!r} in the shape {(*stored.shape[:-1], 2)} and "
-            f"returned {points.shape}. It may drop instances, but no single points"
+            f"the transform received the points of {name!r} with shape {(*stored.shape[:-1], 2)} "
+            f"but returned shape {points.shape}. It may drop whole instances, but not individual "
+            "points"
         )
     return np.concatenate([points, stored[..., 2:]], axis=-1, dtype=stored.dtype)

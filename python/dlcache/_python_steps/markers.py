@@ -9,16 +9,16 @@ from dlcache._translation import Form
 
 @dataclasses.dataclass(frozen=True)
 class StartsAs:
-    """Says in which form the next step expects the image."""
+    """Declares the form in which the next transform expects the image."""
 
     form: Form
 
 
 @dataclasses.dataclass(frozen=True)
 class WholeSample:
-    """A last step, whose result takes the place of the images.
+    """A final transform, whose result replaces the images.
 
-    The function is given the loaded images, masks and labels as arrays, with "index".
+    The function receives a dict of the loaded images, masks and labels as arrays, and "index".
     """
 
     function: Callable[[dict[str, Any]], Any]

@@ -1,7 +1,8 @@
-"""Divides the user's transforms into native steps and segments of Python steps.
+"""Divides the user's transforms into native ones and segments of Python ones.
 
-The native form of a step depends on the image at its place: its form, dtype and channels. Binding
-tells those after a native step. After a Python step, a probe runs it on the first sample.
+A transform's native equivalent depends on the image that reaches it: its form, dtype and channels.
+After a native transform, binding the pipeline reveals those. After a Python transform, they are
+found by a probe, which runs the transform on the first sample.
 """
 
 import dataclasses
@@ -38,7 +39,7 @@ class Steps:
     segments: Sequence[Segment] = ()
     # The name of each step as the user wrote it, and where it runs.
     listed: Sequence[tuple[str, Place]] = ()
-    # The user's list, unless it has only our own transforms, which cannot change.
+    # The user's list. It is None if all are dlcache's own transforms, which are immutable.
     given: Sequence[Any] | None = None
 
     @classmethod
@@ -47,7 +48,7 @@ class Steps:
 
     @property
     def results(self) -> tuple[str, Results] | None:
-        """What the last step returns in place of the images, and the name that it goes under."""
+        """The field name and structure of the last transform's result, if that is not an image."""
         last = self.segments[-1] if self.segments else None
         if last and last.outcome and isinstance(last.outcome.results, Results):
             return last.calls[0].images[0], last.outcome.results
@@ -80,7 +81,7 @@ def _members_of(step: Any) -> list[Any]:
 
 def _class_names(step: Any, depth: int = 0) -> Iterator[str]:
     if depth > _MAX_DEPTH:
-        raise ValueError(f"the transforms are nested more than {_MAX_DEPTH} deep")
+        raise ValueError(f"the transforms are nested more than {_MAX_DEPTH} levels deep")
     yield from (kind.__name__ for kind in type(step).__mro__)
     for member in _members_of(step):
         yield from _class_names(member, depth + 1)
@@ -88,7 +89,7 @@ def _class_names(step: Any, depth: int = 0) -> Iterator[str]:
 
 @dataclasses.dataclass
 class _Chain:
-    """The steps of one list so far."""
+    """The transforms of one list that have been resolved so far."""
 
     # Those of the enclosing lists, which run first.
     before: list[_Node]
@@ -108,13 +109,15 @@ class _Resolver:
         self, dataset: Dataset, names: list[str], given: Any, plain: Form, pickles: bool
     ) -> None:
         self._dataset, self._names, self._plain, self._pickles = dataset, names, plain, pickles
-        self._formats([])  # It refuses a name that is no field.
+        self._formats([])  # This rejects an unknown field name.
         self._fields = {name: dataset.fields[name] for name in names}
         self._expects_pillow = any(name in _FROM_PILLOW for name in _class_names(given))
         # If the caller knows the form, each step gets just what the one before has returned.
         self._chooses_forms = not isinstance(given[0], StartsAs)
         if not any(field.kind == "image" for field in self._fields.values()):
-            raise ValueError("these transforms act on images, and none of the loaded fields is one")
+            raise ValueError(
+                "these transforms act on images, but none of the loaded fields is an image"
+            )
 
     def resolve(self, steps: Sequence[Any]) -> Steps:
         chain = self._chain(_Chain([]), steps)
@@ -124,10 +127,14 @@ class _Resolver:
         segments: list[Segment] = []
         described = _describe(chain.nodes, segments)
         if outcome and outcome.results and _values.find_steps(described, "MultiView"):
-            raise ValueError(f"after MultiView, {chain.listed[-1][0]} must return an image")
+            raise ValueError(
+                f"{chain.listed[-1][0]} must return an image, because the transforms include "
+                "MultiView"
+            )
         if outcome and outcome.results and self._pickles and self._dataset._frames:
             raise ValueError(
-                f"for clips and a collate_fn, {chain.listed[-1][0]} must return an image"
+                f"{chain.listed[-1][0]} must return an image when clips are loaded with a "
+                "collate_fn"
             )
         require_no_lost_rows(described, segments)
         return Steps(described, segments, chain.listed, steps)
@@ -139,7 +146,7 @@ class _Resolver:
             elif isinstance(step, T.Transform):
                 self._add_own(chain, step)
             elif not (callable(step) or isinstance(step, WholeSample)):
-                raise TypeError(f"a step of transforms must be callable, and {step!r:.80} is not")
+                raise TypeError(f"each transform must be callable, but {step!r:.80} is not")
             elif not self._add_translated(chain, step):
                 self._add_python(chain, step)
             if name_of(step) in (*_FROM_PILLOW, "ToPILImage"):
@@ -149,15 +156,17 @@ class _Resolver:
     def _add_own(self, chain: _Chain, step: T.Transform) -> None:
         if (outcome := self._probe(chain)) and outcome.images is None:
             raise ValueError(
-                f"{type(step).__name__} needs an image, and {chain.listed[-1][0]} returns none"
+                f"{type(step).__name__} needs an image, but {chain.listed[-1][0]}, which comes "
+                "before it, returns something else"
             )
         if is_native(step):
             self._append(chain, [step._describe()])
             chain.listed += Steps.of_described([step._describe()]).listed
         elif not self._add_container(chain, step._describe(), _members_of(step)):
             raise ValueError(
-                f"the Python steps inside {type(step).__name__} must return an image, and inside "
-                "RandomApply or RandomChoice one with the stored dtype and the same channels"
+                f"the Python transforms inside {type(step).__name__} must return an image. Inside "
+                "RandomApply or RandomChoice, that image must also keep the stored dtype and its "
+                "number of channels"
             )
         if chain.form == "pil" and not forms.fits_pillow(*self._format(chain)):
             chain.form = "tensor"
@@ -224,7 +233,7 @@ class _Resolver:
         library = _translation.library_of(step)
         last = chain.nodes[-1] if chain.nodes and isinstance(chain.nodes[-1], Segment) else None
         if last and isinstance(last.calls[-1].step, WholeSample):
-            raise ValueError("no step can follow one that takes the whole sample")
+            raise ValueError("a transform that takes the whole sample must be the last one")
         form: Form | None = None
         if isinstance(step, WholeSample):
             form = "numpy"
@@ -259,13 +268,13 @@ class _Resolver:
         return ImageState(form, dtype, channels, kinds, scaled_bytes, has_noise)
 
     def _form_for(self, chain: _Chain, step: Any, fits_pillow: bool) -> Form:
-        """Where the list does not settle the form, this chooses the one that the step expects."""
+        """Returns the form that the list implies, or else the one that the transform expects."""
         library, form = _translation.library_of(step), chain.form
         if form is not None and not self._chooses_forms:
             return form
         if library == "albumentations":
             return form or "numpy"
-        # Most of v2's steps pass over an array, and some over a Pillow image.
+        # Most v2 transforms silently skip an array, and some skip a Pillow image too.
         if library == "torchvision.v2" and not (self._expects_pillow or chain.converted):
             return form if form == "pil" and name_of(step) == "ToPILImage" else "tensor"
         if library and form == "numpy" and chain.after_albumentations:
@@ -340,13 +349,15 @@ def _as_one(nodes: list[_Node]) -> _Node:
 def resolve(
     transforms: Any, dataset: Dataset, fields: Sequence[str] | None, *, plain: Form, pickles: bool
 ) -> Steps:
-    """Takes None, one step, a list or a Compose.
+    """Takes None, one transform, a list or a Compose.
 
-    `plain` is the form that a plain function is given unless the list says otherwise. `pickles`
-    says that a collate_fn takes the samples.
+    `plain` is the form that a plain function receives, unless the list implies another. `pickles`
+    is True if the samples go to a collate_fn.
     """
     if isinstance(transforms, Mapping | str):
-        raise TypeError(f"transforms must be a step, a list or a Compose, not {transforms!r:.80}")
+        raise TypeError(
+            f"transforms must be one transform, a list or a Compose, not {transforms!r:.80}"
+        )
     if transforms is None or isinstance(transforms, list | tuple) or type(transforms) is T.Compose:
         steps = _members_of(transforms)
     else:

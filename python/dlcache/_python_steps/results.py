@@ -1,4 +1,4 @@
-"""Carries what a last step returns in place of the image, such as two crops, into a batch."""
+"""Batches what the last transform returns instead of an image, such as a pair of crops."""
 
 import dataclasses
 import io
@@ -37,8 +37,9 @@ def _as_array(leaf: Any) -> tuple[NDArray[Any], str]:
         np.asarray(leaf).dtype.kind not in "biufc"
     ):
         raise TypeError(
-            f"the last step returned {forms.describe_value(leaf)}, which cannot be batched. Have "
-            "it return an image, or tensors, arrays and numbers, or pass a collate_fn"
+            f"the last transform returned {forms.describe_value(leaf)}, which cannot be batched. "
+            "Make it return an image, or tensors, arrays and numbers. For anything else, pass a "
+            "collate_fn"
         )
     return np.asarray(leaf), np.asarray(leaf).dtype.name
 
@@ -47,7 +48,7 @@ def _as_array(leaf: Any) -> tuple[NDArray[Any], str]:
 class Results:
     """The structure that every sample's result has."""
 
-    # It has a number in the place of each array. It is None for results that travel pickled.
+    # The result with each array replaced by its number. It is None if results are pickled.
     skeleton: Any
     dtypes: list[str]
 
@@ -71,8 +72,9 @@ class Results:
         skeleton, arrays = _flatten(result)
         if skeleton != self.skeleton or [dtype for _, dtype in arrays] != self.dtypes:
             raise TypeError(
-                "the last step's result has another structure or other dtypes than for the "
-                "dataset's first sample, so the two cannot be batched. Pass a collate_fn"
+                "the last transform returned a different structure or different dtypes than it did "
+                "for the dataset's first sample, so the results cannot be batched. Pass a "
+                "collate_fn"
             )
         return [(name, *array) for name, array in zip(self.names, arrays, strict=True)]
 

@@ -1,4 +1,4 @@
-"""Consecutive Python steps, which a worker runs in one go."""
+"""Consecutive Python transforms, which a worker runs in one call."""
 
 import dataclasses
 import time
@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from dlcache._plural import counted
 from dlcache._python_steps import forms
 from dlcache._python_steps.calls import Call, Sample, name_of
 from dlcache._python_steps.markers import WholeSample
@@ -20,17 +21,17 @@ NamedArray = tuple[str, NDArray[Any], str]
 
 @dataclasses.dataclass(frozen=True)
 class Outcome:
-    """What a segment returns, as one sample has shown."""
+    """What a segment returns, as observed on one sample."""
 
     # The format of each image. It is None if one of them is not an image.
     images: list[forms.ImageFormat] | None
-    # For what is not an image: how a batch can hold it, or else why it cannot.
+    # If the result is not an image, this is its structure, or the reason it cannot be batched.
     results: Results | str | None
     widens_masks: bool
 
 
 class ProbeFinishedError(Exception):
-    """Brings the Outcome back from a worker. It ends the batch, which has no format yet."""
+    """Carries the Outcome back from a worker. Raising it also cancels the probe's batch."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -109,7 +110,10 @@ class Segment:
                 return Outcome([image for image in found if image], None, widens)
             if len(names) > 1 or any(call.with_labels for call in self.calls):
                 returned = forms.describe_value(changed[names[found.index(None)]])
-                why = f"it returns {returned}, which is no image, beside masks, labels or images"
+                why = (
+                    f"it returned {returned}, but it must return an image when masks, labels or "
+                    "other images are loaded too"
+                )
                 return Outcome(None, why, widens)
         try:
             return Outcome(None, Results.of(changed[names[0]], pickled=self.pickles), widens)
@@ -123,14 +127,15 @@ class Segment:
             if forms.format_of(value, self.channels) != expected:
                 raise TypeError(
                     f"{name_of(self.calls[-1].step)} returned {forms.describe_value(value)}, but "
-                    f"for the dataset's first sample a {expected.form} image of {expected.dtype} "
-                    f"with {expected.channels} channel(s). It must be the same for all samples"
+                    f"for the dataset's first sample it returned a {expected.form} image of "
+                    f"{expected.dtype} with {counted(expected.channels, 'channel')}. It must "
+                    "return the same type, dtype and number of channels for every sample"
                 )
             return name, forms.as_array(value), expected.dtype
         array = np.asarray(value).astype(given.dtype, copy=False)
         if given.dtype.kind != "f" and not np.array_equal(array, value):
             raise TypeError(
-                f"the Python steps returned {name!r} with values that its dtype, {given.dtype}, "
-                "cannot hold. To change what it means, use map="
+                f"the Python transforms returned values for {name!r} that its dtype, "
+                f"{given.dtype}, cannot hold. To change the field's dtype or meaning, use map="
             )
         return name, array, given.dtype.name

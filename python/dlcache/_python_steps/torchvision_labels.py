@@ -1,4 +1,4 @@
-"""Calls a step as torchvision v2 does: `step(image, target)`, with a dict of TVTensors."""
+"""Calls a transform as torchvision v2 does: with an image and a target dict of TVTensors."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -13,9 +13,9 @@ _POINTS = ("keypoints", "polygons")
 
 
 class TorchvisionLabels:
-    """The target has each loaded image, mask and label but the first image, by its field's name.
+    """The target holds every loaded image, mask and label except the first image, by field name.
 
-    The instances' classes are "labels", where torchvision looks for them.
+    The instances' classes are under "labels", where torchvision looks for them.
     """
 
     def __init__(self, step: Any, fields: Mapping[str, Field]) -> None:
@@ -39,21 +39,21 @@ class TorchvisionLabels:
             isinstance(result[1], Mapping) and result[1].keys() == names.keys()
         ):
             raise TypeError(
-                "a step that is given (image, target) must return both, and the target must keep "
-                f"its keys {list(names)}. To add values, use map="
+                "a transform that takes (image, target) must return both, and the target must keep "
+                f"exactly the keys {list(names)}. To add values, use map="
             )
         changed = {n: _unwrap(result[1][key], self._fields[n].kind) for key, n in names.items()}
         return {self._first: result[0]} | self._join(sample, changed)
 
     def _join(self, sample: dict[str, Any], changed: dict[str, Any]) -> dict[str, Any]:
-        """Filters the fields that a step, such as a filter of boxes, has left at their length."""
+        """If the transform dropped boxes, drops the same instances from the other fields too."""
         rows = None
         if self._boxes and len(changed[self._boxes]) != len(sample[self._boxes]):
             rows = instances.rows_among(changed[self._boxes], sample[self._boxes])
             if rows is None and any(field.kind in _POINTS for field in self._fields.values()):
                 raise ValueError(
-                    "the step has both moved boxes and changed their number, so it cannot be told "
-                    "which keypoints and polygons are left. Do those in two steps"
+                    "the transform both moved boxes and changed their number, so dlcache cannot "
+                    "tell which keypoints and polygons remain. Split it into two transforms"
                 )
         kept = {} if rows is None else instances.take_instances(sample, self._fields, rows)
         for name, value in changed.items():
@@ -89,9 +89,9 @@ def _unwrap(value: Any, kind: str) -> Any:
         return value
     if kind == "boxes" and not _are_corners(value):
         raise ValueError(
-            "the step returned boxes that are not x1, y1, x2, y2, and the loader needs XYXY. For "
-            "another format, end the list with ConvertBoundingBoxFormat from dlcache.transforms, "
-            "whose normalize=True also divides by the image's size"
+            "the transform returned boxes that are not x1, y1, x2, y2, but the loader needs XYXY. "
+            "To get another format, end the list with ConvertBoundingBoxFormat from "
+            "dlcache.transforms. With normalize=True, it also divides by the image's size"
         )
     return forms.as_array(value) if kind == "dense" else np.asarray(value)
 

@@ -1,7 +1,8 @@
-"""The processes that run a loader's Python steps. python/bindings/step_workers.hpp is the client.
+"""The processes that run a loader's Python transforms, for python/bindings/step_workers.hpp.
 
-They are forked, as torch's are, so a step needs no pickling and a script no guarded main module.
-Each shares one anonymous file with the loader, which does not count against the size of /dev/shm.
+They are forked, as torch's are, so transforms need not be picklable and a script needs no
+`__main__` guard. Each shares one anonymous file with the loader, which does not count against the
+size of /dev/shm.
 """
 
 import contextlib
@@ -117,13 +118,13 @@ def _start(segments: Sequence[Segment], interruptible: bool) -> tuple[int, int, 
 
 
 class Workers:
-    """They end when this is closed or dropped, and when the process that forked them ends."""
+    """The processes exit when this object is closed or collected, or when their parent exits."""
 
     def __init__(self, segments: Sequence[Segment], config: Mapping[str, Any]) -> None:
         """Forks one for each of the loader's threads, unless its workers do not persist."""
         self._process = os.getpid()
         threads, batch_size = config.get("num_workers"), config.get("batch_size")
-        # The native loader refuses a wrong value.
+        # An invalid value is left for the native loader to reject.
         count = _command.count_of(threads, _core.cores_for_this_rank() if threads is None else 1)
         handles: list[tuple[int, int, int]] = []
         try:

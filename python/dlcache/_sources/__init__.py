@@ -1,4 +1,4 @@
-"""What Python reads for the compiler: a program's datasets, Parquet, video and URLs.
+"""The sources that Python reads for the compiler: dataset objects, Parquet, video and URLs.
 
-The compiler asks over sockets, and `link` answers. docs/architecture.md lists the requests.
+The compiler sends requests over sockets, and `link` answers them. docs/architecture.md lists them.
 """

@@ -21,7 +21,7 @@ class _Leaf:
     # The Arrow type within any lists, and the length of each of those, or None where it varies.
     kind: Any
     shape: tuple[int | None, ...]
-    # What Hugging Face says of it, or nothing.
+    # Its Hugging Face feature, which may be empty.
     feature: Mapping[str, Any]
 
     @property
@@ -69,15 +69,15 @@ def _leaves(
 
 
 class ColumnChooser:
-    """Gives the usual names to the image, the mask, the label and the boxes.
+    """Finds the image, mask, label and box columns, and assigns them the standard field names.
 
     Args:
         schema: The Arrow schema.
         features: Hugging Face's features, as their JSON has them.
         rows: The first rows, as dicts.
-        options: Those of the build.
-        folder: Where relative paths of images start.
-        read_column: Gives the values of one column in all tables, a piece at a time.
+        options: The build's options.
+        folder: The folder that image paths are relative to.
+        read_column: Yields the values of one column in all tables, a piece at a time.
     """
 
     def __init__(
@@ -136,7 +136,7 @@ class ColumnChooser:
         return {name for piece in self._pieces(leaf.place) for name in piece.to_pylist()} - {None}
 
     def _dtype_with_nulls(self, leaf: _Leaf, dtype: str) -> str | None:
-        """A missing whole number becomes NaN, as in pandas, unless that would round others."""
+        """Integers with nulls become float64, as in pandas. Returns None if that would round."""
         import pyarrow.compute as pc
 
         pieces = [
@@ -173,18 +173,21 @@ class ColumnChooser:
         for leaf in pictures:
             if leaf.shape:
                 raise _core.Error(
-                    f"the column {leaf.title!r} has several images in each row. Give dlcache.build "
-                    "a dataset in Python with one for each field"
+                    f"the column {leaf.title!r} has several images in each row, but a field holds "
+                    "only one. Pass dlcache.build a Python dataset that returns each image under "
+                    "its own key"
                 )
         if not pictures:
             titles = [leaf.title for leaf in self._leaves]
             raise _core.Error(
-                f"none of the columns {titles} holds images. If one has their paths, name it with "
-                "--image-column"
+                f"none of the columns {titles} holds images. If one of them holds image paths, "
+                "name it with --image-column"
             )
         others = [leaf for leaf in pictures if leaf != mask]
         if not others:
-            raise link.UsageError("the only column of images cannot be their masks")
+            raise link.UsageError(
+                "--mask-column names the only column of images, so no column is left for the image"
+            )
         depths = [leaf for leaf in others if columns.names_depth(leaf.name)]
         image = image or min(
             others,
@@ -239,7 +242,7 @@ class ColumnChooser:
                 return leaf
         if box_format:
             raise link.UsageError(
-                f"--box-format needs a column with one of the names {columns.BOX_NAMES}"
+                f"--box-format needs a column of boxes with one of the names {columns.BOX_NAMES}"
             )
         return None
 
@@ -266,7 +269,7 @@ class ColumnChooser:
         if len(found) > 1:
             raise link.RefusalError(
                 f"any of the columns {[leaf.title for leaf in found]} could be the label",
-                [(f"To take {leaf.title!r}", {"label_column": leaf.title}) for leaf in found],
+                [(f"To use {leaf.title!r}", {"label_column": leaf.title}) for leaf in found],
             )
         return next(iter(found), None)
 
@@ -279,7 +282,8 @@ class ColumnChooser:
         per_instance = self._is_beside(leaf, boxes)
         if len(leaf.shape) != per_instance or leaf.place in self._chosen:
             raise link.UsageError(
-                f"the column {leaf.title!r} has no single label for each row or box"
+                f"the column {leaf.title!r} cannot be the label, because it does not hold exactly "
+                "one label for each row or box"
             )
         field: fields.Field = fields.Label(per_instance=per_instance)
         self.classes = list(leaf.feature.get("names", []))

@@ -18,7 +18,7 @@ def _read_text(file: Path) -> str:
     if not file.is_file():
         return ""
     if file.stat().st_size > _MAX_TEXT_BYTES:
-        raise _core.Error(f"{str(file)!r} is above the limit of {_MAX_TEXT_BYTES >> 20} MiB")
+        raise _core.Error(f"{str(file)!r} is larger than the limit of {_MAX_TEXT_BYTES >> 20} MiB")
     try:
         return file.read_text(encoding="utf-8-sig")
     except UnicodeDecodeError:
@@ -51,7 +51,7 @@ def _as_list(value: Any) -> list[Any]:
 
 
 def features_in_card(card: dict[str, Any]) -> dict[str, Any]:
-    """Returns the class names, which other programs than `datasets` leave out of their files."""
+    """Returns the class names in the README. Only `datasets` also writes them into the files."""
     infos = _as_list(card.get("dataset_info"))
     features = {}
     for feature in _as_list(infos[0].get("features")) if len(infos) == 1 else []:
@@ -92,14 +92,14 @@ def _splits_in_card(folder: Path, card: dict[str, Any]) -> list[tuple[Path, str]
 def _refuse_configs(folder: Path, parents: Sequence[Path]) -> None:
     tops = sorted({parent.relative_to(folder).parts[0] for parent in parents if parent != folder})
     raise link.RefusalError(
-        f"{str(folder)!r} holds several configurations of a dataset. Give the folder of one, or a "
-        "pattern for its files",
+        f"{str(folder)!r} holds several configurations of a dataset. Pass the folder of one "
+        "configuration, or a pattern that matches its files",
         [(f"To read {top!r}", {"source": str(folder / top)}) for top in tops[:6] if len(tops) > 1],
     )
 
 
 def _check_complete(files: Sequence[Path]) -> None:
-    """A download that was cut short must not pass for a smaller dataset."""
+    """Rejects an interrupted download, which would otherwise look like a smaller dataset."""
     series = collections.defaultdict(set)
     for file in files:
         if found := splits.NUMBERED_FILE.match(file.name):
@@ -110,7 +110,7 @@ def _check_complete(files: Sequence[Path]) -> None:
                 f"{str(parent)!r} has only {len(numbers)} of the {count} files of {name!r}",
                 [
                     (
-                        "To compile those all the same",
+                        "To compile only the files that are present",
                         {"source": f"{parent}/{name}-*-of-{count:05}*{files[0].suffix}"},
                     )
                 ],
@@ -118,7 +118,7 @@ def _check_complete(files: Sequence[Path]) -> None:
 
 
 def _saved_files(folder: Path) -> list[Path]:
-    """`save_to_disk` lists its files, and others beside them are caches of `map` or `filter`."""
+    """Returns the files that `save_to_disk` lists. Any others are caches of `map` or `filter`."""
     listed = _read_json(folder / "state.json").get("_data_files", [])
     return [folder / Path(entry["filename"]).name for entry in listed]
 
@@ -131,7 +131,9 @@ def find_splits(folder: Path, files: Sequence[Path], is_whole: bool) -> list[tup
     if is_whole and (names := _read_json(folder / "dataset_dict.json").get("splits")):
         for name in names:
             if not _saved_files(folder / name):
-                raise _core.Error(f"{str(folder)!r} lacks its split {name!r}")
+                raise _core.Error(
+                    f"{str(folder)!r} lists the split {name!r}, but that split is missing"
+                )
         return [
             (f, splits.usual_split(name)) for name in names for f in _saved_files(folder / name)
         ]

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from dlcache import _core
+from dlcache._plural import counted
 from dlcache._sources import arrow_files, link
 from dlcache._sources.arrow_columns import ColumnChooser
 from dlcache._sources.cursor import Cursor, Cursors, EndError
@@ -21,7 +22,7 @@ _READ_BUFFER_BYTES = 1 << 20
 
 
 class Table:
-    """Rows that can be read from a few places on. Its file is open only while it is read."""
+    """A table that can be read forwards from certain rows. Its file is open only during a read."""
 
     key: str
     split: str
@@ -47,7 +48,7 @@ class Table:
         except (pa.ArrowException, OSError) as error:
             name = str(self.files[0]) if self.files else self.key
             raise _core.Error(
-                f"cannot read {name!r}, which may be damaged or cut short: {error}"
+                f"cannot read {name!r}, which may be damaged or truncated: {error}"
             ) from None
 
     def read_from(self, start: int) -> Iterator[dict[str, Any]]:
@@ -106,7 +107,7 @@ class _ArrowFile(Table):
             with path.open("rb") as file:
                 file.seek(-8, os.SEEK_END)
                 if file.read() != b"\xff\xff\xff\xff\0\0\0\0":
-                    raise OSError("it lacks the mark that ends a stream")
+                    raise OSError("its end-of-stream marker is missing")
 
     def _open(self) -> Any:
         import pyarrow as pa
@@ -150,8 +151,8 @@ def _check_alike(tables: Sequence[Table]) -> None:
             name for name in first | other if first.get(name) != other.get(name)
         ):
             raise _core.Error(
-                f"{tables[0].key[:-1]!r} and {table.key[:-1]!r} differ in the type or the class "
-                f"names of {differing}"
+                f"{tables[0].key[:-1]!r} and {table.key[:-1]!r} have different types or class "
+                f"names for the columns {differing}"
             )
 
 
@@ -186,7 +187,7 @@ class TableRecords(Records):
         chooser = ColumnChooser(tables[0].schema, known, rows, options, folder, self._read_column)
         columns = chooser.choose()
         version = digest([chooser.classes, [column.place for column in columns]])
-        # An object's rows are in no file of their own, so only their content tells of a change.
+        # A dataset object has no files to watch, so a change is detected from its first rows.
         groups = [
             Group(
                 t.key,
@@ -241,10 +242,12 @@ def open_files(
         arrow_files.read_card(folder) or arrow_files.read_card(folder.parent)
     )
     kind = "Arrow" if isinstance(tables[0], _ArrowFile) else "Parquet"
-    records = TableRecords(f"{len(tables)} {kind} file(s)", tables, options, str(folder), features)
+    records = TableRecords(
+        counted(len(tables), f"{kind} file"), tables, options, str(folder), features
+    )
     if others := sorted(set(files) - {path for path, _ in found}):
         records.notices.append(
-            f"passed over {len(others)} file(s) that the dataset does not list, such as "
+            f"skipped {counted(len(others), 'file')} that the dataset does not list, such as "
             f"{others[0].name!a}"
         )
     return records

@@ -53,7 +53,7 @@ class Column:
     is_optional: bool = False
     # Whether a text field holds the value as JSON.
     is_json: bool = False
-    # For a label, the number of each name that a sample may give in its place.
+    # For a label, this maps each class name that a sample may use to its number.
     numbers: Mapping[Any, int] = dataclasses.field(default_factory=dict)
     # Relative paths start here, or else at the working folder.
     folder: str = ""
@@ -99,8 +99,9 @@ def unused_name(name: str, taken: Collection[str]) -> str:
 def ask_for_box_format(name: str) -> link.RefusalError:
     meanings = ("two corners", "a centre, width and height", "a corner, width and height")
     return link.RefusalError(
-        f"{name!r} holds boxes, but nothing says what their four numbers are. If those are "
-        "fractions of the image, put relative- before the format",
+        f"{name!r} holds boxes, but their format is unknown. Choose the format that matches each "
+        "box's four numbers, and prefix it with relative- if they are fractions of the image's "
+        "size",
         [
             (f"If they are {meaning}", {"box_format": box_format})
             for meaning, box_format in zip(meanings, _BOX_FORMATS, strict=True)

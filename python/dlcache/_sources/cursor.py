@@ -13,11 +13,11 @@ class EndError(Exception):
 
 
 class Cursor(Generic[_T]):
-    """The compiler's jobs ask nearly in order, so the last few items that were passed over wait.
+    """Keeps the last few items that it skipped, since the compiler's jobs ask nearly in order.
 
     Args:
-        start_for: Gives the number of the nearest item, up to this one, at which reading can start.
-        read_from: Gives the items from such a start on.
+        start_for: Returns the nearest item number, up to this one, at which reading can start.
+        read_from: Yields the items from that start onwards.
         jobs: How many requests may be under way at once.
     """
 
@@ -29,7 +29,7 @@ class Cursor(Generic[_T]):
         self._items: Iterator[_T] | None = None
         self._position = 0
         self._waiting: dict[int, _T] = {}
-        # The number from which on every item fails, and how.
+        # The first item that failed, and its error. Every later item raises the same error.
         self._failure: tuple[int, Exception] | None = None
 
     def get(self, number: int) -> _T:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from dlcache import fields
 from dlcache._dataset import CHANNEL_KINDS
+from dlcache._plural import counted
 from dlcache._sources import columns, link, pictures, samples
 from dlcache._sources.columns import Column
 from dlcache._sources.samples import Seen
@@ -21,7 +22,7 @@ _ROW_LENGTHS = range(2, 7)
 
 
 def _box_format(seen: Seen) -> str | None:
-    """torchvision's BoundingBoxes know their own."""
+    """Returns the format that a torchvision BoundingBoxes carries."""
     named = getattr(getattr(seen.values[0], "format", None), "name", "") if seen.values else ""
     return named.lower() if named in ("XYXY", "XYWH", "CXCYWH") else None
 
@@ -71,7 +72,7 @@ def _numbers(
 
 
 def _may_be_coordinates(seen: Seen, image: pictures.Candidate, names: Sequence[str]) -> bool:
-    """Returns whether numbers that are no known field seem to depend on the image's size."""
+    """Returns whether an unrecognised value looks like pixel coordinates."""
     if columns.names_coordinates(seen.name) or (seen.name in ("x", "y") and {"x", "y"} <= {*names}):
         return True
     arrays = [array for array in seen.arrays() if array.size]
@@ -93,7 +94,7 @@ def _may_be_coordinates(seen: Seen, image: pictures.Candidate, names: Sequence[s
     is_rows = (first.ndim >= 2 and first.shape[-1] in _ROW_LENGTHS) or {
         array.shape for array in arrays
     } == {(4,)}
-    # Fractions of the image stay right.
+    # Coordinates that are fractions of the image's size stay correct after a resize.
     return is_vague and is_rows and any(np.any(np.abs(array[..., -2:]) > 1.5) for array in arrays)
 
 
@@ -148,7 +149,8 @@ def infer(probes: Sequence[Any], box_format: str | None, classes: Sequence[str])
             found[seen.place], boxes = column, boxes or seen
     if box_format and not boxes:
         raise link.UsageError(
-            f"box_format needs an image, and boxes under a name such as {columns.BOX_NAMES[0]!r}"
+            "box_format needs samples that have an image, and boxes under a key such as "
+            f"{columns.BOX_NAMES[0]!r}"
         )
     result: list[Column] = []
     for seen in every:
@@ -171,14 +173,16 @@ def infer(probes: Sequence[Any], box_format: str | None, classes: Sequence[str])
 def match(
     probes: Sequence[Any], schema: Mapping[str, fields.Field], box_format: str | None
 ) -> list[Column]:
-    """A field takes the value of its name. Those that find none take a tuple's values in order."""
+    """Matches fields to a sample's keys by name, and the remaining ones to its tuple in order."""
     places = samples.shared_places(probes)
     named = {samples.name_at(place): place for place in reversed(places) if samples.name_at(place)}
     positions = [place for place in places if not samples.name_at(place)]
     if len(unnamed := [name for name in schema if name not in named]) != len(positions):
         raise link.UsageError(
-            f"the schema's {unnamed} must be keys of a sample, or one for each value of its tuple. "
-            f"It has the keys {list(reversed(named))} and {len(positions)} such value(s)"
+            "the schema does not match the samples. Each field must be named after a key of the "
+            f"sample, or else match one value of its tuple. The fields {unnamed} match no key, and "
+            f"a sample has the keys {list(reversed(named))} and "
+            f"{counted(len(positions), 'unnamed value')}"
         )
     result = []
     for name, field in schema.items():

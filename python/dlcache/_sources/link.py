@@ -18,7 +18,7 @@ Blob = bytes | memoryview
 Message = tuple[dict[str, Any], Sequence[Blob]]
 Handler = Callable[[dict[str, Any], list[bytes]], Message]
 
-# These say nothing of the sample that was being read.
+# These are faults of the machine, not of the sample that was being read.
 _SYSTEM_FAULTS = {errno.EIO, errno.ESTALE, errno.ENOMEM, errno.EMFILE, errno.ENFILE, errno.ENOSPC}
 _SOCKET_BUFFER_BYTES = 1 << 22
 
@@ -32,7 +32,7 @@ class UsageError(ValueError):
 
 
 class RefusalError(_core.Error):
-    """Other options would avoid this. Each remedy is a purpose, and the options for it."""
+    """An error that other options avoid. Each remedy is a purpose and the options to pass."""
 
     def __init__(self, message: str, remedies: Sequence[tuple[str, Mapping[str, str]]]) -> None:
         super().__init__(message, remedies)
@@ -44,7 +44,7 @@ class RefusalError(_core.Error):
     def as_arguments(self) -> str:
         """Returns the message, with each remedy as the arguments to add to `dlcache.build`."""
         lines = [
-            f"{purpose}, give " + ", ".join(f"{name}={value!r}" for name, value in options.items())
+            f"{purpose}, pass " + ", ".join(f"{name}={value!r}" for name, value in options.items())
             for purpose, options in self.remedies
         ]
         return ".\n".join([str(self), *lines])
@@ -60,7 +60,7 @@ def require(module: str, purpose: str, extra: str) -> ModuleType:
 
 
 def describe_error(error: BaseException) -> str:
-    """Another program's exception comes with its type, and the place that raised it."""
+    """Returns the message. For an exception from other code, it adds the type, file and line."""
     if isinstance(error, BadSampleError | UsageError | _core.Error):
         return str(error)
     frames = traceback.extract_tb(error.__traceback__)

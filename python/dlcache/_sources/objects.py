@@ -1,4 +1,4 @@
-"""Chooses how an object that is given to `dlcache.build` is read."""
+"""Chooses how to read an object that is passed to `dlcache.build`."""
 
 import dataclasses
 from collections.abc import Iterable, Mapping, Sized
@@ -24,18 +24,26 @@ def _splits_of(source: Any) -> dict[str, Any]:
     if not isinstance(source, Mapping):
         return {"train": source}
     if not source or not all(isinstance(name, str) and name for name in source):
-        raise TypeError('a dict as the source maps splits to datasets, as in {"val": dataset}')
+        raise TypeError(
+            'if the source is a dict, it must map split names to datasets, as in {"val": dataset}'
+        )
     splits = {usual_split(name): dataset for name, dataset in source.items()}
     if len(splits) < len(source):
-        raise ValueError(f"two of the splits {list(source)} have the same meaning")
+        raise ValueError(
+            f"two of the splits {list(source)} are names for the same split. Rename or remove one"
+        )
     return splits
 
 
 def _check_dataset(dataset: Any) -> None:
     if has_base(dataset, "torch", "DataLoader"):
-        raise TypeError("a DataLoader gives batches. Give its `dataset` as the source")
+        raise TypeError(
+            "the source cannot be a DataLoader, which yields batches. Pass its `dataset` instead"
+        )
     if has_base(dataset, "pandas", "DataFrame"):
-        raise TypeError('give the rows of a DataFrame as the source: frame.to_dict("records")')
+        raise TypeError(
+            'the source cannot be a DataFrame. Pass its rows instead: frame.to_dict("records")'
+        )
     if isinstance(dataset, str | bytes) or not (
         is_map_style(dataset) or isinstance(dataset, Iterable)
     ):
@@ -43,7 +51,7 @@ def _check_dataset(dataset: Any) -> None:
 
 
 def _is_arrow(dataset: Any) -> bool:
-    """One with a transform is read as its `__getitem__` gives it."""
+    """A Hugging Face dataset that has a transform must be read through `__getitem__` instead."""
     return has_base(dataset, "datasets", "Dataset") and dataset.format["type"] != "custom"
 
 
@@ -52,9 +60,8 @@ def _length_for_parts(source: Any) -> int:
         return len(source)
     if iter(source) is source:
         raise ValueError(
-            "part needs the number of samples, which an iterator does not tell. Give an object "
-            "that "
-            "has a length, or that can be iterated twice"
+            "`part` needs the number of samples, but an iterator has no length. Pass an object "
+            "that has a length, or one that can be iterated twice"
         )
     return sum(1 for _ in source)
 
@@ -73,13 +80,14 @@ def serve_object(source: Any, given: Given, *, forks: bool, has_parts: bool, job
         names = list(map(python_datasets.classes_of, splits.values()))
         if any(other != names[0] for other in names):
             raise ValueError(
-                "the splits' datasets have different `classes`, so their labels disagree"
+                "the splits' datasets have different `classes`, so the same label would mean "
+                "different classes in different splits"
             )
         given = dataclasses.replace(given, classes=names[0], has_own_classes=True)
     if not all(map(is_map_style, splits.values())):
         if len(splits) > 1:
             raise TypeError(
-                "of several splits, each must be a dataset with __getitem__ and a length"
+                "when there are several splits, each must be a dataset with __getitem__ and __len__"
             )
         count = _length_for_parts(first) if has_parts else None
         records = python_datasets.IterableRecords(

@@ -58,7 +58,7 @@ def _content(value: Any, size: int = -1) -> bytes:
 
 
 def _pixels(value: Any) -> NDArray[Any] | None:
-    """Returns them with their channels last. Of an encoded image, only Pillow can tell."""
+    """Returns the pixels with channels last. Decoding an encoded image needs Pillow."""
     if isinstance(value, _inputs.RowSource):
         return np.atleast_3d(values.as_numpy(value.read(0, 1)))
     if hasattr(value, "shape"):
@@ -124,7 +124,7 @@ class Candidate:
 
     @property
     def looks_like_mask(self) -> bool:
-        """Only its pixels count, and not its name."""
+        """Judges by the pixels alone, and ignores the name."""
         if not self.pixels or self.pixels[0].shape[2] > 1:
             return False
         return self.pixels[0].dtype.name in ("int32", "int64") or self.has_few_values
@@ -162,8 +162,9 @@ class Candidate:
     def as_mask(self) -> Column:
         if any(pixels.dtype.kind == "f" and np.any(pixels % 1) for pixels in self.pixels):
             raise link.UsageError(
-                f"the sample's value {self.seen.place[-1]!r} looks like a mask, but has fractions. "
-                "Give its class numbers, or a schema that makes it an Image"
+                f"the sample's value {self.seen.place[-1]!r} looks like a mask, but contains "
+                "fractions. Return class numbers instead, or pass a schema that declares it as an "
+                "Image"
             )
         of_files = (values.mask_dtype_of_file(_content(value, 64)) for value in self.seen.values)
         dtype = np.result_type(

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from dlcache import _core, fields
+from dlcache._plural import counted
 from dlcache._sources import inference, link, randomness, samples, values
 from dlcache._sources.columns import Column, Place
 from dlcache._sources.cursor import Cursor, EndError
@@ -23,12 +24,12 @@ _RECHECKED = 97
 
 @dataclasses.dataclass(frozen=True)
 class Given:
-    """What the caller of `build` has said about the samples."""
+    """The arguments of `build` that describe the samples."""
 
     schema: Mapping[str, fields.Field] | None
     classes: Sequence[str]
     box_format: str | None
-    # Whether the classes are the dataset's own, and were not given.
+    # Whether the classes come from the dataset rather than from the caller.
     has_own_classes: bool = False
 
     def classes_for(self, columns: Sequence[Column]) -> Sequence[str]:
@@ -39,12 +40,12 @@ class Given:
 
 @dataclasses.dataclass(frozen=True)
 class Shape:
-    """What the first samples have shown."""
+    """The fields that were inferred from the first samples."""
 
     columns: Sequence[Column]
     # Every place at which a sample may have a value, unless a schema chose among them.
     places: frozenset[Place] | None
-    # It tells the parts of a build whether they read the same samples.
+    # The parts of a build compare this, to check that they read the same samples.
     digest: str = ""
 
     @classmethod
@@ -62,7 +63,8 @@ class Shape:
             for place in samples.places_in(sample):
                 if place not in self.places:
                     raise link.BadSampleError(
-                        f"it has {place[-1]!r}, which the first samples lack. Give a schema"
+                        f"it has the key {place[-1]!r}, which the first samples do not have. Pass "
+                        "a schema"
                     )
         head, blobs = values.encode_sample(self.columns, sample)
         for column, value in zip(self.columns, head["values"], strict=True):
@@ -72,8 +74,9 @@ class Shape:
                     a not in (None, b) for a, b in zip(wanted, value[2], strict=True)
                 ):
                     raise _core.Error(
-                        f"{column.name!r} has the shape {value[2]} in one sample, and {wanted} in "
-                        "the first ones. Give a schema, with None for an axis that varies"
+                        f"{column.name!r} has the shape {value[2]} in one sample, but {wanted} in "
+                        "the first samples. Pass a schema, with None for each axis whose length "
+                        "varies"
                     )
         return head, blobs
 
@@ -140,7 +143,7 @@ class Indexed:
         if not probes:
             cause = "".join(traceback.format_exception(failures[0]))
             raise _core.Error(
-                f"none of the dataset's samples that were tried can be read:\n{cause}"
+                f"the dataset raised an error for every sample that dlcache tried to read:\n{cause}"
             )
         shape = Shape.of(list(probes.values()), given)
         digests = [(index, shape.digest_of(sample)) for index, sample in probes.items()]
@@ -162,7 +165,7 @@ def _fail_unstorable(shape: Shape, sample: Any) -> None:
         shape.encode(sample)
     except link.BadSampleError as error:
         raise link.UsageError(
-            f"none of the samples that were tried can be stored: {error}"
+            f"none of the samples that dlcache tried can be stored: {error}"
         ) from None
 
 
@@ -192,7 +195,7 @@ class MapRecords(Records):
 
 
 class IterableRecords(Records):
-    """Only the thread that made it may ask. `count` is needed for a build in parts."""
+    """Must be called from the thread that created it. A build in parts needs `count`."""
 
     def __init__(
         self,
@@ -209,7 +212,9 @@ class IterableRecords(Records):
         rest = map(samples.plain, iterator)
         head = list(map(samples.copied, itertools.islice(rest, _PROBES)))
         if not head:
-            raise _core.Error("the iterable gave no samples. Has it been used up?")
+            raise _core.Error(
+                "the iterable yielded no samples. If it is an iterator, it may be exhausted"
+            )
         self._shape = Shape.of(head, given)
         digests = list(map(self._shape.digest_of, head))
         if not any(digests):
@@ -230,7 +235,8 @@ class IterableRecords(Records):
         begun, self._begun = self._begun, None
         if begun is None and self._source is None:
             raise _core.Error(
-                "the iterator cannot start again. Run the build again, with a new one"
+                "the samples must be read again, but the iterator cannot restart. Run the build "
+                "again with a new iterator"
             )
         stream = begun or map(samples.plain, self._source or ())
         for number, sample in enumerate(stream, 1):
@@ -238,12 +244,16 @@ class IterableRecords(Records):
             try:
                 head, blobs = self._shape.encode(sample)
                 if any(value[0] == "rows" for value in head["values"]):
-                    raise _core.Error("a large RowSource needs a map-style dataset")
+                    raise _core.Error(
+                        "a large RowSource needs a map-style dataset, with __getitem__ and __len__"
+                    )
                 outcome = head, list(map(bytes, blobs))  # The next sample may reuse the arrays.
             except link.BadSampleError as error:
                 outcome = error
             if number == self._count and list(itertools.islice(stream, 1)):
-                raise _core.Error(f"the iterable has more samples than its length of {number}")
+                raise _core.Error(
+                    f"the iterable yielded more samples than its length, which is {number}"
+                )
             yield outcome
 
     def read(self, index: int, only_light: bool) -> link.Message:
@@ -252,7 +262,8 @@ class IterableRecords(Records):
         except EndError as end:
             if self._count is not None:
                 raise _core.Error(
-                    f"the iterable ended after {end.args[0]} of its {self._count} samples"
+                    f"the iterable ended after {end.args[0]} of its "
+                    f"{counted(self._count, 'sample')}"
                 ) from None
             return {"end": end.args[0]}, []
         if isinstance(outcome, link.BadSampleError):

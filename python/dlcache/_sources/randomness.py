@@ -1,4 +1,4 @@
-"""Notices a dataset that augments, whose first random draw a cache would keep for good."""
+"""Detects a dataset with random augmentation, since a cache would freeze one random result."""
 
 import pickle
 import random
@@ -12,22 +12,16 @@ import numpy as np
 
 from dlcache import _core
 
-# This many repeats miss a step of probability 0.5 once in 65,536 datasets.
+# This many repeats miss a transform of probability 0.5 once in 65,536 datasets.
 _REPEATS = 16
-# A dataset that draws random numbers may apply its step rarely, so it is tried for longer.
+# A dataset that draws random numbers may augment only rarely, so it is tried for longer.
 _MAX_REPEATS, _MAX_SECONDS = 1000, 3
 _RANDOM_STEP = re.compile(r"\b(Rand[A-Z]\w+|Random\w+|ColorJitter|\w+Augment\w*|AugMix)\(")
-_ADVICE = (
-    "A cache would keep one random draw for good. Give dlcache.build the dataset without its "
-    "random "
-    "transforms, and pass those to the loader as `transforms`"
-)
+_ADVICE = "A cache would freeze one random result and repeat it in every epoch. Pass the dataset to dlcache.build without its random transforms, and pass those to the loader as `transforms`"
 
 
 def changed_sample_error(index: int) -> _core.Error:
-    return _core.Error(
-        f"sample {index} of the dataset differs from one reading to the next. {_ADVICE}"
-    )
+    return _core.Error(f"sample {index} of the dataset changes each time it is read. {_ADVICE}")
 
 
 def _global_state() -> bytes:
@@ -50,7 +44,7 @@ def check_repeatable(digests: Sequence[tuple[int, str]], digest_of: Callable[[in
 
 
 def check_transforms(iterable: Any) -> None:
-    """An iterable may give its samples only once, so only its usual attributes can tell."""
+    """Looks for random transforms by name, since an iterable may be readable only once."""
     for name in ("transform", "transforms"):
         if found := _RANDOM_STEP.search(repr(getattr(iterable, name, None))):
-            raise _core.Error(f"the dataset's {name} has {found[1]}. {_ADVICE}")
+            raise _core.Error(f"the dataset's {name} includes {found[1]}. {_ADVICE}")

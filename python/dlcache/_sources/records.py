@@ -12,7 +12,7 @@ from dlcache import _inputs, _values
 from dlcache._sources import link, values
 from dlcache._sources.columns import Column
 
-# The count of a group whose length shows only as it is read.
+# The count of a group whose length is unknown until it has been read.
 UNCOUNTED = -1
 
 
@@ -65,7 +65,7 @@ class Group:
 
 @dataclasses.dataclass
 class Records:
-    """Subclasses give `sample`. Calling the object answers a request, on any thread."""
+    """Subclasses implement `sample`. Calling the object answers a request, on any thread."""
 
     # It completes "reading ..." or "recognised ...".
     description: str

@@ -37,7 +37,7 @@ def _with_retries(action: Callable[[], _T]) -> _T:
 
 
 class Remote:
-    """A handler of requests. If it is given a `url`, it ignores the one that the compiler sends."""
+    """Handles the compiler's requests. A `url` that is passed here overrides the compiler's."""
 
     def __init__(
         self, url: str | None = None, storage_options: Mapping[str, Any] | None = None
@@ -85,11 +85,11 @@ class Remote:
             link.require("s3fs", "an s3:// URL", "s3")
         if scheme in ("s3", "s3a", "gs", "gcs") and urls.has_user(self._url):
             raise link.UsageError(
-                f"an {scheme}:// URL cannot hold keys. Put them in the environment, or in "
+                f"{scheme}:// URLs cannot contain credentials. Put them in the environment or in "
                 "storage_options"
             )
         if "?" in self._url and scheme not in ("http", "https"):
-            raise link.UsageError("only an http:// or https:// URL can have a query")
+            raise link.UsageError("only an http:// or https:// URL can have a query string")
         self._files, root = fsspec.core.url_to_fs(
             urllib.parse.unquote(self._url) if scheme == "file" else self._url,
             skip_instance_cache=True,
@@ -126,7 +126,7 @@ class Remote:
             piece: bytes = self._files.cat_file(self._path(name), start=start, end=end)
             # A plain web server ignores the range, and sends the whole file.
             if len(piece) != end - start and (start > 0 or len(piece) != size):
-                raise _CutShortError(f"{name} does not have its {size} bytes")
+                raise _CutShortError(f"{name} does not have the expected size of {size} bytes")
             return piece
 
         done = 0
@@ -157,7 +157,7 @@ class Remote:
         def send() -> None:
             self._files.put_file(os.fsdecode(local), self._path(name))
             if not self._matches(local, name):
-                raise OSError(f"{name} arrived damaged")
+                raise OSError(f"{name} was damaged during the upload")
 
         _with_retries(send)
         return True
@@ -170,7 +170,7 @@ class Remote:
                 self._files.pipe_file(self._path("shards/0.unfinished"), manifest)
                 self._files.mv(self._path("shards/0.unfinished"), self._path(_MANIFEST))
             if self._manifest() != [manifest]:
-                raise OSError(f"{_MANIFEST} arrived damaged")
+                raise OSError(f"{_MANIFEST} was damaged during the upload")
 
         if self._manifest() != [manifest]:
             _with_retries(send)

@@ -1,4 +1,4 @@
-"""Takes apart the tuples and dicts that a Python dataset gives."""
+"""Takes apart the tuples and dicts that a Python dataset returns."""
 
 import contextlib
 import dataclasses
@@ -81,7 +81,7 @@ class Seen:
 
 
 def copied(value: Any) -> Any:
-    """A dataset may fill the same array, list or picture again for its next sample."""
+    """Returns a copy, since a dataset may reuse an array, list or image for its next sample."""
     if values.is_tensor(value):
         return value.detach().clone()  # A deep copy of a view would take all of its storage.
     if isinstance(value, Mapping):

@@ -1,4 +1,4 @@
-"""Tells a Parquet or video file's split from its path, as Hugging Face and the layouts do."""
+"""Infers a Parquet or video file's split from its path, as Hugging Face and the layouts do."""
 
 import re
 from collections.abc import Sequence

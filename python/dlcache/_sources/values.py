@@ -53,7 +53,7 @@ def is_tensor(value: Any) -> bool:
 
 
 def is_encoded_pair(value: Any) -> bool:
-    """Hugging Face keeps an image as its bytes, or else its path."""
+    """Returns whether this is Hugging Face's dict of an image's bytes or its path."""
     return isinstance(value, Mapping) and bool(value) and value.keys() <= {"bytes", "path"}
 
 
@@ -92,10 +92,13 @@ def _encode_file(column: Column, value: Any) -> _Encoded | None:
         return ["file"], bytes(value)
     if isinstance(value, str | os.PathLike):
         if "://" in os.fsdecode(value):
-            raise ValueError(f"{column.name!r} is a URL, and dlcache downloads no images")
+            raise ValueError(
+                f"{column.name!r} is a URL, but dlcache does not download images. Download them "
+                "first"
+            )
         return ["path"], os.fsencode(os.path.join(column.folder, os.fsdecode(value)))
     if value is None:
-        raise ValueError(f"it has no {column.name!r}")
+        raise ValueError(f"it has no value for {column.name!r}")
     return None
 
 
@@ -104,7 +107,7 @@ def _encode_picture(column: Column, picture: Any) -> _Encoded:
         has_alpha = picture.mode in ("PA", "RGBa", "La") or "transparency" in picture.info
         picture = picture.convert("L" if picture.mode == "1" else "RGBA" if has_alpha else "RGB")
     pixels = np.atleast_3d(np.asarray(picture))
-    if picture.mode == "I":  # Older versions of Pillow open a 16-bit PNG so.
+    if picture.mode == "I":  # Older versions of Pillow open a 16-bit PNG in this mode.
         pixels = _inputs.to_array(column.name, fields.Image("uint16", 1), pixels)
     return _encode_array("array" if picture.mode == "F" else "picture", pixels)
 
@@ -137,8 +140,8 @@ def _encode_mask(column: Column, value: Any) -> _Encoded:
         values = values[..., 0]
     if values.ndim != 2:
         raise ValueError(
-            f"{column.name!r} has the shape {values.shape}, but a mask has one channel. Give its "
-            "class numbers, or a schema that makes it an Image"
+            f"{column.name!r} has the shape {values.shape}, but a mask must have one channel. "
+            "Return class numbers instead, or pass a schema that declares it as an Image"
         )
     return _encode_array("array", _inputs.to_array(column.name, column.field, values))
 
@@ -154,7 +157,7 @@ def _as_json(value: Any) -> Any:
 
 
 def _or_absent(column: Column, value: Any) -> Any:
-    """Returns what stands for a value that is None, if the field has such a thing."""
+    """Returns the value, or the field's placeholder for None. Raises if the field has none."""
     field = column.field
     if value is not None:
         return value
@@ -166,7 +169,7 @@ def _or_absent(column: Column, value: Any) -> Any:
         return -1
     if field.dtype.startswith("float") and None not in field.shape:
         return np.full([length or 0 for length in field.shape], np.nan)
-    raise ValueError(f"it has no {column.name!r}")
+    raise ValueError(f"it has no value for {column.name!r}")
 
 
 def _number_of(column: Column, label: Any) -> Any:
@@ -217,7 +220,7 @@ def encode_sample(columns: Sequence[Column], sample: Any) -> link.Message:
                 isinstance(error, KeyError) and (column.is_optional or column.field.per_instance)
             ):
                 raise link.BadSampleError(
-                    f"it has no {column.name!r}, as other samples do"
+                    f"it has no value for {column.name!r}, although other samples have one"
                 ) from None
             value = None
         try:

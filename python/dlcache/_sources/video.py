@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from dlcache import _core, fields
+from dlcache._plural import counted
 from dlcache._sources import columns, link, splits
 from dlcache._sources.columns import Column
 from dlcache._sources.cursor import Cursor, Cursors
@@ -43,7 +44,7 @@ class _Video:
 
 @contextlib.contextmanager
 def _open(path: Path) -> Iterator[tuple[Any, Any]]:
-    """Gives the container and its video stream."""
+    """Yields the container and its video stream."""
     import av
 
     options = {"format_whitelist": _FORMATS, "protocol_whitelist": "file"}
@@ -59,21 +60,21 @@ def _open(path: Path) -> Iterator[tuple[Any, Any]]:
     except av.FFmpegError as error:
         if link.is_system_fault(error):
             raise
-        raise link.BadSampleError(f"it is damaged or cut short: {error.strerror}") from None
+        raise link.BadSampleError(f"it is damaged or truncated: {error.strerror}") from None
 
 
 def _decode(container: Any, stream: Any) -> Iterator[Any]:
-    # By default FFmpeg hides damage, and gives frames that it has guessed.
+    # By default FFmpeg hides damage, and returns frames that it has guessed.
     stream.codec_context.options = {"err_detect": "explode"}
     for packet in container.demux(stream):
         for frame in packet.decode():
             if frame.is_corrupt or packet.is_corrupt:
-                raise link.BadSampleError("it is damaged: a frame cannot be decoded whole")
+                raise link.BadSampleError("it is damaged: a frame cannot be fully decoded")
             yield frame
 
 
 def _times_in_packets(path: Path) -> list[float] | None:
-    """Returns each frame's seconds in the order of showing, if the packets tell them."""
+    """Returns each frame's time in seconds, in display order, or None if the packets lack it."""
     with _open(path) as (container, stream):
         context = stream.codec_context
         packets = [
@@ -87,10 +88,10 @@ def _times_in_packets(path: Path) -> list[float] | None:
             and _is_cut(container, stream, path)
         ):
             raise link.BadSampleError(
-                f"it is cut short: it has {len(packets)} of its {stream.frames} frames"
+                f"it is truncated: it has {len(packets)} of its {counted(stream.frames, 'frame')}"
             )
         if any(is_corrupt for _, _, is_corrupt, _ in packets):
-            raise link.BadSampleError("it is damaged or cut short")
+            raise link.BadSampleError("it is damaged or truncated")
         stamps = [stamp for stamp, *_ in packets]
         _check_duration(container, stream, stamps)
         if not (
@@ -118,14 +119,16 @@ def _is_cut(container: Any, stream: Any, path: Path) -> bool:
 
 
 def _check_duration(container: Any, stream: Any, stamps: Sequence[int | None]) -> None:
-    """Matroska declares no count of frames, and FFmpeg reads a cut one without complaint."""
+    """Matroska declares no frame count, and FFmpeg reads a truncated file without an error."""
     declared = stream.metadata.get("DURATION", "").split(":")
     known = [stamp for stamp in stamps if stamp is not None]
     if container.format.name.startswith("matroska") and len(declared) == 3 and len(known) > 1:
         end = sum(float(part) * unit for part, unit in zip(declared, (3600, 60, 1), strict=True))
         longest_step = max(np.diff(sorted(known)))
         if end - float((max(known) + 2 * int(longest_step)) * stream.time_base) > _TIME_SLACK:
-            raise link.BadSampleError(f"it is cut short: it ends before its {end:.1f} seconds")
+            raise link.BadSampleError(
+                f"it is truncated: it ends before its declared length of {end:.1f} seconds"
+            )
 
 
 def _times_in_frames(path: Path) -> list[float]:
@@ -138,7 +141,7 @@ def _times_in_frames(path: Path) -> list[float]:
 
 
 def choose_frames(times: Sequence[float], fps: float | None, step: int | None) -> Sequence[int]:
-    """With a rate, these are the first frame in each period. No frame is repeated."""
+    """With `fps`, chooses the first frame in each period. No frame is repeated."""
     if fps is None:
         return range(0, len(times), step or 1)
     periods = [math.floor((time - times[0] + _TIME_SLACK) * fps) for time in times]
@@ -160,7 +163,7 @@ def _scan(path: Path, options: Mapping[str, Any]) -> _Video:
 
 
 def _chosen_frames(video: _Video) -> Iterator[Any]:
-    """The last one comes only after the rest is decoded, since a miscount would shift them all."""
+    """Yields the last frame only once the count is checked, since a miscount shifts all frames."""
     wanted = iter(video.chosen)
     number, count, last = next(wanted), 0, None
     with _open(video.path) as (container, stream):
@@ -173,7 +176,7 @@ def _chosen_frames(video: _Video) -> Iterator[Any]:
                 number = next(wanted)
     if count != video.total:
         raise link.BadSampleError(
-            f"it is damaged: it gives {count} frames, but declares {video.total}"
+            f"it is damaged: it decodes to {counted(count, 'frame')}, but declares {video.total}"
         )
     yield last
 
@@ -187,7 +190,7 @@ def _upright(pixels: NDArray[Any], frame: Any) -> NDArray[Any]:
     if abs(a) + abs(d) < abs(b) + abs(c):
         pixels, a, b, c, d = pixels.swapaxes(0, 1), c, a, d, b
     if 100 * (abs(b) + abs(c)) > abs(a) + abs(d):
-        raise link.BadSampleError("it is shown at an angle that is no quarter turn")
+        raise link.BadSampleError("its display rotation is not a multiple of 90 degrees")
     return pixels[:: -1 if d < 0 else 1, :: -1 if a < 0 else 1]
 
 
@@ -214,12 +217,16 @@ def _place_videos(names: Sequence[Path]) -> list[tuple[str, str | None]]:
     for name, (split, _), parts in zip(names, found, rest, strict=True):
         if not parts and split in labelled:
             raise _core.Error(
-                f"{str(name)!r} is in no class's folder, as other videos are. Move it into one"
+                f"{str(name)!r} is not in a class folder, although other videos are. Move it into "
+                "one"
             )
     # One such folder, with videos right in it, is a class: "train" beside "bus" and "car".
     unclear = sorted(filter(splits.is_split, tops))
     if len(unclear) > 1 or any(len(parts) > 1 and parts[0] in unclear for parts in rest):
-        raise _core.Error(f"the folders {unclear} look like splits, but those beside them do not")
+        raise _core.Error(
+            f"the folders {unclear} look like splits, but the folders beside them do not. Rename "
+            "or move them, so that this level holds only splits or only classes"
+        )
     return [
         (split, parts[0] if parts else None) for (split, _), parts in zip(found, rest, strict=True)
     ]
@@ -259,7 +266,7 @@ class VideoRecords(Records):
             Column("label", (1,), fields.Label()),
         ]
         super().__init__(
-            f"{len(files)} video(s)",
+            counted(len(files), "video"),
             found if classes else found[:1],
             groups,
             list(map(_as_text, classes)),

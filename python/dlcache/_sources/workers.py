@@ -31,7 +31,7 @@ def _forked(work: Callable[[], None]) -> Iterator[None]:
 
 
 def call_in_fork(function: Callable[[], _T]) -> _T:
-    """What the function opens stays out of this process, and so out of the workers forked later."""
+    """Calls it in a child process, so that later workers do not inherit the files that it opens."""
     ours, theirs = socket.socketpair()
 
     def work() -> None:
@@ -49,8 +49,8 @@ def call_in_fork(function: Callable[[], _T]) -> _T:
                 succeeded, value = pickle.load(stream)
         except EOFError:
             raise _core.Error(
-                "the process that read the first samples ended without an answer. With "
-                "num_workers=0, they are read in this one"
+                "the worker process that read the first samples exited unexpectedly. To read them "
+                "in this process and see why, pass num_workers=0"
             ) from None
     if not succeeded:
         raise value

@@ -253,7 +253,7 @@ def test_all_frames_of_a_clip_get_the_same_draws(tmp_path):
     draws = DataLoader(clips, 2, transforms=Jitter()).peek()["image"]
     assert (draws == draws[:, :1]).all()
     assert not torch.equal(draws[0], draws[1])
-    with pytest.raises(ValueError, match="for clips and a collate_fn"):
+    with pytest.raises(ValueError, match="clips are loaded with a collate_fn"):
         DataLoader(clips, 2, transforms=lambda x: (x, 1), collate_fn=list)
 
 
@@ -309,18 +309,18 @@ def test_images_of_any_size_and_depth_pass_through(tmp_path):
     ("options", "error", "words"),
     [
         ({"transforms": [T.CenterCrop(8), 3]}, TypeError, "must be callable"),
-        ({"transforms": "crop"}, TypeError, "a step, a list or a Compose"),
+        ({"transforms": "crop"}, TypeError, "one transform, a list or a Compose"),
         ({"transforms": lambda x: None}, TypeError, "lambda: .* NoneType, which cannot be batched"),
         ({"transforms": [lambda x: 1, T.CenterCrop(8)]}, ValueError, "CenterCrop needs an image"),
         ({"transforms": edges, "matrix": True}, ValueError, "no matrix describes"),
         ({"transforms": edges, "fields": ["label"]}, ValueError, "none of the loaded fields"),
-        ({"transforms": T.RandomApply([ImageOps.grayscale])}, ValueError, "the same channels"),
+        ({"transforms": T.RandomApply([ImageOps.grayscale])}, ValueError, "its number of channels"),
         ({"transforms": v2.CutMix(num_classes=3)}, ValueError, "in collate_fn, or use"),
         ({"transforms": [T.PadBatch(), edges]}, ValueError, "edges may move pixels"),
         (
             {"transforms": [v2.Lambda(edges, tv_tensors.Image), v2.ToImage()]},
             ValueError,
-            "pass over",
+            "would skip the Pillow image",
         ),
         ({"transforms": [v1.Normalize(MEAN, STD)]}, TypeError, "Tensor"),
     ],

@@ -66,7 +66,7 @@ def test_an_exception_keeps_its_type_and_names_the_sample(numbers, error):
         next(batches)
     assert (type(caught.value), str(caught.value)) == (type(error), str(error))
     assert getattr(caught.value, "detail", None) == getattr(error, "detail", None)
-    assert caught.value.__notes__ == ["step was given sample 5 ('5.png')"]
+    assert caught.value.__notes__ == ["step raised this for sample 5 ('5.png')"]
     assert "in fail\n" in str(caught.value.__cause__)
     assert next(batches)["index"].tolist() == [8, 9, 10, 11]
 
@@ -78,7 +78,7 @@ def test_stop_iteration_does_not_end_the_epoch_quietly(numbers):
 
 def test_a_result_that_changes_its_dtype_is_an_error(numbers):
     loader = dlcache.Loader(numbers, 4, transforms=lambda x: np.float32(x) if x.max() == 5 else x)
-    with pytest.raises(TypeError, match="the same for all samples") as caught:
+    with pytest.raises(TypeError, match="same type, dtype .* for every sample") as caught:
         list(loader)
     assert "sample 5" in caught.value.__notes__[0]
 

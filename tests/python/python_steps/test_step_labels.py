@@ -150,7 +150,7 @@ class OwnFlip(v1.RandomHorizontalFlip):
 @pytest.mark.parametrize("step", [ImageOps.mirror, OwnFlip(), v1.Lambda(ImageOps.mirror)])
 @pytest.mark.parametrize("other", ["mask", "boxes", "depth"])
 def test_a_step_that_could_leave_the_labels_behind_is_refused(scenes, step, other):
-    with pytest.raises(ValueError, match=f"'{other}' would not follow"):
+    with pytest.raises(ValueError, match=f"'{other}' would no longer line up"):
         DataLoader(scenes, 4, transforms=step, fields=["image", other])
 
 
@@ -166,11 +166,11 @@ class OwnPad(A.PadIfNeeded):
         (lambda image, target: image, "must return both"),
         (lambda x, y: v2.ConvertBoundingBoxFormat("XYWH")(x, y), "needs XYXY"),
         (lambda x, y: (x, y | {"boxes": box_convert(y["boxes"], "xyxy", "xywh")}), "needs XYXY"),
-        ([v2.ConvertBoundingBoxFormat("CXCYWH"), corner_of_pair], "Put it before that change"),
+        ([v2.ConvertBoundingBoxFormat("CXCYWH"), corner_of_pair], "Move it before that change"),
         ([OwnCrop(2, 1, 32, 25), T.PadInstances(4, keep_lost=True)], "cannot keep their rows"),
         (lambda x, y: (x, y | {"boxes": y["boxes"] * np.nan}), "NaN or infinite"),
         (lambda x, y: (x, y | {"labels": y["labels"][:0]}), "instances"),
-        (OwnPad(96, 120, border_mode=cv2.BORDER_REFLECT_101), "copied or split labels"),
+        (OwnPad(96, 120, border_mode=cv2.BORDER_REFLECT_101), "duplicated or split labels"),
     ],
 )
 def test_labels_that_a_step_has_spoilt_are_an_error(scenes, step, words):

@@ -81,7 +81,7 @@ def test_a_saved_folder_leaves_out_the_caches_of_map(source, cache, pets):
     assert_equals_pets(dlcache.Dataset(cache, split="train"), pets)
     file = source / "test/data-00000-of-00001.arrow"
     file.write_bytes(file.read_bytes()[:-8])
-    assert "cut short" in refusal(source, cache)
+    assert "truncated" in refusal(source, cache)
 
 
 def test_an_object_is_read_in_its_own_order(cache, pets):
@@ -96,7 +96,7 @@ def test_an_objects_transform_is_applied_and_checked(cache, pets):
             "image": [image.rotate(np.random.default_rng().integers(90)) for image in rows["img"]]
         }
 
-    with pytest.raises(dlcache.Error, match="one random draw"):
+    with pytest.raises(dlcache.Error, match="one random result"):
         build(pets.with_transform(flipped), cache)
     build(
         pets.with_transform(
@@ -137,7 +137,7 @@ def test_boxes_need_their_format_and_follow_the_resize(tmp_path, cache, as_rows)
         {"image": pictures(PHOTOS[:2]), "objects": objects}, image=datasets.Image(), objects=feature
     )
     file = write(tmp_path / "a.parquet", data)
-    assert "nothing says what their four numbers are" in refusal(file, cache)
+    assert "holds boxes, but their format is unknown" in refusal(file, cache)
     report = build(file, cache, box_format="xywh", size="26x9")
     first, second = dlcache.Dataset(cache)
     assert (first["boxes"].tolist(), second["boxes"].shape) == (
@@ -224,7 +224,7 @@ def test_an_image_may_be_a_path_and_its_change_is_noticed(source, cache):
         write_files(source, {"a.png": picture(seed)})
         report = build(source / "a.parquet", cache, image_column="photo", on_error="skip")
         assert np.array_equal(column(cache)["a.parquet/0"], pillow_pixels(picture(seed)))
-    assert "downloads no images" in report["build"]["skipped"][0]["reason"]
+    assert "does not download images" in report["build"]["skipped"][0]["reason"]
     assert len(report["build"]["skipped"]) == 2
 
 
@@ -235,9 +235,9 @@ def test_files_that_disagree_or_are_cut_and_several_configurations_are_refused(s
         pets.cast_column("label", datasets.ClassLabel(names=["cat", "dog"])),
     )
     assert "several configurations" in refusal(source, cache)
-    assert "class names of ['label']" in refusal(source / "*/train.parquet", cache)
+    assert "class names for the columns ['label']" in refusal(source / "*/train.parquet", cache)
     other.write_bytes(first.read_bytes()[:-100])
-    assert "cut short" in refusal(other, cache, on_error="skip")
+    assert "truncated" in refusal(other, cache, on_error="skip")
 
 
 def test_parts_start_within_a_file(tmp_path, cache, pets):

@@ -182,7 +182,7 @@ def test_plain_boxes_need_their_format_and_are_checked_against_it(cache):
     def make(i):
         return noise(), [{"bbox": [8, 4, 4, 2], "category_id": 1}] * (i % 3)
 
-    with pytest.raises(ValueError, match="give box_format='xywh'"):
+    with pytest.raises(ValueError, match="pass box_format='xywh'"):
         build(Computed(make), cache)
     with pytest.raises(dlcache.Error, match="Check that its format is really xyxy"):
         build(Computed(make), cache, box_format="xyxy")
@@ -226,14 +226,14 @@ def test_an_image_and_its_mask_may_each_be_a_path(source, cache):
 
 @pytest.mark.parametrize("values", [LABELS / 255, LABELS[..., None] * np.uint8([9, 0, 7])])
 def test_a_mask_of_fractions_or_colours_is_never_blended(cache, values):
-    with pytest.raises(ValueError, match="Give its class numbers"):
+    with pytest.raises(ValueError, match="Return class numbers instead"):
         build([(noise(), values)], cache, short_side=4)
 
 
 def test_what_the_first_samples_do_not_show_is_stored_rightly_or_refused(cache):
     build(Computed(lambda i: {"image": PIXELS, "text": "a dog" if i == 1 else None}), cache)
     assert dlcache.Dataset(cache)[1]["text"] == "a dog"
-    with pytest.raises(dlcache.Error, match="None for an axis that varies"):
+    with pytest.raises(dlcache.Error, match="None for each axis whose length varies"):
         build(
             Computed(lambda i: {"image": PIXELS, "ids": [7] * (2 + (i == 1))}),
             cache,
@@ -302,7 +302,7 @@ def test_a_schema_chooses_the_fields_and_their_types(cache):
     sample = dlcache.Dataset(cache)[0]
     assert np.array_equal(sample["scan"], pillow_pixels(picture(0), "L"))
     assert (sample["kind"], sample["age"].dtype, list(sample)) == (1, np.int16, list(schema))
-    with pytest.raises(ValueError, match="one for each value of its tuple"):
+    with pytest.raises(ValueError, match="match one value of its tuple"):
         build([(picture(0), 1)], cache, schema=schema)
 
 
@@ -355,7 +355,7 @@ def test_workers_do_not_move_each_others_place_in_an_open_file(tmp_path, cache):
     ],
 )
 def test_a_dataset_that_augments_is_refused(folder, cache, step):
-    with pytest.raises(dlcache.Error, match="one random draw for good"):
+    with pytest.raises(dlcache.Error, match="freeze one random result"):
         build(ImageFolder(folder, step), cache, on_error="skip")
     assert not cache.exists()
 
@@ -364,7 +364,7 @@ def test_augmentation_that_the_first_samples_do_not_show_is_noticed_on_the_way(c
     def make(i):
         return noise(seed=random.getrandbits(30) if 90 < i < 98 else 0)
 
-    with pytest.raises(dlcache.Error, match="sample 96 of the dataset differs"):
+    with pytest.raises(dlcache.Error, match="sample 96 of the dataset changes"):
         build(Computed(make, 300), cache, on_error="skip")
 
 
@@ -507,7 +507,7 @@ def test_what_cannot_be_a_source_is_refused_by_name(folder, cache):
     augmented = Stream()
     augmented.transform = v2.RandomCrop(4)
     for source, options, cause in [
-        (torch.utils.data.DataLoader(Stream()), {}, "gives batches"),
+        (torch.utils.data.DataLoader(Stream()), {}, "yields batches"),
         (7, {}, "must be a path"),
         ([(picture(0), object())], {}, "cannot store a object"),
         (iter([picture(0)]), {"part": (0, 2)}, "number of samples"),

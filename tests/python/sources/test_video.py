@@ -120,7 +120,7 @@ def test_a_video_that_is_cut_short_is_an_error_and_can_be_skipped(
     write_video(source / "a.mp4", 3)
     cut = write_video(source / name, 200, codec, **options)
     cut.write_bytes(cut.read_bytes()[: cut.stat().st_size * 2 // 3])
-    assert "cut short" in refusal(source, cache)
+    assert "truncated" in refusal(source, cache)
     assert build(source, cache, on_error="skip")["samples"] == 3
 
 
