@@ -17,7 +17,10 @@ _REPEATS = 16
 # A dataset that draws random numbers may augment only rarely, so it is tried for longer.
 _MAX_REPEATS, _MAX_SECONDS = 1000, 3
 _RANDOM_STEP = re.compile(r"\b(Rand[A-Z]\w+|Random\w+|ColorJitter|\w+Augment\w*|AugMix)\(")
-_ADVICE = "A cache would freeze one random result and repeat it in every epoch. Pass the dataset to dlcache.build without its random transforms, and pass those to the loader as `transforms`"
+_ADVICE = (
+    "A cache would freeze one random result and repeat it in every epoch. Pass the dataset to "
+    "dlcache.build without its random transforms, and pass those to the loader as `transforms`"
+)
 
 
 def changed_sample_error(index: int) -> _core.Error:

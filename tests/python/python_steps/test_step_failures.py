@@ -78,7 +78,7 @@ def test_stop_iteration_does_not_end_the_epoch_quietly(numbers):
 
 def test_a_result_that_changes_its_dtype_is_an_error(numbers):
     loader = dlcache.Loader(numbers, 4, transforms=lambda x: np.float32(x) if x.max() == 5 else x)
-    with pytest.raises(TypeError, match="same type, dtype .* for every sample") as caught:
+    with pytest.raises(TypeError, match=r"same type, dtype .* for every sample") as caught:
         list(loader)
     assert "sample 5" in caught.value.__notes__[0]
 

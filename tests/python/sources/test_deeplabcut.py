@@ -118,8 +118,8 @@ def test_tables_that_are_not_read_are_reported(source, cache):
     others = ["01/CollectedData_Ann.h5", "02/CollectedData_Ann.h5", "03/CollectedData_Bob.csv"]
     project(source, **{f"labeled-data/{name}": "" for name in others})
     assert (
-        '02/CollectedData_Ann.h5": dlcache cannot read HDF5 labels, and there is no CSV file of the same name'
-        in refusal(source, cache)
+        '02/CollectedData_Ann.h5": dlcache cannot read HDF5 labels, and there is no CSV file of '
+        "the same name" in refusal(source, cache)
     )
     report = compiled(source, cache, on_error="skip")[0]
     assert (report["samples"], len(report["build"]["skipped"])) == (1, 1)

@@ -152,8 +152,8 @@ def test_every_odd_frame_and_mask_is_named(source, cache):
     assert f'"images/a/1.png": it has no mask in "{source}/masks/a"' in error
     assert 'masks/a/2.png": it is 5x5, but its image is 13x9' in error
     assert (
-        '"images/a/3.png": the frame is 20x10, but the first frame of its sequence, "images/a/0.png"'
-        in error
+        '"images/a/3.png": the frame is 20x10, but the first frame of its sequence, '
+        '"images/a/0.png"' in error
     )
     assert '"images/b/0.png": it has no mask' in error
 
