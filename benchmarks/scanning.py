@@ -1,9 +1,9 @@
-"""How long `dlcache build` takes to recognise a large source, beside another build of the command.
+"""How long `dlcache build` takes to detect the layout of a large source.
 
-    python -m benchmarks.scanning WORK --against OTHER/bin/dlcache
+    python -m benchmarks.scanning WORK
 
 The sources are made once in WORK, of hard links. The time runs until the command says what it has
-recognised, with the folders in the page cache.
+detected, with the folders in the page cache.
 """
 
 import argparse
@@ -21,7 +21,6 @@ from PIL import Image
 
 from dlcache._command import EXECUTABLE
 
-TARGET = 1.5
 LINKS_PER_FILE = 30_000
 
 
@@ -86,42 +85,35 @@ def coco(root: Path, files: int) -> None:
 SOURCES: list[Callable[[Path, int], None]] = [classes, images, yolo, masks, csv, coco]
 
 
-def seconds_to_recognise(executable: Path, source: Path) -> float:
-    command = [str(executable), "build", str(source), f"{source}.dlcache", "--dry-run"]
+def seconds_to_detect(source: Path) -> float:
+    command = [str(EXECUTABLE), "build", str(source), f"{source}.dlcache", "--dry-run"]
     start = time.perf_counter()
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
         assert process.stderr is not None
         line = b""
         for line in process.stderr:
-            if line.startswith(b"recognised"):
+            if line.startswith(b"detected"):
                 process.kill()
                 return time.perf_counter() - start
-    raise RuntimeError(f"{executable} did not recognise {source}: {line!r}")
+    raise RuntimeError(f"No layout was detected in {source}: {line!r}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("work", type=Path)
-    parser.add_argument("--against", type=Path, required=True, help="another dlcache command")
     parser.add_argument("--files", type=int, default=1_000_000)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--only", nargs="+", choices=[make.__name__ for make in SOURCES])
     arguments = parser.parse_args()
-    print(f"| Layout | This build | The other | Ratio (at most {TARGET}) |\n|---|---|---|---|")
+    print("| Layout | Time |\n|---|---|")
     for make in SOURCES:
         if arguments.only and make.__name__ not in arguments.only:
             continue
         source = arguments.work.resolve() / f"{make.__name__}-{arguments.files}"
         if not source.exists():
             make(source, arguments.files)
-        rounds = [
-            [seconds_to_recognise(command, source) for command in (EXECUTABLE, arguments.against)]
-            for _ in range(arguments.rounds)
-        ]
-        ours, theirs = np.min(rounds, axis=0)
-        print(
-            f"| {make.__name__} | {ours:.2f} s | {theirs:.2f} s | {ours / theirs:.2f} |", flush=True
-        )
+        seconds = min(seconds_to_detect(source) for _ in range(arguments.rounds))
+        print(f"| {make.__name__} | {seconds:.2f} s |", flush=True)
 
 
 if __name__ == "__main__":

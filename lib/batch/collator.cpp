@@ -29,6 +29,14 @@ Shape common_shape(const Output& output, std::span<const Extents> shapes,
         std::equal(model.begin() + axis, model.end(), own.begin() + axis, own.end())) {
       continue;
     }
+    if (!output.replaces.empty()) {
+      fail(
+          "field {} cannot be batched: the last transform returned the shape {} for {} and {} for "
+          "{}. Resize or crop the images to one size before it, pass a collate_fn, or use "
+          "batch_size=1",
+          quote(output.replaces), describe_shape(model), describe(first), describe_shape(own),
+          describe(i));
+    }
     if (output.field.kind == Kind::image && own.size() == 3 && own[2] == model[2]) {
       fail(
           "all images in a batch must have the same size, but in field {}, {} has height and width "

@@ -182,6 +182,7 @@ void Pipeline::add_transform_outputs(const BindContext& context, std::size_t bra
     Output& output = outputs_.emplace_back(describe_field(added.field, branch, has_views_));
     output.from = added.from;
     output.number = added.number;
+    output.replaces = added.replaces;
     output.polygon_options = added.polygon_options;
     output.keypoint_options = added.keypoint_options;
     output.keypoint_map = added.keypoint_map;

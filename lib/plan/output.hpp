@@ -59,6 +59,8 @@ struct Output {
   std::string view_suffix = {};
   /// The field's number in the cache.
   std::size_t stored_number = 0;
+  /// For a Callback's result, this names the image field that the result replaces.
+  std::string replaces = {};
 
   /// For a clip, this is the length of the axis for time that the array has after its first.
   std::optional<std::int64_t> frames = std::nullopt;

@@ -151,7 +151,8 @@ std::unique_ptr<Listing> read_layout(const Layout& layout, const Request& reques
   listing->keeps_order = layout.keeps_order;
   listing->finish();
   if (listing->items.empty()) {
-    fail("found no images for {}", summary.description);
+    fail("found no images in {} when reading it with --format {}", quote(request.path.native()),
+         layout.name);
   }
   return listing;
 }

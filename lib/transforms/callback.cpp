@@ -175,7 +175,8 @@ struct TransformTraits<transforms::Callback> {
       context.added_outputs.push_back(
           {.field = {.name = BoundCallback::result_name(i), .dtype = t.results[i], .shape = {}},
            .from = Output::From::result,
-           .number = i});
+           .number = i,
+           .replaces = context.images()[0]->field->name});
       context.has_results = true;
     }
   }

@@ -170,7 +170,7 @@ TEST_F(Ring, StagedBatchesCanAllBeKeptAndDeliveredAfterTheLoaderIsGone) {
 TEST_F(Ring, RunningOutOfMemorySaysWhatToChange) {
   for (const auto& [conditions, words] :
        {std::pair(Conditions{.pinned_limit = 100}, "of pinned memory for a batch"),
-        std::pair(Conditions{.device_limit = 100}, "cuda:1 has no")}) {
+        std::pair(Conditions{.device_limit = 100}, "cuda:1 does not have")}) {
     simulate(conditions);
     Loader loader = make("cuda:1", 2);
     const auto step = [&] { receive(take(loader)); };

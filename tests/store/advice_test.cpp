@@ -12,8 +12,8 @@ TEST(Advice, KeepsTheRecordedOptionsWhenItChangesTheCodec) {
   manifest.build = {{"source", "/data/photos"},
                     {"options", {{"short_side", 256}, {"codec", "jpeg"}, {"quality", 80}}}};
   EXPECT_EQ(recode_advice("/data/my cache", manifest, Codec::zstd),
-            " For zstd, run: dlcache build /data/photos '/data/my cache' --codec zstd "
-            "--short-side 256");
+            " To rebuild it with zstd, run: dlcache build /data/photos '/data/my cache' "
+            "--codec zstd --short-side 256");
 }
 
 }  // namespace

@@ -84,6 +84,17 @@ TEST(Callbacks, MayReturnArraysInPlaceOfTheImagesAndGetASeedForEachSample) {
   }));
 }
 
+TEST(Callbacks, NameTheImageFieldIfTheirResultsDifferInShape) {
+  const Folder folder;
+  const auto growing = [](const Sample&, std::int64_t index, std::uint64_t) {
+    return Sample{{"result_0", make_array(DType::uint8, {index + 1})}};
+  };
+  const Callback step{.function = growing, .results = {DType::uint8}};
+  EXPECT_TRUE(throws<Error>(
+      "field \"image\" cannot be batched: the last transform returned the shape (1,) for sample 0",
+      [&] { loader_with(marked_cache(folder.path()), {step}, 0).peek(); }));
+}
+
 TEST(Callbacks, AreRefusedIfWhatTheyReturnDoesNotSuitTheSample) {
   const Folder folder;
   const Dataset data = marked_cache(folder.path());

@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* kMainDescription =
     "dlcache compiles an image dataset into a cache, which is a folder of decoded images and their "
-    "labels. A PyTorch training loop then reads the cache through `dlcache.DataLoader`.\n\n"
+    "labels. A PyTorch training loop then reads the cache through `dlcache.torch.DataLoader`.\n\n"
     "Run `dlcache COMMAND --help` for the options of a command. There is also `dlcache yolo "
     "ARGUMENTS`, which runs the `yolo` command of Ultralytics and makes it train from a cache.\n\n"
     "Results go to standard output, and progress and errors go to standard error. The exit status "

@@ -152,7 +152,7 @@ def _as_json(value: Any) -> Any:
     if isinstance(value, _TEXT_LIKE):
         return str(value)
     if not hasattr(value, "tolist"):
-        raise TypeError(f"dlcache cannot store a {type(value).__name__}")
+        raise TypeError(f"dlcache cannot store a value of type {type(value).__name__}")
     return value.tolist()
 
 

@@ -100,7 +100,7 @@ def test_an_exception_names_its_sample_and_spoils_only_its_own_batch(photos):
 
 
 def test_instances_that_fall_out_of_step_are_an_error(labelled):
-    with pytest.raises(ValueError, match="another number of instances"):
+    with pytest.raises(ValueError, match="a different number of instances"):
         list(make(labelled, map=lambda sample, rng: sample | {"boxes": sample["boxes"][:0]}))
 
 
@@ -193,8 +193,14 @@ def test_an_empty_list_stands_for_no_instances(labelled):
         (lambda i: {"x": None}, "'x' values that map returned: they must be numbers"),
         (lambda i: {"x": "a" if i else 1}, "'x' values that map returned"),
         (lambda i: {"boxes": 1.0}, "'boxes' values that map returned"),
-        (lambda i: {"boxes": np.zeros((1, 4)), "instance_offsets": 1}, "would have .* twice"),
-        (lambda i: {"image": np.zeros((32, 32))}, "must stay height x width x channels"),
+        (
+            lambda i: {"boxes": np.zeros((1, 4)), "instance_offsets": 1},
+            "would have two entries named",
+        ),
+        (
+            lambda i: {"image": np.zeros((32, 32))},
+            r"must have the shape \(height, width, channels\)",
+        ),
         (lambda i: {f"x{i}": 1}, "the same keys"),
     ],
 )
@@ -230,7 +236,7 @@ def test_a_batch_sampler_is_read_again_for_each_epoch(photos, function):
         ({"batch_sampler": [1, 2]}, TypeError, "sequences of integers"),
         ({"batch_sampler": [[True, False]]}, TypeError, "holds booleans"),
         ({"batch_sampler": iter([[1]])}, TypeError, "cannot be an iterator"),
-        ({"batch_sampler": [[1]], "shuffle": True}, ValueError, "leave out"),
+        ({"batch_sampler": [[1]], "shuffle": True}, ValueError, "Remove those arguments"),
         ({"map": 3}, TypeError, "map must be a function"),
     ],
 )

@@ -61,7 +61,7 @@ def test_what_it_cannot_hold_takes_zstd_and_labels_stay_raw(tmp_path):
     codecs = [field.codec for field in dlcache.Dataset(tmp_path).fields.values()]
     assert codecs == ["packed", "packed", "zstd", "zstd", "zstd", "raw"]
     with pytest.raises(
-        ValueError, match="holds only images, masks and dense fields of 8 or 16 bits"
+        ValueError, match="supports only images, masks and dense fields of 8 or 16 bits"
     ):
         fields.Image("float32", codec="packed")
 

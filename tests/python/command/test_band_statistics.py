@@ -131,7 +131,7 @@ def test_each_image_field_of_one_split_is_measured(cache):
 
 def test_what_cannot_be_measured_is_refused(cache):
     write(cache, [pixels("uint8", 2, 2, 3)], metadata={"nodata": [0, 0, 0]})
-    assert "nodata [0,0,0]" in run_json("info", cache, "--stats", status=1)["error"]
+    assert "nodata value [0,0,0]" in run_json("info", cache, "--stats", status=1)["error"]
     with dlcache.Writer(cache, {"label": dlcache.fields.Label()}) as out:
         out.add({"label": 1})
     assert "no image field" in run_json("info", cache, "--stats", status=2)["error"]

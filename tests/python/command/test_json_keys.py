@@ -1,4 +1,4 @@
-"""What `--json` and `config()` give is what docs/reference/json.md lists, and programs may rely on."""
+"""`--json` and `config()` have exactly the keys that docs/reference/json.md lists."""
 
 import re
 

@@ -245,10 +245,10 @@ ALIASES = "a0: &a0 [x, x]\n" + "".join(f"a{n + 1}: &a{n + 1} [*a{n}, *a{n}]\n" f
     ("config", "message"),
     [
         ("transform: []", 'unknown option "transform"'),
-        ("transforms: [{name: Smudge}]", 'no transform "Smudge"'),
+        ("transforms: [{name: Smudge}]", 'no transform named "Smudge"'),
         ("transforms: [{name: Resize, size: '5'}]", "size must be an integer"),
-        ("fields: [boxes]", "no image"),
-        ("", "no entries"),
+        ("fields: [boxes]", "does not include an image field"),
+        ("", "is not a loader configuration"),
         ("transforms: [", "not valid YAML"),
         ("transforms: &self [*self]", "nested too deeply"),
         pytest.param("transforms: " + "[" * 5000, "nested too deeply", id="deep"),

@@ -226,7 +226,7 @@ def test_other_data_in_the_way_is_left_alone(tmp_path, cache, scratch):
     write(tmp_path / "other", seed=1)
     before = read_files(tmp_path)
     for folder in (scratch, tmp_path / "other", cache):
-        with pytest.raises(dlcache.Error, match="was not changed"):
+        with pytest.raises(dlcache.Error, match="did not change it"):
             dlcache.stage(cache, folder)
     with pytest.raises(dlcache.Error, match="Not a directory"):
         dlcache.stage(cache, copy / "thesis.tex")

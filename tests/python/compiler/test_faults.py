@@ -304,7 +304,7 @@ def test_a_source_that_vanishes_does_not_replace_the_cache(source, cache, make, 
     options = [f"--on-error={on_error}", "--format=yolo" if make is yolo else CLASSES]
     status, report = build_while(lambda: shutil.rmtree(source), source, cache, path, 0, *options)
     assert (status, published(cache)) == (1, old)
-    assert "changed or disappeared" in report["error"]
+    assert "the source changed while it was being read" in report["error"]
 
 
 @pytest.mark.parametrize(

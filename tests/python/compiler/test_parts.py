@@ -152,7 +152,7 @@ def test_a_part_with_other_options_is_named_and_can_run_again(source, cache):
     build_parts(source, cache, 3, [0])
     error = refusal(cache)
     assert "part 0/3 does not match" in error
-    assert "--short-side is unset, not 8" in error
+    assert "--short-side is unset instead of 8" in error
     build_parts(source, cache, 3, [0], short_side=8)
     assert dlcache.merge(cache)["unused_bytes"] == 0
 
@@ -177,7 +177,7 @@ def test_parts_that_disagree_on_the_fields_are_named(source, cache, content, wor
     error = refusal(cache)
     assert "part 1/2 does not match" in error
     assert "--dtype and --channels" in error
-    assert words in error.split("The fields of 1/2 are")[1].split('"label"')[0]
+    assert words in error.split("The fields of part 1/2 are")[1].split('"label"')[0]
 
 
 def test_neighbours_that_cut_differently_are_named(source, cache):
@@ -269,7 +269,7 @@ def test_a_folder_without_parts_is_left_alone(source, cache):
     assert "no parts to merge" in refusal(cache)
     assert not cache.exists()
     assert (
-        "was not changed" in run_json("build", source, source, "--part", "0/2", status=1)["error"]
+        "did not change it" in run_json("build", source, source, "--part", "0/2", status=1)["error"]
     )
     assert read_files(source) == before
 

@@ -114,7 +114,10 @@ def test_the_images_folder_moves_along_with_the_source(tmp_path, source, cache, 
     assert 'changed "a.png": image' in run("verify", cache, f"--source={copy / name}").stdout
     succeed("build", source / name, cache, "--images", copy / "pics")
     result = run("verify", cache, f"--source={source / name}")
-    assert (result.returncode, f'--images still points to "{copy}/pics"' in result.stderr) == (0, True)
+    assert (result.returncode, f'--images still points to "{copy}/pics"' in result.stderr) == (
+        0,
+        True,
+    )
 
 
 def test_a_writers_cache_has_no_source(cache):

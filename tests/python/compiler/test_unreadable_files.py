@@ -25,7 +25,7 @@ def bad_files():
         "twelve-bit.jpg": (bytes(twelve_bit), "12"),
         "flipped.png": (png[:500] + bytes([png[500] ^ 1]) + png[501:], "PNG"),
         "enormous.png": (png_of_rows([], 100_000, 100_000, 8, 2), "100000x100000"),
-        "run-length.bmp": (bytes(run_length), "compressed"),
+        "run-length.bmp": (bytes(run_length), "compression"),
         "no-palette.bmp": (bytes(no_palette), "damaged"),
         "phone.heic": (b"\0\0\0\x18ftypheic" + bytes(20), "HEIC"),
         "web.avif": (b"\0\0\0\x1cftypavif" + bytes(20), "AVIF"),
@@ -80,7 +80,7 @@ def test_skipped_files_are_left_out_and_shown_by_info(source, cache, causes):
 
 def test_skipping_every_file_is_a_failure(source, cache):
     write_files(source, {"a.png": b""})
-    with pytest.raises(dlcache.Error, match="1 of the 1 files"):
+    with pytest.raises(dlcache.Error, match="1 of 1 file"):
         dlcache.build(source, cache, on_error="skip")
     assert not cache.exists()
 

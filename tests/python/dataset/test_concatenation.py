@@ -337,14 +337,14 @@ def tiny(path, values, classes, metadata=None):
         (
             (LABEL | MASK, "ab"),
             (LABEL | {"wide": MASK["mask"]}, "ab"),
-            r"uint8 .* in datasets\[0\], and mask of uint16",
+            r"uint8 .* in datasets\[0\], but mask of uint16",
             {"fields": ["label"]},
             1,
         ),
         (
             (LABEL | POINTS, "ab", {"flip_index": [0, 1]}),
             (LABEL | POINTS, "ab", {"flip_index": [1, 0]}),
-            "differ in the flip_index",
+            "have different flip_index",
             {"fields": ["label"]},
             1,
         ),

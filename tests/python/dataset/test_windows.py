@@ -192,8 +192,8 @@ def test_a_mask_of_another_size_is_named(tmp_path):
     [
         (lambda data: views.Windows(data, 0), "size"),
         (lambda data: views.Windows(data, 8, 0), "stride must be from 1"),
-        (lambda data: views.Windows(data, 8, fill=-1), "fill must be a value"),
-        (lambda data: views.Windows(data, 8, fill=np.nan), "fill must be a value"),
+        (lambda data: views.Windows(data, 8, fill=-1), "fill is .* outside the range"),
+        (lambda data: views.Windows(data, 8, fill=np.nan), "fill is .* outside the range"),
         (lambda data: dlcache.Loader(views.Windows(data, 8), fields=["categories"]), 'add "boxes"'),
         (lambda data: views.Windows(data, 8, fill=[1, 2]), "2 values, but the images have 5"),
         (lambda data: views.Windows(data, 8, fill={"mask": 0.5}), "one integer for a mask"),

@@ -180,7 +180,7 @@ def test_parts_that_disagree_on_nodata_are_not_merged(source, cache):
     for part in (0, 1):
         write_files(source, {f"{n}.tif": geotiff(raster(), nodata=part) for n in (0, 1)})
         dlcache.build(source, cache, part=(part, 2))
-    with pytest.raises(dlcache.Error, match="nodata value of 1/2 is 1"):
+    with pytest.raises(dlcache.Error, match="nodata value of part 1/2 is 1"):
         dlcache.merge(cache)
 
 
@@ -244,7 +244,10 @@ def test_bad_files_are_named_and_libtiff_prints_nothing(source, cache):
         "jpeg.tif": (jpeg[:-200] + b"\xff\xd9" + jpeg[-198:], "cannot be decoded"),
         "taller.tif": (with_tag(good, "ImageLength", 4000), "too few strips"),
         "wide.tif": (with_tag(good, "ImageWidth", 2**30), "declares"),
-        "tile.tif": (with_tag(plain_tiff(pixels, tile=(48, 48)), "TileLength", 2**28), "smaller tiles"),
+        "tile.tif": (
+            with_tag(plain_tiff(pixels, tile=(48, 48)), "TileLength", 2**28),
+            "smaller tiles",
+        ),
         "codec.tif": (with_tag(good, "Compression", 12345), "cannot be decoded"),
         "pages.tif": (plain_tiff(np.zeros((5, 8, 8), np.uint8)), "several pages"),
         "camera.nef": (plain_tiff(pixels, subfiletype=1), "preview"),

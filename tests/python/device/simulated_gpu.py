@@ -159,7 +159,10 @@ def test_a_gpu_that_stays_full_is_named(photos):
 
 def test_a_gpu_that_is_too_full_for_its_check_is_checked_again(photos, cuda):
     set_gpu_full(True)
-    assert "GPU memory free" in make(photos, device=SPARE_GPU).config()["upload_reason"]
+    assert (
+        "of GPU memory for dlcache's check"
+        in make(photos, device=SPARE_GPU).config()["upload_reason"]
+    )
     cuda.empty_cache = lambda: set_gpu_full(False)
     assert make(photos, device=SPARE_GPU).config()["upload"] == "native"
 

@@ -43,7 +43,7 @@ def test_it_learns_from_a_cache(stripes):
 def test_asking_it_for_a_missing_gpu_says_what_to_change(stripes):
     done = train(stripes, "cuda")
     assert done.returncode == 1
-    assert 'use device "cpu"' in done.stderr
+    assert 'use the device "cpu"' in done.stderr
 
 
 def test_the_data_loader_on_a_simulated_gpu_backend():

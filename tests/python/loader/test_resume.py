@@ -219,8 +219,8 @@ def test_a_state_that_would_give_other_batches_is_refused(photo_caches, photos):
     for other, changes, message in [
         (make(dlcache.Dataset(photo_caches["zstd"])), {}, "the cache's id was"),
         (make(photos.subset(range(1, 41)), shuffle=True), {}, "the dataset was"),
-        (make(same), {}, 'the order was "shuffle" and is now "sequential"'),
-        (make(same, 6, shuffle=True), {}, "times the ranks was 12 and is now 6"),
+        (make(same), {}, 'the sampling order was "shuffle" and is now "sequential"'),
+        (make(same, 6, shuffle=True), {}, "times the number of ranks was 12 and is now 6"),
         (first, {"version": 2}, "Upgrade dlcache"),
         (first, {"batches": -1}, "batches must be from 0"),
     ]:

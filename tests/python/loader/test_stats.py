@@ -89,7 +89,7 @@ def test_the_slowest_transform_is_named(caches):
     assert passes.keys() == {"geometry", "GaussianBlur", "RandomEqualize"}
     assert max(passes, key=passes.get) == "GaussianBlur"
     assert stats["bottleneck"] == "transforms"
-    assert "led by GaussianBlur" in stats["verdict"]
+    assert "largest cost is GaussianBlur" in stats["verdict"]
 
 
 def test_time_before_a_warp_is_counted_under_its_transform(caches):

@@ -1,4 +1,4 @@
-"""The manual's examples run as they are written, and its links lead somewhere.
+"""The manual's examples run as they are written. `make docs` checks its links.
 
 Those that install or build are run by tests/install, and the trainers' are checked by
 tests/integrations/support/trainer_pages.py.
@@ -97,19 +97,3 @@ def test_the_examples_of_a_page_run_in_their_order(page, tmp_path, monkeypatch):
             torch.distributed.destroy_process_group()
     for loader in (value for value in names.values() if isinstance(value, dlcache.Loader)):
         assert len(loader.peek()) > 0
-
-
-def anchors(page):
-    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
-    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
-
-
-def test_every_link_leads_to_a_file_and_its_heading():
-    broken = []
-    for page in [*PAGES, *ROOT.glob("docs/trainers/*.md"), ROOT / "formats/README.md"]:
-        prose = re.sub(r"```.*?```", "", page.read_text(), flags=re.DOTALL)
-        for file, anchor in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose):
-            target = page.parent / file if file else page
-            if not target.exists() or (anchor and anchor not in anchors(target)):
-                broken.append(f"{page.name}: {file}#{anchor}")
-    assert broken == []

@@ -291,7 +291,7 @@ def test_statistics_name_the_python_step_that_costs_most(few):
     list(loader)
     seconds = loader.stats()["seconds"]["transforms"]
     assert seconds["laborious (Python)"] > seconds["edges (Python)"] > 0
-    assert "led by laborious (Python)" in loader.stats()["verdict"]
+    assert "largest cost is laborious (Python)" in loader.stats()["verdict"]
 
 
 def test_images_of_any_size_and_depth_pass_through(tmp_path):

@@ -186,12 +186,12 @@ def test_a_crop_may_aim_at_hidden_points_of_every_field(tmp_path, visible_only, 
         ({"style": "cones"}, "style must be one of"),
         ({"stride": 0}, "stride"),
         ({"radius": 0}, "radius"),
-        ({"style": "limbs"}, "needs limbs"),
-        ({"limbs": [(0, 1)]}, "no other takes them"),
-        ({"style": "dekr", "vector_scale": 1}, "are for the styles"),
+        ({"style": "limbs"}, "requires `limbs`"),
+        ({"limbs": [(0, 1)]}, "the other styles do not accept it"),
+        ({"style": "dekr", "vector_scale": 1}, "need the style"),
         ({"style": "limbs", "limbs": [(0, 3)]}, "are numbered from 0 to 2"),
         ({"keypoints": "boxes"}, "must be a loaded keypoints field"),
-        ({"style": "dekr", "keypoints": "unique"}, "needs instances"),
+        ({"style": "dekr", "keypoints": "unique"}, "needs per-instance keypoints"),
         ({"identities": "identities"}, "PadInstances must also come earlier"),
     ],
 )
@@ -201,7 +201,7 @@ def test_wrong_parameters_are_refused(data, options, words):
 
 
 def test_two_sets_of_maps_need_two_names(data):
-    with pytest.raises(ValueError, match=r"heatmaps.* twice"):
+    with pytest.raises(ValueError, match='two entries named "heatmaps"'):
         dlcache.Loader(data, transforms=[T.RenderKeypoints(), T.RenderKeypoints("plateau")])
 
 

@@ -186,9 +186,9 @@ def test_numbers_in_quotes_and_a_byte_order_mark_are_read(source, cache):
     ("annotation", "cause"),
     [
         ({"bbox": [250, 20, 30, 40]}, "wholly outside"),
-        ({"bbox": [100, 20, 600, 400]}, "more than a whole image outside"),
-        ({"segmentation": [[1, 2, 900, 2, 9, 8]]}, "the polygon reaches"),
-        ({"bbox": [1, 2, math.nan, 4]}, "`bbox` needs a number, not NaN"),
+        ({"bbox": [100, 20, 600, 400]}, "more than a whole image's size outside"),
+        ({"segmentation": [[1, 2, 900, 2, 9, 8]]}, "the polygon extends"),
+        ({"bbox": [1, 2, math.nan, 4]}, "`bbox` must contain a number, not NaN"),
         ({"segmentation": [[1, 2, 3, 4, 5, -math.inf]]}, "not NaN or Infinity"),
         ({"keypoints": [math.nan, 2, 2]}, "not NaN"),
         ({"category_id": math.nan}, "not NaN"),
@@ -217,7 +217,7 @@ def test_a_bad_annotation_is_named_by_its_id_and_can_be_skipped(source, cache, a
 
 BAD_FILES = {
     "line 2": '{"images": [],\n"annotations": [Nan]}',
-    "`width` needs a number, not NaN": document(width=math.nan),
+    "`width` must contain a number, not NaN": document(width=math.nan),
     "nested more than 64": '{"info": ' + "[" * 100_000,
     "contains a list": "[{}]",
     "has no `categories`": document(categories=[]),

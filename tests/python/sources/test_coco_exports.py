@@ -116,7 +116,7 @@ def test_panoptic_is_refused_by_name_and_its_boxes_are_read_only_when_asked(sour
     write(source, {"pan.json": panoptic("a.jpg"), "images/a.jpg": None, "pan/a.png": MASK})
     assert "is in the COCO panoptic" in refusal(source, cache)
     assert lefts(follow(source / "pan.json", cache)[-1]) == {"images/a.jpg": [7]}
-    assert "are not stored" in notices(compiled(source, cache, format="coco", overwrite=True)[0])
+    assert "not their masks" in notices(compiled(source, cache, format="coco", overwrite=True)[0])
 
 
 def test_classes_of_whole_images_are_refused_by_name(source, cache):

@@ -162,7 +162,7 @@ def test_a_target_that_is_not_a_cache_is_refused_and_untouched(tmp_path, source,
 
 @pytest.mark.parametrize(
     ("name", "cause"),
-    [("absent", "No such file"), ("notes.txt", "not a folder"), ("", "no images")],
+    [("absent", "No such file"), ("notes.txt", "SOURCE must be a folder"), ("", "no images")],
 )
 def test_a_source_without_images_is_named(source, cache, name, cause):
     write_files(source, {"notes.txt": b"text"})

@@ -148,7 +148,7 @@ def test_every_odd_frame_and_mask_is_named(source, cache):
     files |= {"masks/a/2.png": mask(2, (5, 5)), "images/b/0.png": FRAME}
     files |= {"images/a/3.png": encode(noise(20, 10)), "masks/a/3.png": mask(3, (20, 10))}
     error = refusal(write(source, files), cache, format="frames")
-    assert "4 of the 6 files" in error
+    assert "4 of 6 files" in error
     assert f'"images/a/1.png": it has no mask in "{source}/masks/a"' in error
     assert 'masks/a/2.png": it is 5x5, but its image is 13x9' in error
     assert (
@@ -207,7 +207,7 @@ def test_parts_cut_sequences_where_one_build_does(tmp_path, source, cache, count
 
 def test_a_part_compares_sizes_with_frames_before_it(source, cache):
     write(source, frames("a/{}.png") | frames("a/{}.png", range(3, 6), encode(noise(5, 5))))
-    assert "3 of the 3 files" in refusal(source, cache, format="frames", part=(1, 2))
+    assert "3 of 3 files" in refusal(source, cache, format="frames", part=(1, 2))
 
 
 def test_real_frames_and_masks_equal_pillows(cache):

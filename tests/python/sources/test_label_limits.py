@@ -53,7 +53,7 @@ PAST_A_LIMIT = {
     'a.xml" has more than 4000000 tags': lambda: voc("<a>" * 2 * 10**7),
     'a.xml", line 1: it is nested more than 64': lambda: voc("<a>" * 10**5 + "</a>" * 10**5),
     'a.xml", line 1: it declares XML entities': entities,
-    "a mask can have 4194304 runs": lambda: cvat(cvat_mask(5 * 10**6)),
+    "a mask can have at most 4194304 runs": lambda: cvat(cvat_mask(5 * 10**6)),
     "line 1: an image can have at most": lambda: cvat('<skeleton label="a"/>' * 200_001),
 }
 

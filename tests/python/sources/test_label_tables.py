@@ -85,7 +85,7 @@ def test_a_table_for_each_split_is_read_from_their_folder(source, cache):
         ("path,label\na.png,dog".encode("utf-16"), "UTF-16"),
         ('path,label\na.png,"dog\n', "line 2: a quotation mark"),
         ("path,class,category\na.png,dog,pet", "could be the label"),
-        ("filename,class,xmin,ymin\na.png,dog,1,2", "has boxes"),
+        ("filename,class,xmin,ymin\na.png,dog,1,2", "contains boxes"),
         ("one,two,three\na.png,dog,1", "could be the label"),
         ("path,label\na.png" + "," * 70_000, "more than 65536 cells"),
     ],

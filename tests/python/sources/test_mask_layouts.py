@@ -137,7 +137,7 @@ def test_a_split_without_masks_is_left_out_and_said(source, cache, image, mask):
 def test_two_splits_never_share_masks_by_name(source, cache):
     expected = write_pairs(source, pairs("train/{n}.jpg", "masks/{n}.png"))
     write(source, photos(*pairs("test/{n}.jpg", "")))
-    assert "several sets of images" in refusal(source, cache)
+    assert "unclear which set of images" in refusal(source, cache)
     by_name = {key.removeprefix("train/"): top for key, top in expected.items()}
     assert [tops(found) for found in follow(source, cache)] == [by_name] * 2
 
@@ -162,7 +162,7 @@ def test_each_set_of_masks_that_could_be_meant_gets_a_command(source, cache, ima
     for value, mask in [(1, first), (2, second)]:
         names = pairs(image, mask, splits=("train", "test"))
         write(source, photos(*names) | dict.fromkeys(names.values(), saved(shape(value))))
-    assert "several sets of masks" in refusal(source, cache)
+    assert "unclear which set of masks" in refusal(source, cache)
     results = follow(source, cache)
     assert [len(found) for found in results] == [6, 6]
     assert sorted(map(values_in, results), key=min) == [{1}, {2}]

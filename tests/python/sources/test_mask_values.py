@@ -158,7 +158,7 @@ def test_each_of_two_colour_tables_gets_a_command(source, cache):
 
 def test_a_colour_that_the_table_lacks_is_named(source, cache):
     dataset(source, painted(shape(), [BLACK, RED]), **{"labelmap.txt": "sky:0,0,0::"})
-    assert "the colour 255, 0, 0 at x 10" in refusal(source, cache)
+    assert "the colour (255, 0, 0) at x=10" in refusal(source, cache)
     assert_values(*follow(source, cache), 1)
 
 
@@ -184,4 +184,4 @@ def test_a_list_that_does_not_reach_the_values_names_nothing(source, cache):
 
 def test_lists_that_name_one_value_differently_are_refused(source, cache):
     lists = {"codes.txt": "sky\ncar", "masks/class_names.txt": "sky\nbus"}
-    assert 'is "bus" here, but "car" in' in refusal(dataset(source, ONE_BIT, **lists), cache)
+    assert 'named "bus" here, but "car" in' in refusal(dataset(source, ONE_BIT, **lists), cache)

@@ -54,7 +54,7 @@ def test_a_colour_coded_mask_needs_a_table(tmp_path, source, cache, table):
     report, data = compiled(source, cache, mask_colors=tmp_path / "colors.csv")
     assert np.array_equal(data[A]["mask"], VALUES)
     assert report["classes"] == ["sky", "road", "car"]
-    assert "value 0 in 1, value 1 in 1, value 2 in 1" in run("info", cache).stdout
+    assert "value 0 in 1 mask, value 1 in 1 mask, value 2 in 1 mask" in run("info", cache).stdout
 
 
 @pytest.mark.parametrize("row", ["total,1,2,3", "bird,128,128,255"])
@@ -67,7 +67,7 @@ def test_a_class_may_be_called_total_or_have_the_sum_of_the_colours(source, cach
 @pytest.mark.parametrize(
     ("rows", "cause"),
     [
-        ("sky,0,0,0\nroad,128,0,0", "the colour 0, 128, 255 at x"),
+        ("sky,0,0,0\nroad,128,0,0", "the colour (0, 128, 255) at x"),
         ("sky,0,0,0\nroad,0,0,0", "line 3: an earlier class has the same colour"),
         (
             "sky,0,0,0\nroad,128,0,0\ncar,0,128,255\nTotal,128,128,255",
@@ -130,7 +130,7 @@ BAD_MASKS = {
     "it is 13x9": encode(noise(mode="L")),
     "must be a PNG": encode(Image.fromarray(VALUES), "JPEG"),
     "truncated": GRAY[:200],
-    "transparency": encode(Image.fromarray(np.dstack([VALUES * 0, VALUES]))),
+    "alpha channel": encode(Image.fromarray(np.dstack([VALUES * 0, VALUES]))),
 }
 
 

@@ -19,7 +19,7 @@ def drawings(form, value=255, first=0):
 )
 def test_an_input_and_its_target_in_one_folder_are_refused(source, cache, forms):
     write(source, photos(*(form.format(n) for form in forms for n in range(12))))
-    assert "has a counterpart in" in refusal(source, cache)
+    assert "the images come in pairs" in refusal(source, cache)
     assert len(follow(source, cache)[0]) == 24
 
 

@@ -120,7 +120,7 @@ def test_depth_maps_of_two_dtypes_are_refused(source, cache):
     write(source, rooms() | {"depth/2.png": saved(shape())})
     message = refusal(source, cache, depth="depth", on_error="skip")
     assert 'depth/0.png" has 1 channel of uint16' in message
-    assert 'depth/2.png" has 1 of uint8' in message
+    assert 'depth/2.png" has 1 channel of uint8' in message
 
 
 def test_the_depth_map_of_a_scene_is_read_in_pieces_and_reused(source, cache):
@@ -171,7 +171,7 @@ def test_a_cache_has_one_scale(source, cache):
     write(source, zooms(2, count=2) | {"HR/1.png": photo(1, 3)})
     message = refusal(source, cache, targets="HR", on_error="skip")
     assert 'HR/0.png" has a scale of 2 relative to its image' in message
-    assert 'HR/1.png" is 3 times' in message
+    assert 'HR/1.png" has a scale of 3' in message
 
 
 def test_parts_of_two_scales_are_not_merged(source, cache):

@@ -383,7 +383,7 @@ def test_bad_samples_are_all_named_and_can_be_skipped(cache):
         }.get(i, lambda: (picture(i), i))()
 
     with pytest.raises(
-        dlcache.Error, match=r'(?s)4 of the 40 samples.*ZeroDivisionError.*on_error="skip"\)'
+        dlcache.Error, match=r'(?s)4 of 40 samples.*ZeroDivisionError.*on_error="skip"\)'
     ):
         build(Computed(make), cache)
     report = build(Computed(make), cache, on_error="skip")
@@ -403,7 +403,7 @@ def test_a_dataset_that_always_fails_shows_its_traceback(cache):
     "end", [lambda: os.kill(os.getpid(), signal.SIGKILL), lambda: bytes(1 << 60)]
 )
 def test_a_worker_that_dies_or_lacks_memory_is_never_skipped(cache, end):
-    with pytest.raises(dlcache.Error, match=r"without an answer|MemoryError"):
+    with pytest.raises(dlcache.Error, match=r"exited unexpectedly|MemoryError"):
         build(Computed(lambda i: end() if i == 30 else picture(i)), cache, on_error="skip")
     assert not (cache / "manifest.json").exists()
 
@@ -497,7 +497,7 @@ def test_a_dry_run_estimates_a_dataset(cache):
 
 def test_another_datasets_cache_is_not_replaced_unasked(folder, cache):
     build(ImageFolder(folder), cache)
-    with pytest.raises(dlcache.Error, match=r"left untouched.*overwrite=True\)"):
+    with pytest.raises(dlcache.Error, match=r"was not changed.*overwrite=True\)"):
         build([picture(0)], cache)
     assert run_json("verify", cache)["samples"] == 6
     assert "build it again from Python" in run("verify", cache, "--source").stderr
@@ -509,11 +509,11 @@ def test_what_cannot_be_a_source_is_refused_by_name(folder, cache):
     for source, options, cause in [
         (torch.utils.data.DataLoader(Stream()), {}, "yields batches"),
         (7, {}, "must be a path"),
-        ([(picture(0), object())], {}, "cannot store a object"),
+        ([(picture(0), object())], {}, "cannot store a value of type object"),
         (iter([picture(0)]), {"part": (0, 2)}, "number of samples"),
         ([picture(0)], {"fps": 2}, "applies only to --format video"),
         (folder, {"classes": ["a"]}, "the source is a path"),
-        (augmented, {}, "has RandomCrop"),
+        (augmented, {}, "includes RandomCrop"),
     ]:
         with pytest.raises((TypeError, ValueError, dlcache.Error), match=cause):
             build(source, cache, **options)

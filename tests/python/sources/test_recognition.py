@@ -61,7 +61,7 @@ def test_the_format_reads_a_file_of_any_name(source, cache):
 
 @pytest.mark.parametrize("option", [{"mask_colors": "auto"}, {"mask_threshold": 128}])
 def test_an_option_of_another_layout_is_wrong_usage(source, cache, option):
-    with pytest.raises(ValueError, match="read as yolo"):
+    with pytest.raises(ValueError, match="read as --format yolo"):
         dlcache.build(write(source, YOLO | {"data.yaml": YAML}), cache, **option)
 
 

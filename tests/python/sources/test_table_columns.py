@@ -89,7 +89,7 @@ def test_fractions_are_a_real_valued_target(source, cache):
     report, data = compiled(table(source, "image,score", ["0.25", "10", "", "-1.5"]), cache)
     np.testing.assert_array_equal(values(data), [0.25, 10, np.nan, -1.5])
     assert dlcache.Dataset(cache).metadata["label_names"] == ["score"]
-    assert "stored the label NaN for 1 image" in notices(report)
+    assert "stored the label NaN for 1 unlabelled image" in notices(report)
 
 
 def test_several_columns_of_fractions_are_one_target(source, cache):
@@ -204,10 +204,10 @@ def test_a_table_without_labels_can_be_compiled_without_them(source, cache):
 @pytest.mark.parametrize(
     ("header", "cell", "cause"),
     [
-        ("filename,class,x,y,w,h", "cat,5,6,30,40", "has boxes"),
-        ("image_id,bbox", '"[1.0, 2.0, 30.0, 40.0]"', "has boxes"),
-        ("ImageId,PredictionString", "cat 1 2 30 40", "has boxes"),
-        ("ImageId,EncodedPixels", "1 3 10 5", "has run-length masks"),
+        ("filename,class,x,y,w,h", "cat,5,6,30,40", "contains boxes"),
+        ("image_id,bbox", '"[1.0, 2.0, 30.0, 40.0]"', "contains boxes"),
+        ("ImageId,PredictionString", "cat 1 2 30 40", "contains boxes"),
+        ("ImageId,EncodedPixels", "1 3 10 5", "contains run-length masks"),
     ],
 )
 def test_boxes_and_masks_in_a_table_never_become_classes(source, cache, header, cell, cause):

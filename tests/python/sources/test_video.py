@@ -141,4 +141,4 @@ def test_parts_start_within_a_video(tmp_path, cache):
 def test_a_split_beside_another_folder_is_no_class(source, cache):
     for name in ("train/cat/a.mp4", "train/dog/a.mp4", "unlabeled/x/a.mp4"):
         write_video(source / name, 2)
-    assert "named like splits" in refusal(source, cache)
+    assert "look like splits" in refusal(source, cache)

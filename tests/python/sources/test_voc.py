@@ -244,7 +244,7 @@ def test_roboflows_polygons_are_kept_and_an_overhang_is_clipped(source, cache):
     assert_near(data["valid/a.png"]["boxes"], [[10, 20, 40, 100]])
     assert changes(report) == {"boxes_clipped": 1}
     write(source, {"valid/a.xml": xml.replace("<y3>130</y3>", "")})
-    assert "lacks <y3>" in refusal(source, cache)
+    assert "<y3> is missing" in refusal(source, cache)
 
 
 def test_a_stray_file_in_class_folders_does_not_leave_the_other_images_out(source, cache):

@@ -96,7 +96,7 @@ def test_what_is_clipped_or_left_out_is_counted(source, cache):
     expected = {"boxes_clipped": 1, "repeated_rows_left_out": 1, "empty_boxes_left_out": 1}
     assert changes(report) == expected
     shown = run("info", cache).stdout
-    assert f'boxes clipped: 1, first in "{A}"' in shown
+    assert f'clipped 1 box to the image, first in "{A}"' in shown
     assert 'instances 2; 0 images have none\nby class  "cat" 1, "dog" 1\n' in shown
 
 
@@ -144,7 +144,7 @@ def test_every_form_of_the_yaml_file_finds_the_images(source, cache, yaml):
 
 def test_a_download_script_is_never_run(tmp_path, source, cache):
     yaml = YAML + f"val: absent\ndownload: touch {tmp_path / 'ran'}"
-    assert 'names "absent"' in notices(compiled(yolo(source, yaml=yaml), cache)[0])
+    assert 'points to "absent"' in notices(compiled(yolo(source, yaml=yaml), cache)[0])
     assert not (tmp_path / "ran").exists()
 
 

@@ -238,7 +238,7 @@ def test_a_yaml_file_that_is_given_adds_no_split_but_tells_of_it(source, cache):
         0
     ]
     assert report["splits"] == ONE
-    assert 'does not name: "images/val/a.png"' in notices(report)
+    assert 'does not list: "images/val/a.png"' in notices(report)
 
 
 @pytest.mark.parametrize(("images", "name"), [("photos", "a.png"), ("photos/{}_rgb", "a_rgb.png")])

@@ -66,9 +66,9 @@ def test_one_channel_needs_no_axis_of_its_own(cache):
 @pytest.mark.parametrize(
     ("options", "words"),
     [
-        ({"dtype": "uint8", "codec": "jpeg"}, "the jpeg codec holds only"),
+        ({"dtype": "uint8", "codec": "jpeg"}, "the jpeg codec supports only"),
         ({"codec": "packed"}, "Use the zstd codec"),
-        ({"dtype": "int32"}, "dense fields are uint8, uint16, int16 or float32"),
+        ({"dtype": "int32"}, "dense fields must be uint8, uint16, int16 or float32"),
         ({"channels": 0}, "dense fields must have 1 to 65535 channels"),
     ],
 )

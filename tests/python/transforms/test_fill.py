@@ -139,8 +139,8 @@ def test_a_configuration_keeps_an_unset_mask_fill_unset(data):
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"fill": {"mask": 255}}, "the key 'mask'"),
-        ({"fill": {tv_tensors.Video: 1}}, "the key .*Video"),
+        ({"fill": {"mask": 255}}, "unsupported key 'mask'"),
+        ({"fill": {tv_tensors.Video: 1}}, "unsupported key .*Video"),
         ({"fill": {Mask: 0.5}}, "masks must be one integer"),
         ({"fill": {Mask: (1, 2, 3)}}, "masks must be one integer"),
         ({"fill": {Image: 0, "others": 0.5}}, "must be one integer"),

@@ -145,7 +145,7 @@ def test_select_instance_gives_a_sample_for_each_instance(data):
     assert [sample["categories"].tolist() for sample in samples] == [[170], [160], [110]]
     with pytest.raises(dlcache.Error, match="instance 2, because the sample has 2"):
         one(data, T.SelectInstance([2]))
-    with pytest.raises(dlcache.Error, match="only 1 samples"):
+    with pytest.raises(dlcache.Error, match="it has only 1"):
         list(transformed(data, [T.SelectInstance([0])]))
 
 

@@ -183,7 +183,7 @@ def test_a_batch_has_the_memory_format_asked_for(photos, memory_format):
         (lambda: T.Resize(0), ValueError, "Resize: size must be from 1"),
         (lambda: T.Resize(2.5), TypeError, "Resize: size must be an integer"),
         (lambda: T.Resize(9, "cubic"), ValueError, 'interpolation must be one of.*"cubic"'),
-        (lambda: T.CenterCrop((1, 2, 3)), ValueError, "height and width"),
+        (lambda: T.CenterCrop((1, 2, 3)), ValueError, r"\(height, width\) pair"),
         (lambda: T.RandomResizedCrop(9, scale=(1, 0.5)), ValueError, r"scale must be a \(min, max"),
         (lambda: T.RandomHorizontalFlip(50), ValueError, "p must be from 0 to 1"),
         (lambda: T.ToDtype("int32"), ValueError, "float32, float16 or bfloat16"),
@@ -201,7 +201,7 @@ def test_a_wrong_parameter_is_refused_at_once(make, error, message):
     [
         ([T.Normalize(MEAN, STD)], "Put ToDtype"),
         ([T.ToDtype("float32"), T.Normalize((0, 1), 1)], "2 values.*3 channels"),
-        ([T.RandomCrop(9, 1, fill=300)], "fill must be"),
+        ([T.RandomCrop(9, 1, fill=300)], "fill is 300, which is outside the range"),
         ([T.ToDtype("bfloat16")], "NumPy has no bfloat16"),
     ],
 )
