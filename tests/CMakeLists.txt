@@ -6,6 +6,7 @@ if(DLCACHE_COMPILER)
   target_link_libraries(dlcache_tests PRIVATE dlcache_compiler)
 endif()
 target_include_directories(dlcache_tests PRIVATE .)
+target_compile_definitions(dlcache_tests PRIVATE DLCACHE_FORMATS="${PROJECT_SOURCE_DIR}/formats")
 # The code under test is optimised as usual. The tests themselves only need to compile quickly.
 target_compile_options(dlcache_tests PRIVATE -O1)
 target_link_libraries(dlcache_tests PRIVATE
