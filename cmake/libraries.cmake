@@ -74,7 +74,8 @@ if(DLCACHE_COMPILER)
   dlcache_find_library(opencv_imgproc opencv2/imgproc.hpp libopencv-imgproc-dev libopencv opencv4 opencv5)
 endif()
 if(SKBUILD)
-  dlcache_find_package(Python python3-dev python 3.10 COMPONENTS Interpreter Development.Module)
+  dlcache_find_package(Python python3-dev python 3.10
+    COMPONENTS Interpreter Development.Module ${SKBUILD_SABI_COMPONENT})
 endif()
 if(DLCACHE_DEVELOPER)
   dlcache_find_package(GTest libgtest-dev gtest)
@@ -89,6 +90,11 @@ target_link_libraries(dlcache_highway INTERFACE PkgConfig::libhwy)
 target_compile_definitions(dlcache_highway INTERFACE
   HWY_BROKEN_EMU128=0
   "HWY_DISABLED_TARGETS=((HWY_AVX2-1)|HWY_SSSE3|HWY_SVE2_128|HWY_SVE_256|HWY_SVE2|HWY_SVE|HWY_RVV)")
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  # Every aarch64 processor has NEON, so this turns Highway's run-time choice off. With it on, GCC
+  # compiles the kernels for NEON with AES, and then cannot inline their vectors into std::array.
+  target_compile_definitions(dlcache_highway INTERFACE TOOLCHAIN_MISS_SYS_AUXV_H)
+endif()
 
 # Only some builds of xxHash choose their instruction set at run time.
 include(CheckCXXSymbolExists)
@@ -99,17 +105,6 @@ unset(CMAKE_REQUIRED_LIBRARIES)
 if(DLCACHE_COMPILER)
   pkg_check_modules(libwebp REQUIRED QUIET IMPORTED_TARGET libwebp)
   add_library(dlcache_opencv INTERFACE)
-  if(DLCACHE_STATIC_OPENCV)
-    # Debian's shared OpenCV needs X11, which a wheel may not carry and servers often lack. The
-    # archive needs only one function from there, to start OpenGL, which dlcache never does.
-    find_library(OPENCV_IMGPROC_ARCHIVE libopencv_imgproc.a REQUIRED)
-    find_library(OPENCV_CORE_ARCHIVE libopencv_core.a REQUIRED)
-    target_include_directories(dlcache_opencv SYSTEM INTERFACE ${opencv_imgproc_INCLUDE_DIR})
-    target_link_libraries(dlcache_opencv INTERFACE
-      ${OPENCV_IMGPROC_ARCHIVE} ${OPENCV_CORE_ARCHIVE} -l:liblapack.so.3 -l:libblas.so.3 tbb z)
-    target_link_options(dlcache_opencv INTERFACE LINKER:--gc-sections,--defsym=glXGetProcAddressARB=0)
-  else()
-    find_library(OPENCV_CORE opencv_core REQUIRED)
-    target_link_libraries(dlcache_opencv INTERFACE system::opencv_imgproc ${OPENCV_CORE})
-  endif()
+  find_library(OPENCV_CORE opencv_core REQUIRED)
+  target_link_libraries(dlcache_opencv INTERFACE system::opencv_imgproc ${OPENCV_CORE})
 endif()

@@ -1,14 +1,29 @@
 import pathlib
 import shutil
 
-from installing import UV, attempt, compile_and_train, run, with_pip
+from installing import (
+    EXTRAS,
+    LOADED_WITH_EXTRAS,
+    UV,
+    attempt,
+    compile_and_train,
+    conda_environment,
+    run,
+    run_script,
+    with_pip,
+    with_wheel,
+)
 
 
-def test_pip_installs_from_git(tmp_path, photos, clone):
+def test_pip_installs_from_git_with_the_extras_and_it_matches_a_wheel(tmp_path, photos, clone, s3):
     programs = with_pip(tmp_path)
-    run(programs / "pip", "install", f"git+{clone.as_uri()}")
+    run(programs / "pip", "install", "--no-compile", f"dlcache[{EXTRAS}] @ git+{clone.as_uri()}")
     shutil.rmtree(clone)
     assert compile_and_train(programs, photos, tmp_path) > 0.95
+    assert run_script(programs, "extras.py", tmp_path, photos, s3) == LOADED_WITH_EXTRAS
+    wheel = with_wheel(tmp_path / "wheel", "3.12")
+    expected = run_script(programs, "digests.py", tmp_path, photos)
+    assert run_script(wheel, "digests.py", tmp_path / "wheel", photos) == expected
 
 
 def test_pip_installs_the_source_distribution(tmp_path, photos, clone):
@@ -39,14 +54,12 @@ def test_missing_libraries_are_named_by_their_packages_in_one_message(tmp_path, 
     assert "conda install -c conda-forge libhwy libexif\n" in done.stdout
 
 
-def test_the_conda_environment_builds_and_passes_the_tests(tmp_path, photos, clone):
-    conda = shutil.which("micromamba")
-    assert conda, "this needs micromamba on the PATH"
-    prefix = tmp_path / "conda"
-    run(conda, "create", "--yes", "--prefix", prefix, "--file", clone / "environment.yml")
-    run(conda, "run", "--prefix", prefix, "make", "test", "APT=no", cwd=clone)
-    (command,) = clone.glob(".venv/lib/*/site-packages/dlcache/bin/dlcache")
-    assert str(prefix / "lib/libopencv_core") in run("ldd", command)
-    assert compile_and_train(clone / ".venv/bin", photos, tmp_path, "torch", "cv2") > 0.95
+def test_pip_installs_a_checkout_in_the_conda_environment(tmp_path, photos, clone):
+    prefix = conda_environment(tmp_path / "conda", "--file", clone / "environment.yml")
+    run("micromamba", "run", "--prefix", prefix, "pip", "install", clone)
     shutil.rmtree(clone)
+    (command,) = prefix.glob("lib/python3.12/site-packages/dlcache/bin/dlcache")
+    assert str(prefix / "lib/libopencv_core") in run("ldd", command)
+    run(UV, "pip", "install", "--python", prefix, "torch", "opencv-python-headless")
+    assert compile_and_train(prefix / "bin", photos, tmp_path, "torch", "cv2") > 0.95
     shutil.rmtree(prefix)
