@@ -26,10 +26,12 @@ from benchmarks.workloads import (
     recipes,
     rows,
     scale,
+    scene,
     shards,
     steady,
     ultralytics,
     windows,
+    writing,
 )
 from benchmarks.workloads.modes import first_epoch
 
@@ -54,6 +56,8 @@ WORKLOADS: dict[str, Workload] = {
     "containers": containers.WORKLOAD,
     "container_scale": containers.SCALE,
     "annotations": annotations.WORKLOAD,
+    "scene": scene.WORKLOAD,
+    "writing": writing.WORKLOAD,
     "steady": steady.WORKLOAD,
     "rastervision": rastervision.WORKLOAD,
     "ultralytics": ultralytics.WORKLOAD,
@@ -81,6 +85,11 @@ def parse_arguments() -> argparse.Namespace:
     return arguments
 
 
+def save(results: dict[str, Any], path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(json.dumps(results, indent=1) + "\n")
+
+
 def main() -> None:
     arguments = parse_arguments()
     # Every contender inherits these cores, and has no others.
@@ -94,6 +103,7 @@ def main() -> None:
         "seconds": arguments.seconds,
         "workloads": {},
     }
+    output = arguments.work / "results.json"
     for name in arguments.workload or WORKLOADS:
         workload = WORKLOADS[name]
         data = workload.find(arguments.data.resolve())
@@ -118,9 +128,8 @@ def main() -> None:
         }
         print(f"\n## {name}\n\n{workload.description}\nInput: {data}\n")
         print(report.contender_table(measured), report.target_table(verdicts), sep="\n\n")
-    output = arguments.work / "results.json"
-    output.parent.mkdir(parents=True, exist_ok=True)
-    output.write_text(json.dumps(results, indent=1) + "\n")
+        save(results, output)  # A full run takes hours, so an interrupted one keeps what it has.
+    save(results, output)
     chart.draw(results, arguments.work / "speed.png")
     print(f"\nEvery run is in {output}, and the chart beside it")
 

@@ -2,15 +2,13 @@
 
 import functools
 import json
-import os
-import subprocess
-import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
 
 from benchmarks.workload import Contender, Context, Measures, Target, Workload, made
+from benchmarks.workloads import scale
 
 JSON_BYTES = 500_000_000
 WIDTH, HEIGHT = 64, 48
@@ -66,18 +64,13 @@ def build(context: Context, shape: str) -> Measures:
 
     with TemporaryDirectory(dir=context.work) as cache:
         options = ["--long-side", "8", "--jobs", str(context.threads), "--quiet", "--json"]
-        command = [str(EXECUTABLE), "build", str(context.work / shape), cache, *options]
-        start = time.perf_counter()
-        with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-            assert process.stdout is not None
-            report = json.load(process.stdout)
-            usage = os.wait4(process.pid, 0)[2]
-        seconds = time.perf_counter() - start
+        done = scale.run(EXECUTABLE, "build", context.work / shape, cache, *options)
+    report = json.loads(done.output)
     return {
-        "rate": report["samples"] / seconds,
-        "seconds": seconds,
+        "rate": report["samples"] / done.seconds,
+        "seconds": done.seconds,
         "instances": report["build"]["counts"]["instances"],
-        "peak_rss_mb": usage.ru_maxrss * 1024 / 1e6,
+        "peak_rss_mb": done.peak_rss_mb,
     }
 
 
