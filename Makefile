@@ -77,13 +77,15 @@ test-sanitizers-quick: develop
 	$(NATIVE)/tests/quick_thread --gtest_brief=1
 
 # Cross-compiles the runtime, and runs its tests under qemu-user. ARGS takes GoogleTest's options.
+# Two tests need MADV_POPULATE_READ, which qemu-user accepts and ignores.
 # Grace has Neoverse V2 cores, but N1 is the only Neoverse in Debian 12's QEMU.
 test-aarch64: $(ARM)/sysroot.unpacked
 	@$(APT_INSTALL) requirements/debian-aarch64.txt
 	cmake -S . -B $(ARM)/native -G Ninja --toolchain cmake/aarch64.cmake \
 	  -DCMAKE_SYSROOT="$(CURDIR)/$(ARM)/sysroot" -DDLCACHE_COMPILER=OFF -DDLCACHE_CUDA=OFF -DDLCACHE_DEVELOPER=ON
 	cmake --build $(ARM)/native --target dlcache_tests
-	qemu-aarch64 -cpu neoverse-n1 -L $(ARM)/sysroot $(ARM)/native/tests/dlcache_tests $(ARGS)
+	qemu-aarch64 -cpu neoverse-n1 -L $(ARM)/sysroot $(ARM)/native/tests/dlcache_tests --gtest_brief=1 \
+	  --gtest_filter='-*.OfTheStorageUnderABlock*:*.ReportsAFileThatWasCutShort*' $(ARGS)
 
 # Each input is written to a file, which is far quicker in memory.
 fuzz: build/address/build.ninja
@@ -212,7 +214,7 @@ $(WHEEL)/sources.installed: requirements/wheel-sources.txt | $(WHEEL)/tools.inst
 	@touch $@
 
 $(WHEEL)/libraries.installed: cmake/wheel/CMakeLists.txt $(WHEEL)/tools.installed $(WHEEL)/sources.installed
-	@echo "Compiling OpenCV, which takes about ten minutes on two cores"
+	@echo "Compiling OpenCV, which takes several minutes on two cores"
 	$(WHEEL_TOOLS) cmake -S cmake/wheel -B $(WHEEL)/libraries -G Ninja -DSOURCES="$(CURDIR)/$(WHEEL)/sources"
 	$(WHEEL_TOOLS) cmake --build $(WHEEL)/libraries --target install
 	@touch $@
