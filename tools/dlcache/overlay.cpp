@@ -18,6 +18,10 @@ constexpr double kOpacity = 0.4;
 /// OpenCV's drawing takes coordinates with this many bits of fraction.
 constexpr int kShift = 4;
 constexpr int kPixel = 1 << kShift;
+/// Masks usually mark void pixels and padding with this value, which must not look like a class.
+constexpr int kIgnoreIndex = 255;
+
+cv::Scalar stripe_at(int x, int y) { return cv::Scalar::all((x + y) / 4 % 2 == 0 ? 255 : 0); }
 
 cv::Scalar colour_of(std::int64_t number) {
   static constexpr std::array<std::array<double, 3>, 11> kPalette = {{
@@ -83,7 +87,7 @@ class Painter {
     for (int y = 0; y < tile_.rows; ++y) {
       for (int x = 0; x < tile_.cols; ++x) {
         if (const int number = numbers.at<int>(y, x); number > 0) {
-          const cv::Scalar colour = colour_of(number);
+          const cv::Scalar colour = number == kIgnoreIndex ? stripe_at(x, y) : colour_of(number);
           painted.at<cv::Vec3b>(y, x) = cv::Vec3d(colour[0], colour[1], colour[2]);
         }
       }

@@ -102,6 +102,16 @@ def test_every_kind_of_label_is_drawn_where_it_lies(labelled, zoom):
     assert tuple(tile[80 * zoom - 1, 5]) == tuple(tile[90 * zoom, 20 * zoom]) == BROWN
 
 
+def test_the_ignore_index_is_striped_and_so_looks_like_no_class(cache):
+    mask = np.tile(np.arange(SIDE, dtype=np.uint8), (SIDE, 1))
+    mask[50:] = 255
+    schema = {"image": fields.Image(), "mask": fields.Mask()}
+    tile = first_tile(write(cache, [{"image": plain(), "mask": mask}], schema))
+    classes, void = ({tuple(p) for p in part.reshape(-1, 3)} for part in (tile[:50], tile[50:]))
+    assert void == {tuple(tinted(grey).round()) for grey in (0, 255)}
+    assert not void & classes
+
+
 def test_labels_follow_the_transforms(labelled):
     tile = first_tile(labelled, config={"transforms": [FLIP]})
     assert np.flatnonzero((tile[35] == GREEN).all(axis=1)).tolist() == [40, 89]
