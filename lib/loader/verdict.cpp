@@ -153,15 +153,15 @@ class Diagnosis {
   }
 
   [[nodiscard]] Verdict cores() const {
-    return {
-        "cores",
-        fmt::format("The workers were running on a core for only {:.0f}% of their working time. {}",
-                    100 * f_.time_spent.cpu_time / f_.time_spent.occupied,
-                    c_.workers > c_.cores ? fmt::format("This process has only {}, so more workers "
-                                                        "will not help. Request more cores.",
-                                                        counted(c_.cores, "core"))
-                                          : "Other threads or processes are using the cores. Lower "
-                                            "OMP_NUM_THREADS, or request more cores.")};
+    return {"cores",
+            fmt::format(
+                "The workers were running on a core for only {:.0f}% of their working time. {}",
+                100 * f_.time_spent.cpu_time / f_.time_spent.occupied,
+                c_.workers > c_.cores ? fmt::format("This process has only {}, so more workers "
+                                                    "will not help. Request more cores.",
+                                                    counted(c_.cores, "core"))
+                                      : "Other threads or processes are using the cores. Request "
+                                        "more cores, or lower OMP_NUM_THREADS if it is above 1.")};
   }
 
   [[nodiscard]] std::string more_workers() const {

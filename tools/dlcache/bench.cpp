@@ -20,7 +20,7 @@ constexpr const char* kBenchDescription =
     "Measure the loader on this machine, and recommend its settings.\n\n"
     "The command reports the usable cores, the available memory and the read speed of the storage. "
     "It runs the loader from RAM with several numbers of workers, and once from disk. It then "
-    "recommends settings and predicts how long an epoch will take.\n\n"
+    "recommends settings and predicts how long an epoch will take with them.\n\n"
     "Run it on the node that will train, with the same cores as the training job. It does not use "
     "a GPU, and it does not run a `map` function.";
 
@@ -62,6 +62,12 @@ LoaderOptions choose_options(Json config, const Dataset& dataset, Progress& prog
   if (config.value("device", Json("cpu")) != "cpu") {
     progress.notice(
         "the trials cast and normalise on the CPU. In training, the GPU would do that work");
+  }
+  if (!config.value(Json::json_pointer("/dataset/ram_budget"), Json()).is_null() ||
+      config.value(Json::json_pointer("/dataset/cache"), Json()) == "disk") {
+    progress.notice(
+        "the prediction is for the recommended settings, and not for the configuration's cache "
+        "mode or ram_budget");
   }
   if (config.value(Json::json_pointer("/dataset/subset"), Json()) == true) {
     progress.notice(

@@ -85,9 +85,10 @@ Report dry_run(const BuildArguments& arguments, Progress& progress) try {
         {"bytes", codec.bytes}, {"margin_bytes", codec.margin}, {"seconds", codec.seconds},
         {"fits_disk", on_disk}, {"fits_ram", in_ram},
     };
-    report.text += fmt::format(
-        kRow, name_of(codec.codec), human_bytes(codec.bytes) + " +/- " + human_bytes(codec.margin),
-        human_duration(codec.seconds), on_disk ? "yes" : "no", in_ram ? "yes" : "no");
+    const std::string margin = codec.margin > 0 ? " +/- " + human_bytes(codec.margin) : "";
+    report.text +=
+        fmt::format(kRow, name_of(codec.codec), human_bytes(codec.bytes) + margin,
+                    human_duration(codec.seconds), on_disk ? "yes" : "no", in_ram ? "yes" : "no");
   }
   report.text += '\n';
   for (const CodecEstimate& codec : estimate.codecs) {

@@ -57,6 +57,14 @@ def test_a_slow_step_sets_the_epochs_time_and_needs_one_worker(data, tmp_path):
     assert "map function is not run" in done.stderr
 
 
+@pytest.mark.parametrize("mode", [{}, {"cache": "disk"}, {"ram_budget": 100_000}])
+def test_it_says_when_the_prediction_is_not_for_the_configured_cache_mode(data, tmp_path, mode):
+    config = dlcache.Loader(dlcache.Dataset(data.path, **mode), 8).config()
+    (tmp_path / "loader.json").write_text(json.dumps(config))
+    done = bench(data, "--config", tmp_path / "loader.json")
+    assert ("not for the configuration's cache mode" in done.stderr) == bool(mode)
+
+
 def test_it_estimates_the_packed_size_and_recommends_that_where_zstd_is_too_slow(tmp_path):
     images = np.random.default_rng(0).integers(0, 8, (8, 600, 520, 3), np.uint8)
     caches = {c: image_dataset(tmp_path / c, images, c) for c in ("raw", "packed", "zstd")}

@@ -101,7 +101,9 @@ def test_a_disk_that_nothing_fits_gets_no_command(source, cache):
 def test_a_cache_of_over_ten_times_its_source_is_announced_once(source, tmp_path):
     write_files(source, {f"{n}.jpg": encode(waves(1024, 512, n + 1), "JPEG") for n in range(2)})
     first = run("build", source, tmp_path / "large").stderr
-    notice = re.search(r"take about 3\.1 MB, which is (\d+) times .* --short-side 256 .* about 78\d", first)
+    notice = re.search(
+        r"take about 3\.1 MB, which is (\d+) times .* --short-side 256 .* about 78\d", first
+    )
     assert notice.start() < first.index("compiling")
     source_bytes = sum(file.stat().st_size for file in source.iterdir())
     assert int(notice[1]) == pytest.approx(2 * 1024 * 512 * 3 / source_bytes, abs=1)

@@ -228,7 +228,7 @@ def test_a_state_that_would_give_other_batches_is_refused(photo_caches, photos):
         with pytest.raises(ValueError, match=message):
             other.load_state_dict(first.state_dict() | changes)
         assert other.state_dict() == before
-    with pytest.raises(ValueError, match='the state lacks "version"'):
+    with pytest.raises(ValueError, match='missing the required entry "version"'):
         first.load_state_dict({"model": 1})
 
 
