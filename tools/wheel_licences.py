@@ -68,7 +68,7 @@ def packages_by_file(tools: Path, backend: Path) -> dict[Path, Package]:
         GCC: Package("gcc", GCC, files_in(tools / "share/licenses/gcc")),
         CUDA: Package("cuda", CUDA, texts["cuda-cudart-static"]),
     }
-    owners = {}
+    owners: dict[Path, Package] = {}
     for record in records:
         name, licence = record["name"], record["license"]
         package = families.get(licence) or Package(name, licence, texts[name])
