@@ -3,7 +3,9 @@
 import functools
 import os
 import shutil
+import time
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from PIL import Image, ImageOps
@@ -78,6 +80,18 @@ def converted(context: Context, photos: str) -> Measures:
     return {**measures, "cache_mb": sum(p.stat().st_size for p in cache.glob("*/shards/*")) / 1e6}
 
 
+def first_run(context: Context, photos: str) -> Measures:
+    """Times the call that builds the cache."""
+    from dlcache.torch import from_torch
+
+    loader = original_loader(context, photos, context.threads)
+    with TemporaryDirectory(dir=context.work) as folder:
+        os.environ["DLCACHE_DIR"] = folder
+        start = time.perf_counter()
+        with from_torch(loader):
+            return {"rate": SAMPLES[photos] / (time.perf_counter() - start)}
+
+
 def by_hand(context: Context, photos: str) -> Measures:
     import dlcache
     from dlcache import transforms as T
@@ -100,11 +114,12 @@ def contenders(photos: str) -> list[Contender]:
         Contender(f"from_torch, {photos} photos", converted, [settings]),
         Contender(f"dlcache by hand, {photos} photos", by_hand, [settings]),
         Contender(f"torch DataLoader, {photos} photos", original, tried),
+        Contender(f"building the cache, {photos} photos", first_run, [settings], once=True),
     ]
 
 
 def targets(photos: str) -> list[Target]:
-    ours, hand, stock = (contender.name for contender in contenders(photos))
+    ours, hand, stock, _ = (contender.name for contender in contenders(photos))
     return [Target(ours, baseline=stock, at_least=35), Target(ours, baseline=hand, at_least=0.9)]
 
 
