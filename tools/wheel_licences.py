@@ -107,7 +107,8 @@ def check(files: Iterable[Path], owners: dict[Path, Package]) -> set[Package]:
     """Returns the packages that the files come from. Raises LicenceError if one is not allowed."""
     packages, problems = set(), {}
     for file in sorted(files):
-        package = owners.get(file)
+        # A symbolic link can belong to another package than its target, as libgomp's does.
+        package = owners.get(file.resolve())
         use = "statically linked code" if file.suffix in (".a", ".o") else "a header"
         use = "a shared library" if is_shared(file) else use
         if package is None:
