@@ -113,7 +113,7 @@ def test_a_wrong_argument_gets_ultralytics_own_message(yolo):
 
 @pytest.mark.parametrize(
     ("module", "remedy"),
-    [("None", "pip install ultralytics"), ("Old", "Ultralytics 8.4.180 and later")],
+    [("None", "pip install ultralytics"), ("Old", "Ultralytics 8.4.180 or later")],
 )
 def test_an_absent_or_old_ultralytics_is_named(module, remedy):
     program = f"""if True:
