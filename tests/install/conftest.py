@@ -4,6 +4,7 @@ import boto3
 import numpy as np
 import pytest
 from installing import ROOT, run
+from local_s3 import use_local_s3
 from moto.server import ThreadedMotoServer
 from PIL import Image
 
@@ -27,18 +28,7 @@ def s3(monkeypatch, tmp_path):
     """Starts an S3 server on loopback for the programs that a test runs. Returns a bucket's URL."""
     server = ThreadedMotoServer("127.0.0.1", 0, verbose=False)
     server.start()
-    settings = {
-        "AWS_ENDPOINT_URL": "http://{}:{}".format(*server.get_host_and_port()),
-        "AWS_ACCESS_KEY_ID": "dummy",
-        "AWS_SECRET_ACCESS_KEY": "dummy",
-        "AWS_DEFAULT_REGION": "us-east-1",
-        "AWS_EC2_METADATA_DISABLED": "true",
-        "AWS_CONFIG_FILE": str(tmp_path / "none"),
-        "AWS_SHARED_CREDENTIALS_FILE": str(tmp_path / "none"),
-        "no_proxy": "127.0.0.1",
-    }
-    for name, value in settings.items():
-        monkeypatch.setenv(name, value)
+    use_local_s3(monkeypatch, "{}:{}".format(*server.get_host_and_port()), tmp_path)
     bucket = uuid.uuid4().hex
     boto3.Session().client("s3").create_bucket(Bucket=bucket)
     yield f"s3://{bucket}"

@@ -9,6 +9,7 @@ import uuid
 import boto3
 import pytest
 from compiling import read_files, run, run_json, writable, write_files
+from local_s3 import use_local_s3
 from moto.moto_server.werkzeug_app import create_backend_app
 from rebuilding import class_folders, picture, published
 from werkzeug.serving import WSGIRequestHandler, make_server
@@ -66,19 +67,8 @@ def serving(server):
 def s3(monkeypatch, tmp_path):
     server = Server()
     with serving(make_server("127.0.0.1", 0, server, True, request_handler=QuietHandler)) as host:
-        settings = {
-            "AWS_ENDPOINT_URL": f"http://{host}",
-            "AWS_ACCESS_KEY_ID": "dummy",
-            "AWS_SECRET_ACCESS_KEY": "dummy",
-            "AWS_DEFAULT_REGION": "us-east-1",
-            "AWS_EC2_METADATA_DISABLED": "true",
-            "AWS_CONFIG_FILE": str(tmp_path / "none"),
-            "AWS_SHARED_CREDENTIALS_FILE": str(tmp_path / "none"),
-            "MOTO_S3_DEFAULT_MAX_KEYS": "2",
-            "no_proxy": "127.0.0.1",
-        }
-        for name, value in settings.items():
-            monkeypatch.setenv(name, value)
+        use_local_s3(monkeypatch, host, tmp_path)
+        monkeypatch.setenv("MOTO_S3_DEFAULT_MAX_KEYS", "2")
         server.client, server.bucket = boto3.client("s3"), uuid.uuid4().hex
         server.client.create_bucket(Bucket=server.bucket)
         server.url = f"s3://{server.bucket}/sets/photos.dlcache"
