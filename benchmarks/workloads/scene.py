@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 
-from benchmarks.workload import Contender, Context, Measures, Target, Workload, made
+from benchmarks.workload import Contender, Context, Measures, Target, Workload
 from benchmarks.workloads import scale
 
 SIDE = 27_000
@@ -38,7 +38,8 @@ def build(context: Context) -> Measures:
     from dlcache._command import EXECUTABLE
 
     with TemporaryDirectory(dir=context.work) as folder:
-        source = made(Path(folder, "scene"), write)
+        source = Path(folder, "scene")
+        write(source)
         options = ["--jobs", context.threads, "--quiet", "--json"]
         done = scale.run(EXECUTABLE, "build", source, Path(folder, "cache"), *options)
     return {
