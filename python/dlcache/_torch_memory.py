@@ -20,7 +20,11 @@ def empty_on_gpu(
     shape: Sequence[int], strides: Sequence[int], dtype: torch.dtype, gpu: int
 ) -> torch.Tensor:
     """Allocates a tensor on the GPU's current stream. The strides must leave no gaps."""
-    tensor = torch.empty(0, dtype=dtype, device=torch.device("cuda", gpu))
+    device = torch.device("cuda", gpu)
+    if not torch.are_deterministic_algorithms_enabled():
+        # This takes less than half the time of the resizing below.
+        return torch.empty_strided(shape, strides, dtype=dtype, device=device)
+    tensor = torch.empty(0, dtype=dtype, device=device)
     storage = tensor.untyped_storage()
     storage.resize_(math.prod(shape) * tensor.element_size())
     return tensor.set_(storage, 0, shape, strides)

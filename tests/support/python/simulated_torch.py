@@ -8,6 +8,7 @@ soon as it is freed, unless `record_stream` has named another.
 
 import contextlib
 import dataclasses
+import functools
 import types
 import weakref
 
@@ -120,10 +121,9 @@ class Cuda:
                 block.uses.append(stream.queue())
 
     def install(self, monkeypatch):
-        empty, resize = torch.empty, torch.UntypedStorage.resize_
-        copy = torch.Tensor.copy_
+        resize, copy = torch.UntypedStorage.resize_, torch.Tensor.copy_
 
-        def allocate(*shape, device=None, pin_memory=False, **options):
+        def allocate(empty, *shape, device=None, pin_memory=False, **options):
             tensor = empty(*shape, **options)
             storage = tensor.untyped_storage()
             if pin_memory:
@@ -165,7 +165,10 @@ class Cuda:
             return self.current_stream().cuda_stream == CAPTURING_STREAM
 
         for owner, replacements in {
-            torch: {"empty": allocate},
+            torch: {
+                name: functools.partial(allocate, getattr(torch, name))
+                for name in ("empty", "empty_strided")
+            },
             torch.version: {"cuda": "13.0", "hip": None},
             torch.UntypedStorage: {"resize_": reallocate},
             torch.Tensor: {
