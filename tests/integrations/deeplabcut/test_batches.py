@@ -100,6 +100,27 @@ def test_a_fallback_gives_the_trainers_batches_and_one_notice(
     assert_same_batches(ours, stock_batches(stage, "train"), monkeypatch, pixels=0)
 
 
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
+@pytest.mark.parametrize("mode", ["train", "test"])
+@pytest.mark.parametrize("net_type", ["resnet_50", "dekr_w18", "top_down_resnet_50"])
+def test_batches_and_targets_on_a_gpu_equal_the_cpus(projects, net_type, mode, monkeypatch):
+    def epoch(device):
+        stage = open_stage(projects("multi", net_type), {} if "top_down" in net_type else CROP)
+        model = random_model(stage).to(device).eval()
+        generators = stage.use_native_targets(model)
+        fix_seeds(0)
+        monkeypatch.setattr(random, "randint", random.Random(0).randint)
+        for batch in stage.open(mode, device, *([model, generators] if mode == "train" else [])):
+            assert batch["image"].device == torch.device(device)
+            with torch.no_grad():
+                targets = model.get_target(model(batch["image"]), batch["annotations"])
+            values = flat(batch) | flat(targets, "targets.")
+            yield {key: value.cpu() for key, value in values.items() if torch.is_tensor(value)}
+
+    epochs = [list(epoch(device)) for device in ("cuda:0", "cpu")]
+    torch.testing.assert_close(*epochs, rtol=0, atol=0, equal_nan=True)
+
+
 def test_a_detector_gets_the_trainers_validation_batches(projects, monkeypatch):
     stage = open_stage(projects("multi", "top_down_resnet_50"))
     stage.task, stage.config = Task.DETECT, stage.config["detector"]

@@ -109,7 +109,8 @@ def assert_same_batches(folder, dataset, *, native=True, levels=0, **options):
     assert isinstance(given, WindowLoader) == native
     assert len(given) == len(wanted) > 0
     for (x, y), (stock_x, stock_y) in zip(given, wanted, strict=True):
-        torch.testing.assert_close(y, stock_y, rtol=0, atol=0)
-        torch.testing.assert_close(x, stock_x, rtol=2e-7, atol=levels / 255, equal_nan=True)
+        assert x.is_cuda == y.is_cuda == (native and torch.cuda.is_available())
+        torch.testing.assert_close(y.cpu(), stock_y, rtol=0, atol=0)
+        torch.testing.assert_close(x.cpu(), stock_x, rtol=2e-7, atol=levels / 255, equal_nan=True)
         assert x.is_contiguous()
         assert y.is_contiguous()

@@ -102,4 +102,4 @@ def test_a_window_that_was_moved_later_is_refused_until_the_loaders_are_made_aga
     with pytest.raises(dlcache.Error, match="setup_data"):
         list(learner.valid_dl)
     learner.setup_data()
-    np.testing.assert_array_equal(next(iter(learner.valid_dl))[1][0], dataset[0][1])
+    np.testing.assert_array_equal(next(iter(learner.valid_dl))[1][0].cpu(), dataset[0][1])

@@ -33,7 +33,7 @@ def seed(transform):
 
 
 def epoch(loader):
-    return [torch.cat(parts) for parts in zip(*loader, strict=True)]
+    return [torch.cat(parts).cpu() for parts in zip(*loader, strict=True)]
 
 
 def measures(loader):
@@ -150,7 +150,7 @@ def test_each_rank_has_the_share_that_it_would_have_had(tmp_path, split):
             loader = learner.build_dataloader(split, True, num_workers=1)
             loader.sampler.set_epoch(3)
             epochs.append(list(loader))
-        torch.testing.assert_close(*epochs, rtol=2e-7, atol=0)
+        torch.testing.assert_close(*epochs, rtol=2e-7, atol=0, check_device=False)
 
 
 def test_an_aoi_that_fits_no_window_is_named(tmp_path):

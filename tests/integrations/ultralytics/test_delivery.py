@@ -46,6 +46,22 @@ def test_images_that_python_changes_are_uploaded_too(sets, kind, monkeypatch):
     assert (loader.stats() is None) == (kind == "fallback")
 
 
+@trainers.needs_gpu
+@pytest.mark.parametrize("mode", ["train", "val"])
+@pytest.mark.parametrize("task", trainers.TASKS)
+def test_batches_that_are_dropped_on_a_busy_gpu_equal_the_cpus(sets, task, mode):
+    def tensors(batch):
+        return {name: value.clone() for name, value in batch.items() if torch.is_tensor(value)}
+
+    copies = []
+    for batch in open_loader(task, sets(task), mode, "cuda:0", workers=2):
+        torch.cuda._sleep(40_000_000)
+        copies.append(tensors(batch))
+    assert all(value.is_cuda for batch in copies for value in batch.values())
+    expected = list(map(tensors, open_loader(task, sets(task), mode)))
+    torch.testing.assert_close(copies, expected, rtol=0, atol=0, check_device=False)
+
+
 def files(batches):
     return collections.Counter(file for batch in batches for file in batch["im_file"])
 

@@ -17,9 +17,10 @@ def train(task, data, model=None, **changes):
     return model.trainer
 
 
+@pytest.mark.parametrize("device", ["cpu", pytest.param("0", marks=trainers.needs_gpu)])
 @pytest.mark.parametrize("task", trainers.TASKS)
-def test_a_run_ends_in_a_checkpoint_that_scores_the_same_with_the_stock_loader(sets, task):
-    trainer = train(task, sets(task), epochs=1, batch=16, plots=task == "segment")
+def test_a_run_ends_in_a_checkpoint_that_scores_the_same_with_the_stock_loader(sets, task, device):
+    trainer = train(task, sets(task), epochs=1, batch=16, plots=task == "segment", device=device)
     assert b"dlcache" not in trainer.best.read_bytes()
     ours = trainer.validator(model=trainer.best)
     stock = trainers.loader(task, sets(task), False, "val", batch=trainer.test_loader.batch_size)

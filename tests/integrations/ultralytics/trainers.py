@@ -3,6 +3,8 @@
 import json
 from pathlib import Path
 
+import pytest
+import torch
 from ultralytics.models import yolo
 
 from dlcache.integrations import ultralytics as ours
@@ -15,6 +17,7 @@ TASKS = {
     "obb": (yolo.obb.OBBTrainer, ours.OBBTrainer, "OBB", [1]),
     "classify": (yolo.classify.ClassificationTrainer, ours.ClassificationTrainer, "Classify", []),
 }
+needs_gpu = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a GPU")
 
 
 def model_file(task):

@@ -54,13 +54,14 @@ def test_validation_batches_are_equal(images, options):
         for make in (create_dataloader, stock)
     )
     for mine, expected in zip(ours, theirs, strict=True):
-        torch.testing.assert_close(mine[:2], expected[:2], atol=0, rtol=0)
+        assert mine[0].is_cuda == mine[1].is_cuda == torch.cuda.is_available()
+        torch.testing.assert_close(mine[:2], expected[:2], atol=0, rtol=0, check_device=False)
         assert mine[2:] == expected[2:]
     assert ours.stats()["batches"] == len(theirs) == 4
 
 
 def measures(batch):
-    pixels, targets = batch[:2]
+    pixels, targets = batch[0].cpu(), batch[1].cpu()
     boxes = yolo_sets.box_measures(targets[:, 2:], targets[:, 0], len(pixels))
     return yolo_sets.pixel_measures(pixels) | boxes
 
@@ -156,6 +157,7 @@ def test_images_and_targets_are_uploaded_a_batch_ahead(images, hyp, kind, monkey
             return create_dataloader(images / "val", 96, 2, 32, rect=True, pad=0.5)[0]
         return training(create_dataloader, images, hyp, rect=kind == "fallback")
 
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     expected = list(make())
     cuda = simulated_cuda.install(monkeypatch)
     simulated_cuda.assert_uploaded(make(), expected, cuda)

@@ -72,7 +72,8 @@ def test_the_examples_of_a_page_run_in_their_order(page, tmp_path, monkeypatch):
     )
     lone_rank = {"MASTER_ADDR": "127.0.0.1", "MASTER_PORT": 0, "RANK": 0, "WORLD_SIZE": 1}
     lone_rank["LOCAL_RANK"] = 0
-    settings = {"GLOO_SOCKET_IFNAME": "lo", "TMPDIR": tmp_path, "DLCACHE_DIR": tmp_path / "caches"}
+    settings = {"TMPDIR": tmp_path, "DLCACHE_DIR": tmp_path / "caches"}
+    settings |= {"GLOO_SOCKET_IFNAME": "lo", "NCCL_SOCKET_IFNAME": "lo"}
     for name, value in (lone_rank | settings).items():
         monkeypatch.setenv(name, str(value))
     manual_inputs.write_sources()
