@@ -4,6 +4,7 @@ It needs only torch, torchvision and dlcache's runtime, and draws its own pictur
 a rehearsal at a small size, whose figures mean nothing.
 """
 
+import contextlib
 import functools
 import io
 import itertools
@@ -12,6 +13,7 @@ import os
 import statistics
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
@@ -85,24 +87,46 @@ def race(steps: dict[str, Callable[[], object]]) -> dict[str, float]:
     return {name: statistics.median(rates[name] for rates in rounds) for name in steps}
 
 
+@contextlib.contextmanager
+def repeating(step: Callable[[], object]) -> Iterator[None]:
+    """Calls `step` over and over on another thread."""
+    done = threading.Event()
+
+    def repeat() -> None:
+        while not done.is_set():
+            step()
+
+    thread = threading.Thread(target=repeat)
+    thread.start()
+    try:
+        yield
+    finally:
+        done.set()
+        thread.join()
+
+
 def measure_upload(data: dlcache.Dataset) -> dict[str, Any]:
-    """Whole stored images, on all cores. The same loader on the host shows the CPU's limit."""
+    """Whole stored images, on all cores. The same loader on the host shows the CPU's limit.
+
+    Workers and copies share the memory's bandwidth, so a bare copy is also timed beside workers.
+    """
     options: dict[str, Any] = {"shuffle": True, "memory_format": "channels_last"}
     host = torch.zeros((BATCH, CROP, CROP, 3), dtype=torch.uint8, pin_memory=ON_GPU)
     target = torch.empty_like(host, device=DEVICE)
-    rates = race(
-        {
-            "bare_copy": lambda: target.copy_(host, non_blocking=True),
-            "dlcache": forever(DataLoader(data, BATCH, device=DEVICE, **options)).__next__,
-            "dlcache_on_host": forever(DataLoader(data, BATCH, **options)).__next__,
-        }
-    )
+    steps: dict[str, Callable[[], object]] = {
+        "bare_copy": lambda: target.copy_(host, non_blocking=True),
+        "dlcache": forever(DataLoader(data, BATCH, device=DEVICE, **options)).__next__,
+        "dlcache_on_host": forever(DataLoader(data, BATCH, **options)).__next__,
+    }
+    rates = race(steps)
+    with repeating(steps["dlcache_on_host"]):
+        rates["bare_copy_beside_workers"] = images_per_second(steps["bare_copy"])
     ratio = rates["dlcache"] / rates["bare_copy"]
     gigabytes = {name: rate * host[0].nbytes / 1e9 for name, rate in rates.items()}
     return {"gb_per_second": gigabytes, "ratio": ratio, "at_least": 0.9, "met": ratio >= 0.9}
 
 
-def training_batches(data: dlcache.Dataset) -> Iterator[dict[str, Any]]:
+def training_batches(data: dlcache.Dataset, workers: int = WORKERS) -> Iterator[dict[str, Any]]:
     steps = [T.RandomResizedCrop(CROP), T.RandomHorizontalFlip()]
     steps += [T.ToDtype(torch.bfloat16, scale=True), T.Normalize(MEAN, STD)]
     return forever(
@@ -112,7 +136,7 @@ def training_batches(data: dlcache.Dataset) -> Iterator[dict[str, Any]]:
             shuffle=True,
             transforms=steps,
             memory_format="channels_last",
-            num_workers=WORKERS,
+            num_workers=workers,
             device=DEVICE,
         )
     )
@@ -129,6 +153,13 @@ def measure_next(data: dlcache.Dataset) -> dict[str, Any]:
             pass
     median, slow = map(float, np.percentile(times[20:], [50, 99]))
     return {"median_us": median, "p99_us": slow, "at_most": 100, "met": median <= 100}
+
+
+def measure_workers(data: dlcache.Dataset) -> dict[str, Any]:
+    """The loader's own rate, without a model, by its number of workers. It has no target."""
+    counts = [count for count in (1, 2, 4, 8, 16) if count <= len(os.sched_getaffinity(0))]
+    rates = {count: images_per_second(training_batches(data, count).__next__) for count in counts}
+    return {"images_per_second": rates}
 
 
 class Photos(torch.utils.data.Dataset[tuple[torch.Tensor, int]]):
@@ -198,6 +229,7 @@ def main() -> None:
         measures: dict[str, Callable[[], dict[str, Any]]] = {
             "upload": lambda: measure_upload(crops),
             "next": lambda: measure_next(data),
+            "workers": lambda: measure_workers(data),
             "resnet18": lambda: measure_training("resnet18", data, photos),
             "resnet50": lambda: measure_training("resnet50", data, photos),
         }

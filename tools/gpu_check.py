@@ -88,7 +88,7 @@ def check_training(machine: dict[str, Any], report: Path, seconds: float) -> dic
 def run_benchmarks(device: str, file: Path, seconds: float) -> dict[str, Any]:
     result = run_for_json([sys.executable, "benchmark.py", device], file, seconds)
     measures = {name: value for name, value in result.items() if isinstance(value, dict)}
-    missed = [name for name, measure in measures.items() if not measure["met"]]
+    missed = [name for name, measure in measures.items() if measure.get("met") is False]
     # The targets do not apply to a dry run on the CPU.
     if device == "cpu" or not missed:
         return result

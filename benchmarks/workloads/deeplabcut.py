@@ -22,9 +22,15 @@ from benchmarks.workload import (
 FRAMES, CROP, BATCH = 400, 736, 32
 # Steps of the stock loop take seconds, so a run times at least this many.
 TIMED_STEPS = 5
+SETTINGS = {
+    "data.train.crop_sampling.height": CROP,
+    "data.train.crop_sampling.width": CROP,
+    "data.train.hist_eq": True,
+    "runner.eval_interval": 10**6,
+}
 
 
-def make_project(context: Context, folder: Path) -> None:
+def make_project(context: Context, folder: Path, count: int = FRAMES) -> None:
     """The input's first table, with its frames repeated under new names."""
     import pandas as pd
     import yaml
@@ -38,13 +44,13 @@ def make_project(context: Context, folder: Path) -> None:
     frames = folder / "labeled-data/video"
     frames.mkdir(parents=True)
     rows = []
-    for number in range(FRAMES):
+    for number in range(count):
         name = names[number % len(names)]
         if number < len(names):
             shutil.copyfile(source.parent / name, frames / name)
         (frames / f"{number}-{name}").hardlink_to(frames / name)
         rows.append(("labeled-data", "video", f"{number}-{name}"))
-    table = table.iloc[[number % len(names) for number in range(FRAMES)]]
+    table = table.iloc[[number % len(names) for number in range(count)]]
     table.index = pd.MultiIndex.from_tuples(rows)
     table.to_hdf(frames / source.with_suffix(".h5").name, key="df_with_missing")
     settings.pop("video_sets_original", None)
@@ -112,13 +118,9 @@ def train(context: Context, cached: bool, workers: int | None = None) -> Measure
     steps: list[float] = []
     # The first run has only just written its cache, and an epoch reads all of it.
     register_model(steps, context.seconds, untimed=2 * FRAMES // BATCH if cached else 2)
-    updates = {
+    updates = SETTINGS | {
         "model.backbone.type": "IdleBackbone",
         "model.heads.bodypart.type": "IdleHead",
-        "data.train.crop_sampling.height": CROP,
-        "data.train.crop_sampling.width": CROP,
-        "data.train.hist_eq": True,
-        "runner.eval_interval": 10**6,
         "train_settings.dataloader_workers": workers or 0,
     }
     with contextlib.suppress(TimeIsUpError):

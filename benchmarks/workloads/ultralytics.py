@@ -17,16 +17,38 @@ from benchmarks.workloads.detect.photos import BATCH, SIZE
 MODEL = {"nc": 1, "backbone": [[-1, 1, "Conv", [8, 3, 2]]], "head": [[[0], 1, "Detect", ["nc"]]]}
 
 
-def train(context: Context, cached: bool, casts: bool, extra_workers: int = 0) -> Measures:
+def stay_offline(folder: Path) -> None:
+    """Call it before importing Ultralytics, which would fetch a font and edit the user's files."""
     import matplotlib
 
+    os.environ.update(YOLO_OFFLINE="true", YOLO_CONFIG_DIR=str(folder))
+    (folder / "Ultralytics").mkdir()
+    font = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
+    shutil.copyfile(font, folder / "Ultralytics/Arial.ttf")
+
+
+def settings(context: Context, folder: Path) -> dict[str, Any]:
+    """Returns the settings of a run on the repeated photos that only trains, in `folder`."""
+    source = photos.repeated(context)
+    data = inputs.read_settings(source / "data.yaml")
+    data |= {"train": str(source / "images"), "val": str(context.work / "originals/images")}
+    (folder / "data.yaml").write_text(json.dumps(data))
+    return {
+        "data": str(folder / "data.yaml"),
+        "project": str(folder),
+        "imgsz": SIZE,
+        "cache": "ram",
+        "epochs": 1000,
+        "val": False,
+        "save": False,
+        "plots": False,
+    }
+
+
+def train(context: Context, cached: bool, casts: bool, extra_workers: int = 0) -> Measures:
     with tempfile.TemporaryDirectory() as folder:
-        os.environ.update(YOLO_OFFLINE="true", YOLO_CONFIG_DIR=folder)
+        stay_offline(Path(folder))
         os.environ["DLCACHE_DIR"] = str(context.work / "trainer")
-        # Ultralytics would fetch a font.
-        Path(folder, "Ultralytics").mkdir()
-        font = Path(matplotlib.get_data_path(), "fonts/ttf/DejaVuSans.ttf")
-        shutil.copyfile(font, Path(folder, "Ultralytics/Arial.ttf"))
         trainer = make_trainer(context, Path(folder), cached, casts)
         trainer.args.workers = context.threads + extra_workers  # Without a GPU it would take none.
         return time_steps(trainer, context.seconds)
@@ -56,26 +78,9 @@ def make_trainer(context: Context, folder: Path, cached: bool, casts: bool) -> A
         def preprocess_batch(self, batch: dict[str, Any]) -> Any:
             return super().preprocess_batch(batch) if casts else batch
 
-    source = photos.repeated(context)
-    data = inputs.read_settings(source / "data.yaml")
-    data |= {"train": str(source / "images"), "val": str(context.work / "originals/images")}
-    (folder / "data.yaml").write_text(json.dumps(data))
     (folder / "model.yaml").write_text(json.dumps(MODEL))
-    return Trainer(
-        overrides={
-            "model": str(folder / "model.yaml"),
-            "data": str(folder / "data.yaml"),
-            "project": str(folder),
-            "imgsz": SIZE,
-            "batch": BATCH,
-            "cache": "ram",
-            "device": "cpu",
-            "epochs": 1000,
-            "val": False,
-            "save": False,
-            "plots": False,
-        }
-    )
+    own = {"model": str(folder / "model.yaml"), "batch": BATCH, "device": "cpu"}
+    return Trainer(overrides=settings(context, folder) | own)
 
 
 def time_steps(trainer: Any, seconds: float) -> Measures:

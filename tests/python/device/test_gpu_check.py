@@ -19,6 +19,7 @@ def check(tmp_path, monkeypatch):
         with zipfile.ZipFile(tmp_path / "dlcache.whl", "w") as wheel:
             wheel.writestr("dlcache/bin/dlcache", "")
         benchmarks = {"batch_size": 256, "upload": {"met": True}, "next": {"met": met}}
+        benchmarks["workers"] = {"images_per_second": {"1": 5000}}
         (tmp_path / "benchmark.py").write_text(WRITE.format(benchmarks))
         tests = f"""if True:
             import os, sys
