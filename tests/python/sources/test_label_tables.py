@@ -93,3 +93,18 @@ def test_a_table_for_each_split_is_read_from_their_folder(source, cache):
 )
 def test_a_bad_table_is_refused_with_its_cause(source, cache, text, cause):
     assert cause in refusal(table(source, text), cache)
+
+
+@pytest.mark.parametrize(
+    ("names", "cause"),
+    [
+        ("abc", "line 2: the row has 3 cells, but the first row has 2"),
+        ("xyz", '"labels.csv" may contain labels, in a form that dlcache cannot read'),
+    ],
+    ids=["present", "missing"],
+)
+def test_paths_past_the_end_of_a_short_header_are_refused(source, cache, names, cause):
+    rows = [f"{number},cat,{name}.png" for number, name in enumerate(names, 1)]
+    images = dict.fromkeys(["a.png", "b.png", "c.png"])
+    write(source, images | {"labels.csv": "\n".join(["label,file", *rows])})
+    assert cause in refusal(source, cache)

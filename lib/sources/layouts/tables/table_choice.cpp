@@ -30,8 +30,8 @@ std::string shown(const Request& request, const Path& file) {
 }
 
 std::string column_name(const TableShape& shape, std::size_t column) {
-  const bool named = column < shape.headings.size() && !shape.headings[column].empty();
-  return named ? shape.headings[column] : std::to_string(column + 1);
+  const std::string_view name = shape.heading_of(column);
+  return name.empty() ? std::to_string(column + 1) : std::string(name);
 }
 
 void check_paths(const TableShape& shape, const SourceOptions& options) {

@@ -114,7 +114,7 @@ bool names_images(const TableShape& shape, const Folder& root, bool any_images) 
     return true;
   }
   // Its images are missing or elsewhere, and the reader says so.
-  const int rank = path_heading_rank(shape.headings[shape.path.value_or(0)]);
+  const int rank = path_heading_rank(shape.heading_of(shape.path.value_or(0)));
   const bool labelled = has_heading(shape, [](auto& text) { return label_heading_rank(text) > 1; });
   if (!any_images) {
     return found.extensions || (rank > 0 && labelled);

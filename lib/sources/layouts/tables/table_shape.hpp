@@ -23,7 +23,8 @@ struct TableShape {
   Path file;
   Dialect dialect;
   bool has_header = false;
-  /// There is a heading for each column. They are empty strings if there is no header.
+  /// There is a heading for each column, unless the header is shorter than the rows. They are empty
+  /// strings if there is no header.
   std::vector<std::string> headings;
   /// This is the line of the header, or else of the first row.
   std::int64_t first_line = 1;
@@ -40,6 +41,11 @@ struct TableShape {
   std::vector<std::size_t> rivals;
   /// Whether an image has the file's own name, as with a file of labels for each image.
   bool has_namesake = false;
+
+  /// Returns a column's heading, or an empty string if the header ends before that column.
+  [[nodiscard]] std::string_view heading_of(std::size_t column) const {
+    return column < headings.size() ? std::string_view(headings[column]) : std::string_view();
+  }
 };
 
 /// Returns whether this is a headerless list of images and their masks, which only gives a split.
