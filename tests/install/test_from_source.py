@@ -17,7 +17,9 @@ from installing import (
 
 def test_pip_installs_from_git_with_the_extras_and_it_matches_a_wheel(tmp_path, photos, clone, s3):
     programs = with_pip(tmp_path)
-    run(programs / "pip", "install", "--no-compile", f"dlcache[{EXTRAS}] @ git+{clone.as_uri()}")
+    # The pip that comes with Python 3.11 rejects such a URL if it has no host.
+    url = f"git+file://localhost{clone}"
+    run(programs / "pip", "install", "--no-compile", f"dlcache[{EXTRAS}] @ {url}")
     shutil.rmtree(clone)
     assert compile_and_train(programs, photos, tmp_path) > 0.95
     assert run_script(programs, "extras.py", tmp_path, photos, s3) == LOADED_WITH_EXTRAS

@@ -111,14 +111,14 @@ def test_only_a_changed_npz_is_converted_again(example, tmp_path):
 
 def test_what_cannot_be_served_is_refused(example, tmp_path):
     rows = example.open_rows(corpus(tmp_path / "a.npz", without=["seq_to_sig_map"]))
-    with pytest.raises(ValueError, match="Use base_onehot"):
+    with pytest.raises(ValueError, match="Pass --seq-encoding base_onehot"):
         example.Batches(rows, example.Recipe())
     with pytest.raises(ValueError, match="past the stored features"):
         list(example.Batches(rows, example.Recipe(seq_encoding="base_onehot", dwell_offset=9)))
     with pytest.raises(ValueError, match="add up"):
         example.Recipe(left_context=10)
     np.savez(tmp_path / "b.npz", signals=np.array([[1], [2, 3]], object))
-    with pytest.raises(ValueError, match=r"b\.npz has \['signals'\] pickled"):
+    with pytest.raises(ValueError, match=r"b\.npz stores \['signals'\] as pickled"):
         example.open_rows(tmp_path / "b.npz")
 
 

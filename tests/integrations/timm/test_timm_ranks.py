@@ -9,7 +9,8 @@ from trainer_pages import check_examples
 
 def test_ranks_get_timms_order_resume_from_one_state_and_weigh_samples_equally(photos, launch):
     log = launch(Path(__file__).with_name("timm_rank.py"), photos, ranks=2)
-    assert log.count("dlcache: writing") == 2
+    # Only one rank writes each cache, and there is one for each split and kind of dataset.
+    assert log.count("dlcache: writing") == 4
     for kind in ("ImageDataset", "ImageFolder"):
         first, second = (json.loads(Path(f"{kind}-{rank}.json").read_text()) for rank in (0, 1))
         counted = first["counted"] + second["counted"]
