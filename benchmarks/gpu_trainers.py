@@ -56,7 +56,7 @@ class Timer:
 def train_ultralytics(context: Context, stock: bool) -> dict[str, float]:
     """YOLO11n with the default settings, and with the stock loader's images in RAM."""
     ultralytics.stay_offline(context.work)
-    from ultralytics import YOLO
+    from ultralytics.models import YOLO
 
     from dlcache.integrations.ultralytics import DetectionTrainer
 
