@@ -17,7 +17,7 @@ from typing import Any
 import torch
 
 from benchmarks import inputs
-from benchmarks.workload import Context, TimeIsUpError, made
+from benchmarks.workload import Context, TimeIsUpError
 from benchmarks.workloads import deeplabcut, ultralytics
 from benchmarks.workloads.detect import photos
 
@@ -87,9 +87,8 @@ def train_deeplabcut(context: Context, stock: bool) -> dict[str, float]:
 
     from dlcache.integrations.deeplabcut import train_network
 
-    project = made(
-        context.work / "project", lambda folder: deeplabcut.make_project(context, folder, 1225)
-    )
+    project = context.work / "project"
+    deeplabcut.make_project(context, project, 1225)
     config = project / "config.yaml"
     create_training_dataset(str(config), net_type="dekr_w48", userfeedback=False)
     # Without a snapshot, DeepLabCut would download the backbone's weights.

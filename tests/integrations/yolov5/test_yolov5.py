@@ -157,6 +157,7 @@ def test_images_and_targets_are_uploaded_a_batch_ahead(images, hyp, kind, monkey
             return create_dataloader(images / "val", 96, 2, 32, rect=True, pad=0.5)[0]
         return training(create_dataloader, images, hyp, rect=kind == "fallback")
 
+    # The expected batches must stay on the host, even if this machine has a GPU.
     monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
     expected = list(make())
     cuda = simulated_cuda.install(monkeypatch)
